@@ -1,0 +1,1 @@
+"""Rotulus: a memory engine for AI agents."""

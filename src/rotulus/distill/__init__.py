@@ -1,0 +1,1 @@
+"""From what happened to facts: screening, extracting and reconciling."""

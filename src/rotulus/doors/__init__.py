@@ -1,0 +1,1 @@
+"""The ways in. A door parses, calls the engine and renders."""

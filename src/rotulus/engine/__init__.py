@@ -1,0 +1,1 @@
+"""The use cases, a module per subject. Each takes a principal."""

@@ -1,0 +1,57 @@
+"""The one tree of errors. Each names its cause, and the next step as a hint."""
+
+
+class RotulusError(Exception):
+    """A failure that the user can act on."""
+
+    code = "error"
+
+    def __init__(self, message: str, *, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}".strip()
+
+
+class InvalidInput(RotulusError):
+    """A value is malformed, unknown or past a limit."""
+
+    code = "invalid_input"
+
+
+class NotFound(RotulusError):
+    """The thing is absent, or hidden from this principal: the two look the same."""
+
+    code = "not_found"
+
+
+class Refused(RotulusError):
+    """The gate, or an earlier decision of a person, does not allow this."""
+
+    code = "refused"
+
+
+class StoreError(RotulusError):
+    """The store cannot be opened, read or written."""
+
+    code = "store"
+
+
+class SourceError(RotulusError):
+    """A transcript or repository cannot be read."""
+
+    code = "source"
+
+
+class ContextFileError(RotulusError):
+    """A context file cannot be changed without risk to the user's own text."""
+
+    code = "context_file"
+
+
+class ModelUnavailable(RotulusError):
+    """A model cannot be downloaded, loaded or reached."""
+
+    code = "model_unavailable"

@@ -1,0 +1,8 @@
+"""Limits that more than one part of the engine keeps. docs/limits.md lists every limit."""
+
+FACT_CHARS_MAX = 300
+QUOTE_CHARS_MAX = 600
+TURN_CHARS_MAX = 100_000
+QUERY_CHARS_MAX = 100_000
+SEARCH_HITS_MAX = 1000
+WORKSPACE_NAME_CHARS_MAX = 200

@@ -1,0 +1,1 @@
+"""From records to answers: search, links and context files."""

@@ -1,0 +1,1 @@
+"""What happened: transcripts, git and the code as it is today."""

@@ -1,0 +1,1 @@
+"""What a repository's files and history say about its stack and commands."""

@@ -1,0 +1,50 @@
+"""Running git for reading: it never prompts, fetches, takes a lock or starts a program that a repository names."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from rotulus.model.errors import SourceError
+
+_SETTINGS = (
+    "core.quotePath=false",
+    "core.fsmonitor=false",
+    "log.showSignature=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "color.ui=never",
+    "protocol.allow=never",  # before git 2.44, the only way to keep a partial clone from fetching
+)
+# Git sets these for its hooks, and they would point every command at the hook's repository or index.
+_HOOK_VARIABLES = frozenset({"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"})
+_VARIABLES = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
+
+
+def start(folder: Path, *words: str) -> "subprocess.Popen[bytes]":
+    """Start git with pipes for its input and output."""
+    environment = {k: v for k, v in os.environ.items() if k not in _HOOK_VARIABLES} | _VARIABLES
+    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
+    try:
+        return subprocess.Popen(
+            command,
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+    except OSError as error:
+        raise SourceError(
+            f"git could not be started: {error.strerror}.", hint="Install git and put it on PATH."
+        ) from error
+
+
+def output(folder: Path, *words: str, stdin: bytes = b"") -> bytes | None:
+    """What the command printed, or None if it failed."""
+    process = start(folder, *words)
+    printed, _ = process.communicate(stdin)
+    return printed if process.returncode == 0 else None
+
+
+def lines(folder: Path, *words: str) -> list[str]:
+    """The lines that the command printed; none if it failed."""
+    return (output(folder, *words) or b"").decode(errors="replace").splitlines()

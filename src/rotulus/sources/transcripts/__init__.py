@@ -1,0 +1,1 @@
+"""Coding agents' transcripts, a module per agent."""

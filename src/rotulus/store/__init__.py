@@ -1,0 +1,1 @@
+"""The ledger and its projections. All SQL is here."""

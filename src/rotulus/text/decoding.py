@@ -1,0 +1,40 @@
+"""Bytes to text, in the encodings that people's editors save."""
+
+import codecs
+from typing import NamedTuple
+
+_BOMS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+
+class Encoding(NamedTuple):
+    codec: str
+    bom: bytes
+
+
+def sniff(head: bytes) -> Encoding:
+    """The encoding that a file's first bytes show. UTF-8 stands for every encoding that extends ASCII."""
+    for bom, codec in _BOMS:
+        if head.startswith(bom):
+            return Encoding(codec, bom)
+    if len(head) >= 4 and head[0] and head[2] and not head[1] and not head[3]:
+        return Encoding("utf-16-le", b"")
+    if len(head) >= 4 and head[1] and head[3] and not head[0] and not head[2]:
+        return Encoding("utf-16-be", b"")
+    return Encoding("utf-8", b"")
+
+
+def decode(data: bytes) -> str:
+    """Text with no byte-order mark, and with every line ending in LF. What is not UTF-8 is read as Windows-1252."""
+    codec, bom = sniff(data)
+    body = data[len(bom) :]
+    try:
+        text = body.decode(codec)
+    except UnicodeDecodeError:
+        text = body.decode("cp1252" if codec == "utf-8" else codec, errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -1,0 +1,80 @@
+"""Text to the terms that are indexed and compared: folded, stemmed, and split as code and CJK need."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+TERM_CHARS_MAX = 64
+
+_CJK = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
+_UNSPACED = re.compile(f"([{_CJK}\U00020000-\U0002ffff]+)")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_PIECE = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+")
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:[_'][A-Za-z0-9]+)*(?:\+\+|#)?")
+_ENDINGS = ("'s", "'m", "'re", "'ve", "'ll", "'d")
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being both but by can could did do
+    does doing during each for from had has have having he her here hers herself him himself his how i if in into is it
+    its itself just me more most my myself of on once only or other our ours out over own she should so some such than
+    that the their theirs them then there these they this those through to too until up us very was we were what when
+    where which while who whom whose why will with would you your yours""".split()  # noqa: SIM905
+)
+
+
+def terms(text: str) -> list[str]:
+    """Every term of a text, in order and with repeats. Stop words are kept: `STOP_WORDS` holds their terms."""
+    found: list[str] = []
+    for chunk in text.split():
+        found += _chunk_terms(chunk) if len(chunk) <= TERM_CHARS_MAX else _chunk_terms.__wrapped__(chunk)
+    return found
+
+
+def content_terms(text: str) -> list[str]:
+    """The terms that carry a text's meaning."""
+    return [term for term in terms(text) if term not in STOP_WORDS]
+
+
+@lru_cache(maxsize=1 << 17)
+def _chunk_terms(chunk: str) -> tuple[str, ...]:
+    if chunk.isascii():
+        return tuple(term for word in _ASCII_WORD.findall(chunk) for term in _word_terms(word))
+    plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", chunk))).replace("’", "'")
+    found: list[str] = []
+    for index, run in enumerate(_UNSPACED.split(plain)):
+        if index % 2:  # a script without spaces: each character, and each pair of neighbours
+            found += [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
+            continue
+        for word in "".join(_in_word(character) for character in run).split():
+            found += _chunk_terms(word) if word.isascii() else [word.casefold()[:TERM_CHARS_MAX]]
+    return tuple(found)
+
+
+def _in_word(character: str) -> str:
+    category = unicodedata.category(character)
+    if category == "So":  # an emoji is a word of its own
+        return f" {character} "
+    return character if category[0] in "LNM" or character in "_'+#" else " "
+
+
+@lru_cache(maxsize=1 << 16)
+def _word_terms(word: str) -> tuple[str, ...]:
+    """An identifier is found whole and by its pieces: `getUserName` by `user` too."""
+    lower = word.lower()
+    if lower.endswith(_ENDINGS):
+        lower = lower.rpartition("'")[0]
+        word = word[: len(lower)]
+    if lower in STOP_WORDS:
+        return (lower,)
+    whole = _stem(lower.replace("_", "").replace("'", "")[:TERM_CHARS_MAX])
+    pieces = [] if word.islower() and "_" not in word else _PIECE.findall(word)
+    if len(pieces) < 2 or "'" in word or len(word) > TERM_CHARS_MAX:
+        return (whole,)
+    return (whole, *(_stem(piece.lower()) for piece in pieces if len(piece) > 1))
+
+
+def _stem(word: str) -> str:
+    # A stemmer keeps state, so threads cannot share one; making it costs less than a lock.
+    return str(Stemmer.Stemmer("english", 0).stemWord(word)) if word.isalpha() else word
