@@ -1,0 +1,172 @@
+"""Claude Code: one JSONL file for each conversation and each subagent."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from rotulus.model.steps import Action, Step
+from rotulus.sources.transcripts import files, jsonl, prompts
+from rotulus.sources.transcripts.jsonl import Record
+from rotulus.sources.transcripts.places import Project, agent_home, dashed
+from rotulus.sources.transcripts.reader import Skipped, Transcript
+from rotulus.sources.transcripts.recorder import UNKNOWN, Recorder, content_text, string
+
+_OPENING_RECORDS = 50
+_SIGNATURE = re.compile(r'"(?:parentUuid|leafUuid|isSidechain|trackedFileBackups)"\s*:|"type":\s*"queue-operation"')
+_BOOKKEEPING = frozenset(
+    {"system", "progress", "summary", "file-history-snapshot", "file-history-delta", "queue-operation", "ai-title"}
+    | {"custom-title", "last-prompt", "mode", "permission-mode", "pr-link", "agent-name", "agent-color", "tag"}
+    | {"agent-setting", "attribution-snapshot", "content-replacement", "worktree-state", "bridge-session", "result"}
+)
+_DECLINED = ("The user doesn't want to proceed", "The user doesn't want to take this action", "[Request interrupted")
+_CORRECTION = re.compile(r"(?:the user said|following reason for the rejection):\s*")
+_AFTER_CORRECTION = "\n\nNote: The user's next message may contain"
+_EXIT_CODE = re.compile(r"(?:Error: )?Exit code \d+\n?")
+
+
+class ClaudeCode:
+    name = "claude-code"
+
+    def discover(self, folders: Sequence[Path]) -> Iterator[Transcript]:
+        project = Project(folders)
+        names = tuple(dashed(spelling)[:150] for spelling in project.spellings)
+        roots = [agent_home("CLAUDE_CONFIG_DIR", ".claude"), agent_home("XDG_CONFIG_HOME", ".config") / "claude"]
+        for entry in (entry for root in dict.fromkeys(roots) for entry in files.entries(root / "projects")):
+            name = dashed(entry.name)
+            for path in files.below(entry.path, (".jsonl",)):
+                folder = _recorded_folder(path)
+                if folder in project:
+                    yield from files.whole(self.name, Path(path))
+                elif folder and not name.startswith(names) and name == dashed(folder):
+                    break  # named after another project, so one look is enough
+
+    def detect(self, path: Path) -> list[Transcript]:
+        head = files.head(path)
+        if not head.lstrip().startswith("{"):
+            return []
+        if _SIGNATURE.search(head) or any(map(is_message, jsonl.first(path, _OPENING_RECORDS))):
+            return files.whole(self.name, path)
+        return []
+
+    def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:
+        session = _Session(transcript.path.stem, files.modified(transcript.path), skipped)
+        return session.run(jsonl.records(transcript.path, position, skipped), session.take)
+
+
+def is_message(record: Record) -> bool:
+    return record.get("type") in ("user", "assistant") and isinstance(record.get("message"), dict)
+
+
+def _recorded_folder(path: str) -> str:
+    if folder := files.recorded_cwd(files.head(path)):
+        return folder
+    return next((string(r["cwd"]) for r in jsonl.first(Path(path), _OPENING_RECORDS) if "cwd" in r), "")
+
+
+class _Session(Recorder):
+    _proposed = ""  # the plan that awaits approval
+    _options: frozenset[str] = frozenset()  # the answers that the agent offered to its own questions
+
+    def take(self, line: tuple[int, Record]) -> None:
+        self.position, record = line
+        kind = record.get("type")
+        if kind == "assistant":
+            self._place(record)
+            self._assistant(record)
+        elif kind == "user":
+            self._place(record)
+            self._user(record)
+        elif kind == "attachment":
+            self._attachment(record)
+        elif kind not in _BOOKKEEPING:
+            self.skipped(UNKNOWN)
+
+    def _place(self, record: Record) -> None:
+        get = record.get
+        self.conversation = get("sessionId") or self.conversation
+        self.folder = get("cwd") or self.folder
+        self.branch = get("gitBranch") or self.branch
+        self.subagent = get("isSidechain") is True
+        self.time = get("timestamp") or self.time
+        uuid = get("uuid") or f"{self.conversation}:{self.position}"
+        self.enter(uuid if len(uuid) >= 32 else f"{uuid}:{get('timestamp')}")
+
+    def _assistant(self, record: Record) -> None:
+        message = record["message"]
+        if message.get("model") == "<synthetic>" or record.get("isApiErrorMessage"):
+            return
+        content = message["content"]
+        for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+            kind = block["type"]
+            if kind == "text":
+                self.agent(block["text"])
+            elif kind == "tool_use":
+                name, arguments = block["name"], files.mapping(block.get("input"))
+                self.call(block["id"], name, arguments)
+                if name == "ExitPlanMode":
+                    self._proposed = string(arguments.get("plan"))
+                elif name == "AskUserQuestion":
+                    self._options = _labels(arguments)
+
+    def _user(self, record: Record) -> None:
+        content = record["message"]["content"]
+        if isinstance(content, list):
+            for block in content:
+                if block["type"] == "tool_result":
+                    self._result(block, record.get("toolUseResult"))
+        elif not isinstance(content, str):
+            raise TypeError
+        text = content_text(content)
+        if not text:
+            return
+        if not _is_typed(record, self.subagent) and prompts.EXTRACTION_TAG not in text:
+            return
+        if text.startswith("<bash-input>"):
+            self.call("!", "Bash", prompts.inside(text, "bash-input"))
+        elif text.startswith("<bash-std"):
+            self.result("!", "\n".join(prompts.inside(text, f"bash-std{s}") or "" for s in ("out", "err")), None)
+        else:
+            self.prompt(text)
+
+    def _attachment(self, record: Record) -> None:
+        attachment = record["attachment"]
+        queued = attachment["type"] == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
+        if queued and _is_typed(attachment, self.subagent):
+            self._place(record)
+            self.prompt(content_text(attachment["prompt"]), queued=True)
+
+    def _result(self, block: Record, details: Any) -> None:
+        key, output, failed = block["tool_use_id"], content_text(block.get("content")), block.get("is_error") is True
+        call = self.waiting(key)
+        if failed and output.startswith(_DECLINED):
+            self.result(key, "", None, declined=True)
+            if said := _CORRECTION.search(output, 0, 400):
+                self.human(prompts.typed(output[said.end() :].partition(_AFTER_CORRECTION)[0]), interrupts=True)
+            return
+        if call is None:
+            return
+        if call.tool == "ExitPlanMode" and not failed:
+            self.plan(string(files.mapping(details).get("plan")) or self._proposed)
+            output = ""
+        elif "<system-reminder>" in output and (failed or call.action in (Action.SHELL, Action.OTHER)):
+            output = prompts.without_reminders(output)
+        self.result(key, output, failed or (call.action is Action.SHELL and _is_exit(output)))
+        if call.tool == "AskUserQuestion":
+            for answer in files.mapping(files.mapping(details).get("answers")).values():
+                if answer not in self._options and not self._options.issuperset(answer.split(", ")):
+                    self.human(answer)
+
+
+def _is_exit(output: str) -> bool:
+    return bool(_EXIT_CODE.match(output)) and not output.startswith("Exit code 0")
+
+
+def _is_typed(record: Record, subagent: bool) -> bool:
+    if record.get("isMeta") or record.get("isCompactSummary") or record.get("isVisibleInTranscriptOnly"):
+        return False
+    return subagent or files.mapping(record.get("origin")).get("kind", "human") == "human"
+
+
+def _labels(arguments: Record) -> frozenset[str]:
+    return frozenset(o.get("label") for q in arguments.get("questions", ()) for o in q.get("options", ()))

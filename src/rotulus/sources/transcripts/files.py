@@ -1,0 +1,113 @@
+"""Cheap looks at files: readers see thousands of them on every run, and read few."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from rotulus.model.errors import SourceError
+from rotulus.model.time import Instant
+from rotulus.sources.transcripts.reader import Transcript
+from rotulus.text.decoding import decode, sniff
+
+HEAD_BYTES = 8192
+DOCUMENT_BYTES_MAX = 512 * 2**20  # a file that can only be parsed whole
+
+_CWD = re.compile(r'"cwd"\s*:\s*("(?:[^"\\]|\\.)*+")')
+
+
+def whole(reader: str, path: Path, part: str = "") -> list[Transcript]:
+    """The file as one transcript; none if the agent has deleted it meanwhile."""
+    try:
+        status = path.stat()
+    except OSError:
+        return []
+    return [Transcript(reader, path, f"{status.st_size}:{status.st_mtime_ns}", status.st_size, part)]
+
+
+def modified(path: Path) -> Instant:
+    return path.stat().st_mtime_ns // 1000
+
+
+def head(path: Path | str, size: int = HEAD_BYTES) -> str:
+    """The start of a file, good for recognising its format; empty if it cannot be read."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            data = file.read(size)
+    except OSError:
+        return ""
+    codec, bom = sniff(data)
+    return data[len(bom) :].decode(codec, errors="replace")
+
+
+def recorded_cwd(text: str) -> str:
+    """The first `cwd` in some JSON, which may be cut off."""
+    found = _CWD.search(text)
+    return _string(found[1]) if found else ""
+
+
+@lru_cache(maxsize=1024)
+def _string(literal: str) -> str:
+    return str(parsed(literal) or "")
+
+
+def text(path: Path) -> str:
+    if path.stat().st_size > DOCUMENT_BYTES_MAX:
+        raise SourceError(
+            f"{path} is larger than {DOCUMENT_BYTES_MAX // 2**20} MiB, the limit for its format.",
+            hint="Split it, or convert it to the plain JSONL format, which has no such limit.",
+        )
+    return decode(path.read_bytes())
+
+
+def parsed(source: object) -> Any:
+    """The value that some JSON holds, or None."""
+    try:
+        return json.loads(source, strict=False) if isinstance(source, str | bytes) else None
+    except (ValueError, RecursionError):
+        return None
+
+
+def mapping(value: object) -> dict[str, Any]:
+    """An object, or JSON that holds one; empty for anything else."""
+    value = parsed(value) if isinstance(value, str | bytes) else value
+    return value if isinstance(value, dict) else {}
+
+
+def settings(path: Path) -> dict[str, Any]:
+    """A small JSON object beside a transcript; empty if it is missing or broken."""
+    try:
+        return mapping(text(path))
+    except (OSError, SourceError):
+        return {}
+
+
+def entries(folder: Path | str) -> list[os.DirEntry[str]]:
+    """What a folder holds, by name; nothing if it cannot be listed."""
+    try:
+        with os.scandir(folder) as listing:
+            return sorted(listing, key=lambda entry: entry.name)
+    except OSError:
+        return []
+
+
+def below(folder: Path | str, suffixes: tuple[str, ...] = ("",), seen: set[str] | None = None) -> Iterator[str]:
+    """The regular files at any depth. A linked folder is followed once, so that a loop of links ends."""
+    seen = set() if seen is None else seen
+    for entry in entries(folder):
+        try:
+            is_file, is_folder = entry.is_file(), entry.is_dir()
+        except OSError:
+            continue
+        if is_file and entry.name.lower().endswith(suffixes):
+            yield entry.path
+        elif is_folder and entry.name != ".git":
+            if entry.is_symlink():
+                target = os.path.realpath(entry.path)
+                if target in seen or Path(os.path.realpath(folder)).is_relative_to(target):
+                    continue
+                seen.add(target)
+            yield from below(entry.path, suffixes, seen)

@@ -1,0 +1,150 @@
+"""JSON Lines by stream, in bounded memory, from where the last run stopped."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import IO, Any
+
+from rotulus.sources.transcripts.reader import Skipped
+from rotulus.text.decoding import decode, sniff
+
+LINE_BYTES_MAX = 64 * 2**20
+STRING_BYTES_MAX = 2**20  # of a longer string, such as an image or a huge output, the two ends are parsed
+UNPACKED_BYTES_MAX = 4 * 2**30
+
+Record = dict[str, Any]
+
+ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_BUFFER_BYTES = 2**18
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
+# Ends where no escape and no UTF-8 character is cut.
+_SAFE_CUT = re.compile(rb"[^\\](?=\\)|[^\\]{6}(?![\x80-\xbf])")
+_parse = json.JSONDecoder(strict=False).raw_decode
+
+
+def records(path: Path, position: int, skipped: Skipped) -> Iterator[tuple[int, Record]]:
+    """Each object with the position of its line. A position that is not the start of a line counts as 0."""
+    with path.open("rb", buffering=_BUFFER_BYTES) as file:
+        start = file.read(4096)
+        file.seek(0)
+        codec, bom = sniff(start)
+        if start.startswith(ZSTD_MAGIC):
+            yield from _unpacked(file, skipped)
+        elif codec != "utf-8" or (b"\r" in start.rstrip() and b"\n" not in start):
+            file.seek(len(bom))
+            with io.TextIOWrapper(file, codec, errors="replace") as recoded:
+                yield from stream(io.BufferedReader(_Utf8(recoded)), 0, skipped)
+        else:
+            file.seek(max(position - 1, 0))
+            if position <= 0 or file.read(1) != b"\n":
+                position = file.seek(0)
+            yield from stream(file, position, skipped)
+
+
+def first(path: Path, count: int) -> list[Record]:
+    """The opening records, for telling what a file is; none if it cannot be read."""
+    found: list[Record] = []
+    try:
+        with closing(records(path, 0, lambda reason: None)) as lines:  # type: ignore[type-var]
+            for _, record in lines:
+                found.append(record)
+                if len(found) == count:
+                    break
+    except OSError:
+        pass
+    return found
+
+
+def stream(file: IO[bytes], position: int, skipped: Skipped) -> Iterator[tuple[int, Record]]:
+    readline = file.readline
+    while line := readline(LINE_BYTES_MAX + 1):
+        start, size, ended = position, len(line), line[-1] == 10
+        position += size
+        if size > STRING_BYTES_MAX:
+            if size > LINE_BYTES_MAX and not ended:
+                while (line := readline(_BUFFER_BYTES)) and line[-1] != 10:
+                    position += len(line)
+                position += len(line)
+                skipped("line over the size limit")
+                continue
+            line = _shortened(line)
+        try:
+            record = _parse(line.decode())[0]
+        except (ValueError, RecursionError):
+            record = _parse_untidy(line)
+        if type(record) is dict:
+            yield start, record
+        elif ended and decode(line).strip():  # a last line with no end is still being written
+            skipped("broken line")
+
+
+def _parse_untidy(line: bytes) -> object:
+    """A line that is indented, starts with a byte-order mark or is not UTF-8."""
+    try:
+        return _parse(decode(line.lstrip(b"\0")).strip())[0]
+    except (ValueError, RecursionError):
+        return None
+
+
+def _shortened(line: bytes) -> bytes:
+    """The line without the middle of its huge strings, which as Python text could take eight times their size."""
+    kept, done = [], 0
+    for string in _STRING.finditer(line):
+        start, end = string.span()
+        if end - start > STRING_BYTES_MAX:
+            left = _SAFE_CUT.search(line, start + STRING_BYTES_MAX // 4, end - 1)
+            right = _SAFE_CUT.search(line, end - STRING_BYTES_MAX // 4, end - 1)
+            if left and right:
+                kept += [line[done : left.end()], b" ... "]
+                done = right.end()
+    return b"".join([*kept, line[done:]])
+
+
+def _unpacked(file: IO[bytes], skipped: Skipped) -> Iterator[tuple[int, Record]]:
+    import zstandard
+
+    unpacker = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+    try:
+        yield from stream(io.BufferedReader(_Bounded(unpacker, skipped), _BUFFER_BYTES), 0, skipped)
+    except zstandard.ZstdError:
+        skipped("broken compressed data")
+
+
+class _Bounded(io.RawIOBase):
+    """Ends a stream at UNPACKED_BYTES_MAX."""
+
+    def __init__(self, source: IO[bytes], skipped: Skipped) -> None:
+        self._source, self._skipped, self._left = source, skipped, UNPACKED_BYTES_MAX
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._left < 0:
+            return 0
+        data = self._source.read(len(buffer))
+        kept = data[: self._left]
+        self._left -= len(data)
+        if self._left < 0:
+            self._skipped("compressed data over the size limit")
+        buffer[: len(kept)] = kept
+        return len(kept)
+
+
+class _Utf8(io.RawIOBase):
+    """Text as a stream of UTF-8."""
+
+    def __init__(self, source: IO[str]) -> None:
+        self._source, self._ready = source, b""
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._ready = self._ready or self._source.read(len(buffer)).encode(errors="replace")
+        data, self._ready = self._ready[: len(buffer)], self._ready[len(buffer) :]
+        buffer[: len(data)] = data
+        return len(data)
