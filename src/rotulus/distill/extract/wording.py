@@ -1,0 +1,45 @@
+"""Patterns for the ways in which people state rules, reasons and choices."""
+
+import re
+
+
+def any_of(pattern: str) -> re.Pattern[str]:
+    """A pattern for whole words, in any case."""
+    return re.compile(rf"\b(?:{pattern})(?!\w)", re.I)
+
+
+REASON = any_of(
+    r"because|since (?:it|they|we|the|that|this|there|our|a|an|`)|so that|otherwise|or else|due to|to (?:avoid|prevent)"
+    r"|as (?:it|they)|parce qu\w*|sinon|weil|sonst|porque|perché|omdat|ponieważ|потому что|иначе"
+)
+NEGATION = any_of(r"never|not|no|don't|dont|doesn't|mustn't|shouldn't|cannot|can't|isn't|aren't|avoid|stop")
+CHANGE = any_of(r"now(?<!for now)(?<!right now)|no longer|any ?more|going forward|henceforth|these days")
+DECIDED = any_of(
+    r"decided|decision|chose|chosen|settled on|opted|agreed|(?:going|went|go|sticking|stick) with|picked"
+    r"|standardi[sz]ed on|by design|deliberately|intentionally|on purpose"
+)
+GIVEN_UP = any_of(
+    r"we (?:\w+ )?(?:tried|abandoned|rejected|dropped|gave up|ruled out|reverted|decided against|stopped using)"
+    r"|no longer (?:use|need|support)\w*|(?:was|were) (?:abandoned|rejected|dropped|reverted|ruled out)"
+)
+HAZARD = any_of(
+    r"fails?|breaks?|crash(?:es)?|hangs?|flaky|gotcha|beware|careful|watch out|pitfall|silently|leaks?|deadlocks?"
+    r"|times out|corrupts?|(?:doesn't|does not|won't) work"
+)
+OBLIGATION = any_of(
+    r"always|never|must|mustn't|should|shouldn't|shall|(?:needs?|ha(?:ve|s)) to|do not|don't|forbidden|not allowed"
+    r"|required|mandatory|from now on|make sure"
+)
+IMPERATIVE = re.compile(
+    r"(?:(?:in|for|when|before|after|on|if) [^,]{2,80}, )?(?:please |only )?"
+    r"(?:use|run|keep|prefer|avoid|write|put|name|add|update|ask|follow|call|pass|bump|wrap|treat|stop|commit)\b",
+    re.I,
+)
+# "Always", "never" and "from now on" in other languages.
+FOREIGN_RULE = re.compile(
+    r"必ず|常に|絶対に|決して|禁止|今後は|これからは|ないこと|てはいけない|てはならない"
+    r"|总是|總是|始终|始終|一律|永远|永遠|务必|務必|必须|必須|严禁|嚴禁|以后都|以后不|今后|从现在|统一使用|统一用|항상|절대|반드시|앞으로"
+    r"|\b(?:toujours|jamais|désormais|dorénavant|immer|niemals|nie|ab jetzt|ab sofort|grundsätzlich|siempre|nunca|jamás"
+    r"|a partir de (?:ahora|agora)|sempre|non \w+ mai|d'ora in poi|altijd|nooit|zawsze|nigdy|всегда|никогда|завжди|ніколи)\b",
+    re.I,
+)

@@ -1,0 +1,226 @@
+"""Today's code, to check facts against. Nothing is read until it is asked for, and nothing is read twice."""
+
+import os
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from rotulus.model.claims import Anchor, AnchorKind
+from rotulus.model.time import SECOND, Instant
+from rotulus.sources import git
+
+WALKED_FILES_MAX = 100_000  # in a folder with no git
+SOURCE_BYTES_MAX = 1 << 20  # a larger file is data or generated, and is not searched for symbols
+RECENT_COMMITS_MAX = 30  # how far back a symbol that is missing today is looked for
+LOGGED_COMMITS_MAX = 20_000
+# After this many searches, it is cheaper to read the code once and keep its words.
+_GREPS_BEFORE_READING = 2
+
+_UNWALKED = frozenset({".git", ".hg", ".venv", "venv", "node_modules", "__pycache__", "target", "dist"})
+# Prose and saved chats go on naming a symbol after the code has dropped it.
+_NOT_CODE = (".md", ".mdx", ".rst", ".txt", ".jsonl", ".lock", "-lock.json", ".map", ".min.js", ".svg", ".png", ".jpg")
+_CODE_ONLY = ("--", ".", *(f":!*{ending}" for ending in _NOT_CODE))
+_WORD = re.compile(r"[A-Za-z0-9_]+")
+_WORD_BYTES = bytes(byte if _WORD.match(chr(byte)) else 32 for byte in range(256))
+_REVERT = re.compile(r'Revert "(.+)"')
+
+
+class Commit(NamedTuple):
+    id: str
+    at: Instant  # when it was written, which a rebase does not change
+    subject: str
+    reverted: bool
+
+
+class Checkout:
+    """A read-only view of a project's folder and, if it has one, its history. With no root it knows nothing."""
+
+    def __init__(self, root: Path | None) -> None:
+        self.root = root if root is not None and root.is_dir() else None
+        self._greps = 0
+        self._words_known: dict[str, bool] = {}
+        self._merged: dict[str, bool] = {}
+
+    def check(self, anchors: Iterable[Anchor]) -> dict[Anchor, bool | None]:
+        """True: there today. False: it was here once and is gone. None: never seen, or there is no telling."""
+        found: dict[Anchor, bool | None] = dict.fromkeys(anchors)
+        if self.root is None:
+            return found
+        checks = {AnchorKind.PATH: self._paths, AnchorKind.SYMBOL: self._symbols, AnchorKind.SCRIPT: self._scripts}
+        for kind, check in checks.items():
+            if names := {anchor.name for anchor in found if anchor.kind == kind}:
+                found |= {Anchor(kind, name): there for name, there in check(names).items()}
+        return found
+
+    def merged(self, branch: str, at: Instant) -> bool:
+        """False only if the branch still exists, with work that is in neither the default branch nor HEAD."""
+        tip = self._branches.get(branch) or self._branches.get(f"origin/{branch}")
+        if tip is None or branch in ("main", "master"):
+            return True
+        if branch not in self._merged:
+            self._merged[branch] = self._has_landed(tip)
+        return self._merged[branch]
+
+    def has_code(self) -> bool:
+        return bool(self._files)
+
+    def find(self, path: str) -> list[str]:
+        """Today's files and folders that are `path` or end in it."""
+        path = path.removeprefix("./").strip("/")
+        if self.root is None or not path:
+            return []
+        named = self._by_name.get(path.rpartition("/")[2], ())
+        return [name for name in named if _ends_in(name, path) and os.path.lexists(self.root / name)]
+
+    def once_held(self, path: str) -> bool:
+        """Whether a commit removed or moved a file at, or under, a path that ends in `path`."""
+        path = path.removeprefix("./").strip("/")
+        return any(_ends_in(name, path) for name in self._removed.get(path.rpartition("/")[2], ()))
+
+    def symbols(self, names: Iterable[str]) -> set[str]:
+        """Those names whose every word (`Cart.total` has two) is in today's code."""
+        wanted = {name: _WORD.findall(name) for name in names}
+        if unknown := {word for words in wanted.values() for word in words} - self._words_known.keys():
+            there = self._search(unknown)
+            self._words_known |= {word: word in there for word in unknown}
+        return {name for name, words in wanted.items() if words and all(map(self._words_known.get, words))}
+
+    def commits(self, since: Instant, until: Instant) -> list[Commit]:
+        """The commits in HEAD's history that were written in that time, oldest first."""
+        log = self._log
+        return log[bisect_left(log, since, key=lambda c: c.at) : bisect_right(log, until, key=lambda c: c.at)]
+
+    def _git(self, *words: str) -> list[str]:
+        return git.lines(self.root, *words) if self.root else []
+
+    def _paths(self, names: set[str]) -> dict[str, bool | None]:
+        found: dict[str, bool | None] = {}
+        for name in names:
+            inside = self.root is not None and not Path(name).anchor and ".." not in Path(name).parts
+            there = inside and (os.path.lexists(f"{self.root}/{name}") or bool(self.find(name)))
+            found[name] = True if there else False if inside and self.once_held(name) else None
+        return found
+
+    def _symbols(self, names: set[str]) -> dict[str, bool | None]:
+        there = self.symbols(names)
+        found: dict[str, bool | None] = dict.fromkeys(there, True)
+        if missing := {word for name in names - there for word in _WORD.findall(name) if not self._words_known[word]}:
+            pattern = "|".join(sorted(missing))
+            patches = self._git(
+                *("log", "-p", "-U0", "--format=", "--no-renames", "--no-ext-diff", "--no-textconv", f"-G{pattern}"),
+                *(self._recent, *_CODE_ONLY),
+            )
+            gone = missing.intersection(_WORD.findall("\n".join(line for line in patches if line.startswith("-"))))
+            found |= {name: False for name in names - there if gone.intersection(_WORD.findall(name))}
+        return found
+
+    def _scripts(self, names: set[str]) -> dict[str, bool | None]:
+        return dict.fromkeys(names)
+
+    def _search(self, words: set[str]) -> set[str]:
+        self._greps += 1
+        if self._greps <= _GREPS_BEFORE_READING and self.root and self._tracked:
+            pattern = rf"\b(?:{'|'.join(sorted(words))})\b".encode()
+            search = git.start(self.root, "grep", "-hoIP", "--untracked", "--no-textconv", "-f", "-", *_CODE_ONLY)
+            printed, _ = search.communicate(pattern)
+            if search.returncode in (0, 1):  # otherwise, this git was built without Perl's patterns
+                return set(printed.decode(errors="replace").split())
+        return {word for word in words if word.encode() in self._vocabulary}
+
+    def _has_landed(self, tip: str) -> bool:
+        defaults = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+        targets = ["HEAD", *dict.fromkeys(self._branches[name] for name in defaults if name in self._branches)]
+        if not self._git("rev-list", "-1", tip, "--not", *targets, "--"):
+            return True
+        for target in targets[:2]:
+            # Rebased: each commit has its twin. Squashed: some commit left the branch's files as the branch has them.
+            if not self._git("rev-list", "-1", "--right-only", "--cherry-pick", "--no-merges", f"{target}...{tip}"):
+                return True
+            if self._blobs(("diff", f"{target}...{tip}")) <= self._blobs(("log", "--format=", f"{tip}..{target}")):
+                return True
+        return False
+
+    def _blobs(self, command: tuple[str, ...]) -> set[tuple[str, str]]:
+        """Each file that a diff or log changes, with the content that it is given."""
+        changes = (line.partition("\t") for line in self._git(*command, "--raw", "--no-abbrev", "--no-renames", "--"))
+        return {(path, head.split()[3]) for head, _, path in changes if path}
+
+    @cached_property
+    def _branches(self) -> dict[str, str]:
+        refs = self._git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads", "refs/remotes")
+        return dict(line.rsplit(" ", 1) for line in refs)
+
+    @cached_property
+    def _recent(self) -> str:
+        older = self._git("rev-parse", "-q", "--verify", f"HEAD~{RECENT_COMMITS_MAX}")
+        return f"{older[0]}..HEAD" if older else "HEAD"
+
+    @cached_property
+    def _tracked(self) -> list[str]:
+        listed = self.root and git.output(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return os.fsdecode(listed).split("\0")[:-1] if listed else []
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return self._tracked or (list(islice(_walk(self.root), WALKED_FILES_MAX)) if self.root else [])
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        return _index(self._files)
+
+    @cached_property
+    def _removed(self) -> dict[str, list[str]]:
+        log = ("log", f"-{LOGGED_COMMITS_MAX}", "--diff-filter=D", "--no-renames", "--name-only", "--format=")
+        return _index([*self._git(*log, "--relative"), *self._git("ls-files", "--deleted")])
+
+    @cached_property
+    def _vocabulary(self) -> set[bytes]:
+        words: set[bytes] = set()
+        for name in self._files:
+            path = f"{self.root}/{name}"
+            if name.endswith(_NOT_CODE) or os.path.islink(path) or not os.path.isfile(path):
+                continue
+            try:
+                with open(path, "rb") as file:
+                    content = file.read(SOURCE_BYTES_MAX + 1)
+            except OSError:
+                continue
+            if len(content) <= SOURCE_BYTES_MAX and b"\0" not in content[:8000]:
+                words.update(content.translate(_WORD_BYTES).split())
+        return words
+
+    @cached_property
+    def _log(self) -> list[Commit]:
+        rows = [line.split(" ", 2) for line in self._git("log", f"-{LOGGED_COMMITS_MAX}", "--format=%h %at %s")]
+        rows = [row for row in rows if len(row) == 3 and row[1].isdigit()]
+        reverted = {revert[1] for row in rows if (revert := _REVERT.match(row[2]))}
+        commits = (Commit(id, int(at) * SECOND, subject, subject in reverted) for id, at, subject in rows)
+        return sorted(commits, key=lambda commit: commit.at)
+
+
+def _ends_in(name: str, tail: str) -> bool:
+    return name == tail or name.endswith(f"/{tail}")
+
+
+def _index(files: Iterable[str]) -> dict[str, list[str]]:
+    """Files, and the folders that hold them, by their last part."""
+    paths: set[str] = set()
+    for path in files:
+        while path and path not in paths:
+            paths.add(path)
+            path = path.rpartition("/")[0]
+    index = defaultdict(list)
+    for path in sorted(paths):
+        index[path.rpartition("/")[2]].append(path)
+    return dict(index)
+
+
+def _walk(root: Path) -> Iterable[str]:
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if name not in _UNWALKED)
+        yield from (Path(folder, name).relative_to(root).as_posix() for name in sorted(files))

@@ -1,0 +1,69 @@
+"""Where the sentences of chat or Markdown text begin and end, in any script."""
+
+import re
+
+_LINE = re.compile(r"[^\r\n]+")
+_MARKER = re.compile(r"\s*(?:>\s*)*(?:#{1,6}\s+|(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?)?")
+# Code in backticks is matched so that the stops inside it are passed over.
+_STOP = re.compile(r"`[^`\n]{1,200}`|(?P<stop>(?<![.!?…])[.!?…]{1,9}[\"'”’)\]*_]{0,4}(?=\s)|[。！？؟।۔]+[」』）”]*)")
+_ABBREVIATION = re.compile(
+    r"(?:^|[\s(])(?:e\.g|i\.e|eg|ie|vs|cf|approx|incl|resp|mrs?|ms|dr|z\.b|bzw|d\.h|p\.ex|p\.ej|т\.е)$", re.I
+)
+_ABBREVIATION_CHARS_MAX = 8
+_WRAPPED_LINE_CHARS_MIN = 55
+
+
+def spans(text: str) -> list[tuple[int, int]]:
+    """Each sentence's start and end, without list markers or the space around it.
+
+    A line ends a sentence, unless it was only wrapped. Each line of a code fence is one span.
+    """
+    found: list[tuple[int, int]] = []
+    for start, end, fenced in _paragraphs(text):
+        found += [(start, end)] if fenced else _sentences(text, start, end)
+    return found
+
+
+def _paragraphs(text: str) -> list[tuple[int, int, bool]]:
+    found: list[tuple[int, int, bool]] = []
+    fenced = wrapped = False
+    for line in _LINE.finditer(text):
+        body = line[0].strip()
+        if body.startswith(("```", "~~~")) and body.count("```") < 2:
+            fenced, wrapped = not fenced, False
+            continue
+        indent = line.start() + len(line[0]) - len(line[0].lstrip())
+        marker = None if fenced else _MARKER.match(line[0])
+        start, end = line.start() + marker.end() if marker else indent, indent + len(body)
+        if start >= end:
+            wrapped = False
+            continue
+        continues = wrapped and start == indent and body[0].islower()
+        if continues and text.count("\n", found[-1][1], start) == 1:
+            start = found.pop()[0]
+        found.append((start, end, fenced))
+        wrapped = not fenced and len(body) >= _WRAPPED_LINE_CHARS_MIN and (body[-1].isalnum() or body[-1] in ",`")
+    return found
+
+
+def _sentences(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    found = []
+    for match in _STOP.finditer(text, start, end):
+        if not match["stop"] or match.end() >= end or not _ends_sentence(text, start, match):
+            continue
+        found.append((start, match.end()))
+        start = match.end()
+        while text[start].isspace():
+            start += 1
+    return [*found, (start, end)]
+
+
+def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
+    before = text[max(start, stop.start() - _ABBREVIATION_CHARS_MAX) : stop.start()]
+    if not stop[0].startswith("."):
+        return True
+    if not before or before.endswith((" ", "/")):  # a path, as in `ruff check .` or `go test ./...`
+        return text[stop.end() + 1 : stop.end() + 2].isupper()
+    if stop[0].startswith("..") or before.endswith(" etc"):
+        return not text[stop.end() + 1 : stop.end() + 2].islower()
+    return not _ABBREVIATION.search(before)
