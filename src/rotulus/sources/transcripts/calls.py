@@ -29,6 +29,11 @@ _ACTIONS = {name: action for action, names in _NAMES.items() for name in names.s
 _COMMAND_KEYS = ("command", "cmd", "commands", "command_line")
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file", "relativeWorkspacePath")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+_REPORT = re.compile(
+    r"(?:(?:Chunk ID|Command|Wall time|Exit code|Process \w+ with|Original token count|Total output lines)\b.*\n)+Output:\n?"
+)
+_EXIT_CODE = re.compile(r"(?:Exit code:?|Process exited with code) (-?\d+)")
+_LAST_EXIT_CODE = re.compile(r"(?:^Exit Code:|<exited with exit code|completed with exit code) (-?\d+)", re.MULTILINE)
 _SHELL_FLAGS = ("-c", "-lc", "-Command", "/c")
 
 
@@ -62,6 +67,16 @@ def _command_line(key: str, value: object) -> str:
     if key == "commands":
         return "\n".join(words)
     return words[-1] if len(words) >= 3 and words[-2] in _SHELL_FLAGS else shlex.join(words)
+
+
+def outcome(output: str) -> tuple[str, bool | None]:
+    """A command's output without the report that agents put around it, and whether that reports a failure."""
+    report = _REPORT.match(output)
+    if report:
+        code = _EXIT_CODE.search(report[0])
+        return output[report.end() :], code[1] != "0" if code else None
+    code = _EXIT_CODE.match(output) or _LAST_EXIT_CODE.search(output[-300:])
+    return output, code[1] != "0" if code else None
 
 
 def ends(output: str) -> str:

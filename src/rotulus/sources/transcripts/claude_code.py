@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rotulus.model.steps import Action, Step
-from rotulus.sources.transcripts import files, jsonl, prompts
+from rotulus.sources.transcripts import calls, files, jsonl, prompts
 from rotulus.sources.transcripts.jsonl import Record
 from rotulus.sources.transcripts.places import Project, agent_home, dashed
 from rotulus.sources.transcripts.reader import Skipped, Transcript
@@ -19,10 +19,6 @@ _BOOKKEEPING = frozenset(
     | {"custom-title", "last-prompt", "mode", "permission-mode", "pr-link", "agent-name", "agent-color", "tag"}
     | {"agent-setting", "attribution-snapshot", "content-replacement", "worktree-state", "bridge-session", "result"}
 )
-_DECLINED = ("The user doesn't want to proceed", "The user doesn't want to take this action", "[Request interrupted")
-_CORRECTION = re.compile(r"(?:the user said|following reason for the rejection):\s*")
-_AFTER_CORRECTION = "\n\nNote: The user's next message may contain"
-_EXIT_CODE = re.compile(r"(?:Error: )?Exit code \d+\n?")
 
 
 class ClaudeCode:
@@ -37,7 +33,7 @@ class ClaudeCode:
             for path in files.below(entry.path, (".jsonl",)):
                 folder = _recorded_folder(path)
                 if folder in project:
-                    yield from files.whole(self.name, Path(path))
+                    yield from files.whole(self.name, Path(path), Path(path).stem)
                 elif folder and not name.startswith(names) and name == dashed(folder):
                     break  # named after another project, so one look is enough
 
@@ -46,7 +42,7 @@ class ClaudeCode:
         if not head.lstrip().startswith("{"):
             return []
         if _SIGNATURE.search(head) or any(map(is_message, jsonl.first(path, _OPENING_RECORDS))):
-            return files.whole(self.name, path)
+            return files.whole(self.name, path, path.stem)
         return []
 
     def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:
@@ -59,7 +55,7 @@ def is_message(record: Record) -> bool:
 
 
 def _recorded_folder(path: str) -> str:
-    if folder := files.recorded_cwd(files.head(path)):
+    if folder := files.field(files.head(path), "cwd"):
         return folder
     return next((string(r["cwd"]) for r in jsonl.first(Path(path), _OPENING_RECORDS) if "cwd" in r), "")
 
@@ -139,10 +135,9 @@ class _Session(Recorder):
     def _result(self, block: Record, details: Any) -> None:
         key, output, failed = block["tool_use_id"], content_text(block.get("content")), block.get("is_error") is True
         call = self.waiting(key)
-        if failed and output.startswith(_DECLINED):
+        if failed and (said := prompts.refusal(output)) is not None:
             self.result(key, "", None, declined=True)
-            if said := _CORRECTION.search(output, 0, 400):
-                self.human(prompts.typed(output[said.end() :].partition(_AFTER_CORRECTION)[0]), interrupts=True)
+            self.human(said, interrupts=True)
             return
         if call is None:
             return
@@ -151,15 +146,11 @@ class _Session(Recorder):
             output = ""
         elif "<system-reminder>" in output and (failed or call.action in (Action.SHELL, Action.OTHER)):
             output = prompts.without_reminders(output)
-        self.result(key, output, failed or (call.action is Action.SHELL and _is_exit(output)))
+        self.result(key, output, failed or (call.action is Action.SHELL and bool(calls.outcome(output)[1])))
         if call.tool == "AskUserQuestion":
             for answer in files.mapping(files.mapping(details).get("answers")).values():
                 if answer not in self._options and not self._options.issuperset(answer.split(", ")):
                     self.human(answer)
-
-
-def _is_exit(output: str) -> bool:
-    return bool(_EXIT_CODE.match(output)) and not output.startswith("Exit code 0")
 
 
 def _is_typed(record: Record, subagent: bool) -> bool:

@@ -10,22 +10,21 @@ from typing import Any
 
 from rotulus.model.errors import SourceError
 from rotulus.model.time import Instant
-from rotulus.sources.transcripts.reader import Transcript
+from rotulus.sources.transcripts.reader import Skipped, Transcript
 from rotulus.text.decoding import decode, sniff
 
 HEAD_BYTES = 8192
 DOCUMENT_BYTES_MAX = 512 * 2**20  # a file that can only be parsed whole
 
-_CWD = re.compile(r'"cwd"\s*:\s*("(?:[^"\\]|\\.)*+")')
 
-
-def whole(reader: str, path: Path, part: str = "") -> list[Transcript]:
+def whole(reader: str, path: Path, conversation: str = "", *, copy: bool = False) -> list[Transcript]:
     """The file as one transcript; none if the agent has deleted it meanwhile."""
     try:
         status = path.stat()
     except OSError:
         return []
-    return [Transcript(reader, path, f"{status.st_size}:{status.st_mtime_ns}", status.st_size, part)]
+    stamp = f"{status.st_size}:{status.st_mtime_ns}"
+    return [Transcript(reader, path, stamp, status.st_size, conversation=conversation, copy=copy)]
 
 
 def modified(path: Path) -> Instant:
@@ -43,9 +42,9 @@ def head(path: Path | str, size: int = HEAD_BYTES) -> str:
     return data[len(bom) :].decode(codec, errors="replace")
 
 
-def recorded_cwd(text: str) -> str:
-    """The first `cwd` in some JSON, which may be cut off."""
-    found = _CWD.search(text)
+def field(text: str, name: str) -> str:
+    """The first string of this name in some JSON, which may be cut off."""
+    found = re.search(rf'"{name}"\s*:\s*("(?:[^"\\]++|\\.)*+")', text)
     return _string(found[1]) if found else ""
 
 
@@ -61,6 +60,14 @@ def text(path: Path) -> str:
             hint="Split it, or convert it to the plain JSONL format, which has no such limit.",
         )
     return decode(path.read_bytes())
+
+
+def document(path: Path, skipped: Skipped) -> Any:
+    """The value of a JSON file, or None if it is broken or the agent is still writing it."""
+    value = parsed(text(path))
+    if value is None:
+        skipped("broken JSON file")
+    return value
 
 
 def parsed(source: object) -> Any:

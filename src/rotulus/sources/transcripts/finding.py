@@ -114,7 +114,9 @@ def _detect(path: Path, order: list[Reader]) -> list[Transcript]:
 
 
 def _without_copies(transcripts: Iterable[Transcript]) -> list[Transcript]:
-    return list({(t.path, t.part): t for t in transcripts}.values())
+    distinct = list({(t.path, t.part): t for t in transcripts}.values())
+    best = {t.conversation: t for t in sorted(distinct, key=lambda t: (not t.copy, t.size))}
+    return [t for t in distinct if not (t.copy and t.conversation) or best[t.conversation] is t]
 
 
 def _unreadable(path: Path, error: OSError) -> SourceError:

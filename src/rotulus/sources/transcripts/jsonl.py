@@ -58,6 +58,17 @@ def first(path: Path, count: int) -> list[Record]:
     return found
 
 
+def unpacked_head(path: str, size: int) -> str:
+    """The start of a compressed file; empty if it cannot be read."""
+    import zstandard
+
+    try:
+        with open(path, "rb") as file:
+            return zstandard.ZstdDecompressor().stream_reader(file).read(size).decode(errors="replace")
+    except (OSError, zstandard.ZstdError):
+        return ""
+
+
 def stream(file: IO[bytes], position: int, skipped: Skipped) -> Iterator[tuple[int, Record]]:
     readline = file.readline
     while line := readline(LINE_BYTES_MAX + 1):

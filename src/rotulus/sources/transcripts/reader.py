@@ -18,6 +18,8 @@ class Transcript(NamedTuple):
     stamp: str  # cheap to get, and changes whenever the content does
     size: int  # in bytes, roughly; for progress and statistics
     part: str = ""
+    conversation: str = ""  # the agent's own id for it, where that is cheap to get
+    copy: bool = False  # saved by another tool: passed over if the original, or a longer copy, is found too
 
 
 class Reader(Protocol):

@@ -137,10 +137,29 @@ class Recorder:
         self._add(step, Voice.TOOL, text, position, call)
         self.interrupted |= declined
 
-    def tool(self, tool: str, arguments: Any, output: str, failed: bool | None, *, declined: bool = False) -> None:
+    def answer(self, key: str, output: str, failed: bool | None = None) -> None:
+        """A result whose own words may report an exit code, or the human's refusal."""
+        call = self.waiting(key)
+        if call is None:
+            return
+        if failed is not False and (said := prompts.refusal(output)) is not None:
+            self.result(key, "", None, declined=True)
+            # Where no error flag vouches for it, the tool itself could have printed these words.
+            self.human(said if failed or call.action is Action.EDIT else "", interrupts=True)
+            return
+        if call.action in (Action.SHELL, Action.EDIT):
+            output, reported = calls.outcome(output)
+            failed = failed if reported is None else failed or reported
+        self.result(key, output, failed)
+
+    def tool(self, tool: str, arguments: Any, output: str = "", failed: bool | None = None) -> None:
         """A call that is recorded together with its result."""
         self.call("", tool, arguments)
-        self.result("", output, failed, declined=declined)
+        self.answer("", output, failed)
+
+    def declined(self, tool: str, arguments: Any) -> None:
+        self.call("", tool, arguments)
+        self.result("", "", None, declined=True)
 
     def _say(self, voice: Voice, text: str, interrupts: bool = False) -> None:
         if "\r" in text:
