@@ -1,0 +1,99 @@
+"""The gate: the only way to the store. Each method takes the principal who is asking."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rotulus.access import rules
+from rotulus.access.workspace import Reading, Writing
+from rotulus.model.errors import InvalidInput, NotFound
+from rotulus.model.limits import WORKSPACE_NAME_CHARS_MAX
+from rotulus.model.time import Instant
+from rotulus.model.workspaces import Place, Principal, Workspace
+from rotulus.store import upkeep, workspaces
+from rotulus.store.backend import Backend, Session
+from rotulus.store.ledger import Ledger
+
+
+class Gate:
+    def __init__(self, backend: Backend, clock: Callable[[], Instant]) -> None:
+        self._backend, self._clock = backend, clock
+
+    @contextmanager
+    def read(self, principal: Principal, workspace: Workspace) -> Iterator[Reading]:
+        _admit(principal, workspace.name)
+        with self._backend.read() as session:
+            yield Reading(session, principal, workspace)
+
+    @contextmanager
+    def write(self, principal: Principal, workspace: Workspace) -> Iterator[Writing]:
+        """Events and their projections are committed together when the block ends, or not at all."""
+        _admit(principal, workspace.name)
+        rules.require_writer(principal)
+        with self._backend.write(workspace.number) as session:
+            ledger = Ledger(session, workspace, principal.actor, self._clock())
+            yield Writing(session, principal, workspace, ledger)
+            ledger.close()
+
+    def workspaces(self, principal: Principal) -> list[Workspace]:
+        with self._backend.read() as session:
+            return [found for found in workspaces.listed(session) if rules.reaches(principal, found.name)]
+
+    def workspace(self, principal: Principal, name: str, *, create: bool) -> Workspace | None:
+        if not name.strip() or len(name) > WORKSPACE_NAME_CHARS_MAX or not name.isprintable():
+            hint = f"Use 1 to {WORKSPACE_NAME_CHARS_MAX} printable characters."
+            raise InvalidInput(f"{name[:40]!r} cannot be a workspace's name.", hint=hint)
+        _admit(principal, name)
+        with self._backend.read() as session:
+            found = workspaces.named(session, name)
+        if found or not create:
+            return found
+        rules.require_writer(principal)
+        with self._backend.write(0) as session:
+            return workspaces.named(session, name) or self._create(session, principal, name, name)
+
+    def places(self, principal: Principal) -> dict[Place, Workspace]:
+        with self._backend.read() as session:
+            known = workspaces.places(session)
+        return {place: workspace for place, workspace in known.items() if rules.reaches(principal, workspace.name)}
+
+    def settle_in(self, principal: Principal, place: Place, workspace: Workspace | None, title: str) -> Workspace:
+        """Note that a folder stands for this workspace, or for a new one named after the title."""
+        rules.require_operator(principal, "tie a folder to a workspace")
+        rules.require_writer(principal)
+        with self._backend.write(0) as session:
+            workspace = workspace or workspaces.places(session).get(place)  # another process may just have made it
+            if workspace is None:
+                name, count = title, 1
+                while workspaces.named(session, name):
+                    count += 1
+                    name = f"{title}-{count}"
+                workspace = self._create(session, principal, name, title)
+            workspaces.put_place(session, place, workspace)
+            return workspace
+
+    def verify(self, principal: Principal) -> upkeep.Verification:
+        rules.require_operator(principal, "verify the store")
+        return upkeep.verify(self._backend)
+
+    def rebuild(self, principal: Principal) -> int:
+        rules.require_operator(principal, "rebuild the store")
+        rules.require_writer(principal)
+        return upkeep.rebuild(self._backend)
+
+    def purge(self) -> bool:
+        """Rid the files of what has been erased. It shows and changes no record, so it needs no principal."""
+        return upkeep.purge(self._backend)
+
+    def rehearsal(self) -> "Gate":
+        return Gate(self._backend.rehearsal(), self._clock)
+
+    def close(self) -> None:
+        self._backend.close()
+
+    def _create(self, session: Session, principal: Principal, name: str, title: str) -> Workspace:
+        return workspaces.create(session, name, title, principal.actor, self._clock())
+
+
+def _admit(principal: Principal, name: str) -> None:
+    if not rules.reaches(principal, name):
+        raise NotFound(f"There is no workspace {name!r}.", hint="`rotulus workspace list` shows those there are.")

@@ -1,0 +1,54 @@
+"""The one rule on who may do what."""
+
+from rotulus.model.errors import InvalidInput, Refused
+from rotulus.model.records import Classification, Label, Space
+from rotulus.model.workspaces import Principal
+
+# Whoever can open the store's file owns it: the file's permissions are the credential.
+OWNER = Principal("owner", operator=True)
+
+_NAMED_VISIBILITIES = ("agent", "private", "role", "council", "task")
+
+
+def reaches(principal: Principal, workspace_name: str) -> bool:
+    return principal.operator or workspace_name in principal.workspaces
+
+
+def visibilities(principal: Principal) -> frozenset[str] | None:
+    """Those that the principal may read, and write to; None for all."""
+    if principal.operator:
+        return None
+    groups = {"role": principal.roles, "council": principal.councils, "task": principal.tasks}
+    memberships = (f"{kind}:{name}" for kind, names in groups.items() for name in names)
+    return frozenset(("workspace", f"agent:{principal.actor}", f"private:{principal.actor}", *memberships))
+
+
+def check_label(principal: Principal, label: Label) -> None:
+    kind, _, name = label.visibility.partition(":")
+    if label.visibility != "workspace" and not (kind in _NAMED_VISIBILITIES and name.strip()):
+        raise InvalidInput(
+            f"{label.visibility!r} is not a visibility.",
+            hint="Use workspace, or one of agent:, private:, role:, council: and task: with a name.",
+        )
+    if not isinstance(label.space, Space) or not isinstance(label.classification, Classification):
+        raise InvalidInput("The record's space or classification is unknown.", hint="See docs/architecture.md.")
+    allowed = visibilities(principal)
+    if allowed is not None and label.visibility not in allowed:
+        raise Refused(
+            f"{principal.actor} may not write to {label.visibility}.", hint="Choose a visibility that you hold."
+        )
+
+
+def require_writer(principal: Principal) -> None:
+    if principal.read_only:
+        raise Refused(f"{principal.actor} may only read.", hint="Use a credential that may write.")
+
+
+def require_person(principal: Principal, action: str) -> None:
+    if not principal.person:
+        raise Refused(f"Only a person may {action}.", hint="Flag the fact, and a person will decide.")
+
+
+def require_operator(principal: Principal, action: str) -> None:
+    if not principal.operator:
+        raise Refused(f"Only the store's owner may {action}.", hint="Ask them to.")

@@ -1,0 +1,133 @@
+"""One transaction on one workspace, as one principal may read and change it."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from rotulus.access import rules
+from rotulus.model.claims import Evidence
+from rotulus.model.errors import NotFound
+from rotulus.model.events import EventType, Payload
+from rotulus.model.records import Record
+from rotulus.model.time import Instant
+from rotulus.model.workspaces import Principal, Workspace
+from rotulus.store import codec, workspaces
+from rotulus.store.backend import Session
+from rotulus.store.changes import Changes
+from rotulus.store.index import Index
+from rotulus.store.ledger import Ledger
+from rotulus.store.records import Records
+from rotulus.store.scope import Scope
+
+
+class Reading:
+    """Every query made through this carries the reader's rule."""
+
+    def __init__(self, session: Session, principal: Principal, workspace: Workspace) -> None:
+        self._session = session
+        self.principal, self.workspace = principal, workspace
+        scope = Scope(workspace, rules.visibilities(principal))
+        self.records, self.index = Records(session, scope), Index(session, scope)
+
+    def bookmarks(self, prefix: str) -> dict[str, str]:
+        """Notes of how far this principal's work has come, such as where a transcript was left."""
+        mine = f"{self.principal.actor}\n"
+        found = workspaces.bookmarks(self._session, self.workspace, mine + prefix)
+        return {name.removeprefix(mine): value for name, value in found.items()}
+
+    def digest_key(self) -> bytes:
+        return workspaces.digest_key(self._session, self.workspace)
+
+
+class Writing(Reading):
+    """Every change is checked against the record that it touches, as well as the one that it writes."""
+
+    def __init__(self, session: Session, principal: Principal, workspace: Workspace, ledger: Ledger) -> None:
+        super().__init__(session, principal, workspace)
+        self._changes = Changes(session, workspace, ledger)
+        self.now: Instant = ledger.at
+
+    def add(self, record: Record, evidence: Sequence[Evidence] = (), reason: str = "") -> Record:
+        rules.check_label(self.principal, record.label)
+        record = record._replace(author=self.principal.actor, recorded_at=self.now)
+        self._changes.add(record, reason)
+        for item in evidence:
+            self._changes.add_evidence(record.id, item)
+        return record
+
+    def revise(self, record: Record, reason: str) -> Record:
+        held = self._held(record.id)
+        rules.check_label(self.principal, record.label)
+        record = record._replace(kind=held.kind, author=held.author, recorded_at=held.recorded_at)
+        if record != held:
+            self._changes.revise(record, reason, reworded=record.text != held.text)
+        return record
+
+    def change_evidence(self, record_id: str, add: Sequence[Evidence], withdraw: Sequence[str] = ()) -> None:
+        self._held(record_id)
+        if withdraw:
+            self._changes.withdraw_evidence(record_id, withdraw)
+        for item in add:
+            self._changes.add_evidence(record_id, item)
+
+    def link(self, record_id: str, similar: Mapping[str, float]) -> None:
+        for held in (record_id, *similar):
+            self._held(held)
+        self._changes.link(record_id, similar)
+
+    def erase(self, record_id: str, *, purge: bool = True) -> None:
+        """Erase a record with its evidence and history. With `purge`, the files must then be purged of it."""
+        self._held(record_id)
+        self._changes.erase(record_id, None, purge=purge)
+
+    def reword(self, record_id: str, text: str) -> None:
+        """Give a record this text, and erase every text that it had before."""
+        held = self._held(record_id)
+        evidence = self.records.evidence([record_id])[record_id].values()
+        self._changes.erase(record_id, None, purge=True)
+        self._changes.add(held._replace(text=text), "part of it was forgotten")
+        for item in evidence:
+            self._changes.add_evidence(record_id, item)
+
+    def rewrite_evidence(self, record_id: str, rewrite: Callable[[Evidence], Evidence]) -> None:
+        """Erase the evidence that `rewrite` changes, withdrawn or not, and keep its new form where it stood."""
+        standing = self.records.evidence([record_id])[record_id]
+        ever = {
+            event.id: codec.evidence_from_json(event.payload["evidence"])
+            for event in self.records.events(record_id)
+            if event.payload and event.type == EventType.EVIDENCE_ADDED
+        }
+        if changed := [event for event, item in ever.items() if rewrite(item) != item]:
+            self._changes.erase(record_id, changed, purge=True)
+            self.change_evidence(record_id, [rewrite(standing[event]) for event in changed if event in standing])
+
+    def forget(self, record_id: str, digests: Payload) -> None:
+        """Erase a record, leaving the digests by which it is known if it is stated again."""
+        held = self._held(record_id)
+        self._changes.erase(record_id, None, purge=True)
+        self._changes.add_tombstone(held, digests)
+
+    def lift_tombstone(self, record_id: str) -> None:
+        if record_id in self.records.tombstones():
+            self._changes.lift_tombstone(record_id)
+
+    def put_vectors(self, model: str, vectors: Mapping[int, tuple[str, bytes]]) -> None:
+        """Keep each (text, vector), by record number, unless the record has changed or gone in the meantime."""
+        held = self.records.numbered(list(vectors))
+        self._changes.put_vectors(
+            model, {n: vectors[n][1] for n, record in held.items() if record.text == vectors[n][0]}
+        )
+
+    def put_bookmarks(self, values: Mapping[str, str | None]) -> None:
+        mine = {f"{self.principal.actor}\n{name}": value for name, value in values.items()}
+        workspaces.put_bookmarks(self._session, self.workspace, mine)
+
+    def finish_run(self, started: Instant) -> None:
+        self._changes.finish_run(started)
+
+    def delete_workspace(self) -> None:
+        rules.require_operator(self.principal, "delete a workspace")
+        self._changes.delete_workspace()
+
+    def _held(self, record_id: str) -> Record:
+        if held := self.records.get(record_id):
+            return held
+        raise NotFound(f"There is no record {record_id}.", hint="`rotulus facts --all` lists the ids.")

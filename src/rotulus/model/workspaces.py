@@ -1,0 +1,33 @@
+"""Workspaces, the principals that act in them, and the folders that they stand for."""
+
+from typing import NamedTuple
+
+
+class Workspace(NamedTuple):
+    number: int  # its row in this store; 0 for one that does not exist yet
+    id: str
+    name: str  # unique in the store
+    title: str  # the subject of facts about the project; two projects may share it
+
+
+class Principal(NamedTuple):
+    """Who is acting. It is made from a credential and from nothing else."""
+
+    actor: str
+    operator: bool = False  # reaches every workspace and record
+    workspaces: frozenset[str] = frozenset()
+    roles: frozenset[str] = frozenset()
+    councils: frozenset[str] = frozenset()
+    tasks: frozenset[str] = frozenset()
+    read_only: bool = False
+    person: bool = True  # an agent may flag a fact, but not approve, reject or forget one
+
+
+class Place(NamedTuple):
+    """A folder of this machine, and the marks by which it is recognised after a move or as a clone."""
+
+    path: str  # a repository's git folder, which its worktrees share, or a plain folder
+    root: str
+    stamp: str = ""  # of the git folder: a move keeps it, a copy does not
+    first_commit: str = ""
+    remotes: tuple[str, ...] = ()

@@ -1,0 +1,56 @@
+"""The seam between the store and a database. Everything above it is SQL that SQLite and PostgreSQL both run."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol
+
+Row = tuple[Any, ...]
+
+
+class Clause(NamedTuple):
+    sql: str
+    values: tuple[object, ...] = ()
+
+
+class Session(Protocol):
+    """One transaction. Placeholders are `?`."""
+
+    def rows(self, sql: str, values: Sequence[object] = ()) -> list[Row]: ...
+
+    def stream(self, sql: str, values: Sequence[object] = ()) -> Iterator[Row]: ...
+
+    def run(self, sql: str, values: Sequence[object] = ()) -> None: ...
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    def insert(self, sql: str, values: Sequence[object]) -> int:
+        """Insert one row into a table with a generated `number`, and return that number."""
+
+    def index(self, number: int, partition: str, terms: str) -> None:
+        """Make a record findable by its space-separated terms, within one partition of the lexical index."""
+
+    def unindex(self, number: int, partition: str, terms: str) -> None: ...
+
+    def clear_index(self) -> None: ...
+
+    def matching(self, partitions: Sequence[str], groups: Sequence[Sequence[str]]) -> Clause:
+        """A relation with a column `number`: the records that have all the terms of any one group."""
+
+
+class Backend(Protocol):
+    def read(self) -> AbstractContextManager[Session]:
+        """A consistent snapshot, which never blocks a writer."""
+
+    def write(self, workspace: int) -> AbstractContextManager[Session]:
+        """A transaction that excludes other writers to this workspace (0: to the tables that all share)."""
+
+    def purge(self) -> bool:
+        """Rid the database's files of what was deleted. False if a reader is in the way."""
+
+    def faults(self) -> list[str]:
+        """Damage that the database finds in itself."""
+
+    def rehearsal(self) -> "Backend":
+        """The same data, where writes have no lasting effect."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,77 @@
+"""Every change that can be made to a workspace, as the events that record it."""
+
+from collections.abc import Mapping, Sequence
+
+from rotulus.model.claims import Evidence
+from rotulus.model.events import EventType, Payload
+from rotulus.model.records import Record
+from rotulus.model.time import Instant
+from rotulus.model.workspaces import Workspace
+from rotulus.store import codec, ledger
+from rotulus.store.backend import Session
+from rotulus.store.ledger import Ledger
+
+PURGE_DUE = "purge-due"
+
+
+class Changes:
+    """Trusts its caller, which is the gate."""
+
+    def __init__(self, session: Session, workspace: Workspace, chain: Ledger) -> None:
+        self._session, self._workspace, self._ledger = session, workspace, chain
+
+    def add(self, record: Record, reason: str) -> None:
+        self._ledger.append(EventType.RECORD_ADDED, record.id, _version(record, reason))
+
+    def revise(self, record: Record, reason: str, *, reworded: bool) -> None:
+        self._ledger.append(EventType.RECORD_REVISED, record.id, _version(record, reason))
+        if reworded:
+            numbered = "SELECT number FROM records WHERE workspace = ? AND id = ?"
+            self._session.run(f"DELETE FROM vectors WHERE record IN ({numbered})", (self._workspace.number, record.id))
+
+    def add_evidence(self, record_id: str, evidence: Evidence) -> None:
+        self._ledger.append(EventType.EVIDENCE_ADDED, record_id, {"evidence": codec.evidence_to_json(evidence)})
+
+    def withdraw_evidence(self, record_id: str, events: Sequence[str]) -> None:
+        self._ledger.append(EventType.EVIDENCE_WITHDRAWN, record_id, {"events": list(events)})
+
+    def link(self, record_id: str, similar: Mapping[str, float]) -> None:
+        self._ledger.append(EventType.LINK_ADDED, record_id, {"similar": dict(similar)})
+
+    def erase(self, record_id: str, events: Sequence[str] | None, *, purge: bool) -> None:
+        """Erase the payloads of these events of a record; with None, all that it was ever said to be."""
+        whole = events is None
+        if events is None:
+            history = ledger.of_record(self._session, self._workspace, record_id)
+            events = [event.id for event in history if event.payload and event.type != EventType.PAYLOADS_ERASED]
+        self._ledger.append(EventType.PAYLOADS_ERASED, record_id, {"events": list(events), "whole": whole})
+        if purge:
+            self._purge_is_due()
+
+    def add_tombstone(self, record: Record, digests: Payload) -> None:
+        payload = {"visibility": record.label.visibility, "digests": digests}
+        self._ledger.append(EventType.TOMBSTONE_ADDED, record.id, payload)
+
+    def lift_tombstone(self, record_id: str) -> None:
+        self._ledger.append(EventType.TOMBSTONE_LIFTED, record_id, {})
+
+    def finish_run(self, started: Instant) -> None:
+        self._ledger.append(EventType.RUN_FINISHED, "", {"started": started})
+
+    def delete_workspace(self) -> None:
+        self._ledger.append(EventType.WORKSPACE_DELETED, "", {})
+        self._purge_is_due()
+
+    def put_vectors(self, model: str, vectors: Mapping[int, bytes]) -> None:
+        self._session.run_many("DELETE FROM vectors WHERE record = ?", [(number,) for number in vectors])
+        rows = [(number, self._workspace.number, model, vector) for number, vector in vectors.items()]
+        self._session.run_many("INSERT INTO vectors (record, workspace, model, vector) VALUES (?, ?, ?, ?)", rows)
+
+    def _purge_is_due(self) -> None:
+        # Noted with the erasure itself, so that a crash before the purge does not leave the text behind for good.
+        sql = "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+        self._session.run(sql, (PURGE_DUE, str(self._ledger.at)))
+
+
+def _version(record: Record, reason: str) -> Payload:
+    return {"record": codec.record_to_json(record), "reason": reason}

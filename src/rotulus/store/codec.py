@@ -1,0 +1,84 @@
+"""Records and evidence as JSON, the form in which payloads and projections hold them.
+
+A field that is absent takes its default, so a field can be added without a migration.
+"""
+
+import json
+from typing import Any
+
+from rotulus.model.claims import Anchor, AnchorKind, Evidence, FactKind, Rivalry, Source, Stance
+from rotulus.model.events import Payload
+from rotulus.model.records import (
+    Check,
+    Classification,
+    FactDetail,
+    Label,
+    Period,
+    Record,
+    RecordKind,
+    Ruling,
+    Space,
+    State,
+    TurnDetail,
+    Verdict,
+)
+from rotulus.model.steps import Voice
+
+dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+loads = json.JSONDecoder().decode
+
+
+def _fields(value: Record | FactDetail | TurnDetail | Evidence) -> Payload:
+    defaults = value._field_defaults
+    pairs = zip(value._fields, value, strict=True)
+    return {name: field for name, field in pairs if name not in defaults or field != defaults[name]}
+
+
+def record_to_json(record: Record) -> Payload:
+    fields = _fields(record)
+    fields["detail"] = _fields(record.detail)
+    if record.metadata:
+        fields["metadata"] = dict(record.metadata)
+    return fields
+
+
+def record_from_json(stored: Payload) -> Record:
+    fields = dict(stored)
+    space, visibility, classification = fields["label"]
+    kind = fields["kind"] = RecordKind(fields["kind"])
+    fields["label"] = Label(Space(space), visibility, Classification(classification))
+    fields["state"] = State(fields["state"])
+    fields["periods"] = tuple(Period(*period) for period in fields["periods"])
+    fields["detail"] = _DETAILS[kind](dict(fields["detail"]))
+    return Record(**fields)
+
+
+def _fact(fields: dict[str, Any]) -> FactDetail:
+    fields["kind"] = FactKind(fields["kind"])
+    fields["rivalry"] = Rivalry(fields.get("rivalry", Rivalry.COEXIST))
+    fields["entities"] = tuple(fields.get("entities", ()))
+    fields["checks"] = tuple(
+        Check(Anchor(AnchorKind(kind), name), holds, since) for (kind, name), holds, since in fields.get("checks", ())
+    )
+    if verdict := fields.get("verdict"):
+        fields["verdict"] = Verdict(Ruling(verdict[0]), *verdict[1:])
+    return FactDetail(**fields)
+
+
+def _turn(fields: dict[str, Any]) -> TurnDetail:
+    fields["voice"] = Voice(fields["voice"])
+    return TurnDetail(**fields)
+
+
+_DETAILS = {RecordKind.FACT: _fact, RecordKind.TURN: _turn}
+
+
+def evidence_to_json(evidence: Evidence) -> Payload:
+    return _fields(evidence)
+
+
+def evidence_from_json(stored: Payload) -> Evidence:
+    fields = dict(stored)
+    fields["source"], fields["voice"] = Source(fields["source"]), Voice(fields["voice"])
+    fields["stance"] = Stance(fields.get("stance", Stance.HOLDS))
+    return Evidence(**fields)

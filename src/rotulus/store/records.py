@@ -1,0 +1,161 @@
+"""Reading records, their evidence and their history, within a scope."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rotulus.model.claims import Evidence
+from rotulus.model.events import Event, EventType, LinkKind, Payload
+from rotulus.model.records import FACTS, Filter, Record, RecordKind, State
+from rotulus.model.time import Instant
+from rotulus.store import codec, ledger
+from rotulus.store.backend import Clause, Session
+from rotulus.store.scope import Scope, batches, condition, marks
+
+ANY = Filter()
+
+
+class Revision(NamedTuple):
+    at: Instant
+    actor: str
+    record: Record
+    reason: str
+
+
+class Link(NamedTuple):
+    kind: LinkKind
+    record: Record
+    weight: float
+
+
+class Records:
+    def __init__(self, session: Session, scope: Scope) -> None:
+        self._session, self._scope = session, scope
+
+    def all(self, only: Filter) -> list[Record]:
+        """Oldest first."""
+        return self._select(only, Clause("TRUE"))
+
+    def get(self, record_id: str) -> Record | None:
+        return next(iter(self._select(ANY, Clause("r.id = ?", (record_id,)))), None)
+
+    def starting_with(self, prefix: str) -> list[Record]:
+        return self._select(ANY, Clause("r.id >= ? AND r.id < ?", (prefix, prefix + "~")), limit=10)
+
+    def numbered(self, numbers: Sequence[int], only: Filter = ANY) -> dict[int, Record]:
+        found: dict[int, Record] = {}
+        for batch in batches(numbers):
+            found |= self._numbered(only, Clause(f"r.number IN ({marks(batch)})", tuple(batch)), by_number=True)
+        return found
+
+    def with_key(self, kind: RecordKind, key: str, visibility: str) -> Record | None:
+        only = Filter(kinds=(kind,), visibility=visibility)
+        return next(iter(self._select(only, Clause("r.key = ?", (key,)))), None)
+
+    def keys_held(self, only: Filter, keys: Sequence[str]) -> set[str]:
+        allowed, held = condition(self._scope, only), set[str]()
+        for batch in batches(keys):
+            sql = f"SELECT r.key FROM records r WHERE {allowed.sql} AND r.key IN ({marks(batch)})"
+            held.update(key for (key,) in self._session.rows(sql, (*allowed.values, *batch)))
+        return held
+
+    def in_slot(self, slot: str, visibility: str) -> list[Record]:
+        return self._select(Filter(visibility=visibility), Clause("r.slot = ? AND r.slot <> ''", (slot,)))
+
+    def mentioning(self, entity: str, only: Filter = ANY, limit: int | None = None) -> list[Record]:
+        sql = "SELECT record FROM mentions WHERE workspace = ? AND entity = ?"
+        among = Clause(f"r.number IN ({sql})", (self._scope.workspace.number, entity))
+        return list(self._numbered(only, among, limit, by_number=True).values())
+
+    def older_than(self, only: Filter, at: Instant) -> list[Record]:
+        return self._select(only, Clause("r.valid_from < ?", (at,)))
+
+    def next_position(self, parent: str) -> int:
+        allowed = condition(self._scope, Filter(parent=parent))
+        sql = f"SELECT r.position FROM records r WHERE {allowed.sql} ORDER BY r.position DESC LIMIT 1"
+        return next((position + 1 for (position,) in self._session.rows(sql, allowed.values)), 0)
+
+    def counts(self) -> dict[tuple[RecordKind, State], int]:
+        allowed = condition(self._scope, ANY)
+        sql = f"SELECT r.kind, r.state, count(*) FROM records r WHERE {allowed.sql} GROUP BY r.kind, r.state"
+        return {(RecordKind(kind), State(state)): n for kind, state, n in self._session.rows(sql, allowed.values)}
+
+    def evidence(self, record_ids: Sequence[str]) -> dict[str, dict[str, Evidence]]:
+        """For each record, its evidence by the id of the event that added it, in the order that it happened."""
+        allowed, found = condition(self._scope, ANY), list[tuple[str, str, Evidence]]()
+        for batch in batches(record_ids):
+            rows = self._session.rows(
+                "SELECT r.id, e.event, e.body FROM records r JOIN evidence e ON e.record = r.number"
+                f" WHERE {allowed.sql} AND r.id IN ({marks(batch)}) ORDER BY e.number",
+                (*allowed.values, *batch),
+            )
+            found += [(record, event, codec.evidence_from_json(codec.loads(body))) for record, event, body in rows]
+        result: dict[str, dict[str, Evidence]] = {record_id: {} for record_id in record_ids}
+        for record, event, evidence in sorted(found, key=lambda item: item[2].at):
+            result[record][event] = evidence
+        return result
+
+    def events(self, record_id: str) -> list[Event]:
+        return ledger.of_record(self._session, self._scope.workspace, record_id) if self.get(record_id) else []
+
+    def revisions(self, record_id: str) -> list[Revision]:
+        """Oldest first, without those that were written for other readers."""
+        found = [
+            Revision(event.at, event.actor, codec.record_from_json(event.payload["record"]), event.payload["reason"])
+            for event in self.events(record_id)
+            if event.payload and event.type in (EventType.RECORD_ADDED, EventType.RECORD_REVISED)
+        ]
+        return [revision for revision in found if self._scope.sees(revision.record.label.visibility)]
+
+    def links(self, record: Record, limit: int) -> list[Link]:
+        """What it replaced and what replaced it, then up to `limit` each of similar facts and those on its entities."""
+        successor = self.get(record.successor) if record.successor else None
+        found = [Link(LinkKind.SUCCESSOR, successor, 1.0)] if successor else []
+        earlier = self._select(ANY, Clause("r.successor = ? AND r.successor <> ''", (record.id,)))
+        found += [Link(LinkKind.PREDECESSOR, other, 1.0) for other in earlier]
+        sql = "SELECT l.other, l.weight FROM links l JOIN records r ON r.number = l.record WHERE r.workspace = ? AND r.id = ?"
+        weights = dict(self._session.rows(sql, (self._scope.workspace.number, record.id)))
+        similar = [Link(LinkKind.SIMILAR, other, weights[n]) for n, other in self.numbered(list(weights)).items()]
+        found += sorted(similar, key=lambda link: -link.weight)[:limit]
+        entities = record.fact.entities if record.kind is RecordKind.FACT else ()
+        sharing = [other for entity in entities for other in self.mentioning(entity, ANY, limit + 1)]
+        found += [Link(LinkKind.ENTITY, other, 1.0) for other in sharing if other.id != record.id][:limit]
+        return list({link.record.id: link for link in reversed(found)}.values())[::-1]
+
+    def tombstones(self) -> dict[str, Payload]:
+        sql = "SELECT id, visibility, body FROM tombstones WHERE workspace = ?"
+        rows = self._session.rows(sql, (self._scope.workspace.number,))
+        return {record: codec.loads(body) for record, visibility, body in rows if self._scope.sees(visibility)}
+
+    def runs(self) -> list[tuple[Instant, Instant]]:
+        """When each run of `crystallize` that changed something started and ended, oldest first."""
+        sql = "SELECT started, at FROM runs WHERE workspace = ? ORDER BY number"
+        return [(started, at) for started, at in self._session.rows(sql, (self._scope.workspace.number,))]
+
+    def facts_changed_since(self, at: Instant) -> list[Record]:
+        changed = Clause("EXISTS (SELECT 1 FROM spans c WHERE c.record = r.number AND c.known_from > ?)", (at,))
+        return self._select(FACTS, changed)
+
+    def _select(self, only: Filter, also: Clause, limit: int | None = None) -> list[Record]:
+        return list(self._numbered(only, also, limit).values())
+
+    def _numbered(
+        self, only: Filter, also: Clause, limit: int | None = None, *, by_number: bool = False
+    ) -> dict[int, Record]:
+        allowed = condition(self._scope, only)
+        # With the numbers in hand, no index is better than they are; as an expression, the rule cannot choose one.
+        rule = f"({allowed.sql}) IS TRUE" if by_number else allowed.sql
+        rows = self._session.rows(
+            f"SELECT r.number, b.body FROM records r JOIN bodies b ON b.number = r.number WHERE {rule} AND {also.sql}"
+            + (f" LIMIT {limit:d}" if limit else ""),
+            allowed.values + also.values,
+        )
+        found = {number: codec.record_from_json(codec.loads(body)) for number, body in sorted(rows)}
+        if only.known_at is None:
+            return found
+        rewound = {number: self._as_known(record, only.known_at) for number, record in found.items()}
+        return {number: record for number, record in rewound.items() if record}
+
+    def _as_known(self, record: Record, at: Instant) -> Record | None:
+        if record.kind is not RecordKind.FACT:
+            return record
+        return next((revision.record for revision in reversed(self.revisions(record.id)) if revision.at <= at), None)

@@ -1,0 +1,75 @@
+"""The reader's rule and a filter, as the condition that every query of records starts from."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from rotulus.model.records import Filter
+from rotulus.model.workspaces import Workspace
+from rotulus.store.backend import Clause
+
+_VALUES_PER_QUERY = 500
+_T = TypeVar("_T")
+
+
+class Scope(NamedTuple):
+    """What one principal may read of one workspace. Only the gate makes these."""
+
+    workspace: Workspace
+    visibilities: frozenset[str] | None  # None for all of them
+
+    def sees(self, visibility: str) -> bool:
+        return self.visibilities is None or visibility in self.visibilities
+
+
+def marks(values: Collection[object]) -> str:
+    return ", ".join("?" * len(values)) or "NULL"
+
+
+def batches(values: Sequence[_T]) -> Iterator[Sequence[_T]]:
+    for start in range(0, len(values), _VALUES_PER_QUERY):
+        yield values[start : start + _VALUES_PER_QUERY]
+
+
+def condition(scope: Scope, only: Filter) -> Clause:
+    """True of the rows of `records r` that the reader may see and the filter asks for."""
+    parts = [Clause("r.workspace = ?", (scope.workspace.number,))]
+    if scope.visibilities is not None:
+        parts.append(_among("r.visibility", sorted(scope.visibilities)))
+    if only.visibility:
+        parts.append(Clause("r.visibility = ?", (only.visibility,)))
+    if only.kinds:
+        parts.append(_among("r.kind", only.kinds))
+    if only.parent:
+        parts.append(Clause("r.parent = ? AND r.parent <> ''", (only.parent,)))
+    if only.as_of is not None or only.known_at is not None:
+        parts.append(_at_the_time(only))
+    elif only.states:
+        parts.append(_among("r.state", only.states))
+    return _all(parts)
+
+
+def _at_the_time(only: Filter) -> Clause:
+    """A fact has a span for each of its periods, as known between two revisions. Other records have two dates."""
+    span, plain = [Clause("s.record = r.number")], [Clause("r.kind <> 'fact'")]
+    if only.states:
+        span.append(_among("s.state", only.states))
+        plain.append(_among("r.state", only.states))
+    if only.as_of is not None:
+        span.append(Clause("s.valid_from <= ? AND (s.valid_to IS NULL OR s.valid_to > ?)", (only.as_of,) * 2))
+        plain.append(Clause("r.valid_from <= ?", (only.as_of,)))
+    if only.known_at is None:
+        span.append(Clause("s.known_to IS NULL"))
+    else:
+        span.append(Clause("s.known_from <= ? AND (s.known_to IS NULL OR s.known_to > ?)", (only.known_at,) * 2))
+        plain.append(Clause("r.recorded_at <= ?", (only.known_at,)))
+    of_span, of_plain = _all(span), _all(plain)
+    sql = f"(({of_plain.sql}) OR EXISTS (SELECT 1 FROM spans s WHERE {of_span.sql}))"
+    return Clause(sql, of_plain.values + of_span.values)
+
+
+def _among(column: str, values: Sequence[str]) -> Clause:
+    return Clause(f"{column} IN ({marks(values)})", tuple(values))
+
+
+def _all(parts: Sequence[Clause]) -> Clause:
+    return Clause(" AND ".join(part.sql for part in parts), tuple(value for part in parts for value in part.values))

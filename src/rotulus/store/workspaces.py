@@ -1,0 +1,67 @@
+"""The store's workspaces, the folders that they stand for, and their bookmarks."""
+
+import os
+from collections.abc import Mapping
+
+from rotulus.model.events import EventType
+from rotulus.model.time import Instant
+from rotulus.model.workspaces import Place, Workspace
+from rotulus.store import codec
+from rotulus.store.backend import Session
+from rotulus.store.ledger import Ledger
+
+_COLUMNS = "w.number, w.id, coalesce(w.name, ''), w.title"
+
+
+def listed(session: Session, *, deleted_too: bool = False) -> list[Workspace]:
+    found = map(Workspace._make, session.rows(f"SELECT {_COLUMNS} FROM workspaces w ORDER BY w.name"))
+    return [workspace for workspace in found if workspace.name or deleted_too]
+
+
+def named(session: Session, name: str) -> Workspace | None:
+    found = session.rows(f"SELECT {_COLUMNS} FROM workspaces w WHERE w.name = ?", (name,))
+    return Workspace._make(found[0]) if found else None
+
+
+def create(session: Session, name: str, title: str, actor: str, at: Instant) -> Workspace:
+    workspace_id = os.urandom(16).hex()
+    number = session.insert("INSERT INTO workspaces (id, name, title) VALUES (?, ?, ?)", (workspace_id, name, title))
+    workspace = Workspace(number, workspace_id, name, title)
+    ledger = Ledger(session, workspace, actor, at)
+    ledger.append(EventType.WORKSPACE_CREATED, "", {"name": name, "title": title, "digest_key": os.urandom(32).hex()})
+    ledger.close()
+    return workspace
+
+
+def digest_key(session: Session, workspace: Workspace) -> bytes:
+    """The key of the digests that forgetting leaves. It is in the first event, and so goes where the workspace does."""
+    sql = "SELECT p.body FROM events e JOIN payloads p USING (number) WHERE e.workspace = ? AND e.sequence = 1"
+    found = session.rows(sql, (workspace.number,))
+    return bytes.fromhex(codec.loads(found[0][0])["digest_key"]) if found else b""
+
+
+def places(session: Session) -> dict[Place, Workspace]:
+    rows = session.rows(
+        f"SELECT p.path, p.root, p.stamp, p.first_commit, p.remotes, {_COLUMNS}"
+        " FROM places p JOIN workspaces w ON w.number = p.workspace ORDER BY w.number, p.path"
+    )
+    return {Place._make((*row[:4], tuple(codec.loads(row[4])))): Workspace._make(row[5:]) for row in rows}
+
+
+def put_place(session: Session, place: Place, workspace: Workspace) -> None:
+    session.run("DELETE FROM places WHERE path = ?", (place.path,))
+    row = (place.path, workspace.number, place.root, place.stamp, place.first_commit, codec.dumps(place.remotes))
+    session.run("INSERT INTO places VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+def bookmarks(session: Session, workspace: Workspace, prefix: str) -> dict[str, str]:
+    sql = "SELECT name, value FROM bookmarks WHERE workspace = ? AND name >= ? AND name < ?"
+    return dict(session.rows(sql, (workspace.number, prefix, prefix + "\U0010ffff")))
+
+
+def put_bookmarks(session: Session, workspace: Workspace, values: Mapping[str, str | None]) -> None:
+    """None removes a bookmark."""
+    names = [(workspace.number, name) for name in values]
+    session.run_many("DELETE FROM bookmarks WHERE workspace = ? AND name = ?", names)
+    rows = [(workspace.number, name, value) for name, value in values.items() if value is not None]
+    session.run_many("INSERT INTO bookmarks VALUES (?, ?, ?)", rows)
