@@ -30,7 +30,8 @@ _COMMAND_KEYS = ("command", "cmd", "commands", "command_line")
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file", "relativeWorkspacePath")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _REPORT = re.compile(
-    r"(?:(?:Chunk ID|Command|Wall time|Exit code|Process \w+ with|Original token count|Total output lines)\b.*\n)+Output:\n?"
+    r"(?:(?:Chunk ID|Command|Wall time|Exit code|Process \w+ with|Original token count|Total output lines)\b.*\n)+"
+    r"Output:\n?"
 )
 _EXIT_CODE = re.compile(r"(?:Exit code:?|Process exited with code) (-?\d+)")
 _LAST_EXIT_CODE = re.compile(r"(?:^Exit Code:|<exited with exit code|completed with exit code) (-?\d+)", re.MULTILINE)
@@ -49,6 +50,8 @@ def describe(tool: str, arguments: Any) -> Call:
         return Call(action, tool, _start(command.strip(), COMMAND_CHARS_MAX))
     if action is Action.OTHER:
         return Call(action, tool)
+    if isinstance(paths := arguments.get("paths"), list):
+        return Call(action, tool, "", tuple(path for path in paths if isinstance(path, str)))
     for key in _PATH_KEYS:
         if (path := arguments.get(key)) and isinstance(path, str):
             return Call(action, tool, "", (path,))

@@ -85,8 +85,7 @@ class _Session(Recorder):
         self.branch = get("gitBranch") or self.branch
         self.subagent = get("isSidechain") is True
         self.time = get("timestamp") or self.time
-        uuid = get("uuid") or f"{self.conversation}:{self.position}"
-        self.enter(uuid if len(uuid) >= 32 else f"{uuid}:{get('timestamp')}")
+        self.enter_record(get("uuid"))
 
     def _assistant(self, record: Record) -> None:
         message = record["message"]

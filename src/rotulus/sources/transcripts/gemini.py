@@ -29,7 +29,8 @@ class Gemini:
             return
         project = Project(folders)
         registry = files.mapping(files.settings(home / "projects.json").get("projects"))
-        names = {str(name) for folder, name in registry.items() if folder in project} | _hashes(project)
+        names = {str(name) for folder, name in registry.items() if folder in project}
+        names |= {sha256(folder.encode(errors="replace")).hexdigest() for folder in project.with_subfolders()}
         for entry in listing:
             if entry.name in names or files.head(f"{entry.path}/.project_root").strip() in project:
                 for path in files.below(Path(entry.path, "chats"), (".json", ".jsonl")):
@@ -44,16 +45,9 @@ class Gemini:
     def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:
         path = transcript.path
         chat = _Chat(transcript.conversation or path.stem, files.modified(path), skipped)
-        is_log = isinstance(files.parsed(files.head(path).strip().partition("\n")[0]), dict)
-        if is_log:
+        if any(files.mapping(line) for line in files.head(path).splitlines() if line.startswith("{")):
             return chat.replay(record for _, record in jsonl.records(path, 0, skipped))
         return chat.replay(filter(None, [files.mapping(files.document(path, skipped))]))
-
-
-def _hashes(project: Project) -> set[str]:
-    """Older versions record only a hash of the folder, so of the subfolders only the first level is tried."""
-    subfolders = [entry.path for folder in project.spellings for entry in files.entries(folder)]
-    return {sha256(folder.encode(errors="replace")).hexdigest() for folder in project.spellings + subfolders}
 
 
 class _Chat(Recorder):

@@ -1,9 +1,10 @@
 """JSON Lines by stream, in bounded memory, from where the last run stopped."""
 
 import io
+import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
@@ -18,6 +19,7 @@ UNPACKED_BYTES_MAX = 4 * 2**30
 Record = dict[str, Any]
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_BROKEN_OPENING_LINES = 10
 _BUFFER_BYTES = 2**18
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 # Ends where no escape and no UTF-8 character is cut.
@@ -25,7 +27,7 @@ _SAFE_CUT = re.compile(rb"[^\\](?=\\)|[^\\]{6}(?![\x80-\xbf])")
 _parse = json.JSONDecoder(strict=False).raw_decode
 
 
-def records(path: Path, position: int, skipped: Skipped) -> Iterator[tuple[int, Record]]:
+def records(path: Path, position: int, skipped: Skipped) -> Generator[tuple[int, Record], None, None]:
     """Each object with the position of its line. A position that is not the start of a line counts as 0."""
     with path.open("rb", buffering=_BUFFER_BYTES) as file:
         start = file.read(4096)
@@ -47,13 +49,19 @@ def records(path: Path, position: int, skipped: Skipped) -> Iterator[tuple[int, 
 def first(path: Path, count: int) -> list[Record]:
     """The opening records, for telling what a file is; none if it cannot be read."""
     found: list[Record] = []
+    broken = itertools.count(1)
+
+    def give_up(reason: str) -> None:
+        if next(broken) > _BROKEN_OPENING_LINES:
+            raise EOFError
+
     try:
-        with closing(records(path, 0, lambda reason: None)) as lines:  # type: ignore[type-var]
+        with closing(records(path, 0, give_up)) as lines:
             for _, record in lines:
                 found.append(record)
                 if len(found) == count:
                     break
-    except OSError:
+    except (OSError, EOFError):
         pass
     return found
 

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from rotulus.sources.transcripts import files
+
 _DRIVE = re.compile(r"(?:/mnt/|/cygdrive/|/)([a-zA-Z])(?=/|$)|/?([a-zA-Z]):")
 _WSL_SHARE = re.compile(r"^//wsl(?:\$|\.localhost)/[^/]+", re.IGNORECASE)
 
@@ -45,6 +47,10 @@ class Project:
         self.spellings = sorted({str(f) for f in folders} | {os.path.realpath(f) for f in folders})
         self._roots = tuple(_comparable(spelling) for spelling in self.spellings)
         self._answers: dict[str, bool] = {}
+
+    def with_subfolders(self) -> list[str]:
+        """The candidates for a folder that is recorded only as a hash: the project's own, and one level below."""
+        return self.spellings + [entry.path for folder in self.spellings for entry in files.entries(folder)]
 
     def __contains__(self, recorded: object) -> bool:
         if not isinstance(recorded, str) or not recorded:

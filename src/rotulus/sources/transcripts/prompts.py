@@ -12,7 +12,7 @@ _INJECTED = re.compile(
     r"|subagent_notification|skill|skill-context|skill-format|session_context|current_datetime|reminder|sql_tables"
     r"|additional_data|attached_files|open_and_recently_viewed_files|file_content|folder_content|url_content"
     r"|explicit_instructions|codex_internal_context|goal_context|recommended_plugins|tools_changed_notice"
-    r"|state_snapshot|loaded_context|image)"
+    r"|state_snapshot|mode_notice|loaded_context|image)"
     r"(?:\s[^<>]{0,1000})?>"
 )
 _REMINDER = re.compile(r"<(system-reminder)>")
@@ -44,6 +44,11 @@ _NOTICES = (
     "Warning: apply_patch was requested via",
     "Warning: The maximum number of unified exec processes",
     "[SUGGESTION MODE:",
+    # What /init expands to, in agents that record only the expansion.
+    "Generate a file named AGENTS.md that serves as a contributor guide",
+    "Please analyze this codebase and create a",
+    "Create or update `AGENTS.md` for this repository",
+    "You are an AI agent that brings the power of Gemini",
 )
 _REFUSAL = re.compile(
     r"The user (?:doesn't want to (?:proceed|take this action)|rejected permission|denied this operation"

@@ -18,6 +18,7 @@ UNKNOWN = "unknown record"
 
 _R = TypeVar("_R")
 _YEAR_3000 = 32_503_680_000 * SECOND
+_UNIQUE_ID_CHARS = 20
 _QUIET = (Action.READ, Action.EDIT)
 
 
@@ -89,6 +90,15 @@ class Recorder:
         if scope != self._scope:
             self._scope = scope
             self._repeats = {}
+
+    def enter_record(self, name: object) -> None:
+        """Enter a record by its id. A UUID is the same in a fork; a short id is unique only with more beside it."""
+        if isinstance(name, str) and len(name) >= _UNIQUE_ID_CHARS:
+            self.enter(name)
+        elif name and self.time:
+            self.enter(f"{name}:{self.time}")
+        else:
+            self.enter(f"{self.conversation}:{name or self.position}")
 
     def prompt(self, text: str, *, queued: bool = False) -> None:
         """A message in the user's role, of which only some is the human's."""
