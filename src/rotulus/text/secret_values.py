@@ -1,0 +1,82 @@
+"""Judging a value that a rule has found: a secret, or a placeholder, a word, a path or code."""
+
+import re
+
+_PLACEHOLDER = re.compile(
+    r"""[<\[{(].*[>\]})]$ | \$[{(] | \$[A-Za-z_][A-Za-z_]*\d?$ | \$[A-Z_0-9]+$ | \$env: | \{\{ | \#\{
+    | %[(\w]+[%)]s?$ | <\w | (?:[a-z]{2,8}[-_])*(?:your|insert|replace|enter)[-_ ] | (?:change|replace)[-_]?me$
+    | .*(?:redacted|placeholder|\.\.\.|…|xxxx|\*\*\*|\$\{|[-_]here$) | (.)\1*$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_LOCATION = re.compile(r"(?:\.{0,2}|~)/[a-z.][\w.-]*(?:/[\w.-]+)*/?$|[A-Za-z]:\\|\w+://|arn:|[\w./-]+\.[a-z]{2,4}$")
+_CODE = re.compile(
+    r"""[&*!@]?[A-Za-z_$][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)+!?(?:$|[(\[<])  # an attribute, or a call of one
+    | [&*!]?[A-Za-z_]+\d{0,3}!?[(\[<] | [a-z_][a-z_\d]*\( | [(\[{]""",
+    re.VERBOSE,
+)
+_IDENTIFIER = re.compile(
+    r"[&*@:_]*(?:[A-Z]?[a-z]{2,}\d?(?:[A-Z][a-z]{2,}|[A-Z]{2,4}$)+"
+    r"|[a-z]+\d?(?:_[a-z]+\d?)+|[A-Z]+\d?(?:_[A-Z]+\d?)+)$"
+)
+_NAMES_ITSELF = re.compile(r"(?:[a-z]+[-_ ]?)?(?:pass(?:word|wd)?|pwd|secret|token|key)s?$", re.IGNORECASE)
+_WORD = re.compile(r"[A-Z]?[a-z]+(?:[-/'’][a-z]+)*$|[A-Z]+$")
+_DESCRIBES = re.compile(r"[a-z-]+(?:ed|ing|ly|ble|ive|al|ous|less|tory)$", re.IGNORECASE)
+_ORDINARY = frozenset(
+    """
+    absent again also always any await bad below above blank bool boolean buffer bytes correct default else empty error
+    false field fine from good gone here hidden input instead int invalid known later long new nil none not now null
+    number object okay only optional plain plaintext present private prompt public random ready right safe same secure
+    self sent set short shown stdin still str string strong text that the then there this true undefined unknown unset
+    unique valid value varchar weak what with wrong yes
+    """.split()  # noqa: SIM905
+)
+_HEX = re.compile(r"(?:0x)?[0-9a-fA-F-]+$")
+_SPELLED = re.compile(r"[A-Z]?[a-z]{3,}")
+_RUNS = re.compile(r"[A-Z]+|[a-z]+|[0-9]+")
+_LETTERS = re.compile(r"[A-Za-z]")
+_RANDOM_CHARS_MIN = 24
+
+
+def is_filled(value: str) -> bool:
+    """For a place that holds nothing but secrets: anything that is not a placeholder."""
+    return not _PLACEHOLDER.match(value)
+
+
+def is_password(value: str, *, quoted: bool, alone: bool) -> bool:
+    """People choose words as passwords, so a plain word counts if it is quoted, or `alone` in its place."""
+    if len(value) < 4 or not is_filled(value) or _LOCATION.match(value) or value.lower() in _ORDINARY:
+        return False
+    if quoted:
+        is_sentence = " " in value and (value[0].isupper() or value[0] == " " or "password" in value.lower())
+        return not (is_sentence or value.lower() == "password" or (value.isupper() and _IDENTIFIER.match(value)))
+    if _CODE.match(value) or _IDENTIFIER.match(value) or _NAMES_ITSELF.match(value) or not value.isascii():
+        return not value.isascii() and bool(re.search(r"[A-Za-z].*\d", value[:100]))
+    return (alone and not _DESCRIBES.match(value)) if _WORD.match(value) else any(map(str.isalnum, value))
+
+
+def is_token(value: str, *, quoted: bool = False) -> bool:
+    """Programs make tokens, so a token is no word, name or short number."""
+    if len(value) < 6 or " " in value or not value.isascii() or not is_filled(value) or _LOCATION.match(value):
+        return False
+    if is_random(value):
+        return True
+    if (_CODE.match(value) and not (quoted and len(value) > 40)) or _IDENTIFIER.match(value):
+        return False
+    if not _LETTERS.search(value):
+        return len(value) >= 16
+    return any(map(str.isdigit, value)) or (len(value) >= 16 and value.isalpha())
+
+
+def is_random(value: str) -> bool:
+    """Whether letters of both cases and digits alternate as they do by chance, and spell few words."""
+    if len(value) < _RANDOM_CHARS_MIN or _HEX.match(value):
+        return False
+    value = value[:200]
+    size, capitals, small = len(value), sum(map(str.isupper, value)), sum(map(str.islower, value))
+    if min(capitals, small) < size * 0.15 or sum(map(len, _SPELLED.findall(value))) > size * 0.62:
+        return False
+    return len(_RUNS.findall(value)) >= size * 0.42 and sum(map(str.isalnum, value)) >= size * 0.85
+
+
+def is_random_in_one_case(value: str) -> bool:
+    return not _HEX.match(value) and len(_RUNS.findall(value[:200])) >= min(len(value), 200) * 0.2
