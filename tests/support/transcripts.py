@@ -5,6 +5,8 @@ import re
 import uuid
 from datetime import UTC, datetime, timedelta
 
+from rotulus.sources.transcripts import finding
+
 DECLINED = (
     "The user doesn't want to proceed with this tool use. The tool use was rejected. "
     "To tell you how to proceed, the user said:\n"
@@ -109,3 +111,49 @@ class ClaudeTranscript:
 
     def _assistant(self, block):
         return self.record("assistant", message={"role": "assistant", "model": "claude", "content": [block]})
+
+
+def write_lines(path, *records):
+    """A JSONL file of any agent's records."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def write_text(path, content):
+    """A file of text, or of indented JSON."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = content if isinstance(content, str) else json.dumps(content, indent=2, ensure_ascii=False)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def steps_in(*paths, position=0, skipped=None):
+    """The steps of these files or folders. Nothing may be skipped, unless a list is given for the reasons."""
+    reasons = [] if skipped is None else skipped
+    found = finding.in_paths(paths, reasons.append)
+    steps = [step for transcript in found for step in finding.read(transcript, position, reasons.append)]
+    assert skipped is not None or reasons == []
+    return steps
+
+
+def steps_for(*folders):
+    """The steps of the transcripts that discovery finds for these folders."""
+    reasons = []
+    found = finding.discover(folders, reasons.append)
+    steps = [step for transcript in found for step in finding.read(transcript, 0, reasons.append)]
+    assert reasons == []
+    return steps
+
+
+def outline(steps):
+    """Each step in a line: `human: text`, `human!: text` for an interruption, or `shell failed: command -> output`."""
+    lines = []
+    for step in steps:
+        if call := step.call:
+            state = " declined" if call.declined else " failed" if call.failed else ""
+            subject = call.command or " ".join(call.paths) or call.tool
+            lines.append(f"{call.action}{state}: {subject}" + (f" -> {step.text}" if step.text else ""))
+        else:
+            lines.append(f"{step.voice}{'!' * step.interrupts}: {step.text}")
+    return lines

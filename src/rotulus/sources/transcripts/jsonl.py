@@ -37,7 +37,7 @@ def records(path: Path, position: int, skipped: Skipped) -> Generator[tuple[int,
             yield from _unpacked(file, skipped)
         elif codec != "utf-8" or (b"\r" in start.rstrip() and b"\n" not in start):
             file.seek(len(bom))
-            with io.TextIOWrapper(file, codec, errors="replace") as recoded:
+            with io.TextIOWrapper(file, codec, errors="surrogateescape" if codec == "utf-8" else "replace") as recoded:
                 yield from stream(io.BufferedReader(_Utf8(recoded)), 0, skipped)
         else:
             file.seek(max(position - 1, 0))
@@ -163,7 +163,7 @@ class _Utf8(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._ready = self._ready or self._source.read(len(buffer)).encode(errors="replace")
+        self._ready = self._ready or self._source.read(len(buffer)).encode(errors="surrogateescape")
         data, self._ready = self._ready[: len(buffer)], self._ready[len(buffer) :]
         buffer[: len(data)] = data
         return len(data)

@@ -1,0 +1,105 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+from support.transcripts import outline, steps_for, steps_in, write_text
+
+from rotulus.sources.transcripts import finding
+
+REFUSAL = "The user rejected permission to use this specific tool call with the following feedback: Use pnpm."
+RAN = {"status": "completed", "input": {"command": "make"}, "output": "no rule", "metadata": {"exit": 2}}
+MESSAGES = [
+    (
+        {"id": "msg_1", "role": "user", "time": {"created": 1772359200001}},
+        [{"type": "text", "text": "Build."}, {"type": "text", "text": "Called Read.", "synthetic": True}],
+    ),
+    (
+        {"id": "msg_2", "role": "assistant", "time": {"created": 1772359200002}},
+        [
+            {"type": "reasoning", "text": "Hm."},
+            {"type": "text", "text": "On it."},
+            {"type": "tool", "tool": "bash", "state": RAN},
+            {
+                "type": "tool",
+                "tool": "bash",
+                "state": {"status": "error", "input": {"command": "npm i"}, "error": REFUSAL},
+            },
+        ],
+    ),
+]
+EXPECTED = [
+    "human: Build.",
+    "agent: On it.",
+    "shell failed: make -> no rule",
+    "shell declined: npm i",
+    "human!: Use pnpm.",
+]
+SCHEMA = """
+    PRAGMA journal_mode = WAL;
+    CREATE TABLE session (id, parent_id, directory, time_updated);
+    CREATE TABLE message (id, session_id, time_created, time_updated, data);
+    CREATE TABLE part (id, message_id, session_id, data);
+"""
+
+
+@pytest.fixture
+def root(home):
+    folder = home / ".local/share/opencode"
+    folder.mkdir(parents=True)
+    return folder
+
+
+@pytest.fixture
+def exported(tmp_path, project):
+    info = {"id": "ses_1", "projectID": "p", "directory": str(project)}
+    export = {"info": info, "messages": [{"info": info, "parts": parts} for info, parts in MESSAGES]}
+    return steps_in(write_text(tmp_path / "export.json", export))
+
+
+def fill(database, project):
+    database.executescript(SCHEMA)
+    database.executemany("INSERT INTO session VALUES (?, NULL, ?, 1)", [("ses_1", str(project)), ("ses_2", "/other")])
+    for info, parts in MESSAGES:
+        database.execute("INSERT INTO message VALUES (?, 'ses_1', 1, 1, ?)", (info["id"], json.dumps(info)))
+        rows = [(number, info["id"], json.dumps(part)) for number, part in enumerate(parts)]
+        database.executemany("INSERT INTO part VALUES (?, ?, 'ses_1', ?)", rows)
+    database.commit()
+
+
+def test_an_export(exported):
+    assert outline(exported) == EXPECTED
+
+
+def test_the_database_gives_the_same_steps_and_is_left_as_it_was(root, project, exported):
+    with closing(sqlite3.connect(root / "opencode.db")) as database:
+        fill(database, project)
+    before = {path: path.read_bytes() for path in root.iterdir()}
+    assert steps_for(project) == exported == steps_in(root / "opencode.db")
+    assert {path: path.read_bytes() for path in root.iterdir()} == before
+
+
+def test_a_database_in_use_shows_its_latest_changes(root, project):
+    with closing(sqlite3.connect(root / "opencode.db")) as database:
+        fill(database, project)
+        [before] = finding.discover([project], print)
+        with database:
+            database.execute("INSERT INTO part VALUES (9, 'msg_2', 'ses_1', ?)", ['{"type":"text","text":"More."}'])
+        assert finding.discover([project], print)[0].stamp != before.stamp
+        assert steps_for(project)[-1].text == "More."
+
+
+def test_a_damaged_database_is_reported(root, project):
+    (root / "opencode.db").write_bytes(b"SQLite format 3\0" + b"x" * 5000)
+    reasons = []
+    assert finding.discover([project], reasons.append) == []
+    assert reasons == ["opencode transcripts that could not be listed"]
+
+
+def test_the_old_storage_gives_the_same_steps(root, project, exported):
+    write_text(root / "storage/session/p/ses_1.json", {"id": "ses_1", "directory": str(project)})
+    for info, parts in MESSAGES:
+        write_text(root / f"storage/message/ses_1/{info['id']}.json", info)
+        for number, part in enumerate(parts):
+            write_text(root / f"storage/part/{info['id']}/prt_{number}.json", part)
+    assert steps_for(project) == exported == steps_in(root, skipped=[])
