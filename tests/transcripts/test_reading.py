@@ -38,7 +38,9 @@ def test_a_position_that_makes_no_sense_counts_as_the_start(claude, position):
 
 
 def test_bad_lines_are_reported_and_cost_nothing_else(claude):
-    claude.human("one").raw('{"cut\n[1]\n' + "[" * 100_000 + '\n{"type":"novel"}\n{"type":"user","message":7}\n')
+    claude.raw('cut"}\n').human("one").raw(
+        "[1]\n" + "[" * 100_000 + '\n{"type":"novel"}\n{"type":"user","message":7}\n'
+    )
     claude.raw('{"type":"progress"}\n{"type":[]}\n').human("two", timestamp="soon", cwd=5)
     reasons = []
     one, two = steps_in(claude.path, skipped=reasons)
@@ -49,13 +51,13 @@ def test_bad_lines_are_reported_and_cost_nothing_else(claude):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("ending", ["\r\n", "\r", "\n\n  "])
 def test_encodings_and_line_ends_change_nothing(claude, encoding, ending):
-    clean = steps_in(claude.human("Café “crème”").shell("make", "déjà").path)
+    clean = steps_in(claude.human("Café “crème” " * 1000).shell("make", "déjà").path)
     claude.path.write_bytes(claude.path.read_text(encoding="utf-8").replace("\n", ending).encode(encoding))
     assert [step._replace(resume=0) for step in steps_in(claude.path)] == [s._replace(resume=0) for s in clean]
 
 
-def test_half_a_surrogate_pair_is_replaced(claude):
-    assert outline(steps_in(claude.shell("echo \ud83d", "cut \ud83d").path)) == ["shell: echo \ufffd -> cut \ufffd"]
+def test_half_a_surrogate_pair_and_a_nul_are_removed(claude):
+    assert outline(steps_in(claude.shell("echo \ud83d", "cut\0 \ud83d").path)) == ["shell: echo \ufffd -> cut \ufffd"]
 
 
 def test_a_huge_line_is_read_in_bounded_memory(claude):

@@ -15,7 +15,7 @@ from rotulus.sources.transcripts.recorder import UNKNOWN, Recorder, content_text
 _OPENING_RECORDS = 50
 _SIGNATURE = re.compile(r'"(?:parentUuid|leafUuid|isSidechain|trackedFileBackups)"\s*:|"type":\s*"queue-operation"')
 _BOOKKEEPING = frozenset(
-    {"system", "progress", "summary", "file-history-snapshot", "file-history-delta", "queue-operation", "ai-title"}
+    {"system", "progress", "summary", "file-history-snapshot", "file-history-delta", "ai-title"}
     | {"custom-title", "last-prompt", "mode", "permission-mode", "pr-link", "agent-name", "agent-color", "tag"}
     | {"agent-setting", "attribution-snapshot", "content-replacement", "worktree-state", "bridge-session", "result"}
 )
@@ -38,8 +38,8 @@ class ClaudeCode:
                     break  # named after another project, so one look is enough
 
     def detect(self, path: Path) -> list[Transcript]:
-        head = files.head(path)
-        if not head.lstrip().startswith("{"):
+        head = files.json_head(path)
+        if not head:
             return []
         if _SIGNATURE.search(head) or any(map(is_message, jsonl.first(path, _OPENING_RECORDS))):
             return files.whole(self.name, path, path.stem)
@@ -61,13 +61,19 @@ def _recorded_folder(path: str) -> str:
 
 
 class _Session(Recorder):
-    _proposed = ""  # the plan that awaits approval
-    _options: frozenset[str] = frozenset()  # the answers that the agent offered to its own questions
+    def __init__(self, conversation: str, at: int, skipped: Skipped) -> None:
+        super().__init__(conversation, at, skipped)
+        self._proposed = ""  # the plan that awaits approval
+        self._options: frozenset[str] = frozenset()  # the answers that the agent offered to its own questions
+        self._queue: list[tuple[int, Record]] = []  # what was typed while the agent worked
+        self._delivered: list[tuple[int, Record]] = []  # and has since been given to it
 
     def take(self, line: tuple[int, Record]) -> None:
         self.position, record = line
         kind = record.get("type")
         if kind == "assistant":
+            if self._delivered:
+                self._deliver()
             self._place(record)
             self._assistant(record)
         elif kind == "user":
@@ -75,8 +81,37 @@ class _Session(Recorder):
             self._user(record)
         elif kind == "attachment":
             self._attachment(record)
+        elif kind == "queue-operation":
+            self._queue_operation(line)
         elif kind not in _BOOKKEEPING:
             self.skipped(UNKNOWN)
+
+    def _queue_operation(self, line: tuple[int, Record]) -> None:
+        """Some versions record a prompt typed in mid-turn only as entering the queue and being removed from it."""
+        operation = line[1].get("operation")
+        if operation == "enqueue":
+            self._queue.append(line)
+        elif operation == "remove" and self._queue:
+            named = [queued for queued in self._queue if queued[1].get("content") == line[1].get("content")]
+            self._delivered.append(self._queue.pop(self._queue.index(named[0]) if named else 0))
+        elif operation == "dequeue":  # it follows as a message of its own
+            del self._queue[:1]
+        else:
+            self._queue.clear()
+        self._hold()
+
+    def _deliver(self) -> None:
+        delivered, self._delivered = self._delivered, []
+        for _, record in delivered:
+            text = string(record.get("content"))
+            if not text.startswith(("/", "!", "{", "<")):  # commands, and the program's own notices
+                self.time = record.get("timestamp")
+                self.enter(f"queued:{self.time}")
+                self.prompt(text, queued=True)
+        self._hold()
+
+    def _hold(self) -> None:
+        self.held = min((position for position, _ in self._delivered + self._queue), default=None)
 
     def _place(self, record: Record) -> None:
         get = record.get
@@ -126,8 +161,11 @@ class _Session(Recorder):
 
     def _attachment(self, record: Record) -> None:
         attachment = record["attachment"]
-        queued = attachment["type"] == "queued_command" and attachment.get("commandMode", "prompt") == "prompt"
-        if queued and _is_typed(attachment, self.subagent):
+        if attachment["type"] != "queued_command":
+            return
+        self._delivered.clear()  # this version records each of them, and says who wrote it
+        self._hold()
+        if attachment.get("commandMode", "prompt") == "prompt" and _is_typed(attachment, self.subagent):
             self._place(record)
             self.prompt(content_text(attachment["prompt"]), queued=True)
 

@@ -46,8 +46,8 @@ class Cline:
     def detect(self, path: Path) -> list[Transcript]:
         if path.name in (_SHOWN, _SENT):
             return files.whole(self.name, path, path.parent.name, copy=path.name == _SENT)
-        is_ours = path.name.endswith(_SESSION_SUFFIX) and '"messages"' in files.head(path)
-        return files.whole(self.name, path, path.name.removesuffix(_SESSION_SUFFIX)) if is_ours else []
+        is_ours = path.name.lower().endswith(_SESSION_SUFFIX) and '"messages"' in files.head(path)
+        return files.whole(self.name, path, path.name[: -len(_SESSION_SUFFIX)]) if is_ours else []
 
     def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:
         path, name = transcript.path, transcript.conversation

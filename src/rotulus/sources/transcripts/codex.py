@@ -35,18 +35,16 @@ class Codex:
                     yield from self._transcript(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:
-        head = files.head(path)
-        if head.lstrip().startswith("{") and _SIGNATURE.search(head):
-            return self._transcript(path)
-        if head.lstrip().startswith(("{", "(")) and any(map(_is_codex, jsonl.first(path, 2))):  # zstd starts with (
+        head = files.json_head(path)
+        could_be = head or path.suffix.lower() == ".zst"
+        if could_be and (_SIGNATURE.search(head) or any(map(_is_codex, jsonl.first(path, 2)))):
             return self._transcript(path)
         return []
 
     def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:
         path = transcript.path
         rollout = _Rollout(transcript.conversation or path.stem, files.modified(path), skipped)
-        for header in jsonl.first(path, 1):
-            rollout.open(header)
+        rollout.open(next(iter(jsonl.first(path, 1)), {}))
         return rollout.run(jsonl.records(path, position, skipped), rollout.take)
 
     def _transcript(self, path: Path) -> list[Transcript]:

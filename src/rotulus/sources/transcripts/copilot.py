@@ -26,8 +26,8 @@ class Copilot:
                 yield from self.detect(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:
-        head = files.head(path)
-        if head.lstrip().startswith("{") and _SIGNATURE.search(head):
+        head = files.json_head(path)
+        if _SIGNATURE.search(head):
             return files.whole(self.name, path, files.field(head, "sessionId"))
         return []
 

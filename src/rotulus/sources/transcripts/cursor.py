@@ -42,8 +42,9 @@ class Cursor:
             if "cursorDiskKV" in tables:
                 return cursor_editor.conversations(self.name, path, None)
             return [self._store(path)] if {"blobs", "meta"} <= tables else []
-        head = files.head(path)
-        is_ours = any(map(_is_message, jsonl.first(path, 2))) if head.lstrip().startswith("{") else _TEXT.match(head)
+        is_ours = _TEXT.match(files.head(path)) or (
+            files.json_head(path) and any(map(_is_message, jsonl.first(path, 2)))
+        )
         # The databases hold the same conversations with times and results.
         return files.whole(self.name, path, path.stem, copy=True) if is_ours else []
 

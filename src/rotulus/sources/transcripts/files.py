@@ -42,6 +42,12 @@ def head(path: Path | str, size: int = HEAD_BYTES) -> str:
     return data[len(bom) :].decode(codec, errors="replace")
 
 
+def json_head(path: Path) -> str:
+    """The start of a file of JSON objects, whose first line may be damaged; empty for any other file."""
+    start = head(path)
+    return start if start.lstrip().startswith("{") or path.suffix.lower() == ".jsonl" else ""
+
+
 def field(text: str, name: str) -> str:
     """The first string of this name in some JSON, which may be cut off."""
     found = re.search(rf'"{name}"\s*:\s*("(?:[^"\\]++|\\.)*+")', text)

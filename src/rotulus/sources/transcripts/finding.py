@@ -124,12 +124,12 @@ def _unreadable(path: Path, error: OSError) -> SourceError:
 
 
 def _well_formed(step: Step) -> Step:
-    """JSON can spell half of a surrogate pair, as agents do when they cut an emoji, and no store takes one."""
+    """JSON can spell a NUL, or half of a surrogate pair where an agent has cut an emoji. Stores refuse both."""
     call = step.call
     rest = f"{step.conversation}{step.folder}{step.branch}"
     if call:
         rest = f"{rest}{call.tool}{call.command}{''.join(call.paths)}"
-    if step.text.isascii() and rest.isascii():
+    if step.text.isascii() and rest.isascii() and "\0" not in step.text and "\0" not in rest:
         return step
     if call:
         call = call._replace(tool=_whole(call.tool), command=_whole(call.command), paths=tuple(map(_whole, call.paths)))
@@ -139,6 +139,7 @@ def _well_formed(step: Step) -> Step:
 
 
 def _whole(text: str) -> str:
+    text = text.replace("\0", "")
     try:
         text.encode()
     except UnicodeEncodeError:

@@ -13,6 +13,7 @@ from rotulus.sources.transcripts.reader import Skipped, Transcript
 from rotulus.sources.transcripts.recorder import UNKNOWN, Recorder, content_text, string
 
 _SIGNATURE = re.compile(r'"projectHash"\s*:|"type":\s*"gemini"')
+_NAME = re.compile(r"session-\d{4}-\d\d-\d\dT")
 _NOTICES = ("info", "error", "warning")
 _SHELL_REPORT = re.compile(
     r"\A(?:Command: .*\nDirectory: .*\n)?Output: |^(?:Process Group PGID|Background PIDs): .*|^\w+: \(none\)$", re.M
@@ -37,8 +38,8 @@ class Gemini:
                     yield from self.detect(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:
-        head = files.head(path)
-        if head.lstrip().startswith("{") and _SIGNATURE.search(head):
+        head = files.json_head(path)
+        if _SIGNATURE.search(head) or (_NAME.match(path.name) and '"messages"' in head):
             return files.whole(self.name, path, files.field(head, "sessionId"))
         return []
 

@@ -24,18 +24,19 @@ _BUFFER_BYTES = 2**18
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 # Ends where no escape and no UTF-8 character is cut.
 _SAFE_CUT = re.compile(rb"[^\\](?=\\)|[^\\]{6}(?![\x80-\xbf])")
+_BARE_RETURN = re.compile(rb"\}\r[\r \t]*\{")
 _parse = json.JSONDecoder(strict=False).raw_decode
 
 
 def records(path: Path, position: int, skipped: Skipped) -> Generator[tuple[int, Record], None, None]:
     """Each object with the position of its line. A position that is not the start of a line counts as 0."""
     with path.open("rb", buffering=_BUFFER_BYTES) as file:
-        start = file.read(4096)
+        start = file.readline(STRING_BYTES_MAX) + file.read(4)
         file.seek(0)
         codec, bom = sniff(start)
         if start.startswith(ZSTD_MAGIC):
             yield from _unpacked(file, skipped)
-        elif codec != "utf-8" or (b"\r" in start.rstrip() and b"\n" not in start):
+        elif codec != "utf-8" or _BARE_RETURN.search(start):
             file.seek(len(bom))
             with io.TextIOWrapper(file, codec, errors="surrogateescape" if codec == "utf-8" else "replace") as recoded:
                 yield from stream(io.BufferedReader(_Utf8(recoded)), 0, skipped)

@@ -22,7 +22,7 @@ class Plain:
                 yield from self.detect(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:
-        if not files.head(path).lstrip().startswith("{"):
+        if not files.json_head(path):
             return []
         # A `type` marks another format's record, such as a message in an old Codex file.
         records = jsonl.first(path, _OPENING_RECORDS)

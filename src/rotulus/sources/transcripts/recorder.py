@@ -63,6 +63,7 @@ class Recorder:
         self.subagent = False
         self.interrupted = False  # the next thing that the human says is why they stopped the agent
         self.position = 0
+        self.held: int | None = None  # the position of an earlier record that a later step will need
         self.time: object = None  # as recorded; a step without one takes the time of the step before it
         self._at = at
         self._scope = ""
@@ -189,5 +190,7 @@ class Recorder:
         for _, _, oldest in self._pending.values():
             resume = min(resume, oldest)
             break
+        if self.held is not None:
+            resume = min(resume, self.held)
         where = self.subagent, string(self.folder), string(self.branch), resume
         self._steps.append(Step(name, str(self.conversation), voice, text, self._at, call, interrupts, *where))

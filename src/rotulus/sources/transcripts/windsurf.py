@@ -28,9 +28,7 @@ class Windsurf:
                 yield from self.detect(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:
-        head = files.head(path)
-        is_ours = head.lstrip().startswith("{") and _SIGNATURE.search(head)
-        return files.whole(self.name, path, path.stem) if is_ours else []
+        return files.whole(self.name, path, path.stem) if _SIGNATURE.search(files.json_head(path)) else []
 
     def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:
         """The file is written anew after every response, so it is always read whole."""
