@@ -67,6 +67,7 @@ def test_a_prompt_from_the_queue_counts_once(claude, attached):
     queue("dequeue").human("Go.")
     queue("enqueue", content="Taken back.")
     queue("popAll")
+    queue("enqueue", content='{"task_id": "1"}')
     queue("enqueue", content="And lint.").shell("make")
     queue("remove")
     steps = steps_in((claude.queued("And lint.") if attached else claude).agent("Done.").path)

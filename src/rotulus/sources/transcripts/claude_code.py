@@ -90,10 +90,13 @@ class _Session(Recorder):
         """Some versions record a prompt typed in mid-turn only as entering the queue and being removed from it."""
         operation = line[1].get("operation")
         if operation == "enqueue":
-            self._queue.append(line)
-        elif operation == "remove" and self._queue:
-            named = [queued for queued in self._queue if queued[1].get("content") == line[1].get("content")]
-            self._delivered.append(self._queue.pop(self._queue.index(named[0]) if named else 0))
+            if not string(line[1].get("content")).startswith(("{", "<")):  # a task's notice can leave unrecorded
+                self._queue.append(line)
+        elif operation == "remove":
+            content = line[1].get("content")
+            for queued in [queued for queued in self._queue if content in (None, queued[1].get("content"))][:1]:
+                self._queue.remove(queued)
+                self._delivered.append(queued)
         elif operation == "dequeue":  # it follows as a message of its own
             del self._queue[:1]
         else:
@@ -104,7 +107,7 @@ class _Session(Recorder):
         delivered, self._delivered = self._delivered, []
         for _, record in delivered:
             text = string(record.get("content"))
-            if not text.startswith(("/", "!", "{", "<")):  # commands, and the program's own notices
+            if not text.startswith(("/", "!")):
                 self.time = record.get("timestamp")
                 self.enter(f"queued:{self.time}")
                 self.prompt(text, queued=True)

@@ -47,7 +47,7 @@ class _Log(Recorder):
         self.folder, self.branch = string(get("folder")), string(get("branch"))
         self.subagent = get("subagent") is True
         self.enter(f"{self.conversation}:{get('id', f'@{self.position}')}")
-        role, text = get("role"), content_text(get("text") or get("content"))
+        role, text = string(get("role")).strip().lower(), content_text(get("text") or get("content"))
         if role in ("user", "human"):
             self.prompt(text, queued=get("interrupts") is True)
         elif role in ("assistant", "agent"):
