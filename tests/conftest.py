@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 from support.repos import Repo
 
-AGENT_VARIABLES = ("ROTULUS_", "CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "GEMINI", "CURSOR", "COPILOT", "XDG_", "GIT_")
+AGENTS = ("CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "GEMINI", "CURSOR", "COPILOT", "CLINE_")
+AGENT_VARIABLES = (*AGENTS, "ROTULUS_", "APPDATA", "XDG_", "GIT_")
 # Models are downloaded once, beside the checkout's environment, and never into the user's own cache.
 MODELS = Path(__file__).parent.parent / ".venv-models"
 

@@ -1,1 +1,20 @@
 """Rotulus: a memory engine for AI agents."""
+
+__version__ = "0.1.0"
+__all__ = ["Evidence", "Fact", "Hit", "Memory", "RotulusError", "Turn"]
+
+# A hook starts a process for every prompt, so importing this package imports nothing else.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rotulus.doors.memory import Memory
+    from rotulus.engine.views import Evidence, Fact, Hit, Turn
+    from rotulus.model.errors import RotulusError
+
+
+def __getattr__(name: str) -> object:
+    if name not in __all__:
+        raise AttributeError(f"module 'rotulus' has no attribute {name!r}")
+    from importlib import import_module
+
+    homes = {"Memory": "doors.memory", "RotulusError": "model.errors"}
+    return getattr(import_module(f"rotulus.{homes.get(name, 'engine.views')}"), name)

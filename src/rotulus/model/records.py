@@ -88,6 +88,7 @@ class Verdict(NamedTuple):
     ruling: Ruling
     at: Instant
     by: str
+    note: str = ""
 
 
 class FactDetail(NamedTuple):

@@ -1,5 +1,6 @@
 """Reading records, their evidence and their history, within a scope."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -51,6 +52,10 @@ class Records:
         only = Filter(kinds=(kind,), visibility=visibility)
         return next(iter(self._select(only, Clause("r.key = ?", (key,)))), None)
 
+    def keyed_from(self, kind: RecordKind, prefix: str, visibility: str) -> list[Record]:
+        only = Filter(kinds=(kind,), visibility=visibility)
+        return self._select(only, Clause("r.key >= ? AND r.key < ?", (prefix, prefix + "\U0010ffff")))
+
     def keys_held(self, only: Filter, keys: Sequence[str]) -> set[str]:
         allowed, held = condition(self._scope, only), set[str]()
         for batch in batches(keys):
@@ -74,10 +79,10 @@ class Records:
         sql = f"SELECT r.position FROM records r WHERE {allowed.sql} ORDER BY r.position DESC LIMIT 1"
         return next((position + 1 for (position,) in self._session.rows(sql, allowed.values)), 0)
 
-    def counts(self) -> dict[tuple[RecordKind, State], int]:
-        allowed = condition(self._scope, ANY)
-        sql = f"SELECT r.kind, r.state, count(*) FROM records r WHERE {allowed.sql} GROUP BY r.kind, r.state"
-        return {(RecordKind(kind), State(state)): n for kind, state, n in self._session.rows(sql, allowed.values)}
+    def counts(self, only: Filter) -> Counter[State]:
+        allowed = condition(self._scope, only)
+        sql = f"SELECT r.state, count(*) FROM records r WHERE {allowed.sql} GROUP BY r.state"
+        return Counter({State(state): count for state, count in self._session.rows(sql, allowed.values)})
 
     def evidence(self, record_ids: Sequence[str]) -> dict[str, dict[str, Evidence]]:
         """For each record, its evidence by the id of the event that added it, in the order that it happened."""
@@ -112,8 +117,8 @@ class Records:
         found = [Link(LinkKind.SUCCESSOR, successor, 1.0)] if successor else []
         earlier = self._select(ANY, Clause("r.successor = ? AND r.successor <> ''", (record.id,)))
         found += [Link(LinkKind.PREDECESSOR, other, 1.0) for other in earlier]
-        sql = "SELECT l.other, l.weight FROM links l JOIN records r ON r.number = l.record WHERE r.workspace = ? AND r.id = ?"
-        weights = dict(self._session.rows(sql, (self._scope.workspace.number, record.id)))
+        sql = "SELECT other, weight FROM links JOIN records ON number = record WHERE workspace = ? AND id = ?"
+        weights = dict[int, float](self._session.rows(sql, (self._scope.workspace.number, record.id)))
         similar = [Link(LinkKind.SIMILAR, other, weights[n]) for n, other in self.numbered(list(weights)).items()]
         found += sorted(similar, key=lambda link: -link.weight)[:limit]
         entities = record.fact.entities if record.kind is RecordKind.FACT else ()

@@ -32,6 +32,7 @@ CREATE TABLE records (
 CREATE INDEX records_by_slot ON records (workspace, slot) WHERE slot <> '';
 CREATE INDEX records_by_successor ON records (workspace, successor) WHERE successor <> '';
 CREATE INDEX records_by_parent ON records (workspace, parent, position) WHERE parent <> '';
+CREATE INDEX records_by_state ON records (workspace, kind, state);
 CREATE INDEX records_by_change ON records (workspace, changed);
 CREATE TABLE bodies (number INTEGER PRIMARY KEY, terms TEXT NOT NULL, body TEXT NOT NULL);
 CREATE VIRTUAL TABLE lexical USING fts5 (
@@ -51,7 +52,8 @@ CREATE TABLE links (
 CREATE TABLE tombstones (
     workspace INTEGER NOT NULL, id TEXT NOT NULL, visibility TEXT NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (workspace, id));
-CREATE TABLE runs (number INTEGER PRIMARY KEY, workspace INTEGER NOT NULL, started INTEGER NOT NULL, at INTEGER NOT NULL);
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY, workspace INTEGER NOT NULL, started INTEGER NOT NULL, at INTEGER NOT NULL);
 
 -- This machine's own notes, which no event describes: losing them costs time, not knowledge.
 CREATE TABLE vectors (

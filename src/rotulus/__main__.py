@@ -1,0 +1,3 @@
+from rotulus.doors.main import main
+
+main()

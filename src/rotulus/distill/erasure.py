@@ -1,0 +1,112 @@
+"""Finding every place where the store holds a fact's words, and taking them out."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from rotulus.access.workspace import Reading, Writing
+from rotulus.distill import identity
+from rotulus.distill.identity import GAP
+from rotulus.distill.reconcile import Reconciler
+from rotulus.model.claims import Evidence, Source
+from rotulus.model.records import FACTS, TURNS, Filter, Record, State
+from rotulus.model.steps import Voice
+from rotulus.text import gist, names, sentences
+from rotulus.text.terms import terms
+
+# An agent repeats what it was told in its next few turns, in words of its own.
+_ECHO_TURNS = 3
+_EVERY = 1 << 62
+
+
+class Erasure(NamedTuple):
+    facts: list[Record]  # the fact, then any others that restate it
+    turns: dict[str, str]  # each turn that quotes or restates it, with what is left of its text
+    passages: list[str]  # the words that go, wherever else they are quoted
+
+
+def plan(reading: Reading, fact: Record) -> Erasure:
+    wordings = {revision.record.text for revision in reading.records.revisions(fact.id)}
+    gists = [gist.of(wording) for wording in wordings]
+    words = sorted({term for wording in wordings for term in gist.of(wording).words | set(terms(wording))})
+    words = [word for word in words if gist.of(word).words]
+    facts = [fact]
+    if fact.fact.kind not in identity.NAMED_KINDS:
+        others = (record for record in _with_any(reading, words, FACTS) if record.id != fact.id)
+        others = (record for record in others if record.fact.kind not in identity.NAMED_KINDS)
+        facts += [record for record in others if any(gist.restates(gist.of(record.text), said) for said in gists)]
+    said = [item for found in reading.records.evidence([f.id for f in facts]).values() for item in found.values()]
+    quotes = {item.quote for item in said if item.quote and item.voice is not Voice.CODE}
+    turns = _with_any(reading, words + [word for quote in quotes for word in gist.of(quote).words], TURNS)
+    sources = [turn for turn in turns if any(_came_from(item, turn) for item in said)]
+    peculiar = _peculiar(words, turns, sources)
+    left, passages = {}, set(quotes)
+    for turn in turns:
+        echoes = any(turn.parent == s.parent and 0 <= turn.position - s.position <= _ECHO_TURNS for s in sources)
+        gone = [quote for quote in quotes if quote in turn.text and (turn in sources or len(quote.split()) > 2)]
+        for start, end in sentences.spans(turn.text):
+            sentence = turn.text[start:end]
+            heard = gist.of(sentence)
+            if any(_repeats(heard, one) for one in gists) or (echoes and peculiar & set(terms(sentence))):
+                gone.append(sentence)
+        if gone:
+            left[turn.id] = without(turn.text, gone)
+            passages.update(gone)
+    return Erasure(facts, left, sorted(passages))
+
+
+def carry_out(writing: Writing, erasure: Erasure) -> None:
+    bar = identity.Bar(writing)
+    for record in erasure.facts:
+        writing.forget(record.id, bar.digests(record))
+    for turn_id, text in erasure.turns.items():
+        writing.reword(turn_id, text)
+    gone_ids, slots = {record.id for record in erasure.facts}, {record.fact.slot for record in erasure.facts} - {""}
+    gone_names = {names.entity_key(r.fact.object) for r in erasure.facts if r.fact.kind in identity.NAMED_KINDS}
+
+    def rewrite(item: Evidence) -> Evidence:
+        if item.successor and names.entity_key(item.successor) in gone_names:
+            return item._replace(successor="", quote=GAP)
+        whole = len(item.quote.split()) > 2 and any(item.quote in passage for passage in erasure.passages)
+        return item._replace(quote=GAP if whole else without(item.quote, erasure.passages))
+
+    reconciler = Reconciler(writing)
+    for record in writing.records.all(FACTS):
+        writing.rewrite_evidence(record.id, rewrite)
+        if record.successor in gone_ids or (record.fact.slot in slots and record.state is State.DISPUTED):
+            reconciler.touch(record)
+    reconciler.settle()
+
+
+def without(text: str, passages: Iterable[str]) -> str:
+    for passage in sorted(passages, key=len, reverse=True):
+        text = text.replace(passage, GAP)
+    return text
+
+
+def without_forgotten(bar: identity.Bar, text: str) -> str:
+    """A new turn, less the sentences that restate what was forgotten."""
+    if not bar.has_forgotten:
+        return text
+    said = (text[start:end] for start, end in sentences.spans(text))
+    return without(text, [sentence for sentence in said if bar.restates_forgotten(sentence)])
+
+
+def _repeats(heard: gist.Gist, fact: gist.Gist) -> bool:
+    """To deny or question a fact gives its words away too."""
+    return gist.restates(heard, fact) or (len(fact.words) > 1 and fact.words <= heard.words)
+
+
+def _came_from(item: Evidence, turn: Record) -> bool:
+    return item.source is Source.TURN and item.ref == turn.turn.ref and item.origin in ("", turn.parent)
+
+
+def _with_any(reading: Reading, words: Sequence[str], only: Filter) -> list[Record]:
+    found = reading.index.matching([[word] for word in set(words)], only, _EVERY) if words else {}
+    return list(reading.records.numbered(list(found)).values())
+
+
+def _peculiar(words: Sequence[str], turns: Sequence[Record], sources: Sequence[Record]) -> set[str]:
+    """The fact's words that were not in use before it was stated, nor in any other conversation."""
+    first = {source.parent: source.position for source in sorted(sources, key=lambda source: -source.position)}
+    elsewhere = (turn for turn in turns if turn.position < first.get(turn.parent, _EVERY))
+    return set(words).difference(*(terms(turn.text) for turn in elsewhere))

@@ -1,0 +1,130 @@
+"""Which claims are the same fact, and which must stay out because a person turned them away."""
+
+import hmac
+from functools import cached_property
+
+from rotulus.access.workspace import Reading
+from rotulus.model.claims import Claim, FactKind, Source
+from rotulus.model.events import Payload
+from rotulus.model.records import FACTS, Record, RecordKind, State
+from rotulus.text import gist, names
+from rotulus.text.gist import Gist
+from rotulus.text.terms import terms
+
+GAP = "[forgotten]"  # stands where forgotten words stood
+REWORDINGS_COMPARED_MAX = 50
+# Facts of these kinds are told apart by their object, and all others by their words.
+NAMED_KINDS = (FactKind.STACK, FactKind.COMMAND)
+
+
+def stack_key(name: str, subject: str = "") -> str:
+    return f"stack:{names.entity_key(name)}:{' '.join(sorted(gist.of(subject).words))}"
+
+
+def key(claim: Claim) -> str:
+    if claim.kind is FactKind.STACK:
+        return stack_key(claim.object, "" if claim.slot else claim.subject)
+    if claim.kind is FactKind.COMMAND:
+        return f"command:{claim.predicate}:{claim.scope}:{' '.join(claim.object.split())}"
+    return f"said:{claim.scope}:{claim.text.casefold().rstrip('.!。 ')}"
+
+
+def entities(claim: Claim) -> tuple[str, ...]:
+    """A stack fact's own entity comes first."""
+    named = [claim.object] if claim.kind is FactKind.STACK else []
+    named += [mention.entity.name for mention in names.mentions(claim.text)]
+    named += [anchor.name for anchor in claim.anchors]
+    return tuple(dict.fromkeys(map(names.entity_key, named)))
+
+
+def existing(reading: Reading, claim: Claim, visibility: str) -> Record | None:
+    """The fact that this claim states again, in these words or others."""
+    found = reading.records.with_key(RecordKind.FACT, key(claim), visibility)
+    if found or claim.kind in NAMED_KINDS:
+        return found
+    # What someone asked to have remembered is merged only when none of their words is lost by it.
+    alike = gist.identical if any(item.source is Source.DIRECT for item in claim.evidence) else gist.same
+    said = gist.of(claim.text)
+    for record in _sharing_words(reading, claim.text, visibility):
+        fact = record.fact
+        if fact.kind not in NAMED_KINDS and fact.scope == claim.scope and alike(said, gist.of(record.text)):
+            return record
+    return None
+
+
+def _sharing_words(reading: Reading, text: str, visibility: str) -> list[Record]:
+    """A rewording keeps most words, and so all those of at least one of a few groups: no pair need be compared."""
+    said = gist.of(text)
+    words = sorted(said.words & set(terms(text)))
+    numbers = [word for word in words if word.isdigit()]  # a rewording keeps every one of these
+    words = [word for word in words if not word.isdigit()]
+    count = min(len(words), len(words) // 4 + 2)
+    groups = [words[start::count] + numbers for start in range(count)] or [numbers]
+    if not groups[0]:
+        return []
+    found = reading.index.matching(groups, FACTS._replace(visibility=visibility), REWORDINGS_COMPARED_MAX)
+    return list(reading.records.numbered(list(found)).values())
+
+
+class Bar:
+    """What was rejected or forgotten."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+
+    def against(self, claim: Claim) -> list[str]:
+        """The ids of the rejected and forgotten facts that this claim would bring back."""
+        if not self._rejected and not self._tombstones:
+            return []
+        said, own_key = gist.of(claim.text), key(claim)
+        found = [
+            record.id
+            for record in self._rejected
+            if _brings_back(
+                own_key, said, record.key, None if record.fact.kind in NAMED_KINDS else gist.of(record.text)
+            )
+        ]
+        if self._tombstones:
+            said, own_key = said.through(self._word_digest), self._digest(own_key)
+            found += [id for id, buried in self._tombstones.items() if _brings_back(own_key, said, *buried)]
+        return found
+
+    def restates_forgotten(self, sentence: str) -> bool:
+        said = gist.of(sentence).through(self._word_digest)
+        return any(buried and gist.restates(said, buried) for _, buried in self._tombstones.values())
+
+    def forgot_stack(self, name: str) -> bool:
+        return any(buried == self._digest(stack_key(name)) for buried, _ in self._tombstones.values())
+
+    @property
+    def has_forgotten(self) -> bool:
+        return bool(self._tombstones)
+
+    def digests(self, record: Record) -> Payload:
+        """What a forgotten fact leaves behind: enough to know it again, too little to read it."""
+        said = None if record.fact.kind in NAMED_KINDS else gist.of(record.text).through(self._word_digest)
+        return {"key": self._digest(record.key), "gist": said and [sorted(field) for field in said]}
+
+    @cached_property
+    def _rejected(self) -> list[Record]:
+        return self._reading.records.all(FACTS._replace(states=(State.REJECTED,)))
+
+    @cached_property
+    def _tombstones(self) -> dict[str, tuple[str, Gist | None]]:
+        found = self._reading.records.tombstones()
+        return {id: (held["key"], held["gist"] and Gist(*held["gist"]).through(str)) for id, held in found.items()}
+
+    @cached_property
+    def _key(self) -> bytes:
+        return self._reading.digest_key()
+
+    def _digest(self, text: str) -> str:
+        return hmac.digest(self._key, text.encode(), "sha256").hex()
+
+    def _word_digest(self, word: str) -> str:
+        # Short on purpose: many words share each digest, so trying a dictionary does not give the sentence back.
+        return self._digest(word)[:3]
+
+
+def _brings_back(own_key: str, said: Gist, barred_key: str, barred: Gist | None) -> bool:
+    return own_key == barred_key or (barred is not None and gist.restates(said, barred))

@@ -1,0 +1,187 @@
+"""Claims meet what is known: a repeat corroborates, a replacement retires, and anything else is a new fact."""
+
+from collections.abc import Iterable, Sequence
+
+from rotulus.access.workspace import Writing
+from rotulus.distill import identity, screen
+from rotulus.distill.judge import Case, judge
+from rotulus.model.claims import Claim, Evidence, FactKind, Source, Stance
+from rotulus.model.errors import NotFound
+from rotulus.model.records import (
+    FACTS,
+    PROJECT,
+    Check,
+    FactDetail,
+    Period,
+    Record,
+    RecordKind,
+    State,
+    new_id,
+    personal,
+)
+from rotulus.model.steps import Voice
+
+# A fact that is said in every session keeps its first and its latest evidence.
+EVIDENCE_PER_FACT_MAX = 50
+
+
+class Reconciler:
+    """Gathers changes to facts within one transaction. `settle` judges them and all that they affect."""
+
+    def __init__(self, writing: Writing) -> None:
+        self._writing = writing
+        self._records = writing.records
+        self._bar = identity.Bar(writing)
+        self._touched: dict[str, Record] = {}
+
+    def absorb(self, claim: Claim, *, despite_bar: bool = False) -> str | None:
+        """The id of the fact that the claim states, or None if that was rejected or forgotten."""
+        claim = screen.claim(claim)
+        if not claim.text or not claim.evidence or (not despite_bar and self._bar.against(claim)):
+            return None
+        evidence = (
+            item._replace(successor="", quote=identity.GAP) if self._names_forgotten(item) else item
+            for item in claim.evidence
+        )
+        return self._absorb(claim._replace(evidence=tuple(evidence)))
+
+    def absorb_code(self, claims: Iterable[Claim]) -> None:
+        """Take these as all that the code says, in place of what it said before."""
+        stated = {self.absorb(claim) for claim in claims}
+        others = [record for record in self._records.all(FACTS) if record.id not in stated]
+        evidence = self._records.evidence([record.id for record in others])
+        for record in others:
+            from_code = [item for item in evidence[record.id].values() if item.voice is Voice.CODE]
+            if from_code and from_code[-1].stance is not Stance.ENDS:
+                last = from_code[-1]
+                ended = last._replace(at=max(self._writing.now, last.at + 1), stance=Stance.ENDS)
+                files = [item.ref for item in from_code if item.source is Source.FILE]
+                ended = ended._replace(source=Source.FILE, ref=files[-1] if files else ".", quote="")
+                self._writing.change_evidence(record.id, [ended])
+                self.touch(record)
+
+    def current(self, record_id: str) -> Record:
+        """A fact that `absorb` named, with the changes that have not been written yet."""
+        found = self._touched.get(record_id) or self._records.get(record_id)
+        if found is None:
+            raise NotFound(f"There is no fact {record_id!r}.")
+        return found
+
+    def touch(self, record: Record) -> None:
+        """Have this version of a fact judged and written."""
+        self._touched[record.id] = record
+
+    def settle(self) -> None:
+        for record in list(self._touched.values()):
+            for affected in (*self._rivals(record), *self._parts(record)):
+                self._touched.setdefault(affected.id, affected)
+        for record in list(self._touched.values()):
+            self._writing.revise(*self._judged(record))
+        self._touched.clear()
+
+    def _absorb(self, claim: Claim) -> str:
+        label = personal(self._writing.principal.actor) if claim.personal else PROJECT
+        found = identity.existing(self._writing, claim, label.visibility)
+        if found is None:
+            periods = (Period(min(item.at for item in claim.evidence)),)
+            fields = (RecordKind.FACT, identity.key(claim), claim.text, label, State.CANDIDATE, "", periods, 0)
+            record, reason = self._judged(Record(new_id(), *fields, self._detail(claim)), claim.evidence)
+            self.touch(self._writing.add(record, claim.evidence, reason))
+            return record.id
+        record = self._touched.get(found.id, found)
+        held = self._records.evidence([record.id])[record.id]
+        added, withdrawn = _difference(held, claim.evidence)
+        if added or withdrawn:
+            self._writing.change_evidence(record.id, added, withdrawn)
+        merged = self._merged(record, list(held.values()), claim)
+        if added or withdrawn or merged != record:
+            self.touch(merged)
+        return record.id
+
+    def _names_forgotten(self, item: Evidence) -> bool:
+        return bool(item.successor) and self._bar.forgot_stack(item.successor)
+
+    def _detail(self, claim: Claim) -> FactDetail:
+        return FactDetail(
+            claim.kind,
+            claim.subject or self._writing.workspace.title,
+            claim.predicate,
+            claim.object,
+            scope=claim.scope,
+            slot=claim.slot,
+            rivalry=claim.rivalry,
+            salience=claim.salience,
+            suspect=claim.suspect,
+            expires=claim.expires,
+            entities=identity.entities(claim),
+            checks=tuple(Check(anchor) for anchor in dict.fromkeys(claim.anchors)),
+        )
+
+    def _merged(self, record: Record, held: Sequence[Evidence], claim: Claim) -> Record:
+        """The fact takes the wording of its best source, unless a person has settled it."""
+        old, new = record.fact, self._detail(claim)
+        by_code = any(item.voice is Voice.CODE for item in claim.evidence)
+        best, offered = max(map(_authority, held), default=()), max(map(_authority, claim.evidence))
+        if (offered > best or (by_code and offered[:2] == best[:2])) and not old.verdict:
+            known = {check.anchor: check for check in old.checks}
+            record = record._replace(text=claim.text).with_fact(
+                **{name: getattr(new, name) for name in ("kind", "subject", "predicate", "object", "entities")},
+                suspect=new.suspect,
+                checks=tuple(known.get(check.anchor, check) for check in new.checks),
+            )
+        spoken = any(item.voice is not Voice.CODE for item in held)
+        return record.with_fact(
+            salience=new.salience if by_code and not spoken else max(old.salience, new.salience),
+            slot=old.slot or new.slot,
+            rivalry=old.rivalry if old.slot else new.rivalry,
+            expires=old.expires and new.expires and max(old.expires, new.expires),
+        )
+
+    def _judged(self, record: Record, evidence: Sequence[Evidence] | None = None) -> tuple[Record, str]:
+        case = self._case(record) if evidence is None else Case(record, evidence)
+        rivals = [self._case(rival) for rival in self._rivals(record)]
+        return judge(case, rivals, lambda name: self._successor(record, name), self._writing.now)
+
+    def _case(self, record: Record) -> Case:
+        """What is said of a part ("the API uses Redis") also answers to the code, and to the end of the whole."""
+        evidence = list(self._records.evidence([record.id])[record.id].values())
+        whole = self._stack_fact(record.fact.object, record) if record.fact.kind is FactKind.STACK else None
+        if whole and whole.id != record.id:
+            since = min((item.at for item in evidence), default=0)
+            inherited = self._records.evidence([whole.id])[whole.id].values()
+            evidence += [e for e in inherited if e.voice is Voice.CODE or (e.stance is Stance.ENDS and e.at > since)]
+        return Case(record, evidence)
+
+    def _successor(self, record: Record, name: str) -> Case | None:
+        found = self._stack_fact(name, record, record.fact.subject) or self._stack_fact(name, record)
+        return self._case(found) if found else None
+
+    def _stack_fact(self, name: str, beside: Record, subject: str = "") -> Record | None:
+        return self._records.with_key(RecordKind.FACT, identity.stack_key(name, subject), beside.label.visibility)
+
+    def _rivals(self, record: Record) -> list[Record]:
+        found = self._records.in_slot(record.fact.slot, record.label.visibility) if record.fact.slot else []
+        return [self._touched.get(rival.id, rival) for rival in found if rival.id != record.id]
+
+    def _parts(self, record: Record) -> list[Record]:
+        if record.fact.kind is not FactKind.STACK or record.key != identity.stack_key(record.fact.object):
+            return []
+        return self._records.keyed_from(RecordKind.FACT, record.key, record.label.visibility)
+
+
+def _authority(item: Evidence) -> tuple[bool, bool, float, int]:
+    """Words given to `remember` are kept over the code's, those over a transcript's, and the earliest among equals."""
+    holds = item.stance is not Stance.ENDS
+    return holds and item.source is Source.DIRECT, item.voice is Voice.CODE, item.weight * holds, -item.at
+
+
+def _difference(held: dict[str, Evidence], offered: Sequence[Evidence]) -> tuple[list[Evidence], list[str]]:
+    """The evidence to add, and the events whose evidence to withdraw."""
+    if any(item.voice is Voice.CODE for item in offered):
+        withdrawn = [event for event, item in held.items() if item.voice is Voice.CODE and item not in offered]
+        return [item for item in offered if item not in held.values()], withdrawn
+    known = {(item.ref, item.quote, item.stance) for item in held.values()}
+    added = [item for item in offered if (item.ref, item.quote, item.stance) not in known]
+    repeats = [event for event, item in held.items() if item.voice is not Voice.CODE and item.stance is Stance.HOLDS]
+    excess, kept_first = len(repeats) + len(added) - EVIDENCE_PER_FACT_MAX, EVIDENCE_PER_FACT_MAX // 2
+    return added, repeats[kept_first : kept_first + max(excess, 0)]

@@ -1,0 +1,90 @@
+"""`crystallize` and `context`."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+import click
+
+from rotulus.doors.cli import render
+from rotulus.doors.cli.options import Where, engine_for, json_option, opened, print_json, where_options
+from rotulus.engine import context
+from rotulus.engine import crystallize as job
+from rotulus.engine.core import OWNER
+from rotulus.engine.views import Fact
+
+FACTS_SHOWN_MAX = 12
+
+
+@click.command()
+@click.option(
+    "--transcripts",
+    "paths",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="Read this file or folder as the project's transcripts, in place of finding them. May be repeated.",
+)
+@click.option("--dry-run", is_flag=True, help="Show how the context files would change, and write nothing.")
+@where_options
+@json_option
+def crystallize(paths: tuple[Path, ...], dry_run: bool, where: Where, as_json: bool) -> None:
+    """Learn from git and transcripts, and write the context files.
+
+    Only what is new since the last run is read, and only the marked block of a file changes.
+    """
+    with engine_for(create=not dry_run) as real, real.rehearsal() if dry_run else nullcontext(real) as engine:
+        run = job.run(engine, OWNER, where.project(engine, create=True), paths)
+    if as_json:
+        print_json(run)
+    else:
+        click.echo("\n".join(summary(run)))
+
+
+@click.command("context")
+@click.option("--write", is_flag=True, help="Write the context files from what is known, without reading anything new.")
+@where_options
+@json_option
+def show_context(write: bool, where: Where, as_json: bool) -> None:
+    """Print the block that agents are given."""
+    with opened(where) as (engine, project):
+        block = context.text(engine, OWNER, project.workspace)
+        files = context.write(engine, OWNER, project) if write else []
+    if as_json:
+        print_json({"block": block, "files": files})
+    else:
+        click.echo("\n".join(_files(files, dry_run=False)) if write else block)
+
+
+def summary(run: job.Run) -> list[str]:
+    read = [render.count(run.commits, "commit")] if run.commits else []
+    if run.transcripts_read:
+        read.append(f"{render.count(run.transcripts_read, 'transcript')} ({render.count(run.turns, 'new turn')})")
+    lines = [f"{run.workspace}: read {' and '.join(read)}." if read else f"{run.workspace}: nothing new to read."]
+    if run.commits and not run.transcripts_found:
+        lines.append("No agent's transcripts were found for this folder; --transcripts names some.")
+    lines += [f"Skipped {number:,}: {reason}." for reason, number in run.skipped.items()]
+    lines += _facts("Learned", "+", run.learned) + _facts("Retired", "-", run.retired)
+    if run.waiting and (run.learned or run.turns):
+        lines += ["", f"{render.count(run.waiting, 'fact')} not believed yet: `rotulus facts --all` shows them."]
+    return [*lines, "", *_files(run.files, dry_run=run.dry_run)]
+
+
+def _facts(heading: str, sign: str, facts: Sequence[Fact]) -> list[str]:
+    if not facts:
+        return []
+    lines = ["", click.style(f"{heading} {render.count(len(facts), 'fact')}:", bold=True)]
+    for fact in facts[:FACTS_SHOWN_MAX]:
+        ended = f" ({fact.state}, {render.day(fact.valid_to)})" if fact.valid_to else ""
+        lines.append(f"  {sign} {render.short(fact.id)}  {render.one_line(fact.text, 150)}{ended}")
+    return lines + ([f"  and {len(facts) - FACTS_SHOWN_MAX:,} more"] if len(facts) > FACTS_SHOWN_MAX else [])
+
+
+def _files(files: Sequence[context.FileChange], *, dry_run: bool) -> list[str]:
+    changed = [file for file in files if file.change != "unchanged"]
+    if dry_run:
+        return [*(render.diff(file.diff) for file in changed), "Dry run: nothing was written."]
+    if not changed:
+        return [
+            "The context files are up to date." if files else "No context file was written: there is nothing to add."
+        ]
+    return [f"{file.change.capitalize()} {file.path}" for file in changed]

@@ -1,0 +1,79 @@
+"""What commands share: the choice of project, `--json`, dates, and opening the engine."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+
+from rotulus.doors.cli import progress
+from rotulus.engine import projects, views
+from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.projects import Project
+from rotulus.model.errors import InvalidInput
+from rotulus.model.time import Instant, parse_instant
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value and nothing else.")
+
+
+class Where(NamedTuple):
+    folder: Path | None
+    workspace: str | None
+
+    def project(self, engine: Engine, *, create: bool) -> Project:
+        if self.workspace is not None:
+            return projects.named(engine, OWNER, self.workspace, create=create)
+        return projects.in_folder(engine, OWNER, self.folder or Path.cwd(), create=create)
+
+
+def where_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds `--project` and `--workspace`, which the command gets as `where`."""
+
+    @click.option(
+        "--project",
+        "folder",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        metavar="DIR",
+        help="The project's folder. Default: the repository around the current folder.",
+    )
+    @click.option("--workspace", metavar="NAME", help="A workspace by name, in place of a folder.")
+    @wraps(command)
+    def with_where(*args: Any, folder: Path | None, workspace: str | None, **kwargs: Any) -> None:
+        if folder is not None and workspace is not None:
+            raise click.UsageError("Give --project or --workspace, not both.")
+        command(*args, where=Where(folder, workspace), **kwargs)
+
+    return with_where
+
+
+def to_instant(context: click.Context, option: click.Parameter, value: str | None) -> Instant | None:
+    try:
+        return None if value is None else parse_instant(value)
+    except InvalidInput as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def time_options(command: Callable[..., None]) -> Callable[..., None]:
+    as_of = click.option("--as-of", metavar="DATE", callback=to_instant, help="What held at the end of that day (UTC).")
+    known = click.option("--known-at", metavar="DATE", callback=to_instant, help="What the store said at that time.")
+    return as_of(known(command))
+
+
+@contextmanager
+def engine_for(*, create: bool = False) -> Iterator[Engine]:
+    """Only a command that stores something creates the store."""
+    with Engine.open(create=create) as engine, progress.on_terminal() as engine.progress:
+        yield engine
+
+
+@contextmanager
+def opened(where: Where, *, create: bool = False) -> Iterator[tuple[Engine, Project]]:
+    with engine_for(create=create) as engine:
+        yield engine, where.project(engine, create=create)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, default=views.to_json, ensure_ascii=False, indent=2))

@@ -1,0 +1,51 @@
+"""Records as lines for a person."""
+
+from datetime import datetime
+
+import click
+
+from rotulus.engine.views import Evidence, Fact
+
+ID_CHARS = 8
+_COLOURS = {"verified": "green", "active": "green", "candidate": "yellow", "disputed": "yellow", "quarantined": "red"}
+
+
+def short(record_id: str) -> str:
+    return click.style(record_id[:ID_CHARS], dim=True)
+
+
+def state(name: str) -> str:
+    return click.style(f"{name:<11}", fg=_COLOURS.get(name), dim=name not in _COLOURS)
+
+
+def day(moment: datetime) -> str:
+    return moment.date().isoformat()
+
+
+def one_line(text: str, chars: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= chars else line[: chars - 1] + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def fact_line(fact: Fact) -> str:
+    ended = click.style(f" (until {day(fact.valid_to)})", dim=True) if fact.valid_to else ""
+    return f"{short(fact.id)}  {fact.kind:<10} {state(fact.state)} {fact.text}{ended}"
+
+
+def evidence_lines(item: Evidence) -> list[str]:
+    where = {"turn": f"said by the {item.voice}", "direct": f"given to remember by the {item.voice}"}.get(item.source)
+    if item.voice == "plan":
+        where = "in an approved plan"
+    elif item.voice == "tool":
+        where = "seen in a tool's run"
+    heading = f"{day(item.at)}  {where or f'{item.source} {item.ref}'}{', which ended it' * (item.stance == 'ends')}"
+    return [heading, *([f"            > {one_line(item.quote, 400)}"] if item.quote else [])]
+
+
+def diff(text: str) -> str:
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    return "\n".join(click.style(line, fg=colours.get(line[:1])) for line in text.splitlines())

@@ -1,0 +1,7 @@
+"""The `rotulus` program."""
+
+
+def main() -> None:
+    from rotulus.doors.cli.app import run
+
+    run()

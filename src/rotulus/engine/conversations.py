@@ -1,0 +1,43 @@
+"""Conversations that a program hands over."""
+
+from collections.abc import Iterable
+
+from rotulus.distill import screen
+from rotulus.engine import turns, views
+from rotulus.engine.core import Engine
+from rotulus.model.errors import InvalidInput
+from rotulus.model.limits import TURN_CHARS_MAX
+from rotulus.model.records import Classification, Label, Space
+from rotulus.model.steps import Step, Voice
+from rotulus.model.time import to_instant
+from rotulus.model.workspaces import Principal, Workspace
+from rotulus.sources.checkout import Checkout
+
+ID_CHARS_MAX = 500
+
+# An application's turns are personal data, which all who work in its workspace may read.
+_LABEL = Label(Space.PERSONAL, "workspace", Classification.PERSONAL)
+_MACHINES = frozenset({"assistant", "agent", "ai", "bot", "model", "system", "developer", "tool", "function"})
+
+
+def add(
+    engine: Engine, principal: Principal, workspace: Workspace, conversation: str, given: Iterable[views.Turn]
+) -> int:
+    """Append the turns to the conversation, and count the new ones. An id that it already has corrects that turn."""
+    _check_id(conversation, "conversation")
+    said, now = [], engine.clock()
+    for turn in given:
+        _check_id(turn.id, "turn")
+        if len(turn.text) > TURN_CHARS_MAX:
+            hint = "Nothing was stored. Split it into several turns."
+            raise InvalidInput(f"The turn {turn.id} has more than {TURN_CHARS_MAX} characters.", hint=hint)
+        voice = Voice.AGENT if turn.speaker.strip().lower() in _MACHINES else Voice.HUMAN
+        step = Step(turn.id, conversation, voice, screen.text(turn.text), to_instant(turn.at) if turn.at else now)
+        said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker)))
+    return turns.take_in(engine, principal, workspace, turns.Intake(said, _LABEL), Checkout(None))
+
+
+def _check_id(value: str, of: str) -> None:
+    if not isinstance(value, str) or not 0 < len(value) <= ID_CHARS_MAX or not value.isprintable():
+        hint = f"Use a string of 1 to {ID_CHARS_MAX} printable characters."
+        raise InvalidInput(f"{str(value)[:40]!r} cannot be a {of}'s id.", hint=hint)

@@ -1,0 +1,87 @@
+"""What every use case works with: the gate, the settings, the clock, and ways to tell the user."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from rotulus.access.gate import Gate
+from rotulus.access.rules import OWNER
+from rotulus.engine.settings import Settings, default_home, write_private
+from rotulus.model import time
+from rotulus.model.errors import InvalidInput, StoreError
+from rotulus.model.time import Instant
+from rotulus.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, SqliteBackend
+
+if TYPE_CHECKING:
+    from rotulus.recall.embedders import Embedder
+
+__all__ = ["OWNER", "Engine", "Progress"]
+
+STORE_FILE = "rotulus.db"
+
+# Told what is being done, how much of it is done, and how much there is (0 if that is not known).
+Progress = Callable[[str, int, int], None]
+
+
+class Engine:
+    def __init__(self, home: Path, gate: Gate, clock: Callable[[], Instant], *, lasting: bool) -> None:
+        self.home, self.gate, self.clock = home, gate, clock
+        self.lasting = lasting  # if not, nothing may be written anywhere
+        self.settings = Settings(home)
+        self.progress: Progress = lambda task, done, total: None
+        self.embedders: dict[str, Embedder] = {}
+        self._said: set[str] = set()
+
+    @classmethod
+    def open(
+        cls,
+        home: Path | None = None,
+        *,
+        create: bool = True,
+        clock: Callable[[], Instant] = time.now,
+        wait: float = LOCK_WAIT_SECONDS_MAX,
+    ) -> Self:
+        """Without `create`, a store that does not exist reads as an empty one."""
+        if os.environ.get("ROTULUS_DATABASE_URL"):
+            raise StoreError("This Rotulus keeps its store in SQLite alone.", hint="Unset ROTULUS_DATABASE_URL.")
+        home = (home or default_home()).absolute()
+        lasting = create or (home / STORE_FILE).exists()
+        backend = SqliteBackend(str(home / STORE_FILE) if lasting else "", wait=wait)
+        return cls(home, Gate(backend, clock), clock, lasting=lasting)
+
+    def rehearsal(self) -> "Engine":
+        """An engine on the same knowledge, whose changes vanish when it is closed."""
+        copy = Engine(self.home, self.gate.rehearsal(), self.clock, lasting=False)
+        copy.progress, copy.embedders = self.progress, self.embedders
+        return copy
+
+    def notice(self, message: str) -> None:
+        import logging
+
+        logging.getLogger("rotulus").warning("%s", message)
+
+    def notice_once(self, topic: str, message: str) -> None:
+        """Say it unless it is what was last said on this topic, by any process. An empty message clears the topic."""
+        file = self.home / "notices" / topic
+        if f"{topic}\n{message}" in self._said:
+            return
+        self._said = {said for said in self._said if not said.startswith(f"{topic}\n")} | {f"{topic}\n{message}"}
+        with suppress(OSError):
+            if file.read_text(encoding="utf-8") == message:
+                return
+        if message:
+            self.notice(message)
+        if self.lasting and (message or file.exists()):
+            with suppress(InvalidInput):  # at worst, it is said again
+                write_private(file, message)
+
+    def close(self) -> None:
+        self.gate.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,83 @@
+"""Saying that a fact is wrong, and erasing one."""
+
+from dataclasses import dataclass
+
+from rotulus.access import rules
+from rotulus.distill import erasure, screen
+from rotulus.distill.reconcile import Reconciler
+from rotulus.engine import context, facts, views
+from rotulus.engine.core import Engine
+from rotulus.engine.projects import Project
+from rotulus.model.limits import FACT_CHARS_MAX
+from rotulus.model.records import Ruling, State, Verdict
+from rotulus.model.workspaces import Principal
+
+PURGE_DELAYED = (
+    "The text is out of every answer, but another process is in a long read of the store, so it is still in the"
+    " write-ahead log. The next `rotulus crystallize`, `forget` or `verify` removes it."
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forgotten:
+    facts: tuple[str, ...]  # the fact's id, then those of the facts that restated it
+    turns: int  # how many turns lost a passage
+    purged: bool  # False while a long read elsewhere keeps the text in the write-ahead log
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reach:
+    """What forgetting a fact would erase."""
+
+    facts: tuple[views.Fact, ...]
+    passages: tuple[str, ...]
+    turns: int
+
+
+def reject(engine: Engine, principal: Principal, project: Project, fact_id: str) -> views.Fact:
+    rules.require_person(principal, "reject a fact")
+    return _rule(engine, principal, project, fact_id, Ruling.REJECTED, "")
+
+
+def flag(engine: Engine, principal: Principal, project: Project, fact_id: str, reason: str) -> views.Fact:
+    """An agent's word against a fact: it becomes disputed, and leaves the block, until a person decides."""
+    return _rule(engine, principal, project, fact_id, Ruling.FLAGGED, reason)
+
+
+def reach(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Reach:
+    with engine.gate.read(principal, project.workspace) as reading:
+        plan = erasure.plan(reading, facts.find(reading, fact_id))
+        return Reach(
+            facts=tuple(facts.viewed(reading, plan.facts)), passages=tuple(plan.passages), turns=len(plan.turns)
+        )
+
+
+def forget(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Forgotten:
+    rules.require_person(principal, "forget a fact")
+    with engine.gate.read(principal, project.workspace) as reading:
+        facts.find(reading, fact_id)
+    with engine.gate.write(principal, project.workspace) as writing:
+        plan = erasure.plan(writing, facts.find(writing, fact_id))
+        erasure.carry_out(writing, plan)
+    purged = engine.gate.purge()
+    if not purged:
+        engine.notice(PURGE_DELAYED)
+    context.refresh(engine, principal, project, everywhere=True)
+    return Forgotten(facts=tuple(record.id for record in plan.facts), turns=len(plan.turns), purged=purged)
+
+
+def _rule(
+    engine: Engine, principal: Principal, project: Project, fact_id: str, ruling: Ruling, note: str
+) -> views.Fact:
+    with engine.gate.read(principal, project.workspace) as reading:
+        facts.find(reading, fact_id)
+    with engine.gate.write(principal, project.workspace) as writing:
+        record = facts.find(writing, fact_id)
+        if record.state is not State.REJECTED:
+            note = screen.shorten(" ".join(screen.text(note).split()), FACT_CHARS_MAX)
+            reconciler = Reconciler(writing)
+            reconciler.touch(record.with_fact(verdict=Verdict(ruling, writing.now, principal.actor, note)))
+            reconciler.settle()
+        [fact] = facts.viewed(writing, [facts.find(writing, record.id)])
+    context.refresh(engine, principal, project, everywhere=True)
+    return fact

@@ -1,0 +1,125 @@
+"""The main job: a project's history and transcripts become facts, and the facts its context files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rotulus import __version__
+from rotulus.distill import anchors
+from rotulus.distill.reconcile import Reconciler
+from rotulus.engine import context, embedding, facts, transcripts, views
+from rotulus.engine.core import Engine
+from rotulus.engine.projects import Project
+from rotulus.model.records import BELIEVED, FACTS, TURNS, State
+from rotulus.model.time import Instant
+from rotulus.model.workspaces import Principal
+from rotulus.sources import code
+from rotulus.sources.checkout import Checkout
+
+# Turns are found by their words at once. Their vectors are worth a moment of a run, not a wait.
+TURN_EMBEDDING_SECONDS_MAX = 3.0
+_CODE_BOOKMARK = "code"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    workspace: str
+    dry_run: bool
+    commits: int  # 0 when nothing that bears on the stack or the commands has changed
+    transcripts_found: int
+    transcripts_read: int
+    turns: int  # new ones
+    skipped: Mapping[str, int]  # input that was passed over, by reason
+    learned: tuple[views.Fact, ...]  # believed now, and not before
+    retired: tuple[views.Fact, ...]  # believed before and not now, or first met as history
+    waiting: int  # candidates, disputes and quarantined facts
+    files: tuple[context.FileChange, ...]
+
+
+def run(
+    engine: Engine, principal: Principal, project: Project, paths: Sequence[Path] = (), *, dry_run: bool = False
+) -> Run:
+    """`paths` are read as this project's transcripts, in place of those that would be found."""
+    if not dry_run:
+        return _run(engine, principal, project, paths)
+    with engine.rehearsal() as rehearsal:
+        return _run(rehearsal, principal, project, paths)
+
+
+def _run(engine: Engine, principal: Principal, project: Project, paths: Sequence[Path]) -> Run:
+    started, tally, checkout = engine.clock(), transcripts.Tally(), Checkout(project.root)
+    found = transcripts.find(engine, principal, project, paths, tally)
+    commits = _read_code(engine, principal, project, project.root) if project.root else 0
+    transcripts.read(engine, principal, project, found, checkout, tally)
+    recheck(engine, principal, project, checkout)
+    learned, retired, waiting = _outcome(engine, principal, project, started)
+    embedding.catch_up(engine, principal, project.workspace, FACTS)
+    embedding.catch_up(engine, principal, project.workspace, TURNS, TURN_EMBEDDING_SECONDS_MAX)
+    engine.gate.purge()
+    return Run(
+        workspace=project.workspace.name,
+        dry_run=not engine.lasting,
+        commits=commits,
+        transcripts_found=tally.found,
+        transcripts_read=tally.read,
+        turns=tally.turns,
+        skipped=dict(tally.skipped),
+        learned=tuple(learned),
+        retired=tuple(retired),
+        waiting=waiting,
+        files=tuple(context.write(engine, principal, project, dry_run=not engine.lasting)),
+    )
+
+
+def recheck(engine: Engine, principal: Principal, project: Project, checkout: Checkout) -> None:
+    """Check every anchor against today's code. Git is asked first, so that no writer waits for it."""
+    with engine.gate.read(principal, project.workspace) as reading:
+        changed = anchors.recheck(reading, reading.records.all(FACTS), checkout, engine.clock())
+    if not changed:
+        return
+    with engine.gate.write(principal, project.workspace) as writing:
+        current = [record for old in changed if (record := writing.records.get(old.id))]
+        reconciler = Reconciler(writing)
+        for record in anchors.recheck(writing, current, checkout, writing.now):
+            reconciler.touch(record)
+        reconciler.settle()
+
+
+def _read_code(engine: Engine, principal: Principal, project: Project, root: Path) -> int:
+    fingerprint = f"{__version__} {code.fingerprint(root)}"
+    with engine.gate.read(principal, project.workspace) as reading:
+        if reading.bookmarks(_CODE_BOOKMARK).get(_CODE_BOOKMARK) == fingerprint:
+            return 0
+    from rotulus.distill.code import survey  # its parsers are slow to import
+
+    found = survey(root, lambda done, total: engine.progress("Reading git history", done, total))
+    for notice in found.notices:
+        engine.notice(notice)
+    with engine.gate.write(principal, project.workspace) as writing:
+        reconciler = Reconciler(writing)
+        reconciler.absorb_code(found.claims)
+        reconciler.settle()
+        writing.put_bookmarks({_CODE_BOOKMARK: fingerprint})
+    return found.commits
+
+
+def _outcome(
+    engine: Engine, principal: Principal, project: Project, started: Instant
+) -> tuple[list[views.Fact], list[views.Fact], int]:
+    with engine.gate.read(principal, project.workspace) as reading:
+        changed = reading.records.facts_changed_since(started)
+        before = {r.id: r.state for r in reading.records.all(FACTS._replace(known_at=started))} if changed else {}
+        changed.sort(key=lambda record: -record.fact.salience)
+        learned = [r for r in changed if r.state in BELIEVED and before.get(r.id) not in BELIEVED]
+        retired = [
+            record
+            for record in changed
+            if record.state in (State.SUPERSEDED, State.STALE) and before.get(record.id, State.ACTIVE) in BELIEVED
+        ]
+        counts = reading.records.counts(FACTS)
+        waiting = sum(counts[state] for state in (State.CANDIDATE, State.DISPUTED, State.QUARANTINED))
+        outcome = facts.viewed(reading, learned), facts.viewed(reading, retired), waiting
+    if changed:
+        with engine.gate.write(principal, project.workspace) as writing:
+            writing.finish_run(started)
+    return outcome

@@ -1,0 +1,173 @@
+"""Listing facts, explaining one, and stating one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from rotulus.access import rules
+from rotulus.access.workspace import Reading, Writing
+from rotulus.engine import context, views
+from rotulus.engine.core import Engine
+from rotulus.engine.projects import Project
+from rotulus.model.claims import Claim, Evidence, FactKind, Source
+from rotulus.model.errors import InvalidInput, NotFound, Refused
+from rotulus.model.limits import FACT_CHARS_MAX
+from rotulus.model.records import BELIEVED, FACTS, RETIRED, Record, RecordKind, Ruling, new_id
+from rotulus.model.steps import Voice
+from rotulus.model.time import Instant, to_datetime
+from rotulus.model.workspaces import Principal, Workspace
+
+ID_PREFIX_CHARS_MIN = 4
+LINKS_SHOWN_MAX = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    at: datetime
+    by: str
+    state: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    kind: str  # successor, predecessor, similar or entity
+    id: str
+    state: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnchorCheck:
+    kind: str
+    name: str
+    holds: bool | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Explanation(views.Fact):
+    anchors: tuple[AnchorCheck, ...]
+    history: tuple[Change, ...]
+    links: tuple[Link, ...]
+
+
+def listed(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    *,
+    every_state: bool = False,
+    as_of: Instant | None = None,
+    known_at: Instant | None = None,
+) -> list[views.Fact]:
+    """Believed facts; for a date, those that held then, though they have been retired since."""
+    states = () if every_state else BELIEVED if as_of is None else (*BELIEVED, *RETIRED)
+    with engine.gate.read(principal, workspace) as reading:
+        found = reading.records.all(FACTS._replace(states=states, as_of=as_of, known_at=known_at))
+        kinds = list(FactKind)
+        found.sort(key=lambda r: (kinds.index(r.fact.kind), r.state not in BELIEVED, -r.fact.salience, r.key))
+        return viewed(reading, found)
+
+
+def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str) -> Explanation:
+    with engine.gate.read(principal, workspace) as reading:
+        record = find(reading, fact_id)
+        history: list[Change] = []
+        for at, actor, version, reason in reading.records.revisions(record.id):
+            if not history or (history[-1].state, history[-1].reason) != (version.state, reason):
+                history.append(Change(at=to_datetime(at), by=actor, state=version.state.value, reason=reason))
+        links = [
+            Link(kind=kind.value, id=other.id, state=other.state.value, text=other.text)
+            for kind, other, _ in reading.records.links(record, LINKS_SHOWN_MAX)
+        ]
+        anchors = [AnchorCheck(kind=c.anchor.kind.value, name=c.anchor.name, holds=c.holds) for c in record.fact.checks]
+        [fact] = viewed(reading, [record])
+    return Explanation(**vars(fact), anchors=tuple(anchors), history=tuple(history), links=tuple(links))
+
+
+def remember(
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    text: str,
+    *,
+    personal: bool = False,
+    metadata: Mapping[str, Any] | None = None,
+    override: bool = False,
+) -> views.Fact:
+    """Believe this at once. What was rejected or forgotten is refused, unless a person overrides that."""
+    from rotulus.distill import anchors, extract, screen
+    from rotulus.distill.reconcile import Reconciler
+    from rotulus.sources.checkout import Checkout
+
+    sentence = checked_sentence(text)
+    labels = screen.metadata(metadata or {})
+    with engine.gate.write(principal, project.workspace) as writing:
+        voice = Voice.HUMAN if principal.person else Voice.AGENT
+        said = Evidence(Source.DIRECT, new_id(), sentence, writing.now, voice, origin=principal.actor)
+        claims = [claim._replace(personal=claim.personal or personal) for claim in extract.statement(sentence, said)]
+        _clear_the_way(writing, claims[0], override)
+        reconciler = Reconciler(writing)
+        stated = reconciler.absorb(claims[0], despite_bar=True)
+        for claim in claims[1:]:
+            reconciler.absorb(claim)
+        record = reconciler.current(stated or "")
+        # To state it again answers an agent's flag; to override, a rejection too.
+        if principal.person and record.fact.verdict and (override or record.fact.verdict.ruling is Ruling.FLAGGED):
+            record = record.with_fact(verdict=None)
+        if labels:
+            record = record._replace(metadata={**record.metadata, **labels})
+        if record.fact.checks and project.root:
+            record = next(iter(anchors.recheck(writing, [record], Checkout(project.root), writing.now)), record)
+        reconciler.touch(record)
+        reconciler.settle()
+        [fact] = viewed(writing, [find(writing, record.id)])
+    context.refresh(engine, principal, project)
+    return fact
+
+
+def checked_sentence(text: str) -> str:
+    from rotulus.distill import screen
+
+    sentence = " ".join(screen.text(text).split())
+    if not sentence:
+        raise InvalidInput("There is nothing to remember.", hint="Give one sentence that stands alone.")
+    if len(sentence) > FACT_CHARS_MAX:
+        raise InvalidInput(
+            f"A fact has at most {FACT_CHARS_MAX} characters, and this has {len(sentence)}.",
+            hint="Split it into sentences that each stand alone, and remember each.",
+        )
+    return sentence
+
+
+def find(reading: Reading, fact_id: str) -> Record:
+    """The fact with this id, or with the only one that starts so."""
+    prefix = fact_id.strip().lower()
+    found = reading.records.starting_with(prefix) if len(prefix) >= ID_PREFIX_CHARS_MIN and prefix.isascii() else []
+    facts = [record for record in found if record.kind is RecordKind.FACT]
+    if len(facts) > 1:
+        raise InvalidInput(f"Several facts have an id that starts with {prefix}.", hint="Give more of it.")
+    if not facts:
+        what = f"{fact_id} is a {found[0].kind}, not a fact." if found else f"There is no fact {fact_id[:40]!r} here."
+        raise NotFound(what, hint="`rotulus facts --all` lists the ids.")
+    return facts[0]
+
+
+def viewed(reading: Reading, records: Sequence[Record]) -> list[views.Fact]:
+    evidence = reading.records.evidence([record.id for record in records])
+    return [views.fact(record, evidence[record.id].values()) for record in records]
+
+
+def _clear_the_way(writing: Writing, claim: Claim, override: bool) -> None:
+    from rotulus.distill.identity import Bar
+
+    barring = Bar(writing).against(claim)
+    if barring and not override:
+        raise Refused(
+            f"This restates the fact {barring[0][:8]}, which was rejected or forgotten, so it was not stored.",
+            hint="If it is true after all, a person can say so with `rotulus remember --override`.",
+        )
+    for record_id in barring:
+        rules.require_person(writing.principal, "bring back what was rejected or forgotten")
+        writing.lift_tombstone(record_id)

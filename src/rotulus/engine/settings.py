@@ -1,0 +1,142 @@
+"""Settings: `config.toml` in the home folder, for every workspace or for one."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rotulus.model.errors import InvalidInput
+
+CONTEXT_FILES = ("agents", "claude", "cursor", "cursorrules", "gemini", "copilot")
+
+
+class Setting(NamedTuple):
+    default: str
+    about: str
+    check: Callable[[str], bool] = bool
+    variable: str = ""  # the environment variable that overrides it
+    secret: bool = False
+
+
+def listed(value: str) -> list[str]:
+    return [item.strip() for item in value.split(",") if item.strip() and item.strip() != "none"]
+
+
+SETTINGS = {
+    "embeddings": Setting(
+        "Xenova/all-MiniLM-L6-v2", "The embedding model, or off for lexical search alone", variable="ROTULUS_EMBEDDINGS"
+    ),
+    "context.files": Setting(
+        "agents,claude,cursor",
+        f"The context files to write: none, or some of {', '.join(CONTEXT_FILES)}",
+        lambda value: bool(value) and set(listed(value)) <= set(CONTEXT_FILES),
+    ),
+}
+
+
+def default_home() -> Path:
+    if named := os.environ.get("ROTULUS_HOME"):
+        return Path(named).expanduser()
+    from platformdirs import user_data_dir
+
+    return Path(user_data_dir("rotulus", appauthor=False))
+
+
+class Settings:
+    def __init__(self, home: Path) -> None:
+        self.path = home / "config.toml"
+        self._read: tuple[tuple[int, int], dict[str, Any]] | None = None
+
+    def get(self, name: str, workspace: str = "") -> str:
+        """From the environment, else the workspace's own table, else the top of the file, else the default."""
+        setting = _known(name)
+        if setting.variable and (value := os.environ.get(setting.variable, "").strip()):
+            return value
+        for keys in (_keys(name, workspace), _keys(name, "")):
+            found: Any = self._document()
+            for key in keys:
+                found = found.get(key) if isinstance(found, dict) else None
+            if found is not None:
+                return self._checked(name, _as_text(found), f" in {self.path}")
+        return setting.default
+
+    def set(self, name: str, value: str | None, workspace: str = "") -> None:
+        """None removes the setting. Comments and other settings stay."""
+        import tomlkit
+
+        _known(name)
+        self._document()
+        document = tomlkit.parse(self._text())
+        *tables, last = _keys(name, workspace)
+        table: Any = document
+        for key in tables:
+            table = table.setdefault(key, tomlkit.table())
+            if not isinstance(table, dict):
+                raise InvalidInput(f"In {self.path}, {key} is not a table.", hint="Remove that line.")
+        if value is None:
+            table.pop(last, None)
+        else:
+            table[last] = self._checked(name, value.strip(), "")
+        write_private(self.path, tomlkit.dumps(document))
+
+    def _checked(self, name: str, value: str, where: str) -> str:
+        if not SETTINGS[name].check(value):
+            raise InvalidInput(f"{value!r} is not a value for {name}{where}.", hint=f"{SETTINGS[name].about}.")
+        return value
+
+    def _text(self) -> str:
+        from rotulus.text.decoding import decode
+
+        try:
+            return decode(self.path.read_bytes())
+        except FileNotFoundError:
+            return ""
+        except OSError as error:
+            raise InvalidInput(
+                f"{self.path} cannot be read: {error.strerror}.", hint="Check its permissions."
+            ) from error
+
+    def _document(self) -> dict[str, Any]:
+        try:
+            found = self.path.stat()
+        except OSError:
+            return {}
+        stamp = (found.st_mtime_ns, found.st_ino)
+        if self._read is None or self._read[0] != stamp:
+            import tomllib
+
+            try:
+                self._read = (stamp, tomllib.loads(self._text()))
+            except tomllib.TOMLDecodeError as error:
+                raise InvalidInput(f"{self.path} is not valid TOML: {error}.", hint="Correct that line.") from error
+        return self._read[1]
+
+
+def write_private(path: Path, text: str) -> None:
+    """Replace a file of the home folder whole, readable by the user alone."""
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
+    try:
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(os.open(scratch, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600), "w", encoding="utf-8") as file:
+            file.write(text)
+        os.replace(scratch, target)
+    except OSError as error:
+        hint = "Set ROTULUS_HOME to a folder that you can write to."
+        raise InvalidInput(f"{path} cannot be written: {error.strerror}.", hint=hint) from error
+
+
+def _known(name: str) -> Setting:
+    if name not in SETTINGS:
+        raise InvalidInput(f"There is no setting {name!r}.", hint=f"There are: {', '.join(SETTINGS)}.")
+    return SETTINGS[name]
+
+
+def _keys(name: str, workspace: str) -> list[str]:
+    return [*(("workspaces", workspace) if workspace else ()), *name.split(".")]
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return (",".join(map(str, value)) or "none") if isinstance(value, list) else str(value)

@@ -1,0 +1,129 @@
+"""Reading a project's transcripts, each from where the last run stopped."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+
+from rotulus.distill import screen
+from rotulus.engine import projects
+from rotulus.engine.core import Engine
+from rotulus.engine.projects import Project
+from rotulus.model.errors import SourceError
+from rotulus.model.records import personal
+from rotulus.model.steps import Step, Voice
+from rotulus.model.workspaces import Principal
+from rotulus.sources.checkout import Checkout
+from rotulus.sources.transcripts import finding
+from rotulus.sources.transcripts.reader import Transcript
+
+BOOKMARK = "transcript:"
+WINDOW_STEPS_MAX = 3000
+WINDOW_CHARS_MAX = 4_000_000
+# An extractor needs what led up to a turn, so each window and each run starts with the last exchanges again.
+_OVERLAP_EXCHANGES = 2
+_OVERLAP_STEPS_MAX = 300
+_OVERLAP_CHARS_MAX = WINDOW_CHARS_MAX // 4
+_SPEAKERS = {Voice.HUMAN: "user", Voice.PLAN: "plan"}
+
+
+@dataclass
+class Tally:
+    found: int = 0
+    read: int = 0
+    turns: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def skip(self, reason: str) -> None:
+        self.skipped[reason] += 1
+
+
+def find(
+    engine: Engine, principal: Principal, project: Project, paths: Sequence[Path], tally: Tally
+) -> list[Transcript]:
+    if paths:
+        return finding.in_paths(paths, tally.skip)
+    folders = projects.folders(engine, principal, project.workspace, former_too=True)
+    folders = list(dict.fromkeys(filter(None, (project.root, *folders))))
+    return finding.discover(folders, tally.skip) if folders else []
+
+
+def read(
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    found: Sequence[Transcript],
+    checkout: Checkout,
+    tally: Tally,
+) -> None:
+    with engine.gate.read(principal, project.workspace) as reading:
+        bookmarks = {name: json.loads(value) for name, value in reading.bookmarks(BOOKMARK).items()}
+    changed = [t for t in found if bookmarks.get(_bookmark(t), {}).get("stamp") != t.stamp]
+    tally.found, done, total = len(found), 0, sum(transcript.size for transcript in changed)
+    for transcript in changed:
+        engine.progress("Reading transcripts", done, total)
+        position = bookmarks.get(_bookmark(transcript), {}).get("position", 0)
+        try:
+            _read_one(engine, principal, project, transcript, position, checkout, tally)
+        except SourceError as error:
+            engine.notice(str(error))
+            tally.skip("transcript that could not be read")
+        done += transcript.size
+
+
+def _read_one(
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    transcript: Transcript,
+    position: int,
+    checkout: Checkout,
+    tally: Tally,
+) -> None:
+    from rotulus.engine import turns  # a run with nothing new does not pay for the extractors
+
+    steps = map(screen.step, finding.read(transcript, position, tally.skip))
+    for window, last in _windows(steps):
+        position = _overlap(window)[0].resume if window else position
+        mark = json.dumps({"stamp": transcript.stamp if last else "", "position": position, "size": transcript.size})
+        said = [turns.Said(step, step.id, _SPEAKERS.get(step.voice, "agent")) for step in window]
+        intake = turns.Intake(said, personal(principal.actor), transcript.reader)
+        bookmark = {_bookmark(transcript): mark}
+        tally.turns += turns.take_in(engine, principal, project.workspace, intake, checkout, bookmark)
+    tally.read += 1
+
+
+def _windows(steps: Iterable[Step]) -> Iterator[tuple[list[Step], bool]]:
+    """Runs of one conversation's steps, small enough to hold in memory, each with whether it is the last."""
+    window, chars = list[Step](), 0
+    for step in steps:
+        moved_on = bool(window) and step.conversation != window[-1].conversation
+        if moved_on or len(window) >= WINDOW_STEPS_MAX or chars >= WINDOW_CHARS_MAX:
+            yield window, False
+            window = [] if moved_on else _overlap(window)
+            chars = sum(map(_size, window))
+        window.append(step)
+        chars += _size(step)
+    yield window, True
+
+
+def _overlap(window: list[Step]) -> list[Step]:
+    start, exchanges, chars = len(window), 0, 0
+    while start and exchanges < _OVERLAP_EXCHANGES:
+        if len(window) - start >= _OVERLAP_STEPS_MAX or chars >= _OVERLAP_CHARS_MAX:
+            break
+        start -= 1
+        exchanges += window[start].voice in (Voice.HUMAN, Voice.PLAN)
+        chars += _size(window[start])
+    return window[start:]
+
+
+def _size(step: Step) -> int:
+    return len(step.text) + (len(step.call.command) if step.call else 0)
+
+
+def _bookmark(transcript: Transcript) -> str:
+    """A digest, because some agents name a transcript after its first prompt."""
+    return BOOKMARK + sha256(f"{transcript.path}\n{transcript.part}".encode(errors="replace")).hexdigest()[:32]

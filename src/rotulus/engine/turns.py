@@ -1,0 +1,88 @@
+"""Taking in what was said: the turns are kept, and the claims in them reconciled. Every source of turns ends here."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from rotulus.access.workspace import Reading, Writing
+from rotulus.distill import erasure, extract
+from rotulus.distill.identity import GAP, Bar
+from rotulus.distill.reconcile import Reconciler
+from rotulus.engine.core import Engine
+from rotulus.model.records import TURNS, Label, Period, Record, RecordKind, State, TurnDetail, new_id
+from rotulus.model.steps import Step, Voice
+from rotulus.model.workspaces import Principal, Workspace
+from rotulus.sources.checkout import Checkout
+
+
+class Said(NamedTuple):
+    step: Step  # screened
+    key: str
+    speaker: str
+
+
+class Intake(NamedTuple):
+    """Consecutive steps of one conversation, and how its turns are kept."""
+
+    said: Sequence[Said]
+    label: Label
+    reader: str = ""
+
+
+def take_in(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    intake: Intake,
+    checkout: Checkout,
+    bookmarks: Mapping[str, str] | None = None,
+) -> int:
+    """Count the turns that were new. The bookmarks are saved with them, so that a crash loses and repeats nothing."""
+    with engine.gate.read(principal, workspace) as reading:
+        intake = intake._replace(said=_without_forgotten(reading, intake))
+    claims = extract.claims([said.step for said in intake.said], checkout) if intake.said else []
+    with engine.gate.write(principal, workspace) as writing:
+        added = _keep(writing, intake)
+        reconciler = Reconciler(writing)
+        for claim in claims:
+            reconciler.absorb(claim)
+        reconciler.settle()
+        if bookmarks:
+            writing.put_bookmarks(bookmarks)
+    return added
+
+
+def _without_forgotten(reading: Reading, intake: Intake) -> Sequence[Said]:
+    bar = Bar(reading)
+    if not bar.has_forgotten:
+        return intake.said
+    cleaned = []
+    for said in intake.said:
+        held = reading.records.with_key(RecordKind.TURN, said.key, intake.label.visibility)
+        text = held.text if held and GAP in held.text else erasure.without_forgotten(bar, said.step.text)
+        cleaned.append(said._replace(step=said.step._replace(text=text)))
+    return cleaned
+
+
+def _keep(writing: Writing, intake: Intake) -> int:
+    spoken = {said.key: said for said in intake.said if said.step.voice is not Voice.TOOL and said.step.text.strip()}
+    mine = TURNS._replace(visibility=intake.label.visibility)
+    held = writing.records.keys_held(mine, list(spoken))
+    if not intake.reader:  # a caller who sends a turn's id again is correcting it
+        for key in held:
+            record = writing.records.with_key(RecordKind.TURN, key, intake.label.visibility)
+            if record:
+                writing.revise(record._replace(text=spoken[key].step.text), "its caller sent it again")
+    new = [said for key, said in spoken.items() if key not in held]
+    if not new:
+        return 0
+    conversation = new[0].step.conversation
+    position = writing.records.next_position(conversation)
+    if position and intake.reader:  # the same conversation, saved in another format
+        earlier = writing.records.all(mine._replace(parent=conversation))
+        copies = {" ".join(turn.text.split()) for turn in earlier if turn.turn.reader != intake.reader}
+        new = [said for said in new if not copies or " ".join(said.step.text.split()) not in copies]
+    for offset, (step, key, speaker) in enumerate(new):
+        detail = TurnDetail(step.id, speaker, step.voice, intake.reader)
+        fields = (RecordKind.TURN, key, step.text, intake.label, State.ACTIVE, "", (Period(step.at),), 0, detail)
+        writing.add(Record(new_id(), *fields, parent=conversation, position=position + offset))
+    return len(new)

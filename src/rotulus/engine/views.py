@@ -1,0 +1,118 @@
+"""Records as users and their programs see them. These shapes are public: fields are added, never changed."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import datetime
+from typing import Any
+
+from rotulus.model import claims
+from rotulus.model.records import FactDetail, Record, TurnDetail
+from rotulus.model.time import iso, to_datetime, to_instant
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """One thing said in a conversation. A time with no zone is UTC; with no time, it was said now."""
+
+    id: str
+    speaker: str
+    text: str
+    at: datetime | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    source: str  # turn, commit, file, document, or direct for what was given to `remember`
+    ref: str
+    quote: str
+    at: datetime
+    voice: str  # human, plan, agent, tool or code
+    stance: str  # holds, replaces or ends
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    id: str
+    kind: str
+    text: str
+    subject: str
+    predicate: str
+    object: str
+    state: str
+    valid_from: datetime
+    valid_to: datetime | None
+    recorded_at: datetime
+    confidence: float
+    successor: str | None
+    scope: str
+    pinned: bool
+    space: str
+    visibility: str
+    classification: str
+    evidence: tuple[Evidence, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit:
+    id: str
+    kind: str  # the record's: fact or turn
+    text: str
+    score: float
+    ref: str  # for a turn, the id that its caller or transcript gave; otherwise `id`
+    state: str
+    at: datetime
+    speaker: str | None = None
+    conversation: str | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+def fact(record: Record, evidence: Iterable[claims.Evidence]) -> Fact:
+    detail: FactDetail = record.fact
+    return Fact(
+        id=record.id,
+        kind=detail.kind.value,
+        text=record.text,
+        subject=detail.subject,
+        predicate=detail.predicate,
+        object=detail.object,
+        state=record.state.value,
+        valid_from=to_datetime(record.valid_from),
+        valid_to=None if record.valid_to is None else to_datetime(record.valid_to),
+        recorded_at=to_datetime(record.recorded_at),
+        confidence=detail.confidence,
+        successor=record.successor or None,
+        scope=detail.scope,
+        pinned=detail.pinned,
+        space=record.label.space.value,
+        visibility=record.label.visibility,
+        classification=record.label.classification.value,
+        evidence=tuple(map(_evidence, evidence)),
+    )
+
+
+def hit(record: Record, score: float) -> Hit:
+    turn = record.detail if isinstance(record.detail, TurnDetail) else None
+    return Hit(
+        id=record.id,
+        kind=record.kind.value,
+        text=record.text,
+        score=round(score, 4),
+        ref=turn.ref if turn else record.id,
+        state=record.state.value,
+        at=to_datetime(record.valid_from),
+        speaker=turn.speaker if turn else None,
+        conversation=record.parent if turn else None,
+        metadata=dict(record.metadata),
+    )
+
+
+def _evidence(item: claims.Evidence) -> Evidence:
+    source, voice, stance = item.source.value, item.voice.value, item.stance.value
+    return Evidence(source=source, ref=item.ref, quote=item.quote, at=to_datetime(item.at), voice=voice, stance=stance)
+
+
+def to_json(value: object) -> Any:
+    """For `json.dumps(default=...)`."""
+    if is_dataclass(value):
+        return {item.name: getattr(value, item.name) for item in fields(value) if item.repr}
+    return iso(to_instant(value)) if isinstance(value, datetime) else str(value)
