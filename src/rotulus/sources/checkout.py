@@ -2,7 +2,6 @@
 
 import os
 import re
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,8 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rotulus.model.claims import Anchor, AnchorKind
-from rotulus.model.time import SECOND, Instant
+from rotulus.model.time import DAY, SECOND, Instant
 from rotulus.sources import git
+from rotulus.sources.code.shell import invocations
+from rotulus.sources.code.tasks import TaskCall, Tasks, task_calls
+from rotulus.text.decoding import decode
 
 WALKED_FILES_MAX = 100_000  # in a folder with no git
 SOURCE_BYTES_MAX = 1 << 20  # a larger file is data or generated, and is not searched for symbols
@@ -20,11 +22,23 @@ RECENT_COMMITS_MAX = 30  # how far back a symbol that is missing today is looked
 LOGGED_COMMITS_MAX = 20_000
 # After this many searches, it is cheaper to read the code once and keep its words.
 _GREPS_BEFORE_READING = 2
+_PERIOD = 60 * DAY  # the history is read a period at a time
 
 _UNWALKED = frozenset({".git", ".hg", ".venv", "venv", "node_modules", "__pycache__", "target", "dist"})
 # Prose and saved chats go on naming a symbol after the code has dropped it.
 _NOT_CODE = (".md", ".mdx", ".rst", ".txt", ".jsonl", ".lock", "-lock.json", ".map", ".min.js", ".svg", ".png", ".jpg")
 _CODE_ONLY = ("--", ".", *(f":!*{ending}" for ending in _NOT_CODE))
+_TASK_FILES = (
+    "*akefile",
+    "*.mk",
+    "*ustfile",
+    "*package.json",
+    "*composer.json",
+    "*askfile*",
+    "*.toml",
+    "*.ini",
+    "*noxfile.py",
+)
 _WORD = re.compile(r"[A-Za-z0-9_]+")
 _WORD_BYTES = bytes(byte if _WORD.match(chr(byte)) else 32 for byte in range(256))
 _REVERT = re.compile(r'Revert "(.+)"')
@@ -34,6 +48,7 @@ class Commit(NamedTuple):
     id: str
     at: Instant  # when it was written, which a rebase does not change
     subject: str
+    paths: tuple[str, ...]
     reverted: bool
 
 
@@ -43,6 +58,7 @@ class Checkout:
     def __init__(self, root: Path | None) -> None:
         self.root = root if root is not None and root.is_dir() else None
         self._greps = 0
+        self._periods: dict[int, list[Commit]] = {}
         self._words_known: dict[str, bool] = {}
         self._merged: dict[str, bool] = {}
 
@@ -66,8 +82,15 @@ class Checkout:
             self._merged[branch] = self._has_landed(tip)
         return self._merged[branch]
 
+    @property
     def has_code(self) -> bool:
         return bool(self._files)
+
+    def task_folders(self, call: TaskCall) -> list[str]:
+        """The folders that define a task today, the root first."""
+        defined = self._tasks.by_folder if self._tasks else {}
+        wanted = call.runner, call.name
+        return sorted(folder for folder, tasks in defined.items() if any((t.runner, t.name) == wanted for t in tasks))
 
     def find(self, path: str) -> list[str]:
         """Today's files and folders that are `path` or end in it."""
@@ -92,8 +115,24 @@ class Checkout:
 
     def commits(self, since: Instant, until: Instant) -> list[Commit]:
         """The commits in HEAD's history that were written in that time, oldest first."""
-        log = self._log
-        return log[bisect_left(log, since, key=lambda c: c.at) : bisect_right(log, until, key=lambda c: c.at)]
+        periods = range(since // _PERIOD, until // _PERIOD + 1)
+        found = (commit for period in periods for commit in self._commits_in(period) if since <= commit.at <= until)
+        return sorted(reversed(list(found)), key=lambda commit: commit.at)
+
+    def read(self, name: str) -> str:
+        """A file of the project as text; empty if it is missing, a link, or too large."""
+        return decode(self._content(name))
+
+    def _content(self, name: str) -> bytes:
+        path = f"{self.root}/{name}"
+        if self.root is None or os.path.islink(path) or not os.path.isfile(path):
+            return b""
+        try:
+            with open(path, "rb") as file:
+                content = file.read(SOURCE_BYTES_MAX + 1)
+        except OSError:
+            return b""
+        return content if len(content) <= SOURCE_BYTES_MAX else b""
 
     def _git(self, *words: str) -> list[str]:
         return git.lines(self.root, *words) if self.root else []
@@ -120,7 +159,16 @@ class Checkout:
         return found
 
     def _scripts(self, names: set[str]) -> dict[str, bool | None]:
-        return dict.fromkeys(names)
+        found = {name: self._tasks.defines(name) if self._tasks else None for name in names}
+        return {
+            name: None if there is False and not self._once_defined(name) else there for name, there in found.items()
+        }
+
+    def _once_defined(self, command: str) -> bool:
+        tasks = [task.name for call in invocations(command) for task in task_calls(call)]
+        return any(
+            self._git("log", "-1", "--format=%h", "--no-textconv", f"-S{task}", "--", *_TASK_FILES) for task in tasks
+        )
 
     def _search(self, words: set[str]) -> set[str]:
         self._greps += 1
@@ -149,6 +197,10 @@ class Checkout:
         """Each file that a diff or log changes, with the content that it is given."""
         changes = (line.partition("\t") for line in self._git(*command, "--raw", "--no-abbrev", "--no-renames", "--"))
         return {(path, head.split()[3]) for head, _, path in changes if path}
+
+    @cached_property
+    def _tasks(self) -> Tasks | None:
+        return Tasks(self.root) if self.root else None
 
     @cached_property
     def _branches(self) -> dict[str, str]:
@@ -182,25 +234,28 @@ class Checkout:
     def _vocabulary(self) -> set[bytes]:
         words: set[bytes] = set()
         for name in self._files:
-            path = f"{self.root}/{name}"
-            if name.endswith(_NOT_CODE) or os.path.islink(path) or not os.path.isfile(path):
-                continue
-            try:
-                with open(path, "rb") as file:
-                    content = file.read(SOURCE_BYTES_MAX + 1)
-            except OSError:
-                continue
-            if len(content) <= SOURCE_BYTES_MAX and b"\0" not in content[:8000]:
+            content = b"" if name.endswith(_NOT_CODE) else self._content(name)
+            if b"\0" not in content[:8000]:
                 words.update(content.translate(_WORD_BYTES).split())
         return words
 
     @cached_property
-    def _log(self) -> list[Commit]:
-        rows = [line.split(" ", 2) for line in self._git("log", f"-{LOGGED_COMMITS_MAX}", "--format=%h %at %s")]
-        rows = [row for row in rows if len(row) == 3 and row[1].isdigit()]
-        reverted = {revert[1] for row in rows if (revert := _REVERT.match(row[2]))}
-        commits = (Commit(id, int(at) * SECOND, subject, subject in reverted) for id, at, subject in rows)
-        return sorted(commits, key=lambda commit: commit.at)
+    def _reverted(self) -> set[str]:
+        """The subjects of the commits that were reverted."""
+        subjects = self._git("log", f"-{LOGGED_COMMITS_MAX}", "--format=%s", "--grep=^Revert ")
+        return {revert[1] for subject in subjects if (revert := _REVERT.match(subject))}
+
+    def _commits_in(self, period: int) -> list[Commit]:
+        if period not in self._periods:
+            since, until = period * _PERIOD // SECOND, (period + 1) * _PERIOD // SECOND - 1
+            limits = f"--max-age={since}", f"--min-age={until}"
+            log = self._git("log", *limits, "--no-merges", "--no-renames", "--name-only", "--format=%x00%h %at %s")
+            self._periods[period] = commits = []
+            for entry in "\n".join(log).split("\0")[1:]:
+                head, *paths = filter(None, entry.split("\n"))
+                id, at, subject = head.split(" ", 2)
+                commits.append(Commit(id, int(at or 0) * SECOND, subject, tuple(paths), subject in self._reverted))
+        return self._periods[period]
 
 
 def _ends_in(name: str, tail: str) -> bool:

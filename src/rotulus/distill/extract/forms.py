@@ -71,6 +71,8 @@ def usage(sentence: str) -> Usage | None:
         if bool(new) != bool(names[0]) or bool(old) != bool(names[1]) or new == old:
             continue
         who, part = said.get("who", ""), said.get("part", "")
+        if not (lookup(new) or lookup(old)) and not _is_of_software(who, sentence, moved=bool(old)):
+            continue
         limited = bool(re.match(r" (?:in|for|on) (?!this (?:project|repo)|\d|(?-i:[A-Z][a-z]+\b))", said["rest"]))
         return Usage(
             subject="" if _PROJECT.fullmatch(who) else re.sub(r"^(?:The|Our|This|our|this) ", "the ", who),
@@ -88,6 +90,12 @@ def tool_name(words: str) -> str:
     if lookup(name) or name.startswith("@"):
         return usual_name(name)
     return "" if not name or _ORDINARY.fullmatch(name) else usual_name(name)
+
+
+def _is_of_software(who: str, sentence: str, *, moved: bool) -> bool:
+    """For names that the catalogue lacks: "I moved to Porto" and "Ana uses Gmail" are not about the stack."""
+    ours = not who or who.lower().startswith(("we", "the ", "our ", "this "))
+    return ours and (moved or not re.search(rf"{_MOVED} to", sentence, re.I))
 
 
 def _names_whole(rest: str) -> bool:

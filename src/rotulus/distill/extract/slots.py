@@ -20,6 +20,8 @@ _SINGLE_VALUED = re.compile(
     r"|issue tracker|orm|type checker|hosting(?: provider)?|cloud provider|(?:release|deploy) (?:branch|target)|name)",
     re.I,
 )
+_MEASURE = re.compile(r"timeout|limit|port\b|max|min(?:imum)?\b|ttl|length|retention|threshold", re.I)
+_TRANSIENT = re.compile(r"problem|issue|error|status|result|output|pr\b|task|step|focus|goal", re.I)
 _CHOICE = re.compile(
     r"\b(?:use|prefer) (?P<new>[^\s,]+),? (?:and |but )?(?:not|never|instead of|rather than|over) (?P<old>[^\s,]+)(?P<rest>.*)",
     re.I,
@@ -27,7 +29,12 @@ _CHOICE = re.compile(
 _NOT_A_SUBJECT = re.compile(
     r"\b(?:always|never|must|should|if|when|that|which|there|it|this|use|sure|don't|not)\b", re.I
 )
-_AMOUNT = re.compile(r"(?<![\w.])(?<![A-Z][a-z]{3} )\d+(?:\.\d+)?(?: ?(?:ms|s|m|h|[kmg]b)\b)?", re.I)
+# A number that sets a limit, as against one that names a version or a ticket.
+_AMOUNT = re.compile(
+    r"(?:\b(?:under|over|most|least|than|within|port|after|every|max(?:imum)?(?: of)?) \d+(?:\.\d+)?"
+    r"|(?<![\w.])\d+(?= ?(?:%|(?:spaces|seconds|minutes|hours|days|ms|s)\b)))(?: ?(?:ms|s|m|h|[kmg]b)\b)?",
+    re.I,
+)
 _FORCE = re.compile(
     r"\b(?:from now on|going forward|no longer|any ?more|make sure|always|ever|now|must|should|shall|please|remember)\b",
     re.I,
@@ -58,9 +65,20 @@ def slot_of(sentence: str) -> Slot:
         return _value_slot(stated["subject"], stated["value"], replaces or stated["verb"].endswith("ed to"))
     forbids = bool(NEGATION.search(clause))
     action = " ".join(NEGATION.sub("", _FORCE.sub("", clause)).split()).strip(" ,.!")
-    key = _key(_AMOUNT.sub("", action))
+    key = _key(_AMOUNT.sub(lambda amount: re.sub(r"[\d.]+", "", amount[0]), action))
     name = f"whether:{key}" if key else ""
     return Slot(name, Rivalry.DISPUTE, "", "forbids" if forbids else "requires", action, replaces)
+
+
+def is_setting(sentence: str) -> bool:
+    """Whether it gives the value of something that a project has one of, as in "CI is Jenkins"."""
+    slot = slot_of(sentence)
+    if slot.predicate != "is":
+        return False
+    if _TRANSIENT.search(slot.subject):
+        return False
+    measured = slot.name.endswith(":amount") and bool(_MEASURE.search(slot.subject))
+    return measured or slot.rivalry == Rivalry.LATEST or (slot.replaces and slot.name.endswith(":name"))
 
 
 def _value_slot(subject: str, value: str, replaces: bool) -> Slot:

@@ -4,6 +4,7 @@ import re
 
 from rotulus.distill.extract import wording
 from rotulus.distill.extract.forms import Usage, usage
+from rotulus.distill.extract.languages import is_foreign_rule
 from rotulus.distill.extract.references import anchors
 from rotulus.distill.extract.signs import expiry, is_personal, looks_injected
 from rotulus.distill.extract.slots import slot_of
@@ -51,7 +52,7 @@ def statement(text: str, evidence: Evidence) -> list[Claim]:
         kind_of(plain), text, "", "states", "", (evidence,), anchors(plain), _scope(plain), salience=STATED_SALIENCE,
         personal=is_personal(plain), suspect=looks_injected(text), expires=expiry(plain, evidence.at),
     )  # fmt: skip
-    if command := _command(plain):
+    if command := command_in(plain):
         return [claim._replace(kind=FactKind.COMMAND, predicate=command[0], object=command[1])]
     if not claim.suspect and (used := usage(plain)):
         return _stack_claims(claim, used)
@@ -67,14 +68,15 @@ def kind_of(sentence: str) -> FactKind:
         return FactKind.DECISION
     if wording.IMPERATIVE.match(sentence) or wording.OBLIGATION.search(sentence):
         return FactKind.RULE
-    if wording.FOREIGN_RULE.search(sentence):
+    if is_foreign_rule(sentence):
         return FactKind.RULE
     if wording.HAZARD.search(sentence):
         return FactKind.PITFALL
     return FactKind.DECISION if wording.REASON.search(sentence) else FactKind.NOTE
 
 
-def _command(sentence: str) -> tuple[str, str] | None:
+def command_in(sentence: str) -> tuple[str, str] | None:
+    """The purpose and the command line, if the sentence gives these and no more."""
     for form in _COMMANDS:
         if match := form.fullmatch(sentence):
             return next(purpose for purpose in _PURPOSES if match[purpose]), match["line"]

@@ -35,11 +35,8 @@ IMPERATIVE = re.compile(
     r"(?:use|run|keep|prefer|avoid|write|put|name|add|update|ask|follow|call|pass|bump|wrap|treat|stop|commit)\b",
     re.I,
 )
-# "Always", "never" and "from now on" in other languages.
-FOREIGN_RULE = re.compile(
-    r"必ず|常に|絶対に|決して|禁止|今後は|これからは|ないこと|てはいけない|てはならない"
-    r"|总是|總是|始终|始終|一律|永远|永遠|务必|務必|必须|必須|严禁|嚴禁|以后都|以后不|今后|从现在|统一使用|统一用|항상|절대|반드시|앞으로"
-    r"|\b(?:toujours|jamais|désormais|dorénavant|immer|niemals|nie|ab jetzt|ab sofort|grundsätzlich|siempre|nunca|jamás"
-    r"|a partir de (?:ahora|agora)|sempre|non \w+ mai|d'ora in poi|altijd|nooit|zawsze|nigdy|всегда|никогда|завжди|ніколи)\b",
+PUSHBACK = re.compile(
+    r"\W*(?:no+\b(?! (?:need|problem|worries))|nope|wait|stop|wrong|umm|uhh|actually|don't|do not|why (?:did|are|do) you"
+    r"|that'?s (?:not|wrong)|that (?:is not|doesn't|isn't)|i (?:said|told|meant)|not )",
     re.I,
 )

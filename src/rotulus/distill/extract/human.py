@@ -1,0 +1,105 @@
+"""What the human said that outlasts the task: rules, corrections, decisions, and facts about the project."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rotulus.distill.extract import pasted
+from rotulus.distill.extract.cues import Cue, cues
+from rotulus.distill.extract.exchanges import evidence, exchanges
+from rotulus.distill.extract.grounding import Grounding, ground
+from rotulus.distill.extract.norms import ARGUED, CORRECTED, PLAUSIBLE, STANDING, STATED, Occasion, Worth, worth_of
+from rotulus.distill.extract.prose import Passage, as_sentence, fitted
+from rotulus.distill.extract.signs import looks_injected
+from rotulus.distill.extract.statements import statement
+from rotulus.distill.extract.wording import PUSHBACK
+from rotulus.model.claims import AnchorKind, Claim, FactKind, Stance
+from rotulus.model.limits import FACT_CHARS_MAX
+from rotulus.model.steps import Step, Voice
+from rotulus.sources.checkout import Checkout
+
+_FILLER = re.compile(
+    r"(?:(?:no+|nope|yes|yeah|yep|yup|ok(?:ay)?|k|wait|stop|hmm+|umm?|uhh?|oh|well|right|great|good|thanks|again|sorry|wrong"
+    r"|nice|cool|perfect|ugh|hey|important|note|reminder|(?:new )?rule|convention|one more thing|by the way|for the record"
+    r"|heads up|for future reference|as a rule|remember(?: this)?|keep in mind|that's (?:wrong|not right))"
+    r"(?: man| dude)?\s*[,.:;!—–-]+\s*"
+    r"|(?:also|and|but|actually|please|just|so(?! that)|btw|fyi|yeah|ok|then|from now on|going forward|in (?:the )?future"
+    r"|(?:remember|note|keep in mind) that|remember to|I (?:told|asked) you(?: to)?|I said)\b[,.:]*\s+)+",
+    re.I,
+)
+_TACKED_ON = re.compile(
+    r"(?:,? (?:and|but)|;| [—–-]) (?=(?:please )?(?:remember(?: that|:)|from now on,? \w|going forward,? \w))", re.I
+)
+_STANDING = re.compile(r"from now on|going forward|future|rule|convention|remember(?! to)|in mind|record|I told", re.I)
+_FROM_NOW_ON = re.compile(r"from now on|going forward", re.I)
+_QUOTED_CHARS_MIN = 40
+
+
+def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
+    found: list[tuple[Step, Passage, Worth]] = []
+    heard: list[Step] = []
+    parts = exchanges(steps)
+    for index, part in enumerate(parts):
+        step = part.prompt
+        if step and step.voice == Voice.HUMAN:
+            corrects = step.interrupts or bool(PUSHBACK.match(step.text)) or part.conceded()
+            worked = any(later.edited() for later in parts[index : index + 2])
+            occasion = Occasion(standing=False, explained=False, corrects=corrects, alone=False, worked=worked)
+            found += [(step, passage, worth) for passage, worth in _lasting(step, heard, occasion)]
+        heard = part.replies() or heard
+    groundings = ground((passage.text for _, passage, _ in found), checkout)
+    for step, passage, worth in found:
+        yield from _claims(step, passage, worth, groundings[passage.text])
+
+
+def _lasting(step: Step, heard: list[Step], turn: Occasion) -> Iterator[tuple[Passage, Worth]]:
+    """`heard` is what the agent last said: quoting it back does not make it the human's word."""
+    said = pasted.typed(step)
+    for passage, following in zip(said, [*said[1:], None], strict=False):
+        quote = step.text[passage.start : passage.end]
+        if len(quote) >= _QUOTED_CHARS_MIN and any(quote in reply.text for reply in heard):
+            continue
+        filler, sentence = _point(passage.text)
+        listed = passage.listed and bool(passage.headings) and pasted.lists_rules(passage.headings[-1])
+        text, end = as_sentence(_as_order(sentence)), passage.end
+        if following and following.paragraph == passage.paragraph and _explains(following.text):
+            longer = f"{text} {as_sentence(following.text)}"
+            text, end = (longer, following.end) if len(longer) <= FACT_CHARS_MAX else (text, end)
+        standing = listed or bool(_STANDING.search(filler))
+        occasion = turn._replace(standing=standing, explained=end > passage.end, alone=len(said) <= 2)
+        worth = STANDING if looks_injected(sentence) else worth_of(sentence, occasion)
+        if worth and (text := fitted(text)):
+            yield passage._replace(text=text, end=end), worth
+
+
+def _point(sentence: str) -> tuple[str, str]:
+    """The words that lead up to the point, and the point. A rule may be tacked on to an order."""
+    if tacked_on := _TACKED_ON.search(sentence):
+        sentence = sentence[tacked_on.end() :]
+    filler = _FILLER.match(sentence)
+    return (filler[0], sentence[filler.end() :]) if filler else ("", sentence)
+
+
+def _as_order(sentence: str) -> str:
+    """ "Let's use X" is said to someone who is there; "Use X" is not."""
+    return re.sub(r"^let'?s (not )?", lambda match: "do not " if match[1] else "", sentence, flags=re.I)
+
+
+def _explains(sentence: str) -> bool:
+    opens = re.match(r"(?:it|they|that|otherwise|because|or else)\b", sentence, re.I)
+    return bool(opens) and "?" not in sentence and not cues(sentence) & {Cue.HEDGE, Cue.SPEAKER, Cue.TASK, Cue.PASSING}
+
+
+def _claims(step: Step, passage: Passage, worth: Worth, grounding: Grounding) -> Iterator[Claim]:
+    """A rule about a symbol that the code lacks may be about to come true, so the human's plain word outweighs that."""
+    doubted = worth.salience < STATED.salience and grounding.lost
+    quote = step.text[passage.start : passage.end]
+    said = evidence(step, quote, PLAUSIBLE.weight if doubted else worth.weight)
+    suspect = looks_injected(step.text[: pasted.TYPED_CHARS_MAX])
+    for claim in statement(passage.text, said):
+        if claim.slot and _FROM_NOW_ON.search(quote):
+            claim = claim._replace(evidence=(said._replace(stance=Stance.REPLACES),))
+        kind = claim.kind
+        if kind == FactKind.NOTE and claim.predicate != "is":
+            kind = {STANDING: FactKind.RULE, CORRECTED: FactKind.RULE, ARGUED: FactKind.DECISION}.get(worth, kind)
+        anchors = tuple(a for a in claim.anchors if a.kind != AnchorKind.SYMBOL or a in grounding.held)
+        yield claim._replace(kind=kind, anchors=anchors, salience=worth.salience, suspect=claim.suspect or suspect)

@@ -1,0 +1,58 @@
+"""The two sorts of remark by an agent that every later agent should be told."""
+
+import re
+
+from rotulus.distill.extract.cues import Cue, cues
+from rotulus.distill.extract.prose import fitted
+from rotulus.distill.extract.remarks import Remark, Role, first_sentence
+from rotulus.distill.extract.standalone import dangles
+from rotulus.text.names import mentions
+
+_CONSTRAINT = re.compile(
+    r"(?:(?:On|In|With|Under) [^,]{2,40}, )?(?:The )?(?P<subject>(?:`[^`]+`|[\w.'/-]+)(?: (?:`[^`]+`|[\w.'/-]+)){0,5}?) "
+    r"(?:(?P<demand>(?:now )?requires|must|only (?:works|accepts|supports)|is only (?:available|supported|allowed))"
+    r"|does(?:n't| not| NOT) (?:support|throw|respect|allow|accept|follow|inherit|expand|preserve|raise|work|honou?r)"
+    r"|rejects|silently \w+s|(?:uses|expects|treats|replaces) (?=.{3,80}(?:, |\()not )|\w+s (?=.{3,40} by default))"
+)
+_PRODUCT = re.compile(
+    r"\b(?:(?!The )[A-Z]\w+ (?:CLI|API|SDK)|macOS|Windows|Linux|Safari|Chrome|Firefox|iOS|Android|GitHub|[Gg]it)\b"
+)
+_VAGUE = re.compile(
+    r"\b(?:tests?|fix|change|issue|problem|error|new|current|existing|our|we|which|that|and|but|so|if|when)\b", re.I
+)
+_OF_THE_DAY = {
+    Cue.FORMER,
+    Cue.HEDGE,
+    Cue.SPEAKER,
+    Cue.LISTENER,
+    Cue.TASK,
+    Cue.PASSING,
+    Cue.STATUS,
+    Cue.LOOKS,
+    Cue.TRIVIA,
+}
+_SOURCE = re.compile(r"\b(?:from|in|under|by) `([\w.-]+(?:/[\w.-]+)*/)`")
+_CURE = re.compile(r"(?:Add|Use|Pass|Set|Pin) .*`")
+_TESTS = re.compile(r"\btests?\b", re.I)
+
+
+def constraint(remark: Remark) -> str:
+    """The remark's first sentence, if it says how a tool behaves or what it demands: a fix does not change that."""
+    sentence = first_sentence(remark.text)
+    match = _CONSTRAINT.match(sentence)
+    if not match or _VAGUE.search(match["subject"]) or dangles(sentence) or cues(sentence) & _OF_THE_DAY:
+        return ""
+    opening = sentence[: match.end("subject")]
+    is_setting = match["demand"] and re.match(r"`[^`]*[ :=-][^`]*`$", match["subject"])
+    if not (is_setting or _PRODUCT.search(opening) or mentions(opening)):
+        return ""
+    cure = remark.role == Role.CAUSE and _CURE.match(remark.title)
+    return (cure and fitted(f"{sentence[:-1]} (fix: {remark.title[0].lower()}{remark.title[1:]}).")) or sentence
+
+
+def standing_failure(remark: Remark) -> str:
+    """A folder that fails the tests whatever is changed, in fixed words so that each sighting corroborates the last."""
+    folder = _SOURCE.search(remark.text)
+    if not folder or not {Cue.BYSTANDER, Cue.HAZARD} <= remark.cues or not _TESTS.search(remark.text):
+        return ""
+    return f"Tests under `{folder[1]}` have failed for reasons unrelated to the change at hand."

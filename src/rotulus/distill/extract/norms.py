@@ -1,0 +1,216 @@
+"""How surely one of the human's sentences is meant to outlast the task."""
+
+import re
+from typing import NamedTuple
+
+from rotulus.distill.extract import wording
+from rotulus.distill.extract.cues import Cue, cues
+from rotulus.distill.extract.forms import tool_name, usage
+from rotulus.distill.extract.languages import is_foreign_rule
+from rotulus.distill.extract.references import references
+from rotulus.distill.extract.signs import is_personal
+from rotulus.distill.extract.slots import is_setting
+from rotulus.distill.extract.standalone import dangles, is_of_the_moment
+from rotulus.distill.extract.statements import command_in
+from rotulus.text.names import lookup, mentions
+
+
+class Worth(NamedTuple):
+    weight: float
+    salience: float
+
+
+class Occasion(NamedTuple):
+    standing: bool  # introduced as a rule: "from now on", "remember", or an item of a list of rules
+    explained: bool  # the next sentence gives its reason
+    corrects: bool  # the human is pushing back
+    alone: bool  # the turn says little else, so this is no detail of a larger order
+    worked: bool  # files were changed afterwards
+
+
+STANDING = Worth(0.9, 0.9)  # said to hold from now on
+STATED = Worth(0.75, 0.7)  # a plain rule, fact or decision
+CORRECTED = Worth(0.65, 0.6)  # pushback on how the work is done, with what to do instead
+ARGUED = Worth(0.62, 0.4)  # a correction or a reasoned wish, which may concern one feature only
+PLAUSIBLE = Worth(0.35, 0.5)  # believed once it is said in three conversations
+
+_WORDS_MIN, _WORDS_MAX = 2, 45
+
+
+def _form(pattern: str) -> re.Pattern[str]:
+    """A sentence's opening, perhaps after a phrase that says where or when it applies."""
+    setting = r"(?:(?:in|for|when|whenever|before|after|on|inside) [^,]{2,80}, |(?:in|for) (?:this|the|our) \w+ )?"
+    return re.compile(f"{setting}(?:{pattern})", re.I)
+
+
+_QUESTION = re.compile(
+    r"^(?:what|why|how|where|which|who|is|are|does|did|can|could|would|should|shall|will|has|have|do(?! not)) "
+    r"|\b(?:(?:would|should|could|does|is|did|do|are)n'?t|can|could|would|should|did) (?:we|you|it|that|there|I)\b"
+    r"|\?(?:\s|$)|？|\b(?:right|yeah|no)\.?$",
+    re.I,
+)
+_HABITS = (
+    r"use|commit|push|import|call|edit|mock|hard-?code|log|store|put|name|write|keep|run|deploy|merge|squash|rebase"
+    r"|follow|prefer|pin|release|publish|support|target|require|throw|raise|return|expose|amend|format|lint|indent"
+    r"|avoid|allow|ship|host|test|build|generate|track|validate|wrap|install|modify|add|touch|change|delete|force.push"
+    r"|rely|depend|catch|swallow|skip|disable|include|leave|introduce|access|query|print|mutate|create|manage"
+)
+_ABSOLUTE = _form(
+    r"(?:(?:you|we) )?(?:(?:should|must|need to|have to) |I want you to |make sure (?:to|you) )?"
+    r"(?:always|never|(?:do not|don'?t) ever),? (?!mind\b|\w+ed\b(?<!eed)(?<!embed)|\w+[^su]s\b|\w+,"
+    r"|(?:get|got|see|saw|seen|said|had|thought|knew|been|heard|happy|the|an?)\b)\S"
+    r"|(?:[\w`./-]+ ){1,6}(?<!there )(?:must|should) (?:always|never) "
+    r"|(?:if|when|whenever|before|after) .{3,80}? (?:always|never) (?:" + _HABITS + r") "
+)
+_FROM_NOW_ON = re.compile(
+    r"\b(?:from now on|going forward|in (?:the )?future|as a rule|every time|at all times)[.!]?$", re.I
+)
+_ON_SCREEN = re.compile(r"\b(?:always|never) (?:be )?(?:show|display|render|visible|appear|hid|expand|collaps)", re.I)
+_PROHIBITION = _form(rf"(?:(?:we|you) )?(?:do not|don'?t|(?:must|should) not|mustn't|shouldn't) (?:{_HABITS}) \S")
+_OF_THIS_TASK = re.compile(
+    r"(?:not|n'?t) (?:touch|change|modify|edit|add|delete|run|commit|push|merge|write|build|test|create|include|skip)\b",
+    re.I,
+)
+_FOR_GOOD = re.compile(
+    r"\b(?:directly|by hand|manually|(?:to|on|into) (?:main|master)|without|unless|generated|secrets)\b|\.env"
+)
+_ADVICE = _form(
+    r"(?:only )?(?:(?P<choosing>use|prefer|avoid|stop using|stick (?:to|with))|keep|put|name|write|store) \S"
+)
+_HABIT = _form(rf"(?:we|our team) (?:only |do not |don'?t )?(?:{_HABITS}) \S")
+_ROUTINE = _form(
+    r"(?:(?:you|we) (?:must|need to|have to) )?(?:run|update|bump|regenerate|rebuild|call|execute) .*"
+    r"\b(?:first(?=[.,;!]|$| or )|(?:before|after) (?:(?:committ|push|merg|releas|deploy|tagg|publish|open|chang|edit|runn|build|add|modify|pull|touch|start|submitt|finish|test)ing"
+    r"|every|each|any|you)\b|whenever|every time)"
+    r"|(?:whenever|every time|(?:before|after) (?:\w+ing|you|each|every))\b[^,]*,? (?:run|update|bump|regenerate|rebuild) "
+)
+_DECISION = _form(
+    r"(?:we|I|the team)(?:'ve|'re| have| are)? (?:(?:decided|agreed|opted) (?:on|to|for|against|that|not)|chose|picked"
+    r"|settled on|standardi[sz]ed on|(?:going|went|sticking) with|abandoned|rejected|gave up on|ruled out)\b"
+    r"|we tried .+ (?:but|and) |decision: "
+)
+_PROPOSAL = _form(r"(?:let'?s|we'll|we will) (?P<choosing>use|go with|stick with|switch to|standardi[sz]e on) ")
+_CHOICE = re.compile(
+    r"^(?:we )?(?:use|prefer|it's) (\S+?),? .{0,40}?\b(?:not|never|instead of|rather than|over) (?:use )?([^\s,;]+)",
+    re.I,
+)
+_UNIVERSAL = _form(
+    r"(?:all|every|each|any|no(?! longer)|new) (?:[\w`./-]+ ){1,6}?(?:must|should|may|needs?|requires?|ha(?:ve|s) to|go(?:es)? (?:in|through))\b"
+    r"|(?:[\w`./-]+ ){0,3}[\w-]+s (?:must|are (?:always|never|not allowed|forbidden)|(?:need|require) (?:an?|two) )"
+    r"|(?:[\w`./-]+ ){1,4}(?:(?:is|are) (?:always|never)|(?:should|must) be) (?:stored|kept|written|named|committed|logged)\b"
+    r"|(?:[\w`./-]+ ){0,3}[\w-]+s should follow "
+)
+_PLACE = re.compile(
+    r"(?:\S+ ){1,5}(?:lives?|belongs?|go(?:es)?|(?:is|are) (?:kept|stored|generated)) (?:in|under|by|from) "
+)
+_HAZARD = re.compile(
+    r"\b(?:fails?|breaks?|hangs?|crash(?:es)?|(?:doesn't|won't) work|flaky)\b.{0,40}\b(?:unless|without) "
+)
+_PREFERENCE = re.compile(
+    r"I (?:\w+ )?(?:prefer|hate|dislike) \D|(?:keep|be|answer|reply|respond|call me|stop|don't)\b", re.I
+)
+_INSTEAD = re.compile(rf"[,;.—–-] (?:just|please|instead|always) (?:{_HABITS}) ", re.I)
+_TOLD_WHY = re.compile(r"[,;:—–-] (?:it|they)(?:'s|'re)? \w")
+_ORDER = re.compile(
+    r"(?:let'?s |now |we (?:need to|should|can) |I (?:just )?(?:want|need|would like|'d like) (?:you )?(?:to )?)?"
+    r"(?:add|remove|fix|update|change|make|create|implement|move|delete|rename|check|look|take|read|review|show|tell|explain"
+    r"|give|try|go|do|run|commit|push|merge|open|close|start|continue|proceed|address|investigate|verify|ensure|help|mention"
+    r"|put|write|set|spawn|find|see|compare|research|revert|redo|apply|bump|mark|test|include|refactor|clean|plan|have|an?)\b",
+    re.I,
+)
+_REPORT = re.compile(
+    r"\b(?:I|we) (?:just |still |also |recently )?(?:get|got|see|saw|ran|tried|had|did|am|was|meant|\w{3,}ed)\b"
+    r"|\bI'(?:m|ve)\b|\bwhen I\b|\bthere (?:is|are)\b|\bnot (?:working|showing)\b|\bshows?\b|^(?:currently|if so)\b",
+    re.I,
+)
+
+
+def worth_of(sentence: str, occasion: Occasion) -> Worth | None:
+    if sentence.endswith((":", "：")) or _QUESTION.search(sentence):
+        return None
+    if is_foreign_rule(sentence):
+        return STATED
+    if not _WORDS_MIN <= len(sentence.split()) <= _WORDS_MAX or is_of_the_moment(sentence):
+        return None
+    reason = wording.REASON.search(sentence) or _TOLD_WHY.search(sentence)
+    main = sentence[: reason.start()] if reason and reason.start() else sentence
+    if dangles(main):
+        return None
+    occasion = occasion._replace(explained=occasion.explained or bool(reason))
+    passing = cues(re.sub(r"\b(?:here|again|still|review\w*|worktree|the PR)\b", "", main)) & {
+        Cue.HEDGE,
+        Cue.TASK,
+        Cue.PASSING,
+    }
+    signs = cues(sentence)
+    plain = None if passing else _declared(sentence, signs, occasion) or _advised(sentence, signs, occasion)
+    return plain or _argued(sentence, signs, occasion)
+
+
+def _declared(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
+    """The forms that say outright that they hold beyond the task."""
+    standing = occasion.standing or _FROM_NOW_ON.search(sentence)
+    if _ABSOLUTE.match(sentence) or (standing and not _REPORT.search(sentence)):
+        return ARGUED if not standing and _ON_SCREEN.search(sentence) else STANDING
+    choice = _CHOICE.search(sentence)
+    if choice and lookup(choice[1]) and tool_name(choice[2].rstrip(".!")):
+        return STANDING if occasion.corrects else STATED
+    used = usage(sentence)
+    if used and (lookup(used.new or used.old) or re.match(r"(?:we|the project)\b", sentence, re.I)):
+        return STATED
+    if command_in(sentence) or is_setting(sentence) or _DECISION.match(sentence):
+        return STATED
+    if _HABIT.match(sentence) or (
+        _UNIVERSAL.match(sentence) and not re.search(r"\b(?:now|should (?:pass|work))\b", sentence)
+    ):
+        rambles = len(sentence.split()) > _WORDS_MAX / 2 or " then we " in sentence
+        return PLAUSIBLE if Cue.LOOKS in signs or rambles else STATED
+    if _PREFERENCE.match(sentence) and is_personal(sentence):
+        return STATED
+    placed = _PLACE.match(sentence) and references(sentence)
+    warned = _HAZARD.search(sentence) and not _REPORT.search(sentence)
+    return STATED if (placed or warned) and not _ORDER.match(sentence) and Cue.SPEAKER not in signs else None
+
+
+def _advised(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
+    """Orders, which are rules only if something shows that they reach beyond the task."""
+    apart = occasion.explained or occasion.corrects or occasion.alone
+    advice = _ADVICE.match(sentence) or _PROPOSAL.match(sentence)
+    if Cue.LOOKS in signs or (Cue.SPEAKER in signs and not _PROPOSAL.match(sentence)):
+        return None
+    if _PROHIBITION.match(sentence):
+        limited = _OF_THIS_TASK.search(sentence) and not _FOR_GOOD.search(sentence)
+        return PLAUSIBLE if not apart or (limited and occasion.explained) else None if limited else STATED
+    if _ROUTINE.match(sentence) and (not re.search(r"first\W*$", sentence) or references(sentence)):
+        return STATED if apart else PLAUSIBLE
+    if not advice or not apart:
+        return None
+    tool_chosen = advice["choosing"] and any(found.start <= advice.end() + 1 for found in mentions(sentence))
+    general = Cue.GENERAL in signs or re.search(r" (?:for|in) (?:[\w-]+ )?\w+(?:s|ing|ion)\b", sentence)
+    pointed = occasion.explained or Cue.CONTRAST in signs or advice[0].lower().startswith("keep")
+    if tool_chosen or (general and (advice["choosing"] or pointed)) or ", never " in sentence:
+        return STATED
+    return ARGUED if occasion.explained or Cue.CONTRAST in signs else PLAUSIBLE
+
+
+def _argued(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
+    """A sentence in no plain form, which may still say how the project is meant to be."""
+    length = len(sentence.split())
+    if _REPORT.search(sentence) or signs & {Cue.LOOKS, Cue.TASK} or length < 6:
+        return None
+    norm = bool(signs & {Cue.WISH, Cue.DEMAND, Cue.INTENT})
+    score = (
+        1.0 * norm
+        + 1.0 * (occasion.explained or Cue.CAUSE in signs)
+        + 0.5 * (Cue.EFFECT in signs)
+        + 1.0 * (Cue.CONTRAST in signs)
+        + 0.5 * occasion.corrects
+        + 0.5 * len(signs & {Cue.LIMIT, Cue.GENERAL, Cue.TOOLING})
+        - 1.0 * len(signs & {Cue.HEDGE, Cue.PASSING})
+        - 1.0 * bool(_ORDER.match(sentence))
+        - 0.5 * (length > _WORDS_MAX * 2 / 3)
+        - 0.5 * (Cue.SPEAKER in signs and not re.match("let'?s", sentence, re.I))
+    )
+    if score >= 2 and (occasion.worked or occasion.corrects) and not signs & {Cue.HEDGE, Cue.PASSING}:
+        return CORRECTED if occasion.corrects and Cue.TOOLING in signs and _INSTEAD.search(sentence) else ARGUED
+    return PLAUSIBLE if score >= 1.5 or (score >= 1 and norm and Cue.PASSING not in signs) else None

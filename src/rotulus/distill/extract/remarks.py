@@ -1,0 +1,197 @@
+"""The statements in a plan or an agent's reply that could stand alone, each with what its place says about it."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from rotulus.distill.extract.cues import Cue, cues
+from rotulus.distill.extract.prose import Passage, as_sentence, fitted, passages
+from rotulus.distill.extract.standalone import is_of_the_moment, leans_back
+from rotulus.model.limits import FACT_CHARS_MAX
+from rotulus.model.steps import Step, Voice
+from rotulus.text.sentences import spans
+
+REPLY_CHARS_MAX = 30_000  # what follows is not read
+_TITLE_CHARS_MAX = 90
+_WORDS_MIN = 7
+
+
+class Role(Enum):
+    CAUSE = auto()  # of a fault that was then worked on
+    MOTIVE = auto()  # how things stood before a plan
+    CHOICE = auto()  # said to be a decision, a constraint or a fix
+    CHANGE = auto()  # something done or to be done
+    STATEMENT = auto()
+
+
+class Remark(NamedTuple):
+    text: str
+    step: Step
+    start: int
+    end: int
+    role: Role
+    cues: set[Cue]
+    title: str  # of the plan
+
+
+_IDLE_SECTION = re.compile(
+    r"verif|validation$|\btests?\b|testing|files? (?:to|changed|modified)|(?:critical|key|new|modified) files|\boptions?\b"
+    r"|alternative|review|next step|suggest|recommend|improvement|out of scope|question|example|\bpros\b|\bcons\b|follow.up"
+    r"|\bnits?\b|^(?:before|current|old)$|todo|checklist|could|would|propos|if you|you can|\b(?:low|medium|minor)\b",
+    re.I,
+)
+_CAUSE_SECTION = re.compile(
+    r"root.cause|\bcause\b|diagnos|^(?:the )?(?:problem|bug|issue)\b|what(?:'s| was| went) (?:wrong|happen)", re.I
+)
+_MOTIVE_SECTION = re.compile(r"context|background|motivation|current|overview|finding|^goal", re.I)
+_CHOICE_SECTION = re.compile(
+    r"decision|rationale|^why\b|constraint|gotcha|caveat|important|invariant|lesson|learn|^(?:the )?(?:approach|fix|solution)\b",
+    re.I,
+)
+_OPENER = re.compile(
+    r"[^\w`\"'(.@/~-]+|\(\d+\) |(?:good|great|right|ok|okay|yes|no|done|fixed|confirmed|interesting|ah|perfect|found it"
+    r"|got it|i see|there it is|good catch|you're right|exactly|actually|also|however|importantly|summary|note|result"
+    r"|in short|bottom line|the key change|key note|key point|the reality is|so|and|but|finally|additionally)(?: ?[,:.!]| [—–-]) |(?:and|but|also|note that) "
+    r"|(?P<cause>(?:(?:i see |i found |found )?the )?(?:real |actual |likely |underlying )?(?:root cause|cause|problem|issue|bug)"
+    r"(?: here)?(?: (?:is|was) that| (?:is|was)(?: clear[\w ]{0,20})?:|:| —) |(?:this|that|it) (?:happens|happened|fails|failed) because "
+    r"|(?:it )?turns out(?: that)?,? )"
+    r"|(?P<choice>(?:the )?(?:fix|solution|decision|design decision|rationale|why|reason|important|gotcha|caveat|constraint"
+    r"|key insight|lesson|after|goal)(?: is)?: )|according to [^,]{3,40}, ",
+    re.I,
+)
+_CHANGE = re.compile(
+    r"(?:add|remov|updat|chang|replac|mov|creat|delet|renam|extract|implement|wir|wrapp?|bump|switch|dropp?|introduc|refactor"
+    r"|simplifi|fix|insert|pass|us|appl[yi]|convert|extend|restor|revert|rewr[oi]t|set|mak|mad|kept|keep|split|skipp?)(?:e|ed)?\b",
+    re.I,
+)
+_NO_SUBJECT = re.compile(r"(?:[A-Z][a-z]+[^su]s|`\w+`s) (?:the|an?|to|all|each|any|it|its|on|`)|[a-z]+ ")
+_UNFINISHED = re.compile(
+    r"\b(?:with|to|from|is|are|was|like|as|of|in|by|be|shows?|includes?|contains?|covers|following|ways|things|places|\w+ing):$"
+)
+_REVIEW_MARK = re.compile(r"[✅⚠❌ℹ🔴🟡🟢]")
+_NOT_KNOWLEDGE = re.compile(
+    r"\?(?:\s|$)|\b(?:let me|let's|i'll|i'm|i will|i need|i can|want me|shall i|would|we'll|we need to|we should)\b",
+    re.I,
+)
+# In an agent's reply, an order is a note to itself or a proposal, and what it is doing is not yet done.
+_UNDER_WAY = re.compile(
+    r"(?:(?:Now|Next|First|Then),? )(?:\w+ing|the \w+ \w+ —|(?:add|fix|update|remove|run|check|create|write|wire|verify|do)\b)"
+    r"|(?:Add|Fix|Update|Remove|Run|Check|Create|Replace|Make|Change|Move|Extract|Start|Provide|Edit|Surface|Call|Mark) "
+    r"|(?:Implement|Add|Updat|Check|Runn|Fix|Remov|Look|Read|Verify|Start|Committ|Stag)ing (?!.{0,60} (?:is|fails|causes|breaks) )"
+)
+_PLAN_LABEL = re.compile(
+    r"(?:(?:implementation )?plan|(?P<bug>(?:bug ?)?fix|bug)|feature|assessment|refactor)\s*[:—–-]\s*", re.I
+)
+_NOT_MY_DOING = re.compile(r"(?:,| —)? \(?(?:and )?(?:not related|unrelated) to (?:my|our|this|these) \w+\)?")
+_OWN_DOING = re.compile(r"(?:I|We)(?:'ve| have)?(?: also| now)? (?=\w+ed\b|made\b|kept\b|set\b)")
+_WORTH_READING = {
+    Cue.CAUSE,
+    Cue.EFFECT,
+    Cue.DEMAND,
+    Cue.CONTRAST,
+    Cue.TRAP,
+    Cue.INTENT,
+    Cue.LIMIT,
+    Cue.HAZARD,
+    Cue.BEHAVIOUR,
+}
+
+
+def remarks(step: Step) -> Iterator[Remark]:
+    said = passages(step.text[:REPLY_CHARS_MAX], step.folder)
+    title, of_bug = _title(step.text) if step.voice == Voice.PLAN else ("", False)
+    sections: dict[tuple[str, ...], Role | None] = {}
+    for index, passage in enumerate(said):
+        if passage.headings not in sections:
+            sections[passage.headings] = _section(passage.headings[bool(title) :], step.voice, of_bug)
+        section = sections[passage.headings]
+        if section is None or _REVIEW_MARK.search(passage.text[:8]) or _NOT_KNOWLEDGE.search(passage.text):
+            continue
+        text, role = _opened(passage.text)
+        if step.voice == Voice.AGENT and role != Role.CHOICE and _UNDER_WAY.match(text):
+            continue
+        text, end = _completed(text, passage, said[index + 1 : index + 8])
+        text, excused = _NOT_MY_DOING.subn("", text) if "related" in text else (text, 0)
+        signs = cues(text) | ({Cue.BYSTANDER} if excused else set())
+        if text.count(" ") + 1 < _WORDS_MIN or not signs & _WORTH_READING:
+            continue
+        if passage.listed and passage.headings and _NO_SUBJECT.match(text):
+            text = f"{passage.headings[-1]}: {text}"
+        if is_of_the_moment(text) or leans_back(text) or not (text := fitted(as_sentence(text))):
+            continue
+        if _CHANGE.match(text) and role != Role.CAUSE and section in (Role.STATEMENT, Role.CAUSE):
+            role = Role.CHANGE
+        yield Remark(text, step, passage.start, end, role or section, signs, title)
+
+
+def first_sentence(text: str) -> str:
+    return text[: spans(text)[0][1]] if ". " in text else text
+
+
+def _title(plan: str) -> tuple[str, bool]:
+    """A plan's title, and whether it is about a bug."""
+    line = plan.partition("\n")[0]
+    if not line.startswith("# "):
+        return "", False
+    title = line[2:].strip().replace("**", "")
+    label = _PLAN_LABEL.match(title)
+    title = title[label.end() if label else 0 :]
+    return fitted(title, _TITLE_CHARS_MAX) or title[:_TITLE_CHARS_MAX].rpartition(" ")[0], bool(
+        (label and label["bug"]) or title.startswith("Fix ")
+    )
+
+
+def _section(headings: tuple[str, ...], voice: Voice, of_bug: bool) -> Role | None:
+    """None for a section that holds nothing lasting."""
+    if any(_IDLE_SECTION.search(heading) for heading in headings if heading.count(" ") < 8):
+        return None
+    for heading in reversed(headings):
+        if heading.count(" ") >= 8 and ":" not in heading:
+            continue
+        if _CAUSE_SECTION.search(heading):
+            return Role.CAUSE
+        if _CHOICE_SECTION.search(heading):
+            return Role.CHOICE
+        if voice == Voice.PLAN and _MOTIVE_SECTION.search(heading):
+            return Role.CAUSE if of_bug else Role.MOTIVE
+    return Role.STATEMENT
+
+
+def _opened(text: str) -> tuple[str, Role | None]:
+    """Without the words that lead up to the point, and the role that they announce."""
+    role = None
+    while opener := _OPENER.match(text):
+        role = Role.CAUSE if opener["cause"] else Role.CHOICE if opener["choice"] else role
+        text = text[opener.end() :]
+    if doing := _OWN_DOING.match(text):
+        text = text[doing.end() :]
+    return text, role
+
+
+def _completed(text: str, passage: Passage, following: list[Passage]) -> tuple[str, int]:
+    """With the list that it introduces, or the next sentences if they lean on it."""
+    end = passage.end
+    if text.endswith(":"):
+        items = [item for item in following if item.listed and item.headings[-1:] == (passage.text[:-1],)]
+        joined = f"{text} {'; '.join(item.text.rstrip('.') for item in items)}"
+        if items and len(items) < len(following) + (len(following) < 7) and len(joined) <= FACT_CHARS_MAX:
+            return joined, items[-1].end
+        return "" if _UNFINISHED.search(text) or items else text[:-1], end
+    for later in following[:2]:
+        near = later.paragraph == passage.paragraph or (
+            later.start - end < 4 and not later.listed and not passage.listed
+        )
+        if (
+            not near
+            or not (leans_back(later.text) or later.text.startswith("The fix is "))
+            or _NOT_KNOWLEDGE.search(later.text)
+        ):
+            break
+        head = as_sentence(text)
+        if later.text.endswith(":") or not (rest := fitted(later.text, FACT_CHARS_MAX - len(head) - 2)):
+            break
+        if cues(rest) & {Cue.SPEAKER, Cue.STATUS, Cue.HEDGE}:
+            break
+        text, end = f"{head} {rest}", later.end
+    return text, end

@@ -1,0 +1,65 @@
+"""What happened around the things that were said in an exchange: failures, edits, a commit, pushback."""
+
+import re
+from typing import NamedTuple
+
+from rotulus.distill.extract.cues import Cue, cues
+from rotulus.distill.extract.exchanges import Exchange, is_edit
+from rotulus.distill.extract.grounding import commit_of
+from rotulus.distill.extract.wording import PUSHBACK
+from rotulus.model.limits import FACT_CHARS_MAX
+from rotulus.model.steps import Action, Voice
+from rotulus.sources.checkout import Checkout
+from rotulus.text.terms import content_terms
+
+_DIAGNOSING_REPLIES_MAX = 2
+_FAILURE = re.compile("rror|ailed|ailure|arning")
+
+
+class Setting(NamedTuple):
+    worked: bool  # files were changed, in this exchange or the next ones
+    committed: bool
+    reverted: bool
+    cosmetic: bool  # the task was about how something looks
+    corrected: bool  # the human began the exchange by pushing back
+    disputed: bool  # the human answered it by pushing back
+    last: str  # the id of the reply that closed it
+    diagnoses: set[str]  # the ids of the replies that came between a failure and the next edit
+    early: set[str]  # the ids of the replies that came before the work was over, and describe the code as it was
+    topic: set[str]  # the terms of the prompt or the plan's title, and of the commit's subject
+
+
+def setting_of(part: Exchange, following: list[Exchange], checkout: Checkout) -> Setting:
+    edited = part.edited() or [path for later in following for path in later.edited()]
+    commit = commit_of(edited, (part.prompt or part.steps[0]).at, checkout)
+    prompt = part.prompt.text if part.prompt and part.prompt.voice == Voice.HUMAN else ""
+    task = (prompt or (part.prompt.text.partition("\n")[0] if part.prompt else ""))[:FACT_CHARS_MAX]
+    answer = following[0].prompt if following else None
+    replies = part.replies()
+    last_edit = max((index for index, step in enumerate(part.steps) if is_edit(step)), default=len(part.steps))
+    return Setting(
+        worked=bool(edited),
+        committed=commit is not None,
+        reverted=commit is not None and commit.reverted,
+        cosmetic=Cue.LOOKS in cues(task),
+        corrected=bool(PUSHBACK.match(prompt)) or part.conceded(),
+        disputed=answer is not None and answer.voice == Voice.HUMAN and bool(PUSHBACK.match(answer.text)),
+        last=replies[-1].id if replies else "",
+        diagnoses=_diagnoses(part, failed=bool(_FAILURE.search(prompt))),
+        early={step.id for step in part.steps[:last_edit]} if edited else set(),
+        topic=set(content_terms(f"{task} {commit.subject if commit else ''}")),
+    )
+
+
+def _diagnoses(part: Exchange, *, failed: bool) -> set[str]:
+    found = set()
+    left = _DIAGNOSING_REPLIES_MAX if failed else 0
+    for step in part.steps:
+        if step.call and step.call.action == Action.SHELL and step.call.failed:
+            left = _DIAGNOSING_REPLIES_MAX
+        elif is_edit(step):
+            left = 0
+        elif step.voice == Voice.AGENT and left:
+            found.add(step.id)
+            left -= 1
+    return found
