@@ -1,9 +1,11 @@
 """Rotulus: a memory engine for AI agents."""
 
-__version__ = "0.1.0"
+from rotulus.model.release import VERSION
+
+__version__ = VERSION
 __all__ = ["Evidence", "Fact", "Hit", "Memory", "RotulusError", "Turn"]
 
-# A hook starts a process for every prompt, so importing this package imports nothing else.
+# A hook starts a process for every prompt, so importing this package imports next to nothing.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from rotulus.doors.memory import Memory

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rotulus import __version__
 from rotulus.distill import anchors
 from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import context, embedding, facts, transcripts, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.model.records import BELIEVED, FACTS, TURNS, State
+from rotulus.model.release import VERSION
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal
 from rotulus.sources import code
@@ -86,7 +86,7 @@ def recheck(engine: Engine, principal: Principal, project: Project, checkout: Ch
 
 
 def _read_code(engine: Engine, principal: Principal, project: Project, root: Path) -> int:
-    fingerprint = f"{__version__} {code.fingerprint(root)}"
+    fingerprint = f"{VERSION} {code.fingerprint(root)}"
     with engine.gate.read(principal, project.workspace) as reading:
         if reading.bookmarks(_CODE_BOOKMARK).get(_CODE_BOOKMARK) == fingerprint:
             return 0

@@ -7,8 +7,8 @@ from importlib import import_module
 
 import click
 
-from rotulus import __version__
 from rotulus.model.errors import RotulusError
+from rotulus.model.release import VERSION
 
 COMMANDS = {
     "crystallize": "crystallize:crystallize",
@@ -47,7 +47,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
-@click.version_option(__version__, prog_name="rotulus")
+@click.version_option(VERSION, prog_name="rotulus")
 def app() -> None:
     """Rotulus turns a project's history and its agents' transcripts into a little knowledge that is true today.
 

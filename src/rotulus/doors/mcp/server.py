@@ -9,13 +9,13 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from rotulus import __version__
 from rotulus.engine import context, corrections, facts, recall
 from rotulus.engine import crystallize as job
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.projects import Project
 from rotulus.engine.views import Hit
 from rotulus.model.errors import RotulusError
+from rotulus.model.release import VERSION
 
 HITS_MAX = 20
 _HIT_CHARS = 600
@@ -32,7 +32,7 @@ def build(engine: Engine, project: Callable[[bool], Project]) -> MCPServer:
     """`project(create)` is asked on every call, since the folder can become a project while the agent runs."""
     server = MCPServer(
         "rotulus",
-        version=__version__,
+        version=VERSION,
         instructions="This project's memory. Ask it before you assume how the project works or why.",
         log_level="WARNING",
     )
