@@ -117,7 +117,7 @@ class Checkout:
         """The commits in HEAD's history that were written in that time, oldest first."""
         periods = range(since // _PERIOD, until // _PERIOD + 1)
         found = (commit for period in periods for commit in self._commits_in(period) if since <= commit.at <= until)
-        return sorted(reversed(list(found)), key=lambda commit: commit.at)
+        return sorted(found, key=lambda commit: commit.at)
 
     def read(self, name: str) -> str:
         """A file of the project as text; empty if it is missing, a link, or too large."""
@@ -249,7 +249,9 @@ class Checkout:
         if period not in self._periods:
             since, until = period * _PERIOD // SECOND, (period + 1) * _PERIOD // SECOND - 1
             limits = f"--max-age={since}", f"--min-age={until}"
-            log = self._git("log", *limits, "--no-merges", "--no-renames", "--name-only", "--format=%x00%h %at %s")
+            log = self._git(
+                "log", *limits, "--reverse", "--no-merges", "--no-renames", "--name-only", "--format=%x00%h %at %s"
+            )
             self._periods[period] = commits = []
             for entry in "\n".join(log).split("\0")[1:]:
                 head, *paths = filter(None, entry.split("\n"))

@@ -6,6 +6,7 @@ _LINE = re.compile(r"[^\r\n]+")
 _MARKER = re.compile(r"\s*(?:>\s*)*(?:#{1,6}\s+|(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?)?")
 # Code in backticks is matched so that the stops inside it are passed over.
 _STOP = re.compile(r"`[^`\n]{1,200}`|(?P<stop>(?<![.!?…])[.!?…]{1,9}[\"'”’)\]*_]{0,4}(?=\s)|[。！？؟।۔]+[」』）”]*)")
+_ANY_STOP = re.compile(r"[.!?…]\W|[.!?…]_|[。！？؟।۔]")
 _ABBREVIATION = re.compile(
     r"(?:^|[\s(])(?:e\.g|i\.e|eg|ie|vs|cf|approx|incl|resp|mrs?|ms|dr|z\.b|bzw|d\.h|p\.ex|p\.ej|т\.е)$", re.I
 )
@@ -47,7 +48,9 @@ def _paragraphs(text: str) -> list[tuple[int, int, bool]]:
 
 
 def _sentences(text: str, start: int, end: int) -> list[tuple[int, int]]:
-    found = []
+    found: list[tuple[int, int]] = []
+    if not _ANY_STOP.search(text, start, end - 1):
+        return [(start, end)]
     for match in _STOP.finditer(text, start, end):
         if not match["stop"] or match.end() >= end or not _ends_sentence(text, start, match):
             continue

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import cache
 
 
-class Cue(Enum):
+class Cue(IntEnum):
     CAUSE = auto()
     EFFECT = auto()
     DEMAND = auto()
@@ -27,6 +27,7 @@ class Cue(Enum):
     TASK = auto()
     PASSING = auto()
     STATUS = auto()
+    NARRATION = auto()
     LOOKS = auto()
     TRIVIA = auto()
 
@@ -72,22 +73,28 @@ _PHRASES = {
     Cue.LISTENER: "you, your, yours, you're, you'll, you'd, you've",
     Cue.TASK: """this pr, the pr, this branch, this change, these changes, this task, this plan, the plan, this commit,
         this session, this fix, this issue, this one, this file, this function, this test, this case, this step,
-        this pass, this turn, this patch, the patch, this slice, phase, above, below, earlier, here, here's, as requested,
-        reviewer, review, follow up, out of scope, todo, the user wants, the user asked, next step, worktree,
-        suggestion, suggested, nitpick, finding, findings, actionable, the worker, so far, the branch, the diff, is done""",
+        this pass, this turn, this patch, the patch, this slice, phase, above, below, earlier, here, here's,
+        as requested, reviewer, review, follow up, out of scope, todo, the user wants, the user asked, next step,
+        worktree, suggestion, suggested, nitpick, finding, findings, actionable, the worker, so far, the branch,
+        the diff, is done""",
     Cue.PASSING: """for now, right now, yet, this time, today, for the moment, at the moment, just now, temporarily,
-        already, again, still, anymore today, meanwhile, for this one, tonight, until i, till i""",
+        recently, yesterday, already, again, still, anymore today, meanwhile, for this one, tonight, until i, till i""",
     Cue.STATUS: """tests pass, tests passed, test passes, all pass, all passed, passes cleanly, is clean, are clean,
         lint clean, passing, passed, succeeded, successfully, verified, committed, pushed, merged, all good, looks good,
         no changes, no change, unchanged, no new, as expected, is fine, are fine, is correct, correctly, no action,
         unaffected, untouched, uncommitted, harmless, reran, ran, lgtm, is complete""",
-    Cue.LOOKS: """button, buttons, modal, color, colors, colour, badge, badges, padding, margin, font, icon, icons, logo,
-        layout, spacing, tooltip, wording, tagline, heading, headline, px, visual, visually, prominent, sidebar,
+    Cue.NARRATION: "let me, let's, i'll, i'm, i will, i need, i can, want me, would, we'll, we need to, we should",
+    Cue.LOOKS: """button, buttons, modal, color, colors, colour, badge, badges, padding, margin, font, icon, icons,
+        logo, layout, spacing, tooltip, wording, tagline, heading, headline, px, visual, visually, prominent, sidebar,
         chevron, expanded, collapsed, paragraph, prose, sentence, hover, border, banner, footer, hero, centered""",
     Cue.TRIVIA: """import, imports, comment, comments, typo, readability, cleaner, unused, test case, test cases,
         assertion, assertions, asserts, renamed, duplication, dry, coverage, docstring, readme, nit, minor, covering,
         the test expects, tests now, test now, unit test, unit tests, tests verify, the doc, doc now""",
 }
+EXPLAINING = frozenset({
+    Cue.CAUSE, Cue.EFFECT, Cue.DEMAND, Cue.CONTRAST, Cue.TRAP, Cue.INTENT, Cue.LIMIT, Cue.HAZARD, Cue.BEHAVIOUR
+})  # fmt: skip
+_LETTERS = bytes(byte if 97 <= byte <= 122 else 32 for byte in range(256))
 _CODE = re.compile(r"`[^`\n]*`")
 _WORD = re.compile(r"[a-z]+(?:'[a-z]+)?")
 _LOOSE_SPELLINGS = {"dont": "don't", "cant": "can't", "lets": "let's", "doesnt": "doesn't", "wont": "won't"}
@@ -105,6 +112,19 @@ def cues(text: str) -> set[Cue]:
     if ", not " in text or " not `" in text:
         found.add(Cue.CONTRAST)
     return found
+
+
+def may_explain(text: str) -> bool:
+    """False if the text surely has none of the EXPLAINING cues. Several times quicker than finding them."""
+    return not _telling_words().isdisjoint(text.lower().encode(errors="ignore").translate(_LETTERS).split())
+
+
+@cache
+def _telling_words() -> frozenset[bytes]:
+    phrases = (phrase for cue in EXPLAINING for phrase in _PHRASES[cue].replace("'", " ").split(","))
+    common = ("that", "this", "when", "which", "the")
+    words = (max(phrase.split(), key=lambda word: (word not in common, len(word))) for phrase in phrases)
+    return frozenset(word.encode() for word in words)
 
 
 @cache

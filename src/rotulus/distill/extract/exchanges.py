@@ -9,7 +9,8 @@ from rotulus.model.limits import QUOTE_CHARS_MAX
 from rotulus.model.steps import Action, Step, Voice
 
 _CONCESSION = re.compile(
-    r"\W*(?:(?:ah|yes|oh)\W+)?(?:you(?:['’]re| are) (?:\w+ )?(?:right|correct)|good (?:catch|point)|my (?:mistake|bad)|sorry)",
+    r"\W*(?:(?:ah|yes|oh)\W+)?(?:you(?:['’]re| are) (?:\w+ )?(?:right|correct)|good (?:catch|point)|my (?:mistake"
+    r"|bad)|sorry)",
     re.I,
 )
 

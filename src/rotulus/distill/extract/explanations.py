@@ -26,6 +26,8 @@ BELIEVED_PER_READING_MAX, PROPOSED_PER_READING_MAX = 6, 18  # of the steps that 
 # The best remark on a piece of work is its record, and is believed more readily than the rest.
 _BELIEVED_SCORE, _RECORD_SCORE, _PROPOSED_SCORE, _READ_SCORE = 3.75, 3.0, 2.0, 0.5
 _LESSON_SALIENCE, _RECORD_SALIENCE = 0.6, 0.35
+_CANDIDATE_WEIGHT_MAX = 0.35  # three conversations must agree
+_RECORD_WEIGHT_MAX = 0.75
 _SIGHTING_WEIGHT = 0.45
 _REPLY_CHARS_MIN = 50
 _FOLLOWING_EXCHANGES = 2
@@ -133,10 +135,9 @@ def _chosen(findings: list[Finding]) -> Iterator[Claim]:
         if not (text := lesson or _framed(remark, setting)):
             continue
         chosen.append(terms)
-        # A candidate's weight is so low that an agent's habit of saying something takes three conversations to be believed.
-        weight = min(score / 10, 0.35)
+        weight = min(score / 10, _CANDIDATE_WEIGHT_MAX)
         if score >= bar and believed < BELIEVED_PER_READING_MAX:
-            weight, believed = min(BELIEF + (score - bar) / 20, 0.75), believed + 1
+            weight, believed = min(BELIEF + (score - bar) / 20, _RECORD_WEIGHT_MAX), believed + 1
         claim = _claim(FactKind.PITFALL if lesson else _kind(remark, setting), text, remark, weight, grounding)
         yield claim._replace(salience=_LESSON_SALIENCE) if lesson else claim
         if len(chosen) == PROPOSED_PER_READING_MAX:

@@ -26,10 +26,10 @@ _ONCE, _EXPLAINED = 0.4, 0.6  # the weight of a fix that worked, and of one whos
 _DIAGNOSED_FILES_MIN = 3
 
 _MISUSE = re.compile(
-    r"not found|not recognized|unrecognized|unknown (?:command|option|flag|subcommand|argument)|no module named|missing script"
+    r"not found|not recognized|unrecognized|unknown (?:command|option|flag|subcommand|argument)|no module named"
+    r"|missing script"
     r"|unexpected argument|invalid (?:option|choice)|no such (?:command|option)|externally.managed|permission denied"
-    r"|cannot find (?:module|package)|unsupported|no rule to make|could not (?:find|read)|is required|not set|requires",
-    re.I,
+    r"|cannot find (?:module|package)|unsupported|no rule to make|could not (?:find|read)|is required|not set|requires"
 )
 _ASSIGNMENT = re.compile(r"([A-Z][A-Z0-9_]*)=")
 _FIXER = re.compile(r"[:\s-](?:fix|write|fmt|format)\b")
@@ -68,7 +68,7 @@ def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
 
 def _fix(failure: Run, later: list[Run], checkout: Checkout) -> Lesson | None:
     """`later` are the next commands, as long as no file was edited: only then can a command be what helped."""
-    line, between = failure.lines[0], []
+    line, between = failure.lines[0], list[str]()
     for run in later:
         if run.failed:
             continue
@@ -86,7 +86,9 @@ def _reworded(failure: Run, working: str, checkout: Checkout) -> Lesson | None:
     """The same command, with a word more or less."""
     line, output = failure.lines[0], failure.step.text
     old, new = line.split(), working.split()
-    misused = bool(_MISUSE.search(output))
+    if old[-1] != new[-1] and not set(old) <= set(new) and len(old) + len(new) > 2:
+        return None
+    misused = bool(_MISUSE.search(output.lower()))
     if len(new) > len(old) and new[-len(old) :] == old:
         prefix = new[: -len(old)]
         names = [match[1] for word in prefix if (match := _ASSIGNMENT.match(word))]
@@ -164,13 +166,14 @@ def _hook(run: Run, checkout: Checkout) -> Lesson | None:
         parts = (part.strip() for part in re.split(r"\n|&&|\|\|", checkout.read(path)))
         if lines := [part for part in parts if not part.startswith("#") and _is_routine(part)]:
             listed = ", ".join(f"`{line}`" for line in lines)
-            text = f"The pre-commit hook runs {listed}; a commit is refused unless {'all pass' if lines[1:] else 'it passes'}."
+            passing = "all pass" if lines[1:] else "it passes"
+            text = f"The pre-commit hook runs {listed}; a commit is refused unless {passing}."
             return Lesson(text, _EXPLAINED, 0.7, relies_on=(Anchor(AnchorKind.PATH, path), *anchors(text)))
     return None
 
 
 def _diagnostics(ran: list[Run]) -> Iterator[tuple[Run, Lesson]]:
-    """One complaint of a linter in file after file. The linter will repeat it, so it needs no place in a context file."""
+    """One complaint of a linter in file after file. It needs no place in a context file: the linter repeats it."""
     files: dict[str, set[str]] = defaultdict(set)
     for run in ran:
         if run.failed and _CHECKER.search(run.lines[0]) and _is_routine(run.lines[0]):

@@ -44,7 +44,8 @@ _WHOLE = re.compile(
     re.I,
 )
 _ORDINARY = re.compile(
-    r"[a-z]+(?:s|ing|ion|ment|ity|ed|ly)|[\d.]+\w{0,3}|.*[/_].*|.*\.\w{1,4}(?<!\.js)|an?|the|it|this|that|them|one|both|some"
+    r"[a-z]+(?:s|ing|ion|ment|ity|ed|ly)|[\d.]+\w{0,3}|.*[/_].*|.*\.\w{1,4}(?<!\.js)|an?|the|it|this|that|them|one"
+    r"|both|some"
     r"|any|all|each|our|my|your|no|only|to|two|three|what|which|here|there|main|master|\w*[a-z]-?[cC]ase|(?:\w+day)|UTC"
 )
 

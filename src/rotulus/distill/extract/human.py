@@ -18,11 +18,14 @@ from rotulus.model.steps import Step, Voice
 from rotulus.sources.checkout import Checkout
 
 _FILLER = re.compile(
-    r"(?:(?:no+|nope|yes|yeah|yep|yup|ok(?:ay)?|k|wait|stop|hmm+|umm?|uhh?|oh|well|right|great|good|thanks|again|sorry|wrong"
-    r"|nice|cool|perfect|ugh|hey|important|note|reminder|(?:new )?rule|convention|one more thing|by the way|for the record"
+    r"(?:(?:no+|nope|yes|yeah|yep|yup|ok(?:ay)?|k|wait|stop|hmm+|umm?|uhh?|oh|well|right|great|good|thanks|again"
+    r"|sorry|wrong"
+    r"|nice|cool|perfect|ugh|hey|important|note|reminder|(?:new )?rule|convention|one more thing|by the way"
+    r"|for the record"
     r"|heads up|for future reference|as a rule|remember(?: this)?|keep in mind|that's (?:wrong|not right))"
     r"(?: man| dude)?\s*[,.:;!—–-]+\s*"
-    r"|(?:also|and|but|actually|please|just|so(?! that)|btw|fyi|yeah|ok|then|from now on|going forward|in (?:the )?future"
+    r"|(?:also|and|but|actually|please|just|so(?! that)|btw|fyi|yeah|ok|then|from now on|going forward"
+    r"|in (?:the )?future"
     r"|(?:remember|note|keep in mind) that|remember to|I (?:told|asked) you(?: to)?|I said)\b[,.:]*\s+)+",
     re.I,
 )

@@ -3,19 +3,24 @@
 import re
 
 _RULE = re.compile(
-    r"必ず|常に|絶対に|決して|禁止|今後は|これからは|ないこと|てはいけ|てはならない|(?:使わ|使用し|直接.{1,12})ないで|ではなく.{1,30}使"
-    r"|总是|總是|始终|始終|一律|永远|永遠|务必|務必|必须|必須|严禁|嚴禁|以后[都不]|今后|从现在|统一使?用|不要(?:使?用|直接)|用.{1,30}而不是"
+    r"必ず|常に|絶対に|決して|禁止|今後は|これからは|ないこと|てはいけ|てはならない|(?:使わ|使用し|直接.{1,12})ないで"
+    r"|ではなく.{1,30}使"
+    r"|总是|總是|始终|始終|一律|永远|永遠|务必|務必|必须|必須|严禁|嚴禁|以后[都不]|今后|从现在|统一使?用|不要(?:使?用"
+    r"|直接)|用.{1,30}而不是"
     r"|항상|절대|반드시|앞으로"
     r"|\b(?:toujours|jamais|désormais|dorénavant|n'utilisez? pas|utilisez? .{1,40} (?:au lieu|plutôt)"
     r"|immer|niemals|nie|ab jetzt|ab sofort|grundsätzlich|(?:verwende|benutze|nutze) .{0,40}(?:statt|anstatt|keine?)"
     r"|siempre|nunca|jamás|a partir de (?:ahora|agora)|no uses|usa .{1,40} (?:en (?:lugar|vez)|invece)"
-    r"|sempre|não use|non \w+ mai|d'ora in poi|altijd|nooit|zawsze|nigdy|всегда|никогда|не используй(?:те)?|завжди|ніколи)\b",
+    r"|sempre|não use|non \w+ mai|d'ora in poi|altijd|nooit|zawsze|nigdy|всегда|никогда|не используй(?:те)?|завжди"
+    r"|ніколи)\b",
     re.I,
 )
 # Words of the moment, words that point, questions, and complaints that something "always" fails.
 _PASSING = re.compile(
-    r"今回|とりあえず|一旦|今は|この(?!プロジェクト|リポジトリ)|その|これ(?!から)|それ|なぜ|ますか|ですか|てしま|されま|ている|ています|にな[るり]|失敗|出[るま]"
-    r"|暂时|暫時|[这這]次|[这這](?![个個]?(?:项目|專案|仓库))|先不|为什么|吗|(?:总是|總是|始终|永远)(?:报|失败|出|显示|无法|不(?!要)|返回)"
+    r"今回|とりあえず|一旦|今は|この(?!プロジェクト|リポジトリ)|その|これ(?!から)|それ|なぜ|ますか|ですか|てしま"
+    r"|されま|ている|ています|にな[るり]|失敗|出[るま]"
+    r"|暂时|暫時|[这這]次|[这這](?![个個]?(?:项目|專案|仓库))|先不|为什么|吗|(?:总是|總是|始终|永远)(?:报|失败|出"
+    r"|显示|无法|不(?!要)|返回)"
     r"|이번|일단|실패"
     r"|\b(?:pour l'instant|cette fois|toujours (?:pas|le même|la même|là|une?)|j'ai|ça|échoue|plante"
     r"|immer (?:noch|wieder)|noch (?:immer|nie)|erstmal|vorerst|diesmal|ich (?:habe|bekomme)|fehl|stürzt"

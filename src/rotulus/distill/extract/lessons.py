@@ -9,9 +9,10 @@ from rotulus.distill.extract.standalone import dangles
 from rotulus.text.names import mentions
 
 _CONSTRAINT = re.compile(
-    r"(?:(?:On|In|With|Under) [^,]{2,40}, )?(?:The )?(?P<subject>(?:`[^`]+`|[\w.'/-]+)(?: (?:`[^`]+`|[\w.'/-]+)){0,5}?) "
+    r"(?:(?:On|In|With|Under) [^,]{2,40}, )?(?:The )?(?P<subject>(?:`[^`]+`|[\w.'/-]+)(?: (?:`[^`]+`"
+    r"|[\w.'/-]+)){0,5}?) "
     r"(?:(?P<demand>(?:now )?requires|must|only (?:works|accepts|supports)|is only (?:available|supported|allowed))"
-    r"|does(?:n't| not| NOT) (?:support|throw|respect|allow|accept|follow|inherit|expand|preserve|raise|work|honou?r)"
+    r"|does(?:n't| not| NOT) (?!have|need|seem|like|exist|show|appear|know|match|use|include|run)"
     r"|rejects|silently \w+s|(?:uses|expects|treats|replaces) (?=.{3,80}(?:, |\()not )|\w+s (?=.{3,40} by default))"
 )
 _PRODUCT = re.compile(

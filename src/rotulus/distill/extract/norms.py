@@ -33,6 +33,7 @@ STATED = Worth(0.75, 0.7)  # a plain rule, fact or decision
 CORRECTED = Worth(0.65, 0.6)  # pushback on how the work is done, with what to do instead
 ARGUED = Worth(0.62, 0.4)  # a correction or a reasoned wish, which may concern one feature only
 PLAUSIBLE = Worth(0.35, 0.5)  # believed once it is said in three conversations
+FAINT = Worth(0.35, 0.4)  # the same, and then still left out of context files
 
 _WORDS_MIN, _WORDS_MAX = 2, 45
 
@@ -68,7 +69,8 @@ _FROM_NOW_ON = re.compile(
 _ON_SCREEN = re.compile(r"\b(?:always|never) (?:be )?(?:show|display|render|visible|appear|hid|expand|collaps)", re.I)
 _PROHIBITION = _form(rf"(?:(?:we|you) )?(?:do not|don'?t|(?:must|should) not|mustn't|shouldn't) (?:{_HABITS}) \S")
 _OF_THIS_TASK = re.compile(
-    r"(?:not|n'?t) (?:touch|change|modify|edit|add|delete|run|commit|push|merge|write|build|test|create|include|skip)\b",
+    r"(?:not|n'?t) (?:touch|change|modify|edit|add|delete|run|commit|push|merge|write|build|test|create|include"
+    r"|skip)\b",
     re.I,
 )
 _FOR_GOOD = re.compile(
@@ -79,10 +81,12 @@ _ADVICE = _form(
 )
 _HABIT = _form(rf"(?:we|our team) (?:only |do not |don'?t )?(?:{_HABITS}) \S")
 _ROUTINE = _form(
-    r"(?:(?:you|we) (?:must|need to|have to) )?(?:run|update|bump|regenerate|rebuild|call|execute) .*"
-    r"\b(?:first(?=[.,;!]|$| or )|(?:before|after) (?:(?:committ|push|merg|releas|deploy|tagg|publish|open|chang|edit|runn|build|add|modify|pull|touch|start|submitt|finish|test)ing"
+    r"(?:you (?:must|need to|have to) |we must )?(?:run|update|bump|regenerate|rebuild|call|execute) .*"
+    r"\b(?:first(?=[.,;!]|$| or )|(?:before|after) (?:(?:committ|push|merg|releas|deploy|tagg|publish|open|chang|edit"
+    r"|runn|build|add|modify|pull|touch|start|submitt|finish|test)ing"
     r"|every|each|any|you)\b|whenever|every time)"
-    r"|(?:whenever|every time|(?:before|after) (?:\w+ing|you|each|every))\b[^,]*,? (?:run|update|bump|regenerate|rebuild) "
+    r"|(?:whenever|every time|(?:before|after) (?:\w+ing|you|each|every))\b[^,]*,? (?:run|update|bump|regenerate"
+    r"|rebuild) "
 )
 _DECISION = _form(
     r"(?:we|I|the team)(?:'ve|'re| have| are)? (?:(?:decided|agreed|opted) (?:on|to|for|against|that|not)|chose|picked"
@@ -95,27 +99,33 @@ _CHOICE = re.compile(
     re.I,
 )
 _UNIVERSAL = _form(
-    r"(?:all|every|each|any|no(?! longer)|new) (?:[\w`./-]+ ){1,6}?(?:must|should|may|needs?|requires?|ha(?:ve|s) to|go(?:es)? (?:in|through))\b"
+    r"(?:all|every|each|any|no(?! longer)|new) (?:[\w`./-]+ ){1,6}?(?:must|should|may|needs?|requires?|ha(?:ve|s) to"
+    r"|go(?:es)? (?:in|through))\b"
     r"|(?:[\w`./-]+ ){0,3}[\w-]+s (?:must|are (?:always|never|not allowed|forbidden)|(?:need|require) (?:an?|two) )"
-    r"|(?:[\w`./-]+ ){1,4}(?:(?:is|are) (?:always|never)|(?:should|must) be) (?:stored|kept|written|named|committed|logged)\b"
+    r"|(?:[\w`./-]+ ){1,4}(?:(?:is|are) (?:always|never)|(?:should|must) be) (?:stored|kept|written|named|committed"
+    r"|logged)\b"
     r"|(?:[\w`./-]+ ){0,3}[\w-]+s should follow "
 )
 _PLACE = re.compile(
     r"(?:\S+ ){1,5}(?:lives?|belongs?|go(?:es)?|(?:is|are) (?:kept|stored|generated)) (?:in|under|by|from) "
 )
 _HAZARD = re.compile(
-    r"\b(?:fails?|breaks?|hangs?|crash(?:es)?|(?:doesn't|won't) work|flaky)\b.{0,40}\b(?:unless|without) "
+    r"\b(?:fails?|breaks?|hangs?|crash(?:es)?|(?:doesn't|won't) work|flaky)\b.{0,25}\b(?:unless|without) "
 )
 _PREFERENCE = re.compile(
     r"I (?:\w+ )?(?:prefer|hate|dislike) \D|(?:keep|be|answer|reply|respond|call me|stop|don't)\b", re.I
 )
 _INSTEAD = re.compile(rf"[,;.—–-] (?:just|please|instead|always) (?:{_HABITS}) ", re.I)
+_MUSING = re.compile(r"(?:we|I|you) (?:can|could|may|might|will want)\b(?!'t| not| only)", re.I)
 _TOLD_WHY = re.compile(r"[,;:—–-] (?:it|they)(?:'s|'re)? \w")
 _ORDER = re.compile(
     r"(?:let'?s |now |we (?:need to|should|can) |I (?:just )?(?:want|need|would like|'d like) (?:you )?(?:to )?)?"
-    r"(?:add|remove|fix|update|change|make|create|implement|move|delete|rename|check|look|take|read|review|show|tell|explain"
-    r"|give|try|go|do|run|commit|push|merge|open|close|start|continue|proceed|address|investigate|verify|ensure|help|mention"
-    r"|put|write|set|spawn|find|see|compare|research|revert|redo|apply|bump|mark|test|include|refactor|clean|plan|have|an?)\b",
+    r"(?:add|remove|fix|update|change|make|create|implement|move|delete|rename|check|look|take|read|review|show|tell"
+    r"|explain"
+    r"|give|try|go|do|run|commit|push|merge|open|close|start|continue|proceed|address|investigate|verify|ensure|help"
+    r"|mention"
+    r"|put|write|set|spawn|find|see|compare|research|revert|redo|apply|bump|mark|test|include|refactor|clean|plan"
+    r"|have|an?)\b",
     re.I,
 )
 _REPORT = re.compile(
@@ -150,7 +160,7 @@ def worth_of(sentence: str, occasion: Occasion) -> Worth | None:
 def _declared(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
     """The forms that say outright that they hold beyond the task."""
     standing = occasion.standing or _FROM_NOW_ON.search(sentence)
-    if _ABSOLUTE.match(sentence) or (standing and not _REPORT.search(sentence)):
+    if _ABSOLUTE.match(sentence) or (standing and not _REPORT.search(sentence) and not _MUSING.match(sentence)):
         return ARGUED if not standing and _ON_SCREEN.search(sentence) else STANDING
     choice = _CHOICE.search(sentence)
     if choice and lookup(choice[1]) and tool_name(choice[2].rstrip(".!")):
@@ -168,7 +178,7 @@ def _declared(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | Non
     if _PREFERENCE.match(sentence) and is_personal(sentence):
         return STATED
     placed = _PLACE.match(sentence) and references(sentence)
-    warned = _HAZARD.search(sentence) and not _REPORT.search(sentence)
+    warned = _HAZARD.search(sentence) and not sentence.lower().startswith("if ") and not _REPORT.search(sentence)
     return STATED if (placed or warned) and not _ORDER.match(sentence) and Cue.SPEAKER not in signs else None
 
 
@@ -213,4 +223,4 @@ def _argued(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
     )
     if score >= 2 and (occasion.worked or occasion.corrects) and not signs & {Cue.HEDGE, Cue.PASSING}:
         return CORRECTED if occasion.corrects and Cue.TOOLING in signs and _INSTEAD.search(sentence) else ARGUED
-    return PLAUSIBLE if score >= 1.5 or (score >= 1 and norm and Cue.PASSING not in signs) else None
+    return FAINT if score >= 1.5 or (score >= 1 and norm and Cue.PASSING not in signs) else None

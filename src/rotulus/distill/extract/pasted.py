@@ -16,11 +16,14 @@ _INTRODUCES = re.compile(
     re.I,
 )
 _OWN_LIST = re.compile(
-    r"\b(?:rules?|conventions?|guidelines?|remember|in mind|from now on|going forward|preferences|decisions)\b", re.I
+    r"\b(?:rules?|conventions?|remember|from now on|going forward)\b"
+    r"|\b(?:guidelines|in mind|preferences|decisions)\b.{0,30}\b(?:project|repo|repository|codebase|team)\b",
+    re.I,
 )
 _FOREIGN_SOURCE = re.compile(r"\b(?:their|says?|said|docs?|readme|article|page|from (?!now)|found|pasted?)\b", re.I)
 _MACHINE = re.compile(
-    r"^\s*(?:[\[{$➜❯✓✔✖✗⨯×⚠✅❌│┃⏺⎿+@]|//|at \S+[:(]|\w*(?:error|warning|warn|info|hint|note|fatal|debug|exception)\b ?[:!\[]"
+    r"^\s*(?:[\[{$➜❯✓✔✖✗⨯×⚠✅❌│┃⏺⎿+@]|//|at \S+[:(]|\w*(?:error|warning|warn|info|hint|note|fatal|debug"
+    r"|exception)\b ?[:!\[]"
     r"|traceback|npm (?:err|warn)|\d\d:\d\d|\d{4}-\d\d-\d\d|\S+:\d+:)|[{};]\s*$|\S {3,}\S|\t",
     re.I,
 )

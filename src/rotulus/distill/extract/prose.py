@@ -1,15 +1,17 @@
 """A turn's prose as passages: sentences, cleared of markup, with the headings that they stand under."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from rotulus.distill.extract.cues import may_explain
 from rotulus.distill.extract.signs import without_home
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.text.sentences import spans
 
 SENTENCE_CHARS_MAX = 700  # a longer one is data, not prose
 
+_BOLD, _LEAD_IN = 7, 8  # levels of heading, below Markdown's six
 _LINE = re.compile(r"[^\n]+")
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)])\s")
 _BOLD_LINE = re.compile(r"(?:\d+\. )?\*\*[^*]{2,120}\*\*(?: \([^()]*\))?:?")
@@ -19,6 +21,7 @@ _PLACE = re.compile(
     rf" \((?:[^()]{{0,80}}, )?{_LINE_NUMBER}\)| \((?:see )?`?[\w./-]{{0,120}}:\d[^()]{{0,80}}\)"
     rf"|,? (?=at |on |around )(?:{_LINE_NUMBER}|`[\w./-]{{1,120}}:\d[\d–-]*`)|(?<=[a-z]):\d+(?:[-–:]\d+)?(?=`)"
 )
+_DIGIT = re.compile(r"(?::|ines? ~?)\d")
 _EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<![\w*/.])\*(?=\w)([^*`]{1,60})\*(?![\w*])")
 _ASIDE = re.compile(r" \((?:[^()`]|`[^`]*`){12,}\)")
 _CLAUSE_END = re.compile(r" — |; |, (?:which|so|and|but|with) ")
@@ -33,25 +36,28 @@ class Passage(NamedTuple):
     listed: bool
 
 
-def passages(text: str, folder: str = "") -> list[Passage]:
-    """Code, tables and quotations are left out."""
+def passages(text: str, folder: str, wanted: Callable[[str, tuple[str, ...]], bool] | None = None) -> list[Passage]:
+    """Code, tables and quotations are left out, and paragraphs that are not `wanted` unless a wanted one leads in."""
     found = []
     headings: list[tuple[int, str]] = []
     for number, (start, end) in enumerate(_paragraphs(text)):
         body = text[start:end]
         listed = bool(_ITEM.match(body))
-        level = len(body) - len(body.lstrip("#")) if body[0] == "#" else 7 if _BOLD_LINE.fullmatch(body) else 0
+        level = len(body) - len(body.lstrip("#")) if body[0] == "#" else _BOLD if _BOLD_LINE.fullmatch(body) else 0
         if level or not listed:
-            headings = [heading for heading in headings if heading[0] < (level or 8)]
+            headings = [heading for heading in headings if heading[0] < (level or _LEAD_IN)]
         if level:
             headings.append((level, plain(body.lstrip("#")[:FACT_CHARS_MAX]).rstrip(":")))
             continue
         above = tuple(name for _, name in headings)
+        led_in = bool(headings) and headings[-1][0] == _LEAD_IN and may_explain(headings[-1][1])
+        if wanted and not led_in and not wanted(body, above):
+            continue
         for first, last in spans(body):
             if last - first <= SENTENCE_CHARS_MAX and (words := plain(body[first:last], folder)):
                 found.append(Passage(words, start + first, start + last, above, number, listed))
         if not listed and body.endswith((":", "：")) and found and found[-1].paragraph == number:
-            headings.append((8, found[-1].text.rstrip(":：")))
+            headings.append((_LEAD_IN, found[-1].text.rstrip(":：")))
     return found
 
 
@@ -63,7 +69,7 @@ def plain(text: str, folder: str = "") -> str:
         text = _EMPHASIS.sub(lambda match: match[1] or match[2] or "", text)
     if "/" in text or "\\" in text:
         text = without_home(text, folder)
-    if ":" in text or "ine" in text:
+    if _DIGIT.search(text):
         text = _PLACE.sub("", text)
     return " ".join(text.replace("’", "'").split())
 

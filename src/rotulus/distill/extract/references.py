@@ -32,12 +32,14 @@ class Reference(NamedTuple):
 
 
 def references(text: str) -> list[Reference]:
-    refused = refusals(text)
     found = [(m.start(), Anchor(AnchorKind.SCRIPT, m[0])) for m in _SCRIPT.finditer(text)]
     for token in _TOKEN.finditer(text):
         words = token[1].split() if token[1] else [token[2]]
+        if token[2] and token[2].isalpha() and token[2][1:].islower() and not token[2].endswith("file"):
+            continue
         quoted = bool(token[1]) and len(words) == 1
         found += [(token.start(), anchor) for word in words if (anchor := _anchor(word, quoted))]
+    refused = [range(*match.span()) for match in _REFUSAL.finditer(text)] if found else []
     relied: dict[Anchor, bool] = {}
     for position, anchor in found:
         relied[anchor] = relied.get(anchor, False) or not any(position in span for span in refused)
@@ -46,11 +48,6 @@ def references(text: str) -> list[Reference]:
 
 def anchors(text: str) -> tuple[Anchor, ...]:
     return tuple(reference.anchor for reference in references(text) if reference.relied_on)[:ANCHORS_MAX]
-
-
-def refusals(text: str) -> list[range]:
-    """The stretches of a sentence that say what is not to be used."""
-    return [range(*match.span()) for match in _REFUSAL.finditer(text)]
 
 
 def _anchor(word: str, quoted: bool) -> Anchor | None:

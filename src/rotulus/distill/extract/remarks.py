@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
-from rotulus.distill.extract.cues import Cue, cues
-from rotulus.distill.extract.prose import Passage, as_sentence, fitted, passages
+from rotulus.distill.extract.cues import EXPLAINING, Cue, cues, may_explain
+from rotulus.distill.extract.prose import Passage, as_sentence, fitted, passages, plain
 from rotulus.distill.extract.standalone import is_of_the_moment, leans_back
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.steps import Step, Voice
@@ -36,8 +37,10 @@ class Remark(NamedTuple):
 
 
 _IDLE_SECTION = re.compile(
-    r"verif|validation$|\btests?\b|testing|files? (?:to|changed|modified)|(?:critical|key|new|modified) files|\boptions?\b"
-    r"|alternative|review|next step|suggest|recommend|improvement|out of scope|question|example|\bpros\b|\bcons\b|follow.up"
+    r"verif|validation$|\btests?\b|testing|files? (?:to|changed|modified)|(?:critical|key|new|modified) files"
+    r"|\boptions?\b"
+    r"|alternative|review|next step|suggest|recommend|improvement|out of scope|question|example|\bpros\b|\bcons\b"
+    r"|follow.up"
     r"|\bnits?\b|^(?:before|current|old)$|todo|checklist|could|would|propos|if you|you can|\b(?:low|medium|minor)\b",
     re.I,
 )
@@ -46,83 +49,91 @@ _CAUSE_SECTION = re.compile(
 )
 _MOTIVE_SECTION = re.compile(r"context|background|motivation|current|overview|finding|^goal", re.I)
 _CHOICE_SECTION = re.compile(
-    r"decision|rationale|^why\b|constraint|gotcha|caveat|important|invariant|lesson|learn|^(?:the )?(?:approach|fix|solution)\b",
+    r"decision|rationale|^why\b|constraint|gotcha|caveat|important|invariant|lesson|learn|^(?:the )?(?:approach|fix"
+    r"|solution)\b",
     re.I,
 )
 _OPENER = re.compile(
     r"[^\w`\"'(.@/~-]+|\(\d+\) |(?:good|great|right|ok|okay|yes|no|done|fixed|confirmed|interesting|ah|perfect|found it"
     r"|got it|i see|there it is|good catch|you're right|exactly|actually|also|however|importantly|summary|note|result"
-    r"|in short|bottom line|the key change|key note|key point|the reality is|so|and|but|finally|additionally)(?: ?[,:.!]| [—–-]) |(?:and|but|also|note that) "
-    r"|(?P<cause>(?:(?:i see |i found |found )?the )?(?:real |actual |likely |underlying )?(?:root cause|cause|problem|issue|bug)"
-    r"(?: here)?(?: (?:is|was) that| (?:is|was)(?: clear[\w ]{0,20})?:|:| —) |(?:this|that|it) (?:happens|happened|fails|failed) because "
+    r"|in short|bottom line|the key change|key note|key point|the reality is|so|and|but|finally"
+    r"|additionally)(?: ?[,:.!]| [—–-]) |(?:and|but|also|note that) "
+    r"|(?P<cause>(?:(?:i see |i found |found )?the )?(?:real |actual |likely |underlying )?(?:root cause|cause"
+    r"|problem|issue|bug)"
+    r"(?: here)?(?: (?:is|was) that| (?:is|was)(?: clear[\w ]{0,20})?:|:| —) |(?:this|that|it) (?:happens|happened"
+    r"|fails|failed) because "
     r"|(?:it )?turns out(?: that)?,? )"
-    r"|(?P<choice>(?:the )?(?:fix|solution|decision|design decision|rationale|why|reason|important|gotcha|caveat|constraint"
+    r"|(?P<choice>(?:the )?(?:fix|solution|decision|design decision|rationale|why|reason|important|gotcha|caveat"
+    r"|constraint"
     r"|key insight|lesson|after|goal)(?: is)?: )|according to [^,]{3,40}, ",
     re.I,
 )
 _CHANGE = re.compile(
-    r"(?:add|remov|updat|chang|replac|mov|creat|delet|renam|extract|implement|wir|wrapp?|bump|switch|dropp?|introduc|refactor"
-    r"|simplifi|fix|insert|pass|us|appl[yi]|convert|extend|restor|revert|rewr[oi]t|set|mak|mad|kept|keep|split|skipp?)(?:e|ed)?\b",
+    r"(?:add|remov|updat|chang|replac|mov|creat|delet|renam|extract|implement|wir|wrapp?|bump|switch|dropp?|introduc"
+    r"|refactor"
+    r"|simplifi|fix|insert|pass|us|appl[yi]|convert|extend|restor|revert|rewr[oi]t|set|mak|mad|kept|keep|split"
+    r"|skipp?)(?:e|ed)?\b",
     re.I,
 )
 _NO_SUBJECT = re.compile(r"(?:[A-Z][a-z]+[^su]s|`\w+`s) (?:the|an?|to|all|each|any|it|its|on|`)|[a-z]+ ")
 _UNFINISHED = re.compile(
-    r"\b(?:with|to|from|is|are|was|like|as|of|in|by|be|shows?|includes?|contains?|covers|following|ways|things|places|\w+ing):$"
+    r"\b(?:with|to|from|is|are|was|like|as|of|in|by|be|shows?|includes?|contains?|covers|following|ways|things|places"
+    r"|\w+ing):$"
 )
 _REVIEW_MARK = re.compile(r"[✅⚠❌ℹ🔴🟡🟢]")
-_NOT_KNOWLEDGE = re.compile(
-    r"\?(?:\s|$)|\b(?:let me|let's|i'll|i'm|i will|i need|i can|want me|shall i|would|we'll|we need to|we should)\b",
-    re.I,
-)
 # In an agent's reply, an order is a note to itself or a proposal, and what it is doing is not yet done.
 _UNDER_WAY = re.compile(
-    r"(?:(?:Now|Next|First|Then),? )(?:\w+ing|the \w+ \w+ —|(?:add|fix|update|remove|run|check|create|write|wire|verify|do)\b)"
-    r"|(?:Add|Fix|Update|Remove|Run|Check|Create|Replace|Make|Change|Move|Extract|Start|Provide|Edit|Surface|Call|Mark) "
-    r"|(?:Implement|Add|Updat|Check|Runn|Fix|Remov|Look|Read|Verify|Start|Committ|Stag)ing (?!.{0,60} (?:is|fails|causes|breaks) )"
+    r"(?:(?:Now|Next|First|Then),? )(?:\w+ing|the \w+ \w+ —|(?:add|fix|update|remove|run|check|create|write|wire"
+    r"|verify|do)\b)"
+    r"|(?:Add|Fix|Update|Remove|Run|Check|Create|Replace|Make|Change|Move|Extract|Start|Provide|Edit|Surface|Call"
+    r"|Mark) "
+    r"|(?:Implement|Add|Updat|Check|Runn|Fix|Remov|Look|Read|Verify|Start|Committ|Stag)ing (?!.{0,60} (?:is|fails"
+    r"|causes|breaks) )"
 )
 _PLAN_LABEL = re.compile(
     r"(?:(?:implementation )?plan|(?P<bug>(?:bug ?)?fix|bug)|feature|assessment|refactor)\s*[:—–-]\s*", re.I
 )
 _NOT_MY_DOING = re.compile(r"(?:,| —)? \(?(?:and )?(?:not related|unrelated) to (?:my|our|this|these) \w+\)?")
 _OWN_DOING = re.compile(r"(?:I|We)(?:'ve| have)?(?: also| now)? (?=\w+ed\b|made\b|kept\b|set\b)")
-_WORTH_READING = {
-    Cue.CAUSE,
-    Cue.EFFECT,
-    Cue.DEMAND,
-    Cue.CONTRAST,
-    Cue.TRAP,
-    Cue.INTENT,
-    Cue.LIMIT,
-    Cue.HAZARD,
-    Cue.BEHAVIOUR,
-}
 
 
 def remarks(step: Step) -> Iterator[Remark]:
-    said = passages(step.text[:REPLY_CHARS_MAX], step.folder)
     title, of_bug = _title(step.text) if step.voice == Voice.PLAN else ("", False)
-    sections: dict[tuple[str, ...], Role | None] = {}
+
+    def section_of(headings: tuple[str, ...]) -> Role | None:
+        return _section(headings[bool(title) :], step.voice, of_bug)
+
+    def wanted(paragraph: str, headings: tuple[str, ...]) -> bool:
+        return (paragraph.endswith(":") or may_explain(paragraph)) and section_of(headings) is not None
+
+    said = passages(step.text[:REPLY_CHARS_MAX], step.folder, wanted)
     for index, passage in enumerate(said):
-        if passage.headings not in sections:
-            sections[passage.headings] = _section(passage.headings[bool(title) :], step.voice, of_bug)
-        section = sections[passage.headings]
-        if section is None or _REVIEW_MARK.search(passage.text[:8]) or _NOT_KNOWLEDGE.search(passage.text):
+        section = section_of(passage.headings)
+        if section is None or _REVIEW_MARK.search(passage.text, 0, 8):
             continue
         text, role = _opened(passage.text)
         if step.voice == Voice.AGENT and role != Role.CHOICE and _UNDER_WAY.match(text):
             continue
         text, end = _completed(text, passage, said[index + 1 : index + 8])
+        if text.count(" ") + 1 < _WORDS_MIN or _asks(text) or leans_back(text) or not may_explain(text):
+            continue
         text, excused = _NOT_MY_DOING.subn("", text) if "related" in text else (text, 0)
         signs = cues(text) | ({Cue.BYSTANDER} if excused else set())
-        if text.count(" ") + 1 < _WORDS_MIN or not signs & _WORTH_READING:
+        if Cue.NARRATION in signs or not signs & EXPLAINING:
             continue
         if passage.listed and passage.headings and _NO_SUBJECT.match(text):
             text = f"{passage.headings[-1]}: {text}"
-        if is_of_the_moment(text) or leans_back(text) or not (text := fitted(as_sentence(text))):
+        if text.count('"') % 2 or text.startswith('"') or is_of_the_moment(text):
+            continue
+        if not (text := fitted(as_sentence(text))):
             continue
         if _CHANGE.match(text) and role != Role.CAUSE and section in (Role.STATEMENT, Role.CAUSE):
             role = Role.CHANGE
         yield Remark(text, step, passage.start, end, role or section, signs, title)
+
+
+def _asks(text: str) -> bool:
+    return text.endswith("?") or "? " in text
 
 
 def first_sentence(text: str) -> str:
@@ -134,14 +145,14 @@ def _title(plan: str) -> tuple[str, bool]:
     line = plan.partition("\n")[0]
     if not line.startswith("# "):
         return "", False
-    title = line[2:].strip().replace("**", "")
+    title = plain(line[2:FACT_CHARS_MAX])
     label = _PLAN_LABEL.match(title)
     title = title[label.end() if label else 0 :]
-    return fitted(title, _TITLE_CHARS_MAX) or title[:_TITLE_CHARS_MAX].rpartition(" ")[0], bool(
-        (label and label["bug"]) or title.startswith("Fix ")
-    )
+    of_bug = bool(label and label["bug"]) or title.startswith("Fix ")
+    return fitted(title, _TITLE_CHARS_MAX) or title[:_TITLE_CHARS_MAX].rpartition(" ")[0], of_bug
 
 
+@lru_cache(maxsize=1024)
 def _section(headings: tuple[str, ...], voice: Voice, of_bug: bool) -> Role | None:
     """None for a section that holds nothing lasting."""
     if any(_IDLE_SECTION.search(heading) for heading in headings if heading.count(" ") < 8):
@@ -182,16 +193,12 @@ def _completed(text: str, passage: Passage, following: list[Passage]) -> tuple[s
         near = later.paragraph == passage.paragraph or (
             later.start - end < 4 and not later.listed and not passage.listed
         )
-        if (
-            not near
-            or not (leans_back(later.text) or later.text.startswith("The fix is "))
-            or _NOT_KNOWLEDGE.search(later.text)
-        ):
+        if not near or not (leans_back(later.text) or later.text.startswith("The fix is ")) or _asks(later.text):
             break
         head = as_sentence(text)
         if later.text.endswith(":") or not (rest := fitted(later.text, FACT_CHARS_MAX - len(head) - 2)):
             break
-        if cues(rest) & {Cue.SPEAKER, Cue.STATUS, Cue.HEDGE}:
+        if cues(rest) & {Cue.SPEAKER, Cue.STATUS, Cue.HEDGE, Cue.NARRATION}:
             break
         text, end = f"{head} {rest}", later.end
     return text, end

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from rotulus.distill.extract.exchanges import is_edit
@@ -17,7 +18,8 @@ _PARTS = re.compile(r"""(?:"[^"]*"|'[^']*'|>&|[^;&\n"'])+""")
 _PLUMBING = re.compile(r"\s+(?:\d?>|\|).*", re.S)
 _COMMIT = re.compile(r"\bgit (?:-C \S+ )?commit\b")
 _FAILURE = re.compile(
-    r"^(?:\S+: )?(?:error|fatal)\b ?[:\[]|^FAIL|command not found|^npm (?:ERR!|error)|^Traceback|\b[1-9]\d* (?:errors?|failed|fail)\b"
+    r"^(?:\S+: )?(?:error|fatal)\b ?[:\[]|^FAIL|command not found|^npm (?:ERR!|error)|^Traceback"
+    r"|\b[1-9]\d* (?:errors?|failed|fail)\b"
     r"|No module named|Some errors were|\*\*\* .*Error|ELIFECYCLE",
     re.I | re.M,
 )
@@ -44,12 +46,20 @@ def runs(steps: Sequence[Step]) -> list[Run]:
         lines, folder = _lines(call.command, step.folder)
         if lines:
             hidden = call.failed is None or "|" in call.command or ";" in call.command  # the exit code is another's
-            failed = bool(call.failed or (hidden and _FAILURE.search(step.text)))
+            failed = bool(call.failed) or (hidden and _shows_failure(step.text))
             found.append(Run(step, lines, folder, failed, edits))
         edits += "sed -i" in call.command or "<<" in call.command
     return found
 
 
+def _shows_failure(output: str) -> bool:
+    lower = output.lower()
+    return any(
+        word in lower for word in ("err", "fail", "fatal", "not found", "no module", "traceback", "elifecycle")
+    ) and bool(_FAILURE.search(output))
+
+
+@lru_cache(maxsize=256)
 def _lines(command: str, folder: str) -> tuple[tuple[str, ...], str]:
     if "commit" in command and _COMMIT.search(command):
         return ("git commit",), folder

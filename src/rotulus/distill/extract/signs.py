@@ -37,7 +37,8 @@ _PERSONAL = re.compile(
     r"|\byour (?:answers?|repl(?:y|ies)|responses?|tone|explanations?|summar(?:y|ies))\b"
     r"|\bkeep (?:answers|replies)\b|\bbe (?:more )?(?:brief|concise|terse|blunt)\b|\bapologi[sz]"
     r"|\bon this (?:machine|laptop|computer)\b"
-    r"|(?:日本語|敬語)で(?:回答|返答|答え|応答|話)|(?:中文|汉语)(?:回答|回复|交流)|\bauf Deutsch\b|\bréponds\b|\bresponde\b",
+    r"|(?:日本語|敬語)で(?:回答|返答|答え|応答|話)|(?:中文|汉语)(?:回答|回复|交流)|\bauf Deutsch\b|\bréponds\b"
+    r"|\bresponde\b",
     re.I,
 )
 _HOME = re.compile(
@@ -75,7 +76,7 @@ def without_home(text: str, folder: str = "") -> str:
     """Paths under the working folder become relative, and other paths under a home folder start with `~`."""
     if len(folder) > 1:
         text = text.replace(f"{folder}/", "").replace(f"{folder}\\", "")
-    return _HOME.sub("~", text)
+    return _HOME.sub("~", text) if "Users" in text or "/home/" in text or "/root/" in text else text
 
 
 def expiry(text: str, said: Instant) -> Instant | None:

@@ -23,7 +23,8 @@ _SINGLE_VALUED = re.compile(
 _MEASURE = re.compile(r"timeout|limit|port\b|max|min(?:imum)?\b|ttl|length|retention|threshold", re.I)
 _TRANSIENT = re.compile(r"problem|issue|error|status|result|output|pr\b|task|step|focus|goal", re.I)
 _CHOICE = re.compile(
-    r"\b(?:use|prefer) (?P<new>[^\s,]+),? (?:and |but )?(?:not|never|instead of|rather than|over) (?P<old>[^\s,]+)(?P<rest>.*)",
+    r"\b(?:use|prefer) (?P<new>[^\s,]+),? (?:and |but )?(?:not|never|instead of|rather than"
+    r"|over) (?P<old>[^\s,]+)(?P<rest>.*)",
     re.I,
 )
 _NOT_A_SUBJECT = re.compile(
@@ -36,7 +37,8 @@ _AMOUNT = re.compile(
     re.I,
 )
 _FORCE = re.compile(
-    r"\b(?:from now on|going forward|no longer|any ?more|make sure|always|ever|now|must|should|shall|please|remember)\b",
+    r"\b(?:from now on|going forward|no longer|any ?more|make sure|always|ever|now|must|should|shall|please"
+    r"|remember)\b",
     re.I,
 )
 

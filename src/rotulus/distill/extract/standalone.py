@@ -10,14 +10,17 @@ _LEANS_BACK = re.compile(
 )
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]{0,120}\"")
 _POINTS = re.compile(
-    r"\b(?:this|these|those)\b(?! (?:project|repo|repository|codebase|monorepo|app|library|machine|week|sprint|month)\b)"
+    r"\b(?:this|these|those)\b(?! (?:project|repo|repository|codebase|monorepo|app|library|machine|week|sprint"
+    r"|month)\b)"
     r"|\bthat(?=\s*(?:[.,;!]|$))|\b(?:do|does|did|doing|like|of|for|with|in|to|on|about|from|use|using|change) that\b"
-    r"|\bthat (?:\w+ )?(?:flag|file|function|case|path|one|test|change|error|value|branch|way|field|line|command|pattern)\b"
+    r"|\bthat (?:\w+ )?(?:flag|file|function|case|path|one|test|change|error|value|branch|way|field|line|command"
+    r"|pattern)\b"
     r"|\b(?:the|an?) (?:other|latter|former|same) (?:one|way|thing)\b|\bthe (?:two|three|other|above|following)\b",
     re.I,
 )
 _PRONOUN = re.compile(r"\b(?:it|them|they|there(?! (?:is|are|was|were)\b)(?!'s))\b", re.I)
 _NOUN_PHRASE = re.compile(r"\b(?:the|an?|our|every|each|any|all) \w|\bcode\b|\w\.\w|(?<=\w )[A-Z]\w|\w{4}s\b")
+_MAY_BE_NUMBERED = re.compile(r"\d|://| [A-E]\b")
 _NUMBERED = re.compile(
     r"#\d|\b(?:lines?|option|approach|step|phase|item|point|issue|pr|task|finding|observation|part|round|case|section"
     r"|wave|fix|tier|scenario) \(?(?:\d|(?-i:[A-E])\b)|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b|https?://|\(\d\)",
@@ -41,4 +44,4 @@ def dangles(sentence: str) -> bool:
 
 def is_of_the_moment(sentence: str) -> bool:
     """Whether it names a numbered option, line, issue or commit, or a link."""
-    return bool(_NUMBERED.search(sentence))
+    return bool(_MAY_BE_NUMBERED.search(sentence) and _NUMBERED.search(sentence))

@@ -37,7 +37,8 @@ _COMMANDS = tuple(
     )
 )
 _SCOPE = re.compile(
-    r"\b(?:in|for|under|inside|within) (?:the |our )?(?:(front-?end|back-?end|api|server|client|cli|docs|tests|ci|production"
+    r"\b(?:in|for|under|inside|within) (?:the |our )?(?:(front-?end|back-?end|api|server|client|cli|docs|tests|ci"
+    r"|production"
     r"|staging|mobile app|web app)\b(?![\w/.-]\w| (?!code|only|we|use|always|never|because|and|but|so|instead)\w)"
     r"|`?((?:[\w.-]+/)+)`?(?![\w.*-]))",
     re.I,

@@ -36,7 +36,8 @@ IMPERATIVE = re.compile(
     re.I,
 )
 PUSHBACK = re.compile(
-    r"\W*(?:no+\b(?! (?:need|problem|worries))|nope|wait|stop|wrong|umm|uhh|actually|don't|do not|why (?:did|are|do) you"
+    r"\W*(?:no+\b(?! (?:need|problem|worries))|nope|wait|stop|wrong|umm|uhh|actually|don't|do not|why (?:did|are"
+    r"|do) you"
     r"|that'?s (?:not|wrong)|that (?:is not|doesn't|isn't)|i (?:said|told|meant)|not )",
     re.I,
 )
