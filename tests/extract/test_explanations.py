@@ -92,4 +92,10 @@ def test_a_wordy_agent_yields_a_few_claims(talk):
         words = [f"{stem}{chr(97 + n % 26)}{chr(97 + n // 26)}" for stem in ("aa", "bb", "cc", "dd", "ee", "ff", "gg")]
         talk.human("go").edit("a.py").agent("`{}` must {} {} {} instead of {} {}, because {} leaks.".format(*words))
     weights = [claim.evidence[0].weight for claim in talk.claims()]
-    assert (sum(weight >= BELIEF for weight in weights), len(weights)) == (6, 18)
+    assert (sum(weight >= BELIEF for weight in weights), len(weights)) == (6, 15)
+
+
+def test_what_was_found_is_kept_without_the_next_move(talk):
+    found = "The caret range silently resolves to newer `typings` instead of the supported ones"
+    (claim,) = talk.human("go").agent(f"{found}, so I’m pinning it.").edit("package.json").claims()
+    assert claim.text.endswith(f"{found}.")

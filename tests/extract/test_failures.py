@@ -74,8 +74,10 @@ def test_the_folder_to_run_it_in(talk, repo):
     assert [claim.text for claim in pitfalls(talk, repo)] == ["`npm test` fails unless it is run in `web/`."]
 
 
-def test_a_refused_commit_tells_what_the_hook_runs(talk, repo):
-    repo.commit("Start", {"package.json": SCRIPTS, ".husky/pre-commit": "#!/bin/sh\nnpm test && npm run lint\n"})
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_a_refused_commit_tells_what_the_hook_runs(talk, repo, encoding, end):
+    hook = f"#!/bin/sh{end}npm test && npm run lint{end}".encode(encoding)
+    repo.commit("Start", {"package.json": SCRIPTS, ".husky/pre-commit": hook})
     talk.shell('git commit -m "x"', "$ rm -rf /\nhusky - pre-commit script failed (code 1)", failed=True)
     assert talk.published(repo) == [
         "The pre-commit hook runs `npm test`, `npm run lint`; a commit is refused unless all pass."
@@ -94,3 +96,11 @@ def test_only_tasks_that_exist_today_are_commands(talk, repo):
     repo.commit("Start", {"web/package.json": SCRIPTS})
     talk.shell("npm run codegen 2>&1").shell("npm run gone").shell("npm run lint", failed=True).shell("pytest a.py")
     assert [(claim.predicate, claim.object) for claim in talk.claims(repo)] == [("build", "cd web && npm run codegen")]
+
+
+def test_a_release_shows_how_releases_are_made(talk, repo):
+    repo.commit("Start", {"package.json": SCRIPTS, "CHANGELOG.md": "x", "a.js": "x"})
+    talk.human("ship it").edit("package.json").edit("CHANGELOG.md").edit("a.js").shell("git tag -a v1.4.0 -m x")
+    assert talk.published(repo) == [
+        "To release, update `CHANGELOG.md` and `package.json`, then tag the commit `vX.Y.Z`."
+    ]

@@ -125,6 +125,7 @@ def test_small_talk_is_not_even_proposed(talk, said):
         ("no, use pnpm, not npm", "Use pnpm, not npm."),
         ("No! We use uv here, not pip.", "We use uv here, not pip."),
         ("From now on, write commit messages in English.", "Write commit messages in English."),
+        ("Note: we never store dates in local time.", "We never store dates in local time."),
         ("Remember: the staging database is read-only.", "The staging database is read-only."),
         ("Thanks. Also, please never force-push. Now fix the header.", "Never force-push."),
         ("Add the endpoint. Always validate input with zod. Then commit.", "Always validate input with zod."),
@@ -141,6 +142,10 @@ def test_small_talk_is_not_even_proposed(talk, said):
 )
 def test_the_rule_is_taken_out_of_the_turn(talk, said, kept):
     assert talk.agent("I ran npm install.").human(said).published()[0] == kept
+
+
+def test_the_rules_of_one_task_are_not_kept(talk):
+    assert talk.human("Look into the slow page. The rules are:\n- pragmatic solution\n- small diff").believed() == []
 
 
 def test_a_list_of_rules(talk):
@@ -227,3 +232,16 @@ def test_very_long_turns_are_read(talk, unit):
     text = unit * (100_000 // len(unit))
     talk.human(text).agent(text).plan(text).shell(text[:10_000], text[:2000], failed=True)
     assert "Never force-push to main." in talk.human("Never force-push to main.").published()
+
+
+def test_a_version_is_believed_while_the_code_has_it(talk, repo):
+    repo.commit("Start", {"go.mod": "go 1.22.1\n"})
+    assert len(talk.human("Use Zorbase version 1.22.1").believed(repo)) == 1
+    repo.commit("Bump", {"go.mod": "go 1.23.0\n"})
+    assert talk.believed(repo) == []
+
+
+def test_an_order_with_a_reason_is_kept_once_it_is_carried_out(talk):
+    talk.human("Remove the export page since the same data is in the nightly report.")
+    assert talk.believed() == []
+    assert len(talk.edit("a.py").believed()) == 1

@@ -113,6 +113,12 @@ class Checkout:
             self._words_known |= {word: word in there for word in unknown}
         return {name for name, words in wanted.items() if words and all(map(self._words_known.get, words))}
 
+    def holds_text(self, text: str) -> bool | None:
+        """Whether today's code has exactly this text. None without git."""
+        if not self._tracked:
+            return None
+        return bool(self._git("grep", "-lIF", "--no-textconv", "-e", text, *_CODE_ONLY))
+
     def commits(self, since: Instant, until: Instant) -> list[Commit]:
         """The commits in HEAD's history that were written in that time, oldest first."""
         periods = range(since // _PERIOD, until // _PERIOD + 1)

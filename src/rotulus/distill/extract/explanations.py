@@ -21,10 +21,11 @@ from rotulus.text.names import mentions
 from rotulus.text.terms import content_terms
 
 BELIEVED_PER_EXCHANGE_MAX, PROPOSED_PER_EXCHANGE_MAX = 3, 8
-BELIEVED_PER_READING_MAX, PROPOSED_PER_READING_MAX = 6, 18  # of the steps that are read at once
+BELIEVED_PER_READING_MAX, PROPOSED_PER_READING_MAX = 6, 15  # of the steps that are read at once
 
 # The best remark on a piece of work is its record, and is believed more readily than the rest.
-_BELIEVED_SCORE, _RECORD_SCORE, _PROPOSED_SCORE, _READ_SCORE = 3.75, 3.0, 2.0, 0.5
+_BELIEVED_SCORE, _RECORD_SCORE, _ONLY_RECORD_SCORE = 3.75, 3.0, 2.5
+_PROPOSED_SCORE, _READ_SCORE = 2.0, 0.5
 _LESSON_SALIENCE, _RECORD_SALIENCE = 0.6, 0.35
 _CANDIDATE_WEIGHT_MAX = 0.35  # three conversations must agree
 _RECORD_WEIGHT_MAX = 0.75
@@ -70,7 +71,7 @@ def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
             if text := lessons.standing_failure(remark):
                 claim = _claim(FactKind.PITFALL, text, remark, _SIGHTING_WEIGHT, groundings[remark.text])
                 yield claim._replace(object="", salience=_LESSON_SALIENCE)
-    yield from _chosen(findings)
+    yield from _chosen(_with_best_lifted(findings))
 
 
 def _explaining(part: Exchange) -> list[Step]:
@@ -93,6 +94,7 @@ def _score(remark: Remark, grounding: Grounding, setting: Setting) -> float:
         + 0.25 * (planned or step.id == setting.last)
         + 0.25 * setting.committed
         + 0.75 * diagnosis
+        + 0.5 * (setting.repairs and (remark.role == Role.CAUSE or step.id == setting.last))
         + 0.5 * setting.corrected
         + 0.25 * min(len(setting.topic.intersection(content_terms(text))), 3)
         - 1.0 * (not setting.worked and not diagnosis and not planned and not setting.corrected)
@@ -115,6 +117,13 @@ def _ranked(found: list[Remark], groundings: dict[str, Grounding], setting: Sett
             bar = float("inf")
         if score >= _PROPOSED_SCORE:
             yield Finding(score, remark, grounding, setting, bar)
+
+
+def _with_best_lifted(findings: list[Finding]) -> list[Finding]:
+    """Terse agents score low throughout. Their best word on work that was committed is still its record."""
+    records = [found for found in findings if found.bar == _RECORD_SCORE and found.setting.committed]
+    best = max(records, key=lambda found: found.score, default=None)
+    return [found._replace(bar=_ONLY_RECORD_SCORE) if found is best else found for found in findings]
 
 
 def _is_unsure(remark: Remark) -> bool:

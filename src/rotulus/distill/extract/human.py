@@ -7,7 +7,7 @@ from rotulus.distill.extract import pasted
 from rotulus.distill.extract.cues import Cue, cues
 from rotulus.distill.extract.exchanges import evidence, exchanges
 from rotulus.distill.extract.grounding import Grounding, ground
-from rotulus.distill.extract.norms import ARGUED, CORRECTED, PLAUSIBLE, STANDING, STATED, Occasion, Worth, worth_of
+from rotulus.distill.extract.norms import ARGUED, CORRECTED, FAINT, STANDING, Occasion, Worth, worth_of
 from rotulus.distill.extract.prose import Passage, as_sentence, fitted
 from rotulus.distill.extract.signs import looks_injected
 from rotulus.distill.extract.statements import statement
@@ -34,6 +34,8 @@ _TACKED_ON = re.compile(
 )
 _STANDING = re.compile(r"from now on|going forward|future|rule|convention|remember(?! to)|in mind|record|I told", re.I)
 _FROM_NOW_ON = re.compile(r"from now on|going forward", re.I)
+_LASTING = re.compile(r"project|repo|codebase|team|convention|remember|from now on|going forward|always", re.I)
+_VERSION = re.compile(r"\b\d+\.\d+(?:\.\d+)?\b")
 _QUOTED_CHARS_MIN = 40
 
 
@@ -51,7 +53,16 @@ def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
         heard = part.replies() or heard
     groundings = ground((passage.text for _, passage, _ in found), checkout)
     for step, passage, worth in found:
-        yield from _claims(step, passage, worth, groundings[passage.text])
+        grounding = groundings[passage.text]
+        # A rule about a symbol that the code lacks may be about to come true, so the human's plain word outweighs that.
+        if worth == ARGUED and (grounding.lost or _outdated(passage.text, checkout)):
+            worth = FAINT
+        yield from _claims(step, passage, worth, grounding)
+
+
+def _outdated(sentence: str, checkout: Checkout) -> bool:
+    """Whether it names a version that the code has left behind."""
+    return any(checkout.holds_text(version) is False for version in _VERSION.findall(sentence))
 
 
 def _lasting(step: Step, heard: list[Step], turn: Occasion) -> Iterator[tuple[Passage, Worth]]:
@@ -62,16 +73,22 @@ def _lasting(step: Step, heard: list[Step], turn: Occasion) -> Iterator[tuple[Pa
         if len(quote) >= _QUOTED_CHARS_MIN and any(quote in reply.text for reply in heard):
             continue
         filler, sentence = _point(passage.text)
-        listed = passage.listed and bool(passage.headings) and pasted.lists_rules(passage.headings[-1])
         text, end = as_sentence(_as_order(sentence)), passage.end
         if following and following.paragraph == passage.paragraph and _explains(following.text):
             longer = f"{text} {as_sentence(following.text)}"
             text, end = (longer, following.end) if len(longer) <= FACT_CHARS_MAX else (text, end)
-        standing = listed or bool(_STANDING.search(filler))
+        standing = _is_listed_rule(passage, said[0]) or bool(_STANDING.search(filler))
         occasion = turn._replace(standing=standing, explained=end > passage.end, alone=len(said) <= 2)
         worth = STANDING if looks_injected(sentence) else worth_of(sentence, occasion)
         if worth and (text := fitted(text)):
             yield passage._replace(text=text, end=end), worth
+
+
+def _is_listed_rule(passage: Passage, first: Passage) -> bool:
+    """Rules listed after an order are that order's, unless they are said to be the project's."""
+    lead_in = passage.headings[-1] if passage.listed and passage.headings else ""
+    opens = first.listed or first.text.startswith(lead_in)
+    return pasted.lists_rules(lead_in) and bool(opens or _LASTING.search(lead_in))
 
 
 def _point(sentence: str) -> tuple[str, str]:
@@ -93,10 +110,8 @@ def _explains(sentence: str) -> bool:
 
 
 def _claims(step: Step, passage: Passage, worth: Worth, grounding: Grounding) -> Iterator[Claim]:
-    """A rule about a symbol that the code lacks may be about to come true, so the human's plain word outweighs that."""
-    doubted = worth.salience < STATED.salience and grounding.lost
     quote = step.text[passage.start : passage.end]
-    said = evidence(step, quote, PLAUSIBLE.weight if doubted else worth.weight)
+    said = evidence(step, quote, worth.weight)
     suspect = looks_injected(step.text[: pasted.TYPED_CHARS_MAX])
     for claim in statement(passage.text, said):
         if claim.slot and _FROM_NOW_ON.search(quote):

@@ -35,7 +35,7 @@ ARGUED = Worth(0.62, 0.4)  # a correction or a reasoned wish, which may concern 
 PLAUSIBLE = Worth(0.35, 0.5)  # believed once it is said in three conversations
 FAINT = Worth(0.35, 0.4)  # the same, and then still left out of context files
 
-_WORDS_MIN, _WORDS_MAX = 2, 45
+_WORDS_MIN, _BRIEF_WORDS_MAX, _WORDS_MAX = 2, 12, 45
 
 
 def _form(pattern: str) -> re.Pattern[str]:
@@ -117,7 +117,23 @@ _PREFERENCE = re.compile(
 )
 _INSTEAD = re.compile(rf"[,;.—–-] (?:just|please|instead|always) (?:{_HABITS}) ", re.I)
 _MUSING = re.compile(r"(?:we|I|you) (?:can|could|may|might|will want)\b(?!'t| not| only)", re.I)
+_DEMAND = re.compile(
+    r"(?:the |an? )?(?:(?!I |we |you |there )[\w`./-]+ ){1,4}(?:must (?!have been)|(?:needs?|ha(?:s"
+    r"|ve)) to be \w+ed (?:before|after) )",
+    re.I,
+)
+_VERSION_CHOICE = re.compile(r"(?:use|target|pin|require|stay on) (?:\S+ ){1,3}v?\d+\.\d", re.I)
+_DEFINES = re.compile(
+    r"(?:[Ii]n [^,]{3,40}, )?(?:`[^`]+`|\w+_\w+|[a-z]+[A-Z]\w+) (?:is (?:when|the|an?|only|always|never)|means) "
+)
+# In a sentence of a plain form, these words do not tie it to the task.
+_HARMLESS = re.compile(r"\b(?:here|again|still|review\w*|worktree|the PR)\b")
 _TOLD_WHY = re.compile(r"[,;:—–-] (?:it|they)(?:'s|'re)? \w")
+_CHOOSING_ORDER = re.compile(
+    r"(?:let'?s )?(?:remove|get rid of|drop|delete|replace|switch|disable|stop|keep|pin|revert|skip) .{8,} (?:because"
+    r"|since) ",
+    re.I,
+)
 _ORDER = re.compile(
     r"(?:let'?s |now |we (?:need to|should|can) |I (?:just )?(?:want|need|would like|'d like) (?:you )?(?:to )?)?"
     r"(?:add|remove|fix|update|change|make|create|implement|move|delete|rename|check|look|take|read|review|show|tell"
@@ -147,11 +163,7 @@ def worth_of(sentence: str, occasion: Occasion) -> Worth | None:
     if dangles(main):
         return None
     occasion = occasion._replace(explained=occasion.explained or bool(reason))
-    passing = cues(re.sub(r"\b(?:here|again|still|review\w*|worktree|the PR)\b", "", main)) & {
-        Cue.HEDGE,
-        Cue.TASK,
-        Cue.PASSING,
-    }
+    passing = cues(_HARMLESS.sub("", main)) & {Cue.HEDGE, Cue.TASK, Cue.PASSING}
     signs = cues(sentence)
     plain = None if passing else _declared(sentence, signs, occasion) or _advised(sentence, signs, occasion)
     return plain or _argued(sentence, signs, occasion)
@@ -173,8 +185,14 @@ def _declared(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | Non
     if _HABIT.match(sentence) or (
         _UNIVERSAL.match(sentence) and not re.search(r"\b(?:now|should (?:pass|work))\b", sentence)
     ):
-        rambles = len(sentence.split()) > _WORDS_MAX / 2 or " then we " in sentence
-        return PLAUSIBLE if Cue.LOOKS in signs or rambles else STATED
+        rambles = len(sentence.split()) > (_BRIEF_WORDS_MAX if " should " in sentence else _WORDS_MAX / 2)
+        if Cue.LOOKS in signs and " must " in sentence:
+            return ARGUED
+        return PLAUSIBLE if Cue.LOOKS in signs or rambles or " then we " in sentence else STATED
+    if _DEMAND.match(sentence) and len(sentence.split()) <= _BRIEF_WORDS_MAX:
+        return STATED if Cue.TOOLING in signs or re.search(r" (?:before|after) ", sentence) else ARGUED
+    if _VERSION_CHOICE.match(sentence) or _DEFINES.match(sentence):
+        return ARGUED
     if _PREFERENCE.match(sentence) and is_personal(sentence):
         return STATED
     placed = _PLACE.match(sentence) and references(sentence)
@@ -208,6 +226,8 @@ def _argued(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
     length = len(sentence.split())
     if _REPORT.search(sentence) or signs & {Cue.LOOKS, Cue.TASK} or length < 6:
         return None
+    if occasion.worked and Cue.CAUSE in signs and _CHOOSING_ORDER.match(sentence):
+        return ARGUED
     norm = bool(signs & {Cue.WISH, Cue.DEMAND, Cue.INTENT})
     score = (
         1.0 * norm
@@ -221,6 +241,12 @@ def _argued(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
         - 0.5 * (length > _WORDS_MAX * 2 / 3)
         - 0.5 * (Cue.SPEAKER in signs and not re.match("let'?s", sentence, re.I))
     )
-    if score >= 2 and (occasion.worked or occasion.corrects) and not signs & {Cue.HEDGE, Cue.PASSING}:
-        return CORRECTED if occasion.corrects and Cue.TOOLING in signs and _INSTEAD.search(sentence) else ARGUED
+    # Without one of these, a wish is only an order for a feature.
+    reaches = occasion.explained or occasion.corrects or signs & {Cue.TOOLING, Cue.INTENT} or length <= _BRIEF_WORDS_MAX
+    if score >= 2 and reaches and (occasion.worked or occasion.corrects) and not signs & {Cue.HEDGE, Cue.PASSING}:
+        if occasion.corrects and Cue.TOOLING in signs and _INSTEAD.search(sentence):
+            return CORRECTED
+        pointed = occasion.explained or signs & {Cue.CONTRAST, Cue.TOOLING, Cue.INTENT, Cue.GENERAL, Cue.DEMAND}
+        if norm and pointed and not signs & {Cue.LISTENER, Cue.FORMER} and not re.search(r"\b[iI]\b|\.\.", sentence):
+            return ARGUED
     return FAINT if score >= 1.5 or (score >= 1 and norm and Cue.PASSING not in signs) else None

@@ -22,7 +22,7 @@ _OWN_LIST = re.compile(
 )
 _FOREIGN_SOURCE = re.compile(r"\b(?:their|says?|said|docs?|readme|article|page|from (?!now)|found|pasted?)\b", re.I)
 _MACHINE = re.compile(
-    r"^\s*(?:[\[{$➜❯✓✔✖✗⨯×⚠✅❌│┃⏺⎿+@]|//|at \S+[:(]|\w*(?:error|warning|warn|info|hint|note|fatal|debug"
+    r"^\s*(?:[\[{$➜❯✓✔✖✗⨯×⚠✅❌│┃⏺⎿+]|@@|//|at \S+[:(]|\w*(?:error|warning|warn|info|hint|fatal|debug"
     r"|exception)\b ?[:!\[]"
     r"|traceback|npm (?:err|warn)|\d\d:\d\d|\d{4}-\d\d-\d\d|\S+:\d+:)|[{};]\s*$|\S {3,}\S|\t",
     re.I,

@@ -60,7 +60,8 @@ _OPENER = re.compile(
     r"|additionally)(?: ?[,:.!]| [—–-]) |(?:and|but|also|note that) "
     r"|(?P<cause>(?:(?:i see |i found |found )?the )?(?:real |actual |likely |underlying )?(?:root cause|cause"
     r"|problem|issue|bug)"
-    r"(?: here)?(?: (?:is|was) that| (?:is|was)(?: clear[\w ]{0,20})?:|:| —) |(?:this|that|it) (?:happens|happened"
+    r"(?: here)?(?: (?:is|was) that| (?:is|was)(?: (?:clear|visible|simple)[\w ]{0,20})?:|:| —) |(?:this|that"
+    r"|it) (?:happens|happened"
     r"|fails|failed) because "
     r"|(?:it )?turns out(?: that)?,? )"
     r"|(?P<choice>(?:the )?(?:fix|solution|decision|design decision|rationale|why|reason|important|gotcha|caveat"
@@ -83,13 +84,15 @@ _UNFINISHED = re.compile(
 _REVIEW_MARK = re.compile(r"[✅⚠❌ℹ🔴🟡🟢]")
 # In an agent's reply, an order is a note to itself or a proposal, and what it is doing is not yet done.
 _UNDER_WAY = re.compile(
-    r"(?:(?:Now|Next|First|Then),? )(?:\w+ing|the \w+ \w+ —|(?:add|fix|update|remove|run|check|create|write|wire"
-    r"|verify|do)\b)"
-    r"|(?:Add|Fix|Update|Remove|Run|Check|Create|Replace|Make|Change|Move|Extract|Start|Provide|Edit|Surface|Call"
-    r"|Mark) "
-    r"|(?:Implement|Add|Updat|Check|Runn|Fix|Remov|Look|Read|Verify|Start|Committ|Stag)ing (?!.{0,60} (?:is|fails"
-    r"|causes|breaks) )"
+    r"(?:Now|Next|First|Then),? (?:\w+ing|the \w+ \w+ —|(?:add|fix|update|remove|run|check|create|write|wire|verify"
+    r"|do)\b)"
+    r"|(?:Add|Fix|Update|Remove|Run|Check|Create|Replace|Make|Change|Move|Extract|Start|Provide|Edit|Call|Mark|Need) "
+    r"|(?!Missing|Existing|Nothing|\w+thing|String|During)[A-Z][a-z]+ing "
+    r"(?![^,;]{0,80} (?:is|was|will|can|now|fails|causes|breaks|means|makes|does|doesn't|requires|triggers|calls)\b)"
 )
+# "The range resolves to a newer version, so I'm pinning it": what was found outlasts what was done about it.
+_NEXT_MOVE = re.compile(r"(?:,| —) (?:so|and|then) (?:I(?:'m|'ll| am| will| need)|let me|we need)\b.*")
+_NAMES_CAUSE = re.compile(r"(?:the )?(?:\w+ )?(?:root cause|cause|problem|bug|culprit) (?:is|was)\b", re.I)
 _PLAN_LABEL = re.compile(
     r"(?:(?:implementation )?plan|(?P<bug>(?:bug ?)?fix|bug)|feature|assessment|refactor)\s*[:—–-]\s*", re.I
 )
@@ -115,11 +118,11 @@ def remarks(step: Step) -> Iterator[Remark]:
         if step.voice == Voice.AGENT and role != Role.CHOICE and _UNDER_WAY.match(text):
             continue
         text, end = _completed(text, passage, said[index + 1 : index + 8])
-        if text.count(" ") + 1 < _WORDS_MIN or _asks(text) or leans_back(text) or not may_explain(text):
+        if text.count(" ") + 1 < _WORDS_MIN or _asks(text) or leans_back(text) or not (role or may_explain(text)):
             continue
         text, excused = _NOT_MY_DOING.subn("", text) if "related" in text else (text, 0)
         signs = cues(text) | ({Cue.BYSTANDER} if excused else set())
-        if Cue.NARRATION in signs or not signs & EXPLAINING:
+        if Cue.NARRATION in signs or not (signs & EXPLAINING or role == Role.CAUSE):
             continue
         if passage.listed and passage.headings and _NO_SUBJECT.match(text):
             text = f"{passage.headings[-1]}: {text}"
@@ -177,7 +180,9 @@ def _opened(text: str) -> tuple[str, Role | None]:
         text = text[opener.end() :]
     if doing := _OWN_DOING.match(text):
         text = text[doing.end() :]
-    return text, role
+    return _NEXT_MOVE.sub(".", text) if "I" in text or " me " in text else text, Role.CAUSE if _NAMES_CAUSE.match(
+        text
+    ) else role
 
 
 def _completed(text: str, passage: Passage, following: list[Passage]) -> tuple[str, int]:

@@ -13,6 +13,9 @@ from rotulus.sources.checkout import Checkout
 from rotulus.text.terms import content_terms
 
 _DIAGNOSING_REPLIES_MAX = 2
+_FAULT = re.compile(
+    r"\b(?:bug|crash|hang|broken|fail|error|wrong|investigate|not (?:work|show|visible)|n't work)", re.I
+)
 _FAILURE = re.compile("rror|ailed|ailure|arning")
 
 
@@ -20,6 +23,7 @@ class Setting(NamedTuple):
     worked: bool  # files were changed, in this exchange or the next ones
     committed: bool
     reverted: bool
+    repairs: bool  # the task was to fix a fault
     cosmetic: bool  # the task was about how something looks
     corrected: bool  # the human began the exchange by pushing back
     disputed: bool  # the human answered it by pushing back
@@ -41,6 +45,7 @@ def setting_of(part: Exchange, following: list[Exchange], checkout: Checkout) ->
         worked=bool(edited),
         committed=commit is not None,
         reverted=commit is not None and commit.reverted,
+        repairs=bool(_FAULT.search(task)),
         cosmetic=Cue.LOOKS in cues(task),
         corrected=bool(PUSHBACK.match(prompt)) or part.conceded(),
         disputed=answer is not None and answer.voice == Voice.HUMAN and bool(PUSHBACK.match(answer.text)),
