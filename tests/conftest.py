@@ -3,6 +3,12 @@ from pathlib import Path
 
 import pytest
 from support.repos import Repo
+from support.rotulus import Cli
+from support.transcripts import ClaudeTranscript
+
+from rotulus import Memory
+from rotulus.model.errors import ModelUnavailable
+from rotulus.recall import embedders
 
 AGENTS = ("CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "GEMINI", "CURSOR", "COPILOT", "CLINE_")
 AGENT_VARIABLES = (*AGENTS, "ROTULUS_", "APPDATA", "XDG_", "GIT_")
@@ -32,3 +38,37 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def repo(tmp_path):
     return Repo.create(tmp_path / "shop")
+
+
+@pytest.fixture
+def store_folder(tmp_path):
+    return tmp_path / "store"
+
+
+@pytest.fixture
+def cli(repo):
+    return Cli(repo.path)
+
+
+@pytest.fixture
+def transcript(home, repo):
+    """Starts a Claude Code conversation in the repository."""
+    return lambda **options: ClaudeTranscript.in_home(home, repo.path, **options)
+
+
+@pytest.fixture
+def memory(store_folder):
+    with Memory.open(store_folder, workspace="support") as opened:
+        yield opened
+
+
+@pytest.fixture
+def embeddings(monkeypatch):
+    """Turns the real default model on."""
+    monkeypatch.delenv("ROTULUS_EMBEDDINGS")
+    try:
+        embedders.load(embedders.DEFAULT_MODEL, download=True)
+    except ModelUnavailable as error:
+        if os.environ.get("REQUIRE_MODELS"):
+            raise
+        pytest.skip(str(error))

@@ -1,21 +1,14 @@
 """Settings: `config.toml` in the home folder, for every workspace or for one."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from rotulus.engine.model_settings import MODEL_SETTINGS
 from rotulus.model.errors import InvalidInput
+from rotulus.model.settings import Setting
 
 CONTEXT_FILES = ("agents", "claude", "cursor", "cursorrules", "gemini", "copilot")
-
-
-class Setting(NamedTuple):
-    default: str
-    about: str
-    check: Callable[[str], bool] = bool
-    variable: str = ""  # the environment variable that overrides it
-    secret: bool = False
 
 
 def listed(value: str) -> list[str]:
@@ -24,8 +17,15 @@ def listed(value: str) -> list[str]:
 
 SETTINGS = {
     "embeddings": Setting(
-        "Xenova/all-MiniLM-L6-v2", "The embedding model, or off for lexical search alone", variable="ROTULUS_EMBEDDINGS"
+        "Xenova/all-MiniLM-L6-v2",
+        "An ONNX model's name or folder, openai:MODEL, gemini:MODEL or ollama:MODEL; or off for lexical search alone",
+        variable="ROTULUS_EMBEDDINGS",
     ),
+    "embeddings-url": Setting(
+        "", "Where a remote embedder is, if not at its vendor", variable="ROTULUS_EMBEDDINGS_URL"
+    ),
+    "embeddings-key": Setting("", "A remote embedder's API key", variable="ROTULUS_EMBEDDINGS_KEY", secret=True),
+    **MODEL_SETTINGS,
     "context.files": Setting(
         "agents,claude,cursor",
         f"The context files to write: none, or some of {', '.join(CONTEXT_FILES)}",

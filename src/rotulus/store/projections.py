@@ -68,7 +68,7 @@ def _workspace_deleted(session: Session, workspace: int, event: Event, payload: 
     clear(session, workspace)
     earlier = "SELECT number FROM events WHERE workspace = ? AND number < ?"
     session.run(f"DELETE FROM payloads WHERE number IN ({earlier})", (workspace, event.number))
-    for table in ("vectors", "places", "bookmarks"):
+    for table in ("vectors", "places", "bookmarks", "jobs"):
         session.run(f"DELETE FROM {table} WHERE workspace = ?", (workspace,))
     session.run("UPDATE workspaces SET name = NULL, title = '' WHERE number = ?", (workspace,))
 

@@ -11,6 +11,7 @@ from rotulus.model.errors import RotulusError
 from rotulus.model.release import VERSION
 
 COMMANDS = {
+    "init": "setup:init",
     "crystallize": "crystallize:crystallize",
     "facts": "facts:list_facts",
     "search": "search:search",
@@ -19,6 +20,13 @@ COMMANDS = {
     "remember": "facts:remember",
     "reject": "corrections:reject",
     "forget": "corrections:forget",
+    "review": "review:review",
+    "diff": "diff:diff",
+    "check": "check:check",
+    "stats": "stats:stats",
+    "adopt": "adopt:adopt",
+    "hook": "hook:hook",
+    "doctor": "doctor:doctor",
     "mcp": "mcp:mcp",
     "config": "config:config",
     "workspace": "upkeep:workspace",

@@ -65,6 +65,12 @@ CREATE TABLE places (
     first_commit TEXT NOT NULL, remotes TEXT NOT NULL);
 CREATE TABLE bookmarks (
     workspace INTEGER NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (workspace, name));
+CREATE TABLE jobs (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, workspace INTEGER NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL,
+    body TEXT NOT NULL, state TEXT NOT NULL, attempts INTEGER NOT NULL, due INTEGER NOT NULL, claim TEXT NOT NULL,
+    error TEXT NOT NULL, queued_at INTEGER NOT NULL);
+CREATE UNIQUE INDEX jobs_waiting ON jobs (workspace, kind, key) WHERE state = 'queued';
+CREATE INDEX jobs_by_due ON jobs (state, due);
 """
 
 STEPS = (_M001_INITIAL,)
