@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rotulus.access import rules
 from rotulus.access.workspace import Reading, Writing
@@ -9,9 +10,13 @@ from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.limits import WORKSPACE_NAME_CHARS_MAX
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Place, Principal, Workspace
-from rotulus.store import upkeep, workspaces
+from rotulus.store import workspaces
 from rotulus.store.backend import Backend, Session
 from rotulus.store.ledger import Ledger
+
+if TYPE_CHECKING:  # a hook opens the gate for every prompt, and has no use for these
+    from rotulus.access.queue import Queue
+    from rotulus.store.upkeep import Verification
 
 
 class Gate:
@@ -71,17 +76,33 @@ class Gate:
             workspaces.put_place(session, place, workspace)
             return workspace
 
-    def verify(self, principal: Principal) -> upkeep.Verification:
+    def jobs(self, principal: Principal) -> "Queue":
+        from rotulus.access.queue import Queue
+
+        return Queue(self._backend, principal, self._clock)
+
+    def faults(self, principal: Principal) -> list[str]:
+        """Damage that the database finds in itself: quicker than `verify`, which also replays the ledger."""
+        rules.require_operator(principal, "check the store")
+        return self._backend.faults()
+
+    def verify(self, principal: Principal) -> "Verification":
+        from rotulus.store import upkeep
+
         rules.require_operator(principal, "verify the store")
         return upkeep.verify(self._backend)
 
     def rebuild(self, principal: Principal) -> int:
+        from rotulus.store import upkeep
+
         rules.require_operator(principal, "rebuild the store")
         rules.require_writer(principal)
         return upkeep.rebuild(self._backend)
 
     def purge(self) -> bool:
         """Rid the files of what has been erased. It shows and changes no record, so it needs no principal."""
+        from rotulus.store import upkeep
+
         return upkeep.purge(self._backend)
 
     def rehearsal(self) -> "Gate":

@@ -1,0 +1,103 @@
+"""Work that is noted now and done later: once, by whichever worker claims it, with a few retries."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from importlib import import_module
+
+from rotulus.engine import log
+from rotulus.engine.core import Engine
+from rotulus.model.errors import InvalidInput, StoreError
+from rotulus.model.jobs import Job
+from rotulus.model.records import Filter
+from rotulus.model.time import SECOND
+from rotulus.model.workspaces import Principal, Workspace
+
+# Each kind's function, as `module:name`, which is given the engine, the worker's principal and the job.
+# It may be run again after a crash, so doing it twice must do no harm.
+KINDS = {
+    "embed": "rotulus.engine.jobs:embed",
+    "read": "rotulus.engine.background:read",
+    "crystallize": "rotulus.engine.background:crystallize",
+}
+RETRY_SECONDS = (2, 10, 30)
+ATTEMPTS_MAX = len(RETRY_SECONDS) + 1
+LEASE_SECONDS = 30.0
+_ERROR_CHARS_MAX = 500
+
+
+def queue(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    kind: str,
+    key: str = "",
+    body: Mapping[str, object] | None = None,
+    *,
+    delay: float = 0,
+) -> None:
+    """The key and the body are kept outside the ledger, so they may hold ids and paths, and no remembered text."""
+    if kind not in KINDS:
+        raise InvalidInput(f"There is no kind of job {kind!r}.", hint=f"There are: {', '.join(KINDS)}.")
+    engine.gate.jobs(principal).put(workspace, kind, key, body or {}, int(delay * SECOND))
+
+
+def work(engine: Engine, principal: Principal, workspace: Workspace | None = None, kinds: Sequence[str] = ()) -> int:
+    """Do the jobs that are due, in this process, and count them. One that fails is noted and left for later."""
+    waiting, done = engine.gate.jobs(principal), 0
+    while job := waiting.claim(kinds or list(KINDS), workspace, int(LEASE_SECONDS * SECOND), ATTEMPTS_MAX):
+        try:
+            module, _, name = KINDS[job.kind].partition(":")
+            with _lease_kept(engine, principal, job):
+                getattr(import_module(module), name)(engine, principal, job)
+        except Exception as error:  # whatever one job raises, the others are still done
+            from rotulus.text.secrets import redact
+
+            cause = redact(log.cause(error))[:_ERROR_CHARS_MAX]
+            retry = RETRY_SECONDS[job.attempts - 1] * SECOND if job.attempts < ATTEMPTS_MAX else None
+            waiting.fail(job, cause, retry)
+            log.write(engine.home, "worker", f"{job.kind} for {job.workspace.name}, attempt {job.attempts}: {cause}")
+        else:
+            waiting.finish(job)
+            done += 1
+    return done
+
+
+def seconds_to_next(engine: Engine, principal: Principal, workspace: Workspace | None = None) -> float | None:
+    """How long until `work` could find something to do; None if nothing is waiting or running."""
+    due = engine.gate.jobs(principal).next_due(list(KINDS), workspace)
+    return None if due is None else max(0.0, (due - engine.clock()) / SECOND)
+
+
+def listed(engine: Engine, principal: Principal) -> list[Job]:
+    """Those that wait, run or have failed. A finished job leaves no trace."""
+    return engine.gate.jobs(principal).listed()
+
+
+def retry_failed(engine: Engine, principal: Principal) -> None:
+    engine.gate.jobs(principal).revive_failed()
+
+
+def embed(engine: Engine, principal: Principal, job: Job) -> None:
+    from rotulus.engine import embedding
+
+    embedding.catch_up(engine, principal, job.workspace, Filter())
+
+
+@contextmanager
+def _lease_kept(engine: Engine, principal: Principal, job: Job) -> Iterator[None]:
+    """The lease is short, so that a dead worker's job is soon taken over, and is renewed while the worker lives."""
+    ended = threading.Event()
+
+    def renew() -> None:
+        while not ended.wait(LEASE_SECONDS / 3):
+            with suppress(StoreError):  # the next renewal may get through
+                engine.gate.jobs(principal).extend(job, int(LEASE_SECONDS * SECOND))
+
+    keeper = threading.Thread(target=renew, daemon=True)
+    keeper.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        keeper.join()
