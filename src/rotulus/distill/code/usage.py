@@ -1,0 +1,178 @@
+"""What is in use at one moment, given every sign in the project's files and how those signs came about."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from rotulus.distill.code.roles import can_replace, is_manager
+from rotulus.sources.code.paths import Format, classify, folder_of
+from rotulus.sources.code.signs import Sign, Strength
+from rotulus.text.names import Entity, entity_key
+
+# In these ecosystems a tool is installed from a manifest, so one that no manifest names is probably not there.
+_INSTALLED_BY_MANIFEST = frozenset({"py", "js", "rb", "php"})
+_FETCHED_ON_USE = re.compile(r"\b(uvx|npx|bunx|pipx|dlx|--with)\b")
+
+
+class Showing(NamedTuple):
+    """A sign, and the file that it is in."""
+
+    path: str
+    sign: Sign
+
+
+@lru_cache(maxsize=1 << 15)
+def key_of(entity: Entity) -> str:
+    return entity_key(entity.name)
+
+
+class Usage:
+    """Fed the changed files of each step of a history, it tells what came and what went."""
+
+    def __init__(self) -> None:
+        self.since: dict[str, int] = {}  # what is in use, by key, with the step at which it came
+        self.best: dict[str, Showing] = {}
+        self.before: dict[str, list[Showing]] = {}  # the signs, before the last step, of what went in it
+        self.added: dict[str, int] = {}  # the step at which each of today's files came
+        self._files: dict[str, frozenset[Sign]] = {}
+        self._touched: dict[str, int] = {}
+        self._showings: defaultdict[str, set[Showing]] = defaultdict(set)
+        self._holds: set[Showing] = set()  # package managers' lock files and pins
+        self._unsure: set[str] = set()  # whose use depends on what else is there
+        self._firm: set[str] = set()  # the catalogued tools that something installs or runs
+        self._declared: dict[str, int] = {}  # when a manifest or hook first named each thing that still has a sign
+
+    def showings(self, key: str) -> list[Showing]:
+        """Best first."""
+        return sorted(self._showings.get(key, ()), key=_rank)
+
+    def signs_of(self, path: str) -> frozenset[Sign]:
+        return self._files.get(path, frozenset())
+
+    def apply(self, step: int, files: Mapping[str, frozenset[Sign] | None]) -> tuple[list[str], list[str]]:
+        """Take the new signs of each file, or None for one that is gone. Returns the keys that came and that went."""
+        changed: defaultdict[str, set[Showing]] = defaultdict(set)
+        for path, signs in files.items():
+            for sign in self._replace(step, path, signs):
+                changed[key_of(sign.entity)].add(Showing(path, sign))
+        if not changed and not (len(self._holds) > 1 and any(hold.path in files for hold in self._holds)):
+            return [], []
+        for key in changed:
+            self._review(step, key)
+        managers = self._managers()
+        verdicts = {key: self._in_use(key, managers) for key in {*changed, *self._unsure}}
+        came = sorted(key for key, used in verdicts.items() if used and key not in self.since)
+        went = sorted(key for key, used in verdicts.items() if not used and key in self.since)
+        self.since.update(dict.fromkeys(came, step))
+        self.before = {key: sorted(self._showings[key] ^ changed[key], key=_rank) for key in went}
+        for key in went:
+            del self.since[key]
+        return came, went
+
+    def manager(self, ecosystem: str, folder: str) -> Showing | None:
+        """The package manager of a folder: that of the nearest lock file, or else the one with the best sign."""
+        holds = [h for h in self._holds if h.sign.entity.ecosystem == ecosystem and key_of(h.sign.entity) in self.since]
+        above = [hold for hold in holds if f"{folder}/".startswith(f"{folder_of(hold.path)}/".lstrip("/"))]
+        if above:
+            return min(above, key=lambda hold: (-len(folder_of(hold.path)), _rank(hold)))
+        used = (self.best[key] for key in self.since if is_manager(self.best[key].sign.entity))
+        loose = [s for s in used if s.sign.entity.ecosystem == ecosystem and not _is_hold(s.sign)]
+        return min(
+            loose, key=lambda s: (s.sign.strength != Strength.CONFIGURED, -self._votes(s), _rank(s)), default=None
+        )
+
+    def _votes(self, showing: Showing) -> int:
+        return len(self._showings[key_of(showing.sign.entity)])
+
+    def _replace(self, step: int, path: str, signs: frozenset[Sign] | None) -> frozenset[Sign]:
+        old, new = self._files.get(path, frozenset()), signs or frozenset()
+        self._files[path], self._touched[path] = new, step
+        if signs is None:
+            self.added.pop(path, None)
+        else:
+            self.added.setdefault(path, step)
+        differing = old ^ new if old is not new else frozenset()
+        for sign in differing:
+            showing = {Showing(path, sign)}
+            self._showings[key_of(sign.entity)] ^= showing
+            if _is_hold(sign):
+                self._holds ^= showing
+        return differing
+
+    def _review(self, step: int, key: str) -> None:
+        self._unsure.discard(key)
+        self._firm.discard(key)
+        if not self._showings[key]:
+            self.best.pop(key, None)
+            self._declared.pop(key, None)
+            return
+        best = self.best[key] = min(self._showings[key], key=_rank)
+        if best.sign.strength < Strength.DECLARED or is_manager(best.sign.entity):
+            self._unsure.add(key)
+        elif not _is_ci(best.path):
+            self._declared.setdefault(key, step)
+        if best.sign.entity.roles and best.sign.strength >= Strength.SCRIPTED:
+            self._firm.add(key)
+
+    def _in_use(self, key: str, managers: set[str]) -> bool:
+        if key not in self._unsure:
+            return key in self.best
+        path, sign = self.best[key]
+        if is_manager(sign.entity):
+            return key in managers
+        if sign.entity.ecosystem not in _INSTALLED_BY_MANIFEST:
+            return True
+        rivals = [other for other in self._firm if can_replace(sign.entity, self.best[other].sign.entity)]
+        if sign.strength >= Strength.SCRIPTED:
+            # A task that runs it is left over only if it lost its place in the manifests to a newer rival.
+            if key not in self._declared or _FETCHED_ON_USE.search(sign.needle):
+                return True
+            return not any(self._declared.get(other, -1) > self._declared[key] for other in rivals)
+        return not rivals and (key not in self._declared or path.endswith(".py"))
+
+    def _managers(self) -> set[str]:
+        """In each ecosystem: the managers that hold a folder, or else those that are run, or else the default."""
+        by_ecosystem: defaultdict[str, list[Showing]] = defaultdict(list)
+        for key in self._unsure:
+            if is_manager(self.best[key].sign.entity):
+                by_ecosystem[self.best[key].sign.entity.ecosystem].append(self.best[key])
+        found: list[Showing] = []
+        for ecosystem, showings in by_ecosystem.items():
+            holds = [hold for hold in self._holds if hold.sign.entity.ecosystem == ecosystem]
+            named = [s for s in showings if s.sign.strength > Strength.DEFAULT]
+            found += self._holders(holds) if holds else named or showings
+        return {key_of(showing.sign.entity) for showing in found}
+
+    def _holders(self, holds: list[Showing]) -> list[Showing]:
+        """A lock file is left over if it has not changed since a rival's came, in its own folder or at the root."""
+
+        def outranked(hold: Showing, rival: Showing) -> bool:
+            if rival.sign.entity == hold.sign.entity or folder_of(rival.path) not in (folder_of(hold.path), ""):
+                return False
+            if folder_of(rival.path) == folder_of(hold.path):
+                if rival.sign.strength != hold.sign.strength:
+                    return rival.sign.strength > hold.sign.strength
+                if self._runs(rival) != self._runs(hold):
+                    return self._runs(rival)
+            return self._touched[hold.path] < self.added[rival.path] and hold.sign.strength != Strength.PINNED
+
+        return [hold for hold in holds if not any(outranked(hold, rival) for rival in holds)] or holds
+
+    def _runs(self, hold: Showing) -> bool:
+        return any(_is_ci(showing.path) for showing in self._showings[key_of(hold.sign.entity)])
+
+
+def _is_hold(sign: Sign) -> bool:
+    return sign.strength in (Strength.LOCKED, Strength.PINNED) and is_manager(sign.entity)
+
+
+def _is_ci(path: str) -> bool:
+    kind = classify(path)
+    return kind is not None and kind.format == Format.CI
+
+
+def _rank(showing: Showing) -> tuple[object, ...]:
+    path, sign = showing
+    return not _is_hold(sign), -sign.strength, _is_ci(path), not sign.shipped, path.count("/"), path, sign.needle, sign

@@ -1,0 +1,160 @@
+"""The manifests of JavaScript, Go, Rust, Java, Ruby, PHP and .NET. Only direct dependencies count."""
+
+import re
+import tomllib
+
+from rotulus.sources.code import signs
+from rotulus.sources.code.shapes import json_table, strings, table
+from rotulus.sources.code.signs import Reading, Sign, Strength
+
+_LOCAL = ("workspace:", "link:", "file:", "portal:")
+_SETTINGS_KEYS = {"jest": "Jest", "eslintConfig": "ESLint", "prettier": "Prettier", "ava": "AVA", "mocha": "Mocha"}
+# Applications are made of these, yet list them among the development dependencies, since they are compiled away.
+_COMPILED_IN = frozenset({"svelte", "@sveltejs/kit", "nuxt", "astro", "tailwindcss", "electron", "ember-source"})
+_DRIVER_FEATURES = {"postgres": "PostgreSQL", "mysql": "MySQL", "sqlite": "SQLite"}
+_XML_COMMENT = re.compile(r"<!--.*?-->", re.S)
+
+
+def package_json(text: str, path: str) -> Reading:
+    document = json_table(text)
+    found = signs.tool("npm", Strength.DEFAULT)
+    for section in ("dependencies", "peerDependencies", "optionalDependencies", "devDependencies"):
+        names = [name for name, version in table(document, section).items() if not str(version).startswith(_LOCAL)]
+        optional = table(document, "peerDependenciesMeta") if section == "peerDependencies" else {}
+        for name in names:
+            compiled_in = name in _COMPILED_IN and bool(document.get("private"))
+            shipped = compiled_in or (section != "devDependencies" and name not in optional)
+            found += signs.packages("js", [name], shipped=shipped)
+    manager = document.get("packageManager") or table(document, "devEngines", "packageManager").get("name")
+    if isinstance(manager, str):
+        found += signs.tool(manager.partition("@")[0], Strength.PINNED, "packageManager")
+    for key, name in _SETTINGS_KEYS.items():
+        if key in document:
+            found += signs.tool(name, Strength.CONFIGURED, f'"{key}"')
+    scripted = signs.commands("\n".join(strings(document.get("scripts"))), Strength.SCRIPTED)
+    found += (sign for sign in scripted if "package manager" not in sign.entity.roles)
+    return Reading(frozenset(found), str(document.get("name", "")))
+
+
+def deno(text: str, path: str) -> Reading:
+    document = json_table(text)
+    imported = (re.match(r"(?:npm|jsr):/?(@?[^@]+)", target) for target in strings(document.get("imports")))
+    found = signs.packages("js", [name[1] for name in imported if name]) + signs.tool("Deno", Strength.CONFIGURED)
+    return Reading(frozenset(found), str(document.get("name", "")))
+
+
+def go_mod(text: str, path: str) -> Reading:
+    found = signs.tool("Go modules", Strength.PINNED, "module ")
+    directive = module = ""
+    for line in text.split("\n"):
+        words = line.partition("//")[0].replace('"', "").split()
+        if words[-1:] in (["("], [")"]):
+            directive = words[0]
+        elif words:
+            verb, *rest = [directive, *words] if directive.isalpha() else words
+            if verb == "module" and rest:
+                module = rest[0]
+            elif verb == "require" and "// indirect" not in line:
+                found += signs.packages("go", rest[:1])
+            elif verb == "tool" and rest:
+                found += signs.packages("go", [rest[0].partition("/cmd/")[0]], shipped=False)
+    return Reading(frozenset(found), module)
+
+
+def go_legacy(text: str, path: str) -> Reading:
+    """Gopkg.toml and glide.yaml."""
+    names = re.findall(r'^\s*(?:\[\[constraint\]\]\s+(?:branch.*\s+)?name = "|- package: )([\w./-]+)', text, re.M)
+    return Reading(frozenset(signs.packages("go", names)))
+
+
+def cargo(text: str, path: str) -> Reading:
+    document = tomllib.loads(text)
+    found = signs.tool("Cargo", Strength.DECLARED)
+    owners = [document, table(document, "workspace"), *map(table, table(document, "target").values())]
+    for owner in owners:
+        for section in ("dependencies", "dev-dependencies", "build-dependencies"):
+            for name, detail in table(owner, section).items():
+                found += _crate(name, table(detail), shipped=section == "dependencies")
+        if table(owner, "lints", "clippy"):
+            found += signs.tool("Clippy", Strength.CONFIGURED, "clippy")
+    return Reading(frozenset(found), str(table(document, "package").get("name", "")))
+
+
+def _crate(name: str, detail: dict[str, object], *, shipped: bool) -> list[Sign]:
+    if "path" in detail:
+        return []
+    found = signs.packages("rs", [str(detail.get("package", name))], shipped=shipped)
+    if name in ("sqlx", "diesel", "sea-orm"):
+        for feature in strings(detail.get("features")):
+            found += signs.tool(_DRIVER_FEATURES.get(feature.removeprefix("sqlx-"), ""), Strength.DECLARED, feature)
+    return found
+
+
+def maven(text: str, path: str) -> Reading:
+    text = re.sub(r"<(exclusions|dependencyManagement)>.*?</\1>", "", _XML_COMMENT.sub("", text), flags=re.S)
+    found: list[Sign] = []
+    for element, body in re.findall(r"<(dependency|plugin|parent)>(?=(.*?)</?(?:dependenc|plugin|parent))", text, re.S):
+        group, artifact = (re.search(f"<{tag}>\\s*(.*?)\\s*<", body) for tag in ("groupId", "artifactId"))
+        if artifact:
+            name = f"{group[1] if group else 'org.apache.maven.plugins'}:{artifact[1]}"
+            listed = signs.packages("jvm", [name], shipped=element != "plugin" and "<scope>test" not in body)
+            found += (s._replace(needle=artifact[1]) for s in listed if element == "dependency" or s.entity.roles)
+    return Reading(frozenset(found))
+
+
+def gradle(text: str, path: str) -> Reading:
+    found: list[Sign] = []
+    for line in text.split("\n"):
+        if line.lstrip().startswith(("//", "#", "*", "exclude")):
+            continue
+        shipped = not re.match(r"\s*(test|androidTest|classpath|checkstyle|errorprone)", line)
+        names = re.findall(r"""['"]([a-z][\w.-]*[\w]:[a-zA-Z][\w.-]*)(?::[^'"]*)?['"]""", line)
+        split = re.search(r"""group\s*[:=]\s*['"](.+?)['"],\s*name\s*[:=]\s*['"](.+?)['"]""", line)
+        found += signs.packages("jvm", names, shipped=shipped)
+        if split:
+            listed = signs.packages("jvm", [f"{split[1]}:{split[2]}"], shipped=shipped)
+            found += (sign._replace(needle=split[2]) for sign in listed)
+        plugins = re.findall(r"""\b(?:id|plugin:)[\s(=]*['"]([\w.-]+)['"]""", line)
+        found += (sign for sign in signs.packages("jvm", plugins) if sign.entity.roles)
+        if "useJUnitPlatform" in line:
+            found += signs.tool("JUnit", Strength.CONFIGURED, "useJUnitPlatform")
+    return Reading(frozenset(found))
+
+
+def gemfile(text: str, path: str) -> Reading:
+    """A Gemfile or a gemspec."""
+    found: list[Sign] = []
+    group_indent: int | None = None
+    for line in text.split("\n"):
+        indent = len(line) - len(line.lstrip())
+        if re.match(r"\s*group\b(?!.*:(production|default))", line):
+            group_indent = indent
+        elif line.strip() == "end" and indent == group_indent:
+            group_indent = None
+        elif gem := re.match(r"""\s*(?:gem|\w+\.add_\w*dependency)[\s(]+(?:['"]|%q<)([\w.-]+)""", line):
+            # A library's Gemfile holds what its tests need; what it ships is in its gemspec.
+            for_tests = "development" in line or "group" in line or (path.endswith("Gemfile") and "gemspec" in text)
+            if not re.search(r"\bpath(:| *=>)", line):
+                found += signs.packages("rb", [gem[1]], shipped=group_indent is None and not for_tests)
+    name = path.rpartition("/")[2]
+    return Reading(frozenset(found), name.removesuffix(".gemspec") if name != "Gemfile" else "")
+
+
+def composer(text: str, path: str) -> Reading:
+    document = json_table(text)
+    found = signs.packages("php", table(document, "require"))
+    found += signs.packages("php", table(document, "require-dev"), shipped=False)
+    found += signs.commands("\n".join(strings(document.get("scripts"))), Strength.SCRIPTED)
+    return Reading(frozenset(found), str(document.get("name", "")))
+
+
+def msbuild(text: str, path: str) -> Reading:
+    text = _XML_COMMENT.sub("", text)
+    names = re.findall(r'<(?:(?:Global)?Package|Framework)Reference\s[^>]*?Include="([^"]+)"', text)
+    names += re.findall(r'<package id="([^"]+)"', text) + re.findall(r'Sdk="(Microsoft\.NET\.Sdk\.Web)"', text)
+    return Reading(frozenset(signs.packages("net", names, shipped="test" not in path.lower())))
+
+
+def prisma(text: str, path: str) -> Reading:
+    source = re.search(r'datasource\s+\w+\s*\{[^}]*?provider\s*=\s*"(\w+)"', text)
+    return Reading(frozenset(signs.tool(source[1], Strength.DECLARED, f'"{source[1]}"') if source else ()))
