@@ -36,6 +36,7 @@ class Mention(NamedTuple):
 
 class _Catalogue(NamedTuple):
     spellings: dict[str, Entity]
+    aliases: dict[str, tuple[str, ...]]  # by usual name
     ordinary: set[str]  # the spellings that are also ordinary words
     phrases: set[str]  # the first words of names of several words
     packages: dict[str, list[tuple[Entity, bool]]]  # by "ecosystem:package": an entity, and whether it is only implied
@@ -44,8 +45,8 @@ class _Catalogue(NamedTuple):
 
 def lookup(name: str) -> Entity | None:
     """The catalogue's entry for any spelling of a name, with or without a version."""
-    spellings, tidy = _catalogue().spellings, _tidy(name)
-    found = spellings.get(_fold(tidy)) or spellings.get(_fold(_VERSION.sub("", tidy)))
+    known, tidy = _catalogue().spellings, _tidy(name)
+    found = known.get(_fold(tidy)) or known.get(_fold(_VERSION.sub("", tidy)))
     if found is None and "/" in tidy:
         ecosystem = "js" if tidy.startswith("@") else "go"
         return next((entity for entity, implied in _entries(ecosystem, tidy) if not implied), None)
@@ -56,6 +57,11 @@ def usual_name(name: str) -> str:
     """The name that people know a thing by: PostgreSQL for "postgres". An unknown name is only tidied."""
     entity = lookup(name)
     return entity.name if entity else _tidy(name)
+
+
+def spellings(entity: Entity) -> tuple[str, ...]:
+    """The other names of a catalogued thing, such as "postgres". None of them is an ordinary word."""
+    return _catalogue().aliases.get(entity.name, ())
 
 
 def entity_key(name: str) -> str:
@@ -153,12 +159,13 @@ def _entries(ecosystem: str, package: str) -> list[tuple[Entity, bool]]:
 
 @cache
 def _catalogue() -> _Catalogue:
-    catalogue = _Catalogue({}, set(), set(), {}, {})
+    catalogue = _Catalogue({}, {}, set(), set(), {}, {})
     for roles, ecosystem, line in _rows():
         line, _, implying = line.partition(" > ")
         line, _, packages = line.partition(" | ")
         name, _, aliases = line.partition(" = ")
         entity = Entity(name.rstrip("*"), roles, name.endswith("*"), ecosystem)
+        catalogue.aliases[entity.name] = tuple(alias for alias in aliases.split(", ") if alias[-1:] not in ("", "*"))
         for spelling in filter(None, (*aliases.split(", "), name)):
             key = _fold(spelling.rstrip("*"))
             catalogue.spellings[key] = entity

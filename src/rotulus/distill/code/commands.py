@@ -7,20 +7,26 @@ from collections.abc import Iterator
 
 from rotulus.distill.code.part import Offer, Part
 from rotulus.distill.code.timeline import Timeline
-from rotulus.distill.code.usual import is_workspace, usual_offers
+from rotulus.distill.code.usual import USUAL, is_workspace, usual_offers
 from rotulus.distill.code.witnesses import Witnesses
 from rotulus.distill.code.wrappers import wrapper_offers
 from rotulus.model.claims import COMMAND_PURPOSES, Claim, Evidence, FactKind, Source
 from rotulus.model.steps import Voice
-from rotulus.sources.code.paths import folder_of, name_of
+from rotulus.sources.code.paths import Format, folder_of, name_of
 from rotulus.sources.code.readings import quote
-from rotulus.sources.code.tasks import Tasks
+from rotulus.sources.code.tasks import TaskCall, Tasks
 from rotulus.sources.code.worktree import WorkingTree
 
 PARTS_MAX = 30  # the largest parts of a monorepo get commands of their own
 OTHER_WAYS_MAX = 2  # beside the best command for a purpose
 MAJOR_SHARE_MIN = 0.1  # of the source files, for a part's commands to stand in a context file
+ECOSYSTEM_SHARE_MIN = 0.2  # of a part's source files, for a second language to have commands of its own
 
+_IN_EVERY_PACKAGE = {
+    "pnpm": "pnpm -r {}",
+    "npm": "npm run {} --workspaces --if-present",
+    "Bun": "bun run --filter '*' {}",
+}
 _BEST, _VARIANT, _OTHER = 0.9, 0.6, 0.4
 _WITNESS_BONUS = 1.5
 # When a context file has no room for all, the purposes that an agent needs most come first.
@@ -40,21 +46,22 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
     tasks, witnesses = Tasks(tree), Witnesses(tree)
     retired = timeline.spans.keys() - timeline.usage.since.keys()
     parts = _parts(timeline, tree)
-    served: dict[str, set[str]] = {}  # the purposes that each folder has a command for
+    served: dict[str, set[tuple[str, str]]] = {}  # by folder: each purpose and ecosystem that has a command
     claims: list[Claim] = []
     for part in parts:
         owner = next((other for other in parts if _gathers(other, part)), None)
-        offers = list(wrapper_offers(part, tasks, retired))
-        if owner is None:
-            offers += [*usual_offers(part), *witnesses.offers(part)]
-        ranked = _ranked(offers, part, witnesses)
-        served[part.folder] = set(ranked)
-        major = tree.share(part.folder) >= MAJOR_SHARE_MIN
-        for purpose, ways in ranked.items():
-            covered = owner is not None and purpose in served.get(owner.folder, ())
-            for offer, salience in _chosen(ways, shown=major and not covered):
-                salience += _URGENCY[purpose] + tree.share(part.folder) / 100 if salience == _BEST else 0
-                claims.append(_claim(offer, part, round(salience, 3), timeline, witnesses))
+        offers = [*wrapper_offers(part, tasks, retired), *_workspace_offers(part, parts, tasks)]
+        if owner is None or "py" in part.manifests:  # a Python workspace has no commands that reach its members
+            usual = [*usual_offers(part), *witnesses.offers(part)]
+            offers += [offer for offer in usual if owner is None or offer.purpose not in ("install", "build")]
+        served[part.folder] = set()
+        for ways in _ranked(offers, part, witnesses):
+            leading = _leading(ways, part)
+            served[part.folder] |= {(offer.purpose, offer.ecosystem) for offer in leading}
+            above = served.get(owner.folder if owner else "", set()) if part.folder else set()
+            shown = _deserves_a_line(leading[0], part, above, is_member=owner is not None)
+            for offer, salience in _weighed(leading, ways, part) if shown else [(leading[0], _OTHER)]:
+                claims.append(_claim(offer, part, salience, timeline, witnesses))
     tree.notices += [f"{path} is malformed, so its present content was skipped." for path in tasks.malformed]
     return claims
 
@@ -79,25 +86,66 @@ def _can_stand_alone(folder: str) -> bool:
 def _gathers(owner: Part, part: Part) -> bool:
     """Whether the part is a member of the owner's workspace, and so is served by the owner's commands."""
     inside = owner is not part and part.folder.startswith(f"{owner.folder}/".lstrip("/"))
-    has_own_lock = part.named(r"package-lock\.json|yarn\.lock|pnpm-lock\.yaml|bun\.lockb?|uv\.lock")
-    return inside and not has_own_lock and all(is_workspace(owner, ecosystem) for ecosystem in part.manifests)
+    return inside and not _has_own_lock(part) and all(is_workspace(owner, name) for name in part.manifests)
 
 
-def _ranked(offers: list[Offer], part: Part, witnesses: Witnesses) -> dict[str, list[Offer]]:
-    scored = [o._replace(score=o.score + _WITNESS_BONUS * len(witnesses.of(part.folder, o.line))) for o in offers]
-    ranked: dict[str, dict[str, Offer]] = {purpose: {} for purpose in COMMAND_PURPOSES}
-    for offer in sorted(scored, key=lambda offer: (-offer.score, len(offer.line), offer)):
-        ranked[offer.purpose].setdefault(offer.line, offer)
-    return {purpose: list(ways.values()) for purpose, ways in ranked.items() if ways}
+def _has_own_lock(part: Part) -> bool:
+    return any(part.tree.kinds[path].format == Format.LOCK for path in part.files)
 
 
-def _chosen(ways: list[Offer], *, shown: bool) -> Iterator[tuple[Offer, float]]:
-    best, *others = ways
-    yield best, _BEST if shown else _OTHER
-    if shown:
-        variants = {offer.variant: offer for offer in reversed(others) if offer.variant}
-        yield from ((offer, _VARIANT) for offer in variants.values())
-        yield from ((offer, _OTHER) for offer in [offer for offer in others if not offer.variant][:OTHER_WAYS_MAX])
+def _workspace_offers(part: Part, parts: list[Part], tasks: Tasks) -> Iterator[Offer]:
+    """A script that several of a workspace's packages have can be run in all of them at once."""
+    manager = part.manager("js") if part.has("package.json") and is_workspace(part, "js") else ""
+    members = [other.folder for other in parts if _gathers(part, other)] if manager in _IN_EVERY_PACKAGE else []
+    for name in ("test", "lint", "typecheck", "build"):
+        scripts = [task for folder in members for task in tasks.resolve(TaskCall("npm", name), folder)]
+        if len(scripts) > 1:
+            line = _IN_EVERY_PACKAGE[manager].format(name)
+            yield Offer(name, line, USUAL + 8, scripts[0].path, scripts[0].needle, "js")
+
+
+def _ranked(offers: list[Offer], part: Part, witnesses: Witnesses) -> Iterator[list[Offer]]:
+    """The ways for each purpose, best first."""
+
+    def score(offer: Offer) -> float:
+        share = part.share(offer.ecosystem)
+        beside_the_point = len(part.manifests) > 1 and share < ECOSYSTEM_SHARE_MIN
+        return offer.score + share + _WITNESS_BONUS * len(witnesses.of(part.folder, offer.line)) - 50 * beside_the_point
+
+    ways: dict[str, dict[str, Offer]] = {purpose: {} for purpose in COMMAND_PURPOSES}
+    for offer in sorted(offers, key=lambda offer: (-score(offer), len(offer.line), offer)):
+        # A package.json that only brings a formatter, or a Gemfile for the website, makes no commands by itself.
+        if offer.score > USUAL + 5 or len(part.manifests) == 1 or part.share(offer.ecosystem) >= MAJOR_SHARE_MIN:
+            ways[offer.purpose].setdefault(offer.line, offer)
+    return (list(found.values()) for found in ways.values() if found)
+
+
+def _leading(ways: list[Offer], part: Part) -> list[Offer]:
+    """The best way, and beside it the best for each other ecosystem that makes up much of the part."""
+    best: dict[str, Offer] = {ways[0].ecosystem: ways[0]}
+    for offer in ways if ways[0].ecosystem else ():
+        if offer.ecosystem and not offer.variant and part.share(offer.ecosystem) >= ECOSYSTEM_SHARE_MIN:
+            best.setdefault(offer.ecosystem, offer)
+    return list(best.values())
+
+
+def _deserves_a_line(best: Offer, part: Part, above: set[tuple[str, str]], *, is_member: bool) -> bool:
+    """A part's command is left out where the part is small, or a command further up does its work."""
+    if part.tree.share(part.folder) < MAJOR_SHARE_MIN:
+        return False
+    if not any((best.purpose, ecosystem) in above for ecosystem in ("", *part.manifests)):
+        return True
+    return not is_member and (best.purpose == "test" or (best.purpose == "install" and _has_own_lock(part)))
+
+
+def _weighed(leading: list[Offer], ways: list[Offer], part: Part) -> Iterator[tuple[Offer, float]]:
+    for offer in leading:
+        reach = part.tree.share(part.folder) * part.share(offer.ecosystem)
+        yield offer, round(_BEST + _URGENCY[offer.purpose] + reach / 100, 3)
+    others = [offer for offer in ways if offer not in leading]
+    variants = {offer.variant: offer for offer in reversed(others) if offer.variant}
+    yield from ((offer, _VARIANT) for offer in variants.values())
+    yield from ((offer, _OTHER) for offer in [offer for offer in others if not offer.variant][:OTHER_WAYS_MAX])
 
 
 def _claim(offer: Offer, part: Part, salience: float, timeline: Timeline, witnesses: Witnesses) -> Claim:

@@ -1,12 +1,22 @@
 """A part of the project that is built and tested on its own: the root, or a folder with a manifest."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from rotulus.distill.code.usage import Showing, Usage
-from rotulus.sources.code.paths import ECOSYSTEMS, Format, classify, folder_of, join, name_of
+from rotulus.sources.code.paths import (
+    ECOSYSTEMS,
+    LANGUAGE_ECOSYSTEMS,
+    LANGUAGES,
+    Format,
+    classify,
+    folder_of,
+    join,
+    name_of,
+)
 from rotulus.sources.code.signs import Strength
 from rotulus.sources.code.worktree import WorkingTree
 from rotulus.text.names import entity_key
@@ -28,6 +38,7 @@ class Offer(NamedTuple):
     score: float
     path: str  # the file that shows it
     needle: str = ""
+    ecosystem: str = ""  # the one that it serves; empty if it may serve all
     variant: str = ""  # what sets it apart, if it deserves a line beside the best: "the end-to-end tests"
 
 
@@ -68,6 +79,16 @@ class Part:
         kinds = ((showing, classify(showing.path)) for showing in self._showings(name))
         manifests = (s for s, kind in kinds if kind and (kind.format in ECOSYSTEMS or s.path.endswith("setup.cfg")))
         return next((showing for showing in manifests if showing.sign.strength == Strength.DECLARED), None)
+
+    def share(self, ecosystem: str) -> float:
+        """The share of the part's source files that are in an ecosystem's languages; 1 if there is no telling."""
+        total = self._ecosystems.total()
+        return self._ecosystems[ecosystem] / total if ecosystem and total else 1.0
+
+    @cached_property
+    def _ecosystems(self) -> Counter[str]:
+        languages = (LANGUAGES[path.rpartition(".")[2]] for path in self.tree.sources_in(self.folder))
+        return Counter(LANGUAGE_ECOSYSTEMS.get(language, "other") for language in languages)
 
     def manager(self, ecosystem: str) -> str:
         found = self.usage.manager(ecosystem, self.folder)

@@ -8,7 +8,7 @@ from rotulus.distill.code.timeline import Event, Span, Timeline
 from rotulus.distill.code.usage import Showing, key_of
 from rotulus.model.claims import Claim, Evidence, FactKind, Source, Stance
 from rotulus.model.steps import Voice
-from rotulus.sources.code.paths import ECOSYSTEMS, LANGUAGES, classify, folder_of
+from rotulus.sources.code.paths import ECOSYSTEMS, LANGUAGE_ECOSYSTEMS, LANGUAGES, classify, folder_of, join
 from rotulus.sources.code.readings import quote
 from rotulus.sources.code.signs import TOOL_ROLES, Strength
 from rotulus.sources.code.worktree import WorkingTree
@@ -19,6 +19,7 @@ LANGUAGE_SHARE_MIN = 0.15
 PART_SHARE_MIN = 0.1  # of the source files, for a part's stack to count as the project's
 
 _ORDINARY, _MINOR = 0.3, 0.4
+_UNRUN_BUNDLER = 0.45  # one that no task runs is there for another tool's sake
 _SALIENCE = {
     "web framework": 0.92, "app framework": 0.91, "UI framework": 0.9, "database": 0.89, "ORM": 0.87,
     "ML framework": 0.86, "CLI framework": 0.85, "cache": 0.84, "job queue": 0.84, "message broker": 0.83,
@@ -32,7 +33,19 @@ _SALIENCE = {
 # These go without saying once the language is known, or do a small part of their role.
 _UNREMARKABLE = frozenset(
     {
-        *("Cargo", "Go modules", "Bundler", "Composer", "NuGet", "pip", "gofmt", "goimports", "rustfmt", "Rake"),
+        *(
+            "Cargo",
+            "Go modules",
+            "Bundler",
+            "Composer",
+            "NuGet",
+            "pip",
+            "gofmt",
+            "goimports",
+            "rustfmt",
+            "Rake",
+            "gotestsum",
+        ),
         *("pyupgrade", "autoflake", "pydocstyle", "pycodestyle", "Pyflakes", "dotenv", "python-dotenv", "attrs"),
     }
 )
@@ -55,17 +68,6 @@ _TEXTS = {
     "hosting": "The project is hosted on {}.",
     "": "The project depends on {}.",
 }
-_LANGUAGES = {
-    "py": ("Python",), "js": ("JavaScript", "TypeScript"), "go": ("Go",), "rs": ("Rust",), "rb": ("Ruby",),
-    "jvm": ("Java", "Kotlin", "Scala"), "php": ("PHP",), "net": ("C#", "F#"),
-}  # fmt: skip
-
-
-def ecosystem_share(tree: WorkingTree, ecosystem: str) -> float:
-    """The share of the source files that are in the ecosystem's languages; 1 if there is no telling."""
-    if ecosystem not in _LANGUAGES or not tree.sources:
-        return 1.0
-    return sum(tree.languages.get(language, 0.0) for language in _LANGUAGES[ecosystem])
 
 
 def stack_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
@@ -103,7 +105,7 @@ def _claim(spans: list[Span], every: Sequence[Span], tree: WorkingTree) -> Claim
     for span in spans if len(spans) <= SPANS_MAX else [spans[0], *spans[1 - SPANS_MAX :]]:
         evidence.append(_evidence(span.start, span.entity))
         if span.end:
-            new = successor(span, every)
+            new = successor(span, spans[0].start.step, every)
             ending = _evidence(span.end, span.entity, new)
             evidence.append(ending._replace(stance=Stance.ENDS, successor=new.name if new else ""))
     if last.end is None and last.showings and last.start.commit:
@@ -148,12 +150,14 @@ def _salience(span: Span, tree: WorkingTree) -> float:
     salience = _SALIENCE.get(role, _MINOR if role else _ORDINARY)
     if salience <= _MINOR or (entity.name in _UNREMARKABLE and not (span.end and is_manager(entity))):
         return min(salience, _MINOR)
-    if ecosystem_share(tree, entity.ecosystem) < PART_SHARE_MIN:
+    if _ecosystem_share(tree, entity.ecosystem) < PART_SHARE_MIN:
         return _MINOR
     is_tool = role in TOOL_ROLES or is_manager(entity)
-    showings = [s for s in span.showings if (is_tool or s.sign.shipped) and _is_notable(s, tree)]
+    showings = [s for s in span.showings if (is_tool or _is_shipped(s, tree)) and _is_notable(s, tree)]
     if is_tool and not is_manager(entity) and entity.ecosystem in ("py", "js"):
         showings = [showing for showing in showings if showing.sign.strength > Strength.CONFIGURED]
+    if role == "bundler" and not span.end and all(s.sign.strength != Strength.SCRIPTED for s in showings):
+        salience = _UNRUN_BUNDLER
     folders = {"" if _is_shared(showing) else folder_of(showing.path) for showing in showings}
     reach = sum(tree.share(folder) for folder in folders)
     if reach < PART_SHARE_MIN and not (span.end and showings and not any(map(tree.exists, folders))):
@@ -161,9 +165,23 @@ def _salience(span: Span, tree: WorkingTree) -> float:
     return salience if reach >= 2 * PART_SHARE_MIN else salience - 0.1
 
 
+def _ecosystem_share(tree: WorkingTree, ecosystem: str) -> float:
+    """The share of the source files that are in the ecosystem's languages; 1 if there is no telling."""
+    if not ecosystem or not tree.sources:
+        return 1.0
+    return sum(share for language, share in tree.languages.items() if LANGUAGE_ECOSYSTEMS.get(language) == ecosystem)
+
+
+def _is_shipped(showing: Showing, tree: WorkingTree) -> bool:
+    """Beside a package's own list of dependencies, requirements.txt holds what its developers need."""
+    folder, _, name = showing.path.rpartition("/")
+    listed = "\ndependencies = [" in (tree.text(join(folder, "pyproject.toml")) or "")
+    return showing.sign.shipped and not (listed and name == "requirements.txt")
+
+
 def _is_notable(showing: Showing, tree: WorkingTree) -> bool:
     kind = classify(showing.path)
-    return kind is not None and ecosystem_share(tree, ECOSYSTEMS.get(kind.format, "")) >= PART_SHARE_MIN
+    return kind is not None and _ecosystem_share(tree, ECOSYSTEMS.get(kind.format, "")) >= PART_SHARE_MIN
 
 
 def _is_shared(showing: Showing) -> bool:

@@ -36,8 +36,8 @@ def stated_changes(subject: str) -> Iterator[tuple[str, str]]:
                 yield old, new
 
 
-def successor(old: Span, spans: Sequence[Span]) -> Entity | None:
-    """What took over when a span ended, if anything did."""
+def successor(old: Span, first_step: int, spans: Sequence[Span]) -> Entity | None:
+    """What took over when a span ended, if anything did. It came after `first_step`, when the old one first did."""
     end = old.end
     if end is None:
         return None
@@ -48,7 +48,9 @@ def successor(old: Span, spans: Sequence[Span]) -> Entity | None:
     for span in there:
         if span.start.step <= end.step and any(_is(name, span.entity) for name in stated):
             return span.entity
-    rivals = [span for span in there if span.entity.roles and _took_over(old, end, span)]
+    rivals = [
+        span for span in there if span.entity.roles and span.start.step > first_step and _took_over(old, end, span)
+    ]
     nearest = min(
         rivals,
         key=lambda span: (
@@ -71,7 +73,7 @@ def unseen_predecessors(new: Span) -> Iterator[Entity]:
 
 
 def _took_over(old: Span, end: Event, new: Span) -> bool:
-    if new.start.step <= old.start.step or not can_replace(old.entity, new.entity):
+    if not can_replace(old.entity, new.entity):
         return False
     ecosystems = {_ecosystem(span) for span in (old, new)} - {""}
     if len(ecosystems) > 1 or (old.showings[0].sign.shipped > new.showings[0].sign.shipped and _is_library(old)):

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from rotulus.distill.code.roles import can_replace, is_manager
-from rotulus.sources.code.paths import Format, classify, folder_of
+from rotulus.sources.code.paths import Format, classify, defines_steps, folder_of
 from rotulus.sources.code.signs import Sign, Strength
 from rotulus.text.names import Entity, entity_key
 
@@ -129,8 +129,14 @@ class Usage:
             # A task that runs it is left over only if it lost its place in the manifests to a newer rival.
             if key not in self._declared or _FETCHED_ON_USE.search(sign.needle):
                 return True
-            return not any(self._declared.get(other, -1) > self._declared[key] for other in rivals)
-        return not rivals and (key not in self._declared or path.endswith(".py"))
+            newer = any(self._declared.get(other, -1) > self._declared[key] for other in rivals)
+            return not newer or self._has_plugin(key)
+        return not rivals and (key not in self._declared or path.endswith(".py") or self._has_plugin(key))
+
+    def _has_plugin(self, key: str) -> bool:
+        """A plugin or a shared configuration brings its tool along."""
+        word = re.compile(rf"(?i)(^|[-/@]){re.escape(self.best[key].sign.entity.name)}(-|/|$)")
+        return any(other != key and key in other and word.search(s.sign.entity.name) for other, s in self.best.items())
 
     def _managers(self) -> set[str]:
         """In each ecosystem: the managers that hold a folder, or else those that are run, or else the default."""
@@ -142,7 +148,10 @@ class Usage:
         for ecosystem, showings in by_ecosystem.items():
             holds = [hold for hold in self._holds if hold.sign.entity.ecosystem == ecosystem]
             named = [s for s in showings if s.sign.strength > Strength.DEFAULT]
-            found += self._holders(holds) if holds else named or showings
+            if holds:
+                found += self._holders(holds)
+            elif any(_is_manifest(s.path) for showing in showings for s in self._showings[key_of(showing.sign.entity)]):
+                found += named or showings  # without a manifest, a manager that CI runs only fetches a tool
         return {key_of(showing.sign.entity) for showing in found}
 
     def _holders(self, holds: list[Showing]) -> list[Showing]:
@@ -171,6 +180,11 @@ def _is_hold(sign: Sign) -> bool:
 def _is_ci(path: str) -> bool:
     kind = classify(path)
     return kind is not None and kind.format == Format.CI
+
+
+def _is_manifest(path: str) -> bool:
+    kind = classify(path)
+    return kind is not None and not defines_steps(kind.format)
 
 
 def _rank(showing: Showing) -> tuple[object, ...]:

@@ -2,14 +2,17 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from rotulus.distill.code.part import Offer, Part
-from rotulus.distill.code.stack import PART_SHARE_MIN, ecosystem_share
 from rotulus.distill.code.usage import Showing
+from rotulus.sources.code.paths import Format
+from rotulus.sources.code.readings import is_opened
 from rotulus.text.names import entity_key
 
 USUAL = 60
+_STEP = 4  # between one usual way and the next: more than its witnesses can make up
 _DEVELOPMENT_EXTRAS = ("dev", "develop", "development", "test", "tests", "testing")
 # A purpose, a command line, and the tool that it needs, if any. The first of a purpose is the best.
 _Usual = Iterator[tuple[str, str, str]]
@@ -17,17 +20,16 @@ _Usual = Iterator[tuple[str, str, str]]
 
 def usual_offers(part: Part) -> Iterator[Offer]:
     for ecosystem, manifest in part.manifests.items():
-        share = ecosystem_share(part.tree, ecosystem)
-        if share < PART_SHARE_MIN / 2 and not part.folder and len(part.manifests) > 1:
-            continue  # such as a package.json that only brings a formatter
-        for rank, (purpose, line, tool) in enumerate(_ECOSYSTEMS[ecosystem](part)):
+        ranks: Counter[str] = Counter()
+        for purpose, line, tool in _ECOSYSTEMS[ecosystem](part):
             showing = _showing(part, tool, ecosystem) if tool else None
             if showing or not tool:
                 path, needle = (showing.path, showing.sign.needle) if showing else (manifest, "")
-                yield Offer(purpose, line, USUAL + 2 * share - rank / 100, path, needle)
-    if (hooks := part.uses("prek") or part.uses("pre-commit")) and part.has(".pre-commit-config.yaml"):
-        line = f"{part.python(hooks.sign.entity.name)} run --all-files"
-        yield Offer("lint", line, USUAL - 5, part.has(".pre-commit-config.yaml"))
+                yield Offer(purpose, line, USUAL - _STEP * ranks[purpose], path, needle, ecosystem)
+                ranks[purpose] += 1
+    hooks, settings = part.uses("prek") or part.uses("pre-commit"), part.has(".pre-commit-config.yaml")
+    if hooks and settings:
+        yield Offer("lint", f"{part.python(hooks.sign.entity.name)} run --all-files", USUAL - _STEP - 1, settings)
     if part.named(r"(docker-)?compose\.ya?ml"):
         path = part.has(part.named(r"(docker-)?compose\.ya?ml")[0])
         if re.search(r"(?m)^\s+build:", part.tree.text(path) or "") and "ports:" in (part.tree.text(path) or ""):
@@ -56,16 +58,25 @@ def _python(part: Part) -> _Usual:
     yield "lint", f"{run('ruff')} check .", "Ruff"
     yield "lint", run("flake8"), "Flake8"
     yield "format", f"{run('black')} .", "Black"
-    if not part.uses("Black") and not part.uses("YAPF"):
+    if _formats_with_ruff(part):
         yield "format", f"{run('ruff')} format .", "Ruff"
     settings = project + part.text("setup.cfg") + part.text("mypy.ini")
     listed = re.search(r"(?m)^\[(tool\.)?mypy\]\n([^\[\n].*\n|\n)*?(files|packages|modules) *=", settings)
     yield "typecheck", run("mypy") + ("" if listed else " src" if part.tree.sources_in(_src(part)) else " ."), "mypy"
     for checker, words in (("pyright", ""), ("basedpyright", ""), ("ty", " check"), ("pyrefly", " check")):
         yield "typecheck", run(checker) + words, checker
-    if "[build-system]" in project and part.manager("py") in ("uv", "Poetry", "PDM"):
-        if not re.search(r"package(-mode)? *= *false", project):
-            yield "build", f"{part.manager('py').lower()} build", ""
+    is_package = "[build-system]" in project and not re.search(r"package(-mode)? *= *false", project)
+    if is_package and part.manager("py") in ("uv", "Poetry", "PDM"):
+        yield "build", f"{part.manager('py').lower()} build", ""
+
+
+def _formats_with_ruff(part: Part) -> bool:
+    """Many projects only lint with Ruff, and its formatter would rewrite all their files."""
+    kinds = part.tree.kinds.items()
+    texts = (part.tree.text(path) or "" for path, kind in kinds if is_opened(kind) or kind.format == Format.GUIDE)
+    return any(re.search(r"ruff[-. ]format", text) for text in texts) or any(
+        "[format]" in part.text(name) for name in ("ruff.toml", ".ruff.toml")
+    )
 
 
 def _src(part: Part) -> str:
@@ -143,14 +154,15 @@ def _rust(part: Part) -> _Usual:
     everything = " --workspace" * bool("[package]" in manifest and re.search(r"(?m)^members *=", manifest))
     yield "test", f"cargo test{everything}", ""
     yield "lint", f"cargo clippy{everything}", "Clippy"
-    yield "format", "cargo fmt" + " --all" * bool(everything), ""
+    yield "format", "cargo fmt" + " --all" * bool(everything), "rustfmt"
     yield "build", "cargo build", ""
     if part.has("src/main.rs") or manifest.count("[[bin]]") == 1:
         yield "run", "cargo run", ""
 
 
 def _jvm(part: Part) -> _Usual:
-    if part.named(r"(build|settings)\.gradle(\.kts)?") and (part.has("gradlew") or not part.has("pom.xml")):
+    maven_first = part.has("pom.xml") and (part.has("mvnw") or not part.has("gradlew"))
+    if part.named(r"(build|settings)\.gradle(\.kts)?") and not maven_first:
         run = "./gradlew" if part.has("gradlew") else "gradle"
         build = part.text("build.gradle") + part.text("build.gradle.kts")
         yield "test", f"{run} test", ""
@@ -160,7 +172,7 @@ def _jvm(part: Part) -> _Usual:
         yield "build", f"{run} build", ""
         if re.search(r"""['"]org\.springframework\.boot['"](?!.*apply.false)""", build):
             yield "run", f"{run} bootRun", ""
-    if pom := part.text("pom.xml"):
+    elif pom := part.text("pom.xml"):
         run = "./mvnw" if part.has("mvnw") else "mvn"
         yield "test", f"{run} test", ""
         yield "format", f"{run} spotless:apply", "Spotless"

@@ -22,6 +22,7 @@ _WIDENING = frozenset(
 )
 _NOISE = re.compile(r" (?:-v+|--verbose|-q|--quiet|--locked|--frozen|--no-sync|--no-fail-fast|--no-interaction)(?= |$)")
 _WHOLE = re.compile(r"\.|\./\.\.\.|(\./)?(tests?|spec)/?|test|run|nextest|sync|install|discover|warnings|manage\.py")
+_ECOSYSTEMS = {"cargo": "rs", "go": "go", "python": "py", "unittest": "py"}
 _CODE = re.compile(r"(?m)`([^`\n]+)`|^[ \t]*(?:[$>] )?([a-z.][^\n`#]*)")
 
 
@@ -53,10 +54,12 @@ class Witnesses:
                 continue
             calls = invocations(line)
             program = identify(calls[0]) if len(calls) == 1 else None
-            if program and program.purpose in ("test", "lint", "typecheck", "install"):
-                if line := _as_typed(line, calls[0], program.purpose, part):
-                    widened = sum(arg in _WIDENING for arg in calls[0].args)
-                    yield Offer(program.purpose, line, USUAL + 2 + widened / 10, seen.path, seen.line)
+            if program is None or program.purpose not in ("test", "lint", "typecheck", "install"):
+                continue
+            ecosystem = _ECOSYSTEMS.get(calls[0].program) or (program.tool.ecosystem if program.tool else "")
+            if ecosystem in part.manifests and (line := _as_typed(line, calls[0], program.purpose, part)):
+                widened = sum(arg in _WIDENING for arg in calls[0].args)
+                yield Offer(program.purpose, line, USUAL + 1 + widened / 10, seen.path, seen.line, ecosystem)
 
 
 def _as_typed(line: str, call: Invocation, purpose: str, part: Part) -> str:
@@ -67,7 +70,7 @@ def _as_typed(line: str, call: Invocation, purpose: str, part: Part) -> str:
     if purpose in ("test", "install") and not all(map(_WHOLE.fullmatch, call.operands)):
         return ""
     if purpose == "install":
-        return line if call.program == part.manager("py").lower() != "pip" and "py" in part.manifests else ""
+        return line if call.program == part.manager("py").lower() != "pip" else ""
     program = identify(call)
     tool = program.tool if program else None
     if not call.args or (tool and not part.uses(tool.name)) or (call.program == "go" and purpose == "lint"):
@@ -75,9 +78,8 @@ def _as_typed(line: str, call: Invocation, purpose: str, part: Part) -> str:
     if not all(_WHOLE.fullmatch(word) or part.tree.exists(join(part.folder, word)) for word in call.operands[1:]):
         return ""
     if tool and tool.ecosystem == "py" and tool.name != "unittest":
-        return " ".join([part.python(call.program), *call.args]) if "py" in part.manifests else ""
-    ecosystem = {"cargo": "rs", "go": "go", "python": "py", "unittest": "py"}.get(call.program)
-    return line if ecosystem in part.manifests else ""
+        return " ".join([part.python(call.program), *call.args])
+    return line if call.program in _ECOSYSTEMS else ""
 
 
 def _gists(line: str) -> Iterator[tuple[str, ...]]:

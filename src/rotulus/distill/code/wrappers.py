@@ -9,7 +9,7 @@ from rotulus.distill.code.usage import key_of
 from rotulus.sources.code.programs import identify, run_once_option, watches
 from rotulus.sources.code.shell import Invocation, invocations
 from rotulus.sources.code.taskfiles import Task
-from rotulus.sources.code.tasks import Tasks, is_built_in, task_calls
+from rotulus.sources.code.tasks import JS_MANAGERS, Tasks, is_built_in, task_calls
 
 TASKS_FOLLOWED_MAX = 200  # from one task, through those that it calls
 
@@ -18,7 +18,10 @@ _NAMES = {
     "install": ("", "install setup bootstrap deps installdeps installdev devinstall dependencies sync init develop"),
     "test": ("test tests spec runtests testunit unittest unittests", "unit testall testrun check testci citest"),
     "lint": ("lint linter linting lintcheck checklint", "lintall check style checkstyle cs cscheck precommit vet"),
-    "format": ("format fmt formatfix fmtfix formatwrite reformat", "prettier fix csfix fixcs lintfix style autofix"),
+    "format": (
+        "format fmt formatfix fmtfix formatwrite reformat",
+        "prettier fixformat fix csfix fixcs lintfix style autofix lint",
+    ),
     "typecheck": ("typecheck checktypes typescheck typing testtypes linttypes", "types type tsc check analyse analyze"),
     "build": ("build", "compile buildall bundle package dist"),
     "run": ("dev start run serve server runserver startdev", ""),
@@ -26,9 +29,13 @@ _NAMES = {
 _OUTRIGHT, _AGREED, _BY_COMMANDS = 100, 84, 72
 # What runs the tests in every environment is slower than the test runner itself, which then comes first.
 _RUNNER_BONUS = {"just": 3, "task": 3, "mise": 3, "make": 2.5, "poe": 2, "script": -1, "tox": -16, "nox": -16}
+_ECOSYSTEMS = {
+    **dict.fromkeys(("tox", "nox", "poe", "pdm", "hatch", "taskipy"), "py"),
+    "npm": "js", "deno": "js", "composer": "php", "rake": "rb",
+}
 _SPECIAL = re.compile(
     r"watch|cov|debug|update|snap|release|publish|deploy|doc|bench|clean|docker|example|demo|e2e|integration|fuzz|perf"
-    r"|^(pre|post)(?!ttier|-?commit)|profil|smoke|storybook|playground|site|upgrade|baseline|generate|\bci\b|race|wasm"
+    r"|^(pre|post)(?!ttier|-?commit)|profil|smoke|storybook|playground|site|www|^(dev|start)$|upgrade|baseline|generate|\bci\b|race|wasm"
 )
 _OUTWARD = re.compile(r"\b(?:(?:npm|pnpm|yarn|cargo|uv|poetry|lerna) publish|twine upload|(?:git|docker|gem) push)\b")
 _SILENT = frozenset({"echo", "exit", "true", "false", "printf", ":", "set", "cd", "export"})
@@ -59,7 +66,7 @@ def wrapper_offers(part: Part, tasks: Tasks, retired: set[str]) -> Iterator[Offe
             line = _ending_line(task, part, effect) if purpose != "run" else command_line(task, part)
             if line:
                 score += _RUNNER_BONUS.get(task.runner, 0)
-                yield Offer(purpose, line, score, task.path, task.needle, variant)
+                yield Offer(purpose, line, score, task.path, task.needle, _ECOSYSTEMS.get(task.runner, ""), variant)
 
 
 def command_line(task: Task, part: Part) -> str:
@@ -97,6 +104,8 @@ def _ending_line(task: Task, part: Part, effect: Effect) -> str:
 def _purposes(task: Task, effect: Effect) -> Iterator[tuple[str, float, str]]:
     name = task.name.rpartition("/")[2].removesuffix(".sh") if task.runner == "script" else task.name
     word = re.sub(r"[-_:.]", "", name.lower())
+    if word == "compile" and task.runner == "npm":
+        yield "build", _AGREED, ""
     does = effect.purposes - {"install"} or effect.purposes
     for purpose, (outright, agreed) in _NAMES.items():
         if word in outright.split():
@@ -104,13 +113,18 @@ def _purposes(task: Task, effect: Effect) -> Iterator[tuple[str, float, str]]:
                 yield purpose, _OUTRIGHT - outright.split().index(word), ""
         elif word in agreed.split() and purpose in does and _agrees(purpose, word, does, effect):
             yield purpose, _AGREED - agreed.split().index(word) / 2 - 2 * (len(does) - 1), ""
-        elif does == {purpose} and not effect.opaque and purpose not in ("install", "run", "build"):
-            if not _SPECIAL.search(name.lower()) and (purpose == "format" or "fix" not in word):
-                # Named after its tool, it is the way to run that tool; otherwise it may run only some of the work.
-                named = any(re.sub(r"[-_.]", "", call.program) in word for call in effect.calls)
-                yield purpose, _BY_COMMANDS - len(name) / 10 - (0 if named or purpose != "test" else 25), ""
+        elif does == {purpose} and not effect.opaque and _serves_in_general(purpose, name.lower(), effect):
+            yield purpose, _BY_COMMANDS - len(name) / 10, ""
     if _END_TO_END.fullmatch(word):
         yield "test", 40, "the end-to-end tests" if "e2e" in word else "the integration tests"
+
+
+def _serves_in_general(purpose: str, name: str, effect: Effect) -> bool:
+    """For a task that does one thing, under a name of the project's own choosing."""
+    if purpose in ("install", "run", "build") or _SPECIAL.search(name) or ("fix" in name and purpose != "format"):
+        return False
+    # Tests come in slices, so only a task that is named after the test runner is taken to run them all.
+    return purpose != "test" or any(call.program in name for call in effect.calls)
 
 
 def _belies(purpose: str, does: set[str], effect: Effect) -> bool:
@@ -146,7 +160,9 @@ def _effect(task: Task, folder: str, tasks: Tasks) -> Effect:
                 calls.append(call)
             fresh = [found for found in called if found not in seen][: max(0, TASKS_FOLLOWED_MAX - len(seen))]
             seen.update(fresh)
-            waiting += [(found, found.folder) for found in fresh]
+            # What follows a script's name is passed on to it: `pnpm format --write`.
+            passed = " --write" * bool({"--write", "-w"} & {*call.args[1:]} and call.program in JS_MANAGERS)
+            waiting += [(found._replace(body=found.body + passed), found.folder) for found in fresh]
     programs = [identify(call) for call in calls if call.program not in _HELPERS]
     purposes = {program.purpose for program in programs if program and program.purpose}
     return Effect(calls, purposes, opaque=not all(program and program.purpose for program in programs))

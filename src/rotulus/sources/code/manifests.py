@@ -151,8 +151,9 @@ def composer(text: str, path: str) -> Reading:
 def msbuild(text: str, path: str) -> Reading:
     text = _XML_COMMENT.sub("", text)
     names = re.findall(r'<(?:(?:Global)?Package|Framework)Reference\s[^>]*?Include="([^"]+)"', text)
+    package = path.rpartition("/")[2].rpartition(".")[0] if path.endswith("proj") else ""
     names += re.findall(r'<package id="([^"]+)"', text) + re.findall(r'Sdk="(Microsoft\.NET\.Sdk\.Web)"', text)
-    return Reading(frozenset(signs.packages("net", names, shipped="test" not in path.lower())))
+    return Reading(frozenset(signs.packages("net", names, shipped="test" not in path.lower())), package)
 
 
 def prisma(text: str, path: str) -> Reading:

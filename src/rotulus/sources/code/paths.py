@@ -47,6 +47,7 @@ class Format(StrEnum):
 class Kind(NamedTuple):
     format: Format
     tool: str = ""  # what the file's being there shows
+    for_tests: bool = False  # it lies in a folder of tests
     aside: bool = False  # it belongs to the documentation or tooling, not to the product
 
 
@@ -183,13 +184,23 @@ _FOREIGN = (
     r"|archived?|deprecated|tutorials?|cookbook|docs_src|__pycache__|\{\{.*|\.(?!github$|config$).*"
 )
 _TESTS = r"_*(tests?|specs?|testing|(e2e|integration|smoke)([-_]tests?)?)_*"
-_ASIDE = frozenset({"doc", "docs", "documentation", "website", "site", "www", "book", "scripts", "tools", "hack"})
+_DOCUMENTATION = frozenset({"doc", "docs", "documentation", "website", "site", "www", "book"})
+_ASIDE = _DOCUMENTATION | {"scripts", "tools", "hack"}
 _SOURCE_SUFFIXES = {
     "Python": "py", "JavaScript": "js jsx mjs cjs", "TypeScript": "ts tsx mts cts", "Go": "go", "Rust": "rs",
     "Java": "java", "Kotlin": "kt", "Scala": "scala", "Ruby": "rb", "PHP": "php", "C#": "cs", "F#": "fs", "C": "c",
     "C++": "cpp cc cxx", "Swift": "swift", "Dart": "dart", "Elixir": "ex", "Haskell": "hs", "Lua": "lua", "Zig": "zig",
 }  # fmt: skip
 LANGUAGES = {suffix: language for language, suffixes in _SOURCE_SUFFIXES.items() for suffix in suffixes.split()}
+LANGUAGE_ECOSYSTEMS = {
+    "Python": "py", "JavaScript": "js", "TypeScript": "js", "Go": "go", "Rust": "rs", "Ruby": "rb", "PHP": "php",
+    "Java": "jvm", "Kotlin": "jvm", "Scala": "jvm", "C#": "net", "F#": "net",
+}  # fmt: skip
+
+
+def defines_steps(file_format: Format) -> bool:
+    """Whether files of this format are lists of commands, and nothing else."""
+    return file_format in (_F.CI, _F.MAKE, _F.JUST, _F.TASKFILE, _F.MISE, _F.SCRIPT, _F.HOOKS, _F.PRE_COMMIT, _F.NOX)
 
 
 def folder_of(path: str) -> str:
@@ -223,7 +234,15 @@ def classify(path: str) -> Kind | None:
     tests = next((index for index, part in enumerate(parts) if re.fullmatch(_TESTS, part)), None)
     if tests is not None and not _serves_tests(kind, name, parts[tests:]):
         return None
-    return kind._replace(aside=not _ASIDE.isdisjoint(parts))
+    return kind._replace(for_tests=tests is not None, aside=not _ASIDE.isdisjoint(parts))
+
+
+def is_source(path: str) -> bool:
+    """Whether it is code of the product or its tests, as against a tool's settings or the documentation's code."""
+    folder, _, name = path.rpartition("/")
+    if name.rpartition(".")[2] not in LANGUAGES or name.startswith(".") or ".config." in name or ".min." in name:
+        return False
+    return not is_foreign(folder) and _DOCUMENTATION.isdisjoint(folder.split("/")[:2])
 
 
 @lru_cache(maxsize=1 << 14)
@@ -240,7 +259,7 @@ def _serves_tests(kind: Kind, name: str, parts: list[str]) -> bool:
     if kind.format == Format.MSBUILD:
         return len(parts) == 1 or (len(parts) == 2 and "test" in name.lower())
     if kind.format == Format.PACKAGE_JSON:
-        return parts == ["e2e"]
+        return len(parts) == 1
     return len(parts) == 1 and (kind.format == Format.REQUIREMENTS or name == "conftest.py")
 
 

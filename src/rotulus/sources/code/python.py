@@ -47,6 +47,8 @@ def pyproject(text: str, path: str) -> Reading:
         *(list(table(poetry, "group", name, "dependencies")) for name in table(poetry, "group")),
     ]
     found += _requirements(strings(development), shipped=False)
+    if project or poetry or "build-system" in document:
+        found += signs.tool("pip", Strength.DEFAULT)
     for name in tools:
         if name in _TOOLS_WITH_TASKS:
             found += signs.tool(name, Strength.DECLARED, f"[tool.{name}")
@@ -73,8 +75,9 @@ def requirements(text: str, path: str) -> Reading:
 
 def _direct(text: str) -> Iterator[str]:
     """In a compiled file, a pin is direct if it is there by way of an input file, not of another package."""
+    source = r"-r \S+\.in\b" if re.search(r"-r \S+\.in\b", text) else r"-r \S"  # beside those, a .txt is compiled too
     for entry in re.split(r"\n(?=[A-Za-z])", text) if "# via" in text else ():
-        if "# via" not in entry or re.search(r"-r \S|\((pyproject\.toml|setup\.\w+)", entry):
+        if "# via" not in entry or re.search(rf"{source}|\((pyproject\.toml|setup\.\w+)", entry):
             yield entry.partition("\n")[0]
 
 
@@ -89,6 +92,7 @@ def setup_py(text: str, path: str) -> Reading:
         )
     assigned = {t.id: n.value for n in nodes if isinstance(n, ast.Assign) for t in n.targets if isinstance(t, ast.Name)}
     found = signs.tool("setuptools", Strength.CONFIGURED, "setuptools") if "setuptools" in text else []
+    found += signs.tool("pip", Strength.DEFAULT)
     for node in nodes:
         if isinstance(node, ast.keyword) and node.arg in ("install_requires", "tests_require", "extras_require"):
             found += _requirements(_listed(node.value, assigned), shipped=node.arg == "install_requires")

@@ -69,6 +69,8 @@ class Readings:
 
 def _finished(reading: Reading, path: str, kind: Kind) -> Reading:
     found = reading.signs.union(signs.tool(kind.tool, _BY_NAME_ALONE.get(kind.format, Strength.DECLARED)))
+    if kind.for_tests:
+        found = frozenset(sign._replace(shipped=False) for sign in found)
     if kind.aside:  # a website's framework and package manager are not the project's
         found = frozenset(sign for sign in found if _counts_aside(sign, path, kind))
     return reading._replace(signs=found)

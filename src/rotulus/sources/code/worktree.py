@@ -11,7 +11,7 @@ from pathlib import Path
 from rotulus.model.errors import SourceError
 from rotulus.model.time import Instant
 from rotulus.sources import git
-from rotulus.sources.code.paths import LANGUAGES, UNOPENED, Kind, classify, folder_of, is_foreign
+from rotulus.sources.code.paths import LANGUAGES, UNOPENED, Kind, classify, folder_of, is_foreign, is_source
 from rotulus.text.decoding import decode
 
 FILE_BYTES_MAX = 2 * 1024 * 1024
@@ -32,7 +32,7 @@ class WorkingTree:
         listed = self._tracked()
         self.in_git = bool(listed)
         for path in sorted(set(listed or self._walked())):
-            if path.rpartition(".")[2] in LANGUAGES and not is_foreign(folder_of(path)):
+            if is_source(path):
                 self.sources.append(path)
             if (kind := classify(path)) and (status := self._status(path)):
                 self.kinds[path], self.stats[path] = kind, status
