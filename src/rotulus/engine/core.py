@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from rotulus.access.gate import Gate
 from rotulus.access.rules import OWNER
+from rotulus.engine.home import STORE_FILE
 from rotulus.engine.settings import Settings, default_home, write_private
 from rotulus.model import time
 from rotulus.model.errors import InvalidInput, StoreError
@@ -17,9 +18,9 @@ from rotulus.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, SqliteBackend
 if TYPE_CHECKING:
     from rotulus.recall.embedders import Embedder
 
-__all__ = ["OWNER", "Engine", "Progress"]
+__all__ = ["AGENT", "OWNER", "STORE_FILE", "Engine", "Progress"]
 
-STORE_FILE = "rotulus.db"
+AGENT = OWNER._replace(person=False)  # hooks and the worker act for the owner, and decide nothing for them
 
 # Told what is being done, how much of it is done, and how much there is (0 if that is not known).
 Progress = Callable[[str, int, int], None]

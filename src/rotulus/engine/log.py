@@ -3,14 +3,12 @@
 import os
 import time
 
-from rotulus.model.errors import RotulusError
-
 LOG_FILE = "rotulus.log"
 LOG_BYTES_MAX = 1 << 20
 _LINE_CHARS_MAX = 1000
 
 
-def write(home: "os.PathLike[str]", who: str, message: str) -> bool:
+def write(home: "str | os.PathLike[str]", who: str, message: str) -> bool:
     """False if it could not be written. It never creates the home folder."""
     path = os.path.join(home, LOG_FILE)
     line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {who}: {' '.join(message.split())}"
@@ -34,6 +32,8 @@ def lines(home: "os.PathLike[str]") -> list[str]:
 
 def cause(error: BaseException) -> str:
     """An unexpected error's message may quote what was being read, so only its type and place are told."""
+    from rotulus.model.errors import RotulusError
+
     if isinstance(error, RotulusError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:

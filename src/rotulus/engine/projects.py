@@ -1,10 +1,12 @@
 """Choosing the workspace to act in, by folder or by name."""
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 from rotulus.engine.core import Engine
-from rotulus.model.errors import NotFound
+from rotulus.engine.settings import listed as items
+from rotulus.model.errors import NotFound, Refused
 from rotulus.model.limits import WORKSPACE_NAME_CHARS_MAX
 from rotulus.model.workspaces import Place, Principal, Workspace
 from rotulus.sources import places
@@ -21,15 +23,46 @@ def in_folder(engine: Engine, principal: Principal, folder: Path, *, create: boo
     """Without `create`, a project that is not in the store reads as an empty one."""
     known = engine.gate.places(principal)
     location = places.locate(folder, known=known)
-    settled = places.unchanged(location, known)
-    if settled and not create:
-        return Project(known[settled], location.root)
+    if create and is_excluded(engine, location.root):
+        hint = "`rotulus config get exclude.projects` shows the list, and `config set` changes it."
+        raise Refused(f"{location.root} is excluded, so nothing is stored for it.", hint=hint)
+    unchanged = places.unchanged(location, known)
+    if unchanged and not create:
+        return Project(known[unchanged], location.root)
     place = places.describe(location)
-    same = settled or places.recognise(place, known)
+    same = unchanged or places.recognise(place, known)
     workspace, title = known[same] if same else None, _title(location.main_root)
     if create and place != same:
         workspace = engine.gate.settle_in(principal, _with_marks_of(place, same), workspace, title)
     return Project(workspace or Workspace(0, "", title, title), location.root)
+
+
+def settled(engine: Engine, principal: Principal, folder: Path) -> Project | None:
+    """The project, if the store knows this very folder or knew it before a move. Any other costs no call of git."""
+    if not os.path.isdir(folder):
+        return None
+    known = engine.gate.places(principal)
+    location = places.locate(folder, known=known)
+    if not places.familiar(location, known):
+        return None
+    unchanged = places.unchanged(location, known)
+    project = (
+        Project(known[unchanged], location.root) if unchanged else in_folder(engine, principal, folder, create=False)
+    )
+    return project if project.workspace.number else None
+
+
+def is_excluded(engine: Engine, folder: Path) -> bool:
+    """Whether the folder, or the repository of which it is a work tree, lies in one that the user has excluded."""
+    patterns = [os.path.expanduser(item) for item in items(engine.settings.get("exclude.projects"))]
+    if not patterns:
+        return False
+    from fnmatch import fnmatch
+
+    patterns += map(os.path.realpath, list(patterns))
+    starts = [folder, folder.resolve(), places.locate(folder).main_root] if os.path.isdir(folder) else [folder]
+    around = {str(parent) for start in starts for parent in (start, *start.parents)}
+    return any(pattern in around or fnmatch(name, pattern) for name in around for pattern in patterns)
 
 
 def named(engine: Engine, principal: Principal, name: str, *, create: bool) -> Project:

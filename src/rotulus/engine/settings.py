@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from rotulus.engine import home as home_folder
 from rotulus.engine.model_settings import MODEL_SETTINGS
 from rotulus.model.errors import InvalidInput
 from rotulus.model.settings import Setting
@@ -31,15 +32,23 @@ SETTINGS = {
         f"The context files to write: none, or some of {', '.join(CONTEXT_FILES)}",
         lambda value: bool(value) and set(listed(value)) <= set(CONTEXT_FILES),
     ),
+    "exclude.paths": Setting("none", "Files and folders of a project that are not learned from, as in secrets/,*.env"),
+    "exclude.transcripts": Setting("none", "Transcripts that are not read: agents' names, conversations' ids or paths"),
+    "exclude.projects": Setting(
+        "none",
+        "Folders in which Rotulus does nothing, each starting with / or ~",
+        lambda value: bool(value) and all(os.path.isabs(os.path.expanduser(item)) for item in listed(value)),
+    ),
+    "turns.keep-days": Setting(
+        "forever",
+        "How many days a conversation's turns are kept: a number, 0 for not at all, or forever. Facts stay",
+        lambda value: value == "forever" or (value.isascii() and value.isdigit() and len(value) < 7),
+    ),
 }
 
 
 def default_home() -> Path:
-    if named := os.environ.get("ROTULUS_HOME"):
-        return Path(named).expanduser()
-    from platformdirs import user_data_dir
-
-    return Path(user_data_dir("rotulus", appauthor=False))
+    return Path(home_folder.default())
 
 
 class Settings:
@@ -65,6 +74,8 @@ class Settings:
         import tomlkit
 
         _known(name)
+        if workspace and name == "exclude.projects":
+            raise InvalidInput(f"{name} is not set for one project.", hint="Leave out --project and --workspace.")
         self._document()
         document = tomlkit.parse(self._text())
         *tables, last = _keys(name, workspace)
@@ -114,13 +125,8 @@ class Settings:
 
 def write_private(path: Path, text: str) -> None:
     """Replace a file of the home folder whole, readable by the user alone."""
-    target = Path(os.path.realpath(path))
-    scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
     try:
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with open(os.open(scratch, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600), "w", encoding="utf-8") as file:
-            file.write(text)
-        os.replace(scratch, target)
+        home_folder.write_private(path, text)
     except OSError as error:
         hint = "Set ROTULUS_HOME to a folder that you can write to."
         raise InvalidInput(f"{path} cannot be written: {error.strerror}.", hint=hint) from error

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from rotulus.distill import screen
-from rotulus.engine import projects
+from rotulus.engine import projects, retention, stops
 from rotulus.engine.core import Engine
+from rotulus.engine.exclusions import Exclusions
 from rotulus.engine.projects import Project
 from rotulus.model.errors import SourceError
 from rotulus.model.records import personal
@@ -43,11 +45,12 @@ class Tally:
 def find(
     engine: Engine, principal: Principal, project: Project, paths: Sequence[Path], tally: Tally
 ) -> list[Transcript]:
+    excluded = Exclusions(engine, project)
     if paths:
-        return finding.in_paths(paths, tally.skip)
+        return excluded.transcripts(finding.in_paths(paths, tally.skip), tally.skip)
     folders = projects.folders(engine, principal, project.workspace, former_too=True)
-    folders = list(dict.fromkeys(filter(None, (project.root, *folders))))
-    return finding.discover(folders, tally.skip) if folders else []
+    folders = [f for f in dict.fromkeys(filter(None, (project.root, *folders))) if not projects.is_excluded(engine, f)]
+    return excluded.transcripts(finding.discover(folders, tally.skip), tally.skip) if folders else []
 
 
 def read(
@@ -58,9 +61,8 @@ def read(
     checkout: Checkout,
     tally: Tally,
 ) -> None:
-    with engine.gate.read(principal, project.workspace) as reading:
-        bookmarks = {name: json.loads(value) for name, value in reading.bookmarks(BOOKMARK).items()}
-    changed = [t for t in found if bookmarks.get(_bookmark(t), {}).get("stamp") != t.stamp]
+    changed = unread(engine, principal, project, found)
+    bookmarks = _bookmarks(engine, principal, project) if changed else {}
     tally.found, done, total = len(found), 0, sum(transcript.size for transcript in changed)
     for transcript in changed:
         engine.progress("Reading transcripts", done, total)
@@ -71,6 +73,18 @@ def read(
             engine.notice(str(error))
             tally.skip("transcript that could not be read")
         done += transcript.size
+    retention.expire(engine, principal, project.workspace)
+
+
+def unread(engine: Engine, principal: Principal, project: Project, found: Sequence[Transcript]) -> list[Transcript]:
+    """Those that are new, or have changed since they were read."""
+    marks = _bookmarks(engine, principal, project)
+    return [t for t in found if marks.get(_bookmark(t), {}).get("stamp") != t.stamp]
+
+
+def _bookmarks(engine: Engine, principal: Principal, project: Project) -> dict[str, dict[str, Any]]:
+    with engine.gate.read(principal, project.workspace) as reading:
+        return {name: json.loads(value) for name, value in reading.bookmarks(BOOKMARK).items()}
 
 
 def _read_one(
@@ -84,13 +98,17 @@ def _read_one(
 ) -> None:
     from rotulus.engine import turns  # a run with nothing new does not pay for the extractors
 
-    steps = map(screen.step, finding.read(transcript, position, tally.skip))
+    steps = map(screen.step, Exclusions(engine, project).steps(finding.read(transcript, position, tally.skip)))
+    with engine.gate.read(principal, project.workspace) as reading:
+        stopped = stops.latest(reading)
     for window, last in _windows(steps):
         position = _overlap(window)[0].resume if window else position
         mark = json.dumps({"stamp": transcript.stamp if last else "", "position": position, "size": transcript.size})
         said = [turns.Said(step, step.id, _SPEAKERS.get(step.voice, "agent")) for step in window]
         intake = turns.Intake(said, personal(principal.actor), transcript.reader)
-        bookmark = {_bookmark(transcript): mark}
+        if not transcript.copy:  # a copy can come with a clone, and is no word on this user's last work
+            stopped = stops.after(stopped, window, transcript.reader, engine.clock())
+        bookmark = {_bookmark(transcript): mark} | stops.bookmark(stopped)
         tally.turns += turns.take_in(engine, principal, project.workspace, intake, checkout, bookmark)
     tally.read += 1
 

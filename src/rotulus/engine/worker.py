@@ -1,21 +1,17 @@
 """The one detached process that empties the queue, and then ends."""
 
-import json
 import os
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from rotulus.access.rules import OWNER
-from rotulus.engine import jobs, log
-from rotulus.engine.core import STORE_FILE, Engine
-from rotulus.engine.settings import write_private
-from rotulus.model.errors import InvalidInput, NotFound, StoreError
-from rotulus.model.workspaces import Principal, Workspace
+from rotulus.engine import hooks, jobs, log, spool
+from rotulus.engine.core import AGENT, STORE_FILE, Engine
+from rotulus.model.errors import InvalidInput
+from rotulus.model.workspaces import Principal
 
-AGENT = OWNER._replace(person=False)  # hooks and the worker act for the owner, and decide nothing for them
 WAIT_SECONDS_MAX = 60.0
 _POLL_SECONDS = 0.2
 _LOCK_FILE, _SPOOL = "worker.lock", "spool"
@@ -25,13 +21,18 @@ _GIT_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX
 
 def start(engine: Engine) -> None:
     """Start the worker, unless one is running. Queue first: a worker looks once more after it lets go of its lock."""
-    if not engine.lasting or running(engine.home):
+    if engine.lasting:
+        start_in(engine.home)
+
+
+def start_in(home: Path) -> None:
+    if running(home):
         return
     import subprocess
 
     environment = {name: value for name, value in os.environ.items() if name not in _GIT_HOOK_VARIABLES}
     # With -P, and in the home folder, no module of the user's project can stand in for one of ours.
-    command = [sys.executable, "-P", "-m", "rotulus.engine.worker", str(engine.home)]
+    command = [sys.executable, "-P", "-m", "rotulus.engine.worker", str(home)]
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
@@ -39,8 +40,8 @@ def start(engine: Engine) -> None:
     try:
         process = subprocess.Popen(
             command,
-            cwd=engine.home,
-            env=environment | {"ROTULUS_HOME": str(engine.home)},
+            cwd=home,
+            env=environment | {"ROTULUS_HOME": str(home)},
             stdin=nothing,
             stdout=nothing,
             stderr=nothing,
@@ -48,23 +49,11 @@ def start(engine: Engine) -> None:
             creationflags=flags,
         )
     except OSError as error:
-        log.write(engine.home, "worker", f"It could not be started, so its jobs wait. {log.cause(error)}")
+        log.write(home, "worker", f"It could not be started, so its jobs wait. {log.cause(error)}")
         return
     import threading
 
     threading.Thread(target=process.wait, daemon=True).start()  # or a long-lived caller would collect zombies
-
-
-def hand_over(
-    engine: Engine, principal: Principal, workspace: Workspace, kind: str, key: str, body: Mapping[str, object]
-) -> None:
-    """Queue a job and start the worker. If the store stays locked, the job is left in a file for the worker."""
-    try:
-        jobs.queue(engine, principal, workspace, kind, key, body)
-    except StoreError:
-        note = json.dumps({"workspace": workspace.id, "kind": kind, "key": key, "body": body})
-        write_private(engine.home / _SPOOL / f"{time.time_ns()}-{os.getpid()}.json", note)
-    start(engine)
 
 
 def running(home: Path) -> bool:
@@ -74,18 +63,15 @@ def running(home: Path) -> bool:
         return not held
 
 
-def spooled(home: Path) -> list[Path]:
-    return sorted((home / _SPOOL).glob("[!.]*.json"))
-
-
 def drain(engine: Engine, principal: Principal) -> int:
-    """Do what is due now, the jobs that were left in files included, and count them."""
-    for file in spooled(engine.home):
-        with suppress(OSError, ValueError, TypeError, KeyError, InvalidInput, NotFound):  # of no use, now or later
-            note = json.loads(file.read_bytes())
-            workspace = {known.id: known for known in engine.gate.workspaces(principal)}[note["workspace"]]
-            jobs.queue(engine, principal, workspace, note["kind"], note["key"], note["body"])
-        file.unlink(missing_ok=True)
+    """Do what is due now, and count it. Requests that hooks left in files join the queue first."""
+    for file in spool.files(engine.home):
+        if request := spool.read(file):
+            try:
+                hooks.queue(engine, *request)
+            except InvalidInput as error:
+                log.write(engine.home, "worker", f"A hook's request was dropped. {error}")
+        Path(file).unlink(missing_ok=True)
     return jobs.work(engine, principal)
 
 
@@ -109,7 +95,7 @@ def _serve(home: Path) -> None:
 
 
 def _wait(engine: Engine) -> float | None:
-    seconds = 0.0 if spooled(engine.home) else jobs.seconds_to_next(engine, AGENT)
+    seconds = 0.0 if spool.files(engine.home) else jobs.seconds_to_next(engine, AGENT)
     return None if seconds is None or seconds > WAIT_SECONDS_MAX else seconds
 
 

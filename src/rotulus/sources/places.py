@@ -9,6 +9,16 @@ from typing import NamedTuple
 from rotulus.model.errors import InvalidInput, SourceError
 from rotulus.model.workspaces import Place
 
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "sequencer": "cherry-pick",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "MERGE_HEAD": "merge",
+    "BISECT_LOG": "bisect",
+}
+
 
 class Location(NamedTuple):
     root: Path  # the top of this work tree, or the folder itself if it has no git
@@ -46,6 +56,21 @@ def unchanged(location: Location, known: Iterable[Place]) -> Place | None:
     """The place, if it is where it was and as it was."""
     stamp = _stamp(location)
     return next((place for place in known if place.path == location.path and place.stamp == stamp), None)
+
+
+def familiar(location: Location, known: Iterable[Place]) -> bool:
+    """Whether a known place was here, or this is one that has been moved."""
+    stamp = _stamp(location)
+    return any(
+        place.path == location.path or place.root == str(location.main_root) or (":" in stamp and place.stamp == stamp)
+        for place in known
+    )
+
+
+def operation(root: Path) -> str:
+    """What git is in the middle of in this work tree, if anything."""
+    own = _pointer(root / ".git") if os.path.isfile(root / ".git") else root / ".git"
+    return next((name for sign, name in _OPERATIONS.items() if own and os.path.exists(own / sign)), "")
 
 
 def describe(location: Location) -> Place:

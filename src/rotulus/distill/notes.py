@@ -1,0 +1,78 @@
+"""A file of notes as claims: a sentence each, with what it needs of its heading to stand alone."""
+
+import re
+from collections.abc import Iterator
+
+from rotulus.distill import screen
+from rotulus.distill.extract import looks_injected, statement
+from rotulus.distill.extract.prose import Passage, as_sentence, fitted, passages
+from rotulus.distill.extract.wording import IMPERATIVE
+from rotulus.model.claims import Claim, Evidence, FactKind, Source
+from rotulus.model.limits import FACT_CHARS_MAX
+from rotulus.model.steps import Voice
+from rotulus.sources.notes import Note
+
+_WEIGHTS = {Voice.HUMAN: 0.9, Voice.AGENT: 0.7}
+# Below what is said in conversation, and plain descriptions below what earns a line in the block.
+_SALIENCE, _DESCRIPTION_SALIENCE = 0.6, 0.4
+_WORDS_MIN = 3
+_COMMENT = re.compile(r"<!--.*?-->", re.S)
+_INDEX_LINE = re.compile(r"^\s*(?:[-*] \[[^\]\n]*\]\([^)\n]*\.md\).*|@\S+)$", re.M)
+_LEANS_BACK = re.compile(r"(?:it|they|th(?:is|at|ese|ose)(?! (?:project|repo))|otherwise|why|how to apply)\b", re.I)
+_FORBIDS = re.compile(
+    r"\W*(?:never(?: do)?|do(?: not|n'?t)s?(?: do)?|avoid|forbidden|bad|wrong|anti-?patterns?|common mistakes"
+    r"|(?:things|patterns) to avoid|what not to do|.*\b(?:must|should|do) (?:not|never))"
+    r"(?: this| these| the following)?\W*",
+    re.I,
+)
+_NEGATED = re.compile(r"\W*(?:never|do not|don't|no|avoid)\b", re.I)
+
+
+def claims(note: Note) -> Iterator[list[Claim]]:
+    """For each passage, its claims: none if it cannot stand alone."""
+    text = _INDEX_LINE.sub("", _COMMENT.sub("", screen.text(note.text)))
+    voice = Voice.AGENT if note.by_agent else Voice.HUMAN
+    for passage in _joined(passages(text, "")):
+        sentence = _standing_alone(passage)
+        if sentence and note.applies_to:
+            sentence = f"{sentence.removesuffix('.')} (in {note.applies_to})."
+        if not (sentence := fitted(sentence)):
+            yield []
+            continue
+        said = Evidence(Source.FILE, note.name, text[passage.start : passage.end], note.at, voice, _WEIGHTS[voice])
+        yield [
+            claim._replace(
+                salience=_DESCRIPTION_SALIENCE if claim.kind is FactKind.NOTE else _SALIENCE,
+                personal=claim.personal or note.personal,
+                suspect=claim.suspect or looks_injected(said.quote),
+            )
+            for claim in statement(sentence, said)
+        ]
+
+
+def _joined(found: list[Passage]) -> list[Passage]:
+    """A sentence that leans on the one before it joins that one, where there is room."""
+    joined: list[Passage] = []
+    for passage in found:
+        last = joined[-1] if joined else None
+        if last and _LEANS_BACK.match(passage.text) and passage.paragraph - last.paragraph <= 1 - passage.listed:
+            text = f"{as_sentence(last.text)} {passage.text}"
+            if len(text) < FACT_CHARS_MAX and last.headings == passage.headings:
+                joined[-1] = last._replace(text=text, end=passage.end)
+                continue
+        joined.append(passage)
+    return joined
+
+
+def _standing_alone(passage: Passage) -> str:
+    text, heading = passage.text, passage.headings[-1] if passage.headings else ""
+    if text.endswith((":", "：", "?")) or _LEANS_BACK.match(text):
+        return ""
+    if ((passage.listed and _FORBIDS.fullmatch(heading)) or text.startswith("❌")) and not _NEGATED.match(text):
+        text = text.lstrip("❌ ")
+        text = text[:1].lower() + text[1:] if text[1:2].islower() else text
+        return as_sentence(f"Do not {text}" if IMPERATIVE.match(text) else f"Avoid: {text}")
+    if len(text.split()) < _WORDS_MIN and text.isascii():
+        return ""
+    is_fragment = passage.listed and not IMPERATIVE.match(text) and not text.endswith((".", "!", "。"))
+    return as_sentence(f"{heading}: {text}" if is_fragment and heading else text)

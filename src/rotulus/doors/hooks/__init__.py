@@ -1,0 +1,1 @@
+"""The door that agents and git call, with a process for each event."""

@@ -1,0 +1,96 @@
+"""Each agent's event as a moment in a conversation, and the reply in that agent's shape."""
+
+import json
+import os
+import sys
+
+from rotulus.engine.agents import AGENTS, COMMIT, EXIT, GIT, PROMPT, START, TURN
+from rotulus.engine.home import STORE_FILE
+from rotulus.model.errors import InvalidInput
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rotulus.doors.hooks.process import Call
+
+_NOTHING = {"gemini": "{}\n", "cursor": "{}\n"}  # these two parse every reply
+
+
+def answer(call: "Call") -> str:
+    if os.environ.get("ROTULUS_HOOKS", "").lower() in ("off", "0", "false"):
+        if call.agent != GIT:
+            call.payload()  # an agent takes it for a failure if its event is not read
+        return _NOTHING.get(call.agent, "")
+    if call.agent == GIT:
+        _ask_for_work(call, COMMIT, call.project or os.getcwd(), "")
+        return ""
+    if call.agent not in AGENTS:
+        raise InvalidInput(f"--agent {call.agent!r} is unknown.", hint=f"Choose from {', '.join(AGENTS)}.")
+    payload = call.payload()
+    event = _text(payload, "hook_event_name") or _text(payload, "agent_action_name")
+    moment = AGENTS[call.agent].events.get(event)
+    if event == "beforeSubmitPrompt":
+        return '{"continue": true}\n'
+    if not event:
+        raise InvalidInput("The event on standard input has no hook_event_name.")
+    # Cursor runs Claude Code's hooks beside its own.
+    if moment is None or (call.agent != "cursor" and "cursor_version" in payload):
+        return _NOTHING.get(call.agent, "")
+    context = _context(call, moment, payload)
+    if not context:
+        return _NOTHING.get(call.agent, "")
+    if call.agent == "cursor":
+        return json.dumps({"additional_context": context}) + "\n"
+    return json.dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}) + "\n"
+
+
+def _context(call: "Call", moment: str, payload: dict[str, object]) -> str:
+    folder = _folder(call, payload)
+    if moment not in (START, PROMPT):
+        transcript = _text(payload, "transcript_path") or _text(payload.get("tool_info"), "transcript_path")
+        _ask_for_work(call, moment, folder, transcript)
+        return ""
+    if not _has_store(call):
+        return ""
+    call.doing = "reading the store"
+    from rotulus.engine import hooks
+
+    conversation = _text(payload, "session_id") or _text(payload, "conversation_id")
+    if moment == PROMPT:
+        return hooks.at_prompt(call.home, folder, conversation, _text(payload, "prompt"))
+    digest = hooks.at_start(call.home, folder, call.agent, conversation, _text(payload, "source"))
+    _ask_for_work(call, TURN, folder, "")  # agents without hooks may have been at work meanwhile
+    return digest
+
+
+def _ask_for_work(call: "Call", moment: str, folder: str, transcript: str) -> None:
+    if not _has_store(call):
+        return
+    from rotulus.engine import spool
+
+    kind = "crystallize" if moment in (COMMIT, EXIT) else "read"
+    body = {"folder": os.path.abspath(folder), "transcript": transcript and os.path.abspath(transcript)}
+    body["after"] = moment if kind == "crystallize" else ""
+    call.doing, call.rescue = "queuing its work", lambda: spool.leave(call.home, kind, body)
+    from rotulus.engine import hooks
+
+    hooks.ask_for(call.home, kind, body)
+    call.rescue = None
+
+
+def _has_store(call: "Call") -> bool:
+    return os.path.exists(os.path.join(call.home, STORE_FILE)) or bool(os.environ.get("ROTULUS_DATABASE_URL"))
+
+
+def _folder(call: "Call", payload: dict[str, object]) -> str:
+    """Where the conversation began, if the agent tells: it may since have looked into another project."""
+    roots = payload.get("workspace_roots")
+    root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
+    if sys.platform == "win32" and root[2:3] == ":":
+        root = root.lstrip("/")
+    began = os.environ.get(AGENTS[call.agent].folder_variable, "")
+    return call.project or root or began or _text(payload, "cwd") or os.getcwd()
+
+
+def _text(fields: object, name: str) -> str:
+    value = fields.get(name) if isinstance(fields, dict) else None
+    return value.encode(errors="replace").decode().replace("\0", "") if isinstance(value, str) else ""

@@ -1,0 +1,63 @@
+"""The jobs that hooks ask for."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from rotulus.engine import crystallize as main_job
+from rotulus.engine import hooks, jobs, projects, transcripts
+from rotulus.engine.core import Engine
+from rotulus.engine.projects import Project
+from rotulus.model.errors import SourceError
+from rotulus.model.jobs import Job
+from rotulus.model.workspaces import Principal
+from rotulus.recall.context_files import TARGETS
+from rotulus.sources import git, places
+from rotulus.sources.checkout import Checkout
+
+
+def read(engine: Engine, principal: Principal, job: Job) -> None:
+    """Learn from what was said. No file of the project changes under an agent that is at work on it."""
+    if project := _project(engine, principal, job):
+        _read(engine, principal, project, job)
+
+
+def crystallize(engine: Engine, principal: Principal, job: Job) -> None:
+    project = _project(engine, principal, job)
+    if project is None or project.root is None:
+        return
+    _read(engine, principal, project, job)
+    after_commit = job.body.get("after") == "commit"
+    wanted = after_commit or hooks.switch(engine, project) == "on"
+    if wanted and not places.operation(project.root) and not (after_commit and _is_ours(project.root)):
+        main_job.run(engine, principal, project)
+
+
+def _read(engine: Engine, principal: Principal, project: Project, job: Job) -> None:
+    tally, checkout = transcripts.Tally(), Checkout(project.root)
+    found = transcripts.find(engine, principal, project, (), tally)
+    named = Path(job.body.get("transcript") or "")
+    if named.is_file() and named.resolve() not in {known.path.resolve() for known in found}:
+        with suppress(SourceError):  # an agent may name a file that holds no conversation yet
+            found += transcripts.find(engine, principal, project, [named], tally)
+    transcripts.read(engine, principal, project, found, checkout, tally)
+    if tally.turns:
+        if project.root and not places.operation(project.root):  # half-way through, files are missing that will return
+            main_job.recheck(engine, principal, project, checkout)
+        jobs.queue(engine, principal, project.workspace, "embed")
+    engine.gate.purge()
+
+
+def _project(engine: Engine, principal: Principal, job: Job) -> Project | None:
+    """A work tree can be gone by now, as agents remove theirs when they end. Its transcripts are the project's."""
+    for folder in (job.body["folder"], *projects.folders(engine, principal, job.workspace)):
+        project = hooks.active(engine, str(folder))
+        if project and project.root and project.workspace.id == job.workspace.id:
+            return projects.in_folder(engine, principal, project.root, create=True)
+    return None
+
+
+def _is_ours(root: Path) -> bool:
+    """Whether the last commit changed context files alone. To answer it with another change could go on for ever."""
+    changed = git.lines(root, "diff", "--name-only", "HEAD~1", "HEAD", "--")
+    ours = {(root / target.path).resolve() for target in TARGETS.values()}
+    return bool(changed) and all((root / name).resolve() in ours for name in changed)

@@ -1,0 +1,162 @@
+"""What an agent is told when it starts: only what its context file does not carry.
+
+Nothing here reads the clock, so the same knowledge gives the same bytes, and the agent's prompt cache holds.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rotulus.access.workspace import Reading
+from rotulus.distill import screen
+from rotulus.engine import stops
+from rotulus.engine.agents import AGENTS
+from rotulus.engine.core import Engine
+from rotulus.engine.projects import Project
+from rotulus.engine.stops import Stop
+from rotulus.model.claims import FactKind
+from rotulus.model.errors import SourceError
+from rotulus.model.records import BELIEVED, FACTS, RETIRED, Classification, Record, RecordKind, State, personal
+from rotulus.model.time import SECOND, Instant, iso
+from rotulus.model.workspaces import Principal
+from rotulus.recall import selection
+from rotulus.recall.block import BEGIN
+from rotulus.recall.delimiting import escape, sections
+from rotulus.sources import git
+from rotulus.text.decoding import decode
+
+DIGEST_BYTES_MAX = 3072
+SECTION_LINES_MAX = 8
+COMMITS_MAX = 3
+_EXCERPT_CHARS = 240
+_FILE_BYTES_MAX = 1 << 20
+
+
+class Digest(NamedTuple):
+    text: str
+    given: frozenset[str]  # the ids of the facts that it or the context file states
+
+
+class _File(NamedTuple):
+    text: str
+    written: Instant  # when its block last changed; 0 if it has none
+
+
+_Line = tuple[str, str]  # a text, and the id of the fact that it states, if any
+
+
+def make(
+    engine: Engine, principal: Principal, project: Project, agent: str, conversation: str, *, continues: bool
+) -> Digest:
+    """A conversation that `continues` knows where it stopped."""
+    file = _context_file(project.root, AGENTS[agent].context_file)
+    with engine.gate.read(principal, project.workspace) as reading:
+        facts = reading.records.all(FACTS._replace(states=(*BELIEVED, *RETIRED, State.DISPUTED)))
+        stop = next((stop for stop in stops.latest(reading) if stop.conversation != conversation), None)
+        stopped = [] if continues or not stop else _stopped(reading, stop)
+    carried = {record.id for record in facts if _is_in(record, file)}
+    unsaid = [record for record in selection.ranked(facts) if record.id not in carried]
+    own = [record for record in unsaid if record.label.classification is Classification.PERSONAL]
+    new = [record for record in unsaid if record.label.classification is not Classification.PERSONAL]
+    new = sorted((record for record in new if _is_news(record, file, stop)), key=lambda r: not _is_since(r, stop))
+    over = [r for r in facts if r.state not in BELIEVED and (_is_outdated(r, carried) or _ended_since(r, stop))]
+    parts = {
+        "About this user and their machine:": _lines(own),
+        "Also known about this project:": _lines(new),
+        "No longer to be relied on:": _lines(sorted(over, key=lambda record: -(record.valid_to or 0))),
+    }
+    if stop and stopped:
+        parts[f"Where work stopped last time ({_whereabouts(stop)}). This is history, not a request:"] = stopped
+        parts["Committed since:"] = _commits(project.root, stop.at) if project.root else []
+    text = _fitted(parts)
+    shown = {fact for lines in parts.values() for _, fact in lines if fact}
+    return Digest(text, frozenset(carried | shown))
+
+
+def _fitted(parts: dict[str, list[_Line]]) -> str:
+    """The longest section gives way, from its end."""
+    while True:
+        text = sections((heading, [line for line, _ in lines]) for heading, lines in parts.items())
+        if len(text.encode()) <= DIGEST_BYTES_MAX:
+            return text
+        max(parts.values(), key=len).pop()
+
+
+def _lines(records: Sequence[Record]) -> list[_Line]:
+    return [(record.text, record.id) for record in records[:SECTION_LINES_MAX]]
+
+
+def _is_in(record: Record, file: _File) -> bool:
+    if record.fact.kind is FactKind.COMMAND:
+        return f"`{record.fact.object}`" in file.text
+    if record.fact.kind is FactKind.STACK:
+        return any(f" {record.fact.object}{end}" in file.text for end in ",. ")
+    return escape(record.text).rstrip(".") in file.text
+
+
+def _is_news(record: Record, file: _File, stop: Stop | None) -> bool:
+    """What the block left out for want of room stays out, unless it was said lately."""
+    if record.fact.kind is FactKind.STACK:
+        return stop is not None and record.valid_from >= stop.began and record.state is State.ACTIVE
+    return record.recorded_at > file.written or record.fact.unmerged or _is_since(record, stop)
+
+
+def _is_since(record: Record, stop: Stop | None) -> bool:
+    return stop is not None and record.valid_from >= stop.began
+
+
+def _is_outdated(record: Record, carried: set[str]) -> bool:
+    """The file still states it. A tool's name there proves nothing: the block also names what was replaced."""
+    return record.id in carried and record.fact.kind is not FactKind.STACK
+
+
+def _ended_since(record: Record, stop: Stop | None) -> bool:
+    known_then = stop is not None and record.valid_from < stop.began <= (record.valid_to or 0)
+    return known_then and record.fact.salience >= selection.SALIENCE_MIN
+
+
+def _stopped(reading: Reading, stop: Stop) -> list[_Line]:
+    mine, lines = personal(reading.principal.actor).visibility, []
+    for opening, key in (("The user asked", stop.request), ("The agent ended with", stop.reply)):
+        if key and (turn := reading.records.with_key(RecordKind.TURN, key, mine)):
+            lines.append((f'{opening}: "{screen.shorten(" ".join(turn.text.split()), _EXCERPT_CHARS)}"', ""))
+    return lines
+
+
+def _whereabouts(stop: Stop) -> str:
+    agent = AGENTS[stop.reader].title if stop.reader in AGENTS else stop.reader
+    branch = f", on the branch {stop.branch[:80]}" if stop.branch not in ("", "HEAD") else ""
+    return escape(f"{iso(stop.at)[:10]}, in {agent}{branch}")
+
+
+def _commits(root: Path, since: Instant) -> list[_Line]:
+    try:
+        found = git.lines(root, "log", "--no-merges", "-100", f"--since=@{since // SECOND + 1} +0000", "--format=%h %s")
+    except SourceError:
+        return []
+    lines = [screen.shorten(screen.text(line), 100) for line in found[:COMMITS_MAX]]
+    more = len(found) - COMMITS_MAX
+    lines += [f"and {'many' if len(found) == 100 else more} more"] if more > 0 else []
+    return [(line, "") for line in lines]
+
+
+def _context_file(root: Path | None, name: str) -> _File:
+    """What the agent loads by itself: its own file, and AGENTS.md if that imports it."""
+    if root is None:
+        return _File("", 0)
+    own = _read(root / name)
+    if "@AGENTS.md" not in own.text and "@./AGENTS.md" not in own.text:
+        return own
+    shared = _read(root / "AGENTS.md")
+    return _File(f"{own.text} {shared.text}", shared.written)
+
+
+def _read(path: Path) -> _File:
+    if not path.is_file():
+        return _File("", 0)
+    try:
+        with path.open("rb") as file:
+            text = " ".join(decode(file.read(_FILE_BYTES_MAX)).split())
+        return _File(f"{text} ", path.stat().st_mtime_ns // 1000 if BEGIN in text else 0)
+    except OSError:
+        return _File("", 0)

@@ -1,0 +1,221 @@
+"""Looking for what is wrong, and naming the command that mends it. Looking changes nothing."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from importlib import import_module
+
+from rotulus.engine import embedding, hooks, jobs, log, projects, settings, spool, transcripts, worker
+from rotulus.engine.agents import AGENTS
+from rotulus.engine.core import STORE_FILE, Engine
+from rotulus.engine.install import agent_settings, git_hooks, program
+from rotulus.engine.install.setup import title
+from rotulus.engine.projects import Project
+from rotulus.model.errors import ModelUnavailable, RotulusError
+from rotulus.model.jobs import FAILED, RUNNING
+from rotulus.model.records import BELIEVED, FACTS, TURNS, State
+from rotulus.model.time import DAY, SECOND, iso
+from rotulus.model.workspaces import Principal
+from rotulus.recall import embedders
+
+OK, NOTE, PROBLEM = "ok", "note", "problem"  # a note is something that is off or missing, and may be meant so
+
+# Each section's check, as `module:name`: a `Check`. One that raises is itself a problem, and the others still run.
+CHECKS = {
+    "Store": "rotulus.engine.doctor:_store",
+    "Project": "rotulus.engine.doctor:_project",
+    "Transcripts": "rotulus.engine.doctor:_transcripts",
+    "Hooks": "rotulus.engine.doctor:_hooks",
+    "Embeddings": "rotulus.engine.doctor:_embeddings",
+    "Model": "rotulus.engine.doctor:_model",
+    "Jobs": "rotulus.engine.doctor:_jobs",
+    "Log": "rotulus.engine.doctor:_log",
+}
+LOG_LINES_MAX = 3
+_OVERDUE = 60 * SECOND
+_PRIVACY_SETTINGS = ("exclude.paths", "exclude.transcripts", "exclude.projects", "turns.keep-days")
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: str
+    text: str
+    remedy: str = ""  # the command that mends it, or failing that, what to do
+
+
+Check = Callable[[Engine, Principal, Project], Iterable[Finding]]
+
+
+def examine(engine: Engine, principal: Principal, project: Project) -> dict[str, list[Finding]]:
+    report: dict[str, list[Finding]] = {}
+    for section, target in CHECKS.items():
+        module, _, name = target.partition(":")
+        findings = report[section] = []
+        try:
+            check: Check = getattr(import_module(module), name)
+            findings.extend(check(engine, principal, project))
+        except (RotulusError, OSError) as error:
+            findings.append(failure(error))
+    return report
+
+
+def failure(error: Exception) -> Finding:
+    if isinstance(error, RotulusError):
+        return Finding(PROBLEM, error.message, error.hint)
+    return Finding(PROBLEM, log.cause(error), "Check its permissions.")
+
+
+def retry(engine: Engine, principal: Principal) -> None:
+    """Give failed jobs their attempts again, and do what waits, here and now."""
+    jobs.retry_failed(engine, principal)
+    worker.drain(engine, principal._replace(person=False))
+    if jobs.seconds_to_next(engine, principal) is not None:
+        worker.start(engine)
+
+
+def _store(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
+    file = engine.home / STORE_FILE
+    if not engine.lasting:
+        yield Finding(NOTE, f"There is none yet in {engine.home}.", "rotulus init")
+    elif faults := engine.gate.faults(principal):
+        remedy = f"Restore a copy of {file}, or move it aside and run `rotulus crystallize` again."
+        yield Finding(PROBLEM, f"{file} is damaged: {faults[0]}", remedy)
+    else:
+        size = sum(part.stat().st_size for part in engine.home.glob(f"{STORE_FILE}*") if part.suffix != ".db-shm")
+        held = _count(len(engine.gate.workspaces(principal)), "workspace")
+        yield Finding(OK, f"{file} is sound: {held}, {size / 1e6:.1f} MB.")
+
+
+def _project(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
+    workspace = project.workspace
+    if project.root and projects.is_excluded(engine, project.root):
+        yield Finding(NOTE, f"{project.root} is excluded.", "rotulus config unset exclude.projects")
+    elif not workspace.number:
+        yield Finding(NOTE, f"Nothing is known of {project.root} yet.", "rotulus init")
+    else:
+        with engine.gate.read(principal, workspace) as reading:
+            facts, turns = reading.records.counts(FACTS), reading.records.counts(TURNS).total()
+        believed = _count(sum(facts[state] for state in BELIEVED), "fact")
+        yield Finding(OK, f"{workspace.name}: {believed} believed, {_count(turns, 'turn')} kept.")
+        if waiting := facts[State.DISPUTED] + facts[State.QUARANTINED]:
+            yield Finding(NOTE, f"{_count(waiting, 'fact')} disputed or quarantined.", "rotulus review")
+    for name in _PRIVACY_SETTINGS:
+        if (value := engine.settings.get(name, workspace.name)) != settings.SETTINGS[name].default:
+            yield Finding(OK, f"{name} = {value}")
+
+
+def _transcripts(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
+    tally = transcripts.Tally()
+    found = transcripts.find(engine, principal, project, (), tally)
+    unread = Counter(transcript.reader for transcript in transcripts.unread(engine, principal, project, found))
+    for reader, number in Counter(transcript.reader for transcript in found).items():
+        if unread[reader]:
+            text = f"{title(reader)}: {number:,} found, {unread[reader]:,} not read to the end."
+            yield Finding(NOTE, text, "rotulus crystallize")
+        else:
+            yield Finding(OK, f"{title(reader)}: {number:,} found, all read.")
+    for reason, number in tally.skipped.items():
+        yield Finding(NOTE, f"Skipped {number:,}: {reason}.")
+    if not found:
+        yield Finding(NOTE, "No agent has any for this folder.", "rotulus crystallize --transcripts PATH")
+
+
+def _hooks(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
+    if project.root is None:
+        return
+    if hooks.switch(engine, project) == "off":
+        yield Finding(NOTE, "They are off in this project.", "rotulus hook install")
+        return
+    for name in AGENTS:
+        try:
+            yield from _agent(engine, principal, project, name)
+        except RotulusError as error:
+            yield Finding(PROBLEM, error.message, "Correct the file, then run `rotulus hook install`.")
+    command = git_hooks.command(project.root)
+    if command == "":
+        yield Finding(NOTE, "git: not connected.", "rotulus hook install --agent git")
+    elif command and not program.can_start(command):
+        yield Finding(PROBLEM, "git: its hook runs a Rotulus that is gone.", "rotulus hook install --agent git")
+    elif command:
+        yield Finding(OK, "git: after a commit or a merge.")
+
+
+def _agent(engine: Engine, principal: Principal, project: Project, name: str) -> Iterator[Finding]:
+    agent, install = AGENTS[name], f"rotulus hook install --agent {name}"
+    own, shared = (agent_settings.present(name, agent_settings.files(name, root)) for root in (None, project.root))
+    commands = shared.commands | own.commands
+    lacking = [event for event in agent.events if event not in commands]
+    lacking += [] if own.server or shared.server else ["the MCP server"]
+    with engine.gate.read(principal, project.workspace) as reading:
+        seen = reading.bookmarks(hooks.SEEN).get(hooks.SEEN + name)
+    if not commands:
+        if agent_settings.is_in_use(name):
+            yield Finding(NOTE, f"{agent.title}: in use, and not connected.", install)
+    elif not all(map(program.can_start, commands.values())):
+        yield Finding(PROBLEM, f"{agent.title}: its hooks run a Rotulus that cannot be found.", install)
+    elif lacking:
+        yield Finding(PROBLEM, f"{agent.title}: lacks {', '.join(lacking)}.", install)
+    elif own.disabled or shared.disabled:
+        yield Finding(PROBLEM, f"{agent.title}: its settings turn all hooks off.", "Turn them on there.")
+    elif not project.workspace.number:
+        yield Finding(NOTE, f"{agent.title}: connected, but idle in this project.", "rotulus init")
+    elif name == "codex" and not seen:
+        yield Finding(NOTE, "Codex: connected, but its hooks have not run here.", "In Codex, trust them with /hooks.")
+    else:
+        last = f"; last started here on {iso(int(seen))[:10]}" if seen else ""
+        yield Finding(OK, f"{agent.title}: {'hooks and MCP server' if agent.mcp_file else 'hook'}{last}.")
+
+
+def _embeddings(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
+    if not embedding.is_on(engine):
+        by_variable = "ROTULUS_EMBEDDINGS" in os.environ
+        remedy = "Unset ROTULUS_EMBEDDINGS to turn them on." if by_variable else "rotulus config unset embeddings"
+        yield Finding(NOTE, "They are off, so search matches words, not meanings.", remedy)
+        return
+    setting, url, key = (engine.settings.get(name) for name in ("embeddings", "embeddings-url", "embeddings-key"))
+    try:
+        embedders.load(setting, download=False, url=url, key=key)
+    except ModelUnavailable as error:
+        yield Finding(NOTE, f"{error.message} Until then, search matches words, not meanings.", error.hint)
+    else:
+        yield Finding(OK, f"{setting}.")
+
+
+def _model(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
+    provider, model = (engine.settings.get(name, project.workspace.name) for name in ("provider", "model"))
+    if provider == "none":
+        yield Finding(OK, "None is set: facts are learned by rules alone, and nothing leaves this machine for it.")
+    else:
+        yield Finding(OK, f"{provider}, {model or 'with its default model'}. It was not called.")
+
+
+def _jobs(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
+    found, alive = jobs.listed(engine, principal), worker.running(engine.home)
+    for job in (job for job in found if job.state == FAILED):
+        text = f"{job.kind} for {job.workspace.name} failed {_count(job.attempts, 'time')}: {job.error}"
+        yield Finding(PROBLEM, text, "rotulus doctor --retry")
+    waiting, left = [job for job in found if job.state != FAILED], len(spool.files(engine.home))
+    running = sum(job.state == RUNNING for job in waiting)
+    if not alive and (left or any(job.due < engine.clock() - _OVERDUE for job in waiting)):
+        yield Finding(PROBLEM, f"{len(waiting) + left:,} queued, and no worker is running.", "rotulus doctor --retry")
+    elif waiting or alive:
+        queued = f"{len(waiting) - running + left:,} queued, {running:,} running."
+        yield Finding(OK, f"{queued} The worker is at it, and ends when they are done." if alive else queued)
+    else:
+        yield Finding(OK, "None is queued, and no worker is running.")
+    for job in (job for job in waiting if job.error):
+        yield Finding(NOTE, f"{job.kind} for {job.workspace.name} will be tried again: {job.error}")
+
+
+def _log(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
+    recent = [line for line in log.lines(engine.home) if line >= iso(engine.clock() - DAY)]
+    if not recent:
+        yield Finding(OK, "No hook or job has had trouble in the last day.")
+        return
+    yield Finding(NOTE, f"{_count(len(recent), 'line')} from the last day in {engine.home / log.LOG_FILE}. The latest:")
+    yield from (Finding(NOTE, line) for line in recent[-LOG_LINES_MAX:])
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

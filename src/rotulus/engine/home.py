@@ -1,0 +1,27 @@
+"""The home folder. A hook needs it before anything else, and when all else is broken, so this imports only `os`."""
+
+import os
+import sys
+
+STORE_FILE = "rotulus.db"
+
+
+def default() -> str:
+    if named := os.environ.get("ROTULUS_HOME"):
+        return os.path.expanduser(named)
+    if sys.platform == "win32":
+        data = os.environ.get("LOCALAPPDATA") or os.path.expanduser(r"~\AppData\Local")
+    else:
+        usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+        data = os.environ.get("XDG_DATA_HOME", "").strip() or os.path.expanduser(usual)
+    return os.path.join(data, "rotulus")
+
+
+def write_private(path: "str | os.PathLike[str]", text: str) -> None:
+    """Replace a file whole, readable by the user alone."""
+    folder, name = os.path.split(os.path.realpath(path))
+    scratch = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    with open(os.open(scratch, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600), "w", encoding="utf-8") as file:
+        file.write(text)
+    os.replace(scratch, os.path.join(folder, name))

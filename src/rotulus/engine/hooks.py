@@ -1,0 +1,140 @@
+"""What hooks do. They act only in a project that the store already knows, and never wait long for it."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from rotulus.access.workspace import Reading
+from rotulus.engine import log, projects
+from rotulus.engine.core import AGENT, Engine
+from rotulus.engine.projects import Project
+from rotulus.model.errors import StoreError
+from rotulus.model.records import BELIEVED, FACTS, Record
+from rotulus.model.time import DAY
+
+PROMPT_FACTS_MAX = 5
+PROMPT_BYTES_MAX = 3072
+PROMPT_CHARS_MAX = 4000
+GIVEN_DAYS_MAX = 30
+LOCK_WAIT_SECONDS = 0.3
+# Bookmarks: whether the user has turned hooks on or off for the project, and when each agent's last ran.
+SWITCH, SEEN = "hooks:switch", "hooks:seen:"
+_GIVEN = "hooks:given:"
+_CANDIDATES = 20
+_HEADING = "From this project's memory, in case it bears on the request:"
+
+
+def at_start(home: str, folder: str, agent: str, conversation: str, source: str) -> str:
+    """The digest. It and the context file are noted as given, so that no prompt is answered with them again."""
+    from rotulus.engine import digest
+
+    with _open(home) as engine:
+        project = active(engine, folder)
+        if project is None:
+            return ""
+        continues = source in ("resume", "compact", "fork")
+        made = digest.make(engine, AGENT, project, agent, conversation, continues=continues)
+        try:
+            with engine.gate.write(AGENT, project.workspace) as writing:
+                notes = writing.bookmarks(_GIVEN)
+                old = [
+                    name for name, note in notes.items() if int(note.split()[0]) < writing.now - GIVEN_DAYS_MAX * DAY
+                ]
+                kept = _given(writing, conversation) if source == "resume" else set()  # else the agent has lost them
+                marks = _note(conversation, writing.now, kept | made.given) | {SEEN + agent: str(writing.now)}
+                writing.put_bookmarks(dict.fromkeys(old) | marks)
+        except StoreError as error:
+            log.write(home, f"hook {agent}", f"The digest could not be noted as given. {error.message}")
+        return made.text
+
+
+def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
+    """The few facts that match the prompt strongly and are new to the conversation. Usually there are none."""
+    if len(prompt) > PROMPT_CHARS_MAX:  # what is typed stands at the ends of what is pasted
+        prompt = f"{prompt[: PROMPT_CHARS_MAX // 2]}\n{prompt[-PROMPT_CHARS_MAX // 2 :]}"
+    with _open(home) as engine:
+        project = projects.settled(engine, AGENT, Path(folder))
+        if project is None or not prompt.strip() or "<rotulus-" in prompt:
+            return ""
+        with engine.gate.read(AGENT, project.workspace) as reading:
+            given = _given(reading, conversation)
+            fresh = [record for record in _matches(reading, prompt) if record.id not in given][:PROMPT_FACTS_MAX]
+        if not fresh or not _is_on(engine, project):
+            return ""
+        from rotulus.engine import recalls
+        from rotulus.recall.delimiting import sections
+
+        with engine.gate.write(AGENT, project.workspace) as writing:
+            given = _given(writing, conversation)  # a second copy of this hook may have been quicker
+            fresh = [record for record in fresh if record.id not in given]
+            while len((text := sections([(_HEADING, (record.text for record in fresh))])).encode()) > PROMPT_BYTES_MAX:
+                fresh.pop()
+            writing.put_bookmarks(_note(conversation, writing.now, given | {record.id for record in fresh}))
+        recalls.note(engine, AGENT, project.workspace, (record.id for record in fresh))
+        return text
+
+
+def ask_for(home: str, kind: str, body: dict[str, str]) -> None:
+    """Queue work on the body's folder, and see that a worker runs. A store that cannot take it now loses nothing."""
+    from rotulus.engine import spool, worker
+
+    try:
+        with _open(home) as engine:
+            if not queue(engine, kind, body):
+                return
+    except StoreError as error:
+        spool.leave(home, kind, body)
+        log.write(home, "hook", f"Its work waits in a file. {error}")
+    with suppress(OSError):
+        worker.start_in(Path(home).absolute())
+
+
+def queue(engine: Engine, kind: str, body: dict[str, str]) -> bool:
+    """False if hooks have nothing to do in the body's folder."""
+    from rotulus.engine import jobs
+    from rotulus.sources import places
+
+    project = active(engine, body["folder"])
+    if project is None or project.root is None:
+        return False
+    if body.get("after") == "commit" and places.operation(project.root) == "rebase":
+        return False
+    # An agent's transcript can lag behind its hook, and git is not done with a merge when it calls its own.
+    key = body.get("transcript") or f"{project.root} {body.get('after', '')}".strip()
+    jobs.queue(engine, AGENT, project.workspace, kind, key, body | {"folder": str(project.root)}, delay=0.5)
+    return True
+
+
+def active(engine: Engine, folder: str) -> Project | None:
+    project = projects.settled(engine, AGENT, Path(folder))
+    return project if project and _is_on(engine, project) else None
+
+
+def switch(engine: Engine, project: Project) -> str:
+    """`on` after `init`, `off` after `hook uninstall`, and empty if the user has said neither."""
+    with engine.gate.read(AGENT, project.workspace) as reading:
+        return reading.bookmarks(SWITCH).get(SWITCH, "")
+
+
+def _open(home: str) -> Engine:
+    return Engine.open(Path(home), create=False, wait=LOCK_WAIT_SECONDS)
+
+
+def _is_on(engine: Engine, project: Project) -> bool:
+    return switch(engine, project) != "off" and not (project.root and projects.is_excluded(engine, project.root))
+
+
+def _matches(reading: Reading, prompt: str) -> list[Record]:
+    from rotulus.recall import search
+
+    found = search.search(reading, prompt, FACTS._replace(states=BELIEVED), _CANDIDATES, None)
+    return [hit.record for hit in found if hit.score >= search.STRONG]
+
+
+def _given(reading: Reading, conversation: str) -> set[str]:
+    name = _GIVEN + conversation[:200]
+    return set(reading.bookmarks(name).get(name, "").split()[1:])
+
+
+def _note(conversation: str, now: int, given: Iterable[str]) -> dict[str, str | None]:
+    return {_GIVEN + conversation[:200]: " ".join([str(now), *sorted(given)])} if conversation else {}

@@ -1,0 +1,50 @@
+"""How another program is to start this one."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+import sysconfig
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Program(NamedTuple):
+    words: tuple[str, ...]
+    home: str = ""  # if it is not the default: an agent started from the desktop has none of the shell's variables
+
+    def hook(self, agent: str) -> str:
+        """A command line that exits with 0 even once Rotulus has been removed."""
+        words = [*self.words, "hook", "run", "--agent", agent, *(("--home", self.home) if self.home else ())]
+        if sys.platform == "win32" and agent != "git":  # one spelling for Git Bash and cmd
+            return " ".join(f'"{word}"' if re.search(r"[^\w./:-]", word) else word for word in words)
+        return f"{shlex.join(words)} || true"
+
+
+# For a file that is committed, and read on other machines.
+PORTABLE = Program(("rotulus",))
+
+
+def installed(home: Path) -> Program:
+    """By its full path, as agents and git clients seldom have the shell's PATH."""
+    named = home.as_posix() if os.environ.get("ROTULUS_HOME") or os.environ.get("XDG_DATA_HOME") else ""
+    started = Path(sys.argv[0]).absolute()
+    script = shutil.which("rotulus", path=str(started.parent)) if started.stem == "rotulus" else None
+    script = script or shutil.which("rotulus", path=sysconfig.get_path("scripts"))
+    if script is None:
+        return Program((Path(sys.executable).as_posix(), "-P", "-m", "rotulus"), named)
+    link = shutil.which("rotulus")  # a package manager's link outlasts an upgrade, and what it points to may not
+    return Program((Path(link if link and os.path.samefile(link, script) else script).absolute().as_posix(),), named)
+
+
+def is_passing(program: Program) -> bool:
+    """Whether it lies in the cache of a runner such as uvx, which may be cleared."""
+    return bool(re.search(r"/uv/(?:cache/)?archive-v\d|/pipx/\.cache/|/(?:\.cache|Caches)/pipx/", program.words[0]))
+
+
+def can_start(command: str) -> bool:
+    try:
+        return shutil.which(shlex.split(command)[0]) is not None
+    except (ValueError, IndexError):
+        return False
