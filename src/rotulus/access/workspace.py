@@ -12,10 +12,13 @@ from rotulus.model.workspaces import Principal, Workspace
 from rotulus.store import codec, workspaces
 from rotulus.store.backend import Session
 from rotulus.store.changes import Changes
-from rotulus.store.index import Index
+from rotulus.store.entries import FIRST_PLACE, SEAT_BITS, SPEAKER
+from rotulus.store.index import Entry, Index
 from rotulus.store.ledger import Ledger
 from rotulus.store.records import Records
 from rotulus.store.scope import Scope
+
+__all__ = ["FIRST_PLACE", "SEAT_BITS", "SPEAKER", "Entry", "Reading", "Writing"]
 
 
 class Reading:
@@ -49,6 +52,7 @@ class Writing(Reading):
         rules.check_label(self.principal, record.label)
         record = record._replace(author=self.principal.actor, recorded_at=self.now)
         self._changes.add(record, reason)
+        self.index.changed()
         for item in evidence:
             self._changes.add_evidence(record.id, item)
         return record
@@ -59,6 +63,7 @@ class Writing(Reading):
         record = record._replace(kind=held.kind, author=held.author, recorded_at=held.recorded_at)
         if record != held:
             self._changes.revise(record, reason, reworded=record.text != held.text)
+            self.index.changed()
         return record
 
     def change_evidence(self, record_id: str, add: Sequence[Evidence], withdraw: Sequence[str] = ()) -> None:

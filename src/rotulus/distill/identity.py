@@ -37,6 +37,16 @@ def entities(claim: Claim) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(names.entity_key, named)))
 
 
+def keywords(claim: Claim) -> tuple[str, ...]:
+    """Words that a question about this fact may use, though the fact does not."""
+    own = names.lookup(claim.object) if claim.kind is FactKind.STACK else None
+    named = [*filter(None, [own]), *(mention.entity for mention in names.mentions(claim.text))]
+    found = [spelling for entity in named for spelling in names.spellings(entity)]
+    found += own.roles if own else ()
+    found += [claim.predicate] if claim.kind is FactKind.COMMAND else []
+    return tuple(dict.fromkeys([*found, *([claim.kind.value] if claim.kind is not FactKind.NOTE else [])]))
+
+
 def existing(reading: Reading, claim: Claim, visibility: str) -> Record | None:
     """The fact that this claim states again, in these words or others."""
     found = reading.records.with_key(RecordKind.FACT, key(claim), visibility)

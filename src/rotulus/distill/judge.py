@@ -67,6 +67,10 @@ def judge(case: Case, rivals: Sequence[Case], successors: Successors, now: Insta
     successor = next(
         (found for found in named.values() if found and ending and found.record.id == ending.successor), None
     )
+    if (verdict := record.fact.verdict) and verdict.ruling is Ruling.MERGED:
+        periods[-1] = Period(periods[-1].start, max(verdict.at, periods[-1].start + 1))
+        merged = record._replace(state=State.SUPERSEDED, periods=tuple(periods), successor=verdict.note)
+        return Judgement(merged, "a person merged it into another fact")
     state, reason = _held_back(record) or _state(case._replace(record=record), course, rivals, successor, lapse)
     if state is State.DISPUTED:
         periods[-1] = Period(periods[-1].start)
@@ -206,7 +210,8 @@ def _credible(case: Case) -> bool:
     record = case.record
     if _ruled(record, Ruling.APPROVED):
         return True
-    held_back = _ruled(record, Ruling.REJECTED) or record.fact.suspect or record.fact.unmerged
+    turned_away = _ruled(record, Ruling.REJECTED) or _ruled(record, Ruling.MERGED)
+    held_back = turned_away or record.fact.suspect or record.fact.unmerged
     return not held_back and weight(_support(case)) >= BELIEF
 
 

@@ -15,6 +15,7 @@ from rotulus.model.records import (
     Period,
     Record,
     RecordKind,
+    Ruling,
     State,
     new_id,
     personal,
@@ -82,6 +83,10 @@ class Reconciler:
     def _absorb(self, claim: Claim) -> str:
         label = personal(self._writing.principal.actor) if claim.personal else PROJECT
         found = identity.existing(self._writing, claim, label.visibility)
+        while found and (verdict := found.fact.verdict) and verdict.ruling is Ruling.MERGED:
+            if (kept := self._records.get(verdict.note)) is None:
+                break
+            found = kept
         if found is None:
             periods = (Period(min(item.at for item in claim.evidence)),)
             fields = (RecordKind.FACT, identity.key(claim), claim.text, label, State.CANDIDATE, "", periods, 0)
@@ -114,6 +119,7 @@ class Reconciler:
             suspect=claim.suspect,
             expires=claim.expires,
             entities=identity.entities(claim),
+            keywords=identity.keywords(claim),
             checks=tuple(Check(anchor) for anchor in dict.fromkeys(claim.anchors)),
         )
 
@@ -126,6 +132,7 @@ class Reconciler:
             known = {check.anchor: check for check in old.checks}
             record = record._replace(text=claim.text).with_fact(
                 **{name: getattr(new, name) for name in ("kind", "subject", "predicate", "object", "entities")},
+                keywords=new.keywords,
                 suspect=new.suspect,
                 checks=tuple(known.get(check.anchor, check) for check in new.checks),
             )

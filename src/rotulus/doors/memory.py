@@ -12,7 +12,6 @@ from rotulus.engine.facts import Explanation
 from rotulus.engine.projects import Project
 from rotulus.engine.views import Fact, Hit, Turn
 from rotulus.model.errors import InvalidInput
-from rotulus.model.records import Filter
 from rotulus.model.time import Instant, to_instant
 
 if TYPE_CHECKING:
@@ -27,6 +26,7 @@ class Memory:
     def __init__(self, engine: Engine, project: Project) -> None:
         """Use `Memory.open`."""
         self._engine, self._principal, self._project = engine, OWNER, project
+        self._background = embedding.Background(engine)
 
     @classmethod
     def open(cls, home: StrPath | None = None, *, workspace: str | None = None, project: StrPath | None = None) -> Self:
@@ -49,42 +49,49 @@ class Memory:
         self, text: str, *, personal: bool = False, metadata: Mapping[str, Any] | None = None, override: bool = False
     ) -> Fact:
         """Store one sentence, believed at once. `override` brings back what was rejected or forgotten."""
-        return facts.remember(
+        fact = facts.remember(
             self._engine, self._principal, self._project, text, personal=personal, metadata=metadata, override=override
         )
+        self._background.soon(self._principal, self._project.workspace)
+        return fact
 
     def add_conversation(self, conversation: str, turns: Iterable[Turn]) -> int:
         """Append turns to a conversation, and count the new ones. An id that it already has corrects that turn."""
         from rotulus.engine import conversations
 
-        return conversations.add(self._engine, self._principal, self._project.workspace, conversation, turns)
+        added = conversations.add(self._engine, self._principal, self._project.workspace, conversation, turns)
+        self._background.soon(self._principal, self._project.workspace)
+        return added
 
     def settle(self) -> None:
-        """Return when all queued indexing and extraction is done."""
-        embedding.catch_up(self._engine, self._principal, self._project.workspace, Filter())
+        """Return when all queued indexing and extraction is done. What was added is found by its words even before."""
+        self._background.settle(self._principal, self._project.workspace)
 
     def search(
         self,
-        query: str,
+        query: str | Sequence[str],
         *,
         limit: int = 10,
         kinds: Sequence[str] | None = None,
         all: bool = False,
         as_of: datetime | None = None,
         known_at: datetime | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        min_score: float = 0.0,
+        max_bytes: int | None = None,
+        max_tokens: int | None = None,
+        explain: bool = False,
     ) -> list[Hit]:
-        """The best records first. `all` adds retired facts; `as_of` asks what held then, `known_at` what was known."""
-        return recall.search(
-            self._engine,
-            self._principal,
-            self._project.workspace,
-            query,
-            limit=limit,
-            kinds=kinds or (),
-            retired_too=all,
-            as_of=_instant(as_of),
-            known_at=_instant(known_at),
+        """The best records first, up to `limit` for each query. docs/search.md explains the options."""
+        times = map(_instant, (as_of, known_at, since, until))
+        options = recall.Options(limit, kinds or (), all, *times)  # type: ignore[arg-type]
+        options = options._replace(
+            metadata=metadata, min_score=min_score, max_bytes=max_bytes, max_tokens=max_tokens, explain=explain
         )
+        workspaces = [self._project.workspace]
+        return recall.search_in(self._engine, self._principal, workspaces, query, options, self._background.soon)
 
     def facts(
         self, *, all: bool = False, as_of: datetime | None = None, known_at: datetime | None = None
@@ -128,6 +135,7 @@ class Memory:
         return crystallize.run(self._engine, self._principal, self._project, paths, dry_run=dry_run)
 
     def close(self) -> None:
+        self._background.close()
         self._engine.close()
 
     def __enter__(self) -> Self:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from rotulus.distill import screen
-from rotulus.engine import turns, views
+from rotulus.engine import facts, turns, views
 from rotulus.engine.core import Engine
 from rotulus.model.errors import InvalidInput
 from rotulus.model.limits import TURN_CHARS_MAX
@@ -33,7 +33,8 @@ def add(
             raise InvalidInput(f"The turn {turn.id} has more than {TURN_CHARS_MAX} characters.", hint=hint)
         voice = Voice.AGENT if turn.speaker.strip().lower() in _MACHINES else Voice.HUMAN
         step = Step(turn.id, conversation, voice, screen.text(turn.text), to_instant(turn.at) if turn.at else now)
-        said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker)))
+        metadata = facts.checked_metadata(turn.metadata)
+        said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
     return turns.take_in(engine, principal, workspace, turns.Intake(said, _LABEL), Checkout(None))
 
 

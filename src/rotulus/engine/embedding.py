@@ -1,69 +1,189 @@
-"""Giving records their vectors, and linking facts that are alike."""
+"""Giving records their vectors: at once, or in the background. Either can stop anywhere and go on later."""
 
+import threading
 import time
 from collections.abc import Sequence
 
+from rotulus.access.workspace import Reading
 from rotulus.engine.core import Engine
-from rotulus.model.errors import ModelUnavailable
-from rotulus.model.records import FACTS, Filter, Record, RecordKind
+from rotulus.model.errors import ModelUnavailable, RotulusError
+from rotulus.model.records import Filter
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.recall import embedders
 from rotulus.recall.embedders import Embedder
 
-LINKS_PER_FACT_MAX = 5
-_LINK_COSINE_MIN = 0.6
-_BATCH_RECORDS = 128
+RETRY_SECONDS = 300  # how long a process leaves a model alone that it could not download
+_BATCH_RECORDS = 256
+_QUIET_SECONDS = 0.2
+_BOOKMARK = "embedded"
+
+_loading = threading.Lock()
+_failed_at: dict[tuple[str, str], float] = {}
+
+
+def is_on(engine: Engine) -> bool:
+    return engine.settings.get("embeddings").lower() not in ("off", "0", "false", "none")
 
 
 def embedder(engine: Engine, *, download: bool = False) -> Embedder | None:
     """The configured embedder. Without one, search is lexical, which is said once."""
-    setting = engine.settings.get("embeddings")
-    if setting.lower() in ("off", "0", "false", "none"):
+    if not is_on(engine):
         engine.notice_once("embeddings", "Embeddings are off, so search matches words, not meanings.")
         return None
-    if setting not in engine.embedders:
+    setting, url, key = (engine.settings.get(name) for name in ("embeddings", "embeddings-url", "embeddings-key"))
+    name = f"{setting}\n{url}\n{key}"
+    if name not in engine.embedders:
+        attempt = (str(engine.home), name)
+        lately_failed = time.monotonic() - _failed_at.get(attempt, -RETRY_SECONDS) < RETRY_SECONDS
+        if not _loading.acquire(blocking=download, timeout=-1) and not _loading.acquire(timeout=2):
+            return None  # a download is under way
         try:
-            engine.embedders[setting] = embedders.load(setting, download=download and engine.lasting)
+            if name not in engine.embedders:
+                fetch = download and engine.lasting and not lately_failed
+                engine.embedders[name] = embedders.load(setting, download=fetch, url=url, key=key)
         except ModelUnavailable as error:
-            engine.notice_once("embeddings", f"{error} Until then, search matches words, not meanings.")
+            if download and not lately_failed:
+                _failed_at[attempt] = time.monotonic()
+            unavailable(engine, error, again=download and not lately_failed)
             return None
-    engine.notice_once("embeddings", "")
-    return engine.embedders[setting]
+        finally:
+            _loading.release()
+    if engine.embedders[name].local:
+        engine.notice_once("embeddings", "")
+    return engine.embedders[name]
+
+
+def unavailable(engine: Engine, error: ModelUnavailable, *, again: bool = True) -> None:
+    """Without `again`, it says nothing if some reason has been given already."""
+    if again or not (engine.home / "notices" / "embeddings").exists():
+        engine.notice_once("embeddings", f"{error} Until then, search matches words, not meanings.")
+
+
+def is_behind(reading: Reading, model: Embedder) -> bool:
+    return bool(reading.index.unembedded(model.name, Filter(), _embedded_up_to(reading, model), limit=1))
 
 
 def catch_up(
-    engine: Engine, principal: Principal, workspace: Workspace, only: Filter, seconds: float = float("inf")
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    only: Filter,
+    seconds: float = float("inf"),
+    *,
+    download: bool = True,
+    stop: threading.Event | None = None,
 ) -> int:
     """Embed what has no vector of the configured model, newest first, and count what is left when time is up."""
-    model = embedder(engine, download=True) if engine.lasting else None
+    model = embedder(engine, download=download) if engine.lasting and workspace.number else None
     if model is None:
         return 0
     deadline = time.monotonic() + seconds
     with engine.gate.read(principal, workspace) as reading:
-        waiting = reading.index.unembedded(model.name, only)
+        after, last = _embedded_up_to(reading, model), reading.index.last_change()
+        waiting = reading.index.unembedded(model.name, only, after)
+        is_all = only == Filter() or len(
+            reading.index.unembedded(model.name, Filter(), after, len(waiting) + 1)
+        ) == len(waiting)
+    # A vector of another model may take any record's place, so the bookmark of this one goes with the first of them.
+    mark = f"{model.name}\n{after}"
     for done in range(0, len(waiting), _BATCH_RECORDS):
-        if time.monotonic() > deadline:
+        if time.monotonic() > deadline or (stop and stop.is_set()):
             return len(waiting) - done
         engine.progress("Embedding", done, len(waiting))
-        _embed(engine, principal, workspace, model, waiting[done : done + _BATCH_RECORDS])
+        if is_all and done + _BATCH_RECORDS >= len(waiting):
+            mark = f"{model.name}\n{last}"
+        try:
+            _embed(engine, principal, workspace, model, waiting[done : done + _BATCH_RECORDS], mark)
+        except ModelUnavailable as error:
+            unavailable(engine, error)
+            return len(waiting) - done
+    if is_all and not waiting and after != last:
+        with engine.gate.write(principal, workspace) as writing:
+            writing.put_bookmarks({_BOOKMARK: f"{model.name}\n{last}"})
     return 0
 
 
-def _embed(engine: Engine, principal: Principal, workspace: Workspace, model: Embedder, numbers: Sequence[int]) -> None:
-    from rotulus.recall import dense
+def _embedded_up_to(reading: Reading, model: Embedder) -> int:
+    name, _, change = reading.bookmarks(_BOOKMARK).get(_BOOKMARK, "").rpartition("\n")
+    return int(change) if name == model.name else 0
+
+
+def _embed(
+    engine: Engine, principal: Principal, workspace: Workspace, model: Embedder, numbers: Sequence[int], mark: str
+) -> None:
+    from rotulus.recall import dense, linking
 
     with engine.gate.read(principal, workspace) as reading:
         records = reading.records.numbered(numbers)
-    if not records:
-        return
-    vectors = model.embed([record.text for record in records.values()])
-    facts = {row: number for row, number in enumerate(records) if records[number].kind is RecordKind.FACT}
+    texts = list(dict.fromkeys(record.text for record in records.values()))
+    packed = dict(zip(texts, map(dense.pack, model.embed(texts)), strict=True)) if texts else {}
+    vectors = {number: packed[record.text] for number, record in records.items()}
+    with engine.gate.read(principal, workspace) as reading:
+        links = linking.similar(reading, model, records, vectors)
     with engine.gate.write(principal, workspace) as writing:
-        writing.put_vectors(
-            model.name, {n: (records[n].text, dense.pack(v)) for n, v in zip(records, vectors, strict=True)}
-        )
-        near = dense.nearest(writing, model.name, vectors[list(facts)], FACTS, LINKS_PER_FACT_MAX + 1) if facts else []
-        for number, cosines in zip(facts.values(), near, strict=True):
-            alike: dict[int, Record] = writing.records.numbered([n for n in cosines if cosines[n] >= _LINK_COSINE_MIN])
-            if (itself := alike.pop(number, None)) and alike:
-                writing.link(itself.id, {other.id: round(cosines[n], 3) for n, other in alike.items()})
+        writing.put_vectors(model.name, {number: (records[number].text, vectors[number]) for number in records})
+        held = writing.records.numbered(list({*links, *(other for alike in links.values() for other in alike)}))
+        for number, alike in links.items():
+            if number in held and (there := {held[n].id: weight for n, weight in alike.items() if n in held}):
+                writing.link(held[number].id, there)
+        writing.put_bookmarks({_BOOKMARK: mark})
+
+
+class Background:
+    """A long-lived process's thread for embedding. It starts when there is work, and ends when there is none."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._waiting: dict[tuple[Principal, Workspace], None] = {}
+        self._asked_at = 0.0
+        self._lock, self._working, self._stop = threading.Lock(), threading.Lock(), threading.Event()
+        self._running = False
+
+    def soon(self, principal: Principal, workspace: Workspace) -> None:
+        if principal.read_only or not is_on(self._engine):
+            return
+        with self._lock:
+            self._waiting[principal, workspace], self._asked_at = None, time.monotonic()
+            if not self._running and not self._stop.is_set():
+                import atexit
+
+                atexit.register(self.close)
+                self._running = True
+                threading.Thread(target=self._run, name="rotulus-embedding", daemon=True).start()
+
+    def settle(self, principal: Principal, workspace: Workspace) -> None:
+        with self._working:
+            catch_up(self._engine, principal, workspace, Filter())
+
+    def close(self) -> None:
+        """Returns once the batch in hand is stored. What is left is found again by the next process."""
+        self._stop.set()
+        with self._working:
+            pass
+
+    def _run(self) -> None:
+        import atexit
+
+        while work := self._next():
+            try:
+                if embedder(self._engine, download=True):  # not under the lock: closing does not wait for a download
+                    with self._working:
+                        if not self._stop.is_set():
+                            catch_up(self._engine, *work, Filter(), stop=self._stop)
+            except RotulusError as error:
+                self._engine.notice(f"Embedding stopped: {error}")
+        with self._lock:
+            if not self._running:
+                atexit.unregister(self.close)
+
+    def _next(self) -> tuple[Principal, Workspace] | None:
+        """A burst of writes is given a few seconds to finish first."""
+        for _ in range(25):
+            if self._stop.wait(_QUIET_SECONDS) or time.monotonic() - self._asked_at >= _QUIET_SECONDS:
+                break
+        with self._lock:
+            work = None if self._stop.is_set() else next(iter(self._waiting), None)
+            if work:
+                del self._waiting[work]
+            self._running = work is not None
+            return work

@@ -1,5 +1,6 @@
 """Listing facts, explaining one, and stating one."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,7 +13,7 @@ from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.model.claims import Claim, Evidence, FactKind, Source
 from rotulus.model.errors import InvalidInput, NotFound, Refused
-from rotulus.model.limits import FACT_CHARS_MAX
+from rotulus.model.limits import FACT_CHARS_MAX, METADATA_BYTES_MAX
 from rotulus.model.records import BELIEVED, FACTS, RETIRED, Record, RecordKind, Ruling, new_id
 from rotulus.model.steps import Voice
 from rotulus.model.time import Instant, to_datetime
@@ -97,12 +98,12 @@ def remember(
     override: bool = False,
 ) -> views.Fact:
     """Believe this at once. What was rejected or forgotten is refused, unless a person overrides that."""
-    from rotulus.distill import anchors, extract, screen
+    from rotulus.distill import anchors, extract
     from rotulus.distill.reconcile import Reconciler
     from rotulus.sources.checkout import Checkout
 
     sentence = checked_sentence(text)
-    labels = screen.metadata(metadata or {})
+    labels = checked_metadata(metadata)
     with engine.gate.write(principal, project.workspace) as writing:
         voice = Voice.HUMAN if principal.person else Voice.AGENT
         said = Evidence(Source.DIRECT, new_id(), sentence, writing.now, voice, origin=principal.actor)
@@ -139,6 +140,21 @@ def checked_sentence(text: str) -> str:
             hint="Split it into sentences that each stand alone, and remember each.",
         )
     return sentence
+
+
+def checked_metadata(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not metadata:
+        return {}
+    from rotulus.distill import screen
+
+    try:
+        stored = json.dumps(screen.metadata(dict(metadata)), ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        hint = "Use strings, numbers, booleans, lists and mappings."
+        raise InvalidInput(f"The metadata is not JSON: {error}.", hint=hint) from error
+    if len(stored.encode()) > METADATA_BYTES_MAX:
+        raise InvalidInput("The metadata is too large.", hint=f"Keep it to {METADATA_BYTES_MAX} bytes of JSON.")
+    return dict(json.loads(stored))
 
 
 def find(reading: Reading, fact_id: str) -> Record:

@@ -1,45 +1,169 @@
 """Searching."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rotulus.engine import embedding, views
+from rotulus.engine import embedding, recalls, views
 from rotulus.engine.core import Engine
-from rotulus.model.errors import InvalidInput
-from rotulus.model.limits import QUERY_CHARS_MAX, SEARCH_HITS_MAX
+from rotulus.model.errors import InvalidInput, ModelUnavailable, StoreError
+from rotulus.model.limits import QUERIES_MAX, QUERY_CHARS_MAX, SEARCH_HITS_MAX
 from rotulus.model.records import BELIEVED, RETIRED, Filter, RecordKind, State
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal, Workspace
+from rotulus.recall import budget
 from rotulus.recall import search as lanes
+from rotulus.recall.budget import excerpt
+from rotulus.recall.embedders import Embedder
+
+if TYPE_CHECKING:
+    from rotulus.recall.dense import Probe
+
+__all__ = ["Options", "by_the_worker", "excerpt", "search", "search_in"]
+
+FILTER_VALUES_MAX = 100
+_COUNTED_AS_RECALLED = 3
+
+
+class Options(NamedTuple):
+    limit: int = 10  # for each query
+    kinds: Sequence[str] = ()
+    retired_too: bool = False
+    as_of: Instant | None = None
+    known_at: Instant | None = None
+    since: Instant | None = None
+    until: Instant | None = None
+    metadata: Mapping[str, Any] | None = None  # a list allows any of its values
+    min_score: float = 0.0
+    max_bytes: int | None = None  # of all the hits' texts together
+    max_tokens: int | None = None
+    explain: bool = False
 
 
 def search(
+    engine: Engine, principal: Principal, workspace: Workspace, query: str | Sequence[str], **options: Any
+) -> list[views.Hit]:
+    """`options` are the fields of `Options`."""
+    return search_in(engine, principal, [workspace], query, Options(**options))
+
+
+def search_in(
     engine: Engine,
     principal: Principal,
-    workspace: Workspace,
-    query: str,
-    *,
-    limit: int = 10,
-    kinds: Sequence[str] = (),
-    retired_too: bool = False,
-    as_of: Instant | None = None,
-    known_at: Instant | None = None,
+    workspaces: Sequence[Workspace],
+    query: str | Sequence[str],
+    options: Options,
+    on_backlog: Callable[[Principal, Workspace], None] | None = None,
 ) -> list[views.Hit]:
-    """Best first. Disputed facts are among them, and retired ones on request or for a date."""
-    if not 1 <= limit <= SEARCH_HITS_MAX:
-        raise InvalidInput(f"The limit {limit} is out of range.", hint=f"Ask for 1 to {SEARCH_HITS_MAX} results.")
-    if len(query) > QUERY_CHARS_MAX:
+    """Best first; of several queries, the best of each, then the second best. Disputed facts are among the hits.
+
+    `on_backlog` is told of each workspace that has records still to embed.
+    """
+    queries, only = _queries(query), _filter(options)
+    model = embedding.embedder(engine) if queries else None
+    probes = _probes(engine, model, queries)
+    now = next((at for at in (options.as_of, options.known_at) if at is not None), engine.clock())
+    found: dict[str, list[tuple[lanes.Found, Workspace]]] = {text: [] for text in queries}
+    for workspace in workspaces:
+        with engine.gate.read(principal, workspace) as reading:
+            for text, probe in zip(queries, probes, strict=True):
+                hits = lanes.search(reading, text, only, options.limit, probe, now=now, explain=options.explain)
+                found[text] += [(hit, workspace) for hit in hits if hit.score >= options.min_score]
+            behind = bool(on_backlog and model and embedding.is_behind(reading, model))
+        if behind and on_backlog:
+            on_backlog(principal, workspace)
+    ranked = [
+        [(hit, workspace, text) for hit, workspace in sorted(hits, key=lambda pair: -pair[0].score)[: options.limit]]
+        for text, hits in found.items()
+    ]
+    merged: dict[str, tuple[lanes.Found, Workspace, str]] = {}
+    for item in (item for row in zip_longest(*ranked) for item in row if item):
+        merged.setdefault(item[0].record.id, item)
+    kept = _within_budget([hit for hit, _, _ in merged.values()], " ".join(queries), options)
+    shown = [(hit, *merged[hit.record.id]) for hit in kept]
+    for workspace in workspaces:
+        recalled = [hit for hit, _, place, _ in shown[:_COUNTED_AS_RECALLED] if place == workspace]
+        if ids := [h.record.id for h in recalled if h.record.kind is RecordKind.FACT and h.score >= lanes.STRONG]:
+            recalls.note(engine, principal, workspace, ids)
+    return [
+        views.hit(
+            hit.record, hit.score, workspace.name, text, hit.reasons * options.explain, cut=hit.record != whole.record
+        )
+        for hit, whole, workspace, text in shown
+    ]
+
+
+def by_the_worker(engine: Engine) -> Callable[[Principal, Workspace], None]:
+    """How a short-lived process has a backlog embedded."""
+
+    def ask(principal: Principal, workspace: Workspace) -> None:
+        from rotulus.engine import jobs, worker
+
+        if not worker.running(engine.home):
+            with suppress(StoreError):  # a store that cannot be written is still searched
+                jobs.queue(engine, principal, workspace, "embed")
+                worker.start(engine)
+
+    return ask
+
+
+def _queries(query: str | Sequence[str]) -> list[str]:
+    queries = [query] if isinstance(query, str) else list(query)
+    if len(queries) > QUERIES_MAX:
+        raise InvalidInput(f"There are {len(queries)} queries.", hint=f"Send {QUERIES_MAX} at most in one call.")
+    if any(len(text) > QUERY_CHARS_MAX for text in queries):
         raise InvalidInput("The query is too long.", hint=f"Keep it to {QUERY_CHARS_MAX} characters.")
-    if not query.strip():
-        return []
-    states = (*BELIEVED, State.DISPUTED, *(RETIRED if retired_too or as_of is not None else ()))
-    only = Filter(kinds=_kinds(kinds), states=states, as_of=as_of, known_at=known_at)
-    query, model = query.encode(errors="replace").decode(), embedding.embedder(engine)
-    with engine.gate.read(principal, workspace) as reading:
-        return [views.hit(*found) for found in lanes.search(reading, query, only, limit, model)]
+    return list(dict.fromkeys(text.encode(errors="replace").decode() for text in queries if text.strip()))
 
 
-def _kinds(kinds: Sequence[str]) -> tuple[RecordKind, ...]:
+def _filter(options: Options) -> Filter:
+    if not 1 <= options.limit <= SEARCH_HITS_MAX:
+        raise InvalidInput(
+            f"The limit {options.limit} is out of range.", hint=f"Ask for 1 to {SEARCH_HITS_MAX} results."
+        )
+    if not 0 <= options.min_score <= 1:
+        raise InvalidInput(f"The score {options.min_score} is out of range.", hint="Scores run from 0 to 1.")
+    if any(most is not None and most < 1 for most in (options.max_bytes, options.max_tokens)):
+        raise InvalidInput("A budget must be 1 or more.", hint="Leave it out to have none.")
     try:
-        return tuple(map(RecordKind, [kinds] if isinstance(kinds, str) else kinds))
+        kinds = tuple(map(RecordKind, [options.kinds] if isinstance(options.kinds, str) else options.kinds))
     except ValueError as error:
         raise InvalidInput(f"{error}.", hint=f"Choose from {', '.join(RecordKind)}.") from None
+    wanted = tuple(
+        (str(name), tuple(value) if isinstance(value, list | tuple | set) else (value,))
+        for name, value in (options.metadata or {}).items()
+    )
+    values = [value for _, values in wanted for value in values]
+    if len(values) > FILTER_VALUES_MAX or not all(isinstance(value, str | int | float | None) for value in values):
+        hint = f"Give up to {FILTER_VALUES_MAX} strings, numbers and booleans, and write a nested name with dots."
+        raise InvalidInput("The metadata filter cannot be used.", hint=hint)
+    states = (*BELIEVED, State.DISPUTED, *(RETIRED if options.retired_too or options.as_of is not None else ()))
+    return Filter(
+        kinds, states, options.as_of, options.known_at, since=options.since, until=options.until, metadata=wanted
+    )
+
+
+def _probes(engine: Engine, model: Embedder | None, queries: Sequence[str]) -> "Sequence[Probe | None]":
+    if model:
+        from rotulus.recall import dense
+
+        if not model.local:
+            from rotulus.text.secrets import redact
+
+            queries = [redact(text) for text in queries]
+        try:
+            found = dense.probes(model, queries)
+        except ModelUnavailable as error:
+            embedding.unavailable(engine, error)
+        else:
+            engine.notice_once("embeddings", "")
+            return found
+    return [None] * len(queries)
+
+
+def _within_budget(found: list[lanes.Found], query: str, options: Options) -> list[lanes.Found]:
+    for size, most in ((budget.size_in_bytes, options.max_bytes), (budget.size_in_tokens, options.max_tokens)):
+        if most is not None:
+            found = budget.fitted(found, query, size, most)
+    return found

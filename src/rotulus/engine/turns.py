@@ -1,7 +1,8 @@
 """Taking in what was said: the turns are kept, and the claims in them reconciled. Every source of turns ends here."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import erasure, extract
@@ -18,6 +19,7 @@ class Said(NamedTuple):
     step: Step  # screened
     key: str
     speaker: str
+    metadata: Mapping[str, Any] = MappingProxyType({})
 
 
 class Intake(NamedTuple):
@@ -71,7 +73,8 @@ def _keep(writing: Writing, intake: Intake) -> int:
         for key in held:
             record = writing.records.with_key(RecordKind.TURN, key, intake.label.visibility)
             if record:
-                writing.revise(record._replace(text=spoken[key].step.text), "its caller sent it again")
+                again = record._replace(text=spoken[key].step.text, metadata=spoken[key].metadata)
+                writing.revise(again, "its caller sent it again")
     new = [said for key, said in spoken.items() if key not in held]
     if not new:
         return 0
@@ -81,8 +84,8 @@ def _keep(writing: Writing, intake: Intake) -> int:
         earlier = writing.records.all(mine._replace(parent=conversation))
         copies = {" ".join(turn.text.split()) for turn in earlier if turn.turn.reader != intake.reader}
         new = [said for said in new if not copies or " ".join(said.step.text.split()) not in copies]
-    for offset, (step, key, speaker) in enumerate(new):
+    for offset, (step, key, speaker, metadata) in enumerate(new):
         detail = TurnDetail(step.id, speaker, step.voice, intake.reader)
         fields = (RecordKind.TURN, key, step.text, intake.label, State.ACTIVE, "", (Period(step.at),), 0, detail)
-        writing.add(Record(new_id(), *fields, parent=conversation, position=position + offset))
+        writing.add(Record(new_id(), *fields, parent=conversation, position=position + offset, metadata=metadata))
     return len(new)

@@ -18,6 +18,7 @@ class Turn:
     speaker: str
     text: str
     at: datetime | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +50,15 @@ class Fact:
     space: str
     visibility: str
     classification: str
+    metadata: Mapping[str, Any]
     evidence: tuple[Evidence, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason:
+    signal: str
+    value: float
+    points: float  # what it added to the sum by which hits are ranked; if 0, the score was multiplied by `value`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,6 +73,10 @@ class Hit:
     speaker: str | None = None
     conversation: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    workspace: str
+    query: str  # the one that found it
+    excerpt: bool  # the text is a passage of the record, cut to fit a budget
+    reasons: tuple[Reason, ...]  # on request
 
 
 def fact(record: Record, evidence: Iterable[claims.Evidence]) -> Fact:
@@ -86,11 +99,14 @@ def fact(record: Record, evidence: Iterable[claims.Evidence]) -> Fact:
         space=record.label.space.value,
         visibility=record.label.visibility,
         classification=record.label.classification.value,
+        metadata=dict(record.metadata),
         evidence=tuple(map(_evidence, evidence)),
     )
 
 
-def hit(record: Record, score: float) -> Hit:
+def hit(
+    record: Record, score: float, workspace: str, query: str, reasons: Iterable[tuple[str, float, float]], *, cut: bool
+) -> Hit:
     turn = record.detail if isinstance(record.detail, TurnDetail) else None
     return Hit(
         id=record.id,
@@ -103,6 +119,12 @@ def hit(record: Record, score: float) -> Hit:
         speaker=turn.speaker if turn else None,
         conversation=record.parent if turn else None,
         metadata=dict(record.metadata),
+        workspace=workspace,
+        query=query,
+        excerpt=cut,
+        reasons=tuple(
+            Reason(signal=name, value=round(value, 3), points=round(points, 3)) for name, value, points in reasons
+        ),
     )
 
 

@@ -82,6 +82,7 @@ class Ruling(StrEnum):
     APPROVED = "approved"
     REJECTED = "rejected"
     FLAGGED = "flagged"  # called wrong by an agent, which leaves the decision to a person
+    MERGED = "merged"  # a person found it to be another fact, whose id is the note
 
 
 class Verdict(NamedTuple):
@@ -112,6 +113,7 @@ class FactDetail(NamedTuple):
     unmerged: bool = False  # said only on branches that are not merged yet
     verdict: Verdict | None = None
     pinned: bool = False
+    keywords: tuple[str, ...] = ()  # other words that it is found by: its entities' spellings and roles
 
 
 class TurnDetail(NamedTuple):
@@ -170,6 +172,9 @@ class Filter(NamedTuple):
     known_at: Instant | None = None  # recorded time: what the store said then
     visibility: str = ""
     parent: str = ""
+    since: Instant | None = None  # what happened, or came to hold, at this time or later
+    until: Instant | None = None
+    metadata: tuple[tuple[str, tuple[object, ...]], ...] = ()  # each of these names has one of its values
 
 
 FACTS = Filter(kinds=(RecordKind.FACT,))

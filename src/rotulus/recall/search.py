@@ -1,63 +1,163 @@
-"""The one search. Every lane asks the store for records that the reader may see, and no others."""
+"""The one search: lanes find candidates, a weighted sum ranks them, and the best match's strength scales the scores."""
 
-import math
 import re
-from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from math import exp
+from operator import mul
+from typing import TYPE_CHECKING, NamedTuple
 
 from rotulus.access.workspace import Reading
-from rotulus.model.records import BELIEVED, Filter, Record, RecordKind
-from rotulus.recall.embedders import Embedder
-from rotulus.text import names
-from rotulus.text.terms import content_terms, terms
+from rotulus.model.records import RETIRED, Filter, Record, RecordKind, State
+from rotulus.model.time import Instant
+from rotulus.recall import candidates, following, question, weights
+from rotulus.recall.following import Found, Reason
+from rotulus.recall.question import Question, Time
+from rotulus.recall.signals import Candidate, Signals
 
-QUERY_TERMS_MAX = 64
-POSTINGS_PER_TERM_MAX = 5000
-_CANDIDATES = 100
-_COSINE_FLOOR = 0.25
-_DENSE_SHARE = 0.35
-_LITERAL_SHARE = 0.2
-_TURN_WEIGHT = 0.8
-_UNBELIEVED_WEIGHT = 0.6
+if TYPE_CHECKING:
+    from rotulus.recall.dense import Probe
+    from rotulus.recall.embedders import Embedder
 
+__all__ = ["FLOOR", "STRONG", "Found", "Reason", "search"]
 
-class Found(NamedTuple):
-    record: Record
-    score: float
+STRONG = 0.5  # a hit with this score is about what was asked
+FLOOR = 0.25  # when no hit reaches this, the store knows nothing of the question
+SCANNED_RECORDS_MAX = 5000  # for a query with no letter or digit in it, which no index holds
 
-
-def search(reading: Reading, query: str, only: Filter, limit: int, embedder: Embedder | None) -> list[Found]:
-    depth = max(_CANDIDATES, limit)
-    lexical = _lexical(reading, query, only)
-    dense = _dense(reading, query, only, depth, embedder) if embedder else {}
-    numbers = {number for number, _ in lexical.most_common(depth)} | dense.keys()
-    literal = re.compile(re.escape(query.strip()), re.I)
-    found = []
-    for number, record in reading.records.numbered(list(numbers), only).items():
-        score = (1 - _DENSE_SHARE * bool(dense)) * lexical[number] + _DENSE_SHARE * dense.get(number, 0.0)
-        score = (1 - _LITERAL_SHARE) * score + _LITERAL_SHARE * bool(literal.search(record.text))
-        score *= 1.0 if record.kind is RecordKind.FACT else _TURN_WEIGHT
-        found.append(Found(record, score * (1.0 if record.state in BELIEVED else _UNBELIEVED_WEIGHT)))
-    return sorted(found, key=lambda hit: (-hit.score, -hit.record.valid_from))[:limit]
+_SCORE_MIN = 0.08
+_SPREAD = 7.0  # a candidate this far behind the best scores 1/e of it
+_JUDGED = 5
+_FACT_BONUS = 3.0  # for a fact that meets the whole query: it is what the turns around it came to
+_LITERAL_BONUS = 3.0
+_SIMILARITY_NONE, _SIMILARITY_FULL = 0.15, 0.75
+_EVENT = r"(?i)\b(before|after|since|until) ((?:the|we|our|i|my|they) [^,;?!]{3,80})"
 
 
-def _lexical(reading: Reading, query: str, only: Filter) -> Counter[int]:
-    """BM25, as a share of the most that a record could score."""
-    wanted = content_terms(query) or terms(query)
-    wanted += [term for mention in names.mentions(query) for term in terms(names.entity_key(mention.entity.name))]
-    records, length = reading.index.totals(only)
-    scores, ceiling = Counter[int](), 0.0
-    for term in list(dict.fromkeys(wanted))[:QUERY_TERMS_MAX]:
-        held = reading.index.matching([[term]], only, POSTINGS_PER_TERM_MAX)
-        rarity = math.log(1 + (records - len(held) + 0.5) / (len(held) + 0.5))
-        ceiling += rarity
-        for number, own in held.items():
-            scores[number] += rarity / (1 + 0.3 * own * records / length)  # type: ignore[assignment]
-    return Counter({number: score / ceiling for number, score in scores.items()})
+class _Ranked(NamedTuple):
+    total: float
+    candidate: Candidate
 
 
-def _dense(reading: Reading, query: str, only: Filter, depth: int, embedder: Embedder) -> dict[int, float]:
+def search(
+    reading: Reading,
+    query: str,
+    only: Filter,
+    limit: int,
+    embedder: "Embedder | Probe | None",
+    *,
+    now: Instant | None = None,
+    explain: bool = False,
+) -> list[Found]:
+    """Best first. Given `now`, the query's words of time are read, and it may find what held then and is retired."""
+    asked = question.read(reading, query, only, now)
+    if not asked.terms and not asked.time:
+        return _scan(reading, query, only, limit)
+    if now is not None and not asked.time:
+        asked = _timed_by_event(reading, asked, only)
+    probe = _probe(embedder, query)
+    pool = candidates.gather(reading, asked, only, limit, probe)
+    embedded = any(candidate.entry.vector for candidate in pool)
+    left_out = tuple(state for state in RETIRED if only.states and state not in only.states)
+    if left_out and State.ACTIVE in only.states and (not only.kinds or RecordKind.FACT in only.kinds):
+        pool += candidates.of_state(reading, asked, only, left_out)
+    found = _scored(reading, asked, pool, only, limit, embedded, explain)
+    found = following.succession(reading, found, only, left_out, dated=only.as_of is not None)
+    found = following.varied(found)[:limit]
+    return found + following.linked(reading, found, only, limit - len(found))
+
+
+def _probe(embedder: "Embedder | Probe | None", query: str) -> "Probe | None":
+    if embedder is None or isinstance(embedder, tuple):
+        return embedder
     from rotulus.recall import dense
 
-    [near] = dense.nearest(reading, embedder.name, embedder.embed([query]), only, depth)
-    return {number: cosine for number, cosine in near.items() if cosine >= _COSINE_FLOOR}
+    return dense.probes(embedder, [query])[0]
+
+
+def _scored(
+    reading: Reading,
+    asked: Question,
+    pool: Sequence[Candidate],
+    only: Filter,
+    limit: int,
+    embedded: bool,
+    explain: bool,
+) -> list[Found]:
+    worth = weights.WITH_EMBEDDINGS if embedded else weights.LEXICAL
+    ranked = [_Ranked(sum(map(mul, worth, c.signals)) + _fact_bonus(c), c) for c in pool]
+    ranked.sort(key=lambda item: (-item.total, -item.candidate.entry.valid_from, -item.candidate.entry.number))
+    ranked = following.few_alike(ranked, lambda item: item.candidate.entry.terms, 2 * limit + _JUDGED)
+    records = reading.records.numbered([item.candidate.entry.number for item in ranked], only._replace(states=()))
+    literal = _literal(asked.text)
+    scored = [
+        (total + _LITERAL_BONUS * exact, max(_strength(candidate, embedded), 0.9 * exact), candidate, record, exact)
+        for total, candidate in ranked
+        if (record := records.get(candidate.entry.number))
+        for exact in [bool(literal) and literal in record.text.casefold()]
+    ]
+    scored.sort(key=lambda item: -item[0])
+    strength = max((item[1] for item in scored[:_JUDGED]), default=0.0)
+    if strength < FLOOR:
+        return []
+    found, ceiling = [], 1.0
+    for total, own, candidate, record, exact in scored:
+        # A weak hit gains little by standing near a strong one, and no hit scores above the one before it.
+        score = strength * exp((total - scored[0][0]) / _SPREAD)
+        if own > 0 and score >= _SCORE_MIN:
+            ceiling = min(ceiling, score)
+            reasons = tuple(_reasons(worth, candidate, exact)) if explain else ()
+            found.append(Found(record, ceiling, reasons, timely=candidate.signals.during > 0))
+    return found
+
+
+def _strength(candidate: Candidate, embedded: bool) -> float:
+    """How well it meets the query, whatever else was found. Words or meaning alone can carry it."""
+    if not embedded or not candidate.entry.vector:
+        return candidate.support
+    meaning = min(max((candidate.signals.meaning - _SIMILARITY_NONE) / (_SIMILARITY_FULL - _SIMILARITY_NONE), 0), 1)
+    words = candidate.support
+    return max(0.8 * meaning, words * words, (words + meaning) / 2)
+
+
+def _fact_bonus(candidate: Candidate) -> float:
+    if candidate.entry.kind == RecordKind.TURN:
+        return 0.0
+    return _FACT_BONUS * max(candidate.support, candidate.signals.meaning)
+
+
+def _literal(query: str) -> str:
+    """The query as it would stand in a text, if that says more than its terms do."""
+    text = query.strip().casefold()
+    return "" if text.isascii() and text.isalnum() else text
+
+
+def _reasons(worth: Signals, candidate: Candidate, exact: bool) -> Iterator[Reason]:
+    parts = [
+        Reason(name, value, weight * value)
+        for name, value, weight in zip(Signals._fields, candidate.signals, worth, strict=True)
+    ]
+    parts += [Reason("fact", 1.0, _fact_bonus(candidate)), Reason("literal", 1.0, _LITERAL_BONUS * exact)]
+    return iter(sorted((part for part in parts if abs(part.points) >= 0.005), key=lambda part: -part.points))
+
+
+def _timed_by_event(reading: Reading, asked: Question, only: Filter) -> Question:
+    """Date "before the migration" by the record that tells of the migration."""
+    lower = asked.text.lower()
+    named = any(word in lower for word in ("before ", "after ", "since ", "until ")) and re.search(_EVENT, asked.text)
+    if not named:
+        return asked
+    from rotulus.text.dates import EARLIEST, LATEST
+
+    told = [hit for hit in search(reading, named[2], only, _JUDGED, None) if hit.score >= STRONG]
+    if not told:
+        return asked
+    at = told[0].record.valid_from
+    earlier = named[1].lower() in ("before", "until")
+    return asked._replace(time=Time(EARLIEST, at - 1, by_event=True) if earlier else Time(at, LATEST, by_event=True))
+
+
+def _scan(reading: Reading, query: str, only: Filter, limit: int) -> list[Found]:
+    numbers = [number for _, number, _ in reading.index.newest(only, SCANNED_RECORDS_MAX)]
+    records: dict[int, Record] = reading.records.numbered(numbers, only)
+    having = [records[number] for number in numbers if number in records and query.strip() in records[number].text]
+    return [Found(record, 0.9, (Reason("literal", 1.0, _LITERAL_BONUS),)) for record in having[:limit]]

@@ -1,6 +1,6 @@
 """The seam between the store and a database. Everything above it is SQL that SQLite and PostgreSQL both run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
@@ -35,6 +35,17 @@ class Session(Protocol):
 
     def matching(self, partitions: Sequence[str], groups: Sequence[Sequence[str]]) -> Clause:
         """A relation with a column `number`: the records that have all the terms of any one group."""
+
+    def put_vectors(self, workspace: int, model: str, vectors: Mapping[int, bytes]) -> None:
+        """Keep each record's vector, a signed byte for each number, in place of any that it had."""
+
+    def near(
+        self, workspace: int, model: str, vector: bytes, allowed: tuple[Clause, Clause], total: int, limit: int
+    ) -> list[Row]:
+        """The seat, shape and vector of allowed records, among which the `limit` nearest are all but sure to be.
+
+        `allowed` is one condition on `records r`, as a test and as a way to the rows. At most `total` meet it.
+        """
 
 
 class Backend(Protocol):

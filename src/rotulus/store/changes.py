@@ -63,9 +63,7 @@ class Changes:
         self._purge_is_due()
 
     def put_vectors(self, model: str, vectors: Mapping[int, bytes]) -> None:
-        self._session.run_many("DELETE FROM vectors WHERE record = ?", [(number,) for number in vectors])
-        rows = [(number, self._workspace.number, model, vector) for number, vector in vectors.items()]
-        self._session.run_many("INSERT INTO vectors (record, workspace, model, vector) VALUES (?, ?, ?, ?)", rows)
+        self._session.put_vectors(self._workspace.number, model, vectors)
 
     def _purge_is_due(self) -> None:
         # Noted with the erasure itself, so that a crash before the purge does not leave the text behind for good.

@@ -57,6 +57,7 @@ def _fact(fields: dict[str, Any]) -> FactDetail:
     fields["kind"] = FactKind(fields["kind"])
     fields["rivalry"] = Rivalry(fields.get("rivalry", Rivalry.COEXIST))
     fields["entities"] = tuple(fields.get("entities", ()))
+    fields["keywords"] = tuple(fields.get("keywords", ()))
     fields["checks"] = tuple(
         Check(Anchor(AnchorKind(kind), name), holds, since) for (kind, name), holds, since in fields.get("checks", ())
     )

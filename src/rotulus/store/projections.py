@@ -6,8 +6,10 @@ from typing import Any
 from rotulus.model.errors import StoreError
 from rotulus.model.events import Event, EventType, Payload
 from rotulus.model.records import RecordKind
-from rotulus.store import codec
+from rotulus.store import codec, entries
 from rotulus.store.backend import Row, Session
+from rotulus.store.entries import partition
+from rotulus.text import traits
 from rotulus.text.terms import terms
 
 _OF_WORKSPACE = "workspace = ?"
@@ -19,14 +21,12 @@ _TABLES = {
     "evidence": _OF_ITS_RECORDS.format("record"),
     "links": _OF_ITS_RECORDS.format("record"),
     "mentions": _OF_WORKSPACE,
+    "tags": _OF_WORKSPACE,
+    "totals": _OF_WORKSPACE,
     "tombstones": _OF_WORKSPACE,
     "runs": _OF_WORKSPACE,
     "records": _OF_WORKSPACE,
 }
-
-
-def partition(workspace: int, kind: str) -> str:
-    return f"{workspace}{kind[0]}"
 
 
 def apply(session: Session, workspace: int, event: Event) -> None:
@@ -87,17 +87,26 @@ def _record_revised(session: Session, workspace: int, event: Event, payload: Pay
 def _put(session: Session, workspace: int, event: Event, number: int, record: dict[str, Any]) -> None:
     detail, periods = record["detail"], record["periods"]
     space, visibility, classification = record["label"]
-    found = terms(" ".join((record["text"], detail.get("speaker", ""), *detail.get("entities", ()))))
-    held = " ".join(found)
+    found = terms(record["text"])
+    distinct, held = set(found), " ".join(found + entries.other_terms(detail))
     session.run(
-        "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(number, workspace, record["id"], record["kind"], visibility, space, classification, record["state"]),
             *(record["key"], detail.get("slot", ""), record.get("successor", "")),
-            *(record.get("parent", ""), record.get("position", 0), len(found)),
-            *(periods[-1][0], record["recorded_at"], event.number),
+            *(record.get("parent", ""), record.get("position", 0), entries.seat(record)),
+            *(traits.shape(distinct), traits.traits(record["text"], distinct), len(found)),
+            *(*periods[-1], record["recorded_at"], event.number),
         ),
     )
+    session.run(
+        "INSERT INTO totals VALUES (?, ?, ?, ?, 1)"
+        " ON CONFLICT (workspace, kind, visibility, state) DO UPDATE SET records = totals.records + 1",
+        (workspace, record["kind"], visibility, record["state"]),
+    )
+    if "metadata" in record:
+        tags = [(workspace, entries.tag(name), value, number) for name, value in set(entries.tags(record["metadata"]))]
+        session.run_many("INSERT INTO tags VALUES (?, ?, ?, ?)", tags)
     session.run("INSERT INTO bodies VALUES (?, ?, ?)", (number, held, codec.dumps(record)))
     session.index(number, partition(workspace, record["kind"]), held)
     if record["kind"] == RecordKind.FACT:  # other records have one state, and hold from their start
@@ -108,10 +117,13 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
 
 
 def _take(session: Session, workspace: int, number: int) -> None:
-    sql = "SELECT r.kind, b.terms FROM records r JOIN bodies b USING (number) WHERE number = ?"
-    for kind, held in session.rows(sql, (number,)):
-        session.unindex(number, partition(workspace, kind), held)
-    for table, column in (("records", "number"), ("bodies", "number"), ("mentions", "record")):
+    sql = "SELECT b.terms, r.kind, r.visibility, r.state FROM records r JOIN bodies b USING (number) WHERE number = ?"
+    for held, *group in session.rows(sql, (number,)):
+        session.unindex(number, partition(workspace, group[0]), held)
+        counted = "workspace = ? AND kind = ? AND visibility = ? AND state = ?"
+        session.run(f"UPDATE totals SET records = records - 1 WHERE {counted}", (workspace, *group))
+        session.run(f"DELETE FROM totals WHERE {counted} AND records = 0", (workspace, *group))
+    for table, column in (("records", "number"), ("bodies", "number"), ("mentions", "record"), ("tags", "record")):
         session.run(f"DELETE FROM {table} WHERE {column} = ?", (number,))
 
 

@@ -36,8 +36,9 @@ class Records:
         """Oldest first."""
         return self._select(only, Clause("TRUE"))
 
-    def get(self, record_id: str) -> Record | None:
-        return next(iter(self._select(ANY, Clause("r.id = ?", (record_id,)))), None)
+    def get(self, record_id: str, only: Filter = ANY) -> Record | None:
+        named = Clause("r.workspace = ? AND r.id = ?", (self._scope.workspace.number, record_id))
+        return next(iter(self._numbered(only, named, by_number=True).values()), None)
 
     def starting_with(self, prefix: str) -> list[Record]:
         return self._select(ANY, Clause("r.id >= ? AND r.id < ?", (prefix, prefix + "~")), limit=10)
@@ -111,18 +112,19 @@ class Records:
         ]
         return [revision for revision in found if self._scope.sees(revision.record.label.visibility)]
 
-    def links(self, record: Record, limit: int) -> list[Link]:
+    def links(self, record: Record, limit: int, only: Filter = ANY) -> list[Link]:
         """What it replaced and what replaced it, then up to `limit` each of similar facts and those on its entities."""
-        successor = self.get(record.successor) if record.successor else None
+        successor = self.get(record.successor, only) if record.successor else None
         found = [Link(LinkKind.SUCCESSOR, successor, 1.0)] if successor else []
         earlier = self._select(ANY, Clause("r.successor = ? AND r.successor <> ''", (record.id,)))
+        earlier = [other for other in earlier if only == ANY or self.get(other.id, only)]
         found += [Link(LinkKind.PREDECESSOR, other, 1.0) for other in earlier]
         sql = "SELECT other, weight FROM links JOIN records ON number = record WHERE workspace = ? AND id = ?"
         weights = dict[int, float](self._session.rows(sql, (self._scope.workspace.number, record.id)))
-        similar = [Link(LinkKind.SIMILAR, other, weights[n]) for n, other in self.numbered(list(weights)).items()]
+        similar = [Link(LinkKind.SIMILAR, other, weights[n]) for n, other in self.numbered(list(weights), only).items()]
         found += sorted(similar, key=lambda link: -link.weight)[:limit]
         entities = record.fact.entities if record.kind is RecordKind.FACT else ()
-        sharing = [other for entity in entities for other in self.mentioning(entity, ANY, limit + 1)]
+        sharing = [other for entity in entities for other in self.mentioning(entity, only, limit + 1)]
         found += [Link(LinkKind.ENTITY, other, 1.0) for other in sharing if other.id != record.id][:limit]
         return list({link.record.id: link for link in reversed(found)}.values())[::-1]
 
@@ -146,12 +148,10 @@ class Records:
     def _numbered(
         self, only: Filter, also: Clause, limit: int | None = None, *, by_number: bool = False
     ) -> dict[int, Record]:
-        allowed = condition(self._scope, only)
-        # With the numbers in hand, no index is better than they are; as an expression, the rule cannot choose one.
-        rule = f"({allowed.sql}) IS TRUE" if by_number else allowed.sql
+        allowed = condition(self._scope, only, lead=not by_number)
         rows = self._session.rows(
-            f"SELECT r.number, b.body FROM records r JOIN bodies b ON b.number = r.number WHERE {rule} AND {also.sql}"
-            + (f" LIMIT {limit:d}" if limit else ""),
+            "SELECT r.number, b.body FROM records r JOIN bodies b ON b.number = r.number"
+            f" WHERE {allowed.sql} AND {also.sql}" + (f" LIMIT {limit:d}" if limit else ""),
             allowed.values + also.values,
         )
         found = {number: codec.record_from_json(codec.loads(body)) for number, body in sorted(rows)}

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 from rotulus.model.records import Filter
 from rotulus.model.workspaces import Workspace
 from rotulus.store.backend import Clause
+from rotulus.store.entries import tag
 
 _VALUES_PER_QUERY = 500
 _T = TypeVar("_T")
@@ -30,8 +31,11 @@ def batches(values: Sequence[_T]) -> Iterator[Sequence[_T]]:
         yield values[start : start + _VALUES_PER_QUERY]
 
 
-def condition(scope: Scope, only: Filter) -> Clause:
-    """True of the rows of `records r` that the reader may see and the filter asks for."""
+def condition(scope: Scope, only: Filter, *, lead: bool = True) -> Clause:
+    """True of the rows of `records r` that the reader may see and the filter asks for.
+
+    Without `lead` it only tests rows: the query has a better way to them than any index that this could choose.
+    """
     parts = [Clause("r.workspace = ?", (scope.workspace.number,))]
     if scope.visibilities is not None:
         parts.append(_among("r.visibility", sorted(scope.visibilities)))
@@ -45,7 +49,17 @@ def condition(scope: Scope, only: Filter) -> Clause:
         parts.append(_at_the_time(only))
     elif only.states:
         parts.append(_among("r.state", only.states))
-    return _all(parts)
+    if only.since is not None:
+        parts.append(Clause("r.valid_from >= ?", (only.since,)))
+    if only.until is not None:
+        parts.append(Clause("r.valid_from <= ?", (only.until,)))
+    for name, values in only.metadata:
+        tagged = _among("t.value", [tag(value) for value in values])
+        sql = f"FROM tags t WHERE t.workspace = ? AND t.name = ? AND {tagged.sql}"
+        sql = f"r.number IN (SELECT t.record {sql})" if lead else f"EXISTS (SELECT 1 {sql} AND t.record = r.number)"
+        parts.append(Clause(sql, (scope.workspace.number, tag(name), *tagged.values)))
+    found = _all(parts)
+    return found if lead else Clause(f"({found.sql}) IS TRUE", found.values)
 
 
 def _at_the_time(only: Filter) -> Clause:

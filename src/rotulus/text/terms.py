@@ -22,6 +22,16 @@ STOP_WORDS = frozenset(
     that the their theirs them then there these they this those through to too until up us very was we were what when
     where which while who whom whose why will with would you your yours""".split()  # noqa: SIM905
 )
+# Forms that no stemmer brings back to their word, each after that word.
+_FORMS = """
+    become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught, child
+    children, choose chose chosen, come came, draw drew drawn, drink drank, drive drove driven, eat ate eaten, feel
+    felt, fight fought, find found, fly flew flown, forget forgot forgotten, get got gotten, give gave given, go went
+    gone goes, grow grew grown, hear heard, hide hid hidden, hold held, keep kept, know knew known, lose lost, make
+    made, meet met, pay paid, ride rode ridden, run ran, say said, see saw seen, sell sold, send sent, sing sang sung,
+    sleep slept, speak spoke spoken, spend spent, swim swam, take took taken, teach taught, tell told, think thought,
+    throw threw thrown, wear wore worn, win won, woman women, write wrote written"""
+_IRREGULAR = {form: forms[0] for forms in map(str.split, _FORMS.split(",")) for form in forms[1:]}
 
 
 def terms(text: str) -> list[str]:
@@ -76,5 +86,6 @@ def _word_terms(word: str) -> tuple[str, ...]:
 
 
 def _stem(word: str) -> str:
+    word = _IRREGULAR.get(word, word)
     # A stemmer keeps state, so threads cannot share one; making it costs less than a lock.
     return str(Stemmer.Stemmer("english", 0).stemWord(word)) if word.isalpha() else word

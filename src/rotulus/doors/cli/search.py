@@ -1,61 +1,90 @@
 """`search`."""
 
+from typing import Any
+
 import click
 
 from rotulus.doors.cli import render
-from rotulus.doors.cli.options import Where, json_option, opened, print_json, time_options, where_options
+from rotulus.doors.cli.options import (
+    Where,
+    engine_for,
+    json_option,
+    print_json,
+    time_options,
+    to_instant,
+    where_options,
+)
 from rotulus.engine import recall
 from rotulus.engine.core import OWNER
 from rotulus.engine.views import Hit
 from rotulus.model.limits import SEARCH_HITS_MAX
 from rotulus.model.records import RecordKind
-from rotulus.model.time import Instant
+from rotulus.model.time import DAY, Instant
 
 _SHOWN_CHARS = 300
 
 
+def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for name, equals, value in (pair.partition("=") for pair in given):
+        if not name or not equals:
+            raise click.BadParameter("Write NAME=VALUE.")
+        found.setdefault(name, []).append(value)
+    return found
+
+
+def _start(context: click.Context, option: click.Parameter, value: str | None) -> Instant | None:
+    instant = to_instant(context, option, value)
+    return instant - instant % DAY if instant is not None and len((value or "").strip()) <= 10 else instant
+
+
 @click.command()
 @click.argument("query", nargs=-1, required=True)
-@click.option("--limit", type=click.IntRange(1, SEARCH_HITS_MAX), default=10, show_default=True, help="How many.")
+@click.option("--also", multiple=True, metavar="QUERY", help="Another query, answered in the same list.")
+@click.option("--limit", type=click.IntRange(1, SEARCH_HITS_MAX), default=10, show_default=True, help="For each query.")
 @click.option(
     "--kind", "kinds", multiple=True, type=click.Choice([kind.value for kind in RecordKind]), help="Only these."
 )
 @click.option("--all", "retired_too", is_flag=True, help="Add superseded and stale facts.")
+@click.option("--all-projects", is_flag=True, help="Search every workspace, and name the one that each hit is from.")
+@click.option("--since", metavar="DATE", callback=_start, help="Only what happened on that day (UTC) or later.")
+@click.option("--until", metavar="DATE", callback=to_instant, help="Only what happened on that day or earlier.")
 @time_options
+@click.option("--metadata", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Only records that have this.")
+@click.option("--min-score", type=click.FloatRange(0, 1), default=0.0, help="From 0 to 1; 0.5 is a strong match.")
+@click.option("--max-bytes", type=click.IntRange(1), help="Fit the hits' texts into this many bytes.")
+@click.option("--max-tokens", type=click.IntRange(1), help="Fit them into this many tokens, by a cautious estimate.")
+@click.option("--explain", is_flag=True, help="Show what each hit's rank rests on.")
 @where_options
 @json_option
 def search(
-    query: tuple[str, ...],
-    limit: int,
-    kinds: tuple[str, ...],
-    retired_too: bool,
-    as_of: Instant | None,
-    known_at: Instant | None,
-    where: Where,
-    as_json: bool,
+    query: tuple[str, ...], also: tuple[str, ...], all_projects: bool, where: Where, as_json: bool, **options: Any
 ) -> None:
     """Find facts and past turns, best first.
 
-    The query is taken literally: it has no operators. Put `--` before one that starts with a dash.
+    The query has no operators. It may name a speaker or a time, such as "last March". Put `--` before one that starts
+    with a dash.
     """
-    with opened(where) as (engine, project):
-        hits = recall.search(
-            engine,
-            OWNER,
-            project.workspace,
-            " ".join(query),
-            limit=limit,
-            kinds=kinds,
-            retired_too=retired_too,
-            as_of=as_of,
-            known_at=known_at,
+    if all_projects and any(where):
+        raise click.UsageError("Give --all-projects, or one project or workspace, not both.")
+    with engine_for() as engine:
+        workspaces = engine.gate.workspaces(OWNER) if all_projects else [where.project(engine, create=False).workspace]
+        hits = recall.search_in(
+            engine, OWNER, workspaces, [" ".join(query), *also], recall.Options(**options), recall.by_the_worker(engine)
         )
     if as_json:
         print_json(hits)
     else:
-        click.echo("\n".join(map(_line, hits)) or "Nothing found.")
+        click.echo("\n".join(line for hit in hits for line in _lines(hit, all_projects)) or "Nothing found.")
 
 
-def _line(hit: Hit) -> str:
+def _lines(hit: Hit, with_workspace: bool) -> list[str]:
     about = f"{hit.speaker}, {render.day(hit.at)}" if hit.kind == "turn" else hit.state
-    return f"{render.short(hit.id)}  {hit.score:.2f}  {hit.kind} ({about}): {render.one_line(hit.text, _SHOWN_CHARS)}"
+    place = f"[{hit.workspace}] " * with_workspace
+    text = recall.excerpt(" ".join(hit.text.split()), hit.query, _SHOWN_CHARS)
+    reasons = ", ".join(
+        f"{reason.signal} {reason.points:+.2f}" if reason.points else f"{reason.signal} ×{reason.value:.2f}"
+        for reason in hit.reasons
+    )
+    line = f"{render.short(hit.id)}  {hit.score:.2f}  {place}{hit.kind} ({about}): {text}"
+    return [line, click.style(f"{'':16}{reasons}", dim=True)] if reasons else [line]

@@ -1,7 +1,7 @@
 """Embedders turn text into vectors. They are plugins, in the entry point group `rotulus.embedders`."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from rotulus.model.errors import ModelUnavailable
 
@@ -11,23 +11,53 @@ if TYPE_CHECKING:
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
+_UNRELATED = (
+    "The orchard lost most of its pears to a late frost.",
+    "Which port does the staging database listen on?",
+    "She tuned the cello before the second movement.",
+    "Interest on the loan is paid every quarter.",
+    "The goalkeeper was sent off in extra time.",
+    "Bake the loaf until its crust sounds hollow.",
+)
+
+
+class Choice(NamedTuple):
+    """What a plugin is made from."""
+
+    model: str
+    download: bool = False  # whether it may take the time to fetch the model
+    url: str = ""
+    key: str = ""
+
 
 class Embedder(Protocol):
     name: str  # recorded with each vector; two embedders of one name give comparable vectors
+    local: bool  # if not, texts leave this machine
 
-    def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]":
+    @property
+    def baseline(self) -> float:
+        """The cosine of two unrelated texts, which `measured_baseline` finds for any model."""
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> "NDArray[np.float32]":
         """A row of length 1 for each text."""
 
 
-def load(setting: str, *, download: bool) -> Embedder:
+def load(setting: str, *, download: bool, url: str = "", key: str = "") -> Embedder:
     """The embedder for a setting of the form `PLUGIN:MODEL`, or `MODEL` for an ONNX one."""
+    plugin, colon, model = setting.partition(":")
+    if not colon or len(plugin) == 1:  # a drive letter
+        from rotulus.recall.embedders.onnx import OnnxEmbedder
+
+        return OnnxEmbedder(Choice(setting, download))
     from rotulus.sources import plugins
 
     known = plugins.load("rotulus.embedders")
-    plugin, colon, model = setting.partition(":")
-    if not colon or plugin not in known:
-        plugin, model = "onnx", setting
     if plugin not in known:
-        raise ModelUnavailable("The ONNX embedder cannot be loaded.", hint="Install Rotulus again.")
-    embedder: Embedder = known[plugin](model, download=download)
+        raise ModelUnavailable(f"There is no embedder {plugin!r}.", hint=f"There are: {', '.join(sorted(known))}.")
+    embedder: Embedder = known[plugin](Choice(model, download, url, key))
     return embedder
+
+
+def measured_baseline(embedder: Embedder) -> float:
+    vectors, count = embedder.embed(_UNRELATED), len(_UNRELATED)
+    return min(max((float((vectors @ vectors.T).sum()) - count) / (count * (count - 1)), 0.0), 0.95)

@@ -1,93 +1,106 @@
 """A sentence-embedding model that runs on this machine, from the Hugging Face hub or a folder."""
 
-import logging
+import json
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rotulus.model.errors import ModelUnavailable
-from rotulus.recall.embedders import DEFAULT_MODEL
+from rotulus.recall.embedders import DEFAULT_MODEL, Choice, hub, measured_baseline
 
 TOKENS_MAX = 256
-_BATCH_TEXTS = 16
-_REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-
-_log = logging.getLogger(__name__)
+_BATCH_CHARS = 3000  # a larger batch is no faster, and takes more memory
+_THREADS_MAX = 4
 
 
 class OnnxEmbedder:
-    def __init__(self, model: str, *, download: bool) -> None:
-        self.name = model
-        weights, vocabulary = _files(model, download)
+    local = True
+
+    def __init__(self, choice: Choice) -> None:
+        folder, weights = hub.find(choice.model, download=choice.download)
+        self.name = choice.model if not Path(choice.model).expanduser().is_dir() else _folder_name(weights)
         import onnxruntime
         from tokenizers import Padding, Tokenizer, Truncation
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
+        options.intra_op_num_threads = min(_cores(), _THREADS_MAX)
+        options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads would starve the search
         try:
             self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
-            tokenizer = Tokenizer.from_file(vocabulary)
+            tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
         except Exception as error:  # neither library has an error class of its own
-            hint = f"Delete {weights.parent}, and it is downloaded again."
-            raise ModelUnavailable(f"The model {model} is damaged.", hint=hint) from error
+            hint = f"Delete {folder}, and it is downloaded again."
+            raise ModelUnavailable(f"The model {choice.model} is damaged.", hint=hint) from error
         tokenizer.truncation, tokenizer.padding = Truncation(TOKENS_MAX), Padding()
         self._tokenizer = tokenizer.compile()
         self._inputs = [item.name for item in self._session.get_inputs()]
+        self._first_token, self._prefixes = _habits(choice.model, folder)
 
-    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+    @cached_property
+    def baseline(self) -> float:
+        return 0.0 if self.name == DEFAULT_MODEL else measured_baseline(self)
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> NDArray[np.float32]:
+        texts = [self._prefixes[query] + text[: TOKENS_MAX * 8] for text in texts]
         order = sorted(range(len(texts)), key=lambda index: len(texts[index]))  # texts of one length need no padding
-        batches = (order[start : start + _BATCH_TEXTS] for start in range(0, len(order), _BATCH_TEXTS))
-        vectors = np.concatenate([self._batch([texts[index] for index in batch]) for batch in batches])
-        return vectors[np.argsort(order)]
+        batches: list[list[str]] = [[]]
+        for index in order:
+            if batches[-1] and (len(batches[-1]) + 1) * (len(texts[index]) + 10) > _BATCH_CHARS:
+                batches.append([])
+            batches[-1].append(texts[index])
+        return np.concatenate([self._batch(batch) for batch in batches])[np.argsort(order)]
 
     def _batch(self, texts: list[str]) -> NDArray[np.float32]:
-        encoded = self._tokenizer.encode_batch([text[: TOKENS_MAX * 8] for text in texts])
+        encoded = self._tokenizer.encode_batch(texts) if len(texts) > 1 else [self._tokenizer.encode(texts[0])]
         ids = np.array([item.ids for item in encoded], dtype=np.int64)
         mask = np.array([item.attention_mask for item in encoded], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        sums = (states * mask[:, :, None].astype(np.float32)).sum(axis=1)
-        vectors: NDArray[np.float32] = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9)
-        return vectors
+        try:
+            states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
+        except Exception as error:
+            hint = "Choose a sentence-embedding model, exported for feature extraction."
+            raise ModelUnavailable(f"The model {self.name} cannot embed text.", hint=hint) from error
+        if states.ndim == 3:
+            states = states[:, 0] if self._first_token else np.einsum("ijk,ij->ik", states, mask.astype(states.dtype))
+        vectors: NDArray[np.float32] = states / np.maximum(np.linalg.norm(states, axis=1, keepdims=True), 1e-9)
+        return vectors.astype(np.float32)
 
 
-def _files(model: str, download: bool) -> tuple[Path, Path]:
-    folder = Path(model).expanduser()
-    if folder.is_dir():
-        weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
-        if weights is None or not (folder / "tokenizer.json").is_file():
-            raise ModelUnavailable(f"{folder} holds no model.", hint="It needs model.onnx and tokenizer.json.")
-        return weights, folder / "tokenizer.json"
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _folder_name(weights: Path) -> str:
+    """Other weights in the same folder are another model."""
+    from hashlib import sha256
+
+    with weights.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(size // 2)
+        return f"{weights.resolve()}@{size}-{sha256(file.read(1 << 16)).hexdigest()[:8]}"
+
+
+def _habits(model: str, folder: Path) -> tuple[bool, tuple[str, str]]:
+    """Whether the first token stands for the text, and what goes before a record and before a query."""
+    name = Path(model).name.lower()
+    first_token = "bge-" in name or "arctic-embed" in name
+    prefixes = ("passage: ", "query: ") if "e5-" in name else ("", "")
+    if "nomic-embed" in name:
+        prefixes = ("search_document: ", "search_query: ")
     try:
-        return _from_hub(model, offline=True)
-    except ModelUnavailable:
-        if not download:
-            raise
-    _log.warning("Downloading the embedding model %s, once.", model)
-    return _from_hub(model, offline=False)
-
-
-def _from_hub(model: str, *, offline: bool) -> tuple[Path, Path]:
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
-
-    def fetch(name: str) -> Path:
-        return Path(hf_hub_download(model, name, revision=_REVISIONS.get(model), local_files_only=offline))
-
-    try:
-        vocabulary = fetch("tokenizer.json")
-        for name in _WEIGHTS[:-1]:
-            try:
-                return fetch(name), vocabulary
-            except EntryNotFoundError:
-                continue
-        return fetch(_WEIGHTS[-1]), vocabulary
-    except Exception as error:  # the hub's client lets those of its HTTP library and of the file system through
-        cause = "has not been downloaded" if offline else f"could not be downloaded ({type(error).__name__})"
-        raise ModelUnavailable(f"The model {model} {cause}.", hint="`rotulus crystallize` fetches it.") from error
+        if (pooling := folder / hub.POOLING).is_file():
+            first_token = bool(json.loads(pooling.read_bytes()).get("pooling_mode_cls_token"))
+        if (told := folder / hub.PROMPTS).is_file() and (prompts := json.loads(told.read_bytes()).get("prompts")):
+            prefixes = (
+                prompts.get("document") or prompts.get("passage") or prefixes[0],
+                prompts.get("query") or prefixes[1],
+            )
+    except (OSError, ValueError, AttributeError) as error:
+        raise ModelUnavailable(f"The settings of {model} cannot be read: {error}.", hint="Correct them.") from error
+    return first_token, prefixes

@@ -6,14 +6,19 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rotulus.model.errors import StoreError
 from rotulus.store.backend import Session
 from rotulus.store.sqlite import migrations
 from rotulus.store.sqlite.session import SqliteSession
 
+if TYPE_CHECKING:
+    from rotulus.store.sqlite.sketches import Shelf
+
 LOCK_WAIT_SECONDS_MAX = 120.0
 PURGE_WAIT_SECONDS_MAX = 5.0
+_CACHE_KIB = 24_000  # for each connection, and filled only as pages are read
 
 _HINTS = {
     "SQLITE_BUSY": "Another process is writing to it. Try again when that has finished.",
@@ -35,6 +40,7 @@ class SqliteBackend:
         self._writing = threading.Lock()  # threads queue here, where SQLite would have them sleep and poll
         self._idle: list[sqlite3.Connection] = []
         self._closed = False
+        self._shelf: Shelf = {}
         if path:
             _create_private(path)
         try:
@@ -50,13 +56,13 @@ class SqliteBackend:
     def read(self) -> Iterator[Session]:
         with self._connection() as connection, connection:
             connection.execute("BEGIN")
-            yield SqliteSession(connection)
+            yield SqliteSession(connection, self._shelf)
 
     @contextmanager
     def write(self, workspace: int) -> Iterator[Session]:
         with self._writing, self._connection() as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
-            yield SqliteSession(connection)
+            yield SqliteSession(connection, {})  # what a write sees may be rolled back, so it is not kept
 
     def purge(self) -> bool:
         # Deleted words linger in old index segments, in free and half-empty pages, and in the write-ahead log.
@@ -95,6 +101,7 @@ class SqliteBackend:
             except IndexError:
                 connection = sqlite3.connect(self._path, self._wait, isolation_level=None, check_same_thread=False)
                 connection.execute("PRAGMA synchronous = NORMAL")
+                connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
             yield connection
         except sqlite3.Error as error:
             code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])

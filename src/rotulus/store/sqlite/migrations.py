@@ -27,16 +27,25 @@ CREATE TABLE records (
     number INTEGER PRIMARY KEY, workspace INTEGER NOT NULL, id TEXT NOT NULL, kind TEXT NOT NULL,
     visibility TEXT NOT NULL, space TEXT NOT NULL, classification TEXT NOT NULL, state TEXT NOT NULL,
     key TEXT NOT NULL, slot TEXT NOT NULL, successor TEXT NOT NULL, parent TEXT NOT NULL, position INTEGER NOT NULL,
-    length INTEGER NOT NULL, valid_from INTEGER NOT NULL, recorded_at INTEGER NOT NULL, changed INTEGER NOT NULL,
+    seat INTEGER NOT NULL, shape INTEGER NOT NULL, traits INTEGER NOT NULL, length INTEGER NOT NULL,
+    valid_from INTEGER NOT NULL, valid_to INTEGER, recorded_at INTEGER NOT NULL, changed INTEGER NOT NULL,
     UNIQUE (workspace, id), UNIQUE (workspace, kind, key, visibility));
 CREATE INDEX records_by_slot ON records (workspace, slot) WHERE slot <> '';
 CREATE INDEX records_by_successor ON records (workspace, successor) WHERE successor <> '';
 CREATE INDEX records_by_parent ON records (workspace, parent, position) WHERE parent <> '';
-CREATE INDEX records_by_state ON records (workspace, kind, state);
+CREATE INDEX records_by_state ON records (workspace, kind, state, valid_from);
+CREATE INDEX records_by_seat ON records (workspace, seat);
 CREATE INDEX records_by_change ON records (workspace, changed);
 CREATE TABLE bodies (number INTEGER PRIMARY KEY, terms TEXT NOT NULL, body TEXT NOT NULL);
 CREATE VIRTUAL TABLE lexical USING fts5 (
     terms, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '+#'");
+CREATE TABLE totals (
+    workspace INTEGER NOT NULL, kind TEXT NOT NULL, visibility TEXT NOT NULL, state TEXT NOT NULL,
+    records INTEGER NOT NULL, PRIMARY KEY (workspace, kind, visibility, state)) WITHOUT ROWID;
+CREATE TABLE tags (
+    workspace INTEGER NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, record INTEGER NOT NULL,
+    PRIMARY KEY (record, name, value)) WITHOUT ROWID;
+CREATE INDEX tags_by_value ON tags (workspace, name, value);
 CREATE TABLE spans (
     record INTEGER NOT NULL, state TEXT NOT NULL, valid_from INTEGER NOT NULL, valid_to INTEGER,
     known_from INTEGER NOT NULL, known_to INTEGER);

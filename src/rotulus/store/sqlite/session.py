@@ -1,14 +1,25 @@
 """A transaction on SQLite, with FTS5 as the lexical index."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from rotulus.store.backend import Clause, Row
 
+if TYPE_CHECKING:
+    from rotulus.store.sqlite.sketches import Shelf
+
+# Up to this many vectors are all compared. Of more, their sketches choose this many for each one wanted.
+_EXACT_VECTORS_MAX = 800
+_READ_PER_WANTED = 4
+_VECTORS = (
+    "SELECT r.seat, r.shape, v.vector FROM records r CROSS JOIN vectors v WHERE v.record = r.number AND v.model = ?"
+)
+
 
 class SqliteSession:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sqlite3.Connection, shelf: "Shelf") -> None:
+        self._connection, self._shelf = connection, shelf
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
         return self._connection.execute(sql, values).fetchall()
@@ -37,11 +48,40 @@ class SqliteSession:
 
     def matching(self, partitions: Sequence[str], groups: Sequence[Sequence[str]]) -> Clause:
         query = " OR ".join(
-            "(" + " AND ".join('"' + partition + term.replace('"', '""') + '"' for term in group) + ")"
+            "(" + " AND ".join(_quoted(partition + term) for term in group) + ")"
             for partition in partitions
             for group in groups
         )
         return Clause("(SELECT rowid AS number FROM lexical WHERE lexical MATCH ?)", (query,))
+
+    def put_vectors(self, workspace: int, model: str, vectors: Mapping[int, bytes]) -> None:
+        rows = [(number, workspace, model, vector) for number, vector in vectors.items()]
+        self.run_many("REPLACE INTO vectors (record, workspace, model, vector) VALUES (?, ?, ?, ?)", rows)
+
+    def near(
+        self, workspace: int, model: str, vector: bytes, allowed: tuple[Clause, Clause], total: int, limit: int
+    ) -> list[Row]:
+        from rotulus.store.sqlite.sketches import sketches_of
+
+        test, way = allowed
+        if total <= _EXACT_VECTORS_MAX:
+            return self.rows(f"{_VECTORS} AND {way.sql}", (model, *way.values))
+
+        def read(numbers: list[int]) -> list[Row]:
+            sql = f"{_VECTORS} AND r.number IN (SELECT value FROM json_each(?)) AND {test.sql}"
+            return self.rows(sql, (model, str(numbers), *test.values))
+
+        sketches, wanted = sketches_of(self._shelf, workspace, model, len(vector)), limit * _READ_PER_WANTED
+        sketches.catch_up(self._connection, workspace, model)
+        found = read(sketches.nearest(vector, wanted))
+        if len(found) * 4 >= wanted * 3:
+            return found
+        among = [number for (number,) in self.stream(f"SELECT r.number FROM records r WHERE {way.sql}", way.values)]
+        return read(among if len(among) <= _EXACT_VECTORS_MAX else sketches.nearest(vector, wanted, among))
+
+
+def _quoted(token: str) -> str:
+    return '"' + token.removesuffix("*").replace('"', '""') + '"' + "*" * token.endswith("*")
 
 
 def _tokens(partition: str, terms: str) -> str:

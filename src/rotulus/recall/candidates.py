@@ -1,0 +1,51 @@
+"""Running the lanes. Each asks the store for records that the reader may see and the filter allows, and no others."""
+
+from typing import TYPE_CHECKING
+
+from rotulus.access.workspace import Reading
+from rotulus.model.records import Filter, RecordKind, State
+from rotulus.model.time import DAY
+from rotulus.recall import lexical
+from rotulus.recall.question import Question, Time
+from rotulus.recall.signals import Candidate, Scene
+
+if TYPE_CHECKING:
+    from rotulus.recall.dense import Probe
+
+_DEPTH_MIN = 70
+_TOLD_WITHIN = 14 * DAY
+
+
+def gather(reading: Reading, question: Question, only: Filter, limit: int, probe: "Probe | None") -> list[Candidate]:
+    depth = max(_DEPTH_MIN, 3 * limit)
+    matches = lexical.matches(reading, question, only)
+    seats = set(matches.best(depth))
+    if len(seats) < depth and question.speakers:
+        seats.update(seat for seat, _ in reading.index.postings([[name] for name in question.speakers], only, depth))
+    if question.time:
+        seats.update(_of_the_time(reading, question, question.time, only, depth))
+    meanings = probe.nearest(reading, only, depth) if probe else {}
+    seats.update(list(meanings)[: depth // 3])
+    # A turn is judged with the one before it, which may be the question that it answers.
+    turns = not only.kinds or RecordKind.TURN in only.kinds
+    beside = {seat - 1 for seat in seats} if turns else set()
+    entries = reading.index.entries(seats | beside, only, probe.model if probe else "")
+    if probe and (vectors := {entry.seat: entry.vector for entry in entries if entry.vector}):
+        meanings.update(zip(vectors, probe.similarities(list(vectors.values())), strict=True))
+    scene = Scene(question, matches, entries, meanings)
+    return [scene.candidate(entry) for entry in entries if entry.seat in seats]
+
+
+def of_state(reading: Reading, question: Question, only: Filter, states: tuple[State, ...]) -> list[Candidate]:
+    """Facts in these states that have the question's words."""
+    only = only._replace(kinds=(RecordKind.FACT,), states=states)
+    return gather(reading, question._replace(speakers=()), only, 1, None) if reading.index.total(only) else []
+
+
+def _of_the_time(reading: Reading, question: Question, time: Time, only: Filter, depth: int) -> list[int]:
+    since = time.start if only.since is None else max(time.start, only.since)
+    until = time.end + _TOLD_WITHIN if only.until is None else min(time.end + _TOLD_WITHIN, only.until)
+    then = only._replace(since=since, until=until)
+    seats = lexical.matches(reading, question, then).best(depth)
+    seats += [seat for _, _, seat in reading.index.newest(then._replace(until=min(until, time.end)), depth // 2)]
+    return seats + [seat for seat, _ in reading.index.postings([time.terms] if time.terms else [], only, depth // 2)]

@@ -1,0 +1,50 @@
+"""How a record is entered in the index. All of it is derived from the record alone."""
+
+from collections.abc import Iterator, Mapping
+from hashlib import blake2b
+from typing import Any
+
+from rotulus.text.terms import terms
+
+SPEAKER = "#"  # before a term, says that it is of the speaker's name
+SEAT_BITS = 20
+FIRST_PLACE = 8  # so that the seats around a first turn are its conversation's too
+# A role is no name: "the user table" does not ask what the user said.
+_ROLES = frozenset({"user", "human", "plan", "agent", "assistant", "ai", "bot", "model", "system", "developer", "tool"})
+
+
+def partition(workspace: int, kind: str) -> str:
+    return f"{workspace}{kind[0]}"
+
+
+def seat(record: Mapping[str, Any]) -> int:
+    """Neighbours in a conversation have consecutive seats, which share all but their last SEAT_BITS bits."""
+    row = f"{record['label'][1]}\n{record.get('parent') or record['id']}".encode(errors="replace")
+    place: int = (record.get("position", 0) + FIRST_PLACE) % (1 << SEAT_BITS)
+    return int.from_bytes(blake2b(row, digest_size=8).digest()) >> (SEAT_BITS + 2) << SEAT_BITS | place
+
+
+def other_terms(detail: Mapping[str, Any]) -> list[str]:
+    """What a record is found by beside its text."""
+    speaker = detail.get("speaker", "")
+    named = [] if speaker.lower() in _ROLES else [SPEAKER + term for term in terms(speaker)]
+    return named + list(dict.fromkeys(terms(" ".join((*detail.get("entities", ()), *detail.get("keywords", ()))))))
+
+
+def tags(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each name with each of its values. A nested name is written with dots."""
+    for name, value in metadata.items():
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(item, Mapping):
+                yield from tags(item, f"{prefix}{name}.")
+            else:
+                yield prefix + name, tag(item)
+
+
+def tag(value: object) -> str:
+    """A value as filters compare it: 3, 3.0 and "3" are one. It is a digest, so that any value fits an index."""
+    if value is None or isinstance(value, bool):
+        value = {None: "null", True: "true", False: "false"}[value]
+    elif isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return blake2b(str(value).encode(errors="replace"), digest_size=12).hexdigest()
