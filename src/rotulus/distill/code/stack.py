@@ -112,7 +112,7 @@ def _claim(spans: list[Span], every: Sequence[Span], tree: WorkingTree) -> Claim
         path, sign = last.showings[0]
         line = quote(tree.text(path) or "", sign.needle) if sign.needle else ""
         evidence.append(Evidence(Source.FILE, path, line or path, 0, Voice.CODE))
-    return _stated(last.entity, list(_in_order(evidence)), _salience(last, tree))
+    return _stated(last.entity, list(_in_order(evidence)), _salience(last, every, tree))
 
 
 def _in_order(evidence: list[Evidence]) -> Iterator[Evidence]:
@@ -142,7 +142,7 @@ def _stated(entity: Entity, evidence: list[Evidence], salience: float) -> Claim:
     return Claim(FactKind.STACK, text, "", "uses", entity.name, tuple(evidence), salience=round(salience, 3))
 
 
-def _salience(span: Span, tree: WorkingTree) -> float:
+def _salience(span: Span, every: Sequence[Span], tree: WorkingTree) -> float:
     entity, role = span.entity, role_of(span.entity)
     if role == "language":
         share = tree.languages.get(entity.name, 0.0 if tree.sources else 1.0)
@@ -156,13 +156,18 @@ def _salience(span: Span, tree: WorkingTree) -> float:
     showings = [s for s in span.showings if (is_tool or _is_shipped(s, tree)) and _is_notable(s, tree)]
     if is_tool and not is_manager(entity) and entity.ecosystem in ("py", "js"):
         showings = [showing for showing in showings if showing.sign.strength > Strength.CONFIGURED]
-    if role == "bundler" and not span.end and all(s.sign.strength != Strength.SCRIPTED for s in showings):
+    if role == "bundler" and not span.end and not _is_run_bundler(span) and any(map(_is_run_bundler, every)):
         salience = _UNRUN_BUNDLER
     folders = {"" if _is_shared(showing) else folder_of(showing.path) for showing in showings}
     reach = sum(tree.share(folder) for folder in folders)
     if reach < PART_SHARE_MIN and not (span.end and showings and not any(map(tree.exists, folders))):
         return _MINOR
     return salience if reach >= 2 * PART_SHARE_MIN else salience - 0.1
+
+
+def _is_run_bundler(span: Span) -> bool:
+    is_bundler = span.end is None and role_of(span.entity) == "bundler"
+    return is_bundler and any(showing.sign.strength == Strength.SCRIPTED for showing in span.showings)
 
 
 def _ecosystem_share(tree: WorkingTree, ecosystem: str) -> float:
@@ -173,7 +178,9 @@ def _ecosystem_share(tree: WorkingTree, ecosystem: str) -> float:
 
 
 def _is_shipped(showing: Showing, tree: WorkingTree) -> bool:
-    """Beside a package's own list of dependencies, requirements.txt holds what its developers need."""
+    """A monorepo's root, and a requirements.txt beside a package's own list, hold what developers need."""
+    if showing.path == "package.json" and tree.share("packages") + tree.share("apps") > 1 - PART_SHARE_MIN:
+        return not tree.sources and showing.sign.shipped
     folder, _, name = showing.path.rpartition("/")
     listed = "\ndependencies = [" in (tree.text(join(folder, "pyproject.toml")) or "")
     return showing.sign.shipped and not (listed and name == "requirements.txt")
@@ -186,4 +193,6 @@ def _is_notable(showing: Showing, tree: WorkingTree) -> bool:
 
 def _is_shared(showing: Showing) -> bool:
     """Whether the file speaks for the whole project, wherever it lies."""
-    return showing.path.startswith((".", "requirements/", "gradle/", "scripts/", "script/"))
+    return showing.path.startswith((".", "requirements/", "gradle/", "scripts/", "script/")) or showing.path.endswith(
+        (".props", ".targets")
+    )

@@ -13,6 +13,8 @@ from rotulus.text.names import Entity, entity_key
 
 # In these ecosystems a tool is installed from a manifest, so one that no manifest names is probably not there.
 _INSTALLED_BY_MANIFEST = frozenset({"py", "js", "rb", "php"})
+_BUILT_IN = frozenset({"unittest", "node:test"})
+_NEED_THEIR_FILE = frozenset({"nox", "tox"})  # a step that runs one of these does nothing once its tasks are gone
 _FETCHED_ON_USE = re.compile(r"\b(uvx|npx|bunx|pipx|dlx|--with)\b")
 
 
@@ -109,7 +111,8 @@ class Usage:
             self._declared.pop(key, None)
             return
         best = self.best[key] = min(self._showings[key], key=_rank)
-        if best.sign.strength < Strength.DECLARED or is_manager(best.sign.entity):
+        only_run = best.sign.entity.name in _NEED_THEIR_FILE and _is_ci(best.path)
+        if best.sign.strength < Strength.DECLARED or is_manager(best.sign.entity) or only_run:
             self._unsure.add(key)
         elif not _is_ci(best.path):
             self._declared.setdefault(key, step)
@@ -122,16 +125,19 @@ class Usage:
         path, sign = self.best[key]
         if is_manager(sign.entity):
             return key in managers
-        if sign.entity.ecosystem not in _INSTALLED_BY_MANIFEST:
+        if sign.entity.name in _NEED_THEIR_FILE:
+            return False
+        if sign.entity.ecosystem not in _INSTALLED_BY_MANIFEST or sign.entity.name in _BUILT_IN:
             return True
         rivals = [other for other in self._firm if can_replace(sign.entity, self.best[other].sign.entity)]
-        if sign.strength >= Strength.SCRIPTED:
-            # A task that runs it is left over only if it lost its place in the manifests to a newer rival.
-            if key not in self._declared or _FETCHED_ON_USE.search(sign.needle):
-                return True
-            newer = any(self._declared.get(other, -1) > self._declared[key] for other in rivals)
-            return not newer or self._has_plugin(key)
-        return not rivals and (key not in self._declared or path.endswith(".py") or self._has_plugin(key))
+        if sign.strength < Strength.SCRIPTED:
+            return not rivals and (key not in self._declared or path.endswith(".py") or self._has_plugin(key))
+        # A task that runs it is left over if it lost its place in the manifests to a newer rival. A package's script
+        # can only run what is installed, so there any installed rival will do.
+        since = self._declared.get(key, -1 if path.endswith("package.json") else None)
+        if since is None or _FETCHED_ON_USE.search(sign.needle):
+            return True
+        return not any(self._declared.get(other, -1) > since for other in rivals) or self._has_plugin(key)
 
     def _has_plugin(self, key: str) -> bool:
         """A plugin or a shared configuration brings its tool along."""
@@ -147,12 +153,26 @@ class Usage:
         found: list[Showing] = []
         for ecosystem, showings in by_ecosystem.items():
             holds = [hold for hold in self._holds if hold.sign.entity.ecosystem == ecosystem]
-            named = [s for s in showings if s.sign.strength > Strength.DEFAULT]
+            named = [showing for showing in showings if showing.sign.strength > Strength.DEFAULT]
             if holds:
                 found += self._holders(holds)
             elif any(_is_manifest(s.path) for showing in showings for s in self._showings[key_of(showing.sign.entity)]):
-                found += named or showings  # without a manifest, a manager that CI runs only fetches a tool
+                found += (
+                    self._most_run(named) or showings
+                )  # without a manifest, a manager that CI runs only fetches a tool
         return {key_of(showing.sign.entity) for showing in found}
+
+    def _most_run(self, named: list[Showing]) -> list[Showing]:
+        """CI may try a package with every manager. The one that is in use keeps its place until it is far behind."""
+        keys = {key_of(showing.sign.entity): showing for showing in named}
+        votes = {key: self._votes(showing) * (2 if key in self.since else 1) for key, showing in keys.items()}
+        leader = max(sorted(votes), key=votes.__getitem__, default=None)
+        configured = [
+            showing
+            for key, showing in keys.items()
+            if any(other.sign.strength == Strength.CONFIGURED for other in self._showings[key])
+        ]
+        return configured or ([keys[leader]] if leader else [])
 
     def _holders(self, holds: list[Showing]) -> list[Showing]:
         """A lock file is left over if it has not changed since a rival's came, in its own folder or at the root."""

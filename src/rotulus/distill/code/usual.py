@@ -13,6 +13,7 @@ from rotulus.text.names import entity_key
 
 USUAL = 60
 _STEP = 4  # between one usual way and the next: more than its witnesses can make up
+_HOOKS = {"format": "ruff-format|black", "typecheck": "mypy|pyright"}
 _DEVELOPMENT_EXTRAS = ("dev", "develop", "development", "test", "tests", "testing")
 # A purpose, a command line, and the tool that it needs, if any. The first of a purpose is the best.
 _Usual = Iterator[tuple[str, str, str]]
@@ -29,7 +30,11 @@ def usual_offers(part: Part) -> Iterator[Offer]:
                 ranks[purpose] += 1
     hooks, settings = part.uses("prek") or part.uses("pre-commit"), part.has(".pre-commit-config.yaml")
     if hooks and settings:
-        yield Offer("lint", f"{part.python(hooks.sign.entity.name)} run --all-files", USUAL - _STEP - 1, settings)
+        run = f"{part.python(hooks.sign.entity.name)} run"
+        yield Offer("lint", f"{run} --all-files", USUAL - _STEP - 1, settings)
+        for purpose, pattern in _HOOKS.items():
+            if hook := re.search(rf"(?m)^[ -]+(id: ({pattern}))\s*$", part.tree.text(settings) or ""):
+                yield Offer(purpose, f"{run} {hook[2]} --all-files", USUAL - 2 * _STEP, settings, hook[1], "py")
     if part.named(r"(docker-)?compose\.ya?ml"):
         path = part.has(part.named(r"(docker-)?compose\.ya?ml")[0])
         if re.search(r"(?m)^\s+build:", part.tree.text(path) or "") and "ports:" in (part.tree.text(path) or ""):
@@ -167,7 +172,9 @@ def _jvm(part: Part) -> _Usual:
         build = part.text("build.gradle") + part.text("build.gradle.kts")
         yield "test", f"{run} test", ""
         yield "lint", f"{run} detekt", "detekt"
-        yield "lint", f"{run} checkstyleMain", "Checkstyle"
+        if "checkstyle" in build:
+            yield "lint", f"{run} checkstyleMain", "Checkstyle"
+        yield "lint", f"{run} spotlessCheck", "Spotless"
         yield "format", f"{run} spotlessApply", "Spotless"
         yield "build", f"{run} build", ""
         if re.search(r"""['"]org\.springframework\.boot['"](?!.*apply.false)""", build):

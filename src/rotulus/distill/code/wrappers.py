@@ -31,7 +31,10 @@ _OUTRIGHT, _AGREED, _BY_COMMANDS = 100, 84, 72
 _RUNNER_BONUS = {"just": 3, "task": 3, "mise": 3, "make": 2.5, "poe": 2, "script": -1, "tox": -16, "nox": -16}
 _ECOSYSTEMS = {
     **dict.fromkeys(("tox", "nox", "poe", "pdm", "hatch", "taskipy"), "py"),
-    "npm": "js", "deno": "js", "composer": "php", "rake": "rb",
+    "npm": "js",
+    "deno": "js",
+    "composer": "php",
+    "rake": "rb",
 }
 _SPECIAL = re.compile(
     r"watch|cov|debug|update|snap|release|publish|deploy|doc|bench|clean|docker|example|demo|e2e|integration|fuzz|perf"
@@ -115,6 +118,10 @@ def _purposes(task: Task, effect: Effect) -> Iterator[tuple[str, float, str]]:
             yield purpose, _AGREED - agreed.split().index(word) / 2 - 2 * (len(does) - 1), ""
         elif does == {purpose} and not effect.opaque and _serves_in_general(purpose, name.lower(), effect):
             yield purpose, _BY_COMMANDS - len(name) / 10, ""
+    tool = re.sub(r"^(test|check|run)", "", word)  # `test:eslint`, through a wrapper that is not well known
+    program = identify(Invocation(tool, ())) if tool in task.body.split() else None
+    if program and program.purpose in ("lint", "typecheck") and not does:
+        yield program.purpose, _BY_COMMANDS - 2, ""
     if _END_TO_END.fullmatch(word):
         yield "test", 40, "the end-to-end tests" if "e2e" in word else "the integration tests"
 
@@ -130,9 +137,12 @@ def _serves_in_general(purpose: str, name: str, effect: Effect) -> bool:
 def _belies(purpose: str, does: set[str], effect: Effect) -> bool:
     """Whether the task's commands show that it does not do what its name says."""
     if purpose == "run":
-        in_docs = any(re.search(r"\b(docs?|sphinx|mkdocs)\b", " ".join((c.program, *c.args))) for c in effect.calls)
+        aside = any(
+            re.search(r"\b(docs?|sphinx|mkdocs|sandbox|examples?|playground)\b", " ".join((c.program, *c.args)))
+            for c in effect.calls
+        )
         builds_only = bool(does) and does <= {"build", "typecheck", "install"} and not effect.opaque
-        return in_docs or builds_only or bool(does & {"test", "lint"} and "run" not in does)
+        return aside or builds_only or bool(does & {"test", "lint"} and "run" not in does)
     if purpose == "format":
         return "format check" in does and "format" not in does
     if purpose == "test":

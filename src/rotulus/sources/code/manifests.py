@@ -115,6 +115,7 @@ def gradle(text: str, path: str) -> Reading:
             listed = signs.packages("jvm", [f"{split[1]}:{split[2]}"], shipped=shipped)
             found += (sign._replace(needle=split[2]) for sign in listed)
         plugins = re.findall(r"""\b(?:id|plugin:)[\s(=]*['"]([\w.-]+)['"]""", line)
+        plugins += re.findall(r"^\s+(checkstyle|pmd|jacoco)$", line)
         found += (sign for sign in signs.packages("jvm", plugins) if sign.entity.roles)
         if "useJUnitPlatform" in line:
             found += signs.tool("JUnit", Strength.CONFIGURED, "useJUnitPlatform")

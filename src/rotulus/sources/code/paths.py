@@ -13,6 +13,7 @@ class Format(StrEnum):
     REQUIREMENTS = "requirements"
     SETUP_PY = "setup.py"
     PYTHON_INI = "python ini"
+    TOX_TOML = "tox.toml"
     PIPFILE = "pipfile"
     CONDA = "conda"
     PACKAGE_JSON = "package.json"
@@ -95,7 +96,7 @@ _BY_NAME = (
     (r"setup\.py", _F.SETUP_PY, "Python"),
     (r"setup\.cfg", _F.PYTHON_INI, ""),
     (r"tox\.ini", _F.PYTHON_INI, ""),
-    (r"tox\.toml", _F.MARKER, "tox"),
+    (r"tox\.toml", _F.TOX_TOML, "tox"),
     (r"Pipfile", _F.PIPFILE, "Python"),
     (r"environment([-_.]\w+)?\.ya?ml", _F.CONDA, ""),
     (r"manage\.py|artisan|gradlew|mvnw|pnpm-workspace\.yaml|lerna\.json|go\.work|[\w.-]+\.slnx?", _F.MARKER, ""),
@@ -111,6 +112,7 @@ _BY_NAME = (
     (r"[\w.-]+\.gemspec", _F.GEMFILE, "Ruby"),
     (r"composer\.json", _F.COMPOSER, "Composer"),
     (r"[\w. -]+\.(cs|fs|vb)proj|Directory\.(Build|Packages)\.props|packages\.config", _F.MSBUILD, ".NET"),
+    (r"[\w.-]+\.(props|targets)", _F.MSBUILD, ""),
     (r"(GNUm|M|m)akefile", _F.MAKE, "Make"),
     (r"[\w.-]+\.mk", _F.MAKE, ""),
     (r"\.?[Jj]ustfile", _F.JUST, "just"),
@@ -185,7 +187,7 @@ _FOREIGN = (
 )
 _TESTS = r"_*(tests?|specs?|testing|(e2e|integration|smoke)([-_]tests?)?)_*"
 _DOCUMENTATION = frozenset({"doc", "docs", "documentation", "website", "site", "www", "book"})
-_ASIDE = _DOCUMENTATION | {"scripts", "tools", "hack"}
+_ASIDE = _DOCUMENTATION | {"scripts", "tools", "hack", ".github"}
 _SOURCE_SUFFIXES = {
     "Python": "py", "JavaScript": "js jsx mjs cjs", "TypeScript": "ts tsx mts cts", "Go": "go", "Rust": "rs",
     "Java": "java", "Kotlin": "kt", "Scala": "scala", "Ruby": "rb", "PHP": "php", "C#": "cs", "F#": "fs", "C": "c",
@@ -234,7 +236,8 @@ def classify(path: str) -> Kind | None:
     tests = next((index for index, part in enumerate(parts) if re.fullmatch(_TESTS, part)), None)
     if tests is not None and not _serves_tests(kind, name, parts[tests:]):
         return None
-    return kind._replace(for_tests=tests is not None, aside=not _ASIDE.isdisjoint(parts))
+    for_tests = tests is not None or any(part.endswith(("-test", "-tests", "_test", "_tests")) for part in parts)
+    return kind._replace(for_tests=for_tests, aside=not _ASIDE.isdisjoint(parts))
 
 
 def is_source(path: str) -> bool:

@@ -56,8 +56,28 @@ def pyproject(text: str, path: str) -> Reading:
             found += _configured(name, f"[tool.{name}")
     scripts = [table(tools, "poe", "tasks"), table(tools, "taskipy", "tasks"), table(tools, "pdm", "scripts")]
     scripts += [table(hatch, name, "scripts") for name in hatch]
-    found += signs.commands("\n".join(strings([*scripts, table(tools, "tox")])), Strength.SCRIPTED)
+    found += signs.commands("\n".join(strings(scripts)), Strength.SCRIPTED) + _tox(table(tools, "tox"))
+    found += ini("".join(strings(table(tools, "tox").get("legacy_tox_ini"))), path).signs
     return Reading(frozenset(found), str(project.get("name") or poetry.get("name") or ""))
+
+
+def tox_toml(text: str, path: str) -> Reading:
+    return Reading(frozenset(_tox(tomllib.loads(text))))
+
+
+def _tox(settings: dict[str, object]) -> list[Sign]:
+    found: list[Sign] = []
+    for environment in (table(settings, "env_run_base"), *map(table, table(settings, "env").values())):
+        found += _requirements(strings(environment.get("deps")), shipped=False)
+        # In the file, a command is a list of words, so only its first can be quoted.
+        run = signs.commands(tox_commands(environment), Strength.SCRIPTED)
+        found += (sign._replace(needle=sign.needle.split()[0]) for sign in run)
+    return found
+
+
+def tox_commands(environment: dict[str, object]) -> str:
+    commands = environment.get("commands")
+    return "\n".join(" ".join(strings(command)) for command in commands) if isinstance(commands, list) else ""
 
 
 def _lists(groups: dict[str, object]) -> list[list[object]]:

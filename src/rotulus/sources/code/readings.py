@@ -13,6 +13,7 @@ _READERS: dict[Format, Callable[[str, str], Reading]] = {
     Format.REQUIREMENTS: python.requirements,
     Format.SETUP_PY: python.setup_py,
     Format.PYTHON_INI: python.ini,
+    Format.TOX_TOML: python.tox_toml,
     Format.PIPFILE: python.pipfile,
     Format.CONDA: python.conda,
     Format.NOX: python.noxfile,
@@ -70,10 +71,15 @@ class Readings:
 def _finished(reading: Reading, path: str, kind: Kind) -> Reading:
     found = reading.signs.union(signs.tool(kind.tool, _BY_NAME_ALONE.get(kind.format, Strength.DECLARED)))
     if kind.for_tests:
-        found = frozenset(sign._replace(shipped=False) for sign in found)
+        found = frozenset(sign._replace(shipped=False) for sign in found if not _builds(sign))
     if kind.aside:  # a website's framework and package manager are not the project's
         found = frozenset(sign for sign in found if _counts_aside(sign, path, kind))
     return reading._replace(signs=found)
+
+
+def _builds(sign: Sign) -> bool:
+    """Tests may try the product with a build tool or package manager that the project itself does not use."""
+    return not {"package manager", "build tool"}.isdisjoint(sign.entity.roles)
 
 
 def _counts_aside(sign: Sign, path: str, kind: Kind) -> bool:

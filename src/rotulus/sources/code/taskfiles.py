@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rotulus.sources.code.paths import Format, folder_of, name_of
-from rotulus.sources.code.python import nox_commands
+from rotulus.sources.code.python import nox_commands, tox_commands
 from rotulus.sources.code.shapes import ini_sections, json_table, strings, table, yaml_table
 
 ANY = "*"  # as a task's name: the file may define tasks that reading it cannot show
@@ -136,11 +136,18 @@ def _pyproject(text: str, path: str) -> Iterator[Task]:
             yield Task("hatch", full_name, "\n".join(strings(value)), f"{name} =")
     tox = table(tools, "tox")
     yield from _tox_ini("".join(strings(tox.get("legacy_tox_ini"))), path)
-    if tox:
+    yield from _tox_table(tox)
+
+
+def _tox_toml(text: str, path: str) -> Iterator[Task]:
+    return _tox_table(tomllib.loads(text))
+
+
+def _tox_table(settings: dict[str, object]) -> Iterator[Task]:
+    if settings:
         yield Task("tox", ANY)
-    for name in table(tox, "env"):
-        lines = (" ".join(strings(command)) for command in _items(table(tox, "env", name).get("commands")))
-        yield Task("tox", name, "\n".join(lines), f"env.{name}]")
+    for name in table(settings, "env"):
+        yield Task("tox", name, tox_commands(table(settings, "env", name)), f"env.{name}]")
 
 
 def _tox_ini(text: str, path: str) -> Iterator[Task]:
@@ -191,6 +198,7 @@ _READERS: dict[Format, Callable[[str, str], Iterator[Task]]] = {
     Format.COMPOSER: _composer,
     Format.PYPROJECT: _pyproject,
     Format.PYTHON_INI: _tox_ini,
+    Format.TOX_TOML: _tox_toml,
     Format.NOX: _nox,
     Format.RAKE: _rake,
     Format.MISE: _mise,

@@ -11,7 +11,7 @@ from pathlib import Path
 from rotulus.model.errors import SourceError
 from rotulus.model.time import Instant
 from rotulus.sources import git
-from rotulus.sources.code.paths import LANGUAGES, UNOPENED, Kind, classify, folder_of, is_foreign, is_source
+from rotulus.sources.code.paths import LANGUAGES, UNOPENED, Format, Kind, classify, folder_of, is_foreign, is_source
 from rotulus.text.decoding import decode
 
 FILE_BYTES_MAX = 2 * 1024 * 1024
@@ -56,9 +56,15 @@ class WorkingTree:
 
     @cached_property
     def withheld(self) -> set[str]:
-        """The files that a sparse checkout leaves out. They are still the project's."""
+        """Tracked files that are not on disk, yet are still the project's.
+
+        A sparse checkout leaves files out, and a lock file is often deleted only to be made anew.
+        """
         listed = (git.output(self.root, "ls-files", "-z", "-t") or b"") if self.in_git else b""
-        return {entry[2:] for entry in listed.decode(errors="replace").split("\0") if entry.startswith("S ")}
+        entries = ((entry[:1], entry[2:]) for entry in listed.decode(errors="replace").split("\0") if entry)
+        return {
+            path for tag, path in entries if (kind := classify(path)) and (tag == "S" or kind.format == Format.LOCK)
+        }
 
     def has_source(self, path: str) -> bool:
         index = bisect_left(self.sources, path)
