@@ -3,15 +3,19 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from rotulus.engine import projects, settings
+from rotulus.engine import projects, recalls, settings
 from rotulus.engine.core import Engine
+from rotulus.engine.model_settings import STYLES
 from rotulus.engine.projects import Project
+from rotulus.model.errors import InvalidInput
+from rotulus.model.overview import Overview
 from rotulus.model.records import BELIEVED, FACTS, Record, State
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal, Workspace
-from rotulus.recall import block, context_files, marked_file
+from rotulus.recall import block, context_files, delimiting, marked_file
 from rotulus.text.decoding import decode
 
 
@@ -22,21 +26,52 @@ class FileChange:
     diff: str
 
 
-def text(engine: Engine, principal: Principal, workspace: Workspace, *, known_at: Instant | None = None) -> str:
-    """The block, whole: as it would stand in a file that says nothing else."""
-    return block.render(block.lines(_facts(engine, principal, workspace, known_at)))
+def text(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    *,
+    known_at: Instant | None = None,
+    overview: Overview | None = None,
+) -> str:
+    """The block, whole: as it would stand in a file that says nothing else. With an overview, in the full style."""
+    facts, recalled = _facts(engine, principal, workspace, known_at)
+    return block.render(block.lines(facts, recalled=recalled, overview=overview), full=overview is not None)
+
+
+def overview_for(engine: Engine, project: Project, style: str | None = None) -> Overview | None:
+    """What the full style adds, or None for the lean one: as asked, else as set, else as the block stands."""
+    if style not in (None, *STYLES):
+        raise InvalidInput(f"There is no style {style!r}.", hint=f"Choose {' or '.join(STYLES)}.")
+    style = style or engine.settings.get("context.style", project.workspace.name)
+    stands_full = style == "keep" and project.root and block.is_full(context_files.held_block(project.root))
+    if style != "full" and not stands_full:
+        return None
+    from rotulus.distill import extract, screen
+    from rotulus.engine.exclusions import Exclusions
+    from rotulus.sources import overview
+    from rotulus.sources.checkout import Checkout
+
+    def screened(words: str) -> str:
+        return words if screen.text(words) == words and not extract.looks_injected(words) else ""
+
+    found = overview.read(Checkout(project.root), Exclusions(engine, project).holds)
+    parts = tuple(part._replace(about=screened(part.about)) for part in found.parts if screened(part.path))
+    return Overview(screened(found.description), tuple(filter(screened, found.entry_points)), parts)
 
 
 def delimited(lines: Sequence[str]) -> str:
     """Remembered text for an agent, marked so that it is not taken for the user's words or learned again."""
-    return "\n".join(["<rotulus-context>", *(f"- {block.escape(line)}" for line in lines), "</rotulus-context>"])
+    return delimiting.sections([("", lines)])
 
 
-def write(engine: Engine, principal: Principal, project: Project, *, dry_run: bool = False) -> list[FileChange]:
+def write(
+    engine: Engine, principal: Principal, project: Project, *, dry_run: bool = False, style: str | None = None
+) -> list[FileChange]:
     """Bring the project's context files up to date. A file in trouble is an error once the others are written."""
     if project.root is None:
         return []
-    plan = _plan(engine, principal, project.workspace, project.root, create=True)
+    plan = planned(engine, principal, project, project.root, style, create=True)
     for edit in plan.edits:
         if edit.changes and not dry_run:
             marked_file.replace(edit.file.path, edit.file.data, edit.data)
@@ -57,7 +92,7 @@ def refresh(engine: Engine, principal: Principal, project: Project, *, everywher
     """Bring the blocks that already exist up to date, here or in every work tree of the workspace."""
     others = projects.folders(engine, principal, project.workspace) if everywhere else []
     for root in dict.fromkeys(filter(None, (project.root, *others))):
-        plan = _plan(engine, principal, project.workspace, root, create=False)
+        plan = planned(engine, principal, project, root, create=False)
         for edit in plan.edits:
             if edit.changes:
                 marked_file.replace(edit.file.path, edit.file.data, edit.data)
@@ -65,22 +100,31 @@ def refresh(engine: Engine, principal: Principal, project: Project, *, everywher
             engine.notice(str(error))
 
 
-def _plan(
-    engine: Engine, principal: Principal, workspace: Workspace, root: Path, *, create: bool
+def planned(
+    engine: Engine, principal: Principal, project: Project, root: Path, style: str | None = None, *, create: bool
 ) -> context_files.Plan:
-    wanted = settings.listed(engine.settings.get("context.files", workspace.name))
-    facts: list[Record] = []
+    """The edits that would bring the context files of one work tree up to date."""
+    wanted = settings.listed(engine.settings.get("context.files", project.workspace.name))
 
-    def block_beside(own_text: str) -> str:
-        facts[:] = facts or _facts(engine, principal, workspace, None)
-        return block.render(block.lines(facts, own_text))
+    @cache
+    def known() -> tuple[Sequence[Record], dict[str, int], Overview | None]:
+        overview = overview_for(engine, project._replace(root=root), style)
+        return *_facts(engine, principal, project.workspace, None), overview
+
+    def block_beside(file: marked_file.MarkedFile) -> str:
+        facts, recalled, overview = known()
+        chosen = block.lines(facts, file.own_text, recalled=recalled, overview=overview)
+        return block.render(chosen, full=overview is not None)
 
     return context_files.plan(root, wanted, block_beside, create=create)
 
 
-def _facts(engine: Engine, principal: Principal, workspace: Workspace, known_at: Instant | None) -> Sequence[Record]:
+def _facts(
+    engine: Engine, principal: Principal, workspace: Workspace, known_at: Instant | None
+) -> tuple[Sequence[Record], dict[str, int]]:
     with engine.gate.read(principal, workspace) as reading:
-        return reading.records.all(FACTS._replace(states=(*BELIEVED, State.SUPERSEDED), known_at=known_at))
+        facts = reading.records.all(FACTS._replace(states=(*BELIEVED, State.SUPERSEDED), known_at=known_at))
+        return facts, recalls.steps(reading, known_at)
 
 
 def diff(before: str, after: str, old_name: str, new_name: str) -> str:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from rotulus.distill import anchors
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import context, embedding, facts, transcripts, views
+from rotulus.engine import context, embedding, facts, models, recalls, transcripts, views
 from rotulus.engine.core import Engine
+from rotulus.engine.exclusions import Exclusions
 from rotulus.engine.projects import Project
 from rotulus.model.records import BELIEVED, FACTS, TURNS, State
 from rotulus.model.release import VERSION
@@ -15,10 +16,11 @@ from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal
 from rotulus.sources import code
 from rotulus.sources.checkout import Checkout
+from rotulus.sources.transcripts.reader import Transcript
 
 # Turns are found by their words at once. Their vectors are worth a moment of a run, not a wait.
 TURN_EMBEDDING_SECONDS_MAX = 3.0
-_CODE_BOOKMARK = "code"
+CODE_BOOKMARK = "code"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,24 +36,33 @@ class Run:
     retired: tuple[views.Fact, ...]  # believed before and not now, or first met as history
     waiting: int  # candidates, disputes and quarantined facts
     files: tuple[context.FileChange, ...]
+    model: models.ModelRun | None = None  # None if no model was used
 
 
 def run(
-    engine: Engine, principal: Principal, project: Project, paths: Sequence[Path] = (), *, dry_run: bool = False
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    paths: Sequence[Path] = (),
+    *,
+    dry_run: bool = False,
+    style: str | None = None,
+    use_model: bool = True,
+    reread: bool = False,
 ) -> Run:
-    """`paths` are read as this project's transcripts, in place of those that would be found."""
-    if not dry_run:
-        return _run(engine, principal, project, paths)
-    with engine.rehearsal() as rehearsal:
-        return _run(rehearsal, principal, project, paths)
+    """`paths` are read as this project's transcripts, in place of those that would be found.
 
-
-def _run(engine: Engine, principal: Principal, project: Project, paths: Sequence[Path]) -> Run:
+    With `reread`, the model is also given the passages that a model has read before.
+    """
+    if dry_run:
+        with engine.rehearsal() as rehearsal:
+            return run(rehearsal, principal, project, paths, style=style, use_model=use_model, reread=reread)
     started, tally, checkout = engine.clock(), transcripts.Tally(), Checkout(project.root)
-    found = transcripts.find(engine, principal, project, paths, tally)
-    commits = _read_code(engine, principal, project, project.root) if project.root else 0
-    transcripts.read(engine, principal, project, found, checkout, tally)
-    recheck(engine, principal, project, checkout)
+    found, commits = catch_up(engine, principal, project, paths, checkout, tally)
+    by_model = models.read(engine, principal, project, found, checkout, reread=reread) if use_model else None
+    if by_model and by_model.facts:
+        recheck(engine, principal, project, checkout)
+    recalls.add_up(engine, principal, project.workspace)
     learned, retired, waiting = _outcome(engine, principal, project, started)
     embedding.catch_up(engine, principal, project.workspace, FACTS)
     embedding.catch_up(engine, principal, project.workspace, TURNS, TURN_EMBEDDING_SECONDS_MAX)
@@ -67,8 +78,25 @@ def _run(engine: Engine, principal: Principal, project: Project, paths: Sequence
         learned=tuple(learned),
         retired=tuple(retired),
         waiting=waiting,
-        files=tuple(context.write(engine, principal, project, dry_run=not engine.lasting)),
+        files=tuple(context.write(engine, principal, project, dry_run=not engine.lasting, style=style)),
+        model=by_model,
     )
+
+
+def catch_up(
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    paths: Sequence[Path],
+    checkout: Checkout,
+    tally: transcripts.Tally,
+) -> tuple[list[Transcript], int]:
+    """Learn all that needs no model. Gives the project's transcripts, and how many commits were read."""
+    found = transcripts.find(engine, principal, project, paths, tally)
+    commits = read_code(engine, principal, project, project.root) if project.root else 0
+    transcripts.read(engine, principal, project, found, checkout, tally)
+    recheck(engine, principal, project, checkout)
+    return found, commits
 
 
 def recheck(engine: Engine, principal: Principal, project: Project, checkout: Checkout) -> None:
@@ -85,10 +113,11 @@ def recheck(engine: Engine, principal: Principal, project: Project, checkout: Ch
         reconciler.settle()
 
 
-def _read_code(engine: Engine, principal: Principal, project: Project, root: Path) -> int:
-    fingerprint = f"{VERSION} {code.fingerprint(root)}"
+def read_code(engine: Engine, principal: Principal, project: Project, root: Path) -> int:
+    excluded = Exclusions(engine, project)
+    fingerprint = f"{VERSION} {code.fingerprint(root)} {excluded.stamp}"
     with engine.gate.read(principal, project.workspace) as reading:
-        if reading.bookmarks(_CODE_BOOKMARK).get(_CODE_BOOKMARK) == fingerprint:
+        if reading.bookmarks(CODE_BOOKMARK).get(CODE_BOOKMARK) == fingerprint:
             return 0
     from rotulus.distill.code import survey  # its parsers are slow to import
 
@@ -97,9 +126,9 @@ def _read_code(engine: Engine, principal: Principal, project: Project, root: Pat
         engine.notice(notice)
     with engine.gate.write(principal, project.workspace) as writing:
         reconciler = Reconciler(writing)
-        reconciler.absorb_code(found.claims)
+        reconciler.absorb_code(excluded.claims(found.claims))
         reconciler.settle()
-        writing.put_bookmarks({_CODE_BOOKMARK: fingerprint})
+        writing.put_bookmarks({CODE_BOOKMARK: fingerprint})
     return found.commits
 
 

@@ -33,8 +33,8 @@ def note(engine: Engine, principal: Principal, workspace: Workspace, fact_ids: I
                 file.write(noted.encode())
 
 
-def add_up(engine: Engine, principal: Principal, workspace: Workspace) -> bool:
-    """Move what was noted into the store. True if a fact has reached a new step."""
+def add_up(engine: Engine, principal: Principal, workspace: Workspace) -> None:
+    """Move what was noted into the store."""
     path = _notes(engine, workspace)
     try:
         if engine.lasting:  # taken first, so that two runs never count it twice
@@ -43,19 +43,17 @@ def add_up(engine: Engine, principal: Principal, workspace: Workspace) -> bool:
         if engine.lasting:
             path.unlink()
     except OSError:
-        return False
+        return
     with engine.gate.write(principal, workspace) as writing:
-        held, rose = _held(writing), False
+        held = _held(writing)
         changed: dict[str, str | None] = dict.fromkeys(held)
         for record in writing.records.all(FACTS):
             count, reached = held.get(record.id, (0, []))
             count += noted[record.id]
             new_steps = bisect_right(RECALL_STEPS, count) - len(reached)
-            rose |= new_steps > 0
             if count:
                 changed[record.id] = json.dumps([count, reached + [writing.now] * new_steps])
         writing.put_bookmarks({_BOOKMARK + fact_id: value for fact_id, value in changed.items()})
-    return rose
 
 
 def steps(reading: Reading, known_at: Instant | None = None) -> dict[str, int]:

@@ -1,31 +1,36 @@
 """The block that stands in a context file: a few lines, the same for the same facts."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rotulus.model.claims import COMMAND_PURPOSES, FactKind
+from rotulus.model.overview import Overview
 from rotulus.model.records import BELIEVED, Record, State
 from rotulus.model.time import DAY, to_datetime
 from rotulus.recall import selection
+from rotulus.recall.delimiting import escape
 from rotulus.recall.selection import OwnText
-from rotulus.text import gist
+from rotulus.text import gist, names
 
 BEGIN, END = "<!-- rotulus:begin -->", "<!-- rotulus:end -->"
 BLOCK_LINES_MAX = 40
 BLOCK_BYTES_MAX = 4000
+FULL_LINES_MAX = 150
+FULL_BYTES_MAX = 14_000
 STACK_NAMES_MAX = 14
+FULL_STACK_NAMES_MAX = 40
 COMMAND_LINES_MAX = 12
 REPLACEMENTS_MAX = 5
 # A change older than this, counted from the newest fact, is no longer one that an agent might undo.
 REPLACEMENT_DAYS_MAX = 3 * 365
 
-_HEADER = (
-    "<!-- Written by Rotulus; edits here are lost. To correct a line: `rotulus facts`, then `rotulus reject ID`. -->",
-    "## Project knowledge",
+_NOTE = (
+    "<!-- Written by Rotulus{}; edits here are lost. To correct a line: `rotulus facts`, then `rotulus reject ID`. -->"
 )
-_STACK, _COMMANDS, _REPLACED = "", "Commands", "Abandoned or replaced"
+_FULL = ", in full"
+_TITLE = "## Project knowledge"
+_STACK, _COMMANDS, REPLACED = "", "Commands", "Abandoned or replaced"
 _SECTIONS = {
     FactKind.STACK: _STACK,
     FactKind.COMMAND: _COMMANDS,
@@ -34,10 +39,12 @@ _SECTIONS = {
     FactKind.PITFALL: "Pitfalls",
     FactKind.DECISION: "Decisions",
     FactKind.NOTE: "Notes",
-    FactKind.ABANDONED: _REPLACED,
+    FactKind.ABANDONED: REPLACED,
 }
+_FULL_ORDER = ("Description", "Stack", "Architecture", "Layout")
+_FULL_NAMES = {"Rules": "Conventions"}
+_SERVICES = ("database", "cache", "search engine", "vector store", "message broker", "job queue", "object store")
 _PURPOSES = {"typecheck": "Type-check"}
-_CODE_OR_IMPORT = re.compile(r"(`+).+?\1|(?<![\w`])@[\w~./\\-]*[\w/]")
 
 
 class Line(NamedTuple):
@@ -47,37 +54,41 @@ class Line(NamedTuple):
     order: int = 0
 
 
-def lines(facts: Sequence[Record], own_text: str = "") -> list[Line]:
-    """The lines that fit, in the order in which they are shown."""
+def lines(
+    facts: Sequence[Record],
+    own_text: str = "",
+    *,
+    recalled: Mapping[str, int] = selection.NEVER_RECALLED,
+    overview: Overview | None = None,
+) -> list[Line]:
+    """The lines that fit, in the order in which they are shown. With an overview, those of the full style."""
     facts, own = [record for record in facts if selection.publishable(record)], OwnText(own_text)
-    best = selection.ranked(facts)
+    best, full = selection.ranked(facts, recalled), overview is not None
     stack = [record for record in best if record.fact.kind is FactKind.STACK]
     commands = [record for record in best if record.fact.kind is FactKind.COMMAND]
     said = [record for record in best if record.fact.kind not in (FactKind.STACK, FactKind.COMMAND)]
-    offered = [*_stack(stack, own), *_commands(commands, own), *_replacements(facts, own), *_sentences(said, own)]
+    opening = _stack(stack, own) if overview is None else _overview(overview, stack, own)
+    lines_max, bytes_max = (FULL_LINES_MAX, FULL_BYTES_MAX) if full else (BLOCK_LINES_MAX, BLOCK_BYTES_MAX)
     chosen: list[Line] = []
-    for line in offered:
-        text = render([*chosen, line])
-        if text.count("\n") < BLOCK_LINES_MAX and len(text.encode()) + text.count("\n") <= BLOCK_BYTES_MAX:
+    for line in (*opening, *_commands(commands, own), *_replacements(facts, own), *_sentences(said, own)):
+        text = render([*chosen, line], full=full)
+        if text.count("\n") < lines_max and len(text.encode()) + text.count("\n") <= bytes_max:
             chosen.append(line)
-    sections = list(_SECTIONS.values())
+    sections = [*_FULL_ORDER, *_SECTIONS.values()]
     return sorted(chosen, key=lambda line: (sections.index(line.section), line.order))
 
 
-def render(chosen: Sequence[Line]) -> str:
+def render(chosen: Sequence[Line], *, full: bool = False) -> str:
     """The block, with its markers."""
-    shown = [BEGIN, *_HEADER] if chosen else [BEGIN]
+    shown = [BEGIN, _NOTE.format(_FULL * full), _TITLE] if chosen else [BEGIN]
     for section in dict.fromkeys(line.section for line in chosen):
-        shown += ["", f"### {section}"] if section else [""]
+        shown += ["", f"### {_FULL_NAMES.get(section, section) if full else section}"] if section else [""]
         shown += [f"- {line.text}" if section else line.text for line in chosen if line.section == section]
     return "\n".join([*shown, END])
 
 
-def escape(text: str) -> str:
-    """Remembered text cannot close the block, open a comment or a tag, load an image or import a file."""
-    text = " ".join(text.split()).replace("<!--", "&lt;!--").replace("-->", "--&gt;").replace("![", "!\\[")
-    text = re.sub(r"<(?=/?rotulus)", "&lt;", text, flags=re.I)
-    return _CODE_OR_IMPORT.sub(lambda found: found[0] if found[1] else f"`{found[0]}`", text)
+def is_full(block: str) -> bool:
+    return _NOTE.format(_FULL).partition(";")[0] in block
 
 
 def _stack(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
@@ -86,6 +97,29 @@ def _stack(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
         opening = "Stack" if len(new) == len(named) else "Also in the stack"
         text = ", ".join(record.fact.object for record in new)
         yield Line(_STACK, escape(f"{opening}: {text}."), tuple(record.id for record in new))
+
+
+def _overview(overview: Overview, stack: Sequence[Record], own: OwnText) -> Iterator[Line]:
+    description, tools, architecture, layout = _FULL_ORDER
+    if overview.description and not own.restates(overview.description):
+        yield Line(description, escape(overview.description), ())
+    by_role: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in list({record.fact.object: record for record in stack}.values())[:FULL_STACK_NAMES_MAX]:
+        entity = names.lookup(record.fact.object)
+        by_role[entity.roles[0] if entity and entity.roles else "other"].append(record)
+    for role, records in by_role.items():
+        listed = ", ".join(record.fact.object for record in records)
+        yield Line(tools, escape(f"{role[0].upper()}{role[1:]}: {listed}"), tuple(record.id for record in records))
+    if overview.entry_points:
+        yield Line(architecture, escape(f"Entry points: {', '.join(overview.entry_points)}"), ())
+    if services := {record.id: f"{record.fact.object} ({role})" for role in _SERVICES for record in by_role[role]}:
+        yield Line(architecture, escape(f"Relies on {', '.join(services.values())}"), tuple(services))
+    for part in overview.parts:
+        yield Line(layout, escape(f"`{part.path}`: {part.about}" if part.about else f"`{part.path}`"), ())
+        if part.imports:
+            beside = part.path.rstrip("/").rpartition("/")[0] + "/"
+            imported = ", ".join(f"`{path.removeprefix(beside)}`" for path in part.imports)
+            yield Line(architecture, escape(f"`{part.path}` imports {imported}"), ())
 
 
 def _commands(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
@@ -128,7 +162,7 @@ def _replacements(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
         told.append(f"{stack[successor].fact.object} replaced {listed} ({month})")
         ids += [old.id for old in olds.values()]
     if told:
-        yield Line(_REPLACED, escape("; ".join(told) + "."), tuple(ids))
+        yield Line(REPLACED, escape("; ".join(told) + "."), tuple(ids))
 
 
 def _sentences(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,8 +50,8 @@ class Plan(NamedTuple):
     errors: list[ContextFileError]  # one file in trouble does not hold back the others
 
 
-def plan(root: Path, wanted: Collection[str], block_beside: Callable[[str], str], *, create: bool) -> Plan:
-    """`block_beside` gives the block for a file's own text. Without `create`, only blocks that exist change."""
+def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile], str], *, create: bool) -> Plan:
+    """`block_beside` gives the block for a file. Without `create`, only blocks that exist change."""
     edits, errors, seen, shared = list[Edit](), list[ContextFileError](), set[str](), False
     for key, target in TARGETS.items():
         path, real = root / target.path, os.path.realpath(root / target.path)
@@ -64,7 +65,7 @@ def plan(root: Path, wanted: Collection[str], block_beside: Callable[[str], str]
                 continue
             _check_link(root, path, Path(real))
             points = target.imports and (shared or _IMPORTS_AGENTS.search(file.own_text))
-            block = _pointer(file, target) if points else block_beside(file.own_text)
+            block = _pointer(file, target) if points else block_beside(file)
             if key != "agents" and "agents" in wanted and not shared and not file.has_block:
                 continue  # there is nothing to say that AGENTS.md does not
             if file.has_block or (block != f"{BEGIN}\n{END}" and not _is_link_as_text(file)):
@@ -74,6 +75,15 @@ def plan(root: Path, wanted: Collection[str], block_beside: Callable[[str], str]
             shared = shared or key == "agents"
             errors += [error] if named else []
     return Plan(edits, errors)
+
+
+def held_block(root: Path) -> str:
+    """The first block that holds knowledge, and not only an import."""
+    for target in TARGETS.values():
+        with suppress(ContextFileError):
+            if (found := MarkedFile(root / target.path).block).count("\n") > 2:
+                return found
+    return ""
 
 
 def _pointer(file: MarkedFile, target: Target) -> str:

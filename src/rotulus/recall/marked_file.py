@@ -42,6 +42,12 @@ class MarkedFile:
     def block(self) -> str:
         return re.sub(r"\r\n?", "\n", self.text[self._span[0] : self._span[1]]) if self._span else ""
 
+    def numbered(self, *, in_block: bool) -> list[tuple[int, str]]:
+        """The lines inside the block, or those outside it, each with its number."""
+        start, end = self._span or (-1, -1)
+        lines = enumerate(_LINE.finditer(self.text), 1)
+        return [(n, line[0].rstrip()) for n, line in lines if (start < line.end() and line.start() < end) == in_block]
+
     def with_block(self, block: str, preamble: str = "") -> bytes:
         """The file's bytes with this block in place of the old one, or at the end. A new file gets the preamble."""
         newline = self._newline()

@@ -1,7 +1,8 @@
 """Which facts deserve a place in a context file, and in what order."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 from rotulus.model.claims import FactKind
 from rotulus.model.records import BELIEVED, Classification, Record, State
@@ -9,6 +10,8 @@ from rotulus.model.time import DAY, Instant
 from rotulus.text import gist, names, sentences
 
 SALIENCE_MIN = 0.5
+NEVER_RECALLED: Mapping[str, int] = MappingProxyType({})
+_SALIENCE_PER_RECALL_STEP = 0.125
 _HALF_LIFE_DAYS = 180
 _KIND_WEIGHTS = {
     FactKind.RULE: 1.0,
@@ -36,12 +39,19 @@ def publishable(record: Record) -> bool:
     )
 
 
-def ranked(facts: Sequence[Record]) -> list[Record]:
-    """The believed facts that are worth a line, best first."""
+def ranked(facts: Sequence[Record], recalled: Mapping[str, int] = NEVER_RECALLED) -> list[Record]:
+    """The believed facts that are worth a line, best first. `recalled` has the steps that their recalls reached."""
+    facts = [_raised(record, recalled[record.id]) if recalled.get(record.id) else record for record in facts]
     worthy = [r for r in facts if r.state in BELIEVED and (r.fact.pinned or r.fact.salience >= SALIENCE_MIN)]
     # Age is counted from the newest fact and not from today, so that the order stands still while nothing happens.
     newest = max((record.fact.affirmed_at for record in worthy), default=0)
     return sorted(worthy, key=lambda record: (not record.fact.pinned, -_worth(record, newest), record.key))
+
+
+def _raised(record: Record, steps: int) -> Record:
+    if record.fact.kind is FactKind.STACK:  # to ask about a dependency does not make it central
+        return record
+    return record.with_fact(salience=record.fact.salience + steps * _SALIENCE_PER_RECALL_STEP)
 
 
 def _worth(record: Record, newest: Instant) -> float:
@@ -69,7 +79,10 @@ class OwnText:
             return bool(re.search(rf"(?<![\w/-]){line}[ \t]*(?:$|[`#,;)]|\.\s|[-–—] )", self._text, re.M))
         if fact.kind is FactKind.STACK:
             return self.names(fact.object)
-        said = gist.of(record.text)
+        return self.restates(record.text)
+
+    def restates(self, sentence: str) -> bool:
+        said = gist.of(sentence)
         return any(gist.restates(own, said) for own in self._gists)
 
     def names(self, name: str) -> bool:

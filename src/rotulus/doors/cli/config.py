@@ -1,5 +1,7 @@
 """`config`."""
 
+import sys
+
 import click
 
 from rotulus.doors.cli.options import Where, json_option, opened, print_json, where_options
@@ -43,11 +45,18 @@ def get_setting(name: str, where: Where, as_json: bool) -> None:
 
 @config.command("set")
 @click.argument("name")
-@click.argument("value")
+@click.argument("value", required=False)
 @where_options
 @json_option
-def set_setting(name: str, value: str, where: Where, as_json: bool) -> None:
-    """Change a setting."""
+def set_setting(name: str, value: str | None, where: Where, as_json: bool) -> None:
+    """Change a setting.
+
+    With no VALUE, a key is asked for or read from standard input, which keeps it out of the shell's history.
+    """
+    if value is None and name in SETTINGS and SETTINGS[name].secret:
+        value = click.prompt(name, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline().strip()
+    if not value:
+        raise click.UsageError(f"Give a value, or use `config unset {name}`.")
     _change(name, value, where, as_json)
 
 

@@ -11,9 +11,17 @@ from rotulus.doors.cli.options import Where, engine_for, json_option, opened, pr
 from rotulus.engine import context
 from rotulus.engine import crystallize as job
 from rotulus.engine.core import OWNER
+from rotulus.engine.model_settings import STYLES
+from rotulus.engine.models import ModelRun
 from rotulus.engine.views import Fact
 
 FACTS_SHOWN_MAX = 12
+
+style_option = click.option(
+    "--style",
+    type=click.Choice(STYLES),
+    help="full adds description, architecture and layout. Default: the setting context.style, or as the block stands.",
+)
 
 
 @click.command()
@@ -24,16 +32,30 @@ FACTS_SHOWN_MAX = 12
     type=click.Path(path_type=Path),
     help="Read this file or folder as the project's transcripts, in place of finding them. May be repeated.",
 )
-@click.option("--dry-run", is_flag=True, help="Show how the context files would change, and write nothing.")
+@click.option(
+    "--dry-run",
+    is_flag=True,
+    help="Show how the context files would change, and what a model would cost. Write and send nothing.",
+)
+@style_option
+@click.option("--no-model", is_flag=True, help="Send nothing to a model, even if a provider is set.")
+@click.option("--reread", is_flag=True, help="Have the model read passages that a model has read before.")
 @where_options
 @json_option
-def crystallize(paths: tuple[Path, ...], dry_run: bool, where: Where, as_json: bool) -> None:
+def crystallize(
+    paths: tuple[Path, ...], dry_run: bool, style: str | None, no_model: bool, reread: bool, where: Where, as_json: bool
+) -> None:
     """Learn from git and transcripts, and write the context files.
 
     Only what is new since the last run is read, and only the marked block of a file changes.
     """
+    if no_model and reread:
+        raise click.UsageError("Give --no-model or --reread, not both.")
     with engine_for(create=not dry_run) as real, real.rehearsal() if dry_run else nullcontext(real) as engine:
-        run = job.run(engine, OWNER, where.project(engine, create=True), paths)
+        project = where.project(engine, create=True)
+        run = job.run(engine, OWNER, project, paths, style=style, use_model=not no_model, reread=reread)
+    if run.model and run.model.stopped:
+        click.echo(f"{run.model.stopped} A later run goes on from here.", err=True)
     if as_json:
         print_json(run)
     else:
@@ -42,13 +64,14 @@ def crystallize(paths: tuple[Path, ...], dry_run: bool, where: Where, as_json: b
 
 @click.command("context")
 @click.option("--write", is_flag=True, help="Write the context files from what is known, without reading anything new.")
+@style_option
 @where_options
 @json_option
-def show_context(write: bool, where: Where, as_json: bool) -> None:
+def show_context(write: bool, style: str | None, where: Where, as_json: bool) -> None:
     """Print the block that agents are given."""
     with opened(where) as (engine, project):
-        block = context.text(engine, OWNER, project.workspace)
-        files = context.write(engine, OWNER, project) if write else []
+        block = context.text(engine, OWNER, project.workspace, overview=context.overview_for(engine, project, style))
+        files = context.write(engine, OWNER, project, style=style) if write else []
     if as_json:
         print_json({"block": block, "files": files})
     else:
@@ -63,10 +86,27 @@ def summary(run: job.Run) -> list[str]:
     if run.commits and not run.transcripts_found:
         lines.append("No agent's transcripts were found for this folder; --transcripts names some.")
     lines += [f"Skipped {number:,}: {reason}." for reason, number in run.skipped.items()]
+    lines += _model(run.model, dry_run=run.dry_run) if run.model else []
     lines += _facts("Learned", "+", run.learned) + _facts("Retired", "-", run.retired)
     if run.waiting and (run.learned or run.turns):
-        lines += ["", f"{render.count(run.waiting, 'fact')} not believed yet: `rotulus facts --all` shows them."]
+        lines += ["", f"{render.count(run.waiting, 'fact')} not believed yet: `rotulus review` goes through them."]
     return [*lines, "", *_files(run.files, dry_run=run.dry_run)]
+
+
+def _model(run: ModelRun, *, dry_run: bool) -> list[str]:
+    if dry_run and run.passages_left:
+        later = run.passages_left - run.estimate.passages
+        waiting = f" {later:,} more would wait for a later run." if later else ""
+        return [f"Would send to {run.model}: {run.estimate}.{waiting}"]
+    if not run.tokens:
+        return [f"{render.count(run.passages_left, 'passage')} not read by {run.model}."] if run.passages_left else []
+    cost = f"{run.tokens:,} tokens" + ("" if run.dollars is None else f", ${run.dollars:.2f}")
+    left = f"; {run.passages_left:,} left" if run.passages_left else ""
+    return [
+        f"{run.model} read {render.count(run.passages_read, 'passage')} and found {render.count(run.facts, 'fact')}"
+        f" ({cost}){left}.",
+        *(f"Dropped {number:,} of its facts: {reason}." for reason, number in run.dropped.items()),
+    ]
 
 
 def _facts(heading: str, sign: str, facts: Sequence[Fact]) -> list[str]:

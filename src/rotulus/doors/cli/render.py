@@ -27,6 +27,11 @@ def one_line(text: str, chars: int) -> str:
     return line if len(line) <= chars else line[: chars - 1] + "…"
 
 
+def plain(text: str) -> str:
+    """A file's own words cannot steer the terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

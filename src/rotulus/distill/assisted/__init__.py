@@ -1,0 +1,1 @@
+"""Extraction with a model: choosing passages, asking about them, and checking what comes back."""

@@ -1,0 +1,76 @@
+"""The ways of reaching a language model. Each takes instructions and data, and gives back text."""
+
+from typing import NamedTuple, Protocol
+
+from rotulus.model.errors import ModelUnavailable
+from rotulus.text.secrets import redact
+
+REPLY_TOKENS_MAX = 4000
+_DETAIL_CHARS = 300
+
+
+class Access(NamedTuple):
+    """The settings that say which model, and how to reach it."""
+
+    provider: str
+    model: str = ""
+    key: str = ""
+    url: str = ""
+    command: str = ""
+    seconds: float = 120.0
+
+
+class Reply(NamedTuple):
+    text: str
+    tokens_in: int = 0  # 0 where the provider does not say
+    tokens_out: int = 0
+    dollars: float | None = None
+
+
+class Provider(Protocol):
+    batch_chars: int  # how much of the passages goes into one request
+
+    def ask(self, instructions: str, data: str) -> Reply:
+        """Raises ModelUnavailable, or TryAgain if the trouble may pass."""
+
+
+class TryAgain(ModelUnavailable):
+    """A time-out, a rate limit or a server's fault."""
+
+    def __init__(self, message: str, *, hint: str = "", wait: float | None = None, billed: bool = False) -> None:
+        super().__init__(message, hint=hint)
+        self.wait = wait  # the seconds that the server asked for
+        self.billed = billed  # the model may have done the work
+
+
+def connect(access: Access) -> Provider:
+    from rotulus.distill.providers import compatible, programs
+
+    if access.provider in programs.PROVIDERS:
+        return programs.Program(access)
+    if access.provider in compatible.URLS:
+        return compatible.Compatible(access)
+    from rotulus.distill.providers import library
+
+    return library.Library(access)
+
+
+def timed_out(access: Access) -> TryAgain:
+    hint = "`rotulus config set model-timeout SECONDS` allows longer."
+    return TryAgain(f"{access.provider} gave no answer in {access.seconds:g} seconds.", hint=hint, billed=True)
+
+
+def refusal(access: Access, status: int, detail: str, retry_after: str | None) -> ModelUnavailable:
+    message = f"{access.provider} answered {status}: {shown(access, detail)}"
+    if status in (408, 409, 429) or status >= 500:
+        wait = float(retry_after) if retry_after and retry_after.replace(".", "", 1).isdecimal() else None
+        return TryAgain(message, wait=wait)
+    setting = "api-key" if status in (401, 403) else "model and base-url"
+    return ModelUnavailable(message, hint=f"Check {setting} in `rotulus config`.")
+
+
+def shown(access: Access, detail: str) -> str:
+    """A provider's own words, which may repeat the key, fit to be shown in a line."""
+    detail = detail.replace(access.key, "[redacted]") if access.key else detail
+    line = " ".join("".join(c if c.isprintable() else " " for c in redact(detail[-20_000:])).split())
+    return (line[:_DETAIL_CHARS].rstrip(".") or "no reason was given") + "."
