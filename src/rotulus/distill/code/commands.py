@@ -52,7 +52,7 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
         owner = next((other for other in parts if _gathers(other, part)), None)
         offers = [*wrapper_offers(part, tasks, retired), *_workspace_offers(part, parts, tasks)]
         if owner is None or "py" in part.manifests:  # a Python workspace has no commands that reach its members
-            usual = [*usual_offers(part), *witnesses.offers(part)]
+            usual = [*usual_offers(part), *witnesses.offers(part, tasks)]
             offers += [offer for offer in usual if owner is None or offer.purpose not in ("install", "build")]
         served[part.folder] = set()
         for ways in _ranked(offers, part, witnesses):

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from rotulus.distill.code.roles import can_replace, shared_role
+from rotulus.distill.code.roles import can_replace, role_of, shared_role
 from rotulus.distill.code.timeline import Event, Span
 from rotulus.model.time import DAY
-from rotulus.sources.code.paths import ECOSYSTEMS, classify
+from rotulus.sources.code.paths import ECOSYSTEMS, classify, folder_of
 from rotulus.sources.code.signs import TOOL_ROLES
 from rotulus.text.names import Entity, entity_key, lookup
 
@@ -78,6 +78,8 @@ def _took_over(old: Span, end: Event, new: Span) -> bool:
     ecosystems = {_ecosystem(span) for span in (old, new)} - {""}
     if len(ecosystems) > 1 or (old.showings[0].sign.shipped > new.showings[0].sign.shipped and _is_library(old)):
         return False
+    if not folder_of(old.showings[0].path) and "/" in new.start.path and role_of(old.entity) not in _LONG_OVERLAP:
+        return new.start.step == end.step and _is_library(old)  # what one package does is not what the project does
     days = (end.at - new.start.at) / DAY
     overlap = TOOL_OVERLAP_DAYS_MAX if shared_role(old.entity, new.entity) in _LONG_OVERLAP else OVERLAP_DAYS_MAX
     return new.start.step == end.step or -GAP_DAYS_MAX <= days <= overlap

@@ -127,7 +127,8 @@ class Usage:
             return key in managers
         if sign.entity.name in _NEED_THEIR_FILE:
             return False
-        if sign.entity.ecosystem not in _INSTALLED_BY_MANIFEST or sign.entity.name in _BUILT_IN:
+        installed = sign.entity.ecosystem in _INSTALLED_BY_MANIFEST or "documentation tool" in sign.entity.roles
+        if not installed or sign.entity.name in _BUILT_IN:
             return True
         rivals = [other for other in self._firm if can_replace(sign.entity, self.best[other].sign.entity)]
         if sign.strength < Strength.SCRIPTED:

@@ -7,9 +7,9 @@ from rotulus.distill.code.part import Offer, Part
 from rotulus.distill.code.usual import USUAL
 from rotulus.sources.code.ci import CiLine, ci_lines
 from rotulus.sources.code.paths import Format, join, name_of
-from rotulus.sources.code.programs import identify, run_once_option, watches
+from rotulus.sources.code.programs import ecosystem_of, identify, run_once_option, watches
 from rotulus.sources.code.shell import Invocation, invocations
-from rotulus.sources.code.tasks import task_calls
+from rotulus.sources.code.tasks import Tasks, task_calls
 from rotulus.sources.code.worktree import WorkingTree
 
 COMMAND_CHARS_MAX = 100
@@ -22,7 +22,6 @@ _WIDENING = frozenset(
 )
 _NOISE = re.compile(r" (?:-v+|--verbose|-q|--quiet|--locked|--frozen|--no-sync|--no-fail-fast|--no-interaction)(?= |$)")
 _WHOLE = re.compile(r"\.|\./\.\.\.|(\./)?(tests?|spec)/?|test|run|nextest|sync|install|discover|warnings|manage\.py")
-_ECOSYSTEMS = {"cargo": "rs", "go": "go", "python": "py", "unittest": "py"}
 _CODE = re.compile(r"(?m)`([^`\n]+)`|^[ \t]*(?:[$>] )?([a-z.][^\n`#]*)")
 
 
@@ -45,10 +44,17 @@ class Witnesses:
         """One line of CI and one of a guide, if they run the same task or program."""
         return list(self._by_gist.get((folder, next(_gists(line), ())), {}).values())
 
-    def offers(self, part: Part) -> Iterator[Offer]:
+    def offers(self, part: Part, tasks: Tasks) -> Iterator[Offer]:
         """The lines that a developer could type as they stand, and that cover the whole part."""
         guides = (seen for seen in self._in_guides if not name_of(seen.path).lower().startswith("readme"))
-        for seen in (*self._in_ci, *guides):
+        # What a type checker is pointed at is often written down only inside a task that lints as well.
+        in_tasks = (
+            CiLine(task.path, part.folder, line.strip())
+            for task in tasks.by_folder.get(part.folder, ())
+            for line in task.body.split("\n")
+            if re.search(r"\b(mypy|pyright)\b", line)
+        )
+        for seen in (*self._in_ci, *guides, *in_tasks):
             line = _NOISE.sub("", seen.line)
             if seen.folder != part.folder or not _PLAIN_LINE.fullmatch(line):
                 continue
@@ -56,7 +62,7 @@ class Witnesses:
             program = identify(calls[0]) if len(calls) == 1 else None
             if program is None or program.purpose not in ("test", "lint", "typecheck", "install"):
                 continue
-            ecosystem = _ECOSYSTEMS.get(calls[0].program) or (program.tool.ecosystem if program.tool else "")
+            ecosystem = ecosystem_of(calls[0])
             if ecosystem in part.manifests and (line := _as_typed(line, calls[0], program.purpose, part)):
                 widened = sum(arg in _WIDENING for arg in calls[0].args)
                 yield Offer(program.purpose, line, USUAL + 1 + widened / 10, seen.path, seen.line, ecosystem)
@@ -79,7 +85,7 @@ def _as_typed(line: str, call: Invocation, purpose: str, part: Part) -> str:
         return ""
     if tool and tool.ecosystem == "py" and tool.name != "unittest":
         return " ".join([part.python(call.program), *call.args])
-    return line if call.program in _ECOSYSTEMS else ""
+    return line if call.program in ("cargo", "go", "python", "unittest") else ""
 
 
 def _gists(line: str) -> Iterator[tuple[str, ...]]:

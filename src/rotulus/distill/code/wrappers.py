@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rotulus.distill.code.part import Offer, Part
 from rotulus.distill.code.usage import key_of
-from rotulus.sources.code.programs import identify, run_once_option, watches
+from rotulus.sources.code.programs import ecosystem_of, identify, run_once_option, watches
 from rotulus.sources.code.shell import Invocation, invocations
 from rotulus.sources.code.taskfiles import Task
 from rotulus.sources.code.tasks import JS_MANAGERS, Tasks, is_built_in, task_calls
@@ -43,6 +43,7 @@ _SPECIAL = re.compile(
 _OUTWARD = re.compile(r"\b(?:(?:npm|pnpm|yarn|cargo|uv|poetry|lerna) publish|twine upload|(?:git|docker|gem) push)\b")
 _SILENT = frozenset({"echo", "exit", "true", "false", "printf", ":", "set", "cd", "export"})
 _HELPERS = _SILENT | {"rm", "mkdir", "session"}
+_AREA = re.compile(r"^(py(thon)?|go|rust|rs|js|(back|front)end)|(py(thon)?|go|rust|rs|js|(back|front)end)$")
 _END_TO_END = re.compile(r"(tests?)?(e2e|integration)(tests?)?")
 
 
@@ -69,7 +70,7 @@ def wrapper_offers(part: Part, tasks: Tasks, retired: set[str]) -> Iterator[Offe
             line = _ending_line(task, part, effect) if purpose != "run" else command_line(task, part)
             if line:
                 score += _RUNNER_BONUS.get(task.runner, 0)
-                yield Offer(purpose, line, score, task.path, task.needle, _ECOSYSTEMS.get(task.runner, ""), variant)
+                yield Offer(purpose, line, score, task.path, task.needle, _ecosystem(task, effect), variant)
 
 
 def command_line(task: Task, part: Part) -> str:
@@ -95,6 +96,12 @@ def command_line(task: Task, part: Part) -> str:
     return f"{'bundle exec ' * (runner == 'rake' and bool(part.has('Gemfile')))}{starts.get(runner, runner)} {name}"
 
 
+def _ecosystem(task: Task, effect: Effect) -> str:
+    """The one ecosystem that a task serves; empty if it may serve several."""
+    served = {ecosystem_of(call) for call in effect.calls if call.program not in _HELPERS}
+    return _ECOSYSTEMS.get(task.runner) or (served.pop() if len(served) == 1 else "")
+
+
 def _ending_line(task: Task, part: Part, effect: Effect) -> str:
     """The command line, made to end by itself; empty if the task only watches."""
     if any(map(watches, effect.calls)):
@@ -112,14 +119,21 @@ def _purposes(task: Task, effect: Effect) -> Iterator[tuple[str, float, str]]:
     does = effect.purposes - {"install"} or effect.purposes
     for purpose, (outright, agreed) in _NAMES.items():
         if word in outright.split():
-            if not _belies(purpose, does, effect):
+            if not _belies(purpose, does, effect) and not (purpose == "run" and task.runner in ("tox", "nox")):
                 yield purpose, _OUTRIGHT - outright.split().index(word), ""
         elif word in agreed.split() and purpose in does and _agrees(purpose, word, does, effect):
             yield purpose, _AGREED - agreed.split().index(word) / 2 - 2 * (len(does) - 1), ""
-        elif does == {purpose} and not effect.opaque and _serves_in_general(purpose, name.lower(), effect):
+        elif _AREA.sub("", word) in outright.split() and purpose in does and purpose != "run":
+            yield purpose, _AGREED - 4, ""
+        elif (
+            does == {purpose}
+            and not effect.opaque
+            and word not in _NAMES["format"][0].split()
+            and _serves_in_general(purpose, name.lower(), effect)
+        ):
             yield purpose, _BY_COMMANDS - len(name) / 10, ""
     tool = re.sub(r"^(test|check|run)", "", word)  # `test:eslint`, through a wrapper that is not well known
-    program = identify(Invocation(tool, ())) if tool in task.body.split() else None
+    program = identify(Invocation(tool, ())) if tool in task.body else None
     if program and program.purpose in ("lint", "typecheck") and not does:
         yield program.purpose, _BY_COMMANDS - 2, ""
     if _END_TO_END.fullmatch(word):

@@ -183,7 +183,7 @@ _FOREIGN = (
     r"|(example|sample|template|fixture|demo)s?[-_].*|test[-_]?(data|cases|projects?|apps?|files|assets|resources)"
     r"|_?vendor(ed|s)?|third[-_]?party|3rd[-_]?party|extern(al)?|deps|godeps|node_modules|bower_components"
     r"|site-packages|venv|dist|target|packaging|contrib|bench(es|marks?)?|fuzz|sandbox(es)?|starters?|stubs|tmp"
-    r"|archived?|deprecated|tutorials?|cookbook|docs_src|__pycache__|\{\{.*|\.(?!github$|config$).*"
+    r"|(.*[-_.])?(old|bak)|archived?|deprecated|tutorials?|cookbook|docs_src|__pycache__|\{\{.*|\.(?!github$|config$).*"
 )
 _TESTS = r"_*(tests?|specs?|testing|(e2e|integration|smoke)([-_]tests?)?)_*"
 _DOCUMENTATION = frozenset({"doc", "docs", "documentation", "website", "site", "www", "book"})

@@ -34,6 +34,7 @@ _PROGRAMS = {
         mdbook shellcheck hadolint yamllint codespell stylelint markdownlint bandit brakeman cargo/deny=cargo-deny
         pyupgrade autoflake semantic-release""",
 }
+_TOOLCHAINS = {"cargo": "rs", "go": "go", "python": "py", "pip": "py", "tsc": "js", "dotnet": "net"}
 _CHECKING = frozenset({"--check", "--check-only", "--diff", "--list-different", "--dry-run", "--test", "check"})
 _WATCHERS = frozenset({"entr", "ptw", "pytest-watch", "watchexec", "nodemon", "watch", "bacon", "air", "watchmedo"})
 _WATCHING = frozenset({"--watch", "--watchAll", "--watch=true", "--ui", "--looponfail", "--pdb", "--inspect-brk"})
@@ -64,6 +65,12 @@ def identify(call: Invocation) -> Program | None:
     elif purpose == "install" and tool != "-" and (call.operands[1:] or {"-g", "--global"} & set(call.args)):
         return Program(lookup(tool) if call.program in ("uv", "poetry", "pdm") else None, "")  # one package, not all
     return Program(lookup(tool), purpose)
+
+
+def ecosystem_of(call: Invocation) -> str:
+    """The ecosystem that a well-known program belongs to; empty for any other."""
+    program = identify(call)
+    return _TOOLCHAINS.get(call.program) or (program.tool.ecosystem if program and program.tool else "")
 
 
 def _special(call: Invocation, first: str) -> tuple[str, str] | None:

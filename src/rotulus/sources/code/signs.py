@@ -87,6 +87,6 @@ def _command(line: str, strength: Strength) -> tuple[Sign, ...]:
         if call.program in _INSTALLERS and "install" in call.args:
             named = (package_entities("py", re.split(r"[^\w.-]", word)[0] or "-")[0] for word in call.operands[1:])
             found += (e for e in named if e.roles and e.roles[0] in ("linter", "formatter", "test runner"))
-        found.append(program.tool if program else None)
+        found.append(lookup("pip") if call.program in ("pip", "pip3") else program.tool if program else None)
         found += (lookup(name) for name in call.launchers if name in ("uv", "poetry", "pipenv", "rye"))
     return tuple(Sign(entity, strength, line.strip(), shipped=False) for entity in found if entity)
