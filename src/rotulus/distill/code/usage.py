@@ -86,7 +86,8 @@ class Usage:
         )
 
     def _votes(self, showing: Showing) -> int:
-        return len(self._showings[key_of(showing.sign.entity)])
+        """What developers run themselves counts for more than what CI does."""
+        return sum(1 if _is_ci(other.path) else 3 for other in self._showings[key_of(showing.sign.entity)])
 
     def _replace(self, step: int, path: str, signs: frozenset[Sign] | None) -> frozenset[Sign]:
         old, new = self._files.get(path, frozenset()), signs or frozenset()
