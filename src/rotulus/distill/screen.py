@@ -10,8 +10,7 @@ from rotulus.model.steps import Step
 from rotulus.text.secrets import redact
 
 _MARGIN_CHARS = 10_000
-# An unclosed tag hides the rest of the text: whoever opened it wanted it kept out.
-_PRIVATE = re.compile(r"(?<!`)<private>.*?(?:</private>|\Z)|<private>.*?</private>", re.I | re.S)
+_PRIVATE_TAG = re.compile(r"<(/?)private\s*>", re.I)
 _OWN_OUTPUT = re.compile(
     r"<!-- rotulus:begin -->.*?(?:<!-- rotulus:end -->|\Z)|<(rotulus[\w-]*)[^<>]{0,200}>.*?(?:</\1>|\Z)", re.S
 )
@@ -26,8 +25,23 @@ def text(raw: str) -> str:
     """Without secrets, what is marked private, Rotulus's own output, or characters that a reader cannot see."""
     clean = _UNSEEN.sub("", raw)
     if "<" in clean:
-        clean = _OWN_OUTPUT.sub("", _PRIVATE.sub("", clean))
+        clean = _OWN_OUTPUT.sub("", _without_private(clean))
     return redact(clean)
+
+
+def _without_private(raw: str) -> str:
+    """Spans nest. An unclosed one runs to the end, and a lone closing tag, whose opening was cut, from the start."""
+    tags = list(_PRIVATE_TAG.finditer(raw))
+    last_closing = max((tag.start() for tag in tags if tag[1]), default=-1)
+    kept, done, depth = list[str](), 0, 0
+    for tag in tags:
+        quoted = raw[tag.start() - 1 : tag.start()] == "`"
+        if not tag[1] and (not quoted or tag.start() < last_closing):
+            kept += [] if depth else [raw[done : tag.start()]]
+            depth += 1
+        elif tag[1] and (depth or not quoted):
+            kept, depth, done = kept if depth else [], max(depth - 1, 0), tag.end()
+    return "".join(kept) + ("" if depth else raw[done:])
 
 
 def step(raw: Step) -> Step:
@@ -37,7 +51,7 @@ def step(raw: Step) -> Step:
 
 def _ends_of(raw: str) -> str:
     """Screened with a margin, so that the cut cannot leave half a secret that is no longer recognised."""
-    raw, kept = _PRIVATE.sub("", raw), TURN_CHARS_MAX // 2 - 10
+    raw, kept = _without_private(raw), TURN_CHARS_MAX // 2 - 10
     if len(raw) <= TURN_CHARS_MAX:
         return text(raw)
     wider = kept + _MARGIN_CHARS

@@ -20,7 +20,7 @@ from rotulus.model.records import BELIEVED, FACTS, RETIRED, Classification, Reco
 from rotulus.model.time import SECOND, Instant, iso
 from rotulus.model.workspaces import Principal
 from rotulus.recall import selection
-from rotulus.recall.block import BEGIN
+from rotulus.recall.block import BEGIN, END
 from rotulus.recall.delimiting import escape, sections
 from rotulus.sources import git
 from rotulus.text.decoding import decode
@@ -54,12 +54,14 @@ def make(
         facts = reading.records.all(FACTS._replace(states=(*BELIEVED, *RETIRED, State.DISPUTED)))
         stop = next((stop for stop in stops.latest(reading) if stop.conversation != conversation), None)
         stopped = [] if continues or not stop else _stopped(reading, stop)
-    carried = {record.id for record in facts if _is_in(record, file)}
+    carried = {record.id for record in facts if _is_in(record, file.text)}
     unsaid = [record for record in selection.ranked(facts) if record.id not in carried]
     own = [record for record in unsaid if record.label.classification is Classification.PERSONAL]
     new = [record for record in unsaid if record.label.classification is not Classification.PERSONAL]
     new = sorted((record for record in new if _is_news(record, file, stop)), key=lambda r: not _is_since(r, stop))
-    over = [r for r in facts if r.state not in BELIEVED and (_is_outdated(r, carried) or _ended_since(r, stop))]
+    current = {record.fact.object for record in facts if record.state in BELIEVED and _is_named(record)}
+    over = [r for r in facts if r.state not in BELIEVED and not (_is_named(r) and r.fact.object in current)]
+    over = [record for record in over if _is_outdated(record, file) or _ended_since(record, stop)]
     parts = {
         "About this user and their machine:": _lines(own),
         "Also known about this project:": _lines(new),
@@ -86,12 +88,12 @@ def _lines(records: Sequence[Record]) -> list[_Line]:
     return [(record.text, record.id) for record in records[:SECTION_LINES_MAX]]
 
 
-def _is_in(record: Record, file: _File) -> bool:
+def _is_in(record: Record, text: str) -> bool:
     if record.fact.kind is FactKind.COMMAND:
-        return f"`{record.fact.object}`" in file.text
+        return f"`{record.fact.object}`" in text
     if record.fact.kind is FactKind.STACK:
-        return any(f" {record.fact.object}{end}" in file.text for end in ",. ")
-    return escape(record.text).rstrip(".") in file.text
+        return any(f" {record.fact.object}{end}" in text for end in ",. ")
+    return escape(record.text).rstrip(".") in text
 
 
 def _is_news(record: Record, file: _File, stop: Stop | None) -> bool:
@@ -105,9 +107,14 @@ def _is_since(record: Record, stop: Stop | None) -> bool:
     return stop is not None and record.valid_from >= stop.began
 
 
-def _is_outdated(record: Record, carried: set[str]) -> bool:
-    """The file still states it. A tool's name there proves nothing: the block also names what was replaced."""
-    return record.id in carried and record.fact.kind is not FactKind.STACK
+def _is_named(record: Record) -> bool:
+    return record.fact.kind in (FactKind.STACK, FactKind.COMMAND)
+
+
+def _is_outdated(record: Record, file: _File) -> bool:
+    """The block still states it. A tool's name there proves nothing: the block also names what was replaced."""
+    blocks = " ".join(part.partition(END)[0] for part in file.text.split(BEGIN)[1:])
+    return record.fact.kind is not FactKind.STACK and _is_in(record, blocks)
 
 
 def _ended_since(record: Record, stop: Stop | None) -> bool:

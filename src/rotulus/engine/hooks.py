@@ -125,10 +125,16 @@ def _is_on(engine: Engine, project: Project) -> bool:
 
 
 def _matches(reading: Reading, prompt: str) -> list[Record]:
+    """One word in common can answer a question, but "proceed" asks for nothing that a fact with that word could add."""
     from rotulus.recall import search
+    from rotulus.text.terms import content_terms
 
+    asked, needed = set(content_terms(prompt)), 1 if prompt.rstrip().endswith(("?", "？")) else 2
+    if len(asked) < needed:
+        return []
     found = search.search(reading, prompt, FACTS._replace(states=BELIEVED), _CANDIDATES, None)
-    return [hit.record for hit in found if hit.score >= search.STRONG]
+    strong = (hit.record for hit in found if hit.score >= search.STRONG)
+    return [record for record in strong if len(asked.intersection(content_terms(record.text))) >= needed]
 
 
 def _given(reading: Reading, conversation: str) -> set[str]:

@@ -127,6 +127,13 @@ def _try_lock(descriptor: int) -> bool:
 
 
 def _main(home: Path) -> None:
+    import logging
+
+    class ToLog(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            log.write(home, "worker", record.getMessage())
+
+    logging.getLogger("rotulus").addHandler(ToLog(logging.WARNING))
     if hasattr(os, "nice"):
         os.nice(10)
     try:
