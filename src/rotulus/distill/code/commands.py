@@ -62,7 +62,7 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
             shown = _deserves_a_line(leading[0], part, above, is_member=owner is not None)
             for offer, salience in _weighed(leading, ways, part) if shown else [(leading[0], _OTHER)]:
                 claims.append(_claim(offer, part, salience, timeline, witnesses))
-    tree.notices += [f"{path} is malformed, so its present content was skipped." for path in tasks.malformed]
+    tree.notices += [f"{path} is malformed, so it was skipped." for path in tasks.malformed]
     return claims
 
 

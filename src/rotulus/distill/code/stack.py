@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from rotulus.distill.code.roles import is_manager, role_of
+from rotulus.distill.code.roles import can_replace, is_manager, role_of
 from rotulus.distill.code.succession import successor, unseen_predecessors
 from rotulus.distill.code.timeline import Event, Span, Timeline
 from rotulus.distill.code.usage import Showing, key_of
@@ -19,7 +19,7 @@ LANGUAGE_SHARE_MIN = 0.15
 PART_SHARE_MIN = 0.1  # of the source files, for a part's stack to count as the project's
 
 _ORDINARY, _MINOR = 0.3, 0.4
-_UNRUN_BUNDLER = 0.45  # one that no task runs is there for another tool's sake
+_IDLE = 0.45  # a tool that nothing runs, beside a rival that is run, is there for another tool's sake
 _SALIENCE = {
     "web framework": 0.92, "app framework": 0.91, "UI framework": 0.9, "database": 0.89, "ORM": 0.87,
     "ML framework": 0.86, "CLI framework": 0.85, "cache": 0.84, "job queue": 0.84, "message broker": 0.83,
@@ -156,8 +156,8 @@ def _salience(span: Span, every: Sequence[Span], tree: WorkingTree) -> float:
     showings = [s for s in span.showings if (is_tool or _is_shipped(s, tree)) and _is_notable(s, tree)]
     if is_tool and not is_manager(entity) and entity.ecosystem in ("py", "js"):
         showings = [showing for showing in showings if showing.sign.strength > Strength.CONFIGURED]
-    if role == "bundler" and not span.end and not _is_run_bundler(span) and any(map(_is_run_bundler, every)):
-        salience = _UNRUN_BUNDLER
+    if _is_idle(span) and any(can_replace(entity, other.entity) and _is_run(other) for other in every):
+        salience = _IDLE
     folders = {"" if _is_shared(showing) else folder_of(showing.path) for showing in showings}
     reach = sum(tree.share(folder) for folder in folders)
     if reach < PART_SHARE_MIN and not (span.end and showings and not any(map(tree.exists, folders))):
@@ -165,9 +165,16 @@ def _salience(span: Span, every: Sequence[Span], tree: WorkingTree) -> float:
     return salience if reach >= 2 * PART_SHARE_MIN else salience - 0.1
 
 
-def _is_run_bundler(span: Span) -> bool:
-    is_bundler = span.end is None and role_of(span.entity) == "bundler"
-    return is_bundler and any(showing.sign.strength == Strength.SCRIPTED for showing in span.showings)
+def _is_idle(span: Span) -> bool:
+    """Whether a tool is installed, yet nothing runs or configures it."""
+    if span.end or role_of(span.entity) not in ("bundler", "formatter", "linter"):
+        return False
+    kinds = ((classify(path), sign) for path, sign in span.showings)
+    return all(kind and kind.format in ECOSYSTEMS and sign.strength == Strength.DECLARED for kind, sign in kinds)
+
+
+def _is_run(span: Span) -> bool:
+    return span.end is None and any(showing.sign.strength == Strength.SCRIPTED for showing in span.showings)
 
 
 def _ecosystem_share(tree: WorkingTree, ecosystem: str) -> float:
@@ -193,6 +200,6 @@ def _is_notable(showing: Showing, tree: WorkingTree) -> bool:
 
 def _is_shared(showing: Showing) -> bool:
     """Whether the file speaks for the whole project, wherever it lies."""
-    return showing.path.startswith((".", "requirements/", "gradle/", "scripts/", "script/")) or showing.path.endswith(
-        (".props", ".targets")
-    )
+    return showing.path.startswith(
+        (".", "requirements/", "gradle/", "buildSrc/", "build-logic/", "scripts/", "script/")
+    ) or showing.path.endswith((".props", ".targets"))

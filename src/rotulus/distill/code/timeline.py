@@ -33,7 +33,7 @@ class Span:
 
     entity: Entity
     start: Event
-    showings: list[Showing]  # at its end, or today; the best first
+    showings: list[Showing]  # today's, the best first; if it has ended, its last ones and then its first
     end: Event | None = None
 
 
@@ -96,7 +96,7 @@ class Timeline:
             text = tree.text(path) if is_opened(kind) else None
             signs = self._read(path, text) if text is not None else None
             if signs is None and text is not None:
-                tree.notices.append(f"{path} is malformed, so its present content was skipped.")
+                tree.set_aside(path, self._text(self._blobs.get(path, "")))
             if signs is None and path not in self.usage.added:
                 signs = self._readings.by_name(path, kind).signs
             if signs is not None and (path not in self.usage.added or signs != self.usage.signs_of(path)):
@@ -119,7 +119,7 @@ class Timeline:
             self.spans.setdefault(key, []).append(Span(best.sign.entity, event(best, True), [best]))
         for key in went:
             span = self.spans[key][-1]
-            span.showings = self.usage.before[key]
+            span.showings = [*self.usage.before[key], *span.showings]
             span.end = event(span.showings[0], False)
 
     def _credit_merged_commits(self) -> None:

@@ -62,9 +62,9 @@ def _python(part: Part) -> _Usual:
         yield "test", run("tox"), ""
     yield "lint", f"{run('ruff')} check .", "Ruff"
     yield "lint", run("flake8"), "Flake8"
-    yield "format", f"{run('black')} .", "Black"
     if _formats_with_ruff(part):
         yield "format", f"{run('ruff')} format .", "Ruff"
+    yield "format", f"{run('black')} .", "Black"
     settings = project + part.text("setup.cfg") + part.text("mypy.ini")
     listed = re.search(r"(?m)^\[(tool\.)?mypy\]\n([^\[\n].*\n|\n)*?(files|packages|modules) *=", settings)
     yield "typecheck", run("mypy") + ("" if listed else " src" if part.tree.sources_in(_src(part)) else " ."), "mypy"

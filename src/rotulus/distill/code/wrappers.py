@@ -38,11 +38,12 @@ _ECOSYSTEMS = {
 }
 _SPECIAL = re.compile(
     r"watch|cov|debug|update|snap|release|publish|deploy|doc|bench|clean|docker|example|demo|e2e|integration|fuzz|perf"
-    r"|^(pre|post)(?!ttier|-?commit)|profil|smoke|storybook|playground|site|www|^(dev|start)$|upgrade|baseline|generate|\bci\b|race|wasm"
+    r"|^(pre|post)(?!ttier|-?commit)|profil|smoke|storybook|playground|site|www|^(dev|start)$|build|compile|upgrade|baseline|generate|\bci\b|race|wasm"
 )
 _OUTWARD = re.compile(r"\b(?:(?:npm|pnpm|yarn|cargo|uv|poetry|lerna) publish|twine upload|(?:git|docker|gem) push)\b")
 _SILENT = frozenset({"echo", "exit", "true", "false", "printf", ":", "set", "cd", "export"})
 _HELPERS = _SILENT | {"rm", "mkdir", "session"}
+_SETTING_UP = _HELPERS | {"cp", "ln", "chmod", "git", "pre-commit", "pip"}
 _AREA = re.compile(r"^(py(thon)?|go|rust|rs|js|(back|front)end)|(py(thon)?|go|rust|rs|js|(back|front)end)$")
 _END_TO_END = re.compile(r"(tests?)?(e2e|integration)(tests?)?")
 
@@ -156,7 +157,12 @@ def _belies(purpose: str, does: set[str], effect: Effect) -> bool:
             for c in effect.calls
         )
         builds_only = bool(does) and does <= {"build", "typecheck", "install"} and not effect.opaque
-        return aside or builds_only or bool(does & {"test", "lint"} and "run" not in does)
+        return (
+            aside
+            or all(call.program in _SETTING_UP for call in effect.calls)
+            or builds_only
+            or bool(does & {"test", "lint"} and "run" not in does)
+        )
     if purpose == "format":
         return "format check" in does and "format" not in does
     if purpose == "test":

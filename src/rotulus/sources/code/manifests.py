@@ -122,6 +122,11 @@ def gradle(text: str, path: str) -> Reading:
     return Reading(frozenset(found))
 
 
+def ant(text: str, path: str) -> Reading:
+    """Other tools' files are called build.xml too."""
+    return Reading(frozenset(signs.tool("Ant", Strength.DECLARED, "<javac") if "<javac" in text else ()))
+
+
 def gemfile(text: str, path: str) -> Reading:
     """A Gemfile or a gemspec."""
     found: list[Sign] = []

@@ -23,6 +23,7 @@ class Format(StrEnum):
     CARGO = "cargo"
     MAVEN = "maven"
     GRADLE = "gradle"
+    ANT = "ant"
     GEMFILE = "gemfile"
     COMPOSER = "composer"
     MSBUILD = "msbuild"
@@ -108,6 +109,8 @@ _BY_NAME = (
     (r"Cargo\.toml", _F.CARGO, "Rust"),
     (r"pom\.xml", _F.MAVEN, "Maven"),
     (r"(build|settings)\.gradle(\.kts)?|libs\.versions\.toml", _F.GRADLE, "Gradle"),
+    (r"[\w.-]+\.gradle(\.kts)?", _F.GRADLE, ""),
+    (r"build\.xml", _F.ANT, ""),
     (r"Gemfile", _F.GEMFILE, "Bundler"),
     (r"[\w.-]+\.gemspec", _F.GEMFILE, "Ruby"),
     (r"composer\.json", _F.COMPOSER, "Composer"),

@@ -24,6 +24,7 @@ _READERS: dict[Format, Callable[[str, str], Reading]] = {
     Format.CARGO: manifests.cargo,
     Format.MAVEN: manifests.maven,
     Format.GRADLE: manifests.gradle,
+    Format.ANT: manifests.ant,
     Format.GEMFILE: manifests.gemfile,
     Format.COMPOSER: manifests.composer,
     Format.MSBUILD: manifests.msbuild,

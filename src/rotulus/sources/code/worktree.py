@@ -31,7 +31,10 @@ class WorkingTree:
         self._texts: dict[str, str | None] = {}
         listed = self._tracked()
         self.in_git = bool(listed)
-        for path in sorted(set(listed or self._walked())):
+        paths = listed or self._walked()
+        if paths and not listed and (root / ".git").exists() and not self._git_works():
+            self.notices.append("Git cannot read this repository, so its history was skipped. `git status` says why.")
+        for path in sorted(set(paths)):
             if is_source(path):
                 self.sources.append(path)
             if (kind := classify(path)) and (status := self._status(path)):
@@ -42,6 +45,12 @@ class WorkingTree:
         if path not in self._texts:
             self._texts[path] = self._read(path) if path in self.kinds else None
         return self._texts[path]
+
+    def set_aside(self, path: str, committed: str) -> None:
+        """Put the last sound version in place of a malformed file, such as one in the middle of a merge."""
+        self._texts[path] = committed or None
+        outcome = "its last sound commit was read instead" if committed else "it was skipped"
+        self.notices.append(f"{path} is malformed, so {outcome}.")
 
     def modified(self, path: str) -> Instant:
         status = self.stats.get(path) or self._status(path)
@@ -98,6 +107,12 @@ class WorkingTree:
         except SourceError:
             return []
         return [path for path in (listed or b"").decode(errors="replace").split("\0") if path]
+
+    def _git_works(self) -> bool:
+        try:
+            return git.output(self.root, "ls-files") is not None
+        except SourceError:
+            return False
 
     def _walked(self) -> list[str]:
         paths: list[str] = []

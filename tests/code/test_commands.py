@@ -1,0 +1,141 @@
+import pytest
+from support.surveys import Surveyed, package, pyproject, workflow
+
+from rotulus.sources.code.tasks import Tasks
+
+UV = {"pyproject.toml": pyproject("pytest", "ruff", "tox", "nox"), "uv.lock": ""}
+GO = {"go.mod": "module shop\n"}
+CARGO = {"Cargo.toml": '[package]\nname = "shop"\n'}
+NOX = '@nox.session\ndef lint(session):\n    session.run("ruff", "check")\n'
+
+
+def scripts(**named):
+    return {"package.json": package(scripts={name.replace("_", ":"): body for name, body in named.items()})}
+
+
+@pytest.fixture
+def surveyed(repo):
+    def run(files):
+        repo.commit("Start", files)
+        return Surveyed(repo.path)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("files", "purpose", "line"),
+    [
+        (UV, "install", "uv sync"),
+        (UV, "test", "uv run pytest"),
+        (UV, "lint", "uv run ruff check ."),
+        (UV | workflow("ruff format --check"), "format", "uv run ruff format ."),
+        (UV | workflow("uv sync --locked --all-extras"), "install", "uv sync --all-extras"),
+        (UV | workflow("pytest tests/slow --junitxml=${{ env.OUT }}"), "test", "uv run pytest"),
+        (UV | {"Makefile": "test:\n\tuv run pytest\n"}, "test", "make test"),
+        (UV | {"justfile": "ruff:\n    uv run ruff check .\n"}, "lint", "just ruff"),
+        (UV | {"Taskfile.yml": "tasks:\n  py:test:\n    cmds: [pytest]\n"}, "test", "task py:test"),
+        (UV | {"tox.ini": "[testenv:typing]\ncommands = mypy\n"}, "typecheck", "uv run tox -e typing"),
+        (UV | {"noxfile.py": NOX}, "lint", "uv run nox -s lint"),
+        (UV | {"scripts/test.sh": "pytest\n"}, "test", "bash scripts/test.sh"),
+        ({"pyproject.toml": pyproject("pytest"), "poetry.lock": ""}, "test", "poetry run pytest"),
+        ({"requirements.txt": "django\n", "manage.py": ""}, "run", "python manage.py runserver"),
+        ({"requirements.txt": "django\n"}, "install", "pip install -r requirements.txt"),
+        (scripts(lint="eslint ."), "lint", "npm run lint"),
+        (scripts(lint="eslint .") | {"pnpm-lock.yaml": ""}, "lint", "pnpm lint"),
+        (scripts(test="bun test src") | {"bun.lock": ""}, "test", "bun run test"),
+        (scripts(test="vitest"), "test", "npm test -- --run"),
+        (scripts(test="jest --watch", test_ci="jest"), "test", "npm run test:ci"),
+        (scripts(format="prettier --check .", format_fix="npm run format -- --write"), "format", "npm run format:fix"),
+        (scripts(check="tsc --noEmit"), "typecheck", "npm run check"),
+        (scripts(dev="vite"), "run", "npm run dev"),
+        (GO, "test", "go test ./..."),
+        (GO | {".golangci.yml": ""}, "lint", "golangci-lint run"),
+        (CARGO, "test", "cargo test"),
+        (CARGO | workflow("cargo clippy --locked -- -D warnings"), "lint", "cargo clippy -- -D warnings"),
+        ({"pom.xml": "<project/>", "mvnw": ""}, "test", "./mvnw test"),
+        ({"build.gradle": "", "gradlew": ""}, "build", "./gradlew build"),
+        ({"Gemfile": 'gem "rspec"\n'}, "test", "bundle exec rspec"),
+        ({"Gemfile": "", "Rakefile": "Rake::TestTask.new\n"}, "test", "bundle exec rake test"),
+        ({"composer.json": '{"scripts": {"test": "phpunit"}}'}, "test", "composer test"),
+        ({"Shop.sln": "", "Specs/Specs.csproj": '<PackageReference Include="NUnit" />'}, "test", "dotnet test"),
+    ],
+)  # fmt: skip
+def test_the_best_command(surveyed, files, purpose, line):
+    assert surveyed(files).best()[purpose] == line
+
+
+@pytest.mark.parametrize(
+    ("files", "purpose"),
+    [
+        (scripts(test='echo "Error: no test specified" && exit 1'), "test"),
+        (scripts(dev="tsc --watch"), "run"),
+        (scripts(build="tsc && npm publish"), "build"),
+        (GO | {"Makefile": "install:\n\tgo install .\n"}, "install"),
+        ({"justfile": "test name:\n    pytest -k {{name}}\n"}, "test"),
+        ({"docs/Makefile": "build:\n\tsphinx-build . out\n"}, "build"),
+        (UV, "format"),
+    ],
+)
+def test_what_only_looks_like_a_command(surveyed, files, purpose):
+    assert purpose not in {claim.predicate for claim in surveyed(files).commands}
+
+
+def test_a_command_has_its_text_and_witnesses(surveyed):
+    found = surveyed(GO | {"Makefile": "test: build\n\tgo test ./...\n"} | workflow("make test"))
+    wrapper, plain = (claim for claim in found.commands if claim.predicate == "test")
+    assert wrapper.text == "Run the tests with `make test`."
+    assert [(item.ref, item.quote) for item in wrapper.evidence] == [
+        ("Makefile", "test: build"),
+        (".github/workflows/ci.yml", "- run: make test"),
+    ]
+    assert (plain.object, plain.salience < 0.5) == ("go test ./...", True)
+
+
+def test_each_part_of_a_monorepo_has_commands_that_run_from_the_root(surveyed):
+    api = {f"api/{path}": text for path, text in UV.items()} | {"api/app.py": ""}
+    web = {"web app/package.json": package(scripts={"test": "jest"}), "web app/yarn.lock": "", "web app/app.ts": ""}
+    found = surveyed(api | web)
+    assert found.best("api")["test"] == "cd api && uv run pytest"
+    assert found.best("web app")["test"] == "cd 'web app' && yarn test"
+
+
+def test_a_workspace_is_served_from_its_root(surveyed):
+    members = {f"packages/{name}/package.json": package(scripts={"test": "jest", "build": "tsc"}) for name in "ab"}
+    root = scripts(test="jest") | {"pnpm-lock.yaml": "", "pnpm-workspace.yaml": "packages: [packages/*]"}
+    found = surveyed(root | members | {"packages/a/index.ts": ""})
+    assert found.best() == {"install": "pnpm install", "test": "pnpm test", "build": "pnpm -r build"}
+    assert found.best("packages/a") == {}
+
+
+@pytest.mark.parametrize(("scripts_count", "lines"), [(0, {"uv run pytest"}), (5, {"uv run pytest", "npm test"})])
+def test_a_second_language_has_commands_if_it_is_a_large_share(surveyed, scripts_count, lines):
+    sources = {f"shop/{n}.py": "" for n in range(10)} | {f"ui/{n}.js": "" for n in range(scripts_count)}
+    found = surveyed(UV | scripts(test="jest") | sources)
+    assert {claim.object for claim in found.commands if claim.predicate == "test" and claim.salience >= 0.9} == lines
+
+
+def test_nothing_that_is_read_is_run(surveyed, repo):
+    found = surveyed({"Makefile": "X := $(shell touch ran)\ntest:\n\ttouch ran\n", "setup.py": "open('ran', 'w')"})
+    assert found.best()["test"] == "make test"
+    assert not (repo.path / "ran").exists()
+
+
+def test_a_name_that_a_shell_would_expand_makes_no_command(surveyed):
+    found = surveyed({"$(touch ran)/go.mod": "module shop\n", **scripts(**{"lint;id": "eslint ."})})
+    assert [claim.object for claim in found.commands] == ["npm install"]
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict"),
+    [
+        ("make seed", True),
+        ("make gone", False),
+        ("npm run build -- --fast", True),
+        ("cd web && pnpm run gone", False),
+        ("pnpm vitest", None),
+        ("pytest -x", None),
+    ],
+)
+def test_whether_a_command_line_still_has_its_task(repo, command, verdict):
+    repo.write({"Makefile": "seed:\n\t./seed\n", "web/package.json": package(scripts={"build": "tsc"})})
+    assert Tasks(repo.path).defines(command) is verdict
