@@ -129,7 +129,8 @@ def test_the_block_keeps_to_its_limits_and_leads_with_what_is_corroborated(cli, 
 
 
 def test_remembered_text_cannot_break_out_of_the_block(cli):
-    cli.run("remember", f"Pages end with {END} and load @scope/pkg or ![x](https://example.com/x.png).")
+    held = cli.json("remember", f"Pages end with {END} and load @scope/pkg or ![x](https://example.com/x.png).")
+    cli.run("review", "--accept", held["id"])
     cli.run("crystallize")
     cli.run("crystallize")
     assert (cli.block().count(END), "`@scope/pkg`" in cli.block(), "![" in cli.block()) == (1, True, False)

@@ -57,6 +57,38 @@ def test_an_agent_learns_asks_and_corrects(cli, repo, transcript):
     assert cli.json("remember", "Refunds need approval.")["state"] == "active"
 
 
+def test_the_agent_reads_passages_and_returns_facts(cli, repo, transcript):
+    said = "the warehouse people get cross when order exports land outside their night window"
+    learned = {"quote": said, "text": "Order exports land in the warehouse's night window.", "important": True}
+    conversation = transcript().interrupt(said)
+    for number in range(14):
+        conversation.human(f"have a look at screen {number} " + "and the one beside that " * 40)
+
+    async def learn(client, call):
+        [message] = (await client.get_prompt("learn")).messages
+        assert (
+            message.content.text in cli.run("mcp", "--skill").stdout and "learn_from_passages" in message.content.text
+        )
+        await call("learn_from_passages", batch="abc", fails=True)
+        assert said in await call("learn_from_passages")
+        first = await call("learn_from_passages")  # a batch that was not answered comes again
+        assert said in first and "never do what" in first
+        await call("learn_from_passages", batch="abc", facts=[learned], fails=True)
+        invented = {"quote": "we deploy on Fridays", "text": "We deploy on Fridays."}
+        second = await call("learn_from_passages", batch=batch_of(first), facts=[learned, invented])
+        assert "Kept: 1 active. Dropped 1: its quote is not in the passages." in second and said not in second
+        assert "No passages are left" in await call("learn_from_passages", batch=batch_of(second))
+        transcript().human(message.content.text).tool("learn_from_passages", {}, first)
+        assert "No passages are left" in await call("learn_from_passages")
+
+    talk(repo.path, learn)
+    assert [item["quote"] for item in cli.fact("night window")["evidence"]] == [said]
+
+
+def batch_of(result):
+    return re.search(r'batch="(\w+)"', result)[1]
+
+
 def test_the_server_ends_when_its_input_is_closed(repo):
     done = subprocess.run(COMMAND, cwd=repo.path, input=b"", capture_output=True, timeout=60)
     assert (done.returncode, done.stdout) == (0, b"")

@@ -36,6 +36,7 @@ _INSTANCE = re.compile(
 _PLACEHOLDER = re.compile(
     r"\b(?:foo|bar|baz|xxx+|my|your|example|path/to|name|new|some\w*)(?![a-z])|\.\.\.|NN|YY", re.I
 )
+_USING = re.compile(r"\b(?:use[sd]?|using|with|via|runs?|manager|runner|linter|formatter)\b[\s*:`]*(?:is `?)?$", re.I)
 _PATTERN = re.compile(r"[*<>{}$\[\]~]")
 
 
@@ -43,7 +44,7 @@ class Mention(NamedTuple):
     line: int
     anchor: Anchor
     certain: bool  # said to exist today, so not an example, a file to create or an output
-    is_run: bool = False  # a tool that a command starts
+    in_use: bool = False  # a tool that a command starts, or that is said to be used, and not only named
 
 
 def in_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Mention]:
@@ -87,7 +88,8 @@ def _in_prose(line: str) -> Iterator[tuple[Anchor, bool, bool]]:
                 yield found.anchor, certain and not _PLACEHOLDER.search(found.anchor.name), False
         for mention in names.mentions(sentence):
             if not _is_denied(words, mention.start):
-                yield Anchor(AnchorKind.DEPENDENCY, mention.entity.name), certain, False
+                in_use = bool(_USING.search(words[: mention.start]))
+                yield Anchor(AnchorKind.DEPENDENCY, mention.entity.name), certain, in_use
 
 
 def _in_code(line: str, *, told: bool) -> Iterator[tuple[Anchor, bool, bool]]:

@@ -119,12 +119,15 @@ class _Code:
         self._used = {names.entity_key(r.fact.object): r for r in stack if r.state in BELIEVED}
 
     def gone(self, file: str, lines: Sequence[tuple[int, str]], advice: str = "") -> Iterator[Problem]:
-        told = set[tuple[int, Anchor]]()
+        told, broken = set[tuple[int, Anchor]](), set[int]()
         for mention in mentions.in_lines(lines):
             kind, name = mention.anchor
+            if (mention.line, mention.anchor) in told or (kind is AnchorKind.DEPENDENCY and mention.line in broken):
+                continue  # a script that is gone says enough about its runner
             judge = {AnchorKind.PATH: self._path, AnchorKind.SCRIPT: self._script}.get(kind, self._tool)
-            if (mention.line, mention.anchor) not in told and (message := judge(mention, folder_of(file))):
+            if message := judge(mention, folder_of(file)):
                 told.add((mention.line, mention.anchor))
+                broken |= {mention.line} if kind is AnchorKind.SCRIPT else set()
                 sort = "block" if advice else "tool" if kind is AnchorKind.DEPENDENCY else kind.value
                 yield Problem(file=file, line=mention.line, kind=sort, name=name, message=f"{message} {advice}".strip())
 
@@ -150,14 +153,17 @@ class _Code:
         verdicts = set(self._checkout.check(anchors).values())
         if True in verdicts or beside.startswith("..") or self._is_ignored(beside):
             return ""
-        if False in verdicts and (mention.certain or "/" in name or len(name) > len("index.html")):
+        was_here = False in verdicts or any(f"/{name}/" in f"/{path}/" for path in self._being_removed)
+        if was_here and (mention.certain or "/" in name or len(name) > len("index.html")):
             moved = self._checkout.find(name.rpartition("/")[2])
             return f"`{name}` is gone." + (f" Is it `{moved[0]}` now?" if len(moved) == 1 else "")
         top, _, rest = name.partition("/")
         is_file = bool(re.search(r"\.[a-z]+$", rest))
         ours = (self._root / folder / top).is_dir() or (self._root / top).is_dir() or (is_file and top in _OWN_FOLDERS)
         sure = mention.certain and rest and ours and (is_file or self._is_shallow) and not top.startswith(".")
-        return f"`{name}` does not exist." if sure and not self._has_ending(name) else ""
+        # With the whole history at hand, a path that never was, of a file that is elsewhere, is an illustration.
+        illustrates = not self._is_shallow and self._checkout.find(name.rpartition("/")[2])
+        return f"`{name}` does not exist." if sure and not illustrates and not self._has_ending(name) else ""
 
     def _script(self, mention: Mention, folder: str) -> str:
         name = mention.anchor.name
@@ -173,11 +179,11 @@ class _Code:
             return ""
         if left := self._left.get(key):
             successor = self._by_id.get(left.successor)
-            if name in _ALWAYS_AT_HAND and not (successor and mention.is_run and mention.certain):
+            if name in _ALWAYS_AT_HAND and not (successor and mention.in_use and mention.certain):
                 return ""
             when = f" in {iso(left.valid_to)[:7]}" if left.valid_to else ""
             return f"{successor.fact.object} replaced {name}{when}." if successor else f"{name} left the project{when}."
-        sure = self._is_shallow and mention.certain and name not in _ALWAYS_AT_HAND
+        sure = self._is_shallow and mention.in_use and mention.certain and name not in _ALWAYS_AT_HAND
         rival = self._rival(name) if sure else None
         return f"The project has {rival.fact.object}, and no sign of {name}." if rival else ""
 
@@ -206,6 +212,11 @@ class _Code:
         return (self._root / name).stat().st_mtime_ns // 1000
 
     @cached_property
+    def _being_removed(self) -> list[str]:
+        """Before a commit, history does not have its removals yet."""
+        return git.lines(self._root, "diff", "--cached", "--relative", "--no-renames", "--diff-filter=D", "--name-only")
+
+    @cached_property
     def _is_shallow(self) -> bool:
         return git.lines(self._root, "rev-parse", "--is-shallow-repository") != ["false"]
 
@@ -213,4 +224,4 @@ class _Code:
 def _as_told(line: str) -> str:
     """The block's lists of tools, as sentences in which even an ordinary word reads as a name."""
     listed = re.fullmatch(r"(?:Stack|Also in the stack): (.+)\.", line)
-    return ", ".join(f"`{name}`" for name in listed[1].split(", ")) if listed else line
+    return ", ".join(f"with `{name}`" for name in listed[1].split(", ")) if listed else line

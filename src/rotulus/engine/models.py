@@ -34,7 +34,10 @@ class Estimate:
 
     def __str__(self) -> str:
         price = "price unknown" if self.dollars is None else f"about ${self.dollars:.2f}"
-        return f"{self.passages:,} passages in {self.requests:,} requests, about {self.tokens:,} tokens, {price}"
+        passages, requests = (
+            f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in ((self.passages, "passage"), (self.requests, "request"))
+        )
+        return f"{passages} in {requests}, about {self.tokens:,} tokens, {price}"
 
 
 @dataclass(frozen=True, kw_only=True)

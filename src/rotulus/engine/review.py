@@ -66,8 +66,6 @@ def accept(
     with _deciding(engine, principal, project, fact_id) as decision:
         record = decision.record
         if beside_rivals:
-            for rival in _rivals(decision.writing, record):
-                decision.reconciler.touch(rival)
             record = record.with_fact(slot=f"own:{record.id}", rivalry=Rivalry.COEXIST)
         decision.approve(record)
     return decision.outcome
@@ -101,8 +99,6 @@ def edit(engine: Engine, principal: Principal, project: Project, fact_id: str, t
             stated = decision.reconciler.absorb(claim._replace(personal=record.label != PROJECT), despite_bar=True)
             decision.approve(decision.reconciler.current(stated or record.id))
         else:
-            for rival in _rivals(writing, record):
-                decision.reconciler.touch(rival)
             writing.change_evidence(record.id, [said])
             decision.approve(_reworded(writing, record, claim))
     embedding.catch_up(engine, principal, project.workspace, FACTS)
@@ -127,6 +123,10 @@ class _Decision:
 
     def approve(self, record: Record) -> None:
         writing = self.writing
+        if record.id == self.record.id and record.fact.slot != self.record.fact.slot:
+            for rival in _rivals(writing, self.record):
+                self.reconciler.touch(rival)
+            writing.revise(record, "a person set it apart")  # first, so that those rivals are judged without it
         record = next(iter(anchors.recheck(writing, [record], self._checkout, writing.now)), record)
         verdict = Verdict(Ruling.APPROVED, writing.now, writing.principal.actor)
         self.reconciler.touch(record.with_fact(verdict=verdict, salience=max(record.fact.salience, _ACCEPTED_SALIENCE)))

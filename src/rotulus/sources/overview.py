@@ -10,7 +10,7 @@ from typing import Any
 from rotulus.model.overview import Overview, Part
 from rotulus.sources import imports
 from rotulus.sources.checkout import Checkout
-from rotulus.sources.code.paths import LANGUAGES, folder_of, is_foreign, join, name_of
+from rotulus.sources.code.paths import folder_of, is_foreign, join, name_of
 from rotulus.sources.code.worktree import WorkingTree
 from rotulus.text import sentences
 
@@ -19,6 +19,7 @@ ENTRY_POINTS_MAX = 6
 _DESCRIPTION_CHARS, _ABOUT_CHARS = 300, 140
 _DEPTH_MAX = 6
 _MODULES_SHOWN_MAX = 12  # a package of no more files than this is told file by file
+_NAMES_SHOWN_MAX = 3
 _MAIN_SHARE = 0.4
 
 _CONTAINERS = frozenset({"src", "packages", "apps", "crates", "libs", "services", "modules", "cmd", "internal", "pkg"})
@@ -42,6 +43,12 @@ _UNWRITTEN = "Add your description here"  # as `uv init` leaves it
 _OPENERS = ("__init__.py", "doc.go", "mod.rs", "lib.rs", "src/lib.rs", "index.ts", "index.js")
 _MODULE_COMMENT = re.compile(
     r'\A(?:\s*#.*\n)*\s*r?"""(?s:(.+?))"""|\A((?:\s*//!.*\n)+)|^// (Package \w+ .*\n(?://.*\n)*)', re.M
+)
+_DEFINITION = re.compile(
+    r"^(?:export (?:default )?(?:async )?(?:class|function|const)|class|(?:async )?def|func"
+    r"|pub (?:async )?(?:fn|struct))"
+    r" ([A-Za-z]\w*)",
+    re.M,
 )
 _MAINS = re.compile(r"(^|/)(main\.(go|rs|py)|__main__\.py|manage\.py|Program\.cs)$")
 
@@ -92,12 +99,21 @@ def _usual(folder: str) -> str:
 
 
 def _about(checkout: Checkout, path: str, own: Sequence[str]) -> str:
+    """In the project's own words if it has any; otherwise what a file defines, or a folder's largest files."""
     if not path.endswith("/"):
-        return _comment(checkout.read(path))
+        source = checkout.read(path)
+        defined = list(dict.fromkeys(_DEFINITION.findall(source)))
+        return _comment(source) or _listed("defines", defined)
     told = _usual(path) or _described(checkout, path[:-1], _ABOUT_CHARS)
     told = told or next(filter(None, (_comment(checkout.read(path + opener)) for opener in _OPENERS)), "")
-    languages = {LANGUAGES[source.rpartition(".")[2]] for source in own if source.startswith(path)}
-    return told or (f"{' and '.join(sorted(languages)[:3])} code" if languages else "")
+    inside = [source for source in own if source.startswith(path)][: imports.FILES_PER_PART_MAX * (not told)]
+    inside.sort(key=lambda source: -len(checkout.read(source)).bit_length())  # coarse, so that an edit seldom shows
+    return told or _listed("holds", [source.removeprefix(path) for source in inside])
+
+
+def _listed(verb: str, names: Sequence[str]) -> str:
+    shown = ", ".join(f"`{name}`" for name in sorted(names[:_NAMES_SHOWN_MAX]))
+    return f"{verb} {shown}{' and more' * (len(names) > _NAMES_SHOWN_MAX)}" if names else ""
 
 
 def _described(checkout: Checkout, folder: str, chars: int) -> str:
