@@ -26,7 +26,7 @@ _SALIENCE = {
     "search engine": 0.83, "vector store": 0.83, "runtime": 0.82, "package manager": 0.82, "build tool": 0.81,
     "monorepo tool": 0.8, "test runner": 0.79, "linter": 0.78, "formatter": 0.77, "type checker": 0.76,
     "bundler": 0.75, "styling": 0.74, "browser testing": 0.73, "task runner": 0.72, "async runtime": 0.71, "CI": 0.7,
-    "API layer": 0.66, "migration tool": 0.65, "state library": 0.64, "component library": 0.63,
+    "API layer": 0.66, "migration tool": 0.65, "state library": 0.64, "component library": 0.745,
     "validation library": 0.62, "data library": 0.6, "config library": 0.55, "data fetching library": 0.55,
     "hook manager": 0.52,
 }  # fmt: skip
@@ -46,7 +46,19 @@ _UNREMARKABLE = frozenset(
             "Rake",
             "gotestsum",
         ),
-        *("pyupgrade", "autoflake", "pydocstyle", "pycodestyle", "Pyflakes", "dotenv", "python-dotenv", "attrs"),
+        *(
+            "pyupgrade",
+            "autoflake",
+            "pydocstyle",
+            "pycodestyle",
+            "Pyflakes",
+            "dotenv",
+            "python-dotenv",
+            "attrs",
+            "Emotion",
+            "Husky",
+            "simple-git-hooks",
+        ),
     }
 )
 _TEXTS = {

@@ -75,7 +75,7 @@ def _hook(hook_id: str) -> list[Sign]:
 
 def compose(text: str, path: str) -> Reading:
     found: list[Sign] = []
-    for image in re.findall(r"""(?m)^\s+image:\s*['"]?([^\s'"]+)""", text):
+    for image in re.findall(r"""(?m)^[ \t]+image:\s*['"]?([^\s'"]+)""", text):
         name = re.split("[:@]", image.rpartition("/")[2])[0]
         entity = lookup(_IMAGES.get(name, name))
         if name == "server":  # mcr.microsoft.com/mssql/server

@@ -12,7 +12,7 @@ _SETTINGS_KEYS = {"jest": "Jest", "eslintConfig": "ESLint", "prettier": "Prettie
 # Applications are made of these, yet list them among the development dependencies, since they are compiled away.
 _COMPILED_IN = frozenset({"svelte", "@sveltejs/kit", "nuxt", "astro", "tailwindcss", "electron", "ember-source"})
 _DRIVER_FEATURES = {"postgres": "PostgreSQL", "mysql": "MySQL", "sqlite": "SQLite"}
-_XML_COMMENT = re.compile(r"<!--.*?-->", re.S)
+_XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 
 
 def package_json(text: str, path: str) -> Reading:

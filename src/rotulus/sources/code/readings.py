@@ -59,7 +59,7 @@ class Readings:
         if key not in self._known:
             try:
                 reading = _READERS[kind.format](text, path) if is_opened(kind) else Reading(frozenset())
-            except RecursionError:
+            except (RecursionError, MemoryError):  # Python's parser raises the second
                 raise ValueError("it is nested too deeply") from None
             self._known[key] = _finished(reading, path, kind)
         return self._known[key]

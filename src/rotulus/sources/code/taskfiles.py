@@ -72,7 +72,9 @@ def _just(text: str, path: str) -> Iterator[Task]:
         yield Task("just", ANY)
     for alias, name in re.findall(r"(?m)^alias\s+([\w-]+)\s*:=\s*([\w-]+)", text):
         yield Task("just", alias, f"just {name}", callable=False)
-    recipe = r"""(?m)^((?:\[.*\]\n)*)@?([\w-]+)((?:"[^"\n]*"|'[^'\n]*'|[^:\n'"])*):(?!=)(.*)\n?((?:[ \t].*\n?|\n)*)"""
+    recipe = (
+        r"""(?m)^((?:\[.*\]\n){0,20})@?([\w-]++)((?:"[^"\n]*"|'[^'\n]*'|[^:\n'"])*+):(?!=)(.*)\n?((?:[ \t].*\n?|\n)*)"""
+    )
     for attributes, name, parameters, needs, body in re.findall(recipe, text):
         bare = re.sub(r"""=("[^"]*"|'[^']*'|\S+)""", "=", parameters).split()
         needs_arguments = any(not word.startswith("*") and not word.endswith("=") for word in bare)
