@@ -48,6 +48,9 @@ def surveyed(repo):
         (scripts(format="prettier --check .", format_fix="npm run format -- --write"), "format", "npm run format:fix"),
         (scripts(check="tsc --noEmit"), "typecheck", "npm run check"),
         (scripts(dev="vite"), "run", "npm run dev"),
+        ({"pyproject.toml": pyproject(), "hatch.toml": "[envs.hatch-test]\n"}, "test", "hatch test"),
+        ({"hatch.toml": '[envs.types.scripts]\ncheck = "mypy src"\n'}, "typecheck", "hatch run types:check"),
+        (CARGO | workflow("cargo xtask clippy"), "lint", "cargo xtask clippy"),
         (GO, "test", "go test ./..."),
         (GO | {".golangci.yml": ""}, "lint", "golangci-lint run"),
         (CARGO, "test", "cargo test"),
@@ -74,6 +77,8 @@ def test_the_best_command(surveyed, files, purpose, line):
         ({"justfile": "test name:\n    pytest -k {{name}}\n"}, "test"),
         ({"docs/Makefile": "build:\n\tsphinx-build . out\n"}, "build"),
         (UV, "format"),
+        ({"shop/__init__.py": "", "shop/setup.py": ""}, "install"),
+        (scripts(start="cd website && npm start"), "run"),
     ],
 )
 def test_what_only_looks_like_a_command(surveyed, files, purpose):

@@ -27,6 +27,7 @@ _IN_EVERY_PACKAGE = {
     "npm": "npm run {} --workspaces --if-present",
     "Bun": "bun run --filter '*' {}",
 }
+_SUPPORTING_FOLDERS = frozenset({"requirements", "test", "tests", "gradle", "buildSrc", "build-logic"})
 _BEST, _VARIANT, _OTHER = 0.9, 0.6, 0.4
 _WITNESS_BONUS = 1.5
 # When a context file has no room for all, the purposes that an agent needs most come first.
@@ -53,7 +54,7 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
         offers = [*wrapper_offers(part, tasks, retired), *_workspace_offers(part, parts, tasks)]
         if owner is None or "py" in part.manifests:  # a Python workspace has no commands that reach its members
             usual = [*usual_offers(part), *witnesses.offers(part, tasks)]
-            offers += [offer for offer in usual if owner is None or offer.purpose not in ("install", "build")]
+            offers += [offer for offer in usual if _is_its_own(offer, part, parts[0], is_member=owner is not None)]
         served[part.folder] = set()
         for ways in _ranked(offers, part, witnesses):
             leading = _leading(ways, part)
@@ -73,20 +74,27 @@ def _parts(timeline: Timeline, tree: WorkingTree) -> list[Part]:
         if not kind.aside:
             files[folder_of(path)].append(path)
     parts = [Part(folder, tree, timeline.usage, paths) for folder, paths in files.items()]
-    parts = [part for part in parts if not part.folder or (part.manifests and _can_stand_alone(part.folder))]
+    parts = [part for part in parts if not part.folder or _can_stand_alone(part)]
     return sorted(parts, key=lambda part: (-tree.share(part.folder), part.folder))[:PARTS_MAX]
 
 
-def _can_stand_alone(folder: str) -> bool:
-    return bool(re.fullmatch(r"[\w@][\w@ ./+-]*", folder)) and name_of(folder) not in (
-        *("requirements", "test", "tests", "gradle", "buildSrc", "build-logic"),
-    )
+def _can_stand_alone(part: Part) -> bool:
+    if not part.manifests or part.has("__init__.py") or name_of(part.folder) in _SUPPORTING_FOLDERS:
+        return False
+    return bool(re.fullmatch(r"[\w@][\w@ ./+-]*", part.folder))
 
 
 def _gathers(owner: Part, part: Part) -> bool:
     """Whether the part is a member of the owner's workspace, and so is served by the owner's commands."""
     inside = owner is not part and part.folder.startswith(f"{owner.folder}/".lstrip("/"))
     return inside and not _has_own_lock(part) and all(is_workspace(owner, name) for name in part.manifests)
+
+
+def _is_its_own(offer: Offer, part: Part, root: Part, *, is_member: bool) -> bool:
+    """A tool that only the root names is run from the root, and a workspace is installed as a whole."""
+    if is_member:
+        return offer.purpose not in ("install", "build")
+    return part is root or offer.ecosystem not in root.manifests or offer.path.startswith((f"{part.folder}/", "."))
 
 
 def _has_own_lock(part: Part) -> bool:

@@ -53,7 +53,9 @@ class Part:
     def manifests(self) -> dict[str, str]:
         """The main manifest of each ecosystem."""
         found: dict[str, str] = {}
-        for path in sorted(self.files, key=lambda path: self.tree.kinds[path].format == Format.REQUIREMENTS):
+        for path in sorted(
+            self.files, key=lambda path: self.tree.kinds[path].format in (Format.REQUIREMENTS, Format.HATCH)
+        ):
             by_name = {"sln": "net", "slnx": "net", "work": "go"}.get(path.rpartition(".")[2])
             if ecosystem := ECOSYSTEMS.get(self.tree.kinds[path].format, by_name):
                 found.setdefault(ecosystem, path)

@@ -179,7 +179,7 @@ def _salience(span: Span, every: Sequence[Span], tree: WorkingTree) -> float:
 
 def _is_idle(span: Span) -> bool:
     """Whether a tool is installed, yet nothing runs or configures it."""
-    if span.end or role_of(span.entity) not in ("bundler", "formatter", "linter"):
+    if role_of(span.entity) not in (("bundler",) if span.end else ("bundler", "formatter", "linter")):
         return False
     kinds = ((classify(path), sign) for path, sign in span.showings)
     return all(kind and kind.format in ECOSYSTEMS and sign.strength == Strength.DECLARED for kind, sign in kinds)
@@ -213,5 +213,5 @@ def _is_notable(showing: Showing, tree: WorkingTree) -> bool:
 def _is_shared(showing: Showing) -> bool:
     """Whether the file speaks for the whole project, wherever it lies."""
     return showing.path.startswith(
-        (".", "requirements/", "gradle/", "buildSrc/", "build-logic/", "scripts/", "script/")
+        (".", "requirements/", "gradle/", "buildSrc/", "build-logic/", "tests/conftest", "scripts/", "script/")
     ) or showing.path.endswith((".props", ".targets"))

@@ -54,6 +54,12 @@ def _python(part: Part) -> _Usual:
     project, run = part.text("pyproject.toml"), part.python
     if install := _python_install(part):
         yield "install", install, ""
+    hatch = project + part.text("hatch.toml")
+    if "envs.hatch-test" in hatch:
+        yield "test", "hatch test", ""
+    if "envs.hatch-static-analysis" in hatch:
+        yield "lint", "hatch fmt --check", ""
+        yield "format", "hatch fmt", ""
     yield "test", run("pytest"), "pytest"
     if part.has("manage.py"):
         yield "test", f"{run('python')} manage.py test", ""

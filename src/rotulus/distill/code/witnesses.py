@@ -22,6 +22,8 @@ _WIDENING = frozenset(
 )
 _NOISE = re.compile(r" (?:-v+|--verbose|-q|--quiet|--locked|--frozen|--no-sync|--no-fail-fast|--no-interaction)(?= |$)")
 _WHOLE = re.compile(r"\.|\./\.\.\.|(\./)?(tests?|spec)/?|test|run|nextest|sync|install|discover|warnings|manage\.py")
+# A Rust project's own tasks are code, so only their witnesses show them.
+_XTASKS = {"test": "test", "lint": "lint", "clippy": "lint", "fmt": "format", "format": "format", "build": "build"}
 _CODE = re.compile(r"(?m)`([^`\n]+)`|^[ \t]*(?:[$>] )?([a-z.][^\n`#]*)")
 
 
@@ -58,6 +60,8 @@ class Witnesses:
             line = _NOISE.sub("", seen.line)
             if seen.folder != part.folder or not _PLAIN_LINE.fullmatch(line):
                 continue
+            if (xtask := line.removeprefix("cargo xtask ")) != line and xtask in _XTASKS:
+                yield Offer(_XTASKS[xtask], line, USUAL + 10, seen.path, seen.line, "rs")
             calls = invocations(line)
             program = identify(calls[0]) if len(calls) == 1 else None
             if program is None or program.purpose not in ("test", "lint", "typecheck", "install"):

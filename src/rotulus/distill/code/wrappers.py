@@ -27,8 +27,8 @@ _NAMES = {
     "run": ("dev start run serve server runserver startdev", ""),
 }
 _OUTRIGHT, _AGREED, _BY_COMMANDS = 100, 84, 72
-# What runs the tests in every environment is slower than the test runner itself, which then comes first.
-_RUNNER_BONUS = {"just": 3, "task": 3, "mise": 3, "make": 2.5, "poe": 2, "script": -1, "tox": -16, "nox": -16}
+# tox and nox build an environment first, so another runner's task of the same name comes before theirs.
+_RUNNER_BONUS = {"just": 3, "task": 3, "mise": 3, "make": 2.5, "poe": 2, "script": -1, "tox": -8, "nox": -8}
 _ECOSYSTEMS = {
     **dict.fromkeys(("tox", "nox", "poe", "pdm", "hatch", "taskipy"), "py"),
     "npm": "js",
@@ -124,7 +124,7 @@ def _purposes(task: Task, effect: Effect) -> Iterator[tuple[str, float, str]]:
                 yield purpose, _OUTRIGHT - outright.split().index(word), ""
         elif word in agreed.split() and purpose in does and _agrees(purpose, word, does, effect):
             yield purpose, _AGREED - agreed.split().index(word) / 2 - 2 * (len(does) - 1), ""
-        elif _AREA.sub("", word) in outright.split() and purpose in does and purpose != "run":
+        elif _AREA.sub("", word) in outright.split() and purpose in does and purpose not in ("run", "build"):
             yield purpose, _AGREED - 4, ""
         elif (
             does == {purpose}
@@ -135,7 +135,7 @@ def _purposes(task: Task, effect: Effect) -> Iterator[tuple[str, float, str]]:
             yield purpose, _BY_COMMANDS - len(name) / 10, ""
     tool = re.sub(r"^(test|check|run)", "", word)  # `test:eslint`, through a wrapper that is not well known
     program = identify(Invocation(tool, ())) if tool in task.body else None
-    if program and program.purpose in ("lint", "typecheck") and not does:
+    if program and program.purpose in ("lint", "typecheck") and does <= {program.purpose}:
         yield program.purpose, _BY_COMMANDS - 2, ""
     if _END_TO_END.fullmatch(word):
         yield "test", 40, "the end-to-end tests" if "e2e" in word else "the integration tests"
@@ -153,7 +153,7 @@ def _belies(purpose: str, does: set[str], effect: Effect) -> bool:
     """Whether the task's commands show that it does not do what its name says."""
     if purpose == "run":
         aside = any(
-            re.search(r"\b(docs?|sphinx|mkdocs|sandbox|examples?|playground)\b", " ".join((c.program, *c.args)))
+            re.search(r"\b(docs?|website|sphinx|mkdocs|sandbox|examples?|playground)\b", " ".join((c.program, *c.args)))
             for c in effect.calls
         )
         builds_only = bool(does) and does <= {"build", "typecheck", "install"} and not effect.opaque

@@ -70,11 +70,12 @@ def go_legacy(text: str, path: str) -> Reading:
 def cargo(text: str, path: str) -> Reading:
     document = tomllib.loads(text)
     found = signs.tool("Cargo", Strength.DECLARED)
-    owners = [document, table(document, "workspace"), *map(table, table(document, "target").values())]
+    workspace = table(document, "workspace")  # it only sets versions: the members say what they ship
+    owners = [document, workspace, *map(table, table(document, "target").values())]
     for owner in owners:
         for section in ("dependencies", "dev-dependencies", "build-dependencies"):
             for name, detail in table(owner, section).items():
-                found += _crate(name, table(detail), shipped=section == "dependencies")
+                found += _crate(name, table(detail), shipped=section == "dependencies" and owner is not workspace)
         if table(owner, "lints", "clippy"):
             found += signs.tool("Clippy", Strength.CONFIGURED, "clippy")
     return Reading(frozenset(found), str(table(document, "package").get("name", "")))

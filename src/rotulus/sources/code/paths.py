@@ -13,6 +13,7 @@ class Format(StrEnum):
     REQUIREMENTS = "requirements"
     SETUP_PY = "setup.py"
     PYTHON_INI = "python ini"
+    HATCH = "hatch.toml"
     TOX_TOML = "tox.toml"
     PIPFILE = "pipfile"
     CONDA = "conda"
@@ -58,7 +59,7 @@ UNOPENED = frozenset({Format.LOCK, Format.CONFIG, Format.MARKER})
 _F = Format
 # The ecosystem of each kind of manifest.
 ECOSYSTEMS = {
-    **dict.fromkeys((_F.PYPROJECT, _F.REQUIREMENTS, _F.SETUP_PY, _F.PIPFILE), "py"),
+    **dict.fromkeys((_F.PYPROJECT, _F.REQUIREMENTS, _F.SETUP_PY, _F.PIPFILE, _F.HATCH), "py"),
     _F.PACKAGE_JSON: "js",
     _F.DENO: "js",
     _F.GO_MOD: "go",
@@ -98,6 +99,7 @@ _BY_NAME = (
     (r"setup\.cfg", _F.PYTHON_INI, ""),
     (r"tox\.ini", _F.PYTHON_INI, ""),
     (r"tox\.toml", _F.TOX_TOML, "tox"),
+    (r"hatch\.toml", _F.HATCH, ""),
     (r"Pipfile", _F.PIPFILE, "Python"),
     (r"environment([-_.]\w+)?\.ya?ml", _F.CONDA, ""),
     (r"manage\.py|artisan|gradlew|mvnw|pnpm-workspace\.yaml|lerna\.json|go\.work|[\w.-]+\.slnx?", _F.MARKER, ""),
@@ -190,7 +192,7 @@ _FOREIGN = (
 )
 _TESTS = r"_*(tests?|specs?|testing|(e2e|integration|smoke)([-_]tests?)?)_*"
 _DOCUMENTATION = frozenset({"doc", "docs", "documentation", "website", "site", "www", "book"})
-_ASIDE = _DOCUMENTATION | {"scripts", "tools", "hack", ".github"}
+_ASIDE = _DOCUMENTATION | {"scripts", "tools", "hack", "xtask", ".github"}
 _SOURCE_SUFFIXES = {
     "Python": "py", "JavaScript": "js jsx mjs cjs", "TypeScript": "ts tsx mts cts", "Go": "go", "Rust": "rs",
     "Java": "java", "Kotlin": "kt", "Scala": "scala", "Ruby": "rb", "PHP": "php", "C#": "cs", "F#": "fs", "C": "c",

@@ -5,6 +5,7 @@ import re
 import tomllib
 import warnings
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from rotulus.sources.code import signs
 from rotulus.sources.code.shapes import ini_sections, strings, table
@@ -39,8 +40,14 @@ def _configured(name: str, needle: str) -> list[Sign]:
     return [Sign(entity, Strength.CONFIGURED, needle)] if entity.roles else []
 
 
-def pyproject(text: str, path: str) -> Reading:
+def as_pyproject(text: str, path: str) -> dict[str, Any]:
+    """hatch.toml holds what would otherwise stand under [tool.hatch]."""
     document = tomllib.loads(text)
+    return {"tool": {"hatch": document}} if path.endswith("hatch.toml") else document
+
+
+def pyproject(text: str, path: str) -> Reading:
+    document = as_pyproject(text, path)
     project, tools = table(document, "project"), table(document, "tool")
     poetry, hatch = table(tools, "poetry"), table(tools, "hatch", "envs")
     found = _requirements(strings(project.get("dependencies")), shipped=True)
@@ -61,7 +68,9 @@ def pyproject(text: str, path: str) -> Reading:
     for name in tools:
         if name in _TOOLS_WITH_TASKS:
             found += signs.tool(name, Strength.DECLARED, f"[tool.{name}")
-        elif name != "hatch" or hatch:  # without environments, [tool.hatch] is only for the build backend
+        elif name == "hatch":  # without environments, these settings are only for the build backend
+            found += signs.tool(name, Strength.DECLARED, "envs") if hatch else []
+        else:
             found += _configured(name, f"[tool.{name}")
     scripts = [table(tools, "poe", "tasks"), table(tools, "taskipy", "tasks"), table(tools, "pdm", "scripts")]
     scripts += [table(hatch, name, "scripts") for name in hatch]

@@ -10,6 +10,7 @@ from rotulus.sources.code.signs import Reading, Sign, Strength
 
 _READERS: dict[Format, Callable[[str, str], Reading]] = {
     Format.PYPROJECT: python.pyproject,
+    Format.HATCH: python.pyproject,
     Format.REQUIREMENTS: python.requirements,
     Format.SETUP_PY: python.setup_py,
     Format.PYTHON_INI: python.ini,

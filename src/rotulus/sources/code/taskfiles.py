@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rotulus.sources.code.paths import Format, folder_of, name_of
-from rotulus.sources.code.python import nox_commands, tox_commands
+from rotulus.sources.code.python import as_pyproject, nox_commands, tox_commands
 from rotulus.sources.code.shapes import ini_sections, json_table, strings, table, yaml_table
 
 ANY = "*"  # as a task's name: the file may define tasks that reading it cannot show
@@ -125,7 +125,7 @@ def _composer(text: str, path: str) -> Iterator[Task]:
 
 
 def _pyproject(text: str, path: str) -> Iterator[Task]:
-    tools = table(tomllib.loads(text), "tool")
+    tools = table(as_pyproject(text, path), "tool")
     for runner, *keys in (("poe", "poe", "tasks"), ("pdm", "pdm", "scripts"), ("taskipy", "taskipy", "tasks")):
         tasks = table(tools, *keys)
         for name, value in tasks.items():
@@ -199,6 +199,7 @@ _READERS: dict[Format, Callable[[str, str], Iterator[Task]]] = {
     Format.DENO: _deno,
     Format.COMPOSER: _composer,
     Format.PYPROJECT: _pyproject,
+    Format.HATCH: _pyproject,
     Format.PYTHON_INI: _tox_ini,
     Format.TOX_TOML: _tox_toml,
     Format.NOX: _nox,
