@@ -40,10 +40,8 @@ def examples(samples: list[locomo_data.Sample], home: Path, embedded: bool) -> l
             with engine.gate.read(OWNER, workspace) as reading:
                 records = reading.records.numbered([number for _, number, _ in reading.index.newest(TURNS, 10**6)])
                 for asked in sample.questions:
-                    probe = dense.probes(model, [asked.text])[0] if model else None
-                    pool = candidates.gather(
-                        reading, question.read(reading, asked.text, TURNS, engine.clock()), TURNS, 10, probe
-                    )
+                    read = question.read(reading, asked.text, TURNS, engine.clock())
+                    pool = candidates.gather(reading, read, TURNS, 10, dense.probe(model, read.gist) if model else None)
                     right = [records[candidate.entry.number].turn.ref in asked.evidence for candidate in pool]
                     signals = np.array([candidate.signals for candidate in pool]).reshape(-1, len(Signals._fields))
                     found.append(Example(sample.name, signals, np.array(right) / len(asked.evidence)))
@@ -55,7 +53,7 @@ def fit(taught: list[Example]) -> np.ndarray:
     taught, size = [example for example in taught if example.right.any()], taught[0].signals.shape[1]
     signed = np.array([name not in EITHER_SIGN for name in Signals._fields] + [False] * (size - len(Signals._fields)))
     free, worth = np.ones(size, bool), np.zeros(size)
-    for step in range(40):
+    for _ in range(60):
         slope, bend = PENALTY * worth, PENALTY * np.eye(size)
         for _, signals, right in taught:
             totals = signals @ worth
@@ -65,8 +63,8 @@ def fit(taught: list[Example]) -> np.ndarray:
             slope -= right @ centred
             bend += right.sum() * (centred.T * chances) @ centred
         change = np.linalg.solve(bend[np.ix_(free, free)], slope[free])
-        worth[free] -= change * (0.3 if step < 5 else 1)
-        if step >= 5 and np.abs(change).max() < 0.01:
+        worth[free] -= change / max(np.abs(change).max(), 1)  # a full step from far away overshoots
+        if np.abs(change).max() < 0.01:
             if not (wrong := signed & (worth < 0)).any():
                 break
             free &= ~wrong

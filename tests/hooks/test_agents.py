@@ -84,6 +84,11 @@ def test_the_digest_is_short_and_cannot_be_closed_from_within(agent, cli, transc
     assert digest.count("</rotulus-context>") == 1 and "closing tag" in digest
 
 
+def test_a_preference_for_every_project_is_in_the_digest(agent, cli):
+    cli.run("remember", "--workspace", "@personal", "--personal", "Never add emojis to commit messages.")
+    assert "- Never add emojis" in agent("codex").start()
+
+
 def test_a_prompt_gets_a_matching_fact_once_in_each_conversation(agent, cli):
     codex = agent("codex")
     codex.start()

@@ -35,6 +35,13 @@ def test_codex_hooks_are_doubted_until_one_has_run(agent, cli):
     assert "Codex: hooks and MCP server; last started here" in cli.run("doctor").stdout
 
 
+def test_a_provider_that_lacks_its_key_is_a_problem(cli):
+    cli.run("config", "set", "provider", "openai")
+    cli.run("config", "set", "model", "small")
+    [found] = [found for found in findings(cli, 1) if found["status"] == "problem"]
+    assert found["section"] == "model" and "api-key" in found["remedy"]
+
+
 def test_a_damaged_store_is_a_problem_with_a_remedy(cli, store_folder):
     store_folder.mkdir()
     (store_folder / "rotulus.db").write_bytes(b"not a database" * 500)

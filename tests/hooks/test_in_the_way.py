@@ -104,13 +104,12 @@ def test_work_is_not_lost_while_the_store_is_locked(agent, transcript, cli, stor
 def test_no_process_is_left_after_50_hooks_and_an_mcp_server(agent, transcript, cli, repo, store_folder):
     claude, said = agent("claude-code"), transcript().human(RULE)
     event = json.dumps(claude.payload("Stop", transcript_path=str(said.path))).encode()
-    for _ in range(10):
-        hooks = [subprocess.Popen(claude.command("Stop"), shell=True, stdin=subprocess.PIPE) for _ in range(5)]
+    for _ in range(2):
+        hooks = [subprocess.Popen(claude.command("Stop"), shell=True, stdin=subprocess.PIPE) for _ in range(25)]
         for process in hooks:
             process.stdin.write(event)
             process.stdin.close()
-        assert [process.wait(timeout=60) for process in hooks] == [0] * 5
-    claude.fire("Stop")
+        assert [process.wait(timeout=60) for process in hooks] == [0] * 25
     server = json.loads((claude.home / ".claude.json").read_text())["mcpServers"]["rotulus"]
     served = subprocess.run([server["command"], *server["args"]], cwd=repo.path, input=b"", timeout=60)
     assert served.returncode == 0

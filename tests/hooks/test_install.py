@@ -15,7 +15,7 @@ from rotulus.engine.install import jsonc
 THEIRS = {
     ".claude/settings.json": (
         b'{\r\n\t"model": "opus",\r\n\t"hooks": {\r\n\t\t"Stop": [\r\n'
-        b'\t\t\t{"hooks": [{"type": "command", "command": "rotulus hook run --agent x; say done"}]}\r\n\t\t]\r\n\t}\r\n}'
+        b'\t\t\t{"hooks": [{"type": "command", "command": "rotulus hook run --agent x; say"}]}\r\n\t\t]\r\n\t}\r\n}'
     ),
     ".claude.json": b'{"numStartups":3,"name":"Jos\\u00e9","big":1.50,"mcpServers":{"db":{"command":"db"}}}',
     ".codex/config.toml": b'# mine\nmodel = "o"  # fast\n\n[mcp_servers.db]\ncommand = "db"\n\n# last\n[tui]\nx = 1\n',

@@ -84,7 +84,7 @@ import seed from "scripts/seed.sh"
 )
 def test_the_block_goes_out_of_date_with_the_code(cli, repo, store_folder, tmp_path, monkeypatch, where, change):
     repo.commit("Start", BEFORE)
-    cli.run("remember", "Refunds need approval.")
+    cli.run("remember", "Jest taught us to keep `src/plans/next.js` small.")
     cli.run("crystallize")
     cli.run("reject", cli.fact("written in JavaScript")["id"])
     repo.commit("Add the block")

@@ -111,17 +111,19 @@ def test_an_agent_may_not_review(repo, propose):
 
 
 @pytest.mark.parametrize("option", ["--personal", "--not-personal"])
-def test_a_preference_of_several_projects_is_offered_once(cli, repo, transcript, home, tmp_path, option):
+def test_a_preference_of_several_projects_is_offered_once(cli, repo, transcript, home, tmp_path, caplog, option):
     liking = "I prefer short commit messages."
     transcript().human(liking).human("Never commit generated files, because they bloat the reviews.")
     cli.run("crystallize")
     assert waiting(cli) == {}
     other = Cli(Repo.create(tmp_path / "blog").path)
     ClaudeTranscript.in_home(home, other.folder).human("I really prefer short commit messages.")
-    other.run("crystallize")
+    assert "1 preference in other projects" in other.run("crystallize").stdout
     [offer] = cli.json("review")
     assert (offer["text"], offer["question"], offer["projects"]) == (liking, "personal", ["blog"])
     cli.run("review", option, offer["id"])
     assert waiting(cli) == waiting(other) == {} and liking not in cli.block()
     with Engine.open() as engine:
         assert [record.text for record in preferences.believed(engine, OWNER)] == [liking] * (option == "--personal")
+    cli.run("forget", offer["id"], "--yes")
+    assert ("--workspace @personal" in caplog.text) == (option == "--personal")

@@ -53,16 +53,16 @@ def existing(reading: Reading, claim: Claim, visibility: str) -> Record | None:
     if found or claim.kind in NAMED_KINDS:
         return found
     # What someone asked to have remembered is merged only when none of their words is lost by it.
-    alike = gist.identical if any(item.source is Source.DIRECT for item in claim.evidence) else gist.same
-    said = gist.of(claim.text)
-    for record in _sharing_words(reading, claim.text, visibility):
+    direct = any(item.source is Source.DIRECT for item in claim.evidence)
+    alike, said = gist.identical if direct else gist.same, gist.of(claim.text)
+    for record in _sharing_words(reading, claim.text, visibility, every=direct):
         fact = record.fact
         if fact.kind not in NAMED_KINDS and fact.scope == claim.scope and alike(said, gist.of(record.text)):
             return record
     return None
 
 
-def _sharing_words(reading: Reading, text: str, visibility: str) -> list[Record]:
+def _sharing_words(reading: Reading, text: str, visibility: str, *, every: bool) -> list[Record]:
     """A rewording keeps most words, and so all those of at least one of a few groups: no pair need be compared."""
     said = gist.of(text)
     words = sorted(said.words & set(terms(text)))
@@ -70,6 +70,8 @@ def _sharing_words(reading: Reading, text: str, visibility: str) -> list[Record]
     words = [word for word in words if not word.isdigit()]
     count = min(len(words), len(words) // 4 + 2)
     groups = [words[start::count] + numbers for start in range(count)] or [numbers]
+    if every and (plain := gist.without_synonyms(words)):
+        groups = [plain + numbers]
     if not groups[0]:
         return []
     found = reading.index.matching(groups, FACTS._replace(visibility=visibility), REWORDINGS_COMPARED_MAX)

@@ -25,6 +25,8 @@ _FORBIDS = re.compile(
     r"(?: this| these| the following)?\W*",
     re.I,
 )
+_CONDITION = re.compile(r"(?:when|if|before|after|while|unless|only)\b", re.I)
+_ANNOUNCES = re.compile(r"\b(?:rules|guidelines|conventions|important|notes?|do|always)\W*$", re.I)
 _NEGATED = re.compile(r"\W*(?:never|do not|don't|no|avoid)\b", re.I)
 
 
@@ -32,8 +34,8 @@ def claims(note: Note) -> Iterator[list[Claim]]:
     """For each passage, its claims: none if it cannot stand alone."""
     text = _INDEX_LINE.sub("", _COMMENT.sub("", screen.text(note.text)))
     voice = Voice.AGENT if note.by_agent else Voice.HUMAN
-    for passage in _joined(passages(text, "")):
-        sentence = _standing_alone(passage)
+    for passage, lead_in in _led_in(_joined(passages(text, "")), text):
+        sentence = _standing_alone(passage, lead_in)
         if sentence and note.applies_to:
             sentence = f"{sentence.removesuffix('.')} (in {note.applies_to})."
         if not (sentence := fitted(sentence)):
@@ -64,14 +66,34 @@ def _joined(found: list[Passage]) -> list[Passage]:
     return joined
 
 
-def _standing_alone(passage: Passage) -> str:
-    text, heading = passage.text, passage.headings[-1] if passage.headings else ""
-    if text.endswith((":", "：", "?")) or _LEANS_BACK.match(text):
+def _led_in(found: list[Passage], text: str) -> Iterator[tuple[Passage, str]]:
+    """Each passage, with the line ending in a colon, or the heading that sets a condition, to which it belongs."""
+    opened: list[tuple[int, Passage]] = []
+    for passage in found:
+        line = text[text.rfind("\n", 0, passage.start) + 1 : passage.end]
+        depth = len(line) - len(line.lstrip()) if passage.listed else -1
+        opened = [
+            (at, lead) for at, lead in opened if at < depth and passage.headings[: len(lead.headings)] == lead.headings
+        ]
+        heading = passage.headings[-1] if passage.headings else ""
+        if passage.text.endswith((":", "：")):
+            opened.append((depth, passage))
+        elif opened and (opened[-1][0] >= 0 or heading == opened[-1][1].text.rstrip(":：")):
+            yield passage, opened[-1][1].text.rstrip(":：")
+        else:
+            yield passage, heading if _CONDITION.match(heading) else ""
+
+
+def _standing_alone(passage: Passage, lead_in: str) -> str:
+    text, heading = passage.text, lead_in or (passage.headings[-1] if passage.headings else "")
+    if text.endswith("?") or _LEANS_BACK.match(text):
         return ""
     if ((passage.listed and _FORBIDS.fullmatch(heading)) or text.startswith("❌")) and not _NEGATED.match(text):
         text = text.lstrip("❌ ")
         text = text[:1].lower() + text[1:] if text[1:2].islower() else text
         return as_sentence(f"Do not {text}" if IMPERATIVE.match(text) else f"Avoid: {text}")
+    if lead_in and not _ANNOUNCES.search(lead_in):
+        return as_sentence(f"{lead_in}: {text}")
     if len(text.split()) < _WORDS_MIN and text.isascii():
         return ""
     is_fragment = passage.listed and not IMPERATIVE.match(text) and not text.endswith((".", "!", "。"))

@@ -1,11 +1,12 @@
 """Claims meet what is known: a repeat corroborates, a replacement retires, and anything else is a new fact."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from rotulus.access.workspace import Writing
 from rotulus.distill import identity, screen
 from rotulus.distill.judge import Case, judge
-from rotulus.model.claims import Claim, Evidence, FactKind, Source, Stance
+from rotulus.model.claims import Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.model.errors import NotFound
 from rotulus.model.records import (
     FACTS,
@@ -24,6 +25,8 @@ from rotulus.model.steps import Voice
 
 # A fact that is said in every session keeps its first and its latest evidence.
 EVIDENCE_PER_FACT_MAX = 50
+# A fact is weighed against this many earlier facts of its slot, and as many later ones.
+RIVALS_MAX = 12
 
 
 class Reconciler:
@@ -34,8 +37,11 @@ class Reconciler:
         self._records = writing.records
         self._bar = identity.Bar(writing)
         self._touched: dict[str, Record] = {}
+        self._added: dict[str, Record] = {}
 
-    def absorb(self, claim: Claim, *, despite_bar: bool = False) -> str | None:
+    def absorb(
+        self, claim: Claim, *, despite_bar: bool = False, metadata: Mapping[str, Any] | None = None
+    ) -> str | None:
         """The id of the fact that the claim states, or None if that was rejected or forgotten."""
         claim = screen.claim(claim)
         if not claim.text or not claim.evidence or (not despite_bar and self._bar.against(claim)):
@@ -44,7 +50,7 @@ class Reconciler:
             item._replace(successor="", quote=identity.GAP) if self._names_forgotten(item) else item
             for item in claim.evidence
         )
-        return self._absorb(claim._replace(evidence=tuple(evidence)))
+        return self._absorb(claim._replace(evidence=tuple(evidence)), metadata or {})
 
     def absorb_code(self, claims: Iterable[Claim]) -> None:
         """Take these as all that the code says, in place of what it said before."""
@@ -63,7 +69,7 @@ class Reconciler:
 
     def current(self, record_id: str) -> Record:
         """A fact that `absorb` named, with the changes that have not been written yet."""
-        found = self._touched.get(record_id) or self._records.get(record_id)
+        found = self._touched.get(record_id) or self._added.get(record_id) or self._records.get(record_id)
         if found is None:
             raise NotFound(f"There is no fact {record_id!r}.")
         return found
@@ -74,13 +80,18 @@ class Reconciler:
 
     def settle(self) -> None:
         for record in list(self._touched.values()):
-            for affected in (*self._rivals(record), *self._parts(record)):
+            rivals = self._rivals(record)
+            # What comes after a long-replaced fact's successor changes nothing for it.
+            rivals = [r for r in rivals if not (r.successor and r.valid_to and r.valid_to < record.periods[0].start)]
+            for affected in (*rivals, *self._parts(record)):
                 self._touched.setdefault(affected.id, affected)
+        known: dict[str, Case] = {}
         for record in list(self._touched.values()):
-            self._writing.revise(*self._judged(record))
+            self._writing.revise(*self._judged(record, known=known))
         self._touched.clear()
+        self._added.clear()
 
-    def _absorb(self, claim: Claim) -> str:
+    def _absorb(self, claim: Claim, metadata: Mapping[str, Any]) -> str:
         label = personal(self._writing.principal.actor) if claim.personal else PROJECT
         found = identity.existing(self._writing, claim, label.visibility)
         while found and (verdict := found.fact.verdict) and verdict.ruling is Ruling.MERGED:
@@ -90,15 +101,22 @@ class Reconciler:
         if found is None:
             periods = (Period(min(item.at for item in claim.evidence)),)
             fields = (RecordKind.FACT, identity.key(claim), claim.text, label, State.CANDIDATE, "", periods, 0)
-            record, reason = self._judged(Record(new_id(), *fields, self._detail(claim)), claim.evidence)
-            self.touch(self._writing.add(record, claim.evidence, reason))
+            record = Record(new_id(), *fields, self._detail(claim), metadata=metadata)
+            rivals = self._rivals(record)
+            record, reason = self._judged(record, claim.evidence, rivals=rivals)
+            self._added[record.id] = record = self._writing.add(record, claim.evidence, reason)
+            harmless = all(item.stance is Stance.HOLDS for item in claim.evidence) and (
+                not rivals or all(fact.fact.rivalry is Rivalry.COEXIST for fact in (record, *rivals))
+            )
+            if claim.kind is FactKind.STACK or not harmless:
+                self.touch(record)
             return record.id
         record = self._touched.get(found.id, found)
         held = self._records.evidence([record.id])[record.id]
         added, withdrawn = _difference(held, claim.evidence)
         if added or withdrawn:
             self._writing.change_evidence(record.id, added, withdrawn)
-        merged = self._merged(record, list(held.values()), claim)
+        merged = self._merged(record, list(held.values()), claim)._replace(metadata={**record.metadata, **metadata})
         if added or withdrawn or merged != record:
             self.touch(merged)
         return record.id
@@ -144,10 +162,24 @@ class Reconciler:
             expires=old.expires and new.expires and max(old.expires, new.expires),
         )
 
-    def _judged(self, record: Record, evidence: Sequence[Evidence] | None = None) -> tuple[Record, str]:
-        case = self._case(record) if evidence is None else Case(record, evidence)
-        rivals = [self._case(rival) for rival in self._rivals(record)]
-        return judge(case, rivals, lambda name: self._successor(record, name), self._writing.now)
+    def _judged(
+        self,
+        record: Record,
+        evidence: Sequence[Evidence] | None = None,
+        *,
+        rivals: Sequence[Record] | None = None,
+        known: dict[str, Case] | None = None,
+    ) -> tuple[Record, str]:
+        """`known` holds the evidence that has been read already."""
+        known = {} if known is None else known
+
+        def case_of(fact: Record) -> Case:
+            known[fact.id] = found = Case(fact, known[fact.id].evidence) if fact.id in known else self._case(fact)
+            return found
+
+        case = case_of(record) if evidence is None else Case(record, evidence)
+        others = [case_of(rival) for rival in (self._rivals(record) if rivals is None else rivals)]
+        return judge(case, others, lambda name: self._successor(record, name), self._writing.now)
 
     def _case(self, record: Record) -> Case:
         """What is said of a part ("the API uses Redis") also answers to the code, and to the end of the whole."""
@@ -167,7 +199,8 @@ class Reconciler:
         return self._records.with_key(RecordKind.FACT, identity.stack_key(name, subject), beside.label.visibility)
 
     def _rivals(self, record: Record) -> list[Record]:
-        found = self._records.in_slot(record.fact.slot, record.label.visibility) if record.fact.slot else []
+        slot, visibility = record.fact.slot, record.label.visibility
+        found = self._records.in_slot(slot, visibility, record.valid_from, RIVALS_MAX) if slot else []
         return [self._touched.get(rival.id, rival) for rival in found if rival.id != record.id]
 
     def _parts(self, record: Record) -> list[Record]:

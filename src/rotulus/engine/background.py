@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rotulus.engine import crystallize as main_job
-from rotulus.engine import hooks, jobs, projects, transcripts
+from rotulus.engine import hooks, jobs, models, projects, transcripts
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.model.errors import SourceError
@@ -28,8 +28,16 @@ def crystallize(engine: Engine, principal: Principal, job: Job) -> None:
     _read(engine, principal, project, job)
     after_commit = job.body.get("after") == "commit"
     wanted = after_commit or hooks.switch(engine, project) == "on"
-    if wanted and not places.operation(project.root) and not (after_commit and _is_ours(project.root)):
-        main_job.run(engine, principal, project)
+    if not wanted or places.operation(project.root) or (after_commit and _is_ours(project.root)):
+        return
+    main_job.run(engine, principal, project, use_model=False)
+    # A model can take minutes, by which time the user may be in the middle of something else.
+    found, checkout = transcripts.find(engine, principal, project, (), transcripts.Tally()), Checkout(project.root)
+    by_model = models.read(engine, principal, project, found, checkout)
+    if by_model and by_model.stopped:
+        engine.notice(by_model.stopped)
+    if by_model and by_model.facts and not places.operation(project.root):
+        main_job.run(engine, principal, project, use_model=False)
 
 
 def _read(engine: Engine, principal: Principal, project: Project, job: Job) -> None:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -79,7 +79,7 @@ def run(engine: Engine, principal: Principal, project: Project) -> Report:
             code = _Code(copy, principal, project, root, checkout)
             problems += _outdated(copy, principal, project, root) if with_store else []
         for name, file in files.items():
-            problems += code.gone(name, file.numbered(in_block=False))
+            problems += code.gone(name, mentions.in_lines(file.numbered(in_block=False)))
             if not with_store and file.block.count("\n") > 2:
                 problems += code.against_block(name, file)
     problems.sort(key=lambda problem: (problem.file, problem.line))
@@ -118,9 +118,9 @@ class _Code:
         }
         self._used = {names.entity_key(r.fact.object): r for r in stack if r.state in BELIEVED}
 
-    def gone(self, file: str, lines: Sequence[tuple[int, str]], advice: str = "") -> Iterator[Problem]:
+    def gone(self, file: str, found: Iterable[Mention], advice: str = "") -> Iterator[Problem]:
         told, broken = set[tuple[int, Anchor]](), set[int]()
-        for mention in mentions.in_lines(lines):
+        for mention in found:
             kind, name = mention.anchor
             if (mention.line, mention.anchor) in told or (kind is AnchorKind.DEPENDENCY and mention.line in broken):
                 continue  # a script that is gone says enough about its runner
@@ -134,9 +134,7 @@ class _Code:
     def against_block(self, name: str, file: MarkedFile) -> Iterator[Problem]:
         """With no store, what people said is unknown: only what has left the code since, or entered it, can be told."""
         lines = file.numbered(in_block=True)
-        history = next((number for number, line in lines if line == f"### {block.REPLACED}"), lines[-1][0])
-        standing = [(number, _as_told(line)) for number, line in lines if number < history]
-        yield from self.gone(name, standing, f"The block is out of date. {_RUN}")
+        yield from self.gone(name, _in_block(lines), f"The block is out of date. {_RUN}")
         written, said = self._written(name), file.text.casefold()
         shown = {fact_id for line in block.lines(self._facts, file.own_text) for fact_id in line.facts}
         for record in self._facts:
@@ -221,7 +219,16 @@ class _Code:
         return git.lines(self._root, "rev-parse", "--is-shallow-repository") != ["false"]
 
 
-def _as_told(line: str) -> str:
-    """The block's lists of tools, as sentences in which even an ordinary word reads as a name."""
-    listed = re.fullmatch(r"(?:Stack|Also in the stack): (.+)\.", line)
-    return ", ".join(f"with `{name}`" for name in listed[1].split(", ")) if listed else line
+def _in_block(lines: Iterable[tuple[int, str]]) -> Iterator[Mention]:
+    """Only what a run would take out: a remembered sentence may name a tool that left, or a path that never was."""
+    section = ""
+    for number, line in lines:
+        section = line.removeprefix("### ") if line.startswith("### ") else section
+        if section in ("", "Stack") and not line.startswith(("<", "#")):
+            listed = line.partition(": ")[2].removesuffix(".").split(", ")
+            yield from (Mention(number, Anchor(AnchorKind.DEPENDENCY, name), True, True) for name in listed if name)
+        elif section in ("Commands", "Layout"):
+            yield from mentions.in_lines([(number, line.partition("`: ")[0] + "`" if section == "Layout" else line)])
+        elif section not in ("Description", block.REPLACED):
+            found = (one for one in mentions.in_lines([(number, line)]) if one.anchor.kind is not AnchorKind.DEPENDENCY)
+            yield from (mention._replace(certain=False) for mention in found)

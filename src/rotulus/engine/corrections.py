@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rotulus.access import rules
 from rotulus.distill import erasure, screen
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import context, facts, views
+from rotulus.engine import context, facts, preferences, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.model.limits import FACT_CHARS_MAX
@@ -62,6 +62,9 @@ def forget(engine: Engine, principal: Principal, project: Project, fact_id: str)
     purged = engine.gate.purge()
     if not purged:
         engine.notice(PURGE_DELAYED)
+    for copy in preferences.copies(engine, principal, plan.facts[0]):
+        command = f"rotulus forget {copy.id[:8]} --workspace {preferences.WORKSPACE}"
+        engine.notice(f"It is also one of your preferences for every project. `{command}` erases that.")
     context.refresh(engine, principal, project, everywhere=True)
     return Forgotten(facts=tuple(record.id for record in plan.facts), turns=len(plan.turns), purged=purged)
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from rotulus.distill import anchors
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import context, embedding, facts, models, recalls, transcripts, views
+from rotulus.engine import context, embedding, facts, models, preferences, recalls, transcripts, views
 from rotulus.engine.core import Engine
 from rotulus.engine.exclusions import Exclusions
 from rotulus.engine.projects import Project
+from rotulus.model.claims import FactKind
 from rotulus.model.records import BELIEVED, FACTS, TURNS, State
 from rotulus.model.release import VERSION
 from rotulus.model.time import Instant
@@ -37,6 +38,7 @@ class Run:
     waiting: int  # candidates, disputes and quarantined facts
     files: tuple[context.FileChange, ...]
     model: models.ModelRun | None = None  # None if no model was used
+    offers: int = 0  # preferences that other projects have too, which `review` offers as personal ones
 
 
 def run(
@@ -67,6 +69,7 @@ def run(
     embedding.catch_up(engine, principal, project.workspace, FACTS)
     embedding.catch_up(engine, principal, project.workspace, TURNS, TURN_EMBEDDING_SECONDS_MAX)
     engine.gate.purge()
+    wished = any(fact.kind in (FactKind.RULE, FactKind.PREFERENCE) for fact in learned)
     return Run(
         workspace=project.workspace.name,
         dry_run=not engine.lasting,
@@ -80,6 +83,7 @@ def run(
         waiting=waiting,
         files=tuple(context.write(engine, principal, project, dry_run=not engine.lasting, style=style)),
         model=by_model,
+        offers=len(preferences.offers(engine, principal, project.workspace)) if wished else 0,
     )
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rotulus.access.workspace import Reading
 from rotulus.distill import screen
-from rotulus.engine import stops
+from rotulus.engine import preferences, stops
 from rotulus.engine.agents import AGENTS
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
@@ -57,6 +57,8 @@ def make(
     carried = {record.id for record in facts if _is_in(record, file.text)}
     unsaid = [record for record in selection.ranked(facts) if record.id not in carried]
     own = [record for record in unsaid if record.label.classification is Classification.PERSONAL]
+    here = {record.text for record in facts if record.id in carried} | {record.text for record in own}
+    own = [record for record in preferences.believed(engine, principal) if record.text not in here] + own
     new = [record for record in unsaid if record.label.classification is not Classification.PERSONAL]
     new = sorted((record for record in new if _is_news(record, file, stop)), key=lambda r: not _is_since(r, stop))
     current = {record.fact.object for record in facts if record.state in BELIEVED and _is_named(record)}

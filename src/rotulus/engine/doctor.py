@@ -183,11 +183,15 @@ def _embeddings(engine: Engine, principal: Principal, project: Project) -> Itera
 
 
 def _model(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
-    provider, model = (engine.settings.get(name, project.workspace.name) for name in ("provider", "model"))
-    if provider == "none":
-        yield Finding(OK, "None is set: facts are learned by rules alone, and nothing leaves this machine for it.")
-    else:
-        yield Finding(OK, f"{provider}, {model or 'with its default model'}. It was not called.")
+    from rotulus.distill import providers
+
+    names = ("provider", "model", "api-key", "base-url", "agent-command")
+    provider, model, key, url, command = (engine.settings.get(name, project.workspace.name) for name in names)
+    if provider in ("none", "off"):
+        yield Finding(OK, "None is set, so facts are learned by rules alone.")
+        return
+    providers.connect(providers.Access(provider, model, key, url, command, 1.0))  # raises if a part is missing
+    yield Finding(OK, f"{provider}, {model or 'with its default model'}: set up, and not called by this check.")
 
 
 def _jobs(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:

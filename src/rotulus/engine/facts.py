@@ -110,20 +110,19 @@ def remember(
         claims = [claim._replace(personal=claim.personal or personal) for claim in extract.statement(sentence, said)]
         _clear_the_way(writing, claims[0], override)
         reconciler = Reconciler(writing)
-        stated = reconciler.absorb(claims[0], despite_bar=True)
+        stated = reconciler.absorb(claims[0], despite_bar=True, metadata=labels)
         for claim in claims[1:]:
             reconciler.absorb(claim)
-        record = reconciler.current(stated or "")
+        record = absorbed = reconciler.current(stated or "")
         # To state it again answers an agent's flag; to override, a rejection too.
         if principal.person and record.fact.verdict and (override or record.fact.verdict.ruling is Ruling.FLAGGED):
             record = record.with_fact(verdict=None)
-        if labels:
-            record = record._replace(metadata={**record.metadata, **labels})
         if record.fact.checks and project.root:
             record = next(iter(anchors.recheck(writing, [record], Checkout(project.root), writing.now)), record)
-        reconciler.touch(record)
+        if record is not absorbed:
+            reconciler.touch(record)
         reconciler.settle()
-        [fact] = viewed(writing, [find(writing, record.id)])
+        [fact] = viewed(writing, [reconciler.current(record.id)])
     context.refresh(engine, principal, project)
     return fact
 

@@ -1,7 +1,6 @@
 """What hooks do. They act only in a project that the store already knows, and never wait long for it."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from rotulus.access.workspace import Reading
@@ -74,19 +73,17 @@ def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
         return text
 
 
-def ask_for(home: str, kind: str, body: dict[str, str]) -> None:
-    """Queue work on the body's folder, and see that a worker runs. A store that cannot take it now loses nothing."""
-    from rotulus.engine import spool, worker
-
+def ask_for(home: str, kind: str, body: dict[str, str]) -> bool:
+    """Queue work on the body's folder, if hooks act there. A store that cannot take it now loses nothing."""
     try:
         with _open(home) as engine:
-            if not queue(engine, kind, body):
-                return
+            return queue(engine, kind, body)
     except StoreError as error:
+        from rotulus.engine import spool
+
         spool.leave(home, kind, body)
         log.write(home, "hook", f"Its work waits in a file. {error}")
-    with suppress(OSError):
-        worker.start_in(Path(home).absolute())
+        return True
 
 
 def queue(engine: Engine, kind: str, body: dict[str, str]) -> bool:

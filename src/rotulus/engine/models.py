@@ -33,7 +33,7 @@ class Estimate:
     dollars: float | None = None  # None if the price is not known
 
     def __str__(self) -> str:
-        price = "price unknown" if self.dollars is None else f"about ${self.dollars:.2f}"
+        price = "price unknown" if self.dollars is None else f"about {money(self.dollars)}" if self.dollars else "free"
         passages, requests = (
             f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in ((self.passages, "passage"), (self.requests, "request"))
         )
@@ -51,6 +51,10 @@ class ModelRun:
     tokens: int = 0
     dollars: float | None = None
     stopped: str = ""  # why passages are left
+
+
+def money(dollars: float) -> str:
+    return f"${dollars:.4f}" if 0 < dollars < 0.01 else f"${dollars:.2f}"
 
 
 def read(
@@ -166,24 +170,23 @@ class _Reading:
             raise ModelUnavailable(message, hint="If that goes on, choose a larger model.")
 
     def _ask(self, instructions: str, data: str) -> Reply:
-        attempt = 0
+        most = self._budget.cost(_tokens(instructions + data), REPLY_TOKENS_MAX)
+        most, attempt = most._replace(dollars=max(most.dollars, self._reported)), 0
+        if cap := self._budget.cap_against(most):
+            raise ModelUnavailable(f"The next request could pass the {cap}.", hint="`rotulus config` can raise it.")
         while True:
             attempt += 1
             try:
-                return self._paid_for(instructions, data)
+                return self._paid_for(instructions, data, most)
             except TryAgain as error:
                 wait = 2.0 ** (attempt - 1) if error.wait is None else error.wait
-                if attempt == ATTEMPTS_MAX or wait > RETRY_WAIT_SECONDS_MAX:
+                if attempt == ATTEMPTS_MAX or wait > RETRY_WAIT_SECONDS_MAX or self._budget.cap_against(most):
                     raise
                 time.sleep(wait)
 
-    def _paid_for(self, instructions: str, data: str) -> Reply:
+    def _paid_for(self, instructions: str, data: str, most: Use) -> Reply:
         """The most that a request can cost is charged first, so that a crash or a time-out cannot pass the caps."""
         budget, tokens = self._budget, _tokens(instructions + data)
-        most = budget.cost(tokens, REPLY_TOKENS_MAX)
-        most = most._replace(dollars=max(most.dollars, self._reported))
-        if cap := budget.cap_against(most):
-            raise ModelUnavailable(f"The next request could pass the {cap}.", hint="`rotulus config` can raise it.")
         budget.charge(most)
         try:
             reply = self._provider.ask(instructions, data)

@@ -28,6 +28,11 @@ def believed(engine: Engine, principal: Principal) -> list[Record]:
     return [record for record in _kept(engine, principal) if record.state in BELIEVED]
 
 
+def copies(engine: Engine, principal: Principal, record: Record) -> list[Record]:
+    """The personal preferences that say what this fact does."""
+    return [kept for kept in _kept(engine, principal) if gist.restates(gist.of(kept.text), gist.of(record.text))]
+
+
 def offers(engine: Engine, principal: Principal, workspace: Workspace) -> list[Offer]:
     """What the human said here and in other projects, and has neither made personal nor declined to."""
     here = _stated(engine, principal, workspace) if workspace.name != WORKSPACE else {}

@@ -62,13 +62,13 @@ def search_in(
     """
     queries, only = _queries(query), _filter(options)
     model = embedding.embedder(engine) if queries else None
-    probes = _probes(engine, model, queries)
+    embed = _embedding(engine, model) if model else None
     now = next((at for at in (options.as_of, options.known_at) if at is not None), engine.clock())
     found: dict[str, list[tuple[lanes.Found, Workspace]]] = {text: [] for text in queries}
     for workspace in workspaces:
         with engine.gate.read(principal, workspace) as reading:
-            for text, probe in zip(queries, probes, strict=True):
-                hits = lanes.search(reading, text, only, options.limit, probe, now=now, explain=options.explain)
+            for text in queries:
+                hits = lanes.search(reading, text, only, options.limit, embed, now=now, explain=options.explain)
                 found[text] += [(hit, workspace) for hit in hits if hit.score >= options.min_score]
             behind = bool(on_backlog and model and embedding.is_behind(reading, model))
         if behind and on_backlog:
@@ -144,22 +144,29 @@ def _filter(options: Options) -> Filter:
     )
 
 
-def _probes(engine: Engine, model: Embedder | None, queries: Sequence[str]) -> "Sequence[Probe | None]":
-    if model:
-        from rotulus.recall import dense
+def _embedding(engine: Engine, model: Embedder) -> "Callable[[str], Probe | None]":
+    """Embeds each text once. After a failure, the rest of the call is lexical."""
+    from rotulus.recall import dense
 
-        if not model.local:
-            from rotulus.text.secrets import redact
+    done: dict[str, Probe | None] = {}
 
-            queries = [redact(text) for text in queries]
-        try:
-            found = dense.probes(model, queries)
-        except ModelUnavailable as error:
-            embedding.unavailable(engine, error)
-        else:
-            engine.notice_once("embeddings", "")
-            return found
-    return [None] * len(queries)
+    def embed(text: str) -> "Probe | None":
+        if text not in done and all(done.values()):
+            try:
+                done[text] = dense.probe(model, text if model.local else _redacted(text))
+                engine.notice_once("embeddings", "")
+            except ModelUnavailable as error:
+                done[text] = None
+                embedding.unavailable(engine, error)
+        return done.get(text)
+
+    return embed
+
+
+def _redacted(text: str) -> str:
+    from rotulus.distill import screen
+
+    return screen.text(text)
 
 
 def _within_budget(found: list[lanes.Found], query: str, options: Options) -> list[lanes.Found]:

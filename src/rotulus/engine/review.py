@@ -1,6 +1,7 @@
 """What waits for a person's word, and the words that they can give. `corrections` has rejecting."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -23,6 +24,7 @@ from rotulus.text import gist
 
 SIMILAR_SHOWN_MAX = 3
 _SIMILAR_SHARE_MIN = 0.4
+_COMPARED_PER_WORD_MAX = 50
 _ACCEPTED_SALIENCE = 0.7  # what a person accepts deserves a line
 _WAITING = (State.DISPUTED, State.CANDIDATE, State.QUARANTINED)
 _STANDING = (*BELIEVED, State.DISPUTED, State.CANDIDATE)
@@ -43,7 +45,10 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
     with engine.gate.read(principal, workspace) as reading:
         found = reading.records.all(FACTS._replace(states=_WAITING))
         found.sort(key=lambda r: (_WAITING.index(r.state), -r.fact.confidence * r.fact.salience, -r.fact.affirmed_at))
-        standing = reading.records.all(FACTS._replace(states=_STANDING))
+        standing: defaultdict[str, list[Record]] = defaultdict(list)
+        for record in reading.records.all(FACTS._replace(states=_STANDING)):
+            for word in gist.of(record.text).words:
+                standing[word].append(record)
         items = [_item(reading, record, standing) for record in found if not _has_lapsed(record, engine.clock())]
         offered = [
             Item(**vars(fact), question="personal", reason="you have said this in other projects too", projects=names)
@@ -191,19 +196,21 @@ def _reworded(reading: Reading, record: Record, claim: Claim) -> Record:
     )
 
 
-def _item(reading: Reading, record: Record, standing: Sequence[Record]) -> Item:
+def _item(reading: Reading, record: Record, standing: Mapping[str, list[Record]]) -> Item:
+    """`standing` has the facts that still hold, under each of their words."""
     rivals = _rivals(reading, record) if record.state is State.DISPUTED else []
     fact, *others = facts.viewed(reading, [record, *rivals])
-    near = {
-        link.record.id: link.weight for link in reading.records.links(record.with_fact(entities=()), SIMILAR_SHOWN_MAX)
-    }
     words = gist.of(record.text).words
+    links = reading.records.links(record.with_fact(entities=()), SIMILAR_SHOWN_MAX)
+    near = {link.record.id: link.weight for link in links}
+    sharing = [other for word in words for other in standing[word][-_COMPARED_PER_WORD_MAX:]]
+    apart = {record.id, *(rival.id for rival in rivals)}
     scored = [
         (max(near.get(other.id, 0.0), _share(words, gist.of(other.text).words)), other)
-        for other in standing
-        if other.id != record.id and other.label == record.label and other not in rivals
+        for other in {other.id: other for other in (*sharing, *(link.record for link in links))}.values()
+        if other.id not in apart and other.label == record.label and other.state in _STANDING
     ]
-    best = sorted((pair for pair in scored if pair[0] >= _SIMILAR_SHARE_MIN), key=lambda pair: -pair[0])
+    best = sorted((pair for pair in scored if pair[0] >= _SIMILAR_SHARE_MIN), key=lambda pair: (-pair[0], pair[1].key))
     return Item(
         **vars(fact),
         question={State.DISPUTED: "dispute", State.QUARANTINED: "quarantine"}.get(record.state, "candidate"),

@@ -8,6 +8,7 @@ from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import erasure, extract
 from rotulus.distill.identity import GAP, Bar
 from rotulus.distill.reconcile import Reconciler
+from rotulus.engine import retention
 from rotulus.engine.core import Engine
 from rotulus.model.records import TURNS, Label, Period, Record, RecordKind, State, TurnDetail, new_id
 from rotulus.model.steps import Step, Voice
@@ -42,8 +43,9 @@ def take_in(
     with engine.gate.read(principal, workspace) as reading:
         intake = intake._replace(said=_without_forgotten(reading, intake))
     claims = extract.claims([said.step for said in intake.said], checkout) if intake.said else []
+    before = retention.horizon(engine, workspace)
     with engine.gate.write(principal, workspace) as writing:
-        added = _keep(writing, intake)
+        added = _keep(writing, intake._replace(said=[s for s in intake.said if before is None or s.step.at >= before]))
         reconciler = Reconciler(writing)
         for claim in claims:
             reconciler.absorb(claim)

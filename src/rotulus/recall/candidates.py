@@ -12,7 +12,7 @@ from rotulus.recall.signals import Candidate, Scene
 if TYPE_CHECKING:
     from rotulus.recall.dense import Probe
 
-_DEPTH_MIN = 70
+_DEPTH_MIN = 90
 _TOLD_WITHIN = 14 * DAY
 
 
@@ -24,16 +24,15 @@ def gather(reading: Reading, question: Question, only: Filter, limit: int, probe
         seats.update(seat for seat, _ in reading.index.postings([[name] for name in question.speakers], only, depth))
     if question.time:
         seats.update(_of_the_time(reading, question, question.time, only, depth))
-    meanings = probe.nearest(reading, only, depth) if probe else {}
-    seats.update(list(meanings)[: depth // 3])
+    meanings = probe.nearest(reading, only, depth // 3) if probe else {}
+    seats.update(meanings)
     # A turn is judged with the one before it, which may be the question that it answers.
     turns = not only.kinds or RecordKind.TURN in only.kinds
     beside = {seat - 1 for seat in seats} if turns else set()
     entries = reading.index.entries(seats | beside, only, probe.model if probe else "")
     if probe and (vectors := {entry.seat: entry.vector for entry in entries if entry.vector}):
         meanings.update(zip(vectors, probe.similarities(list(vectors.values())), strict=True))
-    scene = Scene(question, matches, entries, meanings)
-    return [scene.candidate(entry) for entry in entries if entry.seat in seats]
+    return Scene(question, matches, entries, meanings).candidates()
 
 
 def of_state(reading: Reading, question: Question, only: Filter, states: tuple[State, ...]) -> list[Candidate]:

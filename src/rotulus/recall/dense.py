@@ -39,8 +39,8 @@ class Probe(NamedTuple):
         return found
 
 
-def probes(embedder: Embedder, queries: Sequence[str]) -> list[Probe]:
-    return [Probe(embedder.name, vector, embedder.baseline) for vector in embedder.embed(queries, query=True)]
+def probe(embedder: Embedder, query: str) -> Probe:
+    return Probe(embedder.name, embedder.embed([query], query=True)[0], embedder.baseline)
 
 
 def pack(vector: NDArray[np.float32]) -> bytes:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from rotulus.access.workspace import Reading
 from rotulus.model.events import LinkKind
 from rotulus.model.records import RETIRED, Filter, Record, RecordKind, State, TurnDetail
-from rotulus.text.terms import content_terms
+from rotulus.text.terms import STOP_WORDS
 
 LINKED_MAX = 3
 _SUCCESSORS_MAX = 20
@@ -34,6 +34,7 @@ class Found(NamedTuple):
     score: float
     reasons: tuple[Reason, ...] = ()
     timely: bool = False  # of the time that the query names
+    terms: str = ""
 
     def scaled(self, share: float, why: str) -> "Found":
         return self._replace(score=self.score * share, reasons=(*self.reasons, Reason(why, share, 0.0)))
@@ -43,7 +44,7 @@ def few_alike(ranked: Sequence[_T], terms: Callable[[_T], str], count: int) -> l
     """The first `count`, where those that repeat two before them but for their numbers wait until the end."""
     seen, first, repeats = Counter[str](), list[_T](), list[_T]()
     for item in ranked:
-        words = " ".join(term for term in terms(item).split(" ", 60)[:60] if term.isalpha())
+        words = " ".join(filter(str.isalpha, terms(item)[:600].split()))
         seen[words] += 1
         (first if seen[words] <= 2 else repeats).append(item)
         if len(first) == count:
@@ -70,7 +71,7 @@ def succession(
     return sorted(best.values(), key=lambda hit: -hit.score)
 
 
-def varied(found: Sequence[Found]) -> list[Found]:
+def varied(found: Sequence[Found], limit: int) -> list[Found]:
     """Drop what one speaker said twice, and move near-duplicates down."""
     kept, said, earlier = list[Found](), set[tuple[str, ...]](), list[tuple[RecordKind, set[str]]]()
     for hit in found:
@@ -79,7 +80,7 @@ def varied(found: Sequence[Found]) -> list[Found]:
         if (repeated := (speaker, *record.text.casefold().split())) in said:
             continue
         said.add(repeated)
-        words = {term for term in content_terms(record.text[:600]) if term.isalpha()}
+        words = set(filter(str.isalpha, hit.terms[:600].split())) - STOP_WORDS
         alike = sum(
             kind is record.kind and len(words & other) > _DUPLICATE_OVERLAP * len(words | other)
             for kind, other in earlier[:_COMPARED_MAX]
@@ -87,7 +88,7 @@ def varied(found: Sequence[Found]) -> list[Found]:
         earlier.append((record.kind, words))
         # Facts that are alike were kept apart for a reason, such as a negation or a number, so two may stand together.
         kept.append(hit.scaled(_DUPLICATE_SHARE, "near_duplicate") if alike > (record.kind is RecordKind.FACT) else hit)
-    return sorted(kept, key=lambda hit: -hit.score)
+    return sorted(kept, key=lambda hit: -hit.score)[:limit]
 
 
 def linked(reading: Reading, found: Sequence[Found], only: Filter, room: int) -> list[Found]:

@@ -1,20 +1,20 @@
 """The lexical lane: which seats hold which of a question's terms. Its work is bounded however many records match."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from heapq import nlargest
+from functools import cached_property
 from itertools import combinations
 
 from rotulus.access.workspace import SEAT_BITS, Reading
-from rotulus.model.records import Filter
+from rotulus.model.records import Filter, RecordKind
 from rotulus.recall.question import Question
 
-POSTINGS_MAX = 2000  # terms are read whole, rarest first, until they come to this many records
-_COMMON_POSTINGS_MAX = 300  # of a term beyond those, the newest records that have another term too
+POSTINGS_MAX = 1200  # terms are read whole, rarest first, until they come to this many records
+_COMMON_POSTINGS_MAX = 200  # of a term beyond those, the newest records that have another term too
 _COMMON_TERMS_MAX = 5
 _ALIKE_MAX = 4
-_NAME_SHARE = 0.2
-_SPREAD = ((0, 1.0), (1, 0.6), (-1, 0.4), (2, 0.4), (-2, 0.2))
+_NAME_SHARE = 0.05
+_CONVERSATION_SHARE = 0.4
+_SPREAD = ((0, 1.0), (1, 0.6), (-1, 0.4), (2, 0.4), (-2, 0.3), (3, 0.15), (4, 0.15))
 
 
 class Weights(dict[int, float]):
@@ -41,7 +41,9 @@ class Matches:
             masks[seat] = masks.get(seat, 0) | mask
             shapes[seat] = shape
 
-    def by_conversation(self) -> dict[int, int]:
+    @cached_property
+    def conversations(self) -> dict[int, int]:
+        """For each, the terms that it has. To be asked once all postings are in."""
         found: dict[int, int] = {}
         for seat, mask in self.masks.items():
             found[seat >> SEAT_BITS] = found.get(seat >> SEAT_BITS, 0) | mask
@@ -49,35 +51,39 @@ class Matches:
 
     def best(self, count: int) -> list[int]:
         """The seats most worth a closer look: the best matches, few of one shape, and their neighbours."""
-        weights, alike = self._weights, Counter[tuple[int, int]]()
-        own: dict[int, float] = {}
-        ranked = sorted(
-            self.masks,
-            key=dict(zip(self.masks, map(weights.__getitem__, self.masks.values()), strict=True)).__getitem__,
-            reverse=True,
-        )
-        spare = []
-        for seat in ranked:
-            likeness = (self.shapes[seat], self.masks[seat])
-            alike[likeness] += 1
-            if alike[likeness] > _ALIKE_MAX:
-                spare.append(seat)
-                continue
-            own[seat] = weights[self.masks[seat]]
+        weights, masks, shapes = self._weights, self.masks, self.shapes
+        around = {
+            conversation: _CONVERSATION_SHARE * weights[mask] for conversation, mask in self.conversations.items()
+        }
+        worth = {seat: weights[mask] + around[seat >> SEAT_BITS] for seat, mask in masks.items()}
+        own, spare, alike = list[int](), list[int](), dict[tuple[int, int], int]()
+        for seat in sorted(worth, key=worth.__getitem__, reverse=True):
+            likeness = (shapes[seat], masks[seat])
+            alike[likeness] = alike.get(likeness, 0) + 1
+            (own if alike[likeness] <= _ALIKE_MAX else spare).append(seat)
             if len(own) >= 2 * count:
                 break
         spread: dict[int, float] = {}
-        for seat, weight in own.items():
+        for seat in own:
+            weight, start = weights[masks[seat]], around[seat >> SEAT_BITS]
             for offset, share in _SPREAD:
-                spread[seat + offset] = spread.get(seat + offset, 0.0) + weight * share
+                spread[seat + offset] = spread.get(seat + offset, start) + weight * share
         # A seat beside a record may be empty, so the best matches have their places whatever their neighbours score.
-        chosen = [*list(own)[: count // 2], *nlargest(count, spread, key=spread.__getitem__)]
+        chosen = own[: count // 2] + sorted(spread, key=spread.__getitem__, reverse=True)[:count]
         return chosen + spare[: max(count // 2 - len(own), 0)]
 
 
 def matches(reading: Reading, question: Question, only: Filter) -> Matches:
     found, left = Matches(question), POSTINGS_MAX
     held = {1 << place: term for place, term in enumerate(question.terms) if term.records}
+    # A speaker's name is in many turns and says little of them, so it is looked for in other records alone.
+    names = {bit: term for bit, term in held.items() if term.name}
+    if others := tuple(kind for kind in only.kinds or RecordKind if kind is not RecordKind.TURN):
+        for bit, term in names.items():
+            found.add(
+                reading.index.postings([[term.text]], only._replace(kinds=others), _COMMON_POSTINGS_MAX // 3), bit
+            )
+    held = {bit: term for bit, term in held.items() if bit not in names} or names
     for bit, term in held.items():
         if term.records <= left:
             found.add(reading.index.postings([[term.text]], only, term.records), bit)
@@ -86,6 +92,7 @@ def matches(reading: Reading, question: Question, only: Filter) -> Matches:
             found.partial |= bit
     if found.partial:
         _add_common(reading, found, {bit: term.text for bit, term in held.items()}, only)
+    found.partial |= sum(names)
     return found
 
 

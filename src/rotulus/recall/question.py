@@ -35,6 +35,7 @@ class Time(NamedTuple):
 
 class Question(NamedTuple):
     text: str
+    gist: str  # what is embedded: without its date, and as it would be put to the speaker whom it names
     terms: tuple[Term, ...]  # rarest first; a set of them is a mask, with a bit for each
     speakers: tuple[str, ...]  # as their terms are indexed, in the order in which it names them
     pairs: tuple[tuple[int, str], ...]  # neighbouring terms: their mask, and how they stand in a record
@@ -61,7 +62,7 @@ def read(reading: Reading, text: str, only: Filter, now: Instant | None) -> Ques
     counts |= zip(begun.values(), reading.index.frequencies(list(begun.values()), only), strict=True)
     total = max(reading.index.total(only), *counts.values(), 1)
     found = [
-        Term(held, counts[held], _weight(counts[held], total), SPEAKER + term in speakers)
+        Term(held, counts[held], rarity(counts[held], total), SPEAKER + term in speakers)
         for term in wanted
         for held in [begun[term] if term in begun and counts[begun[term]] else term]
     ]
@@ -72,6 +73,7 @@ def read(reading: Reading, text: str, only: Filter, now: Instant | None) -> Ques
     pairs = {(bits[a] | bits[b], f" {a} {b} ") for a, b in pairwise(said) if a in bits and b in bits}
     return Question(
         text=text,
+        gist=_addressed(rest, speakers) if topical else text,
         terms=tuple(kept),
         speakers=speakers,
         pairs=tuple(sorted(pairs)),
@@ -79,17 +81,25 @@ def read(reading: Reading, text: str, only: Filter, now: Instant | None) -> Ques
         asks_when=opening.startswith(("when", "how long", "since when")) or bool(re.search(_WHEN, opening)),
         asks_name=opening.startswith(("who", "where", "which")) or " name" in opening,
         unread=sum(term.weight for term in found[KEPT_TERMS_MAX:]),
-        rare_weight=_weight(1, total),
+        rare_weight=rarity(1, total),
     )
 
 
 _WHEN = r"\b(?:what|which) (?:year|month|day|date|week)\b"
 
 
-def _weight(records: int, total: int) -> float:
+def rarity(records: int, total: int) -> float:
     # A few imagined records keep a small store from taking a word for common because two of its three facts have it.
     records, total = max(records, 1), total + 5
     return log(1 + (total - records + 0.5) / (records + 0.5))
+
+
+def _addressed(text: str, speakers: tuple[str, ...]) -> str:
+    def put(word: re.Match[str]) -> str:
+        named = [SPEAKER + term for term in terms(word[1])]
+        return word[0] if not named or named[0] not in speakers else "your" if word[2] else "you"
+
+    return re.sub(r"(\w+)(['’]s)?", put, text) if speakers else text
 
 
 def _has_prefix(term: str, among: int) -> bool:
@@ -113,4 +123,4 @@ def _time(reading: Reading, text: str, only: Filter, now: Instant) -> tuple[Time
         return None, text
     start, end = found.words
     words = tuple(term for term in terms(text[start:end]) if term not in STOP_WORDS)
-    return Time(found.start, found.end, words), f"{text[:start]} , {text[end:]}"
+    return Time(found.start, found.end, words), f"{text[:start]} {text[end:]}"

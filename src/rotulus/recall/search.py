@@ -1,7 +1,7 @@
 """The one search: lanes find candidates, a weighted sum ranks them, and the best match's strength scales the scores."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import exp
 from operator import mul
 from typing import TYPE_CHECKING, NamedTuple
@@ -16,7 +16,6 @@ from rotulus.recall.signals import Candidate, Signals
 
 if TYPE_CHECKING:
     from rotulus.recall.dense import Probe
-    from rotulus.recall.embedders import Embedder
 
 __all__ = ["FLOOR", "STRONG", "Found", "Reason", "search"]
 
@@ -43,7 +42,7 @@ def search(
     query: str,
     only: Filter,
     limit: int,
-    embedder: "Embedder | Probe | None",
+    embed: "Callable[[str], Probe | None] | None",
     *,
     now: Instant | None = None,
     explain: bool = False,
@@ -54,7 +53,7 @@ def search(
         return _scan(reading, query, only, limit)
     if now is not None and not asked.time:
         asked = _timed_by_event(reading, asked, only)
-    probe = _probe(embedder, query)
+    probe = embed(asked.gist) if embed else None
     pool = candidates.gather(reading, asked, only, limit, probe)
     embedded = any(candidate.entry.vector for candidate in pool)
     left_out = tuple(state for state in RETIRED if only.states and state not in only.states)
@@ -62,16 +61,8 @@ def search(
         pool += candidates.of_state(reading, asked, only, left_out)
     found = _scored(reading, asked, pool, only, limit, embedded, explain)
     found = following.succession(reading, found, only, left_out, dated=only.as_of is not None)
-    found = following.varied(found)[:limit]
+    found = following.varied(found, limit)
     return found + following.linked(reading, found, only, limit - len(found))
-
-
-def _probe(embedder: "Embedder | Probe | None", query: str) -> "Probe | None":
-    if embedder is None or isinstance(embedder, tuple):
-        return embedder
-    from rotulus.recall import dense
-
-    return dense.probes(embedder, [query])[0]
 
 
 def _scored(
@@ -86,7 +77,7 @@ def _scored(
     worth = weights.WITH_EMBEDDINGS if embedded else weights.LEXICAL
     ranked = [_Ranked(sum(map(mul, worth, c.signals)) + _fact_bonus(c), c) for c in pool]
     ranked.sort(key=lambda item: (-item.total, -item.candidate.entry.valid_from, -item.candidate.entry.number))
-    ranked = following.few_alike(ranked, lambda item: item.candidate.entry.terms, 2 * limit + _JUDGED)
+    ranked = following.few_alike(ranked, lambda item: item.candidate.entry.terms, limit + limit // 4 + _JUDGED)
     records = reading.records.numbered([item.candidate.entry.number for item in ranked], only._replace(states=()))
     literal = _literal(asked.text)
     scored = [
@@ -106,7 +97,7 @@ def _scored(
         if own > 0 and score >= _SCORE_MIN:
             ceiling = min(ceiling, score)
             reasons = tuple(_reasons(worth, candidate, exact)) if explain else ()
-            found.append(Found(record, ceiling, reasons, timely=candidate.signals.during > 0))
+            found.append(Found(record, ceiling, reasons, candidate.signals.during > 0, candidate.entry.terms))
     return found
 
 
@@ -133,7 +124,7 @@ def _literal(query: str) -> str:
 
 def _reasons(worth: Signals, candidate: Candidate, exact: bool) -> Iterator[Reason]:
     parts = [
-        Reason(name, value, weight * value)
+        Reason(name, float(value), weight * value)
         for name, value, weight in zip(Signals._fields, candidate.signals, worth, strict=True)
     ]
     parts += [Reason("fact", 1.0, _fact_bonus(candidate)), Reason("literal", 1.0, _LITERAL_BONUS * exact)]

@@ -1,5 +1,6 @@
 """What is known for and against each candidate, as numbers of which ranking takes a weighted sum."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import exp, log, sqrt
 from typing import NamedTuple
@@ -8,12 +9,14 @@ from rotulus.access.workspace import FIRST_PLACE, SEAT_BITS, Entry
 from rotulus.model.records import RecordKind
 from rotulus.model.time import DAY
 from rotulus.recall.lexical import Matches, Weights
-from rotulus.recall.question import PREFIX_CHARS, Question, Time
+from rotulus.recall.question import PREFIX_CHARS, Question, Time, rarity
 from rotulus.text import traits
 
 _ORDINARY_TERMS = 80  # a longer text holds more words by chance
 _TELLING_TERMS = 4  # a long query is well met by this many rare terms, when they are most of the record
 _NEAR_DAYS = 7
+_PLACE = (1 << SEAT_BITS) - 1
+_LENGTHS = [log(1 + length) / log(1 + _ORDINARY_TERMS) for length in range(_ORDINARY_TERMS)]
 
 
 class Signals(NamedTuple):
@@ -52,7 +55,12 @@ class Signals(NamedTuple):
 class Candidate(NamedTuple):
     entry: Entry
     signals: Signals
-    support: float  # 0 to 1: how much of the query it meets, by its words, speaker and date
+    scene: "Scene"
+
+    @property
+    def support(self) -> float:
+        """From 0 to 1: how much of the query it meets, by its words, speaker and date."""
+        return self.scene.support(self.entry, self.signals)
 
 
 class Scene:
@@ -61,97 +69,113 @@ class Scene:
     def __init__(
         self, question: Question, matches: Matches, entries: Sequence[Entry], meanings: Mapping[int, float]
     ) -> None:
-        self._question, self._meanings = question, meanings
-        self._entries = {entry.seat: entry for entry in entries}
-        self._masks = masks = dict(matches.masks)
+        self._question, self._meanings, self._entries = question, meanings, entries
         spelt = [(1 << place, term) for place, term in enumerate(question.terms)]
-        unsure = [(bit, _needle(term.text)) for bit, term in spelt if bit & matches.partial]
-        if unsure:
-            for entry in entries:
-                held = f" {entry.terms} "
-                masks[entry.seat] = masks.get(entry.seat, 0) | sum(bit for bit, needle in unsure if needle in held)
-        self._conversations = matches.by_conversation()
         self._guessed = sum(bit for bit, term in spelt if term.text.endswith("*"))
-        self._stems = [
-            (bit, " " + t.text[:PREFIX_CHARS])
-            for bit, t in spelt
-            if len(t.text) >= PREFIX_CHARS and t.text[:PREFIX_CHARS].isalpha()
-        ]
         self._names = sum(bit for bit, term in spelt if term.name)
+        self._masks, self._forms = dict(matches.masks), dict[int, int]()
+        self._held = [f" {entry.terms} " for entry in entries]
+        for bit, term in spelt:
+            if bit & matches.partial:
+                self._mark(self._masks, bit, _needle(term.text))
+            if len(term.text) >= PREFIX_CHARS and term.text[:PREFIX_CHARS].isalpha() and not term.name:
+                self._mark(self._forms, bit, " " + term.text[:PREFIX_CHARS])
         self._topic = sum(term.weight for term in question.terms if not term.name) + question.unread
-        self._shares = Weights(0.0 if term.name else term.weight / self._topic for term in question.terms)
-        self._speakers = [f" {speaker} " for speaker in question.speakers]
-        self._nearby: dict[int, float] = {}
-        for seat, meaning in meanings.items():
-            self._nearby[seat >> SEAT_BITS] = max(meaning, self._nearby.get(seat >> SEAT_BITS, 0.0))
+        self._met = Weights(0.0 if term.name else term.weight / self._topic for term in question.terms)
+        # Ranking counts words against the most that any one conversation has, and so ignores those that none has.
+        self._conversations, kinds = matches.conversations, Counter(matches.conversations.values())
+        most = max(map(self._met.__getitem__, {*kinds, *self._masks.values()}), default=0.0) or 1.0
+        self._shares = Weights(self._met[bit] / most for bit, _ in spelt)
+        having = [sum(count for mask, count in kinds.items() if mask & bit) for bit, _ in spelt]
+        rarities = [rarity(n, kinds.total()) * (not t.name) for (_, t), n in zip(spelt, having, strict=True)]
+        self._of_conversation = Weights(value / (sum(rarities) or 1) for value in rarities)
+        self._nearby = {seat >> SEAT_BITS: meanings[seat] for seat in sorted(meanings, key=meanings.__getitem__)}
         self._usual = sorted(meanings.values())[len(meanings) // 2] if meanings else 0.0
 
-    def candidate(self, entry: Entry) -> Candidate:
-        question, shares, get, seat = self._question, self._shares, self._masks.get, entry.seat
-        held, own = f" {entry.terms} ", get(seat, 0)
-        forms = own | sum(bit for bit, stem in self._stems if not own & bit and stem in held)
-        damping = 1 / (1 + 0.2 * log(entry.length / _ORDINARY_TERMS)) if entry.length > _ORDINARY_TERMS else 1.0
-        words, word_forms = shares[own & ~self._guessed] * damping, shares[forms] * damping
-        paired = sum(own & mask == mask and pair in held for mask, pair in question.pairs)
-        during, told_after = _timely(question.time, entry, held) if question.time else (0.0, 0.0)
-        spoke = [speaker in held for speaker in self._speakers]
-        meaning = self._meanings.get(seat, self._usual)
-        previous, kind = self._entries.get(seat - 1), entry.traits
-        asked = bool(previous and previous.traits & traits.ASKS)
-        if entry.kind == RecordKind.TURN:
-            before, after, two_before = get(seat - 1, 0), get(seat + 1, 0), get(seat - 2, 0)
-            one = own | before | after
-            two = one | two_before | get(seat + 2, 0)
-            four = two | get(seat - 3, 0) | get(seat + 3, 0) | get(seat - 4, 0) | get(seat + 4, 0)
-            whole = four | self._conversations.get(seat >> SEAT_BITS, 0)
-            around = (shares[before] * asked, shares[before], shares[after], shares[two_before])
-            windows = (shares[one] * damping, shares[two] * damping, shares[four] * damping, shares[whole] * damping)
-            speaker, first = float(any(spoke)), float(any(spoke[:1]))
-            opening = exp(-max((seat & ((1 << SEAT_BITS) - 1)) - FIRST_PLACE, 0) / 5)
-        else:
-            around, windows = (0.0, 0.0, 0.0, 0.0), (shares[own] * damping,) * 4
-            speaker = first = float(bool(own & self._names))
-            opening = 0.0
-        signals = Signals(
-            words,
-            word_forms,
-            paired / len(question.pairs) if paired else 0.0,
-            *around,
-            *windows,
-            speaker,
-            first,
-            during,
-            told_after,
-            log(1 + min(entry.length, _ORDINARY_TERMS)) / log(1 + _ORDINARY_TERMS),
-            float(bool(kind & traits.ENDS_ASKING)),
-            float(asked),
-            float(bool(kind & traits.TELLS_TIME)),
-            float(bool(kind & traits.TELLS_TIME) and question.asks_when),
-            opening,
-            float(bool(kind & traits.NAMES)),
-            float(bool(kind & traits.NAMES) and question.asks_name),
-            float(bool(kind & traits.OF_ONESELF)),
-            meaning,
-            self._meanings.get(seat - 1, meaning),
-            self._meanings.get(seat + 1, meaning),
-            self._nearby.get(seat >> SEAT_BITS, meaning),
-        )
-        met = max((words + word_forms) / 2, 0.8 * windows[0])
-        return Candidate(
-            entry,
-            signals,
-            self._support(met, own, entry, max(speaker, bool(own & self._names)), max(during, told_after)),
-        )
+    def candidates(self) -> list[Candidate]:
+        """One loop, with all that it uses at hand: this is where a search spends most of its time in Python."""
+        question, shares, get, sure = self._question, self._shares, self._masks.get, ~self._guessed
+        similarity, found = self._meanings.get, []
+        asking = {entry.seat for entry in self._entries if entry.traits & traits.ASKS}
+        speakers = [f" {speaker} " for speaker in question.speakers]
+        for entry, held in zip(self._entries, self._held, strict=True):
+            seat, has, length = entry.seat, entry.traits, entry.length
+            own, damping, meaning = get(seat, 0), _damping(length), similarity(seat, self._usual)
+            asked, paired = seat - 1 in asking, 0.0
+            if own & (own - 1) and question.pairs:
+                paired = sum([own & mask == mask and pair in held for mask, pair in question.pairs]) / len(
+                    question.pairs
+                )
+            if entry.kind == "turn":
+                before, after, two_before = get(seat - 1, 0), get(seat + 1, 0), get(seat - 2, 0)
+                one = own | before | after
+                two = one | two_before | get(seat + 2, 0)
+                four = two | get(seat - 3, 0) | get(seat + 3, 0) | get(seat - 4, 0) | get(seat + 4, 0)
+                whole = self._of_conversation[four | self._conversations.get(seat >> SEAT_BITS, 0)]
+                first = bool(speakers) and speakers[0] in held
+                speaker = first or (len(speakers) > 1 and any(name in held for name in speakers))
+                opening = exp((FIRST_PLACE - max(seat & _PLACE, FIRST_PLACE)) / 5)
+            else:
+                before = after = two_before = 0
+                one = two = four = own
+                whole, opening = shares[own], 0.0
+                speaker = first = bool(own & self._names)
+            during, told_after = _timely(question.time, entry, held) if question.time else (0.0, 0.0)
+            tells_time, names = has & traits.TELLS_TIME > 0, has & traits.NAMES > 0
+            signals = Signals(
+                shares[own & sure] * damping,
+                shares[own | self._forms.get(seat, 0)] * damping,
+                paired,
+                shares[before] * asked,
+                shares[before],
+                shares[after],
+                shares[two_before],
+                shares[one] * damping,
+                shares[two] * damping,
+                shares[four] * damping,
+                whole * damping,
+                speaker,
+                first,
+                during,
+                told_after,
+                _LENGTHS[length] if length < _ORDINARY_TERMS else 1.0,
+                has & traits.ENDS_ASKING > 0,
+                asked,
+                tells_time,
+                tells_time and question.asks_when,
+                opening,
+                names,
+                names and question.asks_name,
+                has & traits.OF_ONESELF > 0,
+                meaning,
+                similarity(seat - 1, meaning),
+                similarity(seat + 1, meaning),
+                self._nearby.get(seat >> SEAT_BITS, meaning),
+            )
+            found.append(Candidate(entry, signals, self))
+        return found
 
-    def _support(self, met: float, own: int, entry: Entry, speaker: float, timely: float) -> float:
-        question = self._question
-        unit = question.rare_weight / 2
-        named, dated = unit * bool(question.speakers), unit * bool(question.time)
-        of_query = (met * self._topic + named * speaker + dated * timely) / (self._topic + named + dated or 1)
-        count = (own & ~self._guessed).bit_count()
-        telling = min(met * self._topic / (_TELLING_TERMS * question.rare_weight), 1.0)
+    def support(self, entry: Entry, signals: Signals) -> float:
+        question, get, sure = self._question, self._masks.get, ~self._guessed
+        own = get(entry.seat, 0)
+        itself = (self._met[own & sure] + self._met[own | self._forms.get(entry.seat, 0)]) / 2
+        beside = self._met[(own | get(entry.seat - 1, 0) | get(entry.seat + 1, 0)) & sure]
+        met = self._topic * _damping(entry.length) * max(itself, 0.8 * beside)
+        named, dated = (question.rare_weight / 2 * bool(part) for part in (question.speakers, question.time))
+        also = named * max(signals.speaker, bool(own & self._names)) + dated * max(signals.during, signals.told_after)
+        of_query = (met + also) / (self._topic + named + dated or 1)
+        count = (own & sure).bit_count()
+        telling = min(met / (_TELLING_TERMS * question.rare_weight), 1.0)
         of_record = min(count / (0.65 * entry.length + 1), 1.0)  # about two terms in three carry meaning
         return max(of_query, sqrt(telling * of_record) if count > 1 else 0.0)
+
+    def _mark(self, masks: dict[int, int], bit: int, needle: str) -> None:
+        for seat in [entry.seat for entry, held in zip(self._entries, self._held, strict=True) if needle in held]:
+            masks[seat] = masks.get(seat, 0) | bit
+
+
+def _damping(length: int) -> float:
+    return 1 / (1 + 0.2 * log(length / _ORDINARY_TERMS)) if length > _ORDINARY_TERMS else 1.0
 
 
 def _needle(term: str) -> str:

@@ -1,9 +1,9 @@
 """How a record is entered in the index. All of it is derived from the record alone."""
 
 from collections.abc import Iterator, Mapping
-from hashlib import blake2b
 from typing import Any
 
+from rotulus.store.digests import sha256
 from rotulus.text.terms import terms
 
 SPEAKER = "#"  # before a term, says that it is of the speaker's name
@@ -21,7 +21,7 @@ def seat(record: Mapping[str, Any]) -> int:
     """Neighbours in a conversation have consecutive seats, which share all but their last SEAT_BITS bits."""
     row = f"{record['label'][1]}\n{record.get('parent') or record['id']}".encode(errors="replace")
     place: int = (record.get("position", 0) + FIRST_PLACE) % (1 << SEAT_BITS)
-    return int.from_bytes(blake2b(row, digest_size=8).digest()) >> (SEAT_BITS + 2) << SEAT_BITS | place
+    return int.from_bytes(sha256(row)[:8]) >> (SEAT_BITS + 2) << SEAT_BITS | place
 
 
 def other_terms(detail: Mapping[str, Any]) -> list[str]:
@@ -47,4 +47,4 @@ def tag(value: object) -> str:
         value = {None: "null", True: "true", False: "false"}[value]
     elif isinstance(value, float) and value.is_integer():
         value = int(value)
-    return blake2b(str(value).encode(errors="replace"), digest_size=12).hexdigest()
+    return sha256(str(value).encode(errors="replace"))[:12].hex()

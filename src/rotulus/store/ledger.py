@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from hashlib import sha256
 
 from rotulus.model.errors import NotFound
 from rotulus.model.events import Event, EventType, Payload
@@ -10,6 +9,7 @@ from rotulus.model.time import Instant
 from rotulus.model.workspaces import Workspace
 from rotulus.store import codec, projections
 from rotulus.store.backend import Row, Session
+from rotulus.store.digests import sha256
 
 _EVENTS = (
     "SELECT e.number, e.sequence, e.id, e.type, e.device, e.actor, e.at, e.record, p.body, e.digest, e.hash"
@@ -38,7 +38,7 @@ class Ledger:
     def append(self, type: EventType, record: str, payload: Payload) -> None:
         salt, event_id = os.urandom(16).hex(), os.urandom(16).hex()
         body = codec.dumps({**payload, "salt": salt})  # salted, so that its digest cannot confirm a guess once erased
-        digest = sha256(body.encode()).digest()
+        digest = sha256(body.encode())
         self._sequence += 1
         header = (self._sequence, event_id, type.value, self._device, self._actor, self.at, record)
         self._hash = _link(self._hash, self._workspace.id, header, digest)
@@ -58,7 +58,7 @@ class Ledger:
 
 
 def _link(previous: bytes, workspace_id: str, header: Row, digest: bytes) -> bytes:
-    return sha256(previous + codec.dumps((workspace_id, *header)).encode() + digest).digest()
+    return sha256(previous + codec.dumps((workspace_id, *header)).encode() + digest)
 
 
 def _event(row: Row) -> Event:
@@ -99,7 +99,7 @@ def faults(session: Session, workspace: Workspace) -> Iterator[str]:
         event_id, type = header[:2]
         if body is None:
             absent[event_id] = sequence
-        elif sha256(str(body).encode()).digest() != digest:
+        elif sha256(str(body).encode()) != digest:
             yield f"the payload of event {sequence} was changed"
         elif type == EventType.WORKSPACE_DELETED:
             absent.clear()

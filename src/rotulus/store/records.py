@@ -64,8 +64,16 @@ class Records:
             held.update(key for (key,) in self._session.rows(sql, (*allowed.values, *batch)))
         return held
 
-    def in_slot(self, slot: str, visibility: str) -> list[Record]:
-        return self._select(Filter(visibility=visibility), Clause("r.slot = ? AND r.slot <> ''", (slot,)))
+    def in_slot(self, slot: str, visibility: str, around: Instant, limit: int) -> list[Record]:
+        """The facts of a slot that began nearest to a time: up to `limit` before it, and as many after."""
+        allowed = condition(self._scope, Filter(visibility=visibility), lead=False)
+        sql = f"SELECT r.number FROM records r WHERE r.workspace = ? AND r.slot = ? AND r.slot <> '' AND {allowed.sql}"
+        sides = (
+            f"SELECT * FROM ({sql} AND r.valid_from {side} ? ORDER BY r.valid_from {order} LIMIT {limit:d}) side"
+            for side, order in (("<=", "DESC"), (">", "ASC"))
+        )
+        values = (self._scope.workspace.number, slot, *allowed.values, around)
+        return list(self.numbered([n for (n,) in self._session.rows(" UNION ALL ".join(sides), values * 2)]).values())
 
     def mentioning(self, entity: str, only: Filter = ANY, limit: int | None = None) -> list[Record]:
         sql = "SELECT record FROM mentions WHERE workspace = ? AND entity = ?"

@@ -1,7 +1,6 @@
 """Work on the store as a whole: checking it, rebuilding it, and purging what was erased."""
 
 from collections import Counter
-from hashlib import sha256
 from typing import NamedTuple
 
 from rotulus.model.errors import StoreError
@@ -9,6 +8,7 @@ from rotulus.model.workspaces import Workspace
 from rotulus.store import ledger, projections, workspaces
 from rotulus.store.backend import Backend, Session
 from rotulus.store.changes import PURGE_DUE
+from rotulus.store.digests import sha256
 
 
 class Verification(NamedTuple):
@@ -46,7 +46,7 @@ def verify(backend: Backend) -> Verification:
 def _checksums(session: Session, workspace: Workspace) -> Counter[str]:
     sums = Counter[str]()
     for table, row in projections.dump(session, workspace.number):
-        sums[table] += int.from_bytes(sha256(repr(row).encode()).digest()[:16])
+        sums[table] += int.from_bytes(sha256(repr(row).encode())[:16])
     return sums
 
 

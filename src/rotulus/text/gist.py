@@ -1,7 +1,7 @@
 """Whether two sentences say the same, judged from their words alone."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -102,6 +102,12 @@ def restates(new: Gist, old: Gist) -> bool:
         return new.words == old.words
     shared = len(old.words) - len(missing)
     return shared >= _RESTATED_SHARE * len(old.words) or (new.words <= old.words and shared * 2 >= len(old.words) > 3)
+
+
+def without_synonyms(words: Sequence[str]) -> list[str]:
+    """Those of a gist's words that any sentence with this gist has as they stand."""
+    synonyms = _vocabulary()[1]
+    return [word for word in words if word not in synonyms]
 
 
 def _opposed(one: Gist, other: Gist) -> bool:

@@ -40,9 +40,10 @@ _FIELDS = {
     "important": {"type": "boolean"},
 }
 _FACT = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS), "additionalProperties": False}
+# For the small batches of local servers. A weak model would repeat itself without end.
 SCHEMA = {
     "type": "object",
-    "properties": {"facts": {"type": "array", "items": _FACT}},
+    "properties": {"facts": {"type": "array", "items": _FACT, "maxItems": 12}},
     "required": ["facts"],
     "additionalProperties": False,
 }

@@ -12,7 +12,7 @@ from rotulus.engine import context
 from rotulus.engine import crystallize as job
 from rotulus.engine.core import OWNER
 from rotulus.engine.model_settings import STYLES
-from rotulus.engine.models import ModelRun
+from rotulus.engine.models import ModelRun, money
 from rotulus.engine.views import Fact
 
 FACTS_SHOWN_MAX = 12
@@ -90,6 +90,9 @@ def summary(run: job.Run) -> list[str]:
     lines += _facts("Learned", "+", run.learned) + _facts("Retired", "-", run.retired)
     if run.waiting and (run.learned or run.turns):
         lines += ["", f"{render.count(run.waiting, 'fact')} not believed yet: `rotulus review` goes through them."]
+    if run.offers:
+        said = render.count(run.offers, "preference")
+        lines += ["", f"You have stated {said} in other projects too: `rotulus review` can make that personal."]
     return [*lines, "", *_files(run.files, dry_run=run.dry_run)]
 
 
@@ -100,7 +103,7 @@ def _model(run: ModelRun, *, dry_run: bool) -> list[str]:
         return [f"Would send to {run.model}: {run.estimate}.{waiting}"]
     if not run.tokens:
         return [f"{render.count(run.passages_left, 'passage')} not read by {run.model}."] if run.passages_left else []
-    cost = f"{run.tokens:,} tokens" + ("" if run.dollars is None else f", ${run.dollars:.2f}")
+    cost = f"{run.tokens:,} tokens" + (f", {money(run.dollars)}" if run.dollars else "")
     left = f"; {run.passages_left:,} left" if run.passages_left else ""
     return [
         f"{run.model} read {render.count(run.passages_read, 'passage')} and found {render.count(run.facts, 'fact')}"

@@ -65,16 +65,29 @@ def _context(call: "Call", moment: str, payload: dict[str, object]) -> str:
 def _ask_for_work(call: "Call", moment: str, folder: str, transcript: str) -> None:
     if not _has_store(call):
         return
-    from rotulus.engine import spool
+    from rotulus.engine import launch, spool
 
     kind = "crystallize" if moment in (COMMIT, EXIT) else "read"
     body = {"folder": os.path.abspath(folder), "transcript": transcript and os.path.abspath(transcript)}
     body["after"] = moment if kind == "crystallize" else ""
-    call.doing, call.rescue = "queuing its work", lambda: spool.leave(call.home, kind, body)
-    from rotulus.engine import hooks
 
-    hooks.ask_for(call.home, kind, body)
+    def leave() -> None:
+        spool.leave(call.home, kind, body)
+        launch.start(call.home)
+
+    call.doing, call.rescue = "queuing its work", leave
+    # Of hooks that fire together, one opens the store. The others leave a file, which it sees once it has let go.
+    with launch.lock(call.home, launch.HOOK_LOCK) as alone:
+        if alone:
+            from rotulus.engine import hooks
+
+            queued = hooks.ask_for(call.home, kind, body)
+    if not alone:
+        spool.leave(call.home, kind, body)
+        queued = not launch.is_locked(call.home, launch.HOOK_LOCK)
     call.rescue = None
+    if queued or (alone and spool.files(call.home)):
+        launch.start(call.home)
 
 
 def _has_store(call: "Call") -> bool:

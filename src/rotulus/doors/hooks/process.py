@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from rotulus.engine import home, log
 
-DEADLINE_SECONDS = 1.4  # Claude Code gives its hooks 1.5 at exit
+DEADLINE_SECONDS = 1.4
 PAYLOAD_BYTES_MAX = 64 << 20
 
 

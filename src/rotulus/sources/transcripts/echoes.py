@@ -16,7 +16,7 @@ _COMMAND = re.compile(
     re.VERBOSE,
 )
 # Some agents record an MCP tool without its server's name.
-_TOOLS = frozenset({"get_context", "query_knowledge", "crystallize"})
+_TOOLS = frozenset({"get_context", "query_knowledge", "crystallize", "learn_from_passages"})
 
 
 def without_echoes(steps: Iterable[Step], from_start: bool) -> Iterator[Step]:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 LOCK_WAIT_SECONDS_MAX = 120.0
 PURGE_WAIT_SECONDS_MAX = 5.0
 _CACHE_KIB = 24_000  # for each connection, and filled only as pages are read
+_LOG_PAGES = 4000  # a checkpoint waits for the disk twice, so it is made four times less often than SQLite would
 
 _HINTS = {
     "SQLITE_BUSY": "Another process is writing to it. Try again when that has finished.",
@@ -102,6 +103,7 @@ class SqliteBackend:
                 connection = sqlite3.connect(self._path, self._wait, isolation_level=None, check_same_thread=False)
                 connection.execute("PRAGMA synchronous = NORMAL")
                 connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+                connection.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
             yield connection
         except sqlite3.Error as error:
             code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])

@@ -30,7 +30,7 @@ CREATE TABLE records (
     seat INTEGER NOT NULL, shape INTEGER NOT NULL, traits INTEGER NOT NULL, length INTEGER NOT NULL,
     valid_from INTEGER NOT NULL, valid_to INTEGER, recorded_at INTEGER NOT NULL, changed INTEGER NOT NULL,
     UNIQUE (workspace, id), UNIQUE (workspace, kind, key, visibility));
-CREATE INDEX records_by_slot ON records (workspace, slot) WHERE slot <> '';
+CREATE INDEX records_by_slot ON records (workspace, slot, valid_from) WHERE slot <> '';
 CREATE INDEX records_by_successor ON records (workspace, successor) WHERE successor <> '';
 CREATE INDEX records_by_parent ON records (workspace, parent, position) WHERE parent <> '';
 CREATE INDEX records_by_state ON records (workspace, kind, state, valid_from);
