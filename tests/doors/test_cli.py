@@ -30,9 +30,8 @@ def test_a_run_says_what_was_learned_and_retired(cli, transcript):
     transcript(on="2025-07-01").human("We moved from SQLite to PostgreSQL.")
     run = cli.json("crystallize")
     assert [[fact["object"] for fact in run[name]] for name in ("learned", "retired")] == [["PostgreSQL"], ["SQLite"]]
-    assert (
-        cli.run("crystallize").stdout.split() == ["shop:", "nothing", "new", "to", "read.", "The", "context", "files", "are", "up", "to", "date."]
-    )
+    said = " ".join(cli.run("crystallize").stdout.split())
+    assert said == "shop: nothing new to read. The context files are up to date."
 
 
 @pytest.mark.parametrize(

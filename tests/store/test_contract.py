@@ -156,7 +156,7 @@ def test_a_hidden_record_looks_absent(gate, space, visibility):
     ana, bo = Principal("ana", workspaces={"a"}, **groups), Principal("bo", workspaces={"a"}, roles={"c1", "t1"})
     with gate.write(ana, space) as writing:
         shared = writing.add(fact("kiwi shared", entities=("kiwi",)))
-        hidden = [writing.add(fact(f"kiwi {n}", visibility, entities=("kiwi",)), [said("q")]) for n in range(20)][0]
+        hidden, *_ = [writing.add(fact(f"kiwi {n}", visibility, entities=("kiwi",)), [said("q")]) for n in range(20)]
         writing.link(shared.id, {hidden.id: 0.9})
     assert len(matching(gate, space, "kiwi", ana)) == 21
     assert matching(gate, space, "kiwi", bo, limit=1) == ["kiwi shared"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from rotulus.access import rules
 from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import anchors, extract, identity
-from rotulus.distill.reconcile import EVIDENCE_PER_FACT_MAX, Reconciler
+from rotulus.distill.reconcile import EVIDENCE_PER_FACT_MAX, RIVALS_MAX, Reconciler
 from rotulus.engine import context, embedding, facts, preferences, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
@@ -224,7 +224,8 @@ def _item(reading: Reading, record: Record, standing: Mapping[str, list[Record]]
 
 
 def _rivals(reading: Reading, record: Record) -> list[Record]:
-    found = reading.records.in_slot(record.fact.slot, record.label.visibility) if record.fact.slot else []
+    slot = record.fact.slot
+    found = reading.records.in_slot(slot, record.label.visibility, record.valid_from, RIVALS_MAX) if slot else []
     return [rival for rival in found if rival.id != record.id and rival.state in (*BELIEVED, State.DISPUTED)]
 
 
