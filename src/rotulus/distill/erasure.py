@@ -38,16 +38,16 @@ def plan(reading: Reading, fact: Record) -> Erasure:
     quotes = {item.quote for item in said if item.quote and item.voice is not Voice.CODE}
     turns = _with_any(reading, words + [word for quote in quotes for word in gist.of(quote).words], TURNS)
     sources = [turn for turn in turns if any(_came_from(item, turn) for item in said)]
+    repeats = {turn.id: [one for one in _sentences(turn.text) if _repeats_any(one, gists)] for turn in turns}
+    sources += [turn for turn in turns if repeats[turn.id] and turn not in sources]
     peculiar = _peculiar(words, turns, sources)
     left, passages = {}, set(quotes)
     for turn in turns:
         echoes = any(turn.parent == s.parent and 0 <= turn.position - s.position <= _ECHO_TURNS for s in sources)
         gone = [quote for quote in quotes if quote in turn.text and (turn in sources or len(quote.split()) > 2)]
-        for start, end in sentences.spans(turn.text):
-            sentence = turn.text[start:end]
-            heard = gist.of(sentence)
-            if any(_repeats(heard, one) for one in gists) or (echoes and peculiar & set(terms(sentence))):
-                gone.append(sentence)
+        gone += repeats[turn.id]
+        if echoes:
+            gone += [sentence for sentence in _sentences(turn.text) if peculiar & set(terms(sentence))]
         if gone:
             left[turn.id] = without(turn.text, gone)
             passages.update(gone)
@@ -87,13 +87,17 @@ def without_forgotten(bar: identity.Bar, text: str) -> str:
     """A new turn, less the sentences that restate what was forgotten."""
     if not bar.has_forgotten:
         return text
-    said = (text[start:end] for start, end in sentences.spans(text))
-    return without(text, [sentence for sentence in said if bar.restates_forgotten(sentence)])
+    return without(text, [sentence for sentence in _sentences(text) if bar.restates_forgotten(sentence)])
 
 
-def _repeats(heard: gist.Gist, fact: gist.Gist) -> bool:
+def _sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentences.spans(text)]
+
+
+def _repeats_any(sentence: str, facts: Sequence[gist.Gist]) -> bool:
     """To deny or question a fact gives its words away too."""
-    return gist.restates(heard, fact) or (len(fact.words) > 1 and fact.words <= heard.words)
+    heard = gist.of(sentence)
+    return any(gist.restates(heard, fact) or (len(fact.words) > 1 and fact.words <= heard.words) for fact in facts)
 
 
 def _came_from(item: Evidence, turn: Record) -> bool:
@@ -106,7 +110,7 @@ def _with_any(reading: Reading, words: Sequence[str], only: Filter) -> list[Reco
 
 
 def _peculiar(words: Sequence[str], turns: Sequence[Record], sources: Sequence[Record]) -> set[str]:
-    """The fact's words that were not in use before it was stated, nor in any other conversation."""
+    """The fact's words that were not in use before it was stated, nor in a conversation that does not state it."""
     first = {source.parent: source.position for source in sorted(sources, key=lambda source: -source.position)}
     elsewhere = (turn for turn in turns if turn.position < first.get(turn.parent, _EVERY))
     return set(words).difference(*(terms(turn.text) for turn in elsewhere))

@@ -202,8 +202,15 @@ def _lapse(record: Record, now: Instant) -> tuple[Instant, str] | None:
 
 
 def _rivalry(case: Case, rival: Case) -> Rivalry:
-    both = (case.record.fact.rivalry, rival.record.fact.rivalry)
+    both = [case.record.fact.rivalry, rival.record.fact.rivalry]
+    if _was_said_to_replace(case, rival) or _was_said_to_replace(rival, case):
+        both.append(Rivalry.DISPUTE)  # which shows that the slot cannot hold the two
     return next(rivalry for rivalry in (Rivalry.LATEST, Rivalry.DISPUTE, Rivalry.COEXIST) if rivalry in both)
+
+
+def _was_said_to_replace(case: Case, rival: Case) -> bool:
+    changes = [item.at for item in case.evidence if item.stance is Stance.REPLACES]
+    return bool(changes) and any(item.at < max(changes) for item in _support(rival))
 
 
 def _credible(case: Case) -> bool:

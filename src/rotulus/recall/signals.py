@@ -14,6 +14,7 @@ from rotulus.text import traits
 
 _ORDINARY_TERMS = 80  # a longer text holds more words by chance
 _TELLING_TERMS = 4  # a long query is well met by this many rare terms, when they are most of the record
+_SAYING_TERMS = 4
 _NEAR_DAYS = 7
 _PLACE = (1 << SEAT_BITS) - 1
 _LENGTHS = [log(1 + length) / log(1 + _ORDINARY_TERMS) for length in range(_ORDINARY_TERMS)]
@@ -160,6 +161,8 @@ class Scene:
         own = get(entry.seat, 0)
         itself = (self._met[own & sure] + self._met[own | self._forms.get(entry.seat, 0)]) / 2
         beside = self._met[(own | get(entry.seat - 1, 0) | get(entry.seat + 1, 0)) & sure]
+        if not signals.is_answer and (len(question.terms) == 1 or entry.length < _SAYING_TERMS):
+            beside = 0.0  # a turn beside a match is no answer to a bare keyword, and "thanks" is none to anything
         met = self._topic * _damping(entry.length) * max(itself, 0.8 * beside)
         named, dated = (question.rare_weight / 2 * bool(part) for part in (question.speakers, question.time))
         also = named * max(signals.speaker, bool(own & self._names)) + dated * max(signals.during, signals.told_after)
