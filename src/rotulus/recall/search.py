@@ -24,6 +24,7 @@ FLOOR = 0.25  # when no hit reaches this, the store knows nothing of the questio
 SCANNED_RECORDS_MAX = 5000  # for a query with no letter or digit in it, which no index holds
 
 _SCORE_MIN = 0.08
+_STRENGTH_MIN = 0.1
 _SPREAD = 7.0  # a candidate this far behind the best scores 1/e of it
 _JUDGED = 5
 _FACT_BONUS = 3.0  # for a fact that meets the whole query: it is what the turns around it came to
@@ -94,7 +95,7 @@ def _scored(
     for total, own, candidate, record, exact in scored:
         # A weak hit gains little by standing near a strong one, and no hit scores above the one before it.
         score = strength * exp((total - scored[0][0]) / _SPREAD)
-        if own > 0 and score >= _SCORE_MIN:
+        if own >= _STRENGTH_MIN and score >= _SCORE_MIN:
             ceiling = min(ceiling, score)
             reasons = tuple(_reasons(worth, candidate, exact)) if explain else ()
             found.append(Found(record, ceiling, reasons, candidate.signals.during > 0, candidate.entry.terms))
@@ -139,7 +140,7 @@ def _timed_by_event(reading: Reading, asked: Question, only: Filter) -> Question
         return asked
     from rotulus.text.dates import EARLIEST, LATEST
 
-    told = [hit for hit in search(reading, named[2], only, _JUDGED, None) if hit.score >= STRONG]
+    told = [hit for hit in search(reading, named[2], only._replace(kinds=()), _JUDGED, None) if hit.score >= STRONG]
     if not told:
         return asked
     at = told[0].record.valid_from
