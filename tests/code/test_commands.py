@@ -6,6 +6,7 @@ from rotulus.sources.code.tasks import Tasks
 UV = {"pyproject.toml": pyproject("pytest", "ruff", "tox", "nox"), "uv.lock": ""}
 GO = {"go.mod": "module shop\n"}
 CARGO = {"Cargo.toml": '[package]\nname = "shop"\n'}
+CHECKSTYLE = "<project><plugin><artifactId>maven-checkstyle-plugin</artifactId></plugin></project>"
 NOX = '@nox.session\ndef lint(session):\n    session.run("ruff", "check")\n'
 
 
@@ -55,6 +56,9 @@ def surveyed(repo):
         (GO | {".golangci.yml": ""}, "lint", "golangci-lint run"),
         (CARGO, "test", "cargo test"),
         (CARGO | workflow("cargo clippy --locked -- -D warnings"), "lint", "cargo clippy -- -D warnings"),
+        (UV | {"justfile": "sync v='':\n    uv sync {{ v }} --group docs\n"}, "install", "just sync"),
+        (UV | {"Makefile": "setup:\n\tpoetry install --with dev\n"}, "install", "make setup"),
+        ({"pom.xml": CHECKSTYLE}, "lint", "mvn checkstyle:check"),
         ({"pom.xml": "<project/>", "mvnw": ""}, "test", "./mvnw test"),
         ({"build.gradle": "", "gradlew": ""}, "build", "./gradlew build"),
         ({"Gemfile": 'gem "rspec"\n'}, "test", "bundle exec rspec"),

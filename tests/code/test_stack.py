@@ -218,3 +218,46 @@ def test_encodings_and_line_ends_make_no_difference(repo, encoding):
     repo.commit("Start", {path: text.replace("\n", "\r\n").encode(encoding) for path, text in files.items()})
     found = Surveyed(repo.path)
     assert (found.used, found.best()["test"], found.notices) == ({"Python", "pip", "pytest", "Make"}, "make test", [])
+
+
+@pytest.mark.parametrize(
+    ("task", "settings", "gone"),
+    [("ruff format .", "", True), ("ruff check .", "", False), ("ruff format .", "[tool.black]\n", False)],
+)
+def test_an_installed_formatter_is_gone_once_a_rival_is_run_in_its_place(repo, task, settings, gone):
+    repo.commit("Start", {"pyproject.toml": pyproject("black"), "Makefile": "fmt:\n\tblack .\n"})
+    later = {"pyproject.toml": pyproject("black", "ruff", more=settings), "Makefile": f"fmt:\n\t{task}\n"}
+    repo.commit("Tidy", later)
+    assert Surveyed(repo.path).retired == ({"Black": "Ruff"} if gone else {})
+
+
+def test_a_packages_config_is_left_over_once_its_project_lists_packages(repo):
+    listing = '<packages><package id="Moq" /><package id="xunit" /></packages>'
+    repo.commit("Start", {"Shop/Shop.csproj": "<Project />", "Shop/packages.config": listing})
+    assert "Moq" in Surveyed(repo.path).used
+    repo.commit("Tidy", {"Shop/Shop.csproj": '<Project><PackageReference Include="xunit" /></Project>'})
+    found = Surveyed(repo.path)
+    assert "Moq" in found.retired
+    assert "xUnit" in found.used
+
+
+def test_an_application_that_tries_out_the_gem_is_not_the_product(repo):
+    trial = {"trial/Gemfile": 'gem "railties"\ngem "shop", path: ".."\n', "trial/config/application.rb": ""}
+    repo.commit("Start", {"shop.gemspec": 's.add_dependency "redis-client"\n', "lib/shop.rb": "", **trial})
+    found = Surveyed(repo.path)
+    assert found.key == {"Ruby", "Redis"}
+    assert not found.best("trial")
+
+
+def test_helper_scripts_do_not_make_a_language(repo):
+    sources = dict.fromkeys(("src/a.rs", "src/b.rs", "src/c.rs", "scripts/plot.py"), "")
+    repo.commit("Start", {"Cargo.toml": '[package]\nname = "shop"\n', **sources})
+    assert Surveyed(repo.path).key == {"Rust"}
+
+
+def test_a_ci_service_that_nobody_has_touched_for_years_gets_no_line(repo):
+    repo.commit("Start", {".travis.yml": "script: make\n"}, on="2019-01-01")
+    repo.commit("Try another", workflow("make"), on="2019-06-01")
+    assert Surveyed(repo.path).key == {"Travis CI", "GitHub Actions"}
+    repo.commit("Test more", workflow("make", "make test"), on="2024-01-01")
+    assert Surveyed(repo.path).key == {"GitHub Actions"}

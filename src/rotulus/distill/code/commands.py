@@ -12,6 +12,7 @@ from rotulus.distill.code.witnesses import Witnesses
 from rotulus.distill.code.wrappers import wrapper_offers
 from rotulus.model.claims import COMMAND_PURPOSES, Claim, Evidence, FactKind, Source
 from rotulus.model.steps import Voice
+from rotulus.sources.code.manifests import uses_gem_above
 from rotulus.sources.code.paths import Format, folder_of, name_of
 from rotulus.sources.code.readings import quote
 from rotulus.sources.code.tasks import TaskCall, Tasks
@@ -80,6 +81,8 @@ def _parts(timeline: Timeline, tree: WorkingTree) -> list[Part]:
 
 def _can_stand_alone(part: Part) -> bool:
     if not part.manifests or part.has("__init__.py") or name_of(part.folder) in _SUPPORTING_FOLDERS:
+        return False
+    if uses_gem_above(part.text("Gemfile")):
         return False
     return bool(re.fullmatch(r"[\w@][\w@ ./+-]*", part.folder))
 

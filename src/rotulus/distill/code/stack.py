@@ -8,6 +8,7 @@ from rotulus.distill.code.timeline import Event, Span, Timeline
 from rotulus.distill.code.usage import Showing, key_of
 from rotulus.model.claims import Claim, Evidence, FactKind, Source, Stance
 from rotulus.model.steps import Voice
+from rotulus.model.time import DAY, Instant
 from rotulus.sources.code.paths import ECOSYSTEMS, LANGUAGE_ECOSYSTEMS, LANGUAGES, classify, folder_of, join
 from rotulus.sources.code.readings import quote
 from rotulus.sources.code.signs import TOOL_ROLES, Strength
@@ -15,6 +16,8 @@ from rotulus.sources.code.worktree import WorkingTree
 from rotulus.text.names import Entity, entity_key, lookup, mentions
 
 SPANS_MAX = 10  # of a thing that keeps leaving and returning: the first and the latest are kept
+CI_NEWS_DAYS_MAX = 365
+CI_IDLE_DAYS_MAX = 2 * 365
 LANGUAGE_SHARE_MIN = 0.15
 PART_SHARE_MIN = 0.1  # of the source files, for a part's stack to count as the project's
 
@@ -90,6 +93,9 @@ def stack_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
     histories |= _languages(timeline, tree)
     every = [span for spans in histories.values() for span in spans]
     claims = {key: _claim(spans, every, tree) for key, spans in histories.items()}
+    for key, spans in histories.items():
+        if _is_bygone_ci(spans[-1], every, timeline):
+            claims[key] = claims[key]._replace(salience=_MINOR)
     for span in every:
         for old in unseen_predecessors(span):
             ending = _evidence(span.start, old)._replace(stance=Stance.ENDS, successor=span.entity.name)
@@ -175,6 +181,21 @@ def _salience(span: Span, every: Sequence[Span], tree: WorkingTree) -> float:
     if reach < PART_SHARE_MIN and not (span.end and showings and not any(map(tree.exists, folders))):
         return _MINOR
     return salience if reach >= 2 * PART_SHARE_MIN else salience - 0.1
+
+
+def _is_bygone_ci(span: Span, every: Sequence[Span], timeline: Timeline) -> bool:
+    """A CI service that left long ago, or whose files have lain untouched while another's were worked on."""
+    if role_of(span.entity) != "CI" or not timeline.line:
+        return False
+    if span.end:
+        return timeline.line[-1].at - span.end.at > CI_NEWS_DAYS_MAX * DAY
+
+    def touched(one: Span) -> Instant:
+        step = max(timeline.usage.touched(showing.path) for showing in one.showings)
+        return timeline.line[min(step, len(timeline.line) - 1)].at
+
+    others = (other for other in every if role_of(other.entity) == "CI" and other.end is None)
+    return max(map(touched, others)) - touched(span) > CI_IDLE_DAYS_MAX * DAY
 
 
 def _is_idle(span: Span) -> bool:

@@ -6,8 +6,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from rotulus.distill.code.roles import can_replace, is_manager
-from rotulus.sources.code.paths import Format, classify, defines_steps, folder_of
+from rotulus.distill.code.roles import can_replace, is_manager, role_of
+from rotulus.sources.code.paths import Format, classify, defines_steps, folder_of, join
+from rotulus.sources.code.programs import identify
+from rotulus.sources.code.shell import invocations
 from rotulus.sources.code.signs import Sign, Strength
 from rotulus.text.names import Entity, entity_key
 
@@ -15,6 +17,7 @@ from rotulus.text.names import Entity, entity_key
 _INSTALLED_BY_MANIFEST = frozenset({"py", "js", "rb", "php"})
 _BUILT_IN = frozenset({"unittest", "node:test"})
 _NEED_THEIR_FILE = frozenset({"nox", "tox"})  # a step that runs one of these does nothing once its tasks are gone
+_PURPOSES = {"formatter": "format", "linter": "lint"}
 _FETCHED_ON_USE = re.compile(r"\b(uvx|npx|bunx|pipx|dlx|--with)\b")
 
 
@@ -45,6 +48,11 @@ class Usage:
         self._unsure: set[str] = set()  # whose use depends on what else is there
         self._firm: set[str] = set()  # the catalogued tools that something installs or runs
         self._declared: dict[str, int] = {}  # when a manifest or hook first named each thing that still has a sign
+        self._once_run: set[str] = set()  # the linters and formatters that a task, hook or CI step has ever run
+
+    def touched(self, path: str) -> int:
+        """The step at which a file last changed."""
+        return self._touched.get(path, 0)
 
     def showings(self, key: str) -> list[Showing]:
         """Best first."""
@@ -56,7 +64,7 @@ class Usage:
     def apply(self, step: int, files: Mapping[str, frozenset[Sign] | None]) -> tuple[list[str], list[str]]:
         """Take the new signs of each file, or None for one that is gone. Returns the keys that came and that went."""
         changed: defaultdict[str, set[Showing]] = defaultdict(set)
-        for path, signs in files.items():
+        for path, signs in self._without_shadowed(files).items():
             for sign in self._replace(step, path, signs):
                 changed[key_of(sign.entity)].add(Showing(path, sign))
         if not changed and not (len(self._holds) > 1 and any(hold.path in files for hold in self._holds)):
@@ -89,6 +97,18 @@ class Usage:
         """What developers run themselves counts for more than what CI does."""
         return sum(1 if _is_ci(other.path) else 3 for other in self._showings[key_of(showing.sign.entity)])
 
+    def _without_shadowed(self, files: Mapping[str, frozenset[Sign] | None]) -> dict[str, frozenset[Sign] | None]:
+        """NuGet ignores a packages.config beside a project file that lists its own packages."""
+        found = dict(files)
+        for folder in {folder_of(path) for path in files if path.endswith(("proj", "packages.config"))}:
+            listing = join(folder, "packages.config")
+            if found.get(listing, self._files.get(listing)):
+                known = (self._files | found).items()
+                projects = (signs for path, signs in known if path.endswith("proj") and folder_of(path) == folder)
+                if any(sign.needle and sign.entity.name != ".NET" for signs in projects for sign in signs or ()):
+                    found[listing] = frozenset()
+        return found
+
     def _replace(self, step: int, path: str, signs: frozenset[Sign] | None) -> frozenset[Sign]:
         old, new = self._files.get(path, frozenset()), signs or frozenset()
         self._files[path], self._touched[path] = new, step
@@ -117,6 +137,10 @@ class Usage:
             self._unsure.add(key)
         elif not _is_ci(best.path):
             self._declared.setdefault(key, step)
+        if role_of(best.sign.entity) in _PURPOSES and any(map(_is_run, self._showings[key])):
+            self._once_run.add(key)
+        elif key in self._once_run:
+            self._unsure.add(key)
         if best.sign.entity.roles and best.sign.strength >= Strength.SCRIPTED:
             self._firm.add(key)
 
@@ -134,6 +158,13 @@ class Usage:
         rivals = [other for other in self._firm if can_replace(sign.entity, self.best[other].sign.entity)]
         if sign.strength < Strength.SCRIPTED:
             return not rivals and (key not in self._declared or path.endswith(".py") or self._has_plugin(key))
+        if sign.strength >= Strength.DECLARED:
+            if any(showing.sign.strength == Strength.CONFIGURED for showing in self._showings[key]):
+                return True
+            # It is still installed, but has no settings, and a rival is run in its place.
+            purpose = _PURPOSES.get(role_of(sign.entity), "")
+            taken = any(_is_run_to(purpose, showing) for other in rivals for showing in self._showings[other])
+            return not taken or self._has_plugin(key)
         # A task that runs it is left over if it lost its place in the manifests to a newer rival. A package's script
         # can only run what is installed, so there any installed rival will do.
         since = self._declared.get(key, -1 if path.endswith("package.json") else None)
@@ -197,6 +228,17 @@ class Usage:
 
 def _is_hold(sign: Sign) -> bool:
     return sign.strength in (Strength.LOCKED, Strength.PINNED) and is_manager(sign.entity)
+
+
+def _is_run(showing: Showing) -> bool:
+    return showing.sign.strength == Strength.SCRIPTED or not _is_manifest(showing.path)
+
+
+def _is_run_to(purpose: str, showing: Showing) -> bool:
+    """A hook's id reads as a command: `ruff-format`."""
+    line = showing.sign.needle.replace("ruff-", "ruff ").removeprefix("id: ")
+    programs = map(identify, invocations(line) if _is_run(showing) else ())
+    return any(program and program.purpose.startswith(purpose) for program in programs)
 
 
 def _is_ci(path: str) -> bool:

@@ -188,6 +188,9 @@ def _jvm(part: Part) -> _Usual:
     elif pom := part.text("pom.xml"):
         run = "./mvnw" if part.has("mvnw") else "mvn"
         yield "test", f"{run} test", ""
+        if "maven-checkstyle-plugin" in pom:
+            yield "lint", f"{run} checkstyle:check", "Checkstyle"
+        yield "lint", f"{run} spotless:check", "Spotless"
         yield "format", f"{run} spotless:apply", "Spotless"
         yield "build", f"{run} package", ""
         if "spring-boot-maven-plugin" in pom and "<modules>" not in pom:

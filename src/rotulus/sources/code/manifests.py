@@ -132,6 +132,8 @@ def gemfile(text: str, path: str) -> Reading:
     """A Gemfile or a gemspec."""
     found: list[Sign] = []
     group_indent: int | None = None
+    # A library's Gemfile holds what its tests need; what it ships is in its gemspec.
+    tries_a_gem = path.endswith("Gemfile") and ("gemspec" in text or uses_gem_above(text))
     for line in text.split("\n"):
         indent = len(line) - len(line.lstrip())
         if re.match(r"\s*group\b(?!.*:(production|default))", line):
@@ -139,12 +141,16 @@ def gemfile(text: str, path: str) -> Reading:
         elif line.strip() == "end" and indent == group_indent:
             group_indent = None
         elif gem := re.match(r"""\s*(?:gem|\w+\.add_\w*dependency)[\s(]+(?:['"]|%q<)([\w.-]+)""", line):
-            # A library's Gemfile holds what its tests need; what it ships is in its gemspec.
-            for_tests = "development" in line or "group" in line or (path.endswith("Gemfile") and "gemspec" in text)
+            for_tests = "development" in line or "group" in line or tries_a_gem
             if not re.search(r"\bpath(:| *=>)", line):
                 found += signs.packages("rb", [gem[1]], shipped=group_indent is None and not for_tests)
     name = path.rpartition("/")[2]
     return Reading(frozenset(found), name.removesuffix(".gemspec") if name != "Gemfile" else "")
+
+
+def uses_gem_above(text: str) -> bool:
+    """Whether a Gemfile is that of an application made to try out the gem in whose folder it lies."""
+    return bool(re.search(r"""(?m)^\s*gem\b.*\bpath(?::| *=>) *['"]\.\.(?:/\.\.)*/?['"]""", text))
 
 
 def composer(text: str, path: str) -> Reading:

@@ -1,5 +1,6 @@
 """What well-known programs are, and what running them is for."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from rotulus.sources.code.shell import Invocation
@@ -36,6 +37,7 @@ _PROGRAMS = {
 }
 _TOOLCHAINS = {"cargo": "rs", "go": "go", "python": "py", "pip": "py", "tsc": "js", "dotnet": "net"}
 _CHECKING = frozenset({"--check", "--check-only", "--diff", "--list-different", "--dry-run", "--test", "check"})
+_VALUED = frozenset({"--with", "--without", "--only", "--extras", "-E", "--group", "-G", "--filter", "--python"})
 _WATCHERS = frozenset({"entr", "ptw", "pytest-watch", "watchexec", "nodemon", "watch", "bacon", "air", "watchmedo"})
 _WATCHING = frozenset({"--watch", "--watchAll", "--watch=true", "--ui", "--looponfail", "--pdb", "--inspect-brk"})
 
@@ -62,7 +64,7 @@ def identify(call: Invocation) -> Program | None:
     tool, purpose = entry
     if purpose == "format" and _only_checks(call):
         purpose = "format check"
-    elif purpose == "install" and tool != "-" and (call.operands[1:] or {"-g", "--global"} & set(call.args)):
+    elif purpose == "install" and tool != "-" and (_names_a_package(call) or {"-g", "--global"} & set(call.args)):
         return Program(lookup(tool) if call.program in ("uv", "poetry", "pdm") else None, "")  # one package, not all
     return Program(lookup(tool), purpose)
 
@@ -84,6 +86,14 @@ def _special(call: Invocation, first: str) -> tuple[str, str] | None:
         purposes = {"test": "test", "runserver": "run", "serve": "run"}
         return next((("-", purposes[word]) for word in call.operands if word in purposes), None)
     return None
+
+
+def _names_a_package(call: Invocation) -> bool:
+    """What follows `sync` or `ci` is an option's value, and so is what follows an option that takes one."""
+    if call.operands[:1] in (["sync"], ["ci"]):
+        return False
+    named = [arg for before, arg in pairwise(("", *call.args)) if not arg.startswith("-") and before not in _VALUED]
+    return len(named) > 1
 
 
 def _only_checks(call: Invocation) -> bool:

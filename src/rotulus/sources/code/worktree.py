@@ -16,6 +16,7 @@ from rotulus.text.decoding import decode
 
 FILE_BYTES_MAX = 2 * 1024 * 1024
 WALKED_FILES_MAX = 200_000
+_HELPER_FOLDERS = ("scripts/", "script/", "hack/", "ci/")
 _SHARE_STEPS = 20  # shares of the source files are rounded, so that one more file seldom changes a survey
 
 
@@ -90,16 +91,15 @@ class WorkingTree:
 
     @cached_property
     def languages(self) -> dict[str, float]:
-        """Each language's share of the source files."""
-        counts = Counter(LANGUAGES[path.rpartition(".")[2]] for path in self.sources)
-        return {language: self._share(count) for language, count in sorted(counts.items())}
+        """Each language's share of the source files. Helper scripts count only where they are most of the code."""
+        product = [path for path in self.sources if not path.startswith(_HELPER_FOLDERS)]
+        counted = product if 2 * len(product) > len(self.sources) else self.sources
+        counts = Counter(LANGUAGES[path.rpartition(".")[2]] for path in counted)
+        return {name: round(_SHARE_STEPS * n / len(counted)) / _SHARE_STEPS for name, n in sorted(counts.items())}
 
     def share(self, folder: str) -> float:
         """The folder's share of the source files."""
         return len(self.sources_in(folder)) / len(self.sources) if self.sources else 1.0
-
-    def _share(self, count: int) -> float:
-        return round(_SHARE_STEPS * count / len(self.sources)) / _SHARE_STEPS
 
     def _tracked(self) -> list[str]:
         try:
