@@ -134,3 +134,16 @@ def test_the_command_names_the_project_of_each_hit(cli):
     assert cli.json("search", "stuck lock") == []
     assert "[billing]" in cli.run("search", "stuck lock", "--all-projects").stdout
     assert "words +" in cli.run("search", "stuck lock", "--workspace", "billing", "--explain").stdout
+
+
+def test_a_turn_gives_way_to_the_later_one_that_changed_it(say, found):
+    say("Backups are taken every 24 hours.", on="2025-01-10")
+    say("We lost too much in the crash, so backups are taken every 6 hours.", on="2025-06-10")
+    assert "6 hours" in found("How often are backups taken?", kinds=["turn"])[0]
+    assert "24 hours" in found("How often were backups taken in January 2025?", kinds=["turn"])[0]
+
+
+def test_the_turn_behind_a_retired_fact_does_not_come_first(say, found):
+    say("We use Celery to resize the thumbnails.", on="2025-01-10")
+    say("We moved the thumbnails from Celery to Dramatiq.", on="2025-06-10")
+    assert "Dramatiq" in found("What do we use for thumbnails?")[0]

@@ -12,6 +12,7 @@ from rotulus.text.gist import Gist
 from rotulus.text.terms import terms
 
 GAP = "[forgotten]"  # stands where forgotten words stood
+GIVEN_UP = "-"  # before an entity, says that a part of the project has left it
 REWORDINGS_COMPARED_MAX = 50
 # Facts of these kinds are told apart by their object, and all others by their words.
 NAMED_KINDS = (FactKind.STACK, FactKind.COMMAND)
@@ -34,7 +35,8 @@ def entities(claim: Claim) -> tuple[str, ...]:
     named = [claim.object] if claim.kind is FactKind.STACK else []
     named += [mention.entity.name for mention in names.mentions(claim.text)]
     named += [anchor.name for anchor in claim.anchors]
-    return tuple(dict.fromkeys(map(names.entity_key, named)))
+    left = [GIVEN_UP + names.entity_key(claim.gives_up)] if claim.gives_up else []
+    return tuple(dict.fromkeys([*map(names.entity_key, named), *left]))
 
 
 def keywords(claim: Claim) -> tuple[str, ...]:

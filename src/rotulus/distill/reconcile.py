@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rotulus.access.workspace import Writing
-from rotulus.distill import identity, screen
+from rotulus.distill import identity, reliance, screen
 from rotulus.distill.judge import Case, judge
 from rotulus.model.claims import Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.model.errors import NotFound
@@ -83,10 +83,10 @@ class Reconciler:
             rivals = self._rivals(record)
             # What comes after a long-replaced fact's successor changes nothing for it.
             rivals = [r for r in rivals if not (r.successor and r.valid_to and r.valid_to < record.periods[0].start)]
-            for affected in (*rivals, *self._parts(record)):
+            for affected in (*rivals, *self._parts(record), *self._dependants(record)):
                 self._touched.setdefault(affected.id, affected)
         known: dict[str, Case] = {}
-        for record in list(self._touched.values()):
+        for record in sorted(self._touched.values(), key=_turn_to_be_judged):
             self._writing.revise(*self._judged(record, known=known))
         self._touched.clear()
         self._added.clear()
@@ -108,7 +108,7 @@ class Reconciler:
             harmless = all(item.stance is Stance.HOLDS for item in claim.evidence) and (
                 not rivals or all(fact.fact.rivalry is Rivalry.COEXIST for fact in (record, *rivals))
             )
-            if claim.kind is FactKind.STACK or not harmless:
+            if claim.kind is FactKind.STACK or record.fact.entities or not harmless:
                 self.touch(record)
             return record.id
         record = self._touched.get(found.id, found)
@@ -138,6 +138,7 @@ class Reconciler:
             expires=claim.expires,
             entities=identity.entities(claim),
             keywords=identity.keywords(claim),
+            part=claim.part,
             checks=tuple(Check(anchor) for anchor in dict.fromkeys(claim.anchors)),
         )
 
@@ -151,6 +152,7 @@ class Reconciler:
             record = record._replace(text=claim.text).with_fact(
                 **{name: getattr(new, name) for name in ("kind", "subject", "predicate", "object", "entities")},
                 keywords=new.keywords,
+                part=new.part,
                 suspect=new.suspect,
                 checks=tuple(known.get(check.anchor, check) for check in new.checks),
             )
@@ -189,7 +191,7 @@ class Reconciler:
             since = min((item.at for item in evidence), default=0)
             inherited = self._records.evidence([whole.id])[whole.id].values()
             evidence += [e for e in inherited if e.voice is Voice.CODE or (e.stance is Stance.ENDS and e.at > since)]
-        return Case(record, evidence)
+        return Case(record, [*evidence, *reliance.endings(self._writing, record, evidence)])
 
     def _successor(self, record: Record, name: str) -> Case | None:
         found = self._stack_fact(name, record, record.fact.subject) or self._stack_fact(name, record)
@@ -207,6 +209,16 @@ class Reconciler:
         if record.fact.kind is not FactKind.STACK or record.key != identity.stack_key(record.fact.object):
             return []
         return self._records.keyed_from(RecordKind.FACT, record.key, record.label.visibility)
+
+    def _dependants(self, record: Record) -> list[Record]:
+        is_stack = record.fact.kind is FactKind.STACK
+        said = self._records.evidence([record.id])[record.id].values() if is_stack else ()
+        return reliance.dependants(self._writing, record, has_ended=any(item.stance is Stance.ENDS for item in said))
+
+
+def _turn_to_be_judged(record: Record) -> int:
+    """A fact's state is written before those of the facts that rely on it are judged."""
+    return 0 if record.fact.part else 1 if record.fact.kind is FactKind.STACK else 2
 
 
 def _authority(item: Evidence) -> tuple[bool, bool, float, int]:

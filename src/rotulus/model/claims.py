@@ -93,3 +93,5 @@ class Claim(NamedTuple):
     personal: bool = False  # about the person or their machine, so never published
     suspect: bool = False  # looks like an injected instruction, so held in quarantine
     expires: Instant | None = None
+    gives_up: str = ""  # the tool that one part of the project has left for `object`
+    part: str = ""  # the term for that part

@@ -82,7 +82,7 @@ def varied(found: Sequence[Found], limit: int) -> list[Found]:
         said.add(repeated)
         words = set(filter(str.isalpha, hit.terms[:600].split())) - STOP_WORDS
         alike = sum(
-            kind is record.kind and len(words & other) > _DUPLICATE_OVERLAP * len(words | other)
+            kind in (record.kind, RecordKind.FACT) and len(words & other) > _DUPLICATE_OVERLAP * len(words | other)
             for kind, other in earlier[:_COMPARED_MAX]
         )
         earlier.append((record.kind, words))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rotulus.access.workspace import Reading
 from rotulus.model.records import RETIRED, Filter, Record, RecordKind, State
 from rotulus.model.time import Instant
-from rotulus.recall import candidates, following, question, weights
+from rotulus.recall import candidates, currency, following, question, weights
 from rotulus.recall.following import Found, Reason
 from rotulus.recall.question import Question, Time
 from rotulus.recall.signals import Candidate, Signals
@@ -61,6 +61,8 @@ def search(
     if left_out and State.ACTIVE in only.states and (not only.kinds or RecordKind.FACT in only.kinds):
         pool += candidates.of_state(reading, asked, only, left_out)
     found = _scored(reading, asked, pool, only, limit, embedded, explain)
+    if len(found) > 1 and only.as_of is None and not asked.time and not currency.asks_about_the_past(query):
+        found = currency.current_first(reading, found)
     found = following.succession(reading, found, only, left_out, dated=only.as_of is not None)
     found = following.varied(found, limit)
     return found + following.linked(reading, found, only, limit - len(found))

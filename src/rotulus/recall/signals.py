@@ -15,6 +15,7 @@ from rotulus.text import traits
 _ORDINARY_TERMS = 80  # a longer text holds more words by chance
 _TELLING_TERMS = 4  # a long query is well met by this many rare terms, when they are most of the record
 _SAYING_TERMS = 4
+_BEST_SHARE_MIN = 0.6  # so that one stray word does not count as a full match where nothing has more
 _NEAR_DAYS = 7
 _PLACE = (1 << SEAT_BITS) - 1
 _LENGTHS = [log(1 + length) / log(1 + _ORDINARY_TERMS) for length in range(_ORDINARY_TERMS)]
@@ -85,7 +86,7 @@ class Scene:
         self._met = Weights(0.0 if term.name else term.weight / self._topic for term in question.terms)
         # Ranking counts words against the most that any one conversation has, and so ignores those that none has.
         self._conversations, kinds = matches.conversations, Counter(matches.conversations.values())
-        most = max(map(self._met.__getitem__, {*kinds, *self._masks.values()}), default=0.0) or 1.0
+        most = max(_BEST_SHARE_MIN, 0.0, *map(self._met.__getitem__, {*kinds, *self._masks.values()}))
         self._shares = Weights(self._met[bit] / most for bit, _ in spelt)
         having = [sum(count for mask, count in kinds.items() if mask & bit) for bit, _ in spelt]
         rarities = [rarity(n, kinds.total()) * (not t.name) for (_, t), n in zip(spelt, having, strict=True)]

@@ -7,7 +7,9 @@ from rotulus.text.names import lookup, usual_name
 
 _WORD = r"`?[\w@](?:[\w@./+#-]{0,60}[\w+#])?`?"
 _NAME = rf"{_WORD}(?: (?-i:[A-Z])[\w.+#-]{{0,30}}\w){{0,2}}(?: v?\d[\d.]{{0,8}}(?<!\.))?"
-_WHO = r"(?P<who>we|i|(?:the|our|this) [\w-]+(?: [\w-]+)??|(?-i:[A-Z])[\w-]+)"
+# "Never use" and "Stop using" open with a capital too.
+_NAMED = r"(?!(?:always|nobody|noone|who|what|it|that)\b|[\w-]*[^s\W] us(?:e|ing)\b)(?-i:[A-Z])[\w-]+"
+_WHO = rf"(?P<who>we|i|(?:the|our|this) [\w-]+(?: [\w-]+)??|{_NAMED})"
 _HAVE = r"(?:'ve|'re| have| has| are| is)?(?: (?:now|just|also|recently|finally|already|currently|still|fully))?"
 _MOVED = r"(?:moved|switched|migrated|changed|ported|went|transitioned)(?: over| away| back)?"
 _PART = r"(?: (?P<part>(?:the |our )?[\w-]+(?: [\w-]+)??))??"
@@ -17,12 +19,14 @@ _FORMS = tuple(
     for form in (
         rf"(?:{_WHO}{_HAVE} )??{_MOVED}{_PART} from {_OLD} (?:over |back )?to {_NEW}",
         rf"(?:{_WHO}{_HAVE} )??{_MOVED}{_PART} to {_NEW} from {_OLD}",
-        rf"(?:{_WHO}{_HAVE} )??(?:replaced|swapped(?: out)?|dropped|ditched) {_OLD}"
-        rf" (?:with|by|for|in favou?r of) {_NEW}",
+        rf"(?:{_WHO}{_HAVE} )??replaced {_OLD} (?:with|by) {_NEW}",
+        rf"(?:{_WHO}{_HAVE} )??(?:swapped(?: out)?|dropped|ditched) {_OLD} (?:with|for|in favou?r of) {_NEW}",
         rf"{_OLD} (?:was|has been|is|got) replaced (?:with|by) {_NEW}",
         rf"{_NEW} (?:has |now )?replace[ds] {_OLD}",
         rf"{_WHO}(?:'re| are| is)? (?:now us(?:es?|ing) {_NEW}|us(?:es?|ing) (?P<now>{_NAME}) now)"
         rf",? (?:instead of|rather than|not) {_OLD}",
+        rf"(?P<part>[\w -]{{2,40}}?) (?:(?:is|are) now \w+|now \w+)(?: (?:with|by|on|in|through|via))? {_NEW},?"
+        rf" (?:instead of|rather than) {_OLD}",
         rf"{_WHO}{_HAVE} (?:no longer us(?:es?|ing)|stopped using|dropped|ditched|(?:moved|migrated) (?:off|away from))"
         rf" {_OLD}",
         rf"{_WHO} (?:do|does)(?: not|n't) use {_OLD} any ?(?:more|longer)",
@@ -31,7 +35,7 @@ _FORMS = tuple(
     )
 )
 _TRIGGER = re.compile(
-    r"\bus(?:e|ing)|mov|switch|migrat|chang|port|went|transit|replac|swap|drop|ditch|adopt|built|writ"
+    r"\bus(?:e|ing)|mov|switch|migrat|chang|port|went|transit|replac|swap|drop|ditch|adopt|built|writ|now"
 )
 _NOTHING_MORE = re.compile(
     r"(?:[\s,]+(?:now|here|too|as well|instead|(?:in|for) this (?:project|repo\w*)))*[\s.!]*", re.I
@@ -40,11 +44,15 @@ _PROJECT = re.compile(r"we|i|(?:the|our|this) (?:project|repo|repository|codebas
 # Moving one of these moves the whole project. Moving "sessions" to Redis leaves the old database in use.
 _WHOLE = re.compile(
     r"(?:the |our )?(?:project|repo|repository|codebase|app|everything|database|db|ci|tests?|test (?:suite|runner)"
-    r"|package manager|linter|linting|formatter|formatting|build|bundler|orm|framework)",
+    r"|package manager|linter|linting|formatter|formatting|build|bundler|orm|framework|dependencies)|we|i",
     re.I,
 )
+_LIMIT = re.compile(
+    r" (?:in|for|on) (?!this (?:project|repo)|\d|favou?r |[A-Z][a-z]+\b)(.+?)"
+    r"(?=[,;:(]|[.!](?: |$)| (?:because|since|so|as|to|after|when|now|today|yesterday|last)\b|$)"
+)
 _ORDINARY = re.compile(
-    r"[a-z]+(?:s|ing|ion|ment|ity|ed|ly)|[\d.]+\w{0,3}|.*[/_].*|.*\.\w{1,4}(?<!\.js)|an?|the|it|this|that|them|one"
+    r"[a-z]+(?:(?<!tl)(?<!j)s|ing|ion|ment|ity|ed|ly)|[\d.]+\w{0,3}|.*[/_].*|.*\.\w{1,4}(?<!\.js)|an?|the|it|this|that|them|one"
     r"|both|some"
     r"|any|all|each|our|my|your|no|only|to|two|three|what|which|here|there|main|master|\w*[a-z]-?[cC]ase|(?:\w+day)|UTC"
 )
@@ -57,7 +65,7 @@ class Usage(NamedTuple):
     new: str
     old: str
     says_more: bool  # a reason, a purpose or a limit follows
-    partial: bool  # only a part moved, so `old` may still be in use
+    part: str  # if only a part moved, the words for it: `old` may still be in use
 
 
 def usage(sentence: str) -> Usage | None:
@@ -74,13 +82,14 @@ def usage(sentence: str) -> Usage | None:
         who, part = said.get("who", ""), said.get("part", "")
         if not (lookup(new) or lookup(old)) and not _is_of_software(who, sentence, moved=bool(old)):
             continue
-        limited = bool(re.match(r" (?:in|for|on) (?!this (?:project|repo)|\d|(?-i:[A-Z][a-z]+\b))", said["rest"]))
+        limit = _LIMIT.match(said["rest"])
+        parts = (words for words in (part, limit[1].strip() if limit else "") if not _WHOLE.fullmatch(words))
         return Usage(
             subject="" if _PROJECT.fullmatch(who) else re.sub(r"^(?:The|Our|This|our|this) ", "the ", who),
             new=new,
             old=old,
             says_more=not _NOTHING_MORE.fullmatch(said["rest"]) or bool(re.search(r" v?\d", names[0])),
-            partial=bool(part and not _WHOLE.fullmatch(part)) or (limited and not _names_whole(said["rest"])),
+            part=next(filter(None, parts), ""),
         )
     return None
 
@@ -97,7 +106,3 @@ def _is_of_software(who: str, sentence: str, *, moved: bool) -> bool:
     """For names that the catalogue lacks: "I moved to Porto" and "Ana uses Gmail" are not about the stack."""
     ours = not who or who.lower().startswith(("we", "the ", "our ", "this "))
     return ours and (moved or not re.search(rf"{_MOVED} to", sentence, re.I))
-
-
-def _names_whole(rest: str) -> bool:
-    return bool(_WHOLE.fullmatch(rest.strip(" .!").partition(" ")[2]))

@@ -7,8 +7,9 @@ from rotulus.distill.extract.forms import Usage, usage
 from rotulus.distill.extract.languages import is_foreign_rule
 from rotulus.distill.extract.references import anchors
 from rotulus.distill.extract.signs import expiry, is_personal, looks_injected
-from rotulus.distill.extract.slots import slot_of
+from rotulus.distill.extract.slots import slot_of, version_slot
 from rotulus.model.claims import Anchor, AnchorKind, Claim, Evidence, FactKind, Rivalry, Stance
+from rotulus.text.terms import content_terms
 
 STATED_SALIENCE = 0.9
 
@@ -115,14 +116,18 @@ def _stack_claims(said: Claim, used: Usage) -> list[Claim]:
 
     if not used.new:
         claims = [said._replace(kind=FactKind.ABANDONED, predicate="abandoned", object=used.old, anchors=())]
-    elif used.says_more or used.partial:
+    elif used.says_more or used.part:
         kind = FactKind.DECISION if used.old or said.kind == FactKind.NOTE else said.kind
         relied_on = (*said.anchors, Anchor(AnchorKind.DEPENDENCY, used.new))
         claims = [said._replace(kind=kind, predicate="uses", object=used.new, anchors=relied_on), uses(used.new)]
     else:
         claims = [uses(used.new)._replace(text=said.text)]
     claims[0] = claims[0]._replace(subject=used.subject)
-    if used.old and not used.partial:
+    if used.old and used.part:
+        claims[0] = claims[0]._replace(gives_up=used.old, part="".join(content_terms(used.part)[-1:]))
+    elif not used.old and (versioned := version_slot(said.text)):
+        claims[0] = claims[0]._replace(slot=versioned.name, rivalry=versioned.rivalry)
+    if used.old and not used.part:
         ending = said.evidence[0]._replace(stance=Stance.ENDS, successor=used.new)
         claims.append(uses(used.old)._replace(evidence=(ending,), expires=None))
     return claims
