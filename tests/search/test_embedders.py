@@ -203,3 +203,18 @@ def test_another_process_s_vector_is_found_among_many_and_filters_hold(service, 
         subprocess.run([sys.executable, "-c", program, store_folder], check=True)
         assert texts(memory, "dog") == texts(memory, "dog", metadata={"pet": True}) == ["A puppy."]
         assert texts(memory, "dog", metadata={"pet": False}) == []
+
+
+def test_the_runtime_s_telemetry_is_off_before_it_is_imported(embeddings, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    program = (
+        "import os, sys\n"
+        "def watch(event, given):\n"
+        "    if event == 'import' and given[0] == 'onnxruntime':\n"
+        "        print(os.environ.get('ORT_DISABLE_TELEMETRY'), flush=True)\n"
+        "        os._exit(0)\n"
+        "sys.addaudithook(watch)\n"
+        "from rotulus.recall import embedders\n"
+        "embedders.load(embedders.DEFAULT_MODEL, download=False)\n"
+    )
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "1\n"

@@ -23,6 +23,7 @@ class OnnxEmbedder:
     def __init__(self, choice: Choice) -> None:
         folder, weights = hub.find(choice.model, download=choice.download)
         self.name = choice.model if not Path(choice.model).expanduser().is_dir() else _folder_name(weights)
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # its uploader starts at import
         import onnxruntime
         from tokenizers import Padding, Tokenizer, Truncation
 
