@@ -241,6 +241,11 @@ def test_a_packages_config_is_left_over_once_its_project_lists_packages(repo):
     assert "xUnit" in found.used
 
 
+def test_a_test_projects_packages_config_is_read(repo):
+    repo.commit("Start", {"test/Shop.Tests/packages.config": '<packages><package id="NUnit" /></packages>'})
+    assert "NUnit" in Surveyed(repo.path).used
+
+
 def test_an_application_that_tries_out_the_gem_is_not_the_product(repo):
     trial = {"trial/Gemfile": 'gem "railties"\ngem "shop", path: ".."\n', "trial/config/application.rb": ""}
     repo.commit("Start", {"shop.gemspec": 's.add_dependency "redis-client"\n', "lib/shop.rb": "", **trial})

@@ -98,6 +98,19 @@ def test_a_prompt_gets_a_matching_fact_once_in_each_conversation(agent, cli):
     assert FACT in codex.prompt(QUESTION)
     assert codex.prompt(QUESTION) == ""
     assert FACT in agent("gemini", "s2").prompt(QUESTION)
+    cursor = agent("cursor", "s3")
+    assert FACT in cursor.prompt(QUESTION)
+    assert cursor.prompt(QUESTION) == ""
+
+
+def test_a_prompt_gets_the_projects_own_command_and_no_other_way(agent, cli, repo):
+    repo.git("config", "core.hooksPath", "/dev/null")
+    repo.commit("Add tests", {"requirements-dev.txt": "pytest\n", "Makefile": "test:\n\tpytest\n"})
+    cli.run("crystallize")
+    assert any("`uv run pytest`" in text for text in cli.believed())
+    given = agent("codex").prompt("How do I run the tests?")
+    assert "`make test`" in given
+    assert "`uv run pytest`" not in given
 
 
 def test_what_the_start_gave_is_not_given_again(agent, cli):

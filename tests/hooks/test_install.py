@@ -1,5 +1,6 @@
 import json
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -10,7 +11,8 @@ from support.repos import Repo
 from support.rotulus import Cli
 
 from rotulus.doors.cli.app import app
-from rotulus.engine.install import jsonc
+from rotulus.engine.install import agent_settings, jsonc, program
+from rotulus.engine.install.drafts import Drafts
 
 THEIRS = {
     ".claude/settings.json": (
@@ -62,6 +64,18 @@ def test_each_agent_gets_its_own_events_and_units(home, cli):
     assert "${workspaceFolder}" in json.loads((home / ".cursor/mcp.json").read_text())["mcpServers"]["rotulus"]["args"]
     assert any("/hooks" in step for step in steps)
     assert "gemini" in cli.json("config", "get", "context.files", "--project", ".")
+
+
+def test_on_windows_powershell_is_told_to_start_a_quoted_path(monkeypatch, tmp_path):
+    monkeypatch.setattr(program, "sys", SimpleNamespace(platform="win32"))
+    ours, drafts = program.Program(("C:/My Tools/rotulus.exe",)), Drafts()
+    assert ours.hook("claude-code") == '"C:/My Tools/rotulus.exe" hook run --agent claude-code'
+    assert ours.hook("gemini") == '& "C:/My Tools/rotulus.exe" hook run --agent gemini'
+    where = agent_settings.files("gemini", tmp_path)
+    agent_settings.connect(drafts, "gemini", where, ours)
+    for draft in drafts.changed():
+        draft.write()
+    assert set(agent_settings.present("gemini", where).commands.values()) == {ours.hook("gemini")}
 
 
 def test_nothing_is_written_in_a_dry_run_or_without_consent(theirs, home, repo, cli, tmp_path):

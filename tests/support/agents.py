@@ -78,6 +78,10 @@ class Agent:
         return self._context("SessionStart", source=source)
 
     def prompt(self, text):
+        if self.name == "cursor":
+            reply = self.fire("beforeSubmitPrompt", prompt=text)
+            assert reply["continue"] is True
+            return reply.get("additional_context", "")
         return self._context("BeforeAgent" if self.name == "gemini" else "UserPromptSubmit", prompt=text)
 
     def _context(self, event, **fields):

@@ -35,10 +35,11 @@ AGENTS = {
         | {"SessionEnd": EXIT},
         *(".gemini", "settings.json", "settings.json", "GEMINI.md", "GEMINI_PROJECT_DIR"),
     ),
-    # Cursor's prompt hook can block a prompt, but not add to it.
+    # That Cursor's prompt hook can add context is not documented. A version that cannot ignores the field.
     "cursor": Agent(
         "Cursor",
-        {"sessionStart": START, "stop": TURN, "preCompact": COMPACTION, "sessionEnd": EXIT},
+        {"sessionStart": START, "beforeSubmitPrompt": PROMPT, "stop": TURN, "preCompact": COMPACTION}
+        | {"sessionEnd": EXIT},
         *(".cursor", "hooks.json", "mcp.json", "AGENTS.md", "CURSOR_PROJECT_DIR"),
         flat=True,
     ),

@@ -7,6 +7,7 @@ from rotulus.access.workspace import Reading
 from rotulus.engine import log, projects
 from rotulus.engine.core import AGENT, Engine
 from rotulus.engine.projects import Project
+from rotulus.model.claims import FactKind
 from rotulus.model.errors import StoreError
 from rotulus.model.records import BELIEVED, FACTS, Record
 from rotulus.model.time import DAY
@@ -20,6 +21,7 @@ LOCK_WAIT_SECONDS = 0.3
 SWITCH, SEEN = "hooks:switch", "hooks:seen:"
 _GIVEN = "hooks:given:"
 _CANDIDATES = 20
+_OTHER_WAY_SALIENCE = 0.5
 _HEADING = "From this project's memory, in case it bears on the request:"
 
 
@@ -131,7 +133,15 @@ def _matches(reading: Reading, prompt: str) -> list[Record]:
         return []
     found = search.search(reading, prompt, FACTS._replace(states=BELIEVED), _CANDIDATES, None)
     strong = (hit.record for hit in found if hit.score >= search.STRONG)
-    return [record for record in strong if len(asked.intersection(content_terms(record.text))) >= needed]
+    matches = [record for record in strong if len(asked.intersection(content_terms(record.text))) >= needed]
+    return [record for record in matches if not any(_is_better_way(other, record) for other in matches)]
+
+
+def _is_better_way(other: Record, record: Record) -> bool:
+    """Beside the project's own command, a second way to do the same would only raise a doubt."""
+    one, two = other.fact, record.fact
+    same = one.kind is two.kind is FactKind.COMMAND and (one.predicate, one.scope) == (two.predicate, two.scope)
+    return same and two.salience < _OTHER_WAY_SALIENCE <= one.salience
 
 
 def _given(reading: Reading, conversation: str) -> set[str]:

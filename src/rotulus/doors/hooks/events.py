@@ -28,18 +28,17 @@ def answer(call: "Call") -> str:
     payload = call.payload()
     event = _text(payload, "hook_event_name") or _text(payload, "agent_action_name")
     moment = AGENTS[call.agent].events.get(event)
-    if event == "beforeSubmitPrompt":
-        return '{"continue": true}\n'
     if not event:
         raise InvalidInput("The event on standard input has no hook_event_name.")
     # Cursor runs Claude Code's hooks beside its own.
     if moment is None or (call.agent != "cursor" and "cursor_version" in payload):
         return _NOTHING.get(call.agent, "")
     context = _context(call, moment, payload)
+    if call.agent == "cursor":
+        reply: dict[str, object] = {"continue": True} if moment == PROMPT else {}
+        return json.dumps(reply | ({"additional_context": context} if context else {})) + "\n"
     if not context:
         return _NOTHING.get(call.agent, "")
-    if call.agent == "cursor":
-        return json.dumps({"additional_context": context}) + "\n"
     return json.dumps({"hookSpecificOutput": {"hookEventName": event, "additionalContext": context}}) + "\n"
 
 

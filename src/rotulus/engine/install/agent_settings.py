@@ -21,8 +21,8 @@ from rotulus.sources.transcripts.places import agent_home, app_settings
 _SERVER = "rotulus"
 _WORD = r"""(?:[^\s'";&|]|'[^']*'|"[^"]*")++"""
 _OUR_HOOK = re.compile(
-    rf"(?=.*rotulus(?:\.exe)?['\"]? hook run ){_WORD}(?: -P -m rotulus)? hook run --agent [\w-]+(?: --home {_WORD})?"
-    r"(?: \|\| true)?",
+    rf"(?=.*rotulus(?:\.exe)?['\"]? hook run )(?:& )?{_WORD}(?: -P -m rotulus)? hook run --agent [\w-]+"
+    rf"(?: --home {_WORD})?(?: \|\| true)?",
     re.I,
 )
 _OUR_ARGUMENTS = re.compile(r"(?:-P -m rotulus )?mcp(?: --project \$\{workspaceFolder\})?")

@@ -9,6 +9,8 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
+_IN_POWERSHELL = ("gemini", "cursor")  # on Windows, where a quoted path alone is a string and starts nothing
+
 
 class Program(NamedTuple):
     words: tuple[str, ...]
@@ -18,7 +20,8 @@ class Program(NamedTuple):
         """A command line that exits with 0 even once Rotulus has been removed."""
         words = [*self.words, "hook", "run", "--agent", agent, *(("--home", self.home) if self.home else ())]
         if sys.platform == "win32" and agent != "git":  # one spelling for Git Bash and cmd
-            return " ".join(f'"{word}"' if re.search(r"[^\w./:-]", word) else word for word in words)
+            line = " ".join(f'"{word}"' if re.search(r"[^\w./:-]", word) else word for word in words)
+            return f"& {line}" if agent in _IN_POWERSHELL and line.startswith('"') else line
         return f"{shlex.join(words)} || true"
 
 

@@ -265,7 +265,7 @@ def is_foreign(folder: str) -> bool:
 def _serves_tests(kind: Kind, name: str, parts: list[str]) -> bool:
     """In a folder of tests, a manifest is a fixture unless it is what the tests themselves need."""
     if kind.format == Format.MSBUILD:
-        return len(parts) == 1 or (len(parts) == 2 and "test" in name.lower())
+        return len(parts) == 1 or (len(parts) == 2 and "test" in f"{parts[1]} {name.lower()}")
     if kind.format == Format.PACKAGE_JSON:
         return len(parts) == 1
     return len(parts) == 1 and (kind.format == Format.REQUIREMENTS or name == "conftest.py")
