@@ -1,4 +1,4 @@
-"""Limits that more than one part of the engine keeps. docs/limits.md lists every limit."""
+"""Limits that more than one part of the engine keeps. Each page under docs/ ends with the limits of its subject."""
 
 FACT_CHARS_MAX = 300
 QUOTE_CHARS_MAX = 600

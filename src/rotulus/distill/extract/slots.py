@@ -58,7 +58,8 @@ _NOT_A_SUBJECT = re.compile(
 # A number that sets a limit, as against one that names a version or a ticket.
 _AMOUNT = re.compile(
     r"(?:\b(?:under|over|most|least|than|within|port|after|every|max(?:imum)?(?: of)?) \d+(?:\.\d+)?"
-    r"|(?<![\w.])\d+(?= ?(?:%|(?:spaces|seconds|minutes|hours|days|weeks|ms|s|[kmg]i?b)\b)))(?: ?(?:ms|s|m|h|[kmg]b)\b)?",
+    r"|(?<![\w.])\d+(?= ?(?:%|(?:spaces|seconds|minutes|hours|days|weeks|ms|s|[kmg]i?b)\b)))"
+    r"(?: ?(?:ms|s|m|h|[kmg]b)\b)?",
     re.I,
 )
 _FORCE = re.compile(
