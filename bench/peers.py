@@ -127,7 +127,7 @@ def search(task: Task) -> Json:
     reset(place, filled=True)
     questions = corpus.questions(task.data, WARM_UPS + SEARCHES)
     warm = probe(place, "search", warm_up=questions[:WARM_UPS], questions=questions[WARM_UPS:])
-    script = [place.bin / "python", HERE / "peers_systems.py", place.setup.system, place.store]
+    script: list[str | Path] = [place.bin / "python", HERE / "peers_systems.py", place.setup.system, place.store]
     return warm | {"cold": cold_start(place, place.setup.command or script, questions[: COLD_STARTS + 1])}
 
 

@@ -1,4 +1,5 @@
 """Each memory system behind one small interface. This runs in the system's own environment, so imports are late."""
+# mypy: disable-error-code="import-not-found"
 
 import asyncio
 import os
