@@ -85,3 +85,17 @@ def test_the_overview_leaves_out_what_is_excluded_or_injected(cli, repo, shop):
     cli.run("config", "set", "exclude.paths", "stock/")
     block = cli.run("context", "--style", "full").stdout
     assert ("walrus" in block, "stock" in block, "The HTTP routes." in block) == (False, False, True)
+
+
+def test_a_large_monorepo_shows_its_largest_packages_and_a_go_command_is_an_entry_point(cli, repo):
+    files = {f"packages/p{number:02}/a.go": "package p\n" for number in range(25)}
+    files |= {
+        "packages/p24/b.go": "// Package p prices things.\n",
+        "cmd/shop/shop.go": "package main\nfunc main() {}\n",
+    }
+    repo.commit("Start", files | {"go.mod": "module shop\n", "wiki/notes.txt": ""})
+    cli.run("crystallize", "--style", "full")
+    assert "- Entry points: `cmd/shop/shop.go`" in cli.block()
+    assert "- `packages/p24/`" in cli.block()
+    assert "packages/p23" not in cli.block()
+    assert "wiki" not in cli.block()

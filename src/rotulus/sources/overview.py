@@ -19,6 +19,7 @@ ENTRY_POINTS_MAX = 6
 _DESCRIPTION_CHARS, _ABOUT_CHARS = 300, 140
 _DEPTH_MAX = 6
 _MODULES_SHOWN_MAX = 12  # a package of no more files than this is told file by file
+_CHILDREN_MAX = 20
 _NAMES_SHOWN_MAX = 3
 _MAIN_SHARE = 0.4
 
@@ -68,10 +69,11 @@ def read(checkout: Checkout, excluded: Callable[[str], bool]) -> Overview:
     paths = sorted(sorted(paths, key=lambda path: -sizes[path])[:PARTS_MAX])
     aliases = {name: path for path in paths if isinstance(name := _manifest(checkout, path[:-1]).get("name"), str)}
     used = imports.between(checkout, [path for path in paths if sizes[path]], own, aliases)
+    parts = (Part(path, _about(checkout, path, own), used.get(path, ())) for path in paths)
     return Overview(
         _described(checkout, "", _DESCRIPTION_CHARS),
         tuple(dict.fromkeys(_entry_points(checkout, own)))[:ENTRY_POINTS_MAX],
-        tuple(Part(path, _about(checkout, path, own), used.get(path, ())) for path in paths),
+        tuple(part for part in parts if part.about or part.imports),
     )
 
 
@@ -83,8 +85,11 @@ def _divided(folder: str, own: Sequence[str], depth: int) -> list[str]:
         return [folder]
     children = sorted({folder + rest.partition("/")[0] + "/" for p in inside if "/" in (rest := p[len(folder) :])})
     modules = _modules(folder, inside)
-    if len(children) > PARTS_MAX // 2 + 5 or (not children and not 1 < len(modules) <= _MODULES_SHOWN_MAX):
+    if not children and not 1 < len(modules) <= _MODULES_SHOWN_MAX:
         return [folder]
+    if len(children) > _CHILDREN_MAX:  # the largest stand for the rest
+        children.sort(key=lambda child: -sum(path.startswith(child) for path in inside).bit_length())
+        return [folder, *children[:_CHILDREN_MAX]]
     few = len(modules) <= _MODULES_SHOWN_MAX and len(modules) + len(children) <= PARTS_MAX // 2
     return [*(modules if few else [folder]), *(part for child in children for part in _divided(child, own, depth + 1))]
 
@@ -167,4 +172,7 @@ def _entry_points(checkout: Checkout, own: Sequence[str]) -> Iterator[str]:
     programs = {manifest.get("name", ""): programs} if isinstance(programs, str) else programs
     if isinstance(programs, dict):
         yield from (f"`{name}` (`{target}`)" for name, target in programs.items() if isinstance(target, str))
-    yield from (f"`{path}`" for path in own if _MAINS.search(path) and path.count("/") <= 3)
+    for path in own:
+        is_command = re.fullmatch(r"cmd/[^/]+/[^/]+\.go", path) and "\nfunc main()" in checkout.read(path)
+        if is_command or (_MAINS.search(path) and path.count("/") <= 3):
+            yield f"`{path}`"
