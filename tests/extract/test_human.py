@@ -172,7 +172,9 @@ def test_pasted_text_is_not_the_humans_word(talk, said):
 
 def test_quoting_the_agent_does_not_make_a_rule(talk):
     rule = "Always wrap the handlers in a database transaction."
-    assert talk.agent(f"A tip. {rule}").human(f"{rule}\nExplain please").claims() == []
+    talk.agent(f"A tip. {rule}").human(f"{rule}\nExplain please")
+    assert talk.believed() == []
+    assert Voice.HUMAN not in {claim.evidence[0].voice for claim in talk.claims()}
 
 
 def test_one_rule_beside_much_tool_output(talk):

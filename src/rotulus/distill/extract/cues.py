@@ -70,7 +70,8 @@ _PHRASES = {
     Cue.FORMER: "currently, current, previously, was, were, had, used to, today, right now, originally, did, didn't",
     Cue.HEDGE: """might, maybe, perhaps, probably, presumably, likely, seems, seem, appears, looks like, possibly,
         consider, not sure, wonder, wondering, guess, what if, could, suggest, suggests, recommend, option, options,
-        alternatively, ideally, in theory, suppose, hypothetically, worth, i think, i feel, i thought, i believe""",
+        the alternative, alternatively, ideally, in theory, suppose, hypothetically, worth, i think, i feel, i thought,
+        i believe""",
     Cue.SPEAKER: "i, i'll, i'm, i've, i'd, me, my, let's, we'll, we'd",
     Cue.LISTENER: "you, your, yours, you're, you'll, you'd, you've",
     Cue.TASK: """this pr, the pr, this branch, this change, these changes, this task, this plan, the plan, this commit,
@@ -89,7 +90,9 @@ _PHRASES = {
     Cue.LOOKS: """button, buttons, modal, color, colors, colour, badge, badges, padding, margin, font, icon, icons,
         logo, layout, spacing, tooltip, wording, tagline, heading, headline, px, visual, visually, prominent, sidebar,
         chevron, clicking, clicks on, status bar, render with, same design, expanded, collapsed, paragraph, prose,
-        sentence, hover, border, banner, footer, hero, centered""",
+        sentence, hover, border, banner, footer, hero, centered, avatar, avatars, redesign, redesigned, scrolling,
+        navbar, dropdown, toolbar, styling, detail row, details header, the header, hard to scan, tab bar,
+        screenshot""",
     Cue.TRIVIA: """import, imports, comment, comments, typo, formatted, formatting, readability, cleaner, unused,
         test case, test cases, assertion, assertions, asserts, renamed, duplication, dry, coverage, docstring, readme,
         nit, minor, covering, the test expects, tests now, test now, unit test, unit tests, tests verify, the doc,
@@ -98,6 +101,7 @@ _PHRASES = {
 EXPLAINING = frozenset({
     Cue.CAUSE, Cue.EFFECT, Cue.DEMAND, Cue.CONTRAST, Cue.TRAP, Cue.INTENT, Cue.LIMIT, Cue.HAZARD, Cue.BEHAVIOUR
 })  # fmt: skip
+CODE_WORD = "backticked"
 _LETTERS = bytes(byte if 97 <= byte <= 122 else 32 for byte in range(256))
 _CODE = re.compile(r"`[^`\n]*`")
 _WORD = re.compile(r"[a-z]+(?:'[a-z]+)?")
@@ -106,13 +110,22 @@ _LOOSE_SPELLINGS = {"dont": "don't", "cant": "can't", "lets": "let's", "doesnt":
 
 def cues(text: str) -> set[Cue]:
     """The cues in a text's own words, outside backticks."""
-    words = _WORD.findall((_CODE.sub(" code ", text) if "`" in text else text).lower().replace("’", "'"))
+    return cues_among(words_of(text), text)
+
+
+def words_of(text: str) -> list[str]:
+    """In lower case. Whatever stands in backticks is one word, CODE_WORD."""
+    return _WORD.findall((_CODE.sub(f" {CODE_WORD} ", text) if "`" in text else text).lower().replace("’", "'"))
+
+
+def cues_among(words: list[str], text: str) -> set[Cue]:
     index = _index()
     found = set()
-    for position, word in enumerate(words):
-        for rest, cue in index.get(word, ()):
-            if not rest or words[position + 1 : position + 1 + len(rest)] == rest:
-                found.add(cue)
+    for position, word in enumerate(words, 1):
+        if word in index:
+            for rest, cue in index[word]:
+                if not rest or words[position : position + len(rest)] == rest:
+                    found.add(cue)
     if ", not " in text or " not `" in text:
         found.add(Cue.CONTRAST)
     return found

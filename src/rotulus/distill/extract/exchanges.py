@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rotulus.distill.extract.wording import PUSHBACK
 from rotulus.model.claims import Evidence, Source
 from rotulus.model.limits import QUOTE_CHARS_MAX
 from rotulus.model.steps import Action, Step, Voice
 
 _CONCESSION = re.compile(
     r"\W*(?:(?:ah|yes|oh)\W+)?(?:you(?:['’]re| are) (?:\w+ )?(?:right|correct)|good (?:catch|point)|my (?:mistake"
-    r"|bad)|sorry)",
+    r"|bad)|sorry|fair\b|understood)",
     re.I,
 )
 
@@ -25,9 +26,12 @@ class Exchange(NamedTuple):
     def replies(self) -> list[Step]:
         return [step for step in self.steps if step.voice == Voice.AGENT and not step.subagent]
 
-    def conceded(self) -> bool:
-        """Whether the agent began by granting that the human was right."""
-        return any(_CONCESSION.match(reply.text) for reply in self.replies()[:1])
+    def corrects(self) -> bool:
+        """Whether the human began it by pushing back, or the agent by granting that the human was right."""
+        if self.prompt is None or self.prompt.voice != Voice.HUMAN:
+            return False
+        conceded = any(_CONCESSION.match(reply.text) for reply in self.replies()[:1])
+        return conceded or self.prompt.interrupts or bool(PUSHBACK.match(self.prompt.text))
 
 
 def exchanges(steps: Sequence[Step]) -> list[Exchange]:

@@ -2,30 +2,45 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from math import log1p
+from typing import NamedTuple
 
 from rotulus.distill.extract import pasted
-from rotulus.distill.extract.cues import Cue, cues
+from rotulus.distill.extract.cues import Cue, cues, cues_among, words_of
 from rotulus.distill.extract.exchanges import evidence, exchanges
+from rotulus.distill.extract.features import human_features
 from rotulus.distill.extract.grounding import Grounding, ground
-from rotulus.distill.extract.norms import ARGUED, CORRECTED, FAINT, STANDING, Occasion, Worth, worth_of
+from rotulus.distill.extract.norms import (
+    ARGUED,
+    CORRECTED,
+    FAINT,
+    STANDING,
+    Occasion,
+    Worth,
+    is_statement,
+    main_clause,
+    worth_of,
+)
 from rotulus.distill.extract.prose import Passage, as_sentence, fitted
+from rotulus.distill.extract.scorer import Speaker, flags, score
 from rotulus.distill.extract.signs import looks_injected
 from rotulus.distill.extract.statements import statement
-from rotulus.distill.extract.wording import PUSHBACK
-from rotulus.model.claims import AnchorKind, Claim, FactKind, Stance
+from rotulus.model.claims import BELIEF, AnchorKind, Claim, FactKind, Stance
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.steps import Step, Voice
 from rotulus.sources.checkout import Checkout
 
 _FILLER = re.compile(
-    r"(?:(?:no+|nope|yes|yeah|yep|yup|ok(?:ay)?|k|wait|stop|hmm+|umm?|uhh?|oh|well|right|great|good|thanks|again"
+    r"(?:/[\w:-]+ (?:\S+ - )?|(?:no+|nope|yes|yeah|yep|yup|ok(?:ay)?|k|wait|stop|hm+|u+m+|uh+|dude|man|oh|well|right"
+    r"|great|good|thanks|again"
     r"|sorry|wrong"
     r"|nice|cool|perfect|ugh|hey|important|note|reminder|(?:new )?rule|convention|one more thing|by the way"
     r"|for the record"
     r"|heads up|for future reference|as a rule|remember(?: this)?|keep in mind|that's (?:wrong|not right))"
     r"(?: man| dude)?\s*[,.:;!—–-]+\s*"
     r"|(?:also|and|but|actually|please|just|so(?! that)|btw|fyi|yeah|ok|then|from now on|going forward"
-    r"|in (?:the )?future"
+    r"|in (?:the )?future|yes|yep|yup|don'?t forget(?: to| that)?|do not forget(?: to| that)?|try to(?= (?:stay"
+    r"|avoid|keep))"
     r"|(?:remember|note|keep in mind) that|remember to|I (?:told|asked) you(?: to)?|I said)\b[,.:]*\s+)+",
     re.I,
 )
@@ -37,27 +52,61 @@ _FROM_NOW_ON = re.compile(r"from now on|going forward", re.I)
 _LASTING = re.compile(r"project|repo|codebase|team|convention|remember|from now on|going forward|always", re.I)
 _VERSION = re.compile(r"\b\d+\.\d+(?:\.\d+)?\b")
 _QUOTED_CHARS_MIN = 40
+_LONG_TURN_CHARS = 700
+_BELIEVED_SCORE, _PROPOSED_SCORE, _RAISE = -0.5, -2.2, 0.3
+_UNSURE = frozenset({"Cue.HEDGE", "Cue.PASSING", "Cue.TASK", "Cue.LOOKS", "Report", "LimitsTask"})
+
+
+class Utterance(NamedTuple):
+    step: Step
+    passage: Passage  # as it would be kept
+    worth: Worth | None  # if it has a plain form
+    features: set[str]
 
 
 def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
-    found: list[tuple[Step, Passage, Worth]] = []
+    found = _valued(list(observe(steps)))
+    groundings = ground((said.passage.text for said, _ in found), checkout)
+    for said, worth in found:
+        grounding = groundings[said.passage.text]
+        # A rule about a symbol that the code lacks may be about to come true, so the human's plain word outweighs that.
+        if worth == ARGUED and (grounding.lost or _outdated(said.passage.text, checkout)):
+            worth = FAINT
+        yield from _claims(said.step, said.passage, worth, grounding)
+
+
+def observe(steps: Sequence[Step]) -> Iterator[Utterance]:
+    """Each statement that the human typed."""
     heard: list[Step] = []
     parts = exchanges(steps)
     for index, part in enumerate(parts):
         step = part.prompt
         if step and step.voice == Voice.HUMAN:
-            corrects = step.interrupts or bool(PUSHBACK.match(step.text)) or part.conceded()
+            corrects = part.corrects()
             worked = any(later.edited() for later in parts[index : index + 2])
             occasion = Occasion(standing=False, explained=False, corrects=corrects, alone=False, worked=worked)
-            found += [(step, passage, worth) for passage, worth in _lasting(step, heard, occasion)]
+            yield from _utterances(step, heard, occasion)
         heard = part.replies() or heard
-    groundings = ground((passage.text for _, passage, _ in found), checkout)
-    for step, passage, worth in found:
-        grounding = groundings[passage.text]
-        # A rule about a symbol that the code lacks may be about to come true, so the human's plain word outweighs that.
-        if worth == ARGUED and (grounding.lost or _outdated(passage.text, checkout)):
-            worth = FAINT
-        yield from _claims(step, passage, worth, grounding)
+
+
+def _valued(said: list[Utterance]) -> list[tuple[Utterance, Worth]]:
+    """A plain form speaks for itself. Of the rest, each that the scorer picks raises the bar for the next."""
+    found = []
+    believed = proposed = 0
+    for value, one in sorted(((score(Speaker.HUMAN, one.features), one) for one in said), key=lambda pair: -pair[0]):
+        if one.worth and one.worth.weight >= BELIEF:
+            found.append((one, one.worth))
+        elif value >= _BELIEVED_SCORE + _RAISE * log1p(believed) and _UNSURE.isdisjoint(one.features):
+            found.append((one, ARGUED))
+            believed += 1
+        elif one.worth or (value >= _PROPOSED_SCORE + _RAISE * log1p(proposed) and _may_last(one.features)):
+            found.append((one, one.worth or FAINT))
+            proposed += 1
+    return sorted(found, key=lambda pair: (pair[0].step.at, pair[0].passage.start))
+
+
+def _may_last(features: set[str]) -> bool:
+    return "Words>=5" in features and not features >= {"LimitsTask", "Cue.PASSING"}
 
 
 def _outdated(sentence: str, checkout: Checkout) -> bool:
@@ -65,7 +114,7 @@ def _outdated(sentence: str, checkout: Checkout) -> bool:
     return any(checkout.holds_text(version) is False for version in _VERSION.findall(sentence))
 
 
-def _lasting(step: Step, heard: list[Step], turn: Occasion) -> Iterator[tuple[Passage, Worth]]:
+def _utterances(step: Step, heard: list[Step], turn: Occasion) -> Iterator[Utterance]:
     """`heard` is what the agent last said: quoting it back does not make it the human's word."""
     said = pasted.typed(step)
     for passage, following in zip(said, [*said[1:], None], strict=False):
@@ -78,10 +127,17 @@ def _lasting(step: Step, heard: list[Step], turn: Occasion) -> Iterator[tuple[Pa
             longer = f"{text} {as_sentence(following.text)}"
             text, end = (longer, following.end) if len(longer) <= FACT_CHARS_MAX else (text, end)
         standing = _is_listed_rule(passage, said[0]) or bool(_STANDING.search(filler))
-        occasion = turn._replace(standing=standing, explained=end > passage.end, alone=len(said) <= 2)
-        worth = STANDING if looks_injected(sentence) else worth_of(sentence, occasion)
-        if worth and (text := fitted(text)):
-            yield passage._replace(text=text, end=end), worth
+        injected = looks_injected(sentence)
+        if not (injected or is_statement(sentence)) or not (text := fitted(text)):
+            continue
+        explained = end > passage.end or main_clause(sentence) != sentence
+        occasion = turn._replace(standing=standing, explained=explained, alone=len(said) <= 2)
+        words = words_of(sentence)
+        signs = cues_among(words, sentence)
+        worth = STANDING if injected else worth_of(sentence, signs, occasion)
+        features = human_features(sentence, words, signs, occasion)
+        features |= flags(Advice=worth, Listed=passage.listed, LongTurn=len(step.text) > _LONG_TURN_CHARS)
+        yield Utterance(step, passage._replace(text=text, end=end), worth, features)
 
 
 def _is_listed_rule(passage: Passage, first: Passage) -> bool:

@@ -60,12 +60,13 @@ _ABSOLUTE = _form(
     r"(?:(?:you|we) )?(?:(?:should|must|need to|have to) |I want you to |make sure (?:to|you) )?"
     r"(?:always|never|(?:do not|don'?t) ever),? (?!mind\b|\w+ed\b(?<!eed)(?<!embed)|\w+[^su]s\b|\w+,"
     r"|(?:get|got|see|saw|seen|said|had|thought|knew|been|heard|happy|the|an?)\b)\S"
-    r"|(?:[\w`./-]+ ){1,6}(?<!there )(?:must|should) (?:always|never) "
+    r"|(?:[\w`./-]+ ){1,6}(?<!there )(?:must|should) (?:always|never),? "
     r"|(?:if|when|whenever|before|after) .{3,80}? (?:always|never) (?:" + _HABITS + r") "
 )
 _FROM_NOW_ON = re.compile(
     r"\b(?:from now on|going forward|in (?:the )?future|as a rule|every time|at all times)[.!]?$", re.I
 )
+_ASKS_FOR = re.compile(r"I (?:need|want|would like)\b(?! you to)|let |add |make (?!sure)|fix |implement |create ", re.I)
 _ON_SCREEN = re.compile(r"\b(?:always|never) (?:be )?(?:show|display|render|visible|appear|hid|expand|collaps)", re.I)
 _PROHIBITION = _form(rf"(?:(?:we|you) )?(?:do not|don'?t|(?:must|should) not|mustn't|shouldn't) (?:{_HABITS}) \S")
 _OF_THIS_TASK = re.compile(
@@ -77,9 +78,12 @@ _FOR_GOOD = re.compile(
     r"\b(?:directly|by hand|manually|(?:to|on|into) (?:main|master)|without|unless|generated|secrets)\b|\.env"
 )
 _ADVICE = _form(
-    r"(?:only )?(?:(?P<choosing>use|prefer|avoid|stop using|stick (?:to|with))|keep|put|name|write|store) \S"
+    r"(?:only )?(?:(?P<choosing>use|prefer|avoid|stop using|stay away from|stick (?:to|with))|keep(?! going| on| it)"
+    r"|put|name|write|store) \S"
 )
-_HABIT = _form(rf"(?:we|our team) (?:only |do not |don'?t )?(?:{_HABITS}) \S")
+_TWO_ORDERS = re.compile(r" and (?:then |also )?(?:do|get|add|remove|delete|update|fix|make|work|move|check|show) ")
+_OF_ONE_THING = re.compile(r"(?:use|write|put|name) an? |keep the (?!.*\b(?:in sync|up to date)\b)", re.I)
+_HABIT = _form(rf"(?:we|our team) (?:also )?(?:only |do not |don'?t |no longer )?(?:{_HABITS}) \S")
 _ROUTINE = _form(
     r"(?:you (?:must|need to|have to) |we must )?(?:run|update|bump|regenerate|rebuild|call|execute) .*"
     r"\b(?:first(?=[.,;!]|$| or )|(?:before|after) (?:(?:committ|push|merg|releas|deploy|tagg|publish|open|chang|edit"
@@ -91,7 +95,7 @@ _ROUTINE = _form(
 _DECISION = _form(
     r"(?:we|I|the team)(?:'ve|'re| have| are)? (?:(?:decided|agreed|opted) (?:on|to|for|against|that|not)|chose|picked"
     r"|settled on|standardi[sz]ed on|(?:going|went|sticking) with|abandoned|rejected|gave up on|ruled out)\b"
-    r"|we tried .+ (?:but|and) |decision: "
+    r"|we (?:have )?tried .+ (?:but|and) |decision: "
 )
 _PROPOSAL = _form(r"(?:let'?s|we'll|we will) (?P<choosing>use|go with|stick with|switch to|standardi[sz]e on) ")
 _CHOICE = re.compile(
@@ -128,13 +132,16 @@ _DEFINES = re.compile(
 )
 # In a sentence of a plain form, these words do not tie it to the task.
 _HARMLESS = re.compile(r"\b(?:here|again|still|review\w*|worktree|the PR)\b")
-_TOLD_WHY = re.compile(r"[,;:—–-] (?:it|they)(?:'s|'re)? \w")
+_OF_THE_DAY = {Cue.HEDGE, Cue.TASK, Cue.PASSING}
+_TOLD_WHY = re.compile(
+    r"[,;:—–-] (?:it|they)(?:'s|'re)? \w| (?:as|cause) (?:that|this) \w| this (?:will|would|aligns|makes) "
+)
 _CHOOSING_ORDER = re.compile(
     r"(?:let'?s )?(?:remove|get rid of|drop|delete|replace|switch|disable|stop|keep|pin|revert|skip) .{8,} (?:because"
     r"|since) ",
     re.I,
 )
-_ORDER = re.compile(
+ORDER = re.compile(
     r"(?:let'?s |now |we (?:need to|should|can) |I (?:just )?(?:want|need|would like|'d like) (?:you )?(?:to )?)?"
     r"(?:add|remove|fix|update|change|make|create|implement|move|delete|rename|check|look|take|read|review|show|tell"
     r"|explain"
@@ -144,35 +151,52 @@ _ORDER = re.compile(
     r"|have|an?)\b",
     re.I,
 )
-_REPORT = re.compile(
+REPORT = re.compile(
     r"\b(?:I|we) (?:just |still |also |recently )?(?:get|got|see|saw|ran|tried|had|did|am|was|meant|\w{3,}ed)\b"
     r"|\bI'(?:m|ve)\b|\bwhen I\b|\bthere (?:is|are)\b|\bnot (?:working|showing)\b|\bshows?\b|^(?:currently|if so)\b",
     re.I,
 )
 
 
-def worth_of(sentence: str, occasion: Occasion) -> Worth | None:
+def is_statement(sentence: str) -> bool:
+    """Whether it states something, in words that can be understood away from the conversation."""
     if sentence.endswith((":", "：")) or _QUESTION.search(sentence):
-        return None
+        return False
+    if is_foreign_rule(sentence):
+        return True
+    fits = _WORDS_MIN <= len(sentence.split()) <= _WORDS_MAX
+    return fits and not is_of_the_moment(sentence) and not dangles(main_clause(sentence))
+
+
+def main_clause(sentence: str) -> str:
+    """Without its reason."""
+    reason = wording.REASON.search(sentence) or _TOLD_WHY.search(sentence)
+    return sentence[: reason.start()] if reason and reason.start() else sentence
+
+
+def limits_the_task(sentence: str) -> bool:
+    """Whether it forbids what is as a rule allowed, as "Don't commit" does."""
+    return bool(_OF_THIS_TASK.search(sentence)) and not _FOR_GOOD.search(sentence)
+
+
+def worth_of(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
+    """None if the statement has no plain form."""
     if is_foreign_rule(sentence):
         return STATED
-    if not _WORDS_MIN <= len(sentence.split()) <= _WORDS_MAX or is_of_the_moment(sentence):
+    if signs & _OF_THE_DAY and cues(_HARMLESS.sub("", main_clause(sentence))) & _OF_THE_DAY:
         return None
-    reason = wording.REASON.search(sentence) or _TOLD_WHY.search(sentence)
-    main = sentence[: reason.start()] if reason and reason.start() else sentence
-    if dangles(main):
-        return None
-    occasion = occasion._replace(explained=occasion.explained or bool(reason))
-    passing = cues(_HARMLESS.sub("", main)) & {Cue.HEDGE, Cue.TASK, Cue.PASSING}
-    signs = cues(sentence)
-    plain = None if passing else _declared(sentence, signs, occasion) or _advised(sentence, signs, occasion)
-    return plain or _argued(sentence, signs, occasion)
+    worth = _declared(sentence, signs, occasion) or _advised(sentence, signs, occasion)
+    if not worth and occasion.corrects and Cue.TOOLING in signs and _INSTEAD.search(sentence):
+        return None if Cue.SPEAKER in signs else CORRECTED
+    if not worth and occasion.worked and Cue.LOOKS not in signs and _CHOOSING_ORDER.match(sentence):
+        return ARGUED
+    return worth
 
 
 def _declared(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
     """The forms that say outright that they hold beyond the task."""
-    standing = occasion.standing or _FROM_NOW_ON.search(sentence)
-    if _ABSOLUTE.match(sentence) or (standing and not _REPORT.search(sentence) and not _MUSING.match(sentence)):
+    standing = occasion.standing or (_FROM_NOW_ON.search(sentence) and not _ASKS_FOR.match(sentence))
+    if _ABSOLUTE.match(sentence) or (standing and not REPORT.search(sentence) and not _MUSING.match(sentence)):
         return ARGUED if not standing and _ON_SCREEN.search(sentence) else STANDING
     choice = _CHOICE.search(sentence)
     if choice and lookup(choice[1]) and tool_name(choice[2].rstrip(".!")):
@@ -196,8 +220,8 @@ def _declared(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | Non
     if _PREFERENCE.match(sentence) and is_personal(sentence):
         return STATED
     placed = _PLACE.match(sentence) and references(sentence)
-    warned = _HAZARD.search(sentence) and not sentence.lower().startswith("if ") and not _REPORT.search(sentence)
-    return STATED if (placed or warned) and not _ORDER.match(sentence) and Cue.SPEAKER not in signs else None
+    warned = _HAZARD.search(sentence) and not sentence.lower().startswith("if ") and not REPORT.search(sentence)
+    return STATED if (placed or warned) and not ORDER.match(sentence) and Cue.SPEAKER not in signs else None
 
 
 def _advised(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
@@ -207,46 +231,17 @@ def _advised(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None
     if Cue.LOOKS in signs or (Cue.SPEAKER in signs and not _PROPOSAL.match(sentence)):
         return None
     if _PROHIBITION.match(sentence):
-        limited = _OF_THIS_TASK.search(sentence) and not _FOR_GOOD.search(sentence)
+        limited = limits_the_task(sentence)
         return PLAUSIBLE if not apart or (limited and occasion.explained) else None if limited else STATED
     if _ROUTINE.match(sentence) and (not re.search(r"first\W*$", sentence) or references(sentence)):
         return STATED if apart else PLAUSIBLE
     if not advice or not apart:
         return None
+    if _TWO_ORDERS.search(sentence) or _OF_ONE_THING.match(sentence):
+        return ARGUED if occasion.explained or Cue.CONTRAST in signs else PLAUSIBLE
     tool_chosen = advice["choosing"] and any(found.start <= advice.end() + 1 for found in mentions(sentence))
     general = Cue.GENERAL in signs or re.search(r" (?:for|in) (?:[\w-]+ )?\w+(?:s|ing|ion)\b", sentence)
     pointed = occasion.explained or Cue.CONTRAST in signs or advice[0].lower().startswith("keep")
     if tool_chosen or (general and (advice["choosing"] or pointed)) or ", never " in sentence:
         return STATED
     return ARGUED if occasion.explained or Cue.CONTRAST in signs else PLAUSIBLE
-
-
-def _argued(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
-    """A sentence in no plain form, which may still say how the project is meant to be."""
-    length = len(sentence.split())
-    if _REPORT.search(sentence) or signs & {Cue.LOOKS, Cue.TASK} or length < 6:
-        return None
-    if occasion.worked and Cue.CAUSE in signs and _CHOOSING_ORDER.match(sentence):
-        return ARGUED
-    norm = bool(signs & {Cue.WISH, Cue.DEMAND, Cue.INTENT})
-    score = (
-        1.0 * norm
-        + 1.0 * (occasion.explained or Cue.CAUSE in signs)
-        + 0.5 * (Cue.EFFECT in signs)
-        + 1.0 * (Cue.CONTRAST in signs)
-        + 0.5 * occasion.corrects
-        + 0.5 * len(signs & {Cue.LIMIT, Cue.GENERAL, Cue.TOOLING})
-        - 1.0 * len(signs & {Cue.HEDGE, Cue.PASSING})
-        - 1.0 * bool(_ORDER.match(sentence))
-        - 0.5 * (length > _WORDS_MAX * 2 / 3)
-        - 0.5 * (Cue.SPEAKER in signs and not re.match("let'?s", sentence, re.I))
-    )
-    # Without one of these, a wish is only an order for a feature.
-    reaches = occasion.explained or occasion.corrects or signs & {Cue.TOOLING, Cue.INTENT} or length <= _BRIEF_WORDS_MAX
-    if score >= 2 and reaches and (occasion.worked or occasion.corrects) and not signs & {Cue.HEDGE, Cue.PASSING}:
-        if occasion.corrects and Cue.TOOLING in signs and _INSTEAD.search(sentence):
-            return CORRECTED
-        pointed = occasion.explained or signs & {Cue.CONTRAST, Cue.TOOLING, Cue.INTENT, Cue.GENERAL, Cue.DEMAND}
-        if norm and pointed and not signs & {Cue.LISTENER, Cue.FORMER} and not re.search(r"\b[iI]\b|\.\.", sentence):
-            return ARGUED
-    return FAINT if score >= 1.5 or (score >= 1 and norm and Cue.PASSING not in signs) else None

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from rotulus.distill.extract.cues import may_explain
 from rotulus.distill.extract.signs import without_home
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.text.sentences import spans
@@ -20,6 +19,8 @@ _LINE_NUMBER = r"(?:(?:at|on|around|near|in) )?~?[Ll]ines? ~?\d+(?: ?[-–] ?\d+
 _PLACE = re.compile(
     rf" \((?:[^()]{{0,80}}, )?{_LINE_NUMBER}\)| \((?:see )?`?[\w./-]{{0,120}}:\d[^()]{{0,80}}\)"
     rf"|,? (?=at |on |around )(?:{_LINE_NUMBER}|`[\w./-]{{1,120}}:\d[\d–-]*`)|(?<=[a-z]):\d+(?:[-–:]\d+)?(?=`)"
+    r"|(?:(?<=\.\w\w)|(?<=\.\w{3})"
+    r"|(?<=\.\w{4}))(?<!\.com)(?<!\.org)(?<!\.net)(?<!\.io)(?<!\.dev)(?<=[a-z]):\d+(?:[-–]\d+)?\b"
 )
 _DIGIT = re.compile(r"(?::|ines? ~?)\d")
 _EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<![\w*/.])\*(?=\w)([^*`]{1,60})\*(?![\w*])")
@@ -37,7 +38,7 @@ class Passage(NamedTuple):
 
 
 def passages(text: str, folder: str, wanted: Callable[[str, tuple[str, ...]], bool] | None = None) -> list[Passage]:
-    """Code, tables and quotations are left out, and paragraphs that are not `wanted` unless a wanted one leads in."""
+    """Code, tables and quotations are left out, and paragraphs that are not `wanted`."""
     found = []
     headings: list[tuple[int, str]] = []
     for number, (start, end) in enumerate(_paragraphs(text)):
@@ -50,8 +51,7 @@ def passages(text: str, folder: str, wanted: Callable[[str, tuple[str, ...]], bo
             headings.append((level, plain(body.lstrip("#")[:FACT_CHARS_MAX]).rstrip(":")))
             continue
         above = tuple(name for _, name in headings)
-        led_in = bool(headings) and headings[-1][0] == _LEAD_IN and may_explain(headings[-1][1])
-        if wanted and not led_in and not wanted(body, above):
+        if wanted and not wanted(body, above):
             continue
         for first, last in spans(body):
             if last - first <= SENTENCE_CHARS_MAX and (words := plain(body[first:last], folder)):
@@ -82,7 +82,9 @@ def as_sentence(text: str) -> str:
         text = text[0].upper() + text[1:]
     if text.endswith(("!", "..")) and not text.endswith("/..."):
         text = text.rstrip("!.")
-    return text if not text or text.endswith((".", "。", "！", '."', ".)")) or ord(text[-1]) > 0x2E7F else f"{text}."
+    return (
+        text if not text or text.endswith((".", "。", "！", '."', ".”", ".)")) or ord(text[-1]) > 0x2E7F else f"{text}."
+    )
 
 
 def fitted(text: str, room: int = FACT_CHARS_MAX) -> str:

@@ -12,7 +12,8 @@ COMMAND_CHARS_MAX = 120  # a longer command is a script for the occasion
 
 _LOOKING = frozenset(
     """ls cat head tail grep rg sed awk find wc echo printf pwd which type tree diff stat file nl sort jq xxd du cd test
-    sleep mkdir rm mv cp touch curl wget kill pkill ps lsof gh git true export for if while open""".split()  # noqa: SIM905
+    sleep mkdir rm mv cp touch curl wget kill pkill ps lsof gh git true export for if while open
+    do done then else fi""".split()  # noqa: SIM905
 )
 _PARTS = re.compile(r"""(?:"[^"]*"|'[^']*'|>&|[^;&\n"'])+""")
 _PLUMBING = re.compile(r"\s+(?:\d?>|\|).*", re.S)
@@ -66,7 +67,7 @@ def _lines(command: str, folder: str) -> tuple[tuple[str, ...], str]:
     if "<<" in command or "$(" in command:
         return (), folder
     lines = []
-    for part in _PARTS.findall(command[:1000]):
+    for part in _PARTS.findall(command[:1000].replace("\\\n", " ")):
         words = _PLUMBING.sub("", part).split()
         if len(words) == 2 and words[0] == "cd":
             target = words[1].strip("\"'").replace("\\", "/")

@@ -6,21 +6,29 @@ from typing import NamedTuple
 from rotulus.distill.extract.cues import Cue, cues
 from rotulus.distill.extract.exchanges import Exchange, is_edit
 from rotulus.distill.extract.grounding import commit_of
-from rotulus.distill.extract.wording import PUSHBACK
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.steps import Action, Voice
 from rotulus.sources.checkout import Checkout
 from rotulus.text.terms import content_terms
 
 _DIAGNOSING_REPLIES_MAX = 2
+_MESSAGE_CHARS_MAX = 1000
+_VIEW_ENDINGS = (".tsx", ".jsx", ".vue", ".svelte", ".astro", ".html", ".css", ".scss", ".heex", ".erb", ".xaml")
+_PROSE_ENDINGS = (".md", ".mdx", ".rst", ".txt", ".adoc")
+_NOTES = re.compile(r"(?:AGENTS|CLAUDE|GEMINI)\.md$|[/\\]memory[/\\].*\.md$")
 _FAULT = re.compile(
     r"\b(?:bug|crash|hang|broken|fail|error|wrong|investigate|not (?:work|show|visible)|n't work)", re.I
 )
+_ASKS = re.compile(r"^\W*(?:what|why|how|where|which|is|are|does|do|should)\b|\?", re.I)
 _FAILURE = re.compile("rror|ailed|ailure|arning")
 
 
 class Setting(NamedTuple):
     worked: bool  # files were changed, in this exchange or the next ones
+    edited: bool  # in this exchange
+    in_views: bool  # most of the changed files lay out a screen
+    in_prose: bool  # only documents were changed
+    asked: bool  # the human began the exchange with a question
     committed: bool
     reverted: bool
     repairs: bool  # the task was to fix a fault
@@ -31,6 +39,8 @@ class Setting(NamedTuple):
     diagnoses: set[str]  # the ids of the replies that came between a failure and the next edit
     early: set[str]  # the ids of the replies that came before the work was over, and describe the code as it was
     topic: set[str]  # the terms of the prompt or the plan's title, and of the commit's subject
+    message: set[str]  # the terms of the messages with which the agent committed the work
+    recorded: bool  # the agent went on to edit a file of instructions or memories
 
 
 def setting_of(part: Exchange, following: list[Exchange], checkout: Checkout) -> Setting:
@@ -38,22 +48,32 @@ def setting_of(part: Exchange, following: list[Exchange], checkout: Checkout) ->
     commit = commit_of(edited, (part.prompt or part.steps[0]).at, checkout)
     prompt = part.prompt.text if part.prompt and part.prompt.voice == Voice.HUMAN else ""
     task = (prompt or (part.prompt.text.partition("\n")[0] if part.prompt else ""))[:FACT_CHARS_MAX]
-    answer = following[0].prompt if following else None
     replies = part.replies()
     last_edit = max((index for index, step in enumerate(part.steps) if is_edit(step)), default=len(part.steps))
     return Setting(
         worked=bool(edited),
+        edited=bool(part.edited()),
+        in_views=2 * sum(path.endswith(_VIEW_ENDINGS) for path in edited) > len(edited),
+        in_prose=bool(edited) and all(path.endswith(_PROSE_ENDINGS) for path in edited),
+        asked=bool(_ASKS.search(task)),
         committed=commit is not None,
         reverted=commit is not None and commit.reverted,
         repairs=bool(_FAULT.search(task)),
         cosmetic=Cue.LOOKS in cues(task),
-        corrected=bool(PUSHBACK.match(prompt)) or part.conceded(),
-        disputed=answer is not None and answer.voice == Voice.HUMAN and bool(PUSHBACK.match(answer.text)),
+        corrected=part.corrects(),
+        disputed=bool(following) and following[0].corrects(),
         last=replies[-1].id if replies else "",
         diagnoses=_diagnoses(part, failed=bool(_FAILURE.search(prompt))),
         early={step.id for step in part.steps[:last_edit]} if edited else set(),
         topic=set(content_terms(f"{task} {commit.subject if commit else ''}")),
+        message=set(content_terms(_messages([part, *following[:1]]))),
+        recorded=any(_NOTES.search(path) for path in part.edited()),
     )
+
+
+def _messages(parts: list[Exchange]) -> str:
+    commands = (step.call.command for part in parts for step in part.steps if step.call)
+    return " ".join(command.partition("git commit")[2][:_MESSAGE_CHARS_MAX] for command in commands)
 
 
 def _diagnoses(part: Exchange, *, failed: bool) -> set[str]:

@@ -19,11 +19,14 @@ _POINTS = re.compile(
     re.I,
 )
 _PRONOUN = re.compile(r"\b(?:it|them|they|there(?! (?:is|are|was|were)\b)(?!'s))\b", re.I)
-_NOUN_PHRASE = re.compile(r"\b(?:the|an?|our|every|each|any|all) \w|\bcode\b|\w\.\w|(?<=\w )[A-Z]\w|\w{4}s\b")
+_NOUN_PHRASE = re.compile(
+    r"\b(?:the|an?|our|every|each|any|all) \w|\bcode\b|\w\.\w|(?<=\w )[A-Z]\w|\b(?![Aa]lways)\w{4,}s\b"
+)
 _MAY_BE_NUMBERED = re.compile(r"\d|://| [A-E]\b")
 _NUMBERED = re.compile(
-    r"#\d|\b(?:lines?|option|approach|step|phase|item|point|issue|pr|task|finding|observation|part|round|case|section"
-    r"|wave|fix|tier|scenario) \(?(?:\d|(?-i:[A-E])\b)|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b|https?://|\(\d\)",
+    r"#\d|\b(?:lines?|option|approach|step|phase|item|point|issues?|pr|task|finding|observation|part|round|case|section"
+    r"|wave|fix|tier|scenario) \(?(?:\d|(?-i:[A-E])\b)|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b|https?://|\(\d\)"
+    r"|^(?:for|re:?|address|on) \d",
     re.I,
 )
 

@@ -1,0 +1,87 @@
+"""What can be observed of each remark in a conversation: its words, its place in the work, and what the code says."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rotulus.distill.extract.exchanges import Exchange, exchanges
+from rotulus.distill.extract.features import remark_features
+from rotulus.distill.extract.grounding import Grounding, ground
+from rotulus.distill.extract.remarks import Remark, Role, remarks
+from rotulus.distill.extract.scorer import flags, steps
+from rotulus.distill.extract.settings import Setting, setting_of
+from rotulus.model.steps import Step, Voice
+from rotulus.sources.checkout import Checkout
+from rotulus.text.terms import content_terms
+
+_REPLY_CHARS_MIN = 50
+_FOLLOWING_EXCHANGES = 2
+
+
+class Observation(NamedTuple):
+    remark: Remark
+    exchange: int
+    setting: Setting
+    grounding: Grounding
+    terms: frozenset[str]
+    features: set[str]
+
+
+def observe(conversation: Sequence[Step], checkout: Checkout) -> Iterator[Observation]:
+    parts = exchanges(conversation)
+    said = [[remark for step in _explaining(part) for remark in remarks(step)] for part in parts]
+    groundings = ground((remark.text for found in said for remark in found), checkout)
+    for index, found in enumerate(said):
+        if not found:
+            continue
+        setting = setting_of(parts[index], parts[index + 1 : index + 1 + _FOLLOWING_EXCHANGES], checkout)
+        terms = [frozenset(content_terms(remark.text)) for remark in found]
+        for remark, own, echo in zip(found, terms, _echoes(found, terms), strict=True):
+            grounding = groundings[remark.text]
+            features = remark_features(remark) | _of_work(remark, setting)
+            features |= flags(InCode=grounding.held, NotInCode=grounding.lost)
+            features |= steps("Echo", echo, 0.3, 0.5) | steps("OnTopic", len(setting.topic & own), 1, 2, 4)
+            features |= steps("InCommit", len(setting.message & own) / (len(own) + 2), 0.25, 0.45)
+            features |= steps("Remarks", len(found), 6, 20)
+            yield Observation(remark, index, setting, grounding, own, features)
+
+
+def _explaining(part: Exchange) -> list[Step]:
+    plans = [part.prompt] if part.prompt and part.prompt.voice == Voice.PLAN else []
+    return plans + [reply for reply in part.replies() if len(reply.text) >= _REPLY_CHARS_MIN]
+
+
+def _echoes(found: list[Remark], terms: list[frozenset[str]]) -> Iterator[float]:
+    """The share of each remark's terms that other replies have too. What mattered is said again in the summary."""
+    by_reply: dict[str, set[str]] = {}
+    for remark, own in zip(found, terms, strict=True):
+        by_reply.setdefault(remark.step.id, set()).update(own)
+    counts = Counter(term for reply in by_reply.values() for term in reply)
+    repeated = {term for term, count in counts.items() if count > 1}
+    return (len(own & repeated) / (len(own) + 2) for own in terms)
+
+
+def _of_work(remark: Remark, setting: Setting) -> set[str]:
+    step = remark.step
+    planned, last = step.voice == Voice.PLAN, step.id == setting.last
+    return steps("Reply", len(step.text), 250, 1000, 3000) | flags(
+        Planned=planned,
+        Listed=remark.listed,
+        Aside=remark.aside,
+        Opens=remark.start < 80,
+        Closing=last,
+        Summary=last and setting.edited,
+        Answer=last and setting.asked,
+        Early=step.id in setting.early,
+        Diagnosis=step.id in setting.diagnoses,
+        Worked=setting.worked,
+        Committed=setting.committed,
+        Repairs=setting.repairs,
+        Repaired=setting.repairs and (remark.role == Role.CAUSE or last),
+        Recorded=setting.recorded,
+        InViews=setting.in_views,
+        InProse=setting.in_prose,
+        Cosmetic=setting.cosmetic,
+        Corrected=setting.corrected,
+        Disputed=setting.disputed,
+    )
