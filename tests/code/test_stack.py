@@ -266,3 +266,8 @@ def test_a_ci_service_that_nobody_has_touched_for_years_gets_no_line(repo):
     assert Surveyed(repo.path).key == {"Travis CI", "GitHub Actions"}
     repo.commit("Test more", workflow("make", "make test"), on="2024-01-01")
     assert Surveyed(repo.path).key == {"GitHub Actions"}
+
+
+def test_a_service_that_holds_the_data_is_part_of_the_stack_and_another_is_not(repo):
+    repo.commit("Start", {"package.json": package(dependencies={"@supabase/supabase-js": "2", "stripe": "1"})})
+    assert {"Supabase", "Stripe"} & Surveyed(repo.path).key == {"Supabase"}

@@ -2,6 +2,7 @@ import re
 
 import pytest
 from support.rotulus import files_holding
+from support.surveys import package
 
 NOTES = """# Shop
 
@@ -75,3 +76,20 @@ def test_a_file_that_is_not_notes_is_refused_and_nothing_is_stored(cli, repo):
     repo.write({"good.md": NOTES, "photo.png": b"\x89PNG\r\n\0\0\0"})
     assert "not text" in cli.run("adopt", "good.md", "photo.png", code=1).stderr
     assert cli.believed() == []
+
+
+def test_an_old_line_does_not_outdate_what_the_code_did_since(cli, repo):
+    repo.commit("Start", {"package.json": package("jest"), "AGENTS.md": "We use Jest for tests.\n"}, on="2024-01-05")
+    repo.commit("Move to Vitest", {"package.json": package("vitest")}, on="2025-03-04")
+    repo.write({"AGENTS.md": "We use Jest for tests.\n\nNever round prices.\n"})
+    cli.run("crystallize")
+    cli.run("adopt")
+    assert cli.fact("Tests are run with Jest")["state"] == "superseded"
+    assert cli.fact("We use Jest")["valid_from"].startswith("2024-01-05")
+    assert cli.fact("Never round")["valid_from"] > "2025-03-05"
+
+
+def test_a_memory_keeps_its_reason_and_how_to_apply_it(cli, repo):
+    repo.write({"notes.md": "Deploy to staging first.\n\n**Why:** prod broke.\n\n**How to apply:** wait an hour.\n"})
+    cli.run("adopt", "notes.md")
+    assert cli.believed() == ["Deploy to staging first. Why: prod broke. How to apply: wait an hour."]

@@ -41,7 +41,9 @@ def claims(note: Note) -> Iterator[list[Claim]]:
         if not (sentence := fitted(sentence)):
             yield []
             continue
-        said = Evidence(Source.FILE, note.name, text[passage.start : passage.end], note.at, voice, _WEIGHTS[voice])
+        line = text[text.rfind("\n", 0, passage.start) + 1 :].partition("\n")[0]
+        at = note.written.get(line.strip(), note.at)
+        said = Evidence(Source.FILE, note.name, text[passage.start : passage.end], at, voice, _WEIGHTS[voice])
         yield [
             claim._replace(
                 salience=_DESCRIPTION_SALIENCE if claim.kind is FactKind.NOTE else _SALIENCE,
@@ -60,7 +62,7 @@ def _joined(found: list[Passage]) -> list[Passage]:
         if last and _LEANS_BACK.match(passage.text) and passage.paragraph - last.paragraph <= 1 - passage.listed:
             text = f"{as_sentence(last.text)} {passage.text}"
             if len(text) < FACT_CHARS_MAX and last.headings == passage.headings:
-                joined[-1] = last._replace(text=text, end=passage.end)
+                joined[-1] = last._replace(text=text, end=passage.end, paragraph=passage.paragraph)
                 continue
         joined.append(passage)
     return joined

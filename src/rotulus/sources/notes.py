@@ -2,12 +2,13 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from rotulus.model.errors import SourceError
-from rotulus.model.time import Instant
+from rotulus.model.time import SECOND, Instant
+from rotulus.sources import git
 from rotulus.sources.transcripts import files
 from rotulus.sources.transcripts.places import agent_home
 from rotulus.text.decoding import decode
@@ -21,6 +22,7 @@ _CONTEXT_FILES = (
 _RULE_FOLDERS = (".claude/rules", ".cursor/rules", ".windsurf/rules", ".clinerules", ".github/instructions")
 _SUFFIXES = (".md", ".mdc")
 _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.S)
+_BLAMED = re.compile(r"^([0-9a-f]{40,64}) .*\n(?:[^\t].*\n)*?author-time (\d+)\n(?:[^\t].*\n)*\t(.*)", re.M)
 _APPLIES_TO = re.compile(r"^(?:paths|globs|applyTo):(.*(?:\n\s*- .*)*)", re.M)
 
 
@@ -28,6 +30,7 @@ class Note(NamedTuple):
     name: str  # its path in the project, or the file's name alone
     text: str
     at: Instant
+    written: Mapping[str, Instant]  # when each committed line was written, by its text
     by_agent: bool
     personal: bool  # it is not shared through the repository, so neither is what it says
     applies_to: str  # the files to which its front matter limits it
@@ -65,10 +68,20 @@ def read(path: Path, root: Path | None) -> Note:
         name=path.relative_to(root).as_posix() if root and inside else path.name,
         text=text[front.end() :] if front else text,
         at=at,
+        written=_written(path.resolve(), root) if root and inside else {},
         by_agent=(path.parent / "MEMORY.md").is_file() and not inside,
         personal=not inside or ".local." in path.name,
         applies_to=", ".join(f"`{pattern}`" for pattern in patterns if pattern not in ("**", "**/*")),
     )
+
+
+def _written(path: Path, root: Path) -> dict[str, Instant]:
+    """A clone, or a new block, makes the whole file new. An old line must not outdate what has happened since."""
+    try:
+        blamed = decode(git.output(root, "blame", "--line-porcelain", "--no-textconv", "--", str(path)) or b"")
+    except SourceError:
+        return {}
+    return {line.strip(): int(at) * SECOND for commit, at, line in _BLAMED.findall(blamed) if commit.strip("0")}
 
 
 def _memory_folders(root: Path, folders: Sequence[Path]) -> list[Path]:

@@ -33,6 +33,7 @@ _SALIENCE = {
     "validation library": 0.62, "data library": 0.6, "config library": 0.55, "data fetching library": 0.55,
     "hook manager": 0.52,
 }  # fmt: skip
+_BACKENDS = frozenset({"Supabase", "Firebase", "Convex", "Appwrite", "PocketBase"})  # services that hold the data
 # These go without saying once the language is known, or do a small part of their role.
 _UNREMARKABLE = frozenset(
     {
@@ -165,7 +166,7 @@ def _salience(span: Span, every: Sequence[Span], tree: WorkingTree) -> float:
     if role == "language":
         share = tree.languages.get(entity.name, 0.0 if tree.sources else 1.0)
         return 0.95 + share / 20 if share >= LANGUAGE_SHARE_MIN else _MINOR
-    salience = _SALIENCE.get(role, _MINOR if role else _ORDINARY)
+    salience = _SALIENCE.get("database" if entity.name in _BACKENDS else role, _MINOR if role else _ORDINARY)
     if salience <= _MINOR or (entity.name in _UNREMARKABLE and not (span.end and is_manager(entity))):
         return min(salience, _MINOR)
     if _ecosystem_share(tree, entity.ecosystem) < PART_SHARE_MIN:

@@ -1,6 +1,6 @@
 """`diff`."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import click
 
@@ -43,7 +43,8 @@ def diff(since: Point, until: Point, where: Where, as_json: bool) -> None:
     if as_json:
         print_json(found)
         return
-    span = f"From {_time(found.since, 'the beginning')} to {_time(found.until, 'now')}"
+    start = found.since and found.since + timedelta(microseconds=1)  # the span begins just after `since`
+    span = f"From {_time(start, 'the beginning')} to {_time(found.until, 'now')}"
     basis = ", by when each fact held" if found.basis == "valid" else ""
     click.echo(f"{span}{basis} ({render.count(found.runs, 'run')} so far).")
     sections = {
