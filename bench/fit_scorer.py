@@ -63,7 +63,7 @@ def _labels(project: Project, speaker: Speaker) -> dict[str, float]:
 def _of_agent(project: Project) -> Iterator[tuple[str, Example]]:
     labels, checkout = _labels(project, Speaker.AGENT), Checkout(project.code)
     for steps in conversations(project.read):
-        for seen in observations.observe(steps, checkout):
+        for seen in observations.examined(list(observations.glances(steps, checkout)), checkout):
             step, start, end = seen.remark.step, seen.remark.start, seen.remark.end
             within = [one.text for one in passages(step.text, step.folder) if start <= one.start < end]
             label = max((labels.get(digest(text), 0.0) for text in within), default=0.0)

@@ -7,7 +7,7 @@ from rotulus.distill.extract import lessons
 from rotulus.distill.extract.cues import Cue
 from rotulus.distill.extract.exchanges import evidence
 from rotulus.distill.extract.grounding import Grounding
-from rotulus.distill.extract.observations import Observation, observe
+from rotulus.distill.extract.observations import Observation, examined, glances
 from rotulus.distill.extract.prose import fitted
 from rotulus.distill.extract.remarks import Remark, Role
 from rotulus.distill.extract.scorer import Speaker, score
@@ -19,9 +19,10 @@ from rotulus.model.steps import Step
 from rotulus.sources.checkout import Checkout
 
 BELIEVED_PER_READING_MAX, PROPOSED_PER_READING_MAX = 6, 15  # of the steps that are read at once
+_EXAMINED_PER_READING_MAX = 50
 
 # Each remark that is kept raises the bar for the next, so a terse agent is heard and a wordy one is not believed more.
-_BELIEVED_SCORE, _PROPOSED_SCORE = -1.5, -3.1
+_BELIEVED_SCORE, _PROPOSED_SCORE, _EXAMINED_SCORE = -1.5, -3.0, -2.8
 _RAISE, _RAISE_IN_EXCHANGE = 0.4, 0.2
 _LESSON_SALIENCE, _RECORD_SALIENCE = 0.6, 0.35
 _CANDIDATE_WEIGHT_MIN, _CANDIDATE_WEIGHT_MAX = 0.15, 0.35  # at least three conversations must agree
@@ -33,19 +34,25 @@ _TELLING = frozenset({"Explains>=1", "Cue.BEHAVIOUR", "Role.CAUSE", "Role.CHOICE
 
 
 def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
-    observed = list(observe(steps, checkout))
-    for seen in observed:
-        if text := lessons.standing_failure(seen.remark):
-            claim = _claim(FactKind.PITFALL, text, seen.remark, _SIGHTING_WEIGHT, seen.grounding)
-            yield claim._replace(object="", salience=_LESSON_SALIENCE)
-    scored = [(score(Speaker.AGENT, seen.features), seen) for seen in observed if not seen.setting.reverted]
-    scored = sorted((pair for pair in scored if pair[0] >= _PROPOSED_SCORE), key=lambda pair: -pair[0])
+    glanced = list(glances(steps, checkout))
+    failures = [seen for seen in glanced if lessons.standing_failure(seen.remark)]
+    for seen in examined(failures, checkout):
+        text = lessons.standing_failure(seen.remark)
+        claim = _claim(FactKind.PITFALL, text, seen.remark, _SIGHTING_WEIGHT, seen.grounding)
+        yield claim._replace(object="", salience=_LESSON_SALIENCE)
+    promising = _best((seen for seen in glanced if not seen.setting.reverted), _EXAMINED_SCORE)
+    scored = _best(examined([seen for _, seen in promising[:_EXAMINED_PER_READING_MAX]], checkout), _PROPOSED_SCORE)
     kept: list[Observation] = []
     sure = (pair for pair in scored if _is_sure(pair[1]))
     for margin, seen, text in _picked(sure, kept, _BELIEVED_SCORE, BELIEVED_PER_READING_MAX):
         yield _record(seen, text, min(BELIEF + margin / 20, _RECORD_WEIGHT_MAX))
     for margin, seen, text in _picked(scored, kept, _PROPOSED_SCORE, PROPOSED_PER_READING_MAX):
         yield _record(seen, text, min(_CANDIDATE_WEIGHT_MIN + margin / 10, _CANDIDATE_WEIGHT_MAX))
+
+
+def _best(observed: Iterable[Observation], floor: float) -> list[tuple[float, Observation]]:
+    scored = ((score(Speaker.AGENT, seen.features), seen) for seen in observed)
+    return sorted((pair for pair in scored if pair[0] >= floor), key=lambda pair: -pair[0])
 
 
 def _is_sure(seen: Observation) -> bool:

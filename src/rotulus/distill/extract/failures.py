@@ -32,6 +32,7 @@ _MISUSE = re.compile(
     r"|cannot find (?:module|package)|unsupported|no rule to make|could not (?:find|read)|is required|not set|requires"
 )
 _ASSIGNMENT = re.compile(r"([A-Z][A-Z0-9_]*)=")
+_ONLY_PRINTS = re.compile(r"(?:^|_)(?:LOG|DEBUG|VERBOSE|COLOR|BACKTRACE|TRACE)(?:_LEVEL)?$")
 _FIXER = re.compile(r"[:\s-](?:fix|write|fmt|format)\b")
 _CHECKER = re.compile(r"lint|check|clippy|\bvet\b")
 _PREPARES = re.compile(r"build|generate|codegen|migrat|seed|setup|install|\bsync\b|\bci\b|compose up|tidy|prepare")
@@ -93,11 +94,12 @@ def _reworded(failure: Run, working: str, checkout: Checkout) -> Lesson | None:
         prefix = new[: -len(old)]
         names = [match[1] for word in prefix if (match := _ASSIGNMENT.match(word))]
         if len(names) == len(prefix):
+            if not (names := sorted(name for name in names if not _ONLY_PRINTS.search(name))):
+                return None
             local = any(name.endswith(("CACHE", "CACHE_DIR", "TMPDIR", "HOME")) or name == "PATH" for name in names)
             weight = _EXPLAINED if all(name in output for name in names) else _ONCE
-            return Lesson(
-                f"`{_head(old)}` fails unless {' and '.join(f'`{n}`' for n in names)} is set.", weight, personal=local
-            )
+            listed = f"`{'` and `'.join(names)}` {'are' if names[1:] else 'is'}"
+            return Lesson(f"`{_head(old)}` fails unless {listed} set.", weight, personal=local)
         if misused and prefix[0] not in ("sudo", "timeout"):
             return _instead(_head(old), f"{' '.join(prefix)} {_head(old)}", checkout)
     if misused and len(old) > len(new) and old[-len(new) :] == new:

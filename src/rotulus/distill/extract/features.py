@@ -12,8 +12,8 @@ from rotulus.text.names import mentions
 
 _CUE_FEATURES = {cue: f"Cue.{cue.name}" for cue in Cue}
 _EXPLAINING = {Cue.CAUSE, Cue.EFFECT, Cue.DEMAND, Cue.CONTRAST, Cue.TRAP, Cue.INTENT, Cue.LIMIT, Cue.HAZARD}
-_WORD_GROUPS = {
-    name: frozenset(words.split())
+_WORD_FEATURES = {
+    word: f"Has.{name}"
     for name, words in {
         "must": "must never always cannot requires required",
         "because": "because since otherwise",
@@ -31,9 +31,10 @@ _WORD_GROUPS = {
         "outcome": "causes causing triggers trigger treats masks strips wipes refuses refused collide resolves",
         "agreement": "consistent matches matching mirrors mirroring same pattern",
     }.items()
+    for word in words.split()
 }
-_FIRST_WORDS = {
-    name: frozenset(words.split())
+_FIRST_FEATURES = {
+    word: f"First.{name}"
     for name, words in {
         "name": CODE_WORD,
         "the": "the",
@@ -43,6 +44,7 @@ _FIRST_WORDS = {
         "removed": "removed replaced moved switched dropped deleted",
         "nothing": "no all both there",
     }.items()
+    for word in words.split()
 }
 _FLAG = re.compile(r"(?<![\w-])--[a-z]")
 _VARIABLE = re.compile(r"[A-Z]_[A-Z]")
@@ -72,38 +74,44 @@ _HUMAN_FORMS = {
 }
 
 
-def remark_features(remark: Remark) -> set[str]:
-    text, words = remark.text, remark.words
-    tools = mentions(text)
+def cue_features(remark: Remark) -> set[str]:
+    words = remark.words
     return {
-        *(f"Has.{name}" for name, group in _WORD_GROUPS.items() if not group.isdisjoint(words)),
-        *(f"First.{name}" for name, group in _FIRST_WORDS.items() if words and words[0] in group),
-        *(_CUE_FEATURES[cue] for cue in remark.cues),
+        *_of_words(words, remark.cues),
+        *(_FIRST_FEATURES[word] for word in words[:1] if word in _FIRST_FEATURES),
         f"Role.{remark.role.name}",
         *steps("Words", len(words), 10, 15, 22, 32),
         *steps("Names", words.count(CODE_WORD), 2, 4),
         *steps("Explains", len(remark.cues & _EXPLAINING), 1, 2, 3),
-        *flags(
-            Tool=tools,
-            ToolFirst=tools and tools[0].start < 20,
-            Flag="--" in text and _FLAG.search(text),
-            Variable="_" in text and _VARIABLE.search(text),
-            Nameless=not _NAMES_SOMETHING.search(text),
-            Perishable=_PERISHABLE.search(text),
-            ProseFile=_PROSE_FILE.search(text),
-            Labelled=_LABELLED.match(text),
-            Constraint=lessons.constraint(remark),
-            Dangles=dangles(first_sentence(text)),
-            Continued=". " in text,
-        ),
     }
+
+
+def form_features(remark: Remark) -> set[str]:
+    text = remark.text
+    tools = mentions(text)
+    return flags(
+        Tool=tools,
+        ToolFirst=tools and tools[0].start < 20,
+        Flag="--" in text and _FLAG.search(text),
+        Variable="_" in text and _VARIABLE.search(text),
+        Nameless=not _NAMES_SOMETHING.search(text),
+        Perishable=_PERISHABLE.search(text),
+        ProseFile=_PROSE_FILE.search(text),
+        Labelled=_LABELLED.match(text),
+        Constraint=lessons.constraint(remark),
+        Dangles=dangles(first_sentence(text)),
+        Continued=". " in text,
+    )
+
+
+def _of_words(words: list[str], signs: set[Cue]) -> list[str]:
+    return [*map(_WORD_FEATURES.__getitem__, _WORD_FEATURES.keys() & words), *map(_CUE_FEATURES.__getitem__, signs)]
 
 
 def human_features(sentence: str, words: list[str], signs: set[Cue], occasion: Occasion) -> set[str]:
     return {
-        *(f"Has.{name}" for name, group in _WORD_GROUPS.items() if not group.isdisjoint(words)),
+        *_of_words(words, signs),
         *(name for name, form in _HUMAN_FORMS.items() if form.search(sentence)),
-        *(_CUE_FEATURES[cue] for cue in signs),
         *steps("Words", len(words), 5, 8, 14, 28),
         *flags(
             Order=ORDER.match(sentence),

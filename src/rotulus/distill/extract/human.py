@@ -14,9 +14,12 @@ from rotulus.distill.extract.norms import (
     ARGUED,
     CORRECTED,
     FAINT,
+    NO_COMPATIBILITY,
+    RECURRING,
     STANDING,
     Occasion,
     Worth,
+    instruction_in,
     is_statement,
     main_clause,
     worth_of,
@@ -31,14 +34,16 @@ from rotulus.model.steps import Step, Voice
 from rotulus.sources.checkout import Checkout
 
 _FILLER = re.compile(
-    r"(?:/[\w:-]+ (?:\S+ - )?|(?:no+|nope|yes|yeah|yep|yup|ok(?:ay)?|k|wait|stop|hm+|u+m+|uh+|dude|man|oh|well|right"
+    r"(?:/[\w:-]+ (?:\S+ - )?"
+    r"|(?:add|note|save|put|update|mention) (?:\w+ ){0,4}@?(?:\S*(?:AGENTS|CLAUDE)\.md|to memory)(?: that| -|:) "
+    r"|(?:no+|nope|yes|yeah|yep|yup|ok(?:ay)?|k|wait|stop|hm+|u+m+|uh+|dude|man|oh|well|right"
     r"|great|good|thanks|again"
     r"|sorry|wrong"
     r"|nice|cool|perfect|ugh|hey|important|note|reminder|(?:new )?rule|convention|one more thing|by the way"
     r"|for the record"
     r"|heads up|for future reference|as a rule|remember(?: this)?|keep in mind|that's (?:wrong|not right))"
     r"(?: man| dude)?\s*[,.:;!—–-]+\s*"
-    r"|(?:also|and|but|actually|please|just|so(?! that)|btw|fyi|yeah|ok|then|from now on|going forward"
+    r"|(?:also|and|but|plus|dude|actually|please|just|so(?! that)|btw|fyi|yeah|ok|then|from now on|going forward"
     r"|in (?:the )?future|yes|yep|yup|don'?t forget(?: to| that)?|do not forget(?: to| that)?|try to(?= (?:stay"
     r"|avoid|keep))"
     r"|(?:remember|note|keep in mind) that|remember to|I (?:told|asked) you(?: to)?|I said)\b[,.:]*\s+)+",
@@ -47,7 +52,12 @@ _FILLER = re.compile(
 _TACKED_ON = re.compile(
     r"(?:,? (?:and|but)|;| [—–-]) (?=(?:please )?(?:remember(?: that|:)|from now on,? \w|going forward,? \w))", re.I
 )
-_STANDING = re.compile(r"from now on|going forward|future|rule|convention|remember(?! to)|in mind|record|I told", re.I)
+_STANDING = re.compile(
+    r"\.md\b|memory|from now on|going forward|future|rule|convention|remember(?! to)|in mind|record|I told", re.I
+)
+# What follows a rule for the task's sake alone.
+_NEXT_ORDER = re.compile(r"(?<=\w{3})(?:, so (?:I (?:don't |dont )?think|that can)\b| - (?:read|see|check|look)\b).*")
+_LOOSE_NEGATION = re.compile(r"\b([Dd]on|[Dd]oesn|[Ss]houldn)(t)\b")
 _FROM_NOW_ON = re.compile(r"from now on|going forward", re.I)
 _LASTING = re.compile(r"project|repo|codebase|team|convention|remember|from now on|going forward|always", re.I)
 _VERSION = re.compile(r"\b\d+\.\d+(?:\.\d+)?\b")
@@ -96,13 +106,17 @@ def _valued(said: list[Utterance]) -> list[tuple[Utterance, Worth]]:
     for value, one in sorted(((score(Speaker.HUMAN, one.features), one) for one in said), key=lambda pair: -pair[0]):
         if one.worth and one.worth.weight >= BELIEF:
             found.append((one, one.worth))
-        elif value >= _BELIEVED_SCORE + _RAISE * log1p(believed) and _UNSURE.isdisjoint(one.features):
+        elif value >= _BELIEVED_SCORE + _RAISE * log1p(believed) and _is_sure(one):
             found.append((one, ARGUED))
             believed += 1
         elif one.worth or (value >= _PROPOSED_SCORE + _RAISE * log1p(proposed) and _may_last(one.features)):
             found.append((one, one.worth or FAINT))
             proposed += 1
     return sorted(found, key=lambda pair: (pair[0].step.at, pair[0].passage.start))
+
+
+def _is_sure(said: Utterance) -> bool:
+    return said.worth != RECURRING and _UNSURE.isdisjoint(said.features)
 
 
 def _may_last(features: set[str]) -> bool:
@@ -135,6 +149,10 @@ def _utterances(step: Step, heard: list[Step], turn: Occasion) -> Iterator[Utter
         words = words_of(sentence)
         signs = cues_among(words, sentence)
         worth = STANDING if injected else worth_of(sentence, signs, occasion)
+        if worth == CORRECTED and (instruction := instruction_in(sentence)):
+            text = as_sentence(instruction)
+        if NO_COMPATIBILITY.match(sentence):  # said once, it may be of one change; fixed words let repeats add up
+            text, worth = "Backward compatibility is not needed.", STANDING if standing else RECURRING
         features = human_features(sentence, words, signs, occasion)
         features |= flags(Advice=worth, Listed=passage.listed, LongTurn=len(step.text) > _LONG_TURN_CHARS)
         yield Utterance(step, passage._replace(text=text, end=end), worth, features)
@@ -151,6 +169,7 @@ def _point(sentence: str) -> tuple[str, str]:
     """The words that lead up to the point, and the point. A rule may be tacked on to an order."""
     if tacked_on := _TACKED_ON.search(sentence):
         sentence = sentence[tacked_on.end() :]
+    sentence = _LOOSE_NEGATION.sub(r"\1'\2", _NEXT_ORDER.sub("", sentence))
     filler = _FILLER.match(sentence)
     return (filler[0], sentence[filler.end() :]) if filler else ("", sentence)
 

@@ -19,7 +19,9 @@ _PRODUCT = re.compile(
     r"\b(?:(?!The )[A-Z]\w+ (?:CLI|API|SDK)|macOS|Windows|Linux|Safari|Chrome|Firefox|iOS|Android|GitHub|[Gg]it)\b"
 )
 _VAGUE = re.compile(
-    r"\b(?:tests?|fix|change|issue|problem|error|new|current|existing|our|we|which|that|and|but|so|if|when)\b", re.I
+    r"\b(?:tests?|fix|change|issue|problem|error|new|current|existing|our|we|which|that|and|but|so|if|when"
+    r"|because)\b",
+    re.I,
 )
 _OF_THE_DAY = {
     Cue.FORMER,
@@ -32,6 +34,7 @@ _OF_THE_DAY = {
     Cue.LOOKS,
     Cue.TRIVIA,
 }
+_FILE = re.compile(r"`?[\w./-]+\.(?!js`?$)[a-z]{1,4}`?")
 _SOURCE = re.compile(r"\b(?:from|in|under|by) `([\w.-]+(?:/[\w.-]+)*/)`")
 _CURE = re.compile(r"(?:Add|Use|Pass|Set|Pin) .*`")
 _TESTS = re.compile(r"\btests?\b", re.I)
@@ -43,10 +46,13 @@ def constraint(remark: Remark) -> str:
     match = _CONSTRAINT.match(sentence)
     if not match or _VAGUE.search(match["subject"]) or dangles(sentence) or cues(sentence) & _OF_THE_DAY:
         return ""
+    if _FILE.fullmatch(match["subject"]):  # what a file says today, the next edit changes
+        return ""
     opening = sentence[: match.end("subject")]
     is_setting = match["demand"] and re.match(r"`[^`]*[ :=-][^`]*`$", match["subject"])
     if not (is_setting or _PRODUCT.search(opening) or mentions(opening)):
         return ""
+    sentence = sentence.replace(" now requires ", " requires ")
     cure = remark.role == Role.CAUSE and _CURE.match(remark.title)
     return (cure and fitted(f"{sentence[:-1]} (fix: {remark.title[0].lower()}{remark.title[1:]}).")) or sentence
 

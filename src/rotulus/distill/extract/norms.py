@@ -32,6 +32,7 @@ STANDING = Worth(0.9, 0.9)  # said to hold from now on
 STATED = Worth(0.75, 0.7)  # a plain rule, fact or decision
 CORRECTED = Worth(0.65, 0.6)  # pushback on how the work is done, with what to do instead
 ARGUED = Worth(0.62, 0.4)  # a correction or a reasoned wish, which may concern one feature only
+RECURRING = Worth(0.45, 0.7)  # believed once it is said in two conversations
 PLAUSIBLE = Worth(0.35, 0.5)  # believed once it is said in three conversations
 FAINT = Worth(0.35, 0.4)  # the same, and then still left out of context files
 
@@ -61,16 +62,25 @@ _ABSOLUTE = _form(
     r"(?:always|never|(?:do not|don'?t) ever),? (?!mind\b|\w+ed\b(?<!eed)(?<!embed)|\w+[^su]s\b|\w+,"
     r"|(?:get|got|see|saw|seen|said|had|thought|knew|been|heard|happy|the|an?)\b)\S"
     r"|(?:[\w`./-]+ ){1,6}(?<!there )(?:must|should) (?:always|never),? "
+    r"|(?:[\w`./-]+ ){1,6}(?:must|should) ?n[o']t [^,;]{3,60} ever\b"
     r"|(?:if|when|whenever|before|after) .{3,80}? (?:always|never) (?:" + _HABITS + r") "
 )
 _FROM_NOW_ON = re.compile(
     r"\b(?:from now on|going forward|in (?:the )?future|as a rule|every time|at all times)[.!]?$", re.I
 )
 _ASKS_FOR = re.compile(r"I (?:need|want|would like)\b(?! you to)|let |add |make (?!sure)|fix |implement |create ", re.I)
+_ACCUSES = re.compile(r"you(?:'re| are| keep| were) (?:just |still )?\w+ing\b", re.I)
+NO_COMPATIBILITY = re.compile(
+    r"(?:we )?(?:(?:do not|don'?t) (?:need|care about|keep)"
+    r"|(?:there(?:'s| is) )?no (?:need|reason) (?:for|to \w+(?: with)?))"
+    r" (?:backwards?.|legacy )compat\w*(?=\.?$|[,;] | because | since | this )",
+    re.I,
+)
 _ON_SCREEN = re.compile(r"\b(?:always|never) (?:be )?(?:show|display|render|visible|appear|hid|expand|collaps)", re.I)
 _PROHIBITION = _form(rf"(?:(?:we|you) )?(?:do not|don'?t|(?:must|should) not|mustn't|shouldn't) (?:{_HABITS}) \S")
 _OF_THIS_TASK = re.compile(
-    r"(?:not|n'?t) (?:touch|change|modify|edit|add|delete|run|commit|push|merge|write|build|test|create|include"
+    r"^no need\b|(?:not|n'?t) (?:touch|change|modify|edit|add|delete|run|commit|push|merge|write|build|test|create"
+    r"|include"
     r"|skip)\b",
     re.I,
 )
@@ -82,7 +92,7 @@ _ADVICE = _form(
     r"|put|name|write|store) \S"
 )
 _TWO_ORDERS = re.compile(r" and (?:then |also )?(?:do|get|add|remove|delete|update|fix|make|work|move|check|show) ")
-_OF_ONE_THING = re.compile(r"(?:use|write|put|name) an? |keep the (?!.*\b(?:in sync|up to date)\b)", re.I)
+_OF_ONE_THING = re.compile(r"(?:let'?s )?(?:use|write|put|name) an? |keep the (?!.*\b(?:in sync|up to date)\b)", re.I)
 _HABIT = _form(rf"(?:we|our team) (?:also )?(?:only |do not |don'?t |no longer )?(?:{_HABITS}) \S")
 _ROUTINE = _form(
     r"(?:you (?:must|need to|have to) |we must )?(?:run|update|bump|regenerate|rebuild|call|execute) .*"
@@ -174,6 +184,15 @@ def main_clause(sentence: str) -> str:
     return sentence[: reason.start()] if reason and reason.start() else sentence
 
 
+def instruction_in(sentence: str) -> str:
+    """What to do, if the rest of a correction is said to the agent: "You linted one file, just lint them all"."""
+    instead = _INSTEAD.search(sentence)
+    if instead and Cue.LISTENER in cues(sentence[: instead.start()]):
+        rest = sentence[instead.start() + 2 :].removeprefix("just ").removeprefix("please ").removeprefix("instead ")
+        return "" if dangles(rest) else rest
+    return ""
+
+
 def limits_the_task(sentence: str) -> bool:
     """Whether it forbids what is as a rule allowed, as "Don't commit" does."""
     return bool(_OF_THIS_TASK.search(sentence)) and not _FOR_GOOD.search(sentence)
@@ -195,7 +214,10 @@ def worth_of(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None
 
 def _declared(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None:
     """The forms that say outright that they hold beyond the task."""
-    standing = occasion.standing or (_FROM_NOW_ON.search(sentence) and not _ASKS_FOR.match(sentence))
+    if _ACCUSES.match(sentence):
+        return None
+    brief = len(sentence.split()) <= _WORDS_MAX / 2
+    standing = occasion.standing or (_FROM_NOW_ON.search(sentence) and brief and not _ASKS_FOR.match(sentence))
     if _ABSOLUTE.match(sentence) or (standing and not REPORT.search(sentence) and not _MUSING.match(sentence)):
         return ARGUED if not standing and _ON_SCREEN.search(sentence) else STANDING
     choice = _CHOICE.search(sentence)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rotulus.distill.extract.exchanges import Exchange, exchanges
-from rotulus.distill.extract.features import remark_features
+from rotulus.distill.extract.features import cue_features, form_features
 from rotulus.distill.extract.grounding import Grounding, ground
 from rotulus.distill.extract.remarks import Remark, Role, remarks
 from rotulus.distill.extract.scorer import flags, steps
@@ -27,23 +27,29 @@ class Observation(NamedTuple):
     features: set[str]
 
 
-def observe(conversation: Sequence[Step], checkout: Checkout) -> Iterator[Observation]:
+def glances(conversation: Sequence[Step], checkout: Checkout) -> Iterator[Observation]:
+    """Each remark, with the features that are quick to find."""
     parts = exchanges(conversation)
-    said = [[remark for step in _explaining(part) for remark in remarks(step)] for part in parts]
-    groundings = ground((remark.text for found in said for remark in found), checkout)
-    for index, found in enumerate(said):
-        if not found:
+    for index, part in enumerate(parts):
+        if not (found := [remark for step in _explaining(part) for remark in remarks(step)]):
             continue
-        setting = setting_of(parts[index], parts[index + 1 : index + 1 + _FOLLOWING_EXCHANGES], checkout)
+        setting = setting_of(part, parts[index + 1 : index + 1 + _FOLLOWING_EXCHANGES], checkout)
         terms = [frozenset(content_terms(remark.text)) for remark in found]
+        crowd = steps("Remarks", len(found), 6, 20)
         for remark, own, echo in zip(found, terms, _echoes(found, terms), strict=True):
-            grounding = groundings[remark.text]
-            features = remark_features(remark) | _of_work(remark, setting)
-            features |= flags(InCode=grounding.held, NotInCode=grounding.lost)
+            features = cue_features(remark) | _of_work(remark, setting) | crowd
             features |= steps("Echo", echo, 0.3, 0.5) | steps("OnTopic", len(setting.topic & own), 1, 2, 4)
             features |= steps("InCommit", len(setting.message & own) / (len(own) + 2), 0.25, 0.45)
-            features |= steps("Remarks", len(found), 6, 20)
-            yield Observation(remark, index, setting, grounding, own, features)
+            yield Observation(remark, index, setting, Grounding(), own, features)
+
+
+def examined(glanced: Sequence[Observation], checkout: Checkout) -> Iterator[Observation]:
+    """With the rest of their features, and what the code says."""
+    groundings = ground((seen.remark.text for seen in glanced), checkout)
+    for seen in glanced:
+        grounding = groundings[seen.remark.text]
+        features = seen.features | form_features(seen.remark) | flags(InCode=grounding.held, NotInCode=grounding.lost)
+        yield seen._replace(grounding=grounding, features=features)
 
 
 def _explaining(part: Exchange) -> list[Step]:

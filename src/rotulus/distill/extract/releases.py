@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from rotulus.distill.extract.exchanges import evidence, exchanges
-from rotulus.model.claims import BELIEF, Anchor, AnchorKind, Claim, FactKind
+from rotulus.model.claims import BELIEF, Anchor, AnchorKind, Claim, FactKind, Rivalry
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.steps import Step
 from rotulus.sources.checkout import Checkout
@@ -39,7 +39,10 @@ def _claims(step: Step, tag: re.Match[str], files: list[str]) -> Iterator[Claim]
         salience = _SALIENCE if any(_CHANGELOG.search(name) for name in files) else _BARE_SALIENCE
         anchors = tuple(Anchor(AnchorKind.PATH, name) for name in files)
         seen = evidence(step, tag[0], BELIEF)
-        yield Claim(FactKind.NOTE, text, "", "is released by", "", (seen,), anchors, salience=salience)
+        yield Claim(
+            FactKind.NOTE, text, "", "is released by", listed, (seen,), anchors, slot=f"release:{tag[1]}",
+            rivalry=Rivalry.LATEST, salience=salience,
+        )  # fmt: skip
 
 
 def _release_files(edited: list[str], checkout: Checkout) -> list[str]:

@@ -234,7 +234,8 @@ def _completed(text: str, passage: Passage, following: list[Passage]) -> tuple[s
     if text.endswith(":"):
         items = [item for item in following if item.listed and item.headings[-1:] == (passage.text[:-1],)]
         joined = f"{text} {'; '.join(item.text.rstrip('.') for item in items)}"
-        if items and len(items) < len(following) + (len(following) < 7) and len(joined) <= FACT_CHARS_MAX:
+        whole = len({item.paragraph for item in items}) == len(items)
+        if items and whole and len(items) < len(following) + (len(following) < 7) and len(joined) <= FACT_CHARS_MAX:
             return joined, items[-1].end
         return "" if _UNFINISHED.search(text) or items else text[:-1], end
     for later in following[:2]:

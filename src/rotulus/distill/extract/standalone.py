@@ -13,7 +13,7 @@ _POINTS = re.compile(
     r"\b(?:this|these|those)\b(?! (?:project|repo|repository|codebase|monorepo|app|library|machine|week|sprint"
     r"|month)\b)"
     r"|\bthat(?=\s*(?:[.,;!]|$))|\b(?:do|does|did|doing|like|of|for|with|in|to|on|about|from|use|using|change) that\b"
-    r"|\bthat (?:\w+ )?(?:flag|file|function|case|path|one|test|change|error|value|branch|way|field|line|command"
+    r"|\bthat (?:\w+ )?(?:block|flag|file|function|case|path|one|test|change|error|value|branch|way|field|line|command"
     r"|pattern)\b"
     r"|\b(?:the|an?) (?:other|latter|former|same) (?:one|way|thing)\b|\bthe (?:two|three|other|above|following)\b",
     re.I,
