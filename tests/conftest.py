@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from support.databases import emptied_database
 from support.repos import Repo
 from support.rotulus import Cli
 from support.transcripts import ClaudeTranscript
@@ -14,6 +15,8 @@ AGENTS = ("CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "GEMINI", "CURSOR", "COPILOT
 AGENT_VARIABLES = (*AGENTS, "ROTULUS_", "APPDATA", "XDG_", "GIT_")
 # Models are downloaded once, beside the checkout's environment, and never into the user's own cache.
 MODELS = Path(__file__).parent.parent / ".venv-models"
+ON_BOTH_STORES = ("engine", "search", "server")
+NO_POSTGRES = "The tests on PostgreSQL are skipped: TEST_DATABASE_URL names no server. `.ci/run` starts one."
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +36,34 @@ def home(tmp_path, monkeypatch):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Dev")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "dev@example.com")
     return folder
+
+
+def pytest_generate_tests(metafunc):
+    if metafunc.definition.path.parent.name in ON_BOTH_STORES or metafunc.definition.get_closest_marker("both_stores"):
+        only = metafunc.definition.get_closest_marker("only_on")
+        metafunc.parametrize("database", only.args if only else ["sqlite", "postgres"], indirect=True)
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not os.environ.get("TEST_DATABASE_URL"):
+        terminalreporter.write_line(NO_POSTGRES)
+
+
+@pytest.fixture(autouse=True)
+def database(request, home, monkeypatch):
+    """The URL of the test's empty PostgreSQL store, which Rotulus is set to use; or nothing, for SQLite."""
+    if getattr(request, "param", "sqlite") == "sqlite":
+        return ""
+    url = request.getfixturevalue("postgres")
+    monkeypatch.setenv("ROTULUS_DATABASE_URL", url)
+    return url
+
+
+@pytest.fixture
+def postgres():
+    if not os.environ.get("TEST_DATABASE_URL"):
+        pytest.skip(NO_POSTGRES)
+    return emptied_database(os.environ["TEST_DATABASE_URL"], os.environ.get("PYTEST_XDIST_WORKER", "main"))
 
 
 @pytest.fixture

@@ -13,14 +13,16 @@ from rotulus.model.records import FACTS, PROJECT, FactDetail, Filter, Period, Re
 from rotulus.model.steps import Voice
 from rotulus.model.workspaces import Principal
 from rotulus.store import projections
+from rotulus.store.postgres.backend import PostgresBackend
 from rotulus.store.sqlite.backend import SqliteBackend
 
 ANY = Filter()
+pytestmark = pytest.mark.both_stores
 
 
-@pytest.fixture(params=["sqlite"])
-def backend(tmp_path):
-    opened = SqliteBackend(str(tmp_path / "store" / "test.db"))
+@pytest.fixture
+def backend(tmp_path, database):
+    opened = PostgresBackend(database) if database else SqliteBackend(str(tmp_path / "store" / "test.db"))
     yield opened
     opened.close()
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rotulus.access import rules
 from rotulus.access.workspace import Reading, Writing
-from rotulus.model.errors import InvalidInput, NotFound
+from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.limits import WORKSPACE_NAME_CHARS_MAX
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Place, Principal, Workspace
@@ -15,7 +15,10 @@ from rotulus.store.backend import Backend, Session
 from rotulus.store.ledger import Ledger
 
 if TYPE_CHECKING:  # a hook opens the gate for every prompt, and has no use for these
+    from rotulus.access.audit import Audit
+    from rotulus.access.credentials import Credentials
     from rotulus.access.queue import Queue
+    from rotulus.access.replies import Replies
     from rotulus.store.upkeep import Verification
 
 
@@ -34,6 +37,8 @@ class Gate:
         """Events and their projections are committed together when the block ends, or not at all."""
         _admit(principal, workspace.name)
         rules.require_writer(principal)
+        if not rules.reaches(principal, workspace.name):
+            raise Refused("A grant allows only reading.", hint="Write to a workspace of your own.")
         with self._backend.write(workspace.number) as session:
             ledger = Ledger(session, workspace, principal.actor, self._clock())
             yield Writing(session, principal, workspace, ledger)
@@ -41,7 +46,7 @@ class Gate:
 
     def workspaces(self, principal: Principal) -> list[Workspace]:
         with self._backend.read() as session:
-            return [found for found in workspaces.listed(session) if rules.reaches(principal, found.name)]
+            return [found for found in workspaces.listed(session) if rules.may_read(principal, found.name)]
 
     def workspace(self, principal: Principal, name: str, *, create: bool) -> Workspace | None:
         if not name.strip() or len(name) > WORKSPACE_NAME_CHARS_MAX or not name.isprintable():
@@ -50,7 +55,7 @@ class Gate:
         _admit(principal, name)
         with self._backend.read() as session:
             found = workspaces.named(session, name)
-        if found or not create:
+        if found or not create or not rules.reaches(principal, name):
             return found
         rules.require_writer(principal)
         with self._backend.write(0) as session:
@@ -80,6 +85,32 @@ class Gate:
         from rotulus.access.queue import Queue
 
         return Queue(self._backend, principal, self._clock)
+
+    def credentials(self) -> "Credentials":
+        from rotulus.access.credentials import Credentials
+
+        return Credentials(self._backend, self._clock)
+
+    def audit(self) -> "Audit":
+        from rotulus.access.audit import Audit
+
+        return Audit(self._backend)
+
+    def replies(self, principal: Principal) -> "Replies":
+        from rotulus.access.replies import Replies
+
+        return Replies(self._backend, principal, self._clock)
+
+    def ping(self) -> None:
+        """Fail unless the store answers. It shows no record, so it needs no principal."""
+        with self._backend.read() as session:
+            workspaces.named(session, "")
+
+    def copy_to(self, principal: Principal, target: "Gate", progress: Callable[[int], None]) -> None:
+        from rotulus.store import copying
+
+        rules.require_operator(principal, "copy the store")
+        copying.copy(self._backend, target._backend, vectors=True, progress=progress)
 
     def faults(self, principal: Principal) -> list[str]:
         """Damage that the database finds in itself: quicker than `verify`, which also replays the ledger."""
@@ -116,5 +147,5 @@ class Gate:
 
 
 def _admit(principal: Principal, name: str) -> None:
-    if not rules.reaches(principal, name):
+    if not rules.may_read(principal, name):
         raise NotFound(f"There is no workspace {name!r}.", hint="`rotulus workspace list` shows those there are.")

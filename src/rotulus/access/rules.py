@@ -8,16 +8,23 @@ from rotulus.model.workspaces import Principal
 OWNER = Principal("owner", operator=True)
 
 _NAMED_VISIBILITIES = ("agent", "private", "role", "council", "task")
+_NAME_CHARS_MAX = 300
 
 
 def reaches(principal: Principal, workspace_name: str) -> bool:
     return principal.operator or workspace_name in principal.workspaces
 
 
-def visibilities(principal: Principal) -> frozenset[str] | None:
-    """Those that the principal may read, and write to; None for all."""
+def may_read(principal: Principal, workspace_name: str) -> bool:
+    return reaches(principal, workspace_name) or workspace_name in principal.granted
+
+
+def visibilities(principal: Principal, workspace_name: str | None = None) -> frozenset[str] | None:
+    """Those that the principal may read, and write to; None for all. A grant carries no role into another workspace."""
     if principal.operator:
         return None
+    if workspace_name is not None and not reaches(principal, workspace_name):
+        return frozenset(["workspace"])
     groups = {"role": principal.roles, "council": principal.councils, "task": principal.tasks}
     memberships = (f"{kind}:{name}" for kind, names in groups.items() for name in names)
     return frozenset(("workspace", f"agent:{principal.actor}", f"private:{principal.actor}", *memberships))
@@ -25,9 +32,9 @@ def visibilities(principal: Principal) -> frozenset[str] | None:
 
 def check_label(principal: Principal, label: Label) -> None:
     kind, _, name = label.visibility.partition(":")
-    if label.visibility != "workspace" and not (kind in _NAMED_VISIBILITIES and name.strip()):
+    if label.visibility != "workspace" and not (kind in _NAMED_VISIBILITIES and _is_name(name)):
         raise InvalidInput(
-            f"{label.visibility!r} is not a visibility.",
+            f"{label.visibility[:60]!r} is not a visibility.",
             hint="Use workspace, or one of agent:, private:, role:, council: and task: with a name.",
         )
     if not isinstance(label.space, Space) or not isinstance(label.classification, Classification):
@@ -51,4 +58,8 @@ def require_person(principal: Principal, action: str) -> None:
 
 def require_operator(principal: Principal, action: str) -> None:
     if not principal.operator:
-        raise Refused(f"Only the store's owner may {action}.", hint="Ask them to.")
+        raise Refused(f"Only an operator may {action}.", hint="Ask the store's owner to.")
+
+
+def _is_name(text: str) -> bool:
+    return bool(text.strip()) and text.isprintable() and len(text) <= _NAME_CHARS_MAX

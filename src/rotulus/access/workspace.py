@@ -27,7 +27,7 @@ class Reading:
     def __init__(self, session: Session, principal: Principal, workspace: Workspace) -> None:
         self._session = session
         self.principal, self.workspace = principal, workspace
-        scope = Scope(workspace, rules.visibilities(principal))
+        scope = Scope(workspace, rules.visibilities(principal, workspace.name))
         self.records, self.index = Records(session, scope), Index(session, scope)
 
     def bookmarks(self, prefix: str) -> dict[str, str]:

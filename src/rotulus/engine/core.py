@@ -1,6 +1,5 @@
 """What every use case works with: the gate, the settings, the clock, and ways to tell the user."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 from rotulus.access.gate import Gate
 from rotulus.access.rules import OWNER
-from rotulus.engine.home import STORE_FILE
+from rotulus.engine.home import STORE_FILE, database_url
 from rotulus.engine.settings import Settings, default_home, write_private
 from rotulus.model import time
 from rotulus.model.errors import InvalidInput, StoreError
@@ -16,7 +15,9 @@ from rotulus.model.time import Instant
 from rotulus.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, SqliteBackend
 
 if TYPE_CHECKING:
+    from rotulus.engine.remote import Server
     from rotulus.recall.embedders import Embedder
+    from rotulus.store.backend import Backend
 
 __all__ = ["AGENT", "OWNER", "STORE_FILE", "Engine", "Progress"]
 
@@ -33,6 +34,7 @@ class Engine:
         self.settings = Settings(home)
         self.progress: Progress = lambda task, done, total: None
         self.embedders: dict[str, Embedder] = {}
+        self.server: Server | None = None  # in place of the one that the settings name
         self._said: set[str] = set()
 
     @classmethod
@@ -43,11 +45,12 @@ class Engine:
         create: bool = True,
         clock: Callable[[], Instant] = time.now,
         wait: float = LOCK_WAIT_SECONDS_MAX,
+        database: str | None = None,
     ) -> Self:
-        """Without `create`, a store that does not exist reads as an empty one."""
-        if os.environ.get("ROTULUS_DATABASE_URL"):
-            raise StoreError("This Rotulus keeps its store in SQLite alone.", hint="Unset ROTULUS_DATABASE_URL.")
+        """Without `create`, a file that does not exist reads as an empty store. An empty `database` means the file."""
         home = (home or default_home()).absolute()
+        if url := database_url() if database is None else database:
+            return cls(home, Gate(_postgres(url, wait), clock), clock, lasting=True)
         lasting = create or (home / STORE_FILE).exists()
         backend = SqliteBackend(str(home / STORE_FILE) if lasting else "", wait=wait)
         return cls(home, Gate(backend, clock), clock, lasting=lasting)
@@ -55,7 +58,7 @@ class Engine:
     def rehearsal(self) -> "Engine":
         """An engine on the same knowledge, whose changes vanish when it is closed."""
         copy = Engine(self.home, self.gate.rehearsal(), self.clock, lasting=False)
-        copy.progress, copy.embedders = self.progress, self.embedders
+        copy.progress, copy.embedders, copy.server = self.progress, self.embedders, self.server
         return copy
 
     def notice(self, message: str) -> None:
@@ -86,3 +89,14 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _postgres(url: str, wait: float) -> "Backend":
+    if not url.startswith(("postgresql://", "postgres://")):
+        raise StoreError("The database's URL must start with postgresql://.", hint="Unset it to use the SQLite file.")
+    try:
+        from rotulus.store.postgres.backend import PostgresBackend
+    except ImportError as error:
+        hint = "Install Rotulus with its extra: `pip install '.[postgres]'` in its checkout."
+        raise StoreError("The PostgreSQL driver is not installed.", hint=hint) from error
+    return PostgresBackend(url, wait=wait)

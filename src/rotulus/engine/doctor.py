@@ -9,6 +9,7 @@ from importlib import import_module
 from rotulus.engine import embedding, hooks, jobs, log, projects, settings, spool, transcripts, worker
 from rotulus.engine.agents import AGENTS
 from rotulus.engine.core import STORE_FILE, Engine
+from rotulus.engine.home import database_url
 from rotulus.engine.install import agent_settings, git_hooks, program
 from rotulus.engine.install.setup import title
 from rotulus.engine.projects import Project
@@ -76,7 +77,9 @@ def retry(engine: Engine, principal: Principal) -> None:
 
 def _store(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
     file = engine.home / STORE_FILE
-    if not engine.lasting:
+    if database_url():
+        yield Finding(OK, f"PostgreSQL answers: {_count(len(engine.gate.workspaces(principal)), 'workspace')}.")
+    elif not engine.lasting:
         yield Finding(NOTE, f"There is none yet in {engine.home}.", "rotulus init")
     elif faults := engine.gate.faults(principal):
         remedy = f"Restore a copy of {file}, or move it aside and run `rotulus crystallize` again."

@@ -17,6 +17,14 @@ def default() -> str:
     return os.path.join(data, "rotulus")
 
 
+def database_url() -> str:
+    return os.environ.get("ROTULUS_DATABASE_URL", "").strip()
+
+
+def has_store(home: "str | os.PathLike[str]") -> bool:
+    return bool(database_url()) or os.path.exists(os.path.join(home, STORE_FILE))
+
+
 def write_private(path: "str | os.PathLike[str]", text: str) -> None:
     """Replace a file whole, readable by the user alone."""
     folder, name = os.path.split(os.path.realpath(path))

@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from rotulus.engine import hooks, jobs, launch, log, spool
-from rotulus.engine.core import AGENT, STORE_FILE, Engine
+from rotulus.engine.core import AGENT, Engine
+from rotulus.engine.home import has_store
 from rotulus.model.errors import InvalidInput
 from rotulus.model.workspaces import Principal
 
@@ -38,7 +39,7 @@ def drain(engine: Engine, principal: Principal) -> int:
 
 def serve(home: Path) -> None:
     """Whoever found the lock taken has left their job to its holder, who therefore looks again after letting go."""
-    while (home / STORE_FILE).exists():
+    while has_store(home):
         with launch.lock(home, launch.WORKER_LOCK, patience=0.1) as held:  # `running` holds it for an instant
             if not held:
                 return
@@ -50,7 +51,7 @@ def serve(home: Path) -> None:
 
 def _serve(home: Path) -> None:
     with Engine.open(home, create=False) as engine:
-        while (home / STORE_FILE).exists() and (seconds := _wait(engine)) is not None:
+        while has_store(home) and (seconds := _wait(engine)) is not None:
             time.sleep(min(seconds, _POLL_SECONDS))
             drain(engine, AGENT)
 

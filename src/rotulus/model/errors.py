@@ -33,6 +33,24 @@ class Refused(RotulusError):
     code = "refused"
 
 
+class Unauthenticated(RotulusError):
+    """No principal can be made from what was presented."""
+
+    code = "unauthenticated"
+
+
+class Conflict(RotulusError):
+    """The same request is, or has been, carried out."""
+
+    code = "conflict"
+
+
+class Unreachable(RotulusError):
+    """A server that this depends on does not answer. Trying again may help."""
+
+    code = "unreachable"
+
+
 class StoreError(RotulusError):
     """The store cannot be opened, read or written."""
 

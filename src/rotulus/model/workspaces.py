@@ -21,6 +21,9 @@ class Principal(NamedTuple):
     tasks: frozenset[str] = frozenset()
     read_only: bool = False
     person: bool = True  # an agent may flag a fact, but not approve, reject or forget one
+    granted: frozenset[str] = frozenset()  # workspaces of which it may read what all their members may
+    credential: str = ""  # the id of the key behind it
+    until: int | None = None  # when that key ends
 
 
 class Place(NamedTuple):

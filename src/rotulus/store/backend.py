@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
 Row = tuple[Any, ...]
+EVERY_WORKSPACE = -1
 
 
 class Clause(NamedTuple):
@@ -25,6 +26,9 @@ class Session(Protocol):
 
     def insert(self, sql: str, values: Sequence[object]) -> int:
         """Insert one row into a table with a generated `number`, and return that number."""
+
+    def numbers_given(self, table: str) -> None:
+        """Rows came with their own `number`: those that are generated must go on from there."""
 
     def index(self, number: int, partition: str, terms: str) -> None:
         """Make a record findable by its space-separated terms, within one partition of the lexical index."""
@@ -53,7 +57,7 @@ class Backend(Protocol):
         """A consistent snapshot, which never blocks a writer."""
 
     def write(self, workspace: int) -> AbstractContextManager[Session]:
-        """A transaction that excludes other writers to this workspace (0: to the tables that all share)."""
+        """A transaction that excludes other writers to this workspace; 0 stands for the tables that all share."""
 
     def purge(self) -> bool:
         """Rid the database's files of what was deleted. False if a reader is in the way."""

@@ -7,7 +7,7 @@ from rotulus.model.events import EventType, Payload
 from rotulus.model.records import Record
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Workspace
-from rotulus.store import codec, ledger
+from rotulus.store import codec, ledger, replies
 from rotulus.store.backend import Session
 from rotulus.store.ledger import Ledger
 
@@ -66,6 +66,7 @@ class Changes:
         self._session.put_vectors(self._workspace.number, model, vectors)
 
     def _purge_is_due(self) -> None:
+        replies.erase(self._session, self._workspace.number)
         # Noted with the erasure itself, so that a crash before the purge does not leave the text behind for good.
         sql = "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
         self._session.run(sql, (PURGE_DUE, str(self._ledger.at)))

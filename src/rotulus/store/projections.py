@@ -70,6 +70,7 @@ def _workspace_deleted(session: Session, workspace: int, event: Event, payload: 
     session.run(f"DELETE FROM payloads WHERE number IN ({earlier})", (workspace, event.number))
     for table in ("vectors", "places", "bookmarks", "jobs"):
         session.run(f"DELETE FROM {table} WHERE workspace = ?", (workspace,))
+    session.run("DELETE FROM grants WHERE ? IN (reader, source)", (workspace,))
     session.run("UPDATE workspaces SET name = NULL, title = '' WHERE number = ?", (workspace,))
 
 

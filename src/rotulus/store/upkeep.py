@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rotulus.model.errors import StoreError
 from rotulus.model.workspaces import Workspace
 from rotulus.store import ledger, projections, workspaces
-from rotulus.store.backend import Backend, Session
+from rotulus.store.backend import EVERY_WORKSPACE, Backend, Session
 from rotulus.store.changes import PURGE_DUE
 from rotulus.store.digests import sha256
 
@@ -25,7 +25,7 @@ def verify(backend: Backend) -> Verification:
         return Verification(0, 0, broken, astray)
     copy = backend.rehearsal()
     try:
-        with copy.write(0) as session:
+        with copy.write(EVERY_WORKSPACE) as session:
             listed = workspaces.listed(session, deleted_too=True)
             session.clear_index()
             for workspace in listed:
@@ -53,7 +53,7 @@ def _checksums(session: Session, workspace: Workspace) -> Counter[str]:
 def rebuild(backend: Backend) -> int:
     """Replay every chain, and count the events. A broken chain is refused: its tables may hold all that is left."""
     events = 0
-    with backend.write(0) as session:
+    with backend.write(EVERY_WORKSPACE) as session:
         listed = workspaces.listed(session, deleted_too=True)
         for workspace in listed:
             if fault := next(ledger.faults(session, workspace), None):

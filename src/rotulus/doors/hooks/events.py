@@ -5,7 +5,7 @@ import os
 import sys
 
 from rotulus.engine.agents import AGENTS, COMMIT, EXIT, GIT, PROMPT, START, TURN
-from rotulus.engine.home import STORE_FILE
+from rotulus.engine.home import has_store
 from rotulus.model.errors import InvalidInput
 
 TYPE_CHECKING = False
@@ -48,7 +48,7 @@ def _context(call: "Call", moment: str, payload: dict[str, object]) -> str:
         transcript = _text(payload, "transcript_path") or _text(payload.get("tool_info"), "transcript_path")
         _ask_for_work(call, moment, folder, transcript)
         return ""
-    if not _has_store(call):
+    if not has_store(call.home):
         return ""
     call.doing = "reading the store"
     from rotulus.engine import hooks
@@ -62,7 +62,7 @@ def _context(call: "Call", moment: str, payload: dict[str, object]) -> str:
 
 
 def _ask_for_work(call: "Call", moment: str, folder: str, transcript: str) -> None:
-    if not _has_store(call):
+    if not has_store(call.home):
         return
     from rotulus.engine import launch, spool
 
@@ -87,10 +87,6 @@ def _ask_for_work(call: "Call", moment: str, folder: str, transcript: str) -> No
     call.rescue = None
     if queued or (alone and spool.files(call.home)):
         launch.start(call.home)
-
-
-def _has_store(call: "Call") -> bool:
-    return os.path.exists(os.path.join(call.home, STORE_FILE)) or bool(os.environ.get("ROTULUS_DATABASE_URL"))
 
 
 def _folder(call: "Call", payload: dict[str, object]) -> str:

@@ -80,6 +80,18 @@ CREATE TABLE jobs (
     error TEXT NOT NULL, queued_at INTEGER NOT NULL);
 CREATE UNIQUE INDEX jobs_waiting ON jobs (workspace, kind, key) WHERE state = 'queued';
 CREATE INDEX jobs_by_due ON jobs (state, due);
+
+-- Who may come in, what they were refused, and the replies that they may ask for again.
+CREATE TABLE keys (id TEXT PRIMARY KEY, digest BLOB NOT NULL, body TEXT NOT NULL, revoked INTEGER);
+CREATE TABLE grants (reader INTEGER NOT NULL, source INTEGER NOT NULL, PRIMARY KEY (reader, source));
+CREATE TABLE audit (
+    number INTEGER PRIMARY KEY, at INTEGER NOT NULL, workspace INTEGER NOT NULL, actor TEXT NOT NULL,
+    credential TEXT NOT NULL, action TEXT NOT NULL, outcome TEXT NOT NULL, subject TEXT NOT NULL,
+    times INTEGER NOT NULL);
+CREATE TABLE replies (
+    key TEXT PRIMARY KEY, workspace INTEGER NOT NULL, request TEXT NOT NULL, body TEXT, at INTEGER NOT NULL);
+CREATE INDEX replies_by_workspace ON replies (workspace);
+CREATE INDEX replies_by_time ON replies (at);
 """
 
 STEPS = (_M001_INITIAL,)

@@ -36,6 +36,9 @@ class SqliteSession:
     def insert(self, sql: str, values: Sequence[object]) -> int:
         return self._connection.execute(sql, values).lastrowid or 0
 
+    def numbers_given(self, table: str) -> None:
+        pass
+
     def index(self, number: int, partition: str, terms: str) -> None:
         self.run("INSERT INTO lexical (rowid, terms) VALUES (?, ?)", (number, _tokens(partition, terms)))
 

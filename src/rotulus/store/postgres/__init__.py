@@ -1,0 +1,1 @@
+"""The store as one PostgreSQL database, with pgvector."""

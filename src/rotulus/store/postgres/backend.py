@@ -1,0 +1,126 @@
+"""A pool of connections to a database that many processes share."""
+
+import logging
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.numeric import Int8BinaryDumper
+from psycopg_pool import ConnectionPool
+
+from rotulus.model.errors import StoreError
+from rotulus.store import copying
+from rotulus.store.backend import EVERY_WORKSPACE, Backend, Session
+from rotulus.store.postgres import migrations
+from rotulus.store.postgres.session import LOCKS, PostgresSession
+from rotulus.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, SqliteBackend
+
+CONNECTIONS_MAX = 10  # of one process
+CONNECT_SECONDS_MAX = 10
+_QUEUES = 64
+
+# Each query is written for one plan: from an index to a few rows. Statistics, which lag behind a growing table and
+# know nothing of workspaces, could only lead the planner away from it.
+_SETTINGS = f"""
+SET search_path = {migrations.SCHEMA}, public; SET jit = off; SET enable_seqscan = off; SET enable_hashjoin = off;
+SET enable_mergejoin = off; SET enable_material = off; SET join_collapse_limit = 1; SET random_page_cost = 1.1;
+SET max_parallel_workers_per_gather = 0; SET hnsw.iterative_scan = relaxed_order; SET client_min_messages = error
+"""
+
+
+class PostgresBackend:
+    def __init__(
+        self, url: str, *, wait: float = LOCK_WAIT_SECONDS_MAX, steps: Sequence[str] = migrations.STEPS
+    ) -> None:
+        try:
+            parts = conninfo_to_dict(url)
+        except psycopg.Error:  # its message would quote the password
+            raise StoreError("The database's URL cannot be read.", hint="Write postgresql://USER@HOST/NAME.") from None
+        self.name, self._wait = f"The database {parts.get('dbname', '')} at {parts.get('host', 'this machine')}", wait
+        options: dict[str, Any] = {"autocommit": True, "client_encoding": "UTF8", "application_name": "rotulus"}
+        options["connect_timeout"] = parts.get("connect_timeout", CONNECT_SECONDS_MAX)
+        with self._translated(), psycopg.connect(url, **options) as connection:
+            self._configure(connection)
+            migrations.migrate(connection, self.name, steps)
+        logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
+        self._pool = ConnectionPool(
+            url, kwargs=options, min_size=1, max_size=CONNECTIONS_MAX, configure=self._configure, open=True,
+            timeout=CONNECT_SECONDS_MAX, reconnect_timeout=3, num_workers=2,
+        )  # fmt: skip
+        # Writers to one workspace queue here, where in the database each would hold a connection while it waits.
+        self._queues = [threading.Lock() for _ in range(_QUEUES)]
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as session:
+            yield session
+
+    @contextmanager
+    def write(self, workspace: int) -> Iterator[Session]:
+        """The lock comes before any row number is drawn, so within a workspace numbers follow the order of commits."""
+        whole = f"pg_advisory_xact_lock{'' if workspace == EVERY_WORKSPACE else '_shared'}({LOCKS}, {EVERY_WORKSPACE})"
+        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {whole}, pg_advisory_xact_lock({LOCKS}, {workspace:d})"
+        with self._queues[workspace % _QUEUES], self._transaction(begin) as session:
+            yield session
+
+    def purge(self) -> bool:
+        """Dead rows and the write-ahead log are the database's own to reuse; docs/team.md says how to hurry that."""
+        return True
+
+    def faults(self) -> list[str]:
+        return []
+
+    def rehearsal(self) -> Backend:
+        """A copy in a temporary file, since a transaction that is held open would stop every writer."""
+        copy = SqliteBackend()
+        copying.copy(self, copy, vectors=False)
+        return copy
+
+    def close(self) -> None:
+        self._pool.close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Session]:
+        with self._translated():
+            connection = self._begun(begin)
+            try:
+                yield PostgresSession(connection)
+                connection.commit()
+            except BaseException:
+                if not connection.closed:
+                    connection.rollback()
+                raise
+            finally:
+                self._pool.putconn(connection)
+
+    def _begun(self, begin: str) -> psycopg.Connection[Any]:
+        """After the database has restarted, every idle connection is dead, and is passed over here."""
+        while True:
+            connection = self._pool.getconn()
+            try:
+                connection.execute(begin.encode(), prepare=False)
+                return connection
+            except psycopg.Error:
+                was_dead = connection.closed
+                connection.close()
+                self._pool.putconn(connection)
+                if not was_dead:
+                    raise
+
+    def _configure(self, connection: psycopg.Connection[Any]) -> None:
+        connection.adapters.register_dumper(int, Int8BinaryDumper)  # one prepared statement, whatever a number's size
+        connection.execute(f"{_SETTINGS}; SET lock_timeout = {int(self._wait * 1000)}".encode())
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
+            hint = "Run `rotulus verify`."
+            if isinstance(error, psycopg.OperationalError):
+                hint = "Check that it runs and that ROTULUS_DATABASE_URL is right, then try again."
+            raise StoreError(f"{self.name} cannot be used: {cause}.", hint=hint) from error
