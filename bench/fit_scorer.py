@@ -23,14 +23,15 @@ from rotulus.sources.checkout import Checkout
 PENALTIES = {Speaker.AGENT: 15.0, Speaker.HUMAN: 4.0}
 PRIORS = {
     Speaker.AGENT: {
-        0.35: "Cue.CAUSE Cue.DEMAND Cue.CONTRAST Cue.TRAP Cue.INTENT Role.CAUSE Constraint Worked Committed",
+        0.35: "Cue.CAUSE Cue.DEMAND Cue.CONTRAST Cue.TRAP Cue.INTENT Role.CAUSE Worked Committed"
+        " Constraint Unsupported",
         0.25: "Cue.EFFECT Cue.HAZARD Cue.TOOLING Role.MOTIVE Role.CHOICE Diagnosis",
         0.15: "Cue.LIMIT Cue.BEHAVIOUR InCode Tool Flag Variable Repaired Corrected InCommit>=0.25 OnTopic>=2",
-        -0.3: "Cue.LISTENER Cue.PASSING Disputed Cosmetic InViews InProse Perishable Nameless",
+        -0.3: "Cue.LISTENER Cue.PASSING Disputed Cosmetic InViews InProse Perishable Nameless Tidies Counted",
         -0.5: "Cue.HEDGE Cue.SPEAKER Cue.TASK Cue.STATUS Cue.LOOKS Cue.TRIVIA NotInCode Dangles",
     },
     Speaker.HUMAN: {
-        0.5: "Cue.WISH Cue.DEMAND Cue.INTENT Cue.CONTRAST Explained Corrects Worked",
+        0.5: "Cue.WISH Cue.DEMAND Cue.INTENT Cue.CONTRAST Explained Command Corrects Worked",
         0.25: "Cue.CAUSE Cue.EFFECT Cue.LIMIT Cue.GENERAL Cue.TOOLING",
         -0.5: "Cue.HEDGE Cue.PASSING Cue.TASK Cue.SPEAKER Order Report",
         -0.75: "Cue.LOOKS",

@@ -56,7 +56,11 @@ def _best(observed: Iterable[Observation], floor: float) -> list[tuple[float, Ob
 
 
 def _is_sure(seen: Observation) -> bool:
-    """Whatever its score, a guess, a word on looks or a bare report of work waits for a person."""
+    """Whatever its score, a guess, a word on looks, a bare report or a reply that met pushback waits for a person."""
+    if lessons.standing_failure(seen.remark):  # that is believed when it recurs
+        return False
+    if seen.features >= {"Disputed", "Closing"}:
+        return False
     return _UNSURE.isdisjoint(seen.features) and not _TELLING.isdisjoint(seen.features)
 
 

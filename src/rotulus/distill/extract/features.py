@@ -52,6 +52,8 @@ _NAMES_SOMETHING = re.compile(r"`|\w\.[a-zA-Z]|[a-z,] [A-Z]|[a-z][A-Z]|\"")
 _PERISHABLE = re.compile(
     r"\d(?:\.\d+\.\d+\b|(?:/\d+)? (?:[\w-]+ )?(?:tests?|files|lines|commits|errors|issues|places|failures|pass)\b)"
 )
+_UNSUPPORTED = re.compile(r"(?:n't|not) (?:support|compatible|recogni[sz]e|allow|propagate|trigger|respect|honou?r)")
+_COUNTED = re.compile(r"^The (?:\d+|only|one|two|remaining) |\d-line ")
 _PROSE_FILE = re.compile(r"\.mdx?\b")
 _LABELLED = re.compile(r"[^,.]{2,50}(?::| —) ")
 _HUMAN_FORMS = {
@@ -66,6 +68,7 @@ _HUMAN_FORMS = {
         r"|means?) ",
         "Ought": r"^(?:[\w`./-]+ ){1,6}(?:should|must|needs? to) ",
         "Conditional": r"^(?:if|when|whenever|before|after) (?!I )",
+        "Command": r"\b(?:run|with|use) `\w+ [^`]+`",
         "Wants": r"^I(?: need| want| would like|'d like)\b",
         "Fault": r"\b(?:still|bug|error|issue|broken|fail(?:s|ed|ing)?|work(?:s|ing)?|seems?)\b",
         "Bossing": r"\b(?:commit|push|prs?|review|plan|analy[sz]\w+|sub-?agents?|investigate|questions?|todo)\b",
@@ -101,6 +104,8 @@ def form_features(remark: Remark) -> set[str]:
         Constraint=lessons.constraint(remark),
         Dangles=dangles(first_sentence(text)),
         Continued=". " in text,
+        Unsupported=_UNSUPPORTED.search(text),
+        Counted=_COUNTED.search(text),
     )
 
 

@@ -33,9 +33,11 @@ from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.steps import Step, Voice
 from rotulus.sources.checkout import Checkout
 
+# What is asked to be written into the project's instructions is a rule, whatever its form.
+_TO_NOTES = r"(?:(?:to|in|into|update) (?:the |our )?@?\S*(?:AGENTS|CLAUDE|GEMINI)\.md|to memory)(?: that| -|:) "
 _FILLER = re.compile(
     r"(?:/[\w:-]+ (?:\S+ - )?"
-    r"|(?:add|note|save|put|update|mention) (?:\w+ ){0,4}@?(?:\S*(?:AGENTS|CLAUDE)\.md|to memory)(?: that| -|:) "
+    rf"|(?:(?:add|note|save|put|update|mention) (?:\w+ ){{0,3}})?{_TO_NOTES}"
     r"|(?:no+|nope|yes|yeah|yep|yup|ok(?:ay)?|k|wait|stop|hm+|u+m+|uh+|dude|man|oh|well|right"
     r"|great|good|thanks|again"
     r"|sorry|wrong"
@@ -50,7 +52,9 @@ _FILLER = re.compile(
     re.I,
 )
 _TACKED_ON = re.compile(
-    r"(?:,? (?:and|but)|;| [—–-]) (?=(?:please )?(?:remember(?: that|:)|from now on,? \w|going forward,? \w))", re.I
+    r"(?:,? (?:and|but)|;| [—–-]) (?=(?:please )?(?:remember(?: that|:)|from now on,? \w|going forward,? \w))"
+    rf"| (?={_TO_NOTES})",
+    re.I,
 )
 _STANDING = re.compile(
     r"\.md\b|memory|from now on|going forward|future|rule|convention|remember(?! to)|in mind|record|I told", re.I

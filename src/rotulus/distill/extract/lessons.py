@@ -19,7 +19,7 @@ _PRODUCT = re.compile(
     r"\b(?:(?!The )[A-Z]\w+ (?:CLI|API|SDK)|macOS|Windows|Linux|Safari|Chrome|Firefox|iOS|Android|GitHub|[Gg]it)\b"
 )
 _VAGUE = re.compile(
-    r"\b(?:tests?|fix|change|issue|problem|error|new|current|existing|our|we|which|that|and|but|so|if|when"
+    r"\b(?:tests?|hook|fix|change|issue|problem|error|new|current|existing|our|we|which|that|and|but|so|if|when"
     r"|because)\b",
     re.I,
 )
@@ -36,6 +36,10 @@ _OF_THE_DAY = {
 }
 _FILE = re.compile(r"`?[\w./-]+\.(?!js`?$)[a-z]{1,4}`?")
 _SOURCE = re.compile(r"\b(?:from|in|under|by) `([\w.-]+(?:/[\w.-]+)*/)`")
+_VARIABLE = r"\b([A-Z][A-Z0-9]+(?:_[A-Z0-9]+)+)\b"
+_UNSET = re.compile(
+    rf"(?:[Mm]issing|requires?|needs?|without)\b[^.;]{{0,40}}?{_VARIABLE}|{_VARIABLE}`? (?:is )?(?:not |un)set"
+)
 _CURE = re.compile(r"(?:Add|Use|Pass|Set|Pin) .*`")
 _TESTS = re.compile(r"\btests?\b", re.I)
 
@@ -49,7 +53,7 @@ def constraint(remark: Remark) -> str:
     if _FILE.fullmatch(match["subject"]):  # what a file says today, the next edit changes
         return ""
     opening = sentence[: match.end("subject")]
-    is_setting = match["demand"] and re.match(r"`[^`]*[ :=-][^`]*`$", match["subject"])
+    is_setting = match["demand"] and re.match(r"`[^`]*[:=-][^`]*`$", match["subject"])
     if not (is_setting or _PRODUCT.search(opening) or mentions(opening)):
         return ""
     sentence = sentence.replace(" now requires ", " requires ")
@@ -58,8 +62,10 @@ def constraint(remark: Remark) -> str:
 
 
 def standing_failure(remark: Remark) -> str:
-    """A folder that fails the tests whatever is changed, in fixed words so that each sighting corroborates the last."""
-    folder = _SOURCE.search(remark.text)
-    if not folder or not {Cue.BYSTANDER, Cue.HAZARD} <= remark.cues or not _TESTS.search(remark.text):
+    """Why tests fail whatever is changed, in fixed words so that each sighting corroborates the last."""
+    if not {Cue.BYSTANDER, Cue.HAZARD} <= remark.cues or not _TESTS.search(remark.text):
         return ""
-    return f"Tests under `{folder[1]}` have failed for reasons unrelated to the change at hand."
+    if folder := _SOURCE.search(remark.text):
+        return f"Tests under `{folder[1]}` have failed for reasons unrelated to the change at hand."
+    variable = _UNSET.search(remark.text)
+    return f"Some tests fail unless `{variable[1] or variable[2]}` is set." if variable else ""

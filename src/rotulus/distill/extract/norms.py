@@ -93,7 +93,10 @@ _ADVICE = _form(
 )
 _TWO_ORDERS = re.compile(r" and (?:then |also )?(?:do|get|add|remove|delete|update|fix|make|work|move|check|show) ")
 _OF_ONE_THING = re.compile(r"(?:let'?s )?(?:use|write|put|name) an? |keep the (?!.*\b(?:in sync|up to date)\b)", re.I)
-_HABIT = _form(rf"(?:we|our team) (?:also )?(?:only |do not |don'?t |no longer )?(?:{_HABITS}) \S")
+_HABIT = _form(
+    rf"(?:we(?:'re| are) [\w -]{{2,30}}, (?:so )?)?(?:we|our team) (?:also )?"
+    rf"(?:(?:only |do not |don'?t |no longer )?(?:{_HABITS})|only do) \S"
+)
 _ROUTINE = _form(
     r"(?:you (?:must|need to|have to) |we must )?(?:run|update|bump|regenerate|rebuild|call|execute) .*"
     r"\b(?:first(?=[.,;!]|$| or )|(?:before|after) (?:(?:committ|push|merg|releas|deploy|tagg|publish|open|chang|edit"
@@ -101,6 +104,7 @@ _ROUTINE = _form(
     r"|every|each|any|you)\b|whenever|every time)"
     r"|(?:whenever|every time|(?:before|after) (?:\w+ing|you|each|every))\b[^,]*,? (?:run|update|bump|regenerate"
     r"|rebuild) "
+    r"|you can (?:\w+ ){1,4}(?:with|using|via) `\w+ [^`]+`"
 )
 _DECISION = _form(
     r"(?:we|I|the team)(?:'ve|'re| have| are)? (?:(?:decided|agreed|opted) (?:on|to|for|against|that|not)|chose|picked"

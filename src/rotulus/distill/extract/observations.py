@@ -87,6 +87,7 @@ def _of_work(remark: Remark, setting: Setting) -> set[str]:
         Recorded=setting.recorded,
         InViews=setting.in_views,
         InProse=setting.in_prose,
+        Tidies=setting.tidies,
         Cosmetic=setting.cosmetic,
         Corrected=setting.corrected,
         Disputed=setting.disputed,

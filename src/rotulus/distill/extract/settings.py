@@ -20,6 +20,9 @@ _FAULT = re.compile(
     r"\b(?:bug|crash|hang|broken|fail|error|wrong|investigate|not (?:work|show|visible)|n't work)", re.I
 )
 _ASKS = re.compile(r"^\W*(?:what|why|how|where|which|is|are|does|do|should)\b|\?", re.I)
+_TIDYING = re.compile(
+    r"\b(?:refactor|renam|split|unify|extract|clean ?up|dead code|duplicat|lint|review|comments)", re.I
+)
 _FAILURE = re.compile("rror|ailed|ailure|arning")
 
 
@@ -33,6 +36,7 @@ class Setting(NamedTuple):
     reverted: bool
     repairs: bool  # the task was to fix a fault
     cosmetic: bool  # the task was about how something looks
+    tidies: bool  # the task was to rearrange code
     corrected: bool  # the human began the exchange by pushing back
     disputed: bool  # the human answered it by pushing back
     last: str  # the id of the reply that closed it
@@ -60,6 +64,7 @@ def setting_of(part: Exchange, following: list[Exchange], checkout: Checkout) ->
         reverted=commit is not None and commit.reverted,
         repairs=bool(_FAULT.search(task)),
         cosmetic=Cue.LOOKS in cues(task),
+        tidies=bool(_TIDYING.search(task)),
         corrected=part.corrects(),
         disputed=bool(following) and following[0].corrects(),
         last=replies[-1].id if replies else "",
