@@ -67,7 +67,7 @@ _LASTING = re.compile(r"project|repo|codebase|team|convention|remember|from now 
 _VERSION = re.compile(r"\b\d+\.\d+(?:\.\d+)?\b")
 _QUOTED_CHARS_MIN = 40
 _LONG_TURN_CHARS = 700
-_BELIEVED_SCORE, _PROPOSED_SCORE, _RAISE = -0.5, -2.2, 0.3
+_BELIEVED_SCORE, _PROPOSED_SCORE, _RAISE = -1.0, -2.2, 0.3
 _UNSURE = frozenset({"Cue.HEDGE", "Cue.PASSING", "Cue.TASK", "Cue.LOOKS", "Report", "LimitsTask"})
 
 
