@@ -167,7 +167,8 @@ ORDER = re.compile(
 )
 REPORT = re.compile(
     r"\b(?:I|we) (?:just |still |also |recently )?(?:get|got|see|saw|ran|tried|had|did|am|was|meant|\w{3,}ed)\b"
-    r"|\bI'(?:m|ve)\b|\bwhen I\b|\bthere (?:is|are)\b|\bnot (?:working|showing)\b|\bshows?\b|^(?:currently|if so)\b",
+    r"|\bI'(?:m|ve)\b|\bwhen I\b|\bthere (?:is|are)\b|\bnot (?:working|showing)\b|\bshows?\b|^(?:currently|if so)\b"
+    r"|^the (?:problem|issue|error|bug) is (?:now|still)\b",
     re.I,
 )
 
