@@ -43,9 +43,12 @@ class Credentials:
         with self._backend.read() as session:
             return _with_grants(session, principal)
 
-    def create_key(self, by: Principal, wanted: Principal, expires: Instant | None) -> tuple[Key, str]:
+    def check_key(self, by: Principal, wanted: Principal) -> None:
         _require_keeper(by, "create a key")
         _check_names(wanted, reserved=":/")
+
+    def create_key(self, by: Principal, wanted: Principal, expires: Instant | None) -> tuple[Key, str]:
+        self.check_key(by, wanted)
         key, secret = Key(os.urandom(6).hex(), wanted, self._clock(), expires), os.urandom(24).hex()
         with self._backend.write(0) as session:
             credentials.add_key(session, key, sha256(secret.encode()))

@@ -30,9 +30,9 @@ class Reading:
         scope = Scope(workspace, rules.visibilities(principal, workspace.name))
         self.records, self.index = Records(session, scope), Index(session, scope)
 
-    def bookmarks(self, prefix: str) -> dict[str, str]:
-        """Notes of how far this principal's work has come, such as where a transcript was left."""
-        mine = f"{self.principal.actor}\n"
+    def bookmarks(self, prefix: str, *, of_owner: bool = False) -> dict[str, str]:
+        """Notes of how far this principal's work has come, such as where a transcript was left; or the owner's."""
+        mine = f"{(rules.OWNER if of_owner else self.principal).actor}\n"
         found = workspaces.bookmarks(self._session, self.workspace, mine + prefix)
         return {name.removeprefix(mine): value for name, value in found.items()}
 

@@ -32,8 +32,9 @@ RIVALS_MAX = 12
 class Reconciler:
     """Gathers changes to facts within one transaction. `settle` judges them and all that they affect."""
 
-    def __init__(self, writing: Writing) -> None:
-        self._writing = writing
+    def __init__(self, writing: Writing, visibility: str = PROJECT.visibility) -> None:
+        """New facts have this visibility, unless they are personal."""
+        self._writing, self._label = writing, PROJECT._replace(visibility=visibility)
         self._records = writing.records
         self._bar = identity.Bar(writing)
         self._touched: dict[str, Record] = {}
@@ -92,7 +93,7 @@ class Reconciler:
         self._added.clear()
 
     def _absorb(self, claim: Claim, metadata: Mapping[str, Any]) -> str:
-        label = personal(self._writing.principal.actor) if claim.personal else PROJECT
+        label = personal(self._writing.principal.actor) if claim.personal else self._label
         found = identity.existing(self._writing, claim, label.visibility)
         while found and (verdict := found.fact.verdict) and verdict.ruling is Ruling.MERGED:
             if (kept := self._records.get(verdict.note)) is None:
@@ -138,6 +139,7 @@ class Reconciler:
             expires=claim.expires,
             entities=identity.entities(claim),
             keywords=identity.keywords(claim),
+            gives_up=claim.gives_up,
             part=claim.part,
             checks=tuple(Check(anchor) for anchor in dict.fromkeys(claim.anchors)),
         )
@@ -152,6 +154,7 @@ class Reconciler:
             record = record._replace(text=claim.text).with_fact(
                 **{name: getattr(new, name) for name in ("kind", "subject", "predicate", "object", "entities")},
                 keywords=new.keywords,
+                gives_up=new.gives_up,
                 part=new.part,
                 suspect=new.suspect,
                 checks=tuple(known.get(check.anchor, check) for check in new.checks),

@@ -57,7 +57,7 @@ def relied_on(record: Record) -> list[str]:
 
 def dependants(reading: Reading, record: Record, *, has_ended: bool) -> list[Record]:
     """The facts that a change in this one may end or bring back."""
-    entities = [e.removeprefix(identity.GIVEN_UP) for e in record.fact.entities if e.startswith(identity.GIVEN_UP)]
+    entities = [names.entity_key(record.fact.gives_up)] if record.fact.gives_up else []
     if has_ended and record.fact.kind is FactKind.STACK:
         entities += record.fact.entities[:1]
     only = FACTS._replace(visibility=record.label.visibility)

@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from rotulus.engine import context, embedding, facts, projects, recall
+from rotulus.doors.api import facts, paging
+from rotulus.doors.api.desk import Desk, Local, Remote
+from rotulus.doors.api.search import search
+from rotulus.engine import context, embedding, projects
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.facts import Explanation
-from rotulus.engine.projects import Project
 from rotulus.engine.views import Fact, Hit, Turn
 from rotulus.model.errors import InvalidInput
-from rotulus.model.time import Instant, to_instant
+from rotulus.model.limits import BATCH_ITEMS_MAX
 
 if TYPE_CHECKING:
     from rotulus.engine.crystallize import Run
@@ -21,12 +24,11 @@ StrPath = str | os.PathLike[str]
 
 
 class Memory:
-    """One workspace of a store, for its owner. Threads may share it. Failures are `RotulusError`s."""
+    """One workspace, in a store or on a server. Threads may share it. Failures are `RotulusError`s."""
 
-    def __init__(self, engine: Engine, project: Project) -> None:
-        """Use `Memory.open`."""
-        self._engine, self._principal, self._project = engine, OWNER, project
-        self._background = embedding.Background(engine)
+    def __init__(self, desk: Desk, here: Local | None, resources: ExitStack) -> None:
+        """Use `Memory.open` or `Memory.connect`."""
+        self._desk, self._here, self._resources = desk, here, resources
 
     @classmethod
     def open(cls, home: StrPath | None = None, *, workspace: str | None = None, project: StrPath | None = None) -> Self:
@@ -36,36 +38,52 @@ class Memory:
         """
         if workspace is not None and project is not None:
             raise InvalidInput("Both a workspace and a project were given.", hint="Give one of them.")
-        engine = Engine.open(None if home is None else Path(home).expanduser())
-        try:
-            if workspace is not None:
-                return cls(engine, projects.named(engine, OWNER, workspace, create=True))
-            return cls(engine, projects.in_folder(engine, OWNER, Path(project or "."), create=True))
-        except BaseException:
-            engine.close()
-            raise
+        with ExitStack() as resources:
+            here = _opened(resources, home, workspace, project)
+            here.engine.is_client = False
+            return cls(here, here, resources.pop_all())
+
+    @classmethod
+    def connect(cls, url: str, key: str, *, workspace: str | None = None, project: StrPath | None = None) -> Self:
+        """Use a server, at the named workspace or the key's only one. `project` is the folder for `crystallize`."""
+        from rotulus.doors.api.store import open_workspace
+        from rotulus.engine.remote import Server
+
+        with ExitStack() as resources:
+            desk = Remote(Server(url, key, workspace))
+            resources.callback(desk.server.close)
+            desk.server.workspace = open_workspace(desk).name
+            if project is None:
+                return cls(desk, None, resources.pop_all())
+            here = _opened(resources, None, None, project)
+            here.engine.server = desk.server
+            desk = desk._replace(changed=lambda: context.refresh(here.engine, OWNER, here.project(False)))
+            return cls(desk, here, resources.pop_all())
 
     def remember(
-        self, text: str, *, personal: bool = False, metadata: Mapping[str, Any] | None = None, override: bool = False
+        self,
+        text: str,
+        *,
+        personal: bool = False,
+        visibility: str = "workspace",
+        metadata: Mapping[str, Any] | None = None,
+        override: bool = False,
     ) -> Fact:
         """Store one sentence, believed at once. `override` brings back what was rejected or forgotten."""
-        fact = facts.remember(
-            self._engine, self._principal, self._project, text, personal=personal, metadata=metadata, override=override
+        return facts.remember(
+            self._desk, text, personal=personal, visibility=visibility, metadata=metadata, override=override
         )
-        self._background.soon(self._principal, self._project.workspace)
-        return fact
 
-    def add_conversation(self, conversation: str, turns: Iterable[Turn]) -> int:
+    def add_conversation(self, conversation: str, turns: Iterable[Turn], *, visibility: str = "workspace") -> int:
         """Append turns to a conversation, and count the new ones. An id that it already has corrects that turn."""
-        from rotulus.engine import conversations
-
-        added = conversations.add(self._engine, self._principal, self._project.workspace, conversation, turns)
-        self._background.soon(self._principal, self._project.workspace)
-        return added
+        given = list(turns)
+        size = BATCH_ITEMS_MAX if isinstance(self._desk, Remote) else len(given) + 1
+        batches = (given[start : start + size] for start in range(0, len(given) or 1, size))
+        return sum(facts.add_turns(self._desk, conversation, batch, visibility=visibility).added for batch in batches)
 
     def settle(self) -> None:
         """Return when all queued indexing and extraction is done. What was added is found by its words even before."""
-        self._background.settle(self._principal, self._project.workspace)
+        facts.settle(self._desk)
 
     def search(
         self,
@@ -85,58 +103,45 @@ class Memory:
         explain: bool = False,
     ) -> list[Hit]:
         """The best records first, up to `limit` for each query. docs/search.md explains the options."""
-        times = map(_instant, (as_of, known_at, since, until))
-        options = recall.Options(limit, kinds or (), all, *times)  # type: ignore[arg-type]
-        options = options._replace(
-            metadata=metadata, min_score=min_score, max_bytes=max_bytes, max_tokens=max_tokens, explain=explain
-        )
-        workspaces = [self._project.workspace]
-        return recall.search_in(self._engine, self._principal, workspaces, query, options, self._background.soon)
+        return search(
+            self._desk, query, limit=limit, kinds=[kinds] if isinstance(kinds, str) else kinds or (), all=all,
+            as_of=as_of, known_at=known_at, since=since, until=until, metadata=metadata,
+            min_score=min_score, max_bytes=max_bytes, max_tokens=max_tokens, explain=explain,
+        )  # fmt: skip
 
     def facts(
         self, *, all: bool = False, as_of: datetime | None = None, known_at: datetime | None = None
     ) -> list[Fact]:
         """Active and verified facts; with `all`, those in every state."""
-        workspace = self._project.workspace
-        return facts.listed(
-            self._engine,
-            self._principal,
-            workspace,
-            every_state=all,
-            as_of=_instant(as_of),
-            known_at=_instant(known_at),
-        )
+        return paging.every(facts.list_facts, self._desk, all=all, as_of=as_of, known_at=known_at)
 
     def why(self, id: str) -> Explanation:
         """A fact with its anchors, history and links."""
-        return facts.why(self._engine, self._principal, self._project.workspace, id)
+        return facts.why(self._desk, id)
 
     def reject(self, id: str) -> Fact:
         """Mark a fact as wrong, so that restating it does not bring it back."""
-        from rotulus.engine import corrections
-
-        return corrections.reject(self._engine, self._principal, self._project, id)
+        return facts.reject(self._desk, id)
 
     def forget(self, id: str) -> None:
         """Erase a fact, and the quotes of it, from every file of the store."""
-        from rotulus.engine import corrections
-
-        corrections.forget(self._engine, self._principal, self._project, id)
+        facts.forget(self._desk, id)
 
     def context(self) -> str:
         """The block that context files hold."""
-        return context.text(self._engine, self._principal, self._project.workspace)
+        return facts.get_context(self._desk).block
 
     def crystallize(self, *, transcripts: Sequence[StrPath] = (), dry_run: bool = False) -> "Run":
         """Learn from the project's history and transcripts, and write its context files."""
         from rotulus.engine import crystallize
 
+        if self._here is None:
+            raise InvalidInput("A server cannot read your project.", hint="Give `project` to `Memory.connect`.")
         paths = [Path(path) for path in ([transcripts] if isinstance(transcripts, str) else transcripts)]
-        return crystallize.run(self._engine, self._principal, self._project, paths, dry_run=dry_run)
+        return crystallize.run(self._here.engine, OWNER, self._here.project(True), paths, dry_run=dry_run)
 
     def close(self) -> None:
-        self._background.close()
-        self._engine.close()
+        self._resources.close()
 
     def __enter__(self) -> Self:
         return self
@@ -145,5 +150,12 @@ class Memory:
         self.close()
 
 
-def _instant(moment: datetime | None) -> Instant | None:
-    return None if moment is None else to_instant(moment)
+def _opened(resources: ExitStack, home: StrPath | None, workspace: str | None, folder: StrPath | None) -> Local:
+    engine = resources.enter_context(Engine.open(None if home is None else Path(home).expanduser()))
+    if workspace is not None:
+        project = projects.named(engine, OWNER, workspace, create=True)
+    else:
+        project = projects.in_folder(engine, OWNER, Path(folder or "."), create=True)
+    background = embedding.Background(engine)
+    resources.callback(background.close)
+    return Local(engine, OWNER, lambda create: project, background.soon, project.workspace.name)

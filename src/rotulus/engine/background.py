@@ -53,6 +53,7 @@ def _read(engine: Engine, principal: Principal, project: Project, job: Job) -> N
             main_job.recheck(engine, principal, project, checkout)
         jobs.queue(engine, principal, project.workspace, "embed")
     engine.gate.purge()
+    main_job.publish(engine, principal, project)
 
 
 def _project(engine: Engine, principal: Principal, job: Job) -> Project | None:

@@ -122,9 +122,15 @@ def planned(
 def _facts(
     engine: Engine, principal: Principal, workspace: Workspace, known_at: Instant | None
 ) -> tuple[Sequence[Record], dict[str, int]]:
+    states = (*BELIEVED, State.SUPERSEDED)
     with engine.gate.read(principal, workspace) as reading:
-        facts = reading.records.all(FACTS._replace(states=(*BELIEVED, State.SUPERSEDED), known_at=known_at))
-        return facts, recalls.steps(reading, known_at)
+        facts = reading.records.all(FACTS._replace(states=states, known_at=known_at))
+        recalled = recalls.steps(reading, known_at)
+    if server := engine.server_of(workspace.name):
+        from rotulus.engine import sharing
+
+        return [record for record in sharing.known(engine, facts, server) if record.state in states], {}
+    return facts, recalled
 
 
 def diff(before: str, after: str, old_name: str, new_name: str) -> str:

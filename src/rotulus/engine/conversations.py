@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from rotulus.access import rules
 from rotulus.distill import screen
 from rotulus.engine import facts, turns, views
 from rotulus.engine.core import Engine
@@ -9,7 +10,7 @@ from rotulus.model.errors import InvalidInput
 from rotulus.model.limits import TURN_CHARS_MAX
 from rotulus.model.records import Classification, Label, Space
 from rotulus.model.steps import Step, Voice
-from rotulus.model.time import to_instant
+from rotulus.model.time import is_instant, to_instant
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.sources.checkout import Checkout
 
@@ -21,10 +22,17 @@ _MACHINES = frozenset({"assistant", "agent", "ai", "bot", "model", "system", "de
 
 
 def add(
-    engine: Engine, principal: Principal, workspace: Workspace, conversation: str, given: Iterable[views.Turn]
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    conversation: str,
+    given: Iterable[views.Turn],
+    visibility: str,
 ) -> int:
     """Append the turns to the conversation, and count the new ones. An id that it already has corrects that turn."""
     _check_id(conversation, "conversation")
+    label = _LABEL._replace(visibility=visibility)
+    rules.check_label(principal, label)
     said, now = [], engine.clock()
     for turn in given:
         _check_id(turn.id, "turn")
@@ -33,9 +41,14 @@ def add(
             raise InvalidInput(f"The turn {turn.id} has more than {TURN_CHARS_MAX} characters.", hint=hint)
         voice = Voice.AGENT if turn.speaker.strip().lower() in _MACHINES else Voice.HUMAN
         step = Step(turn.id, conversation, voice, screen.text(turn.text), to_instant(turn.at) if turn.at else now)
+        if not is_instant(step.at) or len(turn.speaker) > ID_CHARS_MAX:
+            hint = f"Give a year from 2 to 9998, and a speaker of up to {ID_CHARS_MAX} characters."
+            raise InvalidInput(f"The turn {turn.id} has a time or speaker that cannot be kept.", hint=hint)
         metadata = facts.checked_metadata(turn.metadata)
         said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
-    return turns.take_in(engine, principal, workspace, turns.Intake(said, _LABEL), Checkout(None))
+    return turns.take_in(
+        engine, principal, workspace, turns.Intake(said, label, visibility_of_facts=visibility), Checkout(None)
+    )
 
 
 def _check_id(value: str, of: str) -> None:

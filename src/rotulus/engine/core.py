@@ -1,5 +1,6 @@
 """What every use case works with: the gate, the settings, the clock, and ways to tell the user."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = ["AGENT", "OWNER", "STORE_FILE", "Engine", "Progress"]
 
 AGENT = OWNER._replace(person=False)  # hooks and the worker act for the owner, and decide nothing for them
+PERSONAL_WORKSPACE = "@personal"  # the preferences for every project, which never leave this machine
 
 # Told what is being done, how much of it is done, and how much there is (0 if that is not known).
 Progress = Callable[[str, int, int], None]
@@ -34,7 +36,10 @@ class Engine:
         self.settings = Settings(home)
         self.progress: Progress = lambda task, done, total: None
         self.embedders: dict[str, Embedder] = {}
+        self.stopping = threading.Event()  # once it is set, long work is left for later
+        self.is_client = True  # a server answers from its own store, whatever its settings name
         self.server: Server | None = None  # in place of the one that the settings name
+        self._servers: dict[tuple[str, str, str], Server] = {}
         self._said: set[str] = set()
 
     @classmethod
@@ -61,6 +66,21 @@ class Engine:
         copy.progress, copy.embedders, copy.server = self.progress, self.embedders, self.server
         return copy
 
+    def may_have_server(self) -> bool:
+        return self.server is not None or self.settings.is_given("server.url")
+
+    def server_of(self, workspace: str, seconds: float | None = None) -> "Server | None":
+        """The server that holds this workspace's shared facts, if one is set."""
+        if not self.is_client or workspace == PERSONAL_WORKSPACE:
+            return None
+        if self.server or not (url := self.settings.get("server.url", workspace)):
+            return self.server
+        from rotulus.engine.remote import ANSWER_SECONDS_MAX, Server
+
+        key, name = (self.settings.get(f"server.{part}", workspace) for part in ("key", "workspace"))
+        made = Server(url, key, name or workspace, seconds or ANSWER_SECONDS_MAX)
+        return self._servers.setdefault((url, key, name or workspace), made)
+
     def notice(self, message: str) -> None:
         import logging
 
@@ -82,6 +102,8 @@ class Engine:
                 write_private(file, message)
 
     def close(self) -> None:
+        for server in self._servers.values():
+            server.close()
         self.gate.close()
 
     def __enter__(self) -> Self:

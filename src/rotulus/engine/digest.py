@@ -5,7 +5,7 @@ Nothing here reads the clock, so the same knowledge gives the same bytes, and th
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rotulus.access.workspace import Reading
 from rotulus.distill import screen
@@ -25,9 +25,13 @@ from rotulus.recall.delimiting import escape, sections
 from rotulus.sources import git
 from rotulus.text.decoding import decode
 
+if TYPE_CHECKING:
+    from rotulus.engine.remote import Server
+
 DIGEST_BYTES_MAX = 3072
 SECTION_LINES_MAX = 8
 COMMITS_MAX = 3
+_TOLD_OF = (*BELIEVED, *RETIRED, State.DISPUTED)
 _EXCERPT_CHARS = 240
 _FILE_BYTES_MAX = 1 << 20
 
@@ -46,14 +50,25 @@ _Line = tuple[str, str]  # a text, and the id of the fact that it states, if any
 
 
 def make(
-    engine: Engine, principal: Principal, project: Project, agent: str, conversation: str, *, continues: bool
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    agent: str,
+    conversation: str,
+    *,
+    continues: bool,
+    server: "Server | None" = None,
 ) -> Digest:
     """A conversation that `continues` knows where it stopped."""
     file = _context_file(project.root, AGENTS[agent].context_file)
     with engine.gate.read(principal, project.workspace) as reading:
-        facts = reading.records.all(FACTS._replace(states=(*BELIEVED, *RETIRED, State.DISPUTED)))
+        facts = reading.records.all(FACTS._replace(states=_TOLD_OF))
         stop = next((stop for stop in stops.latest(reading) if stop.conversation != conversation), None)
         stopped = [] if continues or not stop else _stopped(reading, stop)
+    if server:
+        from rotulus.engine import sharing
+
+        facts = [record for record in sharing.known_or_own(engine, facts, server) if record.state in _TOLD_OF]
     carried = {record.id for record in facts if _is_in(record, file.text)}
     unsaid = [record for record in selection.ranked(facts) if record.id not in carried]
     own = [record for record in unsaid if record.label.classification is Classification.PERSONAL]

@@ -4,8 +4,9 @@ import threading
 import time
 from collections.abc import Sequence
 
+from rotulus.access import rules
 from rotulus.access.workspace import Reading
-from rotulus.engine.core import Engine
+from rotulus.engine.core import AGENT, Engine
 from rotulus.model.errors import ModelUnavailable, RotulusError
 from rotulus.model.records import Filter
 from rotulus.model.workspaces import Principal, Workspace
@@ -18,6 +19,7 @@ _QUIET_SECONDS = 0.2
 _BOOKMARK = "embedded"
 
 _loading = threading.Lock()
+_working = [threading.Lock() for _ in range(16)]  # so that two threads do not embed the same records
 _failed_at: dict[tuple[str, str], float] = {}
 
 
@@ -63,6 +65,14 @@ def is_behind(reading: Reading, model: Embedder) -> bool:
     return bool(reading.index.unembedded(model.name, Filter(), _embedded_up_to(reading, model), limit=1))
 
 
+def settle(engine: Engine, principal: Principal, workspace: Workspace) -> bool:
+    """Whether every record has its vector, once all has been tried. Whoever may write can ask for it."""
+    rules.require_writer(principal)
+    with engine.gate.read(principal, workspace):
+        pass
+    return not catch_up(engine, AGENT, workspace, Filter()) and embedder(engine) is not None
+
+
 def catch_up(
     engine: Engine,
     principal: Principal,
@@ -70,14 +80,25 @@ def catch_up(
     only: Filter,
     seconds: float = float("inf"),
     *,
-    download: bool = True,
     stop: threading.Event | None = None,
 ) -> int:
     """Embed what has no vector of the configured model, newest first, and count what is left when time is up."""
-    model = embedder(engine, download=download) if engine.lasting and workspace.number else None
+    model = embedder(engine, download=True) if engine.lasting and workspace.number else None
     if model is None:
         return 0
-    deadline = time.monotonic() + seconds
+    with _working[workspace.number % len(_working)]:
+        return _catch_up(engine, principal, workspace, model, only, time.monotonic() + seconds, stop)
+
+
+def _catch_up(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    model: Embedder,
+    only: Filter,
+    deadline: float,
+    stop: threading.Event | None,
+) -> int:
     with engine.gate.read(principal, workspace) as reading:
         after, last = _embedded_up_to(reading, model), reading.index.last_change()
         waiting = reading.index.unembedded(model.name, only, after)
@@ -104,7 +125,7 @@ def catch_up(
 
 
 def _embedded_up_to(reading: Reading, model: Embedder) -> int:
-    name, _, change = reading.bookmarks(_BOOKMARK).get(_BOOKMARK, "").rpartition("\n")
+    name, _, change = reading.bookmarks(_BOOKMARK, of_owner=True).get(_BOOKMARK, "").rpartition("\n")
     return int(change) if name == model.name else 0
 
 
@@ -150,10 +171,6 @@ class Background:
                 atexit.register(self.close)
                 self._running = True
                 threading.Thread(target=self._run, name="rotulus-embedding", daemon=True).start()
-
-    def settle(self, principal: Principal, workspace: Workspace) -> None:
-        with self._working:
-            catch_up(self._engine, principal, workspace, Filter())
 
     def close(self) -> None:
         """Returns once the batch in hand is stored. What is left is found again by the next process."""

@@ -14,7 +14,7 @@ from rotulus.engine.projects import Project
 from rotulus.model.claims import Claim, Evidence, FactKind, Source
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.limits import FACT_CHARS_MAX, METADATA_BYTES_MAX
-from rotulus.model.records import BELIEVED, FACTS, RETIRED, Record, RecordKind, Ruling, new_id
+from rotulus.model.records import BELIEVED, FACTS, PROJECT, RETIRED, Record, RecordKind, Ruling, new_id
 from rotulus.model.steps import Voice
 from rotulus.model.time import Instant, to_datetime
 from rotulus.model.workspaces import Principal, Workspace
@@ -61,14 +61,26 @@ def listed(
     every_state: bool = False,
     as_of: Instant | None = None,
     known_at: Instant | None = None,
-) -> list[views.Fact]:
-    """Believed facts; for a date, those that held then, though they have been retired since."""
+    after: str | None = None,
+    limit: int,
+) -> tuple[list[views.Fact], str | None]:
+    """Believed facts; for a date, those that held then, though they have been retired since. With the next `after`."""
     states = () if every_state else BELIEVED if as_of is None else (*BELIEVED, *RETIRED)
     with engine.gate.read(principal, workspace) as reading:
         found = reading.records.all(FACTS._replace(states=states, as_of=as_of, known_at=known_at))
         kinds = list(FactKind)
         found.sort(key=lambda r: (kinds.index(r.fact.kind), r.state not in BELIEVED, -r.fact.salience, r.key))
-        return viewed(reading, found)
+        start = _resumed(found, after) if after else 0
+        end = start + limit
+        return viewed(reading, found[start:end]), f"{end}.{found[end - 1].id}" if len(found) > end else None
+
+
+def _resumed(found: Sequence[Record], after: str) -> int:
+    """After the fact that it names, or where that stood if it is gone."""
+    place, _, fact_id = after.partition(".")
+    if not (place.isascii() and place.isdigit() and len(place) < 10):
+        raise InvalidInput("The cursor cannot be read.", hint="Send a page's `next` as it came.")
+    return next((n for n, record in enumerate(found, 1) if record.id == fact_id), max(int(place) - 1, 0))
 
 
 def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str) -> Explanation:
@@ -94,6 +106,7 @@ def remember(
     text: str,
     *,
     personal: bool = False,
+    visibility: str = PROJECT.visibility,
     metadata: Mapping[str, Any] | None = None,
     override: bool = False,
 ) -> views.Fact:
@@ -104,12 +117,13 @@ def remember(
 
     sentence = checked_sentence(text)
     labels = checked_metadata(metadata)
+    rules.check_label(principal, PROJECT._replace(visibility=visibility))
     with engine.gate.write(principal, project.workspace) as writing:
         voice = Voice.HUMAN if principal.person else Voice.AGENT
         said = Evidence(Source.DIRECT, new_id(), sentence, writing.now, voice, origin=principal.actor)
         claims = [claim._replace(personal=claim.personal or personal) for claim in extract.statement(sentence, said)]
         _clear_the_way(writing, claims[0], override)
-        reconciler = Reconciler(writing)
+        reconciler = Reconciler(writing, visibility)
         stated = reconciler.absorb(claims[0], despite_bar=True, metadata=labels)
         for claim in claims[1:]:
             reconciler.absorb(claim)

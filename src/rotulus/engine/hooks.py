@@ -11,12 +11,14 @@ from rotulus.model.claims import FactKind
 from rotulus.model.errors import StoreError
 from rotulus.model.records import BELIEVED, FACTS, Record
 from rotulus.model.time import DAY
+from rotulus.model.workspaces import Principal, Workspace
 
 PROMPT_FACTS_MAX = 5
 PROMPT_BYTES_MAX = 3072
 PROMPT_CHARS_MAX = 4000
 GIVEN_DAYS_MAX = 30
 LOCK_WAIT_SECONDS = 0.3
+SERVER_WAIT_SECONDS = 0.8
 # Bookmarks: whether the user has turned hooks on or off for the project, and when each agent's last ran.
 SWITCH, SEEN = "hooks:switch", "hooks:seen:"
 _GIVEN = "hooks:given:"
@@ -34,7 +36,8 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str)
         if project is None:
             return ""
         continues = source in ("resume", "compact", "fork")
-        made = digest.make(engine, AGENT, project, agent, conversation, continues=continues)
+        server = engine.server_of(project.workspace.name, SERVER_WAIT_SECONDS)
+        made = digest.make(engine, AGENT, project, agent, conversation, continues=continues, server=server)
         try:
             with engine.gate.write(AGENT, project.workspace) as writing:
                 notes = writing.bookmarks(_GIVEN)
@@ -51,15 +54,19 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str)
 
 def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
     """The few facts that match the prompt strongly and are new to the conversation. Usually there are none."""
-    if len(prompt) > PROMPT_CHARS_MAX:  # what is typed stands at the ends of what is pasted
-        prompt = f"{prompt[: PROMPT_CHARS_MAX // 2]}\n{prompt[-PROMPT_CHARS_MAX // 2 :]}"
     with _open(home) as engine:
         project = projects.settled(engine, AGENT, Path(folder))
         if project is None or not prompt.strip() or "<rotulus-" in prompt:
             return ""
         with engine.gate.read(AGENT, project.workspace) as reading:
-            given = _given(reading, conversation)
-            fresh = [record for record in _matches(reading, prompt) if record.id not in given][:PROMPT_FACTS_MAX]
+            given, own = _given(reading, conversation), _matches(reading, prompt)
+        found = {record.id: record.text for record in own}
+        if (server := engine.server_of(project.workspace.name, SERVER_WAIT_SECONDS)) and _is_on(engine, project):
+            from rotulus.distill import screen
+            from rotulus.engine import sharing
+
+            found = sharing.matches(engine, own, _ends(screen.text(prompt)), server)
+        fresh = [fact_id for fact_id in found if fact_id not in given][:PROMPT_FACTS_MAX]
         if not fresh or not _is_on(engine, project):
             return ""
         from rotulus.engine import recalls
@@ -67,12 +74,20 @@ def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
 
         with engine.gate.write(AGENT, project.workspace) as writing:
             given = _given(writing, conversation)  # a second copy of this hook may have been quicker
-            fresh = [record for record in fresh if record.id not in given]
-            while len((text := sections([(_HEADING, (record.text for record in fresh))])).encode()) > PROMPT_BYTES_MAX:
+            fresh = [fact_id for fact_id in fresh if fact_id not in given]
+            while (
+                len((text := sections([(_HEADING, (found[fact_id] for fact_id in fresh))])).encode()) > PROMPT_BYTES_MAX
+            ):
                 fresh.pop()
-            writing.put_bookmarks(_note(conversation, writing.now, given | {record.id for record in fresh}))
-        recalls.note(engine, AGENT, project.workspace, (record.id for record in fresh))
+            writing.put_bookmarks(_note(conversation, writing.now, given | set(fresh)))
+        recalls.note(engine, AGENT, project.workspace, fresh)
         return text
+
+
+def matching(engine: Engine, principal: Principal, workspace: Workspace, prompt: str) -> list[Record]:
+    """A server's part in `at_prompt`."""
+    with engine.gate.read(principal, workspace) as reading:
+        return _matches(reading, prompt)
 
 
 def ask_for(home: str, kind: str, body: dict[str, str]) -> bool:
@@ -128,6 +143,7 @@ def _matches(reading: Reading, prompt: str) -> list[Record]:
     from rotulus.recall import search
     from rotulus.text.terms import content_terms
 
+    prompt = _ends(prompt)
     asked, needed = set(content_terms(prompt)), 1 if prompt.rstrip().endswith(("?", "？")) else 2
     if len(asked) < needed:
         return []
@@ -135,6 +151,12 @@ def _matches(reading: Reading, prompt: str) -> list[Record]:
     strong = (hit.record for hit in found if hit.score >= search.STRONG)
     matches = [record for record in strong if len(asked.intersection(content_terms(record.text))) >= needed]
     return [record for record in matches if not any(_is_better_way(other, record) for other in matches)]
+
+
+def _ends(prompt: str) -> str:
+    """What is typed stands at the ends of what is pasted."""
+    half = PROMPT_CHARS_MAX // 2
+    return prompt if len(prompt) <= PROMPT_CHARS_MAX else f"{prompt[:half]}\n{prompt[1 - half :]}"
 
 
 def _is_better_way(other: Record, record: Record) -> bool:

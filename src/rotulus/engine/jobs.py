@@ -45,7 +45,8 @@ def queue(
 def work(engine: Engine, principal: Principal, workspace: Workspace | None = None, kinds: Sequence[str] = ()) -> int:
     """Do the jobs that are due, in this process, and count them. One that fails is noted and left for later."""
     waiting, done = engine.gate.jobs(principal), 0
-    while job := waiting.claim(kinds or list(KINDS), workspace, int(LEASE_SECONDS * SECOND), ATTEMPTS_MAX):
+    wanted, lease = kinds or list(KINDS), int(LEASE_SECONDS * SECOND)
+    while not engine.stopping.is_set() and (job := waiting.claim(wanted, workspace, lease, ATTEMPTS_MAX)):
         try:
             module, _, name = KINDS[job.kind].partition(":")
             with _lease_kept(engine, principal, job):
@@ -81,7 +82,11 @@ def retry_failed(engine: Engine, principal: Principal) -> None:
 def embed(engine: Engine, principal: Principal, job: Job) -> None:
     from rotulus.engine import embedding
 
-    embedding.catch_up(engine, principal, job.workspace, Filter())
+    if (
+        embedding.catch_up(engine, principal, job.workspace, Filter(), stop=engine.stopping)
+        and engine.stopping.is_set()
+    ):
+        queue(engine, principal, job.workspace, job.kind)
 
 
 @contextmanager

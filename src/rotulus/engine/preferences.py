@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rotulus.access import rules
 from rotulus.engine import facts, projects, views
-from rotulus.engine.core import Engine
+from rotulus.engine.core import PERSONAL_WORKSPACE, Engine
 from rotulus.engine.projects import Project
 from rotulus.model.claims import AnchorKind, FactKind
 from rotulus.model.records import BELIEVED, FACTS, Record, State, personal
@@ -13,7 +13,7 @@ from rotulus.model.steps import Voice
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.text import gist
 
-WORKSPACE = "@personal"
+WORKSPACE = PERSONAL_WORKSPACE
 PROJECTS_MIN = 2
 _DECLINED = "not-personal:"
 

@@ -20,7 +20,7 @@ from rotulus.recall.embedders import Embedder
 if TYPE_CHECKING:
     from rotulus.recall.dense import Probe
 
-__all__ = ["Options", "by_the_worker", "excerpt", "search", "search_in"]
+__all__ = ["Options", "by_the_worker", "excerpt", "search_in"]
 
 FILTER_VALUES_MAX = 100
 _COUNTED_AS_RECALLED = 3
@@ -39,13 +39,6 @@ class Options(NamedTuple):
     max_bytes: int | None = None  # of all the hits' texts together
     max_tokens: int | None = None
     explain: bool = False
-
-
-def search(
-    engine: Engine, principal: Principal, workspace: Workspace, query: str | Sequence[str], **options: Any
-) -> list[views.Hit]:
-    """`options` are the fields of `Options`."""
-    return search_in(engine, principal, [workspace], query, Options(**options))
 
 
 def search_in(

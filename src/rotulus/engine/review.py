@@ -9,12 +9,12 @@ from rotulus.access import rules
 from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import anchors, extract, identity
 from rotulus.distill.reconcile import EVIDENCE_PER_FACT_MAX, RIVALS_MAX, Reconciler
-from rotulus.engine import context, embedding, facts, preferences, views
+from rotulus.engine import context, facts, preferences, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.model.claims import Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.model.errors import InvalidInput, Refused
-from rotulus.model.records import BELIEVED, FACTS, PROJECT, Check, Record, RecordKind, Ruling, State, Verdict, new_id
+from rotulus.model.records import BELIEVED, FACTS, Check, Record, RecordKind, Ruling, State, Verdict, new_id
 from rotulus.model.records import personal as personal_label
 from rotulus.model.steps import Voice
 from rotulus.model.workspaces import Principal, Workspace
@@ -58,12 +58,6 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
     return [*items[:disputes], *offered, *items[disputes:]]
 
 
-def require(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str) -> None:
-    """Fail unless the id names one fact."""
-    with engine.gate.read(principal, workspace) as reading:
-        facts.find(reading, fact_id)
-
-
 def accept(
     engine: Engine, principal: Principal, project: Project, fact_id: str, *, beside_rivals: bool = False
 ) -> views.Fact:
@@ -101,12 +95,12 @@ def edit(engine: Engine, principal: Principal, project: Project, fact_id: str, t
             decision.merge(same)
         elif _is_another_thing(record, claim):
             decision.reconciler.touch(record.with_fact(verdict=Verdict(Ruling.REJECTED, writing.now, principal.actor)))
-            stated = decision.reconciler.absorb(claim._replace(personal=record.label != PROJECT), despite_bar=True)
+            own = record.label == personal_label(principal.actor)
+            stated = decision.reconciler.absorb(claim._replace(personal=own), despite_bar=True)
             decision.approve(decision.reconciler.current(stated or record.id))
         else:
             writing.change_evidence(record.id, [said])
             decision.approve(_reworded(writing, record, claim))
-    embedding.catch_up(engine, principal, project.workspace, FACTS)
     return decision.outcome
 
 
@@ -123,7 +117,7 @@ class _Decision:
     outcome: views.Fact
 
     def __init__(self, writing: Writing, record: Record, checkout: Checkout) -> None:
-        self.writing, self.record, self.reconciler = writing, record, Reconciler(writing)
+        self.writing, self.record, self.reconciler = writing, record, Reconciler(writing, record.label.visibility)
         self.about, self._checkout = record.id, checkout
 
     def approve(self, record: Record) -> None:
@@ -158,7 +152,8 @@ class _Decision:
 @contextmanager
 def _deciding(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Iterator[_Decision]:
     rules.require_person(principal, "review a fact")
-    require(engine, principal, project.workspace, fact_id)
+    with engine.gate.read(principal, project.workspace) as reading:
+        facts.find(reading, fact_id)
     with engine.gate.write(principal, project.workspace) as writing:
         decision = _Decision(writing, facts.find(writing, fact_id), Checkout(project.root))
         yield decision

@@ -32,6 +32,14 @@ SETTINGS = {
         f"The context files to write: none, or some of {', '.join(CONTEXT_FILES)}",
         lambda value: bool(value) and set(listed(value)) <= set(CONTEXT_FILES),
     ),
+    "server.url": Setting("", "The Rotulus server that holds the shared facts", variable="ROTULUS_URL"),
+    "server.key": Setting("", "Your key to that server", variable="ROTULUS_KEY", secret=True),
+    "server.workspace": Setting("", "The project's workspace on that server, if it has another name there"),
+    "oauth.issuer": Setting("", "For `serve`: the OAuth issuer whose tokens it takes", variable="ROTULUS_OAUTH_ISSUER"),
+    "oauth.audience": Setting("", "For `serve`: its own URL, as tokens name it", variable="ROTULUS_OAUTH_AUDIENCE"),
+    "oauth.jwks-url": Setting(
+        "", "For `serve`: the issuer's keys, if it publishes no metadata", variable="ROTULUS_OAUTH_JWKS_URL"
+    ),
     "exclude.paths": Setting("none", "Files and folders of a project that are not learned from, as in secrets/,*.env"),
     "exclude.transcripts": Setting("none", "Transcripts that are not read: agents' names, conversations' ids or paths"),
     "exclude.projects": Setting(
@@ -68,6 +76,11 @@ class Settings:
             if found is not None:
                 return self._checked(name, _as_text(found), f" in {self.path}")
         return setting.default
+
+    def is_given(self, name: str) -> bool:
+        """For all workspaces, or for any one."""
+        tables = self._document().get("workspaces")
+        return any(self.get(name, workspace) for workspace in ("", *(tables if isinstance(tables, dict) else ())))
 
     def set(self, name: str, value: str | None, workspace: str = "") -> None:
         """None removes the setting. Comments and other settings stay."""

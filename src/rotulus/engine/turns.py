@@ -10,7 +10,7 @@ from rotulus.distill.identity import GAP, Bar
 from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import retention
 from rotulus.engine.core import Engine
-from rotulus.model.records import TURNS, Label, Period, Record, RecordKind, State, TurnDetail, new_id
+from rotulus.model.records import PROJECT, TURNS, Label, Period, Record, RecordKind, State, TurnDetail, new_id
 from rotulus.model.steps import Step, Voice
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.sources.checkout import Checkout
@@ -29,6 +29,7 @@ class Intake(NamedTuple):
     said: Sequence[Said]
     label: Label
     reader: str = ""
+    visibility_of_facts: str = PROJECT.visibility  # an owner's transcripts are private, and what they teach is not
 
 
 def take_in(
@@ -46,7 +47,7 @@ def take_in(
     before = retention.horizon(engine, workspace)
     with engine.gate.write(principal, workspace) as writing:
         added = _keep(writing, intake._replace(said=[s for s in intake.said if before is None or s.step.at >= before]))
-        reconciler = Reconciler(writing)
+        reconciler = Reconciler(writing, intake.visibility_of_facts)
         for claim in claims:
             reconciler.absorb(claim)
         reconciler.settle()
@@ -81,7 +82,7 @@ def _keep(writing: Writing, intake: Intake) -> int:
     if not new:
         return 0
     conversation = new[0].step.conversation
-    position = writing.records.next_position(conversation)
+    position = writing.records.next_position(conversation, intake.label.visibility)
     if position and intake.reader:  # the same conversation, saved in another format
         earlier = writing.records.all(mine._replace(parent=conversation))
         copies = {" ".join(turn.text.split()) for turn in earlier if turn.turn.reader != intake.reader}

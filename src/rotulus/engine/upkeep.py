@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from rotulus.engine.core import Engine
+from rotulus.engine.home import database_url
+from rotulus.model.errors import InvalidInput, NotFound, StoreError
 from rotulus.model.workspaces import Principal, Workspace
 
 
@@ -29,6 +31,21 @@ def verify(engine: Engine, principal: Principal) -> Verdict:
 def rebuild(engine: Engine, principal: Principal) -> int:
     """Replay the ledger, and count its events."""
     return engine.gate.rebuild(principal)
+
+
+def move_into(engine: Engine, principal: Principal) -> Verdict:
+    """Copy the home folder's SQLite store into the engine's own, which must be an empty database."""
+    if not database_url():
+        raise InvalidInput("No database is named.", hint="Set ROTULUS_DATABASE_URL to a postgresql:// URL.")
+    with Engine.open(engine.home, create=False, database="") as source:
+        if not source.lasting:
+            raise NotFound(f"There is no store in {engine.home}.", hint="Set ROTULUS_HOME to the one to copy.")
+        if faults := verify(source, principal).faults:
+            raise StoreError(f"The store is damaged: {faults[0]}.", hint="See `rotulus verify`. Nothing was copied.")
+        source.gate.copy_to(principal, engine.gate, lambda rows: engine.progress("Copying", rows, 0))
+    if not (found := verify(engine, principal)).ok:
+        raise StoreError(f"The copy differs: {found.faults[0]}.", hint="Go on with the file, which is unchanged.")
+    return found
 
 
 def delete_workspace(engine: Engine, principal: Principal, workspace: Workspace) -> bool:

@@ -8,3 +8,6 @@ QUERIES_MAX = 50
 METADATA_BYTES_MAX = 32_768
 SEARCH_HITS_MAX = 1000
 WORKSPACE_NAME_CHARS_MAX = 200
+PAGE_ITEMS_MAX = 1000
+BATCH_ITEMS_MAX = 2000  # turns or facts in one request to a server
+REQUESTS_PER_SECOND = 200  # of one key to one server process, unless it is started with another

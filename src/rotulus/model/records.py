@@ -114,6 +114,7 @@ class FactDetail(NamedTuple):
     verdict: Verdict | None = None
     pinned: bool = False
     keywords: tuple[str, ...] = ()  # other words that it is found by: its entities' spellings and roles
+    gives_up: str = ""
     part: str = ""
 
 

@@ -23,6 +23,15 @@ def to_instant(moment: datetime) -> Instant:
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND
 
 
+def optional_instant(moment: datetime | None) -> Instant | None:
+    return None if moment is None else to_instant(moment)
+
+
+def is_instant(value: int) -> bool:
+    """Whether it is a date in the years 2 to 9998, so that a year's reckoning either way still gives one."""
+    return -62_104_060_800 * SECOND <= value < 253_370_764_800 * SECOND
+
+
 def to_datetime(instant: Instant) -> datetime:
     return _EPOCH + timedelta(microseconds=instant)
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection
+from typing import Any
 
 from rotulus.model.credentials import Key
 from rotulus.model.time import Instant
@@ -63,5 +64,7 @@ def signing_secret(session: Session, *, create: bool) -> bytes:
 def _key(row: Row) -> Key:
     key_id, _, stored, revoked = row
     body = codec.loads(stored)
-    fields = {name: body[name] for name in _PLAIN} | {name: frozenset(body[name]) for name in _SETS}
+    fields: dict[str, Any] = {
+        name: frozenset(body[name]) if name in _SETS else body[name] for name in (*_PLAIN, *_SETS)
+    }
     return Key(key_id, Principal(**fields, credential=key_id), body["created"], body["expires"], revoked)

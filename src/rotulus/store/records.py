@@ -83,8 +83,8 @@ class Records:
     def older_than(self, only: Filter, at: Instant) -> list[Record]:
         return self._select(only, Clause("r.valid_from < ?", (at,)))
 
-    def next_position(self, parent: str) -> int:
-        allowed = condition(self._scope, Filter(parent=parent))
+    def next_position(self, parent: str, visibility: str) -> int:
+        allowed = condition(self._scope, Filter(parent=parent, visibility=visibility))
         sql = f"SELECT r.position FROM records r WHERE {allowed.sql} ORDER BY r.position DESC LIMIT 1"
         return next((position + 1 for (position,) in self._session.rows(sql, allowed.values)), 0)
 
@@ -145,6 +145,10 @@ class Records:
         """When each run of `crystallize` that changed something started and ended, oldest first."""
         sql = "SELECT started, at FROM runs WHERE workspace = ? ORDER BY number"
         return [(started, at) for started, at in self._session.rows(sql, (self._scope.workspace.number,))]
+
+    def facts_changed_after(self, change: int) -> list[Record]:
+        """`change` is an earlier `Index.last_change`."""
+        return self._select(FACTS, Clause("r.changed > ?", (change,)))
 
     def facts_changed_since(self, at: Instant) -> list[Record]:
         changed = Clause("EXISTS (SELECT 1 FROM spans c WHERE c.record = r.number AND c.known_from > ?)", (at,))

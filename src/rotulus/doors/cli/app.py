@@ -28,10 +28,16 @@ COMMANDS = {
     "hook": "hook:hook",
     "doctor": "doctor:doctor",
     "mcp": "mcp:mcp",
+    "serve": "serve:serve",
+    "worker": "serve:worker",
+    "token": "access:token",
+    "grant": "access:grant",
+    "audit": "access:audit",
     "config": "config:config",
     "workspace": "upkeep:workspace",
     "verify": "upkeep:verify",
     "rebuild": "upkeep:rebuild",
+    "move": "upkeep:move",
     "demo": "demo:demo",
 }
 

@@ -4,8 +4,10 @@ import sys
 
 import click
 
+from rotulus.doors.api import facts
+from rotulus.doors.api.desk import Remote
 from rotulus.doors.cli import render
-from rotulus.doors.cli.options import Where, json_option, opened, print_json, where_options
+from rotulus.doors.cli.options import Where, desk_for, json_option, opened, print_json, where_options
 from rotulus.engine import corrections
 from rotulus.engine.core import OWNER
 
@@ -19,8 +21,8 @@ def reject(id: str, where: Where, as_json: bool) -> None:
 
     It leaves the context files, and restating it does not bring it back. Its evidence stays, for `why`.
     """
-    with opened(where) as (engine, project):
-        fact = corrections.reject(engine, OWNER, project, id)
+    with desk_for(where) as desk:
+        fact = facts.reject(desk, id)
     if as_json:
         print_json(fact)
     else:
@@ -37,10 +39,14 @@ def forget(id: str, yes: bool, where: Where, as_json: bool) -> None:
 
     The agents' own transcripts and the repository's history are not Rotulus's to change, and keep their copies.
     """
-    with opened(where) as (engine, project):
+    with desk_for(where) as desk:
         if not yes:
-            _confirm(corrections.reach(engine, OWNER, project, id))
-        done = corrections.forget(engine, OWNER, project, id)
+            _confirm(facts.reach(desk, id))
+        text = facts.why(desk, id).text
+        done = facts.forget(desk, id)
+    if isinstance(desk, Remote):
+        with opened(where) as (engine, project):
+            corrections.forget_own_copies(engine, OWNER, project, text)
     if as_json:
         print_json(done)
     else:

@@ -4,12 +4,12 @@ from datetime import datetime, timedelta
 
 import click
 
+from rotulus.doors.api.review import get_diff
 from rotulus.doors.cli import render
-from rotulus.doors.cli.options import Where, json_option, opened, print_json, to_instant, where_options
+from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, to_instant, where_options
 from rotulus.engine import diff as comparing
-from rotulus.engine.core import OWNER
 from rotulus.engine.diff import AfterRun
-from rotulus.model.time import DAY, Instant
+from rotulus.model.time import DAY, Instant, to_datetime
 
 Point = Instant | AfterRun | None
 _RUN_DIGITS_MAX = 7  # eight make a date
@@ -38,8 +38,8 @@ def diff(since: Point, until: Point, where: Where, as_json: bool) -> None:
 
     Runs of `crystallize` that changed something are numbered from 1.
     """
-    with opened(where) as (engine, project):
-        found = comparing.between(engine, OWNER, project, since, until)
+    with desk_for(where) as desk:
+        found = get_diff(desk, since=_moment(since), until=_moment(until), since_run=_run(since), until_run=_run(until))
     if as_json:
         print_json(found)
         return
@@ -61,6 +61,14 @@ def diff(since: Point, until: Point, where: Where, as_json: bool) -> None:
         click.echo(f"\n{render.diff(found.block)}")
     else:
         click.echo("\nThe block is unchanged." if any(sections.values()) else "Nothing changed.")
+
+
+def _moment(point: Point) -> datetime | None:
+    return to_datetime(point) if isinstance(point, int) else None
+
+
+def _run(point: Point) -> int | None:
+    return point.number if isinstance(point, AfterRun) else None
 
 
 def _time(moment: datetime | None, otherwise: str) -> str:

@@ -1,14 +1,13 @@
 """`facts`, `why` and `remember`."""
 
+from datetime import datetime
+
 import click
 
+from rotulus.doors.api import facts, paging
 from rotulus.doors.cli import render
-from rotulus.doors.cli.options import Where, json_option, opened, print_json, time_options, where_options
-from rotulus.engine import embedding, facts
-from rotulus.engine.core import OWNER
+from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, time_options, where_options
 from rotulus.model.claims import FactKind
-from rotulus.model.records import FACTS
-from rotulus.model.time import Instant
 
 _LINKS = {"successor": "replaced by", "predecessor": "replaces", "similar": "similar to", "entity": "related to"}
 
@@ -24,14 +23,14 @@ _LINKS = {"successor": "replaced by", "predecessor": "replaces", "similar": "sim
 def list_facts(
     every_state: bool,
     kinds: tuple[str, ...],
-    as_of: Instant | None,
-    known_at: Instant | None,
+    as_of: datetime | None,
+    known_at: datetime | None,
     where: Where,
     as_json: bool,
 ) -> None:
     """List what is believed about the project."""
-    with opened(where) as (engine, project):
-        found = facts.listed(engine, OWNER, project.workspace, every_state=every_state, as_of=as_of, known_at=known_at)
+    with desk_for(where) as desk:
+        found = paging.every(facts.list_facts, desk, all=every_state, as_of=as_of, known_at=known_at)
     found = [fact for fact in found if not kinds or fact.kind in kinds]
     if as_json:
         print_json(found)
@@ -50,8 +49,8 @@ def why(id: str, where: Where, as_json: bool) -> None:
 
     The first characters of an ID are enough.
     """
-    with opened(where) as (engine, project):
-        fact = facts.why(engine, OWNER, project.workspace, id)
+    with desk_for(where) as desk:
+        fact = facts.why(desk, id)
     if as_json:
         print_json(fact)
         return
@@ -77,15 +76,17 @@ def why(id: str, where: Where, as_json: bool) -> None:
 @click.command()
 @click.argument("text", nargs=-1, required=True)
 @click.option("--personal", is_flag=True, help="About you or your machine: never written to a context file.")
+@click.option("--visibility", default="workspace", metavar="WHO", help="Who may read it on a server, as in role:ops.")
 @click.option("--override", is_flag=True, help="Believe it although it was rejected or forgotten.")
 @where_options
 @json_option
-def remember(text: tuple[str, ...], personal: bool, override: bool, where: Where, as_json: bool) -> None:
+def remember(
+    text: tuple[str, ...], personal: bool, visibility: str, override: bool, where: Where, as_json: bool
+) -> None:
     """Store one sentence as a fact, believed at once."""
-    with opened(where, create=True) as (engine, project):
-        fact = facts.remember(engine, OWNER, project, " ".join(text), personal=personal, override=override)
-        explained = facts.why(engine, OWNER, project.workspace, fact.id)
-        embedding.catch_up(engine, OWNER, project.workspace, FACTS)
+    with desk_for(where, create=True, embed=True) as desk:
+        fact = facts.remember(desk, " ".join(text), personal=personal, visibility=visibility, override=override)
+        explained = facts.why(desk, fact.id)
     if fact.state not in ("active", "verified"):
         click.echo(f"Stored, but {fact.state}: {explained.history[-1].reason}.", err=True)
     if as_json:

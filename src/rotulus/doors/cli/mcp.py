@@ -1,12 +1,15 @@
 """`mcp`."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
 import click
 
+from rotulus.doors.api.desk import Local, for_project
 from rotulus.doors.cli.options import Where, where_options
-from rotulus.engine.core import Engine
+from rotulus.engine.core import AGENT, Engine
+from rotulus.engine.embedding import Background
 
 
 @click.command()
@@ -23,5 +26,9 @@ def mcp(skill: bool, where: Where) -> None:
 
     if not any(where) and (folder := os.environ.get("CLAUDE_PROJECT_DIR")):
         where = Where(Path(folder), None)
-    with Engine.open() as engine:
-        build(engine, lambda create: where.project(engine, create=create)).run("stdio")
+    with Engine.open() as engine, closing(Background(engine)) as background:
+        # The project is looked up on every call, since the folder can become one while the agent runs.
+        here = Local(
+            engine, AGENT, lambda create: where.project(engine, create=create), background.soon, where.workspace
+        )
+        build(lambda _: for_project(here), here).run("stdio")

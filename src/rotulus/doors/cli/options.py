@@ -3,18 +3,22 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
+from datetime import datetime
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
+from rotulus.doors.api import desk as desks
+from rotulus.doors.api.desk import Desk, Local, Remote
 from rotulus.doors.cli import progress
 from rotulus.engine import projects, views
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.projects import Project
 from rotulus.model.errors import InvalidInput
-from rotulus.model.time import Instant, parse_instant
+from rotulus.model.time import Instant, parse_instant, to_datetime
+from rotulus.model.workspaces import Principal, Workspace
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value and nothing else.")
 
@@ -24,6 +28,9 @@ class Where(NamedTuple):
     workspace: str | None
 
     def project(self, engine: Engine, *, create: bool) -> Project:
+        if self.workspace is not None and not create and engine.server_of(self.workspace):
+            found = engine.gate.workspace(OWNER, self.workspace, create=False)
+            return Project(found or Workspace(0, "", self.workspace, self.workspace))
         if self.workspace is not None:
             return projects.named(engine, OWNER, self.workspace, create=create)
         return projects.in_folder(engine, OWNER, self.folder or Path.cwd(), create=create)
@@ -56,9 +63,21 @@ def to_instant(context: click.Context, option: click.Parameter, value: str | Non
         raise click.BadParameter(str(error)) from None
 
 
+def to_moment(context: click.Context, option: click.Parameter, value: str | None) -> datetime | None:
+    instant = to_instant(context, option, value)
+    return None if instant is None else to_datetime(instant)
+
+
+def to_start(context: click.Context, option: click.Parameter, value: str | None) -> datetime | None:
+    """A bare date stands for the start of that day."""
+    moment = to_moment(context, option, value)
+    is_day = moment and len((value or "").strip()) <= len("2026-03-02")
+    return moment.replace(hour=0, minute=0, second=0, microsecond=0) if moment and is_day else moment
+
+
 def time_options(command: Callable[..., None]) -> Callable[..., None]:
-    as_of = click.option("--as-of", metavar="DATE", callback=to_instant, help="What held at the end of that day (UTC).")
-    known = click.option("--known-at", metavar="DATE", callback=to_instant, help="What the store said at that time.")
+    as_of = click.option("--as-of", metavar="DATE", callback=to_moment, help="What held at the end of that day (UTC).")
+    known = click.option("--known-at", metavar="DATE", callback=to_moment, help="What the store said at that time.")
     return as_of(known(command))
 
 
@@ -73,6 +92,34 @@ def engine_for(*, create: bool = False) -> Iterator[Engine]:
 def opened(where: Where, *, create: bool = False) -> Iterator[tuple[Engine, Project]]:
     with engine_for(create=create) as engine:
         yield engine, where.project(engine, create=create)
+
+
+@contextmanager
+def desk_for(where: Where, *, create: bool = False, embed: bool = False) -> Iterator[Desk]:
+    """The project's server if it has one, and the store otherwise. With `embed`, facts get vectors at once."""
+    from rotulus.engine import embedding, recall
+    from rotulus.model.records import FACTS
+
+    with engine_for(create=create) as engine:
+
+        def at_once(principal: Principal, workspace: Workspace) -> None:
+            embedding.catch_up(engine, principal, workspace, FACTS)
+
+        project = cache(lambda create: where.project(engine, create=create))
+        soon = at_once if embed else recall.by_the_worker(engine)
+        yield desks.for_project(Local(engine, OWNER, project, soon, where.workspace))
+
+
+@contextmanager
+def store_desk(workspace: str | None = None, *, create: bool = False) -> Iterator[Desk]:
+    """For a command on the whole store: the server that is set for all workspaces, or else this machine's."""
+    with engine_for(create=create) as engine:
+        if server := engine.server_of(""):
+            server.workspace = workspace
+            yield Remote(server)
+        else:
+            where = Where(None, workspace)
+            yield Local(engine, OWNER, lambda create: where.project(engine, create=create), lambda *_: None, workspace)
 
 
 def print_json(value: object) -> None:

@@ -6,11 +6,11 @@ from functools import partial
 
 import click
 
+from rotulus.doors.api import facts, paging
+from rotulus.doors.api import review as queue
 from rotulus.doors.cli import render, reviewing
-from rotulus.doors.cli.options import Where, json_option, opened, print_json, where_options
-from rotulus.engine import corrections, preferences, views
-from rotulus.engine import review as queue
-from rotulus.engine.core import OWNER
+from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, where_options
+from rotulus.engine import views
 
 _Action = Callable[..., views.Fact]
 # By option: its help, the names of its values, and what it does.
@@ -23,11 +23,15 @@ _OPTIONS: dict[str, tuple[str, str, _Action]] = {
         "ID",
         partial(queue.accept, beside_rivals=True),
     ),
-    "reject": ("Mark it as wrong, for good.", "ID", corrections.reject),
+    "reject": ("Mark it as wrong, for good.", "ID", facts.reject),
     "pin": ("Accept it, and put it first in the block.", "ID", queue.pin),
     "unpin": ("Let it take its turn in the block again.", "ID", partial(queue.pin, pinned=False)),
-    "personal": ("Make it your preference in every project.", "ID", preferences.make_personal),
-    "not-personal": ("Do not offer it as a personal preference again.", "ID", preferences.decline),
+    "personal": ("Make it your preference in every project.", "ID", partial(reviewing.answer_offer, personal=True)),
+    "not-personal": (
+        "Do not offer it as a personal preference again.",
+        "ID",
+        partial(reviewing.answer_offer, personal=False),
+    ),
 }
 
 
@@ -56,19 +60,19 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
     ]
     if asked and listing:
         raise click.UsageError("Give --list or decisions, not both.")
-    with opened(where) as (engine, project):
+    with desk_for(where, embed=True) as desk:
         if asked:
             for _, values in asked:  # a mistyped id stops it before anything is decided
-                queue.require(engine, OWNER, project.workspace, values[0])
+                facts.why(desk, values[0])
             done = []
             for action, values in asked:
-                done.append(action(engine, OWNER, project, *values))
+                done.append(action(desk, *values))
                 if not as_json:
                     click.echo(render.fact_line(done[-1]))
             if as_json:
                 print_json(done)
             return
-        items = queue.waiting(engine, OWNER, project.workspace)
+        items = paging.every(queue.list_waiting, desk)
         if as_json:
             print_json(items)
         elif not items:
@@ -79,4 +83,4 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
                 f"\n{render.count(len(items), 'fact')} to decide: on a terminal, or with --accept ID, --reject ID."
             )
         else:
-            reviewing.go_through(engine, project, items)
+            reviewing.go_through(desk, items)

@@ -7,13 +7,13 @@ from contextlib import suppress
 
 import click
 
+from rotulus.doors.api import facts, paging, review
+from rotulus.doors.api.desk import Desk, Remote
 from rotulus.doors.cli import render
-from rotulus.engine import corrections, facts, preferences, review
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.projects import Project
+from rotulus.engine import preferences
 from rotulus.engine.review import Item
 from rotulus.engine.views import Fact
-from rotulus.model.errors import NotFound, RotulusError
+from rotulus.model.errors import InvalidInput, NotFound, RotulusError
 
 EVIDENCE_SHOWN_MAX = 3
 _KEYS = {"a": "accept", "e": "edit", "r": "reject", "m": "merge", "p": "pin"}
@@ -30,16 +30,24 @@ def card(item: Item) -> str:
     return "\n".join(lines)
 
 
-def go_through(engine: Engine, project: Project, items: Sequence[Item]) -> None:
+def go_through(desk: Desk, items: Sequence[Item]) -> None:
     decided = 0
     with suppress(KeyboardInterrupt, EOFError):
         for number, item in enumerate(items, 1):
-            if not _still_waits(engine, project, item):
+            if not _still_waits(desk, item):
                 continue
             click.echo(f"\n{click.style(f'[{number}/{len(items)}]', bold=True)} {card(item)}")
-            decided += _decide(engine, project, item)
-    left = len(review.waiting(engine, OWNER, project.workspace))
+            decided += _decide(desk, item)
+    left = len(paging.every(review.list_waiting, desk))
     click.echo(f"\nDecided {decided:,}; {left:,} still waiting.")
+
+
+def answer_offer(desk: Desk, fact_id: str, *, personal: bool) -> Fact:
+    if isinstance(desk, Remote):
+        hint = f"State it with `rotulus remember --personal --workspace {preferences.WORKSPACE}`."
+        raise InvalidInput("Preferences for every project are kept on your own machine.", hint=hint)
+    answer = preferences.make_personal if personal else preferences.decline
+    return answer(desk.engine, desk.principal, desk.project(False), fact_id)
 
 
 def _fact(fact: Fact) -> list[str]:
@@ -53,16 +61,16 @@ def _fact(fact: Fact) -> list[str]:
     return lines + ([f"    and {more} more: `rotulus why {fact.id[: render.ID_CHARS]}`"] if more > 0 else [])
 
 
-def _still_waits(engine: Engine, project: Project, item: Item) -> bool:
+def _still_waits(desk: Desk, item: Item) -> bool:
     """To decide one side of a dispute settles the other."""
     try:
-        state = facts.why(engine, OWNER, project.workspace, item.id).state
+        state = facts.why(desk, item.id).state
     except NotFound:
         return False
     return item.question == "personal" or state == item.state
 
 
-def _decide(engine: Engine, project: Project, item: Item) -> bool:
+def _decide(desk: Desk, item: Item) -> bool:
     """False if it was skipped. Quitting is EOFError, as it is from the keyboard."""
     keys = _OFFER_KEYS if item.question == "personal" else {**_KEYS, **({"b": "both hold"} if item.rivals else {})}
     keys = {**keys, **_ALWAYS}
@@ -77,25 +85,25 @@ def _decide(engine: Engine, project: Project, item: Item) -> bool:
         if key == "s":
             return False
         try:
-            if fact := _act(engine, project, item, key):
+            if fact := _act(desk, item, key):
                 click.echo(f"  -> {render.fact_line(fact)}")
                 return True
         except RotulusError as error:
             click.echo(f"  {error}")
 
 
-def _act(engine: Engine, project: Project, item: Item, key: str) -> Fact | None:
+def _act(desk: Desk, item: Item, key: str) -> Fact | None:
     if item.question == "personal":
-        return (preferences.make_personal if key == "a" else preferences.decline)(engine, OWNER, project, item.id)
+        return answer_offer(desk, item.id, personal=key == "a")
     if key == "e":
         text = _typed("  New wording (empty to go back): ", item.text)
-        return review.edit(engine, OWNER, project, item.id, text) if text else None
+        return review.edit(desk, item.id, text) if text else None
     if key == "m":
         into = _other(item)
-        return review.merge(engine, OWNER, project, item.id, into) if into else None
+        return review.merge(desk, item.id, into) if into else None
     if key in "ab":
-        return review.accept(engine, OWNER, project, item.id, beside_rivals=key == "b")
-    return (review.pin if key == "p" else corrections.reject)(engine, OWNER, project, item.id)
+        return review.accept(desk, item.id, beside_rivals=key == "b")
+    return review.pin(desk, item.id) if key == "p" else facts.reject(desk, item.id)
 
 
 def _other(item: Item) -> str:

@@ -4,22 +4,22 @@ from typing import Any
 
 import click
 
+from rotulus.doors.api.search import search as find
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import (
     Where,
-    engine_for,
+    desk_for,
     json_option,
     print_json,
     time_options,
-    to_instant,
+    to_moment,
+    to_start,
     where_options,
 )
 from rotulus.engine import recall
-from rotulus.engine.core import OWNER
 from rotulus.engine.views import Hit
 from rotulus.model.limits import SEARCH_HITS_MAX
 from rotulus.model.records import RecordKind
-from rotulus.model.time import DAY, Instant
 
 _SHOWN_CHARS = 300
 
@@ -33,11 +33,6 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
     return found
 
 
-def _start(context: click.Context, option: click.Parameter, value: str | None) -> Instant | None:
-    instant = to_instant(context, option, value)
-    return instant - instant % DAY if instant is not None and len((value or "").strip()) <= 10 else instant
-
-
 @click.command()
 @click.argument("query", nargs=-1, required=True)
 @click.option("--also", multiple=True, metavar="QUERY", help="Another query, answered in the same list.")
@@ -45,10 +40,10 @@ def _start(context: click.Context, option: click.Parameter, value: str | None) -
 @click.option(
     "--kind", "kinds", multiple=True, type=click.Choice([kind.value for kind in RecordKind]), help="Only these."
 )
-@click.option("--all", "retired_too", is_flag=True, help="Add superseded and stale facts.")
+@click.option("--all", is_flag=True, help="Add superseded and stale facts.")
 @click.option("--all-projects", is_flag=True, help="Search every workspace, and name the one that each hit is from.")
-@click.option("--since", metavar="DATE", callback=_start, help="Only what happened on that day (UTC) or later.")
-@click.option("--until", metavar="DATE", callback=to_instant, help="Only what happened on that day or earlier.")
+@click.option("--since", metavar="DATE", callback=to_start, help="Only what happened on that day (UTC) or later.")
+@click.option("--until", metavar="DATE", callback=to_moment, help="Only what happened on that day or earlier.")
 @time_options
 @click.option("--metadata", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Only records that have this.")
 @click.option("--min-score", type=click.FloatRange(0, 1), default=0.0, help="From 0 to 1; 0.5 is a strong match.")
@@ -67,11 +62,8 @@ def search(
     """
     if all_projects and any(where):
         raise click.UsageError("Give --all-projects, or one project or workspace, not both.")
-    with engine_for() as engine:
-        workspaces = engine.gate.workspaces(OWNER) if all_projects else [where.project(engine, create=False).workspace]
-        hits = recall.search_in(
-            engine, OWNER, workspaces, [" ".join(query), *also], recall.Options(**options), recall.by_the_worker(engine)
-        )
+    with desk_for(where) as desk:
+        hits = find(desk, [" ".join(query), *also], all_workspaces=all_projects, **options)
     if as_json:
         print_json(hits)
     else:

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 
 import click
 
+from rotulus.doors.api.review import get_stats
 from rotulus.doors.cli import render
-from rotulus.doors.cli.options import Where, json_option, opened, print_json, where_options
-from rotulus.engine import stats as counting
-from rotulus.engine.core import OWNER
+from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, where_options
 
 
 @click.command()
@@ -15,8 +14,8 @@ from rotulus.engine.core import OWNER
 @json_option
 def stats(where: Where, as_json: bool) -> None:
     """Count what is known, and how much was read to learn it."""
-    with opened(where) as (engine, project):
-        found = counting.of(engine, OWNER, project)
+    with desk_for(where) as desk:
+        found = get_stats(desk)
     if as_json:
         print_json(found)
         return

@@ -1,9 +1,11 @@
-"""`verify`, `rebuild` and `workspace`."""
+"""`verify`, `rebuild`, `move` and `workspace`."""
 
 import click
 
+from rotulus.doors.api import paging, store
+from rotulus.doors.api.desk import Local
 from rotulus.doors.cli import render
-from rotulus.doors.cli.options import Where, engine_for, json_option, print_json, where_options
+from rotulus.doors.cli.options import Where, engine_for, json_option, print_json, store_desk, where_options
 from rotulus.engine import projects, upkeep
 from rotulus.engine.core import OWNER
 from rotulus.model.errors import StoreError
@@ -19,8 +21,8 @@ def verify(where: Where, as_json: bool) -> None:
 
     The whole store is checked, whichever project is chosen.
     """
-    with engine_for() as engine:
-        found = upkeep.verify(engine, OWNER)
+    with store_desk() as desk:
+        found = store.verify(desk)
     if as_json:
         print_json(found)
     if not found.ok:
@@ -38,12 +40,28 @@ def rebuild(where: Where, as_json: bool) -> None:
 
     The whole store is rebuilt, whichever project is chosen.
     """
-    with engine_for() as engine:
-        events = upkeep.rebuild(engine, OWNER)
+    with store_desk() as desk:
+        events = store.rebuild(desk).events
     if as_json:
         print_json({"events": events})
     else:
         click.echo(f"Replayed {render.count(events, 'event')}.")
+
+
+@click.command()
+@json_option
+def move(as_json: bool) -> None:
+    """Copy the SQLite store into the empty PostgreSQL database that ROTULUS_DATABASE_URL names.
+
+    Stop the server first. The copy is verified, and the file is left as it is.
+    """
+    with engine_for() as engine:
+        found = upkeep.move_into(engine, OWNER)
+    if as_json:
+        print_json(found)
+    else:
+        held = f"{render.count(found.events, 'event')} in {render.count(found.workspaces, 'workspace')}"
+        click.echo(f"Copied and verified {held}. While ROTULUS_DATABASE_URL is set, Rotulus uses the database.")
 
 
 @click.group()
@@ -55,8 +73,10 @@ def workspace() -> None:
 @json_option
 def list_workspaces(as_json: bool) -> None:
     """List the store's workspaces, with their folders."""
-    with engine_for() as engine:
-        found = projects.listed(engine, OWNER)
+    with store_desk() as desk:
+        here = projects.listed(desk.engine, OWNER) if isinstance(desk, Local) else []
+        roots = {space.id: root for space, root in here}
+        found = [(space, roots.get(space.id)) for space in paging.every(store.list_workspaces, desk)]
     if as_json:
         print_json([{"id": space.id, "name": space.name, "folder": root} for space, root in found])
     else:
@@ -69,11 +89,10 @@ def list_workspaces(as_json: bool) -> None:
 @json_option
 def delete_workspace(name: str, yes: bool, as_json: bool) -> None:
     """Erase all that a workspace holds. Its context files stay as they are."""
-    with engine_for() as engine:
-        project = projects.named(engine, OWNER, name, create=False)
+    with store_desk(name) as desk:
         if not yes:
             click.confirm(f"Erase every record of {name}, for good?", abort=True, err=True)
-        purged = upkeep.delete_workspace(engine, OWNER, project.workspace)
+        purged = store.delete_workspace(desk).purged
     if as_json:
         print_json({"deleted": name, "purged": purged})
     else:

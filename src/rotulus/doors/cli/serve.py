@@ -1,0 +1,83 @@
+"""`serve` and `worker`."""
+
+import signal
+import socket
+import threading
+
+import click
+
+from rotulus.doors.cli.options import engine_for
+from rotulus.engine.core import OWNER
+from rotulus.model.errors import InvalidInput
+from rotulus.model.limits import REQUESTS_PER_SECOND
+
+PORT = 7823
+STOP_SECONDS_MAX = 30
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=PORT, show_default=True, help="0 takes any free one.")
+@click.option("--allow-host", "names", multiple=True, metavar="NAME", help="A name by which clients reach it.")
+@click.option(
+    "--rate",
+    type=click.FloatRange(0.1),
+    default=REQUESTS_PER_SECOND,
+    show_default=True,
+    help="Requests a second for each key.",
+)
+@click.option("--no-worker", is_flag=True, help="Leave embedding to `rotulus worker`.")
+def serve(host: str, port: int, names: tuple[str, ...], rate: float, no_worker: bool) -> None:
+    """Serve the store over HTTP and MCP. Every request needs a key."""
+    import uvicorn
+
+    from rotulus.doors.http import app, hosts, telemetry
+    from rotulus.engine import credentials, embedding
+
+    with engine_for(create=True) as engine, _bound(host, port) as listener:
+        telemetry.export_traces()
+        embedding.embedder(engine, download=True)
+        engine.progress = lambda *_: None
+        served = app.build(engine, host=host, allowed_hosts=names, rate=rate, works=not no_worker)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        click.echo(f"Serving on {url}, with MCP at /mcp.")
+        if not credentials.keys(engine, OWNER):
+            click.echo("There is no key yet: `rotulus token create --actor NAME --workspace NAME` makes one.")
+        if not hosts.is_loopback(host):
+            click.echo("Keys cross the network in the clear unless a proxy adds TLS.")
+        telemetry.log_as_json()
+        settings = uvicorn.Config(
+            served, log_config=None, access_log=False, server_header=False, proxy_headers=False, ws="none",
+            lifespan="on", timeout_keep_alive=75, timeout_graceful_shutdown=STOP_SECONDS_MAX,
+        )  # fmt: skip
+        _until_stopped()  # uvicorn raises the signal again when it has finished, which would skip the closing
+        uvicorn.Server(settings).run([listener])
+
+
+@click.command()
+def worker() -> None:
+    """Embed what servers have stored, until it is stopped. Any number can share a database."""
+    from rotulus.engine import serving
+
+    with engine_for(create=True) as engine:
+        stopped = _until_stopped()
+        with serving.Chores(engine, works=True):
+            while not stopped.wait(1):
+                pass
+
+
+def _until_stopped() -> threading.Event:
+    stopped = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stopped.set())
+    return stopped
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = (error.strerror or "").partition(" (")[0]
+        raise InvalidInput(f"It cannot listen on {host}:{port}: {cause}.", hint="Try another --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,1 @@
+"""The server: one boundary, and behind it every door that speaks HTTP."""

@@ -1,0 +1,134 @@
+"""Putting the server together."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from functools import cache
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from mcp.server.mcpserver import Context
+from mcp.server.transport_security import TransportSecuritySettings
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+
+from rotulus.doors.api.desk import Local
+from rotulus.doors.http import errors, limits, routes
+from rotulus.doors.http.boundary import METADATA_PATH, Boundary, is_open, principal_of
+from rotulus.doors.http.hosts import Hosts
+from rotulus.doors.http.telemetry import Telemetry, log
+from rotulus.doors.mcp import server as mcp
+from rotulus.engine import serving
+from rotulus.engine.core import Engine
+from rotulus.engine.credentials import Authenticator
+from rotulus.model.errors import InvalidInput, NotFound, RotulusError, StoreError
+from rotulus.model.limits import REQUESTS_PER_SECOND
+from rotulus.model.release import VERSION
+
+
+def build(
+    engine: Engine,
+    *,
+    host: str = "127.0.0.1",
+    allowed_hosts: Iterable[str] = (),
+    rate: float = REQUESTS_PER_SECOND,
+    works: bool = True,
+) -> Boundary:
+    """With `works`, it embeds what is written itself, and does not only leave jobs for workers."""
+    engine.is_client = False
+    authenticator, telemetry, chores = Authenticator(engine), Telemetry(), serving.Chores(engine, works=works)
+
+    def desk_for(request: Request) -> Local:
+        principal = principal_of(request.scope)
+        name = request.query_params.get("workspace", serving.only_workspace(principal))
+        project = cache(lambda create: serving.project(engine, principal, name, create=create))
+        return Local(engine, principal, project, chores.embed_soon, name)
+
+    def desk_for_agent(context: Context) -> Local:
+        desk = desk_for(context.request_context.request)  # type: ignore[arg-type]
+        return desk._replace(principal=desk.principal._replace(person=False))
+
+    tools = mcp.build(desk_for_agent)
+    [mcp_route] = tools.streamable_http_app(
+        stateless_http=True,  # so that any process can answer any request
+        json_response=True,
+        max_request_body_size=limits.BODY_BYTES_MAX,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),  # the boundary's work
+    ).routes
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with chores:
+            async with tools.session_manager.run():
+                yield
+
+    app = FastAPI(
+        title="Rotulus", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False
+    )
+    routes.add_to(app, desk_for)
+    # With no session there is nothing to push, and an open stream would keep the server from stopping.
+    app.router.routes.append(Route("/mcp", mcp_route.endpoint, methods=["POST"]))  # type: ignore[attr-defined]
+    _add_service_routes(app, engine, authenticator, telemetry)
+    for kind in (RotulusError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _failed)
+    _describe_credentials(app.openapi())
+    known = [route for route in app.routes if isinstance(route, Route)]
+    hosts = Hosts(host, [*allowed_hosts, *authenticator.resource.split("/")[2:3]])
+    return Boundary(
+        app, known, authenticator=authenticator, hosts=hosts, rate=limits.Rate(rate), telemetry=telemetry, chores=chores
+    )
+
+
+def _add_service_routes(app: FastAPI, engine: Engine, authenticator: Authenticator, telemetry: Telemetry) -> None:
+    @app.get("/healthz")
+    async def health() -> dict[str, str]:
+        """The process serves."""
+        return {"status": "ok"}
+
+    @app.get("/readyz")
+    def readiness() -> dict[str, str]:
+        """The store answers too."""
+        engine.gate.ping()
+        return {"status": "ok"}
+
+    @app.get("/metrics", response_class=Response)
+    def metrics() -> Response:
+        """This process's figures, for Prometheus."""
+        return Response(telemetry.metrics(), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get(METADATA_PATH)
+    @app.get(f"{METADATA_PATH}/mcp", include_in_schema=False)
+    async def protected_resource() -> dict[str, Any]:
+        """Where a client gets an OAuth token (RFC 9728)."""
+        if not authenticator.issuer:
+            raise NotFound("This server takes no OAuth tokens.", hint="Send an API key as the bearer token.")
+        return {
+            "resource": authenticator.resource,
+            "authorization_servers": [authenticator.issuer.url],
+            "bearer_methods_supported": ["header"],
+            "resource_name": "Rotulus",
+        }
+
+
+async def _failed(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        place = ".".join(str(part)[:40] for part in first["loc"])
+        error = InvalidInput(f"{place}: {first['msg']}.", hint="/openapi.json describes each request.")
+    elif isinstance(error, HTTPException):
+        code = {404: "not_found", 405: "wrong_method"}.get(error.status_code, "invalid_input")
+        response = errors.response(errors.HttpError(code, f"{error.detail}.", "/openapi.json lists the routes."))
+        response.headers.update(error.headers or {})
+        return response
+    elif isinstance(error, StoreError):
+        log.error("%s", error)
+    to_operator = not is_open(request.scope["path"]) and principal_of(request.scope).operator
+    return errors.response(error if isinstance(error, RotulusError) else errors.FAULT, to_operator=to_operator)
+
+
+def _describe_credentials(document: dict[str, Any]) -> None:
+    document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+    for path, methods in document["paths"].items():
+        for described in methods.values():
+            described["security"] = [] if is_open(path) else [{"bearer": []}]

@@ -1,0 +1,121 @@
+"""The one way in. It wraps the whole application, so a route cannot be added outside it."""
+
+from collections.abc import Sequence
+
+from anyio import to_thread
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rotulus.doors.http import errors, limits
+from rotulus.doors.http.hosts import Hosts
+from rotulus.doors.http.telemetry import Exchange, Telemetry, log
+from rotulus.engine.credentials import Authenticator
+from rotulus.engine.serving import Chores
+from rotulus.model.errors import RotulusError, StoreError, Unauthenticated
+from rotulus.model.workspaces import Principal
+
+METADATA_PATH = "/.well-known/oauth-protected-resource"
+_OPEN_PATHS = ("/healthz", "/readyz")
+_PRINCIPAL = "rotulus.principal"
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+_INLINE_BYTES_MAX = 1 << 16
+
+
+def is_open(path: str) -> bool:
+    return path in _OPEN_PATHS or path.startswith("/.well-known/")
+
+
+def principal_of(scope: Scope) -> Principal:
+    """Nothing but the boundary puts one there."""
+    principal: Principal = scope[_PRINCIPAL]
+    return principal
+
+
+class Boundary:
+    def __init__(
+        self,
+        app: ASGIApp,
+        routes: Sequence[Route],
+        *,
+        authenticator: Authenticator,
+        hosts: Hosts,
+        rate: limits.Rate,
+        telemetry: Telemetry,
+        chores: Chores,
+    ) -> None:
+        self.routes = routes
+        self._app, self._authenticator, self._hosts, self._rate = app, authenticator, hosts, rate
+        self._telemetry, self._chores = telemetry, chores
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        if scope["type"] != "http":
+            return await send({"type": "websocket.close"})
+        headers = Headers(scope=scope)
+        with self._telemetry.watching(self._route(scope), headers) as exchange:
+            has_answered = False
+
+            async def answer(message: Message) -> None:
+                nonlocal has_answered
+                if message["type"] == "http.response.start":
+                    exchange.status, has_answered = message["status"], True
+                    MutableHeaders(scope=message).update(_HEADERS)
+                await send(message)
+
+            try:
+                try:
+                    admitted = await self._admit(scope, headers, receive, exchange)
+                except RotulusError as error:
+                    await self._refusal(error, scope, exchange)(scope, receive, answer)
+                else:
+                    await self._app(scope, admitted, answer)
+            except Exception:
+                log.exception("A request failed.")
+                if not has_answered:
+                    await errors.response(errors.FAULT)(scope, receive, answer)
+
+    async def _admit(self, scope: Scope, headers: Headers, receive: Receive, exchange: Exchange) -> Receive:
+        """The host, then the credential, then the rate, and only then the body."""
+        self._hosts.check(",".join(headers.getlist("host")), headers.get("origin"))
+        if is_open(scope["path"]):
+            return receive
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not token.strip():
+            raise Unauthenticated("A credential is needed.", hint="Send the header Authorization: Bearer KEY.")
+        principal = scope[_PRINCIPAL] = await to_thread.run_sync(self._authenticator.principal, token.strip())
+        exchange.actor, exchange.credential = principal.actor, principal.credential
+        self._rate.spend(principal.credential or principal.actor)
+        body = await limits.body(receive, headers.get("content-length", ""))
+        if len(body) > _INLINE_BYTES_MAX:
+            await to_thread.run_sync(limits.check_json, body)
+        elif body:
+            limits.check_json(body)
+        if body:
+            MutableHeaders(scope=scope)["content-type"] = "application/json"  # curl -d calls anything a form
+        unread = [{"type": "http.request", "body": body}]
+
+        async def again() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return again
+
+    def _refusal(self, error: RotulusError, scope: Scope, exchange: Exchange) -> ASGIApp:
+        if isinstance(error, StoreError):
+            log.error("%s", error)
+        else:
+            self._chores.note_refusal(scope.get(_PRINCIPAL), exchange.route, error.code)
+        response = errors.response(error)
+        if isinstance(error, Unauthenticated):
+            parts = ['error="invalid_token"'] if "authorization" in Headers(scope=scope) else []
+            if resource := self._authenticator.resource:
+                origin = "/".join(resource.split("/")[:3])
+                parts.append(f'resource_metadata="{origin}{METADATA_PATH}{resource.removeprefix(origin).rstrip("/")}"')
+            response.headers["WWW-Authenticate"] = "Bearer " + ", ".join(['realm="rotulus"', *parts])
+        return response
+
+    def _route(self, scope: Scope) -> str:
+        pattern = next((route.path for route in self.routes if route.path_regex.match(scope["path"])), "other")
+        return f"{scope['method'] if scope['method'] in _METHODS else 'OTHER'} {pattern}"

@@ -1,0 +1,88 @@
+"""The native API: a route for each operation in the table."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, get_origin
+
+from fastapi import Body, FastAPI, Header, Query, Request, Response
+from pydantic import ConfigDict, Field, create_model
+
+from rotulus.doors.api import wire
+from rotulus.doors.api.desk import Local
+from rotulus.doors.api.table import Operation, operations
+from rotulus.doors.http.errors import Failure
+from rotulus.engine.remote import PREFIX
+from rotulus.model.errors import InvalidInput
+from rotulus.model.limits import BATCH_ITEMS_MAX, PAGE_ITEMS_MAX
+
+IDEMPOTENCY_KEY_CHARS_MAX = 255
+
+_Workspace = Annotated[str | None, Query(description="It may be left out if the credential reaches only one.")]
+_Key = Annotated[str | None, Header(min_length=1, max_length=IDEMPOTENCY_KEY_CHARS_MAX)]
+
+
+def add_to(app: FastAPI, desk_for: Callable[[Request], Local]) -> None:
+    for entry in operations():
+        app.add_api_route(
+            PREFIX + entry.path,
+            _endpoint(entry, desk_for),
+            methods=[entry.method],
+            name=entry.name,
+            operation_id=entry.name,
+            description=inspect.getdoc(entry.function),
+            response_model=wire.result_type(entry),
+            responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
+        )
+
+
+def _endpoint(entry: Operation, desk_for: Callable[[Request], Local]) -> Callable[..., Response]:
+    signature = _signature(entry)
+    known = signature.parameters.keys()
+
+    def endpoint(request: Request, workspace: str | None, idempotency_key: str | None = None, **given: Any) -> Response:
+        if unknown := sorted(request.query_params.keys() - known):
+            raise InvalidInput(f"There is no parameter {unknown[0][:40]!r}.", hint="See /openapi.json.")
+        desk, body = desk_for(request), given.pop("body", None)
+        given |= dict(body or {})
+
+        def act() -> str:
+            return wire.encode(entry.carry_out(desk, **given))
+
+        if idempotency_key is None or desk.principal.read_only:
+            return Response(act(), media_type="application/json")
+        # A reply that may quote a record is tied to its workspace, so that forgetting there erases it.
+        quotes = entry.method != "DELETE" and entry.path.startswith("/facts")
+        place = desk.project(entry.path == "/facts").workspace.number if quotes else 0
+        asked = wire.encode([entry.name, workspace, given])
+        reply = desk.engine.gate.replies(desk.principal).once(idempotency_key, asked, place, act, keep=not entry.secret)
+        return Response(reply, media_type="application/json")
+
+    endpoint.__signature__ = signature  # type: ignore[attr-defined]
+    return endpoint
+
+
+def _signature(entry: Operation) -> inspect.Signature:
+    """Its arguments come from the path, and otherwise from the query of a GET or DELETE, or the body of any other."""
+    shown: dict[str, tuple[Any, Any]] = {"request": (Request, ...), "workspace": (_Workspace, None)}
+    if entry.writes:
+        shown["idempotency_key"] = (_Key, None)
+    in_body: dict[str, Any] = {}
+    for name, parameter in wire.parameters(entry).items():
+        kind, default = parameter.annotation, ... if parameter.default is parameter.empty else parameter.default
+        if get_origin(kind) is Sequence:
+            kind = Annotated[list[kind.__args__[0]], Field(max_length=BATCH_ITEMS_MAX)]  # type: ignore[name-defined]
+        elif name == "limit" and entry.method == "GET":
+            kind = Annotated[int, Query(ge=1, le=PAGE_ITEMS_MAX)]
+        is_in_url = entry.method in ("GET", "DELETE") or f"{{{name}}}" in entry.path
+        (shown if is_in_url else in_body)[name] = (kind, default)
+    if in_body:
+        model = create_model(entry.name.title().replace("_", ""), __config__=ConfigDict(extra="forbid"), **in_body)
+        is_needed = any(default is ... for _, default in in_body.values())
+        shown["body"] = (Annotated[model, Body()], ... if is_needed else model())
+    keyword, empty = inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.empty
+    return inspect.Signature(
+        [
+            inspect.Parameter(name, keyword, annotation=kind, default=empty if default is ... else default)
+            for name, (kind, default) in shown.items()
+        ]
+    )

@@ -1,0 +1,95 @@
+"""What a long-lived server needs beside the use cases: a caller's workspace, and work that no request waits for."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from typing import Self
+
+from rotulus.engine import audit, embedding, jobs
+from rotulus.engine.core import AGENT, Engine
+from rotulus.engine.projects import Project
+from rotulus.model.errors import InvalidInput, NotFound, RotulusError
+from rotulus.model.workspaces import Principal, Workspace
+
+# Jobs of the other kinds read a folder on the machine that asked for them.
+SHARED_JOBS = ("embed",)
+_PAUSE_SECONDS = 0.25
+_PAUSE_AFTER_FAILURE_SECONDS = 3
+
+
+def only_workspace(principal: Principal) -> str | None:
+    return next(iter(principal.workspaces)) if len(principal.workspaces) == 1 and not principal.operator else None
+
+
+def project(engine: Engine, principal: Principal, name: str | None, *, create: bool) -> Project:
+    """It has no folder: what comes over the network reads no file of this machine."""
+    if name is None:
+        raise InvalidInput("The credential reaches more than one workspace.", hint="Name one: ?workspace=NAME.")
+    found = engine.gate.workspace(principal, name, create=create)
+    if found is None:
+        raise NotFound(f"There is no workspace {name!r}.", hint="`rotulus workspace list` shows those there are.")
+    return Project(found)
+
+
+class Chores:
+    """Threads that note refusals, queue embedding and, if it `works`, do that. They run within a `with` block."""
+
+    def __init__(self, engine: Engine, *, works: bool) -> None:
+        self._engine, self._lock = engine, threading.Lock()
+        self._refusals, self._behind = Counter[audit.Refusal](), set[Workspace]()
+        self._refused = threading.Event()
+        rounds = [self._note_refusals, self._queue, *([self._work] if works else [])]
+        self._threads = [threading.Thread(target=self._repeat, args=(one,), daemon=True) for one in rounds]
+
+    def note_refusal(self, principal: Principal | None, action: str, code: str) -> None:
+        """A flood becomes a few entries with their counts, and holds up no one's writes."""
+        with self._lock:
+            self._refusals[principal, action, code] += 1
+        self._refused.set()
+
+    def embed_soon(self, principal: Principal, workspace: Workspace) -> None:
+        """If this is lost in a crash, the next search there notices the backlog."""
+        if embedding.is_on(self._engine):
+            with self._lock:
+                self._behind.add(workspace)
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._engine.stopping.set()
+        self._refused.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _repeat(self, one_round: Callable[[], None]) -> None:
+        while True:
+            is_last, pause = self._engine.stopping.is_set(), _PAUSE_SECONDS
+            try:
+                one_round()
+            except RotulusError as error:
+                self._engine.notice(str(error))
+                pause = _PAUSE_AFTER_FAILURE_SECONDS
+            if is_last:
+                return
+            self._engine.stopping.wait(pause)
+
+    def _note_refusals(self) -> None:
+        while not self._refused.wait(1) and not self._engine.stopping.is_set():
+            pass
+        self._refused.clear()
+        with self._lock:
+            refusals, self._refusals = self._refusals, Counter()
+        if refusals:
+            audit.refused(self._engine, refusals)
+
+    def _queue(self) -> None:
+        with self._lock:
+            behind, self._behind = self._behind, set()
+        for workspace in behind:
+            jobs.queue(self._engine, AGENT, workspace, "embed")
+
+    def _work(self) -> None:
+        jobs.work(self._engine, AGENT, kinds=SHARED_JOBS)
