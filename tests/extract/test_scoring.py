@@ -130,3 +130,15 @@ def test_the_latest_way_to_release_replaces_the_one_before(talk, other_talk, rep
     (new,) = other_talk.human("release").edit("CHANGELOG.md").edit("package.json").shell("git tag v1.1.0").claims(repo)
     assert (new.slot, new.rivalry) == (old.slot, Rivalry.LATEST)
     assert new.object != old.object
+
+
+def test_a_cause_is_kept_with_its_cure(talk):
+    cure = "`flush_queue` now raises instead of returning an empty batch."
+    talk.human("the worker is broken").edit("worker.py").agent(f"Root cause: {CAUSE}\n\nFix: {cure}")
+    assert [claim.text for claim in talk.claims()] == [f"Past bug: {CAUSE} {cure}"]
+
+
+def test_neighbours_on_other_matters_stay_apart(talk):
+    other = "`sign_url` now requires an expiry instead of defaulting to forever."
+    talk.human("the worker is broken").edit("worker.py").agent(f"- {CAUSE}\n- {other}")
+    assert {claim.text for claim in talk.claims()} == {CAUSE, other}

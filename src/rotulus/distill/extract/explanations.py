@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from math import log1p
+from typing import NamedTuple
 
 from rotulus.distill.extract import lessons
 from rotulus.distill.extract.cues import Cue
@@ -9,6 +10,7 @@ from rotulus.distill.extract.exchanges import evidence
 from rotulus.distill.extract.grounding import Grounding
 from rotulus.distill.extract.observations import Observation, examined, glances
 from rotulus.distill.extract.prose import fitted
+from rotulus.distill.extract.references import ANCHORS_MAX
 from rotulus.distill.extract.remarks import Remark, Role
 from rotulus.distill.extract.scorer import Speaker, score
 from rotulus.distill.extract.settings import Setting
@@ -21,15 +23,25 @@ from rotulus.sources.checkout import Checkout
 BELIEVED_PER_READING_MAX, PROPOSED_PER_READING_MAX = 6, 15  # of the steps that are read at once
 _EXAMINED_PER_READING_MAX = 50
 
+
+class Bar(NamedTuple):
+    score: float
+    raise_in_exchange: float  # for each remark that was kept from the same exchange
+    repeated_share: float  # of its terms that a kept remark may have too
+    count_max: int
+
+
+_BELIEVED = Bar(-1.7, 0.5, 0.35, BELIEVED_PER_READING_MAX)
+_PROPOSED = Bar(-3.0, 0.2, 0.5, PROPOSED_PER_READING_MAX)
+_EXAMINED_SCORE = -2.8
 # Each remark that is kept raises the bar for the next, so a terse agent is heard and a wordy one is not believed more.
-_BELIEVED_SCORE, _PROPOSED_SCORE, _EXAMINED_SCORE = -1.5, -3.0, -2.8
-_RAISE, _RAISE_IN_EXCHANGE = 0.4, 0.2
+_RAISE = 0.4
+_NEIGHBOUR_GAP_CHARS_MAX = 7  # a line break and a list's marker
 _LESSON_SALIENCE, _RECORD_SALIENCE = 0.6, 0.35
 _CANDIDATE_WEIGHT_MIN, _CANDIDATE_WEIGHT_MAX = 0.15, 0.35  # at least three conversations must agree
 _RECORD_WEIGHT_MAX = 0.75
 _SIGHTING_WEIGHT = 0.45
-_REPEATED_SHARE = 0.5
-_UNSURE = frozenset({"Cue.HEDGE", "Cue.SPEAKER", "Cue.LOOKS", "Cue.PASSING", "Cosmetic", "Dangles", "NotInCode"})
+_UNSURE = frozenset({"Cue.HEDGE", "Cue.SPEAKER", "Cue.LOOKS", "Pending", "Cosmetic", "Dangles", "NotInCode"})
 _TELLING = frozenset({"Explains>=1", "Cue.BEHAVIOUR", "Role.CAUSE", "Role.CHOICE", "Diagnosis"})
 
 
@@ -41,12 +53,13 @@ def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
         claim = _claim(FactKind.PITFALL, text, seen.remark, _SIGHTING_WEIGHT, seen.grounding)
         yield claim._replace(object="", salience=_LESSON_SALIENCE)
     promising = _best((seen for seen in glanced if not seen.setting.reverted), _EXAMINED_SCORE)
-    scored = _best(examined([seen for _, seen in promising[:_EXAMINED_PER_READING_MAX]], checkout), _PROPOSED_SCORE)
+    scored = _best(examined([seen for _, seen in promising[:_EXAMINED_PER_READING_MAX]], checkout), _PROPOSED.score)
     kept: list[Observation] = []
     sure = (pair for pair in scored if _is_sure(pair[1]))
-    for margin, seen, text in _picked(sure, kept, _BELIEVED_SCORE, BELIEVED_PER_READING_MAX):
+    beside = [seen for _, seen in scored if _UNSURE.isdisjoint(seen.features)]
+    for margin, seen, text in _picked(sure, beside, kept, _BELIEVED):
         yield _record(seen, text, min(BELIEF + margin / 20, _RECORD_WEIGHT_MAX))
-    for margin, seen, text in _picked(scored, kept, _PROPOSED_SCORE, PROPOSED_PER_READING_MAX):
+    for margin, seen, text in _picked(scored, [], kept, _PROPOSED):
         yield _record(seen, text, min(_CANDIDATE_WEIGHT_MIN + margin / 10, _CANDIDATE_WEIGHT_MAX))
 
 
@@ -65,30 +78,48 @@ def _is_sure(seen: Observation) -> bool:
 
 
 def _picked(
-    scored: Iterable[tuple[float, Observation]], kept: list[Observation], bar: float, count_max: int
+    scored: Iterable[tuple[float, Observation]], beside: list[Observation], kept: list[Observation], bar: Bar
 ) -> Iterator[tuple[float, Observation, str]]:
     """The best remarks, each with its margin over the bar and its text. They are added to `kept`.
 
     An agent says one thing several times over; only its best wording is picked.
     """
     for value, seen in scored:
-        margin = value - bar - _RAISE * log1p(len(kept))
-        if margin < 0 or len(kept) >= count_max:
+        margin = value - bar.score - _RAISE * log1p(len(kept))
+        if margin < 0 or len(kept) >= bar.count_max:
             return
-        margin -= _RAISE_IN_EXCHANGE * sum(other.exchange == seen.exchange for other in kept)
-        if margin < 0 or any(_repeats(seen.terms, other.terms) for other in kept):
+        margin -= bar.raise_in_exchange * sum(other.exchange == seen.exchange for other in kept)
+        if margin < 0 or any(_repeats(seen, other, bar.repeated_share) for other in kept):
             continue
-        if text := _lesson(seen) or _framed(seen.remark, seen.setting):
-            kept.append(seen)
-            yield margin, seen, text
+        whole = seen if _lesson(seen) else _with_neighbour(seen, beside, kept)
+        if text := _lesson(whole) or _framed(whole.remark, whole.setting):
+            kept.append(whole)
+            yield margin, whole, text
 
 
-def _repeats(terms: frozenset[str], others: frozenset[str]) -> bool:
-    return len(terms & others) > _REPEATED_SHARE * min(len(terms), len(others))
+def _repeats(one: Observation, other: Observation, share: float) -> bool:
+    return len(one.terms & other.terms) > share * min(len(one.terms), len(other.terms))
+
+
+def _with_neighbour(seen: Observation, beside: list[Observation], kept: list[Observation]) -> Observation:
+    """Joined to the sentence before or after it, if that is on the same matter and fits: a cause with its cure."""
+    step = seen.remark.step
+    for other in beside:
+        if other.remark.step is not step or any(other.terms <= earlier.terms for earlier in kept):
+            continue
+        first, second = sorted((seen.remark, other.remark), key=lambda remark: remark.start)
+        related = seen.terms & other.terms or "\n" not in step.text[first.end : second.start]
+        if related and 0 < second.start - first.end <= _NEIGHBOUR_GAP_CHARS_MAX:
+            role = first.role if first.role in (Role.CAUSE, Role.MOTIVE) else seen.remark.role
+            joined = first._replace(text=f"{first.text} {second.text}", end=second.end, role=role)
+            if _framed(joined, seen.setting).endswith(joined.text):
+                held = tuple(dict.fromkeys((*seen.grounding.held, *other.grounding.held)))[:ANCHORS_MAX]
+                return seen._replace(remark=joined, terms=seen.terms | other.terms, grounding=Grounding(held))
+    return seen
 
 
 def _lesson(seen: Observation) -> str:
-    return lessons.constraint(seen.remark) if seen.setting.worked else ""
+    return lessons.constraint(seen.remark) if seen.setting.worked and "Constraint" in seen.features else ""
 
 
 def _record(seen: Observation, text: str, weight: float) -> Claim:

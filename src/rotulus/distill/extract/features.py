@@ -54,6 +54,7 @@ _PERISHABLE = re.compile(
 )
 _UNSUPPORTED = re.compile(r"(?:n't|not) (?:support|compatible|recogni[sz]e|allow|propagate|trigger|respect|honou?r)")
 _COUNTED = re.compile(r"^The (?:\d+|only|one|two|remaining) |\d-line ")
+_PENDING = re.compile(r"\b(?:(?:is|are) still|still needs?|yet|for now|right now|at the moment|temporarily)\b", re.I)
 _PROSE_FILE = re.compile(r"\.mdx?\b")
 _LABELLED = re.compile(r"[^,.]{2,50}(?::| —) ")
 _HUMAN_FORMS = {
@@ -105,6 +106,7 @@ def form_features(remark: Remark) -> set[str]:
         Dangles=dangles(first_sentence(text)),
         Continued=". " in text,
         Unsupported=_UNSUPPORTED.search(text),
+        Pending=Cue.PASSING in remark.cues and _PENDING.search(text),
         Counted=_COUNTED.search(text),
     )
 
