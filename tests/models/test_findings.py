@@ -150,3 +150,17 @@ def test_what_was_forgotten_is_in_no_cache_and_no_later_request(cli, server, tra
     cli.run("crystallize", "--reread")
     assert "settings page" in server.heard and "quokkaport" not in server.heard
     assert files_holding("quokkaport", store_folder) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "is_dropped"),
+    [
+        ("I found that the importer silently drops rows.", True),
+        ("I'm checking why the importer silently drops rows.", True),
+        ("The importer silently drops rows in I/O.", False),
+    ],
+)
+def test_the_agents_talk_of_its_own_work_is_dropped(cli, server, transcript, text, is_dropped):
+    transcript().agent(f"{CAUSE} It is all I/O.")
+    dropped = outcome(cli, server, fact(CAUSE, text, "pitfall"))
+    assert dropped == ({"it is the agent's talk of its own work": 1} if is_dropped else {})

@@ -30,6 +30,7 @@ _BELIEVED, _PROPOSED, _DOUBTED = 0.65, 0.45, 0.3
 # Tool output has one origin, whatever the conversation, so that no number of repeats makes it believed.
 _TOOL_WEIGHT, _TOOL_ORIGIN = 0.2, "tool output"
 _ORDERS = (FactKind.RULE, FactKind.PREFERENCE)
+_NARRATION = re.compile(r"(?<![\w/-])(?:I(?=[ '’])|[Ll]et me\b)")
 _PASSING = {Cue.HEDGE, Cue.TASK, Cue.PASSING}
 
 
@@ -111,6 +112,8 @@ def _fault(finding: Finding, quoted: _Quoted, voice: Voice) -> str:
         return f"it is not one sentence of at most {FACT_CHARS_MAX} characters"
     if dangles(finding.text):
         return "it is not clear alone"
+    if voice is not Voice.HUMAN and _NARRATION.search(re.sub(r"`[^`]*`", "", finding.text)):
+        return "it is the agent's talk of its own work"
     literal = gist.of(" ".join(re.findall(r"`[^`]+`|\S+://\S+|\w+(?:[_/.]\w+)+|\d+", finding.text))).words
     unquoted = not said.words & gist.of(quoted.words).words
     if unquoted or literal - there or len(said.words & there) < SUPPORTED_SHARE_MIN * len(said.words):
