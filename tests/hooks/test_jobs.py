@@ -9,6 +9,8 @@ from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.time import SECOND
 from rotulus.model.workspaces import Principal
 
+pytestmark = pytest.mark.both_stores
+
 
 class Clock:
     now = 10**15

@@ -41,7 +41,7 @@ def tour(memory):
     new = memory.remember("CI is now Buildkite")
     said = Turn(id="t1", speaker="Ana", text="I moved to Porto.", at=datetime(2026, 5, 8, 1, 2, 3, 4, tzinfo=UTC))
     told = [memory.add_conversation("call/7", iter([said])), memory.settle(), memory.why(old.id).successor == new.id]
-    told += [(h.ref, h.at, h.score, h.reasons) for h in memory.search("Where did Ana move?", explain=True)]
+    told += [(h.text, h.at, h.score, h.reasons) for h in memory.search("Where did Ana move?", explain=True)]
     told += [(f.text, f.state, f.metadata, type(f.evidence)) for f in memory.facts(all=True)]
     told += [[f.text for f in memory.facts(known_at=old.recorded_at)], memory.context(), memory.reject(new.id).state]
     memory.forget(old.id)

@@ -55,6 +55,8 @@ class Engine:
         """Without `create`, a file that does not exist reads as an empty store. An empty `database` means the file."""
         home = (home or default_home()).absolute()
         if url := database_url() if database is None else database:
+            with suppress(OSError):  # it has only the log and notes to hold
+                home.mkdir(0o700, parents=True, exist_ok=True)
             return cls(home, Gate(_postgres(url, wait), clock), clock, lasting=True)
         lasting = create or (home / STORE_FILE).exists()
         backend = SqliteBackend(str(home / STORE_FILE) if lasting else "", wait=wait)

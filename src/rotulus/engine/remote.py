@@ -2,19 +2,18 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from rotulus.model import errors
 from rotulus.model.errors import InvalidInput, RotulusError, Unreachable
 from rotulus.model.limits import PAGE_ITEMS_MAX
 
 PREFIX = "/api/v1"
 ANSWER_SECONDS_MAX = 300.0
 _PATIENCE = 5  # how often a request is sent again after a 429
-_ERRORS = {kind.code: kind for kind in vars(errors).values() if isinstance(kind, type)}
+_ERRORS = {kind.code: kind for kind in RotulusError.__subclasses__() if kind.__module__ == RotulusError.__module__}
 
 
 class Server:
@@ -33,7 +32,7 @@ class Server:
             raise InvalidInput("The server needs a key.", hint=hint)
         self.url, self.workspace = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}", workspace
         kind, host = HTTPSConnection if parts.scheme == "https" else HTTPConnection, parts.hostname
-        self._connect = lambda: kind(host, port, timeout=seconds)
+        self._connect: Callable[[], HTTPConnection] = lambda: kind(host, port, timeout=seconds)
         self._base = parts.path.rstrip("/") + PREFIX
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         self._idle: list[HTTPConnection] = []

@@ -64,7 +64,20 @@ def build(
                 yield
 
     app = FastAPI(
-        title="Rotulus", version=VERSION, lifespan=lifespan, docs_url=None, redoc_url=None, redirect_slashes=False
+        title="Rotulus",
+        version=VERSION,
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        # FastAPI's own would export paths and errors as they came.
+        telemetry={
+            "tracing": False,
+            "metrics": False,
+            "logs": False,
+            "operation_spans": False,
+            "auto_configure": False,
+        },
     )
     routes.add_to(app, desk_for)
     # With no session there is nothing to push, and an open stream would keep the server from stopping.
