@@ -3,7 +3,8 @@
     python bench/fit_scorer.py CLONES WORK
 
 Logistic regression, drawn towards the weights in PRIORS, on the projects of `learning_set/` that are not held out.
-It prints the average precision on each project of weights fitted on the others, beside that of the priors alone.
+It prints the average precision on each project of weights fitted on the others, beside that of the priors alone,
+and how many of the best-scored sentences are labelled as at least arguably worthy.
 """
 
 import sys
@@ -20,6 +21,7 @@ from rotulus.distill.extract.scorer import BIAS, Speaker
 from rotulus.model.claims import BELIEF
 from rotulus.sources.checkout import Checkout
 
+BEST_SHARE = 0.06  # about what is believed
 PENALTIES = {Speaker.AGENT: 15.0, Speaker.HUMAN: 4.0}
 PRIORS = {
     Speaker.AGENT: {
@@ -100,9 +102,13 @@ def fit(speaker: Speaker, found: Examples, without: str = "") -> Weights:
     return {name: round(float(weight), 2) for name, weight in zip(names, weights, strict=True)}
 
 
-def average_precision(rows: list[Example], weights: Weights) -> float:
+def ranked_labels(rows: list[Example], weights: Weights) -> list[float]:
     ranked = sorted(rows, key=lambda row: -sum(weights.get(name, 0.0) for name in sorted(row.features)))
-    y = np.array([row.label for row in ranked])
+    return [row.label for row in ranked]
+
+
+def average_precision(labels: list[float]) -> float:
+    y = np.array(labels)
     return float((np.cumsum(y) / np.arange(1, len(y) + 1) * y).sum() / y.sum())
 
 
@@ -110,12 +116,16 @@ def main(clones: Path, work: Path) -> None:
     found = examples(projects(clones, work))
     lines = ["# Written by bench/fit_scorer.py: speaker, feature, weight"]
     for speaker in Speaker:
-        figures = []
+        figures = {}
         for name, rows in found[speaker].items():
             if rows:
-                figures.append([average_precision(rows, w) for w in (priors(speaker), fit(speaker, found, name))])
-                print(f"{speaker} {name:18} {len(rows):4} sentences: priors {figures[-1][0]:.2f}, {figures[-1][1]:.2f}")
-        print(f"{speaker} mean: priors {np.mean(figures, 0)[0]:.2f}, fitted {np.mean(figures, 0)[1]:.2f}")
+                before, after = (ranked_labels(rows, w) for w in (priors(speaker), fit(speaker, found, name)))
+                best = np.mean([label > 0 for label in after[: max(1, round(len(rows) * BEST_SHARE))]])
+                figures[name] = [len(rows), average_precision(before), average_precision(after), best]
+        figures["mean"] = list(np.mean(list(figures.values()), 0))
+        print(f"{speaker:18} sentences priors fitted worthy")
+        for name, row in figures.items():
+            print("{:18} {:9.0f} {:6.2f} {:6.2f} {:6.2f}".format(name, *row))
         lines += [f"{speaker} {name} {weight}" for name, weight in fit(speaker, found).items()]
     scorer.WEIGHTS_FILE.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
 

@@ -142,3 +142,14 @@ def test_neighbours_on_other_matters_stay_apart(talk):
     other = "`sign_url` now requires an expiry instead of defaulting to forever."
     talk.human("the worker is broken").edit("worker.py").agent(f"- {CAUSE}\n- {other}")
     assert {claim.text for claim in talk.claims()} == {CAUSE, other}
+
+
+def test_what_is_said_as_i_is_believed_but_not_published(talk):
+    assert "I no longer use Celery." in [claim.text for claim in talk.human("i no longer use Celery").believed()]
+    assert "I no longer use Celery." not in talk.published()
+
+
+def test_the_story_of_one_error_is_not_published(talk):
+    repaired(talk, "The Stripe SDK requires `api_version` on every client, and leaving it out caused a crash.")
+    assert talk.believed()
+    assert talk.published() == []

@@ -199,4 +199,6 @@ def _claims(step: Step, passage: Passage, worth: Worth, grounding: Grounding) ->
         if kind == FactKind.NOTE and claim.predicate != "is":
             kind = {STANDING: FactKind.RULE, CORRECTED: FactKind.RULE, ARGUED: FactKind.DECISION}.get(worth, kind)
         anchors = tuple(a for a in claim.anchors if a.kind != AnchorKind.SYMBOL or a in grounding.held)
-        yield claim._replace(kind=kind, anchors=anchors, salience=worth.salience, suspect=claim.suspect or suspect)
+        nameless_speaker = claim.text.startswith(("I ", "I'")) and not claim.personal  # in a shared file, who is "I"?
+        salience = min(worth.salience, ARGUED.salience) if nameless_speaker else worth.salience
+        yield claim._replace(kind=kind, anchors=anchors, salience=salience, suspect=claim.suspect or suspect)

@@ -35,6 +35,7 @@ _OF_THE_DAY = {
     Cue.TRIVIA,
 }
 _FILE = re.compile(r"`?[\w./-]+\.(?!js`?$)[a-z]{1,4}`?")
+_INCIDENT = re.compile(r"\b(?:caused|threw|raised|failed|crashed|broke)\b")
 _SOURCE = re.compile(r"\b(?:from|in|under|by) `([\w.-]+(?:/[\w.-]+)*/)`")
 _VARIABLE = r"\b([A-Z][A-Z0-9]+(?:_[A-Z0-9]+)+)\b"
 _UNSET = re.compile(
@@ -51,6 +52,8 @@ def constraint(remark: Remark) -> str:
     if not match or _VAGUE.search(match["subject"]) or dangles(sentence) or cues(sentence) & _OF_THE_DAY:
         return ""
     if _FILE.fullmatch(match["subject"]):  # what a file says today, the next edit changes
+        return ""
+    if _INCIDENT.search(sentence):
         return ""
     opening = sentence[: match.end("subject")]
     is_setting = match["demand"] and re.match(r"`[^`]*[:=-][^`]*`$", match["subject"])
