@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import rotulus
+from rotulus.doors.api.table import operations
 from rotulus.doors.cli.app import COMMANDS
 
 ROOT = Path(__file__).parent.parent
@@ -38,3 +39,8 @@ def test_the_python_example_prints_what_it_says(tmp_path):
     [example] = re.findall(r"```python\n(.*?)```", USAGE, re.S)
     done = subprocess.run([sys.executable, "-c", example], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout == example.rpartition("# ")[2]
+
+
+def test_every_route_is_documented():
+    page = (ROOT / "docs/server.md").read_text(encoding="utf-8")
+    assert [entry.name for entry in operations() if f"`{entry.method} {entry.path}`" not in page] == []

@@ -42,7 +42,7 @@ def embedder(engine: Engine, *, download: bool = False) -> Embedder | None:
         try:
             if name not in engine.embedders:
                 fetch = download and engine.lasting and not lately_failed
-                engine.embedders[name] = embedders.load(setting, download=fetch, url=url, key=key)
+                engine.embedders[name] = embedders.load(setting, download=fetch, url=url, key=key, brief=engine.brief)
         except ModelUnavailable as error:
             if download and not lately_failed:
                 _failed_at[attempt] = time.monotonic()

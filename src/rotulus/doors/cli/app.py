@@ -1,5 +1,7 @@
 """The table of commands. Each is imported when it is asked for, so that none pays for another's imports."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -70,6 +72,10 @@ def app() -> None:
 
 
 def run() -> None:
+    # Starting is most of a command's time, and neither collecting garbage nor threads for algebra would repay it.
+    gc.set_threshold(50_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a pipe gets UTF-8 whatever the locale; a console, what it can show
             stream.reconfigure(encoding=None if stream.isatty() or "PYTHONIOENCODING" in os.environ else "utf-8")

@@ -105,6 +105,7 @@ def desk_for(where: Where, *, create: bool = False, embed: bool = False) -> Iter
         def at_once(principal: Principal, workspace: Workspace) -> None:
             embedding.catch_up(engine, principal, workspace, FACTS)
 
+        engine.brief = not embed
         project = cache(lambda create: where.project(engine, create=create))
         soon = at_once if embed else recall.by_the_worker(engine)
         yield desks.for_project(Local(engine, OWNER, project, soon, where.workspace))

@@ -28,6 +28,7 @@ class Choice(NamedTuple):
     download: bool = False  # whether it may take the time to fetch the model
     url: str = ""
     key: str = ""
+    brief: bool = False  # it will embed a query or two, so a quick start matters more than speed
 
 
 class Embedder(Protocol):
@@ -42,19 +43,19 @@ class Embedder(Protocol):
         """A row of length 1 for each text."""
 
 
-def load(setting: str, *, download: bool, url: str = "", key: str = "") -> Embedder:
+def load(setting: str, *, download: bool, url: str = "", key: str = "", brief: bool = False) -> Embedder:
     """The embedder for a setting of the form `PLUGIN:MODEL`, or `MODEL` for an ONNX one."""
     plugin, colon, model = setting.partition(":")
     if not colon or len(plugin) == 1:  # a drive letter
         from rotulus.recall.embedders.onnx import OnnxEmbedder
 
-        return OnnxEmbedder(Choice(setting, download))
+        return OnnxEmbedder(Choice(setting, download, brief=brief))
     from rotulus.sources import plugins
 
     known = plugins.load("rotulus.embedders")
     if plugin not in known:
         raise ModelUnavailable(f"There is no embedder {plugin!r}.", hint=f"There are: {', '.join(sorted(known))}.")
-    embedder: Embedder = known[plugin](Choice(model, download, url, key))
+    embedder: Embedder = known[plugin](Choice(model, download, url, key, brief))
     return embedder
 
 

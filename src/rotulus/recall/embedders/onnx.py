@@ -3,8 +3,10 @@
 import json
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,23 +25,25 @@ class OnnxEmbedder:
     def __init__(self, choice: Choice) -> None:
         folder, weights = hub.find(choice.model, download=choice.download)
         self.name = choice.model if not Path(choice.model).expanduser().is_dir() else _folder_name(weights)
+        beside = ThreadPoolExecutor(1)
+        tokenizing = beside.submit(_tokenizer, folder)
+        beside.shutdown(wait=False)
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # its uploader starts at import
         import onnxruntime
-        from tokenizers import Padding, Tokenizer, Truncation
 
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        options.intra_op_num_threads = min(_cores(), _THREADS_MAX)
+        options.intra_op_num_threads = 1 if choice.brief else min(_cores(), _THREADS_MAX)
+        if choice.brief:  # optimising the graph takes as long as fifty queries
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads would starve the search
         try:
             self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
-            tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
+            self._tokenizer = tokenizing.result()
         except Exception as error:  # neither library has an error class of its own
             hint = f"Delete {folder}, and it is downloaded again."
             raise ModelUnavailable(f"The model {choice.model} is damaged.", hint=hint) from error
-        tokenizer.truncation, tokenizer.padding = Truncation(TOKENS_MAX), Padding()
-        self._tokenizer = tokenizer.compile()
         self._inputs = [item.name for item in self._session.get_inputs()]
         self._first_token, self._prefixes = _habits(choice.model, folder)
 
@@ -71,6 +75,14 @@ class OnnxEmbedder:
             states = states[:, 0] if self._first_token else np.einsum("ijk,ij->ik", states, mask.astype(states.dtype))
         vectors: NDArray[np.float32] = states / np.maximum(np.linalg.norm(states, axis=1, keepdims=True), 1e-9)
         return vectors.astype(np.float32)
+
+
+def _tokenizer(folder: Path) -> Any:
+    from tokenizers import Padding, Tokenizer, Truncation
+
+    tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
+    tokenizer.truncation, tokenizer.padding = Truncation(TOKENS_MAX), Padding()
+    return tokenizer.compile()
 
 
 def _cores() -> int:

@@ -48,8 +48,7 @@ class Sketches:
         coarse = _smallest(distance, limit * _COARSE_PER_FINE + len(records) // 400)
         signs = np.unpackbits(np.ascontiguousarray(bits[:, coarse].T).view(np.uint8), axis=1, count=self._width)
         fine = _smallest(-np.einsum("ij,j->i", signs, query, dtype=np.float32), limit)
-        found: list[int] = np.unique(records[coarse[fine]]).tolist()
-        return found
+        return sorted(set(records[coarse[fine]].tolist()))
 
     def _append(self, records: tuple[int, ...], vectors: NDArray[np.int8]) -> None:
         if self._centre is None:  # a model's vectors share a direction, which tells none from another
