@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from peers_install import SETUPS
+
 Json = dict[str, Any]
-PEERS = ("mem0", "mempalace", "basic-memory")  # a target is judged only if each has a figure
+PEERS = [name for name in SETUPS if name != "rotulus"]  # a target is judged only if each has a figure
 
 
 class Measure(NamedTuple):

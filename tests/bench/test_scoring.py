@@ -37,7 +37,8 @@ def figures(search_seconds, add_seconds):
 
 def test_targets_are_judged_against_the_best_peer(capsys):
     results = {"rotulus": figures(0.01, 0.1), "mem0": figures(0.04, 9), "mempalace": figures(0.9, 2)}
-    assert not import_module("peers_report").show(results | {"basic-memory": figures(0.5, 50)})
+    report = import_module("peers_report")
+    assert not report.show(dict.fromkeys(report.PEERS, figures(0.5, 50)) | results)
     lines = capsys.readouterr().out.splitlines()
     rows = {cells[0]: cells[1:] for line in lines if (cells := [cell.strip() for cell in line.split("|")[1:-1]])}
     assert rows["Warm search, median"] == ["mem0", "4.00 (4.00)", "5", "missed"]
