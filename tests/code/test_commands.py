@@ -116,6 +116,21 @@ def test_a_workspace_is_served_from_its_root(surveyed):
     assert found.best("packages/a") == {}
 
 
+@pytest.mark.parametrize(("count", "kept"), [(2, 2), (3, 0)])
+def test_what_many_parts_repeat_of_the_root_is_left_out(surveyed, count, kept):
+    member = package(scripts={"lint": "eslint .", "dev": "vite"})
+    members = {f"packages/p{number}/package.json": member for number in range(count)}
+    root = scripts(lint="eslint .") | {"pnpm-lock.yaml": "", "pnpm-workspace.yaml": "packages: [packages/*]"}
+    found = surveyed(root | members | {"index.ts": ""})
+    of_parts = [claim.predicate for claim in found.commands if claim.scope]
+    assert (of_parts.count("lint"), of_parts.count("run"), found.best()["lint"]) == (kept, count, "pnpm lint")
+
+
+def test_a_file_that_is_named_like_an_ending_is_no_source(surveyed):
+    found = surveyed(UV | {"shop.py": "", "tasks/lint/go": "", "tasks/lint/rs": "", "py": ""})
+    assert "Python" in found.used and not {"Go", "Rust"} & found.used
+
+
 @pytest.mark.parametrize(("scripts_count", "lines"), [(0, {"uv run pytest"}), (5, {"uv run pytest", "npm test"})])
 def test_a_second_language_has_commands_if_it_is_a_large_share(surveyed, scripts_count, lines):
     sources = {f"shop/{n}.py": "" for n in range(10)} | {f"ui/{n}.js": "" for n in range(scripts_count)}

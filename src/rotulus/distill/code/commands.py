@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from rotulus.distill.code.part import Offer, Part
@@ -20,6 +20,7 @@ from rotulus.sources.code.worktree import WorkingTree
 
 PARTS_MAX = 30  # the largest parts of a monorepo get commands of their own
 OTHER_WAYS_MAX = 2  # beside the best command for a purpose
+REPEATS_MAX = 2  # parts that may repeat a command of the root; of more, none is kept
 MAJOR_SHARE_MIN = 0.1  # of the source files, for a part's commands to stand in a context file
 ECOSYSTEM_SHARE_MIN = 0.2  # of a part's source files, for a second language to have commands of its own
 
@@ -50,6 +51,7 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
     parts = _parts(timeline, tree)
     served: dict[str, set[tuple[str, str]]] = {}  # by folder: each purpose and ecosystem that has a command
     claims: list[Claim] = []
+    minor: list[tuple[Offer, Part]] = []
     for part in parts:
         owner = next((other for other in parts if _gathers(other, part)), None)
         offers = [*wrapper_offers(part, tasks, retired), *_workspace_offers(part, parts, tasks)]
@@ -61,9 +63,12 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
             leading = _leading(ways, part)
             served[part.folder] |= {(offer.purpose, offer.ecosystem) for offer in leading}
             above = served.get(owner.folder if owner else "", set()) if part.folder else set()
-            shown = _deserves_a_line(leading[0], part, above, is_member=owner is not None)
-            for offer, salience in _weighed(leading, ways, part) if shown else [(leading[0], _OTHER)]:
-                claims.append(_claim(offer, part, salience, timeline, witnesses))
+            if _deserves_a_line(leading[0], part, above, is_member=owner is not None):
+                weighed = _weighed(leading, ways, part)
+                claims += [_claim(offer, part, salience, timeline, witnesses) for offer, salience in weighed]
+            else:
+                minor.append((leading[0], part))
+    claims += [_claim(offer, part, _OTHER, timeline, witnesses) for offer, part in _without_repeats(minor, served[""])]
     tree.notices += [f"{path} is malformed, so it was skipped." for path in tasks.malformed]
     return claims
 
@@ -147,6 +152,17 @@ def _deserves_a_line(best: Offer, part: Part, above: set[tuple[str, str]], *, is
     if not any((best.purpose, ecosystem) in above for ecosystem in ("", *part.manifests)):
         return True
     return not is_member and (best.purpose == "test" or (best.purpose == "install" and _has_own_lock(part)))
+
+
+def _without_repeats(minor: list[tuple[Offer, Part]], of_root: set[tuple[str, str]]) -> list[tuple[Offer, Part]]:
+    """A task that the root and many parts have says nothing about any one of them."""
+    repeats = Counter((offer.purpose, offer.ecosystem) for offer, _ in minor)
+    purposes = {purpose for purpose, _ in of_root}
+    return [
+        (offer, part)
+        for offer, part in minor
+        if offer.purpose not in purposes or repeats[offer.purpose, offer.ecosystem] <= REPEATS_MAX
+    ]
 
 
 def _weighed(leading: list[Offer], ways: list[Offer], part: Part) -> Iterator[tuple[Offer, float]]:

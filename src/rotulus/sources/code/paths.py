@@ -248,7 +248,8 @@ def classify(path: str) -> Kind | None:
 def is_source(path: str) -> bool:
     """Whether it is code of the product or its tests, as against a tool's settings or the documentation's code."""
     folder, _, name = path.rpartition("/")
-    if name.rpartition(".")[2] not in LANGUAGES or name.startswith(".") or ".config." in name or ".min." in name:
+    stem, _, ending = name.rpartition(".")
+    if not stem or ending not in LANGUAGES or name.startswith(".") or ".config." in name or ".min." in name:
         return False
     return not is_foreign(folder) and _DOCUMENTATION.isdisjoint(folder.split("/")[:2])
 
