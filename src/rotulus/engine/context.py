@@ -1,9 +1,9 @@
 """The block, and the context files that hold it."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from rotulus.engine import projects, recalls, settings
@@ -71,7 +71,7 @@ def write(
     """Bring the project's context files up to date. A file in trouble is an error once the others are written."""
     if project.root is None:
         return []
-    plan = planned(engine, principal, project, project.root, style, create=True)
+    plan = planned(engine, principal, project, project.root, style, create=True, tell=engine.notice)
     for edit in plan.edits:
         if edit.changes and not dry_run:
             marked_file.replace(edit.file.path, edit.file.data, edit.data)
@@ -92,7 +92,9 @@ def refresh(engine: Engine, principal: Principal, project: Project, *, everywher
     """Bring the blocks that already exist up to date, here or in every work tree of the workspace."""
     others = projects.folders(engine, principal, project.workspace) if everywhere else []
     for root in dict.fromkeys(filter(None, (project.root, *others))):
-        plan = planned(engine, principal, project, root, create=False)
+        # A server's block also loses what was forgotten there, which is no news to the one who has just asked for it.
+        tell = None if engine.server_of(project.workspace.name) else engine.notice
+        plan = planned(engine, principal, project, root, create=False, tell=tell)
         for edit in plan.edits:
             if edit.changes:
                 marked_file.replace(edit.file.path, edit.file.data, edit.data)
@@ -101,9 +103,16 @@ def refresh(engine: Engine, principal: Principal, project: Project, *, everywher
 
 
 def planned(
-    engine: Engine, principal: Principal, project: Project, root: Path, style: str | None = None, *, create: bool
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    root: Path,
+    style: str | None = None,
+    *,
+    create: bool,
+    tell: Callable[[str], None] | None = None,
 ) -> context_files.Plan:
-    """The edits that would bring the context files of one work tree up to date."""
+    """The edits that would bring one work tree's context files up to date. `tell` hears of others' lines that go."""
     wanted = settings.listed(engine.settings.get("context.files", project.workspace.name))
 
     @cache
@@ -113,7 +122,14 @@ def planned(
 
     def block_beside(file: marked_file.MarkedFile) -> str:
         facts, recalled, overview = known()
-        chosen = block.lines(facts, file.own_text, recalled=recalled, overview=overview)
+        lines_with = partial(block.lines, facts, file.own_text, recalled=recalled, overview=overview)
+        chosen = lines_with()
+        if file.has_block and file.block != block.render(chosen, full=overview is not None):
+            from rotulus.engine import teammates
+
+            chosen, losses = teammates.merged(engine, principal, project, root, file, lines_with)
+            if tell and losses:
+                tell("\n".join(f"{file.path.relative_to(root).as_posix()} loses {loss}" for loss in losses))
         return block.render(chosen, full=overview is not None)
 
     return context_files.plan(root, wanted, block_beside, create=create)

@@ -1,5 +1,6 @@
 """The block that stands in a context file: a few lines, the same for the same facts."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -30,10 +31,10 @@ _NOTE = (
 )
 _FULL = ", in full"
 _TITLE = "## Project knowledge"
-_STACK, _COMMANDS, REPLACED = "", "Commands", "Abandoned or replaced"
+_STACK, COMMANDS, REPLACED = "", "Commands", "Abandoned or replaced"
 _SECTIONS = {
     FactKind.STACK: _STACK,
-    FactKind.COMMAND: _COMMANDS,
+    FactKind.COMMAND: COMMANDS,
     FactKind.RULE: "Rules",
     FactKind.PREFERENCE: "Rules",
     FactKind.PITFALL: "Pitfalls",
@@ -45,6 +46,8 @@ _FULL_ORDER = ("Description", "Stack", "Architecture", "Layout")
 _FULL_NAMES = {"Rules": "Conventions"}
 _SERVICES = ("database", "cache", "search engine", "vector store", "message broker", "job queue", "object store")
 _PURPOSES = {"typecheck": "Type-check"}
+_COMMAND_LINE = re.compile(r"([\w-]+)(?: \((.+)\))?: `([^`]+)`")
+_REPLACEMENT = re.compile(r"[^;]+? replaced ([^;]+) \(\d{4}-\d\d\)(?:; |\.$)")
 
 
 class Line(NamedTuple):
@@ -60,8 +63,14 @@ def lines(
     *,
     recalled: Mapping[str, int] = selection.NEVER_RECALLED,
     overview: Overview | None = None,
+    carried: Sequence[Line] = (),
+    standing: Sequence[Line] = (),
 ) -> list[Line]:
-    """The lines that fit, in the order in which they are shown. With an overview, those of the full style."""
+    """The lines that fit, in the order in which they are shown. With an overview, those of the full style.
+
+    `carried` are those of the `standing` lines that other stores wrote. With any, what stands keeps its place, so that
+    two stores do not undo each other's runs.
+    """
     facts, own = [record for record in facts if selection.publishable(record)], OwnText(own_text)
     best, full = selection.ranked(facts, recalled), overview is not None
     stack = [record for record in best if record.fact.kind is FactKind.STACK]
@@ -70,12 +79,22 @@ def lines(
     opening = _stack(stack, own) if overview is None else _overview(overview, stack, own)
     lines_max, bytes_max = (FULL_LINES_MAX, FULL_BYTES_MAX) if full else (BLOCK_LINES_MAX, BLOCK_BYTES_MAX)
     chosen: list[Line] = []
-    for line in (*opening, *_commands(commands, own), *_replacements(facts, own), *_sentences(said, own)):
+    sentences, pinned = list(_sentences(said, own)), {record.id for record in said if record.fact.pinned}
+    places = {line.text: place for place, line in enumerate(standing)} if carried else {}
+    sentences = sorted(
+        [*sentences, *carried], key=lambda line: (pinned.isdisjoint(line.facts), line.text not in places)
+    )
+    for line in (*opening, *_commands(commands, own), *_replacements(facts, own), *sentences):
         text = render([*chosen, line], full=full)
         if text.count("\n") < lines_max and len(text.encode()) + text.count("\n") <= bytes_max:
             chosen.append(line)
     sections = [*_FULL_ORDER, *_SECTIONS.values()]
-    return sorted(chosen, key=lambda line: (sections.index(line.section), line.order))
+
+    def place(line: Line) -> tuple[int, int, int]:
+        stood = -1 if _REPLACEMENT.match(line.text) and line.section == REPLACED else places.get(line.text, len(places))
+        return sections.index(line.section), stood, line.order
+
+    return sorted(chosen, key=place)
 
 
 def render(chosen: Sequence[Line], *, full: bool = False) -> str:
@@ -89,6 +108,29 @@ def render(chosen: Sequence[Line], *, full: bool = False) -> str:
 
 def is_full(block: str) -> bool:
     return _NOTE.format(_FULL).partition(";")[0] in block
+
+
+def read(block: str) -> tuple[list[Line], list[str]]:
+    """A written block's commands and sentences, and the names in its stack and its list of replacements."""
+    found, named, section = dict[str, Line](), list[str](), _STACK
+    headings = {shown: name for name, shown in _FULL_NAMES.items()}
+    for line in block.splitlines():
+        text = " ".join(line.removeprefix("- ").split())
+        if line.startswith("### "):
+            section = headings.get(line[4:].strip(), line[4:].strip())
+        elif section in (_STACK, "Stack") and not line.startswith(("<", ">", "#")):
+            named += filter(None, text.partition(": ")[2].removesuffix(".").split(", "))
+        elif section == REPLACED and _REPLACEMENT.match(text):
+            named += [name for listed in _REPLACEMENT.findall(text) for name in re.split(", | and ", listed)]
+        elif line.startswith("- ") and section in _SECTIONS.values():
+            found.setdefault(text, Line(section, text, ()))
+    return list(found.values()), named
+
+
+def command_in(line: Line) -> tuple[str, str, str] | None:
+    """The purpose, scope and command line of a line that tells no more than those."""
+    found = _COMMAND_LINE.fullmatch(line.text) if line.section == COMMANDS else None
+    return (found[1].lower().replace("-", ""), found[2] or "", found[3]) if found else None
 
 
 def _stack(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
@@ -139,7 +181,7 @@ def _commands(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
             text = f"{purpose} ({fact.scope}): `{fact.object}`" if fact.scope else f"{purpose}: `{fact.object}`"
         else:
             text = record.text  # it says more than which command it is
-        yield Line(_COMMANDS, escape(text), (record.id,), order)
+        yield Line(COMMANDS, escape(text), (record.id,), order)
 
 
 def _replacements(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
