@@ -90,3 +90,12 @@ def test_deleting_a_workspace_spares_those_with_like_names(cli, store_folder):
     cli.run("rebuild")
     assert len(cli.json("search", "wombat", "--workspace", "ab")) == 2
     assert cli.json("verify")["ok"]
+
+
+def test_forgetting_reaches_the_earlier_words_of_a_corrected_turn(memory, store_folder):
+    for text in ("Never deploy Quokkaburg builds on Fridays, because nobody is on call.", "Good morning."):
+        memory.add_conversation("call", [Turn(id="1", speaker="Ana", text=text)])
+    [fact] = memory.facts()
+    memory.forget(fact.id)
+    assert files_holding("quokka", store_folder) == []
+    assert [(hit.ref, hit.text) for hit in memory.search("morning")] == [("1", "Good morning.")]

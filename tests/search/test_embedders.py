@@ -111,6 +111,16 @@ def test_similar_facts_are_linked(embeddings, memory):
     assert [(link.kind, link.text) for link in links] == [("similar", "Customers can download their monthly invoices.")]
 
 
+def test_hidden_facts_take_no_link_from_those_that_are_shown(embeddings, memory):
+    texts = ["Invoices are emailed to customers every month.", "Customers can download their monthly invoices."]
+    first, second = (memory.remember(text) for text in texts)
+    for number in range(6):
+        for text in texts:
+            memory.remember(text, visibility=f"role:r{number}")
+    memory.settle()
+    assert [link.id for link in memory.why(first.id).links] == [second.id]
+
+
 def test_a_model_can_be_a_folder(embeddings, using, tmp_path):
     shutil.copytree(hub.find(DEFAULT_MODEL, download=False)[0], tmp_path / "my model")
     with using(tmp_path / "my model") as memory:

@@ -68,16 +68,24 @@ def _without_forgotten(reading: Reading, intake: Intake) -> Sequence[Said]:
     return cleaned
 
 
+def _correct(writing: Writing, record: Record, said: Said) -> None:
+    """The earlier words are erased, since no search finds them any more, and so neither would `forget`."""
+    again, reason = record._replace(text=said.step.text, metadata=said.metadata), "its caller sent it again"
+    if again.text == record.text:
+        writing.revise(again, reason)
+    else:
+        writing.erase(record.id, purge=False)
+        writing.add(again, reason=reason)
+
+
 def _keep(writing: Writing, intake: Intake) -> int:
     spoken = {said.key: said for said in intake.said if said.step.voice is not Voice.TOOL and said.step.text.strip()}
     mine = TURNS._replace(visibility=intake.label.visibility)
     held = writing.records.keys_held(mine, list(spoken))
     if not intake.reader:  # a caller who sends a turn's id again is correcting it
         for key in held:
-            record = writing.records.with_key(RecordKind.TURN, key, intake.label.visibility)
-            if record:
-                again = record._replace(text=spoken[key].step.text, metadata=spoken[key].metadata)
-                writing.revise(again, "its caller sent it again")
+            if record := writing.records.with_key(RecordKind.TURN, key, intake.label.visibility):
+                _correct(writing, record, spoken[key])
     new = [said for key, said in spoken.items() if key not in held]
     if not new:
         return 0
