@@ -140,3 +140,11 @@ def test_the_audit_log_is_paged_without_a_gap(server, ana, operator):
         page = server.call(operator, "GET", "audit", limit=3, cursor=page["next"])
         paged += page["items"]
     assert len(paged) > 15 and paged == server.call(operator, "GET", "audit")["items"]
+
+
+def test_a_rebuild_and_a_refusal_with_an_idempotency_key_are_audited(server, ana, operator):
+    body, once = {"text": "Prices are in cents."}, {"Idempotency-Key": "1"}
+    server.call(ana, "POST", "facts", body, headers=once, workspace="yard", status=404)
+    server.call(operator, "POST", "rebuild")
+    newest = [(e["actor"], e["action"], e["outcome"]) for e in server.call(operator, "GET", "audit", limit=2)["items"]]
+    assert newest == [("root", "store.rebuilt", "done"), ("ana", "remember", "not_found")]

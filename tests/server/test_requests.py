@@ -141,3 +141,17 @@ def test_the_openapi_document_and_the_metrics_describe_the_routes(server, ana):
     metrics = server.request(ana, "GET", "/metrics").text
     assert 'rotulus_requests_total{route="GET /api/v1/facts/{id}",status="404"} 1.0' in metrics
     assert "quokka" not in metrics
+
+
+def test_a_time_at_the_calendar_s_end_is_refused_and_nothing_is_kept(server, ana, operator):
+    key = {"actor": "bo", "workspaces": ["shop"], "expires": "9999-12-31T23:59:59-14:00"}
+    server.call(operator, "POST", "keys", key, status=422)
+    assert {key["actor"] for key in server.call(operator, "GET", "keys")["items"]} == {"ana", "root"}
+    server.call(ana, "GET", "diff", since="0001-01-01T00:00:00+14:00", status=422)
+
+
+@pytest.mark.only_on("postgres")
+def test_what_postgresql_cannot_index_is_bad_input_and_no_outage(server, ana):
+    one, other = ("".join(chr(0x20000 + (start + n) * 7919 % 40_000) for n in range(500)) for start in (0, 500))
+    turns = [{"id": one, "speaker": "Ana", "text": "Hello."}]
+    server.call(ana, "POST", "turns", {"conversation": other, "turns": turns}, status=422)

@@ -91,3 +91,14 @@ def test_a_filtered_vector_search_fills_its_limit_in_a_large_table(database, sto
                 found = reading.index.near("m", query.tobytes(), only, 30)
             sides = {bool(np.frombuffer(vector, np.int8)[0] > 0) for _, _, vector in found}
             assert len(found) >= 30 and sides == {name == "big" and not only.parent}
+
+
+def test_a_writer_waits_only_for_its_own_workspace_and_not_for_ever(postgres):
+    def write(workspace):
+        with backend.write(workspace) as session:
+            return session.rows("SELECT 1")
+
+    with closing(PostgresBackend(postgres, wait=0.5)) as backend, ThreadPoolExecutor(1) as pool, backend.write(1):
+        assert all(pool.submit(write, other).result(30) for other in range(2, 130))
+        with pytest.raises(StoreError, match="busy"):
+            pool.submit(write, 1).result(30)

@@ -10,7 +10,7 @@ from rotulus.engine import projects
 from rotulus.engine.core import Engine
 from rotulus.model import credentials as stored
 from rotulus.model.errors import InvalidInput
-from rotulus.model.time import Instant, to_datetime
+from rotulus.model.time import Instant, is_instant, to_datetime
 from rotulus.model.workspaces import Principal
 
 if TYPE_CHECKING:
@@ -97,6 +97,8 @@ def create_key(engine: Engine, by: Principal, wanted: Principal, expires: Instan
         raise InvalidInput("The key would reach nothing.", hint="Name a workspace, or make it an operator's.")
     if expires is not None and expires <= engine.clock():
         raise InvalidInput("The key would have expired already.", hint="Give a time to come.")
+    if expires is not None and not is_instant(expires):
+        raise InvalidInput("The key's expiry is too far off.", hint="Leave it out for a key that does not expire.")
     credentials = engine.gate.credentials()
     credentials.check_key(by, wanted)
     for name in wanted.workspaces:

@@ -10,7 +10,7 @@ from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.model.errors import InvalidInput
 from rotulus.model.records import BELIEVED, FACTS, RETIRED, Period, Record, State
-from rotulus.model.time import Instant, to_datetime
+from rotulus.model.time import Instant, is_instant, to_datetime
 from rotulus.model.workspaces import Principal
 from rotulus.recall import block
 
@@ -89,6 +89,8 @@ def between(
 
 def _instant(point: Instant | AfterRun, runs: list[tuple[Instant, Instant]]) -> Instant:
     if not isinstance(point, AfterRun):
+        if not is_instant(point):
+            raise InvalidInput("That time is out of range.", hint="Give a year from 2 to 9998.")
         return point
     if not 0 <= point.number <= len(runs):
         hint = f"Give a date, or a number from 0 to {len(runs)}: only runs that changed something are counted."

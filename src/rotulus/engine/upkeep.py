@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from rotulus.engine.core import Engine
 from rotulus.engine.home import database_url
+from rotulus.model.credentials import Entry
 from rotulus.model.errors import InvalidInput, NotFound, StoreError
 from rotulus.model.workspaces import Principal, Workspace
 
@@ -30,7 +31,9 @@ def verify(engine: Engine, principal: Principal) -> Verdict:
 
 def rebuild(engine: Engine, principal: Principal) -> int:
     """Replay the ledger, and count its events."""
-    return engine.gate.rebuild(principal)
+    events = engine.gate.rebuild(principal)
+    engine.gate.audit().add([Entry(engine.clock(), 0, principal.actor, principal.credential, "store.rebuilt", "done")])
+    return events
 
 
 def move_into(engine: Engine, principal: Principal) -> Verdict:

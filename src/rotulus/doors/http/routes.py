@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Annotated, Any, get_origin
 
 from fastapi import Body, FastAPI, Header, Query, Request, Response
@@ -12,7 +13,7 @@ from rotulus.doors.api.desk import Local
 from rotulus.doors.api.table import Operation, operations
 from rotulus.doors.http.errors import Failure
 from rotulus.engine.remote import PREFIX
-from rotulus.model.errors import InvalidInput
+from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.limits import BATCH_ITEMS_MAX, PAGE_ITEMS_MAX
 
 IDEMPOTENCY_KEY_CHARS_MAX = 255
@@ -51,8 +52,10 @@ def _endpoint(entry: Operation, desk_for: Callable[[Request], Local]) -> Callabl
         if idempotency_key is None or desk.principal.read_only:
             return Response(act(), media_type="application/json")
         # A reply that may quote a record is tied to its workspace, so that forgetting there erases it.
-        quotes = entry.method != "DELETE" and entry.path.startswith("/facts")
-        place = desk.project(entry.path == "/facts").workspace.number if quotes else 0
+        place = 0
+        if entry.method != "DELETE" and entry.path.startswith("/facts"):
+            with suppress(NotFound):  # the operation meets it too, and notes the refusal
+                place = desk.project(entry.path == "/facts").workspace.number
         asked = wire.encode([entry.name, workspace, given])
         reply = desk.engine.gate.replies(desk.principal).once(idempotency_key, asked, place, act, keep=not entry.secret)
         return Response(reply, media_type="application/json")

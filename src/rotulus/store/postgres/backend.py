@@ -5,13 +5,14 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakValueDictionary
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import Int8BinaryDumper
 from psycopg_pool import ConnectionPool
 
-from rotulus.model.errors import StoreError
+from rotulus.model.errors import InvalidInput, StoreError
 from rotulus.store import copying
 from rotulus.store.backend import EVERY_WORKSPACE, Backend, Session
 from rotulus.store.postgres import migrations
@@ -20,7 +21,6 @@ from rotulus.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, SqliteBackend
 
 CONNECTIONS_MAX = 10  # of one process
 CONNECT_SECONDS_MAX = 10
-_QUEUES = 64
 
 # Each query is written for one plan: from an index to a few rows. Statistics, which lag behind a growing table and
 # know nothing of workspaces, could only lead the planner away from it.
@@ -51,7 +51,7 @@ class PostgresBackend:
             timeout=CONNECT_SECONDS_MAX, reconnect_timeout=3, num_workers=2,
         )  # fmt: skip
         # Writers to one workspace queue here, where in the database each would hold a connection while it waits.
-        self._queues = [threading.Lock() for _ in range(_QUEUES)]
+        self._queues, self._finding_queue = WeakValueDictionary[int, threading.Lock](), threading.Lock()
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -63,7 +63,7 @@ class PostgresBackend:
         """The lock comes before any row number is drawn, so within a workspace numbers follow the order of commits."""
         whole = f"pg_advisory_xact_lock{'' if workspace == EVERY_WORKSPACE else '_shared'}({LOCKS}, {EVERY_WORKSPACE})"
         begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {whole}, pg_advisory_xact_lock({LOCKS}, {workspace:d})"
-        with self._queues[workspace % _QUEUES], self._transaction(begin) as session:
+        with self._turn(workspace), self._transaction(begin) as session:
             yield session
 
     def purge(self) -> bool:
@@ -81,6 +81,17 @@ class PostgresBackend:
 
     def close(self) -> None:
         self._pool.close()
+
+    @contextmanager
+    def _turn(self, workspace: int) -> Iterator[None]:
+        with self._finding_queue:
+            queue = self._queues.setdefault(workspace, threading.Lock())
+        if not queue.acquire(timeout=self._wait):
+            raise StoreError(f"{self.name} is busy: another write did not end in {self._wait:g} s.", hint="Try again.")
+        try:
+            yield
+        finally:
+            queue.release()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Session]:
@@ -118,6 +129,9 @@ class PostgresBackend:
     def _translated(self) -> Iterator[None]:
         try:
             yield
+        except psycopg.errors.ProgramLimitExceeded as error:  # it would fail again, so it must not read as an outage
+            hint = "Nothing was stored. Use shorter ids and names, or split the text."
+            raise InvalidInput("An id, a name or a text is too long for PostgreSQL to index.", hint=hint) from error
         except psycopg.Error as error:
             cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
             hint = "Run `rotulus verify`."
