@@ -36,6 +36,12 @@ def test_a_fresh_store_keeps_the_committed_lines_and_learns_none(cli, published,
     assert cli.json("search", "refund") == []
 
 
+def test_lines_are_known_after_a_formatter_has_been_over_them(cli, repo, published):
+    repo.commit("Format", {"AGENTS.md": published.replace("\n- ", "\n*\u00a0 ").replace("\n", "\r\n").encode("utf-16")})
+    cli.run("crystallize")
+    assert (repo.path / "AGENTS.md").read_text(encoding="utf-16") == published
+
+
 @pytest.mark.parametrize("style", ["lean", "full"])
 def test_two_stores_agree_on_one_block(cli, repo, be, style):
     cli.run("remember", "Always keep prices in cents.")

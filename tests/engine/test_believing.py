@@ -6,6 +6,7 @@ from itertools import permutations
 import pytest
 
 from rotulus import Memory, RotulusError, Turn
+from rotulus.recall import delimiting
 
 
 def states(memory):
@@ -124,6 +125,18 @@ def test_our_own_block_coming_back_changes_nothing(cli, transcript):
     cli.run("crystallize")
     assert before
     assert cli.json("facts", "--all") == before
+
+
+def test_our_own_digest_and_extraction_prompt_coming_back_change_nothing(cli, transcript):
+    rule = "Never commit generated files, because they bloat the reviews."
+    transcript().human(rule)
+    cli.run("crystallize")
+    before = cli.json("facts", "--all")
+    for _ in range(10):
+        transcript(on="2025-07-01").human(f"{delimiting.sections([('Rules:', [rule])])}\nGo on.")
+        transcript(on="2025-07-02").human(f"<rotulus-extraction>\n{rule}\n</rotulus-extraction>").agent(rule)
+    assert cli.json("crystallize")["transcripts_read"] == 20
+    assert before and cli.json("facts", "--all") == before
 
 
 def test_a_fact_goes_stale_with_its_script_and_returns_with_it(cli, repo):

@@ -46,6 +46,7 @@ _FULL_ORDER = ("Description", "Stack", "Architecture", "Layout")
 _FULL_NAMES = {"Rules": "Conventions"}
 _SERVICES = ("database", "cache", "search engine", "vector store", "message broker", "job queue", "object store")
 _PURPOSES = {"typecheck": "Type-check"}
+_BULLETS = ("- ", "* ", "+ ")  # a formatter of Markdown may have changed ours
 _COMMAND_LINE = re.compile(r"([\w-]+)(?: \((.+)\))?: `([^`]+)`")
 _REPLACEMENT = re.compile(r"[^;]+? replaced ([^;]+) \(\d{4}-\d\d\)(?:; |\.$)")
 
@@ -115,14 +116,15 @@ def read(block: str) -> tuple[list[Line], list[str]]:
     found, named, section = dict[str, Line](), list[str](), _STACK
     headings = {shown: name for name, shown in _FULL_NAMES.items()}
     for line in block.splitlines():
-        text = " ".join(line.removeprefix("- ").split())
+        line = " ".join(line.split())
+        text = line[2:] if line.startswith(_BULLETS) else line
         if line.startswith("### "):
             section = headings.get(line[4:].strip(), line[4:].strip())
         elif section in (_STACK, "Stack") and not line.startswith(("<", ">", "#")):
             named += filter(None, text.partition(": ")[2].removesuffix(".").split(", "))
         elif section == REPLACED and _REPLACEMENT.match(text):
             named += [name for listed in _REPLACEMENT.findall(text) for name in re.split(", | and ", listed)]
-        elif line.startswith("- ") and section in _SECTIONS.values():
+        elif line.startswith(_BULLETS) and section in _SECTIONS.values():
             found.setdefault(text, Line(section, text, ()))
     return list(found.values()), named
 
