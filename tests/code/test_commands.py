@@ -7,6 +7,7 @@ UV = {"pyproject.toml": pyproject("pytest", "ruff", "tox", "nox"), "uv.lock": ""
 GO = {"go.mod": "module shop\n"}
 CARGO = {"Cargo.toml": '[package]\nname = "shop"\n'}
 CHECKSTYLE = "<project><plugin><artifactId>maven-checkstyle-plugin</artifactId></plugin></project>"
+MISE_LINT = {"mise-tasks/lint/_default": '#MISE depends=["lint:go"]\n', "mise-tasks/lint/go": "golangci-lint run\n"}
 NOX = '@nox.session\ndef lint(session):\n    session.run("ruff", "check")\n'
 
 
@@ -36,6 +37,8 @@ def surveyed(repo):
         (UV | {"justfile": "ruff:\n    uv run ruff check .\n"}, "lint", "just ruff"),
         (UV | {"Taskfile.yml": "tasks:\n  py:test:\n    cmds: [pytest]\n"}, "test", "task py:test"),
         (UV | {"tox.ini": "[testenv:typing]\ncommands = mypy\n"}, "typecheck", "uv run tox -e typing"),
+        (UV | {".mise/tasks/test.sh": "#!/bin/sh\npytest\n"}, "test", "mise run test"),
+        (GO | MISE_LINT, "lint", "mise run lint"),
         (UV | {"noxfile.py": NOX}, "lint", "uv run nox -s lint"),
         (UV | {"scripts/test.sh": "pytest\n"}, "test", "bash scripts/test.sh"),
         ({"pyproject.toml": pyproject("pytest"), "poetry.lock": ""}, "test", "poetry run pytest"),

@@ -34,6 +34,7 @@ class Format(StrEnum):
     NOX = "nox"
     RAKE = "rake"
     MISE = "mise"
+    MISE_FILE = "mise file"  # a script that is one of its tasks
     SCRIPT = "script"
     HOOKS = "hooks"
     PRE_COMMIT = "pre-commit"
@@ -70,6 +71,7 @@ ECOSYSTEMS = {
     _F.COMPOSER: "php",
     _F.MSBUILD: "net",
 }
+MISE_FOLDER = r"(?:\.?mise[-/]|\.config/mise/)tasks/"
 _BY_PATH = (
     (r"\.github/workflows/[^/]+\.ya?ml", _F.CI, "GitHub Actions"),
     (r"\.github/actions/.+/action\.ya?ml", _F.CI, ""),
@@ -90,6 +92,7 @@ _BY_PATH = (
     (r"(\.config/)?\.?lefthook\.(ya?ml|toml)", _F.HOOKS, "Lefthook"),
     (r"\.config/nextest\.toml", _F.CONFIG, "nextest"),
     (r"(\.config/)?\.?mise\.toml", _F.MISE, "mise"),
+    (rf"{MISE_FOLDER}(?:[\w-]+/)*[\w-]+(?:\.(?:ba)?sh)?", _F.MISE_FILE, "mise"),
     (r"(?i:(\.github/|docs?/)?(contributing|develop(ment|ing)|hacking)|readme)(\.md|\.rst|\.txt)?", _F.GUIDE, ""),
 )
 _BY_NAME = (
@@ -207,7 +210,8 @@ LANGUAGE_ECOSYSTEMS = {
 
 def defines_steps(file_format: Format) -> bool:
     """Whether files of this format are lists of commands, and nothing else."""
-    return file_format in (_F.CI, _F.MAKE, _F.JUST, _F.TASKFILE, _F.MISE, _F.SCRIPT, _F.HOOKS, _F.PRE_COMMIT, _F.NOX)
+    task_files = (_F.MAKE, _F.JUST, _F.TASKFILE, _F.MISE, _F.MISE_FILE, _F.SCRIPT, _F.NOX)
+    return file_format in (_F.CI, _F.HOOKS, _F.PRE_COMMIT, *task_files)
 
 
 def folder_of(path: str) -> str:
@@ -226,7 +230,7 @@ def join(folder: str, name: str) -> str:
 def classify(path: str) -> Kind | None:
     """What the file at this path of the project is, or None if it says nothing about the project."""
     folder, _, name = path.rpartition("/")
-    if (path[0] in ".d" or not folder or folder == "ci") and (kind := _match(_BY_PATH, path)):
+    if (path[0] in ".dm" or not folder or folder == "ci") and (kind := _match(_BY_PATH, path)):
         return kind
     kind = _named(name)
     if kind is None and name_of(folder) == "requirements" and name.endswith((".txt", ".in")):

@@ -34,6 +34,7 @@ _READERS: dict[Format, Callable[[str, str], Reading]] = {
     Format.JUST: automation.recipes,
     Format.TASKFILE: automation.task_file,
     Format.MISE: automation.task_file,
+    Format.MISE_FILE: automation.task_file,
     Format.SCRIPT: automation.task_file,
     Format.HOOKS: automation.task_file,
     Format.PRE_COMMIT: automation.pre_commit,

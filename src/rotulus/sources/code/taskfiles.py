@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from rotulus.sources.code.paths import Format, folder_of, name_of
+from rotulus.sources.code.paths import MISE_FOLDER, Format, folder_of, name_of
 from rotulus.sources.code.python import as_pyproject, nox_commands, tox_commands
 from rotulus.sources.code.shapes import ini_sections, json_table, strings, table, yaml_table
 
@@ -23,7 +23,7 @@ class Task(NamedTuple):
     @property
     def folder(self) -> str:
         """Where it is run from."""
-        folder = folder_of(self.path)
+        folder = "" if re.match(MISE_FOLDER, self.path) else folder_of(self.path)
         return folder_of(folder) if self.runner == "script" or name_of(folder) == ".config" else folder
 
 
@@ -187,6 +187,14 @@ def _mise(text: str, path: str) -> Iterator[Task]:
         )
 
 
+def _mise_file(text: str, path: str) -> Iterator[Task]:
+    """Its path is its name, and `_default` stands for its folder."""
+    name = re.sub(rf"^{MISE_FOLDER}|\.\w+$", "", path).removesuffix("/_default").replace("/", ":")
+    listed = " ".join(re.findall(r"(?im)^# ?\[?mise\]? +depends *=(.*)", text))
+    needs = [f"mise run {needed}" for needed in re.findall(r"[\"']([^\"']+)[\"']", listed)]
+    yield Task("mise", name, "\n".join([*needs, text]))
+
+
 def _script(text: str, path: str) -> Iterator[Task]:
     yield Task("script", path, text)
 
@@ -205,5 +213,6 @@ _READERS: dict[Format, Callable[[str, str], Iterator[Task]]] = {
     Format.NOX: _nox,
     Format.RAKE: _rake,
     Format.MISE: _mise,
+    Format.MISE_FILE: _mise_file,
     Format.SCRIPT: _script,
 }
