@@ -47,3 +47,11 @@ def test_a_damaged_store_is_a_problem_with_a_remedy(cli, store_folder):
     (store_folder / "rotulus.db").write_bytes(b"not a database" * 500)
     [found] = findings(cli, 1)
     assert found["status"] == "problem" and "move it aside" in found["remedy"]
+
+
+def test_a_misspelt_setting_is_a_problem(cli, store_folder):
+    store_folder.mkdir()
+    text = '"exclude.paths" = "a"\n[turns]\nkeep-days = 3\n[workspaces.shop.turns]\nkeep_days = 0\n'
+    (store_folder / "config.toml").write_text(text)
+    one, other = [found["text"] for found in findings(cli, 1) if found["status"] == "problem"]
+    assert '"exclude.paths"' in one and "turns.keep_days" in other

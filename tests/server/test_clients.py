@@ -152,6 +152,16 @@ def test_the_commands_work_by_variables_alone(server, operator, cli, monkeypatch
     assert cli.json("audit", "--limit", "1")[0]["action"] == "key.created"
 
 
+def test_a_project_with_another_name_on_the_server_is_told_the_setting(server, cli, repo, monkeypatch):
+    repo.commit("Start", {"Makefile": "test:\n\tpytest\n"})
+    monkeypatch.setenv("ROTULUS_URL", server.url)
+    monkeypatch.setenv("ROTULUS_KEY", server.key("ana", ["yard"]))
+    assert "server.workspace NAME" in cli.run("crystallize", code=1).stderr
+    cli.run("config", "set", "server.workspace", "yard", "--project", ".")
+    cli.run("crystallize")
+    assert "make test" in cli.block()
+
+
 def hook(cli, event, **fields):
     payload = json.dumps({"hook_event_name": event, "session_id": event, "cwd": str(cli.folder), **fields})
     command = [sys.executable, "-m", "rotulus", "hook", "run", "--agent", "claude-code"]

@@ -155,3 +155,10 @@ def test_what_postgresql_cannot_index_is_bad_input_and_no_outage(server, ana):
     one, other = ("".join(chr(0x20000 + (start + n) * 7919 % 40_000) for n in range(500)) for start in (0, 500))
     turns = [{"id": one, "speaker": "Ana", "text": "Hello."}]
     server.call(ana, "POST", "turns", {"conversation": other, "turns": turns}, status=422)
+
+
+@on_sqlite
+def test_a_bare_date_includes_its_day_as_on_the_command_line(server, ana):
+    day = server.call(ana, "POST", "facts", {"text": "Prices are in cents."})["recorded_at"][:10]
+    assert server.call(ana, "GET", "facts", as_of=day, known_at=day)["items"]
+    assert server.call(ana, "POST", "search", {"query": "prices", "since": day, "until": day})

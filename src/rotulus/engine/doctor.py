@@ -103,6 +103,9 @@ def _project(engine: Engine, principal: Principal, project: Project) -> Iterator
         yield Finding(OK, f"{workspace.name}: {believed} believed, {_count(turns, 'turn')} kept.")
         if waiting := facts[State.DISPUTED] + facts[State.QUARANTINED]:
             yield Finding(NOTE, f"{_count(waiting, 'fact')} disputed or quarantined.", "rotulus review")
+    for name in engine.settings.unknown():
+        text = f"{engine.settings.path} has {name}, which is no setting and does nothing."
+        yield Finding(PROBLEM, text, "Correct it: `rotulus config` lists the settings.")
     for name in _PRIVACY_SETTINGS:
         if (value := engine.settings.get(name, workspace.name)) != settings.SETTINGS[name].default:
             yield Finding(OK, f"{name} = {value}")

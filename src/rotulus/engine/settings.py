@@ -1,6 +1,7 @@
 """Settings: `config.toml` in the home folder, for every workspace or for one."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +83,13 @@ class Settings:
         tables = self._document().get("workspaces")
         return any(self.get(name, workspace) for workspace in ("", *(tables if isinstance(tables, dict) else ())))
 
+    def unknown(self) -> list[str]:
+        """The names in the file that are no settings, and so do nothing."""
+        top = dict(self._document())
+        tables = top.pop("workspaces") if isinstance(top.get("workspaces"), dict) else {}
+        found = (name for table in (top, *tables.values()) for name in _names_in(table))
+        return [name for name in dict.fromkeys(found) if name not in SETTINGS]
+
     def set(self, name: str, value: str | None, workspace: str = "") -> None:
         """None removes the setting. Comments and other settings stay."""
         import tomlkit
@@ -153,6 +161,14 @@ def _known(name: str) -> Setting:
 
 def _keys(name: str, workspace: str) -> list[str]:
     return [*(("workspaces", workspace) if workspace else ()), *name.split(".")]
+
+
+def _names_in(table: object, within: str = "") -> Iterator[str]:
+    if not isinstance(table, dict):
+        yield within.removesuffix(".") or "workspaces"
+        return
+    for key, value in table.items():
+        yield from _names_in(value, f'{within}"{key}".' if "." in key else f"{within}{key}.")
 
 
 def _as_text(value: object) -> str:

@@ -9,7 +9,7 @@ from rotulus.engine import log
 from rotulus.engine.core import Engine
 from rotulus.engine.remote import Server
 from rotulus.model.claims import Claim
-from rotulus.model.errors import RotulusError
+from rotulus.model.errors import NotFound, RotulusError
 from rotulus.model.limits import BATCH_ITEMS_MAX
 from rotulus.model.records import FACTS, PROJECT, Record, State
 from rotulus.model.workspaces import Principal, Workspace
@@ -27,7 +27,7 @@ def publish(engine: Engine, principal: Principal, workspace: Workspace, server: 
         changed = [record for record in reading.records.facts_changed_after(sent) if _is_shared(record)]
         learned = list(_learned(reading, changed))
     for start in range(0, len(learned), _SENT_AT_ONCE):
-        server.call("POST", "/learned", body=json.dumps({"facts": learned[start : start + _SENT_AT_ONCE]}).encode())
+        _send(server, learned[start : start + _SENT_AT_ONCE])
     if last != sent:
         with engine.gate.write(principal, workspace) as writing:
             writing.put_bookmarks({bookmark: str(last)})
@@ -72,6 +72,14 @@ def records(engine: Engine, principal: Principal, workspace: Workspace) -> list[
         found = reading.records.all(FACTS)
     unsure = (State.CANDIDATE, State.QUARANTINED)
     return [codec.record_to_json(record) for record in found if record.state not in unsure]
+
+
+def _send(server: Server, learned: Sequence[dict[str, Any]]) -> None:
+    try:
+        server.call("POST", "/learned", body=json.dumps({"facts": learned}).encode())
+    except NotFound as error:
+        hint = "If it has another name there: `rotulus config set server.workspace NAME --project .`"
+        raise NotFound(f"Your key reaches no workspace {server.workspace!r} at {server.url}.", hint=hint) from error
 
 
 def _is_shared(record: Record) -> bool:

@@ -1,12 +1,14 @@
 """The native API: a route for each operation in the table."""
 
 import inspect
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Any, get_origin
 
 from fastapi import Body, FastAPI, Header, Query, Request, Response
-from pydantic import ConfigDict, Field, create_model
+from pydantic import BeforeValidator, ConfigDict, Field, create_model
 
 from rotulus.doors.api import wire
 from rotulus.doors.api.desk import Local
@@ -17,6 +19,7 @@ from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.limits import BATCH_ITEMS_MAX, PAGE_ITEMS_MAX
 
 IDEMPOTENCY_KEY_CHARS_MAX = 255
+_DAY_ENDS = ("as_of", "known_at", "until")  # here a bare date includes its day, as on the command line
 
 _Workspace = Annotated[str | None, Query(description="It may be left out if the credential reaches only one.")]
 _Key = Annotated[str | None, Header(min_length=1, max_length=IDEMPOTENCY_KEY_CHARS_MAX)]
@@ -53,9 +56,9 @@ def _endpoint(entry: Operation, desk_for: Callable[[Request], Local]) -> Callabl
             return Response(act(), media_type="application/json")
         # A reply that may quote a record is tied to its workspace, so that forgetting there erases it.
         place = 0
-        if entry.method != "DELETE" and entry.path.startswith("/facts"):
+        if entry.method != "DELETE" and entry.path.startswith(("/facts", "/wiki")):
             with suppress(NotFound):  # the operation meets it too, and notes the refusal
-                place = desk.project(entry.path == "/facts").workspace.number
+                place = desk.project(entry.path in ("/facts", "/wiki/pages", "/wiki/assets")).workspace.number
         asked = wire.encode([entry.name, workspace, given])
         reply = desk.engine.gate.replies(desk.principal).once(idempotency_key, asked, place, act, keep=not entry.secret)
         return Response(reply, media_type="application/json")
@@ -76,6 +79,8 @@ def _signature(entry: Operation) -> inspect.Signature:
             kind = Annotated[list[kind.__args__[0]], Field(max_length=BATCH_ITEMS_MAX)]  # type: ignore[name-defined]
         elif name == "limit" and entry.method == "GET":
             kind = Annotated[int, Query(ge=1, le=PAGE_ITEMS_MAX)]
+        elif name in _DAY_ENDS and kind == datetime | None:
+            kind = Annotated[kind, BeforeValidator(_end_of_day)]
         is_in_url = entry.method in ("GET", "DELETE") or f"{{{name}}}" in entry.path
         (shown if is_in_url else in_body)[name] = (kind, default)
     if in_body:
@@ -89,3 +94,8 @@ def _signature(entry: Operation) -> inspect.Signature:
             for name, (kind, default) in shown.items()
         ]
     )
+
+
+def _end_of_day(value: object) -> object:
+    is_date = isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value)
+    return f"{value}T23:59:59.999999Z" if is_date else value
