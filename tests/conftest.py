@@ -12,10 +12,10 @@ from rotulus.model.errors import ModelUnavailable
 from rotulus.recall import embedders
 
 AGENTS = ("CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "GEMINI", "CURSOR", "COPILOT", "CLINE_")
-AGENT_VARIABLES = (*AGENTS, "ROTULUS_", "APPDATA", "XDG_", "GIT_")
+AGENT_VARIABLES = (*AGENTS, "HERMES_", "OPENCLAW_", "LOCALAPPDATA", "ROTULUS_", "APPDATA", "XDG_", "GIT_")
 # Models are downloaded once, beside the checkout's environment, and never into the user's own cache.
 MODELS = Path(__file__).parent.parent / ".venv-models"
-ON_BOTH_STORES = ("engine", "search", "server")
+ON_BOTH_STORES = ("engine", "search", "server", "wiki")
 NO_POSTGRES = "The tests on PostgreSQL are skipped: TEST_DATABASE_URL names no server. `.ci/run` starts one."
 
 

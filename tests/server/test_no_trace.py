@@ -4,12 +4,14 @@ The routes, the tools and their arguments all come from the application's own ta
 """
 
 import json
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rotulus.doors.api.table import operations
+from rotulus.doors.api.tools import tools as wiki_tools
 from rotulus.doors.http.boundary import is_open
 
 PROBE, ABSENT = "Which host is the vault on?", "0123456789abcdef"
@@ -18,83 +20,121 @@ PUBLISHED_ONLY = ("GET /api/v1/context", "tool get_context")  # the block has on
 
 
 def requests(server, key):
-    """By name: whether it writes, whether it takes an id, and a function that sends it about one."""
+    """By name: whether it may write, and a function that sends it about a fact's id and a page's path."""
     document = server.call(key, "GET", "/openapi.json")
-    writers = {(entry.method, f"/api/v1{entry.path}") for entry in operations() if entry.writes}
+    readers = {(entry.method, f"/api/v1{entry.path}") for entry in operations() if not entry.writes}
     found = {}
     for route in server.app.routes:
-        for method in sorted(route.methods - {"HEAD"}) if route.path not in ("/mcp", "/metrics") else ():
-            described = document["paths"].get(route.path, {}).get(method.lower(), {})
-            needed = [
-                one["name"] for one in described.get("parameters", ()) if one["required"] and one["in"] == "query"
-            ]
-            name = json.dumps(described.get("requestBody", "")).partition("schemas/")[2].partition('"')[0]
-            schema = document["components"]["schemas"].get(name)
-
-            def send(key, record, method=method, path=route.path, needed=needed, schema=schema):
-                body, query = schema and arguments(schema, record), dict.fromkeys(needed, "shop")
-                response = server.request(key, method, path.replace("{id}", record), body, workspace="shop", **query)
-                assert response.status_code < 500
-                return f"{response.status_code} {response.text}"
-
-            found[f"{method} {route.path}"] = (method, route.path) in writers, "{id}" in route.path, send
-    for tool in server.mcp(key, "tools/list", {})["tools"]:
-
-        def call(key, record, tool=tool):
-            return json.dumps(server.tool(key, tool["name"], arguments(tool["inputSchema"], record), workspace="shop"))
-
-        takes_id = "id" in tool["inputSchema"].get("properties", ())
-        found[f"tool {tool['name']}"] = not tool["annotations"].get("readOnlyHint"), takes_id, call
+        if route.path.startswith("/mcp"):
+            found |= tools(server, key, route.path)
+            continue
+        for method in sorted(route.methods - {"HEAD"}) if route.path != "/metrics" else ():
+            described = document["paths"].get(route.path, {}).get(method.lower())
+            for path in filled(route.path):
+                send = partial(request, server, method, path, described, document["components"]["schemas"])
+                writes = method != "GET" and (method, path) not in readers and not path.endswith("pre_llm_call")
+                found[f"{method} {path}"] = writes, send
     return found
 
 
-def arguments(schema, record):
-    """What is required, and every switch that widens an answer."""
-    fields = schema.get("properties", {})
-    given = {name: True for name, field in fields.items() if name.startswith("all") or name == "explain"}
-    for name in schema.get("required", ()):
-        given[name] = record if name in ("id", "into") else [] if fields[name].get("type") == "array" else PROBE
+def filled(path):
+    names = {"{event}": ["pre_llm_call", "post_llm_call"], "{tool}": list(wiki_tools())}
+    return next(([path.replace(place, name) for name in names[place]] for place in names if place in path), [path])
+
+
+def request(server, method, path, described, schemas, key, fact, page):
+    if described is None:  # another protocol's route, which passes over the fields that it does not know
+        fields = {"workspaceId": "shop", "q": PROBE, "path": page, "pageId": page, "op": "supersede", "content": "x"}
+        turn = {"extra": {"user_message": PROBE, "workspace_id": "shop", "agent_im_user_id": "ana"}}
+        body, query = (None, fields) if method == "GET" else (fields | turn, {})
+    else:
+        in_query = [one for one in described.get("parameters", ()) if one["in"] == "query"]
+        query = {one["name"]: "shop" for one in in_query if one["required"] or one["name"] == "workspace"}
+        query |= {"path": page} if any(one["name"] == "path" for one in in_query) else {}
+        schema = schemas.get(json.dumps(described.get("requestBody", "")).partition("schemas/")[2].partition('"')[0])
+        body = schema and arguments(schema, fact, page)
+    response = server.request(key, method, path.replace("{id}", fact), body, **query)
+    assert response.status_code < 500
+    return f"{response.status_code} {response.text}"
+
+
+def tools(server, key, at):
+    def call(tool, key, fact, page):
+        given = arguments(tool["inputSchema"], fact, page)
+        return json.dumps(server.tool(key, tool["name"], given, at=at, workspace="shop"))
+
+    listed = server.mcp(key, "tools/list", {}, at)["tools"]
+    return {
+        f"tool {tool['name']}": (not tool["annotations"].get("readOnlyHint"), partial(call, tool)) for tool in listed
+    }
+
+
+def arguments(schema, fact, page):
+    """What is required, what names a record or asks something, and every switch that widens an answer."""
+    named, given = {"id": fact, "into": fact, "path": page, "pageId": page, "page_id": page, "query": PROBE}, {}
+    for name, field in schema.get("properties", {}).items():
+        if name in named or name in schema.get("required", ()):
+            given[name] = named.get(name) or ([] if field.get("type") == "array" else field.get("enum", [PROBE])[0])
+        elif name.startswith("all") or name == "explain":
+            given[name] = True
     return given
 
 
-def plant(server, key, visibility, word):
-    """A believed fact with a past, a dispute, and a conversation, all about the same things. Their ids."""
+def plant(server, key, visibility, word, beside="INDEX"):
+    """A believed fact with a past, a dispute, a conversation, pages and an asset, all about the same things."""
     texts = ["The vault host is Alder.", f"The vault host is now {word}.", f"The vault uses Redis and {word} daily."]
     facts = [server.call(key, "POST", "facts", {"text": text, "visibility": visibility})["id"] for text in texts]
     server.call(key, "POST", f"facts/{facts[2]}/flag", {"reason": word})
     said = [{"id": "1", "speaker": word, "text": f"Never restart the vault host {word}, because it loses its seal."}]
     server.call(key, "POST", "turns", {"conversation": "c", "turns": said, "visibility": visibility})
-    return facts
+    hub, page = (
+        f"hub-{len(word)}",
+        {"content": f"The vault is on the host {word}. See [[{beside}]].", "visibility": visibility},
+    )
+    server.call(key, "POST", "wiki/pages", page | {"path": hub, "page_type": "hub", "title": word})
+    server.call(key, "POST", "wiki/pages", page | {"path": f"{hub}/{word}", "parent_hub_path": hub})
+    server.call(key, "POST", "wiki/pages", page | {"path": hub, "content": word, "expected_version": 0}, status=409)
+    server.call(key, "POST", "wiki/assets", page | {"name": word})
+    return facts, hub
 
 
 @pytest.mark.parametrize("kind", ["workspace", "agent", "private", "role", "council", "task"])
 def test_a_hidden_record_leaves_no_trace(server, kind):
     owner = server.key("ana", **({GROUPS[kind]: ["ana"]} if kind in GROUPS else {}))
     member = server.key("cy")
-    shown = plant(server, member, "private:cy" if kind == "workspace" else "workspace", "Wombat")
+    shown, shown_hub = plant(server, member, "private:cy" if kind == "workspace" else "workspace", "Wombats")
     walked = requests(server, owner)
     assert len(walked) > len(operations())
-    reads = {name: send for name, (writes, _, send) in walked.items() if not writes}
-    # The nearest miss: the same name in every other kind of group.
-    groups = {plural: ["bo", *(["ana"] if other != kind else [])] for other, plural in GROUPS.items()}
+    reads = {name: send for name, (writes, send) in walked.items() if not writes}
+    # The nearest miss: the same name in every other kind of group, and the right to curate.
+    groups = {plural: ["orchestrator", *(["ana"] if other != kind else [])] for other, plural in GROUPS.items()}
     stranger = server.key("bo", ["yard" if kind == "workspace" else "shop"], **groups)
-    before = {name: send(stranger, shown[1]) for name, send in reads.items()}
-    telling = {name for name, send in reads.items() if "Wombat" in send(member, shown[1]) + send(member, shown[2])}
 
-    hidden = plant(server, owner, kind if kind == "workspace" else f"{kind}:ana", "Quokka")
+    def replies(key, facts, hub):
+        return {name: send(key, facts[1], hub) + send(key, facts[2], "INDEX") for name, send in reads.items()}
 
-    assert {name: send(stranger, shown[1]) for name, send in reads.items()} == before
-    assert len(telling) >= 7
-    for name in telling - set(PUBLISHED_ONLY):
-        assert "Quokka" in reads[name](owner, hidden[1]) + reads[name](owner, hidden[2]), name
-    held = server.call(owner, "GET", "facts", all=True)["items"]
-    for name, (_, takes_id, send) in walked.items():
-        reply = send(stranger, hidden[1])
+    before = replies(stranger, shown, shown_hub)
+    telling = {name for name, reply in replies(member, shown, shown_hub).items() if "Wombats" in reply}
+
+    hidden, hub = plant(server, owner, kind if kind == "workspace" else f"{kind}:ana", "Quokka", shown_hub)
+
+    assert replies(stranger, shown, shown_hub) == before
+    told = {name for name, reply in replies(owner, hidden, hub).items() if "Quokka" in reply}
+    assert len(telling) >= 25 and telling - told <= set(PUBLISHED_ONLY)
+
+    def held():
+        return [server.call(owner, "GET", f"facts/{fact}") for fact in hidden], server.call(
+            owner, "GET", "wiki/page", path=hub
+        )
+
+    first = held()
+    for name, (writes, send) in walked.items():
+        reply = send(stranger, hidden[1], hub)
         assert "quokka" not in reply.lower() and not any(other in reply for other in (hidden[0], hidden[2])), name
-        if takes_id:
-            assert reply.replace(hidden[1], ABSENT) == send(stranger, ABSENT), name
-    now = {fact["id"]: fact for fact in server.call(owner, "GET", "facts", all=True)["items"]}
-    assert [now[fact["id"]] for fact in held if fact["id"] in hidden] == [f for f in held if f["id"] in hidden]
+        if not writes or "{id}" in name or name == "tool flag_wrong" or name.endswith(("curate", "delete")):
+            assert reply.replace(hidden[1], ABSENT) == send(stranger, ABSENT, "no-such-hub"), name
+    assert [fact["history"] for fact in held()[0]] == [fact["history"] for fact in first[0]]
+    assert held()[1]["page"] == first[1]["page"]
 
 
 def test_a_reader_gets_exactly_the_visibilities_that_their_key_names(server, operator):

@@ -43,7 +43,7 @@ class Served:
         desk = Local(self.engine, OWNER, None, None)
         return credentials.create_key(desk, actor, workspaces=workspaces, **rights).key
 
-    def request(self, key, method, path, body=None, *, headers=(), content=None, **query):
+    def request(self, key, method, path, body=None, /, *, headers=(), content=None, **query):
         """A path with no leading slash is one of the native API."""
         url = self.url + (path if path.startswith("/") else f"/api/v1/{path}")
         sent = ({"Authorization": f"Bearer {key}"} if key else {}) | dict(headers)
@@ -53,16 +53,18 @@ class Served:
         response = self.request(*asked, **options)
         assert response.status_code == status, response.text
         if status >= 400:
-            assert set(response.json()["error"]) == {"code", "message", "hint"}
-        return response.json()
+            is_prismers = response.url.path.startswith(("/local/memory/", "/v1/hooks/"))
+            told = response.json() if is_prismers else response.json()["error"]
+            assert set(told) >= {"code", "message", "error" if is_prismers else "hint"}
+        return response.json() if response.content else None
 
     def tool(self, key, name, arguments, **query):
         return self.mcp(key, "tools/call", {"name": name, "arguments": arguments}, **query)
 
-    def mcp(self, key, method, params, **query):
+    def mcp(self, key, method, params, at="/mcp", **query):
         headers = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-06-18"}
         body = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        return self.call(key, "POST", "/mcp", body, headers=headers, **query)["result"]
+        return self.call(key, "POST", at, body, headers=headers, **query)["result"]
 
 
 def start_process(log, *options):

@@ -17,6 +17,7 @@ from rotulus.store.digests import sha256
 
 KEY_PREFIX, CAPABILITY_PREFIX = "rtk_", "rtc_"
 CAPABILITY_SECONDS_MAX = 3600
+RENEWAL_GRACE_SECONDS = 900  # for clients that renew only once they have been refused
 NAME_CHARS_MAX = 128
 NAMES_MAX = 100  # of each kind, in one credential
 _KEY = re.compile(rf"{KEY_PREFIX}([0-9a-f]{{12}})_([0-9a-f]{{48}})")
@@ -27,11 +28,12 @@ class Credentials:
     def __init__(self, backend: Backend, clock: Callable[[], Instant]) -> None:
         self._backend, self._clock = backend, clock
 
-    def principal(self, token: str) -> Principal:
+    def principal(self, token: str, *, renewing: bool = False) -> Principal:
         """Read afresh each time, so that a revocation holds at once in every process."""
         with self._backend.read() as session:
             if token.startswith(CAPABILITY_PREFIX):
-                return _with_grants(session, self._of_capability(session, token.removeprefix(CAPABILITY_PREFIX)))
+                grace = RENEWAL_GRACE_SECONDS * renewing
+                return _with_grants(session, self._of_capability(session, token.removeprefix(CAPABILITY_PREFIX), grace))
             parts = _KEY.fullmatch(token)
             found = credentials.key(session, parts[1]) if parts else None
             if not parts or not found or not hmac.compare_digest(found[1], sha256(parts[2].encode())):
@@ -107,14 +109,14 @@ class Credentials:
             raise not_accepted()
         return key.principal._replace(until=key.expires)
 
-    def _of_capability(self, session: Session, token: str) -> Principal:
+    def _of_capability(self, session: Session, token: str, grace: int) -> Principal:
         import jwt
 
         claims = None
         if secret := credentials.signing_secret(session, create=False):
             with suppress(jwt.PyJWTError):
                 claims = jwt.decode(token, secret, ["HS256"], options={"verify_exp": False})
-        if claims is None or claims["exp"] * SECOND <= self._clock():
+        if claims is None or min((claims["exp"] + grace) * SECOND, claims["until"] or 1 << 63) <= self._clock():
             raise not_accepted()
         if minter := credentials.key(session, claims["key"]):
             self._of_key(minter[0])

@@ -1,6 +1,7 @@
 """The one rule on who may do what."""
 
 from rotulus.model.errors import InvalidInput, Refused
+from rotulus.model.pages import NotOrchestrator
 from rotulus.model.records import Classification, Label, Space
 from rotulus.model.workspaces import Principal
 
@@ -54,6 +55,15 @@ def require_writer(principal: Principal) -> None:
 def require_person(principal: Principal, action: str) -> None:
     if not principal.person:
         raise Refused(f"Only a person may {action}.", hint="Flag the fact, and a person will decide.")
+
+
+def is_orchestrator(principal: Principal) -> bool:
+    return principal.operator or "orchestrator" in principal.roles
+
+
+def require_orchestrator(principal: Principal) -> None:
+    if not is_orchestrator(principal):
+        raise NotOrchestrator("Only an orchestrator may do that.", hint="It takes a key with the role orchestrator.")
 
 
 def require_operator(principal: Principal, action: str) -> None:

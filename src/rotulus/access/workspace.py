@@ -12,13 +12,14 @@ from rotulus.model.workspaces import Principal, Workspace
 from rotulus.store import codec, workspaces
 from rotulus.store.backend import Session
 from rotulus.store.changes import Changes
-from rotulus.store.entries import FIRST_PLACE, SEAT_BITS, SPEAKER
+from rotulus.store.entries import FIRST_PLACE, KIND, SEAT_BITS, SPEAKER
 from rotulus.store.index import Entry, Index
 from rotulus.store.ledger import Ledger
+from rotulus.store.pages import Heading, Pages
 from rotulus.store.records import Records
 from rotulus.store.scope import Scope
 
-__all__ = ["FIRST_PLACE", "SEAT_BITS", "SPEAKER", "Entry", "Reading", "Writing"]
+__all__ = ["FIRST_PLACE", "KIND", "SEAT_BITS", "SPEAKER", "Entry", "Heading", "Reading", "Writing"]
 
 
 class Reading:
@@ -28,7 +29,7 @@ class Reading:
         self._session = session
         self.principal, self.workspace = principal, workspace
         scope = Scope(workspace, rules.visibilities(principal, workspace.name))
-        self.records, self.index = Records(session, scope), Index(session, scope)
+        self.records, self.index, self.pages = Records(session, scope), Index(session, scope), Pages(session, scope)
 
     def bookmarks(self, prefix: str, *, of_owner: bool = False) -> dict[str, str]:
         """Notes of how far this principal's work has come, such as where a transcript was left; or the owner's."""
@@ -47,6 +48,7 @@ class Writing(Reading):
         super().__init__(session, principal, workspace)
         self._changes = Changes(session, workspace, ledger)
         self.now: Instant = ledger.at
+        self.device: str = ledger.device
 
     def add(self, record: Record, evidence: Sequence[Evidence] = (), reason: str = "") -> Record:
         rules.check_label(self.principal, record.label)
@@ -91,6 +93,18 @@ class Writing(Reading):
         self._changes.add(held._replace(text=text), "part of it was forgotten")
         for item in evidence:
             self._changes.add_evidence(record_id, item)
+
+    def rewrite_versions(self, record_id: str, rewrite: Callable[[Record], Record]) -> None:
+        """Erase every version of a record that has no evidence, and keep what `rewrite` makes of each."""
+        versions = [
+            (rewrite(codec.record_from_json(event.payload["record"])), event.payload["reason"])
+            for event in self.records.events(record_id)
+            if event.payload and event.type in (EventType.RECORD_ADDED, EventType.RECORD_REVISED)
+        ]
+        self.erase(record_id)
+        self._changes.add(*versions[0])
+        for version in versions[1:]:
+            self._changes.revise(*version, reworded=False)
 
     def rewrite_evidence(self, record_id: str, rewrite: Callable[[Evidence], Evidence]) -> None:
         """Erase the evidence that `rewrite` changes, withdrawn or not, and keep its new form where it stood."""

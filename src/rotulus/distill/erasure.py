@@ -1,6 +1,7 @@
 """Finding every place where the store holds a fact's words, and taking them out."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from rotulus.access.workspace import Reading, Writing
@@ -8,7 +9,7 @@ from rotulus.distill import identity
 from rotulus.distill.identity import GAP
 from rotulus.distill.reconcile import Reconciler
 from rotulus.model.claims import Evidence, Source
-from rotulus.model.records import FACTS, TURNS, Filter, Record, State
+from rotulus.model.records import FACTS, PAGES, TURNS, Filter, Record, RecordKind, State
 from rotulus.model.steps import Voice
 from rotulus.text import gist, names, sentences
 from rotulus.text.terms import terms
@@ -22,6 +23,7 @@ class Erasure(NamedTuple):
     facts: list[Record]  # the fact, then any others that restate it
     turns: dict[str, str]  # each turn that quotes or restates it, with what is left of its text
     passages: list[str]  # the words that go, wherever else they are quoted
+    pages: dict[str, list[str]]  # each page or chunk that has such words in any version, with them
 
 
 def plan(reading: Reading, fact: Record) -> Erasure:
@@ -51,7 +53,8 @@ def plan(reading: Reading, fact: Record) -> Erasure:
         if gone:
             left[turn.id] = without(turn.text, gone)
             passages.update(gone)
-    return Erasure(facts, left, sorted(passages))
+    pages = _in_pages(reading, words, gists, [quote for quote in quotes if len(quote.split()) > 2])
+    return Erasure(facts, left, sorted(passages.union(*pages.values())), pages)
 
 
 def carry_out(writing: Writing, erasure: Erasure) -> None:
@@ -60,6 +63,8 @@ def carry_out(writing: Writing, erasure: Erasure) -> None:
         writing.forget(record.id, bar.digests(record))
     for turn_id, text in erasure.turns.items():
         writing.reword(turn_id, text)
+    for page_id, gone in erasure.pages.items():
+        writing.rewrite_versions(page_id, partial(_page_without, gone))
     gone_ids, slots = {record.id for record in erasure.facts}, {record.fact.slot for record in erasure.facts} - {""}
     gone_names = {names.entity_key(r.fact.object) for r in erasure.facts if r.fact.kind in identity.NAMED_KINDS}
 
@@ -88,6 +93,39 @@ def without_forgotten(bar: identity.Bar, text: str) -> str:
     if not bar.has_forgotten:
         return text
     return without(text, [sentence for sentence in _sentences(text) if bar.restates_forgotten(sentence)])
+
+
+def _in_pages(
+    reading: Reading, words: Sequence[str], gists: Sequence[gist.Gist], quotes: Sequence[str]
+) -> dict[str, list[str]]:
+    """Earlier versions are in no index, so every page is looked through."""
+    found, stems = {}, [word[: max(len(word) - 1, 3)] for word in words]
+    for record in (*reading.records.all(PAGES), *_with_any(reading, words, Filter(kinds=(RecordKind.CHUNK,)))):
+        earlier = (
+            reading.records.revisions(record.id) if record.kind is RecordKind.PAGE and record.page.version > 1 else []
+        )
+        versions = (record, *(revision.record for revision in earlier))
+        texts = {text for one in versions for text in (one.text, *_headings(one))}
+        likely = [text for text in texts if 2 * sum(map(text.casefold().__contains__, stems)) >= len(stems)]
+        gone = [quote for text in likely for quote in quotes if quote in text]
+        gone += [sentence for text in likely for sentence in _sentences(text) if _repeats_any(sentence, gists)]
+        if gone:
+            found[record.id] = gone
+    return found
+
+
+def _headings(record: Record) -> tuple[str, ...]:
+    return (record.page.title, record.page.description) if record.kind is RecordKind.PAGE else ()
+
+
+def _page_without(passages: Sequence[str], record: Record) -> Record:
+    """Markup can split a sentence, so a PKF page that loses words goes on as its Markdown."""
+    cleaned = record._replace(text=without(record.text, passages))
+    if record.kind is not RecordKind.PAGE:
+        return cleaned
+    page = record.page
+    cleaned = cleaned.with_page(title=without(page.title, passages), description=without(page.description, passages))
+    return cleaned if cleaned == record else cleaned.with_page(pkf="")
 
 
 def _sentences(text: str) -> list[str]:

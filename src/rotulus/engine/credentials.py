@@ -72,10 +72,10 @@ class Authenticator:
         """This server's URL, as OAuth knows it; empty without OAuth."""
         return self.issuer.audience if self.issuer else ""
 
-    def principal(self, token: str) -> Principal:
+    def principal(self, token: str, renewing: bool = False) -> Principal:
         if self.issuer and not token.startswith((KEY_PREFIX, CAPABILITY_PREFIX)):
             return self._credentials.vouched_for(self.issuer.principal(token))
-        return self._credentials.principal(token)
+        return self._credentials.principal(token, renewing=renewing)
 
 
 def rights(principal: Principal) -> Rights:

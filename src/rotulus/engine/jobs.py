@@ -19,6 +19,8 @@ KINDS = {
     "embed": "rotulus.engine.jobs:embed",
     "read": "rotulus.engine.background:read",
     "crystallize": "rotulus.engine.background:crystallize",
+    "pages": "rotulus.engine.wiki.filing:file_pages",
+    "dream": "rotulus.engine.wiki.dream:on_schedule",
 }
 RETRY_SECONDS = (2, 10, 30)
 ATTEMPTS_MAX = len(RETRY_SECONDS) + 1

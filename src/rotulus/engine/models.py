@@ -95,6 +95,20 @@ def read(
         lock.release()
 
 
+def is_set(engine: Engine, workspace: str) -> bool:
+    return _access(engine, workspace) is not None
+
+
+def ask(engine: Engine, workspace: str, instructions: str, data: str) -> str:
+    """One answer of the configured model, within the caps."""
+    from filelock import FileLock
+
+    if (access := _access(engine, workspace)) is None:
+        raise ModelUnavailable("No provider is set.", hint="Run `rotulus config set provider`.")
+    with FileLock(engine.home / "model.lock", mode=0o600):
+        return _Metered(engine, workspace, access).ask(instructions, data).text
+
+
 def _access(engine: Engine, workspace: str) -> Access | None:
     if engine.settings.get("provider", workspace) in ("none", "off"):
         return None
@@ -103,18 +117,53 @@ def _access(engine: Engine, workspace: str) -> Access | None:
     return Access(provider, model, key, url, command, float(seconds))
 
 
-class _Reading:
-    def __init__(self, engine: Engine, workspace: Workspace, access: Access, queue: "Queue") -> None:
+class _Metered:
+    """A model, each of whose answers is charged to the day's budget."""
+
+    def __init__(self, engine: Engine, workspace: str, access: Access) -> None:
         if not (access.key.isascii() and access.key.isprintable()):
             raise InvalidInput("The API key has characters that no key has.", hint="Run `rotulus config set api-key`.")
-        self._engine, self._queue = engine, queue
         self._provider: Provider = providers.connect(access)
-        self._budget = Budget(
-            engine, workspace.name, _prices(access, engine.settings.get("model-price", workspace.name))
-        )
-        self._batches = queue.batches(self._provider.batch_chars)
+        self._budget = Budget(engine, workspace, _prices(access, engine.settings.get("model-price", workspace)))
         self._priced = self._budget.prices is not None
         self._reported = 0.0  # the dollars that the provider said its last answer cost
+
+    def ask(self, instructions: str, data: str) -> Reply:
+        most = self._budget.cost(_tokens(instructions + data), REPLY_TOKENS_MAX)
+        most, attempt = most._replace(dollars=max(most.dollars, self._reported)), 0
+        if cap := self._budget.cap_against(most):
+            raise ModelUnavailable(f"The next request could pass the {cap}.", hint="`rotulus config` can raise it.")
+        while True:
+            attempt += 1
+            try:
+                return self._paid_for(instructions, data, most)
+            except TryAgain as error:
+                wait = 2.0 ** (attempt - 1) if error.wait is None else error.wait
+                if attempt == ATTEMPTS_MAX or wait > RETRY_WAIT_SECONDS_MAX or self._budget.cap_against(most):
+                    raise
+                time.sleep(wait)
+
+    def _paid_for(self, instructions: str, data: str, most: Use) -> Reply:
+        """The most that a request can cost is charged first, so that a crash or a time-out cannot pass the caps."""
+        budget, tokens = self._budget, _tokens(instructions + data)
+        budget.charge(most)
+        try:
+            reply = self._provider.ask(instructions, data)
+        except ModelUnavailable as error:
+            if not (isinstance(error, TryAgain) and error.billed):
+                budget.charge(most, -1)
+            raise
+        used = budget.cost(max(reply.tokens_in, 0) or tokens, max(reply.tokens_out, 0) or _tokens(reply.text))
+        if reply.dollars is not None:
+            used, self._priced, self._reported = used._replace(dollars=reply.dollars), True, reply.dollars
+        budget.charge(used.plus(most, -1))
+        return reply
+
+
+class _Reading(_Metered):
+    def __init__(self, engine: Engine, workspace: Workspace, access: Access, queue: "Queue") -> None:
+        super().__init__(engine, workspace.name, access)
+        self._engine, self._queue, self._batches = engine, queue, queue.batches(self._provider.batch_chars)
 
     def run(self, run: ModelRun, checkout: Checkout) -> ModelRun:
         from rotulus.engine.passages import Taken
@@ -160,7 +209,7 @@ class _Reading:
         unreadable, in_a_row = 0, 0
         for done, batch in enumerate(self._batches):
             self._engine.progress("Reading passages with the model", done, max(expected, done + 1))
-            answer = prompt.answer(self._ask(prompt.INSTRUCTIONS, self._queue.shown(batch)).text)
+            answer = prompt.answer(self.ask(prompt.INSTRUCTIONS, self._queue.shown(batch)).text)
             self._queue.take_in(batch, answer, checkout, taken)
             unreadable, in_a_row = unreadable + (not answer.whole), 0 if answer.whole else in_a_row + 1
             if in_a_row >= UNREADABLE_IN_A_ROW_MAX:
@@ -168,37 +217,6 @@ class _Reading:
         if unreadable:
             message = f"{unreadable} of the model's replies {'was' if unreadable == 1 else 'were'} cut off or not JSON."
             raise ModelUnavailable(message, hint="If that goes on, choose a larger model.")
-
-    def _ask(self, instructions: str, data: str) -> Reply:
-        most = self._budget.cost(_tokens(instructions + data), REPLY_TOKENS_MAX)
-        most, attempt = most._replace(dollars=max(most.dollars, self._reported)), 0
-        if cap := self._budget.cap_against(most):
-            raise ModelUnavailable(f"The next request could pass the {cap}.", hint="`rotulus config` can raise it.")
-        while True:
-            attempt += 1
-            try:
-                return self._paid_for(instructions, data, most)
-            except TryAgain as error:
-                wait = 2.0 ** (attempt - 1) if error.wait is None else error.wait
-                if attempt == ATTEMPTS_MAX or wait > RETRY_WAIT_SECONDS_MAX or self._budget.cap_against(most):
-                    raise
-                time.sleep(wait)
-
-    def _paid_for(self, instructions: str, data: str, most: Use) -> Reply:
-        """The most that a request can cost is charged first, so that a crash or a time-out cannot pass the caps."""
-        budget, tokens = self._budget, _tokens(instructions + data)
-        budget.charge(most)
-        try:
-            reply = self._provider.ask(instructions, data)
-        except ModelUnavailable as error:
-            if not (isinstance(error, TryAgain) and error.billed):
-                budget.charge(most, -1)
-            raise
-        used = budget.cost(max(reply.tokens_in, 0) or tokens, max(reply.tokens_out, 0) or _tokens(reply.text))
-        if reply.dollars is not None:
-            used, self._priced, self._reported = used._replace(dollars=reply.dollars), True, reply.dollars
-        budget.charge(used.plus(most, -1))
-        return reply
 
 
 def _prices(access: Access, setting: str) -> tuple[float, float] | None:

@@ -52,6 +52,7 @@ class Server:
                 return answer
             told = answer["error"]
             error = _ERRORS.get(told["code"], RotulusError)(told["message"], hint=told["hint"])
+            error.code = told["code"]
         except (ValueError, KeyError, TypeError):
             error = Unreachable(f"{self.url} answered {status}, and not as Rotulus does.", hint="Check the URL.")
         raise error

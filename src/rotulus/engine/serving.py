@@ -1,19 +1,24 @@
 """What a long-lived server needs beside the use cases: a caller's workspace, and work that no request waits for."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
-from rotulus.engine import audit, embedding, jobs
+from rotulus.engine import audit, embedding, jobs, log
 from rotulus.engine.core import AGENT, Engine
 from rotulus.engine.projects import Project
-from rotulus.model.errors import InvalidInput, NotFound, RotulusError
+from rotulus.model.errors import InvalidInput, NotFound
+from rotulus.model.records import PAGES
 from rotulus.model.workspaces import Principal, Workspace
 
 # Jobs of the other kinds read a folder on the machine that asked for them.
-SHARED_JOBS = ("embed",)
+_SHARED_JOBS = (("embed",), ("pages", "dream"))  # a thread for each group, since a model can take minutes
 _PAUSE_SECONDS = 0.25
+_PLANNED_EVERY_SECONDS = 600
+_STOP_SECONDS_MAX = 20  # a job that takes longer is taken over by the next worker
 _PAUSE_AFTER_FAILURE_SECONDS = 3
 
 
@@ -34,11 +39,13 @@ def project(engine: Engine, principal: Principal, name: str | None, *, create: b
 class Chores:
     """Threads that note refusals, queue embedding and, if it `works`, do that. They run within a `with` block."""
 
-    def __init__(self, engine: Engine, *, works: bool) -> None:
+    def __init__(self, engine: Engine, *, works: bool, dream_hours: float = 0) -> None:
         self._engine, self._lock = engine, threading.Lock()
         self._refusals, self._behind = Counter[audit.Refusal](), set[Workspace]()
         self._refused = threading.Event()
-        rounds = [self._note_refusals, self._queue, *([self._work] if works else [])]
+        self._dream_seconds, self._planned_at = dream_hours * 3600, float("-inf")
+        work = [partial(jobs.work, engine, AGENT, kinds=kinds) for kinds in _SHARED_JOBS] if works else []
+        rounds: list[Callable[[], object]] = [self._note_refusals, self._queue, *work]
         self._threads = [threading.Thread(target=self._repeat, args=(one,), daemon=True) for one in rounds]
 
     def note_refusal(self, principal: Principal | None, action: str, code: str) -> None:
@@ -62,15 +69,15 @@ class Chores:
         self._engine.stopping.set()
         self._refused.set()
         for thread in self._threads:
-            thread.join()
+            thread.join(_STOP_SECONDS_MAX)
 
-    def _repeat(self, one_round: Callable[[], None]) -> None:
+    def _repeat(self, one_round: Callable[[], object]) -> None:
         while True:
             is_last, pause = self._engine.stopping.is_set(), _PAUSE_SECONDS
             try:
                 one_round()
-            except RotulusError as error:
-                self._engine.notice(str(error))
+            except Exception as error:  # the thread must outlive whatever one round meets
+                self._engine.notice(log.cause(error))
                 pause = _PAUSE_AFTER_FAILURE_SECONDS
             if is_last:
                 return
@@ -90,6 +97,16 @@ class Chores:
             behind, self._behind = self._behind, set()
         for workspace in behind:
             jobs.queue(self._engine, AGENT, workspace, "embed")
+        if self._dream_seconds and time.monotonic() - self._planned_at > min(
+            self._dream_seconds, _PLANNED_EVERY_SECONDS
+        ):
+            self._planned_at = time.monotonic()
+            self._plan_dreams()
 
-    def _work(self) -> None:
-        jobs.work(self._engine, AGENT, kinds=SHARED_JOBS)
+    def _plan_dreams(self) -> None:
+        """A job that waits keeps its time, so neither another server nor a restart moves it."""
+        for workspace in self._engine.gate.workspaces(AGENT):
+            with self._engine.gate.read(AGENT, workspace) as reading:
+                has_pages = reading.index.total(PAGES)
+            if has_pages:
+                jobs.queue(self._engine, AGENT, workspace, "dream", delay=self._dream_seconds)

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from rotulus.model import claims
-from rotulus.model.records import FactDetail, Record, TurnDetail
+from rotulus.model.records import FactDetail, Record, RecordKind, TurnDetail
 from rotulus.model.time import iso, to_datetime, to_instant
 
 
@@ -64,10 +64,10 @@ class Reason:
 @dataclass(frozen=True, kw_only=True)
 class Hit:
     id: str
-    kind: str  # the record's: fact or turn
+    kind: str  # the record's: fact, turn, page, or an asset's document or chunk
     text: str
     score: float
-    ref: str  # for a turn, the id that its caller or transcript gave; otherwise `id`
+    ref: str  # for a turn, the id that its caller or transcript gave; for a page, its path; otherwise `id`
     state: str
     at: datetime
     speaker: str | None = None
@@ -113,7 +113,7 @@ def hit(
         kind=record.kind.value,
         text=record.text,
         score=round(score, 4),
-        ref=turn.ref if turn else record.id,
+        ref=turn.ref if turn else record.page.path if record.kind is RecordKind.PAGE else record.id,
         state=record.state.value,
         at=to_datetime(record.valid_from),
         speaker=turn.speaker if turn else None,

@@ -10,6 +10,7 @@ class RotulusError(Exception):
         super().__init__(message)
         self.message = message
         self.hint = hint
+        self.details: dict[str, object] = {}  # what a protocol's own errors carry beside the words
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}".strip()

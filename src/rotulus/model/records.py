@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from rotulus.model.claims import Anchor, FactKind, Rivalry
+from rotulus.model.pages import AssetDetail, PageDetail
 from rotulus.model.steps import Voice
 from rotulus.model.time import Instant
 
@@ -135,9 +136,9 @@ class Record(NamedTuple):
     author: str
     periods: tuple[Period, ...]  # valid time, oldest first; a tool that left and returned has two
     recorded_at: Instant
-    detail: FactDetail | TurnDetail
+    detail: FactDetail | TurnDetail | PageDetail | AssetDetail
     successor: str = ""
-    parent: str = ""  # a turn's conversation
+    parent: str = ""  # a turn's conversation, or a chunk's document
     position: int = 0  # its place there
     metadata: Mapping[str, Any] = MappingProxyType({})
 
@@ -154,6 +155,12 @@ class Record(NamedTuple):
         return self.detail
 
     @property
+    def page(self) -> PageDetail:
+        if not isinstance(self.detail, PageDetail):
+            raise TypeError(f"{self.id} is a {self.kind}, not a page")
+        return self.detail
+
+    @property
     def valid_from(self) -> Instant:
         return self.periods[-1].start
 
@@ -163,6 +170,9 @@ class Record(NamedTuple):
 
     def with_fact(self, **changes: Any) -> "Record":
         return self._replace(detail=self.fact._replace(**changes))
+
+    def with_page(self, **changes: Any) -> "Record":
+        return self._replace(detail=self.page._replace(**changes))
 
 
 class Filter(NamedTuple):
@@ -181,6 +191,7 @@ class Filter(NamedTuple):
 
 FACTS = Filter(kinds=(RecordKind.FACT,))
 TURNS = Filter(kinds=(RecordKind.TURN,))
+PAGES = Filter(kinds=(RecordKind.PAGE,))
 
 
 def new_id() -> str:

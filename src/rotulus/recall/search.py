@@ -13,6 +13,7 @@ from rotulus.recall import candidates, currency, following, question, weights
 from rotulus.recall.following import Found, Reason
 from rotulus.recall.question import Question, Time
 from rotulus.recall.signals import Candidate, Signals
+from rotulus.text.terms import terms
 
 if TYPE_CHECKING:
     from rotulus.recall.dense import Probe
@@ -29,6 +30,7 @@ _SPREAD = 7.0  # a candidate this far behind the best scores 1/e of it
 _JUDGED = 5
 _FACT_BONUS = 3.0  # for a fact that meets the whole query: it is what the turns around it came to
 _LITERAL_BONUS = 3.0
+_TITLE_BONUS = 3.0
 _SIMILARITY_NONE, _SIMILARITY_FULL = 0.15, 0.75
 _EVENT = r"(?i)\b(before|after|since|until) ((?:the|we|our|i|my|they) [^,;?!]{3,80})"
 
@@ -84,7 +86,13 @@ def _scored(
     records = reading.records.numbered([item.candidate.entry.number for item in ranked], only._replace(states=()))
     literal = _literal(asked.text)
     scored = [
-        (total + _LITERAL_BONUS * exact, max(_strength(candidate, embedded), 0.9 * exact), candidate, record, exact)
+        (
+            total + _LITERAL_BONUS * exact + _title_bonus(asked, record),
+            max(_strength(candidate, embedded), 0.9 * exact),
+            candidate,
+            record,
+            exact,
+        )
         for total, candidate in ranked
         if (record := records.get(candidate.entry.number))
         for exact in [bool(literal) and literal in record.text.casefold()]
@@ -99,7 +107,7 @@ def _scored(
         score = strength * exp((total - scored[0][0]) / _SPREAD)
         if own >= _STRENGTH_MIN and score >= _SCORE_MIN:
             ceiling = min(ceiling, score)
-            reasons = tuple(_reasons(worth, candidate, exact)) if explain else ()
+            reasons = tuple(_reasons(worth, candidate, exact, _title_bonus(asked, record))) if explain else ()
             found.append(Found(record, ceiling, reasons, candidate.signals.during > 0, candidate.entry.terms))
     return found
 
@@ -114,9 +122,16 @@ def _strength(candidate: Candidate, embedded: bool) -> float:
 
 
 def _fact_bonus(candidate: Candidate) -> float:
-    if candidate.entry.kind == RecordKind.TURN:
+    if candidate.entry.kind not in (RecordKind.FACT, RecordKind.PAGE):
         return 0.0
     return _FACT_BONUS * max(candidate.support, candidate.signals.meaning)
+
+
+def _title_bonus(asked: Question, record: Record) -> float:
+    if record.kind is not RecordKind.PAGE or not asked.terms:
+        return 0.0
+    held = set(terms(f"{record.page.title} {record.page.path}"))
+    return _TITLE_BONUS * sum(t.weight for t in asked.terms if t.text in held) / sum(t.weight for t in asked.terms)
 
 
 def _literal(query: str) -> str:
@@ -125,12 +140,13 @@ def _literal(query: str) -> str:
     return "" if text.isascii() and text.isalnum() else text
 
 
-def _reasons(worth: Signals, candidate: Candidate, exact: bool) -> Iterator[Reason]:
+def _reasons(worth: Signals, candidate: Candidate, exact: bool, titled: float) -> Iterator[Reason]:
     parts = [
         Reason(name, float(value), weight * value)
         for name, value, weight in zip(Signals._fields, candidate.signals, worth, strict=True)
     ]
     parts += [Reason("fact", 1.0, _fact_bonus(candidate)), Reason("literal", 1.0, _LITERAL_BONUS * exact)]
+    parts.append(Reason("title", titled / _TITLE_BONUS, titled))
     return iter(sorted((part for part in parts if abs(part.points) >= 0.005), key=lambda part: -part.points))
 
 

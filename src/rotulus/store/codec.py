@@ -8,6 +8,7 @@ from typing import Any
 
 from rotulus.model.claims import Anchor, AnchorKind, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.model.events import Payload
+from rotulus.model.pages import AssetDetail, PageDetail, PageLink, PageType, Relation
 from rotulus.model.records import (
     Check,
     Classification,
@@ -28,7 +29,7 @@ dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=Fa
 loads = json.JSONDecoder().decode
 
 
-def _fields(value: Record | FactDetail | TurnDetail | Evidence) -> Payload:
+def _fields(value: Record | FactDetail | TurnDetail | PageDetail | AssetDetail | Evidence) -> Payload:
     defaults = value._field_defaults
     pairs = zip(value._fields, value, strict=True)
     return {name: field for name, field in pairs if name not in defaults or field != defaults[name]}
@@ -71,7 +72,23 @@ def _turn(fields: dict[str, Any]) -> TurnDetail:
     return TurnDetail(**fields)
 
 
-_DETAILS = {RecordKind.FACT: _fact, RecordKind.TURN: _turn}
+def _page(fields: dict[str, Any]) -> PageDetail:
+    fields["type"], fields["sources"] = PageType(fields["type"]), tuple(fields.get("sources", ()))
+    fields["links"] = tuple(PageLink(Relation(relation), *rest) for relation, *rest in fields.get("links", ()))
+    return PageDetail(**fields)
+
+
+def _asset(fields: dict[str, Any]) -> AssetDetail:
+    return AssetDetail(**fields)
+
+
+_DETAILS = {
+    RecordKind.FACT: _fact,
+    RecordKind.TURN: _turn,
+    RecordKind.PAGE: _page,
+    RecordKind.DOCUMENT: _asset,
+    RecordKind.CHUNK: _asset,
+}
 
 
 def evidence_to_json(evidence: Evidence) -> Payload:

@@ -12,7 +12,21 @@ from rotulus.store.scope import marks
 # Every table but the lexical index and the vectors, which each database keeps in its own way.
 TABLES = (
     *("meta", "workspaces", "events", "payloads", "records", "bodies", "totals", "tags", "spans", "evidence"),
-    *("mentions", "links", "tombstones", "runs", "places", "bookmarks", "jobs", "keys", "grants", "audit", "replies"),
+    *(
+        "mentions",
+        "links",
+        "pages",
+        "page_links",
+        "tombstones",
+        "runs",
+        "places",
+        "bookmarks",
+        "jobs",
+        "keys",
+        "grants",
+        "audit",
+        "replies",
+    ),
 )
 _NUMBERED = ("workspaces", "events", "jobs", "audit")
 _BATCH_ROWS = 2000

@@ -7,6 +7,7 @@ from rotulus.store.digests import sha256
 from rotulus.text.terms import terms
 
 SPEAKER = "#"  # before a term, says that it is of the speaker's name
+KIND = "kind "  # before a kind of fact, makes it an entity that all such facts mention
 SEAT_BITS = 20
 FIRST_PLACE = 8  # so that the seats around a first turn are its conversation's too
 # A role is no name: "the user table" does not ask what the user said.
@@ -28,7 +29,9 @@ def other_terms(detail: Mapping[str, Any]) -> list[str]:
     """What a record is found by beside its text."""
     speaker = detail.get("speaker", "")
     named = [] if speaker.lower() in _ROLES else [SPEAKER + term for term in terms(speaker)]
-    return named + list(dict.fromkeys(terms(" ".join((*detail.get("entities", ()), *detail.get("keywords", ()))))))
+    headings = (detail.get(name, "") for name in ("path", "title", "description", "name"))
+    words = " ".join((*detail.get("entities", ()), *detail.get("keywords", ()), *headings))
+    return named + list(dict.fromkeys(terms(words)))
 
 
 def tags(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

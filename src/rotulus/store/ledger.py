@@ -31,7 +31,7 @@ class Ledger:
         )
         if not found:
             raise NotFound(f"There is no workspace {workspace.name!r}.", hint="It may have been deleted.")
-        self._sequence, self._hash, self._device, last_at = found[0]
+        self._sequence, self._hash, self.device, last_at = found[0]
         self._opened_at = self._sequence
         self.at: Instant = max(at, (last_at or 0) + 1)  # recorded time goes forward, whatever the clock does
 
@@ -40,7 +40,7 @@ class Ledger:
         body = codec.dumps({**payload, "salt": salt})  # salted, so that its digest cannot confirm a guess once erased
         digest = sha256(body.encode())
         self._sequence += 1
-        header = (self._sequence, event_id, type.value, self._device, self._actor, self.at, record)
+        header = (self._sequence, event_id, type.value, self.device, self._actor, self.at, record)
         self._hash = _link(self._hash, self._workspace.id, header, digest)
         number = self._session.insert(
             "INSERT INTO events (workspace, sequence, id, type, device, actor, at, record, digest, hash)"

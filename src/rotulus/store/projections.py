@@ -6,7 +6,7 @@ from typing import Any
 from rotulus.model.errors import StoreError
 from rotulus.model.events import Event, EventType, Payload
 from rotulus.model.records import RecordKind
-from rotulus.store import codec, entries
+from rotulus.store import codec, entries, pages
 from rotulus.store.backend import Row, Session
 from rotulus.store.entries import partition
 from rotulus.text import traits
@@ -22,6 +22,8 @@ _TABLES = {
     "links": _OF_ITS_RECORDS.format("record"),
     "mentions": _OF_WORKSPACE,
     "tags": _OF_WORKSPACE,
+    "pages": _OF_WORKSPACE,
+    "page_links": _OF_WORKSPACE,
     "totals": _OF_WORKSPACE,
     "tombstones": _OF_WORKSPACE,
     "runs": _OF_WORKSPACE,
@@ -106,15 +108,19 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
         (workspace, record["kind"], visibility, record["state"]),
     )
     if "metadata" in record:
-        tags = [(workspace, entries.tag(name), value, number) for name, value in set(entries.tags(record["metadata"]))]
+        tags = [(number, entries.tag(name), value, workspace) for name, value in set(entries.tags(record["metadata"]))]
         session.run_many("INSERT INTO tags VALUES (?, ?, ?, ?)", tags)
     session.run("INSERT INTO bodies VALUES (?, ?, ?)", (number, held, codec.dumps(record)))
     session.index(number, partition(workspace, record["kind"]), held)
     if record["kind"] == RecordKind.FACT:  # other records have one state, and hold from their start
         spans = [(number, record["state"], start, end, event.at) for start, end in periods]
         session.run_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, NULL)", spans)
-        mentions = [(workspace, entity, number) for entity in detail.get("entities", ())]
+        mentions = [
+            (workspace, entity, number) for entity in (entries.KIND + detail["kind"], *detail.get("entities", ()))
+        ]
         session.run_many("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
+    elif record["kind"] == RecordKind.PAGE:
+        pages.put(session, workspace, number, record)
 
 
 def _take(session: Session, workspace: int, number: int) -> None:
@@ -124,6 +130,8 @@ def _take(session: Session, workspace: int, number: int) -> None:
         counted = "workspace = ? AND kind = ? AND visibility = ? AND state = ?"
         session.run(f"UPDATE totals SET records = records - 1 WHERE {counted}", (workspace, *group))
         session.run(f"DELETE FROM totals WHERE {counted} AND records = 0", (workspace, *group))
+        for table in ("pages", "page_links") if group[0] == RecordKind.PAGE else ():
+            session.run(f"DELETE FROM {table} WHERE record = ?", (number,))
     for table, column in (("records", "number"), ("bodies", "number"), ("mentions", "record"), ("tags", "record")):
         session.run(f"DELETE FROM {table} WHERE {column} = ?", (number,))
 

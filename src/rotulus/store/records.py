@@ -53,6 +53,9 @@ class Records:
         only = Filter(kinds=(kind,), visibility=visibility)
         return next(iter(self._select(only, Clause("r.key = ?", (key,)))), None)
 
+    def keyed(self, only: Filter, key: str) -> list[Record]:
+        return self._select(only, Clause("r.key = ?", (key,)))
+
     def keyed_from(self, kind: RecordKind, prefix: str, visibility: str) -> list[Record]:
         only = Filter(kinds=(kind,), visibility=visibility)
         return self._select(only, Clause("r.key >= ? AND r.key < ?", (prefix, prefix + "\U0010ffff")))
@@ -75,10 +78,17 @@ class Records:
         values = (self._scope.workspace.number, slot, *allowed.values, around)
         return list(self.numbered([n for (n,) in self._session.rows(" UNION ALL ".join(sides), values * 2)]).values())
 
-    def mentioning(self, entity: str, only: Filter = ANY, limit: int | None = None) -> list[Record]:
-        sql = "SELECT record FROM mentions WHERE workspace = ? AND entity = ?"
-        among = Clause(f"r.number IN ({sql})", (self._scope.workspace.number, entity))
-        return list(self._numbered(only, among, limit, by_number=True).values())
+    def mentioning(self, entity: str, only: Filter, limit: int) -> list[Record]:
+        """The newest."""
+        allowed = condition(self._scope, only, lead=False)
+        sql = (
+            "SELECT m.record FROM mentions m CROSS JOIN records r WHERE m.workspace = ? AND m.entity = ?"
+            f" AND r.number = m.record AND {allowed.sql} ORDER BY m.record DESC LIMIT {limit:d}"
+        )
+        numbers = [
+            number for (number,) in self._session.rows(sql, (self._scope.workspace.number, entity, *allowed.values))
+        ]
+        return list(self.numbered(numbers, only).values())
 
     def older_than(self, only: Filter, at: Instant) -> list[Record]:
         return self._select(only, Clause("r.valid_from < ?", (at,)))
@@ -173,6 +183,6 @@ class Records:
         return {number: record for number, record in rewound.items() if record}
 
     def _as_known(self, record: Record, at: Instant) -> Record | None:
-        if record.kind is not RecordKind.FACT:
+        if record.kind not in (RecordKind.FACT, RecordKind.PAGE):
             return record
         return next((revision.record for revision in reversed(self.revisions(record.id)) if revision.at <= at), None)

@@ -17,7 +17,7 @@ from rotulus.model.errors import InvalidInput, NotFound
 
 
 def encode(value: object) -> str:
-    return json.dumps(value, default=_plain, separators=(",", ":"), allow_nan=False)
+    return json.dumps(value, default=_plain, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
 
 
 @cache
@@ -48,7 +48,7 @@ def call(entry: Operation, desk: Remote, args: tuple[Any, ...], kwargs: Mapping[
     if entry.method in ("GET", "DELETE"):
         answer = desk.server.call(entry.method, path, json.loads(body))
     else:
-        answer = desk.server.call(entry.method, path, body=body.encode())
+        answer = desk.server.call(entry.method, path, body=body.encode(errors="replace"))
     if entry.writes and desk.changed and entry.path.startswith("/facts"):
         desk.changed()
     return _reader(entry).validate_python(answer)

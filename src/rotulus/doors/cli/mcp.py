@@ -14,8 +14,9 @@ from rotulus.engine.embedding import Background
 
 @click.command()
 @click.option("--skill", is_flag=True, help="Print the skill that has an agent learn from past sessions, and exit.")
+@click.option("--wiki", is_flag=True, help="Add the five tools of the wiki.")
 @where_options
-def mcp(skill: bool, where: Where) -> None:
+def mcp(skill: bool, wiki: bool, where: Where) -> None:
     """Serve the project's memory to an agent, by MCP over standard input and output."""
     if skill:
         from rotulus.doors.mcp.skill import text
@@ -31,4 +32,4 @@ def mcp(skill: bool, where: Where) -> None:
         here = Local(
             engine, AGENT, lambda create: where.project(engine, create=create), background.soon, where.workspace
         )
-        build(lambda _: for_project(here), here).run("stdio")
+        build(lambda _: for_project(here), here, wiki=wiki).run("stdio")

@@ -26,8 +26,11 @@ STOP_SECONDS_MAX = 30
     show_default=True,
     help="Requests a second for each key.",
 )
-@click.option("--no-worker", is_flag=True, help="Leave embedding to `rotulus worker`.")
-def serve(host: str, port: int, names: tuple[str, ...], rate: float, no_worker: bool) -> None:
+@click.option("--no-worker", is_flag=True, help="Leave embedding, extraction and dreams to `rotulus worker`.")
+@click.option(
+    "--dream-every", type=click.FloatRange(0), default=0, metavar="HOURS", help="Consolidate each wiki so often."
+)
+def serve(host: str, port: int, names: tuple[str, ...], rate: float, no_worker: bool, dream_every: float) -> None:
     """Serve the store over HTTP and MCP. Every request needs a key."""
     import uvicorn
 
@@ -38,7 +41,9 @@ def serve(host: str, port: int, names: tuple[str, ...], rate: float, no_worker: 
         telemetry.export_traces()
         embedding.embedder(engine, download=True)
         engine.progress = lambda *_: None
-        served = app.build(engine, host=host, allowed_hosts=names, rate=rate, works=not no_worker)
+        served = app.build(
+            engine, host=host, allowed_hosts=names, rate=rate, works=not no_worker, dream_hours=dream_every
+        )
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         click.echo(f"Serving on {url}, with MCP at /mcp.")
         if not credentials.keys(engine, OWNER):
@@ -56,7 +61,7 @@ def serve(host: str, port: int, names: tuple[str, ...], rate: float, no_worker: 
 
 @click.command()
 def worker() -> None:
-    """Embed what servers have stored, until it is stopped. Any number can share a database."""
+    """Do the jobs that servers have queued, until it is stopped. Any number can share a database."""
     from rotulus.engine import serving
 
     with engine_for(create=True) as engine:

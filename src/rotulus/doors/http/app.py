@@ -1,20 +1,20 @@
 """Putting the server together."""
 
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from mcp.server.mcpserver import Context
+from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.transport_security import TransportSecuritySettings
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from rotulus.doors.api.desk import Local
-from rotulus.doors.http import errors, limits, routes
+from rotulus.doors.http import errors, limits, prismer, routes
 from rotulus.doors.http.boundary import METADATA_PATH, Boundary, is_open, principal_of
 from rotulus.doors.http.hosts import Hosts
 from rotulus.doors.http.telemetry import Telemetry, log
@@ -26,6 +26,8 @@ from rotulus.model.errors import InvalidInput, NotFound, RotulusError, StoreErro
 from rotulus.model.limits import REQUESTS_PER_SECOND
 from rotulus.model.release import VERSION
 
+_SHAPES: errors.Shapes = {(prismer.MEMORY, prismer.HOOKS): prismer.failure}
+
 
 def build(
     engine: Engine,
@@ -34,14 +36,16 @@ def build(
     allowed_hosts: Iterable[str] = (),
     rate: float = REQUESTS_PER_SECOND,
     works: bool = True,
+    dream_hours: float = 0,
 ) -> Boundary:
     """With `works`, it embeds what is written itself, and does not only leave jobs for workers."""
     engine.is_client = False
-    authenticator, telemetry, chores = Authenticator(engine), Telemetry(), serving.Chores(engine, works=works)
+    authenticator, telemetry = Authenticator(engine), Telemetry()
+    chores = serving.Chores(engine, works=works, dream_hours=dream_hours)
 
-    def desk_for(request: Request) -> Local:
+    def desk_for(request: Request, name: str | None = None) -> Local:
         principal = principal_of(request.scope)
-        name = request.query_params.get("workspace", serving.only_workspace(principal))
+        name = name or request.query_params.get("workspace", serving.only_workspace(principal))
         project = cache(lambda create: serving.project(engine, principal, name, create=create))
         return Local(engine, principal, project, chores.embed_soon, name)
 
@@ -49,18 +53,14 @@ def build(
         desk = desk_for(context.request_context.request)  # type: ignore[arg-type]
         return desk._replace(principal=desk.principal._replace(person=False))
 
-    tools = mcp.build(desk_for_agent)
-    [mcp_route] = tools.streamable_http_app(
-        stateless_http=True,  # so that any process can answer any request
-        json_response=True,
-        max_request_body_size=limits.BODY_BYTES_MAX,
-        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),  # the boundary's work
-    ).routes
+    tool_sets = {"/mcp": mcp.build(desk_for_agent), "/mcp/wiki": mcp.build(desk_for_agent, wiki=True)}
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with chores:
-            async with tools.session_manager.run():
+            async with AsyncExitStack() as running:
+                for tools in tool_sets.values():
+                    await running.enter_async_context(tools.session_manager.run())
                 yield
 
     app = FastAPI(
@@ -80,8 +80,8 @@ def build(
         },
     )
     routes.add_to(app, desk_for)
-    # With no session there is nothing to push, and an open stream would keep the server from stopping.
-    app.router.routes.append(Route("/mcp", mcp_route.endpoint, methods=["POST"]))  # type: ignore[attr-defined]
+    prismer.add_to(app, desk_for)
+    app.router.routes.extend(_mcp_route(path, tools) for path, tools in tool_sets.items())
     _add_service_routes(app, engine, authenticator, telemetry)
     for kind in (RotulusError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _failed)
@@ -89,8 +89,26 @@ def build(
     known = [route for route in app.routes if isinstance(route, Route)]
     hosts = Hosts(host, [*allowed_hosts, *authenticator.resource.split("/")[2:3]])
     return Boundary(
-        app, known, authenticator=authenticator, hosts=hosts, rate=limits.Rate(rate), telemetry=telemetry, chores=chores
+        app,
+        known,
+        authenticator=authenticator,
+        hosts=hosts,
+        rate=limits.Rate(rate),
+        telemetry=telemetry,
+        chores=chores,
+        shapes=_SHAPES,
     )
+
+
+def _mcp_route(path: str, tools: MCPServer) -> Route:
+    [route] = tools.streamable_http_app(
+        stateless_http=True,  # so that any process can answer any request
+        json_response=True,
+        max_request_body_size=limits.BODY_BYTES_MAX,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),  # the boundary's work
+    ).routes
+    # With no session there is nothing to push, and an open stream would keep the server from stopping.
+    return Route(path, route.endpoint, methods=["POST"])  # type: ignore[attr-defined]
 
 
 def _add_service_routes(app: FastAPI, engine: Engine, authenticator: Authenticator, telemetry: Telemetry) -> None:
@@ -131,13 +149,15 @@ async def _failed(request: Request, error: Exception) -> Response:
         error = InvalidInput(f"{place}: {first['msg']}.", hint="/openapi.json describes each request.")
     elif isinstance(error, HTTPException):
         code = {404: "not_found", 405: "wrong_method"}.get(error.status_code, "invalid_input")
-        response = errors.response(errors.HttpError(code, f"{error.detail}.", "/openapi.json lists the routes."))
+        told = errors.HttpError(code, f"{error.detail}.", "/openapi.json lists the routes.")
+        response = errors.response(told, request.scope["path"], _SHAPES)
         response.headers.update(error.headers or {})
         return response
     elif isinstance(error, StoreError):
         log.error("%s", error)
     to_operator = not is_open(request.scope["path"]) and principal_of(request.scope).operator
-    return errors.response(error if isinstance(error, RotulusError) else errors.FAULT, to_operator=to_operator)
+    known = error if isinstance(error, RotulusError) else errors.FAULT
+    return errors.response(known, request.scope["path"], _SHAPES, to_operator=to_operator)
 
 
 def _describe_credentials(document: dict[str, Any]) -> None:

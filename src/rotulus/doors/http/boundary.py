@@ -17,6 +17,8 @@ from rotulus.model.workspaces import Principal
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
 _OPEN_PATHS = ("/healthz", "/readyz")
+_OTHER_HEADERS = ("x-prismer-memory-cap",)  # in which other protocols' clients send the same credentials
+_LATE_RENEWAL_PATH = "/local/memory/cap/refresh"
 _PRINCIPAL = "rotulus.principal"
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
@@ -44,10 +46,11 @@ class Boundary:
         rate: limits.Rate,
         telemetry: Telemetry,
         chores: Chores,
+        shapes: errors.Shapes,
     ) -> None:
         self.routes = routes
         self._app, self._authenticator, self._hosts, self._rate = app, authenticator, hosts, rate
-        self._telemetry, self._chores = telemetry, chores
+        self._telemetry, self._chores, self._shapes = telemetry, chores, shapes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -75,7 +78,7 @@ class Boundary:
             except Exception:
                 log.exception("A request failed.")
                 if not has_answered:
-                    await errors.response(errors.FAULT)(scope, receive, answer)
+                    await errors.response(errors.FAULT, scope["path"], self._shapes)(scope, receive, answer)
 
     async def _admit(self, scope: Scope, headers: Headers, receive: Receive, exchange: Exchange) -> Receive:
         """The host, then the credential, then the rate, and only then the body."""
@@ -83,11 +86,15 @@ class Boundary:
         if is_open(scope["path"]):
             return receive
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not token.strip():
-            raise Unauthenticated("A credential is needed.", hint="Send the header Authorization: Bearer KEY.")
-        principal = scope[_PRINCIPAL] = await to_thread.run_sync(self._authenticator.principal, token.strip())
+        token = next(
+            filter(None, map(headers.get, _OTHER_HEADERS)), token if scheme.lower() == "bearer" else ""
+        ).strip()
+        if not token:
+            raise errors.HttpError("no_credential", "A credential is needed.", "Send Authorization: Bearer KEY.")
+        is_renewal = scope["path"] == _LATE_RENEWAL_PATH
+        principal = scope[_PRINCIPAL] = await to_thread.run_sync(self._authenticator.principal, token, is_renewal)
         exchange.actor, exchange.credential = principal.actor, principal.credential
-        self._rate.spend(principal.credential or principal.actor)
+        self._rate.spend(principal.credential or principal.actor.partition("/")[0])
         body = await limits.body(receive, headers.get("content-length", ""))
         if len(body) > _INLINE_BYTES_MAX:
             await to_thread.run_sync(limits.check_json, body)
@@ -107,9 +114,9 @@ class Boundary:
             log.error("%s", error)
         else:
             self._chores.note_refusal(scope.get(_PRINCIPAL), exchange.route, error.code)
-        response = errors.response(error)
-        if isinstance(error, Unauthenticated):
-            parts = ['error="invalid_token"'] if "authorization" in Headers(scope=scope) else []
+        response = errors.response(error, scope["path"], self._shapes)
+        if response.status_code == 401:
+            parts = ['error="invalid_token"'] if isinstance(error, Unauthenticated) else []
             if resource := self._authenticator.resource:
                 origin = "/".join(resource.split("/")[:3])
                 parts.append(f'resource_metadata="{origin}{METADATA_PATH}{resource.removeprefix(origin).rstrip("/")}"')

@@ -1,5 +1,6 @@
 """The one shape of an error, and the status of each."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from starlette.responses import JSONResponse
@@ -8,6 +9,11 @@ from rotulus.model.errors import RotulusError, StoreError
 
 STATUSES = {
     "unauthenticated": 401,
+    "no_credential": 401,
+    "invalid_json": 422,
+    "page_conflict": 409,
+    "unknown_hook_event": 404,
+    "unresolved_profile": 422,
     "refused": 403,
     "not_found": 404,
     "wrong_method": 405,
@@ -20,6 +26,10 @@ STATUSES = {
     "unreachable": 503,
     "model_unavailable": 503,
 }
+_ONE_CODE = {
+    "no_credential": "unauthenticated",
+    "invalid_json": "invalid_input",
+}  # only other protocols tell them apart
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,11 +55,19 @@ class HttpError(RotulusError):
 FAULT = RotulusError("The server failed.", hint="Its log says where.")
 
 
-def response(error: RotulusError, *, to_operator: bool = False) -> JSONResponse:
+# By how a path starts: another protocol's way of telling an error, given it and its usual status.
+Shapes = Mapping[tuple[str, ...], Callable[[RotulusError, int], tuple[object, int]]]
+
+
+def response(error: RotulusError, path: str, shapes: Shapes, *, to_operator: bool = False) -> JSONResponse:
     """Where the store lies is for an operator alone to know."""
     if isinstance(error, StoreError) and not to_operator:
         error = StoreError("The store cannot be used just now.", hint="Try again shortly.")
-    status = STATUSES.get(error.code, 500)
+    codes = (error.code, *(getattr(kind, "code", "") for kind in type(error).__mro__))
+    status = next((STATUSES[code] for code in codes if code in STATUSES), 500)
     headers = {"Retry-After": "1" if status == 429 else "5"} if status in (429, 503) else {}
-    told = {"code": error.code, "message": error.message, "hint": error.hint}
-    return JSONResponse({"error": told}, status, headers)
+    for starts, shape in shapes.items():
+        if path.startswith(starts):
+            return JSONResponse(*shape(error, status), headers)
+    code = _ONE_CODE.get(error.code, error.code)
+    return JSONResponse({"error": {"code": code, "message": error.message, "hint": error.hint}}, status, headers)

@@ -41,7 +41,7 @@ def check_json(data: bytes) -> None:
     except ValueError as error:
         if "recursion" in str(error):
             raise too_deep from None
-        raise InvalidInput(f"The body is not JSON: {error}.", hint="Send JSON, in UTF-8.") from None
+        raise HttpError("invalid_json", f"The body is not JSON: {error}.", "Send JSON, in UTF-8.") from None
     for _ in range(NESTING_MAX + 1):
         if not (holders := [item for item in level if isinstance(item, dict | list)]):
             return

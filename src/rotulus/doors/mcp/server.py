@@ -12,7 +12,8 @@ from rotulus.doors.api.desk import Desk, Local
 from rotulus.doors.api.search import search
 from rotulus.doors.mcp import learn
 from rotulus.doors.mcp.errors import as_tool_errors
-from rotulus.engine import context, preferences
+from rotulus.doors.mcp.wiki import WithWiki
+from rotulus.engine import context, preferences, recall
 from rotulus.engine import crystallize as job
 from rotulus.engine.views import Hit
 from rotulus.model.errors import RotulusError
@@ -26,14 +27,16 @@ _WRITES = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 _log = logging.getLogger(__name__)
 
 
-def build(desk_for: Callable[[Context], Desk], here: Local | None = None) -> MCPServer:
+def build(desk_for: Callable[[Context], Desk], here: Local | None = None, *, wiki: bool = False) -> MCPServer:
     """`here` is the project on the agent's own machine. Without it, there are no tools that read its files."""
-    server = MCPServer(
+    server = (WithWiki if wiki else MCPServer)(
         "rotulus",
         version=VERSION,
         instructions="This project's memory. Ask it before you assume how the project works or why.",
         log_level="WARNING",
     )
+    if isinstance(server, WithWiki):
+        server.desk_for = desk_for
 
     @server.tool(annotations=_READS, structured_output=False)
     def get_context(call: Context) -> str:
@@ -94,5 +97,5 @@ def _add_crystallize(server: MCPServer, here: Local) -> None:
 
 
 def _line(hit: Hit) -> str:
-    about = f"{hit.speaker} said, {hit.at.date()}" if hit.kind == "turn" else f"{hit.state} fact {hit.id}"
-    return f"[{about}; score {hit.score:.2f}] {hit.text[:_HIT_CHARS]}"
+    about = f"{hit.speaker} said, {hit.at.date()}" if hit.kind == "turn" else f"{hit.state} {hit.kind} {hit.ref}"
+    return f"[{about}; score {hit.score:.2f}] {recall.excerpt(hit.text, hit.query, _HIT_CHARS)}"

@@ -49,7 +49,7 @@ CREATE TABLE totals (
     workspace BIGINT NOT NULL, kind NAME NOT NULL, visibility NAME NOT NULL, state NAME NOT NULL,
     records BIGINT NOT NULL, PRIMARY KEY (workspace, kind, visibility, state));
 CREATE TABLE tags (
-    workspace BIGINT NOT NULL, name NAME NOT NULL, value NAME NOT NULL, record BIGINT NOT NULL,
+    record BIGINT NOT NULL, name NAME NOT NULL, value NAME NOT NULL, workspace BIGINT NOT NULL,
     PRIMARY KEY (record, name, value));
 CREATE INDEX tags_by_value ON tags (workspace, name, value);
 CREATE TABLE spans (
@@ -63,6 +63,15 @@ CREATE TABLE mentions (
 CREATE INDEX mentions_by_record ON mentions (record);
 CREATE TABLE links (
     record BIGINT NOT NULL, other BIGINT NOT NULL, weight DOUBLE PRECISION NOT NULL, PRIMARY KEY (record, other));
+CREATE TABLE pages (
+    record BIGINT PRIMARY KEY, workspace BIGINT NOT NULL, key NAME NOT NULL, path TEXT NOT NULL, type NAME NOT NULL,
+    title TEXT NOT NULL, summary TEXT NOT NULL, version BIGINT NOT NULL, updated BIGINT NOT NULL,
+    UNIQUE (workspace, key));
+CREATE INDEX pages_by_type ON pages (workspace, type, key);
+CREATE TABLE page_links (
+    workspace BIGINT NOT NULL, target NAME NOT NULL, relation NAME NOT NULL, record BIGINT NOT NULL,
+    PRIMARY KEY (workspace, target, relation, record));
+CREATE INDEX page_links_by_record ON page_links (record);
 CREATE TABLE tombstones (
     workspace BIGINT NOT NULL, id NAME NOT NULL, visibility NAME NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (workspace, id));

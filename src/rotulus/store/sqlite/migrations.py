@@ -43,7 +43,7 @@ CREATE TABLE totals (
     workspace INTEGER NOT NULL, kind TEXT NOT NULL, visibility TEXT NOT NULL, state TEXT NOT NULL,
     records INTEGER NOT NULL, PRIMARY KEY (workspace, kind, visibility, state)) WITHOUT ROWID;
 CREATE TABLE tags (
-    workspace INTEGER NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, record INTEGER NOT NULL,
+    record INTEGER NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, workspace INTEGER NOT NULL,
     PRIMARY KEY (record, name, value)) WITHOUT ROWID;
 CREATE INDEX tags_by_value ON tags (workspace, name, value);
 CREATE TABLE spans (
@@ -58,6 +58,15 @@ CREATE TABLE mentions (
 CREATE INDEX mentions_by_record ON mentions (record);
 CREATE TABLE links (
     record INTEGER NOT NULL, other INTEGER NOT NULL, weight REAL NOT NULL, PRIMARY KEY (record, other)) WITHOUT ROWID;
+CREATE TABLE pages (
+    record INTEGER PRIMARY KEY, workspace INTEGER NOT NULL, key TEXT NOT NULL, path TEXT NOT NULL, type TEXT NOT NULL,
+    title TEXT NOT NULL, summary TEXT NOT NULL, version INTEGER NOT NULL, updated INTEGER NOT NULL,
+    UNIQUE (workspace, key));
+CREATE INDEX pages_by_type ON pages (workspace, type, key);
+CREATE TABLE page_links (
+    workspace INTEGER NOT NULL, target TEXT NOT NULL, relation TEXT NOT NULL, record INTEGER NOT NULL,
+    PRIMARY KEY (workspace, target, relation, record)) WITHOUT ROWID;
+CREATE INDEX page_links_by_record ON page_links (record);
 CREATE TABLE tombstones (
     workspace INTEGER NOT NULL, id TEXT NOT NULL, visibility TEXT NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (workspace, id));

@@ -1,0 +1,75 @@
+"""Markdown, with YAML front matter and [[wiki links]]."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import accumulate
+from typing import TYPE_CHECKING
+
+from rotulus.model.pages import Relation
+from rotulus.sources.pages.outline import Outline, Section
+from rotulus.sources.pages.paths import slug
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+_FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
+_WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]{1,512})(?:\|[^\[\]\n]*)?\]\]")
+
+
+def split(content: str) -> tuple[Mapping[str, object], str]:
+    """The front matter, and the rest. Between two rules, what is no mapping is text."""
+    if found := _FRONT_MATTER.match(content):
+        import yaml
+
+        try:
+            fields = yaml.load(found[1], yaml.BaseLoader)  # every value stays text, and nothing is constructed
+        except (yaml.YAMLError, RecursionError):
+            fields = None
+        if isinstance(fields, dict):
+            return fields, content[found.end() :].lstrip("\n")
+    return {}, content
+
+
+def joined(fields: Mapping[str, object], text: str) -> str:
+    import yaml
+
+    return f"---\n{yaml.safe_dump(dict(fields), allow_unicode=True, sort_keys=False, width=10_000)}---\n\n{text}\n"
+
+
+def outline(text: str) -> Outline:
+    """Of a text with no front matter."""
+    tokens = _parser().parse(text)
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    headings = [
+        (int(token.tag[1]), tokens[place + 1].content, starts[token.map[0]], min(starts[token.map[1]], len(text)))
+        for place, token in enumerate(tokens)
+        if token.type == "heading_open" and token.level == 0 and token.map
+    ]
+    sections, ends = list[Section](), [len(text)] * 7
+    for level, title, start, body in reversed(headings):
+        sections.append(Section(slug(title), title, level, start, body, ends[level]))
+        ends[level:] = [start] * (7 - level)
+    addresses = (address for token in tokens for address in _addresses(token.children or []))
+    return Outline(text, {}, tuple(reversed(sections)), tuple(addresses))
+
+
+def _addresses(tokens: "list[Token]") -> Iterator[tuple[str, Relation | None]]:
+    """A link's title may be its relation."""
+    for token in tokens:
+        if token.type in ("link_open", "image"):
+            title, href = token.attrs.get("title"), str(token.attrs.get("href") or token.attrs.get("src") or "")
+            if token.type == "link_open" or href.startswith("prismer:"):
+                yield href, Relation(str(title)) if title in tuple(Relation) else None
+        elif token.type == "text":
+            yield from ((f"/{name.strip()}", None) for name in _WIKI_LINK.findall(token.content))
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("js-default")
+    parser.normalizeLink = lambda url: url  # type: ignore[method-assign]  # so that it can be found in the text again
+    return parser

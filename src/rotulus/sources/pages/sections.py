@@ -1,0 +1,61 @@
+"""Finding and changing one section of a page, in the form that the page has."""
+
+import re
+from html import escape
+
+from rotulus.model.pages import PageRefused
+from rotulus.sources.pages import markdown, pkf
+from rotulus.sources.pages.outline import Section
+from rotulus.sources.pages.paths import slug
+
+
+class Sections:
+    def __init__(self, content: str, *, is_pkf: bool) -> None:
+        self._content, self._is_pkf = content, is_pkf
+        self.all = (pkf.outline if is_pkf else markdown.outline)(content).sections
+
+    def text(self, name: str) -> str:
+        section = self._named(name)
+        return self._content[section.start : section.end].strip()
+
+    def rewritten(self, name: str, text: str) -> str:
+        """The heading stays, unless the text brings one of its level."""
+        section, text = self._named(name), self._in_form(text)
+        return self._spliced(section.start if _level(text) == section.level else section.body, section.end, text)
+
+    def appended(self, name: str, text: str) -> str:
+        """To the end of that section, or as a new one at the end of the page."""
+        text, section = self._in_form(text), self._find(name)
+        if section is None and not _level(text):
+            title = " ".join(name.split())
+            text = f'<h2 id="{slug(name)}">{escape(title)}</h2>\n{text}' if self._is_pkf else f"## {title}\n\n{text}"
+        end = section.end if section else len(self._content)
+        return self._spliced(end, end, text)
+
+    def _find(self, name: str) -> Section | None:
+        wanted = name.strip().lstrip("#").strip()
+        by_title = (section for section in self.all if slug(section.title) == slug(wanted))
+        return next((section for section in self.all if section.anchor == wanted), None) or next(by_title, None)
+
+    def _named(self, name: str) -> Section:
+        if section := self._find(name):
+            return section
+        there = ", ".join(section.anchor or slug(section.title) for section in self.all[:30]) or "none"
+        raise PageRefused("section_not_found", "The page has no such section.", f"Its sections are: {there}.")
+
+    def _in_form(self, text: str) -> str:
+        text = text.strip()
+        if self._is_pkf and not text.startswith("<"):
+            from markdown_it import MarkdownIt
+
+            return str(MarkdownIt("js-default").render(text)).strip()
+        return pkf.outline(text).markdown if not self._is_pkf and pkf.is_pkf(text) else text
+
+    def _spliced(self, start: int, end: int, text: str) -> str:
+        parts = (self._content[:start].rstrip(), text, self._content[end:].lstrip("\n"))
+        return ("\n" if self._is_pkf else "\n\n").join(filter(None, parts))
+
+
+def _level(text: str) -> int:
+    found = re.match(r"(#{1,6}) |<h([1-6])", text, re.I)
+    return 0 if not found else len(found[1]) if found[1] else int(found[2])
