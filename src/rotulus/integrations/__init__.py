@@ -1,0 +1,1 @@
+"""What runs inside other programs. A host's plugin is copied there, so it imports nothing of Rotulus."""
