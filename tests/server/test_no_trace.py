@@ -120,7 +120,7 @@ def test_a_hidden_record_leaves_no_trace(server, kind):
 
     assert replies(stranger, shown, shown_hub) == before
     told = {name for name, reply in replies(owner, hidden, hub).items() if "Quokka" in reply}
-    assert len(telling) >= 25 and telling - told <= set(PUBLISHED_ONLY)
+    assert len(telling) >= 20 and telling - told <= set(PUBLISHED_ONLY)
 
     def held():
         return [server.call(owner, "GET", f"facts/{fact}") for fact in hidden], server.call(

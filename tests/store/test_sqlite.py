@@ -88,3 +88,8 @@ def test_a_purge_that_a_reader_blocks_is_finished_later(cli, store_folder):
     cli.run("verify")
     backend.close()
     assert files_holding("zanzibar", store_folder) == []
+
+
+def test_a_store_with_metadata_verifies(memory, cli):
+    memory.remember("Prices are in cents.", metadata={"team": "billing"})
+    assert cli.json("verify")["ok"]

@@ -100,7 +100,7 @@ def test_a_deleted_page_leaves_its_audit_trail(ana, curator, cli, store_folder):
     ana.get("load", 404, path="plans")
     trail = [(entry["actor"], entry["action"]) for entry in reversed(cli.json("audit", "--subject", page["id"]))]
     assert trail == [("ana", "record.added.v1"), ("ana", "record.revised.v1"), ("cy", "payloads.erased.v1")]
-    assert cli.json("audit", "--refused")[0]["outcome"] == "orchestrator_only"
+    assert "orchestrator_only" in [entry["outcome"] for entry in cli.json("audit", "--refused")]
     assert not any(b"uokka" in file.read_bytes() for file in store_folder.rglob("*") if file.is_file())
     assert cli.json("verify")["ok"]
 

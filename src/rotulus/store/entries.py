@@ -29,7 +29,8 @@ def other_terms(detail: Mapping[str, Any]) -> list[str]:
     """What a record is found by beside its text."""
     speaker = detail.get("speaker", "")
     named = [] if speaker.lower() in _ROLES else [SPEAKER + term for term in terms(speaker)]
-    headings = (detail.get(name, "") for name in ("path", "title", "description", "name"))
+    path = detail.get("path", "").removesuffix(".md").removesuffix(".pkf")
+    headings = (path, *(detail.get(name, "") for name in ("title", "description", "name")))
     words = " ".join((*detail.get("entities", ()), *detail.get("keywords", ()), *headings))
     return named + list(dict.fromkeys(terms(words)))
 

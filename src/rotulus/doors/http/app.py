@@ -113,11 +113,13 @@ def _mcp_route(path: str, tools: MCPServer) -> Route:
 
 def _add_service_routes(app: FastAPI, engine: Engine, authenticator: Authenticator, telemetry: Telemetry) -> None:
     @app.get("/healthz")
+    @app.head("/healthz", include_in_schema=False)
     async def health() -> dict[str, str]:
         """The process serves."""
         return {"status": "ok"}
 
     @app.get("/readyz")
+    @app.head("/readyz", include_in_schema=False)
     def readiness() -> dict[str, str]:
         """The store answers too."""
         engine.gate.ping()

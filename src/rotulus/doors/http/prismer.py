@@ -29,7 +29,7 @@ _CODES = {
 
 def failure(error: RotulusError, status: int) -> tuple[Fields, int]:
     code = _CODES.get(error.code, error.code)
-    details = {to_camel(name): tools.spelled(value) for name, value in error.details.items()}
+    details = {to_camel(name): json.loads(wire.encode(tools.spelled(value))) for name, value in error.details.items()}
     return {"error": code, "code": code, "message": str(error), **details}, 400 if code == "invalid_json" else status
 
 

@@ -86,8 +86,10 @@ def with_link(reading: Reading, record: Record, relation: Relation, target: str)
     """A page has one hub, beside any that its text names."""
     if relation is Relation.CHILD_OF and record.key in ancestry(reading, target):
         raise InvalidInput("A page cannot hang under itself.", hint="Choose a hub that is not below it.")
+    if (link := PageLink(relation, target)) in record.page.links:
+        return record
     kept = [one for one in record.page.links if one.href or not relation is one.relation is Relation.CHILD_OF]
-    return record.with_page(links=tuple(dict.fromkeys([*kept, PageLink(relation, target)])))
+    return record.with_page(links=(link, *kept))
 
 
 def parents(record: Record) -> list[str]:

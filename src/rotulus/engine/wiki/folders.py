@@ -113,18 +113,13 @@ def _linked(store: Writing, record: Record, fields: Mapping[str, object], pages:
     links = [PageLink(Relation(relation), paths.key(path)) for relation, path in told if relation in tuple(Relation)]
     kept = [link for link in record.page.links if link.href or not links]
     record = record.with_page(links=tuple(dict.fromkeys([*links, *kept])))
-    record = record.with_page(links=pages[record.key].page.links) if _same_links(record, pages[record.key]) else record
     if "path" not in fields and record.key != INDEX and not editing.parents(record):
         under = PageLink(Relation.CHILD_OF, _folder_hub(store, record, pages))
-        record = record.with_page(links=(*record.page.links, under))
+        record = record.with_page(links=(under, *record.page.links))
     for path in _listed(fields, "superseded"):
         successor = pages.get(paths.key(path)) or editing.at(store, path)
         record = record._replace(state=State.SUPERSEDED, successor=successor.id if successor else "")
     return record
-
-
-def _same_links(one: Record, other: Record) -> bool:
-    return set(one.page.links) == set(other.page.links)
 
 
 def _folder_hub(store: Writing, record: Record, pages: dict[str, Record]) -> str:

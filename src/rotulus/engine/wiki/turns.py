@@ -97,7 +97,8 @@ def mirror(
         new, old = (" ".join(editing.screened(writing, text).split()) for text in (content, old))
         notes = [line.removeprefix("- ") for line in page.text.splitlines()]
         sought = "" if action == "add" else old or new * (action == "remove")
-        place = next((place for place, note in enumerate(notes) if sought and sought in note), len(notes))
+        holding = (place for place, note in enumerate(notes) if sought and sought in note)
+        place = notes.index(sought) if sought in notes else next(holding, len(notes))
         notes[place : place + 1] = [new] if new and action != "remove" else []
         page = editing.with_edit(writing, page, "\n".join(f"- {note}" for note in dict.fromkeys(notes)))
         page = editing.with_link(writing, page.with_page(title=f"Own notes: {target}"), Relation.CHILD_OF, INDEX)

@@ -158,9 +158,7 @@ def _placed(writing: Writing, record: Record, draft: Draft, *, is_new: bool) -> 
         return record, None
     hubs = reading.hubs(writing, _HUBS_NAMED_MAX)
     message = "There is no such hub." if draft.hub else "A new page needs a place in the tree."
-    hint = (
-        f"Give parentHubPath: {', '.join(['INDEX', *(hub.path for hub in hubs)])}. Or first write a page of type hub."
-    )
+    hint = f"Give parentHubPath: {', '.join(['INDEX', *(hub.path for hub in hubs)])}. A page whose front matter has `type: hub` needs none."
     raise PageRefused("placement_required", message, hint, hubs=hubs)
 
 
