@@ -4,7 +4,7 @@ import json
 import re
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rotulus import Memory, Turn
 
@@ -32,7 +32,7 @@ def load(path: Path) -> list[Sample]:
     return [_sample(raw) for raw in json.loads(path.read_text(encoding="utf-8"))]
 
 
-def _sample(raw: dict) -> Sample:
+def _sample(raw: dict[str, Any]) -> Sample:
     talk, sessions = raw["conversation"], {}
     for name, said in talk.items():
         if isinstance(said, list):
@@ -52,5 +52,5 @@ def _sample(raw: dict) -> Sample:
     return Sample(raw["sample_id"], sessions, [q for q in labelled if q.evidence and q.category in CATEGORIES])
 
 
-def _text(turn: dict) -> str:
+def _text(turn: dict[str, Any]) -> str:
     return f"{turn['text']} [photo: {turn['blip_caption']}]" if turn.get("blip_caption") else turn["text"]

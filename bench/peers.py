@@ -189,7 +189,8 @@ def main() -> int:
         measure(Task(Place(work, name), options.data, options.memories), options.stages)
     files = {name: work / f"{name}.json" for name in SETUPS}
     results = {name: json.loads(file.read_bytes()) for name, file in files.items() if file.exists()}
-    comparable = {name: result for name, result in results.items() if result["memories"] == options.memories}
+    # A peer may have been measured on a smaller store, which can only favour it.
+    comparable = {name: result for name, result in results.items() if result["memories"] <= options.memories}
     return 0 if peers_report.show(comparable) else 1
 
 

@@ -70,6 +70,7 @@ def show(results: dict[str, Json]) -> bool:
     """Print both tables, and say whether every target is met."""
     print("\nIn brackets: the same by processor time, summed over threads.\n")
     rows = [["Version", *(result["install"]["version"] for result in results.values())]]
+    rows.append(["Memories in the store", *(f"{result['memories']:,}" for result in results.values())])
     for measure in MEASURES:
         title = measure.title if measure.unit == "share" else f"{measure.title}, {measure.unit}"
         rows.append([title, *map(measure.cell, results.values())])

@@ -35,15 +35,16 @@ ROTULUS = [sys.executable, "-m", "rotulus"]
 
 
 class Server:
-    def __init__(self, log: Path) -> None:
+    def __init__(self, log: Path, *options: str) -> None:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._port = free.getsockname()[1]
-        self.url, self._log = f"http://127.0.0.1:{self._port}", log
+        self.url, self._log, self._options = f"http://127.0.0.1:{self._port}", log, options
         self._start()
 
     def _start(self) -> None:
         with self._log.open("a") as log:
-            self.process = subprocess.Popen([*ROTULUS, "serve", "--port", str(self._port)], stdout=log, stderr=log)
+            command = [*ROTULUS, "serve", "--port", str(self._port), *self._options]
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
         for _ in range(600):
             try:
                 httpx2.get(f"{self.url}/healthz", timeout=60)
