@@ -177,6 +177,14 @@ def test_a_later_choice_of_the_users_outlasts_uninstalling(cli, home):
     assert snapshot(home) == {file: b"memory:\n  provider: mem0\n"}
 
 
+def test_uninstalling_removes_only_its_own_files(cli, home):
+    (home / "rotulus").mkdir()
+    (home / "rotulus/notes.md").write_text("mine")
+    cli.run("host", "install", "hermes", "--home", home)
+    cli.run("host", "uninstall", "hermes", "--home", home)
+    assert snapshot(home) == {home / "rotulus/notes.md": b"mine"}
+
+
 def test_it_finds_the_folder_that_the_host_would_use(cli, home, monkeypatch):
     (home / ".hermes/profiles/coder").mkdir(parents=True)
     (home / ".hermes/active_profile").write_text("coder\n")

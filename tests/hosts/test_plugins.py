@@ -173,6 +173,15 @@ def test_a_post_that_is_refused_for_good_does_not_hold_up_the_rest(plugin, team)
 
 
 @only_openclaw
+def test_removing_an_entry_leaves_a_longer_one_that_contains_it(plugin, team):
+    with plugin:
+        plugin.do("edit", "", "The warehouse is closed on Sundays")
+        plugin.do("edit", "", "The warehouse is closed")
+        plugin.do("edit", "The warehouse is closed", "")
+    assert team.recalled(plugin.key, "Is the warehouse closed?").endswith("The warehouse is closed on Sundays")
+
+
+@only_openclaw
 def test_the_manifest_names_the_servers_tools(plugin):
     manifest = json.loads((plugin.folder / "extensions/rotulus/openclaw.plugin.json").read_text())
     assert sorted(manifest["contracts"]["tools"]) == sorted(manifest["toolMetadata"]) == TOOLS

@@ -23,6 +23,12 @@ from rotulus.model.workspaces import Principal
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _CHECK_SECONDS = 10.0
 _KEY_TO_COME = "(a new key)"
+_STATE = {
+    "connection.json": "server and key",
+    "tools.json": "tools, until the server gives its own",
+    "mirrored.json": "what was mirrored",
+    "outbox": "unsent posts",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,15 +83,15 @@ def plan_install(
         _make_key(engine, plan, wish, held, usual_url, usual_workspace)
     plan.old_key = held.id if held and plan.connection["key"] != before["key"] else None
     if any(before.get(part) not in (None, plan.connection.get(part)) for part in ("workspace", "actor")):
-        plan.discarded = _present({folder / "outbox": "unsent posts", folder / "mirrored.json": "what was mirrored"})
+        plan.discarded = _present({folder / name: _STATE[name] for name in ("outbox", "mirrored.json")})
 
     for source in sorted((resources.files("rotulus.integrations") / host.name).iterdir(), key=lambda s: s.name):
         if source.is_file():
             copy = drafts.of(host.home / host.plugins / NAME / source.name, host.title)
             copy.edit(source.read_text(encoding="utf-8"), "plugin")
     if not (saved := drafts.of(folder / "tools.json", host.title, 0o600)).text:
-        saved.edit(json.dumps(tools, indent=2), "tools, until the server gives its own")
-    file.edit(_spelled(plan.connection), "server and key")
+        saved.edit(json.dumps(tools, indent=2), _STATE["tools.json"])
+    file.edit(_spelled(plan.connection), _STATE["connection.json"])
     drafts.by_hand += host.connect(config, folder)
 
     if chosen not in (None, "", "none", NAME):
@@ -106,8 +112,8 @@ def plan_uninstall(engine: Engine, principal: Principal, host: Host) -> Plan:
     host.disconnect(drafts.of(host.config, host.title), before.get("replaced"))
     held = _own_key(engine, principal, before)
     waiting = len(list(folder.glob("outbox/*.json")))
-    kept = f"server and key{f', unsent posts ({waiting})' if waiting else ''}"
-    discarded = _present({host.home / host.plugins / NAME: "plugin", folder: kept})
+    kept = _STATE | {"outbox": f"unsent posts: {waiting}"}  # by name, since the folder may hold something else too
+    discarded = _present({host.home / host.plugins / NAME: "plugin"} | {folder / n: what for n, what in kept.items()})
     if before.get("key") and not before.get("key_id"):
         drafts.by_hand.append(f"Revoke its key on {before.get('url')}, unless something else uses it.")
     if discarded:
@@ -140,6 +146,8 @@ def carry_out(engine: Engine, principal: Principal, plan: Plan) -> None:
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
         except OSError as error:
             raise InvalidInput(f"{path} cannot be removed: {error.strerror}.", hint="Remove it by hand.") from error
+    with suppress(OSError):  # if it is empty
+        file.path.parent.rmdir()
 
 
 def _make_key(
