@@ -1,6 +1,7 @@
 """The one search: lanes find candidates, a weighted sum ranks them, and the best match's strength scales the scores."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from math import exp
 from operator import mul
@@ -13,7 +14,7 @@ from rotulus.recall import candidates, currency, following, question, weights
 from rotulus.recall.following import Found, Reason
 from rotulus.recall.question import Question, Time
 from rotulus.recall.signals import Candidate, Signals
-from rotulus.text.terms import terms
+from rotulus.text.terms import STOP_WORDS, terms
 
 if TYPE_CHECKING:
     from rotulus.recall.dense import Probe
@@ -30,7 +31,7 @@ _SPREAD = 7.0  # a candidate this far behind the best scores 1/e of it
 _JUDGED = 5
 _FACT_BONUS = 3.0  # for a fact that meets the whole query: it is what the turns around it came to
 _LITERAL_BONUS = 3.0
-_TITLE_BONUS = 3.0
+_TOPIC_BONUS, _USUAL_TERMS = 6.0, 200
 _SIMILARITY_NONE, _SIMILARITY_FULL = 0.15, 0.75
 _EVENT = r"(?i)\b(before|after|since|until) ((?:the|we|our|i|my|they) [^,;?!]{3,80})"
 
@@ -87,7 +88,7 @@ def _scored(
     literal = _literal(asked.text)
     scored = [
         (
-            total + _LITERAL_BONUS * exact + _title_bonus(asked, record),
+            total + _LITERAL_BONUS * exact + _topic_bonus(asked, candidate, record),
             max(_strength(candidate, embedded), 0.9 * exact),
             candidate,
             record,
@@ -107,7 +108,9 @@ def _scored(
         score = strength * exp((total - scored[0][0]) / _SPREAD)
         if own >= _STRENGTH_MIN and score >= _SCORE_MIN:
             ceiling = min(ceiling, score)
-            reasons = tuple(_reasons(worth, candidate, exact, _title_bonus(asked, record))) if explain else ()
+            reasons = (
+                tuple(_reasons(worth, candidate, exact, _topic_bonus(asked, candidate, record))) if explain else ()
+            )
             found.append(Found(record, ceiling, reasons, candidate.signals.during > 0, candidate.entry.terms))
     return found
 
@@ -127,11 +130,16 @@ def _fact_bonus(candidate: Candidate) -> float:
     return _FACT_BONUS * max(candidate.support, candidate.signals.meaning)
 
 
-def _title_bonus(asked: Question, record: Record) -> float:
+def _topic_bonus(asked: Question, candidate: Candidate, record: Record) -> float:
+    """A long page has many words in passing. Those that it is about are in its title, or keep coming back."""
     if record.kind is not RecordKind.PAGE or not asked.terms:
         return 0.0
-    held = set(terms(f"{record.page.title} {record.page.path}"))
-    return _TITLE_BONUS * sum(t.weight for t in asked.terms if t.text in held) / sum(t.weight for t in asked.terms)
+    title, held = set(terms(record.page.title)), Counter(candidate.entry.terms.split())
+    usual = 1 + candidate.entry.length / _USUAL_TERMS
+    dwelt = sum(t.weight * held[t.text] / (held[t.text] + usual) for t in asked.terms)
+    titled = [t.weight for t in asked.terms if t.text in title]
+    of_title = len(titled) / max(len(title - STOP_WORDS), len(titled), 1)
+    return _TOPIC_BONUS * ((dwelt + sum(titled) / 2) / sum(t.weight for t in asked.terms) + of_title / 4)
 
 
 def _literal(query: str) -> str:
@@ -140,13 +148,13 @@ def _literal(query: str) -> str:
     return "" if text.isascii() and text.isalnum() else text
 
 
-def _reasons(worth: Signals, candidate: Candidate, exact: bool, titled: float) -> Iterator[Reason]:
+def _reasons(worth: Signals, candidate: Candidate, exact: bool, topical: float) -> Iterator[Reason]:
     parts = [
         Reason(name, float(value), weight * value)
         for name, value, weight in zip(Signals._fields, candidate.signals, worth, strict=True)
     ]
     parts += [Reason("fact", 1.0, _fact_bonus(candidate)), Reason("literal", 1.0, _LITERAL_BONUS * exact)]
-    parts.append(Reason("title", titled / _TITLE_BONUS, titled))
+    parts.append(Reason("topic", topical / _TOPIC_BONUS, topical))
     return iter(sorted((part for part in parts if abs(part.points) >= 0.005), key=lambda part: -part.points))
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from hashlib import sha256
 
 from rotulus.access.workspace import Heading, Reading
+from rotulus.distill import screen
 from rotulus.engine.wiki import editing, fact_pages, views
 from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.pages import INDEX, AssetDetail, PageDetail, PageLink, PageType, Relation
@@ -89,7 +90,8 @@ def digest(reading: Reading, most: int) -> str:
     """It has no date and no count, so its bytes change only when a hub's line does."""
     if most < DIGEST_BYTES_MIN:
         raise InvalidInput("That budget holds nothing.", hint=f"Allow {DIGEST_BYTES_MIN} bytes or more.")
-    opening = " ".join(index(reading).text.split()).encode()[: most // 8].decode(errors="ignore")
+    whole = " ".join(index(reading).text.split())
+    opening = screen.shorten(whole, len(whole.encode()[: most // 8].decode(errors="ignore")))
     lines = [f"INDEX: {opening}"] if opening else []
     lines += [f"{hub.key}: {hub.page.description}" for hub in fact_pages.hubs(reading)][: most // DIGEST_BYTES_MIN * 3]
     heading = "The team's wiki. Read a hub or page with memory_load, and find one with memory_search:"
