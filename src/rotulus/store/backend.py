@@ -27,8 +27,8 @@ class Session(Protocol):
     def insert(self, sql: str, values: Sequence[object]) -> int:
         """Insert one row into a table with a generated `number`, and return that number."""
 
-    def numbers_given(self, table: str) -> None:
-        """Rows came with their own `number`: those that are generated must go on from there."""
+    def filled(self, tables: Sequence[str], numbered: Sequence[str]) -> None:
+        """These tables were copied in whole. In the `numbered` ones, generated numbers must go on from the last."""
 
     def index(self, number: int, partition: str, terms: str) -> None:
         """Make a record findable by its space-separated terms, within one partition of the lexical index."""

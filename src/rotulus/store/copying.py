@@ -52,8 +52,6 @@ def copy(source: Backend, target: Backend, *, vectors: bool, progress: Callable[
             new.run(f"DELETE FROM {table}")
             for batch in batches(f"SELECT * FROM {table}"):
                 new.run_many(f"INSERT INTO {table} VALUES ({marks(batch[0])})", batch)
-        for table in _NUMBERED:
-            new.numbers_given(table)
         for batch in batches(
             "SELECT number, workspace, kind, terms FROM records JOIN bodies USING (number) ORDER BY 1"
         ):
@@ -61,6 +59,7 @@ def copy(source: Backend, target: Backend, *, vectors: bool, progress: Callable[
                 new.index(number, partition(workspace, kind), terms)
         for batch in batches("SELECT workspace, model, record, vector FROM vectors") if vectors else ():
             _put_vectors(new, batch)
+        new.filled((*TABLES, "lexical", "vectors"), _NUMBERED)
 
 
 def _put_vectors(session: Session, rows: list[Row]) -> None:

@@ -42,8 +42,10 @@ class PostgresSession:
         number: int = self.rows(f"{sql} RETURNING number", values)[0][0]
         return number
 
-    def numbers_given(self, table: str) -> None:
-        self.rows(f"SELECT setval(pg_get_serial_sequence('{table}', 'number'), max(number)) FROM {table}")
+    def filled(self, tables: Sequence[str], numbered: Sequence[str]) -> None:
+        for table in numbered:
+            self.rows(f"SELECT setval(pg_get_serial_sequence('{table}', 'number'), max(number)) FROM {table}")
+        self.run(f"ANALYZE {', '.join(tables)}")
 
     def index(self, number: int, partition: str, terms: str) -> None:
         lexemes = " ".join(_quoted(partition + term) for term in set(terms.split()))
@@ -83,13 +85,19 @@ class PostgresSession:
         (test, way), width, wanted = allowed, len(vector), limit * _READ_PER_WANTED
         fitting = f"v.model = ? AND length(v.vector) = {width:d}"
         if total > _EXACT_VECTORS_MAX and width <= INDEXED_WIDTH_MAX:
-            self.rows("SELECT set_config('hnsw.ef_search', ?, true)", (str(min(wanted, _BREADTH_MAX)),))
-            found = self.rows(
-                "SELECT r.seat, r.shape, v.vector FROM vectors v JOIN records r ON r.number = v.record"
-                f" WHERE {fitting} AND (v.workspace = ?) IS TRUE AND {test.sql}"
-                f" ORDER BY v.embedding::halfvec({width:d}) <=> ?::text::halfvec({width:d}) LIMIT {wanted:d}",
-                (model, workspace, *test.values, _literal(vector)),
+            # With sorting off, only the graph can give the order, however few rows the planner expects.
+            breadth = str(min(wanted, _BREADTH_MAX))
+            self.rows(
+                "SELECT set_config('hnsw.ef_search', ?, true), set_config('enable_sort', 'off', true)", (breadth,)
             )
+            found = self.rows(
+                "SELECT r.seat, r.shape, v.vector FROM vectors v CROSS JOIN LATERAL"
+                f" (SELECT r.seat, r.shape FROM records r WHERE r.number = v.record AND {test.sql} OFFSET 0) r"
+                f" WHERE {fitting} AND (v.workspace = ?) IS TRUE"
+                f" ORDER BY v.embedding::halfvec({width:d}) <=> ?::text::halfvec({width:d}) LIMIT {wanted:d}",
+                (*test.values, model, workspace, _literal(vector)),
+            )
+            self.run("SET LOCAL enable_sort = on")
             if len(found) == wanted:
                 return found
         # The graph is shared by all workspaces, and its walk gives up where few of the vectors are allowed.

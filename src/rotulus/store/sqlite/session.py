@@ -36,7 +36,7 @@ class SqliteSession:
     def insert(self, sql: str, values: Sequence[object]) -> int:
         return self._connection.execute(sql, values).lastrowid or 0
 
-    def numbers_given(self, table: str) -> None:
+    def filled(self, tables: Sequence[str], numbered: Sequence[str]) -> None:
         pass
 
     def index(self, number: int, partition: str, terms: str) -> None:
