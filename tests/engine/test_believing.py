@@ -241,3 +241,8 @@ def test_what_cannot_be_a_fact_is_refused(memory, text, cause):
     with pytest.raises(RotulusError, match=cause):
         memory.remember(text)
     assert len(memory.remember("w" * 300).text) == 300
+
+
+def test_a_courtesy_is_no_part_of_a_rule(memory):
+    say(memory, "Always write dates in ISO form, please.", 1)
+    assert list(states(memory)) == ["Always write dates in ISO form."]

@@ -61,6 +61,7 @@ _STANDING = re.compile(
 )
 # What follows a rule for the task's sake alone.
 _NEXT_ORDER = re.compile(r"(?<=\w{3})(?:, so (?:I (?:don't |dont )?think|that can)\b| - (?:read|see|check|look)\b).*")
+_COURTESY = re.compile(r"(?<!you)(?<!they)(?<!to),? (?:please|pls|thanks|thank you)\b(?=[.!,;]|$| and | because )", re.I)
 _LOOSE_NEGATION = re.compile(r"\b([Dd]on|[Dd]oesn|[Ss]houldn)(t)\b")
 _FROM_NOW_ON = re.compile(r"from now on|going forward", re.I)
 _LASTING = re.compile(r"project|repo|codebase|team|convention|remember|from now on|going forward|always", re.I)
@@ -140,7 +141,7 @@ def _utterances(step: Step, heard: list[Step], turn: Occasion) -> Iterator[Utter
         if len(quote) >= _QUOTED_CHARS_MIN and any(quote in reply.text for reply in heard):
             continue
         filler, sentence = _point(passage.text)
-        text, end = as_sentence(_as_order(sentence)), passage.end
+        text, end = as_sentence(_COURTESY.sub("", _as_order(sentence))), passage.end
         if following and following.paragraph == passage.paragraph and _explains(following.text):
             longer = f"{text} {as_sentence(following.text)}"
             text, end = (longer, following.end) if len(longer) <= FACT_CHARS_MAX else (text, end)
