@@ -61,7 +61,7 @@ _STANDING = re.compile(
 )
 # What follows a rule for the task's sake alone.
 _NEXT_ORDER = re.compile(r"(?<=\w{3})(?:, so (?:I (?:don't |dont )?think|that can)\b| - (?:read|see|check|look)\b).*")
-_COURTESY = re.compile(r"(?<!you)(?<!they)(?<!to),? (?:please|pls|thanks|thank you)\b(?=[.!,;]|$| and | because )", re.I)
+_COURTESY = re.compile(r"(?<!you)(?<!they),? (?:please|pls|thanks|thank you)\b(?=[.!,;]|$| and | because )", re.I)
 _LOOSE_NEGATION = re.compile(r"\b([Dd]on|[Dd]oesn|[Ss]houldn)(t)\b")
 _FROM_NOW_ON = re.compile(r"from now on|going forward", re.I)
 _LASTING = re.compile(r"project|repo|codebase|team|convention|remember|from now on|going forward|always", re.I)
