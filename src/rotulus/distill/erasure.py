@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import identity
@@ -105,7 +106,7 @@ def _in_pages(
             reading.records.revisions(record.id) if record.kind is RecordKind.PAGE and record.page.version > 1 else []
         )
         versions = (record, *(revision.record for revision in earlier))
-        texts = {text for one in versions for text in (one.text, *_headings(one))}
+        texts = {text for one in versions for text in (one.text, *_beside_text(one))}
         likely = [text for text in texts if 2 * sum(map(text.casefold().__contains__, stems)) >= len(stems)]
         gone = [quote for text in likely for quote in quotes if quote in text]
         gone += [sentence for text in likely for sentence in _sentences(text) if _repeats_any(sentence, gists)]
@@ -114,8 +115,12 @@ def _in_pages(
     return found
 
 
-def _headings(record: Record) -> tuple[str, ...]:
-    return (record.page.title, record.page.description) if record.kind is RecordKind.PAGE else ()
+def _beside_text(record: Record) -> tuple[str, ...]:
+    """PKF can hold words in comments and attributes, which its Markdown lacks."""
+    if record.kind is not RecordKind.PAGE:
+        return ()
+    page = record.page
+    return (page.title, page.description, page.pkf, *page.front.splitlines(), *page.sources)
 
 
 def _page_without(passages: Sequence[str], record: Record) -> Record:
@@ -124,8 +129,17 @@ def _page_without(passages: Sequence[str], record: Record) -> Record:
     if record.kind is not RecordKind.PAGE:
         return cleaned
     page = record.page
-    cleaned = cleaned.with_page(title=without(page.title, passages), description=without(page.description, passages))
-    return cleaned if cleaned == record else cleaned.with_page(pkf="")
+    cleaned = cleaned.with_page(
+        title=without(page.title, passages),
+        description=without(page.description, passages),
+        front=page.front if without(page.front, passages) == page.front else "",  # a gap would break its YAML
+        sources=tuple(source for source in page.sources if without(source, passages) == source),
+    )
+    if cleaned == record and without(page.pkf, passages) == page.pkf:
+        return record
+    left = unquote(cleaned.text)
+    links = (link for link in page.links if unquote(link.href).removeprefix("/") in left)
+    return cleaned.with_page(pkf="", links=tuple(links))
 
 
 def _sentences(text: str) -> list[str]:

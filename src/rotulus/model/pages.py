@@ -50,6 +50,7 @@ class PageDetail(NamedTuple):
     updated: Instant = 0
     held_for: str = ""  # a write that waits for a decision: the key of the page that it was meant for
     dream: Instant = 0  # the consolidation that made this version; -1 if one was undone
+    front: str = ""  # the lines of its YAML front matter that mean nothing to the wiki
 
 
 class AssetDetail(NamedTuple):

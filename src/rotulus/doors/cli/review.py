@@ -6,8 +6,9 @@ from functools import partial
 
 import click
 
-from rotulus.doors.api import facts, paging
+from rotulus.doors.api import facts, paging, wiki
 from rotulus.doors.api import review as queue
+from rotulus.doors.api.desk import Desk
 from rotulus.doors.cli import render, reviewing
 from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, where_options
 from rotulus.engine import views
@@ -75,8 +76,10 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
         items = paging.every(queue.list_waiting, desk)
         if as_json:
             print_json(items)
-        elif not items:
-            click.echo("Nothing waits for you.")
+            return
+        pages = _waiting_in_wiki(desk)
+        if not items:
+            click.echo("No fact waits for you." if pages else "Nothing waits for you.")
         elif listing or not (sys.stdin.isatty() and sys.stdout.isatty()):
             click.echo("\n\n".join(reviewing.card(item) for item in items))
             click.echo(
@@ -84,3 +87,11 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
             )
         else:
             reviewing.go_through(desk, items)
+        if pages:
+            click.echo(f"In the wiki, {pages}: `rotulus wiki curate candidates` lists them.")
+
+
+def _waiting_in_wiki(desk: Desk) -> str:
+    """What `dream` leaves for review, counted by kind."""
+    found = wiki.memory_curate(desk, "candidates", limit=1).candidates or {}
+    return ", ".join(f"{kind}: {listed.total:,}" for kind, listed in found.items() if listed.total)

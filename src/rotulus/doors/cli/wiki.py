@@ -187,6 +187,7 @@ def import_wiki(place: Path, where: Where, as_json: bool) -> None:
     names = sorted(path.relative_to(place) for path in place.rglob("*") if path.suffix.lower() in (".md", ".markdown"))
     names = [name for name in names if (place / name).is_file() and not any(part[0] == "." for part in name.parts)]
     files: Sequence[File] = [File(name=name.as_posix(), text=_read(place / name)) for name in names]
+    files = sorted(files, key=lambda file: "\nsuperseded: " in file.text)  # so that a server has their successors
     if not files:
         raise InvalidInput(f"{place} holds no Markdown file.", hint="Name the wiki's folder.")
     with desk_for(where, create=True) as desk:

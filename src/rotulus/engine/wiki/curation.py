@@ -14,6 +14,8 @@ from rotulus.model.records import BELIEVED, PROJECT, Filter, Record, State
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.sources.pages import paths
 
+_BEFORE_ADDRESS = r"""\]\( ?<?|\]: <?|<(?=prismer:)|\b(?i:href|src) ?= ?["']?"""
+
 
 class Order(NamedTuple):
     """A page is named by its id or its path."""
@@ -63,7 +65,7 @@ def rewired(writing: Writing, record: Record, link: PageLink, target: Record, se
         moved = link._replace(target=target.key, section=section)
         return record.with_page(links=tuple(dict.fromkeys(moved if one == link else one for one in record.page.links)))
     old, new = re.escape(link.href), paths.uri(writing.workspace.name, target.page.path, section)
-    text = re.sub(rf"""(?:(?<=[("'<=])|(?<=\]: )){old}(?=[)"'>\s]|$)""", lambda _: new, editing.content(record))
+    text = re.sub(rf"""({_BEFORE_ADDRESS}){old}(?=[)"'>\s]|$)""", lambda found: found[1] + new, editing.content(record))
     bare = f"[[{target.page.path}{section and '#'}{section}"
     text = re.sub(rf"\[\[\s*{re.escape(link.href.removeprefix('/'))}\s*(?=\]\]|\|)", lambda _: bare, text)
     return editing.with_edit(writing, record, text)
@@ -116,6 +118,8 @@ def _merge_sections(writing: Writing, order: Order) -> list[Record]:
     winner, source = _standing(writing, order.page), _standing(writing, order.other)
     if winner.label != source.label:
         raise Refused("The two pages have different readers.", hint="Merge only pages of one visibility.")
+    if winner.id == source.id and editing.sections(winner).overlap(order.section, order.other_section):
+        raise InvalidInput("One of the sections holds the other.", hint="Rewrite the outer one instead.")
     text = editing.sections(winner).rewritten(order.section, editing.screened(writing, order.content))
     winner = editing.with_edit(writing, winner, text)
     source, pointer = (
@@ -152,9 +156,10 @@ def _accept(writing: Writing, order: Order) -> list[Record]:
     if not kept.page.held_for:
         return [kept._replace(state=State.ACTIVE, successor="")]
     page = editing.at(writing, kept.page.held_for) or editing.blank(writing, kept.page.path, kept.page.type, "")
+    label = page.label if page.page.version and kept.label == PROJECT else kept.label  # never to more readers
     writing.erase(kept.id, purge=False)
     detail = kept.page._replace(held_for="", version=page.page.version)
-    return [page._replace(text=kept.text, label=kept.label, detail=detail)]
+    return [page._replace(text=kept.text, label=label, detail=detail)]
 
 
 def _delete(writing: Writing, order: Order) -> list[Record]:

@@ -62,18 +62,26 @@ def line(text: object) -> str:
     return screen.shorten(" ".join(screen.text(text).split()), LINE_CHARS_MAX) if isinstance(text, str) else ""
 
 
+def heading(reading: Reading, text: object) -> str:
+    """A title or a description."""
+    return erasure.without_forgotten(Bar(reading), line(text))
+
+
 def with_content(reading: Reading, record: Record, text: str, *, is_pkf: bool) -> Record:
     """`text` is screened, and has no YAML front matter. The links that were set beside the old text stay."""
     if len(text) > PAGE_CHARS_MAX:
         raise _too_long(len(text))
     page, outline = record.page, (pkf.outline if is_pkf else markdown.outline)(text)
+    if is_pkf and (clean := screened(reading, outline.markdown)) != outline.markdown:
+        # Its markup hid words that may not be kept, so it goes on as Markdown.
+        outline, is_pkf = markdown.outline(clean)._replace(fields=outline.fields), False
     found = (paths.link(href, relation, reading.workspace.name, page.path) for href, relation in outline.addresses)
     links = dict.fromkeys([*(link for link in page.links if not link.href), *filter(None, found)])
     if len(links) > LINKS_MAX:
         raise PageRefused("sharding_required", f"The page has more than {LINKS_MAX} links.", "Split it.")
-    heading = next((section.title for section in outline.sections[:1] if section.level == 1), "")
-    title = line(outline.fields.get("title")) or line(heading) or page.title or posixpath.basename(page.path)
-    description = line(outline.fields.get("description")) or page.description
+    first = next((section.title for section in outline.sections[:1] if section.level == 1), "")
+    title = heading(reading, outline.fields.get("title") or first) or page.title or posixpath.basename(page.path)
+    description = heading(reading, outline.fields.get("description")) or page.description
     changed = page._replace(title=title, description=description, pkf=text * is_pkf, links=tuple(links))
     return record._replace(text=outline.markdown, detail=changed)
 
@@ -101,7 +109,7 @@ def ancestry(reading: Reading, key: str) -> list[str]:
     found = [key]
     for above in found:
         if len(found) < _DEPTH_MAX and (record := at(reading, above)):
-            found += [parent for parent in parents(record) if parent not in found]
+            found += sorted(set(parents(record)).difference(found))
     return found
 
 
@@ -109,8 +117,8 @@ def hub_path(reading: Reading, key: str) -> str | None:
     """The path of the hub with this key, if this reader has one."""
     if key == INDEX or fact_pages.is_hub(key):
         return "INDEX" if key == INDEX else key
-    heading = reading.pages.with_keys([key]).get(key)
-    return heading.path if heading and heading.type == PageType.HUB and heading.state in BELIEVED else None
+    found = reading.pages.with_keys([key]).get(key)
+    return found.path if found and found.type == PageType.HUB and found.state in BELIEVED else None
 
 
 def save(writing: Writing, record: Record, reason: str, *, dream: Instant = 0) -> Record:

@@ -38,7 +38,9 @@ def exported(reading: Reading, record: Record) -> File:
     there = reading.pages.with_keys([link.target for link in page.links])
     known = {key: heading.path for key, heading in there.items()} | {INDEX: "INDEX"}
     for link in (link for link in page.links if link.href.startswith("prismer://") and link.target in known):
-        relative = posixpath.relpath(f"/{_name(known[link.target])}", f"/{posixpath.dirname(page.path)}")
+        path = known[link.target]  # if its file has another name, the link must still find the page on import
+        name = path if _UNFIT.search(path) else _name(path)
+        relative = posixpath.relpath(f"/{name}", f"/{posixpath.dirname(page.path)}")
         address = quote(relative) + (link.section and f"#{quote(link.section)}")
         text = re.sub(rf"(?<=\(){re.escape(link.href)}(?=[) ])", address.replace("\\", r"\\"), text)
     beside = [link for link in page.links if not link.href and link.target in known]
@@ -54,7 +56,7 @@ def exported(reading: Reading, record: Record) -> File:
         "sources": list(page.sources),
         "superseded": (successor.page.path if successor else "yes") * (record.state is State.SUPERSEDED),
     }
-    return File(name=_name(page.path), text=markdown.joined({k: v for k, v in fields.items() if v}, text))
+    return File(name=_name(page.path), text=markdown.joined({k: v for k, v in fields.items() if v}, page.front, text))
 
 
 def export(reading: Reading, after: str, limit: int) -> tuple[list[File], str | None]:
@@ -95,21 +97,18 @@ def _name(path: str) -> str:
 
 def _page(store: Writing, file: File) -> tuple[Record, Mapping[str, object]]:
     fields, _ = markdown.split(file.text.replace("\r\n", "\n").replace("\r", "\n"))
-    path, visibility = (value if isinstance(value := fields.get(name), str) else "" for name in ("path", "visibility"))
+    path = value if isinstance(value := fields.get("path"), str) else ""
     if (held := editing.at(store, path or file.name)) and exported(store, held).text == file.text:
         return held, {"path": path}
-    draft = Draft(
-        path or file.name,
-        file.text.strip() or f"# {file.name}",
-        visibility=visibility,
-        sources=_listed(fields, "sources"),
-    )
+    draft = Draft(path or file.name, file.text.strip() or f"# {file.name}", sources=_listed(fields, "sources"))
     return writing.drafted(store, draft), fields
 
 
 def _linked(store: Writing, record: Record, fields: Mapping[str, object], pages: dict[str, Record]) -> Record:
     told = [(relation, path) for one in _listed(fields, "links") for relation, _, path in [one.partition(" ")]]
-    told += [(Relation.CHILD_OF, path) for path in _listed(fields, "parent")]
+    for path in _listed(fields, "parent"):  # in another program's files, it may be a title
+        if "path" in fields or paths.key(path) in pages or editing.hub_path(store, paths.key(path)):
+            told.append((Relation.CHILD_OF, path))
     links = [PageLink(Relation(relation), paths.key(path)) for relation, path in told if relation in tuple(Relation)]
     kept = [link for link in record.page.links if link.href or not links]
     record = record.with_page(links=tuple(dict.fromkeys([*links, *kept])))

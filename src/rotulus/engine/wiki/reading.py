@@ -1,5 +1,6 @@
 """Loading, listing and the digest. Each is made for its reader."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
@@ -19,6 +20,7 @@ HUBS_SHOWN_MAX = 200
 LINKS_SHOWN_MAX = 500
 _HUBS_READ_AT_ONCE = 32
 _MORE = "There are more hubs: use memory_browse."
+_HUB_LIST = re.compile(r"^## Hubs$((?:\n(?:- \[.*)?$)*)", re.M)
 
 
 def load(reading: Reading, name: str, section: str = "", version: int | None = None) -> views.Loaded:
@@ -46,6 +48,16 @@ def load(reading: Reading, name: str, section: str = "", version: int | None = N
         sections=tuple(one.anchor or paths.slug(one.title) for one in parts.all),
         links=views.Links(outbound=tuple(_outbound(reading, record)), backlinks=tuple(_backlinks(reading, record))),
     )
+
+
+def without_hub_list(text: str) -> str:
+    """The INDEX less the list that `load` made for one reader, which may name hubs that others cannot see."""
+
+    def rest(found: re.Match[str]) -> str:
+        written = [line for line in found[1].split("\n") if line and not ("](/" in line and "):" in line)]
+        return "\n".join(["## Hubs", "", *written, ""]) if written else ""
+
+    return _HUB_LIST.sub(rest, text).strip()
 
 
 def versions(reading: Reading, name: str) -> list[views.Version]:

@@ -53,8 +53,8 @@ def put(writing: Writing, draft: Draft, *, suspects: bool) -> views.Written | Pa
     draft = _with_source(writing, draft)
     if (twin := _distilled_before(writing, draft)) and (held is None or held.id != twin.id):
         return views.Written(page=editing.viewed(writing, twin), deduplicated=True)
-    record = _relabelled(writing, held or editing.blank(writing, path, PageType.LEAF, PROJECT.visibility), draft)
-    record, draft = _with_text(writing, record, draft, is_new=held is None)
+    record, draft = _with_text(writing, held or _new(writing, path), draft, is_new=held is None)
+    record = _relabelled(writing, record, draft)
     record, placement = _placed(writing, record, draft, is_new=held is None)
     if draft.asset and all(link.target != paths.ASSET + draft.asset for link in record.page.links):
         hint = f'Add <a rel="derived-from" href="prismer://asset/{draft.asset}">, or a Markdown link to that address.'
@@ -77,8 +77,11 @@ def drafted(writing: Writing, draft: Draft) -> Record:
     """The page as the draft would make it, neither placed nor saved."""
     path = _checked_path(draft.path)
     held = editing.at(writing, path)
-    record = _relabelled(writing, held or editing.blank(writing, path, PageType.LEAF, PROJECT.visibility), draft)
-    return _with_text(writing, record, draft, is_new=held is None)[0]
+    return _relabelled(writing, *_with_text(writing, held or _new(writing, path), draft, is_new=held is None))
+
+
+def _new(writing: Writing, path: str) -> Record:
+    return editing.blank(writing, path, PageType.LEAF, PROJECT.visibility)
 
 
 def _checked_path(given: str) -> str:
@@ -125,6 +128,11 @@ def _with_text(writing: Writing, record: Record, draft: Draft, *, is_new: bool) 
     if not draft.content.strip() or draft.op not in OPS or (draft.op != "replace" and not draft.section.strip()):
         hint = f"Give content, an op of {', '.join(OPS)}, and for the last two a section."
         raise InvalidInput("The write is not complete.", hint=hint)
+    if draft.op == "replace" and draft.section.strip():
+        hint = "Give the op rewrite-section or append-section, or leave the section out."
+        raise InvalidInput("A section is named, and the whole page would be replaced.", hint=hint)
+    if record.key == INDEX:
+        text = reading.without_hub_list(text)
     if draft.op != "replace":
         if is_new:
             editing.find(writing, draft.path)
@@ -137,16 +145,18 @@ def _with_text(writing: Writing, record: Record, draft: Draft, *, is_new: bool) 
             hint = f'Begin with <script type="{pkf.FRONT_MATTER_TYPE}"> and JSON that has a title and a description.'
             raise PageRefused("description_required", "A new PKF page needs a description.", hint)
     else:
-        fields, text = markdown.split(text)
-        record = editing.with_content(writing, record, text, is_pkf=False)
+        fields, body = markdown.split(text)
+        record = editing.with_content(writing, record, body, is_pkf=False)
+        record = record.with_page(front=markdown.foreign_fields(text)) if fields else record
     told = next((PageType(str(name)) for name in [fields.get("type")] if name in tuple(PageType)), None)
     record = record.with_page(
-        title=editing.line(draft.title or fields.get("title")) or record.page.title,
-        description=editing.line(draft.description or fields.get("description")) or record.page.description,
+        title=editing.heading(writing, draft.title or fields.get("title")) or record.page.title,
+        description=editing.heading(writing, draft.description or fields.get("description")) or record.page.description,
         type=PageType.HUB if record.key == INDEX else draft.type or told or record.page.type,
         sources=tuple(dict.fromkeys([*record.page.sources, *draft.sources]))[-SOURCES_MAX:],
     )
-    return record, draft._replace(hub=draft.hub or editing.line(fields.get("parent")))
+    hub, visibility = (editing.line(fields.get(name)) for name in ("parent", "visibility"))
+    return record, draft._replace(hub=draft.hub or hub, visibility=draft.visibility or visibility)
 
 
 def _placed(writing: Writing, record: Record, draft: Draft, *, is_new: bool) -> tuple[Record, views.Placement | None]:
@@ -158,7 +168,8 @@ def _placed(writing: Writing, record: Record, draft: Draft, *, is_new: bool) -> 
         return record, None
     hubs = reading.hubs(writing, _HUBS_NAMED_MAX)
     message = "There is no such hub." if draft.hub else "A new page needs a place in the tree."
-    hint = f"Give parentHubPath: {', '.join(['INDEX', *(hub.path for hub in hubs)])}. A page whose front matter has `type: hub` needs none."
+    named = ", ".join(["INDEX", *(hub.path for hub in hubs)])
+    hint = f"Give parentHubPath: {named}. A page whose front matter has `type: hub` needs none."
     raise PageRefused("placement_required", message, hint, hubs=hubs)
 
 

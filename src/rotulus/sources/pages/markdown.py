@@ -1,7 +1,8 @@
 """Markdown, with YAML front matter and [[wiki links]]."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from itertools import accumulate
 from typing import TYPE_CHECKING
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
+_FIELD_START = re.compile(r"^(?=[^\s#-])", re.M)
+_OWN_FIELDS = ("path", "title", "description", "type", "visibility", "parent", "links", "sources", "superseded")
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]{1,512})(?:\|[^\[\]\n]*)?\]\]")
 
 
@@ -25,17 +28,31 @@ def split(content: str) -> tuple[Mapping[str, object], str]:
 
         try:
             fields = yaml.load(found[1], yaml.BaseLoader)  # every value stays text, and nothing is constructed
-        except (yaml.YAMLError, RecursionError):
+        except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
             fields = None
         if isinstance(fields, dict):
             return fields, content[found.end() :].lstrip("\n")
     return {}, content
 
 
-def joined(fields: Mapping[str, object], text: str) -> str:
+def foreign_fields(content: str) -> str:
+    """The front matter's lines that are not the wiki's own, as they were written if they can stand alone."""
+    fields, found = split(content)[0], _FRONT_MATTER.match(content)
+    others = {name: value for name, value in fields.items() if name not in _OWN_FIELDS}
+    if not (found and others):
+        return ""
+    kept = "".join(part for part in _FIELD_START.split(found[1]) if part.partition(":")[0] not in _OWN_FIELDS)
+    return kept if split(f"---\n{kept}---")[0].keys() == others.keys() and kept[0] != "{" else _yaml(others)
+
+
+def joined(fields: Mapping[str, object], foreign: str, text: str) -> str:
+    return f"---\n{_yaml(fields)}{foreign}---\n\n{text}\n"
+
+
+def _yaml(fields: Mapping[str, object]) -> str:
     import yaml
 
-    return f"---\n{yaml.safe_dump(dict(fields), allow_unicode=True, sort_keys=False, width=10_000)}---\n\n{text}\n"
+    return yaml.safe_dump(dict(fields), allow_unicode=True, sort_keys=False, width=10_000)
 
 
 def outline(text: str) -> Outline:
@@ -47,12 +64,21 @@ def outline(text: str) -> Outline:
         for place, token in enumerate(tokens)
         if token.type == "heading_open" and token.level == 0 and token.map
     ]
-    sections, ends = list[Section](), [len(text)] * 7
+    sections, ends, anchors = list[Section](), [len(text)] * 7, _anchors(title for _, title, _, _ in headings)
     for level, title, start, body in reversed(headings):
-        sections.append(Section(slug(title), title, level, start, body, ends[level]))
+        sections.append(Section(anchors.pop(), title, level, start, body, ends[level]))
         ends[level:] = [start] * (7 - level)
     addresses = (address for token in tokens for address in _addresses(token.children or []))
     return Outline(text, {}, tuple(reversed(sections)), tuple(addresses))
+
+
+def _anchors(titles: Iterable[str]) -> list[str]:
+    """As on GitHub, a second `usage` is `usage-1`."""
+    seen, anchors = Counter[str](), []
+    for anchor in map(slug, titles):
+        anchors.append(f"{anchor}-{seen[anchor]}" if seen[anchor] else anchor)
+        seen[anchor] += 1
+    return anchors
 
 
 def _addresses(tokens: "list[Token]") -> Iterator[tuple[str, Relation | None]]:

@@ -53,7 +53,7 @@ def link(href: str, relation: Relation | None, workspace: str, beside: str) -> P
     else:
         path, _, section = map(unquote, href.partition("#"))
         path = posixpath.normpath(posixpath.join(posixpath.dirname(beside), path))
-    is_usable = path and len(path.encode(errors="replace")) <= PATH_BYTES_MAX
+    is_usable = path and (path + section).isprintable() and len(path.encode(errors="replace")) <= PATH_BYTES_MAX
     return PageLink(relation or Relation.REFERENCES, key(path), section[:200], href) if is_usable else None
 
 

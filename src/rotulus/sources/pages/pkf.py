@@ -23,13 +23,17 @@ _SECTION_ID = re.compile(r"sec_[0-9a-hjkmnp-tv-z]{26}")
 
 def is_pkf(content: str) -> bool:
     content = content.strip()
-    return FRONT_MATTER_TYPE in content[:200] or (bool(_OPENING.match(content)) and content.endswith(">"))
+    has_front_matter = content.startswith("<") and FRONT_MATTER_TYPE in content[:200]
+    return has_front_matter or (bool(_OPENING.match(content)) and content.endswith(">"))
 
 
 def outline(content: str) -> Outline:
     reader = _Reader(content)
-    reader.feed(content)
-    reader.close()
+    try:
+        reader.feed(content)
+        reader.close()
+    except (AssertionError, ValueError):  # the parser's answers to a broken declaration and to an endless number
+        reader.faults.append("markup that cannot be read")
     if reader.faults:
         faults = list(dict.fromkeys(reader.faults))[:10]
         raise PageRefused("pkf_invalid", f"The PKF has {'; '.join(faults)}.", "Mend that, or write Markdown.")

@@ -2,7 +2,9 @@
 
 import re
 from html import escape
+from itertools import chain
 
+from rotulus.model.errors import InvalidInput
 from rotulus.model.pages import PageRefused
 from rotulus.sources.pages import markdown, pkf
 from rotulus.sources.pages.outline import Section
@@ -17,6 +19,10 @@ class Sections:
     def text(self, name: str) -> str:
         section = self._named(name)
         return self._content[section.start : section.end].strip()
+
+    def overlap(self, one: str, other: str) -> bool:
+        first, second = self._named(one), self._named(other)
+        return first.start < second.end and second.start < first.end
 
     def rewritten(self, name: str, text: str) -> str:
         """The heading stays, unless the text brings one of its level."""
@@ -34,8 +40,10 @@ class Sections:
 
     def _find(self, name: str) -> Section | None:
         wanted = name.strip().lstrip("#").strip()
-        by_title = (section for section in self.all if slug(section.title) == slug(wanted))
-        return next((section for section in self.all if section.anchor == wanted), None) or next(by_title, None)
+        by_anchor = (section for section in self.all if section.anchor == wanted)
+        by_title = (section for section in self.all if section.title.casefold() == wanted.casefold())
+        alike = (section for section in self.all if _words(section.title) == _words(wanted) != "")
+        return next(chain(by_anchor, by_title, alike), None)
 
     def _named(self, name: str) -> Section:
         if section := self._find(name):
@@ -52,8 +60,19 @@ class Sections:
         return pkf.outline(text).markdown if not self._is_pkf and pkf.is_pkf(text) else text
 
     def _spliced(self, start: int, end: int, text: str) -> str:
-        parts = (self._content[:start].rstrip(), text, self._content[end:].lstrip("\n"))
-        return ("\n" if self._is_pkf else "\n\n").join(filter(None, parts))
+        rest = self._content[end:].lstrip("\n")
+        spliced = ("\n" if self._is_pkf else "\n\n").join(filter(None, (self._content[:start].rstrip(), text, rest)))
+        # Otherwise the sections below would become part of this one, and go when it is next rewritten.
+        if rest and not self._is_pkf:
+            starts = (section.start for section in markdown.outline(spliced).sections)
+            if len(spliced) - len(rest) not in starts:
+                raise InvalidInput("The text leaves a code block open.", hint="Close it.")
+        return spliced
+
+
+def _words(title: str) -> str:
+    """Its slug, in which C, C# and C++ still differ."""
+    return slug(title.replace("#", "sharp").replace("+", "plus"))
 
 
 def _level(text: str) -> int:
