@@ -93,8 +93,10 @@ def test_markup_does_not_hide_a_secret(ana, store_folder):
         ("PKF starts with application/prismer+json in a `<script>`.", 200),
         ("[a](b%00c)", 200),
         (f"{FRONT}<p>&#{'9' * 5000};</p>", 422),
+        (FRONT + "<a " * 20_000, 422),
+        (f"---\na: {'[' * 5000}\n---\nText.", 200),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_odd_text_is_no_fault_of_the_server(ana, content, status):
     ana.write("a", content, status)

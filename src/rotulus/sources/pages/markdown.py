@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S)
+_NESTING_MAX = 20  # as in CommonMark; an unclosed bracket is read this many times
 _FIELD_START = re.compile(r"^(?=[^\s#-])", re.M)
 _OWN_FIELDS = ("path", "title", "description", "type", "visibility", "parent", "links", "sources", "superseded")
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]{1,512})(?:\|[^\[\]\n]*)?\]\]")
@@ -23,7 +24,7 @@ _WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]{1,512})(?:\|[^\[\]\n]*)?\]\]")
 
 def split(content: str) -> tuple[Mapping[str, object], str]:
     """The front matter, and the rest. Between two rules, what is no mapping is text."""
-    if found := _FRONT_MATTER.match(content):
+    if (found := _FRONT_MATTER.match(content)) and _bracket_depth(found[1]) <= _NESTING_MAX:
         import yaml
 
         try:
@@ -47,6 +48,12 @@ def foreign_fields(content: str) -> str:
 
 def joined(fields: Mapping[str, object], foreign: str, text: str) -> str:
     return f"---\n{_yaml(fields)}{foreign}---\n\n{text}\n"
+
+
+def _bracket_depth(text: str) -> int:
+    """YAML's scanner looks at every open bracket for each token."""
+    steps = (1 if bracket in "[{" else -1 for bracket in re.findall(r"[\[\]{}]", text))
+    return max(accumulate(steps, lambda depth, step: max(depth + step, 0), initial=0))
 
 
 def _yaml(fields: Mapping[str, object]) -> str:
@@ -96,6 +103,6 @@ def _addresses(tokens: "list[Token]") -> Iterator[tuple[str, Relation | None]]:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    parser = MarkdownIt("js-default")
+    parser = MarkdownIt("js-default", {"maxNesting": _NESTING_MAX})
     parser.normalizeLink = lambda url: url  # type: ignore[method-assign]  # so that it can be found in the text again
     return parser

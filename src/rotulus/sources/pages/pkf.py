@@ -31,7 +31,10 @@ def outline(content: str) -> Outline:
     reader = _Reader(content)
     try:
         reader.feed(content)
-        reader.close()
+        if "<" in reader.rawdata:  # closing would read on to the end from each `<` that is left
+            reader.faults.append("a tag or comment that is never closed")
+        else:
+            reader.close()
     except (AssertionError, ValueError):  # the parser's answers to a broken declaration and to an endless number
         reader.faults.append("markup that cannot be read")
     if reader.faults:
