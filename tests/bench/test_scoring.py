@@ -30,6 +30,7 @@ def figures(search_seconds, add_seconds):
     search, add = ({"wall": seconds, "cpu": seconds} for seconds in (search_seconds, add_seconds))
     return {
         "install": {"version": "1"},
+        "memories": 100,
         "search": {"median": search},
         "ingest": {"single": {"count": 100, "findable": add}},
     }
