@@ -11,6 +11,7 @@ from rotulus.model.errors import StoreError
 from rotulus.model.records import TURNS
 from rotulus.store.postgres import migrations
 from rotulus.store.postgres.backend import PostgresBackend
+from rotulus.store.postgres.session import PostgresSession
 
 
 def sql(url, statement):
@@ -102,3 +103,18 @@ def test_a_writer_waits_only_for_its_own_workspace_and_not_for_ever(postgres):
         assert all(pool.submit(write, other).result(30) for other in range(2, 130))
         with pytest.raises(StoreError, match="busy"):
             pool.submit(write, 1).result(30)
+
+
+def test_a_write_whose_connection_dies_is_made_again_once(postgres, store_folder, monkeypatch):
+    monkeypatch.setenv("ROTULUS_DATABASE_URL", postgres)
+    index, others = PostgresSession.index, "datname = current_database() AND pid <> pg_backend_pid()"
+
+    def dying(*given):
+        monkeypatch.setattr(PostgresSession, "index", index)
+        sql(postgres, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {others}")
+        index(*given)
+
+    with Memory.open(store_folder, workspace="shop") as memory:
+        monkeypatch.setattr(PostgresSession, "index", dying)
+        memory.remember("Refunds need approval.")
+        assert PostgresSession.index is index and [len(fact.evidence) for fact in memory.facts()] == [1]

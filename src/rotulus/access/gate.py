@@ -1,12 +1,13 @@
 """The gate: the only way to the store. Each method takes the principal who is asking."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from rotulus.access import rules
 from rotulus.access.workspace import Reading, Writing
-from rotulus.model.errors import InvalidInput, NotFound, Refused
+from rotulus.model.errors import Interrupted, InvalidInput, NotFound, Refused
 from rotulus.model.limits import WORKSPACE_NAME_CHARS_MAX
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Place, Principal, Workspace
@@ -21,10 +22,25 @@ if TYPE_CHECKING:  # a hook opens the gate for every prompt, and has no use for 
     from rotulus.access.replies import Replies
     from rotulus.store.upkeep import Verification
 
+_RETRIES_MAX = 2
+_T = TypeVar("_T")
+
 
 class Gate:
     def __init__(self, backend: Backend, clock: Callable[[], Instant]) -> None:
         self._backend, self._clock = backend, clock
+        self._thread = threading.local()
+
+    def retrying(self, act: Callable[[], _T]) -> _T:
+        """Start again if the database restarts under it, unless it has written something by then."""
+        for _ in range(_RETRIES_MAX):
+            self._thread.has_written = False
+            try:
+                return act()
+            except Interrupted:
+                if self._thread.has_written:
+                    raise
+        return act()
 
     @contextmanager
     def read(self, principal: Principal, workspace: Workspace) -> Iterator[Reading]:
@@ -43,6 +59,7 @@ class Gate:
             ledger = Ledger(session, workspace, principal.actor, self._clock())
             yield Writing(session, principal, workspace, ledger)
             ledger.close()
+        self._thread.has_written = True
 
     def workspaces(self, principal: Principal) -> list[Workspace]:
         with self._backend.read() as session:

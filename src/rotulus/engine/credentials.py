@@ -58,7 +58,7 @@ class Authenticator:
     """The one way from a bearer token to a principal, for every door of a server."""
 
     def __init__(self, engine: Engine) -> None:
-        self._credentials = engine.gate.credentials()
+        self._gate, self._credentials = engine.gate, engine.gate.credentials()
         self.issuer: Issuer | None = None
         if url := engine.settings.get("oauth.issuer"):
             from rotulus.access import oauth
@@ -74,8 +74,9 @@ class Authenticator:
 
     def principal(self, token: str, renewing: bool = False) -> Principal:
         if self.issuer and not token.startswith((KEY_PREFIX, CAPABILITY_PREFIX)):
-            return self._credentials.vouched_for(self.issuer.principal(token))
-        return self._credentials.principal(token, renewing=renewing)
+            named = self.issuer.principal(token)
+            return self._gate.retrying(lambda: self._credentials.vouched_for(named))
+        return self._gate.retrying(lambda: self._credentials.principal(token, renewing=renewing))
 
 
 def rights(principal: Principal) -> Rights:

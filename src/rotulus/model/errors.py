@@ -58,6 +58,10 @@ class StoreError(RotulusError):
     code = "store"
 
 
+class Interrupted(StoreError):
+    """The database went away in mid-transaction, and kept nothing of it."""
+
+
 class SourceError(RotulusError):
     """A transcript or repository cannot be read."""
 

@@ -27,7 +27,7 @@ class Operation(NamedTuple):
 
     def carry_out(self, desk: Local, *args: Any, **kwargs: Any) -> Any:
         try:
-            return self.function(desk, *args, **kwargs)
+            return desk.engine.gate.retrying(lambda: self.function(desk, *args, **kwargs))
         except (Refused, NotFound) as error:
             # What is hidden looks absent, so all that is not found is a refusal, except for one who sees everything.
             if isinstance(error, Refused) or not desk.principal.operator:

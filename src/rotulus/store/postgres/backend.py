@@ -12,7 +12,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.types.numeric import Int8BinaryDumper
 from psycopg_pool import ConnectionPool
 
-from rotulus.model.errors import InvalidInput, StoreError
+from rotulus.model.errors import Interrupted, InvalidInput, StoreError
 from rotulus.store import copying
 from rotulus.store.backend import EVERY_WORKSPACE, Backend, Session
 from rotulus.store.postgres import migrations
@@ -96,13 +96,16 @@ class PostgresBackend:
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Session]:
         with self._translated():
-            connection = self._begun(begin)
+            connection, may_be_kept = self._begun(begin), False
             try:
                 yield PostgresSession(connection)
+                may_be_kept = "READ ONLY" not in begin
                 connection.commit()
-            except BaseException:
+            except BaseException as error:
                 if not connection.closed:
                     connection.rollback()
+                elif isinstance(error, psycopg.Error) and not may_be_kept:
+                    raise Interrupted(f"{self.name} closed the connection.", hint="Try again.") from error
                 raise
             finally:
                 self._pool.putconn(connection)
