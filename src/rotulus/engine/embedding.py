@@ -1,8 +1,11 @@
 """Giving records their vectors: at once, or in the background. Either can stop anywhere and go on later."""
 
+import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
 from rotulus.access import rules
 from rotulus.access.workspace import Reading
@@ -13,8 +16,13 @@ from rotulus.model.workspaces import Principal, Workspace
 from rotulus.recall import embedders
 from rotulus.recall.embedders import Embedder
 
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+_T = TypeVar("_T")
 RETRY_SECONDS = 300  # how long a process leaves a model alone that it could not download
 _BATCH_RECORDS = 256
+_QUERIES_AT_ONCE_MAX = 32
 _QUIET_SECONDS = 0.2
 _BOOKMARK = "embedded"
 
@@ -59,6 +67,25 @@ def unavailable(engine: Engine, error: ModelUnavailable, *, again: bool = True) 
     """Without `again`, it says nothing if some reason has been given already."""
     if again or not (engine.home / "notices" / "embeddings").exists():
         engine.notice_once("embeddings", f"{error} Until then, search matches words, not meanings.")
+
+
+def beside(work: Callable[[str], _T], text: str) -> Callable[[], _T]:
+    """Start it in another thread, and give what waits for its result."""
+    try:
+        future = _threads().submit(work, text)
+    except RuntimeError:  # no thread can be started, as when the interpreter is ending
+        return lambda: work(text)
+    time.sleep(0)  # lets it reach the model, which needs no interpreter lock
+    return future.result
+
+
+@cache
+def _threads() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
+        os.register_at_fork(after_in_child=_threads.cache_clear)
+    return ThreadPoolExecutor(_QUERIES_AT_ONCE_MAX, "rotulus-query")
 
 
 def is_behind(reading: Reading, model: Embedder) -> bool:

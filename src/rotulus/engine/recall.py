@@ -18,7 +18,7 @@ from rotulus.recall.budget import excerpt
 from rotulus.recall.embedders import Embedder
 
 if TYPE_CHECKING:
-    from rotulus.recall.dense import Probe
+    from rotulus.recall.dense import Pending, Probe
 
 __all__ = ["Options", "by_the_worker", "excerpt", "search_in"]
 
@@ -137,7 +137,7 @@ def _filter(options: Options) -> Filter:
     )
 
 
-def _embedding(engine: Engine, model: Embedder) -> "Callable[[str], Probe | None]":
+def _embedding(engine: Engine, model: Embedder) -> "Callable[[str], Pending]":
     """Embeds each text once. After a failure, the rest of the call is lexical."""
     from rotulus.recall import dense
 
@@ -153,7 +153,7 @@ def _embedding(engine: Engine, model: Embedder) -> "Callable[[str], Probe | None
                 embedding.unavailable(engine, error)
         return done.get(text)
 
-    return embed
+    return lambda text: embedding.beside(embed, text)
 
 
 def _redacted(text: str) -> str:

@@ -10,13 +10,15 @@ from rotulus.recall.question import Question, Time
 from rotulus.recall.signals import Candidate, Scene
 
 if TYPE_CHECKING:
-    from rotulus.recall.dense import Probe
+    from rotulus.recall.dense import Pending
 
 _DEPTH_MIN = 90
 _TOLD_WITHIN = 14 * DAY
 
 
-def gather(reading: Reading, question: Question, only: Filter, limit: int, probe: "Probe | None") -> list[Candidate]:
+def gather(
+    reading: Reading, question: Question, only: Filter, limit: int, embedded: "Pending | None"
+) -> list[Candidate]:
     depth = max(_DEPTH_MIN, 3 * limit)
     matches = lexical.matches(reading, question, only)
     seats = set(matches.best(depth))
@@ -24,6 +26,7 @@ def gather(reading: Reading, question: Question, only: Filter, limit: int, probe
         seats.update(seat for seat, _ in reading.index.postings([[name] for name in question.speakers], only, depth))
     if question.time:
         seats.update(_of_the_time(reading, question, question.time, only, depth))
+    probe = embedded() if embedded else None
     meanings = probe.nearest(reading, only, depth // 3) if probe else {}
     seats.update(meanings)
     # A turn is judged with the one before it, which may be the question that it answers.

@@ -1,6 +1,6 @@
 """The dense lane: how vectors are kept, and how near they are to each other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +37,9 @@ class Probe(NamedTuple):
             if len(found) == limit:
                 break
         return found
+
+
+Pending = Callable[[], Probe | None]  # waits for a query's vector, which is made while the other lanes run
 
 
 def probe(embedder: Embedder, query: str) -> Probe:

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from math import exp
-from operator import mul
-from typing import TYPE_CHECKING, NamedTuple
+from operator import itemgetter, mul
+from typing import TYPE_CHECKING
 
 from rotulus.access.workspace import Reading
 from rotulus.model.records import RETIRED, Filter, Record, RecordKind, State
@@ -17,7 +17,7 @@ from rotulus.recall.signals import Candidate, Signals
 from rotulus.text.terms import STOP_WORDS, terms
 
 if TYPE_CHECKING:
-    from rotulus.recall.dense import Probe
+    from rotulus.recall.dense import Pending
 
 __all__ = ["FLOOR", "STRONG", "Found", "Reason", "search"]
 
@@ -30,15 +30,11 @@ _STRENGTH_MIN = 0.1
 _SPREAD = 7.0  # a candidate this far behind the best scores 1/e of it
 _JUDGED = 5
 _FACT_BONUS = 3.0  # for a fact that meets the whole query: it is what the turns around it came to
+_DISTILLED = frozenset((RecordKind.FACT.value, RecordKind.PAGE.value))
 _LITERAL_BONUS = 3.0
 _TOPIC_BONUS, _USUAL_TERMS = 6.0, 200
 _SIMILARITY_NONE, _SIMILARITY_FULL = 0.15, 0.75
 _EVENT = r"(?i)\b(before|after|since|until) ((?:the|we|our|i|my|they) [^,;?!]{3,80})"
-
-
-class _Ranked(NamedTuple):
-    total: float
-    candidate: Candidate
 
 
 def search(
@@ -46,7 +42,7 @@ def search(
     query: str,
     only: Filter,
     limit: int,
-    embed: "Callable[[str], Probe | None] | None",
+    embed: "Callable[[str], Pending] | None",
     *,
     now: Instant | None = None,
     explain: bool = False,
@@ -57,8 +53,7 @@ def search(
         return _scan(reading, query, only, limit)
     if now is not None and not asked.time:
         asked = _timed_by_event(reading, asked, only)
-    probe = embed(asked.gist) if embed else None
-    pool = candidates.gather(reading, asked, only, limit, probe)
+    pool = candidates.gather(reading, asked, only, limit, embed(asked.gist) if embed else None)
     embedded = any(candidate.entry.vector for candidate in pool)
     left_out = tuple(state for state in RETIRED if only.states and state not in only.states)
     if left_out and State.ACTIVE in only.states and (not only.kinds or RecordKind.FACT in only.kinds):
@@ -81,10 +76,10 @@ def _scored(
     explain: bool,
 ) -> list[Found]:
     worth = weights.WITH_EMBEDDINGS if embedded else weights.LEXICAL
-    ranked = [_Ranked(sum(map(mul, worth, c.signals)) + _fact_bonus(c), c) for c in pool]
-    ranked.sort(key=lambda item: (-item.total, -item.candidate.entry.valid_from, -item.candidate.entry.number))
-    ranked = following.few_alike(ranked, lambda item: item.candidate.entry.terms, limit + limit // 4 + _JUDGED)
-    records = reading.records.numbered([item.candidate.entry.number for item in ranked], only._replace(states=()))
+    ranked = [(sum(map(mul, worth, c.signals)) + _fact_bonus(c), c.entry.valid_from, c.entry.number, c) for c in pool]
+    ranked.sort(key=itemgetter(0, 1, 2), reverse=True)
+    ranked = following.few_alike(ranked, lambda item: item[3].entry.terms, limit + limit // 4 + _JUDGED)
+    records = reading.records.numbered([item[2] for item in ranked], only._replace(states=()))
     literal = _literal(asked.text)
     scored = [
         (
@@ -94,7 +89,7 @@ def _scored(
             record,
             exact,
         )
-        for total, candidate in ranked
+        for total, _, _, candidate in ranked
         if (record := records.get(candidate.entry.number))
         for exact in [bool(literal) and literal in record.text.casefold()]
     ]
@@ -125,7 +120,7 @@ def _strength(candidate: Candidate, embedded: bool) -> float:
 
 
 def _fact_bonus(candidate: Candidate) -> float:
-    if candidate.entry.kind not in (RecordKind.FACT, RecordKind.PAGE):
+    if candidate.entry.kind not in _DISTILLED:
         return 0.0
     return _FACT_BONUS * max(candidate.support, candidate.signals.meaning)
 

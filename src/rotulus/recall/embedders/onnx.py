@@ -34,10 +34,9 @@ class OnnxEmbedder:
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 3
-        options.intra_op_num_threads = 1 if choice.brief else min(_cores(), _THREADS_MAX)
+        options.intra_op_num_threads = 1  # a query runs beside the other lanes, and batches beside each other
         if choice.brief:  # optimising the graph takes as long as fifty queries
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # idle threads would starve the search
         try:
             self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
             self._tokenizer = tokenizing.result()
@@ -59,7 +58,10 @@ class OnnxEmbedder:
             if batches[-1] and (len(batches[-1]) + 1) * (len(texts[index]) + 10) > _BATCH_CHARS:
                 batches.append([])
             batches[-1].append(texts[index])
-        return np.concatenate([self._batch(batch) for batch in batches])[np.argsort(order)]
+        if len(batches) == 1:
+            return self._batch(batches[0])[np.argsort(order)]
+        with ThreadPoolExecutor(min(_cores(), _THREADS_MAX)) as threads:
+            return np.concatenate(list(threads.map(self._batch, batches)))[np.argsort(order)]
 
     def _batch(self, texts: list[str]) -> NDArray[np.float32]:
         encoded = self._tokenizer.encode_batch(texts) if len(texts) > 1 else [self._tokenizer.encode(texts[0])]
