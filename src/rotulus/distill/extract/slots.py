@@ -81,8 +81,7 @@ class Slot(NamedTuple):
 
 
 def slot_of(sentence: str) -> Slot:
-    reason = REASON.search(sentence)
-    clause = sentence[: reason.start() if reason and reason.start() else None].strip(" ,;—-")
+    clause = _without_reason(sentence)
     replaces = bool(CHANGE.search(clause))
     if choice := _CHOICE.search(clause):
         new, old = _key(choice["new"]), _key(choice["old"])
@@ -113,13 +112,18 @@ def version_slot(sentence: str) -> Slot | None:
 
 def is_setting(sentence: str) -> bool:
     """Whether it gives the value of something that a project has one of, as in "CI is Jenkins"."""
-    slot = slot_of(sentence)
-    if slot.predicate != "is":
+    if not _IS.fullmatch(_without_reason(sentence)):
         return False
-    if _TRANSIENT.search(slot.subject):
+    slot = slot_of(sentence)
+    if slot.predicate != "is" or _TRANSIENT.search(slot.subject):
         return False
     measured = slot.name.endswith(":amount") and bool(_MEASURE.search(slot.subject))
     return measured or slot.rivalry == Rivalry.LATEST or (slot.replaces and slot.name.endswith(":name"))
+
+
+def _without_reason(sentence: str) -> str:
+    reason = REASON.search(sentence)
+    return sentence[: reason.start() if reason and reason.start() else None].strip(" ,;—-")
 
 
 def _manner_slot(clause: str) -> Slot | None:
