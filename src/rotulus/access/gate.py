@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from rotulus.access import rules
@@ -19,6 +20,7 @@ if TYPE_CHECKING:  # a hook opens the gate for every prompt, and has no use for 
     from rotulus.access.audit import Audit
     from rotulus.access.credentials import Credentials
     from rotulus.access.queue import Queue
+    from rotulus.access.registry import Registry
     from rotulus.access.replies import Replies
     from rotulus.store.upkeep import Verification
 
@@ -107,6 +109,12 @@ class Gate:
         from rotulus.access.credentials import Credentials
 
         return Credentials(self._backend, self._clock)
+
+    @cached_property
+    def passports(self) -> "Registry":
+        from rotulus.access.registry import Registry
+
+        return Registry(self._backend, self._clock)
 
     def audit(self) -> "Audit":
         from rotulus.access.audit import Audit

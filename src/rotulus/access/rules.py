@@ -1,5 +1,6 @@
 """The one rule on who may do what."""
 
+from rotulus.model.entries import BY_PASSPORT
 from rotulus.model.errors import InvalidInput, Refused
 from rotulus.model.pages import NotOrchestrator
 from rotulus.model.records import Classification, Label, Space
@@ -28,12 +29,13 @@ def visibilities(principal: Principal, workspace_name: str | None = None) -> fro
         return frozenset(["workspace"])
     groups = {"role": principal.roles, "council": principal.councils, "task": principal.tasks}
     memberships = (f"{kind}:{name}" for kind, names in groups.items() for name in names)
-    return frozenset(("workspace", f"agent:{principal.actor}", f"private:{principal.actor}", *memberships))
+    own = (f"agent:{principal.actor}", f"private:{principal.actor}", *[BY_PASSPORT] * principal.cleared)
+    return frozenset(("workspace", *own, *memberships))
 
 
 def check_label(principal: Principal, label: Label) -> None:
     kind, _, name = label.visibility.partition(":")
-    if label.visibility != "workspace" and not (kind in _NAMED_VISIBILITIES and _is_name(name)):
+    if label.visibility not in ("workspace", BY_PASSPORT) and not (kind in _NAMED_VISIBILITIES and _is_name(name)):
         raise InvalidInput(
             f"{label.visibility[:60]!r} is not a visibility.",
             hint="Use workspace, or one of agent:, private:, role:, council: and task: with a name.",

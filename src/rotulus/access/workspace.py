@@ -1,6 +1,7 @@
 """One transaction on one workspace, as one principal may read and change it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Self
 
 from rotulus.access import rules
 from rotulus.model.claims import Evidence
@@ -36,6 +37,15 @@ class Reading:
         mine = f"{(rules.OWNER if of_owner else self.principal).actor}\n"
         found = workspaces.bookmarks(self._session, self.workspace, mine + prefix)
         return {name.removeprefix(mine): value for name, value in found.items()}
+
+    def cleared(self) -> Self:
+        """The same transaction, in which entries can be seen and written too. It is for the store's own rules."""
+        if self.principal.operator or self.principal.cleared:
+            return self
+        wider = object.__new__(type(self))
+        wider.__dict__.update(self.__dict__)
+        Reading.__init__(wider, self._session, self.principal._replace(cleared=True), self.workspace)
+        return wider
 
     def digest_key(self) -> bytes:
         return workspaces.digest_key(self._session, self.workspace)

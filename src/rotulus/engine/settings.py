@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rotulus.engine import home as home_folder
+from rotulus.engine.governance_settings import GOVERNANCE_SETTINGS
 from rotulus.engine.model_settings import MODEL_SETTINGS
 from rotulus.model.errors import InvalidInput
 from rotulus.model.settings import Setting
@@ -53,6 +54,7 @@ SETTINGS = {
         "How many days a conversation's turns are kept: a number, 0 for not at all, or forever. Facts stay",
         lambda value: value == "forever" or (value.isascii() and value.isdigit() and len(value) < 7),
     ),
+    **GOVERNANCE_SETTINGS,
 }
 
 

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from rotulus.model.claims import Anchor, FactKind, Rivalry
+from rotulus.model.entries import EntryDetail
 from rotulus.model.pages import AssetDetail, PageDetail
 from rotulus.model.steps import Voice
 from rotulus.model.time import Instant
@@ -136,7 +137,7 @@ class Record(NamedTuple):
     author: str
     periods: tuple[Period, ...]  # valid time, oldest first; a tool that left and returned has two
     recorded_at: Instant
-    detail: FactDetail | TurnDetail | PageDetail | AssetDetail
+    detail: FactDetail | TurnDetail | PageDetail | AssetDetail | EntryDetail
     successor: str = ""
     parent: str = ""  # a turn's conversation, or a chunk's document
     position: int = 0  # its place there
@@ -158,6 +159,12 @@ class Record(NamedTuple):
     def page(self) -> PageDetail:
         if not isinstance(self.detail, PageDetail):
             raise TypeError(f"{self.id} is a {self.kind}, not a page")
+        return self.detail
+
+    @property
+    def entry(self) -> EntryDetail:
+        if not isinstance(self.detail, EntryDetail):
+            raise TypeError(f"{self.id} is a {self.kind}, not an entry")
         return self.detail
 
     @property

@@ -24,6 +24,7 @@ class Principal(NamedTuple):
     granted: frozenset[str] = frozenset()  # workspaces of which it may read what all their members may
     credential: str = ""  # the id of the key behind it
     until: int | None = None  # when that key ends
+    cleared: bool = False  # for entries: a passport allows the call in hand, or the store is acting on its own rules
 
 
 class Place(NamedTuple):

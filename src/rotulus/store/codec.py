@@ -7,6 +7,7 @@ import json
 from typing import Any
 
 from rotulus.model.claims import Anchor, AnchorKind, Evidence, FactKind, Rivalry, Source, Stance
+from rotulus.model.entries import EntryDetail, Form
 from rotulus.model.events import Payload
 from rotulus.model.pages import AssetDetail, PageDetail, PageLink, PageType, Relation
 from rotulus.model.records import (
@@ -29,7 +30,7 @@ dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=Fa
 loads = json.JSONDecoder().decode
 
 
-def _fields(value: Record | FactDetail | TurnDetail | PageDetail | AssetDetail | Evidence) -> Payload:
+def _fields(value: Record | FactDetail | TurnDetail | PageDetail | AssetDetail | EntryDetail | Evidence) -> Payload:
     defaults = value._field_defaults
     pairs = zip(value._fields, value, strict=True)
     return {name: field for name, field in pairs if name not in defaults or field != defaults[name]}
@@ -82,7 +83,13 @@ def _asset(fields: dict[str, Any]) -> AssetDetail:
     return AssetDetail(**fields)
 
 
+def _entry(fields: dict[str, Any]) -> EntryDetail:
+    fields["form"], fields["tags"] = Form(fields["form"]), tuple(fields.get("tags", ()))
+    return EntryDetail(**fields)
+
+
 _DETAILS = {
+    RecordKind.ENTRY: _entry,
     RecordKind.FACT: _fact,
     RecordKind.TURN: _turn,
     RecordKind.PAGE: _page,

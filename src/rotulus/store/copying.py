@@ -24,6 +24,8 @@ TABLES = (
         "jobs",
         "keys",
         "grants",
+        "passports",
+        "revocations",
         "audit",
         "replies",
     ),

@@ -12,6 +12,7 @@ from rotulus.store.scope import Scope, batches, condition, marks
 
 Groups = Sequence[Sequence[str]]  # matches what has all the terms of any one group; a term ending in * is a prefix
 _EVER = (1 << 63) - 1
+_WORDED = "(r.length > 0 OR r.kind <> 'entry')"  # a sealed entry or a policy fact has nothing to be found by
 
 
 class Entry(NamedTuple):
@@ -65,7 +66,8 @@ class Index:
         allowed, found = condition(self._scope, only, lead=False), list[tuple[int, ...]]()
         sql = (
             "SELECT r.valid_from, r.number, r.seat FROM records r WHERE r.workspace = ? AND r.kind = ? AND r.state = ?"
-            f" AND r.valid_from BETWEEN ? AND ? AND {allowed.sql} ORDER BY r.valid_from DESC LIMIT {limit:d}"
+            f" AND r.valid_from BETWEEN ? AND ? AND {allowed.sql} AND {_WORDED}"
+            f" ORDER BY r.valid_from DESC LIMIT {limit:d}"
         )
         times = (-_EVER if only.since is None else only.since, _EVER if only.until is None else only.until)
         for group in {(kind, state) for kind, state, _ in self._groups(only, by_state=True)}:
@@ -109,7 +111,7 @@ class Index:
         """Of the records that changed since `last_change` was `after`, those with no vector of this model."""
         allowed = condition(self._scope, only, lead=False)
         sql = (
-            f"SELECT r.number FROM records r WHERE r.workspace = ? AND r.changed > ? AND {allowed.sql}"
+            f"SELECT r.number FROM records r WHERE r.workspace = ? AND r.changed > ? AND {allowed.sql} AND {_WORDED}"
             " AND NOT EXISTS (SELECT 1 FROM vectors v WHERE v.record = r.number AND v.model = ?)"
             f" ORDER BY r.changed DESC LIMIT {limit:d}"
         )

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from rotulus.model.claims import Evidence
 from rotulus.model.events import Event, EventType, LinkKind, Payload
-from rotulus.model.records import FACTS, Filter, Record, RecordKind, State
+from rotulus.model.records import FACTS, Filter, Record, RecordKind, Space, State
 from rotulus.model.time import Instant
 from rotulus.store import codec, ledger
 from rotulus.store.backend import Clause, Session
+from rotulus.store.entries import tag
 from rotulus.store.scope import Scope, batches, condition, marks
 
 ANY = Filter()
@@ -39,6 +40,20 @@ class Records:
     def get(self, record_id: str, only: Filter = ANY) -> Record | None:
         named = Clause("r.workspace = ? AND r.id = ?", (self._scope.workspace.number, record_id))
         return next(iter(self._numbered(only, named, by_number=True).values()), None)
+
+    def window(self, only: Filter, limit: int = 1 << 62, offset: int = 0, *, newest: bool = False) -> list[Record]:
+        """In the order of their adding, or its reverse. The filter's first metadata is the way to them."""
+        allowed = condition(self._scope, only._replace(metadata=only.metadata[1:]), lead=False)
+        way = Clause("r.workspace = ?", (self._scope.workspace.number,))
+        for name, values in only.metadata[:1]:
+            tagged = f"SELECT record FROM tags WHERE workspace = ? AND name = ? AND value IN ({marks(values)})"
+            way = Clause(f"r.number IN ({tagged})", (*way.values, *map(tag, (name, *values))))
+        rows = self._session.rows(
+            f"SELECT b.body FROM records r JOIN bodies b ON b.number = r.number WHERE {way.sql} AND {allowed.sql}"
+            f" ORDER BY r.number {'DESC' if newest else 'ASC'} LIMIT {limit:d} OFFSET {offset:d}",
+            way.values + allowed.values,
+        )
+        return [codec.record_from_json(codec.loads(body)) for (body,) in rows]
 
     def starting_with(self, prefix: str) -> list[Record]:
         return self._select(ANY, Clause("r.id >= ? AND r.id < ?", (prefix, prefix + "~")), limit=10)
@@ -92,6 +107,10 @@ class Records:
 
     def older_than(self, only: Filter, at: Instant) -> list[Record]:
         return self._select(only, Clause("r.valid_from < ?", (at,)))
+
+    def unchanged_since(self, space: Space, at: Instant) -> list[Record]:
+        untouched = "r.space = ? AND NOT EXISTS (SELECT 1 FROM events e WHERE e.number = r.changed AND e.at >= ?)"
+        return self._select(ANY, Clause(untouched, (space.value, at)))
 
     def next_position(self, parent: str, visibility: str) -> int:
         allowed = condition(self._scope, Filter(parent=parent, visibility=visibility))

@@ -95,6 +95,8 @@ CREATE INDEX jobs_by_due ON jobs (state, due);
 
 CREATE TABLE keys (id NAME PRIMARY KEY, digest BYTEA NOT NULL, body TEXT NOT NULL, revoked BIGINT);
 CREATE TABLE grants (reader BIGINT NOT NULL, source BIGINT NOT NULL, PRIMARY KEY (reader, source));
+CREATE TABLE passports (id TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE revocations (id TEXT PRIMARY KEY, at BIGINT NOT NULL);
 CREATE TABLE audit (
     number SERIAL, at BIGINT NOT NULL, workspace BIGINT NOT NULL, actor NAME NOT NULL, credential NAME NOT NULL,
     action NAME NOT NULL, outcome NAME NOT NULL, subject NAME NOT NULL, times BIGINT NOT NULL);

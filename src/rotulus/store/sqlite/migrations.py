@@ -93,6 +93,8 @@ CREATE INDEX jobs_by_due ON jobs (state, due);
 -- Who may come in, what they were refused, and the replies that they may ask for again.
 CREATE TABLE keys (id TEXT PRIMARY KEY, digest BLOB NOT NULL, body TEXT NOT NULL, revoked INTEGER);
 CREATE TABLE grants (reader INTEGER NOT NULL, source INTEGER NOT NULL, PRIMARY KEY (reader, source));
+CREATE TABLE passports (id TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE revocations (id TEXT PRIMARY KEY, at INTEGER NOT NULL);
 CREATE TABLE audit (
     number INTEGER PRIMARY KEY, at INTEGER NOT NULL, workspace INTEGER NOT NULL, actor TEXT NOT NULL,
     credential TEXT NOT NULL, action TEXT NOT NULL, outcome TEXT NOT NULL, subject TEXT NOT NULL,

@@ -1,0 +1,109 @@
+"""The view of what is revoked: the store's own list, a file's and a directory's, and how old that view is."""
+
+import json
+import re
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from rotulus.access.egress import Revocations
+from rotulus.access.registry import Held
+from rotulus.engine.core import Engine
+from rotulus.model.time import SECOND, Instant
+from rotulus.text.decoding import decode
+
+DIRECTORY_SECONDS_MAX = 5
+DIRECTORY_PAGES_MAX = 1000
+_REREAD_SECONDS = 1  # for files, and after a failure
+_ASK_AGAIN_SECONDS_MAX = 30
+_NEVER = float("inf")
+_ID = re.compile(r"(?:passport:capability|delegation:key):\S+|[0-9a-f]{16}")
+
+
+class _Read(NamedTuple):
+    ids: frozenset[str] = frozenset()
+    at: Instant | None = None  # when it last answered
+    tried: Instant | None = None
+
+
+_known = WeakKeyDictionary[Engine, dict[str, _Read]]()
+_asking = threading.Lock()
+
+
+def view(engine: Engine, held: Held | None = None, budget: float = _NEVER) -> Revocations:
+    """A source that cannot be read keeps what it last said, and ages. One that never answered is stale."""
+    ids, age = (held or engine.gate.passports.held()).revoked, 0.0
+    budget = min(budget, float(engine.settings.get("passports.freshness")))
+    for source in filter(None, map(engine.settings.get, ("passports.revocations-file", "passports.directory"))):
+        read, at = _fresh(engine, source, budget)
+        ids = ids | read.ids if ids else read.ids
+        age = max(age, _NEVER if read.at is None else (at - read.at) / SECOND)
+    return Revocations(ids, age, budget)
+
+
+def _fresh(engine: Engine, source: str, budget: float) -> tuple[_Read, Instant]:
+    known, is_url, at = _known.setdefault(engine, {}), source.startswith(("http://", "https://")), engine.clock()
+    read = known.get(source, _Read())
+    pause = min(budget / 2, _ASK_AGAIN_SECONDS_MAX if is_url and read.at == read.tried else _REREAD_SECONDS)
+    if read.tried is not None and 0 <= at - read.tried < pause * SECOND:
+        return read, at
+    is_usable = read.at is not None and at - read.at <= budget * SECOND
+    if not _asking.acquire(blocking=not is_usable):  # another thread is at it, and this view will do meanwhile
+        return read, at
+    try:
+        if known.get(source, read) == read:
+            try:
+                known[source] = _Read(frozenset(_asked(source) if is_url else _in_files(source)), at, at)
+            except (OSError, ValueError, RecursionError) as error:
+                known[source] = read._replace(tried=engine.clock())
+                engine.notice_once("revocations", f"A source of revocations cannot be read ({type(error).__name__}).")
+        return known[source], at
+    finally:
+        _asking.release()
+
+
+def _in_files(source: str) -> Iterator[str]:
+    path = Path(source).expanduser()
+    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+        if file == path or (file.is_file() and not file.name.startswith(".")):
+            text = decode(file.read_bytes()).strip()
+            try:
+                yield from list(_in_json(json.loads(text)))
+            except json.JSONDecodeError:
+                lines = (line.strip() for line in text.splitlines())
+                for line in (line for line in lines if line and not line.startswith("#")):
+                    yield from _in_json(json.loads(line) if line.startswith("{") else line)
+
+
+def _asked(url: str) -> Iterator[str]:
+    import httpx2
+
+    cursor = None
+    try:
+        with httpx2.Client(timeout=DIRECTORY_SECONDS_MAX) as client:
+            for _ in range(DIRECTORY_PAGES_MAX):
+                address = httpx2.URL(url).copy_merge_params({"since": cursor}) if cursor else url
+                page = client.get(address).raise_for_status().json()
+                found = list(_in_json(page))
+                yield from found
+                earlier, cursor = cursor, page.get("next") if isinstance(page, dict) else None
+                if not found or cursor in (None, "", earlier):
+                    return
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        raise OSError("the directory does not answer") from error
+    raise ValueError("the directory's pages do not end")
+
+
+def _in_json(value: object) -> Iterator[str]:
+    """What is not understood fails the whole source, since it may be a revocation."""
+    if isinstance(value, dict):
+        value = next((value[key] for key in ("passport_id", "target_id", "revocations", "items") if key in value), None)
+    if isinstance(value, list):
+        for item in value:
+            yield from _in_json(item)
+    elif isinstance(value, str) and _ID.fullmatch(value):
+        yield value
+    else:
+        raise ValueError("not a revocation")
