@@ -12,7 +12,7 @@ from rotulus.model.errors import Interrupted, InvalidInput, NotFound, Refused
 from rotulus.model.limits import WORKSPACE_NAME_CHARS_MAX
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Place, Principal, Workspace
-from rotulus.store import workspaces
+from rotulus.store import shared, workspaces
 from rotulus.store.backend import Backend, Session
 from rotulus.store.ledger import Ledger
 
@@ -48,7 +48,8 @@ class Gate:
     def read(self, principal: Principal, workspace: Workspace) -> Iterator[Reading]:
         _admit(principal, workspace.name)
         with self._backend.read() as session:
-            yield Reading(session, principal, workspace)
+            lease = shared.lease(session, workspace.number)
+            yield Reading(session, principal, workspace, leased=lease is None or self._clock() < lease.until)
 
     @contextmanager
     def write(self, principal: Principal, workspace: Workspace) -> Iterator[Writing]:

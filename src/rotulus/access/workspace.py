@@ -6,13 +6,15 @@ from typing import Self
 from rotulus.access import rules
 from rotulus.model.claims import Evidence
 from rotulus.model.errors import NotFound
-from rotulus.model.events import EventType, Payload
-from rotulus.model.records import Record
+from rotulus.model.events import Event, EventType, Payload
+from rotulus.model.records import Label, Record
+from rotulus.model.shared import Fate, Lease, Shared
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal, Workspace
-from rotulus.store import codec, workspaces
+from rotulus.store import codec, ledger, shared, workspaces
 from rotulus.store.backend import Session
 from rotulus.store.changes import Changes
+from rotulus.store.codec import evidence_from_json, evidence_to_json, record_from_json, record_to_json
 from rotulus.store.entries import FIRST_PLACE, KIND, SEAT_BITS, SPEAKER
 from rotulus.store.index import Entry, Index
 from rotulus.store.ledger import Ledger
@@ -21,15 +23,20 @@ from rotulus.store.records import Records
 from rotulus.store.scope import Scope
 
 __all__ = ["FIRST_PLACE", "KIND", "SEAT_BITS", "SPEAKER", "Entry", "Heading", "Reading", "Writing"]
+__all__ += ["evidence_from_json", "evidence_to_json", "record_from_json", "record_to_json"]
+
+_CHANGES = (EventType.RECORD_ADDED, EventType.RECORD_REVISED, EventType.EVIDENCE_ADDED, EventType.EVIDENCE_WITHDRAWN)
 
 
 class Reading:
     """Every query made through this carries the reader's rule."""
 
-    def __init__(self, session: Session, principal: Principal, workspace: Workspace) -> None:
-        self._session = session
+    def __init__(self, session: Session, principal: Principal, workspace: Workspace, leased: bool = True) -> None:
+        """Without `leased`, what a replica has from its server alone looks absent."""
+        self._session, self._leased = session, leased
         self.principal, self.workspace = principal, workspace
-        scope = Scope(workspace, rules.visibilities(principal, workspace.name))
+        scope = Scope(workspace, rules.visibilities(principal, workspace.name), leased)
+        self.shared = shared.SharedEvents(session, scope)
         self.records, self.index, self.pages = Records(session, scope), Index(session, scope), Pages(session, scope)
 
     def bookmarks(self, prefix: str, *, of_owner: bool = False) -> dict[str, str]:
@@ -42,10 +49,26 @@ class Reading:
         """The same transaction, in which entries can be seen and written too. It is for the store's own rules."""
         if self.principal.operator or self.principal.cleared:
             return self
-        wider = object.__new__(type(self))
-        wider.__dict__.update(self.__dict__)
-        Reading.__init__(wider, self._session, self.principal._replace(cleared=True), self.workspace)
-        return wider
+        return self._as(self.principal._replace(cleared=True))
+
+    def narrowed(self, principal: Principal) -> Self:
+        """The same transaction, as far as another principal may read and change it."""
+        rules.require_operator(self.principal, "act as another")
+        return self._as(principal)
+
+    def _as(self, principal: Principal) -> Self:
+        other = object.__new__(type(self))
+        other.__dict__.update(self.__dict__)
+        Reading.__init__(other, self._session, principal, self.workspace, self._leased)
+        return other
+
+    def lease(self) -> Lease | None:
+        return shared.lease(self._session, self.workspace.number)
+
+    @property
+    def sequence(self) -> int:
+        """How many events the ledger has. It counts hidden ones too, so it is for no reply."""
+        return ledger.length(self._session, self.workspace)
 
     def digest_key(self) -> bytes:
         return workspaces.digest_key(self._session, self.workspace)
@@ -54,11 +77,15 @@ class Reading:
 class Writing(Reading):
     """Every change is checked against the record that it touches, as well as the one that it writes."""
 
-    def __init__(self, session: Session, principal: Principal, workspace: Workspace, ledger: Ledger) -> None:
+    def __init__(self, session: Session, principal: Principal, workspace: Workspace, chain: Ledger) -> None:
         super().__init__(session, principal, workspace)
-        self._changes = Changes(session, workspace, ledger)
-        self.now: Instant = ledger.at
-        self.device: str = ledger.device
+        self._changes, self._chain = Changes(session, workspace, chain), chain
+        self.now: Instant = chain.at
+        self.device: str = chain.device
+
+    @property
+    def sequence(self) -> int:
+        return self._chain.sequence
 
     def add(self, record: Record, evidence: Sequence[Evidence] = (), reason: str = "") -> Record:
         rules.check_label(self.principal, record.label)
@@ -90,16 +117,17 @@ class Writing(Reading):
             self._held(held)
         self._changes.link(record_id, similar)
 
-    def erase(self, record_id: str, *, purge: bool = True) -> None:
+    def erase(self, record_id: str, *, purge: bool = True, fate: Fate = Fate.DELETED) -> None:
         """Erase a record with its evidence and history. With `purge`, the files must then be purged of it."""
         self._held(record_id)
-        self._changes.erase(record_id, None, purge=purge)
+        self._changes.erase(record_id, None, purge=purge, fate=fate)
+        self.index.changed()
 
     def reword(self, record_id: str, text: str) -> None:
         """Give a record this text, and erase every text that it had before."""
         held = self._held(record_id)
         evidence = self.records.evidence([record_id])[record_id].values()
-        self._changes.erase(record_id, None, purge=True)
+        self._changes.erase(record_id, None, purge=True, fate=Fate.REWRITTEN)
         self._changes.add(held._replace(text=text), "part of it was forgotten")
         for item in evidence:
             self._changes.add_evidence(record_id, item)
@@ -111,7 +139,7 @@ class Writing(Reading):
             for event in self.records.events(record_id)
             if event.payload and event.type in (EventType.RECORD_ADDED, EventType.RECORD_REVISED)
         ]
-        self.erase(record_id)
+        self.erase(record_id, fate=Fate.REWRITTEN)
         self._changes.add(*versions[0])
         for version in versions[1:]:
             self._changes.revise(*version, reworded=False)
@@ -132,7 +160,12 @@ class Writing(Reading):
         """Erase a record, leaving the digests by which it is known if it is stated again."""
         held = self._held(record_id)
         self._changes.erase(record_id, None, purge=True)
-        self._changes.add_tombstone(held, digests)
+        self._changes.add_tombstone(held.id, held.label, digests)
+
+    def add_tombstone(self, tombstone_id: str, label: Label, digests: Payload) -> None:
+        """For a fact that was forgotten elsewhere."""
+        rules.check_label(self.principal, label)
+        self._changes.add_tombstone(tombstone_id, label, digests)
 
     def lift_tombstone(self, record_id: str) -> None:
         if record_id in self.records.tombstones():
@@ -145,9 +178,55 @@ class Writing(Reading):
             model, {n: vectors[n][1] for n, record in held.items() if record.text == vectors[n][0]}
         )
 
-    def put_bookmarks(self, values: Mapping[str, str | None]) -> None:
-        mine = {f"{self.principal.actor}\n{name}": value for name, value in values.items()}
+    def put_bookmarks(self, values: Mapping[str, str | None], *, of_owner: bool = False) -> None:
+        if of_owner:
+            rules.require_operator(self.principal, "move the owner's bookmarks")
+        actor = (rules.OWNER if of_owner else self.principal).actor
+        mine = {f"{actor}\n{name}": value for name, value in values.items()}
         workspaces.put_bookmarks(self._session, self.workspace, mine)
+
+    def put_lease(self, lease: Lease | None) -> None:
+        rules.require_operator(self.principal, "change a replica's lease")
+        workspaces.put_bookmarks(self._session, self.workspace, {shared.LEASE: lease and codec.dumps(lease)})
+
+    def add_shared(self, event: Shared, handles: Sequence[str]) -> None:
+        """`handles` are the names under which it is looked up."""
+        self._require_merging()
+        self._changes.add_shared(event, handles)
+
+    def erase_shared(self, record_id: str, ids: Sequence[str], *, purge: bool = False) -> None:
+        """Erase these shared events, and leave their record as it is."""
+        self._require_merging()
+        added = (
+            e for e in ledger.of_record(self._session, self.workspace, record_id) if e.type == EventType.SHARED_ADDED
+        )
+        gone = [event.id for event in added if event.payload and event.payload["id"] in ids]
+        self._changes.erase(record_id, gone, purge=purge, fate=Fate.DROPPED)
+
+    def changed_after(self, sequence: int) -> list[str]:
+        """The ids of the records that the ledger's later events have changed."""
+        self._require_merging()
+        return ledger.records_after(self._session, self.workspace, sequence, _CHANGES)
+
+    def erasures_after(self, sequence: int) -> list[Event]:
+        self._require_merging()
+        return ledger.after(
+            self._session, self.workspace, sequence, (EventType.PAYLOADS_ERASED, EventType.TOMBSTONE_ADDED)
+        )
+
+    def last_actor(self, record_id: str) -> str:
+        self._require_merging()
+        return ledger.last_actor(self._session, self.workspace, record_id, _CHANGES)
+
+    def is_unused(self, record_id: str) -> bool:
+        """Whether a new record can have this id."""
+        self._require_merging()
+        history = ledger.of_record(self._session, self.workspace, record_id)
+        return not any(event.payload and event.type != EventType.PAYLOADS_ERASED for event in history)
+
+    def device_seed(self) -> bytes:
+        self._require_merging()
+        return shared.device_seed(self._session)
 
     def finish_run(self, started: Instant) -> None:
         self._changes.finish_run(started)
@@ -155,6 +234,9 @@ class Writing(Reading):
     def delete_workspace(self) -> None:
         rules.require_operator(self.principal, "delete a workspace")
         self._changes.delete_workspace()
+
+    def _require_merging(self) -> None:
+        rules.require_operator(self.principal, "merge shared events")
 
     def _held(self, record_id: str) -> Record:
         if held := self.records.get(record_id):

@@ -30,9 +30,15 @@ def recheck(reading: Reading, facts: Sequence[Record], checkout: Checkout, now: 
 
 
 def _checked(check: Check, holds: bool | None, now: Instant) -> Check:
-    if holds is None and check.holds is not None:
+    """A clone that is behind, or ahead, overrules another's word only when its own code changes."""
+    here = check.here if check.told else check.holds
+    if holds is None and here is not None:
         holds = False  # it has been seen, so it is not unknown but gone
-    return check if holds == check.holds else Check(check.anchor, holds, now)
+    if holds == here:
+        return check
+    if holds == check.holds:
+        return Check(check.anchor, holds, check.since)
+    return check._replace(here=holds) if check.told and here is None and holds else Check(check.anchor, holds, now)
 
 
 def _depended_on(reading: Reading, anchor: Anchor) -> bool | None:

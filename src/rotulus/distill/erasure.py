@@ -27,13 +27,14 @@ class Erasure(NamedTuple):
     pages: dict[str, list[str]]  # each page or chunk that has such words in any version, with them
 
 
-def plan(reading: Reading, fact: Record) -> Erasure:
+def plan(reading: Reading, fact: Record, *, alone: bool = False) -> Erasure:
+    """Unless it goes `alone`, the facts that restate it go too."""
     wordings = {revision.record.text for revision in reading.records.revisions(fact.id)}
     gists = [gist.of(wording) for wording in wordings]
     words = sorted({term for wording in wordings for term in gist.of(wording).words | set(terms(wording))})
     words = [word for word in words if gist.of(word).words]
     facts = [fact]
-    if fact.fact.kind not in identity.NAMED_KINDS:
+    if fact.fact.kind not in identity.NAMED_KINDS and not alone:
         others = (record for record in _with_any(reading, words, FACTS) if record.id != fact.id)
         others = (record for record in others if record.fact.kind not in identity.NAMED_KINDS)
         facts += [record for record in others if any(gist.restates(gist.of(record.text), said) for said in gists)]
@@ -62,10 +63,15 @@ def carry_out(writing: Writing, erasure: Erasure) -> None:
     bar = identity.Bar(writing)
     for record in erasure.facts:
         writing.forget(record.id, bar.digests(record))
+    take_out(writing, erasure)
+
+
+def take_out(writing: Writing, erasure: Erasure) -> None:
+    """The facts' words, from all other records."""
     for turn_id, text in erasure.turns.items():
         writing.reword(turn_id, text)
     for page_id, gone in erasure.pages.items():
-        writing.rewrite_versions(page_id, partial(_page_without, gone))
+        writing.rewrite_versions(page_id, partial(record_without, gone))
     gone_ids, slots = {record.id for record in erasure.facts}, {record.fact.slot for record in erasure.facts} - {""}
     gone_names = {names.entity_key(r.fact.object) for r in erasure.facts if r.fact.kind in identity.NAMED_KINDS}
 
@@ -123,7 +129,7 @@ def _beside_text(record: Record) -> tuple[str, ...]:
     return (page.title, page.description, page.pkf, *page.front.splitlines(), *page.sources)
 
 
-def _page_without(passages: Sequence[str], record: Record) -> Record:
+def record_without(passages: Sequence[str], record: Record) -> Record:
     """Markup can split a sentence, so a PKF page that loses words goes on as its Markdown."""
     cleaned = record._replace(text=without(record.text, passages))
     if record.kind is not RecordKind.PAGE:

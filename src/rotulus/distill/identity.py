@@ -2,6 +2,7 @@
 
 import hmac
 from functools import cached_property
+from typing import NamedTuple
 
 from rotulus.access.workspace import Reading
 from rotulus.model.claims import Claim, FactKind, Source
@@ -80,6 +81,19 @@ def _sharing_words(reading: Reading, text: str, visibility: str, *, every: bool)
     return list(reading.records.numbered(list(found)).values())
 
 
+class Disguise(NamedTuple):
+    """Keyed digests, by which a forgotten fact is known again."""
+
+    key: bytes
+
+    def whole(self, text: str) -> str:
+        return hmac.digest(self.key, text.encode(), "sha256").hex()
+
+    def word(self, word: str) -> str:
+        # Short on purpose: many words share each digest, so trying a dictionary does not give the sentence back.
+        return self.whole(word)[:3]
+
+
 class Bar:
     """What was rejected or forgotten."""
 
@@ -98,17 +112,18 @@ class Bar:
                 own_key, said, record.key, None if record.fact.kind in NAMED_KINDS else gist.of(record.text)
             )
         ]
-        if self._tombstones:
-            said, own_key = said.through(self._word_digest), self._digest(own_key)
-            found += [id for id, buried in self._tombstones.items() if _brings_back(own_key, said, *buried)]
+        for disguise, tombstones in self._tombstones.items():
+            hidden = disguise.whole(own_key), said.through(disguise.word)
+            found += [id for id, buried in tombstones.items() if _brings_back(*hidden, *buried)]
         return found
 
     def restates_forgotten(self, sentence: str) -> bool:
-        said = gist.of(sentence).through(self._word_digest)
-        return any(buried and gist.restates(said, buried) for _, buried in self._tombstones.values())
+        hidden = ((gist.of(sentence).through(disguise.word), held) for disguise, held in self._tombstones.items())
+        return any(buried and gist.restates(said, buried) for said, held in hidden for _, buried in held.values())
 
     def forgot_stack(self, name: str) -> bool:
-        return any(buried == self._digest(stack_key(name)) for buried, _ in self._tombstones.values())
+        hidden = ((disguise.whole(stack_key(name)), held) for disguise, held in self._tombstones.items())
+        return any(buried == own_key for own_key, held in hidden for buried, _ in held.values())
 
     @property
     def has_forgotten(self) -> bool:
@@ -116,28 +131,29 @@ class Bar:
 
     def digests(self, record: Record) -> Payload:
         """What a forgotten fact leaves behind: enough to know it again, too little to read it."""
-        said = None if record.fact.kind in NAMED_KINDS else gist.of(record.text).through(self._word_digest)
-        return {"key": self._digest(record.key), "gist": said and [sorted(field) for field in said]}
+        said = None if record.fact.kind in NAMED_KINDS else gist.of(record.text).through(self._own.word)
+        return {"key": self._own.whole(record.key), "gist": said and [sorted(field) for field in said]}
 
     @cached_property
     def _rejected(self) -> list[Record]:
         return self._reading.records.all(FACTS._replace(states=(State.REJECTED,)))
 
     @cached_property
-    def _tombstones(self) -> dict[str, tuple[str, Gist | None]]:
-        found = self._reading.records.tombstones()
-        return {id: (held["key"], held["gist"] and Gist(*held["gist"]).through(str)) for id, held in found.items()}
+    def _tombstones(self) -> dict[Disguise, dict[str, tuple[str, Gist | None]]]:
+        """One that came from another store has its digests under that store's key."""
+        found: dict[Disguise, dict[str, tuple[str, Gist | None]]] = {}
+        for id, held in self._reading.records.tombstones().items():
+            disguise = Disguise(bytes.fromhex(held["under"])) if "under" in held else self._own
+            found.setdefault(disguise, {})[id] = (held["key"], buried_gist(held))
+        return found
 
     @cached_property
-    def _key(self) -> bytes:
-        return self._reading.digest_key()
+    def _own(self) -> Disguise:
+        return Disguise(self._reading.digest_key())
 
-    def _digest(self, text: str) -> str:
-        return hmac.digest(self._key, text.encode(), "sha256").hex()
 
-    def _word_digest(self, word: str) -> str:
-        # Short on purpose: many words share each digest, so trying a dictionary does not give the sentence back.
-        return self._digest(word)[:3]
+def buried_gist(digests: Payload) -> Gist | None:
+    return Gist(*digests["gist"]).through(str) if digests["gist"] else None
 
 
 def _brings_back(own_key: str, said: Gist, barred_key: str, barred: Gist | None) -> bool:

@@ -27,6 +27,7 @@ class _Change(NamedTuple):
     ends: bool
     by_code: bool
     deliberate: bool  # someone told Rotulus itself, which outweighs an older word of the code
+    key: str = ""  # the successor's, which orders changes of one moment alike in every store
     successor: str = ""  # a record's id
 
 
@@ -83,7 +84,7 @@ def _held_back(record: Record) -> tuple[State, str] | None:
         return State.REJECTED, "a person rejected it"
     if record.fact.suspect and not _ruled(record, Ruling.APPROVED):
         return State.QUARANTINED, "it looks like an injected instruction"
-    if record.fact.confidence < BELIEF and record.state is State.CANDIDATE:
+    if record.fact.confidence < BELIEF:
         return State.CANDIDATE, "it waits for a second source or a person"
     return None
 
@@ -102,8 +103,6 @@ def _state(
         return State.SUPERSEDED, "it was replaced" if ending.successor else "it was said to have ended"
     if lapse:
         return State.STALE, lapse[1]
-    if record.fact.confidence < BELIEF:
-        return State.CANDIDATE, "it waits for a second source or a person"
     if _ruled(record, Ruling.FLAGGED):
         note = record.fact.verdict.note if record.fact.verdict else ""
         return State.DISPUTED, f"an agent flagged it as wrong{note and ': '}{note}"
@@ -149,8 +148,8 @@ def _own_changes(case: Case, named: dict[str, Case | None]) -> list[_Change]:
     changes = [_Change(item.at, False, item.voice is Voice.CODE, item.source is Source.DIRECT) for item in support]
     for item in endings:
         found = named.get(item.successor)
-        successor = found.record.id if found else ""
-        changes.append(_Change(item.at, True, item.voice is Voice.CODE, item.source is Source.DIRECT, successor))
+        successor = (found.record.key, found.record.id) if found else ("", "")
+        changes.append(_Change(item.at, True, item.voice is Voice.CODE, item.source is Source.DIRECT, *successor))
     verdict = case.record.fact.verdict
     if verdict and verdict.ruling is Ruling.APPROVED:
         changes.append(_Change(verdict.at, False, False, True))
@@ -162,7 +161,7 @@ def _displacements(case: Case, rivals: Sequence[Case]) -> list[_Change]:
     own = {item.at for item in _support(case)}
     since = min(own, default=0)
     return [
-        _Change(at, True, False, deliberate, rival.record.id)
+        _Change(at, True, False, deliberate, rival.record.key, rival.record.id)
         for rival in rivals
         for at, deliberate in _takeovers(rival, _rivalry(case, rival))
         if at > since and at not in own

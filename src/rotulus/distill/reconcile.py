@@ -22,11 +22,14 @@ from rotulus.model.records import (
     personal,
 )
 from rotulus.model.steps import Voice
+from rotulus.model.time import Instant
 
 # A fact that is said in every session keeps its first and its latest evidence.
 EVIDENCE_PER_FACT_MAX = 50
 # A fact is weighed against this many earlier facts of its slot, and as many later ones.
 RIVALS_MAX = 12
+_ROUNDS_MAX = 6
+_FOR_EVER = 1 << 62
 
 
 class Reconciler:
@@ -39,6 +42,7 @@ class Reconciler:
         self._bar = identity.Bar(writing)
         self._touched: dict[str, Record] = {}
         self._added: dict[str, Record] = {}
+        self._former: list[Record] = []
 
     def absorb(
         self, claim: Claim, *, despite_bar: bool = False, metadata: Mapping[str, Any] | None = None
@@ -60,9 +64,10 @@ class Reconciler:
         evidence = self._records.evidence([record.id for record in others])
         for record in others:
             from_code = [item for item in evidence[record.id].values() if item.voice is Voice.CODE]
-            if from_code and from_code[-1].stance is not Stance.ENDS:
+            # What only another clone has seen may be in commits that this one does not have yet.
+            if any(not item.by for item in from_code) and from_code[-1].stance is not Stance.ENDS:
                 last = from_code[-1]
-                ended = last._replace(at=max(self._writing.now, last.at + 1), stance=Stance.ENDS)
+                ended = last._replace(at=max(self._writing.now, last.at + 1), stance=Stance.ENDS, by="")
                 files = [item.ref for item in from_code if item.source is Source.FILE]
                 ended = ended._replace(source=Source.FILE, ref=files[-1] if files else ".", quote="")
                 self._writing.change_evidence(record.id, [ended])
@@ -79,7 +84,31 @@ class Reconciler:
         """Have this version of a fact judged and written."""
         self._touched[record.id] = record
 
-    def settle(self) -> None:
+    def touch_around(self, record: Record) -> None:
+        """Have this fact judged again if it is still there, and all that this version of it bore on."""
+        self._former.append(record)
+
+    def adopt(self, record: Record, evidence: Sequence[Evidence]) -> None:
+        """Add a fact that has its identity from elsewhere."""
+        record, reason = self._judged(record, evidence)
+        record = self._writing.add(record, evidence, reason)
+        if record.fact.slot or record.fact.entities or record.fact.kind is FactKind.STACK:
+            self.touch(record)
+
+    def settle_wholly(self) -> None:
+        """Until nothing changes, so that the outcome does not depend on what came first."""
+        former, self._former = self._former, []
+        for _ in range(_ROUNDS_MAX):
+            for record in former:
+                around = (*self._rivals(record), *self._parts(record), *self._dependants(record, has_ended=True))
+                for other in filter(None, map(self._records.get, {record.id, *(one.id for one in around)})):
+                    self._touched.setdefault(other.id, other)
+            self._touched = {id: record for id, record in self._touched.items() if self._records.get(id)}
+            if not (former := self.settle()):
+                return
+
+    def settle(self) -> list[Record]:
+        """Gives the facts that have changed."""
         for record in list(self._touched.values()):
             rivals = self._rivals(record)
             # What comes after a long-replaced fact's successor changes nothing for it.
@@ -87,10 +116,14 @@ class Reconciler:
             for affected in (*rivals, *self._parts(record), *self._dependants(record)):
                 self._touched.setdefault(affected.id, affected)
         known: dict[str, Case] = {}
+        changed = []
         for record in sorted(self._touched.values(), key=_turn_to_be_judged):
-            self._writing.revise(*self._judged(record, known=known))
+            before = self._writing.sequence
+            revised = self._writing.revise(*self._judged(record, known=known))
+            changed += [revised] if self._writing.sequence != before else []
         self._touched.clear()
         self._added.clear()
+        return changed
 
     def _absorb(self, claim: Claim, metadata: Mapping[str, Any]) -> str:
         label = personal(self._writing.principal.actor) if claim.personal else self._label
@@ -99,6 +132,9 @@ class Reconciler:
             if (kept := self._records.get(verdict.note)) is None:
                 break
             found = kept
+        if any(item.source is Source.DIRECT and item.at == self._writing.now for item in claim.evidence):
+            at = self.after_all_said(claim.slot, label.visibility, found)
+            claim = claim._replace(evidence=tuple(item._replace(at=at) for item in claim.evidence))
         if found is None:
             periods = (Period(min(item.at for item in claim.evidence)),)
             fields = (RecordKind.FACT, identity.key(claim), claim.text, label, State.CANDIDATE, "", periods, 0)
@@ -117,7 +153,8 @@ class Reconciler:
         added, withdrawn = _difference(held, claim.evidence)
         if added or withdrawn:
             self._writing.change_evidence(record.id, added, withdrawn)
-        merged = self._merged(record, list(held.values()), claim)._replace(metadata={**record.metadata, **metadata})
+        merged = self._merged(record, list(held.values()), claim)
+        merged = merged._replace(metadata={**record.metadata, **metadata}, leased=False)
         if added or withdrawn or merged != record:
             self.touch(merged)
         return record.id
@@ -148,7 +185,7 @@ class Reconciler:
         """The fact takes the wording of its best source, unless a person has settled it."""
         old, new = record.fact, self._detail(claim)
         by_code = any(item.voice is Voice.CODE for item in claim.evidence)
-        best, offered = max(map(_authority, held), default=()), max(map(_authority, claim.evidence))
+        best, offered = max(map(authority, held), default=()), max(map(authority, claim.evidence))
         if (offered > best or (by_code and offered[:2] == best[:2])) and not old.verdict:
             known = {check.anchor: check for check in old.checks}
             record = record._replace(text=claim.text).with_fact(
@@ -213,10 +250,29 @@ class Reconciler:
             return []
         return self._records.keyed_from(RecordKind.FACT, record.key, record.label.visibility)
 
-    def _dependants(self, record: Record) -> list[Record]:
+    def _dependants(self, record: Record, *, has_ended: bool = False) -> list[Record]:
         is_stack = record.fact.kind is FactKind.STACK
-        said = self._records.evidence([record.id])[record.id].values() if is_stack else ()
-        return reliance.dependants(self._writing, record, has_ended=any(item.stance is Stance.ENDS for item in said))
+        said = self._records.evidence([record.id])[record.id].values() if is_stack and not has_ended else ()
+        has_ended = has_ended or any(item.stance is Stance.ENDS for item in said)
+        return reliance.dependants(self._writing, record, has_ended=has_ended)
+
+    def after_all_said(self, slot: str, visibility: str, fact: Record | None) -> Instant:
+        """A time for a person's word. It follows what they have seen, even if that came from a clock that is ahead."""
+        rivals = self._records.in_slot(slot, visibility, _FOR_EVER, RIVALS_MAX) if slot else []
+        known = [*rivals, *filter(None, [fact])]
+        verdicts = (record.fact.verdict.at for record in known if record.fact.verdict)
+        said = (
+            item
+            for found in self._records.evidence([record.id for record in known]).values()
+            for item in found.values()
+        )
+        return max(
+            [
+                self._writing.now,
+                *(at + 1 for at in verdicts),
+                *(item.at + 1 for item in said if item.by or item.source is Source.DIRECT),
+            ]
+        )
 
 
 def _turn_to_be_judged(record: Record) -> int:
@@ -224,19 +280,23 @@ def _turn_to_be_judged(record: Record) -> int:
     return 0 if record.fact.part else 1 if record.fact.kind is FactKind.STACK else 2
 
 
-def _authority(item: Evidence) -> tuple[bool, bool, float, int]:
+def authority(item: Evidence) -> tuple[bool, bool, float, int]:
     """Words given to `remember` are kept over the code's, those over a transcript's, and the earliest among equals."""
     holds = item.stance is not Stance.ENDS
     return holds and item.source is Source.DIRECT, item.voice is Voice.CODE, item.weight * holds, -item.at
 
 
 def _difference(held: dict[str, Evidence], offered: Sequence[Evidence]) -> tuple[list[Evidence], list[str]]:
-    """The evidence to add, and the events whose evidence to withdraw."""
+    """The evidence to add, and the events whose evidence to withdraw. Another device's copy gives way to our own."""
+    places = {(item.ref, item.at, item.stance) for item in offered}
+    copies = [event for event, item in held.items() if item.by and (item.ref, item.at, item.stance) in places]
+    held = {event: item for event, item in held.items() if event not in copies}
     if any(item.voice is Voice.CODE for item in offered):
-        withdrawn = [event for event, item in held.items() if item.voice is Voice.CODE and item not in offered]
-        return [item for item in offered if item not in held.values()], withdrawn
+        own = {event: item for event, item in held.items() if item.voice is Voice.CODE and not item.by}
+        withdrawn = [event for event, item in own.items() if item not in offered]
+        return [item for item in offered if item not in held.values()], copies + withdrawn
     known = {(item.ref, item.quote, item.stance) for item in held.values()}
     added = [item for item in offered if (item.ref, item.quote, item.stance) not in known]
     repeats = [event for event, item in held.items() if item.voice is not Voice.CODE and item.stance is Stance.HOLDS]
     excess, kept_first = len(repeats) + len(added) - EVIDENCE_PER_FACT_MAX, EVIDENCE_PER_FACT_MAX // 2
-    return added, repeats[kept_first : kept_first + max(excess, 0)]
+    return added, copies + repeats[kept_first : kept_first + max(excess, 0)]

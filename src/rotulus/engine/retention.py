@@ -2,6 +2,7 @@
 
 from rotulus.engine.core import Engine
 from rotulus.model.records import TURNS
+from rotulus.model.shared import Fate
 from rotulus.model.time import DAY, Instant
 from rotulus.model.workspaces import Principal, Workspace
 
@@ -27,5 +28,5 @@ def expire(engine: Engine, principal: Principal, workspace: Workspace) -> int:
     for start in range(0, len(old), _BATCH_RECORDS):
         with engine.gate.write(principal, workspace) as writing:
             for record_id in filter(writing.records.get, old[start : start + _BATCH_RECORDS]):
-                writing.erase(record_id)
+                writing.erase(record_id, fate=Fate.EXPIRED)
     return len(old)

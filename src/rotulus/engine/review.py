@@ -127,7 +127,8 @@ class _Decision:
                 self.reconciler.touch(rival)
             writing.revise(record, "a person set it apart")  # first, so that those rivals are judged without it
         record = next(iter(anchors.recheck(writing, [record], self._checkout, writing.now)), record)
-        verdict = Verdict(Ruling.APPROVED, writing.now, writing.principal.actor)
+        at = self.reconciler.after_all_said(record.fact.slot, record.label.visibility, record)
+        verdict = Verdict(Ruling.APPROVED, at, writing.principal.actor)
         self.reconciler.touch(record.with_fact(verdict=verdict, salience=max(record.fact.salience, _ACCEPTED_SALIENCE)))
         self.about = record.id
 

@@ -29,6 +29,7 @@ class Evidence:
     at: datetime
     voice: str  # human, plan, agent, tool or code
     stance: str  # holds, replaces or ends
+    by: str | None = None  # who stated it, if that was on another device
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,8 +130,8 @@ def hit(
 
 
 def _evidence(item: claims.Evidence) -> Evidence:
-    source, voice, stance = item.source.value, item.voice.value, item.stance.value
-    return Evidence(source=source, ref=item.ref, quote=item.quote, at=to_datetime(item.at), voice=voice, stance=stance)
+    kinds = {"source": item.source.value, "voice": item.voice.value, "stance": item.stance.value}
+    return Evidence(ref=item.ref, quote=item.quote, at=to_datetime(item.at), by=item.by or None, **kinds)
 
 
 def to_json(value: object) -> Any:

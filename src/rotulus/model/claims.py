@@ -48,6 +48,7 @@ class Evidence(NamedTuple):
     stance: Stance = Stance.HOLDS
     successor: str = ""  # with ENDS: the `object` of the fact, of the same kind, that took its place
     branch: str = ""
+    by: str = ""  # who stated it, if that was on another device
 
 
 class AnchorKind(StrEnum):

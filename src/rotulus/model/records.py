@@ -78,6 +78,8 @@ class Check(NamedTuple):
     anchor: Anchor
     holds: bool | None = None
     since: Instant = 0
+    told: bool = False  # it is another clone's word,
+    here: bool | None = None  # and this is what this one saw last
 
 
 class Ruling(StrEnum):
@@ -142,6 +144,7 @@ class Record(NamedTuple):
     parent: str = ""  # a turn's conversation, or a chunk's document
     position: int = 0  # its place there
     metadata: Mapping[str, Any] = MappingProxyType({})
+    leased: bool = False  # a replica has it from its server alone, and recalls it only under a lease
 
     @property
     def fact(self) -> FactDetail:

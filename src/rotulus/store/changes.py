@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from rotulus.model.claims import Evidence
 from rotulus.model.events import EventType, Payload
-from rotulus.model.records import Record
+from rotulus.model.records import Label, Record
+from rotulus.model.shared import Fate, Shared
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Workspace
-from rotulus.store import codec, ledger, replies
+from rotulus.store import codec, ledger, replies, shared
 from rotulus.store.backend import Session
 from rotulus.store.ledger import Ledger
 
@@ -38,19 +39,22 @@ class Changes:
     def link(self, record_id: str, similar: Mapping[str, float]) -> None:
         self._ledger.append(EventType.LINK_ADDED, record_id, {"similar": dict(similar)})
 
-    def erase(self, record_id: str, events: Sequence[str] | None, *, purge: bool) -> None:
+    def erase(self, record_id: str, events: Sequence[str] | None, *, purge: bool, fate: Fate = Fate.DELETED) -> None:
         """Erase the payloads of these events of a record; with None, all that it was ever said to be."""
-        whole = events is None
-        if events is None:
-            history = ledger.of_record(self._session, self._workspace, record_id)
-            events = [event.id for event in history if event.payload and event.type != EventType.PAYLOADS_ERASED]
-        self._ledger.append(EventType.PAYLOADS_ERASED, record_id, {"events": list(events), "whole": whole})
+        history = ledger.of_record(self._session, self._workspace, record_id)
+        held = [event for event in history if event.payload and event.type != EventType.PAYLOADS_ERASED]
+        gone = [event for event in held if events is None or event.id in events]
+        payload = {"events": [event.id for event in gone], "whole": events is None} | shared.erasure(gone, fate)
+        self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload)
         if purge:
             self._purge_is_due()
 
-    def add_tombstone(self, record: Record, digests: Payload) -> None:
-        payload = {"visibility": record.label.visibility, "digests": digests}
-        self._ledger.append(EventType.TOMBSTONE_ADDED, record.id, payload)
+    def add_shared(self, event: Shared, handles: Sequence[str]) -> None:
+        self._ledger.append(EventType.SHARED_ADDED, event.record, shared.payload(event, handles))
+
+    def add_tombstone(self, record_id: str, label: Label, digests: Payload) -> None:
+        payload = {"visibility": label.visibility, "label": label, "digests": digests}
+        self._ledger.append(EventType.TOMBSTONE_ADDED, record_id, payload)
 
     def lift_tombstone(self, record_id: str) -> None:
         self._ledger.append(EventType.TOMBSTONE_LIFTED, record_id, {})

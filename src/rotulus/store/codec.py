@@ -61,7 +61,7 @@ def _fact(fields: dict[str, Any]) -> FactDetail:
     fields["entities"] = tuple(fields.get("entities", ()))
     fields["keywords"] = tuple(fields.get("keywords", ()))
     fields["checks"] = tuple(
-        Check(Anchor(AnchorKind(kind), name), holds, since) for (kind, name), holds, since in fields.get("checks", ())
+        Check(Anchor(AnchorKind(kind), name), *rest) for (kind, name), *rest in fields.get("checks", ())
     )
     if verdict := fields.get("verdict"):
         fields["verdict"] = Verdict(Ruling(verdict[0]), *verdict[1:])

@@ -1,7 +1,7 @@
 """The ledger: for each workspace, an append-only chain of events."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rotulus.model.errors import NotFound
 from rotulus.model.events import Event, EventType, Payload
@@ -10,6 +10,7 @@ from rotulus.model.workspaces import Workspace
 from rotulus.store import codec, projections
 from rotulus.store.backend import Row, Session
 from rotulus.store.digests import sha256
+from rotulus.store.scope import marks
 
 _EVENTS = (
     "SELECT e.number, e.sequence, e.id, e.type, e.device, e.actor, e.at, e.record, p.body, e.digest, e.hash"
@@ -34,6 +35,10 @@ class Ledger:
         self._sequence, self._hash, self.device, last_at = found[0]
         self._opened_at = self._sequence
         self.at: Instant = max(at, (last_at or 0) + 1)  # recorded time goes forward, whatever the clock does
+
+    @property
+    def sequence(self) -> int:
+        return int(self._sequence)
 
     def append(self, type: EventType, record: str, payload: Payload) -> None:
         salt, event_id = os.urandom(16).hex(), os.urandom(16).hex()
@@ -76,6 +81,28 @@ def _chain(session: Session, workspace: Workspace) -> Iterator[Row]:
 def of_record(session: Session, workspace: Workspace, record: str) -> list[Event]:
     sql = f"{_EVENTS} WHERE e.record = ? AND +e.workspace = ? ORDER BY e.number"  # + keeps to the record's index
     return [_event(row) for row in session.rows(sql, (record, workspace.number))]
+
+
+def after(session: Session, workspace: Workspace, sequence: int, types: Sequence[str]) -> list[Event]:
+    sql = f"{_EVENTS} WHERE e.workspace = ? AND e.sequence > ? AND e.type IN ({marks(types)}) ORDER BY e.sequence"
+    return [_event(row) for row in session.rows(sql, (workspace.number, sequence, *types))]
+
+
+def records_after(session: Session, workspace: Workspace, sequence: int, types: Sequence[str]) -> list[str]:
+    sql = f"SELECT record FROM events WHERE workspace = ? AND sequence > ? AND type IN ({marks(types)})"
+    rows = session.rows(f"{sql} ORDER BY sequence", (workspace.number, sequence, *types))
+    return list(dict.fromkeys(record for (record,) in rows))
+
+
+def last_actor(session: Session, workspace: Workspace, record: str, types: Sequence[str]) -> str:
+    sql = f"SELECT actor FROM events WHERE record = ? AND +workspace = ? AND type IN ({marks(types)})"
+    found = session.rows(f"{sql} ORDER BY number DESC LIMIT 1", (record, workspace.number, *types))
+    return str(found[0][0]) if found else ""
+
+
+def length(session: Session, workspace: Workspace) -> int:
+    found = session.rows("SELECT sequence FROM workspaces WHERE number = ?", (workspace.number,))
+    return int(found[0][0]) if found else 0
 
 
 def replay(session: Session, workspace: Workspace) -> int:

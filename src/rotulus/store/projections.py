@@ -6,7 +6,7 @@ from typing import Any
 from rotulus.model.errors import StoreError
 from rotulus.model.events import Event, EventType, Payload
 from rotulus.model.records import RecordKind
-from rotulus.store import codec, entries, pages
+from rotulus.store import codec, entries, pages, shared
 from rotulus.store.backend import Row, Session
 from rotulus.store.entries import partition
 from rotulus.text import traits
@@ -25,6 +25,9 @@ _TABLES = {
     "pages": _OF_WORKSPACE,
     "page_links": _OF_WORKSPACE,
     "totals": _OF_WORKSPACE,
+    "shared": _OF_WORKSPACE,
+    "handles": _OF_WORKSPACE,
+    "voided": _OF_WORKSPACE,
     "tombstones": _OF_WORKSPACE,
     "runs": _OF_WORKSPACE,
     "records": _OF_WORKSPACE,
@@ -93,13 +96,13 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
     found = terms(record["text"])
     distinct, held = set(found), " ".join(found + entries.other_terms(detail))
     session.run(
-        "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(number, workspace, record["id"], record["kind"], visibility, space, classification, record["state"]),
             *(record["key"], detail.get("slot", ""), record.get("successor", "")),
             *(record.get("parent", ""), record.get("position", 0), entries.seat(record)),
             *(traits.shape(distinct), traits.traits(record["text"], distinct), len(found)),
-            *(*periods[-1], record["recorded_at"], event.number),
+            *(*periods[-1], record["recorded_at"], event.number, int(record.get("leased", False))),
         ),
     )
     session.run(
@@ -163,6 +166,7 @@ def _payloads_erased(session: Session, workspace: int, event: Event, payload: Pa
     rows = [(event.record, erased) for erased in payload["events"]]
     session.run_many(f"DELETE FROM payloads WHERE number IN ({named})", rows)
     _evidence_withdrawn(session, workspace, event, payload)
+    shared.erased(session, workspace, payload)
     if payload["whole"] and (number := _number(session, workspace, event.record)) is not None:
         _take(session, workspace, number)
         linked = "SELECT other FROM links WHERE record = ?"
@@ -196,4 +200,5 @@ _PROJECTORS: dict[str, Callable[[Session, int, Event, Payload], None]] = {
     EventType.TOMBSTONE_ADDED: _tombstone_added,
     EventType.TOMBSTONE_LIFTED: _tombstone_lifted,
     EventType.RUN_FINISHED: _run_finished,
+    EventType.SHARED_ADDED: shared.added,
 }

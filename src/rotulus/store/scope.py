@@ -17,6 +17,7 @@ class Scope(NamedTuple):
 
     workspace: Workspace
     visibilities: frozenset[str] | None  # None for all of them
+    leased: bool = True  # False once a replica's lease is over
 
     def sees(self, visibility: str) -> bool:
         return self.visibilities is None or visibility in self.visibilities
@@ -39,6 +40,8 @@ def condition(scope: Scope, only: Filter, *, lead: bool = True) -> Clause:
     parts = [Clause("r.workspace = ?", (scope.workspace.number,))]
     if scope.visibilities is not None:
         parts.append(_among("r.visibility", sorted(scope.visibilities)))
+    if not scope.leased:
+        parts.append(Clause("r.leased = 0"))
     if only.visibility:
         parts.append(Clause("r.visibility = ?", (only.visibility,)))
     if only.kinds:

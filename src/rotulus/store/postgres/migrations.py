@@ -33,7 +33,7 @@ CREATE TABLE records (
     key NAME NOT NULL, slot NAME NOT NULL, successor NAME NOT NULL, parent NAME NOT NULL, position BIGINT NOT NULL,
     seat BIGINT NOT NULL, shape BIGINT NOT NULL, traits BIGINT NOT NULL, length BIGINT NOT NULL,
     valid_from BIGINT NOT NULL, valid_to BIGINT, recorded_at BIGINT NOT NULL, changed BIGINT NOT NULL,
-    UNIQUE (workspace, id), UNIQUE (workspace, kind, key, visibility));
+    leased BIGINT NOT NULL, UNIQUE (workspace, id), UNIQUE (workspace, kind, key, visibility));
 CREATE INDEX records_by_slot ON records (workspace, slot, valid_from) WHERE slot <> '';
 CREATE INDEX records_by_successor ON records (workspace, successor) WHERE successor <> '';
 CREATE INDEX records_by_parent ON records (workspace, parent, position) WHERE parent <> '';
@@ -72,6 +72,17 @@ CREATE TABLE page_links (
     workspace BIGINT NOT NULL, target NAME NOT NULL, relation NAME NOT NULL, record BIGINT NOT NULL,
     PRIMARY KEY (workspace, target, relation, record));
 CREATE INDEX page_links_by_record ON page_links (record);
+CREATE TABLE shared (
+    number BIGINT PRIMARY KEY, workspace BIGINT NOT NULL, id NAME NOT NULL, record NAME NOT NULL,
+    visibility NAME NOT NULL, via NAME NOT NULL, UNIQUE (workspace, id));
+CREATE INDEX shared_in_order ON shared (workspace, number);
+CREATE INDEX shared_by_record ON shared (workspace, record);
+CREATE TABLE handles (
+    workspace BIGINT NOT NULL, handle NAME NOT NULL, number BIGINT NOT NULL,
+    PRIMARY KEY (workspace, handle, number));
+CREATE INDEX handles_by_event ON handles (number);
+CREATE TABLE voided (
+    workspace BIGINT NOT NULL, id NAME NOT NULL, everywhere BIGINT NOT NULL, PRIMARY KEY (workspace, id));
 CREATE TABLE tombstones (
     workspace BIGINT NOT NULL, id NAME NOT NULL, visibility NAME NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (workspace, id));

@@ -29,7 +29,7 @@ CREATE TABLE records (
     key TEXT NOT NULL, slot TEXT NOT NULL, successor TEXT NOT NULL, parent TEXT NOT NULL, position INTEGER NOT NULL,
     seat INTEGER NOT NULL, shape INTEGER NOT NULL, traits INTEGER NOT NULL, length INTEGER NOT NULL,
     valid_from INTEGER NOT NULL, valid_to INTEGER, recorded_at INTEGER NOT NULL, changed INTEGER NOT NULL,
-    UNIQUE (workspace, id), UNIQUE (workspace, kind, key, visibility));
+    leased INTEGER NOT NULL, UNIQUE (workspace, id), UNIQUE (workspace, kind, key, visibility));
 CREATE INDEX records_by_slot ON records (workspace, slot, valid_from) WHERE slot <> '';
 CREATE INDEX records_by_successor ON records (workspace, successor) WHERE successor <> '';
 CREATE INDEX records_by_parent ON records (workspace, parent, position) WHERE parent <> '';
@@ -67,6 +67,18 @@ CREATE TABLE page_links (
     workspace INTEGER NOT NULL, target TEXT NOT NULL, relation TEXT NOT NULL, record INTEGER NOT NULL,
     PRIMARY KEY (workspace, target, relation, record)) WITHOUT ROWID;
 CREATE INDEX page_links_by_record ON page_links (record);
+CREATE TABLE shared (
+    number INTEGER PRIMARY KEY, workspace INTEGER NOT NULL, id TEXT NOT NULL, record TEXT NOT NULL,
+    visibility TEXT NOT NULL, via TEXT NOT NULL, UNIQUE (workspace, id));
+CREATE INDEX shared_in_order ON shared (workspace, number);
+CREATE INDEX shared_by_record ON shared (workspace, record);
+CREATE TABLE handles (
+    workspace INTEGER NOT NULL, handle TEXT NOT NULL, number INTEGER NOT NULL,
+    PRIMARY KEY (workspace, handle, number)) WITHOUT ROWID;
+CREATE INDEX handles_by_event ON handles (number);
+CREATE TABLE voided (
+    workspace INTEGER NOT NULL, id TEXT NOT NULL, everywhere INTEGER NOT NULL,
+    PRIMARY KEY (workspace, id)) WITHOUT ROWID;
 CREATE TABLE tombstones (
     workspace INTEGER NOT NULL, id TEXT NOT NULL, visibility TEXT NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (workspace, id));
