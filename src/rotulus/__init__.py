@@ -3,13 +3,14 @@
 from rotulus.model.release import VERSION
 
 __version__ = VERSION
-__all__ = ["AsyncMemory", "Evidence", "Fact", "Hit", "Memory", "RotulusError", "Turn"]
+__all__ = ["AsyncMemory", "Document", "Evidence", "Fact", "Hit", "Memory", "RotulusError", "Turn"]
 
 # A hook starts a process for every prompt, so importing this package imports next to nothing.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from rotulus.doors.async_memory import AsyncMemory
     from rotulus.doors.memory import Memory
+    from rotulus.engine.documents.reading import Document
     from rotulus.engine.views import Evidence, Fact, Hit, Turn
     from rotulus.model.errors import RotulusError
 
@@ -20,4 +21,5 @@ def __getattr__(name: str) -> object:
     from importlib import import_module
 
     homes = {"AsyncMemory": "doors.async_memory", "Memory": "doors.memory", "RotulusError": "model.errors"}
+    homes["Document"] = "engine.documents.reading"
     return getattr(import_module(f"rotulus.{homes.get(name, 'engine.views')}"), name)

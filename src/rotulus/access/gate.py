@@ -15,6 +15,7 @@ from rotulus.model.workspaces import Place, Principal, Workspace
 from rotulus.store import shared, workspaces
 from rotulus.store.backend import Backend, Session
 from rotulus.store.ledger import Ledger
+from rotulus.store.scope import Scope
 
 if TYPE_CHECKING:  # a hook opens the gate for every prompt, and has no use for these
     from rotulus.access.audit import Audit
@@ -80,6 +81,16 @@ class Gate:
         rules.require_writer(principal)
         with self._backend.write(0) as session:
             return workspaces.named(session, name) or self._create(session, principal, name, name)
+
+    def holders(self, principal: Principal, kind: str, record_id: str, key: str) -> list[Workspace]:
+        """The workspaces in which the principal may read a record of this kind with this id or this key."""
+        with self._backend.read() as session:
+            found = workspaces.holding(session, kind, record_id, key)
+        readable = ((one, visibility) for one, visibility in found if rules.may_read(principal, one.name))
+        seen = (
+            one for one, visibility in readable if Scope(one, rules.visibilities(principal, one.name)).sees(visibility)
+        )
+        return list(dict.fromkeys(seen))
 
     def places(self, principal: Principal) -> dict[Place, Workspace]:
         with self._backend.read() as session:

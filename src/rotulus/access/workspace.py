@@ -27,6 +27,8 @@ __all__ += ["evidence_from_json", "evidence_to_json", "record_from_json", "recor
 
 _CHANGES = (EventType.RECORD_ADDED, EventType.RECORD_REVISED, EventType.EVIDENCE_ADDED, EventType.EVIDENCE_WITHDRAWN)
 
+HELD = "held "
+
 
 class Reading:
     """Every query made through this carries the reader's rule."""
@@ -184,6 +186,16 @@ class Writing(Reading):
         actor = (rules.OWNER if of_owner else self.principal).actor
         mine = {f"{actor}\n{name}": value for name, value in values.items()}
         workspaces.put_bookmarks(self._session, self.workspace, mine)
+
+    def queue(self, kind: str, key: str, body: Mapping[str, object]) -> None:
+        """A job that is committed with these changes, so that a crash cannot part them."""
+        from rotulus.store import jobs
+
+        jobs.put(self._session, self.workspace, kind, key, body, self.now, self.now)
+
+    def hold(self, name: str, value: str | None) -> None:
+        """Leave something for a job, among the owner's bookmarks that start with HELD. None takes it away."""
+        workspaces.put_bookmarks(self._session, self.workspace, {f"{rules.OWNER.actor}\n{HELD}{name}": value})
 
     def put_lease(self, lease: Lease | None) -> None:
         rules.require_operator(self.principal, "change a replica's lease")

@@ -10,7 +10,7 @@ from rotulus.distill import identity
 from rotulus.distill.identity import GAP
 from rotulus.distill.reconcile import Reconciler
 from rotulus.model.claims import Evidence, Source
-from rotulus.model.records import FACTS, PAGES, TURNS, Filter, Record, RecordKind, State
+from rotulus.model.records import FACTS, TURNS, Filter, Record, RecordKind, State
 from rotulus.model.steps import Voice
 from rotulus.text import gist, names, sentences
 from rotulus.text.terms import terms
@@ -24,7 +24,7 @@ class Erasure(NamedTuple):
     facts: list[Record]  # the fact, then any others that restate it
     turns: dict[str, str]  # each turn that quotes or restates it, with what is left of its text
     passages: list[str]  # the words that go, wherever else they are quoted
-    pages: dict[str, list[str]]  # each page or chunk that has such words in any version, with them
+    pages: dict[str, list[str]]  # each page, document or chunk that has such words in any version, with them
 
 
 def plan(reading: Reading, fact: Record, *, alone: bool = False) -> Erasure:
@@ -107,7 +107,8 @@ def _in_pages(
 ) -> dict[str, list[str]]:
     """Earlier versions are in no index, so every page is looked through."""
     found, stems = {}, [word[: max(len(word) - 1, 3)] for word in words]
-    for record in (*reading.records.all(PAGES), *_with_any(reading, words, Filter(kinds=(RecordKind.CHUNK,)))):
+    whole = reading.records.all(Filter(kinds=(RecordKind.PAGE, RecordKind.DOCUMENT)))
+    for record in (*whole, *_with_any(reading, words, Filter(kinds=(RecordKind.CHUNK,)))):
         earlier = (
             reading.records.revisions(record.id) if record.kind is RecordKind.PAGE and record.page.version > 1 else []
         )
@@ -123,6 +124,10 @@ def _in_pages(
 
 def _beside_text(record: Record) -> tuple[str, ...]:
     """PKF can hold words in comments and attributes, which its Markdown lacks."""
+    if record.kind is RecordKind.DOCUMENT:
+        return (record.document.context,)
+    if record.kind is RecordKind.CHUNK:
+        return tuple(record.chunk.title.split(" > "))
     if record.kind is not RecordKind.PAGE:
         return ()
     page = record.page
@@ -132,6 +137,17 @@ def _beside_text(record: Record) -> tuple[str, ...]:
 def record_without(passages: Sequence[str], record: Record) -> Record:
     """Markup can split a sentence, so a PKF page that loses words goes on as its Markdown."""
     cleaned = record._replace(text=without(record.text, passages))
+    if record.kind is RecordKind.DOCUMENT:
+        title, name, context = (
+            without(getattr(record.document, part), passages) for part in ("title", "name", "context")
+        )
+        return cleaned._replace(detail=record.document._replace(title=title, name=name, context=context))
+    if record.kind is RecordKind.CHUNK:
+        said = f"{record.chunk.speaker}: "
+        text = (
+            said + cleaned.text if record.text.startswith(said) and not cleaned.text.startswith(said) else cleaned.text
+        )
+        return cleaned._replace(text=text, detail=record.chunk._replace(title=without(record.chunk.title, passages)))
     if record.kind is not RecordKind.PAGE:
         return cleaned
     page = record.page

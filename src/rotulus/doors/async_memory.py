@@ -29,6 +29,10 @@ class AsyncMemory:
 
     remember = _in_a_thread(Memory.remember)
     add_conversation = _in_a_thread(Memory.add_conversation)
+    add_document = _in_a_thread(Memory.add_document)
+    document = _in_a_thread(Memory.document)
+    documents = _in_a_thread(Memory.documents)
+    delete_document = _in_a_thread(Memory.delete_document)
     settle = _in_a_thread(Memory.settle)
     search = _in_a_thread(Memory.search)
     facts = _in_a_thread(Memory.facts)

@@ -1,5 +1,6 @@
 """The Python door."""
 
+import base64
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -7,11 +8,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from rotulus.doors.api import facts, paging
+from rotulus.doors.api import documents, facts, paging
 from rotulus.doors.api.desk import Desk, Local, Remote
 from rotulus.doors.api.search import search
 from rotulus.engine import context, embedding, projects
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.documents.reading import Document
 from rotulus.engine.facts import Explanation
 from rotulus.engine.views import Fact, Hit, Turn
 from rotulus.model.errors import InvalidInput
@@ -80,6 +82,42 @@ class Memory:
         size = BATCH_ITEMS_MAX if isinstance(self._desk, Remote) else len(given) + 1
         batches = (given[start : start + size] for start in range(0, len(given) or 1, size))
         return sum(facts.add_turns(self._desk, conversation, batch, visibility=visibility).added for batch in batches)
+
+    def add_document(
+        self,
+        content: str | bytes | None = None,
+        *,
+        url: str = "",
+        ref: str = "",
+        title: str = "",
+        name: str = "",
+        format: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        at: datetime | None = None,
+        learn: bool | None = None,
+        append: bool = False,
+        visibility: str = "workspace",
+        wait: bool = True,
+    ) -> Document:
+        """Add a text, a file's bytes or a URL. A known `ref` changes that document. docs/documents.md has the rest."""
+        coded = base64.b64encode(content).decode() if isinstance(content, bytes) else None
+        return documents.add_document(
+            self._desk, text=None if isinstance(content, bytes) else content, base64=coded, url=url, ref=ref,
+            title=title, name=name, format=format, metadata=metadata, at=at, learn=learn, append=append,
+            visibility=visibility, wait=wait,
+        )  # fmt: skip
+
+    def document(self, id: str) -> Document:
+        """A document with its status and its text, by its id or its `ref`."""
+        return documents.get_document(self._desk, id)
+
+    def documents(self) -> list[Document]:
+        """Oldest first, without their text."""
+        return paging.every(documents.list_documents, self._desk)
+
+    def delete_document(self, id: str) -> None:
+        """Erase a document, with the memories that rested on it alone."""
+        documents.delete_document(self._desk, id)
 
     def settle(self) -> None:
         """Return when all queued indexing and extraction is done. What was added is found by its words even before."""

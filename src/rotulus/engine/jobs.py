@@ -19,6 +19,8 @@ KINDS = {
     "embed": "rotulus.engine.jobs:embed",
     "read": "rotulus.engine.background:read",
     "crystallize": "rotulus.engine.background:crystallize",
+    "document": "rotulus.engine.documents.work:finish",
+    "extract": "rotulus.engine.documents.work:extract",
     "pages": "rotulus.engine.wiki.filing:file_pages",
     "dream": "rotulus.engine.wiki.dream:on_schedule",
 }

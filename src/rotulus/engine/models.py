@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from rotulus.distill import providers
-from rotulus.distill.providers import REPLY_TOKENS_MAX, Access, Provider, Reply, TryAgain
+from rotulus.distill.providers import REPLY_TOKENS_MAX, Access, Attachment, Provider, Reply, TryAgain
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.engine.spending import Budget, Use
@@ -107,6 +107,17 @@ def ask(engine: Engine, workspace: str, instructions: str, data: str) -> str:
         raise ModelUnavailable("No provider is set.", hint="Run `rotulus config set provider`.")
     with FileLock(engine.home / "model.lock", mode=0o600):
         return _Metered(engine, workspace, access).ask(instructions, data).text
+
+
+def read_file(engine: Engine, workspace: str, model: str, instructions: str, file: Attachment) -> str:
+    """What another model of the configured provider makes of an image, audio or a PDF, within the caps."""
+    from filelock import FileLock
+
+    if (access := _access(engine, workspace)) is None:
+        raise ModelUnavailable("No provider is set.", hint="Run `rotulus config set provider`.")
+    with FileLock(engine.home / "model.lock", mode=0o600):
+        metered = _Metered(engine, workspace, access._replace(model=model, attachment=file))
+        return metered.ask(instructions, "Here is the file.").text
 
 
 def _access(engine: Engine, workspace: str) -> Access | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rotulus.engine import embedding, recalls, views
 from rotulus.engine.core import Engine
+from rotulus.model.conditions import Condition
 from rotulus.model.errors import InvalidInput, ModelUnavailable, StoreError
 from rotulus.model.limits import QUERIES_MAX, QUERY_CHARS_MAX, SEARCH_HITS_MAX
 from rotulus.model.records import BELIEVED, RETIRED, Filter, RecordKind, State
@@ -39,6 +40,8 @@ class Options(NamedTuple):
     max_bytes: int | None = None  # of all the hits' texts together
     max_tokens: int | None = None
     explain: bool = False
+    where: Condition | None = None
+    document: str = ""  # only its chunks
 
 
 def search_in(
@@ -133,7 +136,15 @@ def _filter(options: Options) -> Filter:
         raise InvalidInput("The metadata filter cannot be used.", hint=hint)
     states = (*BELIEVED, State.DISPUTED, *(RETIRED if options.retired_too or options.as_of is not None else ()))
     return Filter(
-        kinds, states, options.as_of, options.known_at, since=options.since, until=options.until, metadata=wanted
+        kinds,
+        states,
+        options.as_of,
+        options.known_at,
+        since=options.since,
+        until=options.until,
+        metadata=wanted,
+        where=options.where,
+        parent=options.document,
     )
 
 

@@ -14,8 +14,9 @@ from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.records import PAGES
 from rotulus.model.workspaces import Principal, Workspace
 
-# Jobs of the other kinds read a folder on the machine that asked for them.
-_SHARED_JOBS = (("embed",), ("pages", "dream"))  # a thread for each group, since a model can take minutes
+# Jobs of the other kinds read a folder on the machine that asked for them. Each group has a thread, since a model or
+# a web server can take minutes.
+_SHARED_JOBS = (("embed",), ("pages", "dream"), ("document",), ("extract",))
 _PAUSE_SECONDS = 0.25
 _PLANNED_EVERY_SECONDS = 600
 _STOP_SECONDS_MAX = 20  # a job that takes longer is taken over by the next worker

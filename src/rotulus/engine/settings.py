@@ -34,6 +34,10 @@ SETTINGS = {
         f"The context files to write: none, or some of {', '.join(CONTEXT_FILES)}",
         lambda value: bool(value) and set(listed(value)) <= set(CONTEXT_FILES),
     ),
+    "documents.allow-hosts": Setting(
+        "none", "Hosts, as NAME or NAME:PORT, that documents are fetched from although their address is not public"
+    ),
+    "documents.media-model": Setting("", "The provider's model that reads images, audio and scanned PDFs"),
     "server.url": Setting("", "The Rotulus server that holds the shared facts", variable="ROTULUS_URL"),
     "server.key": Setting("", "Your key to that server", variable="ROTULUS_KEY", secret=True),
     "server.workspace": Setting("", "The project's workspace on that server, if it has another name there"),

@@ -65,7 +65,7 @@ class Reason:
 @dataclass(frozen=True, kw_only=True)
 class Hit:
     id: str
-    kind: str  # the record's: fact, turn, page, or an asset's document or chunk
+    kind: str  # the record's: fact, turn, page, or a document's chunk
     text: str
     score: float
     ref: str  # for a turn, the id that its caller or transcript gave; for a page, its path; otherwise `id`
@@ -73,6 +73,7 @@ class Hit:
     at: datetime
     speaker: str | None = None
     conversation: str | None = None
+    document: str | None = None  # the id of a chunk's document
     metadata: Mapping[str, Any] = field(default_factory=dict)
     workspace: str
     query: str  # the one that found it
@@ -119,6 +120,7 @@ def hit(
         at=to_datetime(record.valid_from),
         speaker=turn.speaker if turn else None,
         conversation=record.parent if turn else None,
+        document=record.parent if record.kind is RecordKind.CHUNK else None,
         metadata=dict(record.metadata),
         workspace=workspace,
         query=query,

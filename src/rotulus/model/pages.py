@@ -1,4 +1,4 @@
-"""Pages of the wiki, and raw assets, as records hold them."""
+"""Pages of the wiki, as records hold them."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -51,13 +51,6 @@ class PageDetail(NamedTuple):
     held_for: str = ""  # a write that waits for a decision: the key of the page that it was meant for
     dream: Instant = 0  # the consolidation that made this version; -1 if one was undone
     front: str = ""  # the lines of its YAML front matter that mean nothing to the wiki
-
-
-class AssetDetail(NamedTuple):
-    """Of a document, and of each of its chunks."""
-
-    name: str
-    digest: str
 
 
 class PageRefused(InvalidInput):

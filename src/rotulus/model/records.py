@@ -4,11 +4,13 @@ import os
 from collections.abc import Mapping
 from enum import StrEnum
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from rotulus.model.claims import Anchor, FactKind, Rivalry
+from rotulus.model.conditions import Condition
+from rotulus.model.documents import ChunkDetail, DocumentDetail
 from rotulus.model.entries import EntryDetail
-from rotulus.model.pages import AssetDetail, PageDetail
+from rotulus.model.pages import PageDetail
 from rotulus.model.steps import Voice
 from rotulus.model.time import Instant
 
@@ -139,7 +141,7 @@ class Record(NamedTuple):
     author: str
     periods: tuple[Period, ...]  # valid time, oldest first; a tool that left and returned has two
     recorded_at: Instant
-    detail: FactDetail | TurnDetail | PageDetail | AssetDetail | EntryDetail
+    detail: FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail
     successor: str = ""
     parent: str = ""  # a turn's conversation, or a chunk's document
     position: int = 0  # its place there
@@ -171,6 +173,18 @@ class Record(NamedTuple):
         return self.detail
 
     @property
+    def document(self) -> DocumentDetail:
+        if not isinstance(self.detail, DocumentDetail):
+            raise TypeError(f"{self.id} is a {self.kind}, not a document")
+        return self.detail
+
+    @property
+    def chunk(self) -> ChunkDetail:
+        if not isinstance(self.detail, ChunkDetail):
+            raise TypeError(f"{self.id} is a {self.kind}, not a chunk")
+        return self.detail
+
+    @property
     def valid_from(self) -> Instant:
         return self.periods[-1].start
 
@@ -197,6 +211,17 @@ class Filter(NamedTuple):
     since: Instant | None = None  # what happened, or came to hold, at this time or later
     until: Instant | None = None
     metadata: tuple[tuple[str, tuple[object, ...]], ...] = ()  # each of these names has one of its values
+    where: Condition | None = None
+
+
+class Order(NamedTuple):
+    """How a list is sorted, and which part of it is read."""
+
+    by: Literal["created", "updated", "position"] = "created"
+    descending: bool = False
+    limit: int = 1 << 62
+    offset: int = 0
+    after: Instant = 0  # only what was recorded later
 
 
 FACTS = Filter(kinds=(RecordKind.FACT,))

@@ -58,6 +58,8 @@ def search(
     left_out = tuple(state for state in RETIRED if only.states and state not in only.states)
     if left_out and State.ACTIVE in only.states and (not only.kinds or RecordKind.FACT in only.kinds):
         pool += candidates.of_state(reading, asked, only, left_out)
+    if not only.kinds:  # a document's title is among its chunks' words, so they stand for it
+        pool = [candidate for candidate in pool if candidate.entry.kind != RecordKind.DOCUMENT]
     found = _scored(reading, asked, pool, only, limit, embedded, explain)
     if len(found) > 1 and only.as_of is None and not asked.time and not currency.asks_about_the_past(query):
         found = currency.current_first(reading, found)

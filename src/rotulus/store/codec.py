@@ -7,9 +7,10 @@ import json
 from typing import Any
 
 from rotulus.model.claims import Anchor, AnchorKind, Evidence, FactKind, Rivalry, Source, Stance
+from rotulus.model.documents import ChunkDetail, DocumentDetail, Format, Status
 from rotulus.model.entries import EntryDetail, Form
 from rotulus.model.events import Payload
-from rotulus.model.pages import AssetDetail, PageDetail, PageLink, PageType, Relation
+from rotulus.model.pages import PageDetail, PageLink, PageType, Relation
 from rotulus.model.records import (
     Check,
     Classification,
@@ -30,7 +31,9 @@ dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=Fa
 loads = json.JSONDecoder().decode
 
 
-def _fields(value: Record | FactDetail | TurnDetail | PageDetail | AssetDetail | EntryDetail | Evidence) -> Payload:
+def _fields(
+    value: Record | FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail | Evidence,
+) -> Payload:
     defaults = value._field_defaults
     pairs = zip(value._fields, value, strict=True)
     return {name: field for name, field in pairs if name not in defaults or field != defaults[name]}
@@ -79,8 +82,13 @@ def _page(fields: dict[str, Any]) -> PageDetail:
     return PageDetail(**fields)
 
 
-def _asset(fields: dict[str, Any]) -> AssetDetail:
-    return AssetDetail(**fields)
+def _document(fields: dict[str, Any]) -> DocumentDetail:
+    fields["format"], fields["status"] = Format(fields["format"]), Status(fields["status"])
+    return DocumentDetail(**fields)
+
+
+def _chunk(fields: dict[str, Any]) -> ChunkDetail:
+    return ChunkDetail(**fields)
 
 
 def _entry(fields: dict[str, Any]) -> EntryDetail:
@@ -93,8 +101,8 @@ _DETAILS = {
     RecordKind.FACT: _fact,
     RecordKind.TURN: _turn,
     RecordKind.PAGE: _page,
-    RecordKind.DOCUMENT: _asset,
-    RecordKind.CHUNK: _asset,
+    RecordKind.DOCUMENT: _document,
+    RecordKind.CHUNK: _chunk,
 }
 
 

@@ -36,19 +36,32 @@ def other_terms(detail: Mapping[str, Any]) -> list[str]:
 
 
 def tags(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    """Each name with each of its values. A nested name is written with dots."""
+    """Each name with each of its values, spelled. A nested name is written with dots."""
     for name, value in metadata.items():
         for item in value if isinstance(value, list | tuple) else [value]:
             if isinstance(item, Mapping):
                 yield from tags(item, f"{prefix}{name}.")
             else:
-                yield prefix + name, tag(item)
+                yield prefix + name, spelled(item)
+
+
+def spelled(value: object) -> str:
+    """A value as filters compare it: 3, 3.0 and "3" are one."""
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def tag(value: object) -> str:
-    """A value as filters compare it: 3, 3.0 and "3" are one. It is a digest, so that any value fits an index."""
-    if value is None or isinstance(value, bool):
-        value = {None: "null", True: "true", False: "false"}[value]
-    elif isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return sha256(str(value).encode(errors="replace"))[:12].hex()
+    """A digest of its spelling, so that any value fits an index."""
+    return sha256(spelled(value).encode(errors="replace"))[:12].hex()
+
+
+def comparable(text: str) -> tuple[str, str | None, float | None]:
+    """A value's spelling, the same without case if that differs, and the number that it is."""
+    try:
+        amount = float(text)
+    except ValueError:
+        amount = None
+    folded = text.casefold()
+    return text, None if folded == text else folded, amount if amount is not None and amount - amount == 0 else None

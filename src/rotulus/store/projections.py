@@ -111,8 +111,11 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
         (workspace, record["kind"], visibility, record["state"]),
     )
     if "metadata" in record:
-        tags = [(number, entries.tag(name), value, workspace) for name, value in set(entries.tags(record["metadata"]))]
-        session.run_many("INSERT INTO tags VALUES (?, ?, ?, ?)", tags)
+        tags = [
+            (number, entries.tag(name), entries.tag(value), workspace, *entries.comparable(value))
+            for name, value in set(entries.tags(record["metadata"]))
+        ]
+        session.run_many("INSERT INTO tags VALUES (?, ?, ?, ?, ?, ?, ?)", tags)
     session.run("INSERT INTO bodies VALUES (?, ?, ?)", (number, held, codec.dumps(record)))
     session.index(number, partition(workspace, record["kind"]), held)
     if record["kind"] == RecordKind.FACT:  # other records have one state, and hold from their start

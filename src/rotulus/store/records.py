@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rotulus.model.claims import Evidence
 from rotulus.model.events import Event, EventType, LinkKind, Payload
-from rotulus.model.records import FACTS, Filter, Record, RecordKind, Space, State
+from rotulus.model.records import FACTS, Filter, Order, Record, RecordKind, Space, State
 from rotulus.model.time import Instant
 from rotulus.store import codec, ledger
 from rotulus.store.backend import Clause, Session
@@ -14,6 +14,7 @@ from rotulus.store.entries import tag
 from rotulus.store.scope import Scope, batches, condition, marks
 
 ANY = Filter()
+_SORTED_BY = {"created": "r.recorded_at", "updated": "r.changed", "position": "r.position"}
 
 
 class Revision(NamedTuple):
@@ -111,6 +112,21 @@ class Records:
     def unchanged_since(self, space: Space, at: Instant) -> list[Record]:
         untouched = "r.space = ? AND NOT EXISTS (SELECT 1 FROM events e WHERE e.number = r.changed AND e.at >= ?)"
         return self._select(ANY, Clause(untouched, (space.value, at)))
+
+    def children(self, parent: str, first: int = 0, last: int = 1 << 30) -> list[Record]:
+        """A document's chunks, in their order."""
+        found = self._select(Filter(parent=parent), Clause("r.position BETWEEN ? AND ?", (first, last)))
+        return sorted((record for record in found if record.kind is RecordKind.CHUNK), key=lambda chunk: chunk.position)
+
+    def ordered(self, only: Filter, order: Order) -> list[Record]:
+        allowed, way = condition(self._scope, only), "DESC" if order.descending else "ASC"
+        rows = self._session.rows(
+            f"SELECT r.number FROM records r WHERE {allowed.sql} AND r.recorded_at > ?"
+            f" ORDER BY {_SORTED_BY[order.by]} {way}, r.number {way} LIMIT {order.limit:d} OFFSET {order.offset:d}",
+            (*allowed.values, order.after),
+        )
+        found = self.numbered([number for (number,) in rows])
+        return [found[number] for (number,) in rows]
 
     def next_position(self, parent: str, visibility: str) -> int:
         allowed = condition(self._scope, Filter(parent=parent, visibility=visibility))

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+from rotulus.model.conditions import Condition, Group, Test
 from rotulus.model.records import Filter
 from rotulus.model.workspaces import Workspace
 from rotulus.store.backend import Clause
-from rotulus.store.entries import tag
+from rotulus.store.entries import spelled, tag
 
 _VALUES_PER_QUERY = 500
 _T = TypeVar("_T")
@@ -61,8 +62,32 @@ def condition(scope: Scope, only: Filter, *, lead: bool = True) -> Clause:
         sql = f"FROM tags t WHERE t.workspace = ? AND t.name = ? AND {tagged.sql}"
         sql = f"r.number IN (SELECT t.record {sql})" if lead else f"EXISTS (SELECT 1 {sql} AND t.record = r.number)"
         parts.append(Clause(sql, (scope.workspace.number, tag(name), *tagged.values)))
+    if only.where is not None:
+        parts.append(_meeting(only.where))
     found = _all(parts)
     return found if lead else Clause(f"({found.sql}) IS TRUE", found.values)
+
+
+def _meeting(where: Condition) -> Clause:
+    if isinstance(where, Group):
+        parts = [_meeting(part) for part in where.parts] or [Clause("TRUE" if where.every else "FALSE")]
+        sql = (" AND " if where.every else " OR ").join(part.sql for part in parts)
+        return Clause(f"({sql})", tuple(value for part in parts for value in part.values))
+    column, text = "t.spelled", spelled(where.value)
+    if where.any_case:
+        column, text = "coalesce(t.folded, t.spelled)", text.casefold()
+    if where.test is Test.EQUALS:
+        test = Clause(f"{column} = ?", (text,))
+    elif where.test is Test.STARTS:
+        test = Clause(f"substr({column}, 1, {len(text):d}) = ?", (text,))
+    elif where.test is Test.CONTAINS:  # the one way to say it that both databases take literally
+        test = Clause(f"replace({column}, ?, '') <> {column}", (text,)) if text else Clause("TRUE")
+    else:
+        test = Clause(f"t.amount {where.test.value} ?", (float(where.value),))
+    sql = (
+        f"{'NOT ' * where.negated}EXISTS (SELECT 1 FROM tags t WHERE t.record = r.number AND t.name = ? AND {test.sql})"
+    )
+    return Clause(sql, (tag(where.name), *test.values))
 
 
 def _at_the_time(only: Filter) -> Clause:

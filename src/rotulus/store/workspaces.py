@@ -23,6 +23,16 @@ def named(session: Session, name: str) -> Workspace | None:
     return Workspace._make(found[0]) if found else None
 
 
+def holding(session: Session, kind: str, record_id: str, key: str) -> list[tuple[Workspace, str]]:
+    """Each workspace that has a record of this kind with this id or this key, and that record's visibility."""
+    sql = f"SELECT {_COLUMNS}, r.visibility FROM workspaces w CROSS JOIN records r WHERE r.workspace = w.number"
+    rows = session.rows(
+        f"{sql} AND r.id = ? AND (r.kind = ?) IS TRUE UNION {sql} AND r.kind = ? AND r.key = ?",
+        (record_id, kind, kind, key),
+    )
+    return [(Workspace._make(row[:4]), row[4]) for row in sorted(rows)]
+
+
 def create(session: Session, name: str, title: str, actor: str, at: Instant) -> Workspace:
     workspace_id = os.urandom(16).hex()
     number = session.insert("INSERT INTO workspaces (id, name, title) VALUES (?, ?, ?)", (workspace_id, name, title))

@@ -9,6 +9,13 @@ REPLY_TOKENS_MAX = 4000
 _DETAIL_CHARS = 300
 
 
+class Attachment(NamedTuple):
+    """An image, audio or a PDF."""
+
+    data: bytes
+    media_type: str
+
+
 class Access(NamedTuple):
     """The settings that say which model, and how to reach it."""
 
@@ -18,6 +25,7 @@ class Access(NamedTuple):
     url: str = ""
     command: str = ""
     seconds: float = 120.0
+    attachment: Attachment | None = None  # goes with each request, whose answer is then prose
 
 
 class Reply(NamedTuple):
@@ -47,6 +55,8 @@ def connect(access: Access) -> Provider:
     from rotulus.distill.providers import compatible, programs
 
     if access.provider in programs.PROVIDERS:
+        if access.attachment:
+            raise ModelUnavailable(f"{access.provider} cannot be sent a file.", hint="Set an API as the provider.")
         return programs.Program(access)
     if access.provider in compatible.URLS:
         return compatible.Compatible(access)

@@ -1,5 +1,6 @@
 """Any server that speaks OpenAI's chat completions."""
 
+import base64
 import json
 import os
 import time
@@ -7,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from rotulus.distill.assisted.prompt import SCHEMA
-from rotulus.distill.providers import REPLY_TOKENS_MAX, Access, Reply, TryAgain, refusal, timed_out
+from rotulus.distill.providers import REPLY_TOKENS_MAX, Access, Attachment, Reply, TryAgain, refusal, timed_out
 from rotulus.model.errors import ModelUnavailable
 
 URLS = {
@@ -40,11 +41,13 @@ class Compatible:
         url = urlsplit((access.url or URLS[access.provider]).rstrip("/").removesuffix("/chat/completions"))
         self._url = url._replace(path=f"{url.path.rstrip('/') or '/v1'}/chat/completions").geturl()
         self._access, self._host = access, url.hostname
-        self._options = list(_OPTIONS)
+        self._options = list(_OPTIONS[-1:] if access.attachment else _OPTIONS)
         self._limits: dict[str, Any] = {"max_tokens": REPLY_TOKENS_MAX, "temperature": 0}
 
     def ask(self, instructions: str, data: str) -> Reply:
-        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": data}]
+        attached = self._access.attachment
+        content = [{"type": "text", "text": data}, _part(attached)] if attached else data
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": content}]
         while True:
             body = {"model": self._access.model, "messages": messages, **self._limits, **self._options[0]}
             status, text, retry_after = self._post(body)
@@ -93,6 +96,16 @@ class Compatible:
 
 def is_local(url: str) -> bool:
     return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
+
+
+def _part(attached: Attachment) -> dict[str, Any]:
+    coded, (family, _, kind) = base64.b64encode(attached.data).decode(), attached.media_type.partition("/")
+    if family == "audio":
+        return {"type": "input_audio", "input_audio": {"data": coded, "format": kind.replace("mpeg", "mp3")}}
+    url = f"data:{attached.media_type};base64,{coded}"
+    if family == "image":
+        return {"type": "image_url", "image_url": {"url": url}}
+    return {"type": "file", "file": {"filename": "document.pdf", "file_data": url}}
 
 
 def _reply(text: str) -> Reply:

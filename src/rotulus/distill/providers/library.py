@@ -42,9 +42,11 @@ class Library:
 
     async def _ask(self, instructions: str, data: str) -> Reply:
         from pydantic_ai.direct import model_request
-        from pydantic_ai.messages import ModelRequest
+        from pydantic_ai.messages import BinaryContent, ModelRequest, UserPromptPart
 
-        request = ModelRequest.user_text_prompt(data, instructions=instructions)
+        attached = self._access.attachment
+        content = [data, BinaryContent(attached.data, media_type=attached.media_type)] if attached else data
+        request = ModelRequest([UserPromptPart(content)], instructions=instructions)  # type: ignore[arg-type]
         async with self._model() as model:  # its connections belong to this event loop
             response = await model_request(model, [request], model_settings={"max_tokens": REPLY_TOKENS_MAX})
         return Reply(response.text or "", response.usage.input_tokens, response.usage.output_tokens)

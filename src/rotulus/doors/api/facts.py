@@ -61,7 +61,10 @@ def add_turns(desk: Local, conversation: str, turns: Sequence[Turn], *, visibili
 
 @operation("POST", "/settle")
 def settle(desk: Local) -> Settled:
-    """Return when every record is embedded. What was added is found by its words even before."""
+    """Return when every document is finished and every record embedded."""
+    from rotulus.engine.documents import work
+
+    work.settle(desk.engine, desk.principal, desk.workspace)
     return Settled(embedded=embedding.settle(desk.engine, desk.principal, desk.workspace))
 
 

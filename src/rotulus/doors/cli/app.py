@@ -20,6 +20,7 @@ COMMANDS = {
     "why": "facts:why",
     "context": "crystallize:show_context",
     "remember": "facts:remember",
+    "document": "documents:document",
     "reject": "corrections:reject",
     "forget": "corrections:forget",
     "review": "review:review",

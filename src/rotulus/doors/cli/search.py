@@ -73,6 +73,7 @@ def search(
 def _lines(hit: Hit, with_workspace: bool) -> list[str]:
     about = f"{hit.speaker}, {render.day(hit.at)}" if hit.kind == "turn" else hit.state
     about = f"{hit.ref}, {about}" if hit.kind == "page" else about
+    about = f"of {hit.document}" if hit.document else about
     place = f"[{hit.workspace}] " * with_workspace
     text = recall.excerpt(" ".join(hit.text.split()), hit.query, _SHOWN_CHARS)
     reasons = ", ".join(

@@ -56,9 +56,11 @@ def _endpoint(entry: Operation, desk_for: Callable[[Request], Local]) -> Callabl
             return Response(act(), media_type="application/json")
         # A reply that may quote a record is tied to its workspace, so that forgetting there erases it.
         place = 0
-        if entry.method != "DELETE" and entry.path.startswith(("/facts", "/wiki")):
+        if entry.method != "DELETE" and entry.path.startswith(("/facts", "/documents", "/wiki")):
             with suppress(NotFound):  # the operation meets it too, and notes the refusal
-                place = desk.project(entry.path in ("/facts", "/wiki/pages", "/wiki/assets")).workspace.number
+                place = desk.project(
+                    entry.path in ("/facts", "/documents", "/wiki/pages", "/wiki/assets")
+                ).workspace.number
         asked = wire.encode([entry.name, workspace, given])
         reply = desk.engine.gate.replies(desk.principal).once(idempotency_key, asked, place, act, keep=not entry.secret)
         return Response(reply, media_type="application/json")

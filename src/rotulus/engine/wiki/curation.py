@@ -7,10 +7,11 @@ from typing import NamedTuple
 from rotulus.access import rules
 from rotulus.access.workspace import Writing
 from rotulus.engine.core import Engine
+from rotulus.engine.documents import keeping
 from rotulus.engine.wiki import candidates, editing, reading, views
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.pages import INDEX, PageLink, PageType, Relation
-from rotulus.model.records import BELIEVED, PROJECT, Filter, Record, State
+from rotulus.model.records import BELIEVED, PROJECT, Record, State
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.sources.pages import paths
 
@@ -165,10 +166,10 @@ def _accept(writing: Writing, order: Order) -> list[Record]:
 def _delete(writing: Writing, order: Order) -> list[Record]:
     """A page goes with every version and every write that waits for it; an asset with its chunks."""
     if document := reading.asset(writing, order.page):
-        gone = [document, *writing.records.all(Filter(parent=document.id))]
-    else:
-        record = editing.find(writing, order.page)
-        gone = [record, *writing.records.keyed_from(record.kind, f"{record.key}#", "")]
+        keeping.erase(writing, document)
+        return [document]
+    record = editing.find(writing, order.page)
+    gone = [record, *writing.records.keyed_from(record.kind, f"{record.key}#", "")]
     for record in gone:
         writing.erase(record.id)
     return gone[:1]

@@ -9,7 +9,7 @@ from rotulus.access.workspace import Heading, Reading
 from rotulus.distill import screen
 from rotulus.engine.wiki import editing, fact_pages, views
 from rotulus.model.errors import InvalidInput, NotFound
-from rotulus.model.pages import INDEX, AssetDetail, PageDetail, PageLink, PageType, Relation
+from rotulus.model.pages import INDEX, PageDetail, PageLink, PageType, Relation
 from rotulus.model.records import PROJECT, Filter, Period, Record, RecordKind, State
 from rotulus.model.time import to_datetime
 from rotulus.recall.delimiting import escape, sections
@@ -140,9 +140,9 @@ def entry_of(record: Record) -> views.Entry:
         return replace(
             plain, path=page.path, title=page.title, page_type=page.type.value, snippet=page.description, updated_at=at
         )
-    if isinstance(record.detail, AssetDetail):
+    if record.kind is RecordKind.CHUNK:
         path = f"assets/{record.parent}/{record.position}"
-        return replace(plain, path=path, title=record.detail.name, page_type="asset")
+        return replace(plain, path=path, title=record.chunk.title, page_type="asset")
     return replace(
         plain, path=fact_pages.path_of(record), title=record.fact.kind.value, page_type="fact", snippet=record.text
     )
@@ -162,7 +162,7 @@ def _asset_page(reading: Reading, key: str) -> Record | None:
     folder, asset_id, place = (*key.split("/"), "0", "0")[:3]
     if folder != "assets" or not asset_id or not (place.isascii() and place.isdigit() and len(place) < 9):
         return None
-    for chunk in reading.records.keyed(Filter(kinds=(RecordKind.CHUNK,)), f"{asset_id}/{int(place)}"):
+    for chunk in reading.records.children(asset_id, int(place), int(place)):
         shown = entry_of(chunk)
         return chunk._replace(
             kind=RecordKind.PAGE, key=shown.path, detail=PageDetail(shown.path, PageType.ARCHIVE, shown.title)

@@ -50,7 +50,7 @@ CREATE TABLE totals (
     records BIGINT NOT NULL, PRIMARY KEY (workspace, kind, visibility, state));
 CREATE TABLE tags (
     record BIGINT NOT NULL, name NAME NOT NULL, value NAME NOT NULL, workspace BIGINT NOT NULL,
-    PRIMARY KEY (record, name, value));
+    spelled TEXT NOT NULL, folded TEXT, amount DOUBLE PRECISION, PRIMARY KEY (record, name, value));
 CREATE INDEX tags_by_value ON tags (workspace, name, value);
 CREATE TABLE spans (
     record BIGINT NOT NULL, state NAME NOT NULL, valid_from BIGINT NOT NULL, valid_to BIGINT,

@@ -44,7 +44,7 @@ CREATE TABLE totals (
     records INTEGER NOT NULL, PRIMARY KEY (workspace, kind, visibility, state)) WITHOUT ROWID;
 CREATE TABLE tags (
     record INTEGER NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, workspace INTEGER NOT NULL,
-    PRIMARY KEY (record, name, value)) WITHOUT ROWID;
+    spelled TEXT NOT NULL, folded TEXT, amount REAL, PRIMARY KEY (record, name, value)) WITHOUT ROWID;
 CREATE INDEX tags_by_value ON tags (workspace, name, value);
 CREATE TABLE spans (
     record INTEGER NOT NULL, state TEXT NOT NULL, valid_from INTEGER NOT NULL, valid_to INTEGER,

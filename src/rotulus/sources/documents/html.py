@@ -1,0 +1,88 @@
+"""What a web page shows, as Markdown."""
+
+import re
+from html.parser import HTMLParser
+
+_UNSHOWN = {"script", "style", "noscript", "template", "svg", "nav", "iframe", "select", "title", "private"}
+_VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
+_BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "figure", "hr"}
+_BLOCKS |= {"ul", "ol", "dl", "table", "form", "details", "address"}
+_HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
+_HIDING = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
+_LOOKED_BACK = 200  # elements among which an end tag finds its start
+
+
+def read(source: str) -> tuple[str, str]:
+    """Its text and its title."""
+    page = _Page()
+    page.feed(source)
+    page.close()
+    return "".join(page.parts).strip(), " ".join("".join(page.title).split())
+
+
+class _Page(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts: list[str] = []
+        self.title: list[str] = []
+        self._open: list[str] = []
+        self._hidden_from: int | None = None  # the depth of the element that hides what is being read
+        self._due, self._lead = "", ""  # the white space and the mark that go before the next word
+        self._verbatim = self._cells = 0
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        given = dict(attrs)
+        if tag in ("p", "li", "td", "th", "tr", "dt", "dd") and self._open[-1:] == [tag]:
+            self.handle_endtag(tag)
+        if tag not in _VOID:
+            hides = tag in _UNSHOWN or "hidden" in given or _HIDING.search(given.get("style") or "")
+            if hides and self._hidden_from is None:
+                self._hidden_from = len(self._open)
+            self._open.append(tag)
+        if self._hidden_from is not None:
+            return
+        if tag in _HEADINGS:
+            self._due, self._lead = "\n\n", f"{_HEADINGS[tag]} "
+        elif tag == "pre":
+            self._due, self._verbatim = "\n\n", self._verbatim + 1
+            self._write("```\n")
+        elif tag in ("td", "th"):
+            self._due, self._cells = " | " if self._cells else self._due, self._cells + 1
+        elif tag in ("li", "tr", "br", "dt", "dd"):
+            self._due = "\n\n" if self._due == "\n\n" else "\n"
+            self._lead, self._cells = "- " if tag == "li" else self._lead, 0 if tag == "tr" else self._cells
+        elif tag in _BLOCKS:
+            self._due = "\n\n"
+        elif tag == "img" and given.get("alt"):
+            self.handle_data(f" {given['alt']} ")
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag not in self._open[-_LOOKED_BACK:]:
+            return
+        while self._open.pop() != tag:
+            pass
+        if self._hidden_from is not None:
+            self._hidden_from = self._hidden_from if len(self._open) > self._hidden_from else None
+        elif tag == "pre" and self._verbatim:
+            self.parts.append("```" if self.parts[-1].endswith("\n") else "\n```")
+            self._due, self._verbatim = "\n\n", self._verbatim - 1
+        elif tag in _BLOCKS or tag in _HEADINGS:
+            self._due, self._lead = "\n\n", ""
+
+    def handle_data(self, data: str) -> None:
+        if self._open[-1:] == ["title"] and "svg" not in self._open[-_LOOKED_BACK:]:
+            self.title.append(data)
+        if self._hidden_from is not None:
+            return
+        if self._verbatim:
+            self._write(data)
+            return
+        if data[:1].isspace():
+            self._due = self._due or " "
+        if words := data.split():
+            self._write(" ".join(words))
+            self._due = " " if data[-1].isspace() else ""
+
+    def _write(self, text: str) -> None:
+        self.parts.append(self._due + self._lead + text)
+        self._due = self._lead = ""
