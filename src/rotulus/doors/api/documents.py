@@ -52,8 +52,8 @@ def add_document(
         raise InvalidInput(f"There is no format {format[:40]!r}.", hint=f"Choose from {', '.join(Format)}.")
     draft = intake.Draft(
         _content(text, base64, messages or ()), url, ref, title=title, name=name,
-        format=Format(format) if format else None, metadata=metadata, at=optional_instant(at), learn=learn, append=append,
-        label=intake.APPLICATION._replace(visibility=visibility),
+        format=Format(format) if format else None, metadata=metadata, at=optional_instant(at), learn=learn,
+        append=append, label=intake.APPLICATION._replace(visibility=visibility),
     )  # fmt: skip
     workspace = desk.project(True).workspace
     document = keeping.put(desk.engine, desk.principal, workspace, draft)
