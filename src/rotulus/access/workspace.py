@@ -1,7 +1,7 @@
 """One transaction on one workspace, as one principal may read and change it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Self
+from typing import Any, Self
 
 from rotulus.access import rules
 from rotulus.model.claims import Evidence
@@ -12,6 +12,7 @@ from rotulus.model.shared import Fate, Lease, Shared
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.store import codec, ledger, shared, workspaces
+from rotulus.store import memories as shelves
 from rotulus.store.backend import Session
 from rotulus.store.changes import Changes
 from rotulus.store.codec import evidence_from_json, evidence_to_json, record_from_json, record_to_json
@@ -22,7 +23,7 @@ from rotulus.store.pages import Heading, Pages
 from rotulus.store.records import Records
 from rotulus.store.scope import Scope
 
-__all__ = ["FIRST_PLACE", "KIND", "SEAT_BITS", "SPEAKER", "Entry", "Heading", "Reading", "Writing"]
+__all__ = ["FIRST_PLACE", "KIND", "SEAT_BITS", "SPEAKER", "Entry", "Heading", "Reading", "Writing", "shelves"]
 __all__ += ["evidence_from_json", "evidence_to_json", "record_from_json", "record_to_json"]
 
 _CHANGES = (EventType.RECORD_ADDED, EventType.RECORD_REVISED, EventType.EVIDENCE_ADDED, EventType.EVIDENCE_WITHDRAWN)
@@ -40,6 +41,7 @@ class Reading:
         scope = Scope(workspace, rules.visibilities(principal, workspace.name), leased)
         self.shared = shared.SharedEvents(session, scope)
         self.records, self.index, self.pages = Records(session, scope), Index(session, scope), Pages(session, scope)
+        self.memories = shelves.Memories(session, scope)
 
     def bookmarks(self, prefix: str, *, of_owner: bool = False) -> dict[str, str]:
         """Notes of how far this principal's work has come, such as where a transcript was left; or the owner's."""
@@ -71,6 +73,11 @@ class Reading:
     def sequence(self) -> int:
         """How many events the ledger has. It counts hidden ones too, so it is for no reply."""
         return ledger.length(self._session, self.workspace)
+
+    def setting(self, name: str) -> Any:
+        """What the workspace's members have set under this name, in its ledger; None if nothing."""
+        found = workspaces.setting(self._session, self.workspace, name)
+        return found and codec.loads(found)
 
     def digest_key(self) -> bytes:
         return workspaces.digest_key(self._session, self.workspace)
@@ -113,6 +120,11 @@ class Writing(Reading):
             self._changes.withdraw_evidence(record_id, withdraw)
         for item in add:
             self._changes.add_evidence(record_id, item)
+
+    def erase_evidence(self, record_id: str, events: Sequence[str]) -> None:
+        """Withdraw it, and leave none of its quotes in the ledger."""
+        self._held(record_id)
+        self._changes.erase(record_id, events, purge=True)
 
     def link(self, record_id: str, similar: Mapping[str, float]) -> None:
         for held in (record_id, *similar):
@@ -239,6 +251,11 @@ class Writing(Reading):
     def device_seed(self) -> bytes:
         self._require_merging()
         return shared.device_seed(self._session)
+
+    def put_setting(self, name: str, value: object) -> None:
+        """Any JSON, which the caller has screened. None removes it."""
+        if value != self.setting(name):
+            self._changes.put_setting(name, value)
 
     def finish_run(self, started: Instant) -> None:
         self._changes.finish_run(started)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from rotulus.access.workspace import Reading, Writing
-from rotulus.distill import identity
+from rotulus.distill import identity, recollection
 from rotulus.distill.identity import GAP
 from rotulus.distill.reconcile import Reconciler
 from rotulus.model.claims import Evidence, Source
@@ -38,6 +38,7 @@ def plan(reading: Reading, fact: Record, *, alone: bool = False) -> Erasure:
         others = (record for record in _with_any(reading, words, FACTS) if record.id != fact.id)
         others = (record for record in others if record.fact.kind not in identity.NAMED_KINDS)
         facts += [record for record in others if any(gist.restates(gist.of(record.text), said) for said in gists)]
+    facts += [record for record in recollection.inferred_from(reading, facts) if record not in facts]
     said = [item for found in reading.records.evidence([f.id for f in facts]).values() for item in found.values()]
     quotes = {item.quote for item in said if item.quote and item.voice is not Voice.CODE}
     turns = _with_any(reading, words + [word for quote in quotes for word in gist.of(quote).words], TURNS)

@@ -24,6 +24,9 @@ def stack_key(name: str, subject: str = "") -> str:
 
 
 def key(claim: Claim) -> str:
+    if claim.about:
+        said = " ".join(term for term in terms(claim.object) if term not in ("a", "an", "the"))
+        return f"memory:{claim.subject.casefold()}:{claim.predicate}:{said or claim.object}"
     if claim.kind is FactKind.STACK:
         return stack_key(claim.object, "" if claim.slot else claim.subject)
     if claim.kind is FactKind.COMMAND:
@@ -42,6 +45,8 @@ def entities(claim: Claim) -> tuple[str, ...]:
 
 def keywords(claim: Claim) -> tuple[str, ...]:
     """Words that a question about this fact may use, though the fact does not."""
+    if claim.about:
+        return (*claim.about.topics, *[claim.kind.value] * (claim.kind is not FactKind.NOTE))
     own = names.lookup(claim.object) if claim.kind is FactKind.STACK else None
     named = [*filter(None, [own]), *(mention.entity for mention in names.mentions(claim.text))]
     found = [spelling for entity in named for spelling in names.spellings(entity)]
@@ -53,14 +58,15 @@ def keywords(claim: Claim) -> tuple[str, ...]:
 def existing(reading: Reading, claim: Claim, visibility: str) -> Record | None:
     """The fact that this claim states again, in these words or others."""
     found = reading.records.with_key(RecordKind.FACT, key(claim), visibility)
-    if found or claim.kind in NAMED_KINDS:
+    if found or claim.kind in NAMED_KINDS or claim.about:
         return found
     # What someone asked to have remembered is merged only when none of their words is lost by it.
     direct = any(item.source is Source.DIRECT for item in claim.evidence)
     alike, said = gist.identical if direct else gist.same, gist.of(claim.text)
     for record in _sharing_words(reading, claim.text, visibility, every=direct):
         fact = record.fact
-        if fact.kind not in NAMED_KINDS and fact.scope == claim.scope and alike(said, gist.of(record.text)):
+        is_worded = fact.kind not in NAMED_KINDS and not fact.about
+        if is_worded and fact.scope == claim.scope and alike(said, gist.of(record.text)):
             return record
     return None
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rotulus.access.workspace import Writing
-from rotulus.distill import identity, reliance, screen
+from rotulus.distill import identity, recollection, reliance, screen
 from rotulus.distill.judge import Case, judge
 from rotulus.model.claims import Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.model.errors import NotFound
@@ -115,6 +115,8 @@ class Reconciler:
             rivals = [r for r in rivals if not (r.successor and r.valid_to and r.valid_to < record.periods[0].start)]
             for affected in (*rivals, *self._parts(record), *self._dependants(record)):
                 self._touched.setdefault(affected.id, affected)
+        for record in recollection.inferred_from(self._writing, self._touched.values()):
+            self._touched.setdefault(record.id, record)
         known: dict[str, Case] = {}
         changed = []
         for record in sorted(self._touched.values(), key=_turn_to_be_judged):
@@ -127,6 +129,7 @@ class Reconciler:
 
     def _absorb(self, claim: Claim, metadata: Mapping[str, Any]) -> str:
         label = personal(self._writing.principal.actor) if claim.personal else self._label
+        label = recollection.label(label) if claim.about else label
         found = identity.existing(self._writing, claim, label.visibility)
         while found and (verdict := found.fact.verdict) and verdict.ruling is Ruling.MERGED:
             if (kept := self._records.get(verdict.note)) is None:
@@ -178,11 +181,14 @@ class Reconciler:
             keywords=identity.keywords(claim),
             gives_up=claim.gives_up,
             part=claim.part,
+            about=claim.about,
             checks=tuple(Check(anchor) for anchor in dict.fromkeys(claim.anchors)),
         )
 
     def _merged(self, record: Record, held: Sequence[Evidence], claim: Claim) -> Record:
         """The fact takes the wording of its best source, unless a person has settled it."""
+        if claim.about:
+            return recollection.restated(record, held, claim)
         old, new = record.fact, self._detail(claim)
         by_code = any(item.voice is Voice.CODE for item in claim.evidence)
         best, offered = max(map(authority, held), default=()), max(map(authority, claim.evidence))
@@ -221,11 +227,14 @@ class Reconciler:
 
         case = case_of(record) if evidence is None else Case(record, evidence)
         others = [case_of(rival) for rival in (self._rivals(record) if rivals is None else rivals)]
-        return judge(case, others, lambda name: self._successor(record, name), self._writing.now)
+        judged, reason = judge(case, others, lambda name: self._successor(record, name), self._writing.now)
+        return recollection.with_sources(judged, case.evidence), reason
 
     def _case(self, record: Record) -> Case:
         """What is said of a part ("the API uses Redis") also answers to the code, and to the end of the whole."""
         evidence = list(self._records.evidence([record.id])[record.id].values())
+        if record.fact.about:
+            return Case(record, [*evidence, *recollection.endings(self._writing, record, evidence)])
         whole = self._stack_fact(record.fact.object, record) if record.fact.kind is FactKind.STACK else None
         if whole and whole.id != record.id:
             since = min((item.at for item in evidence), default=0)
@@ -234,7 +243,10 @@ class Reconciler:
         return Case(record, [*evidence, *reliance.endings(self._writing, record, evidence)])
 
     def _successor(self, record: Record, name: str) -> Case | None:
-        found = self._stack_fact(name, record, record.fact.subject) or self._stack_fact(name, record)
+        if record.fact.about:  # its successor is named by its id
+            found = self._records.get(name)
+        else:
+            found = self._stack_fact(name, record, record.fact.subject) or self._stack_fact(name, record)
         return self._case(found) if found else None
 
     def _stack_fact(self, name: str, beside: Record, subject: str = "") -> Record | None:
@@ -277,6 +289,8 @@ class Reconciler:
 
 def _turn_to_be_judged(record: Record) -> int:
     """A fact's state is written before those of the facts that rely on it are judged."""
+    if record.fact.about and record.fact.about.inferred:
+        return 3
     return 0 if record.fact.part else 1 if record.fact.kind is FactKind.STACK else 2
 
 
@@ -298,5 +312,6 @@ def _difference(held: dict[str, Evidence], offered: Sequence[Evidence]) -> tuple
     known = {(item.ref, item.quote, item.stance) for item in held.values()}
     added = [item for item in offered if (item.ref, item.quote, item.stance) not in known]
     repeats = [event for event, item in held.items() if item.voice is not Voice.CODE and item.stance is Stance.HOLDS]
+    repeats = [event for event in repeats if held[event].source is not Source.DOCUMENT]  # each may be deleted alone
     excess, kept_first = len(repeats) + len(added) - EVIDENCE_PER_FACT_MAX, EVIDENCE_PER_FACT_MAX // 2
     return added, copies + repeats[kept_first : kept_first + max(excess, 0)]

@@ -62,6 +62,9 @@ def claim(raw: Claim) -> Claim:
     return raw._replace(
         text=shorten(" ".join(text(raw.text).split()), FACT_CHARS_MAX),
         subject=text(raw.subject),
+        predicate=text(raw.predicate) if raw.about else raw.predicate,
+        # A memory's slot is made of its words, which may be parts of a secret.
+        slot="" if raw.about and any(text(item.quote) != item.quote for item in raw.evidence) else raw.slot,
         object=text(raw.object),
         evidence=tuple(item._replace(quote=text(item.quote)[:QUOTE_CHARS_MAX]) for item in raw.evidence),
     )

@@ -46,9 +46,8 @@ def add(
             raise InvalidInput(f"The turn {turn.id} has a time or speaker that cannot be kept.", hint=hint)
         metadata = facts.checked_metadata(turn.metadata)
         said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
-    return turns.take_in(
-        engine, principal, workspace, turns.Intake(said, label, visibility_of_facts=visibility), Checkout(None)
-    )
+    intake = turns.Intake(said, label, visibility_of_facts=visibility, of_people=True)
+    return turns.take_in(engine, principal, workspace, intake, Checkout(None))
 
 
 def _check_id(value: str, of: str) -> None:

@@ -30,6 +30,7 @@ class Intake(NamedTuple):
     label: Label
     reader: str = ""
     visibility_of_facts: str = PROJECT.visibility  # an owner's transcripts are private, and what they teach is not
+    of_people: bool = False  # an application's conversation, which tells of the people in it
 
 
 def take_in(
@@ -51,6 +52,11 @@ def take_in(
         for claim in claims:
             reconciler.absorb(claim)
         reconciler.settle()
+        if intake.of_people:
+            from rotulus.engine import memory_sources
+
+            spoken = [(said.step, said.speaker, said.metadata) for said in intake.said]
+            memory_sources.learn_turns(writing, spoken, intake.visibility_of_facts, resent=added < len(spoken))
         if bookmarks:
             writing.put_bookmarks(bookmarks)
     return added

@@ -3,6 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from rotulus.model.people import About
 from rotulus.model.steps import Voice
 from rotulus.model.time import Instant
 
@@ -96,3 +97,4 @@ class Claim(NamedTuple):
     expires: Instant | None = None
     gives_up: str = ""  # the tool that one part of the project has left for `object`
     part: str = ""  # the term for that part
+    about: About | None = None  # makes it a memory of a person, known by its subject, predicate and object

@@ -20,6 +20,7 @@ class EventType(StrEnum):
     TOMBSTONE_ADDED = "tombstone.added.v1"
     TOMBSTONE_LIFTED = "tombstone.lifted.v1"
     RUN_FINISHED = "run.finished.v1"
+    SETTING_CHANGED = "setting.changed.v1"
     SHARED_ADDED = "shared.added.v1"  # a signed event that travels: made here, or received
 
 

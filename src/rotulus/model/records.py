@@ -11,6 +11,7 @@ from rotulus.model.conditions import Condition
 from rotulus.model.documents import ChunkDetail, DocumentDetail
 from rotulus.model.entries import EntryDetail
 from rotulus.model.pages import PageDetail
+from rotulus.model.people import About
 from rotulus.model.steps import Voice
 from rotulus.model.time import Instant
 
@@ -122,6 +123,7 @@ class FactDetail(NamedTuple):
     keywords: tuple[str, ...] = ()  # other words that it is found by: its entities' spellings and roles
     gives_up: str = ""
     part: str = ""
+    about: About | None = None
 
 
 class TurnDetail(NamedTuple):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from rotulus.access.workspace import SPEAKER, Reading
 from rotulus.model.claims import Stance
-from rotulus.model.records import RETIRED, RecordKind
+from rotulus.model.records import BELIEVED, RETIRED, Record, RecordKind, State
+from rotulus.model.time import Instant
 from rotulus.recall.following import Found
 from rotulus.text.terms import STOP_WORDS
 
@@ -18,6 +19,12 @@ _CHANGE = r"(?i)\b(?:now|no longer|any ?more|instead|from today|since yesterday|
 
 def asks_about_the_past(query: str) -> bool:
     return bool(re.search(_PAST, query))
+
+
+def as_at(record: Record, now: Instant) -> Record:
+    """A fact is stale from the moment that it expires, though that is written only with a later change."""
+    expires = record.fact.expires if record.kind is RecordKind.FACT and record.state in BELIEVED else None
+    return record._replace(state=State.STALE) if expires is not None and expires <= now else record
 
 
 def current_first(reading: Reading, found: Sequence[Found]) -> list[Found]:

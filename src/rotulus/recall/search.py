@@ -61,11 +61,14 @@ def search(
     if not only.kinds:  # a document's title is among its chunks' words, so they stand for it
         pool = [candidate for candidate in pool if candidate.entry.kind != RecordKind.DOCUMENT]
     found = _scored(reading, asked, pool, only, limit, embedded, explain)
+    if now is not None:
+        found = [hit._replace(record=currency.as_at(hit.record, now)) for hit in found]
     if len(found) > 1 and only.as_of is None and not asked.time and not currency.asks_about_the_past(query):
         found = currency.current_first(reading, found)
     found = following.succession(reading, found, only, left_out, dated=only.as_of is not None)
     found = following.varied(found, limit)
-    return found + following.linked(reading, found, only, limit - len(found))
+    linked = following.linked(reading, found, only, limit - len(found))
+    return found + [hit for hit in linked if now is None or currency.as_at(hit.record, now).state not in left_out]
 
 
 def _scored(

@@ -59,6 +59,9 @@ class Changes:
     def lift_tombstone(self, record_id: str) -> None:
         self._ledger.append(EventType.TOMBSTONE_LIFTED, record_id, {})
 
+    def put_setting(self, name: str, value: object) -> None:
+        self._ledger.append(EventType.SETTING_CHANGED, "", {"name": name, "value": value})
+
     def finish_run(self, started: Instant) -> None:
         self._ledger.append(EventType.RUN_FINISHED, "", {"started": started})
 

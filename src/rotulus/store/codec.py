@@ -11,6 +11,7 @@ from rotulus.model.documents import ChunkDetail, DocumentDetail, Format, Status
 from rotulus.model.entries import EntryDetail, Form
 from rotulus.model.events import Payload
 from rotulus.model.pages import PageDetail, PageLink, PageType, Relation
+from rotulus.model.people import About, Aspect
 from rotulus.model.records import (
     Check,
     Classification,
@@ -31,9 +32,10 @@ dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=Fa
 loads = json.JSONDecoder().decode
 
 
-def _fields(
-    value: Record | FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail | Evidence,
-) -> Payload:
+_Detail = FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail
+
+
+def _fields(value: Record | _Detail | About | Evidence) -> Payload:
     defaults = value._field_defaults
     pairs = zip(value._fields, value, strict=True)
     return {name: field for name, field in pairs if name not in defaults or field != defaults[name]}
@@ -42,6 +44,8 @@ def _fields(
 def record_to_json(record: Record) -> Payload:
     fields = _fields(record)
     fields["detail"] = _fields(record.detail)
+    if isinstance(record.detail, FactDetail) and record.detail.about:
+        fields["detail"]["about"] = _fields(record.detail.about)
     if record.metadata:
         fields["metadata"] = dict(record.metadata)
     return fields
@@ -68,6 +72,9 @@ def _fact(fields: dict[str, Any]) -> FactDetail:
     )
     if verdict := fields.get("verdict"):
         fields["verdict"] = Verdict(Ruling(verdict[0]), *verdict[1:])
+    if about := fields.get("about"):
+        lists = {name: tuple(about.get(name, ())) for name in ("topics", "sources")}
+        fields["about"] = About(**{**about, **lists, "aspect": Aspect(about["aspect"])})
     return FactDetail(**fields)
 
 

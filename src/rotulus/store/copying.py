@@ -22,6 +22,7 @@ TABLES = (
         "voided",
         "tombstones",
         "runs",
+        "settings",
         "places",
         "bookmarks",
         "jobs",

@@ -6,7 +6,7 @@ from typing import Any
 from rotulus.model.errors import StoreError
 from rotulus.model.events import Event, EventType, Payload
 from rotulus.model.records import RecordKind
-from rotulus.store import codec, entries, pages, shared
+from rotulus.store import codec, entries, memories, pages, shared
 from rotulus.store.backend import Row, Session
 from rotulus.store.entries import partition
 from rotulus.text import traits
@@ -30,6 +30,7 @@ _TABLES = {
     "voided": _OF_WORKSPACE,
     "tombstones": _OF_WORKSPACE,
     "runs": _OF_WORKSPACE,
+    "settings": _OF_WORKSPACE,
     "records": _OF_WORKSPACE,
 }
 
@@ -121,9 +122,8 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
     if record["kind"] == RecordKind.FACT:  # other records have one state, and hold from their start
         spans = [(number, record["state"], start, end, event.at) for start, end in periods]
         session.run_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, NULL)", spans)
-        mentions = [
-            (workspace, entity, number) for entity in (entries.KIND + detail["kind"], *detail.get("entities", ()))
-        ]
+        entities = (entries.KIND + detail["kind"], *detail.get("entities", ()), *memories.shelves(record))
+        mentions = [(workspace, entity, number) for entity in entities]
         session.run_many("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
     elif record["kind"] == RecordKind.PAGE:
         pages.put(session, workspace, number, record)
@@ -191,6 +191,13 @@ def _run_finished(session: Session, workspace: int, event: Event, payload: Paylo
     session.run("INSERT INTO runs VALUES (?, ?, ?, ?)", (event.number, workspace, payload["started"], event.at))
 
 
+def _setting_changed(session: Session, workspace: int, event: Event, payload: Payload) -> None:
+    session.run("DELETE FROM settings WHERE workspace = ? AND name = ?", (workspace, payload["name"]))
+    if payload["value"] is not None:
+        row = (workspace, payload["name"], codec.dumps(payload["value"]))
+        session.run("INSERT INTO settings VALUES (?, ?, ?)", row)
+
+
 _PROJECTORS: dict[str, Callable[[Session, int, Event, Payload], None]] = {
     EventType.WORKSPACE_CREATED: _workspace_created,
     EventType.WORKSPACE_DELETED: _workspace_deleted,
@@ -203,5 +210,6 @@ _PROJECTORS: dict[str, Callable[[Session, int, Event, Payload], None]] = {
     EventType.TOMBSTONE_ADDED: _tombstone_added,
     EventType.TOMBSTONE_LIFTED: _tombstone_lifted,
     EventType.RUN_FINISHED: _run_finished,
+    EventType.SETTING_CHANGED: _setting_changed,
     EventType.SHARED_ADDED: shared.added,
 }

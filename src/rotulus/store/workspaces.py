@@ -75,3 +75,9 @@ def put_bookmarks(session: Session, workspace: Workspace, values: Mapping[str, s
     session.run_many("DELETE FROM bookmarks WHERE workspace = ? AND name = ?", names)
     rows = [(workspace.number, name, value) for name, value in values.items() if value is not None]
     session.run_many("INSERT INTO bookmarks VALUES (?, ?, ?)", rows)
+
+
+def setting(session: Session, workspace: Workspace, name: str) -> str | None:
+    """As JSON."""
+    found = session.rows("SELECT value FROM settings WHERE workspace = ? AND name = ?", (workspace.number, name))
+    return found[0][0] if found else None

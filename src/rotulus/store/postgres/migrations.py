@@ -86,6 +86,8 @@ CREATE TABLE voided (
 CREATE TABLE tombstones (
     workspace BIGINT NOT NULL, id NAME NOT NULL, visibility NAME NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (workspace, id));
+CREATE TABLE settings (
+    workspace BIGINT NOT NULL, name NAME NOT NULL, value TEXT NOT NULL, PRIMARY KEY (workspace, name));
 CREATE TABLE runs (number BIGINT PRIMARY KEY, workspace BIGINT NOT NULL, started BIGINT NOT NULL, at BIGINT NOT NULL);
 
 CREATE TABLE vectors (

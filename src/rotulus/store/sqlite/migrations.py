@@ -82,6 +82,8 @@ CREATE TABLE voided (
 CREATE TABLE tombstones (
     workspace INTEGER NOT NULL, id TEXT NOT NULL, visibility TEXT NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (workspace, id));
+CREATE TABLE settings (
+    workspace INTEGER NOT NULL, name TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (workspace, name));
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY, workspace INTEGER NOT NULL, started INTEGER NOT NULL, at INTEGER NOT NULL);
 

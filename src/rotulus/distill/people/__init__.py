@@ -1,0 +1,126 @@
+"""Memories about a person, found in what they and others say, with no model. The same text gives the same claims."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+
+from rotulus.distill.extract.signs import looks_injected
+from rotulus.distill.identity import GAP
+from rotulus.distill.people import clauses, meanings, when, words
+from rotulus.distill.people.frames import Frame
+from rotulus.distill.people.meanings import Meaning, Person
+from rotulus.model.claims import Claim, Evidence, FactKind, Rivalry, Stance
+from rotulus.model.limits import FACT_CHARS_MAX
+from rotulus.model.people import LASTING, USER, About, Aspect
+from rotulus.text import sentences
+
+SENTENCE_CHARS_MAX = 1000
+MACHINES = frozenset({"assistant", "agent", "ai", "bot", "model", "system", "developer", "tool", "function"})
+_ROLES = frozenset({"", "user", "human", "customer", "me", "client", "caller"})
+_INFERRED_WEIGHT = 0.7
+_FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*>.*?$", re.S | re.M)
+# What follows is material to work on, whoever "I" is in it.
+_MATERIAL = re.compile(
+    r"\b(?:translate|proofread|rewrite|rephrase|summari[sz]e|edit|correct|review|wrote|writes|says|said|reads"
+    r"|(?:email|message|letter|text|story|essay|post) from)\b[^.!?\n]{0,80}:\s"
+    r"|\b(?:let'?s|let us) (?:role-?play|pretend|imagine)|^\W*(?:pretend|imagine|suppose|role-?play)\b",
+    re.I,
+)
+_NO_NOTE = re.compile(r"\?\W*$|^\W*(?:what if|if|suppose|imagine|maybe|hi|hello|hey|thanks|thank you|ok|okay)\b", re.I)
+_SLOT_TOPICS = {
+    "location": "home city location reside",
+    "employer": "work job company employer",
+    "occupation": "work job occupation profession",
+    "age": "age",
+    "diet": "food diet eat",
+    "origin": "origin hometown",
+}
+
+
+class Listener:
+    """Follows one speaker through a text. `name` is what the user is called, if that is known."""
+
+    def __init__(self, speaker: str, name: str = "") -> None:
+        self._name = name
+        speaker = " ".join(speaker.split())
+        self._speaker = Person(USER, USER) if speaker.lower() in _ROLES else self._named(speaker)
+        self._other: Person | None = None
+
+    def hear(self, said: Evidence) -> list[Claim]:
+        """The claims in the sentence that the evidence quotes. An inference follows what it is drawn from."""
+        found: list[Meaning] = []
+        for clause in _clauses(said.quote):
+            person = self._other if clause.who == "he" else self._named(clause.who) if clause.who else self._speaker
+            if person is None:
+                continue
+            meant, other = meanings.of(clause, person, said.at)
+            self._other = other or (person if clause.noted and meant else self._other)
+            found += meant
+        unique = {meaning.text: meaning for meaning in found if len(meaning.text) < FACT_CHARS_MAX}
+        return [claim(meaning, said) for meaning in unique.values()]
+
+    def _named(self, name: str) -> Person:
+        is_user = bool(self._name) and name.casefold() in (self._name.casefold(), self._name.casefold().split()[0])
+        return Person(name, USER if is_user else name)
+
+
+@lru_cache(maxsize=256)
+def _clauses(sentence: str) -> tuple[clauses.Clause, ...]:
+    return tuple(clauses.of(sentence)) if len(sentence) <= SENTENCE_CHARS_MAX and GAP not in sentence else ()
+
+
+def own_sentences(text: str) -> Iterator[str]:
+    """Those that are the writer's own: not code, not quoted, and not handed over to be worked on."""
+    text = _FENCED.sub("", text)
+    text = text[: material.start()] if (material := _MATERIAL.search(text)) else text
+    return (text[start:end] for start, end in sentences.spans(text))
+
+
+def note(said: Evidence) -> Claim | None:
+    """A sentence kept as it was written, if it states something."""
+    is_worded = len(said.quote.split()) >= 3 or (not said.quote.isascii() and len(said.quote) >= 6)
+    if not is_worded or len(said.quote) > FACT_CHARS_MAX or _NO_NOTE.search(said.quote) or GAP in said.quote:
+        return None
+    return verbatim(said)
+
+
+def verbatim(said: Evidence) -> Claim:
+    dated = when.resolve(said.quote, said.at, past=bool(re.search(r"\b(?:was|were|had|did|\w{3,}ed)\b", said.quote)))
+    text = dated.text if len(dated.text) <= FACT_CHARS_MAX else said.quote
+    return claim(Meaning(USER, text, Frame(Aspect.NOTE, "noted", text)), said)._replace(text=text)
+
+
+def claim(meaning: Meaning, said: Evidence) -> Claim:
+    frame, text = meaning.frame, meaning.text.rstrip(".") + "."
+    said = said._replace(stance=frame.stance, weight=_INFERRED_WEIGHT if meaning.inferred else said.weight)
+    static = frame.aspect in LASTING and meaning.expires is None
+    topics = _topics(text, frame)
+    return Claim(
+        FactKind.PREFERENCE if frame.aspect is Aspect.PREFERENCE else FactKind.NOTE,
+        text,
+        meaning.subject,
+        frame.predicate,
+        frame.object,
+        (said,),
+        slot=f"person:{meaning.subject.casefold()}:{frame.slot}" if frame.slot else "",
+        # Two meetings can both be ahead; it takes a word of change for one date to replace another.
+        rivalry=Rivalry.COEXIST if frame.slot.startswith("date ") else Rivalry.LATEST,
+        salience=0.8 if frame.core and not meaning.inferred else 0.5 if static else 0.3,
+        suspect=frame.stance is not Stance.ENDS and looks_injected(said.quote),
+        expires=meaning.expires,
+        about=About(frame.aspect, static, meaning.inferred, topics),
+    )
+
+
+def _topics(text: str, frame: Frame) -> tuple[str, ...]:
+    found: Iterable[str] = (_topic_of().get(word, "") for word in re.findall(r"\w+", text.lower()))
+    return tuple(dict.fromkeys(" ".join([_SLOT_TOPICS.get(frame.predicate, ""), *found]).split()))
+
+
+@cache
+def _topic_of() -> dict[str, str]:
+    found: dict[str, str] = {}
+    for topic, signs in words.TOPICS.items():
+        for word in signs.split():
+            found[word] = f"{found.get(word, '')} {topic}"
+    return found

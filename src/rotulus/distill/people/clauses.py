@@ -1,0 +1,179 @@
+"""The clauses in which a sentence asserts something of a person. Questions and suppositions have none."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rotulus.distill.people import grammar
+from rotulus.distill.people.words import ADVERBS, KIN, NOT_NAMES, PETS, VERBS, either
+from rotulus.text import names
+
+NAME = r"(?-i:[A-ZÀ-ÞĀ-Ž][^\W\d_]+(?:['-](?!s\b)[^\W\d_]+)*)"
+FULL_NAME = rf"(?:(?:Dr|Mrs?|Ms)\.? )?{NAME}(?: {NAME}){{0,2}}"
+KIN_OR_PET = either(KIN | PETS)
+RELATIVE = (
+    r"(?:(?:older|younger|little|big|eldest|oldest|youngest|twin|baby|new|good|close|old|teenage|two|three|golden"
+    rf"|\w+[- ]year[- ]old) ){{0,2}}(?P<kin>{KIN_OR_PET})\b(?!-)"
+)
+_THE_USER = r"(?:(?:the|this) )?(?:user|customer|client|patient|caller)"
+_OPENER = r"(?:I|[Ww]e|[Mm]y|[Oo]ur|[Hh]e|[Ss]he|[Hh]is|[Hh]er|[Tt]he user)\b"
+
+# The whole of such a sentence is supposed, or is material for a task.
+_UNREAL = re.compile(
+    r"\b(?:suppose|supposing|imagine|pretend\w*|hypothetical\w*|role-?play\w*|let'?s say|let us say|assum(?:e|ing)"
+    r"|what if|in (?:my|a|the) (?:dream|story|novel|game|scenario)|dreamt|dreamed (?:that|I)|for (?:example|instance)"
+    r"|just kidding|jk|yeah right|as if|act as|in theory|not true)\b|/s$"
+    r"|^\W*(?:please |(?:can|could) you )?(?:say|translate|rewrite|rephrase|proofread|correct|repeat|complete|fix)\b",
+    re.I,
+)
+_CONDITION = re.compile(r"\b(?:if|unless|whether|in case)\b(?! (?:that|it) (?:helps|matters))", re.I)
+_HEDGE = re.compile(
+    r"\b(?:might|could|maybe|perhaps|possibly|probably|should|wish(?:es)?|someday)\b|(?-i:\bmay\b)", re.I
+)
+_QUOTED = re.compile(r'"[^"]*\b(?:I|[Mm]y)\b[^"]*"|“[^”]*\b(?:I|[Mm]y)\b[^”]*”|(?<!\w)\'(?:I|[Mm]y) [^\']*\'(?!\w)')
+_ASKING = re.compile(
+    r"(?:(?:what|where|when|why|how|who|which)\b(?! I )|(?:do|does|did|am|is|are|can|could|would|should|will|have)"
+    r" (?:not )?(?:I|you|we|my|it|there|the)\b|any\b)",
+    re.I,
+)
+_BREAK = re.compile(
+    rf"\s*(?:[;—–]|\s-\s|\.\.\.|:(?= {_OPENER})|[()](?={_OPENER})|\)$)\s*"
+    r"|(?:,? (?:and|but|so|because|since|as|though|although|plus|yet|while|cause)|,) (?=(?:now |also "
+    rf"|then )?{_OPENER})"
+    r"|,? (?:so|but|and) (?=(?:please|what|how|can|could|do not|it|that|this|there|you)\b)"
+    r"|, (?=(?:so|which|what|how|where|can|could|would|should|any|please|do you|is there|it is|it was|that is)\b)"
+)
+_FILLER = re.compile(
+    r"(?:(?:oh|ah|well|so|and|but|also|actually|anyway|btw|by the way|fyi|yes|yeah|yep|no|nope|ok|okay|hi|hello|hey"
+    r"|thanks|honestly|personally|plus|sorry|update|correction|note|now|then|lol|haha|wow|unfortunately|luckily|sadly"
+    r"|since|because|although|though|given that|as(?= I )|guess what|(?:good|big|great) news|for (?:context|the record)"
+    r"|just so you know|to be honest|tbh|these days|nowadays|lately|recently|currently|usually|finally|from now on"
+    r"|(?:please )?(?:remember|note|keep in mind|do not forget|bear in mind)(?: that)?|I (?:forgot to|should) mention"
+    r"(?: that)?|(?:did I|have I) (?:mention(?:ed)?|tell you|told you)(?: that)?)\b[\s,:!.]*)+",
+    re.I,
+)
+_FRONTED = re.compile(
+    r"(?P<lead>(?:yesterday|today|tomorrow|tonight|last|next|this|on|in|every|most|at|back in|\w+ \w+ ago"
+    r"|a \w+ \w+ ago)"
+    rf"\b(?: [\w:]+){{0,3}}?),? (?P<rest>{_OPENER}.*)",
+    re.I,
+)
+_TIMELY = re.compile(
+    r"day|night|week|month|year|morrow|morning|evening|summer|winter|spring|\d|work|(?-i: [A-Z])", re.I
+)
+_AS_A = re.compile(rf"as (?P<role>an? [\w -]{{3,40}}?)(?:, | (?={_OPENER})|$)", re.I)
+_AND = re.compile(r"(?:,? (?:and|but)|,) (?=(?P<next>.{1,60}))")
+_UNNAMED = re.compile(
+    r"(?:(?:just|recently|finally) (?:\w+ed|got|bought|had|ran|went|quit|came)|moved|relocated|prefers|likes|loves"
+    r"|enjoys|hates|dislikes|lives|works (?:at|as|for|in)|speaks|has (?:an?|two|three)|owns|studies|drives|plays"
+    r"|is allergic|does not (?:like|eat|drink)|no longer)\b",
+    re.I,
+)
+_PLAIN_STATE = re.compile(r"(?:allergic to|based in|born in|married to|vegan\b|vegetarian\b|lactose intolerant)", re.I)
+_TRAILER = re.compile(
+    r"(?:,? (?:too|as well|by the way|btw|though|lol|haha|actually|fyi|thanks|please|you know|if (?:that|it) \w+)"
+    r"|[^\w)%+#\"'])+$",
+    re.I,
+)
+
+
+class Clause(NamedTuple):
+    who: str  # empty for the speaker; otherwise a name, or "he" for the one last spoken of
+    owned: str  # what of theirs it is about, such as "sister Ana" or "exam"; empty for the person
+    predicate: str  # in the third person
+    together: bool = False  # it was said of "we"
+    noted: bool = False  # it was said of them and not by them
+
+
+def of(sentence: str) -> Iterator[Clause]:
+    sentence = grammar.spelt_out(sentence)
+    if _UNREAL.search(sentence):
+        return
+    sentence = _QUOTED.sub("that", sentence)
+    parts = [part for part in _BREAK.split(sentence) if part]
+    for place, part in enumerate(parts):
+        told = bool(re.match(r"(?:did|have) I (?:mention|tell|told)", part, re.I))
+        part = part[opening.end() :] if (opening := _FILLER.match(part)) else part
+        if _CONDITION.search(_TRAILER.sub("", part)):
+            if re.match(r"if|unless", part, re.I):
+                return  # what follows depends on it
+            continue
+        asks = place == len(parts) - 1 and part.rstrip("!) ").endswith("?") and not told
+        if role := _AS_A.match(part):
+            yield Clause("", "", f"is {role['role']}")
+            part = part[role.end() :]
+        if asks or _ASKING.match(part) or _HEDGE.search(part):
+            continue
+        if place + 1 < len(parts) and re.fullmatch(r"(?:right|correct|no)\W*\?", parts[place + 1]):
+            return
+        lead = parts[place - 1] if place and len(parts[place - 1].split()) <= 4 else ""
+        fronted = _FRONTED.fullmatch(part) or _FRONTED.fullmatch(f"{lead} {part}")
+        if fronted and _TIMELY.search(fronted["lead"]):
+            part = f"{_TRAILER.sub('', fronted['rest'])} {fronted['lead'][0].lower()}{fronted['lead'][1:]}"
+        yield from _parsed(_TRAILER.sub("", part))
+
+
+def _parsed(part: str) -> Iterator[Clause]:
+    if found := re.fullmatch(rf"(?:my (?P<a>{RELATIVE}(?: {NAME})?)|(?P<b>{NAME})) and I (?P<rest>.+)", part, re.I):
+        company = f"their {found['a']}" if found["a"] else found["b"]
+        yield Clause("", "", f"{grammar.retold(grammar.conjugated(found['rest']))} with {company}", together=True)
+    elif found := re.fullmatch(r"(I|[Ww]e) (.+)", part):
+        for predicate in _coordinated(found[2], VERBS | {"am"}):
+            yield Clause("", "", grammar.retold(grammar.conjugated(predicate)), together=found[1] != "I")
+    elif found := re.fullmatch(r"(?:please |you can |just )?call me (.+)", part, re.I):
+        yield Clause("", "", f"goes by {found[1]}")
+    elif found := re.fullmatch(rf"(?:my|our|(?P<pronoun>his|her)|(?P<user>{_THE_USER})'s) (?P<rest>.+)", part, re.I):
+        yield from _owned("he" if found["pronoun"] else "", found["rest"], noted=bool(found["user"]))
+    elif found := re.fullmatch(rf"(?:(?P<pronoun>s?he)|{_THE_USER}) (?P<rest>.+)", part, re.I):
+        yield from _said_of("he" if found["pronoun"] else "", found["rest"])
+    elif _UNNAMED.match(part) or _PLAIN_STATE.match(part):
+        opening = "was " if part.lower().startswith("born") else "is " * bool(_PLAIN_STATE.match(part))
+        yield from _said_of("", opening + part[0].lower() + part[1:])
+    elif found := re.fullmatch(r"(favou?rite [\w ]{2,30}?)(?::| is) (.+)", part, re.I):
+        yield Clause("", found[1].lower(), f"is {found[2]}", noted=True)
+    elif found := re.fullmatch(r"(?!it |th\w+ is)(.{2,40}) (is|are) my (favou?rite [\w ]{2,30})", part, re.I):
+        yield Clause("", found[3], f"{found[2]} {found[1]}")
+    elif (found := re.fullmatch(rf"({FULL_NAME})('s)? (.+)", part)) and _is_name(found[1]):
+        if kin := re.fullmatch(rf"is (?:my|our|{_THE_USER}'s) (?P<owned>{RELATIVE})", found[3], re.I):
+            yield Clause("", kin["owned"], f"is {found[1]}")
+        else:
+            yield from _owned(found[1], found[3], noted=True) if found[2] else _said_of(found[1], found[3])
+
+
+def _is_name(words: str) -> bool:
+    first = words.split()[0].lower()
+    return first not in NOT_NAMES and first not in ADVERBS and not first.endswith("ing") and not names.lookup(words)
+
+
+def _said_of(who: str, rest: str) -> Iterator[Clause]:
+    if grammar.is_finite(grammar.verb_of(rest)):
+        for predicate in _coordinated(rest, grammar.PRESENT | {"is"}):
+            yield Clause(who, "", grammar.retold(predicate), noted=True)
+
+
+def _owned(who: str, rest: str, *, noted: bool) -> Iterator[Clause]:
+    words = rest.split()
+    for place, word in enumerate(words[1:7], 1):
+        plural = words[place - 1].endswith(("s", "children")) and word in VERBS
+        # "my English lessons start" has its verb after a noun that could be one.
+        is_noun = word not in ("is", "was", "has", "are") and "".join(words[place + 1 : place + 2]) in ("is", "are")
+        if (grammar.is_finite(word) or plural or word in ADVERBS or word == "no") and not is_noun:
+            for predicate in _coordinated(" ".join(words[place:]), grammar.PRESENT | {"is"}):
+                yield Clause(who, " ".join(words[:place]).replace(",", ""), grammar.retold(predicate), noted=noted)
+            return
+
+
+def _coordinated(predicate: str, verbs: frozenset[str]) -> Iterator[str]:
+    """ "live in Porto and work at Acme" is two things said of one subject."""
+    start = 0
+    for joint in _AND.finditer(predicate):
+        following, so_far = joint["next"], predicate[start : joint.start()]
+        verb = grammar.verb_of(following)
+        is_verb = (verb in verbs or grammar.is_past(verb) or verb in ("cannot", "will")) and verb in following.split()
+        to_do = re.search(r"\b(?:to|will) (\w+)", so_far)
+        shares_a_to = bool(to_do and to_do[1] in VERBS and verb in VERBS and "used to" not in so_far)
+        stands = " " in so_far and len(following.split()) > 1 and not following.split()[1].startswith(("and", "or"))
+        if is_verb and stands and not shares_a_to:
+            yield _TRAILER.sub("", so_far)
+            start = joint.end()
+    yield predicate[start:]

@@ -1,0 +1,84 @@
+"""Claims about a person on their way through the reconciler, and back out when their source goes."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from rotulus.access.workspace import Reading, Writing, shelves
+from rotulus.distill.reconcile import Reconciler
+from rotulus.model.claims import Claim, Evidence, Stance
+from rotulus.model.people import LASTING, USER
+from rotulus.model.records import Filter, Record
+
+
+def on(reading: Reading, shelf: str, only: Filter = Filter(), limit: int = 1 << 62) -> list[Record]:  # noqa: B008
+    """The newest memories of a shelf, oldest first."""
+    return list(reading.records.numbered(reading.memories.numbers(shelf, only, limit=limit)).values())
+
+
+def user_name(reading: Reading, visibility: str) -> str:
+    named = on(reading, shelves.family(USER, "name"), Filter(visibility=visibility), 1)
+    return named[0].fact.object if named else ""
+
+
+def keep(
+    writing: Writing, claims: Iterable[tuple[Claim, Mapping[str, Any]]], visibility: str, *, despite_bar: bool = False
+) -> list[str]:
+    """Reconcile each claim, with its metadata, and give the ids of the memories that they state."""
+    reconciler, ids = Reconciler(writing, visibility), list[str]()
+    stated: tuple[Evidence, str] | None = None
+    for claim, metadata in claims:
+        if (about := claim.about) is None:
+            continue
+        said = claim.evidence[0]
+        if about.inferred:
+            basis = stated[1] if stated and (stated[0].ref, stated[0].quote) == (said.ref, said.quote) else ""
+        else:
+            basis = _extended(writing, claim, visibility)
+        claim = claim._replace(about=about._replace(basis=basis))
+        if found := reconciler.absorb(claim, metadata=metadata, despite_bar=despite_bar):
+            ids.append(found)
+            stated = stated if about.inferred else (said, found)
+    for record in writing.records.numbered(writing.memories.due(writing.now)).values():
+        reconciler.touch(reconciler.current(record.id))
+    reconciler.settle()
+    return list(dict.fromkeys(ids))
+
+
+def _extended(reading: Reading, claim: Claim, visibility: str) -> str:
+    """The last memory that says the same kind of thing of the same person, if both can hold."""
+    if not claim.about or claim.about.aspect not in LASTING or claim.evidence[0].stance is Stance.ENDS:
+        return ""
+    if claim.slot.endswith(f":{claim.predicate}") or claim.predicate in ("is", "has"):
+        return ""
+    earlier = on(reading, shelves.family(claim.subject, claim.predicate), Filter(visibility=visibility), 1)
+    return next((record.id for record in earlier if not claim.slot or record.fact.slot != claim.slot), "")
+
+
+def said_by(reading: Reading, source: str) -> dict[str, dict[str, Evidence]]:
+    """For each memory, the evidence that a document or conversation gave."""
+    held = reading.records.evidence([record.id for record in on(reading, shelves.from_source(source))])
+    return {id: {event: item for event, item in found.items() if item.origin == source} for id, found in held.items()}
+
+
+def withdraw(writing: Writing, source: str, is_gone: Callable[[Record, Evidence], bool]) -> int:
+    """Erase the source's evidence that is gone, and the memories that rested on it alone. Counts those."""
+    records = on(writing, shelves.from_source(source))
+    held = writing.records.evidence([record.id for record in records])
+    erased, affected = set[str](), list[str]()
+    for record in records:
+        gone = [event for event, item in held[record.id].items() if item.origin == source and is_gone(record, item)]
+        if not gone:
+            continue
+        affected += [one.id for one in writing.records.numbered(writing.memories.replaced_by([record.id])).values()]
+        if len(gone) < len(held[record.id]):
+            writing.erase_evidence(record.id, gone)
+            affected.append(record.id)
+        else:
+            writing.erase(record.id)
+            erased.add(record.id)
+    reconciler = Reconciler(writing)
+    for record_id in dict.fromkeys(affected):
+        if record_id not in erased:
+            reconciler.touch(reconciler.current(record_id))
+    reconciler.settle()
+    return len(erased)

@@ -1,0 +1,136 @@
+"""Learning memories from a document or a conversation, and withdrawing them when it changes or goes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from rotulus.access import rules
+from rotulus.access.workspace import Writing
+from rotulus.distill import identity, people, screen
+from rotulus.distill.people import keeping
+from rotulus.distill.people.clauses import FULL_NAME
+from rotulus.engine import facts
+from rotulus.engine.core import Engine
+from rotulus.model.claims import Claim, Evidence, Source
+from rotulus.model.limits import QUOTE_CHARS_MAX
+from rotulus.model.records import PROJECT
+from rotulus.model.steps import Step, Voice
+from rotulus.model.time import Instant
+from rotulus.model.workspaces import Principal, Workspace
+
+NOTE_CHARS_MAX = 1000  # a text up to this long was saved to be remembered, so all that it states is kept
+
+_ROLE = r"user|human|customer|assistant|agent|ai|bot|model|system|developer|tool|function"
+_SPEAKER = re.compile(rf"^[ \t]*(?:\*\*|\[)?(?P<name>(?i:{_ROLE})|{FULL_NAME})(?:\]:?|:\*\*|\*\*:|:)\s", re.M)
+_NAMING = re.compile(
+    rf"(?i:user(?:'s name)? is(?: named| called)?|user,|(?:conversations?|chats?) (?:with|between)|about) ({FULL_NAME})"
+)
+
+
+class Passage(NamedTuple):
+    text: str
+    speaker: str = ""  # a role or a name; empty for a document's own text
+    at: Instant | None = None  # with none, a sentence is dated when it is first seen
+
+
+def learn(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    document: str,
+    passages: Sequence[Passage],
+    *,
+    metadata: Mapping[str, Any] | None = None,
+    context: str = "",
+    visibility: str = PROJECT.visibility,
+) -> list[str]:
+    """Take the passages as all that the document with this id says now. Gives the ids of its memories."""
+    with engine.gate.write(principal, workspace) as writing:
+        return learn_in(writing, document, passages, metadata=metadata, context=context, visibility=visibility)
+
+
+def learn_in(
+    writing: Writing,
+    document: str,
+    passages: Sequence[Passage],
+    *,
+    metadata: Mapping[str, Any] | None = None,
+    context: str = "",
+    visibility: str = PROJECT.visibility,
+) -> list[str]:
+    """`learn`, within the caller's transaction. If that withdrew something, the caller purges the files."""
+    rules.check_label(writing.principal, PROJECT._replace(visibility=visibility))
+    labels = facts.checked_metadata(metadata)
+    held = [item for found in keeping.said_by(writing, document).values() for item in found.values()]
+    named = _NAMING.search(context)
+    name = named[1] if named else keeping.user_name(writing, visibility)
+    spoken = [part for passage in passages for part in _by_speaker(passage._replace(text=screen.text(passage.text)))]
+    claims = list(_claims(document, spoken, name, {(item.ref, item.quote): item.at for item in held}, writing.now))
+    stated = {(identity.key(claim), claim.evidence[0]) for claim in map(screen.claim, claims)}
+    keeping.withdraw(writing, document, lambda record, item: (record.key, item) not in stated)
+    return keeping.keep(writing, ((claim, labels) for claim in claims), visibility)
+
+
+def withdraw(writing: Writing, source: str) -> int:
+    """Erase what rested on this document or conversation alone, and count that. The caller purges the files."""
+    return keeping.withdraw(writing, source, lambda record, item: True)
+
+
+def _by_speaker(passage: Passage) -> Iterator[Passage]:
+    """A text whose lines open with roles, or with names that come back, is a conversation."""
+    found = [] if passage.speaker else list(_SPEAKER.finditer(passage.text))
+    names = Counter(match["name"] for match in found)
+    has_roles = any(re.fullmatch(_ROLE, name, re.I) for name in names)
+    found = [one for one in found if re.fullmatch(_ROLE, one["name"], re.I) or (not has_roles and len(names) > 1)]
+    if not has_roles and (max(names.values(), default=0) < 2 and not re.search(r":\W* I\b", passage.text)):
+        found = []
+    yield passage._replace(text=passage.text[: found[0].start()] if found else passage.text)
+    for match, following in zip(found, [*found[1:], None], strict=False):
+        text = passage.text[match.end() : following.start() if following else None]
+        yield passage._replace(text=text, speaker=match["name"])
+
+
+def _claims(
+    document: str, passages: Iterable[Passage], name: str, dated: Mapping[tuple[str, str], Instant], now: Instant
+) -> Iterator[Claim]:
+    """Each sentence is a moment later than the one before, so that of two rivals the later one stands."""
+    passages = [passage for passage in passages if passage.text.strip()]
+    is_note = not any(p.speaker for p in passages) and sum(len(p.text) for p in passages) <= NOTE_CHARS_MAX
+    seen, place = Counter[str](), 0
+    for passage in passages:
+        if passage.speaker.strip().lower() in people.MACHINES:
+            continue
+        listener = people.Listener(screen.text(passage.speaker), name)
+        for sentence in people.own_sentences(passage.text):
+            seen[sentence] += 1
+            ref = document if seen[sentence] == 1 else f"{document}#{seen[sentence]}"
+            at = dated.get((ref, sentence[:QUOTE_CHARS_MAX]), now + place) if passage.at is None else passage.at + place
+            said = Evidence(Source.DOCUMENT, ref, sentence, at, Voice.HUMAN, origin=document)
+            yield from listener.hear(said) or filter(None, [people.note(said)] if is_note else [])
+            place += 1
+
+
+def learn_turns(
+    writing: Writing, turns: Sequence[tuple[Step, str, Mapping[str, Any]]], visibility: str, *, resent: bool
+) -> None:
+    """Learn from screened turns of one conversation, with their speakers and metadata. Some may be `resent`."""
+    if not turns:
+        return
+    conversation, name = turns[0][0].conversation, keeping.user_name(writing, visibility)
+    held = (
+        [item for found in keeping.said_by(writing, conversation).values() for item in found.values()] if resent else []
+    )
+    dated, listeners = {(item.ref, item.quote): item.at for item in held}, dict[str, people.Listener]()
+    claims, place = list[tuple[Claim, Mapping[str, Any]]](), 0
+    for step, speaker, metadata in turns:
+        listener = listeners.get(speaker) or listeners.setdefault(speaker, people.Listener(speaker, name))
+        for sentence in people.own_sentences(step.text) if step.voice is Voice.HUMAN else ():
+            at = dated.get((step.id, sentence[:QUOTE_CHARS_MAX]), step.at + place)
+            heard = listener.hear(Evidence(Source.TURN, step.id, sentence, at, Voice.HUMAN, origin=conversation))
+            claims += [(claim, metadata) for claim in heard]
+            place += 1
+    if held:
+        sent, stated = {step.id for step, _, _ in turns}, {screen.claim(claim).evidence[0] for claim, _ in claims}
+        keeping.withdraw(writing, conversation, lambda record, item: item.ref in sent and item not in stated)
+    keeping.keep(writing, claims, visibility)
