@@ -3,13 +3,14 @@
 from rotulus.model.release import VERSION
 
 __version__ = VERSION
-__all__ = ["AsyncMemory", "Document", "Evidence", "Fact", "Hit", "Memory", "RotulusError", "Turn"]
+__all__ = ["AsyncMemory", "Document", "Evidence", "Fact", "Hit", "Memory", "RotulusError", "Sealer", "Turn"]
 
 # A hook starts a process for every prompt, so importing this package imports next to nothing.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from rotulus.doors.async_memory import AsyncMemory
     from rotulus.doors.memory import Memory
+    from rotulus.doors.sealer import Sealer
     from rotulus.engine.documents.reading import Document
     from rotulus.engine.views import Evidence, Fact, Hit, Turn
     from rotulus.model.errors import RotulusError
@@ -22,4 +23,5 @@ def __getattr__(name: str) -> object:
 
     homes = {"AsyncMemory": "doors.async_memory", "Memory": "doors.memory", "RotulusError": "model.errors"}
     homes["Document"] = "engine.documents.reading"
+    homes["Sealer"] = "doors.sealer"
     return getattr(import_module(f"rotulus.{homes.get(name, 'engine.views')}"), name)

@@ -52,7 +52,9 @@ class Served:
     def call(self, *asked, status=200, **options):
         response = self.request(*asked, **options)
         assert response.status_code == status, response.text
-        if status >= 400:
+        if status >= 400 and response.url.path.startswith("/v1/host/"):
+            assert set(response.json()) >= {"status", "reason", "retryable"}
+        elif status >= 400:
             is_prismers = response.url.path.startswith(("/local/memory/", "/v1/hooks/"))
             told = response.json() if is_prismers else response.json()["error"]
             assert set(told) >= {"code", "message", "error" if is_prismers else "hint"}

@@ -1,9 +1,12 @@
 """Whether a record may be forgotten, by the policy of its space, and the approvals that the policy asks for."""
 
+import json
+from collections.abc import Sequence
 from typing import Any
 
 from rotulus.access import entries, rules
 from rotulus.access.workspace import Reading, Writing
+from rotulus.model.entries import OBSERVED, Form
 from rotulus.model.events import EventType
 from rotulus.model.governance import CRISIS_KEEP_DAYS_MIN, Denied
 from rotulus.model.records import Record, RecordKind, Space
@@ -34,6 +37,27 @@ def permit(writing: Writing, record: Record, approval: str = "", *, implied: boo
         if space is Space.CRISIS:
             _past_its_minimum(writing, record, reason)
         entries.decide(writing, space, TOMBSTONE, {"kind": kind_of(record), "reason": reason}, record.id)
+
+
+def erase_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
+    """Erase what was promoted from these records, as far as its own space allows, and give its ids."""
+    cleared, gone = writing.cleared(), list[str]()
+    while record_ids:
+        copies = cleared.records.window(entries.where(about=record_ids, form=[Form.ENTRY, Form.FACT]))
+        for copy in copies:
+            permit(cleared, copy, reason="What it was promoted from is forgotten.")
+            cleared.erase(copy.id)
+        record_ids = [copy.id for copy in copies]
+        gone += record_ids
+    return gone
+
+
+def erase_observed(writing: Writing, passages: Sequence[str]) -> None:
+    """An observer may have copied the words of a forgotten fact from a prompt."""
+    cleared, quoted = writing.cleared(), [json.dumps(words)[1:-1] for words in passages if len(words.split()) > 2]
+    for fact in cleared.records.window(entries.where(tags=[OBSERVED], form=[Form.FACT])) if quoted else ():
+        if fact.label.space is not Space.CRISIS and any(map(json.dumps(fact.entry.body).__contains__, quoted)):
+            cleared.erase(fact.id)
 
 
 def kind_of(record: Record) -> str:

@@ -154,6 +154,14 @@ class Gate:
         rules.require_operator(principal, "check the store")
         return self._backend.faults()
 
+    def chain_fault(self, principal: Principal, workspace: Workspace) -> str:
+        """The first way in which one workspace's chain is not as it was written, if there is one."""
+        from rotulus.store import ledger
+
+        rules.require_operator(principal, "check the store")
+        with self._backend.read() as session:
+            return next(ledger.faults(session, workspace), "")
+
     def verify(self, principal: Principal) -> "Verification":
         from rotulus.store import upkeep
 

@@ -15,6 +15,7 @@ class Held(NamedTuple):
     edition: str
     passports: list[tuple[list[str], dict[str, Any]]]  # each with the callers that it was installed for
     revoked: frozenset[str]
+    seed: bytes = b""  # of the store's own signing key
 
 
 class Registry:
@@ -27,7 +28,8 @@ class Registry:
         with self._backend.read() as session:
             held, edition = self._held, passports.edition(session)
             if edition != held.edition:
-                held = self._held = Held(edition, passports.listed(session), passports.revoked(session))
+                seed = passports.issuer_seed(session, create=False)
+                held = self._held = Held(edition, passports.listed(session), passports.revoked(session), seed)
         return held
 
     def issuer_seed(self, by: Principal) -> bytes:

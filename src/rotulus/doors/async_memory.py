@@ -41,6 +41,7 @@ class AsyncMemory:
     forget = _in_a_thread(Memory.forget)
     context = _in_a_thread(Memory.context)
     crystallize = _in_a_thread(Memory.crystallize)
+    govern = _in_a_thread(Memory.govern)
     close = _in_a_thread(Memory.close)
 
     async def __aenter__(self) -> Self:

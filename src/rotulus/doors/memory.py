@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from rotulus.doors.api import documents, facts, paging
 from rotulus.doors.api.desk import Desk, Local, Remote
 from rotulus.doors.api.search import search
-from rotulus.engine import context, embedding, projects
+from rotulus.engine import context, embedding, projects, retention
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.documents.reading import Document
 from rotulus.engine.facts import Explanation
@@ -178,6 +178,18 @@ class Memory:
         paths = [Path(path) for path in ([transcripts] if isinstance(transcripts, str) else transcripts)]
         return crystallize.run(self._here.engine, OWNER, self._here.project(True), paths, dry_run=dry_run)
 
+    def govern(self, op: str, request: Mapping[str, Any] | None = None, *, plugin: str = "") -> dict[str, Any]:
+        """One op of the host API. A `plugin` in this process may do only what the passport for that name allows."""
+        from rotulus.doors.api import governed
+
+        if not plugin:
+            return governed.govern(self._desk, op, request)
+        if not isinstance(self._desk, Local):
+            raise InvalidInput("A plugin runs beside its store.", hint="On a server, use a key that has a passport.")
+        from rotulus.engine.governed import calls
+
+        return calls.as_module(self._desk.engine, plugin, self._desk.workspace, op, request or {})
+
     def close(self) -> None:
         self._resources.close()
 
@@ -194,6 +206,8 @@ def _opened(resources: ExitStack, home: StrPath | None, workspace: str | None, f
         project = projects.named(engine, OWNER, workspace, create=True)
     else:
         project = projects.in_folder(engine, OWNER, Path(folder or "."), create=True)
+    if retention.is_set(engine, project.workspace) and retention.expire(engine, OWNER, project.workspace):
+        engine.gate.purge()
     background = embedding.Background(engine)
     resources.callback(background.close)
     return Local(engine, OWNER, lambda create: project, background.soon, project.workspace.name)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from rotulus.access import rules
+from rotulus.access import forgetting, rules
 from rotulus.distill import erasure, screen
 from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import context, facts, preferences, views
@@ -61,6 +61,10 @@ def forget(engine: Engine, principal: Principal, project: Project, fact_id: str)
         facts.find(reading, fact_id)
     with engine.gate.write(principal, project.workspace) as writing:
         plan = erasure.plan(writing, facts.find(writing, fact_id))
+        for record in plan.facts:
+            forgetting.permit(writing, record)
+        forgetting.erase_copies(writing, [record.id for record in plan.facts])
+        forgetting.erase_observed(writing, [*plan.passages, *(record.text for record in plan.facts)])
         erasure.carry_out(writing, plan)
     purged = engine.gate.purge()
     if not purged:

@@ -24,7 +24,7 @@ RETRY_SECONDS = 300  # how long a process leaves a model alone that it could not
 _BATCH_RECORDS = 256
 _QUERIES_AT_ONCE_MAX = 32
 _QUIET_SECONDS = 0.2
-_BOOKMARK = "embedded"
+_BOOKMARK, _TIER_BOOKMARK = "embedded", "tier embedded"
 
 _loading = threading.Lock()
 _working = [threading.Lock() for _ in range(16)]  # so that two threads do not embed the same records
@@ -128,6 +128,8 @@ def _catch_up(
 ) -> int:
     with engine.gate.read(principal, workspace) as reading:
         after, last = _embedded_up_to(reading, model), reading.index.last_change()
+        if reading.bookmarks(_TIER_BOOKMARK, of_owner=True).get(_TIER_BOOKMARK, "Personal") != _tier(engine, workspace):
+            after = 0  # what was kept from a remote embedder may go to it now
         waiting = reading.index.unembedded(model.name, only, after)
         is_all = only == Filter() or len(
             reading.index.unembedded(model.name, Filter(), after, len(waiting) + 1)
@@ -151,6 +153,10 @@ def _catch_up(
     return 0
 
 
+def _tier(engine: Engine, workspace: Workspace) -> str:
+    return engine.settings.get("labels.remote-models", workspace.name)
+
+
 def _embedded_up_to(reading: Reading, model: Embedder) -> int:
     name, _, change = reading.bookmarks(_BOOKMARK, of_owner=True).get(_BOOKMARK, "").rpartition("\n")
     return int(change) if name == model.name else 0
@@ -159,10 +165,13 @@ def _embedded_up_to(reading: Reading, model: Embedder) -> int:
 def _embed(
     engine: Engine, principal: Principal, workspace: Workspace, model: Embedder, numbers: Sequence[int], mark: str
 ) -> None:
+    from rotulus.engine import remote_models
     from rotulus.recall import dense, linking
 
     with engine.gate.read(principal, workspace) as reading:
         records = reading.records.numbered(numbers)
+    if not model.local:
+        records = remote_models.to_embed(engine, principal, workspace, records)
     texts = list(dict.fromkeys(record.text for record in records.values()))
     packed = dict(zip(texts, map(dense.pack, model.embed(texts)), strict=True)) if texts else {}
     vectors = {number: packed[record.text] for number, record in records.items()}
@@ -174,7 +183,7 @@ def _embed(
         for number, alike in links.items():
             if number in held and (there := {held[n].id: weight for n, weight in alike.items() if n in held}):
                 writing.link(held[number].id, there)
-        writing.put_bookmarks({_BOOKMARK: mark})
+        writing.put_bookmarks({_BOOKMARK: mark, _TIER_BOOKMARK: _tier(engine, workspace)})
 
 
 class Background:

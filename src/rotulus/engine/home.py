@@ -4,6 +4,7 @@ import os
 import sys
 
 STORE_FILE = "rotulus.db"
+OBSERVE_FILE = "observe.toml"
 
 
 def default() -> str:

@@ -84,6 +84,19 @@ def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
         return text
 
 
+def observe(home: str, folder: str, event: str, conversation: str, payload: object, reply: str) -> None:
+    """Put an event that has been answered through the observe rules."""
+    from rotulus.engine.governed import observers
+    from rotulus.engine.governed.observe_rules import POST_CHAIN, PRE_INPUT, Message
+
+    with _open(home) as engine:
+        if project := active(engine, folder):
+            arrived = Message(f"hook.{event}", payload, conversation, PRE_INPUT)
+            outcome = "annotate" if reply else "passthrough"
+            for message in (arrived, arrived._replace(phase=POST_CHAIN, response=reply or None, outcome=outcome)):
+                observers.see(engine, AGENT, project.workspace, message)
+
+
 def matching(engine: Engine, principal: Principal, workspace: Workspace, prompt: str) -> list[Record]:
     """A server's part in `at_prompt`."""
     with engine.gate.read(principal, workspace) as reading:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 
 from rotulus.distill import providers
 from rotulus.distill.providers import REPLY_TOKENS_MAX, Access, Attachment, Provider, Reply, TryAgain
+from rotulus.engine import remote_models
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.engine.spending import Budget, Use
 from rotulus.model.errors import InvalidInput, ModelUnavailable
+from rotulus.model.records import Classification
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.sources.checkout import Checkout
 from rotulus.sources.transcripts.reader import Transcript
@@ -80,6 +82,7 @@ def read(
     run = ModelRun(model=f"{access.provider} {access.model}".strip(), dropped={})
     lock = FileLock(engine.home / "model.lock", mode=0o600)  # two runs would pay twice, and could pass the caps
     try:
+        remote_models.require(engine, workspace.name, Classification.PERSONAL)  # transcripts are
         if engine.lasting:
             lock.acquire(blocking=False)
         if reread:
@@ -99,12 +102,15 @@ def is_set(engine: Engine, workspace: str) -> bool:
     return _access(engine, workspace) is not None
 
 
-def ask(engine: Engine, workspace: str, instructions: str, data: str) -> str:
-    """One answer of the configured model, within the caps."""
+def ask(
+    engine: Engine, workspace: str, instructions: str, data: str, tier: Classification = Classification.PERSONAL
+) -> str:
+    """One answer of the configured model, within the caps. `tier` is the strictest of what the data holds."""
     from filelock import FileLock
 
     if (access := _access(engine, workspace)) is None:
         raise ModelUnavailable("No provider is set.", hint="Run `rotulus config set provider`.")
+    remote_models.require(engine, workspace, tier)
     with FileLock(engine.home / "model.lock", mode=0o600):
         return _Metered(engine, workspace, access).ask(instructions, data).text
 
@@ -115,6 +121,7 @@ def read_file(engine: Engine, workspace: str, model: str, instructions: str, fil
 
     if (access := _access(engine, workspace)) is None:
         raise ModelUnavailable("No provider is set.", hint="Run `rotulus config set provider`.")
+    remote_models.require(engine, workspace, Classification.PERSONAL)
     with FileLock(engine.home / "model.lock", mode=0o600):
         metered = _Metered(engine, workspace, access._replace(model=model, attachment=file))
         return metered.ask(instructions, "Here is the file.").text

@@ -1,7 +1,11 @@
-"""How long turns are kept. The facts that were learned from them stay, with their quotes."""
+"""How long records are kept: turns by their age, the others by their space, and what is cached by its lifetime."""
 
+from rotulus.access import entries, forgetting
+from rotulus.access.workspace import Reading, Writing
+from rotulus.engine import spaces
 from rotulus.engine.core import Engine
-from rotulus.model.records import TURNS
+from rotulus.model.entries import Form
+from rotulus.model.records import TURNS, Filter, Record, RecordKind, Space, State
 from rotulus.model.shared import Fate
 from rotulus.model.time import DAY, Instant
 from rotulus.model.workspaces import Principal, Workspace
@@ -18,15 +22,48 @@ def horizon(engine: Engine, workspace: Workspace) -> Instant | None:
     return (engine.clock() // DAY - int(days)) * DAY if int(days) else _END_OF_TIME
 
 
+def is_set(engine: Engine, workspace: Workspace) -> bool:
+    return any(spaces.policy(engine, workspace.name, space).keep_days for space in Space)
+
+
 def expire(engine: Engine, principal: Principal, workspace: Workspace) -> int:
-    """Erase the turns that are past their time, and count them. The caller purges the files."""
-    before = horizon(engine, workspace)
-    if before is None:
-        return 0
+    """Erase the records that are past their time, and count them. The caller purges the files."""
     with engine.gate.read(principal, workspace) as reading:
-        old = [record.id for record in reading.records.older_than(TURNS, before)]
+        old, erased = list({record.id: record for record in _past(engine, reading)}.values()), 0
     for start in range(0, len(old), _BATCH_RECORDS):
         with engine.gate.write(principal, workspace) as writing:
-            for record_id in filter(writing.records.get, old[start : start + _BATCH_RECORDS]):
-                writing.erase(record_id, fate=Fate.EXPIRED)
-    return len(old)
+            for record in old[start : start + _BATCH_RECORDS]:
+                if writing.records.get(record.id) == record:  # else it has gone or changed in the meantime
+                    _erase(writing, record)
+                    erased += 1
+    return erased
+
+
+def _past(engine: Engine, reading: Reading) -> list[Record]:
+    before, today = horizon(engine, reading.workspace), engine.clock() // DAY
+    found = [] if before is None else reading.records.older_than(TURNS, before)
+    for space in Space:
+        if days := spaces.policy(engine, reading.workspace.name, space).keep_days:
+            found += filter(_expires_by_itself, reading.records.unchanged_since(space, (today - days) * DAY))
+    cached = reading.records.window(entries.where(form=[Form.CACHE]))
+    return found + [record for record in cached if (record.entry.expires or 0) <= engine.clock()]
+
+
+def _expires_by_itself(record: Record) -> bool:
+    """A chunk goes with its document. A decision stays, and so does a verdict that keeps a wrong fact out."""
+    if record.kind is RecordKind.FACT:
+        return not (record.fact.pinned or record.state is State.REJECTED)
+    return (
+        record.entry.form is not Form.POLICY if record.kind is RecordKind.ENTRY else record.kind is not RecordKind.CHUNK
+    )
+
+
+def _erase(writing: Writing, record: Record) -> None:
+    is_cached = record.kind is RecordKind.ENTRY and record.entry.form is Form.CACHE
+    if record.label.space is Space.PUBLIC and not is_cached:
+        fields = {"kind": forgetting.kind_of(record), "reason": "Its time of retention ended."}
+        entries.decide(writing, Space.PUBLIC, forgetting.TOMBSTONE, fields, record.id)
+    is_whole = record.kind is RecordKind.DOCUMENT
+    parts = writing.records.all(Filter(kinds=(RecordKind.CHUNK,), parent=record.id)) if is_whole else []
+    for one in (record, *parts):
+        writing.erase(one.id, purge=not is_cached, fate=Fate.EXPIRED)

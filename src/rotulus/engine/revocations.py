@@ -1,6 +1,7 @@
 """The view of what is revoked: the store's own list, a file's and a directory's, and how old that view is."""
 
 import json
+import os
 import re
 import threading
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from weakref import WeakKeyDictionary
 from rotulus.access.egress import Revocations
 from rotulus.access.registry import Held
 from rotulus.engine.core import Engine
+from rotulus.engine.settings import listed
 from rotulus.model.time import SECOND, Instant
 from rotulus.text.decoding import decode
 
@@ -19,7 +21,7 @@ DIRECTORY_PAGES_MAX = 1000
 _REREAD_SECONDS = 1  # for files, and after a failure
 _ASK_AGAIN_SECONDS_MAX = 30
 _NEVER = float("inf")
-_ID = re.compile(r"(?:passport:capability|delegation:key):\S+|[0-9a-f]{16}")
+ID = r"(?:passport:capability|delegation:key):\S+|[0-9a-f]{16}"
 
 
 class _Read(NamedTuple):
@@ -28,19 +30,51 @@ class _Read(NamedTuple):
     tried: Instant | None = None
 
 
+class LocalPolicy(NamedTuple):
+    """The settings of passports."""
+
+    issuers: frozenset[str]
+    denied: frozenset[str]
+    auto_issued: frozenset[str]
+    subjects: dict[str, str]
+    sources: tuple[str, ...]
+    budget: float
+
+
+_policies = WeakKeyDictionary[Engine, tuple[object, LocalPolicy]]()
 _known = WeakKeyDictionary[Engine, dict[str, _Read]]()
 _asking = threading.Lock()
 
 
-def view(engine: Engine, held: Held | None = None, budget: float = _NEVER) -> Revocations:
+def local_policy(engine: Engine) -> LocalPolicy:
+    """Every call by passport asks, so the settings are read again only when their file has changed."""
+    try:
+        found = os.stat(engine.settings.path)
+        stamp: object = found.st_mtime_ns, found.st_ino
+    except OSError:
+        stamp = None
+    known = _policies.get(engine)
+    if known is None or known[0] != stamp:
+        names = ("issuers", "deny", "auto-issue", "subjects", "revocations-file", "directory", "freshness")
+        *lists, subjects, file, directory, seconds = (engine.settings.get(f"passports.{name}") for name in names)
+        issuers, denied, auto_issued = (frozenset(listed(value)) for value in lists)
+        bound = {name.strip(): key for name, _, key in (pair.partition("=") for pair in listed(subjects))}
+        policy = LocalPolicy(issuers, denied, auto_issued, bound, tuple(filter(None, (file, directory))), int(seconds))
+        known = _policies[engine] = stamp, policy
+    return known[1]
+
+
+def view(
+    engine: Engine, held: Held | None = None, local: LocalPolicy | None = None, wanted: float = _NEVER
+) -> Revocations:
     """A source that cannot be read keeps what it last said, and ages. One that never answered is stale."""
     ids, age = (held or engine.gate.passports.held()).revoked, 0.0
-    budget = min(budget, float(engine.settings.get("passports.freshness")))
-    for source in filter(None, map(engine.settings.get, ("passports.revocations-file", "passports.directory"))):
-        read, at = _fresh(engine, source, budget)
+    local = local or local_policy(engine)
+    for source in local.sources:
+        read, at = _fresh(engine, source, min(wanted, local.budget))
         ids = ids | read.ids if ids else read.ids
         age = max(age, _NEVER if read.at is None else (at - read.at) / SECOND)
-    return Revocations(ids, age, budget)
+    return Revocations(ids, age, local.budget)
 
 
 def _fresh(engine: Engine, source: str, budget: float) -> tuple[_Read, Instant]:
@@ -103,7 +137,7 @@ def _in_json(value: object) -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
             yield from _in_json(item)
-    elif isinstance(value, str) and _ID.fullmatch(value):
+    elif isinstance(value, str) and re.fullmatch(ID, value):
         yield value
     else:
         raise ValueError("not a revocation")

@@ -4,10 +4,11 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Self
 
-from rotulus.engine import audit, embedding, jobs, log
+from rotulus.engine import audit, embedding, jobs, log, retention
 from rotulus.engine.core import AGENT, Engine
 from rotulus.engine.projects import Project
 from rotulus.model.errors import InvalidInput, NotFound
@@ -19,6 +20,7 @@ from rotulus.model.workspaces import Principal, Workspace
 _SHARED_JOBS = (("embed",), ("pages", "dream"), ("document",), ("extract",))
 _PAUSE_SECONDS = 0.25
 _PLANNED_EVERY_SECONDS = 600
+_FIRST_KEPT_SECONDS, _KEPT_EVERY_SECONDS = 5, 600
 _STOP_SECONDS_MAX = 20  # a job that takes longer is taken over by the next worker
 _PAUSE_AFTER_FAILURE_SECONDS = 3
 
@@ -43,10 +45,10 @@ class Chores:
     def __init__(self, engine: Engine, *, works: bool, dream_hours: float = 0) -> None:
         self._engine, self._lock = engine, threading.Lock()
         self._refusals, self._behind = Counter[audit.Refusal](), set[Workspace]()
-        self._refused = threading.Event()
+        self._refused, self._kept_at = threading.Event(), time.monotonic() - _KEPT_EVERY_SECONDS + _FIRST_KEPT_SECONDS
         self._dream_seconds, self._planned_at = dream_hours * 3600, float("-inf")
         work = [partial(jobs.work, engine, AGENT, kinds=kinds) for kinds in _SHARED_JOBS] if works else []
-        rounds: list[Callable[[], object]] = [self._note_refusals, self._queue, *work]
+        rounds: list[Callable[[], object]] = [self._note_refusals, self._queue, self._keep, *work]
         self._threads = [threading.Thread(target=self._repeat, args=(one,), daemon=True) for one in rounds]
 
     def note_refusal(self, principal: Principal | None, action: str, code: str) -> None:
@@ -103,6 +105,20 @@ class Chores:
         ):
             self._planned_at = time.monotonic()
             self._plan_dreams()
+
+    def _keep(self) -> None:
+        """Retention, and the crisis detectors."""
+        if time.monotonic() - self._kept_at < _KEPT_EVERY_SECONDS:
+            return
+        from rotulus.engine.governed import crisis
+
+        self._kept_at = time.monotonic()
+        for workspace in self._engine.gate.workspaces(AGENT):
+            if not self._engine.stopping.is_set():
+                with suppress(NotFound):  # it has just been deleted
+                    retention.expire(self._engine, AGENT, workspace)
+                    crisis.watch(self._engine, workspace)
+        self._engine.gate.purge()
 
     def _plan_dreams(self) -> None:
         """A job that waits keeps its time, so neither another server nor a restart moves it."""

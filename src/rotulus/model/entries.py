@@ -9,6 +9,7 @@ from rotulus.model.time import Instant
 
 # The visibility of every entry. An operator holds it; anyone else does for one call, once a passport allows that call.
 BY_PASSPORT = "passport"
+OBSERVED = "observed"  # a tag of each fact that an observe rule has made
 
 
 class Form(StrEnum):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
+from rotulus.access import egress
 from rotulus.model.claims import FactKind
 from rotulus.model.records import BELIEVED, Classification, Record, State
 from rotulus.model.time import DAY, Instant
@@ -29,10 +30,9 @@ _HOME_PATH = re.compile(r"(?<![\w.])(?:/home/|/Users/|[A-Za-z]:[\\/]Users[\\/])[
 
 def publishable(record: Record) -> bool:
     """Writing a context file is publishing: nothing personal, and nothing for some readers only."""
-    label = record.label
     return (
-        label.visibility == "workspace"
-        and label.classification is not Classification.PERSONAL
+        record.label.visibility == "workspace"
+        and egress.goes_as_it_is(record, Classification.COMMUNITY)
         and not record.fact.unmerged
         and not _HOME_PATH.search(record.text)
         and "[redacted]" not in record.text

@@ -15,7 +15,7 @@ from rotulus.model.limits import PAGE_ITEMS_MAX
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
 
-def _expiry(context: click.Context, option: click.Parameter, value: str | None) -> datetime | None:
+def expiry(context: click.Context, option: click.Parameter, value: str | None) -> datetime | None:
     if span := re.fullmatch(r"([0-9]{1,6})([smhd])", value or ""):
         return datetime.now(UTC) + timedelta(**{_UNITS[span[2]]: int(span[1])})
     return to_moment(context, option, value)
@@ -35,7 +35,7 @@ def token() -> None:
 @click.option("--operator", is_flag=True, help="It reaches every workspace and record, and manages keys.")
 @click.option("--read-only", is_flag=True, help="It changes nothing.")
 @click.option("--agent", is_flag=True, help="It may state and flag facts, but not approve, reject or forget them.")
-@click.option("--expires", metavar="DATE|30d|12h", callback=_expiry, help="When it ends. Default: never.")
+@click.option("--expires", metavar="DATE|30d|12h", callback=expiry, help="When it ends. Default: never.")
 @json_option
 def create_token(as_json: bool, **wanted: Any) -> None:
     """Print a new key. It is stored hashed, so it cannot be shown again."""

@@ -4,12 +4,13 @@ import sys
 
 import click
 
-from rotulus.doors.api import facts
-from rotulus.doors.api.desk import Remote
+from rotulus.doors.api import facts, governed
+from rotulus.doors.api.desk import Desk, Remote
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, desk_for, json_option, opened, print_json, where_options
 from rotulus.engine import corrections
 from rotulus.engine.core import OWNER
+from rotulus.model.errors import InvalidInput, NotFound, Refused
 
 
 @click.command()
@@ -32,17 +33,25 @@ def reject(id: str, where: Where, as_json: bool) -> None:
 @click.command()
 @click.argument("id")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option(
+    "--approval", metavar="ID", help="For an entry: the approval by which it goes. Default: any, or your own."
+)
+@click.option("--reason", metavar="TEXT", help="For an entry: why. The public and crisis spaces record it.")
 @where_options
 @json_option
-def forget(id: str, yes: bool, where: Where, as_json: bool) -> None:
-    """Erase a fact, and the quotes of it, for good.
+def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: Where, as_json: bool) -> None:
+    """Erase a fact and the quotes of it, or an entry, for good.
 
     The agents' own transcripts and the repository's history are not Rotulus's to change, and keep their copies.
     """
     with desk_for(where) as desk:
+        try:
+            text = facts.why(desk, id).text
+        except NotFound as absent:
+            _forget_entry(desk, absent, {"id": id, "governance_ref": approval, "reason": reason}, yes, as_json)
+            return
         if not yes:
             _confirm(facts.reach(desk, id))
-        text = facts.why(desk, id).text
         done = facts.forget(desk, id)
     if isinstance(desk, Remote):
         with opened(where) as (engine, project):
@@ -55,12 +64,30 @@ def forget(id: str, yes: bool, where: Where, as_json: bool) -> None:
         )
 
 
+def _forget_entry(desk: Desk, absent: NotFound, request: dict[str, str | None], yes: bool, as_json: bool) -> None:
+    from rotulus.doors.cli import entries
+
+    try:
+        [item] = governed.govern(desk, "get_entry", {"id": request["id"]}).values()
+    except (NotFound, InvalidInput, Refused):
+        raise absent from None
+    if not yes:
+        click.echo(f"This erases, for good, with what was promoted from it:\n  {entries.line(item)}", err=True)
+        _ask_first()
+    done = governed.govern(desk, "forget", request)
+    entries.say(done, as_json, f"Erased {render.count(len(done['forgotten']), 'record')}.")
+
+
 def _confirm(reach: corrections.Reach) -> None:
     lines = ["This erases, for good:", *(f"  {render.fact_line(fact)}" for fact in reach.facts)]
     if reach.turns:
         lines.append(f"and these passages of {render.count(reach.turns, 'turn')}:")
         lines += [f"  > {render.one_line(passage, 150)}" for passage in reach.passages]
     click.echo("\n".join(lines), err=True)
+    _ask_first()
+
+
+def _ask_first() -> None:
     if not sys.stdin.isatty():
         raise click.UsageError("Nothing was erased. Add --yes to go ahead.")
     click.confirm("Go ahead?", abort=True, err=True)

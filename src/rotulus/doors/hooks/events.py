@@ -5,7 +5,7 @@ import os
 import sys
 
 from rotulus.engine.agents import AGENTS, COMMIT, EXIT, GIT, PROMPT, START, TURN
-from rotulus.engine.home import has_store
+from rotulus.engine.home import OBSERVE_FILE, has_store
 from rotulus.model.errors import InvalidInput
 
 TYPE_CHECKING = False
@@ -31,9 +31,13 @@ def answer(call: "Call") -> str:
     if not event:
         raise InvalidInput("The event on standard input has no hook_event_name.")
     # Cursor runs Claude Code's hooks beside its own.
-    if moment is None or (call.agent != "cursor" and "cursor_version" in payload):
+    if call.agent != "cursor" and "cursor_version" in payload:
         return _NOTHING.get(call.agent, "")
-    context = _context(call, moment, payload)
+    context = _context(call, moment, payload) if moment else ""
+    if os.path.exists(os.path.join(call.home, OBSERVE_FILE)) and has_store(call.home):
+        call.afterwards = lambda: _observe(call, event, payload, context)
+    if moment is None:
+        return _NOTHING.get(call.agent, "")
     if call.agent == "cursor":
         reply: dict[str, object] = {"continue": True} if moment == PROMPT else {}
         return json.dumps(reply | ({"additional_context": context} if context else {})) + "\n"
@@ -59,6 +63,13 @@ def _context(call: "Call", moment: str, payload: dict[str, object]) -> str:
     digest = hooks.at_start(call.home, folder, call.agent, conversation, _text(payload, "source"))
     _ask_for_work(call, TURN, folder, "")  # agents without hooks may have been at work meanwhile
     return digest
+
+
+def _observe(call: "Call", event: str, payload: dict[str, object], context: str) -> None:
+    from rotulus.engine import hooks
+
+    conversation = _text(payload, "session_id") or _text(payload, "conversation_id")
+    hooks.observe(call.home, _folder(call, payload), event, conversation, payload, context)
 
 
 def _ask_for_work(call: "Call", moment: str, folder: str, transcript: str) -> None:

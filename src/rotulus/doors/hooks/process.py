@@ -22,6 +22,7 @@ class Call:
         self.home = _option(words, "--home") or home.default()
         self.doing = "starting"
         self.rescue: Callable[[], None] | None = None  # saves the work if time runs out
+        self.afterwards: Callable[[], None] | None = None  # what the reply does not wait for
 
     def complain(self, message: str) -> None:
         if not log.write(self.home, f"hook {self.agent}".strip(), message):
@@ -57,6 +58,9 @@ def run(words: list[str]) -> None:
             call.doing = "replying"
             sys.stdout.write(reply)
             sys.stdout.flush()
+            if call.afterwards:
+                call.doing = "observing"
+                call.afterwards()
         except Exception as error:
             call.complain(log.cause(error))
     finally:

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from rotulus.doors.api.desk import Local
-from rotulus.doors.http import errors, limits, prismer, routes
+from rotulus.doors.http import errors, limits, memarium, prismer, routes
 from rotulus.doors.http.boundary import METADATA_PATH, Boundary, is_open, principal_of
 from rotulus.doors.http.hosts import Hosts
 from rotulus.doors.http.telemetry import Telemetry, log
@@ -22,11 +22,12 @@ from rotulus.doors.mcp import server as mcp
 from rotulus.engine import serving
 from rotulus.engine.core import Engine
 from rotulus.engine.credentials import Authenticator
+from rotulus.engine.governed import observers
 from rotulus.model.errors import InvalidInput, NotFound, RotulusError, StoreError
 from rotulus.model.limits import REQUESTS_PER_SECOND
 from rotulus.model.release import VERSION
 
-_SHAPES: errors.Shapes = {(prismer.MEMORY, prismer.HOOKS): prismer.failure}
+_SHAPES: errors.Shapes = {(prismer.MEMORY, prismer.HOOKS): prismer.failure, (memarium.HOST,): memarium.failure}
 
 
 def build(
@@ -40,6 +41,7 @@ def build(
 ) -> Boundary:
     """With `works`, it embeds what is written itself, and does not only leave jobs for workers."""
     engine.is_client = False
+    observers.rules_of(engine)  # a rule that is wrong stops the start
     authenticator, telemetry = Authenticator(engine), Telemetry()
     chores = serving.Chores(engine, works=works, dream_hours=dream_hours)
 
@@ -81,6 +83,7 @@ def build(
     )
     routes.add_to(app, desk_for)
     prismer.add_to(app, desk_for)
+    memarium.add_to(app, desk_for)
     app.router.routes.extend(_mcp_route(path, tools) for path, tools in tool_sets.items())
     _add_service_routes(app, engine, authenticator, telemetry)
     for kind in (RotulusError, RequestValidationError, HTTPException, Exception):

@@ -17,7 +17,8 @@ from rotulus.model.workspaces import Principal
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
 _OPEN_PATHS = ("/healthz", "/readyz")
-_OTHER_HEADERS = ("x-prismer-memory-cap",)  # in which other protocols' clients send the same credentials
+# In these, other protocols' clients send the same credentials. Whichever carries it, a key has only its own rights.
+_OTHER_HEADERS = ("x-prismer-memory-cap", "x-orbiplex-module-authtok", "x-orbiplex-authtok")
 _LATE_RENEWAL_PATH = "/local/memory/cap/refresh"
 _PRINCIPAL = "rotulus.principal"
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from starlette.responses import JSONResponse
 
 from rotulus.model.errors import RotulusError, StoreError
+from rotulus.model.governance import Denied
 
 STATUSES = {
     "unauthenticated": 401,
@@ -70,4 +71,6 @@ def response(error: RotulusError, path: str, shapes: Shapes, *, to_operator: boo
         if path.startswith(starts):
             return JSONResponse(*shape(error, status), headers)
     code = _ONE_CODE.get(error.code, error.code)
-    return JSONResponse({"error": {"code": code, "message": error.message, "hint": error.hint}}, status, headers)
+    by_rule = {"status": error.status, "details": error.details} if isinstance(error, Denied) else {}
+    told = {"code": code, "message": error.message, "hint": error.hint, **by_rule}
+    return JSONResponse({"error": told}, status, headers)

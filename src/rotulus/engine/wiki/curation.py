@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from rotulus.access import rules
+from rotulus.access import forgetting, rules
 from rotulus.access.workspace import Writing
 from rotulus.engine.core import Engine
 from rotulus.engine.documents import keeping
@@ -166,10 +166,13 @@ def _accept(writing: Writing, order: Order) -> list[Record]:
 def _delete(writing: Writing, order: Order) -> list[Record]:
     """A page goes with every version and every write that waits for it; an asset with its chunks."""
     if document := reading.asset(writing, order.page):
+        forgetting.permit(writing, document)
         keeping.erase(writing, document)
         return [document]
     record = editing.find(writing, order.page)
     gone = [record, *writing.records.keyed_from(record.kind, f"{record.key}#", "")]
+    forgetting.permit(writing, record)
+    forgetting.erase_copies(writing, [record.id])
     for record in gone:
         writing.erase(record.id)
     return gone[:1]

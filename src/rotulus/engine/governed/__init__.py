@@ -1,0 +1,1 @@
+"""Entries, and the decisions that spaces, labels and passports call for."""

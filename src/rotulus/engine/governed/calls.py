@@ -1,0 +1,210 @@
+"""The table of governed operations, and the one way into them: parse, check the passport, act, note a refusal."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from rotulus.access import forgetting, rules
+from rotulus.access.passports import Target
+from rotulus.engine import audit, retention
+from rotulus.engine.core import Engine
+from rotulus.engine.governed import authority, crisis, deciding, issuing, keeping, observing, shapes, statuses
+from rotulus.engine.governed.authority import Authority, Call
+from rotulus.engine.governed.keeping import Reply
+from rotulus.model.entries import Form
+from rotulus.model.errors import InvalidInput, NotFound, Refused
+from rotulus.model.governance import Denied
+from rotulus.model.records import Space, State
+from rotulus.model.workspaces import Principal, Workspace
+
+_OPERATOR, _APPROVER, _ITSELF = "operator", "approver", "itself"  # who may, where no single grant says
+
+
+class Op(NamedTuple):
+    capability: str  # its endpoint in the host API, if it has one
+    shape: type[shapes.Shape]
+    grant: str
+    act: Callable[[Call, Any], Reply]
+    writes: bool = False
+
+
+def _all_projections(call: Call, request: shapes.Anywhere) -> Reply:
+    """Of each space that the caller may index. Without a community's id, only an operator is told of that space."""
+    found, denials = [], []
+    for space in Space:
+        community = request.community_id if space is Space.COMMUNITY else ""
+        if space is Space.COMMUNITY and not (community or call.principal.operator):
+            continue
+        try:
+            allowed = authority.check(call.engine, call.principal, Target("memarium/index", space, community))
+        except Denied as denial:
+            denials.append(denial)
+        else:
+            asked = shapes.InSpace.model_construct(space=space, community_id=community)
+            found.append(keeping.projection(call._replace(authority=allowed), asked))
+    if not found:
+        raise next((denial for denial in denials if denial.status != "no_profile_matched"), denials[0])
+    return {"projections": found}
+
+
+def _forget(call: Call, request: shapes.Forget) -> Reply:
+    """Outside personal and community it is the operator's. A standing approval can stand in for the grant."""
+    if request.space in (Space.PUBLIC, Space.CRISIS) or call.principal.operator:
+        return deciding.forget(call._replace(authority=authority.require_operator(call.principal)), request)
+    try:
+        allowed = authority.check(call.engine, call.principal, _target("memarium/forget", request))
+    except Denied as denial:
+        if denial.status != "no_profile_matched":
+            raise
+        try:
+            allowed = authority.check(call.engine, call.principal, _target("memarium/write", request))
+        except Denied:
+            raise denial from None
+        try:
+            return deciding.forget(call._replace(authority=allowed), request, standing=True)
+        except (NotFound, InvalidInput):
+            raise denial from None
+    return deciding.forget(call._replace(authority=allowed), request)
+
+
+def _sweep(call: Call, request: shapes.Request) -> Reply:
+    erased = retention.expire(call.engine, call.principal, call.workspace)
+    return {"erased": erased, "purged": call.engine.gate.purge()}
+
+
+OPS = {
+    "write_entry": Op("write", shapes.WriteEntry, "memarium/write", keeping.write_entry, True),
+    "write_fact": Op("write", shapes.WriteFact, "memarium/write", keeping.write_fact, True),
+    "get_entry": Op("read", shapes.Get, "memarium/read", partial(keeping.get, form=Form.ENTRY)),
+    "get_fact": Op("read", shapes.Get, "memarium/read", partial(keeping.get, form=Form.FACT)),
+    "query_entries": Op("read", shapes.Find, "memarium/read", partial(keeping.query, form=Form.ENTRY)),
+    "query_facts": Op("read", shapes.Find, "memarium/read", partial(keeping.query, form=Form.FACT)),
+    "space_projection": Op(
+        "index", shapes.InSpace, "memarium/index", lambda call, asked: {"projection": keeping.projection(call, asked)}
+    ),
+    "all_projections": Op("index", shapes.Anywhere, _ITSELF, _all_projections),
+    "get": Op("cache", shapes.Cached, "memarium/cache", keeping.cache_get),
+    "put": Op("cache", shapes.Put, "memarium/cache", keeping.cache_put, True),
+    "invalidate": Op("cache", shapes.Cached, "memarium/cache", keeping.cache_invalidate, True),
+    "promote": Op("promote", shapes.Promote, _OPERATOR, deciding.promote, True),
+    "forget": Op("forget", shapes.Forget, _ITSELF, _forget, True),
+    "declassify": Op("declassify", shapes.Declassify, "memarium/declassify", deciding.declassify, True),
+    "quarantine_list": Op("declassify", shapes.Held, "memarium/quarantine", deciding.quarantine_list),
+    "quarantine_accept": Op(
+        "declassify",
+        shapes.Decided,
+        "memarium/quarantine",
+        partial(deciding.quarantine_decide, state=State.ACTIVE),
+        True,
+    ),
+    "quarantine_reject": Op(
+        "declassify",
+        shapes.Decided,
+        "memarium/quarantine",
+        partial(deciding.quarantine_decide, state=State.REJECTED),
+        True,
+    ),
+    "crisis_status": Op("crisis_status", shapes.Anywhere, "memarium/crisis-status", crisis.status),
+    "crisis_resolve": Op("crisis_resolve", shapes.Resolve, _OPERATOR, crisis.resolve, True),
+    "approve": Op("", shapes.Decided, _APPROVER, deciding.approve, True),
+    "approve_standing": Op("", shapes.Standing, _OPERATOR, deciding.approve_standing, True),
+    "approvals": Op("", shapes.Request, _APPROVER, deciding.approvals),
+    "revoke_approval": Op("", shapes.Decided, _OPERATOR, deciding.revoke_approval, True),
+    "sweep": Op("", shapes.Request, _OPERATOR, _sweep, True),
+    "observe": Op("", observing.Posted, _ITSELF, observing.posted, True),
+    "observe_rules": Op("", shapes.Request, _OPERATOR, observing.listed),
+    "relay_status": Op("", observing.Tracked, "memarium/read", observing.relay_status),
+}
+CAPABILITIES = tuple(dict.fromkeys(op.capability for op in OPS.values() if op.capability))
+SEARCHABLE = ("write_entry", "write_fact", "promote")  # what they write is to be embedded
+# These are about the whole store, and no workspace.
+PASSPORT_OPS: dict[str, tuple[type[shapes.Shape], Callable[[Engine, Principal, Any], Reply]]] = {
+    "sign": (issuing.Wanted, partial(issuing.sign, install=True)),
+    "issue": (issuing.Wanted, partial(issuing.sign, install=False)),
+    "install": (issuing.Installing, issuing.put),
+    "revoke": (issuing.Revoking, issuing.revoke),
+    "delegate": (issuing.Delegating, issuing.delegate),
+    "list": (shapes.Request, lambda engine, principal, _: issuing.listed(engine, principal)),
+}
+
+
+def carry_out(
+    engine: Engine,
+    principal: Principal,
+    workspace: Callable[[bool], Workspace],
+    name: str,
+    request: Mapping[str, Any],
+    *,
+    capability: str | None = None,
+) -> Reply:
+    """`workspace` is asked with whether to create it. A call through the host API names its endpoint."""
+    op = OPS.get(name)
+    if op is None or capability not in (None, op.capability):
+        known = ", ".join(other for other, one in OPS.items() if capability in (None, one.capability))
+        raise Denied("unsupported_op", "There is no such op here.", f"There are: {known}.")
+    is_native, is_of_crisis = capability is None, op.capability.startswith("crisis")
+    allowed = _before_parsing(principal, op)
+    asked = shapes.parsed(op.shape, request)
+    if isinstance(asked, shapes.Anywhere):
+        asked.space = Space.CRISIS if is_of_crisis else asked.space
+        is_free = name == "all_projections" or (is_native and (principal.operator or op.grant == _APPROVER))
+        _check_place(asked, is_free=is_free)
+        if op.grant.startswith("memarium/"):
+            allowed = authority.check(engine, principal, _target(op.grant, asked))
+    if op.writes:
+        rules.require_writer(principal)
+    is_in_crisis = getattr(asked, "space", None) is Space.CRISIS
+    place = workspace((op.writes or is_in_crisis) and not principal.read_only)
+    if not rules.reaches(principal, place.name):
+        raise Refused("A grant does not reach another workspace's entries.")
+    if engine.settings.get("host-api", place.name) == "off":
+        raise Denied("memarium_unavailable", "Entries are switched off.", "See the setting host-api.")
+    if is_in_crisis and not is_of_crisis and place.number:
+        crisis.seed(engine, place)
+    return op.act(Call(engine, principal._replace(cleared=True), place, allowed, is_native), asked)
+
+
+def on_passports(engine: Engine, principal: Principal, name: str, request: Mapping[str, Any]) -> Reply:
+    authority.require_operator(principal)
+    if name not in PASSPORT_OPS:
+        raise Denied("unsupported_op", "There is no such op here.", f"There are: {', '.join(PASSPORT_OPS)}.")
+    if name != "list":
+        rules.require_writer(principal)
+    shape, act = PASSPORT_OPS[name]
+    return act(engine, principal, shapes.parsed(shape, request))
+
+
+def as_module(engine: Engine, module: str, workspace: Workspace, name: str, request: Mapping[str, Any]) -> Reply:
+    """A call by a plugin in this process, which has no more right than one outside it."""
+    principal = authority.of_module(module, workspace.name)
+    try:
+        return carry_out(engine, principal, lambda _: workspace, name, request)
+    except Denied as denial:
+        decision = statuses.STATUSES[denial.status].audit or denial.status
+        audit.refused(engine, {(principal, name if name in OPS else "govern", decision): 1}, workspace.name)
+        raise
+
+
+def _before_parsing(principal: Principal, op: Op) -> Authority:
+    """Until a passport has been checked, a call may touch no kind of entry."""
+    if op.grant == _OPERATOR or (op.grant == _APPROVER and not forgetting.is_approver(principal)):
+        return authority.require_operator(principal)
+    if op.grant == _APPROVER:
+        return Authority(authority.OPERATOR, principal.actor)
+    return Authority("", kinds=frozenset())
+
+
+def _check_place(request: shapes.Anywhere, *, is_free: bool) -> None:
+    if request.space is None and not is_free:
+        raise InvalidInput("request.space: Field required.", hint="Name personal, community, public or crisis.")
+    if request.space is Space.COMMUNITY and not request.community_id and not is_free:
+        raise InvalidInput("request.community_id: Field required.", hint="The community space needs one.")
+    if request.space not in (None, Space.COMMUNITY):
+        request.community_id = ""
+
+
+def _target(grant: str, request: shapes.Anywhere) -> Target:
+    axes: tuple[str, ...] = ()
+    if isinstance(request, shapes.Declassify):
+        axes = (request.surface, request.topic_class, request.mode.kind, request.source, request.to)
+    return Target(grant, request.space or "", request.community_id, request.kind, axes)
