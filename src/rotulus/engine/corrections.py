@@ -11,7 +11,7 @@ from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.model.errors import NotFound
 from rotulus.model.limits import FACT_CHARS_MAX
-from rotulus.model.records import FACTS, Ruling, State, Verdict
+from rotulus.model.records import FACTS, Ruling, Space, State, Verdict
 from rotulus.model.workspaces import Principal
 from rotulus.text import gist
 
@@ -55,13 +55,17 @@ def reach(engine: Engine, principal: Principal, project: Project, fact_id: str) 
         )
 
 
-def forget(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Forgotten:
+def forget(
+    engine: Engine, principal: Principal, project: Project, fact_id: str, approval: str = "", *, implied: bool = True
+) -> Forgotten:
+    """`approval` and `implied` are as `forgetting.permit` takes them. What restates the fact goes by its approval."""
     rules.require_person(principal, "forget a fact")
     with engine.gate.read(principal, project.workspace) as reading:
         facts.find(reading, fact_id)
     with engine.gate.write(principal, project.workspace) as writing:
         plan = erasure.plan(writing, facts.find(writing, fact_id))
-        for record in plan.facts:
+        forgetting.permit(writing, plan.facts[0], approval, implied=implied)
+        for record in plan.facts[1:] if plan.facts[0].label.space is Space.PERSONAL else ():
             forgetting.permit(writing, record)
         forgetting.erase_copies(writing, [record.id for record in plan.facts])
         forgetting.erase_observed(writing, [*plan.passages, *(record.text for record in plan.facts)])

@@ -9,11 +9,9 @@ from rotulus.doors.api import wire
 from rotulus.doors.api.desk import Local
 from rotulus.doors.http import errors
 from rotulus.doors.http.telemetry import log
-from rotulus.engine import audit
 from rotulus.engine.governed import calls, statuses
 from rotulus.engine.governed.statuses import STATUSES
-from rotulus.model.errors import InvalidInput, RotulusError, StoreError
-from rotulus.model.governance import Denied
+from rotulus.model.errors import InvalidInput, Refused, RotulusError, StoreError
 from rotulus.model.workspaces import Workspace
 
 HOST = "/v1/host/"
@@ -95,8 +93,8 @@ def _answered(desk: Local, action: str, act: Callable[[Local], Fields]) -> Respo
         elif isinstance(error, StoreError):
             log.error("%s", error)
             reason = reason if desk.principal.operator else "The store cannot be used just now."
-    if row.audit or (isinstance(error, Denied) and row.http < 500):
-        audit.refused(desk.engine, {(desk.principal, action, row.audit or status): 1}, desk.name or "")
+    if isinstance(error, Refused):
+        calls.note_refusal(desk.engine, desk.principal, desk.name or "", action, error)
     told, headers = statuses.told(status, reason, error.details), {"Retry-After": "5"} if row.retryable else {}
     return Response(wire.encode(told), row.http, headers, "application/json")
 

@@ -71,6 +71,14 @@ def require_operator(principal: Principal) -> Authority:
 
 
 def check(engine: Engine, principal: Principal, target: Target) -> Authority:
+    try:
+        return _check(engine, principal, target)
+    except Denied as denial:
+        denial.details |= {"grant": target.grant, "target": str(target)}
+        raise
+
+
+def _check(engine: Engine, principal: Principal, target: Target) -> Authority:
     needs_person = target.grant in _BY_A_PERSON
     if principal.operator:
         return require_operator(principal) if needs_person else Authority(OPERATOR)

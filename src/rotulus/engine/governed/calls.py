@@ -1,18 +1,20 @@
 """The table of governed operations, and the one way into them: parse, check the passport, act, note a refusal."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from rotulus.access import forgetting, rules
 from rotulus.access.passports import Target
-from rotulus.engine import audit, retention
+from rotulus.engine import retention
 from rotulus.engine.core import Engine
 from rotulus.engine.governed import authority, crisis, deciding, issuing, keeping, observing, shapes, statuses
 from rotulus.engine.governed.authority import Authority, Call
 from rotulus.engine.governed.keeping import Reply
+from rotulus.model.credentials import Entry
 from rotulus.model.entries import Form
-from rotulus.model.errors import InvalidInput, NotFound, Refused
+from rotulus.model.errors import InvalidInput, NotFound, Refused, RotulusError, StoreError
 from rotulus.model.governance import Denied
 from rotulus.model.records import Space, State
 from rotulus.model.workspaces import Principal, Workspace
@@ -180,9 +182,17 @@ def as_module(engine: Engine, module: str, workspace: Workspace, name: str, requ
     try:
         return carry_out(engine, principal, lambda _: workspace, name, request)
     except Denied as denial:
-        decision = statuses.STATUSES[denial.status].audit or denial.status
-        audit.refused(engine, {(principal, name if name in OPS else "govern", decision): 1}, workspace.name)
+        note_refusal(engine, principal, workspace.name, name if name in OPS else "govern", denial)
         raise
+
+
+def note_refusal(engine: Engine, principal: Principal, workspace: str, action: str, error: RotulusError) -> None:
+    """The audit log gets the decision, the grant and the space. It gets no text of the caller's."""
+    status, target = statuses.of(error), str(error.details.get("target", ""))
+    subject = f"{error.details.get('grant', '')} {':'.join(target.split(':')[:3])}".strip()
+    fields = (principal.actor, principal.credential, action, statuses.STATUSES[status].audit or status, subject)
+    with suppress(StoreError):  # the refusal stands, though a store that is down cannot note it
+        engine.gate.audit().add([Entry(engine.clock(), 0, *fields)], workspace)
 
 
 def _before_parsing(principal: Principal, op: Op) -> Authority:

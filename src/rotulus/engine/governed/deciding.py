@@ -41,8 +41,15 @@ def promote(call: Call, request: shapes.Promote) -> Reply:
 
 def forget(call: Call, request: shapes.Forget, *, standing: bool = False) -> Reply:
     """With `standing`, the caller's passport does not allow it, and a standing approval must."""
-    from rotulus.engine import corrections
+    from rotulus.engine import corrections, projects
 
+    with call.engine.gate.read(call.principal, call.workspace) as reading:
+        record = keeping.found(call, reading, request)
+    if record.kind is RecordKind.FACT and not standing:
+        project = projects.named(call.engine, call.principal, call.workspace.name, create=False)
+        by = (call.engine, call.principal._replace(cleared=False), project)
+        done = corrections.forget(*by, record.id, request.governance_ref, implied=call.is_native)
+        return _forgotten(call, record, done.facts, done.purged)
     with call.engine.gate.write(call.principal, call.workspace) as writing:
         record = keeping.found(call, writing, request)
         if record.kind is not RecordKind.ENTRY:
@@ -60,9 +67,7 @@ def forget(call: Call, request: shapes.Forget, *, standing: bool = False) -> Rep
         writing.erase(record.id)
     if not (purged := call.engine.gate.purge()):
         call.engine.notice(corrections.PURGE_DELAYED)
-    policy = spaces.policy(call.engine, call.workspace.name, record.label.space).forgetting
-    tombstone = record.label.space in (Space.PUBLIC, Space.CRISIS)
-    return {"forgotten": [record.id, *copies], "policy": policy, "tombstone": tombstone, "purged": purged}
+    return _forgotten(call, record, [record.id, *copies], purged)
 
 
 def approve(call: Call, request: shapes.Decided) -> Reply:
@@ -160,6 +165,12 @@ def quarantine_decide(call: Call, request: shapes.Decided, state: State) -> Repl
         _release(writing, record, state, f"{decision} from quarantine")
         fact = entries.decide(writing, record.label.space, kind, {"reason": redacted(request.reason)}, record.id)
     return {"decision": decision, "policy_fact_id": fact.id, "repeated": False}
+
+
+def _forgotten(call: Call, record: Record, ids: Sequence[str], purged: bool) -> Reply:
+    policy = spaces.policy(call.engine, call.workspace.name, record.label.space).forgetting
+    tombstone = record.label.space in (Space.PUBLIC, Space.CRISIS)
+    return {"forgotten": list(ids), "policy": policy, "tombstone": tombstone, "purged": purged}
 
 
 def _release(writing: Writing, record: Record, state: State, reason: str) -> None:

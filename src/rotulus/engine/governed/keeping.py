@@ -23,6 +23,7 @@ from rotulus.model.time import SECOND, iso
 Reply = dict[str, Any]
 RECENT_MAX = 10
 _PAGE_RECORDS = 1000
+_ID_START_CHARS_MIN = 6
 _STANDING = (State.ACTIVE, State.QUARANTINED)
 # Kinds of fact that only the store appends. A caller's fact of such a kind would decide nothing, but could mislead.
 _RESERVED = ("classification-", "crisis-", "governance-", "standing-approval", "approval-revoked")
@@ -131,6 +132,9 @@ def cache_invalidate(call: Call, request: shapes.Cached) -> Reply:
 def found(call: Call, reading: Reading, request: shapes.OnRecord) -> Record:
     """The record of any kind that a request names. One outside the request's target looks absent."""
     record, kinds = reading.records.get(request.id), call.authority.kinds
+    if record is None and call.is_native and len(request.id) >= _ID_START_CHARS_MIN:
+        starting = reading.records.starting_with(request.id)
+        record = starting[0] if len(starting) == 1 else None
     if record is None:
         raise _gone(reading, request)
     is_entry, kind = record.kind is RecordKind.ENTRY, forgetting.kind_of(record)
