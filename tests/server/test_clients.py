@@ -118,7 +118,7 @@ def test_what_one_clone_learns_reaches_another_and_its_turns_stay_home(server, c
     assert RULE in connected.run("crystallize", "--dry-run").stdout and connected.believed() == []
     connected.run("crystallize")
     assert RULE in connected.block() and "seed.sh" in connected.block()
-    assert connected.json("search", "Quokka") == files_holding("quokka", tmp_path / "server") == []
+    assert connected.json("search", "Quokka") and not files_holding("quokka", tmp_path / "server")
     other = Cli(Repo.create(tmp_path / "theirs").path)
     for name, value in (("url", server.url), ("key", server.key("bo")), ("workspace", "shop")):
         other.run("config", "set", f"server.{name}", value, "--project", ".")
@@ -156,7 +156,7 @@ def test_a_project_with_another_name_on_the_server_is_told_the_setting(server, c
     repo.commit("Start", {"Makefile": "test:\n\tpytest\n"})
     monkeypatch.setenv("ROTULUS_URL", server.url)
     monkeypatch.setenv("ROTULUS_KEY", server.key("ana", ["yard"]))
-    assert "server.workspace NAME" in cli.run("crystallize", code=1).stderr
+    assert "server.workspace NAME" in cli.run("sync", code=1).stderr
     cli.run("config", "set", "server.workspace", "yard", "--project", ".")
     cli.run("crystallize")
     assert "make test" in cli.block()
@@ -172,8 +172,8 @@ def hook(cli, event, **fields):
 def test_hooks_read_from_the_server_and_send_to_it(server, ana, connected, transcript):
     connected.run("crystallize")
     server.call(server.key("bo"), "POST", "facts", {"text": RULE})
-    eventually(lambda: RULE in hook(connected, "UserPromptSubmit", prompt="May I edit the ledger tables by hand?"))
     eventually(lambda: RULE in hook(connected, "SessionStart", source="startup"))
+    assert RULE in hook(connected, "UserPromptSubmit", prompt="May I edit the ledger tables by hand?")
     talk = transcript().human("Always keep prices in cents, because floats lose money.")
     hook(connected, "Stop", transcript_path=str(talk.path))
     eventually(lambda: server.call(ana, "POST", "search", {"query": "prices in cents"}), 60)
@@ -185,20 +185,9 @@ def test_what_a_stopped_server_missed_is_sent_later(server, ana, connected, tran
         pass
     connected.run("config", "set", "server.url", stopped.url, "--project", ".")
     transcript().human(RULE)
-    assert "does not answer" in connected.run("crystallize", code=1).stderr
+    connected.run("crystallize")
+    assert RULE in connected.block() and "does not answer" in connected.run("sync", code=1).stderr
     assert hook(connected, "UserPromptSubmit", prompt="What about invoices?") == ""
     connected.run("config", "set", "server.url", server.url, "--project", ".")
     connected.run("crystallize")
-    assert connected.believed() == [RULE]
-
-
-def test_a_clone_that_is_behind_brings_back_nothing(server, ana):
-    def learned(*evidence):
-        claim = {"kind": "stack", "text": "The project uses Redis.", "subject": "", "predicate": "uses"}
-        said = [{"source": "commit", "ref": "a", "quote": "", "voice": "code", **item} for item in evidence]
-        return {"facts": [{"claim": claim | {"object": "Redis", "evidence": said}}]}
-
-    assert server.call(ana, "POST", "learned", learned({"at": 10}, {"at": 20, "stance": "ends"})) == {"taken": 1}
-    assert server.call(ana, "POST", "learned", learned({"at": 10})) == {"taken": 0}
-    server.call(ana, "POST", "learned", learned({"at": 10**30}), status=422)
-    assert [fact["state"] for fact in server.call(ana, "GET", "facts", all=True)["items"]] == ["stale"]
+    assert [fact["text"] for fact in server.call(ana, "GET", "facts")["items"]] == [RULE]

@@ -15,6 +15,7 @@ from rotulus.engine import context, embedding, projects, retention
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.documents.reading import Document
 from rotulus.engine.facts import Explanation
+from rotulus.engine.sync import leases, ways
 from rotulus.engine.views import Fact, Hit, Turn
 from rotulus.model.errors import InvalidInput
 from rotulus.model.limits import BATCH_ITEMS_MAX
@@ -43,6 +44,8 @@ class Memory:
         with ExitStack() as resources:
             here = _opened(resources, home, workspace, project)
             here.engine.is_client = False
+            if closed := leases.why_closed(here.engine, here.workspace):
+                here.engine.notice(closed)
             return cls(here, here, resources.pop_all())
 
     @classmethod
@@ -59,8 +62,12 @@ class Memory:
                 return cls(desk, None, resources.pop_all())
             here = _opened(resources, None, None, project)
             here.engine.server = desk.server
-            desk = desk._replace(changed=lambda: context.refresh(here.engine, OWNER, here.project(False)))
-            return cls(desk, here, resources.pop_all())
+
+            def changed() -> None:
+                ways.with_server(here.engine, here.project(False), patient=True)
+                context.refresh(here.engine, OWNER, here.project(False))
+
+            return cls(desk._replace(changed=changed), here, resources.pop_all())
 
     def remember(
         self,

@@ -7,6 +7,7 @@ from rotulus.engine import crystallize as main_job
 from rotulus.engine import hooks, jobs, models, projects, transcripts
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
+from rotulus.engine.sync import ways
 from rotulus.model.errors import SourceError
 from rotulus.model.jobs import Job
 from rotulus.model.workspaces import Principal
@@ -30,6 +31,7 @@ def crystallize(engine: Engine, principal: Principal, job: Job) -> None:
     wanted = after_commit or hooks.switch(engine, project) == "on"
     if not wanted or places.operation(project.root) or (after_commit and _is_ours(project.root)):
         return
+    ways.by_git(engine, project)
     main_job.run(engine, principal, project, use_model=False)
     # A model can take minutes, by which time the user may be in the middle of something else.
     found, checkout = transcripts.find(engine, principal, project, (), transcripts.Tally()), Checkout(project.root)
@@ -53,7 +55,7 @@ def _read(engine: Engine, principal: Principal, project: Project, job: Job) -> N
             main_job.recheck(engine, principal, project, checkout)
         jobs.queue(engine, principal, project.workspace, "embed")
     engine.gate.purge()
-    main_job.publish(engine, principal, project)
+    ways.with_server(engine, project)
 
 
 def _project(engine: Engine, principal: Principal, job: Job) -> Project | None:

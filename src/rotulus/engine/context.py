@@ -10,6 +10,7 @@ from rotulus.engine import projects, recalls, settings
 from rotulus.engine.core import Engine
 from rotulus.engine.model_settings import STYLES
 from rotulus.engine.projects import Project
+from rotulus.engine.sync import notes
 from rotulus.model.errors import InvalidInput
 from rotulus.model.overview import Overview
 from rotulus.model.records import BELIEVED, FACTS, Record, State
@@ -92,9 +93,7 @@ def refresh(engine: Engine, principal: Principal, project: Project, *, everywher
     """Bring the blocks that already exist up to date, here or in every work tree of the workspace."""
     others = projects.folders(engine, principal, project.workspace) if everywhere else []
     for root in dict.fromkeys(filter(None, (project.root, *others))):
-        # A server's block also loses what was forgotten there, which is no news to the one who has just asked for it.
-        tell = None if engine.server_of(project.workspace.name) else engine.notice
-        plan = planned(engine, principal, project, root, create=False, tell=tell)
+        plan = planned(engine, principal, project, root, create=False, tell=engine.notice)
         for edit in plan.edits:
             if edit.changes:
                 marked_file.replace(edit.file.path, edit.file.data, edit.data)
@@ -140,13 +139,9 @@ def _facts(
 ) -> tuple[Sequence[Record], dict[str, int]]:
     states = (*BELIEVED, State.SUPERSEDED)
     with engine.gate.read(principal, workspace) as reading:
-        facts = reading.records.all(FACTS._replace(states=states, known_at=known_at))
-        recalled = recalls.steps(reading, known_at)
-    if server := engine.server_of(workspace.name):
-        from rotulus.engine import sharing
-
-        return [record for record in sharing.known(engine, facts, server) if record.state in states], {}
-    return facts, recalled
+        # Recalls are counted on each machine, and a team's block must be the same on all.
+        recalled = {} if notes.is_synced(reading) else recalls.steps(reading, known_at)
+        return reading.records.all(FACTS._replace(states=states, known_at=known_at)), recalled
 
 
 def diff(before: str, after: str, old_name: str, new_name: str) -> str:

@@ -40,7 +40,7 @@ class Engine:
         self.brief = False  # the process ends after one search
         self.is_client = True  # a server answers from its own store, whatever its settings name
         self.server: Server | None = None  # in place of the one that the settings name
-        self._servers: dict[tuple[str, str, str], Server] = {}
+        self._servers: dict[tuple[str, str, str, float | None], Server] = {}
         self._said: set[str] = set()
 
     @classmethod
@@ -82,7 +82,7 @@ class Engine:
 
         key, name = (self.settings.get(f"server.{part}", workspace) for part in ("key", "workspace"))
         made = Server(url, key, name or workspace, seconds or ANSWER_SECONDS_MAX)
-        return self._servers.setdefault((url, key, name or workspace), made)
+        return self._servers.setdefault((url, key, name or workspace, seconds), made)
 
     def notice(self, message: str) -> None:
         import logging

@@ -1,6 +1,5 @@
 """Saying that a fact is wrong, and erasing one."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from rotulus.access import forgetting, rules
@@ -9,11 +8,9 @@ from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import context, facts, preferences, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
-from rotulus.model.errors import NotFound
 from rotulus.model.limits import FACT_CHARS_MAX
-from rotulus.model.records import FACTS, Ruling, Space, State, Verdict
+from rotulus.model.records import Ruling, Space, State, Verdict
 from rotulus.model.workspaces import Principal
-from rotulus.text import gist
 
 PURGE_DELAYED = (
     "The text is out of every answer, but another process is in a long read of the store, so it is still in the"
@@ -78,15 +75,6 @@ def forget(
         engine.notice(f"It is also one of your preferences for every project. `{command}` erases that.")
     context.refresh(engine, principal, project, everywhere=True)
     return Forgotten(facts=tuple(record.id for record in plan.facts), turns=len(plan.turns), purged=purged)
-
-
-def forget_own_copies(engine: Engine, principal: Principal, project: Project, text: str) -> None:
-    """A server has forgotten this fact, which this machine may have learned and sent to it."""
-    with engine.gate.read(principal, project.workspace) as reading:
-        copies = [record for record in reading.records.all(FACTS) if gist.same(gist.of(record.text), gist.of(text))]
-    for record in copies:
-        with suppress(NotFound):  # it went with an earlier one
-            forget(engine, principal, project, record.id)
 
 
 def _rule(

@@ -10,6 +10,7 @@ from rotulus.engine import context, embedding, facts, models, preferences, recal
 from rotulus.engine.core import Engine
 from rotulus.engine.exclusions import Exclusions
 from rotulus.engine.projects import Project
+from rotulus.engine.sync import ways
 from rotulus.model.claims import FactKind
 from rotulus.model.records import BELIEVED, FACTS, TURNS, State
 from rotulus.model.release import VERSION
@@ -65,7 +66,7 @@ def run(
     if by_model and by_model.facts:
         recheck(engine, principal, project, checkout)
     recalls.add_up(engine, principal, project.workspace)
-    publish(engine, principal, project)
+    ways.with_server(engine, project, patient=True)
     learned, retired, waiting = _outcome(engine, principal, project, started)
     embedding.catch_up(engine, principal, project.workspace, FACTS)
     embedding.catch_up(engine, principal, project.workspace, TURNS, TURN_EMBEDDING_SECONDS_MAX)
@@ -116,14 +117,6 @@ def recheck(engine: Engine, principal: Principal, project: Project, checkout: Ch
         for record in anchors.recheck(writing, current, checkout, writing.now):
             reconciler.touch(record)
         reconciler.settle()
-
-
-def publish(engine: Engine, principal: Principal, project: Project) -> None:
-    """Send what has been learned to the project's server, if it has one."""
-    if engine.lasting and (server := engine.server_of(project.workspace.name)):
-        from rotulus.engine import sharing
-
-        sharing.publish(engine, principal, project.workspace, server)
 
 
 def read_code(engine: Engine, principal: Principal, project: Project, root: Path) -> int:

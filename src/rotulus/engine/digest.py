@@ -1,11 +1,11 @@
 """What an agent is told when it starts: only what its context file does not carry.
 
-Nothing here reads the clock, so the same knowledge gives the same bytes, and the agent's prompt cache holds.
+No line depends on the time, so the same knowledge gives the same bytes, and the agent's prompt cache holds.
 """
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from rotulus.access.workspace import Reading
 from rotulus.distill import screen
@@ -14,6 +14,7 @@ from rotulus.engine.agents import AGENTS
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.engine.stops import Stop
+from rotulus.engine.sync import leases
 from rotulus.model.claims import FactKind
 from rotulus.model.errors import SourceError
 from rotulus.model.records import BELIEVED, FACTS, RETIRED, Classification, Record, RecordKind, State, personal
@@ -24,9 +25,6 @@ from rotulus.recall.block import BEGIN, END
 from rotulus.recall.delimiting import escape, sections
 from rotulus.sources import git
 from rotulus.text.decoding import decode
-
-if TYPE_CHECKING:
-    from rotulus.engine.remote import Server
 
 DIGEST_BYTES_MAX = 3072
 SECTION_LINES_MAX = 8
@@ -57,7 +55,6 @@ def make(
     conversation: str,
     *,
     continues: bool,
-    server: "Server | None" = None,
 ) -> Digest:
     """A conversation that `continues` knows where it stopped."""
     file = _context_file(project.root, AGENTS[agent].context_file)
@@ -65,10 +62,7 @@ def make(
         facts = reading.records.all(FACTS._replace(states=_TOLD_OF))
         stop = next((stop for stop in stops.latest(reading) if stop.conversation != conversation), None)
         stopped = [] if continues or not stop else _stopped(reading, stop)
-    if server:
-        from rotulus.engine import sharing
-
-        facts = [record for record in sharing.known_or_own(engine, facts, server) if record.state in _TOLD_OF]
+        closed = leases.in_words(reading.lease(), engine.clock())
     carried = {record.id for record in facts if _is_in(record, file.text)}
     unsaid = [record for record in selection.ranked(facts) if record.id not in carried]
     own = [record for record in unsaid if record.label.classification is Classification.PERSONAL]
@@ -80,6 +74,7 @@ def make(
     over = [r for r in facts if r.state not in BELIEVED and not (_is_named(r) and r.fact.object in current)]
     over = [record for record in over if _is_outdated(record, file) or _ended_since(record, stop)]
     parts = {
+        "Tell the user:": [(closed, "")] if closed else [],
         "About this user and their machine:": _lines(own),
         "Also known about this project:": _lines(new),
         "No longer to be relied on:": _lines(sorted(over, key=lambda record: -(record.valid_to or 0))),

@@ -1,6 +1,7 @@
 """What hooks do. They act only in a project that the store already knows, and never wait long for it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from rotulus.access.workspace import Reading
@@ -11,14 +12,13 @@ from rotulus.model.claims import FactKind
 from rotulus.model.errors import StoreError
 from rotulus.model.records import BELIEVED, FACTS, Record
 from rotulus.model.time import DAY
-from rotulus.model.workspaces import Principal, Workspace
 
 PROMPT_FACTS_MAX = 5
 PROMPT_BYTES_MAX = 3072
 PROMPT_CHARS_MAX = 4000
 GIVEN_DAYS_MAX = 30
 LOCK_WAIT_SECONDS = 0.3
-SERVER_WAIT_SECONDS = 0.8
+SERVER_WAIT_SECONDS = 0.5
 # Bookmarks: whether the user has turned hooks on or off for the project, and when each agent's last ran.
 SWITCH, SEEN = "hooks:switch", "hooks:seen:"
 _GIVEN = "hooks:given:"
@@ -36,8 +36,12 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str)
         if project is None:
             return ""
         continues = source in ("resume", "compact", "fork")
-        server = engine.server_of(project.workspace.name, SERVER_WAIT_SECONDS)
-        made = digest.make(engine, AGENT, project, agent, conversation, continues=continues, server=server)
+        if engine.may_have_server():
+            from rotulus.engine.sync import ways
+
+            with suppress(StoreError):  # the replica is a little behind
+                ways.with_server(engine, project, seconds=SERVER_WAIT_SECONDS)
+        made = digest.make(engine, AGENT, project, agent, conversation, continues=continues)
         try:
             with engine.gate.write(AGENT, project.workspace) as writing:
                 notes = writing.bookmarks(_GIVEN)
@@ -61,11 +65,6 @@ def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
         with engine.gate.read(AGENT, project.workspace) as reading:
             given, own = _given(reading, conversation), _matches(reading, prompt)
         found = {record.id: record.text for record in own}
-        if (server := engine.server_of(project.workspace.name, SERVER_WAIT_SECONDS)) and _is_on(engine, project):
-            from rotulus.distill import screen
-            from rotulus.engine import sharing
-
-            found = sharing.matches(engine, own, _ends(screen.text(prompt)), server)
         fresh = [fact_id for fact_id in found if fact_id not in given][:PROMPT_FACTS_MAX]
         if not fresh or not _is_on(engine, project):
             return ""
@@ -95,12 +94,6 @@ def observe(home: str, folder: str, event: str, conversation: str, payload: obje
             outcome = "annotate" if reply else "passthrough"
             for message in (arrived, arrived._replace(phase=POST_CHAIN, response=reply or None, outcome=outcome)):
                 observers.see(engine, AGENT, project.workspace, message)
-
-
-def matching(engine: Engine, principal: Principal, workspace: Workspace, prompt: str) -> list[Record]:
-    """A server's part in `at_prompt`."""
-    with engine.gate.read(principal, workspace) as reading:
-        return _matches(reading, prompt)
 
 
 def ask_for(home: str, kind: str, body: dict[str, str]) -> bool:

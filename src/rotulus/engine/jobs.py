@@ -21,6 +21,7 @@ KINDS = {
     "crystallize": "rotulus.engine.background:crystallize",
     "document": "rotulus.engine.documents.work:finish",
     "extract": "rotulus.engine.documents.work:extract",
+    "sync": "rotulus.engine.sync.ways:as_job",
     "pages": "rotulus.engine.wiki.filing:file_pages",
     "dream": "rotulus.engine.wiki.dream:on_schedule",
 }

@@ -49,6 +49,7 @@ class Chores:
         self._dream_seconds, self._planned_at = dream_hours * 3600, float("-inf")
         work = [partial(jobs.work, engine, AGENT, kinds=kinds) for kinds in _SHARED_JOBS] if works else []
         rounds: list[Callable[[], object]] = [self._note_refusals, self._queue, self._keep, *work]
+        rounds += [self._replicate] if works else []
         self._threads = [threading.Thread(target=self._repeat, args=(one,), daemon=True) for one in rounds]
 
     def note_refusal(self, principal: Principal | None, action: str, code: str) -> None:
@@ -119,6 +120,12 @@ class Chores:
                     retention.expire(self._engine, AGENT, workspace)
                     crisis.watch(self._engine, workspace)
         self._engine.gate.purge()
+
+    def _replicate(self) -> None:
+        from rotulus.engine.sync import peers
+
+        for workspace in peers.pull_due(self._engine):
+            self.embed_soon(AGENT, workspace)
 
     def _plan_dreams(self) -> None:
         """A job that waits keeps its time, so neither another server nor a restart moves it."""

@@ -41,6 +41,23 @@ SETTINGS = {
     "server.url": Setting("", "The Rotulus server that holds the shared facts", variable="ROTULUS_URL"),
     "server.key": Setting("", "Your key to that server", variable="ROTULUS_KEY", secret=True),
     "server.workspace": Setting("", "The project's workspace on that server, if it has another name there"),
+    "sync.remote": Setting("", "The git remote that `sync` uses, if not origin"),
+    "sync.auto": Setting(
+        "pull",
+        "What hooks do with a memory that is shared by git: off, pull, or both",
+        lambda value: value in ("off", "pull", "both"),
+    ),
+    "sync.name": Setting("", "Your name on what you share, if not git's user.name"),
+    "sync.trust": Setting(
+        "all",
+        "The devices whose events are taken from git, files and peers: all, or their ids. ID=agent may not decide",
+        lambda value: value == "all" or all(item.startswith("did:key:") for item in listed(value)),
+    ),
+    "sync.lease-hours": Setting(
+        "72",
+        "For `serve`: how many hours a replica may recall without hearing from it",
+        lambda value: value.isascii() and value.replace(".", "", 1).isdigit() and 0 < float(value) < 100_000,
+    ),
     "oauth.issuer": Setting("", "For `serve`: the OAuth issuer whose tokens it takes", variable="ROTULUS_OAUTH_ISSUER"),
     "oauth.audience": Setting("", "For `serve`: its own URL, as tokens name it", variable="ROTULUS_OAUTH_AUDIENCE"),
     "oauth.jwks-url": Setting(

@@ -38,10 +38,6 @@ def merged(
 ) -> tuple[list[Line], list[str]]:
     """The block's lines with those of others among them, and what of theirs it loses, with why."""
     standing, named = block.read(file.block)
-    if engine.server_of(project.workspace.name):  # it has everyone's facts, and alone knows what was forgotten
-        chosen = lines_with()
-        gone = len({line.text for line in standing} - {line.text for line in chosen})
-        return chosen, [f"{gone} of its lines, which the server's block does not have."] if gone else []
     with engine.gate.read(principal, project.workspace) as reading:
         store = _Store(reading)
         rivals = {line: store.rival(line) for line in standing if not store.decides(line)}

@@ -28,7 +28,6 @@ class Shared(NamedTuple):
     signature: str
     by: str  # its author, as the way by which it came vouches
     visibility: str  # here: a person's private records have another name on their server
-    personal: bool  # it leaves only under the flag for personal records
     via: str = ""  # the way by which it came; empty if it was made here
     leased: bool = False  # it came from this replica's server
     secret: str = ""  # salts the digests of its private quotes

@@ -19,15 +19,18 @@ _HOOK_VARIABLES = frozenset({"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_
 _VARIABLES = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
 
 
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES} | _VARIABLES
+
+
 def start(folder: Path, *words: str) -> "subprocess.Popen[bytes]":
     """Start git with pipes for its input and output."""
-    environment = {k: v for k, v in os.environ.items() if k not in _HOOK_VARIABLES} | _VARIABLES
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
     try:
         return subprocess.Popen(
             command,
             cwd=folder,
-            env=environment,
+            env=environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

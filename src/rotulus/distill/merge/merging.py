@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
 from rotulus.access.signing import Signer
-from rotulus.access.workspace import Writing
+from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import erasure
 from rotulus.distill.merge import folding, handles, parts
 from rotulus.distill.merge.graves import Graves, tombstone_ids
@@ -24,7 +24,9 @@ _RECORDS_AT_ONCE = 500
 class Merging:
     """Within one transaction. `settle` ends its work."""
 
-    def __init__(self, writing: Writing, signer: Signer, name: Callable[[str], str]) -> None:
+    def __init__(self, writing: Writing, signer: Signer, name: Callable[[str], str], sight: Reading) -> None:
+        """Forgetting that comes in takes its words only out of what `sight` shows."""
+        self._sight = sight
         self._writing, self._stating, self._shaping = writing, Stating(writing, signer, name), Shaping(writing)
         self._unshaped: dict[str, None] = {}
         self._words: dict[str, str] = {}
@@ -38,6 +40,9 @@ class Merging:
         for start in range(0, len(changed), _RECORDS_AT_ONCE):
             ids = changed[start : start + _RECORDS_AT_ONCE]
             records = list(filter(None, map(writing.records.get, ids)))
+            # A declassification lets a record leave that has not changed itself.
+            about = [r.entry.about for r in records if r.kind is RecordKind.ENTRY and r.entry.about]
+            records += filter(None, map(writing.records.get, about))
             leaving, stated = {record.id for record in may_leave(records)}, writing.shared.records_among(ids)
             for record in records:
                 if record.id in leaving or record.id in stated:
@@ -75,8 +80,19 @@ class Merging:
         self._strike({event.id for event in events})
         self.settle()
 
-    def is_dead(self, event: Shared) -> bool:
-        return self._stating.graves.is_dead(event)
+    def reach(self, closing: Shared) -> list[Record]:
+        """The records that a forgetting or an ending would erase."""
+        writing = self._writing
+        ids = [event.record for event in writing.shared.with_ids(closing.body["ends"])]
+        if closing.kind == FORGETTING:
+            graves = Graves([closing])
+            ids += [e.record for e in writing.shared.after(0) if e.kind == RecordKind.FACT and graves.is_dead(e)]
+            ids += [record.id for record in writing.records.all(FACTS) if _is_about(graves, record)]
+        return list(filter(None, map(writing.records.get, dict.fromkeys(ids))))
+
+    def record_of(self, event: Shared) -> Record | None:
+        """The record that an event would change, if this store has it."""
+        return next(filter(None, map(self._writing.records.get, self._holders(event))), None)
 
     def settle(self) -> None:
         shared = self._writing.shared
@@ -159,7 +175,7 @@ class Merging:
             stated = writing.shared.records_among([record.id for record in own])
             facts += [record.id for record in own if record.id not in stated]
         for record in filter(None, map(writing.records.get, facts)):
-            erasure.take_out(writing, erasure.plan(writing, record, alone=True))
+            erasure.take_out(writing, erasure.plan(self._sight if unstated_too else writing, record, alone=True))
             if record.id not in dead:
                 writing.erase(record.id, fate=Fate.DROPPED)
                 self._shaping.rejudge(record)
@@ -181,13 +197,15 @@ class Merging:
 
     def _place(self, event: Shared) -> None:
         """With the record that it is about, which may turn out to be two that are one."""
-        writing, kind = self._writing, RecordKind(event.kind)
-        only = PAGES if kind is RecordKind.PAGE else Filter(kinds=(kind,), visibility=event.visibility)
-        own = [record.id for record in writing.records.keyed(only, event.body["key"])]
-        found = list(dict.fromkeys([*own, *self._records_of(event)]))
-        wanted = event.body["record"]
+        writing, found, wanted = self._writing, self._holders(event), event.body["record"]
         record_id = self._join(found or [wanted if writing.is_unused(wanted) else new_id()])
         writing.add_shared(event._replace(record=record_id), handles.every(event))
+
+    def _holders(self, event: Shared) -> list[str]:
+        kind = RecordKind(event.kind)
+        only = PAGES if kind is RecordKind.PAGE else Filter(kinds=(kind,), visibility=event.visibility)
+        own = [record.id for record in self._writing.records.keyed(only, event.body["key"])]
+        return list(dict.fromkeys([*own, *self._records_of(event)]))
 
     def _records_of(self, event: Shared) -> list[str]:
         subject = handles.subject_of(event)

@@ -32,14 +32,14 @@ def without_home(text: str) -> str:
     return _HOME.sub("~", text)
 
 
-def is_personal(record: Record) -> bool:
-    """By its label, or because a fact names a folder of someone's own."""
-    if is_personal_label(record.label):
-        return True
-    return record.kind is RecordKind.FACT and bool(_HOME.search(canonical([record.key, _wording(record, "")])))
+def names_a_home(value: Record | Payload) -> bool:
+    """Whether a fact, or the body of an event about one, has the path of someone's own folder in it."""
+    if isinstance(value, Record):
+        return value.kind is RecordKind.FACT and bool(_HOME.search(canonical([value.key, _wording(value, "")])))
+    return value["kind"] == RecordKind.FACT and bool(_HOME.search(canonical(value)))
 
 
-def is_personal_label(label: Label) -> bool:
+def is_personal(label: Label) -> bool:
     return label.space is Space.PERSONAL or label.classification is Classification.PERSONAL
 
 

@@ -89,7 +89,7 @@ class Stating:
         if not live:
             return events
         was = parts.label_of(live[0].body)._replace(visibility=live[0].visibility)
-        is_withheld = parts.is_personal_label(record.label) and not parts.is_personal_label(was)
+        is_withheld = parts.is_personal(record.label) and not parts.is_personal(was)
         if was.visibility == record.label.visibility and not is_withheld:
             return events
         actor = self.writing.last_actor(record.id)
@@ -148,9 +148,8 @@ class Stating:
         by = self._name(actor)
         stated = {"salt": os.urandom(8).hex(), **body, "label": list(label), "device": self._signer.did, "by": by}
         body = json.loads(canonical(stated))
-        personal = parts.is_personal(record) if record else parts.is_personal_label(label)
         signature, own_id = self._signer.sign(signed_bytes(body)), id_of(body)
-        event = Shared(own_id, body, signature, by, label.visibility, personal, secret=secret)
+        event = Shared(own_id, body, signature, by, label.visibility, secret=secret)
         event = event._replace(record=record.id if record else own_id[:16])
         self.writing.add_shared(event, handles.every(event))
         return event

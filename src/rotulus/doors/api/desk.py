@@ -32,15 +32,7 @@ Desk = Local | Remote
 
 
 def for_project(local: Local) -> Desk:
-    """The project's server if it has one, and this store otherwise."""
+    """This store, which is a replica if the project has a server. What has no place here is asked of that server."""
     engine = local.engine
     server = engine.server_of(local.name or local.workspace.name) if engine.may_have_server() else None
-    if server is None:
-        return local
-
-    def changed() -> None:
-        from rotulus.engine import context
-
-        context.refresh(engine, local.principal, local.project(False))
-
-    return Remote(server, None if local.name else changed)
+    return Remote(server) if server and (local.name or not local.workspace.number) else local

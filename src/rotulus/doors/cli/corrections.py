@@ -5,11 +5,10 @@ import sys
 import click
 
 from rotulus.doors.api import facts, governed
-from rotulus.doors.api.desk import Desk, Remote
+from rotulus.doors.api.desk import Desk
 from rotulus.doors.cli import render
-from rotulus.doors.cli.options import Where, desk_for, json_option, opened, print_json, where_options
+from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, where_options
 from rotulus.engine import corrections
-from rotulus.engine.core import OWNER
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 
 
@@ -46,16 +45,13 @@ def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: 
     """
     with desk_for(where) as desk:
         try:
-            text = facts.why(desk, id).text
+            facts.why(desk, id)
         except NotFound as absent:
             _forget_entry(desk, absent, {"id": id, "governance_ref": approval, "reason": reason}, yes, as_json)
             return
         if not yes:
             _confirm(facts.reach(desk, id))
         done = facts.forget(desk, id)
-    if isinstance(desk, Remote):
-        with opened(where) as (engine, project):
-            corrections.forget_own_copies(engine, OWNER, project, text)
     if as_json:
         print_json(done)
     else:

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import click
 
+from rotulus.doors.api.desk import Remote
+from rotulus.doors.api.facts import get_context
 from rotulus.doors.cli import render
-from rotulus.doors.cli.options import Where, engine_for, json_option, opened, print_json, where_options
+from rotulus.doors.cli.options import Where, desk_for, engine_for, json_option, print_json, where_options
 from rotulus.engine import context
 from rotulus.engine import crystallize as job
 from rotulus.engine.core import OWNER
@@ -69,9 +71,16 @@ def crystallize(
 @json_option
 def show_context(write: bool, style: str | None, where: Where, as_json: bool) -> None:
     """Print the block that agents are given."""
-    with opened(where) as (engine, project):
-        block = context.text(engine, OWNER, project.workspace, overview=context.overview_for(engine, project, style))
-        files = context.write(engine, OWNER, project, style=style) if write else []
+    with desk_for(where) as desk:
+        if isinstance(desk, Remote):
+            if write or style:
+                raise click.UsageError("--write and --style need a project that is set up here: run `rotulus init`.")
+            block, files = get_context(desk).block, []
+        else:
+            engine, project = desk.engine, desk.project(False)
+            overview = context.overview_for(engine, project, style)
+            block = context.text(engine, OWNER, project.workspace, overview=overview)
+            files = context.write(engine, OWNER, project, style=style) if write else []
     if as_json:
         print_json({"block": block, "files": files})
     else:

@@ -1,7 +1,7 @@
 """`mcp`."""
 
 import os
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
 import click
@@ -32,4 +32,13 @@ def mcp(skill: bool, wiki: bool, where: Where) -> None:
         here = Local(
             engine, AGENT, lambda create: where.project(engine, create=create), background.soon, where.workspace
         )
-        build(lambda _: for_project(here), here, wiki=wiki).run("stdio")
+        with _following(here):
+            build(lambda _: for_project(here), here, wiki=wiki).run("stdio")
+
+
+def _following(here: Local) -> AbstractContextManager[object]:
+    if here.name or not here.engine.may_have_server():
+        return nullcontext()
+    from rotulus.engine.sync.following import Following
+
+    return Following(here.engine, here.project(False))

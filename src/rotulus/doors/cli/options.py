@@ -108,7 +108,24 @@ def desk_for(where: Where, *, create: bool = False, embed: bool = False) -> Iter
         engine.brief = not embed
         project = cache(lambda create: where.project(engine, create=create))
         soon = at_once if embed else recall.by_the_worker(engine)
-        yield desks.for_project(Local(engine, OWNER, project, soon, where.workspace))
+        if create and where.workspace is None and engine.may_have_server():
+            project(True)
+            project.cache_clear()
+        desk = desks.for_project(Local(engine, OWNER, project, soon, where.workspace))
+        with _level_with_server(desk):
+            yield desk
+
+
+@contextmanager
+def _level_with_server(desk: Desk) -> Iterator[None]:
+    """A replica pulls before a command, and pushes what it wrote."""
+    if isinstance(desk, Remote) or not desk.engine.may_have_server():
+        yield
+        return
+    from rotulus.engine.sync import ways
+
+    with ways.level_with_server(desk.engine, desk.project(False)):
+        yield
 
 
 @contextmanager

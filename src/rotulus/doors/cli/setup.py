@@ -11,6 +11,7 @@ from rotulus.doors.cli.options import Where, engine_for, json_option, opened, pr
 from rotulus.engine import crystallize
 from rotulus.engine.core import OWNER
 from rotulus.engine.install import setup
+from rotulus.engine.sync import ways
 
 
 @click.command()
@@ -39,6 +40,8 @@ def init(yes: bool, dry_run: bool, names: tuple[str, ...], shared: bool, where: 
         with engine_for(create=True) as engine:
             project = setup.carry_out(engine, OWNER, plan)
             setup.choose_context_files(engine, project, plan)
+            if (team := ways.by_git(engine, project, first=True)) and team.received:
+                say(f"\nTook in the team's memory from {team.where}. `rotulus sync` shares yours.")
             run = crystallize.run(engine, OWNER, project)
     if as_json:
         planned = {"dry_run": dry_run, "project": plan.root, "agents": plan.agents, "changes": changes}

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from rotulus.doors.api.desk import Local
-from rotulus.doors.http import errors, limits, memarium, prismer, routes
+from rotulus.doors.http import errors, limits, memarium, news, prismer, routes
 from rotulus.doors.http.boundary import METADATA_PATH, Boundary, is_open, principal_of
 from rotulus.doors.http.hosts import Hosts
 from rotulus.doors.http.telemetry import Telemetry, log
@@ -82,6 +82,7 @@ def build(
         },
     )
     routes.add_to(app, desk_for)
+    news.add_to(app, desk_for)
     prismer.add_to(app, desk_for)
     memarium.add_to(app, desk_for)
     app.router.routes.extend(_mcp_route(path, tools) for path, tools in tool_sets.items())

@@ -1,0 +1,42 @@
+"""`export` and `import`."""
+
+from pathlib import Path
+
+import click
+
+from rotulus.doors.cli import sync
+from rotulus.doors.cli.options import Where, engine_for, json_option, opened, where_options
+from rotulus.engine.core import OWNER
+from rotulus.engine.sync import files
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--personal", is_flag=True, help="Add what is personal or for some readers only, raw turns included.")
+@click.option("--dry-run", is_flag=True, help="Show what would go, and write nothing.")
+@where_options
+@json_option
+def export(file: Path, personal: bool, dry_run: bool, where: Where, as_json: bool) -> None:
+    """Write a workspace's shared memory to a file, which `import` merges into any other.
+
+    A name that ends in .gz is compressed.
+    """
+    with opened(where) as (engine, project):
+        outcome = files.export(engine, OWNER, project, file, personal=personal, dry_run=dry_run)
+    sync.show(outcome, dry_run=dry_run, as_json=as_json)
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@where_options
+@json_option
+def import_file(file: Path, where: Where, as_json: bool) -> None:
+    """Merge an export into a workspace.
+
+    A damaged file changes nothing, and neither does importing one twice.
+    """
+    with engine_for() as engine:
+        total = files.check(engine, file)
+    with opened(where, create=True) as (engine, project):
+        outcome = files.take_in(engine, OWNER, project, file, total)
+    sync.show(outcome, dry_run=False, as_json=as_json)

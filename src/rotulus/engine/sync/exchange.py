@@ -1,0 +1,238 @@
+"""What every way of carrying events does: state what changed, choose what may leave, and take in what came."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+from rotulus.access import egress
+from rotulus.access.egress import Route, Terms
+from rotulus.access.signing import Signer
+from rotulus.access.workspace import Reading, Writing
+from rotulus.distill.merge import folding, parts
+from rotulus.distill.merge.merging import Merging
+from rotulus.distill.merge.parts import VERDICT, canonical, digest
+from rotulus.engine import spaces
+from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.sync import rights, wire
+from rotulus.engine.sync.rights import Sender
+from rotulus.model.entries import BY_PASSPORT, EntryDetail, Form
+from rotulus.model.errors import InvalidInput, Refused
+from rotulus.model.events import Payload
+from rotulus.model.records import PROJECT, Period, Record, RecordKind, State
+from rotulus.model.shared import ENDING, FORGETTING, Parcel, Shared
+from rotulus.model.workspaces import Principal, Workspace
+
+BATCH_EVENTS_MAX = 500
+BATCH_BYTES = 3 << 20  # a batch ends once it is past this
+FOR_EVERYONE = frozenset({PROJECT.visibility})
+
+
+class Way(NamedTuple):
+    """One way by which events come and go."""
+
+    name: str  # noted with what came by it, so that it is not sent back
+    route: Route
+    visibilities: frozenset[str] | None = FOR_EVERYONE  # those that it carries; None for all but entries
+    entries: bool = False
+    relays_leased: bool = False
+    own_only: bool = False  # no one else reads what goes this way
+
+
+class Batch(NamedTuple):
+    lines: list[Payload]
+    events: list[Shared]  # one for each line
+    last: Shared  # the last event that was looked at, whether it goes or not
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refusal:
+    id: str
+    code: str
+    message: str
+
+
+class Intake(NamedTuple):
+    taken: int
+    refused: list[Refusal]
+
+
+class Exchange:
+    """One workspace's side of one way."""
+
+    def __init__(self, engine: Engine, workspace: Workspace, way: Way, name: Callable[[], str] = str) -> None:
+        """`name` gives the name by which others know this store's owner."""
+        self.engine, self.workspace, self.way, self._name = engine, workspace, way, name
+        self._terms: Terms = spaces.terms(engine, workspace.name)
+        carried = [way.route, sorted(way.visibilities or ()), way.entries]
+        # What was passed over under other terms must be looked at again.
+        self.stamp = digest(canonical([*carried, [policy.replicates for policy in self._terms.policies.values()]]))[:12]
+        self._mark = f"shared:stated:{self.stamp}"
+
+    def state(self, reader: Principal = OWNER) -> None:
+        """Make events of what has changed here. It writes nothing if nothing has."""
+        mark = self._mark_for(reader)
+        with self.engine.gate.read(OWNER, self.workspace) as reading:
+            if reading.bookmarks(mark).get(mark) == str(reading.sequence):
+                return
+        with self.engine.gate.write(OWNER, self.workspace) as writing:
+            self._stated(writing, writing, reader)
+
+    def batches(self, after: int, *, reader: Principal = OWNER, until: int = 0, echo: bool = False) -> Iterator[Batch]:
+        """What may leave of the events after that one. Those that came this way go only with `echo`."""
+        while True:
+            with self.engine.gate.read(reader, self.workspace) as reading:
+                found = reading.shared.after(after, but_via="" if echo else self.way.name, until=until)
+                events = list(_within_bytes(islice(found, BATCH_EVENTS_MAX)))
+                if not events:
+                    return
+                batch, declassified = self._batch(reading, events)
+            if declassified:  # the use of a one-shot declassification is recorded before anything is sent
+                with self.engine.gate.write(OWNER, self.workspace) as writing:
+                    batch, _ = self._batch(writing.narrowed(reader._replace(read_only=False)), events)
+            yield batch
+            after = batch.last.number
+
+    def packed(self, ids: Sequence[str]) -> list[tuple[Shared, Payload]]:
+        with self.engine.gate.write(OWNER, self.workspace) as writing:
+            events = writing.shared.with_ids(ids)
+            batch = self._batch(writing, events)[0] if events else None
+        return list(zip(batch.events, batch.lines, strict=True)) if batch else []
+
+    def receive(
+        self,
+        lines: Sequence[Any],
+        sender: Sender,
+        *,
+        arrived: Callable[[Shared], Shared] = lambda event: event,
+        then: Callable[[Writing], None] | None = None,
+    ) -> Intake:
+        """Take in one batch, and do `then` in the same transaction. An event that is refused holds up no other."""
+        parcels, refused = self._read(lines, arrived)
+        if not parcels and then is None:
+            return Intake(0, refused)
+        actor = sender.principal.actor if sender.is_key else OWNER.actor
+        with self.engine.gate.write(OWNER._replace(actor=actor), self.workspace) as writing:
+            taken = self._take(writing, parcels, sender, refused) if parcels else []
+            if then:
+                then(writing)
+        if any(event.kind in (FORGETTING, ENDING) for event in taken):
+            self.engine.gate.purge()
+        return Intake(len(taken), refused)
+
+    def drop(self, chosen: Callable[[Writing], Iterable[Shared]]) -> None:
+        with self.engine.gate.write(OWNER, self.workspace) as writing:
+            self._stated(writing, writing, OWNER).drop(list(chosen(writing)))
+        self.engine.gate.purge()
+
+    def _take(self, writing: Writing, parcels: list[Parcel], sender: Sender, refused: list[Refusal]) -> list[Shared]:
+        sight = writing.narrowed(sender.principal) if sender.is_key else writing
+        merging, allowed = self._stated(writing, sight, sender.principal if sender.is_key else OWNER), []
+        sender = sender._replace(own_device=Signer(writing.device_seed()).did)
+        for parcel in parcels:
+            try:
+                rights.check(writing, merging, sender, parcel.event)
+            except (Refused, InvalidInput) as error:
+                refused.append(Refusal(id=parcel.event.id, code=error.code, message=str(error)))
+            else:
+                allowed.append(parcel)
+        taken = merging.take(allowed)
+        if not any(event.kind == FORGETTING for event in taken):  # which can leave records to be stated anew
+            merging.pass_over(self._mark_for(sender.principal if sender.is_key else OWNER))
+        return taken
+
+    def _read(self, lines: Sequence[Any], arrived: Callable[[Shared], Shared]) -> tuple[list[Parcel], list[Refusal]]:
+        """An event that is known is not even checked, unless it may bring private quotes that are not."""
+        ids, parcels, refused = [wire.id_in(line) for line in lines], list[Parcel](), list[Refusal]()
+        with self.engine.gate.read(OWNER, self.workspace) as reading:
+            held, voided = reading.shared.held(ids), reading.shared.voided(ids)
+        for own_id, line in zip(ids, lines, strict=True):
+            if own_id in voided or (own_id in held and "secret" not in line):
+                continue
+            try:
+                event, words = wire.checked(wire.signed(line))
+            except InvalidInput as error:
+                refused.append(Refusal(id=own_id, code=error.code, message=str(error)))
+            else:
+                parcels.append(Parcel(arrived(event._replace(via=self.way.name)), words))
+        return parcels, refused
+
+    def _mark_for(self, reader: Principal) -> str:
+        """Which personal records may leave depends on whose they are."""
+        return f"{self._mark}:{reader.actor}" if self.way.route.personal else self._mark
+
+    def _stated(self, writing: Writing, sight: Reading, reader: Principal) -> Merging:
+        def name(actor: str) -> str:
+            return (self._name() or actor) if actor in ("", OWNER.actor) else actor
+
+        def may_leave(records: Sequence[Record]) -> list[Record]:
+            asking = writing.narrowed(reader) if self.way.route.personal else writing
+            return egress.preview(asking, list(filter(self._carries, records)), self.way.route, self._terms).allowed
+
+        merging = Merging(writing, Signer(writing.device_seed()), name, sight)
+        merging.state(self._mark_for(reader), may_leave)
+        return merging
+
+    def _carries(self, record: Record) -> bool:
+        way, visibility = self.way, record.label.visibility
+        if record.kind is RecordKind.ENTRY:
+            is_whole_store = way.route.personal and way.route.surface is egress.Surface.EXPORT
+            forms = (Form.ENTRY, Form.FACT, *[Form.POLICY] * is_whole_store)
+            return way.entries and record.entry.form in forms
+        if (
+            record.kind is RecordKind.FACT
+            and not way.route.personal
+            and (record.fact.unmerged or parts.names_a_home(record))
+        ):
+            return False
+        return visibility != BY_PASSPORT and (way.visibilities is None or visibility in way.visibilities)
+
+    def _batch(self, reading: Reading, events: list[Shared]) -> tuple[Batch, bool]:
+        """An event goes if its record may as it is now, and as it was labelled then."""
+        last, way = events[-1], self.way
+        # A verdict can let a record out of quarantine, and then what was held back before must go too.
+        ruled = {event.record for event in events if VERDICT in event.body.get("parts", ())}
+        earlier = [one for id in sorted(ruled) for one in reading.shared.of_record(id) if one.number < events[0].number]
+        events = [event for event in (*earlier, *events) if way.relays_leased or not event.leased]
+        events = [event for event in events if way.route.personal or not parts.names_a_home(event.body)]
+        held = {id: reading.records.get(id) for id in {event.record for event in events}}
+        now = {event.id: held[event.record] or _stand_in(event) for event in events}
+        then = {event.id: _as_labelled(now[event.id], event) for event in events}
+        asked = {(record.id, record.label): record for record in (*now.values(), *then.values())}
+        carried = list(filter(self._carries, asked.values()))
+        decide = egress.release if isinstance(reading, Writing) else egress.preview
+        decision = decide(reading, carried, way.route, self._terms)  # type: ignore[arg-type]
+        allowed = {(record.id, record.label) for record in decision.allowed}
+        going = [e for e in events if all((r.id, r.label) in allowed for r in (now[e.id], then[e.id]))]
+        evidence = reading.records.evidence(list({event.record for event in going if "evidence" in event.body}))
+        parcels = (
+            folding.packed(event, list(evidence.get(event.record, {}).values()), private=self._is_own(event))
+            for event in going
+        )
+        return Batch(list(map(wire.encode, parcels)), going, last), bool(decision.declassified)
+
+    def _is_own(self, event: Shared) -> bool:
+        """Whether its private quotes go. On a server, others read what is not private."""
+        return self.way.route.personal and (self.way.own_only or event.visibility.startswith("private:"))
+
+
+def _within_bytes(events: Iterable[Shared]) -> Iterator[Shared]:
+    size = 0
+    for event in events:
+        yield event
+        size += len(json.dumps(event.body))
+        if size > BATCH_BYTES:
+            return
+
+
+def _as_labelled(record: Record, event: Shared) -> Record:
+    return record._replace(label=parts.label_of(event.body)._replace(visibility=event.visibility))
+
+
+def _stand_in(event: Shared) -> Record:
+    """For the egress check of an event that has no record: a forgetting, or one that came before its fact."""
+    kind = RecordKind.ENTRY if event.visibility == BY_PASSPORT else RecordKind.CHUNK
+    author = event.by if event.via else OWNER.actor
+    rest = (PROJECT, State.ACTIVE, author, (Period(0),), 0, EntryDetail(Form.FACT, event.kind, {}))
+    return _as_labelled(Record(event.record, kind, "", "", *rest), event)
