@@ -23,20 +23,22 @@ def is_approver(principal: Principal) -> bool:
     return principal.person and (principal.operator or "approver" in principal.roles)
 
 
-def permit(writing: Writing, record: Record, approval: str = "", *, implied: bool = True, reason: str = "") -> None:
+def permit(writing: Writing, record: Record, approval: str = "", *, implied: bool = True, reason: str = "") -> bool:
     """Call it before erasing a record at someone's request. It refuses, or records on whose word the record goes.
 
     With `implied`, one who could approve it need not do so first: asking is approving.
+    True if it goes by an approval that was recorded before.
     """
     space = record.label.space
     if space is Space.COMMUNITY:
-        _approved(writing, record, approval, implied)
-    elif space is not Space.PERSONAL:
+        return _approved(writing, record, approval, implied)
+    if space is not Space.PERSONAL:
         if not (writing.principal.operator and writing.principal.person):
             raise Denied("operator_only", f"Only an operator may forget in the {space} space.", "Ask the operator.")
         if space is Space.CRISIS:
             _past_its_minimum(writing, record, reason)
         entries.decide(writing, space, TOMBSTONE, {"kind": kind_of(record), "reason": reason}, record.id)
+    return False
 
 
 def erase_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
@@ -82,7 +84,7 @@ def standing_for(reading: Reading, record: Record) -> list[Record]:
     ]
 
 
-def _approved(writing: Writing, record: Record, named: str, implied: bool) -> None:
+def _approved(writing: Writing, record: Record, named: str, implied: bool) -> bool:
     principal, own = writing.principal, in_force(writing, APPROVAL, record.id)
     if named:
         found = [approval for approval in (*own, *standing_for(writing, record)) if approval.id == named]
@@ -98,6 +100,7 @@ def _approved(writing: Writing, record: Record, named: str, implied: bool) -> No
         entries.decide(writing, Space.COMMUNITY, APPROVAL, fields, record.id)
     else:
         raise _refusal("governance-ref-required", "Forgetting in the community space needs an approval.", record)
+    return bool(found)
 
 
 def _is_in_their_care(reading: Reading, record: Record) -> bool:

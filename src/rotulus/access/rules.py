@@ -49,6 +49,13 @@ def check_label(principal: Principal, label: Label) -> None:
         )
 
 
+def no_lower(label: Label, earlier: Label) -> Label:
+    """No revision lowers a tier: only a declassification does, and for one use."""
+    from rotulus.model.governance import strictest
+
+    return label._replace(classification=strictest((label.classification, earlier.classification)))
+
+
 def require_writer(principal: Principal) -> None:
     if principal.read_only:
         raise Refused(f"{principal.actor} may only read.", hint="Use a credential that may write.")

@@ -108,6 +108,8 @@ class Writing(Reading):
     def revise(self, record: Record, reason: str) -> Record:
         held = self._held(record.id)
         rules.check_label(self.principal, record.label)
+        if record.label.classification is not held.label.classification:
+            record = record._replace(label=rules.no_lower(record.label, held.label))
         record = record._replace(kind=held.kind, author=held.author, recorded_at=held.recorded_at)
         if record != held:
             self._changes.revise(record, reason, reworded=record.text != held.text)

@@ -9,7 +9,7 @@ from rotulus.engine import context, facts, preferences, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.model.limits import FACT_CHARS_MAX
-from rotulus.model.records import Ruling, Space, State, Verdict
+from rotulus.model.records import Ruling, State, Verdict
 from rotulus.model.workspaces import Principal
 
 PURGE_DELAYED = (
@@ -61,9 +61,9 @@ def forget(
         facts.find(reading, fact_id)
     with engine.gate.write(principal, project.workspace) as writing:
         plan = erasure.plan(writing, facts.find(writing, fact_id))
-        forgetting.permit(writing, plan.facts[0], approval, implied=implied)
-        for record in plan.facts[1:] if plan.facts[0].label.space is Space.PERSONAL else ():
-            forgetting.permit(writing, record)
+        if not forgetting.permit(writing, plan.facts[0], approval, implied=implied):
+            for record in plan.facts[1:]:
+                forgetting.permit(writing, record)
         forgetting.erase_copies(writing, [record.id for record in plan.facts])
         forgetting.erase_observed(writing, [*plan.passages, *(record.text for record in plan.facts)])
         erasure.carry_out(writing, plan)

@@ -1,7 +1,7 @@
 """Facts in which the store tells what it has done, such as a step of a hand-off or of replication."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from rotulus.access import entries
@@ -42,18 +42,18 @@ def latest(reading: Reading, *kinds: str, subject: str = "", limit: int = 1) -> 
     return reading.records.window(only, limit, newest=True)
 
 
-def redacted(value: Any) -> Any:
+def redacted(value: Any, clean: Callable[[str], str] = redact) -> Any:
     """JSON without its secrets. A value is judged with its name, which may be all that marks it as one."""
     if isinstance(value, dict):
-        return {redact(name): _of_name(name, item) for name, item in value.items()}
+        return {redact(name): _of_name(name, item, clean) for name, item in value.items()}
     if isinstance(value, list):
-        return list(map(redacted, value))
-    return redact(value) if isinstance(value, str) else value
+        return [redacted(item, clean) for item in value]
+    return clean(value) if isinstance(value, str) else value
 
 
-def _of_name(name: str, value: Any) -> Any:
+def _of_name(name: str, value: Any, clean: Callable[[str], str]) -> Any:
     if not isinstance(value, str):
-        return redacted(value)
-    start, value = f'"{name}": "', redact(value)
+        return redacted(value, clean)
+    start, value = f'"{name}": "', clean(value)
     told = redact(f'{start}{value}"')
     return told[len(start) : -1] if told.startswith(start) and told.endswith('"') else value

@@ -63,6 +63,7 @@ def community_of(rule: Rule, workspace: Workspace) -> str:
 
 
 def _append(engine: Engine, principal: Principal, workspace: Workspace, rule: Rule, message: Message) -> str:
+    from rotulus.distill import screen
     from rotulus.engine.status_facts import redacted
 
     community = community_of(rule, workspace)
@@ -72,7 +73,7 @@ def _append(engine: Engine, principal: Principal, workspace: Workspace, rule: Ru
 
         module = authority.of_module(rule.plugin, workspace.name)
         authority.check(engine, module, Target("memarium/write", rule.space, community, rule.fact_kind))
-    fields = {name: _short(value) for name, value in redacted(rule.fields(message)).items()}
+    fields = {name: _short(value) for name, value in redacted(rule.fields(message), screen.text).items()}
     tags = [OBSERVED, *rule.tags, f"message:{message.message_type}", f"phase:{message.phase}"]
     tags += [f"correlation:{redacted(message.correlation_id)}"] if message.correlation_id else []
     detail = EntryDetail(Form.FACT, rule.fact_kind, fields, tuple(tags), community)
