@@ -10,7 +10,7 @@ from rotulus.distill import identity, recollection
 from rotulus.distill.identity import GAP
 from rotulus.distill.reconcile import Reconciler
 from rotulus.model.claims import Evidence, Source
-from rotulus.model.records import FACTS, TURNS, Filter, Record, RecordKind, State
+from rotulus.model.records import FACTS, TURNS, Filter, Record, RecordKind
 from rotulus.model.steps import Voice
 from rotulus.text import gist, names, sentences
 from rotulus.text.terms import terms
@@ -73,7 +73,7 @@ def take_out(writing: Writing, erasure: Erasure) -> None:
         writing.reword(turn_id, text)
     for page_id, gone in erasure.pages.items():
         writing.rewrite_versions(page_id, partial(record_without, gone))
-    gone_ids, slots = {record.id for record in erasure.facts}, {record.fact.slot for record in erasure.facts} - {""}
+    gone_ids = {record.id for record in erasure.facts}
     gone_names = {names.entity_key(r.fact.object) for r in erasure.facts if r.fact.kind in identity.NAMED_KINDS}
 
     def rewrite(item: Evidence) -> Evidence:
@@ -85,9 +85,11 @@ def take_out(writing: Writing, erasure: Erasure) -> None:
     reconciler = Reconciler(writing)
     for record in writing.records.all(FACTS):
         writing.rewrite_evidence(record.id, rewrite)
-        if record.successor in gone_ids or (record.fact.slot in slots and record.state is State.DISPUTED):
+        if record.successor in gone_ids:
             reconciler.touch(record)
-    reconciler.settle()
+    for record in erasure.facts:
+        reconciler.touch_around(record)
+    reconciler.settle_wholly()
 
 
 def without(text: str, passages: Iterable[str]) -> str:

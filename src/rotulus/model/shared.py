@@ -3,6 +3,7 @@
 They carry no clock and no counter. Each names the events that it follows, so a set of them means the same in any order.
 """
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -31,19 +32,13 @@ class Shared(NamedTuple):
     via: str = ""  # the way by which it came; empty if it was made here
     leased: bool = False  # it came from this replica's server
     secret: str = ""  # salts the digests of its private quotes
+    words: Sequence[str] = ()  # the quotes of which its body has digests. Once it has a record, that alone keeps them
     record: str = ""
     number: int = 0
 
     @property
     def kind(self) -> str:
         return str(self.body["kind"])
-
-
-class Parcel(NamedTuple):
-    """A shared event with the quotes that its body has only digests of, so that they can be withheld or erased."""
-
-    event: Shared
-    words: tuple[str, ...] = ()
 
 
 class Lease(NamedTuple):

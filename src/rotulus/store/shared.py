@@ -11,7 +11,7 @@ from rotulus.store.scope import Scope, batches, marks
 
 LEASE = "\nlease"  # a bookmark that is no principal's
 _PAGE_EVENTS = 1000
-_STORED = ("id", "body", "signature", "by", "visibility", "via", "leased", "secret")
+_STORED = ("id", "body", "signature", "by", "visibility", "via", "leased", "secret", "words")
 
 
 def payload(event: Shared, handles: Collection[str]) -> Payload:

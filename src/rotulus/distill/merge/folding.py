@@ -11,7 +11,7 @@ from rotulus.distill.merge.parts import CHECK, PINNED, SALIENCE, VERDICT, WHOLE,
 from rotulus.model.claims import Evidence
 from rotulus.model.events import Payload
 from rotulus.model.records import Ruling
-from rotulus.model.shared import Parcel, Shared
+from rotulus.model.shared import Shared
 
 # Among verdicts that were given without knowledge of each other, the last of these counts.
 _RULINGS = (Ruling.FLAGGED, Ruling.APPROVED, Ruling.MERGED, Ruling.REJECTED)
@@ -84,19 +84,19 @@ def items_of(event: Shared) -> list[Item]:
     ]
 
 
-def words_of(parcel: Parcel) -> dict[str, str]:
+def words_of(event: Shared) -> dict[str, str]:
     """By their digests."""
-    salts = filter(None, (parcel.event.body["salt"], parcel.event.secret))
-    return {digest(salt, word): word for salt in salts for word in parcel.words}
+    salts = filter(None, (event.body["salt"], event.secret))
+    return {digest(salt, word): word for salt in salts for word in event.words}
 
 
-def packed(event: Shared, held: Sequence[Evidence], *, private: bool) -> Parcel:
+def packed(event: Shared, held: Sequence[Evidence], *, private: bool) -> Shared:
     """With those of its quotes that this store still has as they were. The private ones go only on request."""
     event = event if private else event._replace(secret="")
     wanted = {word for item in items_of(event) for word in (item.quote, item.successor)}
     offered = {word for item in held for word in (parts.without_home(item.quote), item.successor)} if wanted else ()
-    words = words_of(Parcel(event, tuple(offered)))
-    return Parcel(event, tuple(sorted({word for known, word in words.items() if known in wanted})))
+    words = words_of(event._replace(words=(*event.words, *offered)))
+    return event._replace(words=sorted({word for known, word in words.items() if known in wanted}))
 
 
 def _by(rank: Callable[[Any, Shared], object]) -> Callable[[str], Callable[[Shared], Any]]:

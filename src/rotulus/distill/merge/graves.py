@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from rotulus.distill.identity import Disguise, buried_gist
+from rotulus.distill.identity import Disguise, buried_gist, stack_key
 from rotulus.distill.merge import handles
 from rotulus.distill.merge.parts import WHOLE, WORDING
 from rotulus.model.claims import FactKind
@@ -44,6 +44,14 @@ class Graves:
         """The sentences of a text that restate what was forgotten."""
         everyone = tuple({event.visibility for event in self.events.values()})
         return [sentence for sentence in _sentences([text]) if self._matching("", [sentence], everyone)]
+
+    def of_word(self, word: str) -> list[str]:
+        """The ids of the forgettings whose fact a quote restates, or whose tool it names as a successor."""
+        everyone = tuple({event.visibility for event in self.events.values()})
+        return self._matching(stack_key(word), _sentences([word]), everyone) if self.events and word else []
+
+    def living_words(self, event: Shared) -> list[str]:
+        return [word for word in event.words if set(event.body.get("despite", ())).issuperset(self.of_word(word))]
 
     def _matching(self, key: str, texts: Iterable[str], visibilities: tuple[str, ...]) -> list[str]:
         gists, found = [gist.of(text) for text in texts], []

@@ -11,13 +11,13 @@ _SAID = "said:"  # begins the keys of the facts that are told apart by their wor
 _PAIRED_WORDS_MAX = 12
 
 
-def subject(kind: str, key: str, visibility: str) -> str:
-    """A page's path is its own among all visibilities."""
-    return digest(kind, "" if kind == RecordKind.PAGE else visibility, key)
+def subject(kind: str, key_digest: str, visibility: str) -> str:
+    """A page's path is its own among all visibilities. A merge names its fact by the digest, which can outlast it."""
+    return digest(kind, "" if kind == RecordKind.PAGE else visibility, key_digest)
 
 
 def subject_of(event: Shared) -> str:
-    return subject(event.kind, event.body["key"], event.visibility)
+    return subject(event.kind, digest(event.body["key"]), event.visibility)
 
 
 def merged_into(subject: str) -> str:

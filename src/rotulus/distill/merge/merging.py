@@ -7,15 +7,16 @@ from functools import partial
 from rotulus.access.signing import Signer
 from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import erasure
+from rotulus.distill.identity import GAP
 from rotulus.distill.merge import folding, handles, parts
 from rotulus.distill.merge.graves import Graves, tombstone_ids
-from rotulus.distill.merge.parts import VERDICT
+from rotulus.distill.merge.parts import VERDICT, WORDING
 from rotulus.distill.merge.shaping import Shaping
 from rotulus.distill.merge.stating import Stating
 from rotulus.model.claims import Evidence
 from rotulus.model.events import EventType
 from rotulus.model.records import FACTS, PAGES, Filter, Record, RecordKind, new_id
-from rotulus.model.shared import ENDING, FORGETTING, Fate, Parcel, Shared
+from rotulus.model.shared import ENDING, FORGETTING, Fate, Shared
 
 _ERASURES = "shared:erasures"  # a bookmark: the place in the ledger up to which they have been stated
 _RECORDS_AT_ONCE = 500
@@ -54,23 +55,24 @@ class Merging:
         """All that has changed by now is stated."""
         self._writing.put_bookmarks({mark: str(self._writing.sequence)}, of_owner=True)
 
-    def take(self, parcels: Sequence[Parcel]) -> list[Shared]:
+    def take(self, events: Sequence[Shared]) -> list[Shared]:
         """The events that were new. They are checked, and their sender may make these changes."""
-        shared, ids = self._writing.shared, [parcel.event.id for parcel in parcels]
+        shared, ids = self._writing.shared, [event.id for event in events]
         known, taken = shared.held(ids) | shared.voided(ids), []
-        new = list({parcel.event.id: parcel for parcel in parcels if parcel.event.id not in known}.values())
+        new = list({event.id: event for event in events if event.id not in known}.values())
         self._state_erasures()
-        for parcel in parcels:
-            self._words |= folding.words_of(parcel)
-        closing = [parcel.event for parcel in new if parcel.event.kind in (FORGETTING, ENDING)]
+        closing = [event for event in new if event.kind in (FORGETTING, ENDING)]
         if closing:
             self._close(closing)
         known = shared.voided(ids) if closing else known
-        for event, _ in new:
+        for event in new:
             if event.kind not in (FORGETTING, ENDING) and event.id not in known and self._admit(event):
                 taken.append(event)
-        private = [parcel.event.id for parcel in parcels if parcel.event.secret and parcel.event.id in known]
-        for event in shared.with_ids(private):  # it may have come without its private quotes before
+        private = {event.id: event for event in events if event.secret and event.id in known}
+        for event in shared.with_ids(list(private)):  # it may have come without its private quotes before
+            self._words |= folding.words_of(
+                private[event.id]._replace(words=self._stating.graves.living_words(private[event.id]))
+            )
             self._touch(event.record)
         self.settle()
         return closing + taken
@@ -97,7 +99,12 @@ class Merging:
     def settle(self) -> None:
         shared = self._writing.shared
         for record_id in list(self._unshaped):
-            subjects = {handles.merged_into(handles.subject_of(event)) for event in shared.of_record(record_id)}
+            events = shared.of_record(record_id)
+            if (waiting := [event for event in events if event.words]) and _has_wording(events):
+                self._writing.erase_shared(record_id, [event.id for event in waiting])
+                for event in waiting:
+                    self._hold(event, record_id)
+            subjects = {handles.merged_into(handles.subject_of(event)) for event in events}
             for event in shared.with_handles(sorted(subjects)):
                 self._touch(event.record)
         for record_id in self._unshaped:
@@ -152,7 +159,7 @@ class Merging:
             self._touch(event.record)
         self.settle()
         for event in closing:
-            writing.add_shared(event._replace(record=event.id[:16]), handles.every(event))
+            writing.add_shared(event._replace(record=event.id[:16], words=()), handles.every(event))
         if forgettings := [event for event in closing if event.kind == FORGETTING]:
             self._stating.graves_changed()
             defied = self._bury(Graves(forgettings), unstated_too=True)
@@ -165,10 +172,13 @@ class Merging:
     def _bury(self, graves: Graves, *, unstated_too: bool) -> set[str]:
         """Erase what these forgettings are about. Gives those that an event defies."""
         writing, dead, defied = self._writing, defaultdict[str, list[Shared]](list), set[str]()
+        quoting = list[Shared]()
         for event in writing.shared.after(0):
             defied.update(event.body.get("despite", ()))
             if graves.is_dead(event):
                 dead[event.record].append(event)
+            elif "evidence" in event.body:
+                quoting.append(event)
         facts = [id for id, events in dead.items() if events[0].kind == RecordKind.FACT]
         if unstated_too:
             own = [record for record in writing.records.all(FACTS) if _is_about(graves, record)]
@@ -181,9 +191,36 @@ class Merging:
                 self._shaping.rejudge(record)
         for record in filter(None, map(writing.records.get, dead)):
             if record.kind is not RecordKind.FACT and any(map(graves.is_dead, writing.shared.of_record(record.id))):
-                writing.rewrite_versions(record.id, partial(_without, graves))
+                copies = (
+                    writing.records.keyed_from(record.kind, f"{record.key}#", "")
+                    if record.kind is RecordKind.PAGE
+                    else []
+                )
+                for one in (record, *(copy for copy in copies if not writing.shared.of_record(copy.id))):
+                    writing.rewrite_versions(one.id, partial(_without, graves))
+        for event in quoting:
+            self._unquote(graves, event)
         self._strike({event.id for events in dead.values() for event in events})
         return defied
+
+    def _unquote(self, graves: Graves, event: Shared) -> None:
+        """Take out of an event's quotes what was forgotten, whether or not this store ever had that fact."""
+        writing, record = self._writing, self._writing.records.get(event.record)
+        held = list(writing.records.evidence([event.record])[event.record].values())
+        packed = folding.packed(event, held, private=True)
+        gone = set(packed.words).difference(graves.living_words(packed))
+        if gone and event.words and writing.shared.held([event.id]):
+            writing.erase_shared(event.record, [event.id], purge=True)
+            self._hold(event, event.record, with_words=True)
+        if gone and record:
+
+            def rewrite(item: Evidence) -> Evidence:
+                if item.successor in gone:
+                    return item._replace(successor="", quote=GAP)
+                return item._replace(quote=GAP) if parts.without_home(item.quote) in gone else item
+
+            writing.rewrite_evidence(record.id, rewrite)
+            self._shaping.rejudge(record)
 
     def _admit(self, event: Shared) -> bool:
         writing, graves = self._writing, self._stating.graves
@@ -199,7 +236,15 @@ class Merging:
         """With the record that it is about, which may turn out to be two that are one."""
         writing, found, wanted = self._writing, self._holders(event), event.body["record"]
         record_id = self._join(found or [wanted if writing.is_unused(wanted) else new_id()])
-        writing.add_shared(event._replace(record=record_id), handles.every(event))
+        is_early = event.words and not _has_wording([event]) and not _has_wording(writing.shared.of_record(record_id))
+        self._hold(event, record_id, with_words=bool(is_early))
+
+    def _hold(self, event: Shared, record_id: str, *, with_words: bool = False) -> None:
+        """An event that came before its fact keeps its quotes, until there is a record to take them."""
+        event = event._replace(words=self._stating.graves.living_words(event))
+        self._words |= folding.words_of(event)
+        held = event._replace(record=record_id, words=event.words if with_words else ())
+        self._writing.add_shared(held, handles.every(event))
 
     def _holders(self, event: Shared) -> list[str]:
         kind = RecordKind(event.kind)
@@ -223,14 +268,14 @@ class Merging:
                 events, evidence = self._lift(record_id, purge=False)
                 self._carried[kept] += evidence
                 for event in events:
-                    self._writing.add_shared(event._replace(record=kept), handles.every(event))
+                    self._hold(event, kept)
         return kept
 
     def _strike(self, ids: Collection[str]) -> None:
         """Erase these events. Their records are made anew from the events that are left, if any are."""
         for record_id in dict.fromkeys(event.record for event in self._writing.shared.with_ids(sorted(ids))):
             events, evidence = self._lift(record_id, purge=True)
-            left = [event for event in events if event.id not in ids]
+            left = [folding.packed(event, evidence, private=True) for event in events if event.id not in ids]
             for event in left:
                 self._place(event)
             for event in self._writing.shared.with_ids([event.id for event in left]):
@@ -253,8 +298,13 @@ class Merging:
         if record.kind is RecordKind.FACT:
             self._shaping.rejudge(record)
         for copy in filter(None, (writing.records.get(event.id[:16], PAGES) for event in events)):
-            writing.erase(copy.id, purge=purge, fate=Fate.DROPPED)
+            if not writing.shared.of_record(copy.id):
+                writing.erase(copy.id, purge=purge, fate=Fate.DROPPED)
         return events, evidence
+
+
+def _has_wording(events: Iterable[Shared]) -> bool:
+    return any(WORDING in event.body.get("parts", ()) for event in events)
 
 
 def _is_about(graves: Graves, record: Record) -> bool:

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from rotulus.access.workspace import Writing
+from rotulus.access.workspace import KIND, Writing
 from rotulus.distill.identity import GAP
 from rotulus.distill.merge import handles, parts, stating
 from rotulus.distill.merge.folding import Folded, Item
 from rotulus.distill.merge.parts import VERDICT, WHOLE, WORDING, canonical
 from rotulus.distill.reconcile import Reconciler
-from rotulus.model.claims import Evidence
-from rotulus.model.records import Check, Period, Record, RecordKind, Ruling, State
+from rotulus.distill.reliance import DEPENDANTS_MAX
+from rotulus.model.claims import Evidence, FactKind
+from rotulus.model.records import FACTS, RETIRED, Check, Period, Record, RecordKind, Ruling, State
 from rotulus.model.shared import Fate, Shared
 
 _MERGES_FOLLOWED_MAX = 50
@@ -21,6 +22,7 @@ class Shaping:
 
     def __init__(self, writing: Writing) -> None:
         self._writing, self._reconciler = writing, Reconciler(writing)
+        self._has_new_stack = False
 
     def shape(self, record_id: str, words: Mapping[str, str], carried: Sequence[Evidence] = ()) -> None:
         """`words` are quotes by their digests, and `carried` is evidence that an earlier record of these events had."""
@@ -33,8 +35,15 @@ class Shaping:
     def rejudge(self, record: Record) -> None:
         """With all that it bears on, which is all that there is to judge once it is gone."""
         self._reconciler.touch_around(record)
+        self._has_new_stack |= record.fact.kind is FactKind.STACK
 
     def settle(self) -> None:
+        """A tool can arrive after the fact that names it as its successor, or go before that does."""
+        records, ended = self._writing.records, FACTS._replace(states=(*RETIRED, State.DISPUTED))
+        for record in records.mentioning(KIND + FactKind.STACK, ended, DEPENDANTS_MAX) if self._has_new_stack else ():
+            if any(item.successor for item in records.evidence([record.id])[record.id].values()):
+                self._reconciler.touch_around(record)
+        self._has_new_stack = False
         self._reconciler.settle_wholly()
 
     def _fact(self, record_id: str, folded: Folded, words: Mapping[str, str], carried: Sequence[Evidence]) -> None:
@@ -51,6 +60,7 @@ class Shaping:
         unmerged = bool(held and held.fact.unmerged) and all(item.branch for item in evidence)
         made = made.with_fact(checks=_checks(made, held), unmerged=unmerged)
         if held is None:
+            self._has_new_stack |= made.fact.kind is FactKind.STACK
             self._reconciler.adopt(made._replace(periods=(Period(min(item.at for item in evidence)),)), evidence)
             return
         if added or withdrawn:
@@ -60,7 +70,7 @@ class Shaping:
         self._reconciler.touch(made._replace(state=held.state, periods=held.periods, successor=held.successor))
 
     def _verdict(self, folded: Folded, record_id: str) -> object:
-        """A merge counts once the fact that was kept is here. Of facts merged into each other, one stands."""
+        """With the id that the kept fact has here, if it is here. Of facts merged into each other, one stands."""
         verdict = folded.values.get(VERDICT)
         if not verdict or verdict[0] != Ruling.MERGED:
             return verdict
@@ -78,7 +88,7 @@ class Shaping:
                 break
             folded = Folded(self._writing.shared.of_record(target))
             keys[target] = min(event.body["key"] for event in folded.events)
-        return [*verdict[:3], kept] if kept else None
+        return [*verdict[:3], kept]
 
     def _whole(self, record_id: str, folded: Folded) -> None:
         writing, held = self._writing, self._writing.records.get(record_id)
@@ -98,7 +108,7 @@ class Shaping:
         writing, lost = self._writing, {stating.copy_id(event): event for event in folded.conflicts()}
         copies = {stating.copy_id(event) for event in folded.events}
         for copy in writing.records.keyed_from(RecordKind.PAGE, f"{page.key}#", ""):
-            if copy.id in copies and lost.pop(copy.id, None) is None:
+            if lost.pop(copy.id, None) is None and copy.id in copies and not writing.shared.of_record(copy.id):
                 writing.erase(copy.id, purge=False, fate=Fate.DROPPED)
         for own_id, event in lost.items():
             copy = _made(event, own_id)._replace(key=f"{page.key}#{own_id}", state=State.CANDIDATE, successor="")

@@ -63,9 +63,13 @@ class Stating:
 
     def restate(self, record: Record) -> Shared | None:
         """The event that makes the sum equal the record, unless it does already."""
-        if record.kind is RecordKind.PAGE and record.page.held_for and self.writing.shared.starting_with(record.id):
+        events, is_copy = (
+            self.writing.shared.of_record(record.id),
+            record.kind is RecordKind.PAGE and record.page.held_for,
+        )
+        if is_copy and not events and self.writing.shared.starting_with(record.id):
             return None  # it stands for an event that lost
-        folded = Folded(self._unless_withdrawn(record, self.writing.shared.of_record(record.id)))
+        folded = Folded(self._unless_withdrawn(record, events))
         values = parts.of(record, self.writing.workspace.title)
         secret = os.urandom(8).hex()
         body: Payload = {"kind": record.kind.value, "key": record.key, "record": record.id, "salt": os.urandom(8).hex()}
@@ -79,8 +83,17 @@ class Stating:
         standing = self.writing.records.tombstones() if defied else {}
         if any(id in standing for forgetting in defied for id in tombstone_ids(self.graves.events[forgetting])):
             return None
+        said = self.writing.records.evidence([record.id])[record.id].values() if self.graves.events else ()
+        quoted = {id for item in said for word in (item.quote, item.successor) for id in self.graves.of_word(word)}
+        standing = self.writing.records.tombstones() if quoted else {}
+        defied += [
+            id for id in quoted.difference(defied) if standing.keys().isdisjoint(tombstone_ids(self.graves.events[id]))
+        ]
         body |= changes | ({"despite": sorted(defied)} if defied else {})
         actor = self.writing.last_actor(record.id)
+        if body.get("again") and record.kind is RecordKind.PAGE:  # the events that its conflicts stood for are gone
+            for copy in self.writing.records.keyed_from(record.kind, f"{record.key}#", ""):
+                self.restate(copy)
         return self._add(body, record.label, actor, record, secret if "evidence" in body else "")
 
     def _unless_withdrawn(self, record: Record, events: list[Shared]) -> list[Shared]:
@@ -103,9 +116,9 @@ class Stating:
         if (verdict := values[VERDICT]) and verdict[0] == Ruling.MERGED:
             kept = self.writing.records.get(verdict[3])
             is_known = summed[VERDICT] and summed[VERDICT][:3] == verdict[:3]
-            values[VERDICT] = summed[VERDICT] if is_known or not kept else [*verdict[:3], kept.key]
+            values[VERDICT] = summed[VERDICT] if is_known or not kept else [*verdict[:3], digest(kept.key)]
         elif not verdict and summed[VERDICT] and summed[VERDICT][0] == Ruling.MERGED:
-            values[VERDICT] = summed[VERDICT]  # it waits for the fact that it was merged into
+            values[VERDICT] = summed[VERDICT]  # it stands because the other was merged into it too
         written = {
             name: value
             for name, value in values.items()

@@ -10,7 +10,6 @@ from itertools import chain
 from typing import Any
 
 from rotulus.access.egress import Route, Surface
-from rotulus.distill.identity import Bar
 from rotulus.distill.merge.graves import Graves
 from rotulus.distill.merge.parts import canonical, digest
 from rotulus.engine.core import OWNER, Engine
@@ -19,7 +18,7 @@ from rotulus.engine.sync import notes, team, views, wire
 from rotulus.engine.sync.exchange import BATCH_EVENTS_MAX, Exchange, Refusal, Way
 from rotulus.model.errors import Conflict, InvalidInput
 from rotulus.model.release import VERSION
-from rotulus.model.shared import ENDING, FORGETTING
+from rotulus.model.shared import ENDING, FORGETTING, Shared
 from rotulus.sources import git_ref, places
 
 REF = "refs/rotulus/memory"
@@ -185,12 +184,12 @@ class GitSync:
     def _cleaned(self, exchange: Exchange, seen: _Reading) -> Iterator[tuple[str, bytes | None]]:
         """Changes that rid the remote's files of what was forgotten or deleted. What was only refused here stays."""
         with exchange.engine.gate.read(OWNER, exchange.workspace) as reading:
-            graves, bar = Graves(reading.shared.with_handles([FORGETTING])), Bar(reading)
+            graves = Graves(reading.shared.with_handles([FORGETTING]))
             for path, lines in self._files(seen):
                 ids = [wire.id_in(line) for line in lines]
                 void, held = reading.shared.voided(ids, everywhere=True), reading.shared.held(ids)
                 kept = [
-                    _without_forgotten(line, graves, bar) if id in held else line
+                    _without_forgotten(line, graves) if id in held else line
                     for id, line in zip(ids, lines, strict=True)
                     if id not in void and (id in held or not _is_dead(line, graves))
                 ]
@@ -215,13 +214,13 @@ def _file(lines: list[Any]) -> tuple[str, bytes]:
 
 def _is_dead(line: Any, graves: Graves) -> bool:
     try:
-        return graves.is_dead(wire.checked(wire.signed(line)).event)
+        return graves.is_dead(wire.checked(wire.signed(line)))
     except InvalidInput:
         return False
 
 
-def _without_forgotten(line: Any, graves: Graves, bar: Bar) -> Any:
-    words = line.get("words") if not line["event"].get("despite") else None
+def _without_forgotten(line: Any, graves: Graves) -> Any:
+    words = line.get("words")
     if not isinstance(words, list):
         return line
-    return line | {"words": [word for word in map(str, words) if not (graves.passages(word) or bar.forgot_stack(word))]}
+    return line | {"words": graves.living_words(Shared("", line["event"], "", "", "", words=list(map(str, words))))}

@@ -21,7 +21,7 @@ from rotulus.model.entries import BY_PASSPORT, EntryDetail, Form
 from rotulus.model.errors import InvalidInput, Refused
 from rotulus.model.events import Payload
 from rotulus.model.records import PROJECT, Period, Record, RecordKind, State
-from rotulus.model.shared import ENDING, FORGETTING, Parcel, Shared
+from rotulus.model.shared import ENDING, FORGETTING, Shared
 from rotulus.model.workspaces import Principal, Workspace
 
 BATCH_EVENTS_MAX = 500
@@ -109,12 +109,12 @@ class Exchange:
         then: Callable[[Writing], None] | None = None,
     ) -> Intake:
         """Take in one batch, and do `then` in the same transaction. An event that is refused holds up no other."""
-        parcels, refused = self._read(lines, arrived)
-        if not parcels and then is None:
+        events, refused = self._read(lines, arrived)
+        if not events and then is None:
             return Intake(0, refused)
         actor = sender.principal.actor if sender.is_key else OWNER.actor
         with self.engine.gate.write(OWNER._replace(actor=actor), self.workspace) as writing:
-            taken = self._take(writing, parcels, sender, refused) if parcels else []
+            taken = self._take(writing, events, sender, refused) if events else []
             if then:
                 then(writing)
         if any(event.kind in (FORGETTING, ENDING) for event in taken):
@@ -126,37 +126,37 @@ class Exchange:
             self._stated(writing, writing, OWNER).drop(list(chosen(writing)))
         self.engine.gate.purge()
 
-    def _take(self, writing: Writing, parcels: list[Parcel], sender: Sender, refused: list[Refusal]) -> list[Shared]:
+    def _take(self, writing: Writing, events: list[Shared], sender: Sender, refused: list[Refusal]) -> list[Shared]:
         sight = writing.narrowed(sender.principal) if sender.is_key else writing
         merging, allowed = self._stated(writing, sight, sender.principal if sender.is_key else OWNER), []
         sender = sender._replace(own_device=Signer(writing.device_seed()).did)
-        for parcel in parcels:
+        for event in events:
             try:
-                rights.check(writing, merging, sender, parcel.event)
+                rights.check(writing, merging, sender, event)
             except (Refused, InvalidInput) as error:
-                refused.append(Refusal(id=parcel.event.id, code=error.code, message=str(error)))
+                refused.append(Refusal(id=event.id, code=error.code, message=str(error)))
             else:
-                allowed.append(parcel)
+                allowed.append(event)
         taken = merging.take(allowed)
         if not any(event.kind == FORGETTING for event in taken):  # which can leave records to be stated anew
             merging.pass_over(self._mark_for(sender.principal if sender.is_key else OWNER))
         return taken
 
-    def _read(self, lines: Sequence[Any], arrived: Callable[[Shared], Shared]) -> tuple[list[Parcel], list[Refusal]]:
+    def _read(self, lines: Sequence[Any], arrived: Callable[[Shared], Shared]) -> tuple[list[Shared], list[Refusal]]:
         """An event that is known is not even checked, unless it may bring private quotes that are not."""
-        ids, parcels, refused = [wire.id_in(line) for line in lines], list[Parcel](), list[Refusal]()
+        ids, events, refused = [wire.id_in(line) for line in lines], list[Shared](), list[Refusal]()
         with self.engine.gate.read(OWNER, self.workspace) as reading:
             held, voided = reading.shared.held(ids), reading.shared.voided(ids)
         for own_id, line in zip(ids, lines, strict=True):
             if own_id in voided or (own_id in held and "secret" not in line):
                 continue
             try:
-                event, words = wire.checked(wire.signed(line))
+                event = wire.checked(wire.signed(line))
             except InvalidInput as error:
                 refused.append(Refusal(id=own_id, code=error.code, message=str(error)))
             else:
-                parcels.append(Parcel(arrived(event._replace(via=self.way.name)), words))
-        return parcels, refused
+                events.append(arrived(event._replace(via=self.way.name)))
+        return events, refused
 
     def _mark_for(self, reader: Principal) -> str:
         """Which personal records may leave depends on whose they are."""
@@ -206,11 +206,11 @@ class Exchange:
         allowed = {(record.id, record.label) for record in decision.allowed}
         going = [e for e in events if all((r.id, r.label) in allowed for r in (now[e.id], then[e.id]))]
         evidence = reading.records.evidence(list({event.record for event in going if "evidence" in event.body}))
-        parcels = (
+        packed = (
             folding.packed(event, list(evidence.get(event.record, {}).values()), private=self._is_own(event))
             for event in going
         )
-        return Batch(list(map(wire.encode, parcels)), going, last), bool(decision.declassified)
+        return Batch(list(map(wire.encode, packed)), going, last), bool(decision.declassified)
 
     def _is_own(self, event: Shared) -> bool:
         """Whether its private quotes go. On a server, others read what is not private."""

@@ -16,7 +16,7 @@ from rotulus.model.errors import InvalidInput
 from rotulus.model.events import Payload
 from rotulus.model.limits import FACT_CHARS_MAX, METADATA_BYTES_MAX, QUOTE_CHARS_MAX
 from rotulus.model.records import Record, RecordKind, Ruling
-from rotulus.model.shared import ENDING, FORGETTING, Parcel, Shared
+from rotulus.model.shared import ENDING, FORGETTING, Shared
 from rotulus.model.time import is_instant
 
 EVENT_BYTES_MAX = 12 << 20
@@ -92,9 +92,8 @@ class Damaged(InvalidInput):
     """It is not what a device signed."""
 
 
-def encode(parcel: Parcel) -> Payload:
-    event = parcel.event
-    beside = {"words": list(parcel.words), "secret": event.secret}
+def encode(event: Shared) -> Payload:
+    beside = {"words": list(event.words), "secret": event.secret}
     beside |= {"by": event.by} if event.by != event.body["by"] else {}
     beside |= {"visibility": event.visibility} if event.visibility != event.body["label"][1] else {}
     return {"event": event.body, "signature": event.signature} | {name: v for name, v in beside.items() if v}
@@ -108,7 +107,7 @@ def id_in(line: Any) -> str:
         return ""
 
 
-def signed(line: Any) -> Parcel:
+def signed(line: Any) -> Shared:
     """The event, if its device signed it. `checked` says whether it makes sense."""
     try:
         read = _Line.model_validate(line)
@@ -119,12 +118,12 @@ def signed(line: Any) -> Parcel:
         raise Damaged("Its signature is not its device's.", hint="It was changed on the way.")
     words = tuple(screen.text(word)[:QUOTE_CHARS_MAX] for word in read.words)
     event = Shared(stating.id_of(read.event), read.event, read.signature, read.by, read.visibility, secret=read.secret)
-    return Parcel(event, words)
+    return event._replace(words=words)
 
 
-def checked(parcel: Parcel) -> Parcel:
+def checked(event: Shared) -> Shared:
     """Its signature shows only who wrote it, and any device can sign."""
-    event, body = parcel.event, parcel.event.body
+    body = event.body
     try:
         _SHAPES.get(body["kind"], _Change).model_validate(body)
         stated = parts.label_of(body).visibility
@@ -136,9 +135,7 @@ def checked(parcel: Parcel) -> Parcel:
         hint = "If a newer Rotulus wrote it, upgrade."
         raise InvalidInput("It has a field that is unknown, missing or out of range.", hint=hint) from error
     is_renamed = stated == OWN_PRIVATE and event.visibility.startswith("private:")
-    return parcel._replace(
-        event=event._replace(by=event.by or body["by"], visibility=event.visibility if is_renamed else stated)
-    )
+    return event._replace(by=event.by or body["by"], visibility=event.visibility if is_renamed else stated)
 
 
 def _check_change(body: Payload, visibility: str) -> None:
