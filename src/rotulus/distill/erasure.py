@@ -12,7 +12,7 @@ from rotulus.distill.reconcile import Reconciler
 from rotulus.model.claims import Evidence, Source
 from rotulus.model.records import FACTS, TURNS, Filter, Record, RecordKind
 from rotulus.model.steps import Voice
-from rotulus.text import gist, names, sentences
+from rotulus.text import gist, sentences
 from rotulus.text.terms import terms
 
 # An agent repeats what it was told in its next few turns, in words of its own.
@@ -74,17 +74,17 @@ def take_out(writing: Writing, erasure: Erasure) -> None:
     for page_id, gone in erasure.pages.items():
         writing.rewrite_versions(page_id, partial(record_without, gone))
     gone_ids = {record.id for record in erasure.facts}
-    gone_names = {names.entity_key(r.fact.object) for r in erasure.facts if r.fact.kind in identity.NAMED_KINDS}
+    gone_keys = {record.key for record in erasure.facts}
 
-    def rewrite(item: Evidence) -> Evidence:
-        if item.successor and names.entity_key(item.successor) in gone_names:
+    def rewrite(key: str, item: Evidence) -> Evidence:
+        if item.successor and not gone_keys.isdisjoint(identity.successor_keys(item.successor, key)):
             return item._replace(successor="", quote=GAP)
         whole = len(item.quote.split()) > 2 and any(item.quote in passage for passage in erasure.passages)
         return item._replace(quote=GAP if whole else without(item.quote, erasure.passages))
 
     reconciler = Reconciler(writing)
     for record in writing.records.all(FACTS):
-        writing.rewrite_evidence(record.id, rewrite)
+        writing.rewrite_evidence(record.id, partial(rewrite, record.key))
         if record.successor in gone_ids:
             reconciler.touch(record)
     for record in erasure.facts:

@@ -23,6 +23,12 @@ def stack_key(name: str, subject: str = "") -> str:
     return f"stack:{names.entity_key(name)}:{' '.join(sorted(gist.of(subject).words))}"
 
 
+def successor_keys(name: str, of: str) -> list[str]:
+    """The keys that a tool can have which is named as the successor of the fact with the key `of`."""
+    whole = stack_key(name)
+    return [whole, whole + of.rpartition(":")[2]] if of.startswith("stack:") else [whole]
+
+
 def key(claim: Claim) -> str:
     if claim.about:
         said = " ".join(term for term in terms(claim.object) if term not in ("a", "an", "the"))

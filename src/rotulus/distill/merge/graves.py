@@ -1,9 +1,9 @@
 """The forgetting that has travelled, and the shared events that it makes dead whenever they come."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from rotulus.distill.identity import Disguise, buried_gist, stack_key
+from rotulus.distill.identity import Disguise, buried_gist, successor_keys
 from rotulus.distill.merge import handles
 from rotulus.distill.merge.parts import WHOLE, WORDING
 from rotulus.model.claims import FactKind
@@ -35,34 +35,35 @@ class Graves:
         if body["kind"] == RecordKind.FACT:
             wording = body.get("parts", {}).get(WORDING)
             text = wording["text"] if wording and wording["detail"]["kind"] not in _NAMED else ""
-            return self._matching(body["key"], filter(None, (text, handles.said_in(body["key"]))), (visibility,))
+            return self._matching([body["key"]], filter(None, (text, handles.said_in(body["key"]))), (visibility,))
         whole = body.get("parts", {}).get(WHOLE, {})
         texts = (whole.get("text", ""), *(whole.get("detail", {}).get(name, "") for name in ("title", "description")))
-        return self._matching("", _sentences(texts), (visibility, PROJECT.visibility))
+        return self._matching([], _sentences(texts), (visibility, PROJECT.visibility))
 
     def passages(self, text: str) -> list[str]:
         """The sentences of a text that restate what was forgotten."""
         everyone = tuple({event.visibility for event in self.events.values()})
-        return [sentence for sentence in _sentences([text]) if self._matching("", [sentence], everyone)]
+        return [sentence for sentence in _sentences([text]) if self._matching([], [sentence], everyone)]
 
-    def of_word(self, word: str) -> list[str]:
-        """The ids of the forgettings whose fact a quote restates, or whose tool it names as a successor."""
+    def of_word(self, word: str, key: str) -> list[str]:
+        """The ids of the forgettings whose fact a quote restates, or whose tool it names as the successor of `key`."""
         everyone = tuple({event.visibility for event in self.events.values()})
-        return self._matching(stack_key(word), _sentences([word]), everyone) if self.events and word else []
+        return self._matching(successor_keys(word, key), _sentences([word]), everyone) if everyone and word else []
 
     def living_words(self, event: Shared) -> list[str]:
-        return [word for word in event.words if set(event.body.get("despite", ())).issuperset(self.of_word(word))]
+        defied, key = set(event.body.get("despite", ())), event.body.get("key", "")
+        return [word for word in event.words if defied.issuperset(self.of_word(word, key))]
 
-    def _matching(self, key: str, texts: Iterable[str], visibilities: tuple[str, ...]) -> list[str]:
+    def _matching(self, keys: Sequence[str], texts: Iterable[str], visibilities: tuple[str, ...]) -> list[str]:
         gists, found = [gist.of(text) for text in texts], []
         for under, graves in self._under.items():
             disguise = self._disguises[under]
-            own_key, said = disguise.whole(key), [one.through(disguise.word) for one in gists]
+            own_keys, said = set(map(disguise.whole, keys)), [one.through(disguise.word) for one in gists]
             found += [
                 event.id
                 for event, buried_key, buried in graves
                 if event.visibility in visibilities
-                and (own_key == buried_key or (buried and any(gist.restates(one, buried) for one in said)))
+                and (buried_key in own_keys or (buried and any(gist.restates(one, buried) for one in said)))
             ]
         return found
 

@@ -84,7 +84,9 @@ class Stating:
         if any(id in standing for forgetting in defied for id in tombstone_ids(self.graves.events[forgetting])):
             return None
         said = self.writing.records.evidence([record.id])[record.id].values() if self.graves.events else ()
-        quoted = {id for item in said for word in (item.quote, item.successor) for id in self.graves.of_word(word)}
+        quoted = {
+            id for item in said for word in (item.quote, item.successor) for id in self.graves.of_word(word, record.key)
+        }
         standing = self.writing.records.tombstones() if quoted else {}
         defied += [
             id for id in quoted.difference(defied) if standing.keys().isdisjoint(tombstone_ids(self.graves.events[id]))
