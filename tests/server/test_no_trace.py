@@ -95,6 +95,7 @@ def plant(server, key, visibility, word, beside="INDEX"):
     server.call(key, "POST", "wiki/pages", page | {"path": f"{hub}/{word}", "parent_hub_path": hub})
     server.call(key, "POST", "wiki/pages", page | {"path": hub, "content": word, "expected_version": 0}, status=409)
     server.call(key, "POST", "wiki/assets", page | {"name": word})
+    server.finish_documents()
     return facts, hub
 
 

@@ -12,8 +12,9 @@ import uvicorn
 
 from rotulus.doors.api import credentials
 from rotulus.doors.api.desk import Local
-from rotulus.doors.http import app
+from rotulus.doors.http import app, supermemory
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.documents import work
 
 
 class Served:
@@ -54,11 +55,17 @@ class Served:
         assert response.status_code == status, response.text
         if status >= 400 and response.url.path.startswith("/v1/host/"):
             assert set(response.json()) >= {"status", "reason", "retryable"}
+        elif status >= 400 and response.url.path.startswith(supermemory.PREFIXES):
+            assert isinstance(response.json()["error"], str)
         elif status >= 400:
             is_prismers = response.url.path.startswith(("/local/memory/", "/v1/hooks/"))
             told = response.json() if is_prismers else response.json()["error"]
             assert set(told) >= {"code", "message", "error" if is_prismers else "hint"}
         return response.json() if response.content else None
+
+    def finish_documents(self):
+        for workspace in self.engine.gate.workspaces(OWNER):
+            work.settle(self.engine, OWNER, workspace)
 
     def tool(self, key, name, arguments, **query):
         return self.mcp(key, "tools/call", {"name": name, "arguments": arguments}, **query)

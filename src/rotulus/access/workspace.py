@@ -79,6 +79,9 @@ class Reading:
         found = workspaces.setting(self._session, self.workspace, name)
         return found and codec.loads(found)
 
+    def created_at(self) -> Instant:
+        return workspaces.created_at(self._session, self.workspace)
+
     def digest_key(self) -> bytes:
         return workspaces.digest_key(self._session, self.workspace)
 

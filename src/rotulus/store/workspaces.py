@@ -43,6 +43,11 @@ def create(session: Session, name: str, title: str, actor: str, at: Instant) -> 
     return workspace
 
 
+def created_at(session: Session, workspace: Workspace) -> Instant:
+    found = session.rows("SELECT at FROM events WHERE workspace = ? AND sequence = 1", (workspace.number,))
+    return int(found[0][0]) if found else 0
+
+
 def digest_key(session: Session, workspace: Workspace) -> bytes:
     """The key of the digests that forgetting leaves. It is in the first event, and so goes where the workspace does."""
     sql = "SELECT p.body FROM events e JOIN payloads p USING (number) WHERE e.workspace = ? AND e.sequence = 1"

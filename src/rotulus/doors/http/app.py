@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from rotulus.doors.api.desk import Local
-from rotulus.doors.http import errors, limits, memarium, news, prismer, routes
+from rotulus.doors.http import errors, limits, memarium, news, prismer, routes, supermemory
 from rotulus.doors.http.boundary import METADATA_PATH, Boundary, is_open, principal_of
 from rotulus.doors.http.hosts import Hosts
 from rotulus.doors.http.telemetry import Telemetry, log
@@ -27,7 +27,11 @@ from rotulus.model.errors import InvalidInput, NotFound, RotulusError, StoreErro
 from rotulus.model.limits import REQUESTS_PER_SECOND
 from rotulus.model.release import VERSION
 
-_SHAPES: errors.Shapes = {(prismer.MEMORY, prismer.HOOKS): prismer.failure, (memarium.HOST,): memarium.failure}
+_SHAPES: errors.Shapes = {
+    (prismer.MEMORY, prismer.HOOKS): prismer.failure,
+    (memarium.HOST,): memarium.failure,
+    supermemory.PREFIXES: supermemory.failure,
+}
 
 
 def build(
@@ -85,6 +89,7 @@ def build(
     news.add_to(app, desk_for)
     prismer.add_to(app, desk_for)
     memarium.add_to(app, desk_for)
+    supermemory.add_to(app, desk_for)
     app.router.routes.extend(_mcp_route(path, tools) for path, tools in tool_sets.items())
     _add_service_routes(app, engine, authenticator, telemetry)
     for kind in (RotulusError, RequestValidationError, HTTPException, Exception):

@@ -1,5 +1,6 @@
 """The one way in. It wraps the whole application, so a route cannot be added outside it."""
 
+import re
 from collections.abc import Sequence
 
 from anyio import to_thread
@@ -20,6 +21,7 @@ _OPEN_PATHS = ("/healthz", "/readyz")
 # In these, other protocols' clients send the same credentials. Whichever carries it, a key has only its own rights.
 _OTHER_HEADERS = ("x-prismer-memory-cap", "x-orbiplex-module-authtok", "x-orbiplex-authtok")
 _LATE_RENEWAL_PATH = "/local/memory/cap/refresh"
+_UPLOAD_PATHS = re.compile(r"/v3/documents/file$|/ns/.+/document/file(/|$)")  # whose body may be a form
 _PRINCIPAL = "rotulus.principal"
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
@@ -97,11 +99,12 @@ class Boundary:
         exchange.actor, exchange.credential = principal.actor, principal.credential
         self._rate.spend(principal.credential or principal.actor.partition("/")[0])
         body = await limits.body(receive, headers.get("content-length", ""))
-        if len(body) > _INLINE_BYTES_MAX:
-            await to_thread.run_sync(limits.check_json, body)
-        elif body:
-            limits.check_json(body)
-        if body:
+        is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
+        if body and not (is_form and _UPLOAD_PATHS.match(scope["path"])):
+            if len(body) > _INLINE_BYTES_MAX:
+                await to_thread.run_sync(limits.check_json, body)
+            else:
+                limits.check_json(body)
             MutableHeaders(scope=scope)["content-type"] = "application/json"  # curl -d calls anything a form
         unread = [{"type": "http.request", "body": body}]
 

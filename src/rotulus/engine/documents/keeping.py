@@ -8,9 +8,9 @@ from rotulus.access import forgetting, rules
 from rotulus.access.workspace import Writing
 from rotulus.distill import erasure, screen
 from rotulus.distill.identity import Bar
-from rotulus.engine import corrections, facts
+from rotulus.engine import corrections, facts, memory_sources
 from rotulus.engine.core import Engine
-from rotulus.engine.documents import chunks, intake, reading
+from rotulus.engine.documents import chunks, contexts, intake, reading
 from rotulus.engine.documents.intake import Body, Draft
 from rotulus.engine.documents.reading import Document
 from rotulus.model.documents import DocumentDetail, Format, Status
@@ -20,7 +20,6 @@ from rotulus.model.time import Instant, is_instant
 from rotulus.model.workspaces import Principal, Workspace
 
 REF_CHARS_MAX = 1000
-CONTEXT_CHARS_MAX = 1500
 FINISH, EXTRACT = "document", "extract"  # the kinds of job
 
 
@@ -67,6 +66,7 @@ def delete(
 
 
 def erase(writing: Writing, document: Record) -> None:
+    memory_sources.withdraw(writing, document.id)
     for record in (*chunks.of(writing, document), document):
         writing.erase(record.id)
     writing.hold(document.id, None)
@@ -177,11 +177,9 @@ def _checked(draft: Draft) -> Draft:
         raise InvalidInput("That cannot be a document's id.", hint=hint)
     if draft.at is not None and not is_instant(draft.at):
         raise InvalidInput("The document's date cannot be kept.", hint="Give a year from 2 to 9998.")
-    if len(draft.context or "") > CONTEXT_CHARS_MAX:
-        raise InvalidInput("The document's context is too long.", hint=f"Keep it to {CONTEXT_CHARS_MAX} characters.")
     return draft._replace(
         title=intake.line(draft.title),
         name=intake.line(draft.name),
         metadata=None if draft.metadata is None else facts.checked_metadata(draft.metadata),
-        context=draft.context and screen.text(draft.context),
+        context=draft.context and contexts.checked(draft.context),
     )

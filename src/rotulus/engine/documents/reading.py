@@ -132,6 +132,19 @@ def around(engine: Engine, principal: Principal, workspace: Workspace, chunk_id:
         return list(map(_chunk, reading.records.children(held.parent, held.position - reach, held.position + reach)))
 
 
+def stating(
+    engine: Engine, principal: Principal, workspace: Workspace, document_id: str, record_id: str
+) -> list[Chunk]:
+    """The chunks of a document that a memory quotes. Given a chunk, that one."""
+    with engine.gate.read(principal, workspace) as reading:
+        quotes = [item.quote for item in reading.records.evidence([record_id])[record_id].values() if item.quote]
+        return [
+            _chunk(chunk)
+            for chunk in reading.records.children(document_id)
+            if chunk.id == record_id or any(quote in " ".join(chunk.text.split()) for quote in quotes)
+        ]
+
+
 def view(reading: Reading, record: Record, *, content: bool = False) -> Document:
     detail = record.document
     first = chunks.of(reading, record) if content else reading.records.children(record.id, 0, 1)

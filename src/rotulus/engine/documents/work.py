@@ -2,24 +2,28 @@
 
 import base64
 import time
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import accumulate, groupby
 
 from rotulus.access import rules
-from rotulus.access.workspace import HELD
+from rotulus.access.workspace import HELD, Writing
 from rotulus.distill import screen
-from rotulus.engine import embedding, jobs, log
+from rotulus.engine import embedding, jobs, log, memory_sources
 from rotulus.engine.core import AGENT, Engine
-from rotulus.engine.documents import intake, keeping, reading
+from rotulus.engine.documents import chunks, contexts, intake, keeping, reading
 from rotulus.engine.documents.intake import Body
 from rotulus.engine.documents.keeping import EXTRACT, FINISH
 from rotulus.model.documents import FINISHED, Format, Status
 from rotulus.model.errors import InvalidInput, ModelUnavailable, Refused
 from rotulus.model.jobs import FAILED, Job
 from rotulus.model.records import Filter, Record
+from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal, Workspace
-from rotulus.sources.documents import formats
+from rotulus.sources.documents import chunking, formats
 
+LEARNED_CHARS_MAX = 500_000
 _POLL_SECONDS = 0.05
 _INSTRUCTIONS = (
     "Write down all the words in the attached file, as Markdown, in their own language. Of a picture, first say in a"
@@ -48,6 +52,9 @@ def finish(engine: Engine, principal: Principal, job: Job) -> None:
     with _working_on(engine, principal, job) as record:
         if record is None:
             return
+        with engine.gate.write(principal, job.workspace) as writing:
+            if held := writing.records.get(record.id):
+                _learn(writing, held)
         if embedding.is_on(engine):
             _mark(engine, principal, job, record, Status.EMBEDDING)
             embedding.catch_up(engine, principal, job.workspace, Filter(), stop=engine.stopping)
@@ -99,6 +106,28 @@ def _mark(engine: Engine, principal: Principal, job: Job, record: Record, status
             keeping.save(writing, held._replace(detail=detail))
             if status is Status.FAILED:
                 writing.hold(record.id, None)
+
+
+def _learn(writing: Writing, document: Record) -> None:
+    detail = document.document
+    if not detail.learn or detail.format in (Format.CODE, Format.CSV):
+        memory_sources.withdraw(writing, document.id)
+        return
+    held = chunks.of(writing, document)
+    held = held[: bisect_right(list(accumulate(len(chunk.text) for chunk in held)), LEARNED_CHARS_MAX)]
+    passages = [
+        memory_sources.Passage("".join(chunking.spoken(c.text, speaker) + c.chunk.gap for c in said), speaker, at)
+        for (speaker, at), said in groupby(held, _speaker_and_date)
+    ]
+    memory_sources.learn_in(
+        writing, document.id, passages, metadata=document.metadata, context=detail.context or contexts.of(writing),
+        visibility=document.label.visibility,
+    )  # fmt: skip
+
+
+def _speaker_and_date(chunk: Record) -> tuple[str, Instant | None]:
+    """With no date from its caller, a sentence keeps the one at which it was first seen, in whatever chunk."""
+    return chunk.chunk.speaker, None if chunk.valid_from == chunk.recorded_at else chunk.valid_from
 
 
 def _read_by_model(engine: Engine, workspace: Workspace, record: Record, data: bytes) -> Body:
