@@ -98,7 +98,7 @@ def test_scores_fall_and_a_threshold_cuts_them(memory):
 
 def test_explain_names_what_a_rank_rests_on(memory, say):
     say(("Ana", "I adopted a greyhound."))
-    [hit] = memory.search("What did Ana adopt?", explain=True)
+    [hit] = memory.search("What did Ana adopt?", kinds=["turn"], explain=True)
     assert {"words", "speaker"} <= {reason.signal for reason in hit.reasons if reason.points > 0}
     assert memory.search("What did Ana adopt?")[0].reasons == ()
 

@@ -42,7 +42,18 @@ class AsyncMemory:
     context = _in_a_thread(Memory.context)
     crystallize = _in_a_thread(Memory.crystallize)
     govern = _in_a_thread(Memory.govern)
+    add_memory = _in_a_thread(Memory.add_memory)
+    memories = _in_a_thread(Memory.memories)
+    memory = _in_a_thread(Memory.memory)
+    related_memories = _in_a_thread(Memory.related_memories)
+    update_memory = _in_a_thread(Memory.update_memory)
+    forget_memories = _in_a_thread(Memory.forget_memories)
+    profile = _in_a_thread(Memory.profile)
+    buckets = _in_a_thread(Memory.buckets)
     close = _in_a_thread(Memory.close)
+
+    async def in_workspace(self, name: str) -> Self:
+        return type(self)(await asyncio.to_thread(self._memory.in_workspace, name))
 
     async def __aenter__(self) -> Self:
         return self

@@ -1,6 +1,7 @@
 """The Python door."""
 
 import base64
+import copy
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from rotulus.doors.api import documents, facts, paging
 from rotulus.doors.api.desk import Desk, Local, Remote
 from rotulus.doors.api.search import search
+from rotulus.doors.people import People
 from rotulus.engine import context, embedding, projects, retention
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.documents.reading import Document
@@ -26,12 +28,13 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 
 
-class Memory:
+class Memory(People):
     """One workspace, in a store or on a server. Threads may share it. Failures are `RotulusError`s."""
 
     def __init__(self, desk: Desk, here: Local | None, resources: ExitStack) -> None:
         """Use `Memory.open` or `Memory.connect`."""
         self._desk, self._here, self._resources = desk, here, resources
+        self._shared = resources  # of the `Memory` that was opened, which those made by `in_workspace` lean on
 
     @classmethod
     def open(cls, home: StrPath | None = None, *, workspace: str | None = None, project: StrPath | None = None) -> Self:
@@ -68,6 +71,22 @@ class Memory:
                 context.refresh(here.engine, OWNER, here.project(False))
 
             return cls(desk._replace(changed=changed), here, resources.pop_all())
+
+    def in_workspace(self, name: str) -> Self:
+        """Another workspace, such as one user's, on the same store or connection. It lasts until this one is closed."""
+        from rotulus.doors.api.store import open_workspace
+
+        desk: Desk
+        if isinstance(self._desk, Remote):
+            desk = Remote(copy.copy(self._desk.server))
+            desk.server.workspace = name
+            open_workspace(desk)
+        else:
+            project = projects.named(self._desk.engine, OWNER, name, create=True)
+            desk = self._desk._replace(project=lambda create: project, name=name)
+        other = type(self)(desk, desk if isinstance(desk, Local) else None, ExitStack())
+        other._shared = self._shared
+        return other
 
     def remember(
         self,

@@ -47,7 +47,12 @@ def add(
         metadata = facts.checked_metadata(turn.metadata)
         said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
     intake = turns.Intake(said, label, visibility_of_facts=visibility, of_people=True)
-    return turns.take_in(engine, principal, workspace, intake, Checkout(None))
+    added = turns.take_in(engine, principal, workspace, intake, Checkout(None))
+    if said:
+        from rotulus.engine import memory_sources
+
+        memory_sources.ask_model(engine, principal, workspace, conversation, visibility)
+    return added
 
 
 def _check_id(value: str, of: str) -> None:

@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 
 from rotulus.engine import log
-from rotulus.engine.core import Engine
+from rotulus.engine.core import AGENT, Engine
 from rotulus.model.errors import InvalidInput, StoreError
-from rotulus.model.jobs import Job
+from rotulus.model.jobs import FAILED, Job
 from rotulus.model.records import Filter
 from rotulus.model.time import SECOND
 from rotulus.model.workspaces import Principal, Workspace
@@ -22,6 +22,7 @@ KINDS = {
     "document": "rotulus.engine.documents.work:finish",
     "extract": "rotulus.engine.documents.work:extract",
     "sync": "rotulus.engine.sync.ways:as_job",
+    "memories": "rotulus.engine.memory_model:read",
     "pages": "rotulus.engine.wiki.filing:file_pages",
     "dream": "rotulus.engine.wiki.dream:on_schedule",
 }
@@ -29,6 +30,7 @@ RETRY_SECONDS = (2, 10, 30)
 ATTEMPTS_MAX = len(RETRY_SECONDS) + 1
 LEASE_SECONDS = 30.0
 _ERROR_CHARS_MAX = 500
+_POLL_SECONDS = 0.05
 
 
 def queue(
@@ -67,6 +69,16 @@ def work(engine: Engine, principal: Principal, workspace: Workspace | None = Non
             waiting.finish(job)
             done += 1
     return done
+
+
+def settle(engine: Engine, workspace: Workspace, kinds: Sequence[str]) -> None:
+    """Do these jobs, or wait for whoever does, until each is done or has failed once. The caller checks the right."""
+    while not engine.stopping.is_set() and any(
+        job.workspace.number == workspace.number and job.kind in kinds and not job.error and job.state != FAILED
+        for job in listed(engine, AGENT)
+    ):
+        if not work(engine, AGENT, workspace, kinds):
+            engine.stopping.wait(_POLL_SECONDS)
 
 
 def seconds_to_next(engine: Engine, principal: Principal, workspace: Workspace | None = None) -> float | None:

@@ -91,6 +91,12 @@ def listed(
         return viewed(reading, [records[n] for n in numbers], now), reading.memories.count(shelf, only, live)
 
 
+def has_stated(engine: Engine, principal: Principal, workspace: Workspace, source: str) -> bool:
+    """Whether a document or conversation gave any memory, current or not."""
+    with engine.gate.read(principal, workspace) as reading:
+        return bool(reading.memories.numbers(shelves.from_source(source), Filter(), limit=1))
+
+
 def counts(engine: Engine, principal: Principal, workspace: Workspace, sources: Sequence[str]) -> dict[str, int]:
     """How many current memories each document or conversation states. The empty name counts the workspace's."""
     only, now = Filter(states=BELIEVED), engine.clock()

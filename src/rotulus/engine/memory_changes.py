@@ -12,7 +12,7 @@ from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import corrections, facts, memories
 from rotulus.engine.core import Engine
 from rotulus.engine.memories import Remembered
-from rotulus.model.claims import Claim, Evidence, Source, Stance
+from rotulus.model.claims import Evidence, Source, Stance
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.records import BELIEVED, FACTS, PROJECT, Record, State, new_id
@@ -148,12 +148,7 @@ def _state(
     if expires is not None and not is_instant(expires):
         raise InvalidInput("That time of expiry cannot be kept.", hint="Give a year from 2 to 9998.")
     said = _said(writing, facts.checked_sentence(text))
-    heard = people.Listener("", keeping.user_name(writing, visibility)).hear(said)
-    stated = [one for one in heard if one.about and not one.about.inferred and one.evidence[0].stance != Stance.ENDS]
-    as_written = people.verbatim(said)
-    # A sentence that says several things is kept whole, and its parts beside it, where they can be replaced.
-    main: Claim = stated[0]._replace(text=as_written.text) if len(stated) == 1 else as_written
-    others = [one for one in heard if len(stated) != 1 or one is not stated[0]]
+    main, *others = people.stated(said, keeping.user_name(writing, visibility))
     if main.about:
         is_static = main.about.static and expires is None if static is None else static
         main = main._replace(about=main.about._replace(static=is_static, reason=_reason(reason)))

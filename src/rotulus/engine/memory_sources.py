@@ -10,11 +10,11 @@ from rotulus.access.workspace import Writing
 from rotulus.distill import identity, people, screen
 from rotulus.distill.people import keeping
 from rotulus.distill.people.clauses import FULL_NAME
-from rotulus.engine import facts
+from rotulus.engine import facts, jobs
 from rotulus.engine.core import Engine
 from rotulus.model.claims import Claim, Evidence, Source
 from rotulus.model.limits import QUOTE_CHARS_MAX
-from rotulus.model.records import PROJECT
+from rotulus.model.records import PROJECT, Record
 from rotulus.model.steps import Step, Voice
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal, Workspace
@@ -47,7 +47,17 @@ def learn(
 ) -> list[str]:
     """Take the passages as all that the document with this id says now. Gives the ids of its memories."""
     with engine.gate.write(principal, workspace) as writing:
-        return learn_in(writing, document, passages, metadata=metadata, context=context, visibility=visibility)
+        ids = learn_in(writing, document, passages, metadata=metadata, context=context, visibility=visibility)
+    ask_model(engine, principal, workspace, document, visibility)
+    return ids
+
+
+def ask_model(
+    engine: Engine, principal: Principal, workspace: Workspace, source: str, visibility: str = PROJECT.visibility
+) -> None:
+    """Have the configured model, if there is one, read what is new in a document or conversation. A job does it."""
+    if engine.settings.get("provider", workspace.name) not in ("none", "off"):
+        jobs.queue(engine, principal, workspace, "memories", source, {"visibility": visibility})
 
 
 def learn_in(
@@ -68,7 +78,12 @@ def learn_in(
     spoken = [part for passage in passages for part in _by_speaker(passage._replace(text=screen.text(passage.text)))]
     claims = list(_claims(document, spoken, name, {(item.ref, item.quote): item.at for item in held}, writing.now))
     stated = {(identity.key(claim), claim.evidence[0]) for claim in map(screen.claim, claims)}
-    keeping.withdraw(writing, document, lambda record, item: (record.key, item) not in stated)
+    whole = "\n".join(passage.text for passage in spoken)
+
+    def is_gone(record: Record, item: Evidence) -> bool:
+        return item.quote not in whole if item.ref.endswith(people.BY_MODEL) else (record.key, item) not in stated
+
+    keeping.withdraw(writing, document, is_gone)
     return keeping.keep(writing, ((claim, labels) for claim in claims), visibility)
 
 
@@ -131,6 +146,12 @@ def learn_turns(
             claims += [(claim, metadata) for claim in heard]
             place += 1
     if held:
-        sent, stated = {step.id for step, _, _ in turns}, {screen.claim(claim).evidence[0] for claim, _ in claims}
-        keeping.withdraw(writing, conversation, lambda record, item: item.ref in sent and item not in stated)
+        sent, stated = {step.id: step.text for step, _, _ in turns}, {screen.claim(c).evidence[0] for c, _ in claims}
+
+        def is_gone(record: Record, item: Evidence) -> bool:
+            if (turn := item.ref.removesuffix(people.BY_MODEL)) not in sent:
+                return False
+            return item not in stated if turn == item.ref else item.quote not in sent[turn]
+
+        keeping.withdraw(writing, conversation, is_gone)
     keeping.keep(writing, claims, visibility)

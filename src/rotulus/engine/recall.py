@@ -21,7 +21,7 @@ from rotulus.recall.embedders import Embedder
 if TYPE_CHECKING:
     from rotulus.recall.dense import Pending, Probe
 
-__all__ = ["Options", "by_the_worker", "excerpt", "search_in"]
+__all__ = ["Options", "by_the_worker", "excerpt", "search_in", "wanted_metadata"]
 
 FILTER_VALUES_MAX = 100
 _COUNTED_AS_RECALLED = 3
@@ -113,6 +113,18 @@ def _queries(query: str | Sequence[str]) -> list[str]:
     return list(dict.fromkeys(text.encode(errors="replace").decode() for text in queries if text.strip()))
 
 
+def wanted_metadata(metadata: Mapping[str, Any] | None) -> tuple[tuple[str, tuple[object, ...]], ...]:
+    wanted = tuple(
+        (str(name), tuple(value) if isinstance(value, list | tuple | set) else (value,))
+        for name, value in (metadata or {}).items()
+    )
+    values = [value for _, values in wanted for value in values]
+    if len(values) > FILTER_VALUES_MAX or not all(isinstance(value, str | int | float | None) for value in values):
+        hint = f"Give up to {FILTER_VALUES_MAX} strings, numbers and booleans, and write a nested name with dots."
+        raise InvalidInput("The metadata filter cannot be used.", hint=hint)
+    return wanted
+
+
 def _filter(options: Options) -> Filter:
     if not 1 <= options.limit <= SEARCH_HITS_MAX:
         raise InvalidInput(
@@ -126,14 +138,7 @@ def _filter(options: Options) -> Filter:
         kinds = tuple(map(RecordKind, [options.kinds] if isinstance(options.kinds, str) else options.kinds))
     except ValueError as error:
         raise InvalidInput(f"{error}.", hint=f"Choose from {', '.join(RecordKind)}.") from None
-    wanted = tuple(
-        (str(name), tuple(value) if isinstance(value, list | tuple | set) else (value,))
-        for name, value in (options.metadata or {}).items()
-    )
-    values = [value for _, values in wanted for value in values]
-    if len(values) > FILTER_VALUES_MAX or not all(isinstance(value, str | int | float | None) for value in values):
-        hint = f"Give up to {FILTER_VALUES_MAX} strings, numbers and booleans, and write a nested name with dots."
-        raise InvalidInput("The metadata filter cannot be used.", hint=hint)
+    wanted = wanted_metadata(options.metadata)
     states = (*BELIEVED, State.DISPUTED, *(RETIRED if options.retired_too or options.as_of is not None else ()))
     return Filter(
         kinds,

@@ -17,7 +17,7 @@ from rotulus.model.workspaces import Principal, Workspace
 
 # Jobs of the other kinds read a folder on the machine that asked for them. Each group has a thread, since a model or
 # a web server can take minutes.
-_SHARED_JOBS = (("embed",), ("pages", "dream"), ("document",), ("extract",))
+_SHARED_JOBS = (("embed",), ("pages", "dream", "memories"), ("document",), ("extract",))
 _PAUSE_SECONDS = 0.25
 _PLANNED_EVERY_SECONDS = 600
 _FIRST_KEPT_SECONDS, _KEPT_EVERY_SECONDS = 5, 600

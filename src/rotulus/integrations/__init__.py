@@ -1,1 +1,1 @@
-"""What runs inside other programs. A host's plugin is copied there, so it imports nothing of Rotulus."""
+"""What runs inside other programs: middleware, adapters, and hosts' plugins, which import nothing of Rotulus."""

@@ -14,7 +14,10 @@ from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.people import LASTING, USER, About, Aspect
 from rotulus.text import sentences
 
+__all__ = ["BY_MODEL", "MACHINES", "Listener", "looks_injected", "note", "own_sentences", "stated"]
+
 SENTENCE_CHARS_MAX = 1000
+BY_MODEL = "#model"  # after the ref of evidence, says that a model drew the memory from it
 MACHINES = frozenset({"assistant", "agent", "ai", "bot", "model", "system", "developer", "tool", "function"})
 _ROLES = frozenset({"", "user", "human", "customer", "me", "client", "caller"})
 _INFERRED_WEIGHT = 0.7
@@ -82,6 +85,18 @@ def note(said: Evidence) -> Claim | None:
     if not is_worded or len(said.quote) > FACT_CHARS_MAX or _NO_NOTE.search(said.quote) or GAP in said.quote:
         return None
     return verbatim(said)
+
+
+def stated(said: Evidence, name: str) -> list[Claim]:
+    """A sentence that was given as a memory, in its own words, and then whatever else follows from it.
+
+    One that says several things is kept whole, with its parts beside it, where they can be replaced.
+    """
+    heard, as_written = Listener("", name).hear(said), verbatim(said)
+    told = [one for one in heard if one.about and not one.about.inferred and one.evidence[0].stance != Stance.ENDS]
+    if len(told) != 1:
+        return [as_written, *heard]
+    return [told[0]._replace(text=as_written.text), *(one for one in heard if one is not told[0])]
 
 
 def verbatim(said: Evidence) -> Claim:

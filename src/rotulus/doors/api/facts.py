@@ -8,7 +8,7 @@ from typing import Any
 from rotulus.doors.api.desk import Local
 from rotulus.doors.api.paging import PAGE_ITEMS, Page
 from rotulus.doors.api.table import operation
-from rotulus.engine import context, conversations, corrections, embedding, facts
+from rotulus.engine import context, conversations, corrections, embedding, facts, jobs
 from rotulus.engine.corrections import Forgotten, Reach
 from rotulus.engine.facts import Explanation
 from rotulus.engine.views import Fact, Turn
@@ -65,6 +65,7 @@ def settle(desk: Local) -> Settled:
     from rotulus.engine.documents import work
 
     work.settle(desk.engine, desk.principal, desk.workspace)
+    jobs.settle(desk.engine, desk.workspace, ("memories",))
     return Settled(embedded=embedding.settle(desk.engine, desk.principal, desk.workspace))
 
 

@@ -23,6 +23,8 @@ COMMANDS = {
     "document": "documents:document",
     "reject": "corrections:reject",
     "forget": "corrections:forget",
+    "memories": "memories:group",
+    "profile": "memories:profile",
     "review": "review:review",
     "diff": "diff:diff",
     "check": "check:check",
