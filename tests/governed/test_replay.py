@@ -1,0 +1,82 @@
+"""After any sequence of governed operations, a replay of the ledger gives the same tables and the same answers."""
+
+from collections import Counter
+from contextlib import suppress
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from support.governed import SEALER, at, entry, fact, lowering
+
+from rotulus.engine import facts, upkeep
+from rotulus.engine.core import OWNER
+from rotulus.engine.projects import Project
+from rotulus.model.errors import InvalidInput, NotFound, Refused
+
+SPACES = ("personal", "community", "public", "crisis")
+TIERS = ("Personal", "Community", "Public")
+# Each is given a space, a number from 0 to 2, and the id of something that an earlier step made.
+STEPS = {
+    "write_entry": lambda space, n, id: entry(space, tier=TIERS[n], tags=[f"t{n}"]),
+    "write_fact": lambda space, n, id: fact(space, "Public", classification=None, derived_from=[id] * (n == 2)),
+    "put": lambda space, n, id: at(space) | {"key": f"k{n}", "payload": SEALER.seal(n)},
+    "invalidate": lambda space, n, id: at(space) | {"key": f"k{n}"},
+    "promote": lambda space, n, id: {"id": id, "to_space": SPACES[1 + n % 2], "reason": "Wider."},
+    "forget": lambda space, n, id: {"id": id, "reason": "Gone."},
+    "declassify": lambda space, n, id: lowering(id, *TIERS[n % 2 :][:2], ttl=n * 1000),
+    "get_fact": lambda space, n, id: {"id": id, "egress": {"surface": "export", "tier": TIERS[1 + n % 2]}},
+    "quarantine_accept": lambda space, n, id: {"id": id, "reason": "Known."},
+    "quarantine_reject": lambda space, n, id: {"id": id, "reason": "Unknown."},
+    "approve": lambda space, n, id: {"id": id, "reason": "Voted."},
+    "approve_standing": lambda space, n, id: {"space": space, "actor": "*", "reason": "Always."},
+    "revoke_approval": lambda space, n, id: {"id": id, "reason": "No longer."},
+    "observe": lambda space, n, id: {"message_type": "relay.failed", "correlation_id": str(n)},
+    "crisis_resolve": lambda space, n, id: {"detector": "queue-lagging", "reason": "Seen."},
+    "sweep": lambda space, n, id: {},
+}
+STEP = st.tuples(
+    st.sampled_from([*STEPS, "write_entry", "write_fact", "remember"]),
+    st.sampled_from(SPACES),
+    st.integers(0, 2),
+    st.integers(0, 3),
+)
+
+
+def answers(store):
+    asked = [(op, {"space": space}) for op in ("query_entries", "query_facts") for space in SPACES]
+    return [store.do(*one) for one in (*asked, ("all_projections",), ("quarantine_list",), ("approvals",))]
+
+
+@pytest.mark.both_stores
+def test_a_replay_equals_the_live_projections(store, database):
+    store.set("spaces.public.keep-days", "300")
+    names, done = count(), Counter()
+
+    @settings(
+        max_examples=6 if database else 25,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate],
+    )
+    @given(st.lists(STEP, min_size=25, max_size=40))
+    def check(steps):
+        store.workspace = store.engine.gate.workspace(OWNER, f"w{next(names)}", create=True)
+        made = [store.do("write_fact", fact("community"))["fact_id"]]
+        for op, space, n, back in steps:
+            with suppress(Refused, NotFound, InvalidInput):
+                if op == "remember":
+                    made.append(facts.remember(store.engine, OWNER, Project(store.workspace), f"Desk {n} is oak.").id)
+                    continue
+                store.wait(days=200 * n * (op == "sweep"))
+                reply = store.do(op, STEPS[op](space, n, made[-1 - back % len(made)]))
+                made += [reply[name] for name in ("entry_id", "fact_id", "governance_ref") if name in reply]
+                done[op] += 1
+        live = answers(store)
+        assert upkeep.verify(store.engine, OWNER).faults == ()
+        upkeep.rebuild(store.engine, OWNER)
+        assert answers(store) == live
+        upkeep.delete_workspace(store.engine, OWNER, store.workspace)
+
+    check()
+    assert len(done) > len(STEPS) // 2
