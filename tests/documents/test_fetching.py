@@ -1,15 +1,20 @@
 """Every name here resolves, by a stand-in, to the test's own server. Other addresses are only ever classified."""
 
 import gzip
+import ssl
+from datetime import UTC, datetime, timedelta
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 from support.files import Site
 from support.rotulus import files_holding
 
 from rotulus.engine import jobs
 from rotulus.engine.settings import Settings
 from rotulus.model.documents import Unreadable
-from rotulus.model.errors import InvalidInput, Refused
+from rotulus.model.errors import Conflict, InvalidInput, Refused, Unreachable
 from rotulus.sources import web
 
 PAGE = (200, {"Content-Type": "text/html"}, b"<title>Prices</title><p>A quokka costs nine coins.")
@@ -102,3 +107,33 @@ def test_a_secret_in_a_url_is_used_and_not_stored(memory, site, store_folder):
     site.pages[f"/?token={token}"] = PAGE
     assert memory.add_document(url=f"{site.url}/?token={token}").status == "done"
     assert files_holding(token, store_folder) == []
+
+
+def test_a_certificate_is_checked_against_the_name_and_not_the_address(resolved, tmp_path, monkeypatch):
+    key, name, now = (
+        ec.generate_private_key(ec.SECP256R1()),
+        x509.Name.from_rfc4514_string("CN=wiki"),
+        datetime.now(UTC),
+    )
+    made = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    made = made.add_extension(x509.SubjectAlternativeName([x509.DNSName("wiki.test")]), critical=False)
+    pem, private = serialization.Encoding.PEM, (serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (file := tmp_path / "site.pem").write_bytes(
+        made.sign(key, hashes.SHA256()).public_bytes(pem) + key.private_bytes(pem, *private)
+    )
+    (tls := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain(file)
+    monkeypatch.setenv("SSL_CERT_FILE", str(file))
+    with Site(tls) as site:
+        site.pages["/"], fetcher = PAGE, web.Fetcher(["wiki.test", "other.test"])
+        assert fetcher.fetch(f"https://wiki.test:{site.port}/").body == PAGE[2]
+        with pytest.raises(Unreachable, match=r"(?i)certificate"):
+            fetcher.fetch(f"https://other.test:{site.port}/")
+
+
+def test_a_page_that_waits_to_be_appended_is_not_lost(memory, site):
+    memory.add_document("Our notes.", ref="n")
+    memory.add_document(url=site.url, ref="n", append=True, wait=False)
+    with pytest.raises(Conflict):
+        memory.add_document("More.", ref="n", append=True)
+    memory.add_document(ref="n", metadata={"a": 1})
+    assert memory.document("n").content == "Our notes.\n\nA quokka costs nine coins."

@@ -65,7 +65,7 @@ def test_word_and_pdf_files_are_told_by_their_bytes(memory):
     assert word.content == "# Leave\n\nEveryone has thirty days.\n\n- Ask first\n\n# Travel\n\nLisbon | train"
     paper = memory.add_document(files.pdf("First page.", "The quokka sleeps."), name="paper.txt")
     assert (paper.format, paper.status) == ("pdf", "done")
-    assert [hit.document for hit in memory.search("quokka")] == [paper.id]
+    assert [hit.document for hit in memory.search("quokka", kinds=["chunk"])] == [paper.id]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252"])

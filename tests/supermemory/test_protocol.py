@@ -1,12 +1,15 @@
 """What the published clients do not reach: limits, refusals, isolation, and the corners of each option."""
 
+import json
 import re
 from pathlib import Path
 
 import pytest
+from support.models import ModelServer
 from support.rotulus import files_holding
 
 from rotulus.doors.http import supermemory
+from rotulus.engine.settings import Settings
 
 PAGE = (Path(__file__).parents[2] / "docs/supermemory.md").read_text(encoding="utf-8")
 ROWS = re.findall(r"^\| `(GET|POST|PUT|PATCH|DELETE) (/\S+)` \| (tested|partial|unsupported) \|", PAGE, re.M)
@@ -188,3 +191,20 @@ def test_a_date_a_task_type_and_new_metadata_reach_the_memories(api):
     [home, run] = [one for one in listed if not one["isInference"]]
     assert "Porto" in home["memory"] and "2020" in run["memory"] and home["metadata"] == {"v": 2}
     assert api.found("cello") == [] and api.found("cello", searchMode="documents") == ["I play the cello."]
+
+
+def test_a_configured_model_reads_a_document_with_its_namespaces_context(api, store_folder):
+    model = ModelServer()
+    found = {"passage": 0, "quote": "hives", "text": "User keeps bees.", "aspect": "attribute", "inferred": True}
+    model.replies = [json.dumps({"memories": [found | {"until": None, "replaces": None}]})]
+    for name, value in {"provider": "openai", "base-url": model.url, "model": "words"}.items():
+        Settings(store_folder).set(name, value)
+    api("PATCH", "/ns/ana", {"supportingContext": "Notes of a customer."})
+    api.add("A manual of hives.", taskType="superrag")
+    api.add("Smoked the hives again.")
+    try:
+        api("POST", "settle", workspace="ana")
+    finally:
+        model.close()
+    assert ["Notes of a customer." in request.text for request in model.requests] == [True]
+    assert "User keeps bees." in api.found("bees")

@@ -46,7 +46,7 @@ def word_file():
 class Site:
     """`pages` has, by path, a status, headers and a body. `asked` has each request's path and headers."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self.pages, self.asked = {}, []
         site = self
 
@@ -64,6 +64,8 @@ class Site:
                 pass
 
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
         self.port = self._http.server_port
 
     def __enter__(self):

@@ -49,6 +49,7 @@ class DocumentDetail(NamedTuple):
     digest: str = ""  # of the content that was last sent
     error: str = ""
     waits_for: str = ""  # the kind of job that takes it further
+    appends: bool = False  # what is being extracted adds to its text
     learn: bool = True  # memories are drawn from it
     context: str = ""  # what its caller says it is about
 

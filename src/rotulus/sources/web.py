@@ -64,6 +64,7 @@ class Fetcher:
 
     def __init__(self, allowed: Iterable[str] = (), *, bytes_max: int = FILE_BYTES_MAX) -> None:
         self._allowed, self._bytes_max = {host.lower() for host in allowed}, bytes_max
+        self._trusted = httpx2.create_ssl_context()  # the system's authorities, or those that SSL_CERT_FILE names
 
     def fetch(
         self, url: str, *, method: str = "GET", headers: Mapping[str, str] | None = None, body: bytes | None = None
@@ -102,7 +103,7 @@ class Fetcher:
             timeout = httpx2.Timeout(left, connect=min(left, _CONNECT_SECONDS))
             try:
                 with (
-                    httpx2.Client(timeout=timeout, trust_env=False) as client,
+                    httpx2.Client(timeout=timeout, trust_env=False, verify=self._trusted) as client,
                     client.stream(method, pinned, headers=sent, content=body, extensions=named) as response,
                 ):
                     return Fetched(

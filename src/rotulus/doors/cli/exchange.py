@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from rotulus.doors.cli import sync
-from rotulus.doors.cli.options import Where, engine_for, json_option, opened, where_options
+from rotulus.doors.cli import render, sync
+from rotulus.doors.cli.options import Where, engine_for, json_option, opened, print_json, where_options
 from rotulus.engine.core import OWNER
+from rotulus.engine.documents import importing
 from rotulus.engine.sync import files
 
 
@@ -31,12 +32,28 @@ def export(file: Path, personal: bool, dry_run: bool, where: Where, as_json: boo
 @where_options
 @json_option
 def import_file(file: Path, where: Where, as_json: bool) -> None:
-    """Merge an export into a workspace.
+    """Merge an export of Rotulus, Supermemory or mem0 into a workspace.
 
-    A damaged file changes nothing, and neither does importing one twice.
+    A damaged file changes nothing, and neither does importing one twice. Another system's users or container tags
+    each get a workspace of their own name.
     """
+    if (items := importing.read(file)) is not None:
+        with engine_for(create=True) as engine:
+            into = where.project(engine, create=True).workspace.name if where.folder else where.workspace
+            imported = importing.take_in(engine, OWNER, items, into)
+        print_json(imported) if as_json else click.echo(_told(imported))
+        return
     with engine_for() as engine:
         total = files.check(engine, file)
     with opened(where, create=True) as (engine, project):
         outcome = files.take_in(engine, OWNER, project, file, total)
     sync.show(outcome, dry_run=False, as_json=as_json)
+
+
+def _told(imported: importing.Imported) -> str:
+    memories = f"{imported.memories:,} {'memory' if imported.memories == 1 else 'memories'}"
+    places = imported.workspaces[0] if len(imported.workspaces) == 1 else f"{len(imported.workspaces):,} workspaces"
+    done = (
+        f"Imported {render.count(imported.documents, 'document')} and {memories} from {imported.system} into {places}."
+    )
+    return "\n".join([done, *(f"Left out {count:,}: {why.rstrip('.')}." for why, count in imported.skipped.items())])

@@ -14,7 +14,7 @@ from rotulus.engine.documents import chunks, contexts, intake, reading
 from rotulus.engine.documents.intake import Body, Draft
 from rotulus.engine.documents.reading import Document
 from rotulus.model.documents import DocumentDetail, Format, Status
-from rotulus.model.errors import InvalidInput, Refused
+from rotulus.model.errors import Conflict, InvalidInput, Refused
 from rotulus.model.records import Period, Record, RecordKind, State, new_id
 from rotulus.model.time import Instant, is_instant
 from rotulus.model.workspaces import Principal, Workspace
@@ -41,7 +41,9 @@ def put(engine: Engine, principal: Principal, workspace: Workspace, draft: Draft
                 raise reading.absent(draft.id or draft.ref)
             raise InvalidInput("The document has no content.", hint="Give its text, its file or its URL.")
         if held and held.document.waits_for:  # asking again revives a job that was given up
-            writing.queue(held.document.waits_for, held.id, {"at": held.valid_from, "append": draft.append})
+            writing.queue(held.document.waits_for, held.id, {})
+        if held and held.document.waits_for == EXTRACT and draft.append and (body or draft.url != held.document.url):
+            raise Conflict("The document's last content is still being read.", hint="Append to it when it is done.")
         is_repeat = held and body and not (draft.id or draft.ref) and held.document.status is not Status.FAILED
         return reading.view(writing, held if held and is_repeat else _keep(writing, held, key, draft, body))
 
@@ -81,12 +83,12 @@ def take_body(writing: Writing, record: Record, body: Body, at: Instant, *, appe
         title = erasure.without_forgotten(Bar(writing), body.title)
         detail = detail._replace(format=body.format, title=detail.title if detail.titled else title)
     digest = _digest(writing, body, append) if body.digest else detail.digest
-    detail = detail._replace(status=status, error=body.error, digest=digest, waits_for=job)
+    detail = detail._replace(status=status, error=body.error, digest=digest, waits_for=job, appends=append)
     record = save(writing, record._replace(detail=detail))
     chunks.put(writing, record, chunks.Change(body.pieces, at, append) if body.pieces else None)
     writing.hold(record.id, base64.b64encode(body.media).decode() or None)
     if job:
-        writing.queue(job, record.id, {"at": at, "append": append})
+        writing.queue(job, record.id, {})
     return record
 
 
@@ -117,6 +119,8 @@ def _keep(writing: Writing, held: Record | None, key: str, draft: Draft, body: B
         return held
     if held and held.document.ref != record.document.ref:
         _require_free(writing, record)
+    if held and held.document.learn and not record.document.learn:
+        memory_sources.withdraw(writing, held.id)
     if held and not record.document.ref and key != held.key:  # its key no longer tells its content
         record = record._replace(key=f"={held.id}")
     at, detail = writing.now if draft.at is None else draft.at, record.document
@@ -125,9 +129,10 @@ def _keep(writing: Writing, held: Record | None, key: str, draft: Draft, body: B
         return take_body(writing, record._replace(detail=detail), body, at, append=draft.append)
     if is_fetched:
         writing.hold(record.id, None)
+        detail = detail._replace(appends=draft.append)
     if is_fetched or detail.status is not Status.FAILED:
         job = EXTRACT if is_fetched or detail.waits_for == EXTRACT else FINISH
-        writing.queue(job, record.id, {"at": at, "append": draft.append})
+        writing.queue(job, record.id, {})
         detail = detail._replace(status=Status.QUEUED, error="", waits_for=job)
     record = save(writing, record._replace(detail=detail))
     chunks.put(writing, record, None, redated=None if is_fetched else draft.at)
@@ -139,6 +144,7 @@ def _described(writing: Writing, held: Record | None, key: str, draft: Draft) ->
     if held is None:
         is_fetched = draft.content is None  # a page on the web does not speak for whoever saved it
         detail = DocumentDetail(Format.HTML if is_fetched else Format.TEXT, Status.QUEUED, 0, learn=not is_fetched)
+        detail = detail._replace(context=contexts.of(writing))
         rest = (draft.label, State.ACTIVE, "", (Period(writing.now),), 0, detail)
         held = Record(draft.id or new_id(), RecordKind.DOCUMENT, key, "", *rest)
     bar, detail = Bar(writing), held.document

@@ -107,8 +107,8 @@ def listed(
             total = reading.records.counts(only).total()
         else:
             every = reading.records.ordered(only, Order(order.by, order.descending))
-            unfinished = {Status.DONE} - set(statuses)
-            viewed = [view(reading, record) for record in every if record.document.status not in unfinished]
+            passed_over = {Status.DONE} - set(statuses)
+            viewed = [view(reading, record) for record in every if record.document.status not in passed_over]
     viewed = _with_lost_jobs(engine, principal, workspace, viewed)
     if not statuses:
         return viewed, total

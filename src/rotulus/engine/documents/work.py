@@ -12,7 +12,7 @@ from rotulus.access.workspace import HELD, Writing
 from rotulus.distill import screen
 from rotulus.engine import embedding, jobs, log, memory_sources
 from rotulus.engine.core import AGENT, Engine
-from rotulus.engine.documents import chunks, contexts, intake, keeping, reading
+from rotulus.engine.documents import chunks, intake, keeping, reading
 from rotulus.engine.documents.intake import Body
 from rotulus.engine.documents.keeping import EXTRACT, FINISH
 from rotulus.model.documents import FINISHED, Format, Status
@@ -45,7 +45,8 @@ def extract(engine: Engine, principal: Principal, job: Job) -> None:
         with engine.gate.write(principal, job.workspace) as writing:
             held = writing.records.get(record.id)
             if held and held.document.revision == record.document.revision:
-                keeping.take_body(writing, held, body, job.body["at"], append=job.body["append"])
+                at = _given_date(held)
+                keeping.take_body(writing, held, body, writing.now if at is None else at, append=held.document.appends)
 
 
 def finish(engine: Engine, principal: Principal, job: Job) -> None:
@@ -53,8 +54,10 @@ def finish(engine: Engine, principal: Principal, job: Job) -> None:
         if record is None:
             return
         with engine.gate.write(principal, job.workspace) as writing:
-            if held := writing.records.get(record.id):
-                _learn(writing, held)
+            held = writing.records.get(record.id)
+            has_learned = held is not None and _learn(writing, held)
+        if has_learned:
+            memory_sources.ask_model(engine, principal, job.workspace, record.id, record.label.visibility)
         if embedding.is_on(engine):
             _mark(engine, principal, job, record, Status.EMBEDDING)
             embedding.catch_up(engine, principal, job.workspace, Filter(), stop=engine.stopping)
@@ -108,26 +111,27 @@ def _mark(engine: Engine, principal: Principal, job: Job, record: Record, status
                 writing.hold(record.id, None)
 
 
-def _learn(writing: Writing, document: Record) -> None:
+def _learn(writing: Writing, document: Record) -> bool:
+    """Whether it has anything to draw memories from."""
     detail = document.document
-    if not detail.learn or detail.format in (Format.CODE, Format.CSV):
-        memory_sources.withdraw(writing, document.id)
-        return
-    held = chunks.of(writing, document)
+    if not detail.learn:
+        return False
+    held = [] if detail.format in (Format.CODE, Format.CSV) else chunks.of(writing, document)
     held = held[: bisect_right(list(accumulate(len(chunk.text) for chunk in held)), LEARNED_CHARS_MAX)]
     passages = [
         memory_sources.Passage("".join(chunking.spoken(c.text, speaker) + c.chunk.gap for c in said), speaker, at)
-        for (speaker, at), said in groupby(held, _speaker_and_date)
+        for (speaker, at), said in groupby(held, lambda chunk: (chunk.chunk.speaker, _given_date(chunk)))
     ]
     memory_sources.learn_in(
-        writing, document.id, passages, metadata=document.metadata, context=detail.context or contexts.of(writing),
+        writing, document.id, passages, metadata=document.metadata, context=detail.context,
         visibility=document.label.visibility,
     )  # fmt: skip
+    return bool(passages)
 
 
-def _speaker_and_date(chunk: Record) -> tuple[str, Instant | None]:
+def _given_date(record: Record) -> Instant | None:
     """With no date from its caller, a sentence keeps the one at which it was first seen, in whatever chunk."""
-    return chunk.chunk.speaker, None if chunk.valid_from == chunk.recorded_at else chunk.valid_from
+    return None if record.valid_from == record.recorded_at else record.valid_from
 
 
 def _read_by_model(engine: Engine, workspace: Workspace, record: Record, data: bytes) -> Body:

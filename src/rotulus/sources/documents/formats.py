@@ -39,6 +39,7 @@ _SIGNATURES = {
     rb"fLaC[\x00\x80]": "audio/flac",
     rb"....ftypM4A": "audio/mp4",
 }
+_CONTROLS = re.compile("[\x00-\x08\x0e-\x1a]")  # a tenth of the bytes of a packed file, and a few of a text at most
 _OTHERS = "Send text, Markdown, HTML, code, CSV, PDF, DOCX, an image or audio."
 
 
@@ -97,6 +98,6 @@ def _decoded(data: bytes, format: Format, media_type: str) -> str:
             # On the web, Latin-1 stands for Windows-1252; and a page whose own tag can be read is not in UTF-16.
             if not re.fullmatch(r"iso8859-1|ascii|utf.*", codec := codecs.lookup(named[1]).name):
                 text = data.decode(codec)
-    if text[:8192].count("\0") > 1 or len(re.findall("[\x01-\x08\x0e-\x1a]", text[:8192])) > 80:
+    if len(_CONTROLS.findall(head := text[:8192])) > 4 + len(head) // 20:
         raise Unreadable("The file is in a format that cannot be read.", hint=_OTHERS)
     return text

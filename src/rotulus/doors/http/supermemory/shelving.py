@@ -31,7 +31,7 @@ class Placed(NamedTuple):
         named = self.document.metadata.get(TAGS)
         known = principal.workspaces | principal.granted
         return (
-            [tag for tag in named if principal.operator or tag in known]
+            [tag for tag in map(str, named) if principal.operator or tag in known]
             if isinstance(named, list)
             else [workspace.name]
         )

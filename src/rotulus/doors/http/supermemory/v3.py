@@ -200,7 +200,7 @@ def search(caller: Caller, asked: Search) -> Fields:
     for one in finding.search(caller, tags, question):
         by_document.setdefault(one.hit.document, []).append(one)
     best = [found for found in by_document.values() if found[0].similarity >= asked.document_threshold]
-    results = [_result(found, asked) for found in best[: asked.limit]]
+    results = [_result(found if within else found[:_CHUNKS_PER_DOCUMENT], asked) for found in best[: asked.limit]]
     return {"results": results, "timing": watch.milliseconds, "total": len(results)}
 
 

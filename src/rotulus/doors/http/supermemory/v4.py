@@ -14,6 +14,7 @@ from rotulus.engine import memories, memory_changes, profiles
 from rotulus.engine.documents import intake, reading
 from rotulus.engine.memories import Remembered
 from rotulus.model.errors import InvalidInput, NotFound
+from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.records import FACTS
 from rotulus.model.time import optional_instant
 
@@ -91,7 +92,7 @@ class Update(Chosen, Lasting):
 
 
 class Stated(Lasting):
-    content: str
+    content: Annotated[asking.Query, Field(max_length=FACT_CHARS_MAX)]
     is_static: bool | None = None
 
 
