@@ -9,6 +9,8 @@ from support.governed import Host, entry, scope
 from support.rotulus import files_holding
 from support.servers import Served
 
+from rotulus import Memory, Turn
+from rotulus.doors.api.memories import get_injection
 from rotulus.model.errors import InvalidInput
 from rotulus.model.workspaces import Principal
 
@@ -123,3 +125,18 @@ def test_a_hook_is_observed_and_answers_the_same_whatever_the_rules(cli, repo, s
     assert files_holding("quokka", store_folder) == []
     cli.run("forget", known["id"], "--yes")
     assert files_holding("wombat", store_folder) == []
+
+
+def test_middleware_calls_are_observed_by_phase(store, store_folder):
+    rules(
+        store_folder,
+        "[app.recalled]\nmessage_types = ['middleware.recall']\nfact_kind = 'recalled'\nspace = 'personal'\n"
+        "phases = ['pre-input', 'pre-send']\nextract = { query = 'query', block = '@response' }\n"
+        "[app.saved]\nmessage_types = ['middleware.save']\nfact_kind = 'saved'\nspace = 'personal'\n"
+        "extract = { last = 'turns[-1].text', conversation = '@correlation_id' }",
+    )
+    with Memory.open(workspace="shop") as memory:
+        memory.add_conversation("c1", [Turn(id="1", speaker="user", text="I live in Porto.")])
+        block = get_injection(memory._desk, query="Where do I live?").block
+    assert seen(store, "saved", "personal") == [{"last": "I live in Porto.", "conversation": "c1"}]
+    assert [fact["block"] for fact in seen(store, "recalled", "personal")] == [None, block] and "Porto" in block

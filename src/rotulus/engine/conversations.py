@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rotulus.access import rules
 from rotulus.distill import screen
-from rotulus.engine import facts, turns, views
+from rotulus.engine import facts, observation, turns, views
 from rotulus.engine.core import Engine
 from rotulus.model.errors import InvalidInput
 from rotulus.model.limits import TURN_CHARS_MAX
@@ -52,6 +52,8 @@ def add(
         from rotulus.engine import memory_sources
 
         memory_sources.ask_model(engine, principal, workspace, conversation, visibility)
+    told = {"turns": [{"speaker": one.speaker, "text": one.step.text} for one in said], "added": added}
+    observation.answered(engine, workspace, "middleware.save", told | {"actor": principal.actor}, conversation)
     return added
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rotulus.engine import profiles, recall
+from rotulus.engine import observation, profiles, recall
 from rotulus.engine.core import Engine
 from rotulus.engine.views import Hit
 from rotulus.model.claims import Evidence, Source
@@ -72,7 +72,9 @@ def compose(
         relevant = list(_relevant(engine, principal, workspace, hits, told, message))
         sections["relevant"] = [line.text for line in relevant if line.section]
         lines += relevant if explain else ()
-    return Injection(block=_block(sections, template or TEMPLATE, iso(engine.clock())[:10]), lines=tuple(lines))
+    block, asked = _block(sections, template or TEMPLATE, iso(engine.clock())[:10]), {"query": message, "mode": mode}
+    observation.answered(engine, workspace, "middleware.recall", asked | {"actor": principal.actor}, reply=block)
+    return Injection(block=block, lines=tuple(lines))
 
 
 def check(mode: str, template: str | None) -> None:
