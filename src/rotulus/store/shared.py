@@ -34,7 +34,9 @@ def erasure(events: Sequence[Event], fate: Fate) -> Payload:
     followed = {id for stored in found for id in stored["body"].get("over", ())}
     ids = [stored["id"] for stored in found]
     heads = [id for id in ids if id not in followed]
-    return {"shared": {"ids": ids, "heads": heads, "fate": fate.value, "label": found[-1]["body"]["label"]}}
+    gone = {"ids": ids, "heads": heads, "fate": fate.value, "label": found[-1]["body"]["label"]}
+    revived = [id for stored in found for id in stored["body"].get("ends", ())]  # when a refused ending is undone
+    return {"shared": gone | ({"revived": revived} if revived else {})}
 
 
 def erased(session: Session, workspace: int, stored: Payload) -> None:
@@ -43,6 +45,9 @@ def erased(session: Session, workspace: int, stored: Payload) -> None:
         numbered = "SELECT number FROM shared WHERE workspace = ? AND id = ?"
         session.run_many(f"DELETE FROM handles WHERE number IN ({numbered})", rows)
         session.run_many("DELETE FROM shared WHERE workspace = ? AND id = ?", rows)
+        session.run_many(
+            "DELETE FROM voided WHERE workspace = ? AND id = ?", [(workspace, id) for id in gone.get("revived", ())]
+        )
         if gone["fate"] != Fate.DROPPED:
             _void(session, workspace, gone["ids"], Fate(gone["fate"]))
 

@@ -77,8 +77,10 @@ class Merging:
         self.settle()
         return closing + taken
 
-    def drop(self, events: Iterable[Shared]) -> None:
+    def drop(self, events: Sequence[Shared]) -> None:
         """Be as if these had never come."""
+        for tombstone_id in (id for event in events if event.kind == FORGETTING for id in tombstone_ids(event)):
+            self._writing.lift_tombstone(tombstone_id)
         self._strike({event.id for event in events})
         self.settle()
 

@@ -10,9 +10,11 @@ from rotulus.engine.sync.served import Pulled, Pushed
 
 
 @operation("POST", "/sync/pull", writes=False)
-def pull_events(desk: Local, *, after: str = "", until: str = "", access: str = "", personal: bool = False) -> Pulled:
+def pull_events(
+    desk: Local, *, after: str = "", until: str = "", access: str = "", personal: bool = False, create: bool = False
+) -> Pulled:
     """The signed events that the caller may see, after a cursor. `access` is the last reply's."""
-    workspace = desk.project(not access and not desk.principal.read_only).workspace
+    workspace = desk.project(create and not desk.principal.read_only).workspace
     return served.pull(desk.engine, desk.principal, workspace, after, until, access, personal)
 
 

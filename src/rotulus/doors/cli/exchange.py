@@ -25,6 +25,8 @@ def export(file: Path, personal: bool, dry_run: bool, where: Where, as_json: boo
     with opened(where) as (engine, project):
         outcome = files.export(engine, OWNER, project, file, personal=personal, dry_run=dry_run)
     sync.show(outcome, dry_run=dry_run, as_json=as_json)
+    if not (personal or as_json):
+        click.echo("What is personal stays out, conversations and documents of applications too: --personal adds it.")
 
 
 @click.command("import")

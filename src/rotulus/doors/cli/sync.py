@@ -162,9 +162,9 @@ def show(outcome: views.Outcome, *, dry_run: bool, as_json: bool) -> None:
 
 def _summary(outcome: views.Outcome) -> str:
     sent, received = (render.count(count, "event") for count in (outcome.sent, outcome.received))
-    if outcome.way == "file" and outcome.sent:
+    if outcome.way == "export":
         return f"Wrote {sent} to {outcome.where}."
-    if outcome.way in ("file", "peer"):
+    if outcome.way in ("import", "peer"):
         return f"Took in {received} from {outcome.where}." if outcome.received else f"{outcome.where} has nothing new."
     if outcome.sent or outcome.received:
         return f"Synced with {outcome.where}: sent {sent}, received {received}."

@@ -36,13 +36,11 @@ def export(
 ) -> views.Outcome:
     """The file appears whole or not at all. A name that ends in .gz is compressed."""
     rules.require_operator(principal, "export a workspace")
-    if not project.workspace.number:
-        raise InvalidInput("Nothing is stored for this project.", hint="Name another with --project or --workspace.")
     if dry_run:
         with engine.rehearsal() as rehearsal:
             exchange = _leaving(rehearsal, project, personal)
             going = [item for batch in exchange.batches(0, echo=True) for item in views.outgoing(exchange, batch)]
-        return views.Outcome(way="file", where=str(path), outgoing=tuple(going))
+        return views.Outcome(way="export", where=str(path), outgoing=tuple(going))
     count, summed = 0, sha256()
     with _published(path) as file:
         exchange = _leaving(engine, project, personal)
@@ -53,7 +51,7 @@ def export(
             count += len(batch.lines)
             engine.progress("Exporting", count, 0)
         file.write(_summed(sha256(), {"events": count, "sha256": summed.hexdigest()}))
-    return views.Outcome(way="file", where=str(path), sent=count)
+    return views.Outcome(way="export", where=str(path), sent=count)
 
 
 def is_export(path: Path) -> bool:
@@ -86,7 +84,7 @@ def take_in(engine: Engine, principal: Principal, project: Project, path: Path, 
         refused += intake.refused
         engine.progress("Importing", done, total)
     context.refresh(engine, principal, project)
-    return views.Outcome(way="file", where=str(path), received=taken, refused=tuple(refused))
+    return views.Outcome(way="import", where=str(path), received=taken, refused=tuple(refused))
 
 
 def _way(personal: bool) -> Way:
@@ -100,7 +98,8 @@ def _leaving(engine: Engine, project: Project, personal: bool) -> Exchange:
         engine.notice(closed)
     way = _way(personal)._replace(relays_leased=not closed)
     exchange = Exchange(engine, project.workspace, way, team.own_name(engine, project))
-    exchange.state()
+    if project.workspace.number:
+        exchange.state()
     return exchange
 
 

@@ -14,7 +14,6 @@ from rotulus.engine.settings import write_private
 from rotulus.engine.sync import notes, team, views
 from rotulus.engine.sync.exchange import Exchange, Refusal, Way
 from rotulus.model.errors import InvalidInput, NotFound, RotulusError
-from rotulus.model.records import Space
 from rotulus.model.time import SECOND
 from rotulus.model.workspaces import Principal, Workspace
 
@@ -92,11 +91,12 @@ def pull_due(engine: Engine) -> list[Workspace]:
 
 def _pull(engine: Engine, workspace: Workspace, peer: _Peer) -> views.Outcome:
     exchange = Exchange(engine, workspace, Way(peer.name, Route(Surface.REPLICATION), entries=True))
-    taken_spaces = {space for space in Space if spaces.policy(engine, workspace.name, space).replicates} - {
-        Space.PERSONAL
-    }
-    sender = team.members(engine, workspace.name)
-    sender = sender._replace(principal=sender.principal._replace(cleared=True), spaces=frozenset(taken_spaces))
+    policies, members = spaces.terms(engine, workspace.name).policies, team.members(engine, workspace.name)
+    sender = members._replace(
+        principal=members.principal._replace(cleared=True),
+        spaces=frozenset(space for space, policy in policies.items() if policy.replicates),
+        sealed=frozenset(space for space, policy in policies.items() if policy.sealed),
+    )
     before, server = (
         notes.read(engine, workspace, peer.name),
         Server(peer.url, peer.key, peer.theirs, _ANSWER_SECONDS_MAX),

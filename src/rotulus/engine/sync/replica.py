@@ -18,7 +18,7 @@ from rotulus.engine.sync.exchange import Exchange, Refusal, Way
 from rotulus.engine.sync.rights import Sender
 from rotulus.model.errors import NotFound, Refused, RotulusError, Unauthenticated, Unreachable
 from rotulus.model.events import Payload
-from rotulus.model.records import Space
+from rotulus.model.records import FACTS, Space
 from rotulus.model.shared import Lease, Shared
 from rotulus.model.time import SECOND, to_datetime
 
@@ -125,7 +125,9 @@ class Replica:
         while True:
             note = self._note()
             asked = {"after": note.get("cursor", ""), "until": until, "access": note.get("access", "")}
-            page = self._post("/sync/pull", asked | {"personal": self._way.route.personal})
+            page = self._post(
+                "/sync/pull", asked | {"personal": self._way.route.personal, "create": "workspace" not in note}
+            )
             self._follow_access(note, page)
             intake = self._exchange.receive(page["events"], _SERVER, arrived=_arrived(page), then=self._noted(page))
             taken, until = taken + intake.taken, page["until"]
@@ -233,12 +235,16 @@ def leave(engine: Engine, project: Project) -> bool:
 
 
 def _drop_leased(exchange: Exchange, sent: int, dead: Sequence[str] = ()) -> None:
-    """Erase all that came from the server, and what it has acknowledged of changes to that. The outbox stays."""
+    """Erase all that came from the server, and what it has acknowledged of changes to that.
+
+    The outbox stays, and so does a fact that this machine has a source for.
+    """
 
     def chosen(writing: Writing) -> Iterator[Shared]:
         events = list(writing.shared.after(0))
-        own = {e.record for e in events if not e.leased and not e.body.get("over") and "parts" in e.body}
-        for event in events:
+        own = {e.record for e in events if not e.leased and not e.body.get("over") and "rank" in e.body}
+        known_here = {record.id for record in writing.records.all(FACTS) if not record.leased}
+        for event in (event for event in events if event.record not in known_here):
             is_acknowledged = not event.via and event.number <= sent and event.id not in dead
             if "key" in event.body and (event.leased or (is_acknowledged and event.record not in own)):
                 yield event

@@ -31,6 +31,7 @@ class Sender(NamedTuple):
     devices: Mapping[str, bool] | None = (
         None  # those that are trusted, each with whether it is a person's; None for all
     )
+    sealed: frozenset[Space] = frozenset()  # the spaces that take no plain entries from it
     own_device: str = ""
 
     def behind(self, event: Shared) -> Principal:
@@ -74,6 +75,9 @@ def check(writing: Writing, merging: Merging, sender: Sender, event: Shared) -> 
         _page(principal, record, held)
     elif record.kind is RecordKind.ENTRY:
         rules.check_label(principal, label._replace(visibility=BY_PASSPORT))
+        if label.space in sender.sealed and record.entry.body.get("payload", {}).get("encoding") == "plaintext-json":
+            hint = f"The setting spaces.{label.space}.encryption says so."
+            raise Refused(f"The {label.space} space takes sealed envelopes only.", hint=hint)
         if record.entry.form is Form.POLICY or (held and held.entry.form is Form.POLICY):
             rules.require_operator(principal, "bring in approvals and declassifications")
 

@@ -25,7 +25,7 @@ class Outgoing:
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    way: str  # file, git, server or peer
+    way: str  # export, import, git, server or peer
     where: str
     sent: int = 0
     received: int = 0

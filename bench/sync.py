@@ -1,0 +1,126 @@
+"""Whether devices converge, and what a small sync costs as a workspace grows.
+
+python bench/sync.py simulate [--seeds 1000]
+python bench/sync.py cost LOCOMO.json [--sizes 10000 100000]
+
+`cost` fills a workspace of each size with facts made of LoCoMo's sentences, and gives two more stores all of it. Then one
+store gets ten new facts, and the time is that of its sync and the other's together: through a bare repository, and
+through a server. The sizes take turns. Embeddings are off.
+"""
+
+import argparse
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from statistics import median
+
+import corpus
+from server import Server, key_for
+
+from rotulus.distill.reconcile import Reconciler
+from rotulus.engine import projects
+from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.remote import Server as Client
+from rotulus.engine.sync.by_git import GitSync
+from rotulus.engine.sync.replica import Replica
+from rotulus.model.claims import Claim, Evidence, FactKind, Source
+from rotulus.model.records import FACTS, new_id
+from rotulus.model.steps import Voice
+
+NEW_EVENTS = 10
+ROUNDS = 15
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+
+
+def one_seed(seed: int) -> tuple[str, int]:
+    """What went wrong, if anything did, and how many crashes there were."""
+    from support.simulation import simulate
+
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            return "", simulate(seed, Path(folder)).crashes
+        except Exception as error:
+            return f"seed {seed}: {error!r}", 0
+
+
+def simulate_all(first: int, seeds: int) -> None:
+    with ProcessPoolExecutor() as pool:
+        ended = list(pool.map(one_seed, range(first, first + seeds), chunksize=10))
+    faults = [fault for fault, _ in ended if fault]
+    print(*faults, f"{seeds - len(faults)} of {seeds} seeds converged and lost nothing.", sep="\n")
+    print(f"{sum(crashes for _, crashes in ended)} transactions were cut off by a crash.")
+    sys.exit(bool(faults))
+
+
+class Store:
+    def __init__(self, stack: ExitStack, folder: Path, name: str) -> None:
+        self.engine = stack.enter_context(Engine.open(folder, database=""))
+        self.project = projects.named(self.engine, OWNER, name, create=True)
+
+    def count(self) -> int:
+        with self.engine.gate.read(OWNER, self.project.workspace) as reading:
+            return reading.index.total(FACTS)
+
+    def learn(self, texts: Iterator[str], count: int) -> None:
+        wanted = self.count() + count
+        while missing := wanted - self.count():
+            with self.engine.gate.write(OWNER, self.project.workspace) as writing:
+                reconciler = Reconciler(writing)
+                for text in itertools.islice(texts, min(missing, 1000)):
+                    said = Evidence(Source.DIRECT, new_id(), text, writing.now, Voice.HUMAN)
+                    reconciler.absorb(Claim(FactKind.NOTE, text, "", "says", text[:40], (said,)))
+                reconciler.settle()
+
+
+def cost(data: Path, sizes: list[int]) -> None:
+    texts, times = (turn.text for turn in corpus.turns(data)), defaultdict[tuple[str, int], list[float]](list)
+    with tempfile.TemporaryDirectory() as made, ExitStack() as stack:
+        folder = Path(made)
+        os.environ |= {"ROTULUS_HOME": str(folder / "server"), "ROTULUS_EMBEDDINGS": "off"}
+        key = key_for("team", *(f"--workspace={size}" for size in sizes))
+        url = stack.enter_context(closing(Server(folder / "log", "--rate=100000"))).url
+        pairs = {}
+        for size in sizes:
+            writer, by_git, by_server = (Store(stack, folder / f"{name}{size}", str(size)) for name in "abc")
+            subprocess.run(["git", "init", "-q", "--bare", remote := str(folder / f"{size}.git")], check=True)
+            writer.learn(texts, size)
+            pairs["git", size] = writer, [GitSync(one.engine, one.project, remote) for one in (writer, by_git)]
+            client = stack.enter_context(closing(Client(url, key, str(size))))
+            pairs["server", size] = writer, [Replica(one.engine, one.project, client) for one in (writer, by_server)]
+            for way in ("git", "server"):
+                for side, name in zip(pairs[way, size][1], ("sending", "receiving"), strict=True):
+                    started, _ = time.perf_counter(), side.run()
+                    print(f"{size:>7} facts, {name} all by {way}: {time.perf_counter() - started:.1f} s", flush=True)
+        for way in ("git", "server"):
+            for number, size in itertools.product(range(ROUNDS + 1), sizes):
+                writer, (sender, receiver) = pairs[way, size]
+                writer.learn(texts, NEW_EVENTS)
+                started, sent, received = time.perf_counter(), sender.run().sent, receiver.run().received
+                if number:  # the first round also carries what the other way left
+                    times[way, size].append(time.perf_counter() - started)
+                    if not sent == received == NEW_EVENTS:
+                        raise SystemExit(f"{sent} events were sent and {received} received.")
+    for way in ("git", "server"):
+        small, large = (median(times[way, size]) for size in (sizes[0], sizes[-1]))
+        print(f"By {way}: {small * 1000:.0f} ms and {large * 1000:.0f} ms, x{large / small:.2f} (target: at most 2).")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    simulating, costing = commands.add_parser("simulate"), commands.add_parser("cost")
+    simulating.add_argument("--seeds", type=int, default=1000)
+    simulating.add_argument("--first", type=int, default=0)
+    costing.add_argument("data", type=Path)
+    costing.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
+    given = parser.parse_args()
+    os.environ["ROTULUS_EMBEDDINGS"] = "off"
+    simulate_all(given.first, given.seeds) if given.command == "simulate" else cost(given.data, given.sizes)
