@@ -3,8 +3,8 @@
 python bench/sync.py simulate [--seeds 1000]
 python bench/sync.py cost LOCOMO.json [--sizes 10000 100000]
 
-`cost` fills a workspace of each size with facts made of LoCoMo's sentences, and gives two more stores all of it. Then one
-store gets ten new facts, and the time is that of its sync and the other's together: through a bare repository, and
+`cost` fills a workspace of each size with facts made of LoCoMo's sentences, and gives two more stores all of it. Then
+one store gets ten new facts, and the time is that of its sync and the other's together: through a bare repository, and
 through a server. The sizes take turns. Embeddings are off.
 """
 
