@@ -131,7 +131,7 @@ def test_middleware_calls_are_observed_by_phase(store, store_folder):
     rules(
         store_folder,
         "[app.recalled]\nmessage_types = ['middleware.recall']\nfact_kind = 'recalled'\nspace = 'personal'\n"
-        "phases = ['pre-input', 'pre-send']\nextract = { query = 'query', block = '@response' }\n"
+        "phases = ['pre-input', 'pre-send']\nextract = { query = 'query', outcome = '@outcome' }\n"
         "[app.saved]\nmessage_types = ['middleware.save']\nfact_kind = 'saved'\nspace = 'personal'\n"
         "extract = { last = 'turns[-1].text', conversation = '@correlation_id' }",
     )
@@ -139,4 +139,4 @@ def test_middleware_calls_are_observed_by_phase(store, store_folder):
         memory.add_conversation("c1", [Turn(id="1", speaker="user", text="I live in Porto.")])
         block = get_injection(memory._desk, query="Where do I live?").block
     assert seen(store, "saved", "personal") == [{"last": "I live in Porto.", "conversation": "c1"}]
-    assert [fact["block"] for fact in seen(store, "recalled", "personal")] == [None, block] and "Porto" in block
+    assert [fact["outcome"] for fact in seen(store, "recalled", "personal")] == ["", "annotate"] and "Porto" in block

@@ -10,7 +10,7 @@ from support.rotulus import files_holding
 from support.servers import Served, eventually
 
 from rotulus import RotulusError, Sealer
-from rotulus.engine import facts, jobs, serving
+from rotulus.engine import corrections, facts, jobs, serving
 from rotulus.engine.core import OWNER
 from rotulus.engine.governed import crisis_seed
 from rotulus.engine.projects import Project
@@ -218,3 +218,12 @@ def test_the_command_line_does_it_all_for_someone_alone(cli):
     cli.run("forget", sealed, code=2)
     assert cli.json("forget", sealed, "--yes")["forgotten"] == [sealed, promoted]
     assert "There is no fact" in cli.run("forget", sealed, "--yes", code=1).output
+
+
+def test_a_personal_fact_goes_at_once_and_leaves_the_teams_restatement_to_an_approval(store):
+    project, ana = Project(store.workspace), Principal("ana", workspaces=frozenset(["shop"]))
+    teams = facts.remember(store.engine, OWNER, project, "Wombats sign the invoices.")
+    own = facts.remember(store.engine, ana, project, "Wombats sign the invoices.", personal=True)
+    assert corrections.forget(store.engine, ana, project, own.id).facts == (own.id,)
+    with store.engine.gate.read(OWNER, store.workspace) as reading:
+        assert [record.id for record in reading.records.all(FACTS)] == [teams.id]

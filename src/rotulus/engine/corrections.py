@@ -1,15 +1,18 @@
 """Saying that a fact is wrong, and erasing one."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from rotulus.access import forgetting, rules
+from rotulus.access.workspace import Writing
 from rotulus.distill import erasure, screen
 from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import context, facts, preferences, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
+from rotulus.model.governance import Denied
 from rotulus.model.limits import FACT_CHARS_MAX
-from rotulus.model.records import Ruling, State, Verdict
+from rotulus.model.records import Record, Ruling, Space, State, Verdict
 from rotulus.model.workspaces import Principal
 
 PURGE_DELAYED = (
@@ -55,18 +58,12 @@ def reach(engine: Engine, principal: Principal, project: Project, fact_id: str) 
 def forget(
     engine: Engine, principal: Principal, project: Project, fact_id: str, approval: str = "", *, implied: bool = True
 ) -> Forgotten:
-    """`approval` and `implied` are as `forgetting.permit` takes them. What restates the fact goes by its approval."""
+    """`approval` and `implied` are as `forgetting.permit` takes them."""
     rules.require_person(principal, "forget a fact")
     with engine.gate.read(principal, project.workspace) as reading:
         facts.find(reading, fact_id)
     with engine.gate.write(principal, project.workspace) as writing:
-        plan = erasure.plan(writing, facts.find(writing, fact_id))
-        if not forgetting.permit(writing, plan.facts[0], approval, implied=implied):
-            for record in plan.facts[1:]:
-                forgetting.permit(writing, record)
-        forgetting.erase_copies(writing, [record.id for record in plan.facts])
-        forgetting.erase_observed(writing, [*plan.passages, *(record.text for record in plan.facts)])
-        erasure.carry_out(writing, plan)
+        plan = erase(writing, facts.find(writing, fact_id), approval, implied=implied)
     purged = engine.gate.purge()
     if not purged:
         engine.notice(PURGE_DELAYED)
@@ -75,6 +72,26 @@ def forget(
         engine.notice(f"It is also one of your preferences for every project. `{command}` erases that.")
     context.refresh(engine, principal, project, everywhere=True)
     return Forgotten(facts=tuple(record.id for record in plan.facts), turns=len(plan.turns), purged=purged)
+
+
+def erase(writing: Writing, fact: Record, approval: str = "", *, implied: bool = True) -> erasure.Erasure:
+    """Forget a fact as its space allows. What restates it goes by the same recorded approval, or needs its own.
+
+    A personal fact goes at once whatever else says the same, so there a restatement that may not go stays.
+    """
+    plan, going = erasure.plan(writing, fact), [fact]
+    is_approved = forgetting.permit(writing, fact, approval, implied=implied)
+    for record in plan.facts[1:]:
+        with suppress(*[Denied] * (fact.label.space is Space.PERSONAL)):
+            if not is_approved:
+                forgetting.permit(writing, record)
+            going.append(record)
+    if going != plan.facts:
+        plan = erasure.plan(writing, fact, alone=True)._replace(facts=going)
+    forgetting.erase_copies(writing, [record.id for record in going])
+    forgetting.erase_observed(writing, [*plan.passages, *(record.text for record in going)])
+    erasure.carry_out(writing, plan)
+    return plan
 
 
 def _rule(

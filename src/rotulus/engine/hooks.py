@@ -85,15 +85,11 @@ def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
 
 def observe(home: str, folder: str, event: str, conversation: str, payload: object, reply: str) -> None:
     """Put an event that has been answered through the observe rules."""
-    from rotulus.engine.governed import observers
-    from rotulus.engine.governed.observe_rules import POST_CHAIN, PRE_INPUT, Message
+    from rotulus.engine import observation
 
     with _open(home) as engine:
         if project := active(engine, folder):
-            arrived = Message(f"hook.{event}", payload, conversation, PRE_INPUT)
-            outcome = "annotate" if reply else "passthrough"
-            for message in (arrived, arrived._replace(phase=POST_CHAIN, response=reply or None, outcome=outcome)):
-                observers.see(engine, AGENT, project.workspace, message)
+            observation.answered(engine, project.workspace, f"hook.{event}", payload, conversation, reply)
 
 
 def ask_for(home: str, kind: str, body: dict[str, str]) -> bool:

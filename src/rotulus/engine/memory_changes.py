@@ -6,7 +6,7 @@ from typing import Any
 
 from rotulus.access import rules
 from rotulus.access.workspace import Reading, Writing, shelves
-from rotulus.distill import erasure, identity, people, screen
+from rotulus.distill import identity, people, screen
 from rotulus.distill.people import keeping
 from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import corrections, facts, memories
@@ -111,7 +111,7 @@ def forget(
         if erase:
             for record_id in found:
                 if held := writing.records.get(record_id):  # it may have gone with an earlier one
-                    erasure.carry_out(writing, erasure.plan(writing, held))
+                    corrections.erase(writing, held)
         else:
             _expire(writing, list(found.values()), reason)
     if erase and found and not engine.gate.purge():

@@ -1,4 +1,4 @@
-"""Showing the observers a call that Rotulus has answered. Until the operator writes rules, it costs one look for a file."""
+"""Showing the observers a call that Rotulus has answered. With no rules written, it costs one look for a file."""
 
 from rotulus.engine.core import AGENT, Engine
 from rotulus.engine.home import OBSERVE_FILE
@@ -8,7 +8,7 @@ from rotulus.model.workspaces import Workspace
 def answered(
     engine: Engine, workspace: Workspace, message_type: str, payload: object, correlation_id: str = "", reply: str = ""
 ) -> None:
-    """It never raises. The facts are the owner's, as the rules are."""
+    """It never raises. The facts are the owner's, as the rules are. The reply's text is remembered already."""
     if not (engine.home / OBSERVE_FILE).exists():
         return
     from rotulus.engine.governed import observers
@@ -17,5 +17,5 @@ def answered(
     outcome = "annotate" if reply else "passthrough"
     for phase in PHASES:
         message = Message(message_type, payload, correlation_id, phase)
-        seen = message if phase == PRE_INPUT else message._replace(response=reply or None, outcome=outcome)
+        seen = message if phase == PRE_INPUT else message._replace(outcome=outcome)
         observers.see(engine, AGENT, workspace, seen)

@@ -60,6 +60,7 @@ def delete(
         for asked in ids:
             if record := reading.named(writing, asked):
                 forgetting.permit(writing, record)
+                forgetting.erase_copies(writing, [record.id])
                 erase(writing, record)
                 gone[asked] = record.id
     if purge and not engine.gate.purge():

@@ -10,11 +10,15 @@ from rotulus.access.registry import Held
 from rotulus.access.signing import Signer
 from rotulus.engine import revocations
 from rotulus.engine.core import Engine
+from rotulus.engine.revocations import LocalPolicy
 from rotulus.model.governance import Denied
+from rotulus.model.time import SECOND, Instant
 from rotulus.model.workspaces import Principal, Workspace
 
 MODULE = "module:"  # before a plugin's name, as an actor. No key's actor has a colon
 OPERATOR, DIRECT, DELEGATED = "A0", "A1", "A2"
+# A decision is used again this long, unless a passport, a revocation in the store or a setting changes.
+_REUSED_SECONDS, _REUSED_MAX = 0.25, 4096
 _BY_A_PERSON = ("memarium/declassify", "memarium/quarantine")
 _NOT_DELEGATED = (*_BY_A_PERSON, "memarium/crisis-status")
 
@@ -40,6 +44,7 @@ class Installed(NamedTuple):
     held: Held
     own: str
     by_caller: dict[str, list[Passport]]
+    lately: dict[tuple[str, str, bool, Target], tuple[LocalPolicy, range, Authority]]  # allowed, and for how long
 
 
 _installed = WeakKeyDictionary[Engine, Installed]()
@@ -58,7 +63,7 @@ def installed(engine: Engine) -> Installed:
             passport = passports.read(document)
             for caller in callers:
                 by_caller[caller].append(passport)
-        known = _installed[engine] = Installed(held, Signer(held.seed).did if held.seed else "", dict(by_caller))
+        known = _installed[engine] = Installed(held, Signer(held.seed).did if held.seed else "", dict(by_caller), {})
     return known
 
 
@@ -79,11 +84,24 @@ def check(engine: Engine, principal: Principal, target: Target) -> Authority:
 
 
 def _check(engine: Engine, principal: Principal, target: Target) -> Authority:
-    needs_person = target.grant in _BY_A_PERSON
     if principal.operator:
-        return require_operator(principal) if needs_person else Authority(OPERATOR)
+        return require_operator(principal) if target.grant in _BY_A_PERSON else Authority(OPERATOR)
     known, local = installed(engine), revocations.local_policy(engine)
-    is_plugin = principal.credential == IN_PROCESS
+    asker, at = (principal.actor, principal.credential, principal.person, target), engine.clock()
+    if (last := known.lately.get(asker)) and last[0] is local and at in last[1]:
+        return last[2]
+    granted, until = _decided(engine, principal, target, known, local)
+    if len(known.lately) >= _REUSED_MAX:
+        known.lately.clear()
+    known.lately[asker] = local, range(at, until), granted
+    return granted
+
+
+def _decided(
+    engine: Engine, principal: Principal, target: Target, known: Installed, local: LocalPolicy
+) -> tuple[Authority, Instant]:
+    """With how long it may be used again."""
+    needs_person, is_plugin, at = target.grant in _BY_A_PERSON, principal.credential == IN_PROCESS, engine.clock()
     named = principal.actor.removeprefix(MODULE) if is_plugin else principal.actor
     label = named if named in known.by_caller else named.partition("/")[0]  # a capability has its minter's passports
     if not local.denied.isdisjoint((named, named.partition("/")[0])):
@@ -107,7 +125,10 @@ def _check(engine: Engine, principal: Principal, target: Target) -> Authority:
     allowed = passports.allow(held, caller, target, trust, view, engine.clock())
     used = allowed.passports[0]
     level = OPERATOR if needs_person else DELEGATED if used.delegated or label != named else DIRECT
-    return Authority(level, used.id, used.anchors, allowed.kinds)
+    granted = Authority(level, used.id, used.anchors, allowed.kinds)
+    seconds = min(_REUSED_SECONDS, min(budget, view.budget) - view.age)
+    until = min([at + int(seconds * SECOND), *(one.ends for one in allowed.passports if one.ends is not None)])
+    return granted, until
 
 
 def _from_template(engine: Engine, name: str, *, auto_issue: bool) -> Installed:
