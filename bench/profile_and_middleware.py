@@ -70,10 +70,10 @@ def measure(memory, rounds, dice):
             times["profile"].append(timed(memory.profile))
             said = sentence(dice, QUESTIONS)
             times["middleware"].append(-timed(call, plain, said) + timed(call, wrapped, said))
-            if "Related to this message" not in str(api.requests[-1]) + str(api.requests[:20]):
-                raise SystemExit("The middleware added nothing.")
             saving.of(memory).wait_for(memory, 60)  # as it would be while the user reads the answer
             memory.settle()
+    if sum("Related to this message" in str(request) for request in api.requests) < rounds / 2:
+        raise SystemExit("The middleware seldom found anything to add, so its time says little.")
     return {name: statistics.median(taken) for name, taken in times.items()}
 
 

@@ -43,7 +43,10 @@ def test_pydantic_ai(manual):
     from pydantic_ai.models.function import FunctionModel
     from pydantic_ai.toolsets import FunctionToolset
 
-    heard, parts = [], [*map(TextPart, ANSWERS), ToolCallPart("add_memory", {"text": "User likes tea."}), TextPart("Ok.")]
+    heard, parts = (
+        [],
+        [*map(TextPart, ANSWERS), ToolCallPart("add_memory", {"text": "User likes tea."}), TextPart("Ok.")],
+    )
 
     def answer(messages, info):
         heard.append(info.instructions)

@@ -37,7 +37,7 @@ def test_the_store_answers_as_langgraphs_own_does(manual):
         store.delete(("users", "ana"), "never there")
         filters = (None, {"n": 5}, {"n": {"$gte": 3}}, {"n": {"$ne": 1, "$lt": 5}}, {"deep": {"é": [1.5, None]}})
         return (
-            [(item := store.get(*place)) and item.value for place in ((("users", "ana"), "a"), (("users",), "a"))],
+            [(item := store.get(*place)) and item.value for place in ((("users", "ana"), "a"), (("teams",), "a"))],
             [store.get(("teams",), "x").value, store.get(("users", "anabel"), "a").value],
             [
                 sorted((item.namespace, item.key) for item in store.search(prefix, filter=wanted))
@@ -45,7 +45,10 @@ def test_the_store_answers_as_langgraphs_own_does(manual):
                 for wanted in filters
             ],
             len(store.search(("users",), limit=5, offset=1)),
-            [store.list_namespaces(**how) for how in ({}, {"max_depth": 1}, {"prefix": ("*", "ana")}, {"suffix": ("work",)})],
+            [
+                store.list_namespaces(**how)
+                for how in ({}, {"max_depth": 1}, {"prefix": ("*", "ana")}, {"suffix": ("work",)})
+            ],
         )
 
     store = RotulusStore(manual.memory)

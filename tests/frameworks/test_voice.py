@@ -95,7 +95,9 @@ def test_pipecat(manual):
             frames.LLMMessagesAppendFrame([{"role": "user", "content": said}], run_llm=True)
             for said in ("I moved to Porto.", "Where do I live?")
         )
-        await run_test(names["pipeline"], frames_to_send=[first, SleepFrame(1), second, SleepFrame(1)], start_timeout=30)
+        await run_test(
+            names["pipeline"], frames_to_send=[first, SleepFrame(1), second, SleepFrame(1)], start_timeout=30
+        )
 
     asyncio.run(talk())
     manual.check(*heard)

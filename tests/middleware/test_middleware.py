@@ -17,8 +17,8 @@ from support.servers import Served
 
 from rotulus import AsyncMemory, Memory, MemoryTools, RotulusError, Turn, with_memory
 from rotulus.doors.api.desk import Remote
-from rotulus.engine.remote import Server
 from rotulus.doors.api.memories import get_injection
+from rotulus.engine.remote import Server
 from rotulus.integrations import saving
 
 APIS = ("chat", "responses", "messages")
@@ -54,7 +54,10 @@ def saved(memory, query):
 def tool_round(kind, result):
     if kind == "chat":
         call = {"id": "call_1", "type": "function", "function": {"name": "weather", "arguments": "{}"}}
-        return [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "tool_call_id": "call_1", "content": result}]
+        return [
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "call_1", "content": result},
+        ]
     if kind == "responses":
         return [{"type": "function_call_output", "call_id": "call_1", "output": result}]
     return [
@@ -138,7 +141,9 @@ def test_each_mode_tells_its_part_and_the_engine_says_the_same(api, memory, mode
     create(with_memory(client_of("chat"), memory, mode=mode, save=False), "chat", "How long do refunds take?", "")
     assert re.findall("Porto|five", instructions(api.requests[0])) == told
     shown = get_injection(memory._desk, query="How long do refunds take?", mode=mode, explain=True)
-    assert shown.block == instructions(api.requests[0]) and len([one for one in shown.lines if one.section]) == len(told)
+    assert shown.block == instructions(api.requests[0]) and len([one for one in shown.lines if one.section]) == len(
+        told
+    )
 
 
 def test_what_was_replaced_or_forgotten_does_not_return_through_its_turn(memory):
@@ -193,7 +198,9 @@ def test_a_server_that_hangs_costs_the_budget_and_fails_open_unless_strict(api, 
     memory = Memory(Remote(Server(f"http://127.0.0.1:{silent.getsockname()[1]}", "key", "ana")), None, ExitStack())
 
     def call(**options):
-        reply = create(with_memory(client_of("chat", is_async), memory, timeout=0.1, save=False, **options), "chat", "Hi")
+        reply = create(
+            with_memory(client_of("chat", is_async), memory, timeout=0.1, save=False, **options), "chat", "Hi"
+        )
         return asyncio.run(reply) if is_async else reply
 
     with silent:
@@ -214,11 +221,11 @@ def test_a_failed_save_is_reported(api, caplog):
 
 
 def test_the_answer_does_not_wait_for_the_save_and_closing_does(api, store_folder):
-    with Memory.open(store_folder, workspace="ana") as memory:
-        with closing(sqlite3.connect(next(store_folder.glob("*.db")))) as other_writer:
-            other_writer.execute("BEGIN IMMEDIATE")
-            assert create(with_memory(client_of("chat"), memory), "chat", "I like tea.").choices
-            assert memory.memories() == []
+    memory = Memory.open(store_folder, workspace="ana")
+    with memory, closing(sqlite3.connect(next(store_folder.glob("*.db")))) as other_writer:
+        other_writer.execute("BEGIN IMMEDIATE")
+        assert create(with_memory(client_of("chat"), memory), "chat", "I like tea.").choices
+        assert memory.memories() == []
     with Memory.open(store_folder, workspace="ana") as memory:
         assert [one.text for one in memory.memories()] == ["User likes tea."]
 
@@ -230,7 +237,11 @@ def test_the_manuals_examples_run_and_pending_saves_finish_at_exit(api, store_fo
     done = subprocess.run([sys.executable, "-c", tools + middleware + last], capture_output=True, text=True, check=True)
     assert done.stdout == "Done.\nIn Porto.\n" and "User lives in Porto." in instructions(api.requests[3])
     with Memory.open(store_folder, workspace="ana") as memory:
-        assert [one.text for one in memory.memories()] == ["User likes tea.", "User lives in Porto.", "User plays chess."]
+        assert [one.text for one in memory.memories()] == [
+            "User likes tea.",
+            "User lives in Porto.",
+            "User plays chess.",
+        ]
 
 
 @pytest.mark.parametrize(
@@ -255,7 +266,10 @@ def test_tools_do_their_work_and_tell_the_model_what_went_wrong(memory):
     assert call("forget_memory", id=second["id"]) == {"forgotten": "User lives in Porto."}
     assert call("get_profile")["static"] == []
     failures = [call("forget_memory", id="feedbeef"), call("add_memory"), call("add_memory", text=""), call("nothing")]
-    failures += [call("get_profile", workspace="other"), *(json.loads(tools.call("get_profile", t)) for t in ("{", "3"))]
+    failures += [
+        call("get_profile", workspace="other"),
+        *(json.loads(tools.call("get_profile", t)) for t in ("{", "3")),
+    ]
     assert all(list(failure) == ["error"] for failure in failures)
     assert [one["name"] for one in MemoryTools(memory, read_only=True).anthropic] == ["search_memories", "get_profile"]
     assert tools.responses[0]["parameters"]["required"] == tools.anthropic[0]["input_schema"]["required"] == ["query"]

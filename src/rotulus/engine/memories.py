@@ -91,10 +91,12 @@ def listed(
         return viewed(reading, [records[n] for n in numbers], now), reading.memories.count(shelf, only, live)
 
 
-def has_stated(engine: Engine, principal: Principal, workspace: Workspace, source: str) -> bool:
-    """Whether a document or conversation gave any memory, current or not."""
+def quotes(engine: Engine, principal: Principal, workspace: Workspace, source: str, limit: int) -> set[str]:
+    """The words in which a document or conversation stated its newest memories, current or not."""
     with engine.gate.read(principal, workspace) as reading:
-        return bool(reading.memories.numbers(shelves.from_source(source), Filter(), limit=1))
+        numbers = reading.memories.numbers(shelves.from_source(source), Filter(), limit=limit)
+        held = reading.records.evidence([record.id for record in reading.records.numbered(numbers).values()])
+    return {item.quote for found in held.values() for item in found.values()}
 
 
 def counts(engine: Engine, principal: Principal, workspace: Workspace, sources: Sequence[str]) -> dict[str, int]:

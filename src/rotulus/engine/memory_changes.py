@@ -119,6 +119,12 @@ def forget(
     return Dropped(forgotten=tuple(shown), missing=tuple(missing))
 
 
+def with_text(engine: Engine, principal: Principal, workspace: Workspace, text: str) -> Remembered:
+    """The current memory that `update` would take this text for."""
+    with engine.gate.read(principal, workspace) as reading:
+        return memories.viewed(reading, _with_text(reading, text, engine.clock())[:1], engine.clock())[0]
+
+
 def _expire(writing: Writing, records: Sequence[Record], reason: str) -> None:
     reconciler = Reconciler(writing)
     for record in records:

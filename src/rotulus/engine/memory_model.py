@@ -13,6 +13,7 @@ from rotulus.distill.people import keeping
 from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import jobs, models
 from rotulus.engine.core import Engine
+from rotulus.engine.documents import contexts
 from rotulus.model.claims import Claim, Evidence, Source, Stance
 from rotulus.model.errors import InvalidInput, ModelUnavailable
 from rotulus.model.jobs import Job
@@ -80,7 +81,7 @@ def _batch(unread: Sequence[Record]) -> list[Record]:
 
 
 def _speaker(record: Record) -> str:
-    return str(getattr(record.detail, "speaker", ""))
+    return record.turn.speaker if record.kind is RecordKind.TURN else record.chunk.speaker
 
 
 def _is_a_persons(record: Record) -> bool:
@@ -94,7 +95,7 @@ def _known(reading: Reading, visibility: str) -> dict[str, str]:
 
 def _context(reading: Reading, source: str) -> str:
     document = reading.records.get(source, Filter(kinds=(RecordKind.DOCUMENT,)))
-    return str(getattr(document.detail, "context", "")) if document else ""
+    return (document.document.context if document else "") or contexts.of(reading)
 
 
 def _found(

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rotulus.access import rules
-from rotulus.access.workspace import Writing
+from rotulus.access.workspace import Writing, shelves
 from rotulus.distill import identity, people, screen
 from rotulus.distill.people import keeping
 from rotulus.distill.people.clauses import FULL_NAME
 from rotulus.engine import facts, jobs
 from rotulus.engine.core import Engine
-from rotulus.model.claims import Claim, Evidence, Source
+from rotulus.model.claims import Claim, Evidence, FactKind, Source
 from rotulus.model.limits import QUOTE_CHARS_MAX
 from rotulus.model.records import PROJECT, Record
 from rotulus.model.steps import Step, Voice
@@ -84,7 +84,16 @@ def learn_in(
         return item.quote not in whole if item.ref.endswith(people.BY_MODEL) else (record.key, item) not in stated
 
     keeping.withdraw(writing, document, is_gone)
-    return keeping.keep(writing, ((claim, labels) for claim in claims), visibility)
+    ids = keeping.keep(writing, ((claim, labels) for claim in claims), visibility)
+    for record in keeping.on(writing, shelves.from_source(document)) if held else ():
+        if record.metadata != labels and record.fact.about and record.fact.about.sources == (document,):
+            writing.revise(record._replace(metadata=labels), "its document's metadata changed")
+    return ids
+
+
+def is_left_to_memories(claim: Claim) -> bool:
+    """A liking that is kept as a memory is not kept as a project's fact too, where nothing would replace it."""
+    return claim.kind is FactKind.PREFERENCE and all(people.tells(item.quote) for item in claim.evidence)
 
 
 def withdraw(writing: Writing, source: str) -> int:
@@ -116,7 +125,7 @@ def _claims(
     for passage in passages:
         if passage.speaker.strip().lower() in people.MACHINES:
             continue
-        listener = people.Listener(screen.text(passage.speaker), name)
+        listener = people.Listener(screen.text(passage.speaker), name, wary=not is_note and not passage.speaker)
         for sentence in people.own_sentences(passage.text):
             seen[sentence] += 1
             ref = document if seen[sentence] == 1 else f"{document}#{seen[sentence]}"

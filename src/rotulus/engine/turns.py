@@ -45,6 +45,10 @@ def take_in(
     with engine.gate.read(principal, workspace) as reading:
         intake = intake._replace(said=_without_forgotten(reading, intake))
     claims = extract.claims([said.step for said in intake.said], checkout) if intake.said else []
+    if intake.of_people:
+        from rotulus.engine import memory_sources
+
+        claims = [claim for claim in claims if not memory_sources.is_left_to_memories(claim)]
     before = retention.horizon(engine, workspace)
     with engine.gate.write(principal, workspace) as writing:
         added = _keep(writing, intake._replace(said=[s for s in intake.said if before is None or s.step.at >= before]))
@@ -53,8 +57,6 @@ def take_in(
             reconciler.absorb(claim)
         reconciler.settle()
         if intake.of_people:
-            from rotulus.engine import memory_sources
-
             spoken = [(said.step, said.speaker, said.metadata) for said in intake.said]
             memory_sources.learn_turns(writing, spoken, intake.visibility_of_facts, resent=added < len(spoken))
         if bookmarks:

@@ -8,7 +8,7 @@ from agents.run_config import ModelInputData
 from rotulus.doors.async_memory import AsyncMemory
 from rotulus.doors.memory import Memory
 from rotulus.integrations import dialects
-from rotulus.integrations.core import Bridge, Options, with_block
+from rotulus.integrations.core import ASSISTANT, Bridge, Message, Options, with_block
 
 
 class RotulusSession:
@@ -25,6 +25,7 @@ class RotulusSession:
         self.session_id, self._bridge = session_id, Bridge(memory, options)
         self._history = SQLiteSession(session_id) if history is None else history
         self.session_settings = getattr(self._history, "session_settings", None)
+        self._unsaved: list[Message] = []
 
     async def recall(self, call: Any) -> Any:
         """For `RunConfig(call_model_input_filter=...)`."""
@@ -37,11 +38,16 @@ class RotulusSession:
 
     async def add_items(self, items: list[Any]) -> None:
         await self._history.add_items(items)
-        self._bridge.save(dialects.messages_of(items), self.session_id)
+        self._unsaved += dialects.messages_of(items)
+        if any(message.role == ASSISTANT for message in self._unsaved):  # the user's items come before the answer
+            self._bridge.save(self._unsaved, self.session_id)
+            self._unsaved = []
 
     async def pop_item(self) -> Any:
+        self._unsaved = self._unsaved[:-1]
         return await self._history.pop_item()
 
     async def clear_session(self) -> None:
         """What was learned from it stays."""
+        self._unsaved = []
         await self._history.clear_session()

@@ -14,7 +14,7 @@ from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.people import LASTING, USER, About, Aspect
 from rotulus.text import sentences
 
-__all__ = ["BY_MODEL", "MACHINES", "Listener", "looks_injected", "note", "own_sentences", "stated"]
+__all__ = ["BY_MODEL", "MACHINES", "Listener", "looks_injected", "note", "own_sentences", "stated", "tells"]
 
 SENTENCE_CHARS_MAX = 1000
 BY_MODEL = "#model"  # after the ref of evidence, says that a model drew the memory from it
@@ -43,8 +43,8 @@ _SLOT_TOPICS = {
 class Listener:
     """Follows one speaker through a text. `name` is what the user is called, if that is known."""
 
-    def __init__(self, speaker: str, name: str = "") -> None:
-        self._name = name
+    def __init__(self, speaker: str, name: str = "", *, wary: bool = False) -> None:
+        self._name, self._wary = name, wary
         speaker = " ".join(speaker.split())
         self._speaker = Person(USER, USER) if speaker.lower() in _ROLES else self._named(speaker)
         self._other: Person | None = None
@@ -56,7 +56,7 @@ class Listener:
             person = self._other if clause.who == "he" else self._named(clause.who) if clause.who else self._speaker
             if person is None:
                 continue
-            meant, other = meanings.of(clause, person, said.at)
+            meant, other = meanings.of(clause, person, said.at, wary=self._wary)
             self._other = other or (person if clause.noted and meant else self._other)
             found += meant
         unique = {meaning.text: meaning for meaning in found if len(meaning.text) < FACT_CHARS_MAX}
@@ -77,6 +77,12 @@ def own_sentences(text: str) -> Iterator[str]:
     text = _FENCED.sub("", text)
     text = text[: material.start()] if (material := _MATERIAL.search(text)) else text
     return (text[start:end] for start, end in sentences.spans(text))
+
+
+@lru_cache(maxsize=4096)
+def tells(sentence: str) -> bool:
+    """Whether it gives a memory, whoever says it."""
+    return any(meanings.of(one, Person(USER, USER), 0, wary=False)[0] for one in _clauses(sentence) if one.who != "he")
 
 
 def note(said: Evidence) -> Claim | None:

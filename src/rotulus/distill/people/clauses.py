@@ -15,9 +15,13 @@ RELATIVE = (
     r"(?:(?:older|younger|little|big|eldest|oldest|youngest|twin|baby|new|good|close|old|teenage|two|three|golden"
     rf"|\w+[- ]year[- ]old) ){{0,2}}(?P<kin>{KIN_OR_PET})\b(?!-)"
 )
-_THE_USER = r"(?:(?:the|this) )?(?:user|customer|client|patient|caller)"
+_THE_USER = r"(?:(?:the|this) )?(?:user|customer|patient)"
 _OPENER = r"(?:I|[Ww]e|[Mm]y|[Oo]ur|[Hh]e|[Ss]he|[Hh]is|[Hh]er|[Tt]he user)\b"
 
+# A sentence that opens with one of these words says nothing of a person unless it names one later.
+_PERSONAL = re.compile(
+    rf"^(?!(?:it|that|this|what|how|you|your|there|wow|thanks|a|an)\b)|\b(?:{_OPENER}|user|me\b)", re.I
+)
 # The whole of such a sentence is supposed, or is material for a task.
 _UNREAL = re.compile(
     r"\b(?:suppose|supposing|imagine|pretend\w*|hypothetical\w*|role-?play\w*|let'?s say|let us say|assum(?:e|ing)"
@@ -42,13 +46,16 @@ _BREAK = re.compile(
     rf"|then )?{_OPENER})"
     r"|,? (?:so|but|and) (?=(?:please|what|how|can|could|do not|it|that|this|there|you)\b)"
     r"|, (?=(?:so|which|what|how|where|can|could|would|should|any|please|do you|is there|it is|it was|that is)\b)"
+    r"|, (?=(?:is|are|do|does|will) [^,]*\?)"
 )
 _FILLER = re.compile(
-    r"(?:(?:oh|ah|well|so|and|but|also|actually|anyway|btw|by the way|fyi|yes|yeah|yep|no|nope|ok|okay|hi|hello|hey"
+    r"(?:(?:oh|ah|well|so|and|but|also|actually|anyway|btw|by the way|fyi|yes|yeah|yep|no(?! longer)|nope|ok|okay"
+    r"|hi|hello|hey"
     r"|thanks|honestly|personally|plus|sorry|update|correction|note|now|then|lol|haha|wow|unfortunately|luckily|sadly"
     r"|since|because|although|though|given that|as(?= I )|guess what|(?:good|big|great) news|for (?:context|the record)"
     r"|just so you know|to be honest|tbh|these days|nowadays|lately|recently|currently|usually|finally|from now on"
-    r"|(?:please )?(?:remember|note|keep in mind|do not forget|bear in mind)(?: that)?|I (?:forgot to|should) mention"
+    r"|(?:(?:can|could) you )?(?:please )?(?:remember|note|keep in mind|do not forget|bear in mind)(?: that)?|I "
+    r"(?:forgot to|should) mention"
     r"(?: that)?|(?:did I|have I) (?:mention(?:ed)?|tell you|told you)(?: that)?)\b[\s,:!.]*)+",
     re.I,
 )
@@ -61,6 +68,19 @@ _FRONTED = re.compile(
 _TIMELY = re.compile(
     r"day|night|week|month|year|morrow|morning|evening|summer|winter|spring|\d|work|(?-i: [A-Z])", re.I
 )
+_COMPANY = re.compile(rf"((?:^|(?<=, ))my {RELATIVE}(?: {NAME})?|^(?!yes|no|thanks|ok){NAME}) and I ", re.I)
+_STANDING = re.compile(
+    r"(?:I (?:want|would like|need) you to )?(?:please )?(?P<what>(?:always|never|do not|only) "
+    r"(?:(?:answer|reply|respond|speak|talk|address|call me)\b.*(?:\b(?:in|with|as|me)\b.*)"
+    r"|.*\b(?:to me|with me|emojis?|your (?:answers|replies|responses))\b.*))",
+    re.I,
+)
+# After these, "to" opens no second verb.
+_TO_SOMETHING = re.compile(r"\b(?:allergic|listens?|moved|go|goes|went|married|close|commutes?|switched|new|used) to\b")
+_EMBEDDED = re.compile(r"\s(?:to [a-z]|(?:that|who|which|when|where|how|sure|is|are|it|they)\b)")
+_ONLY_VERBS = re.compile(
+    r"(?:live|work|have|has|am|is|speak|love|like|enjoy|prefer|hate|own|drive|study|studie|play|use|do|doe)s?"
+)
 _AS_A = re.compile(rf"as (?P<role>an? [\w -]{{3,40}}?)(?:, | (?={_OPENER})|$)", re.I)
 _AND = re.compile(r"(?:,? (?:and|but)|,) (?=(?P<next>.{1,60}))")
 _UNNAMED = re.compile(
@@ -71,7 +91,7 @@ _UNNAMED = re.compile(
 )
 _PLAIN_STATE = re.compile(r"(?:allergic to|based in|born in|married to|vegan\b|vegetarian\b|lactose intolerant)", re.I)
 _TRAILER = re.compile(
-    r"(?:,? (?:too|as well|by the way|btw|though|lol|haha|actually|fyi|thanks|please|you know|if (?:that|it) \w+)"
+    r"(?: (?:too|as well|by the way|btw|though|lol|haha|actually|fyi|thanks|please|you know|if (?:that|it) \w+)"
     r"|[^\w)%+#\"'])+$",
     re.I,
 )
@@ -83,16 +103,19 @@ class Clause(NamedTuple):
     predicate: str  # in the third person
     together: bool = False  # it was said of "we"
     noted: bool = False  # it was said of them and not by them
+    unnamed: bool = False  # its subject was left out
 
 
 def of(sentence: str) -> Iterator[Clause]:
     sentence = grammar.spelt_out(sentence)
-    if _UNREAL.search(sentence):
+    if not _PERSONAL.search(sentence) or _UNREAL.search(sentence):
         return
     sentence = _QUOTED.sub("that", sentence)
-    parts = [part for part in _BREAK.split(sentence) if part]
+    parts = [part for part in _BREAK.split(_COMPANY.sub(r"\1 &I ", sentence)) if part]
     for place, part in enumerate(parts):
-        told = bool(re.match(r"(?:did|have) I (?:mention|tell|told)", part, re.I))
+        told = bool(
+            re.match(r"(?:did|have) I (?:mention|tell|told)|\w+ you (?:please )?(?:remember|note) that", part, re.I)
+        )
         part = part[opening.end() :] if (opening := _FILLER.match(part)) else part
         if _CONDITION.search(_TRAILER.sub("", part)):
             if re.match(r"if|unless", part, re.I):
@@ -114,9 +137,12 @@ def of(sentence: str) -> Iterator[Clause]:
 
 
 def _parsed(part: str) -> Iterator[Clause]:
-    if found := re.fullmatch(rf"(?:my (?P<a>{RELATIVE}(?: {NAME})?)|(?P<b>{NAME})) and I (?P<rest>.+)", part, re.I):
+    if found := re.fullmatch(rf"(?:my (?P<a>{RELATIVE}(?: {NAME})?)|(?P<b>{NAME})) &I (?P<rest>.+)", part, re.I):
         company = f"their {found['a']}" if found["a"] else found["b"]
         yield Clause("", "", f"{grammar.retold(grammar.conjugated(found['rest']))} with {company}", together=True)
+    elif found := _STANDING.fullmatch(part):
+        what = re.sub(r"^do not", "not", found["what"][0].lower() + found["what"][1:])
+        yield Clause("", "", f"wants the assistant to {grammar.retold(what).replace('your ', 'its ')}")
     elif found := re.fullmatch(r"(I|[Ww]e) (.+)", part):
         for predicate in _coordinated(found[2], VERBS | {"am"}):
             yield Clause("", "", grammar.retold(grammar.conjugated(predicate)), together=found[1] != "I")
@@ -128,7 +154,7 @@ def _parsed(part: str) -> Iterator[Clause]:
         yield from _said_of("he" if found["pronoun"] else "", found["rest"])
     elif _UNNAMED.match(part) or _PLAIN_STATE.match(part):
         opening = "was " if part.lower().startswith("born") else "is " * bool(_PLAIN_STATE.match(part))
-        yield from _said_of("", opening + part[0].lower() + part[1:])
+        yield from (one._replace(unnamed=True) for one in _said_of("", opening + part[0].lower() + part[1:]))
     elif found := re.fullmatch(r"(favou?rite [\w ]{2,30}?)(?::| is) (.+)", part, re.I):
         yield Clause("", found[1].lower(), f"is {found[2]}", noted=True)
     elif found := re.fullmatch(r"(?!it |th\w+ is)(.{2,40}) (is|are) my (favou?rite [\w ]{2,30})", part, re.I):
@@ -164,16 +190,17 @@ def _owned(who: str, rest: str, *, noted: bool) -> Iterator[Clause]:
 
 
 def _coordinated(predicate: str, verbs: frozenset[str]) -> Iterator[str]:
-    """ "live in Porto and work at Acme" is two things said of one subject."""
+    """A predicate such as "live in Porto and work at Acme" says two things of one subject."""
     start = 0
     for joint in _AND.finditer(predicate):
-        following, so_far = joint["next"], predicate[start : joint.start()]
-        verb = grammar.verb_of(following)
-        is_verb = (verb in verbs or grammar.is_past(verb) or verb in ("cannot", "will")) and verb in following.split()
-        to_do = re.search(r"\b(?:to|will) (\w+)", so_far)
-        shares_a_to = bool(to_do and to_do[1] in VERBS and verb in VERBS and "used to" not in so_far)
-        stands = " " in so_far and len(following.split()) > 1 and not following.split()[1].startswith(("and", "or"))
-        if is_verb and stands and not shares_a_to:
+        following, so_far = joint["next"].split(), predicate[start : joint.start()]
+        first, verb = grammar.verb_of(so_far), grammar.verb_of(joint["next"])
+        if " " not in so_far or len(following) < 2 or following[1] in ("and", "or") or verb not in following:
+            continue
+        # Many verbs are nouns too, so any but the plainest must be in the tense of the first.
+        agrees = grammar.is_past(first) if grammar.is_past(verb) else verb in verbs and first in verbs - {"am", "is"}
+        is_plain = verb in ("cannot", "will") or (verb in verbs and _ONLY_VERBS.fullmatch(verb))
+        if (is_plain or (agrees and joint[0] != ", ")) and not _EMBEDDED.search(_TO_SOMETHING.sub("", so_far)):
             yield _TRAILER.sub("", so_far)
             start = joint.end()
     yield predicate[start:]

@@ -30,7 +30,9 @@ _OBJECT = r"(?P<object>.+?)"
 _CIRCUMSTANCE = r"(?:,? (?:with|for|since|because|to be|where|after|from|and|in order|as|on|when|until)\b.*|, [a-z].*)?"
 _JOB = rf"(?P<job>(?:an?|the) (?:(?!of |for |to )[\w/+#.-]+ ){{0,3}}{either(JOBS)}|(?:the )?(?:head|VP) of \w+)"
 _NO_PLACE = re.compile(
-    r"(?:an?|the|their|another) (?!(?-i:[A-Z]))(?!countryside|suburbs|coast)|fear|hope|denial|bed", re.I
+    r"(?:an?|the|their|another) (?!(?-i:[A-Z]))(?!countryside|suburbs|coast)|(?:fear|hope|denial|bed|tears|plan"
+    r"|step|production|staging)\b",
+    re.I,
 )
 _SPOKEN_OF = re.compile(r"(?:it|that|this|these|those|them|you|your|him|her|what|how|the (?:idea|way|sound|look))\b")
 _FREQUENCY = re.compile(r"\b(?:every|each|twice|once|on \w+days|daily|weekly|because|for|since|when)\b.*")
@@ -89,7 +91,8 @@ def _home(found: re.Match[str]) -> Iterator[Frame]:
         place = flat[1]
     is_tool = "moved" in found[0] and _is_tool(place)
     if not _NO_PLACE.match(place) and not is_unclear(place) and not is_tool and not place.startswith("on "):
-        yield sole("location", place, f"lives in {place}")
+        is_based = re.match("is (?:based|located)", found[0])
+        yield sole("location", place, f"{'is based' if is_based else 'lives'} in {place}")
 
 
 def _is_tool(words: str) -> bool:
@@ -102,8 +105,14 @@ def _work(found: re.Match[str]) -> Iterator[Frame]:
     parts = found.groupdict()
     if job := parts.get("job"):
         yield sole("occupation", re.sub(r"^(?:an?|the) ", "", job), f"is {job}")
+    if home := re.search(rf"\b(?:based|living) in ({FULL_NAME})", found[0]):
+        yield sole("location", home[1], f"lives in {home[1]}")
     place = parts.get("object")
-    if place and not is_unclear(place) and not re.match(r"night|home|\d|hours|least|times|a living", place):
+    if (
+        place
+        and not is_unclear(place)
+        and not re.match(r"night|home|\d|hours|least|times|a living|(?:free|fun|money|themselves|now)$", place)
+    ):
         studies = bool(job and job.endswith("student"))
         yield sole("school", place, f"studies at {place}") if studies else sole("employer", place, f"works at {place}")
 

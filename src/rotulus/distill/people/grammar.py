@@ -4,7 +4,26 @@ import re
 
 from rotulus.distill.people.words import ADVERBS, IRREGULAR_PAST, VERBS
 
-_AUXILIARIES = frozenset("am is are was were has have had do does did will can cannot must would".split())  # noqa: SIM905
+_AUXILIARIES = frozenset(
+    [
+        "am",
+        "is",
+        "are",
+        "was",
+        "were",
+        "has",
+        "have",
+        "had",
+        "do",
+        "does",
+        "did",
+        "will",
+        "can",
+        "cannot",
+        "must",
+        "would",
+    ]
+)
 _THIRD = {"am": "is", "are": "is", "were": "was", "have": "has", "do": "does", "go": "goes"}
 _UNCHANGED = frozenset("is was has had does did will can cannot must would".split())  # noqa: SIM905
 _PRONOUNS = {
@@ -42,11 +61,12 @@ _SPELT_OUT = tuple(
         (r"\bfave?\b", "favorite"),
     )
 )
+_SHORTENED = re.compile(r"'|\b(?:i|[Ii]m|[Ii]ve|[Cc]an not|\w+nt|gonna|wanna|got|[Ff]ave?)\b")
 
 
 def spelt_out(sentence: str) -> str:
     sentence = " ".join(sentence.replace("’", "'").replace("**", "").split())
-    for pattern, words in _SPELT_OUT:
+    for pattern, words in _SPELT_OUT if _SHORTENED.search(sentence) else ():
         sentence = pattern.sub(words, sentence)
     return sentence
 

@@ -79,6 +79,7 @@ def _signature(entry: Operation) -> inspect.Signature:
         kind, default = parameter.annotation, ... if parameter.default is parameter.empty else parameter.default
         if get_origin(kind) is Sequence:
             kind = Annotated[list[kind.__args__[0]], Field(max_length=BATCH_ITEMS_MAX)]  # type: ignore[name-defined]
+            default = [] if default == () else default
         elif name == "limit" and entry.method == "GET":
             kind = Annotated[int, Query(ge=1, le=PAGE_ITEMS_MAX)]
         elif name in _DAY_ENDS and kind == datetime | None:
