@@ -42,7 +42,5 @@ def test_the_python_example_prints_what_it_says(tmp_path):
 
 
 def test_every_route_is_documented():
-    page = "".join(
-        (ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("server.md", "wiki.md", "memories.md")
-    )
+    page = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert [entry.name for entry in operations() if f"`{entry.method} {entry.path}`" not in page] == []
