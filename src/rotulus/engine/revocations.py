@@ -5,6 +5,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -102,13 +103,15 @@ def _in_files(source: str) -> Iterator[str]:
     path = Path(source).expanduser()
     for file in sorted(path.iterdir()) if path.is_dir() else [path]:
         if file == path or (file.is_file() and not file.name.startswith(".")):
-            text = decode(file.read_bytes()).strip()
-            try:
-                yield from list(_in_json(json.loads(text)))
-            except json.JSONDecodeError:
-                lines = (line.strip() for line in text.splitlines())
-                for line in (line for line in lines if line and not line.startswith("#")):
-                    yield from _in_json(json.loads(line) if line.startswith("{") else line)
+            yield from _in_text(decode(file.read_bytes()).strip())
+
+
+def _in_text(text: str) -> Iterator[str]:
+    with suppress(json.JSONDecodeError):  # it may be an object to a line
+        if text.startswith(("[", "{")):
+            return _in_json(json.loads(text))
+    lines = (line for line in map(str.strip, text.splitlines()) if line and not line.startswith("#"))
+    return _in_json([json.loads(line) if line.startswith("{") else line for line in lines])
 
 
 def _asked(url: str) -> Iterator[str]:
