@@ -5,7 +5,7 @@ import time
 from unittest import mock
 
 import pytest
-from support.machines import Machine
+from support.machines import Machine, bare_remote
 from support.rotulus import files_holding
 from support.servers import Served, eventually
 
@@ -96,6 +96,7 @@ def test_recall_closes_when_the_lease_lapses_and_says_why(server, root, ana, awa
         assert (ana.believed(), ana.json("search", "ledger")) == (["CI is Buildkite"], [])
         assert RULE not in ana.run("context").stdout and "lease ended" in caplog.text
         assert "lease ended" in ana.run("sync", "status").stdout
+        assert "lease ended" in ana.run("doctor", code=1).stdout
         assert ana.json("export", ana.store / "all.jsonl")["sent"] == 1
     with later(4):
         ana.run("sync")
@@ -169,6 +170,15 @@ def test_an_event_that_the_server_fails_on_ends_as_a_dead_letter(server, root, a
         ana.run("sync", code=1)
     assert set(on_server(server, root)) == {RULE, "CI is Buildkite"}
     assert [one["text"] for one in ana.json("sync", "status")["dead"]] == ["The Quokka is poison."]
+
+
+def test_clones_in_folders_of_any_name_are_one_workspace(server, tmp_path):
+    remote, key = bare_remote(tmp_path), server.key("ana", ["remote"])
+    machines = [Machine(tmp_path, name, remote.path) for name in ("bo", "cy")]
+    for machine in machines:
+        machine.variables |= {"ROTULUS_URL": server.url, "ROTULUS_KEY": key}
+        machine.run("remember", f"Shelf {machine.name} is full.")
+    assert [len(machine.believed()) for machine in machines] == [2, 2]
 
 
 def test_a_read_only_key_keeps_its_changes_in_the_outbox(server, root, ana):

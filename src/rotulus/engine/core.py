@@ -81,8 +81,16 @@ class Engine:
         from rotulus.engine.remote import ANSWER_SECONDS_MAX, Server
 
         key, name = (self.settings.get(f"server.{part}", workspace) for part in ("key", "workspace"))
-        made = Server(url, key, name or workspace, seconds or ANSWER_SECONDS_MAX)
-        return self._servers.setdefault((url, key, name or workspace, seconds), made)
+        name = name or self._name_among_clones(workspace)
+        made = Server(url, key, name, seconds or ANSWER_SECONDS_MAX)
+        return self._servers.setdefault((url, key, name, seconds), made)
+
+    def _name_among_clones(self, workspace: str) -> str:
+        """Clones have folders of any name, and one repository behind them."""
+        known = self.gate.places(OWNER) if workspace else {}
+        remotes = [remote for place, held in known.items() if held.name == workspace for remote in place.remotes]
+        names = {remote.replace("\\", "/").rstrip("/").rpartition("/")[2].removesuffix(".git") for remote in remotes}
+        return workspace if len(names) != 1 or workspace.casefold() in names else names.pop()
 
     def notice(self, message: str) -> None:
         import logging

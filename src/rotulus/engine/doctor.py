@@ -26,6 +26,7 @@ OK, NOTE, PROBLEM = "ok", "note", "problem"  # a note is something that is off o
 CHECKS = {
     "Store": "rotulus.engine.doctor:_store",
     "Project": "rotulus.engine.doctor:_project",
+    "Sync": "rotulus.engine.sync.health:findings",
     "Transcripts": "rotulus.engine.doctor:_transcripts",
     "Hooks": "rotulus.engine.doctor:_hooks",
     "Embeddings": "rotulus.engine.doctor:_embeddings",

@@ -13,6 +13,7 @@ from rotulus.model.errors import SourceError, Unreachable
 from rotulus.sources import git
 from rotulus.text.secrets import redact
 
+BARE = "rotulus-sync.git"
 FILE_BYTES_MAX = 64 << 20
 _SETTINGS = ("gc.auto=0", "maintenance.auto=false", "fetch.writeCommitGraph=false", "protocol.ext.allow=never")
 _FETCH = (
@@ -34,8 +35,9 @@ def remotes(folder: Path) -> dict[str, str]:
     return {name.removeprefix("remote.").removesuffix(".url"): url for name, _, url in found}
 
 
-def bare(folder: Path) -> Path:
+def bare(home: Path) -> Path:
     """A repository to work in, for a workspace that has none."""
+    folder = home / BARE
     if not (folder / "HEAD").exists():
         folder.mkdir(0o700, parents=True, exist_ok=True)
         git.output(folder, "init", "--quiet", "--bare")
@@ -91,6 +93,8 @@ class Ref:
             raise self._failure("written", done)
         if not done.returncode:
             git.output(self._folder, "update-ref", self._copy, commit)
+            if anew and self._folder.name == BARE:  # the user's own repository is theirs to collect
+                git.output(self._folder, "gc", "--quiet", "--prune=now")
         return "" if done.returncode else commit
 
     def _commit(self, parent: str, files: Iterable[tuple[str, bytes | None]]) -> str:

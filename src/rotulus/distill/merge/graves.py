@@ -8,7 +8,7 @@ from rotulus.distill.merge import handles
 from rotulus.distill.merge.parts import WHOLE, WORDING
 from rotulus.model.claims import FactKind
 from rotulus.model.events import Payload
-from rotulus.model.records import PROJECT, RecordKind
+from rotulus.model.records import RecordKind
 from rotulus.model.shared import Shared
 from rotulus.text import gist, sentences
 
@@ -16,6 +16,8 @@ _NAMED = (FactKind.STACK, FactKind.COMMAND)
 
 
 class Graves:
+    """A forgetting bears on the events of its own visibility alone, since its author may see no others."""
+
     def __init__(self, forgettings: Iterable[Shared]) -> None:
         self.events = {event.id: event for event in forgettings}
         self._under = defaultdict[str, list[tuple[Shared, str, gist.Gist | None]]](list)
@@ -35,26 +37,24 @@ class Graves:
         if body["kind"] == RecordKind.FACT:
             wording = body.get("parts", {}).get(WORDING)
             text = wording["text"] if wording and wording["detail"]["kind"] not in _NAMED else ""
-            return self._matching([body["key"]], filter(None, (text, handles.said_in(body["key"]))), (visibility,))
+            return self._matching([body["key"]], filter(None, (text, handles.said_in(body["key"]))), visibility)
         whole = body.get("parts", {}).get(WHOLE, {})
         texts = (whole.get("text", ""), *(whole.get("detail", {}).get(name, "") for name in ("title", "description")))
-        return self._matching([], _sentences(texts), (visibility, PROJECT.visibility))
+        return self._matching([], _sentences(texts), visibility)
 
-    def passages(self, text: str) -> list[str]:
+    def passages(self, text: str, visibility: str) -> list[str]:
         """The sentences of a text that restate what was forgotten."""
-        everyone = tuple({event.visibility for event in self.events.values()})
-        return [sentence for sentence in _sentences([text]) if self._matching([], [sentence], everyone)]
+        return [sentence for sentence in _sentences([text]) if self._matching([], [sentence], visibility)]
 
-    def of_word(self, word: str, key: str) -> list[str]:
+    def of_word(self, word: str, key: str, visibility: str) -> list[str]:
         """The ids of the forgettings whose fact a quote restates, or whose tool it names as the successor of `key`."""
-        everyone = tuple({event.visibility for event in self.events.values()})
-        return self._matching(successor_keys(word, key), _sentences([word]), everyone) if everyone and word else []
+        return self._matching(successor_keys(word, key), _sentences([word]), visibility) if self.events and word else []
 
     def living_words(self, event: Shared) -> list[str]:
         defied, key = set(event.body.get("despite", ())), event.body.get("key", "")
-        return [word for word in event.words if defied.issuperset(self.of_word(word, key))]
+        return [word for word in event.words if defied.issuperset(self.of_word(word, key, event.visibility))]
 
-    def _matching(self, keys: Sequence[str], texts: Iterable[str], visibilities: tuple[str, ...]) -> list[str]:
+    def _matching(self, keys: Sequence[str], texts: Iterable[str], visibility: str) -> list[str]:
         gists, found = [gist.of(text) for text in texts], []
         for under, graves in self._under.items():
             disguise = self._disguises[under]
@@ -62,7 +62,7 @@ class Graves:
             found += [
                 event.id
                 for event, buried_key, buried in graves
-                if event.visibility in visibilities
+                if event.visibility == visibility
                 and (buried_key in own_keys or (buried and any(gist.restates(one, buried) for one in said)))
             ]
         return found

@@ -316,4 +316,6 @@ def _is_about(graves: Graves, record: Record) -> bool:
 
 def _without(graves: Graves, record: Record) -> Record:
     texts = (record.text, *((record.page.title, record.page.description) if record.kind is RecordKind.PAGE else ()))
-    return erasure.record_without([passage for text in texts for passage in graves.passages(text)], record)
+    return erasure.record_without(
+        [passage for text in texts for passage in graves.passages(text, record.label.visibility)], record
+    )

@@ -11,7 +11,7 @@ from rotulus.distill.merge.parts import VERDICT, WHOLE, WORDING, canonical
 from rotulus.distill.reconcile import Reconciler
 from rotulus.distill.reliance import DEPENDANTS_MAX
 from rotulus.model.claims import Evidence, FactKind
-from rotulus.model.records import FACTS, RETIRED, Check, Period, Record, RecordKind, Ruling, State
+from rotulus.model.records import FACTS, Check, Period, Record, RecordKind, Ruling, State
 from rotulus.model.shared import Fate, Shared
 
 _MERGES_FOLLOWED_MAX = 50
@@ -39,9 +39,11 @@ class Shaping:
 
     def settle(self) -> None:
         """A tool can arrive after the fact that names it as its successor, or go before that does."""
-        records, ended = self._writing.records, FACTS._replace(states=(*RETIRED, State.DISPUTED))
-        for record in records.mentioning(KIND + FactKind.STACK, ended, DEPENDANTS_MAX) if self._has_new_stack else ():
-            if any(item.successor for item in records.evidence([record.id])[record.id].values()):
+        records = self._writing.records
+        stack = records.mentioning(KIND + FactKind.STACK, FACTS, DEPENDANTS_MAX) if self._has_new_stack else []
+        evidence = records.evidence([record.id for record in stack])
+        for record in stack:
+            if any(item.successor for item in evidence[record.id].values()):
                 self._reconciler.touch_around(record)
         self._has_new_stack = False
         self._reconciler.settle_wholly()

@@ -85,7 +85,10 @@ class Stating:
             return None
         said = self.writing.records.evidence([record.id])[record.id].values() if self.graves.events else ()
         quoted = {
-            id for item in said for word in (item.quote, item.successor) for id in self.graves.of_word(word, record.key)
+            id
+            for item in said
+            for word in (item.quote, item.successor)
+            for id in self.graves.of_word(word, record.key, record.label.visibility)
         }
         standing = self.writing.records.tombstones() if quoted else {}
         defied += [

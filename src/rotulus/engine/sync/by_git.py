@@ -52,7 +52,7 @@ class GitSync:
         if personal and not remote:
             hint = "Name one that you alone can read: `rotulus sync --personal --remote URL`."
             raise InvalidInput("Personal records do not go to the team's remote.", hint=hint)
-        folder = project.root if project.root and in_git else git_ref.bare(engine.home / "sync.git")
+        folder = project.root if project.root and in_git else git_ref.bare(engine.home)
         remote = remote or chosen_remote(engine, project)
         if not remote:
             hint = "Give one with --remote, or connect a server: see docs/sync.md."
@@ -220,7 +220,7 @@ def _is_dead(line: Any, graves: Graves) -> bool:
 
 
 def _without_forgotten(line: Any, graves: Graves) -> Any:
-    words = line.get("words")
-    if not isinstance(words, list):
+    if not isinstance(words := line.get("words"), list):
         return line
-    return line | {"words": graves.living_words(Shared("", line["event"], "", "", "", words=list(map(str, words))))}
+    event = Shared("", line["event"], "", "", line["event"]["label"][1], words=list(map(str, words)))
+    return line | {"words": graves.living_words(event)}

@@ -25,7 +25,7 @@ from rotulus.model.time import SECOND, to_datetime
 WAY = "server"
 WAIT_SECONDS = 10  # for news. A server that is told to stop waits as long
 FAILURES_MAX = 5  # of one event that the server fails on, before it is a dead letter
-_DEAD = "sync:dead:"
+DEAD = "sync:dead:"
 _PASSING = ("unreachable", "store", "too_often", "too_slow")  # codes that say nothing about what was sent
 _SERVER = Sender(OWNER, frozenset(Space))
 
@@ -76,15 +76,15 @@ class Replica:
             exchange.state()
             going = [one for batch in exchange.batches(self._sent(note)) for one in views.outgoing(exchange, batch)]
         with self._engine.gate.read(OWNER, self._workspace) as reading:
-            lease, reasons = reading.lease(), reading.bookmarks(_DEAD)
+            lease, reasons = reading.lease(), reading.bookmarks(DEAD)
             dead = [
                 views.DeadLetter(
                     id=event.id,
                     change=views.change_of(event),
                     text=record.text if (record := reading.records.get(event.record)) else "",
-                    reason=reasons[_DEAD + event.id],
+                    reason=reasons[DEAD + event.id],
                 )
-                for event in reading.shared.with_ids([name.removeprefix(_DEAD) for name in reasons])
+                for event in reading.shared.with_ids([name.removeprefix(DEAD) for name in reasons])
             ]
         closed = leases.in_words(lease, self._engine.clock())
         return views.Status(
@@ -105,7 +105,7 @@ class Replica:
         refused = self._send([line for _, line in pairs], last_try=True)
         gone = set(self._dead_ids()) - {one.id for one in refused}
         with self._engine.gate.write(OWNER, self._workspace) as writing:
-            writing.put_bookmarks(dict.fromkeys(_DEAD + id for id in gone) | {_DEAD + r.id: r.message for r in refused})
+            writing.put_bookmarks(dict.fromkeys(DEAD + id for id in gone) | {DEAD + r.id: r.message for r in refused})
         return views.Outcome(way=WAY, where=self._server.url, sent=len(pairs) - len(refused), refused=tuple(refused))
 
     def discard_dead(self) -> int:
@@ -113,7 +113,7 @@ class Replica:
         ids = self._dead_ids()
 
         def chosen(writing: Writing) -> list[Shared]:
-            writing.put_bookmarks(dict.fromkeys(_DEAD + id for id in ids))
+            writing.put_bookmarks(dict.fromkeys(DEAD + id for id in ids))
             notes.put(writing, self.name, {"cursor": ""})  # what they had erased comes back from the server
             return writing.shared.with_ids(ids)
 
@@ -176,7 +176,7 @@ class Replica:
         for batch in self._exchange.batches(self._sent(note)):
             turned_away = self._send(batch.lines, last_try=note.get("faults", 0) + 1 >= FAILURES_MAX)
             with self._engine.gate.write(OWNER, self._workspace) as writing:
-                writing.put_bookmarks({_DEAD + one.id: one.message for one in turned_away})
+                writing.put_bookmarks({DEAD + one.id: one.message for one in turned_away})
                 notes.put(writing, self.name, {"sent": batch.last.number, "stamp": self._exchange.stamp, "faults": 0})
             sent += len(batch.lines) - len(turned_away)
             refused += turned_away
@@ -209,7 +209,7 @@ class Replica:
 
     def _dead_ids(self) -> list[str]:
         with self._engine.gate.read(OWNER, self._workspace) as reading:
-            return [name.removeprefix(_DEAD) for name in reading.bookmarks(_DEAD)]
+            return [name.removeprefix(DEAD) for name in reading.bookmarks(DEAD)]
 
     def _note(self) -> Payload:
         return notes.read(self._engine, self._workspace, self.name)
@@ -230,7 +230,7 @@ def leave(engine: Engine, project: Project) -> bool:
     _drop_leased(Exchange(engine, project.workspace, Way(WAY, Route(Surface.REPLICATION), None)), 0)
     with engine.gate.write(OWNER, project.workspace) as writing:
         writing.put_lease(None)
-        writing.put_bookmarks(dict.fromkeys([*writing.bookmarks(notes.PREFIX + WAY), *writing.bookmarks(_DEAD)]))
+        writing.put_bookmarks(dict.fromkeys([*writing.bookmarks(notes.PREFIX + WAY), *writing.bookmarks(DEAD)]))
     return True
 
 
