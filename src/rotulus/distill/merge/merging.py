@@ -15,7 +15,7 @@ from rotulus.distill.merge.shaping import Shaping
 from rotulus.distill.merge.stating import Stating
 from rotulus.model.claims import Evidence
 from rotulus.model.events import EventType
-from rotulus.model.records import FACTS, PAGES, Filter, Record, RecordKind, new_id
+from rotulus.model.records import FACTS, PAGES, Filter, Record, RecordKind, Ruling, new_id
 from rotulus.model.shared import ENDING, FORGETTING, Fate, Shared
 
 _ERASURES = "shared:erasures"  # a bookmark: the place in the ledger up to which they have been stated
@@ -174,9 +174,11 @@ class Merging:
     def _bury(self, graves: Graves, *, unstated_too: bool) -> set[str]:
         """Erase what these forgettings are about. Gives those that an event defies."""
         writing, dead, defied = self._writing, defaultdict[str, list[Shared]](list), set[str]()
-        quoting = list[Shared]()
+        quoting, merged = list[Shared](), list[str]()
         for event in writing.shared.after(0):
             defied.update(event.body.get("despite", ()))
+            if (event.body.get("parts", {}).get(VERDICT) or [""])[0] == Ruling.MERGED:
+                merged.append(event.record)  # perhaps into what is gone
             if graves.is_dead(event):
                 dead[event.record].append(event)
             elif "evidence" in event.body:
@@ -203,6 +205,8 @@ class Merging:
         for event in quoting:
             self._unquote(graves, event)
         self._strike({event.id for events in dead.values() for event in events})
+        for record_id in writing.shared.records_among(merged):
+            self._touch(record_id)
         return defied
 
     def _unquote(self, graves: Graves, event: Shared) -> None:

@@ -67,8 +67,7 @@ class Shaping:
             return
         if added or withdrawn:
             writing.change_evidence(record_id, added, withdrawn)
-        if made.fact.slot != held.fact.slot or made.key != held.key:
-            self.rejudge(held)
+        self.rejudge(held)
         self._reconciler.touch(made._replace(state=held.state, periods=held.periods, successor=held.successor))
 
     def _verdict(self, folded: Folded, record_id: str) -> object:
