@@ -45,7 +45,8 @@ _BREAK = re.compile(
     r"|(?:,? (?:and|but|so|because|since|as|though|although|plus|yet|while|cause)|,) (?=(?:now |also "
     rf"|then )?{_OPENER})"
     r"|,? (?:so|but|and) (?=(?:please|what|how|can|could|do not|it|that|this|there|you)\b)"
-    r"|, (?=(?:so|which|what|how|where|can|could|would|should|any|please|do you|is there|it is|it was|that is)\b)"
+    r"|, (?=(?:so|which|what|how|where|can|could|would|should|any|please|wish me|do you|is there|it is"
+    r"|it was|that is)\b)"
     r"|, (?=(?:is|are|do|does|will) [^,]*\?)"
 )
 _FILLER = re.compile(
@@ -53,7 +54,8 @@ _FILLER = re.compile(
     r"|hi|hello|hey"
     r"|thanks|honestly|personally|plus|sorry|update|correction|note|now|then|lol|haha|wow|unfortunately|luckily|sadly"
     r"|since|because|although|though|given that|as(?= I )|guess what|(?:good|big|great) news|for (?:context|the record)"
-    r"|just so you know|to be honest|tbh|these days|nowadays|lately|recently|currently|usually|finally|from now on"
+    r"|just so you know|to be honest|tbh|these days|nowadays|lately|recently|currently|usually|finally"
+    r"|for now|from now on"
     r"|(?:(?:can|could) you )?(?:please )?(?:remember|note|keep in mind|do not forget|bear in mind)(?: that)?|I "
     r"(?:forgot to|should) mention"
     r"(?: that)?|(?:did I|have I) (?:mention(?:ed)?|tell you|told you)(?: that)?)\b[\s,:!.]*)+",
@@ -75,6 +77,11 @@ _STANDING = re.compile(
     r"|.*\b(?:to me|with me|emojis?|your (?:answers|replies|responses))\b.*))",
     re.I,
 )
+# "am Noor, 29", "is a nurse from Leeds", "is a developer who prefers Go"
+_LISTED = re.compile(
+    r"(?P<first>(?P<is>am|is) (?:an? [\w -]+?|(?-i:[A-Z])\w+|\d\d(?: years old)?))"
+    r"(?: who (?P<told>(?:\w+s|is) .+)|(?:,? and |, | (?=from (?-i:[A-Z])))(?P<more>(?:\d\d\b|an? |from |based in ).*))"
+)
 # After these, "to" opens no second verb.
 _TO_SOMETHING = re.compile(r"\b(?:allergic|listens?|moved|go|goes|went|married|close|commutes?|switched|new|used) to\b")
 _EMBEDDED = re.compile(r"\s(?:to [a-z]|(?:that|who|which|when|where|how|sure|is|are|it|they)\b)")
@@ -84,7 +91,8 @@ _ONLY_VERBS = re.compile(
 _AS_A = re.compile(rf"as (?P<role>an? [\w -]{{3,40}}?)(?:, | (?={_OPENER})|$)", re.I)
 _AND = re.compile(r"(?:,? (?:and|but)|,) (?=(?P<next>.{1,60}))")
 _UNNAMED = re.compile(
-    r"(?:(?:just|recently|finally) (?:\w+ed|got|bought|had|ran|went|quit|came)|moved|relocated|prefers|likes|loves"
+    r"(?:(?:just|recently|finally) (?:\w+ed|got|bought|had|ran|went|quit|came)|(?:got|bought|adopted) an? |moved"
+    r"|relocated|prefers|likes|loves"
     r"|enjoys|hates|dislikes|lives|works (?:at|as|for|in)|speaks|has (?:an?|two|three)|owns|studies|drives|plays"
     r"|is allergic|does not (?:like|eat|drink)|no longer)\b",
     re.I,
@@ -140,6 +148,10 @@ def _parsed(part: str) -> Iterator[Clause]:
     if found := re.fullmatch(rf"(?:my (?P<a>{RELATIVE}(?: {NAME})?)|(?P<b>{NAME})) &I (?P<rest>.+)", part, re.I):
         company = f"their {found['a']}" if found["a"] else found["b"]
         yield Clause("", "", f"{grammar.retold(grammar.conjugated(found['rest']))} with {company}", together=True)
+    elif found := re.fullmatch(
+        r"(?!it |th[ai][ts] )([\w ]{3,30}) gives? me (\w+(?:aches?|aines?)|hives|a rash)", part, re.I
+    ):
+        yield Clause("", "", f"suffers {found[2]} from {found[1].lower()}")
     elif found := _STANDING.fullmatch(part):
         what = re.sub(r"^do not", "not", found["what"][0].lower() + found["what"][1:])
         yield Clause("", "", f"wants the assistant to {grammar.retold(what).replace('your ', 'its ')}")
@@ -191,6 +203,10 @@ def _owned(who: str, rest: str, *, noted: bool) -> Iterator[Clause]:
 
 def _coordinated(predicate: str, verbs: frozenset[str]) -> Iterator[str]:
     """A predicate such as "live in Porto and work at Acme" says two things of one subject."""
+    if (listed := _LISTED.fullmatch(predicate)) and not re.search(r"\b(?:to|of|in|from|at)\b", listed["first"]):
+        yield listed["first"]
+        yield from _coordinated(listed["told"] or f"{listed['is']} {listed['more']}", verbs | grammar.PRESENT)
+        return
     start = 0
     for joint in _AND.finditer(predicate):
         following, so_far = joint["next"].split(), predicate[start : joint.start()]

@@ -103,8 +103,10 @@ def _is_tool(words: str) -> bool:
 
 def _work(found: re.Match[str]) -> Iterator[Frame]:
     parts = found.groupdict()
-    if job := parts.get("job"):
+    if job := re.sub(r"\d\d[- ]year[- ]old ", "", parts.get("job") or ""):
         yield sole("occupation", re.sub(r"^(?:an?|the) ", "", job), f"is {job}")
+    if age := re.search(r"\b(\d\d)[- ]year[- ]old", found[0]):
+        yield sole("age", age[1], f"is {age[1]} years old")
     if home := re.search(rf"\b(?:based|living) in ({FULL_NAME})", found[0]):
         yield sole("location", home[1], f"lives in {home[1]}")
     place = parts.get("object")
@@ -219,7 +221,11 @@ _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Frame]]]
             rf"(?:is (?:called|named)|goes by|prefers to be called) (?P<object>{FULL_NAME})",
             _one("nickname", "goes by {}"),
         ),
-        (rf"(?:is|comes) from (?P<object>(?:the )?(?-i:[A-Z]).*?){_CIRCUMSTANCE}", _one("origin", "is from {}")),
+        (
+            r"(?:is|comes) from (?P<object>(?:the )?(?-i:[A-Z]).*?|(?!an? |the |here|there)\w+"
+            rf"(?: \w+)?){_CIRCUMSTANCE}",
+            _one("origin", "is from {}"),
+        ),
         (
             r"(?:is|went|became|has (?:been|gone|become)|turned) (?:an? )?(?:strict |strictly )?"
             rf"(?P<object>{either(DIETS)})"
@@ -244,7 +250,8 @@ _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Frame]]]
         ),
         (r"(?:has an?|is) (?:severe |mild |bad )?(?P<object>[\w ]+?)[ -](?:allergy|intolerance|intolerant)", _allergy),
         (
-            r"(?:prefers|favou?rs|would rather(?= .* than ))(?! not) (?P<object>.+?)"
+            r"(?:prefers|favou?rs|would rather(?= .* than | have )|would prefer(?= .*(?:answers"
+            r"|replies)))(?! not) (?P<object>.+?)"
             r"(?: (?:over|rather than|instead of|than|to(?= \S+(?: \S+)?$)) (?P<other>.+))?",
             _prefers,
         ),

@@ -72,7 +72,7 @@ def spelt_out(sentence: str) -> str:
 
 
 def third(verb: str) -> str:
-    if verb in _THIRD or verb in _UNCHANGED or is_past(verb):
+    if verb in _THIRD or verb in _UNCHANGED or is_past(verb) or (verb.endswith("s") and verb[:-1] in VERBS):
         return _THIRD.get(verb, verb)
     if re.search(r"[^aeiou]y$", verb):
         return verb[:-1] + "ies"

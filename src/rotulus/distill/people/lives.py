@@ -22,7 +22,8 @@ _STOPPED = re.compile(r"(?:has )?(?:quit|stopped|gave up|given up) (?P<what>.+)"
 ABOUT_THE_TASK = re.compile(
     r"`|\b(?:you|your|this|these|here|question|questions|help|error|errors|bug|issue|problem|idea|clue|code|file|files"
     r"|function|script|command|tests|branch|commit|output|following|above|below|answer|example|request|point|doubt"
-    r"|exception|traceback|warning|crash|steps?|list of|array|string|variable|query|endpoint|column|config|terminal"
+    r"|exception|timeout|migration|traceback|warning|crash|steps?|list of|array|string|variable|query|endpoint"
+    r"|column|config|terminal"
     r"|feeling|sense|mistake|typo|repo|PR)\b|\b(?:it|that|them|those|one|so|there)(?: (?:up|out|all|too|again))?$"
     r"|^(?:\S+ ){1,3}(?:it|that|them|those)\b"
 )

@@ -77,7 +77,10 @@ JOBS = _set(
     administrator assistant technician biologist chemist physicist economist historian illustrator actor actress
     producer coach trainer tutor intern entrepreneur salesperson banker trader auditor worker physiotherapist
     receptionist hairdresser florist bartender soldier dev pm sre lead specialist coordinator executive counselor
-    counsellor instructor paralegal statistician copywriter dietitian optometrist radiologist pediatrician postdoc"""
+    counsellor
+    principal supervisor owner clerk chiropractor surveyor geologist psychiatrist detective judge broker advisor
+    adviser strategist animator filmmaker composer tailor butcher welder painter gardener nanny caregiver
+    instructor paralegal statistician copywriter dietitian optometrist radiologist pediatrician postdoc"""
 )
 DIETS = _set("vegan vegetarian pescatarian pescetarian omnivore flexitarian carnivore")
 STATUSES = _set("married single divorced engaged widowed separated")
@@ -107,7 +110,7 @@ OCCASIONS = _set(
     """exam test interview appointment meeting flight trip wedding party deadline presentation surgery operation
     vacation holiday conference concert recital race marathon match game class lesson date checkup check-up
     graduation defense defence talk demo train visit reservation booking lease visa passport subscription contract
-    move shift session audition hearing ceremony dinner lunch call review tournament show internship job course"""
+    move shift session audition hearing viva ceremony dinner lunch call review tournament show internship job course"""
 )
 # What a person has one of. The words of a group name the same thing.
 _PROPERTIES = """name full_name, first_name, last_name surname, nickname, age, birthday date_of_birth birth_date,
