@@ -26,7 +26,7 @@ LINE_CHARS_MAX = 1200
 QUERY_CHARS = 2000  # of a longer message, the two ends are searched for
 SCORE_MIN = 0.25
 APPLICATION_STATE = "rotulus.state"  # in a document's metadata, says that a framework keeps its own data there
-_HITS, _QUOTES_READ, _SENTENCES_OF_A_TURN = 14, 20, 2
+_HITS, _QUOTES_READ, _SENTENCES_OF_A_TURN = 12, 20, 2
 _HEADINGS = {"static": "About the user:", "dynamic": "Lately:", "relevant": "Related to this message:"}
 _PLACEHOLDER = re.compile(r"\{(memories|static|dynamic|relevant|today)\}")
 
@@ -128,7 +128,7 @@ def _against(hit: Hit, told: set[str], message: str) -> str:
         return "it is a framework's own data"
     if (hit.speaker or "").strip().lower() in people.MACHINES:
         return "it is not a person's words"
-    if hit.kind == "turn" and not any(not sentence.endswith("?") for sentence in _sentences(hit.text)):
+    if hit.kind == "turn" and hit.text.endswith("?") and not re.search(r"[.!\n]", hit.text):
         return "it only asks"
     return "it is this message" * (hit.text.strip() == message.strip())
 

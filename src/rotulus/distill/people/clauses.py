@@ -18,10 +18,11 @@ RELATIVE = (
 _THE_USER = r"(?:(?:the|this) )?(?:user|customer|patient)"
 _OPENER = r"(?:I|[Ww]e|[Mm]y|[Oo]ur|[Hh]e|[Ss]he|[Hh]is|[Hh]er|[Tt]he user)\b"
 
-# A sentence that opens with one of these words says nothing of a person unless it names one later.
-_PERSONAL = re.compile(
-    rf"^(?!(?:it|that|this|what|how|you|your|there|wow|thanks|a|an)\b)|\b(?:{_OPENER}|user|me\b)", re.I
+_PERSONAL = frozenset(
+    {"i", "im", "ive", "we", "my", "our", "me", "he", "she", "his", "her", "user", "customer", "patient"}
 )
+_WORD = re.compile(r"\w+")
+_IMPERSONAL = NOT_NAMES - {"always", "never", "please", "do", "does", "just", "no", "recently"} | {"thank", "keep"}
 # The whole of such a sentence is supposed, or is material for a task.
 _UNREAL = re.compile(
     r"\b(?:suppose|supposing|imagine|pretend\w*|hypothetical\w*|role-?play\w*|let'?s say|let us say|assum(?:e|ing)"
@@ -115,8 +116,7 @@ class Clause(NamedTuple):
 
 
 def of(sentence: str) -> Iterator[Clause]:
-    sentence = grammar.spelt_out(sentence)
-    if not _PERSONAL.search(sentence) or _UNREAL.search(sentence):
+    if not _may_tell(sentence) or _UNREAL.search(sentence := grammar.spelt_out(sentence)):
         return
     sentence = _QUOTED.sub("that", sentence)
     parts = [part for part in _BREAK.split(_COMPANY.sub(r"\1 &I ", sentence)) if part]
@@ -142,6 +142,15 @@ def of(sentence: str) -> Iterator[Clause]:
         if fronted and _TIMELY.search(fronted["lead"]):
             part = f"{_TRAILER.sub('', fronted['rest'])} {fronted['lead'][0].lower()}{fronted['lead'][1:]}"
         yield from _parsed(_TRAILER.sub("", part))
+
+
+def _may_tell(sentence: str) -> bool:
+    """Most sentences have no pronoun and open with no name, and this spares them the rest."""
+    if not _PERSONAL.isdisjoint(_WORD.findall(sentence.lower())):
+        return True
+    opening = _FILLER.match(sentence)
+    words = _WORD.findall(sentence[opening.end() if opening else 0 :].lower())
+    return bool(words) and words[0] not in _IMPERSONAL
 
 
 def _parsed(part: str) -> Iterator[Clause]:

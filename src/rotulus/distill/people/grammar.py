@@ -41,33 +41,34 @@ _PRONOUNS = {
 }
 _PRONOUN = re.compile(r"(?<![\w@./-])(?:I am|I was|I|[Mm]e|[Mm]y|mine|myself|[Ww]e|us|[Oo]ur|ours)(?![\w@/-]|\.\w)")
 _SPELT_OUT = tuple(
-    (re.compile(pattern, re.I), words)
-    for pattern, words in (
-        (r"\bi'?m\b", "I am"),
-        (r"\bi'?ve\b", "I have"),
-        (r"(?<![\w./-])i(?=[ '])", "I"),
-        (r"\bcan'?t\b|\bcan not\b", "cannot"),
-        (r"\bwon't\b", "will not"),
-        (r"\b(do|does|did|is|are|was|were|have|has|had|would|could|should)n'?t\b", r"\1 not"),
-        (r"(?<=\w)'re\b", " are"),
-        (r"(?<=\w)'ve\b", " have"),
-        (r"(?<=\w)'ll\b", " will"),
-        (r"\b(I|we|he|she)'d\b", r"\1 would"),
-        (r"\b(he|she)'s(?= (?:been|got)\b)", r"\1 has"),
-        (r"\b(he|she|it|that|name|birthday|there|here)'s\b", r"\1 is"),
-        (r"\bgonna\b", "going to"),
-        (r"\bwanna\b", "want to"),
-        (r"\b(have|has) got\b(?! to\b)", r"\1"),
-        (r"\bfave?\b", "favorite"),
+    (cues.split("|"), re.compile(pattern, re.I), words)  # looking for a cue is far quicker than for the pattern
+    for cues, pattern, words in (
+        ("i'm|im", r"\bi'?m\b", "I am"),
+        ("i've|ive", r"\bi'?ve\b", "I have"),
+        ("i |i'", r"(?<![\w./-])i(?=[ '])", "I"),
+        ("can", r"\bcan'?t\b|\bcan not\b", "cannot"),
+        ("won't", r"\bwon't\b", "will not"),
+        ("n't|nt", r"\b(do|does|did|is|are|was|were|have|has|had|would|could|should)n'?t\b", r"\1 not"),
+        ("'re", r"(?<=\w)'re\b", " are"),
+        ("'ve", r"(?<=\w)'ve\b", " have"),
+        ("'ll", r"(?<=\w)'ll\b", " will"),
+        ("'d", r"\b(I|we|he|she)'d\b", r"\1 would"),
+        ("'s", r"\b(he|she)'s(?= (?:been|got)\b)", r"\1 has"),
+        ("'s", r"\b(he|she|it|that|name|birthday|there|here)'s\b", r"\1 is"),
+        ("gonna", r"\bgonna\b", "going to"),
+        ("wanna", r"\bwanna\b", "want to"),
+        (" got", r"\b(have|has) got\b(?! to\b)", r"\1"),
+        ("fav", r"\bfave?\b", "favorite"),
     )
 )
-_SHORTENED = re.compile(r"'|\b(?:i|[Ii]m|[Ii]ve|[Cc]an not|\w+nt|gonna|wanna|got|[Ff]ave?)\b")
 
 
 def spelt_out(sentence: str) -> str:
     sentence = " ".join(sentence.replace("’", "'").replace("**", "").split())
-    for pattern, words in _SPELT_OUT if _SHORTENED.search(sentence) else ():
-        sentence = pattern.sub(words, sentence)
+    lower = sentence.lower()
+    for cues, pattern, words in _SPELT_OUT:
+        if any(map(lower.__contains__, cues)):
+            sentence = pattern.sub(words, sentence)
     return sentence
 
 
