@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import httpx2
 import pytest
+from support.servers import eventually
 
 from rotulus.model.errors import RotulusError
 from rotulus.sources.s3 import Bucket, Keys
-from support.servers import eventually
 
 KEYS = Keys("rotulus-test", "only-for-this-test-server")
 REGION = "us-east-1"
