@@ -118,6 +118,12 @@ def test_updating_makes_a_chain_of_versions(ana):
         memory_changes.update(*ana.at, "The plan is Free", memory_id=first.id)
 
 
+def test_a_stated_sentence_with_two_parts_loses_only_the_one_that_is_replaced(ana):
+    assert memory_changes.add(*ana.at, "User likes jazz and lives in Oslo.").text.endswith("jazz and lives in Oslo.")
+    ana.learn("a", "I moved to Rome.")
+    assert ana.known().keys() == {"User likes jazz.", "User lives in Rome."}
+
+
 def test_forgetting_takes_ids_or_the_exact_words(ana):
     [tea, _] = ana.learn("a", "I like tea. I am allergic to walnuts.")
     with pytest.raises(NotFound):

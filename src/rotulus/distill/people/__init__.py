@@ -96,13 +96,14 @@ def note(said: Evidence) -> Claim | None:
 def stated(said: Evidence, name: str) -> list[Claim]:
     """A sentence that was given as a memory, in its own words, and then whatever else follows from it.
 
-    One that says several things is kept whole, with its parts beside it, where they can be replaced.
+    One that says several things stands for the one most likely to change, and the others are kept beside it.
     """
     heard, as_written = Listener("", name).hear(said), verbatim(said)
     told = [one for one in heard if one.about and not one.about.inferred and one.evidence[0].stance != Stance.ENDS]
-    if len(told) != 1:
+    if not told:
         return [as_written, *heard]
-    return [told[0]._replace(text=as_written.text), *(one for one in heard if one is not told[0])]
+    main = max(told, key=lambda one: one.slot.endswith(f":{one.predicate}"))
+    return [main._replace(text=as_written.text), *(one for one in heard if one is not main)]
 
 
 def verbatim(said: Evidence) -> Claim:

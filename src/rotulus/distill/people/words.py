@@ -155,6 +155,7 @@ TOPICS = {
     "health medical": """allergic allergy intolerant diabetes diabetic asthma migraine migraines surgery doctor dentist
         medication pregnant injury injured diagnosed blood therapy therapist adhd anxiety celiac coeliac insulin
         penicillin arthritis insomnia smoke smokes smoking broke sprained""",
+    "dietary restriction": "vegan vegetarian pescatarian allergic allergy intolerant gluten lactose halal kosher keto",
     "allergy": "allergic intolerant",
     "work job career": "works job boss manager colleague coworker promoted promotion employer interview salary startup",
     "education study": "studies studying student exam degree university college school graduated thesis phd course",
