@@ -75,7 +75,7 @@ def test_another_programs_database_and_a_damaged_file_are_left_alone(cli, store_
         other.execute("CREATE TABLE theirs (x)")
     assert "another program" in cli.run("facts", code=1).stderr
     path.write_bytes(b"not a database" * 100)
-    assert "restore a copy" in cli.run("facts", code=1).stderr
+    assert "rotulus restore" in cli.run("facts", code=1).stderr
     assert path.read_bytes() == b"not a database" * 100
 
 

@@ -1,14 +1,14 @@
 """What every use case works with: the gate, the settings, the clock, and ways to tell the user."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from rotulus.access.gate import Gate
 from rotulus.access.rules import OWNER
-from rotulus.engine.home import STORE_FILE, database_url
+from rotulus.engine.home import KEYS_FILE, STORE_FILE, database_url
 from rotulus.engine.settings import Settings, default_home, write_private
 from rotulus.model import time
 from rotulus.model.errors import InvalidInput, StoreError
@@ -33,6 +33,7 @@ class Engine:
     def __init__(self, home: Path, gate: Gate, clock: Callable[[], Instant], *, lasting: bool) -> None:
         self.home, self.gate, self.clock = home, gate, clock
         self.lasting = lasting  # if not, nothing may be written anywhere
+        self.key: bytes | None = None  # of an encrypted store
         self.settings = Settings(home)
         self.progress: Progress = lambda task, done, total: None
         self.embedders: dict[str, Embedder] = {}
@@ -52,16 +53,26 @@ class Engine:
         clock: Callable[[], Instant] = time.now,
         wait: float = LOCK_WAIT_SECONDS_MAX,
         database: str | None = None,
+        ask: Callable[[], str] | None = None,
     ) -> Self:
-        """Without `create`, a file that does not exist reads as an empty store. An empty `database` means the file."""
+        """Without `create`, a file that does not exist reads as an empty store. An empty `database` means the file.
+
+        `ask` gives an encrypted store's passphrase, if nothing else opens it.
+        """
         home = (home or default_home()).absolute()
         if url := database_url() if database is None else database:
             with suppress(OSError):  # it has only the log and notes to hold
                 home.mkdir(0o700, parents=True, exist_ok=True)
             return cls(home, Gate(_postgres(url, wait), clock), clock, lasting=True)
         lasting = create or (home / STORE_FILE).exists()
-        backend = SqliteBackend(str(home / STORE_FILE) if lasting else "", wait=wait)
-        return cls(home, Gate(backend, clock), clock, lasting=lasting)
+        backend = (
+            SqliteBackend(str(home / STORE_FILE), wait=wait, keys=lambda: _keys(home, ask))
+            if lasting
+            else SqliteBackend()
+        )
+        engine = cls(home, Gate(backend, clock), clock, lasting=lasting)
+        engine.key = backend.key
+        return engine
 
     def rehearsal(self) -> "Engine":
         """An engine on the same knowledge, whose changes vanish when it is closed."""
@@ -122,6 +133,14 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _keys(home: Path, ask: Callable[[], str] | None) -> Iterable[bytes | None]:
+    if not (home / KEYS_FILE).exists():
+        return [None]
+    from rotulus.engine.encryption import keys
+
+    return keys.candidates(home / KEYS_FILE, ask)
 
 
 def _postgres(url: str, wait: float) -> "Backend":

@@ -25,6 +25,7 @@ OK, NOTE, PROBLEM = "ok", "note", "problem"  # a note is something that is off o
 # Each section's check, as `module:name`: a `Check`. One that raises is itself a problem, and the others still run.
 CHECKS = {
     "Store": "rotulus.engine.doctor:_store",
+    "Encryption": "rotulus.engine.encryption.health:findings",
     "Project": "rotulus.engine.doctor:_project",
     "Sync": "rotulus.engine.sync.health:findings",
     "Transcripts": "rotulus.engine.doctor:_transcripts",
@@ -83,7 +84,7 @@ def _store(engine: Engine, principal: Principal, project: Project) -> Iterator[F
     elif not engine.lasting:
         yield Finding(NOTE, f"There is none yet in {engine.home}.", "rotulus init")
     elif faults := engine.gate.faults(principal):
-        remedy = f"Restore a copy of {file}, or move it aside and run `rotulus crystallize` again."
+        remedy = f"`rotulus restore` a backup, or move {file} aside and run `rotulus crystallize` again."
         yield Finding(PROBLEM, f"{file} is damaged: {faults[0]}", remedy)
     else:
         size = sum(part.stat().st_size for part in engine.home.glob(f"{STORE_FILE}*") if part.suffix != ".db-shm")

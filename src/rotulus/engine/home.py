@@ -4,6 +4,7 @@ import os
 import sys
 
 STORE_FILE = "rotulus.db"
+KEYS_FILE = "rotulus.keys"  # only an encrypted store has one
 OBSERVE_FILE = "observe.toml"
 
 

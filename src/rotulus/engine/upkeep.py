@@ -1,5 +1,6 @@
 """Looking after the store."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from rotulus.engine.core import Engine
@@ -23,7 +24,7 @@ def verify(engine: Engine, principal: Principal) -> Verdict:
     faults = (*found.ledger_faults, *found.projection_faults)
     remedy = "`rotulus rebuild` mends this." if faults else ""
     if found.ledger_faults:
-        remedy = "Restore the store from a copy, or move it aside and run `rotulus crystallize` again."
+        remedy = "`rotulus restore` a backup, or move it aside and run `rotulus crystallize` again."
     else:
         engine.gate.purge()
     return Verdict(ok=not faults, workspaces=found.workspaces, events=found.events, faults=faults, remedy=remedy)
@@ -36,11 +37,11 @@ def rebuild(engine: Engine, principal: Principal) -> int:
     return events
 
 
-def move_into(engine: Engine, principal: Principal) -> Verdict:
+def move_into(engine: Engine, principal: Principal, ask: Callable[[], str] | None = None) -> Verdict:
     """Copy the home folder's SQLite store into the engine's own, which must be an empty database."""
     if not database_url():
         raise InvalidInput("No database is named.", hint="Set ROTULUS_DATABASE_URL to a postgresql:// URL.")
-    with Engine.open(engine.home, create=False, database="") as source:
+    with Engine.open(engine.home, create=False, database="", ask=ask) as source:
         if not source.lasting:
             raise NotFound(f"There is no store in {engine.home}.", hint="Set ROTULUS_HOME to the one to copy.")
         if faults := verify(source, principal).faults:

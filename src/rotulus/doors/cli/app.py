@@ -51,6 +51,7 @@ COMMANDS = {
     "audit": "access:audit",
     "config": "config:config",
     "workspace": "upkeep:workspace",
+    "encrypt": "encrypt:encrypt",
     "verify": "upkeep:verify",
     "rebuild": "upkeep:rebuild",
     "move": "upkeep:move",

@@ -1,6 +1,7 @@
 """What commands share: the choice of project, `--json`, dates, and opening the engine."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -81,10 +82,17 @@ def time_options(command: Callable[..., None]) -> Callable[..., None]:
     return as_of(known(command))
 
 
+def ask_passphrase() -> Callable[[], str] | None:
+    """For an encrypted store, if there is a person to ask."""
+    if sys.stdin is None or not sys.stdin.isatty():
+        return None
+    return lambda: str(click.prompt("Passphrase or recovery key", hide_input=True, err=True))
+
+
 @contextmanager
 def engine_for(*, create: bool = False) -> Iterator[Engine]:
     """Only a command that stores something creates the store."""
-    with Engine.open(create=create) as engine, progress.on_terminal() as engine.progress:
+    with Engine.open(create=create, ask=ask_passphrase()) as engine, progress.on_terminal() as engine.progress:
         yield engine
 
 

@@ -5,7 +5,15 @@ import click
 from rotulus.doors.api import paging, store
 from rotulus.doors.api.desk import Local
 from rotulus.doors.cli import render
-from rotulus.doors.cli.options import Where, engine_for, json_option, print_json, store_desk, where_options
+from rotulus.doors.cli.options import (
+    Where,
+    ask_passphrase,
+    engine_for,
+    json_option,
+    print_json,
+    store_desk,
+    where_options,
+)
 from rotulus.engine import projects, upkeep
 from rotulus.engine.core import OWNER
 from rotulus.model.errors import StoreError
@@ -56,7 +64,7 @@ def move(as_json: bool) -> None:
     Stop the server first. The copy is verified, and the file is left as it is.
     """
     with engine_for() as engine:
-        found = upkeep.move_into(engine, OWNER)
+        found = upkeep.move_into(engine, OWNER, ask_passphrase())
     if as_json:
         print_json(found)
     else:

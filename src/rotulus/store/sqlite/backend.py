@@ -4,13 +4,13 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rotulus.model.errors import StoreError
 from rotulus.store.backend import Session
-from rotulus.store.sqlite import migrations
+from rotulus.store.sqlite import files, migrations
 from rotulus.store.sqlite.session import SqliteSession
 
 if TYPE_CHECKING:
@@ -21,13 +21,14 @@ PURGE_WAIT_SECONDS_MAX = 5.0
 _CACHE_KIB = 24_000  # for each connection, and filled only as pages are read
 _LOG_PAGES = 4000  # a checkpoint waits for the disk twice, so it is made four times less often than SQLite would
 
+_DAMAGED = "It is damaged: `rotulus restore` a backup, or move it aside and run `rotulus crystallize` again."
 _HINTS = {
     "SQLITE_BUSY": "Another process is writing to it. Try again when that has finished.",
     "SQLITE_FULL": "Free some disk space, then try again.",
     "SQLITE_READONLY": "Make its folder writable, or set ROTULUS_HOME to another.",
     "SQLITE_CANTOPEN": "Check the folder's permissions, or set ROTULUS_HOME to another.",
-    "SQLITE_NOTADB": "It is damaged: restore a copy, or move it aside and run `rotulus crystallize` again.",
-    "SQLITE_CORRUPT": "It is damaged: restore a copy, or move it aside and run `rotulus crystallize` again.",
+    "SQLITE_NOTADB": f"{_DAMAGED} If it is encrypted and its keys file is gone, use `rotulus encrypt --recover`.",
+    "SQLITE_CORRUPT": _DAMAGED,
 }
 
 
@@ -35,21 +36,31 @@ class SqliteBackend:
     """With no path, an empty store that vanishes when it is closed, for one thread."""
 
     def __init__(
-        self, path: str = "", *, wait: float = LOCK_WAIT_SECONDS_MAX, steps: Sequence[str] = migrations.STEPS
+        self,
+        path: str = "",
+        *,
+        wait: float = LOCK_WAIT_SECONDS_MAX,
+        steps: Sequence[str] = migrations.STEPS,
+        keys: Callable[[], Iterable[bytes | None]] = lambda: [None],
+        is_held: bool = False,
     ) -> None:
+        """`keys` are tried in turn, None for a plain file. With `is_held`, the caller holds the file's folder."""
         self._path, self._wait = path, wait
+        self.key: bytes | None = None
         self._writing = threading.Lock()  # threads queue here, where SQLite would have them sleep and poll
         self._idle: list[sqlite3.Connection] = []
         self._closed = False
         self._shelf: Shelf = {}
+        self._releases: list[Callable[[], None]] = []
         if path:
-            _create_private(path)
+            files.create_private(path)
+            self._releases += [] if is_held else [files.hold(os.path.dirname(path), wait)]
         try:
+            self._unlock(keys(), steps)
             with self._connection() as connection:
-                migrations.version(connection, path, steps)
                 self._use_write_ahead_log(connection)
                 migrations.migrate(connection, path, steps)
-        except StoreError:
+        except BaseException:
             self.close()
             raise
 
@@ -80,7 +91,7 @@ class SqliteBackend:
             return [line for (line,) in connection.execute("PRAGMA quick_check(10)") if line != "ok"]
 
     def rehearsal(self) -> "SqliteBackend":
-        copy = SqliteBackend()
+        copy = SqliteBackend(keys=lambda: [self.key])
         with self._connection() as source, copy._connection() as target:
             source.backup(target)
         return copy
@@ -89,26 +100,42 @@ class SqliteBackend:
         self._closed = True
         while self._idle:
             self._idle.pop().close()
+        while self._releases:
+            self._releases.pop()()
+
+    def _unlock(self, keys: Iterable[bytes | None], steps: Sequence[str]) -> None:
+        failure = StoreError(f"There is no key to {self._path}.")
+        for self.key in keys:
+            try:
+                with self._connection() as connection:
+                    migrations.version(connection, self._path, steps)
+                return
+            except files.Unreadable as error:
+                failure = error
+            while self._idle:
+                self._idle.pop().close()
+        raise failure
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         """Lend a connection, and translate what goes wrong with it."""
         if self._closed:
             raise StoreError("The store has been closed.", hint="Open it again.")
-        connection = None
+        connection, failures = None, files.driver(self.key).Error
         try:
             try:
                 connection = self._idle.pop()
             except IndexError:
-                connection = sqlite3.connect(self._path, self._wait, isolation_level=None, check_same_thread=False)
+                connection = files.connect(self._path, self.key, self._wait)
                 connection.execute("PRAGMA synchronous = NORMAL")
                 connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
                 connection.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
             yield connection
-        except sqlite3.Error as error:
+        except failures as error:
             code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
             hint = _HINTS.get(code, "Run `rotulus verify`.")
-            raise StoreError(f"The store {self._path} cannot be used: {error}.", hint=hint) from error
+            kind = files.Unreadable if code in ("SQLITE_NOTADB", "SQLITE_CORRUPT") else StoreError
+            raise kind(f"The store {self._path} cannot be used: {error}.", hint=hint) from error
         finally:
             if connection and self._closed:
                 connection.close()
@@ -122,21 +149,7 @@ class SqliteBackend:
             try:
                 connection.execute("PRAGMA journal_mode = WAL")
                 return
-            except sqlite3.OperationalError as error:
+            except files.driver(self.key).OperationalError as error:
                 if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
-
-
-def _create_private(path: str) -> None:
-    """SQLite gives its log files the mode of the database, so they are private too."""
-    # An existing file is left unopened: closing any descriptor of it would drop this process's locks on it.
-    if os.path.exists(path):
-        return
-    try:
-        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    except OSError as error:
-        if not os.path.exists(path):
-            message = f"The store {path} cannot be created: {error.strerror}."
-            raise StoreError(message, hint="Set ROTULUS_HOME to a folder that you can write to.") from error

@@ -1,0 +1,1 @@
+"""Encrypting the SQLite store as a whole, and keeping its key."""
