@@ -55,17 +55,36 @@ def delete(
 
     An unknown id is passed over. One who deletes in several calls may leave `purge` to the last.
     """
-    gone = {}
     with engine.gate.write(principal, workspace) as writing:
-        for asked in ids:
-            if record := reading.named(writing, asked):
-                forgetting.permit(writing, record)
-                forgetting.erase_copies(writing, [record.id])
-                erase(writing, record)
-                gone[asked] = record.id
-    if purge and not engine.gate.purge():
-        engine.notice(corrections.PURGE_DELAYED)
+        gone = delete_in(writing, ids)
+    if purge:
+        purge_deleted(engine)
     return gone
+
+
+def delete_in(writing: Writing, ids: Sequence[str]) -> dict[str, str]:
+    gone = {}
+    for asked in ids:
+        if record := reading.named(writing, asked):
+            forgetting.permit(writing, record)
+            forgetting.erase_copies(writing, [record.id])
+            erase(writing, record)
+            gone[asked] = record.id
+    return gone
+
+
+def purge_deleted(engine: Engine) -> None:
+    """A purge can rewrite the store's whole file, so a server does one for many deletions."""
+    if engine.purge_soon:
+        engine.purge_soon()
+    elif not engine.gate.purge():
+        engine.notice(corrections.PURGE_DELAYED)
+
+
+def revision(engine: Engine, principal: Principal, workspace: Workspace, asked: str) -> int:
+    """0 for a document that is not there."""
+    with engine.gate.read(principal, workspace) as store:
+        return record.document.revision if (record := reading.named(store, asked)) else 0
 
 
 def erase(writing: Writing, document: Record) -> None:

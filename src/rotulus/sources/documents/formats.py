@@ -10,7 +10,7 @@ from rotulus.model.documents import Format, Unreadable
 from rotulus.text import decoding
 
 _CODE = "py js mjs cjs jsx ts tsx go rs java kt swift c h cc cpp hpp cs rb php sh sql lua ex exs scala dart css tf"
-_ENDINGS = {
+ENDINGS = {
     **dict.fromkeys(f"{_CODE} json jsonl yaml yml toml xml ini".split(), Format.CODE),
     **dict.fromkeys(("md", "markdown", "mdx"), Format.MARKDOWN),
     **dict.fromkeys(("html", "htm", "xhtml"), Format.HTML),
@@ -65,7 +65,7 @@ def of_file(data: bytes, name: str, media_type: str) -> Format:
 
 
 def of_text(text: str, name: str) -> Format:
-    if named := _ENDINGS.get(PurePosixPath(name).suffix[1:].lower()):
+    if named := ENDINGS.get(PurePosixPath(name).suffix[1:].lower()):
         return named
     if re.match(r"(?i)\s*(<\?xml[^>]*>\s*)?<(!doctype html|html)\b", text[:1000]):
         return Format.HTML

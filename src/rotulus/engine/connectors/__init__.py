@@ -1,0 +1,1 @@
+"""Connectors: documents that follow a source."""
