@@ -1,7 +1,6 @@
-import json
-
 import pytest
 from support.servers import Served, eventually
+from support.rotulus import files_holding
 from support.services import TOKEN, Notion
 
 from rotulus.engine import jobs
@@ -19,12 +18,12 @@ def notes(tmp_path):
 
 
 def test_the_command_line(cli, notes):
-    added = json.loads(cli("connector", "add", "folder", f"path={notes}", "--every", "1h", "--json").stdout)
-    assert (added["every"], added["documents"]) == (3600, 1) and "noon" in cli("search", "quokkas").stdout
+    added = cli.json("connector", "add", "folder", f"path={notes}", "--every", "1h")
+    assert (added["every"], added["documents"]) == (3600, 1) and "noon" in cli.run("search", "quokkas").stdout
     (notes / "b.md").write_text("Wombats dig.")
-    assert "1 added" in cli("connector", "sync").stdout and "every 1h" in cli("connector", "list").stdout
-    assert "deleted 2 documents" in cli("connector", "remove", added["id"], "--yes").stdout
-    assert "There are: folder, git" in cli("connector", "add", "dropbox", status=1).stderr
+    assert "1 added" in cli.run("connector", "sync").stdout and "every 1h" in cli.run("connector", "list").stdout
+    assert "deleted 2 documents" in cli.run("connector", "remove", added["id"], "--yes").stdout
+    assert "There are: folder, git" in cli.run("connector", "add", "dropbox", code=1).stderr
 
 
 def test_a_server_watches_a_folder_and_the_hooks_worker_does_not(connected, notes):
@@ -75,7 +74,7 @@ def test_a_connector_is_its_makers_and_shows_no_secret(store_folder):
         server.call(stranger, "GET", path, status=404)
         server.call(bo, "PATCH", path, {"limit": 1}, status=403)
         server.call(bo, "DELETE", path, status=403)
-        assert not any(TOKEN.encode() in file.read_bytes() for file in store_folder.rglob("*") if file.is_file())
+        assert files_holding(TOKEN, store_folder) == []
         server.engine.settings.set("connectors.key", "another")
         assert "another key" in server.call(bo, "POST", f"{path}/sync", {"wait": True})["runs"][0]["error"]
         assert server.call(ana, "PATCH", path, {"config": {"token": TOKEN}, "wait": True})["runs"][0]["error"] is None

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 from support import files
+from support.rotulus import files_holding
 from support.services import TOKEN, Drive, GitHost, Notion
 
 from rotulus.engine import jobs
@@ -122,7 +123,7 @@ def test_notion_is_paged_and_only_what_changed_is_read(connected, notion, store_
     assert [path for path in notion.asked if "blocks" in path] == ["/v1/blocks/p1/children"]
     notion.put("p1", "Page 1", block("paragraph", "Ash."), edited=this_minute)
     assert connected.changes() == (0, 1, 0)
-    assert not any(TOKEN.encode() in file.read_bytes() for file in store_folder.rglob("*") if file.is_file())
+    assert files_holding(TOKEN, store_folder) == []
 
 
 def test_a_rate_limit_is_waited_for_and_a_long_one_puts_the_sync_off(connected, notion):
