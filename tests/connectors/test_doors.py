@@ -1,6 +1,6 @@
 import pytest
-from support.servers import Served, eventually
 from support.rotulus import files_holding
+from support.servers import Served, eventually
 from support.services import TOKEN, Notion
 
 from rotulus.engine import jobs

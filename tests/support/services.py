@@ -111,7 +111,12 @@ class Drive(Service):
     def answer(self, request):
         if request.path == "/token":
             form = dict(parse_qsl(request.body.decode()))
-            if form != {"grant_type": "refresh_token", "refresh_token": TOKEN, "client_id": "c", "client_secret": "hush"}:
+            if form != {
+                "grant_type": "refresh_token",
+                "refresh_token": TOKEN,
+                "client_id": "c",
+                "client_secret": "hush",
+            }:
                 return 400, {"error": "invalid_grant"}
             self.token = os.urandom(8).hex()
             return 200, {"access_token": self.token, "expires_in": 3599, "token_type": "Bearer"}
@@ -125,7 +130,11 @@ class Drive(Service):
         file, _, content = self.files[id]
         if not action and request.query.get("alt") != "media":
             return 200, file
-        return (200, content) if bool(action) == ("google-apps" in file["mimeType"]) else self.error(403, "fileNotDownloadable")
+        return (
+            (200, content)
+            if bool(action) == ("google-apps" in file["mimeType"])
+            else self.error(403, "fileNotDownloadable")
+        )
 
     def _listed(self, asked):
         """Its first page is empty and is not the last, as the reference warns may happen."""

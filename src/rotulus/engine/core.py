@@ -38,6 +38,7 @@ class Engine:
         self.progress: Progress = lambda task, done, total: None
         self.embedders: dict[str, Embedder] = {}
         self.stopping = threading.Event()  # once it is set, long work is left for later
+        self.purge_soon: Callable[[], None] | None = None  # a server's way to purge once for many deletions
         self.brief = False  # the process ends after one search
         self.is_client = True  # a server answers from its own store, whatever its settings name
         self.server: Server | None = None  # in place of the one that the settings name

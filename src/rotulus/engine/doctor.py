@@ -207,7 +207,10 @@ def _jobs(engine: Engine, principal: Principal, project: Project) -> Iterator[Fi
     for job in (job for job in found if job.state == FAILED):
         text = f"{job.kind} for {job.workspace.name} failed {_count(job.attempts, 'time')}: {job.error}"
         yield Finding(PROBLEM, text, "rotulus doctor --retry")
-    waiting, left = [job for job in found if job.state != FAILED], len(spool.files(engine.home))
+    waiting, left = (
+        [job for job in found if job.state != FAILED and job.kind not in jobs.ENDLESS],
+        len(spool.files(engine.home)),
+    )
     running = sum(job.state == RUNNING for job in waiting)
     if not alive and (left or any(job.due < engine.clock() - _OVERDUE for job in waiting)):
         yield Finding(PROBLEM, f"{len(waiting) + left:,} queued, and no worker is running.", "rotulus doctor --retry")

@@ -22,10 +22,13 @@ KINDS = {
     "document": "rotulus.engine.documents.work:finish",
     "extract": "rotulus.engine.documents.work:extract",
     "sync": "rotulus.engine.sync.ways:as_job",
+    "connector": "rotulus.engine.connectors.syncing:run",
     "memories": "rotulus.engine.memory_model:read",
     "pages": "rotulus.engine.wiki.filing:file_pages",
     "dream": "rotulus.engine.wiki.dream:on_schedule",
 }
+# These come back for ever, and would keep the hooks' worker alive. They are done only by one who names them.
+ENDLESS = ("connector",)
 RETRY_SECONDS = (2, 10, 30)
 ATTEMPTS_MAX = len(RETRY_SECONDS) + 1
 LEASE_SECONDS = 30.0
@@ -52,7 +55,7 @@ def queue(
 def work(engine: Engine, principal: Principal, workspace: Workspace | None = None, kinds: Sequence[str] = ()) -> int:
     """Do the jobs that are due, in this process, and count them. One that fails is noted and left for later."""
     waiting, done = engine.gate.jobs(principal), 0
-    wanted, lease = kinds or list(KINDS), int(LEASE_SECONDS * SECOND)
+    wanted, lease = kinds or _ending(), int(LEASE_SECONDS * SECOND)
     while not engine.stopping.is_set() and (job := waiting.claim(wanted, workspace, lease, ATTEMPTS_MAX)):
         try:
             module, _, name = KINDS[job.kind].partition(":")
@@ -83,7 +86,7 @@ def settle(engine: Engine, workspace: Workspace, kinds: Sequence[str]) -> None:
 
 def seconds_to_next(engine: Engine, principal: Principal, workspace: Workspace | None = None) -> float | None:
     """How long until `work` could find something to do; None if nothing is waiting or running."""
-    due = engine.gate.jobs(principal).next_due(list(KINDS), workspace)
+    due = engine.gate.jobs(principal).next_due(_ending(), workspace)
     return None if due is None else max(0.0, (due - engine.clock()) / SECOND)
 
 
@@ -104,6 +107,10 @@ def embed(engine: Engine, principal: Principal, job: Job) -> None:
         and engine.stopping.is_set()
     ):
         queue(engine, principal, job.workspace, job.kind)
+
+
+def _ending() -> list[str]:
+    return [kind for kind in KINDS if kind not in ENDLESS]
 
 
 @contextmanager

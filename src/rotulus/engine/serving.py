@@ -17,10 +17,11 @@ from rotulus.model.workspaces import Principal, Workspace
 
 # Jobs of the other kinds read a folder on the machine that asked for them. Each group has a thread, since a model or
 # a web server can take minutes.
-_SHARED_JOBS = (("embed",), ("pages", "dream", "memories"), ("document",), ("extract",))
+_SHARED_JOBS = (("embed",), ("pages", "dream", "memories"), ("document",), ("extract",), ("connector",))
 _PAUSE_SECONDS = 0.25
 _PLANNED_EVERY_SECONDS = 600
 _FIRST_KEPT_SECONDS, _KEPT_EVERY_SECONDS = 5, 600
+_PURGE_PAUSE_SECONDS_MIN, _PURGE_PAUSE_SECONDS_MAX, _PURGE_PAUSE_TIMES = 1, 600, 20
 _STOP_SECONDS_MAX = 20  # a job that takes longer is taken over by the next worker
 _PAUSE_AFTER_FAILURE_SECONDS = 3
 
@@ -46,9 +47,10 @@ class Chores:
         self._engine, self._lock = engine, threading.Lock()
         self._refusals, self._behind = Counter[audit.Refusal](), set[Workspace]()
         self._refused, self._kept_at = threading.Event(), time.monotonic() - _KEPT_EVERY_SECONDS + _FIRST_KEPT_SECONDS
+        self._deleted, self._purge_at = threading.Event(), 0.0
         self._dream_seconds, self._planned_at = dream_hours * 3600, float("-inf")
         work = [partial(jobs.work, engine, AGENT, kinds=kinds) for kinds in _SHARED_JOBS] if works else []
-        rounds: list[Callable[[], object]] = [self._note_refusals, self._queue, self._keep, *work]
+        rounds: list[Callable[[], object]] = [self._note_refusals, self._queue, self._keep, self._purge, *work]
         rounds += [self._replicate] if works else []
         self._threads = [threading.Thread(target=self._repeat, args=(one,), daemon=True) for one in rounds]
 
@@ -65,6 +67,7 @@ class Chores:
                 self._behind.add(workspace)
 
     def __enter__(self) -> Self:
+        self._engine.purge_soon = self._deleted.set
         for thread in self._threads:
             thread.start()
         return self
@@ -74,6 +77,7 @@ class Chores:
         self._refused.set()
         for thread in self._threads:
             thread.join(_STOP_SECONDS_MAX)
+        self._engine.purge_soon = None
 
     def _repeat(self, one_round: Callable[[], object]) -> None:
         while True:
@@ -120,6 +124,17 @@ class Chores:
                     retention.expire(self._engine, AGENT, workspace)
                     crisis.watch(self._engine, workspace)
         self._engine.gate.purge()
+
+    def _purge(self) -> None:
+        """Writers wait during a purge, so the pause after one is many times its length."""
+        if not self._deleted.is_set() or (time.monotonic() < self._purge_at and not self._engine.stopping.is_set()):
+            return
+        self._deleted.clear()
+        started = time.monotonic()
+        if not self._engine.gate.purge():
+            self._deleted.set()
+        pause = max(_PURGE_PAUSE_SECONDS_MIN, _PURGE_PAUSE_TIMES * (time.monotonic() - started))
+        self._purge_at = time.monotonic() + min(pause, _PURGE_PAUSE_SECONDS_MAX)
 
     def _replicate(self) -> None:
         from rotulus.engine.sync import peers

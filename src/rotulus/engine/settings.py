@@ -38,6 +38,17 @@ SETTINGS = {
         "none", "Hosts, as NAME or NAME:PORT, that documents are fetched from although their address is not public"
     ),
     "documents.media-model": Setting("", "The provider's model that reads images, audio and scanned PDFs"),
+    "connectors.allow-folders": Setting(
+        "none",
+        "Folders, each starting with / or ~, under which a key may have a connector read",
+        lambda value: bool(value) and all(os.path.isabs(os.path.expanduser(item)) for item in listed(value)),
+    ),
+    "connectors.key": Setting(
+        "",
+        "What connectors' secrets are sealed with; made on first use",
+        variable="ROTULUS_CONNECTORS_KEY",
+        secret=True,
+    ),
     "server.url": Setting("", "The Rotulus server that holds the shared facts", variable="ROTULUS_URL"),
     "server.key": Setting("", "Your key to that server", variable="ROTULUS_KEY", secret=True),
     "server.workspace": Setting("", "The project's workspace on that server, if it has another name there"),

@@ -21,6 +21,7 @@ COMMANDS = {
     "context": "crystallize:show_context",
     "remember": "facts:remember",
     "document": "documents:document",
+    "connector": "connectors:connector",
     "reject": "corrections:reject",
     "forget": "corrections:forget",
     "memories": "memories:group",

@@ -26,7 +26,9 @@ def _seconds(context: click.Context, option: click.Parameter, value: str | None)
 
 
 _pairs = click.argument("pairs", nargs=-1, metavar="[OPTION=VALUE]...")
-_every = click.option("--every", metavar="TIME", callback=_seconds, help="How often a server syncs it, as 15m; or never.")
+_every = click.option(
+    "--every", metavar="TIME", callback=_seconds, help="How often a server syncs it, as 15m; or never."
+)
 _limit = click.option("--limit", type=int, help="The most documents that it adds.")
 
 

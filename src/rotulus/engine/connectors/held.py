@@ -43,9 +43,9 @@ def every(reading: Reading) -> list[Held]:
 
 
 def get(reading: Reading, id: str) -> Held:
-    if id.isascii() and id.isalnum() and (found := reading.bookmarks(HELD + _OWN + id, of_owner=True)):
-        if own := found.get(HELD + _OWN + id):
-            return Held(**json.loads(own))
+    name = HELD + _OWN + id
+    if id.isascii() and id.isalnum() and (found := reading.bookmarks(name, of_owner=True).get(name)):
+        return Held(**json.loads(found))
     raise NotFound("There is no such connector.", hint="`rotulus connector list` shows their ids.")
 
 

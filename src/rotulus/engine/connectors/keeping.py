@@ -201,5 +201,6 @@ def _view(reading: Reading, one: Held) -> Connector:
 
 
 def _run(run: dict[str, Any]) -> Run:
-    times = {name: run[name] and to_datetime(run[name]) for name in ("started", "ended")}
-    return Run(**run | times | {"failures": [FailedItem(**one) for one in run["failures"]]})
+    read: dict[str, Any] = {name: run[name] and to_datetime(run[name]) for name in ("started", "ended")}
+    read["failures"] = [FailedItem(**one) for one in run["failures"]]
+    return Run(**run | read)

@@ -90,7 +90,9 @@ class Drive(Source):
         return self._ask(reach, path, alt="media", supportsAllDrives="true").body
 
     def _ask(self, reach: Reach, path: str, **query: str) -> Fetched:
-        url = f"{self.config.get('api-url', 'https://www.googleapis.com').rstrip('/')}/drive/v3/{path}?{urlencode(query)}"
+        url = (
+            f"{self.config.get('api-url', 'https://www.googleapis.com').rstrip('/')}/drive/v3/{path}?{urlencode(query)}"
+        )
         for is_again in (False, True):
             if is_again or not self._token:
                 self._renew(reach)
