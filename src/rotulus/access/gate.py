@@ -46,10 +46,11 @@ class Gate:
         return act()
 
     @contextmanager
-    def read(self, principal: Principal, workspace: Workspace) -> Iterator[Reading]:
+    def read(self, principal: Principal, workspace: Workspace, *, leased_too: bool = False) -> Iterator[Reading]:
+        """With `leased_too`, also what a replica's lease no longer covers: for the store's upkeep, and for no reply."""
         _admit(principal, workspace.name)
         with self._backend.read() as session:
-            lease = shared.lease(session, workspace.number)
+            lease = None if leased_too else shared.lease(session, workspace.number)
             yield Reading(session, principal, workspace, leased=lease is None or self._clock() < lease.until)
 
     @contextmanager
@@ -148,6 +149,35 @@ class Gate:
 
         rules.require_operator(principal, "copy the store")
         copying.copy(self._backend, target._backend, vectors=True, progress=progress)
+
+    def every_workspace(self, principal: Principal) -> list[Workspace]:
+        """In the order of their making, with those that were deleted and so have no name."""
+        rules.require_operator(principal, "restore the store")
+        with self._backend.read() as session:
+            return sorted(workspaces.listed(session, deleted_too=True))
+
+    def create_like(self, principal: Principal, other: Workspace, digest_key: bytes) -> Workspace:
+        """An empty workspace with the identity of one in another copy of this store."""
+        rules.require_operator(principal, "restore the store")
+        with self._backend.write(0) as session:
+            made = (other.name or other.id, other.title, principal.actor, self._clock(), other.id, digest_key)
+            return workspaces.create(session, *made)
+
+    def events_beyond(self, principal: Principal, backup: "Gate") -> int:
+        from rotulus.store import restoring
+
+        rules.require_operator(principal, "restore the store")
+        return restoring.events_beyond(self._backend, backup._backend)
+
+    def replace_with(
+        self, principal: Principal, backup: "Gate", prepare: Callable[[], None], progress: Callable[[int], None]
+    ) -> bool:
+        """False, and nothing done, if this store erased something while `prepare` ran."""
+        from rotulus.store import restoring
+
+        rules.require_operator(principal, "restore the store")
+        rules.require_writer(principal)
+        return restoring.replace(self._backend, backup._backend, prepare, progress)
 
     def faults(self, principal: Principal) -> list[str]:
         """Damage that the database finds in itself: quicker than `verify`, which also replays the ledger."""

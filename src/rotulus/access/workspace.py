@@ -66,6 +66,12 @@ class Reading:
         Reading.__init__(other, self._session, principal, self.workspace, self._leased)
         return other
 
+    def erasures_after(self, sequence: int) -> list[Event]:
+        rules.require_operator(self.principal, "read all erasures")
+        return ledger.after(
+            self._session, self.workspace, sequence, (EventType.PAYLOADS_ERASED, EventType.TOMBSTONE_ADDED)
+        )
+
     def lease(self) -> Lease | None:
         return shared.lease(self._session, self.workspace.number)
 
@@ -119,6 +125,17 @@ class Writing(Reading):
             self.index.changed()
         return record
 
+    def restore(self, record: Record, evidence: Sequence[Evidence]) -> None:
+        """Add a record as another copy of this store has it, with its author and its time."""
+        rules.require_operator(self.principal, "restore a record")
+        self._changes.add(record, "part of it was forgotten")
+        self.change_evidence(record.id, evidence)
+        self.index.changed()
+
+    def note_erased(self, record_id: str, events: Sequence[str], whole: bool, fate: Fate) -> None:
+        rules.require_operator(self.principal, "restore a record")
+        self._changes.note_erased(record_id, events, whole, fate)
+
     def change_evidence(self, record_id: str, add: Sequence[Evidence], withdraw: Sequence[str] = ()) -> None:
         self._held(record_id)
         if withdraw:
@@ -166,11 +183,7 @@ class Writing(Reading):
     def rewrite_evidence(self, record_id: str, rewrite: Callable[[Evidence], Evidence]) -> None:
         """Erase the evidence that `rewrite` changes, withdrawn or not, and keep its new form where it stood."""
         standing = self.records.evidence([record_id])[record_id]
-        ever = {
-            event.id: codec.evidence_from_json(event.payload["evidence"])
-            for event in self.records.events(record_id)
-            if event.payload and event.type == EventType.EVIDENCE_ADDED
-        }
+        ever = self.records.evidence_ever(record_id)
         if changed := [event for event, item in ever.items() if rewrite(item) != item]:
             self._changes.erase(record_id, changed, purge=True)
             self.change_evidence(record_id, [rewrite(standing[event]) for event in changed if event in standing])
@@ -236,12 +249,6 @@ class Writing(Reading):
         """The ids of the records that the ledger's later events have changed."""
         self._require_merging()
         return ledger.records_after(self._session, self.workspace, sequence, _CHANGES)
-
-    def erasures_after(self, sequence: int) -> list[Event]:
-        self._require_merging()
-        return ledger.after(
-            self._session, self.workspace, sequence, (EventType.PAYLOADS_ERASED, EventType.TOMBSTONE_ADDED)
-        )
 
     def last_actor(self, record_id: str) -> str:
         self._require_merging()

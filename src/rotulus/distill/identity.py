@@ -129,6 +129,12 @@ class Bar:
             found += [id for id, buried in tombstones.items() if _brings_back(*hidden, *buried)]
         return found
 
+    def buried(self, record: Record) -> list[str]:
+        """The ids of the forgotten facts that this one states."""
+        said = gist.of(record.text)
+        hidden = (((d.whole(record.key), said.through(d.word)), held) for d, held in self._tombstones.items())
+        return [id for own, held in hidden for id, buried in held.items() if _brings_back(*own, *buried)]
+
     def restates_forgotten(self, sentence: str) -> bool:
         hidden = ((gist.of(sentence).through(disguise.word), held) for disguise, held in self._tombstones.items())
         return any(buried and gist.restates(said, buried) for said, held in hidden for _, buried in held.values())

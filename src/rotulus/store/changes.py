@@ -44,10 +44,17 @@ class Changes:
         history = ledger.of_record(self._session, self._workspace, record_id)
         held = [event for event in history if event.payload and event.type != EventType.PAYLOADS_ERASED]
         gone = [event for event in held if events is None or event.id in events]
-        payload = {"events": [event.id for event in gone], "whole": events is None} | shared.erasure(gone, fate)
-        self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload)
+        payload = {"events": [event.id for event in gone], "whole": events is None, "fate": fate.value}
+        self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload | shared.erasure(gone, fate))
         if purge:
             self._purge_is_due()
+
+    def note_erased(self, record_id: str, events: Sequence[str], whole: bool, fate: Fate) -> None:
+        """Of events that this ledger does not have. `was_whole` is for a restore to read, and projects nothing."""
+        held = {event.id for event in ledger.of_record(self._session, self._workspace, record_id)}
+        if absent := [event for event in events if event not in held]:
+            payload = {"events": absent, "whole": False, "was_whole": whole, "fate": fate.value}
+            self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload)
 
     def add_shared(self, event: Shared, handles: Sequence[str]) -> None:
         self._ledger.append(EventType.SHARED_ADDED, event.record, shared.payload(event, handles))

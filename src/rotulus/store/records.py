@@ -153,6 +153,11 @@ class Records:
             result[record][event] = evidence
         return result
 
+    def evidence_ever(self, record_id: str) -> dict[str, Evidence]:
+        """Withdrawn or not."""
+        added = (event for event in self.events(record_id) if event.type == EventType.EVIDENCE_ADDED)
+        return {event.id: codec.evidence_from_json(event.payload["evidence"]) for event in added if event.payload}
+
     def events(self, record_id: str) -> list[Event]:
         return ledger.of_record(self._session, self._scope.workspace, record_id) if self.get(record_id) else []
 

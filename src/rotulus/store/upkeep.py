@@ -59,7 +59,7 @@ def rebuild(backend: Backend) -> int:
             if fault := next(ledger.faults(session, workspace), None):
                 raise StoreError(
                     f"The ledger of {workspace.name or workspace.id} is damaged: {fault}.",
-                    hint="Nothing was rebuilt. Restore the store from a copy.",
+                    hint="Nothing was rebuilt. `rotulus restore` a backup.",
                 )
         session.clear_index()
         for workspace in listed:

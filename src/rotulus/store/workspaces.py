@@ -33,12 +33,14 @@ def holding(session: Session, kind: str, record_id: str, key: str) -> list[tuple
     return [(Workspace._make(row[:4]), row[4]) for row in sorted(rows)]
 
 
-def create(session: Session, name: str, title: str, actor: str, at: Instant) -> Workspace:
-    workspace_id = os.urandom(16).hex()
+def create(
+    session: Session, name: str, title: str, actor: str, at: Instant, own_id: str = "", key: bytes = b""
+) -> Workspace:
+    workspace_id, key = own_id or os.urandom(16).hex(), key or os.urandom(32)
     number = session.insert("INSERT INTO workspaces (id, name, title) VALUES (?, ?, ?)", (workspace_id, name, title))
     workspace = Workspace(number, workspace_id, name, title)
     ledger = Ledger(session, workspace, actor, at)
-    ledger.append(EventType.WORKSPACE_CREATED, "", {"name": name, "title": title, "digest_key": os.urandom(32).hex()})
+    ledger.append(EventType.WORKSPACE_CREATED, "", {"name": name, "title": title, "digest_key": key.hex()})
     ledger.close()
     return workspace
 

@@ -55,16 +55,16 @@ class Merging:
         """All that has changed by now is stated."""
         self._writing.put_bookmarks({mark: str(self._writing.sequence)}, of_owner=True)
 
-    def take(self, events: Sequence[Shared]) -> list[Shared]:
+    def take(self, events: Sequence[Shared], *, expired_too: bool = False) -> list[Shared]:
         """The events that were new. They are checked, and their sender may make these changes."""
         shared, ids = self._writing.shared, [event.id for event in events]
-        known, taken = shared.held(ids) | shared.voided(ids), []
+        known, taken = shared.held(ids) | shared.voided(ids, everywhere=expired_too), []
         new = list({event.id: event for event in events if event.id not in known}.values())
         self._state_erasures()
         closing = [event for event in new if event.kind in (FORGETTING, ENDING)]
         if closing:
             self._close(closing)
-        known = shared.voided(ids) if closing else known
+        known = shared.voided(ids, everywhere=expired_too) if closing else known
         for event in new:
             if event.kind not in (FORGETTING, ENDING) and event.id not in known and self._admit(event):
                 taken.append(event)

@@ -91,7 +91,7 @@ def write(kind: str, body: str, space: str, tier: str | None, where: Where, as_j
     """Append an entry of this KIND. BODY is JSON or text, or - for standard input."""
     is_fact, seal, key = (more.pop(name) for name in ("is_fact", "seal", "key"))
     if tier or not more["derived_from"]:
-        more["classification"] = _label(space, tier or TIER_OF_SPACE[Space(space)])
+        more["classification"] = label(space, tier or TIER_OF_SPACE[Space(space)])
     if is_fact:
         reply = ask(where, "write_fact", create=True, space=space, fact_kind=kind, fields=json_in(body), **more)
     else:
@@ -190,7 +190,7 @@ def _rule_line(rule: Fields) -> str:
     return f"{rule['name']}{state}: {', '.join(rule['message_types'])} -> {rule['fact_kind']} in {rule['space']}"
 
 
-def _label(space: str, tier: str) -> Fields:
+def label(space: str, tier: str) -> Fields:
     nobody = {"public_projection": {"subject_set_hash": "0" * 64, "count": 0}}
     return {
         "schema": "classification.v1",

@@ -29,7 +29,7 @@ from rotulus.model.release import VERSION
 
 _SHAPES: errors.Shapes = {
     (prismer.MEMORY, prismer.HOOKS): prismer.failure,
-    (memarium.HOST,): memarium.failure,
+    (memarium.HOST, memarium.ARCHIVES): memarium.failure,
     supermemory.PREFIXES: supermemory.failure,
 }
 

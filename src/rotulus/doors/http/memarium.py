@@ -14,11 +14,17 @@ from rotulus.engine.governed.statuses import STATUSES
 from rotulus.model.errors import InvalidInput, Refused, RotulusError, StoreError
 from rotulus.model.workspaces import Workspace
 
-HOST = "/v1/host/"
+HOST, ARCHIVES = "/v1/host/", "/v1/memarium/"
 DEFAULT_WORKSPACE = "default"
 Fields = dict[str, Any]
 _Body = Annotated[Any, Body()]
 _PASSPORT_ROUTES = {f"passport.{name}": name for name in calls.PASSPORT_OPS if name != "list"}
+_ARCHIVE_ROUTES = {
+    "backups": "archive",
+    "archival/handoffs": "archive_handoff",
+    "archival/retrievals": "archive_retrieve",
+    "archival/documents": "accept_document",
+}
 
 
 def failure(error: RotulusError, http: int) -> tuple[Fields, int]:
@@ -43,7 +49,9 @@ def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> Non
             return endpoint(request)
 
         chosen = without_body if method == "GET" else endpoint
-        app.add_api_route(HOST + path, chosen, methods=[method], include_in_schema=False)
+        app.add_api_route(
+            path if path.startswith("/") else HOST + path, chosen, methods=[method], include_in_schema=False
+        )
 
     for capability in calls.CAPABILITIES:
         add(f"capabilities/memarium.{capability}", _of_capability(capability))
@@ -51,6 +59,17 @@ def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> Non
         add(f"capabilities/capability.{route}", _of_passports(name))
     add("capabilities/capability.passports", _of_passports("list"), "GET")
     add("observe", lambda desk, body: _carried_out(desk, "observe", _fields(body), ""))
+    for path, op in _ARCHIVE_ROUTES.items():
+        add(ARCHIVES + path, _of_op(op))
+    add(f"{ARCHIVES}archivists", _of_op("archivists"), "GET")
+
+    @app.get(f"{ARCHIVES}backups/{{id}}", include_in_schema=False)
+    def archive(request: Request, id: str) -> Response:
+        return _answered(desk_for(request), "backups", lambda desk: _of_op("archive_show")(desk, {"backup_id": id}))
+
+
+def _of_op(op: str) -> Callable[[Local, Any], Fields]:
+    return lambda desk, body: _carried_out(desk, op, {} if body is None else _fields(body), "")
 
 
 def _of_capability(capability: str) -> Callable[[Local, Any], Fields]:

@@ -17,6 +17,7 @@ from typing import Any
 from nacl import pwhash, secret
 from nacl.exceptions import CryptoError
 
+from rotulus.engine.home import KEYS_FILE
 from rotulus.model.errors import InvalidInput, StoreError
 
 Slot = dict[str, Any]
@@ -71,24 +72,56 @@ def spelled(slots: list[Slot]) -> str:
 
 
 def candidates(path: Path, ask: Ask | None = None) -> Iterator[bytes | None]:
-    """Each key that the store may have, the cheapest first; None for none. It raises when they have run out."""
+    """Each key that the store may have, the cheapest first; None for none."""
     slots = read(path)
     if PLAIN in slots:
         yield None
-    locked = [slot for slot in slots if slot != PLAIN]
-    told = os.environ.get(PASSPHRASE_VARIABLE, "")
-    yield from filter(None, (_unlocked.get(slot["id"]) or _opened(slot, told) for slot in locked))
+    yield from of_slots([slot for slot in slots if slot != PLAIN], ask, "The store")
+
+
+def of_slots(slots: list[Slot], ask: Ask | None, what: str) -> Iterator[bytes]:
+    """It raises at the end if any stays locked. A person is asked only when the keys at hand have run out."""
+    told, locked = os.environ.get(PASSPHRASE_VARIABLE, ""), []
+    for slot in slots:
+        if key := _unlocked.get(slot["id"]) or _opened(slot, told):
+            yield key
+        else:
+            locked.append(slot)
     if locked and ask and not told:
         told = ask()
-        for key in filter(None, (_opened(slot, told) for slot in locked)):
-            _unlocked[id_of(key)] = key
-            yield key
-    raise _locked(locked[-1] if locked else PLAIN, told)
+        for slot in list(locked):
+            if key := _opened(slot, told):
+                _unlocked[slot["id"]] = key
+                locked.remove(slot)
+                yield key
+    if locked:
+        raise _locked(locked[-1], told, what)
+
+
+def at_hand(slot: Slot, key: bytes) -> Slot:
+    """A backup's slot, for the store that is made of it. Where there is no keyring, the recovery key still opens it."""
+    if "keyring" in slot:
+        with suppress(InvalidInput):
+            _put_in_keyring(key)
+    return slot
+
+
+def sealed(key: bytes, data: bytes) -> bytes:
+    return bytes(_for_files(key).encrypt(data))
+
+
+def unsealed(home: Path, key: bytes | None, key_id: str, data: bytes) -> bytes:
+    """What was sealed under the store's key, or under one that it had before."""
+    for known in [key, *former_keys(read(home / KEYS_FILE), key)] if key else ():
+        if id_of(known) == key_id:
+            with suppress(CryptoError):
+                return _for_files(known).decrypt(data)
+    raise InvalidInput("It was sealed under a key that this store does not have, or was changed.", hint="Make it anew.")
 
 
 def kept(key: bytes, passphrase: str | None, former: list[bytes]) -> Slot:
     """With no passphrase, it goes into the keyring. `former` are earlier keys, which older backups need."""
-    slot: Slot = {"id": id_of(key), "former": secret.Aead(key).encrypt(b"".join(former)).hex()}
+    slot: Slot = {"id": id_of(key), "former": _for_files(key).encrypt(b"".join(former)).hex()}
     if passphrase is None:
         _put_in_keyring(key)
         return slot | {"keyring": _SERVICE}
@@ -101,7 +134,7 @@ def kept(key: bytes, passphrase: str | None, former: list[bytes]) -> Slot:
 def former_keys(slots: list[Slot], key: bytes) -> list[bytes]:
     for slot in (slot for slot in slots if slot["id"] == id_of(key)):
         with suppress(CryptoError, KeyError, ValueError):
-            joined = secret.Aead(key).decrypt(bytes.fromhex(slot["former"]))
+            joined = _for_files(key).decrypt(bytes.fromhex(slot["former"]))
             return [joined[start : start + KEY_BYTES] for start in range(0, len(joined), KEY_BYTES)]
     return []
 
@@ -146,10 +179,13 @@ def _put_in_keyring(key: bytes) -> None:
     raise InvalidInput("This system has no keyring that works.", hint="Add --passphrase. Nothing was changed.")
 
 
-def _locked(slot: Slot, told: str) -> Locked:
-    recover = "`rotulus encrypt --recover` takes the recovery key."
+def _for_files(key: bytes) -> secret.Aead:
+    return secret.Aead(sha256(b"rotulus files\n" + key).digest())
+
+
+def _locked(slot: Slot, told: str, what: str) -> Locked:
+    hint = f"Set {PASSPHRASE_VARIABLE} to its passphrase or recovery key, or run this in a terminal."
     if "keyring" in slot:
-        return Locked("The store is encrypted, and the keyring does not give its key.", hint=f"Unlock it. Or {recover}")
-    if told:
-        return Locked("The store is encrypted, and that is not its passphrase.", hint=f"If it is lost, {recover}")
-    return Locked("The store is encrypted.", hint=f"Set {PASSPHRASE_VARIABLE}, or run this in a terminal.")
+        hint = f"Unlock the keyring, or set {PASSPHRASE_VARIABLE} to the recovery key."
+        return Locked(f"{what} is encrypted, and the keyring does not give its key.", hint=hint)
+    return Locked(f"{what} is encrypted{', and that is not its passphrase' if told else ''}.", hint=hint)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rotulus.access import forgetting, rules
 from rotulus.access.passports import Target
 from rotulus.engine import retention
+from rotulus.engine.archives import artifacts, handing, packing
 from rotulus.engine.core import Engine
 from rotulus.engine.governed import authority, crisis, deciding, issuing, keeping, observing, shapes, statuses
 from rotulus.engine.governed.authority import Authority, Call
@@ -113,12 +114,24 @@ OPS = {
     "approvals": Op("", shapes.Request, _APPROVER, deciding.approvals),
     "revoke_approval": Op("", shapes.Decided, _OPERATOR, deciding.revoke_approval, True),
     "sweep": Op("", shapes.Request, _OPERATOR, _sweep, True),
+    "archive": Op("", packing.Wanted, _OPERATOR, packing.prepare, True),
+    "archive_show": Op("", packing.Named, _OPERATOR, packing.shown),
+    "archive_handoff": Op("", handing.Handoff, _OPERATOR, handing.hand_off, True),
+    "archive_retrieve": Op("", handing.Retrieval, _OPERATOR, handing.retrieve, True),
+    "archivists": Op("", shapes.Request, _OPERATOR, artifacts.archivists),
+    "accept_document": Op("", artifacts.Offered, "memarium/write", artifacts.accept, True),
     "observe": Op("", observing.Posted, _ITSELF, observing.posted, True),
     "observe_rules": Op("", shapes.Request, _OPERATOR, observing.listed),
     "relay_status": Op("", observing.Tracked, "memarium/read", observing.relay_status),
 }
 CAPABILITIES = tuple(dict.fromkeys(op.capability for op in OPS.values() if op.capability))
-SEARCHABLE = ("write_entry", "write_fact", "promote")  # what they write is to be embedded
+SEARCHABLE = (
+    "write_entry",
+    "write_fact",
+    "promote",
+    "archive_retrieve",
+    "accept_document",
+)  # what they write is to be embedded
 # These are about the whole store, and no workspace.
 PASSPORT_OPS: dict[str, tuple[type[shapes.Shape], Callable[[Engine, Principal, Any], Reply]]] = {
     "sign": (issuing.Wanted, partial(issuing.sign, install=True)),

@@ -1,13 +1,13 @@
 """The procedures that a crisis space starts with. Changing them takes a new version and a new digest."""
 
 VERSION = 1
-DIGEST = "d4f9eb81e2ef06d014e36795a75314075a99c83e81b171f81a8c491d06ee895c"
+DIGEST = "7e2b9346ab02362dd89b11f674b6a4fa84a7eba5ac1697b0bba8085639f9dce9"
 PROCEDURES = {
     "recover": (
         "Stop every server and worker, and copy the home folder or dump the database before you change anything.",
         "Run `rotulus verify`. If only the tables differ from the ledger, `rotulus rebuild` mends them.",
-        "If the ledger is damaged, do not rebuild: the tables may hold all that is left. Restore the newest backup"
-        " into an empty home folder, and run `rotulus verify` there.",
+        "If the ledger is damaged, do not rebuild: the tables may hold all that is left. Run `rotulus restore` with"
+        " the folder of your backups.",
         "Run `rotulus crystallize` in each project, to learn again what happened after the backup.",
     ),
     "rotate-keys": (
@@ -15,6 +15,7 @@ PROCEDURES = {
         "Give each holder a new key, and end the old one with `rotulus token revoke`. Its capabilities end with it.",
         "For a sealing key, open each entry with the old key, write it again under the new one, and forget the old"
         " entry. Keep the old key for as long as anything sealed with it must be kept.",
+        "For an encrypted store, run `rotulus encrypt --rotate`, and put its new recovery key away.",
         "Keep the crisis space's key where the operator alone can reach it, and on another machine too.",
     ),
     "revoke": (

@@ -26,7 +26,15 @@ _PAGE_RECORDS = 1000
 _ID_START_CHARS_MIN = 6
 _STANDING = (State.ACTIVE, State.QUARANTINED)
 # Kinds of fact that only the store appends. A caller's fact of such a kind would decide nothing, but could mislead.
-_RESERVED = ("classification-", "crisis-", "governance-", "standing-approval", "approval-revoked")
+_RESERVED = (
+    "classification-",
+    "crisis-",
+    "governance-",
+    "standing-approval",
+    "approval-revoked",
+    "archival-",
+    "replication-",
+)
 _DECISIONS = (*_RESERVED, "promotion", "forgotten", "tombstone", "retention")
 
 

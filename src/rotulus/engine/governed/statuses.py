@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rotulus.model.errors import InvalidInput, NotFound, Refused, RotulusError, StoreError
+from rotulus.model.errors import InvalidInput, NotFound, Refused, RotulusError, StoreError, Unreachable
 from rotulus.model.governance import Denied
 from rotulus.store import failures
 
@@ -43,7 +43,12 @@ STATUSES = {
     "storage_error": Status(500),
     "internal_error": Status(500),
 }
-_BY_KIND = {Refused: "policy_denied", NotFound: "not_found", InvalidInput: "invalid_request"}
+_BY_KIND = {
+    Refused: "policy_denied",
+    NotFound: "not_found",
+    InvalidInput: "invalid_request",
+    Unreachable: "storage_unavailable",
+}
 
 
 def of(error: RotulusError) -> str:

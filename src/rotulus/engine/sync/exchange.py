@@ -20,7 +20,7 @@ from rotulus.engine.sync.rights import Sender
 from rotulus.model.entries import BY_PASSPORT, EntryDetail, Form
 from rotulus.model.errors import InvalidInput, Refused
 from rotulus.model.events import Payload
-from rotulus.model.records import PROJECT, Period, Record, RecordKind, State
+from rotulus.model.records import PROJECT, Filter, Period, Record, RecordKind, State
 from rotulus.model.shared import ENDING, FORGETTING, Shared
 from rotulus.model.workspaces import Principal, Workspace
 
@@ -37,6 +37,7 @@ class Way(NamedTuple):
     visibilities: frozenset[str] | None = FOR_EVERYONE  # those that it carries; None for all but entries
     entries: bool = False
     relays_leased: bool = False
+    takes_expired: bool = False  # what this store let expire may come back
     own_only: bool = False  # no one else reads what goes this way
 
 
@@ -94,6 +95,16 @@ class Exchange:
             yield batch
             after = batch.last.number
 
+    def of_record(self, record_id: str) -> list[tuple[Shared, Payload]]:
+        """Those of its events that may leave, with those of a document's chunks."""
+        with self.engine.gate.read(OWNER, self.workspace) as reading:
+            ids = [
+                record_id,
+                *(chunk.id for chunk in reading.records.all(Filter(kinds=(RecordKind.CHUNK,), parent=record_id))),
+            ]
+            events = [event.id for id in ids for event in reading.shared.of_record(id)]
+        return self.packed(events)
+
     def packed(self, ids: Sequence[str]) -> list[tuple[Shared, Payload]]:
         with self.engine.gate.write(OWNER, self.workspace) as writing:
             events = writing.shared.with_ids(ids)
@@ -137,7 +148,7 @@ class Exchange:
                 refused.append(Refusal(id=event.id, code=error.code, message=str(error)))
             else:
                 allowed.append(event)
-        taken = merging.take(allowed)
+        taken = merging.take(allowed, expired_too=self.way.takes_expired)
         if not any(event.kind == FORGETTING for event in taken):  # which can leave records to be stated anew
             merging.pass_over(self._mark_for(sender.principal if sender.is_key else OWNER))
         return taken
@@ -146,7 +157,7 @@ class Exchange:
         """An event that is known is not even checked, unless it may bring private quotes that are not."""
         ids, events, refused = [wire.id_in(line) for line in lines], list[Shared](), list[Refusal]()
         with self.engine.gate.read(OWNER, self.workspace) as reading:
-            held, voided = reading.shared.held(ids), reading.shared.voided(ids)
+            held, voided = reading.shared.held(ids), reading.shared.voided(ids, everywhere=self.way.takes_expired)
         for own_id, line in zip(ids, lines, strict=True):
             if own_id in voided or (own_id in held and "secret" not in line):
                 continue
@@ -168,13 +179,13 @@ class Exchange:
 
         def may_leave(records: Sequence[Record]) -> list[Record]:
             asking = writing.narrowed(reader) if self.way.route.personal else writing
-            return egress.preview(asking, list(filter(self._carries, records)), self.way.route, self._terms).allowed
+            return egress.preview(asking, list(filter(self.carries, records)), self.way.route, self._terms).allowed
 
         merging = Merging(writing, Signer(writing.device_seed()), name, sight)
         merging.state(self._mark_for(reader), may_leave)
         return merging
 
-    def _carries(self, record: Record) -> bool:
+    def carries(self, record: Record) -> bool:
         way, visibility = self.way, record.label.visibility
         if record.kind is RecordKind.ENTRY:
             is_whole_store = way.route.personal and way.route.surface is egress.Surface.EXPORT
@@ -200,7 +211,7 @@ class Exchange:
         now = {event.id: held[event.record] or _stand_in(event) for event in events}
         then = {event.id: _as_labelled(now[event.id], event) for event in events}
         asked = {(record.id, record.label): record for record in (*now.values(), *then.values())}
-        carried = list(filter(self._carries, asked.values()))
+        carried = list(filter(self.carries, asked.values()))
         decide = egress.release if isinstance(reading, Writing) else egress.preview
         decision = decide(reading, carried, way.route, self._terms)  # type: ignore[arg-type]
         allowed = {(record.id, record.label) for record in decision.allowed}

@@ -1,0 +1,1 @@
+"""Bundles of packages: backups of the whole store, and archives of chosen records."""
