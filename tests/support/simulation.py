@@ -166,7 +166,7 @@ class World:
         asked, word = (device.engine, OWNER, device.project, record.id), self.random.randrange(7)
         if word < 2:
             corrections.reject(*asked)
-            self.rejections[record.key] = True
+            self.rejections |= {} if record.state is State.REJECTED else {record.key: True}
         elif word == 2:
             corrections.flag(device.engine, AGENT, device.project, record.id, "It looks wrong.")
         else:

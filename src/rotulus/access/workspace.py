@@ -245,10 +245,10 @@ class Writing(Reading):
         gone = [event.id for event in added if event.payload and event.payload["id"] in ids]
         self._changes.erase(record_id, gone, purge=purge, fate=Fate.DROPPED)
 
-    def changed_after(self, sequence: int) -> list[str]:
-        """The ids of the records that the ledger's later events have changed."""
+    def changed_between(self, first: int, last: int) -> list[str]:
+        """The ids of the records that these events of the ledger have changed."""
         self._require_merging()
-        return ledger.records_after(self._session, self.workspace, sequence, _CHANGES)
+        return ledger.records_between(self._session, self.workspace, first, last, _CHANGES)
 
     def last_actor(self, record_id: str) -> str:
         self._require_merging()

@@ -93,7 +93,7 @@ class Reconciler:
         record, reason = self._judged(record, evidence)
         record = self._writing.add(record, evidence, reason)
         if record.fact.slot or record.fact.entities or record.fact.kind is FactKind.STACK:
-            self.touch(record)
+            self.touch_around(record)
 
     def settle_wholly(self) -> None:
         """Until nothing changes, so that the outcome does not depend on what came first."""

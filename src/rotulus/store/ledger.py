@@ -88,9 +88,9 @@ def after(session: Session, workspace: Workspace, sequence: int, types: Sequence
     return [_event(row) for row in session.rows(sql, (workspace.number, sequence, *types))]
 
 
-def records_after(session: Session, workspace: Workspace, sequence: int, types: Sequence[str]) -> list[str]:
-    sql = f"SELECT record FROM events WHERE workspace = ? AND sequence > ? AND type IN ({marks(types)})"
-    rows = session.rows(f"{sql} ORDER BY sequence", (workspace.number, sequence, *types))
+def records_between(session: Session, workspace: Workspace, first: int, last: int, types: Sequence[str]) -> list[str]:
+    sql = f"SELECT record FROM events WHERE workspace = ? AND sequence BETWEEN ? AND ? AND type IN ({marks(types)})"
+    rows = session.rows(f"{sql} ORDER BY sequence", (workspace.number, first, last, *types))
     return list(dict.fromkeys(record for (record,) in rows))
 
 

@@ -20,6 +20,7 @@ from rotulus.model.shared import ENDING, FORGETTING, Fate, Shared
 
 _ERASURES = "shared:erasures"  # a bookmark: the place in the ledger up to which they have been stated
 _RECORDS_AT_ONCE = 500
+_EVENTS_AT_ONCE = 2000
 
 
 class Merging:
@@ -33,11 +34,18 @@ class Merging:
         self._words: dict[str, str] = {}
         self._carried = defaultdict[str, list[Evidence]](list)
 
-    def state(self, mark: str, may_leave: Callable[[Sequence[Record]], Iterable[Record]]) -> None:
-        """State what has changed since the bookmark `mark` was last moved, if it may leave."""
+    def state(
+        self, mark: str, may_leave: Callable[[Sequence[Record]], Iterable[Record]], *, wholly: bool = True
+    ) -> bool:
+        """State what has changed since the bookmark `mark` was last moved, if it may leave.
+
+        Unless `wholly`, it stops before other writers have waited long. True if it has come to the end.
+        """
         writing = self._writing
         self._state_erasures()
-        changed = writing.changed_after(int(writing.bookmarks(mark, of_owner=True).get(mark, 0)))
+        reached, end = int(writing.bookmarks(mark, of_owner=True).get(mark, 0)), writing.sequence
+        last = end if wholly else min(end, reached + _EVENTS_AT_ONCE)
+        changed = writing.changed_between(reached + 1, last)
         for start in range(0, len(changed), _RECORDS_AT_ONCE):
             ids = changed[start : start + _RECORDS_AT_ONCE]
             records = list(filter(None, map(writing.records.get, ids)))
@@ -49,7 +57,8 @@ class Merging:
                 if record.id in leaving or record.id in stated:
                     self._restate(record)
         self.settle()
-        self.pass_over(mark)
+        writing.put_bookmarks({mark: str(writing.sequence if last == end else last)}, of_owner=True)
+        return last == end
 
     def pass_over(self, mark: str) -> None:
         """All that has changed by now is stated."""

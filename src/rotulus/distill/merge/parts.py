@@ -35,7 +35,9 @@ def without_home(text: str) -> str:
 def names_a_home(value: Record | Payload) -> bool:
     """Whether a fact, or the body of an event about one, has the path of someone's own folder in it."""
     if isinstance(value, Record):
-        return value.kind is RecordKind.FACT and bool(_HOME.search(canonical([value.key, _wording(value, "")])))
+        return value.kind is RecordKind.FACT and bool(
+            _HOME.search(canonical([value.key, value.text, value.fact._replace(verdict=None), dict(value.metadata)]))
+        )
     return value["kind"] == RecordKind.FACT and bool(_HOME.search(canonical(value)))
 
 

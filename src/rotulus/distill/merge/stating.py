@@ -121,7 +121,7 @@ class Stating:
         if (verdict := values[VERDICT]) and verdict[0] == Ruling.MERGED:
             kept = self.writing.records.get(verdict[3])
             is_known = summed[VERDICT] and summed[VERDICT][:3] == verdict[:3]
-            values[VERDICT] = summed[VERDICT] if is_known or not kept else [*verdict[:3], digest(kept.key)]
+            values[VERDICT] = summed[VERDICT] if is_known else [*verdict[:3], digest(kept.key) if kept else ""]
         elif not verdict and summed[VERDICT] and summed[VERDICT][0] == Ruling.MERGED:
             values[VERDICT] = summed[VERDICT]  # it stands because the other was merged into it too
         written = {

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -77,8 +78,13 @@ class Exchange:
         with self.engine.gate.read(OWNER, self.workspace) as reading:
             if reading.bookmarks(mark).get(mark) == str(reading.sequence):
                 return
-        with self.engine.gate.write(OWNER, self.workspace) as writing:
-            self._stated(writing, writing, reader)
+        is_done = False
+        while not is_done:
+            with self.engine.gate.write(OWNER, self.workspace) as writing:
+                is_done = self._merging(writing, writing).state(
+                    mark, partial(self._may_leave, writing, reader), wholly=False
+                )
+            self.engine.progress("Signing what has changed", 0, 0)
 
     def batches(self, after: int, *, reader: Principal = OWNER, until: int = 0, echo: bool = False) -> Iterator[Batch]:
         """What may leave of the events after that one. Those that came this way go only with `echo`."""
@@ -123,6 +129,8 @@ class Exchange:
         events, refused = self._read(lines, arrived)
         if not events and then is None:
             return Intake(0, refused)
+        if events:
+            self.state(sender.principal if sender.is_key else OWNER)
         actor = sender.principal.actor if sender.is_key else OWNER.actor
         with self.engine.gate.write(OWNER._replace(actor=actor), self.workspace) as writing:
             taken = self._take(writing, events, sender, refused) if events else []
@@ -174,16 +182,19 @@ class Exchange:
         return f"{self._mark}:{reader.actor}" if self.way.route.personal else self._mark
 
     def _stated(self, writing: Writing, sight: Reading, reader: Principal) -> Merging:
+        merging = self._merging(writing, sight)
+        merging.state(self._mark_for(reader), partial(self._may_leave, writing, reader))
+        return merging
+
+    def _merging(self, writing: Writing, sight: Reading) -> Merging:
         def name(actor: str) -> str:
             return (self._name() or actor) if actor in ("", OWNER.actor) else actor
 
-        def may_leave(records: Sequence[Record]) -> list[Record]:
-            asking = writing.narrowed(reader) if self.way.route.personal else writing
-            return egress.preview(asking, list(filter(self.carries, records)), self.way.route, self._terms).allowed
+        return Merging(writing, Signer(writing.device_seed()), name, sight)
 
-        merging = Merging(writing, Signer(writing.device_seed()), name, sight)
-        merging.state(self._mark_for(reader), may_leave)
-        return merging
+    def _may_leave(self, writing: Writing, reader: Principal, records: Sequence[Record]) -> list[Record]:
+        asking = writing.narrowed(reader) if self.way.route.personal else writing
+        return egress.preview(asking, list(filter(self.carries, records)), self.way.route, self._terms).allowed
 
     def carries(self, record: Record) -> bool:
         way, visibility = self.way, record.label.visibility
