@@ -11,6 +11,7 @@ from rotulus.model.records import Label, Record
 from rotulus.model.shared import Fate, Lease, Shared
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal, Workspace
+from rotulus.store import browsing as ranks
 from rotulus.store import codec, ledger, shared, workspaces
 from rotulus.store import memories as shelves
 from rotulus.store.backend import Session
@@ -24,7 +25,7 @@ from rotulus.store.records import Records
 from rotulus.store.scope import Scope
 
 __all__ = ["FIRST_PLACE", "KIND", "SEAT_BITS", "SPEAKER", "Entry", "Heading", "Reading", "Writing", "shelves"]
-__all__ += ["evidence_from_json", "evidence_to_json", "record_from_json", "record_to_json"]
+__all__ += ["evidence_from_json", "evidence_to_json", "ranks", "record_from_json", "record_to_json"]
 
 _CHANGES = (EventType.RECORD_ADDED, EventType.RECORD_REVISED, EventType.EVIDENCE_ADDED, EventType.EVIDENCE_WITHDRAWN)
 
@@ -41,7 +42,7 @@ class Reading:
         scope = Scope(workspace, rules.visibilities(principal, workspace.name), leased)
         self.shared = shared.SharedEvents(session, scope)
         self.records, self.index, self.pages = Records(session, scope), Index(session, scope), Pages(session, scope)
-        self.memories = shelves.Memories(session, scope)
+        self.memories, self.browsing = shelves.Memories(session, scope), ranks.Browsing(session, scope)
 
     def bookmarks(self, prefix: str, *, of_owner: bool = False) -> dict[str, str]:
         """Notes of how far this principal's work has come, such as where a transcript was left; or the owner's."""

@@ -1,11 +1,12 @@
 """The block, and the context files that hold it."""
 
 import difflib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+from rotulus.access.workspace import Reading, ranks
 from rotulus.engine import projects, recalls, settings
 from rotulus.engine.core import Engine
 from rotulus.engine.model_settings import STYLES
@@ -18,6 +19,11 @@ from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.recall import block, context_files, delimiting, marked_file
 from rotulus.text.decoding import decode
+
+# Of more facts than this, the block is chosen from the best of each sort, which are several times what fits in it.
+FACTS_WEIGHED_MAX = 2000
+_SHORTLIST = {ranks.STACK: 100, ranks.COMMANDS: 60, ranks.SAID: 240, ranks.REPLACED: 40}
+_BEARING = FACTS._replace(states=(*BELIEVED, State.SUPERSEDED))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +44,24 @@ def text(
     """The block, whole: as it would stand in a file that says nothing else. With an overview, in the full style."""
     facts, recalled = _facts(engine, principal, workspace, known_at)
     return block.render(block.lines(facts, recalled=recalled, overview=overview), full=overview is not None)
+
+
+def traced(engine: Engine, principal: Principal, project: Project) -> list[tuple[str, tuple[str, ...]]]:
+    """Each line of `text`, in the project's style, with the ids of the facts that it rests on."""
+    facts, recalled = _facts(engine, principal, project.workspace, None)
+    chosen = block.lines(facts, recalled=recalled, overview=(overview := overview_for(engine, project)))
+    ids = {f"- {line.text}" if line.section else line.text: line.facts for line in chosen}
+    return [(line, ids.get(line, ())) for line in block.render(chosen, full=overview is not None).split("\n")]
+
+
+def contenders(reading: Reading, recalled: Mapping[str, int]) -> list[Record]:
+    """The facts from which today's block is chosen."""
+    if reading.index.total(_BEARING) <= FACTS_WEIGHED_MAX:
+        return reading.records.all(_BEARING)
+    found = {record.id: record for shelf, most in _SHORTLIST.items() for record in reading.browsing.best(shelf, most)}
+    raised = sorted(filter(recalled.get, recalled), key=lambda id: -recalled[id])[: _SHORTLIST[ranks.SAID]]
+    more = {*raised, *(record.successor for record in found.values())} - {"", *found}
+    return [*found.values(), *filter(None, (reading.records.get(id, _BEARING) for id in sorted(more)))]
 
 
 def overview_for(engine: Engine, project: Project, style: str | None = None) -> Overview | None:
@@ -137,11 +161,12 @@ def planned(
 def _facts(
     engine: Engine, principal: Principal, workspace: Workspace, known_at: Instant | None
 ) -> tuple[Sequence[Record], dict[str, int]]:
-    states = (*BELIEVED, State.SUPERSEDED)
     with engine.gate.read(principal, workspace) as reading:
         # Recalls are counted on each machine, and a team's block must be the same on all.
         recalled = {} if notes.is_synced(reading) else recalls.steps(reading, known_at)
-        return reading.records.all(FACTS._replace(states=states, known_at=known_at)), recalled
+        if known_at is None:
+            return contenders(reading, recalled), recalled
+        return reading.records.all(_BEARING._replace(known_at=known_at)), recalled
 
 
 def diff(before: str, after: str, old_name: str, new_name: str) -> str:

@@ -49,16 +49,25 @@ def between(
 ) -> Difference:
     """With no `since`, from the start of the last run that changed something."""
     with engine.gate.read(principal, project.workspace) as reading:
-        runs, today = reading.records.runs(), reading.records.all(FACTS)
+        runs = reading.records.runs()
         end = None if until is None else _instant(until, runs)
         latest = max((started for started, at in runs if end is None or at <= end), default=0)
         start = latest if since is None else _instant(since, runs)
         if end is not None and start > end:
             raise InvalidInput("The start comes after the end.", hint="Swap them.")
-        first = min((record.recorded_at for record in today), default=0)
+        steps = recalls.steps(reading, start), recalls.steps(reading, end)
         dated = [at for at in (since, until) if isinstance(at, int)]
+        first = next((record.recorded_at for record in reading.records.window(FACTS, 1)), 0) if dated else 0
         basis = "valid" if any(at < first for at in dated) else "recorded"
-        before, after = (_at(reading, today, at, first if basis == "valid" else 0) for at in (start, end))
+        if basis == "valid":
+            today = reading.records.all(FACTS)
+            before, after = (_at(reading, today, at, first) for at in (start, end))
+        else:
+            revised = reading.browsing.revised_since(start)
+            kept_as_is = {record.id: record for record in context.contenders(reading, steps[1])}
+            for record in revised:
+                kept_as_is.pop(record.id, None)
+            before, after = (kept_as_is | _rewound(reading, revised, at) for at in (start, end))
         added = [r for r in after.values() if r.state in BELIEVED and not _believed(before.get(r.id))]
         retired = [
             after[id] for id, r in before.items() if r.state in BELIEVED and id in after and not _believed(after[id])
@@ -69,7 +78,6 @@ def between(
             tuple(facts.viewed(reading, retired)),
             tuple(found for old, new in kept if old != new and (found := _changed(reading, old, new))),
         )
-        steps = recalls.steps(reading, start), recalls.steps(reading, end)
     overview = context.overview_for(engine, project)
     old_block, new_block = (
         block.render(block.lines(list(known.values()), recalled=recalled, overview=overview), full=overview is not None)
@@ -105,6 +113,11 @@ def _at(reading: Reading, today: list[Record], at: Instant | None, known_from: I
         return {record.id: record for record in reading.records.all(FACTS._replace(known_at=at))}
     found = (_as_of(record, at) for record in today if record.state in (*BELIEVED, *RETIRED))
     return {record.id: record for record in found if record.periods}
+
+
+def _rewound(reading: Reading, records: list[Record], at: Instant | None) -> dict[str, Record]:
+    found = (r if at is None else reading.records.get(r.id, FACTS._replace(known_at=at)) for r in records)
+    return {record.id: record for record in found if record}
 
 
 def _as_of(record: Record, at: Instant) -> Record:

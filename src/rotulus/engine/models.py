@@ -115,6 +115,25 @@ def ask(
         return _Metered(engine, workspace, access).ask(instructions, data).text
 
 
+def converse(
+    engine: Engine, workspace: str, instructions: str, data: str, seconds: float, tokens: int
+) -> tuple[str, int]:
+    """One answer in prose, and its tokens. Someone waits for it, so it is tried once, and within these limits too."""
+    from filelock import FileLock, Timeout
+
+    if (access := _access(engine, workspace)) is None:
+        raise ModelUnavailable("No provider is set.", hint="Run `rotulus config set provider`.")
+    remote_models.require(engine, workspace, Classification.PERSONAL)
+    deadline = time.monotonic() + seconds
+    try:
+        with FileLock(engine.home / "model.lock", mode=0o600, timeout=seconds / 2):
+            access = access._replace(seconds=min(access.seconds, deadline - time.monotonic()), prose_tokens=tokens)
+            reply = _Metered(engine, workspace, access).ask(instructions, data, attempts=1)
+    except Timeout:
+        raise ModelUnavailable("The model is busy with other work.", hint="Try again shortly.") from None
+    return reply.text, max(reply.tokens_out, 0) or _tokens(reply.text)
+
+
 def read_file(engine: Engine, workspace: str, model: str, instructions: str, file: Attachment) -> str:
     """What another model of the configured provider makes of an image, audio or a PDF, within the caps."""
     from filelock import FileLock
@@ -146,7 +165,7 @@ class _Metered:
         self._priced = self._budget.prices is not None
         self._reported = 0.0  # the dollars that the provider said its last answer cost
 
-    def ask(self, instructions: str, data: str) -> Reply:
+    def ask(self, instructions: str, data: str, attempts: int = ATTEMPTS_MAX) -> Reply:
         most = self._budget.cost(_tokens(instructions + data), REPLY_TOKENS_MAX)
         most, attempt = most._replace(dollars=max(most.dollars, self._reported)), 0
         if cap := self._budget.cap_against(most):
@@ -157,7 +176,7 @@ class _Metered:
                 return self._paid_for(instructions, data, most)
             except TryAgain as error:
                 wait = 2.0 ** (attempt - 1) if error.wait is None else error.wait
-                if attempt == ATTEMPTS_MAX or wait > RETRY_WAIT_SECONDS_MAX or self._budget.cap_against(most):
+                if attempt == attempts or wait > RETRY_WAIT_SECONDS_MAX or self._budget.cap_against(most):
                     raise
                 time.sleep(wait)
 

@@ -1,7 +1,7 @@
 """What waits for a person's word, and the words that they can give. `corrections` has rejecting."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ from rotulus.text import gist
 
 SIMILAR_SHOWN_MAX = 3
 _SIMILAR_SHARE_MIN = 0.4
-_COMPARED_PER_WORD_MAX = 50
+_COMPARED_PER_WORD_MAX, _COMPARED_LATEST = 50, 300
 _ACCEPTED_SALIENCE = 0.7  # what a person accepts deserves a line
 _WAITING = (State.DISPUTED, State.CANDIDATE, State.QUARANTINED)
 _STANDING = (*BELIEVED, State.DISPUTED, State.CANDIDATE)
@@ -45,10 +45,7 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
     with engine.gate.read(principal, workspace) as reading:
         found = reading.records.all(FACTS._replace(states=_WAITING))
         found.sort(key=lambda r: (_WAITING.index(r.state), -r.fact.confidence * r.fact.salience, -r.fact.affirmed_at))
-        standing: defaultdict[str, list[Record]] = defaultdict(list)
-        for record in reading.records.all(FACTS._replace(states=_STANDING)):
-            for word in gist.of(record.text).words:
-                standing[word].append(record)
+        standing = _by_word(reading.records.all(FACTS._replace(states=_STANDING)))
         items = [_item(reading, record, standing) for record in found if not _has_lapsed(record, engine.clock())]
         offered = [
             Item(**vars(fact), question="personal", reason="you have said this in other projects too", projects=names)
@@ -56,6 +53,17 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
         ]
     disputes = sum(item.question == "dispute" for item in items)
     return [*items[:disputes], *offered, *items[disputes:]]
+
+
+def some(
+    engine: Engine, principal: Principal, workspace: Workspace, state: State, limit: int, offset: int = 0
+) -> list[Item]:
+    """A part of what waits in one state, the latest first, at a cost that the size of the workspace does not move."""
+    with engine.gate.read(principal, workspace) as reading:
+        found = reading.browsing.latest(FACTS._replace(states=(state,)), limit, offset)
+        others = reading.browsing.latest(FACTS._replace(states=_STANDING), _COMPARED_LATEST) if found else []
+        standing = _by_word(reversed(others))
+        return [_item(reading, record, standing) for record in found]
 
 
 def accept(
@@ -190,6 +198,14 @@ def _reworded(reading: Reading, record: Record, claim: Claim) -> Record:
         keywords=identity.keywords(claim),
         checks=tuple(known.get(anchor, Check(anchor)) for anchor in dict.fromkeys(claim.anchors)),
     )
+
+
+def _by_word(records: Iterable[Record]) -> Mapping[str, list[Record]]:
+    found: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        for word in gist.of(record.text).words:
+            found[word].append(record)
+    return found
 
 
 def _item(reading: Reading, record: Record, standing: Mapping[str, list[Record]]) -> Item:

@@ -6,7 +6,7 @@ from typing import Any
 from rotulus.model.errors import StoreError
 from rotulus.model.events import Event, EventType, Payload
 from rotulus.model.records import RecordKind
-from rotulus.store import codec, entries, memories, pages, shared
+from rotulus.store import browsing, codec, entries, memories, pages, shared
 from rotulus.store.backend import Row, Session
 from rotulus.store.entries import partition
 from rotulus.text import traits
@@ -123,7 +123,7 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
         spans = [(number, record["state"], start, end, event.at) for start, end in periods]
         session.run_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, NULL)", spans)
         entities = (entries.KIND + detail["kind"], *detail.get("entities", ()), *memories.shelves(record))
-        mentions = [(workspace, entity, number) for entity in entities]
+        mentions = [(workspace, entity, number) for entity in (*entities, *browsing.shelves(record))]
         session.run_many("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
     elif record["kind"] == RecordKind.PAGE:
         pages.put(session, workspace, number, record)

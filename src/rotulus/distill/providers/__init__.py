@@ -26,6 +26,7 @@ class Access(NamedTuple):
     command: str = ""
     seconds: float = 120.0
     attachment: Attachment | None = None  # goes with each request, whose answer is then prose
+    prose_tokens: int = 0  # if given, the answer is prose too, of this length at most
 
 
 class Reply(NamedTuple):

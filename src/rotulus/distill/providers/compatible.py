@@ -41,8 +41,8 @@ class Compatible:
         url = urlsplit((access.url or URLS[access.provider]).rstrip("/").removesuffix("/chat/completions"))
         self._url = url._replace(path=f"{url.path.rstrip('/') or '/v1'}/chat/completions").geturl()
         self._access, self._host = access, url.hostname
-        self._options = list(_OPTIONS[-1:] if access.attachment else _OPTIONS)
-        self._limits: dict[str, Any] = {"max_tokens": REPLY_TOKENS_MAX, "temperature": 0}
+        self._options = list(_OPTIONS[-1:] if access.attachment or access.prose_tokens else _OPTIONS)
+        self._limits: dict[str, Any] = {"max_tokens": access.prose_tokens or REPLY_TOKENS_MAX, "temperature": 0}
 
     def ask(self, instructions: str, data: str) -> Reply:
         attached = self._access.attachment
@@ -58,7 +58,7 @@ class Compatible:
 
     def _adapt(self, complaint: str) -> bool:
         if "max_completion_tokens" in complaint and "max_tokens" in self._limits:
-            self._limits = {"max_completion_tokens": REPLY_TOKENS_MAX}
+            self._limits = {"max_completion_tokens": self._limits["max_tokens"]}
         elif "temperature" in complaint and "temperature" in self._limits:
             del self._limits["temperature"]
         elif len(self._options) > 1:

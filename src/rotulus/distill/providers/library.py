@@ -44,11 +44,11 @@ class Library:
         from pydantic_ai.direct import model_request
         from pydantic_ai.messages import BinaryContent, ModelRequest, UserPromptPart
 
-        attached = self._access.attachment
+        attached, most = self._access.attachment, self._access.prose_tokens or REPLY_TOKENS_MAX
         content = [data, BinaryContent(attached.data, media_type=attached.media_type)] if attached else data
         request = ModelRequest([UserPromptPart(content)], instructions=instructions)  # type: ignore[arg-type]
         async with self._model() as model:  # its connections belong to this event loop
-            response = await model_request(model, [request], model_settings={"max_tokens": REPLY_TOKENS_MAX})
+            response = await model_request(model, [request], model_settings={"max_tokens": most})
         return Reply(response.text or "", response.usage.input_tokens, response.usage.output_tokens)
 
     def _model(self) -> "Model":

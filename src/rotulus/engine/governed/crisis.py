@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from weakref import WeakKeyDictionary
 
-from rotulus.access import entries
+from rotulus.access import entries, rules
 from rotulus.access.forgetting import SEED_KIND
 from rotulus.access.workspace import Reading
 from rotulus.engine import revocations
@@ -22,7 +22,7 @@ from rotulus.model.governance import Denied
 from rotulus.model.jobs import QUEUED
 from rotulus.model.records import Classification, Record, Space
 from rotulus.model.time import SECOND, Instant, iso
-from rotulus.model.workspaces import Workspace
+from rotulus.model.workspaces import Principal, Workspace
 
 SEEDED, DETECTED, RESOLVED = "crisis-seed-applied", "crisis-detected", "crisis-resolved"
 FORCED, CLEARED = "operator-forced", "condition-cleared"
@@ -88,6 +88,13 @@ def resolve(call: Call, request: shapes.Resolve) -> Reply:
     fields = {"detector": request.detector, "resolution": FORCED if holds else CLEARED, "reason": redacted(reason)}
     with call.engine.gate.write(call.principal, call.workspace) as writing:
         return {"fact_id": entries.decide(writing, Space.CRISIS, RESOLVED, fields).id, **fields}
+
+
+def recorded(engine: Engine, principal: Principal, workspace: Workspace) -> dict[str, Record]:
+    """Each detector's last word in the ledger. Nothing is looked at anew."""
+    rules.require_operator(principal, "read the crisis findings")
+    with engine.gate.read(principal, workspace) as reading:
+        return _latest(reading)
 
 
 def watch(engine: Engine, workspace: Workspace) -> None:

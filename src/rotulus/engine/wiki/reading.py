@@ -29,14 +29,7 @@ def load(reading: Reading, name: str, section: str = "", version: int | None = N
         if named[0] != reading.workspace.name:
             raise NotFound("That URI is of another workspace.", hint="Name that one as the source.")
         name, section = named[1], section or named[2]
-    key = paths.key(name)
-    record = index(reading) if key == INDEX else fact_pages.page(reading, key) or _asset_page(reading, key)
-    record = record or editing.find(reading, name)
-    if version is not None:
-        earlier = (one.record for one in reading.records.revisions(record.id) if record.page.version)
-        if (found := next((one for one in earlier if one.page.version == version), None)) is None:
-            raise NotFound(f"The page has no version {version}.", hint="List its versions.")
-        record = found
+    key, record = paths.key(name), held(reading, name, version)
     parts, text = editing.sections(record), editing.content(record)
     if key == INDEX and version is None:
         listed = (f"- [{hub.title}](/{hub.path}): {hub.snippet}" for hub in hubs(reading, HUBS_SHOWN_MAX))
@@ -48,6 +41,19 @@ def load(reading: Reading, name: str, section: str = "", version: int | None = N
         sections=tuple(one.anchor or paths.slug(one.title) for one in parts.all),
         links=views.Links(outbound=tuple(_outbound(reading, record)), backlinks=tuple(_backlinks(reading, record))),
     )
+
+
+def held(reading: Reading, name: str, version: int | None = None) -> Record:
+    """The page with this id or path, whether it was written or is made from facts or an asset."""
+    key = paths.key(name)
+    record = index(reading) if key == INDEX else fact_pages.page(reading, key) or _asset_page(reading, key)
+    record = record or editing.find(reading, name)
+    if version is None:
+        return record
+    earlier = (one.record for one in reading.records.revisions(record.id) if record.page.version)
+    if (found := next((one for one in earlier if one.page.version == version), None)) is None:
+        raise NotFound(f"The page has no version {version}.", hint="List its versions.")
+    return found
 
 
 def without_hub_list(text: str) -> str:

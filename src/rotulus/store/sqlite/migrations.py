@@ -34,6 +34,7 @@ CREATE INDEX records_by_slot ON records (workspace, slot, valid_from) WHERE slot
 CREATE INDEX records_by_successor ON records (workspace, successor) WHERE successor <> '';
 CREATE INDEX records_by_parent ON records (workspace, parent, position) WHERE parent <> '';
 CREATE INDEX records_by_state ON records (workspace, kind, state, valid_from);
+CREATE INDEX records_by_end ON records (workspace, valid_to) WHERE valid_to IS NOT NULL;
 CREATE INDEX records_by_seat ON records (workspace, seat);
 CREATE INDEX records_by_change ON records (workspace, changed);
 CREATE TABLE bodies (number INTEGER PRIMARY KEY, terms TEXT NOT NULL, body TEXT NOT NULL);
