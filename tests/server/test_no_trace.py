@@ -4,6 +4,7 @@ The routes, the tools and their arguments all come from the application's own ta
 """
 
 import json
+import re
 from functools import partial
 
 import pytest
@@ -61,7 +62,8 @@ def request(server, method, path, described, schemas, key, fact, page):
 def tools(server, key, at):
     def call(tool, key, fact, page):
         given = arguments(tool["inputSchema"], fact, page)
-        return json.dumps(server.tool(key, tool["name"], given, at=at, workspace="shop"))
+        reply = json.dumps(server.tool(key, tool["name"], given, at=at, workspace="shop"))
+        return re.sub(r'"timing": [\d.]+', "", reply)
 
     listed = server.mcp(key, "tools/list", {}, at)["tools"]
     return {

@@ -126,12 +126,12 @@ def test_an_option_that_is_not_honoured_is_refused_by_name(api):
     document = api.add("A note.")
     asked = [
         ("POST", "/v4/search", {"q": "x"}, {"rewriteQuery": True, "aggregate": True, "limit": 0, "treshold": 1}),
-        ("POST", "/v3/documents", {"content": "x"}, {"filterByMetadata": {"a": 1}, "documentDate": "soon"}),
-        ("POST", "/ns/ana/document", {"content": "x"}, {"group": {"a": 1}, "metadata": {"supermemory:tags": []}}),
+        ("POST", "/v3/documents", {"content": "x"}, {"filterByMetadata": [1], "documentDate": "soon"}),
+        ("POST", "/ns/ana/document", {"content": "x"}, {"group": "a", "metadata": {"supermemory:tags": []}}),
         ("POST", "/ns/ana/search", {"query": "x"}, {"rerank": "aggregate", "threshold": 2}),
         ("POST", "/ns/ana/list/memories", {}, {"sort": "position", "include": {"content": True}}),
-        ("DELETE", "/ns/ana", {}, {"moveTo": "bo"}),
-        ("PATCH", "/organization", {}, {"organizationalContext": "We sell tea."}),
+        ("PATCH", "/v3/settings", {}, {"chunkSize": 100, "shouldLLMFilter": True, "notionClientId": "c"}),
+        ("POST", "/ns/ana/connectors", {"provider": "notion"}, {"redirectUrl": "https://example.com"}),
     ]
     for method, path, body, options in asked:
         for name, value in options.items():

@@ -9,9 +9,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx2
 import pytest
 from support import files
 from support.servers import Served, eventually
+from support.services import TOKEN, Drive
 
 from rotulus.doors.http import supermemory as door
 
@@ -221,6 +223,59 @@ def test_node(server, tmp_path, script):
     assert run(server, tmp_path, "node", "--require", GUARD / "guard.cjs", beside_its_packages).endswith("finished\n")
 
 
+@pytest.fixture
+def sources(server):
+    with files.Site() as site, Drive() as drive:
+        site.pages["/"] = 200, {"Content-Type": "text/html"}, b"<title>Home</title><p>Quokkas nap.</p>"
+        drive.put("f", "Team", kind="folder")
+        drive.put("a", "a.txt", b"Oak.", parent="f")
+        drive.put("b", "b.pdf", b"%PDF-1.4 broken")
+        server.engine.settings.set("documents.allow-hosts", f"127.0.0.1:{site.port},{drive.host}")
+        yield f"http://127.0.0.1:{site.port}/", {"token": TOKEN, "apiUrl": drive.url}
+
+
+@pytest.mark.parametrize("sdk", ["python3"], indirect=True)
+def test_python_3_connections_and_settings(sdk, server, sources):
+    client = sdk.Supermemory(api_key=server.secret, base_url=server.url, _strict_response_validation=True)
+    connections, tags = client.connections, {"container_tags": ["ana"]}
+    site = connections.create("web-crawler", metadata={"startUrl": sources[0]}, document_limit=5, **tags).id
+    drive = connections.create("google-drive", metadata=sources[1], container_tag="ana").id
+    eventually(lambda: all(one.last_sync_run and one.last_sync_run.completed_at for one in connections.list(**tags)))
+    assert connections.get_by_tag("web-crawler", **tags).metadata == {"startUrl": sources[0]}
+    assert TOKEN not in connections.get_by_id(drive).to_json()
+    assert [one.title for one in connections.list_documents("web-crawler", **tags)] == ["Home"]
+    assert "queued" in connections.import_("web-crawler", **tags)
+    with pytest.raises(sdk.BadRequestError, match="not supported"):
+        connections.create("gmail", **tags)
+    assert [one.id for one in connections.delete_by_provider("google-drive", **tags)] == [drive]
+    assert connections.delete_by_id(site, delete_documents="false")[0].provider == "web-crawler"
+    assert [one.connection_id for one in client.documents.list(**tags).memories] == [site]
+    assert client.settings.update(profile_buckets=[{"key": "work"}]).updated.profile_buckets[0].key == "work"
+
+
+@pytest.mark.parametrize("sdk", ["python5"], indirect=True)
+def test_python_5_connectors_moving_and_feedback(sdk, server, sources):
+    client = sdk.Supermemory(api_key=server.secret, base_url=server.url)
+    connectors = client.connectors
+    crawl = {"provider": "web-crawler", "config": {"start_url": sources[0], "crawl_depth": 1}}
+    site = whole(connectors.create("ana", request=crawl)).id
+    with pytest.raises(Exception, match="no page for signing in"):
+        connectors.create("ana", request={"provider": "notion"})
+    drive = connectors.create("ana", request={"provider": "google-drive", "config": sources[1]}).id
+    eventually(lambda: all(one.system.last_successful_sync_at for one in connectors.list("ana").connectors))
+    [found] = whole(connectors.list_all(provider="web-crawler")).connectors
+    assert (found.id, found.config["crawlDepth"], found.document_count, found.namespace) == (site, 1, 1, "ana")
+    [run] = whole(connectors.get("ana", drive, include=["syncs"])).syncs
+    assert (run.trigger, run.system.status, [one.title for one in run.failures]) == ("manual", "completed", ["b.pdf"])
+    assert whole(connectors.update("ana", drive, selection={"folders": ["f"]})).selection["folders"][0].id == "f"
+    eventually(lambda: connectors.get("ana", drive).document_count == 1)
+    assert connectors.sync("ana", site).status == "queued"
+    assert connectors.delete("ana", site).deleted and connectors.delete("ana", drive, delete_documents=False).deleted
+    assert whole(client.namespaces.delete("ana", move_to="bo")).move_to == "bo"
+    assert [(one.namespace, one.document_count) for one in client.namespaces.list().namespaces] == [("bo", 1)]
+    assert whole(client.feedback.post_feedback(type="docs", title="A typo", description="On page two.")).remaining == 19
+
+
 def test_hermes(server, tmp_path):
     path = os.pathsep.join(map(str, (GUARD, CLIENTS / "hermes")))
     told = json.loads(run(server, tmp_path, sys.executable, HERE / "hermes_provider.py", PYTHONPATH=path))
@@ -242,10 +297,13 @@ def test_routes_that_only_their_documentation_calls(server):
         one["id"] for one in call("/forget-matching", query="forget everything about Project Titan")["forgotten"]
     ] == [titan["id"]]
     assert [one["id"] for one in call("/list")["memoryEntries"]] == [origin["id"]]
+    given = server.tool(server.secret, "prepare-file-upload", {}, at="/mcp/supermemory")["structuredContent"]
+    headers = {"Authorization": f"Bearer {given['uploadToken']}"}
+    assert httpx2.post(given["uploadUrl"], headers=headers, files={"file": b"Oak."}).json()["status"] == "queued"
 
 
 def test_the_table_says_what_was_tested(request):
-    if len(RAN) < 6:
+    if len(RAN) < 8:
         pytest.skip("It needs every other test of this file to have run in this process.")
     assert set(re.findall(r"^\| `(\w+ /\S+)` \| (?:tested|partial) \|", PAGE, re.M)) == ANSWERED
     script = (HERE.parents[1] / "scripts/test-clients").read_text(encoding="utf-8")

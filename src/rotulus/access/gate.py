@@ -20,6 +20,7 @@ from rotulus.store.scope import Scope
 if TYPE_CHECKING:  # a hook opens the gate for every prompt, and has no use for these
     from rotulus.access.audit import Audit
     from rotulus.access.credentials import Credentials
+    from rotulus.access.notes import Notes
     from rotulus.access.queue import Queue
     from rotulus.access.registry import Registry
     from rotulus.access.replies import Replies
@@ -128,6 +129,12 @@ class Gate:
         from rotulus.access.registry import Registry
 
         return Registry(self._backend, self._clock)
+
+    @cached_property
+    def notes(self) -> "Notes":
+        from rotulus.access.notes import Notes
+
+        return Notes(self._backend, self._clock)
 
     def audit(self) -> "Audit":
         from rotulus.access.audit import Audit

@@ -86,6 +86,12 @@ class Reading:
         found = workspaces.setting(self._session, self.workspace, name)
         return found and codec.loads(found)
 
+    def common(self, name: str) -> Any:
+        """What an operator has set under this name for every workspace."""
+        from rotulus.store import notes
+
+        return notes.get(self._session, f"common {name}")
+
     def created_at(self) -> Instant:
         return workspaces.created_at(self._session, self.workspace)
 

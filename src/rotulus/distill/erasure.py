@@ -1,11 +1,12 @@
 """Finding every place where the store holds a fact's words, and taking them out."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from rotulus.access.workspace import Reading, Writing
+from rotulus.access.workspace import Reading, Writing, shelves
 from rotulus.distill import identity, recollection
 from rotulus.distill.identity import GAP
 from rotulus.distill.reconcile import Reconciler
@@ -73,6 +74,8 @@ def take_out(writing: Writing, erasure: Erasure) -> None:
         writing.reword(turn_id, text)
     for page_id, gone in erasure.pages.items():
         writing.rewrite_versions(page_id, partial(record_without, gone))
+    for page_id, gone in erasure.pages.items():
+        _take_out_of_memories(writing, page_id, gone)
     gone_ids = {record.id for record in erasure.facts}
     gone_keys = {record.key for record in erasure.facts}
 
@@ -92,6 +95,16 @@ def take_out(writing: Writing, erasure: Erasure) -> None:
     reconciler.settle_wholly()
 
 
+def _take_out_of_memories(writing: Writing, document: str, gone: Sequence[str]) -> None:
+    """They carry their document's metadata, as it is or as it was."""
+    for record in writing.records.numbered(writing.memories.numbers(shelves.from_source(document), Filter())).values():
+        ever = [revision.record.metadata for revision in writing.records.revisions(record.id)]
+        if any(_mapped(one, partial(without, passages=gone)) != one for one in ever):
+            cleaned = _mapped(record.metadata, partial(without, passages=gone))
+            writing.revise(record._replace(metadata=cleaned), "part of its metadata was forgotten")
+            writing.reword(record.id, record.text)
+
+
 def without(text: str, passages: Iterable[str]) -> str:
     for passage in sorted(passages, key=len, reverse=True):
         text = text.replace(passage, GAP)
@@ -105,32 +118,63 @@ def without_forgotten(bar: identity.Bar, text: str) -> str:
     return without(text, [sentence for sentence in _sentences(text) if bar.restates_forgotten(sentence)])
 
 
+def metadata_without_forgotten(bar: identity.Bar, metadata: Mapping[str, Any]) -> Any:
+    return _mapped(metadata, partial(without_forgotten, bar)) if bar.has_forgotten else metadata
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, Mapping):
+        return {change(name): _mapped(inner, change) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_mapped(inner, change) for inner in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _strings(value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        return [*value, *_strings(list(value.values()))]
+    if isinstance(value, list | tuple):
+        return [text for inner in value for text in _strings(inner)]
+    return [value] if isinstance(value, str) else []
+
+
 def _in_pages(
     reading: Reading, words: Sequence[str], gists: Sequence[gist.Gist], quotes: Sequence[str]
 ) -> dict[str, list[str]]:
     """Earlier versions are in no index, so every page is looked through."""
     found, stems = {}, [word[: max(len(word) - 1, 3)] for word in words]
     whole = reading.records.all(Filter(kinds=(RecordKind.PAGE, RecordKind.DOCUMENT)))
-    for record in (*whole, *_with_any(reading, words, Filter(kinds=(RecordKind.CHUNK,)))):
-        earlier = (
-            reading.records.revisions(record.id) if record.kind is RecordKind.PAGE and record.page.version > 1 else []
-        )
-        versions = (record, *(revision.record for revision in earlier))
+
+    def look_through(record: Record, *, has_past: bool) -> bool:
+        versions = (record, *(one.record for one in (reading.records.revisions(record.id) if has_past else ())))
         texts = {text for one in versions for text in (one.text, *_beside_text(one))}
         likely = [text for text in texts if 2 * sum(map(text.casefold().__contains__, stems)) >= len(stems)]
         gone = [quote for text in likely for quote in quotes if quote in text]
         gone += [sentence for text in likely for sentence in _sentences(text) if _repeats_any(sentence, gists)]
+        names = (text for text in likely if record.kind is not RecordKind.PAGE and " " not in text)
+        gone += [name for name in names if _repeats_any(re.sub(r"[\W_]+", " ", unquote(name)), gists)]
         if gone:
             found[record.id] = gone
+        return bool(gone)
+
+    for record in _with_any(reading, words, Filter(kinds=(RecordKind.CHUNK,))):
+        look_through(record, has_past=False)
+    for record in whole:
+        is_page = record.kind is RecordKind.PAGE
+        has_past = (record.page.version if is_page else record.document.revision) > 1
+        if (look_through(record, has_past=has_past) or has_past) and not is_page:
+            for chunk in reading.records.children(record.id):  # they hold its metadata, and their former headings
+                look_through(chunk, has_past=has_past)
     return found
 
 
 def _beside_text(record: Record) -> tuple[str, ...]:
     """PKF can hold words in comments and attributes, which its Markdown lacks."""
     if record.kind is RecordKind.DOCUMENT:
-        return (record.document.context,)
+        detail = record.document
+        return (detail.context, detail.ref, detail.url, detail.name, *_strings(record.metadata))
     if record.kind is RecordKind.CHUNK:
-        return tuple(record.chunk.title.split(" > "))
+        return (*record.chunk.title.split(" > "), *_strings(record.metadata))
     if record.kind is not RecordKind.PAGE:
         return ()
     page = record.page
@@ -140,11 +184,15 @@ def _beside_text(record: Record) -> tuple[str, ...]:
 def record_without(passages: Sequence[str], record: Record) -> Record:
     """Markup can split a sentence, so a PKF page that loses words goes on as its Markdown."""
     cleaned = record._replace(text=without(record.text, passages))
+    if record.kind in (RecordKind.DOCUMENT, RecordKind.CHUNK):
+        cleaned = cleaned._replace(metadata=_mapped(record.metadata, partial(without, passages=passages)))
     if record.kind is RecordKind.DOCUMENT:
         title, name, context = (
             without(getattr(record.document, part), passages) for part in ("title", "name", "context")
         )
-        return cleaned._replace(detail=record.document._replace(title=title, name=name, context=context))
+        ref, url = (one * (without(one, passages) == one) for one in (record.document.ref, record.document.url))
+        detail = record.document._replace(title=title, name=name, context=context, ref=ref, url=url)
+        return cleaned._replace(detail=detail, key=record.key if ref == record.document.ref else f"={record.id}")
     if record.kind is RecordKind.CHUNK:
         said = f"{record.chunk.speaker}: "
         text = (

@@ -32,7 +32,8 @@ def successor_keys(name: str, of: str) -> list[str]:
 def key(claim: Claim) -> str:
     if claim.about:
         said = " ".join(term for term in terms(claim.object) if term not in ("a", "an", "the"))
-        return f"memory:{claim.subject.casefold()}:{claim.predicate}:{said or claim.object}"
+        group = f"{claim.about.group}/" if claim.about.group else ""
+        return f"memory:{group}{claim.subject.casefold()}:{claim.predicate}:{said or claim.object}"
     if claim.kind is FactKind.STACK:
         return stack_key(claim.object, "" if claim.slot else claim.subject)
     if claim.kind is FactKind.COMMAND:

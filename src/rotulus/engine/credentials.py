@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from rotulus.access.credentials import CAPABILITY_PREFIX, KEY_PREFIX
+from rotulus.access.notes import UPLOAD_PREFIX
 from rotulus.engine import projects
 from rotulus.engine.core import Engine
 from rotulus.model import credentials as stored
@@ -72,7 +73,9 @@ class Authenticator:
         """This server's URL, as OAuth knows it; empty without OAuth."""
         return self.issuer.audience if self.issuer else ""
 
-    def principal(self, token: str, renewing: bool = False) -> Principal:
+    def principal(self, token: str, renewing: bool = False, uploading: bool = False) -> Principal:
+        if uploading and token.startswith(UPLOAD_PREFIX):
+            return self._gate.notes.use_upload(token)
         if self.issuer and not token.startswith((KEY_PREFIX, CAPABILITY_PREFIX)):
             named = self.issuer.principal(token)
             return self._gate.retrying(lambda: self._credentials.vouched_for(named))

@@ -71,7 +71,7 @@ def update(
             raise InvalidInput(f"The memory {old.id} has been replaced.", hint=hint)
         labels = dict(old.metadata) if metadata is None else facts.checked_metadata(metadata)
         static = old.fact.about.static if old.fact.about and expires is None else None
-        new = _state(writing, new_text, static, labels, expires, reason, old.label.visibility)
+        new = _state(writing, new_text, static, labels, expires, reason, old.label.visibility, keeping.group_of(old))
         reconciler = Reconciler(writing)
         if new.id == old.id:  # it says the same, perhaps in other words
             reconciler.touch(new._replace(text=facts.checked_sentence(new_text), metadata=labels))
@@ -150,6 +150,7 @@ def _state(
     expires: Instant | None,
     reason: str,
     visibility: str,
+    group: str = "",
 ) -> Record:
     if expires is not None and not is_instant(expires):
         raise InvalidInput("That time of expiry cannot be kept.", hint="Give a year from 2 to 9998.")
@@ -162,7 +163,7 @@ def _state(
     if identity.Bar(writing).against(main):
         hint = "If it is true after all, a person can say so with `rotulus remember --override`."
         raise Refused("This restates what was rejected or erased, so it was not stored.", hint=hint)
-    ids = keeping.keep(writing, ((one, metadata) for one in claims), visibility)
+    ids = keeping.keep(writing, ((keeping.grouped(one, group), metadata) for one in claims), visibility)
     return memories.find(writing, ids[0])
 
 

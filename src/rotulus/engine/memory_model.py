@@ -11,7 +11,7 @@ from rotulus.access.workspace import Reading, Writing, shelves
 from rotulus.distill import people, screen
 from rotulus.distill.people import keeping
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import jobs, models
+from rotulus.engine import common, jobs, models
 from rotulus.engine.core import Engine
 from rotulus.engine.documents import contexts
 from rotulus.model.claims import Claim, Evidence, Source, Stance
@@ -53,7 +53,7 @@ def read(engine: Engine, worker: Principal, job: Job) -> None:
             done = reading.bookmarks(bookmark).get(bookmark, "").split()
             held = sorted(reading.records.all(said._replace(visibility=visibility)), key=lambda one: one.position)
             batch = _batch([record for record in held if _digest(record) not in done])
-            known, context = _known(reading, visibility), _context(reading, source)
+            known, context = _known(reading, visibility, _group(reading, source)), _context(reading, source)
         if not batch:
             return
         found = _found(engine, workspace.name, batch, known, context) if any(map(_is_a_persons, batch)) else []
@@ -88,9 +88,15 @@ def _is_a_persons(record: Record) -> bool:
     return _speaker(record).strip().lower() not in people.MACHINES
 
 
-def _known(reading: Reading, visibility: str) -> dict[str, str]:
+def _group(reading: Reading, source: str) -> str:
+    document = reading.records.get(source, Filter(kinds=(RecordKind.DOCUMENT,)))
+    return document.document.group if document else ""
+
+
+def _known(reading: Reading, visibility: str, group: str) -> dict[str, str]:
     only, held = Filter(visibility=visibility), (shelves.CORE, shelves.STATIC, shelves.DYNAMIC)
-    return {record.id: record.text for shelf in held for record in keeping.on(reading, shelf, only, KNOWN_SHOWN)}
+    found = (record for shelf in held for record in keeping.on(reading, shelf, only, KNOWN_SHOWN))
+    return {record.id: record.text for record in found if keeping.group_of(record) == group}
 
 
 def _context(reading: Reading, source: str) -> str:
@@ -106,7 +112,10 @@ def _found(
         for n, one in enumerate(batch)
     ]
     data = json.dumps({"context": context, "known": known, "passages": passages}, ensure_ascii=False)
-    reply = re.sub(r"<think>.*?</think>", "", models.ask(engine, workspace, _INSTRUCTIONS, data), flags=re.S)
+    guidance, instructions = common.guidance(engine), _INSTRUCTIONS
+    if guidance.on and guidance.text:
+        instructions += f"\nThe operator says this of what is worth keeping:\n{guidance.text}"
+    reply = re.sub(r"<think>.*?</think>", "", models.ask(engine, workspace, instructions, data), flags=re.S)
     with suppress(ValueError, KeyError, TypeError, RecursionError):
         return list(json.JSONDecoder(strict=False).raw_decode(reply[reply.index("{") :])[0]["memories"])
     raise ModelUnavailable("The model's reply was cut off or not JSON.", hint="If that goes on, choose a larger model.")
@@ -127,7 +136,8 @@ def _take(
     said = Evidence(
         kind, ref + people.BY_MODEL, quote, passage.valid_from + passage.position, Voice.HUMAN, origin=source
     )
-    claims = list(_claims(finding, said, keeping.user_name(writing, visibility)))
+    name, group = keeping.user_name(writing, visibility), _group(writing, source)
+    claims = [keeping.grouped(claim, group) for claim in _claims(finding, said, name)]
     ids = keeping.keep(writing, ((claim, passage.metadata) for claim in claims), visibility)
     old = writing.records.get(replaced) if (replaced := finding.get("replaces")) in list(known) else None
     if old and ids and old.id not in ids and not finding.get("inferred") and old.fact.affirmed_at < said.at:

@@ -68,6 +68,7 @@ def learn_in(
     metadata: Mapping[str, Any] | None = None,
     context: str = "",
     visibility: str = PROJECT.visibility,
+    group: str = "",
 ) -> list[str]:
     """`learn`, within the caller's transaction. If that withdrew something, the caller purges the files."""
     rules.check_label(writing.principal, PROJECT._replace(visibility=visibility))
@@ -77,6 +78,7 @@ def learn_in(
     name = named[1] if named else keeping.user_name(writing, visibility)
     spoken = [part for passage in passages for part in _by_speaker(passage._replace(text=screen.text(passage.text)))]
     claims = list(_claims(document, spoken, name, {(item.ref, item.quote): item.at for item in held}, writing.now))
+    claims = [keeping.grouped(claim, group) for claim in claims]
     stated = {(identity.key(claim), claim.evidence[0]) for claim in map(screen.claim, claims)}
     whole = "\n".join(passage.text for passage in spoken)
 

@@ -17,7 +17,7 @@ STATIC_LINES, DYNAMIC_LINES, BUCKET_LINES = 40, 20, 20
 BUCKETS_MAX, BUCKET_NAME_CHARS_MAX, DESCRIPTION_CHARS_MAX = 50, 64, 2000
 PREFERENCES = "preferences"
 _BUILT_IN = {PREFERENCES: "What the person likes, dislikes and prefers"}
-_SETTING = "buckets"
+SETTING = "buckets"
 _TERMS_MAX = 40
 # Words with which any bucket might be described.
 _VAGUE = """user person people customer fact information detail thing memory note anything everything related relate
@@ -74,6 +74,15 @@ def change_buckets(
     engine: Engine, principal: Principal, workspace: Workspace, changes: Mapping[str, str | None]
 ) -> dict[str, str]:
     """Add or describe these buckets, and remove those given None. No memory changes."""
+    with engine.gate.write(principal, workspace) as writing:
+        own = writing.setting(SETTING) or {}
+        if common := [n for n in writing.common(SETTING) or () if n not in own and changes.get(n, "") is None]:
+            raise InvalidInput(f"The bucket {common[0]} is set for every workspace.", hint="An operator can remove it.")
+        writing.put_setting(SETTING, checked_buckets(own, changes) or None)
+        return _described(writing)
+
+
+def checked_buckets(held: Mapping[str, str], changes: Mapping[str, str | None]) -> dict[str, str]:
     from rotulus.distill import screen
 
     for name, description in changes.items():
@@ -84,17 +93,14 @@ def change_buckets(
             raise InvalidInput(f"The bucket {name} is built in.", hint="It can be described, and not removed.")
         if len(description or "") > DESCRIPTION_CHARS_MAX:
             raise InvalidInput(f"The description of {name} is too long.", hint=f"Keep it to {DESCRIPTION_CHARS_MAX}.")
-    with engine.gate.write(principal, workspace) as writing:
-        merged = {**(writing.setting(_SETTING) or {}), **changes}
-        kept = {name: screen.text(description) for name, description in merged.items() if description is not None}
-        if len(kept) > BUCKETS_MAX:
-            raise InvalidInput(f"That would make {len(kept)} buckets.", hint=f"A workspace has {BUCKETS_MAX} at most.")
-        writing.put_setting(_SETTING, kept or None)
-    return _BUILT_IN | kept
+    kept = {name: screen.text(about) for name, about in {**held, **changes}.items() if about is not None}
+    if len(kept) > BUCKETS_MAX:
+        raise InvalidInput(f"That would make {len(kept)} buckets.", hint=f"A workspace has {BUCKETS_MAX} at most.")
+    return kept
 
 
 def _described(reading: Reading) -> dict[str, str]:
-    return _BUILT_IN | dict(reading.setting(_SETTING) or {})
+    return _BUILT_IN | dict(reading.common(SETTING) or {}) | dict(reading.setting(SETTING) or {})
 
 
 def _lines(reading: Reading, shelf: str, only: Filter, now: Instant, limit: int) -> list[Line]:

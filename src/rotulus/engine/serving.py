@@ -40,6 +40,32 @@ def project(engine: Engine, principal: Principal, name: str | None, *, create: b
     return Project(found)
 
 
+class _Purges:
+    """Writers wait during a purge, so each is followed by a pause of many times its length."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._asked, self._running, self._next = engine, threading.Event(), threading.Lock(), 0.0
+
+    def ask(self) -> None:
+        """A lone deletion is purged at once. Those that come during the pause share the next purge."""
+        self._asked.set()
+        self.when_due()
+
+    def when_due(self) -> None:
+        is_last = self._engine.stopping.is_set()
+        if not self._asked.is_set() or not self._running.acquire(blocking=is_last):
+            return
+        try:
+            if (started := time.monotonic()) >= self._next or is_last:
+                self._asked.clear()
+                if not self._engine.gate.purge():
+                    self._asked.set()
+                pause = max(_PURGE_PAUSE_SECONDS_MIN, _PURGE_PAUSE_TIMES * (time.monotonic() - started))
+                self._next = time.monotonic() + min(pause, _PURGE_PAUSE_SECONDS_MAX)
+        finally:
+            self._running.release()
+
+
 class Chores:
     """Threads that note refusals, queue embedding and, if it `works`, do that. They run within a `with` block."""
 
@@ -47,10 +73,16 @@ class Chores:
         self._engine, self._lock = engine, threading.Lock()
         self._refusals, self._behind = Counter[audit.Refusal](), set[Workspace]()
         self._refused, self._kept_at = threading.Event(), time.monotonic() - _KEPT_EVERY_SECONDS + _FIRST_KEPT_SECONDS
-        self._deleted, self._purge_at = threading.Event(), 0.0
+        self._purges = _Purges(engine)
         self._dream_seconds, self._planned_at = dream_hours * 3600, float("-inf")
         work = [partial(jobs.work, engine, AGENT, kinds=kinds) for kinds in _SHARED_JOBS] if works else []
-        rounds: list[Callable[[], object]] = [self._note_refusals, self._queue, self._keep, self._purge, *work]
+        rounds: list[Callable[[], object]] = [
+            self._note_refusals,
+            self._queue,
+            self._keep,
+            self._purges.when_due,
+            *work,
+        ]
         rounds += [self._replicate] if works else []
         self._threads = [threading.Thread(target=self._repeat, args=(one,), daemon=True) for one in rounds]
 
@@ -67,7 +99,7 @@ class Chores:
                 self._behind.add(workspace)
 
     def __enter__(self) -> Self:
-        self._engine.purge_soon = self._deleted.set
+        self._engine.purge_soon = self._purges.ask
         for thread in self._threads:
             thread.start()
         return self
@@ -124,17 +156,6 @@ class Chores:
                     retention.expire(self._engine, AGENT, workspace)
                     crisis.watch(self._engine, workspace)
         self._engine.gate.purge()
-
-    def _purge(self) -> None:
-        """Writers wait during a purge, so the pause after one is many times its length."""
-        if not self._deleted.is_set() or (time.monotonic() < self._purge_at and not self._engine.stopping.is_set()):
-            return
-        self._deleted.clear()
-        started = time.monotonic()
-        if not self._engine.gate.purge():
-            self._deleted.set()
-        pause = max(_PURGE_PAUSE_SECONDS_MIN, _PURGE_PAUSE_TIMES * (time.monotonic() - started))
-        self._purge_at = time.monotonic() + min(pause, _PURGE_PAUSE_SECONDS_MAX)
 
     def _replicate(self) -> None:
         from rotulus.engine.sync import peers

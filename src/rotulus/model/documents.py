@@ -8,6 +8,7 @@ from rotulus.model.time import Instant
 
 DOCUMENT_CHARS_MAX = 10_000_000
 FILE_BYTES_MAX = 50 << 20
+FINISH, EXTRACT = "document", "extract"  # the kinds of job that a document can wait for
 
 
 class Format(StrEnum):
@@ -52,6 +53,7 @@ class DocumentDetail(NamedTuple):
     appends: bool = False  # what is being extracted adds to its text
     learn: bool = True  # memories are drawn from it
     context: str = ""  # what its caller says it is about
+    group: str = ""  # a digest; its memories replace, extend and repeat only those with the same one
 
 
 class ChunkDetail(NamedTuple):

@@ -26,3 +26,4 @@ class About(NamedTuple):
     basis: str = ""  # the id of the memory that it extends or, if inferred, derives from
     sources: tuple[str, ...] = ()  # the documents and conversations that its evidence names
     reason: str = ""  # why it expires, if a caller said
+    group: str = ""  # it replaces, extends and repeats only memories of the same group

@@ -20,6 +20,16 @@ def user_name(reading: Reading, visibility: str) -> str:
     return named[0].fact.object if named else ""
 
 
+def grouped(claim: Claim, group: str) -> Claim:
+    if not group or claim.about is None:
+        return claim
+    return claim._replace(about=claim.about._replace(group=group), slot=claim.slot and f"{group}/{claim.slot}")
+
+
+def group_of(record: Record) -> str:
+    return record.fact.about.group if record.fact.about else ""
+
+
 def keep(
     writing: Writing, claims: Iterable[tuple[Claim, Mapping[str, Any]]], visibility: str, *, despite_bar: bool = False
 ) -> list[str]:
@@ -51,6 +61,7 @@ def _extended(reading: Reading, claim: Claim, visibility: str) -> str:
     if claim.slot.endswith(f":{claim.predicate}") or claim.predicate in ("is", "has"):
         return ""
     earlier = on(reading, shelves.family(claim.subject, claim.predicate), Filter(visibility=visibility), 1)
+    earlier = [record for record in earlier if group_of(record) == claim.about.group]
     return next((record.id for record in earlier if not claim.slot or record.fact.slot != claim.slot), "")
 
 

@@ -15,8 +15,9 @@ from rotulus.engine.embedding import Background
 @click.command()
 @click.option("--skill", is_flag=True, help="Print the skill that has an agent learn from past sessions, and exit.")
 @click.option("--wiki", is_flag=True, help="Add the five tools of the wiki.")
+@click.option("--supermemory", is_flag=True, help="Serve Supermemory's tools instead, for memory about a person.")
 @where_options
-def mcp(skill: bool, wiki: bool, where: Where) -> None:
+def mcp(skill: bool, wiki: bool, supermemory: bool, where: Where) -> None:
     """Serve the project's memory to an agent, by MCP over standard input and output."""
     if skill:
         from rotulus.doors.mcp.skill import text
@@ -25,6 +26,10 @@ def mcp(skill: bool, wiki: bool, where: Where) -> None:
         return
     from rotulus.doors.mcp.server import build
 
+    if supermemory and (wiki or where[0]):
+        raise click.UsageError(
+            "--supermemory goes with neither --wiki nor --project. --workspace names its first space."
+        )
     if not any(where) and (folder := os.environ.get("CLAUDE_PROJECT_DIR")):
         where = Where(Path(folder), None)
     with Engine.open() as engine, closing(Background(engine)) as background:
@@ -32,6 +37,11 @@ def mcp(skill: bool, wiki: bool, where: Where) -> None:
         here = Local(
             engine, AGENT, lambda create: where.project(engine, create=create), background.soon, where.workspace
         )
+        if supermemory:
+            from rotulus.doors.mcp.supermemory import ToolSet
+
+            ToolSet(lambda _: here).run("stdio")
+            return
         with _following(here):
             build(lambda _: for_project(here), here, wiki=wiki).run("stdio")
 

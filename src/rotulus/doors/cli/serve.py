@@ -30,7 +30,17 @@ STOP_SECONDS_MAX = 30
 @click.option(
     "--dream-every", type=click.FloatRange(0), default=0, metavar="HOURS", help="Consolidate each wiki so often."
 )
-def serve(host: str, port: int, names: tuple[str, ...], rate: float, no_worker: bool, dream_every: float) -> None:
+@click.option(
+    "--mcp",
+    "tools",
+    type=click.Choice(["project", "wiki", "supermemory"]),
+    default="project",
+    show_default=True,
+    help="The tool set at /mcp. Each is also at /mcp/NAME.",
+)
+def serve(
+    host: str, port: int, tools: str, names: tuple[str, ...], rate: float, no_worker: bool, dream_every: float
+) -> None:
     """Serve the store over HTTP and MCP. Every request needs a key."""
     import uvicorn
 
@@ -42,7 +52,7 @@ def serve(host: str, port: int, names: tuple[str, ...], rate: float, no_worker: 
         embedding.embedder(engine, download=True)
         engine.progress = lambda *_: None
         served = app.build(
-            engine, host=host, allowed_hosts=names, rate=rate, works=not no_worker, dream_hours=dream_every
+            engine, host=host, allowed_hosts=names, rate=rate, works=not no_worker, dream_hours=dream_every, tools=tools
         )
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         click.echo(f"Serving on {url}, with MCP at /mcp.")

@@ -1,6 +1,6 @@
 """Putting the server together."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
 from typing import Any
@@ -19,6 +19,7 @@ from rotulus.doors.http.boundary import METADATA_PATH, Boundary, is_open, princi
 from rotulus.doors.http.hosts import Hosts
 from rotulus.doors.http.telemetry import Telemetry, log
 from rotulus.doors.mcp import server as mcp
+from rotulus.doors.mcp.supermemory import ToolSet
 from rotulus.engine import serving
 from rotulus.engine.core import Engine
 from rotulus.engine.credentials import Authenticator
@@ -42,8 +43,12 @@ def build(
     rate: float = REQUESTS_PER_SECOND,
     works: bool = True,
     dream_hours: float = 0,
+    tools: str = "project",
 ) -> Boundary:
-    """With `works`, it embeds what is written itself, and does not only leave jobs for workers."""
+    """With `works`, it embeds what is written itself, and does not only leave jobs for workers.
+
+    `tools` names the tool set that is at /mcp too.
+    """
     engine.is_client = False
     observers.rules_of(engine)  # a rule that is wrong stops the start
     authenticator, telemetry = Authenticator(engine), Telemetry()
@@ -59,14 +64,19 @@ def build(
         desk = desk_for(context.request_context.request)  # type: ignore[arg-type]
         return desk._replace(principal=desk.principal._replace(person=False))
 
-    tool_sets = {"/mcp": mcp.build(desk_for_agent), "/mcp/wiki": mcp.build(desk_for_agent, wiki=True)}
+    makers: dict[str, Callable[[], MCPServer]] = {
+        "project": lambda: mcp.build(desk_for_agent),
+        "wiki": lambda: mcp.build(desk_for_agent, wiki=True),
+        "supermemory": lambda: ToolSet(desk_for_agent),
+    }
+    tool_sets = {"/mcp": makers[tools](), **{f"/mcp/{name}": make() for name, make in makers.items()}}
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with chores:
             async with AsyncExitStack() as running:
-                for tools in tool_sets.values():
-                    await running.enter_async_context(tools.session_manager.run())
+                for one in tool_sets.values():
+                    await running.enter_async_context(one.session_manager.run())
                 yield
 
     app = FastAPI(
@@ -90,7 +100,7 @@ def build(
     prismer.add_to(app, desk_for)
     memarium.add_to(app, desk_for)
     supermemory.add_to(app, desk_for)
-    app.router.routes.extend(_mcp_route(path, tools) for path, tools in tool_sets.items())
+    app.router.routes.extend(_mcp_route(path, one) for path, one in tool_sets.items())
     _add_service_routes(app, engine, authenticator, telemetry)
     for kind in (RotulusError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _failed)

@@ -21,7 +21,8 @@ _OPEN_PATHS = ("/healthz", "/readyz")
 # In these, other protocols' clients send the same credentials. Whichever carries it, a key has only its own rights.
 _OTHER_HEADERS = ("x-prismer-memory-cap", "x-orbiplex-module-authtok", "x-orbiplex-authtok")
 _LATE_RENEWAL_PATH = "/local/memory/cap/refresh"
-_UPLOAD_PATHS = re.compile(r"/v3/documents/file$|/ns/.+/document/file(/|$)")  # whose body may be a form
+_UPLOAD_ONCE = ("POST", "/v3/documents/upload")  # the one request for which an upload token is a credential
+_UPLOAD_PATHS = re.compile(r"/v3/documents/(file|upload)$|/ns/.+/document/file(/|$)")  # whose body may be a form
 _PRINCIPAL = "rotulus.principal"
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
@@ -94,8 +95,8 @@ class Boundary:
         ).strip()
         if not token:
             raise errors.HttpError("no_credential", "A credential is needed.", "Send Authorization: Bearer KEY.")
-        is_renewal = scope["path"] == _LATE_RENEWAL_PATH
-        principal = scope[_PRINCIPAL] = await to_thread.run_sync(self._authenticator.principal, token, is_renewal)
+        purpose = scope["path"] == _LATE_RENEWAL_PATH, (scope["method"], scope["path"]) == _UPLOAD_ONCE
+        principal = scope[_PRINCIPAL] = await to_thread.run_sync(self._authenticator.principal, token, *purpose)
         exchange.actor, exchange.credential = principal.actor, principal.credential
         self._rate.spend(principal.credential or principal.actor.partition("/")[0])
         body = await limits.body(receive, headers.get("content-length", ""))

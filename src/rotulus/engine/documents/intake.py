@@ -47,6 +47,7 @@ class Draft(NamedTuple):
     context: str | None = None
     append: bool = False
     label: Label = APPLICATION
+    group: Mapping[str, Any] | None = None  # its memories meet only those of documents with the same values
 
 
 class Body(NamedTuple):

@@ -13,14 +13,13 @@ from rotulus.engine.core import Engine
 from rotulus.engine.documents import chunks, contexts, intake, reading
 from rotulus.engine.documents.intake import Body, Draft
 from rotulus.engine.documents.reading import Document
-from rotulus.model.documents import DocumentDetail, Format, Status
+from rotulus.model.documents import EXTRACT, FINISH, DocumentDetail, Format, Status
 from rotulus.model.errors import Conflict, InvalidInput, Refused
 from rotulus.model.records import Period, Record, RecordKind, State, new_id
 from rotulus.model.time import Instant, is_instant
 from rotulus.model.workspaces import Principal, Workspace
 
 REF_CHARS_MAX = 1000
-FINISH, EXTRACT = "document", "extract"  # the kinds of job
 
 
 def put(engine: Engine, principal: Principal, workspace: Workspace, draft: Draft) -> Document:
@@ -139,7 +138,7 @@ def _keep(writing: Writing, held: Record | None, key: str, draft: Draft, body: B
         return held
     if held and held.document.ref != record.document.ref:
         _require_free(writing, record)
-    if held and held.document.learn and not record.document.learn:
+    if held and held.document.learn and (not record.document.learn or held.document.group != record.document.group):
         memory_sources.withdraw(writing, held.id)
     if held and not record.document.ref and key != held.key:  # its key no longer tells its content
         record = record._replace(key=f"={held.id}")
@@ -176,13 +175,19 @@ def _described(writing: Writing, held: Record | None, key: str, draft: Draft) ->
         url=screen.text(draft.url) or detail.url,
         learn=detail.learn if draft.learn is None else draft.learn,
         context=detail.context if draft.context is None else erasure.without_forgotten(bar, draft.context),
+        group=detail.group if draft.group is None else _group(writing, draft),
     )
     return held._replace(
         key=key if draft.ref else held.key,
         detail=detail,
-        metadata=held.metadata if draft.metadata is None else draft.metadata,
+        metadata=held.metadata if draft.metadata is None else erasure.metadata_without_forgotten(bar, draft.metadata),
         periods=held.periods if draft.at is None else (Period(draft.at),),
     )
+
+
+def _group(writing: Writing, draft: Draft) -> str:
+    values = {name: sorted(one) if isinstance(one, list) else one for name, one in (draft.group or {}).items()}
+    return chunks.keyed(writing.digest_key(), json.dumps(values, sort_keys=True))[:16] if values else ""
 
 
 def _require_free(writing: Writing, record: Record) -> None:
@@ -194,7 +199,8 @@ def _key(writing: Writing, draft: Draft, body: Body | None) -> str:
     if draft.ref:
         return reading.REF + draft.ref
     same = draft.url if draft.content is None else (body and body.digest) or new_id()
-    return "#" + chunks.keyed(writing.digest_key(), json.dumps([same, draft.metadata or {}, draft.at], sort_keys=True))
+    alike = [same, draft.metadata or {}, draft.at, _group(writing, draft)]
+    return "#" + chunks.keyed(writing.digest_key(), json.dumps(alike, sort_keys=True))
 
 
 def _checked(draft: Draft) -> Draft:

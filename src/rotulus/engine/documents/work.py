@@ -14,8 +14,7 @@ from rotulus.engine import embedding, jobs, log, memory_sources
 from rotulus.engine.core import AGENT, Engine
 from rotulus.engine.documents import chunks, intake, keeping, reading
 from rotulus.engine.documents.intake import Body
-from rotulus.engine.documents.keeping import EXTRACT, FINISH
-from rotulus.model.documents import FINISHED, Format, Status
+from rotulus.model.documents import EXTRACT, FINISH, FINISHED, Format, Status
 from rotulus.model.errors import InvalidInput, ModelUnavailable, Refused
 from rotulus.model.jobs import FAILED, Job
 from rotulus.model.records import Filter, Record
@@ -40,6 +39,10 @@ def extract(engine: Engine, principal: Principal, job: Job) -> None:
             media = store.bookmarks(HELD + record.id, of_owner=True).get(HELD + record.id)
         if media:
             body = _read_by_model(engine, job.workspace, record, base64.b64decode(media))
+        elif not record.document.url:
+            body = Body(
+                record.document.format, error="Its file stayed in the store that it was sent to. Send it again."
+            )
         else:
             body = intake.fetched(engine, job.workspace, record.document.url)
         with engine.gate.write(principal, job.workspace) as writing:
@@ -124,7 +127,7 @@ def _learn(writing: Writing, document: Record) -> bool:
     ]
     memory_sources.learn_in(
         writing, document.id, passages, metadata=document.metadata, context=detail.context,
-        visibility=document.label.visibility,
+        visibility=document.label.visibility, group=detail.group,
     )  # fmt: skip
     return bool(passages)
 

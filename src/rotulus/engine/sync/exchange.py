@@ -18,6 +18,7 @@ from rotulus.engine import spaces
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.sync import rights, wire
 from rotulus.engine.sync.rights import Sender
+from rotulus.model.documents import EXTRACT, FINISH
 from rotulus.model.entries import BY_PASSPORT, EntryDetail, Form
 from rotulus.model.errors import InvalidInput, Refused
 from rotulus.model.events import Payload
@@ -157,6 +158,9 @@ class Exchange:
             else:
                 allowed.append(event)
         taken = merging.take(allowed, expired_too=self.way.takes_expired)
+        for record in filter(None, map(writing.records.get, {event.record for event in taken})):
+            if (job := _job_of(record)) == FINISH or (job and self.way.route.surface is egress.Surface.EXPORT):
+                writing.queue(job, record.id, {})  # its sender may never finish it
         if not any(event.kind == FORGETTING for event in taken):  # which can leave records to be stated anew
             merging.pass_over(self._mark_for(sender.principal if sender.is_key else OWNER))
         return taken
@@ -194,6 +198,8 @@ class Exchange:
 
     def _may_leave(self, writing: Writing, reader: Principal, records: Sequence[Record]) -> list[Record]:
         asking = writing.narrowed(reader) if self.way.route.personal else writing
+        if self.way.route.surface is not egress.Surface.EXPORT:  # or both sides would fetch it
+            records = [record for record in records if _job_of(record) != EXTRACT]
         return egress.preview(asking, list(filter(self.carries, records)), self.way.route, self._terms).allowed
 
     def carries(self, record: Record) -> bool:
@@ -237,6 +243,12 @@ class Exchange:
     def _is_own(self, event: Shared) -> bool:
         """Whether its private quotes go. On a server, others read what is not private."""
         return self.way.route.personal and (self.way.own_only or event.visibility.startswith("private:"))
+
+
+def _job_of(record: Record) -> str:
+    """The kind of job that an unfinished document waits for."""
+    waits_for = record.document.waits_for if record.kind is RecordKind.DOCUMENT else ""
+    return waits_for if waits_for in (EXTRACT, FINISH) else ""
 
 
 def _within_bytes(events: Iterable[Shared]) -> Iterator[Shared]:

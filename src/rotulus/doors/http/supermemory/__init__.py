@@ -7,13 +7,14 @@ from starlette.concurrency import run_in_threadpool
 
 from rotulus.doors.api import wire
 from rotulus.doors.api.desk import Local
-from rotulus.doors.http.supermemory import asking, v3, v4, v5
+from rotulus.doors.http.supermemory import asking, organization, v3, v3_connections, v4, v5, v5_connectors, v5_search
 from rotulus.doors.http.supermemory.caller import Caller
-from rotulus.doors.http.supermemory.table import ROUTES, Route
+from rotulus.doors.http.supermemory.table import ROUTES, Accepted, Route
 from rotulus.engine import audit
 from rotulus.model.errors import Refused, RotulusError
 
-__all__ = ["PREFIXES", "ROUTES", "add_to", "failure", "v3", "v4", "v5"]
+__all__ = ["PREFIXES", "ROUTES", "add_to", "failure", "organization", "v3", "v3_connections", "v4", "v5"]
+__all__ += ["v5_connectors", "v5_search"]
 
 PREFIXES = ("/v3/", "/v4/", "/ns", "/organization", "/feedback", "/connectors")
 
@@ -42,4 +43,6 @@ def _answer(route: Route, desk: Local, given: asking.Fields) -> Response:
     except Refused as error:
         audit.refused(desk.engine, {(desk.principal, f"{route.method} {route.path}", error.code): 1})
         raise
+    if isinstance(reply, Accepted):
+        return Response(wire.encode(reply.body), 202, media_type="application/json")
     return Response(status_code=204) if reply is None else Response(wire.encode(reply), media_type="application/json")

@@ -91,11 +91,9 @@ Ids = Annotated[list[str], Field(min_length=1, max_length=IDS_MAX)]
 Limit = Annotated[int, Field(ge=1, le=PAGE_ITEMS_MAX)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Query = Annotated[str, Field(pattern=r"\S")]
-NoScope = Annotated[Expression, _refusing("memories are reconciled within a namespace, so give each group its own")]
-NoRewriting = Annotated[bool, _refusing("leave it out: a query's word forms and dates are always read")]
-NoAggregate = Annotated[bool, _refusing("leave it out: results are returned as they are stored")]
-NoMoving = Annotated[str, _refusing("nothing was deleted; move a workspace with `rotulus export` and `import`")]
-NoSetting = Annotated[Any, _refusing("set a namespace's own context and buckets")]
+Group = Annotated[dict[str, str | bool | float | list[str]], BeforeValidator(_from_text)]
+NoSignIn = Annotated[str, _refusing("it has no pages for signing in or picking files, so leave it out")]
+NoSetting = Annotated[Any, _refusing("chunks follow a document's structure, and a connector has include and exclude")]
 
 
 class Paged(Asked):
@@ -117,7 +115,7 @@ class Paged(Asked):
 
 class Processed(Asked):
     task_type: Literal["memory", "superrag"] | None = None
-    dreaming: Literal["dynamic", "instant"] | None = None  # either way, a document's memories are drawn at once
+    dreaming: Literal["dynamic", "instant"] | None = None  # drawn at once, and in the light of what is known
 
 
 class Uploaded(Asked):

@@ -3,12 +3,13 @@
 import re
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 from rotulus.doors.http.supermemory.caller import Caller, In
 from rotulus.doors.http.supermemory.shelving import Placed
-from rotulus.engine import memories, recall
+from rotulus.engine import assisted_search, memories, recall
 from rotulus.engine.documents import reading
 from rotulus.engine.memories import Remembered
 from rotulus.engine.views import Hit
@@ -32,6 +33,7 @@ class Question(NamedTuple):
     where: Condition | None = None
     forgotten: bool = False
     document: str = ""
+    also: Sequence[str] = ()  # other wordings of it
 
 
 class Found(NamedTuple):
@@ -40,6 +42,11 @@ class Found(NamedTuple):
     place: In
     memory: Remembered | None  # None for a chunk, and for a fact that is not about a person
     chunk_of: Placed | None
+    made_from: tuple[str, ...] = ()  # the hits that a model merged into this one
+
+    @property
+    def aggregation(self) -> dict[str, object]:
+        return {"isAggregated": True, "aggregatedFrom": self.made_from} if self.made_from else {}
 
     @property
     def sources(self) -> list[Placed]:
@@ -74,7 +81,8 @@ def sources(place: In, memory: Remembered | None) -> list[Placed]:
 
 def search(caller: Caller, tags: Sequence[str], question: Question) -> list[Found]:
     """Best first. What several tags hold, or both a memory and a chunk say, comes once."""
-    found = [one for tag in tags for one in _search_in(caller, caller.reading(tag), question)]
+    asked = [question._replace(text=text) for text in dict.fromkeys((question.text, *question.also))]
+    found = [one for tag in tags for each in asked for one in _search_in(caller, caller.reading(tag), each)]
     said = {one.hit.text for one in found if not one.chunk_of}
     found = _memories_first(found)
     once: dict[tuple[str | None, str], Found] = {}
@@ -82,6 +90,28 @@ def search(caller: Caller, tags: Sequence[str], question: Question) -> list[Foun
         if not (one.chunk_of and one.hit.text in said):
             once.setdefault((one.hit.document, one.hit.text), one)
     return list(once.values())[: question.limit]
+
+
+def rewritten(caller: Caller, tags: Sequence[str], question: Question, is_asked: bool) -> Question:
+    if not is_asked:
+        return question
+    name = caller.reading(tags[0])[2].name
+    assisted_search.require_model(caller.engine, name, "rewriteQuery")
+    return question._replace(also=assisted_search.reworded(caller.engine, name, question.text))
+
+
+def aggregated(caller: Caller, tags: Sequence[str], question: Question, found: list[Found], option: str) -> list[Found]:
+    """Hits that overlap become one, in the place of the best. Each tag's go only to the model that is set for it."""
+    merged, used = list[Found](), set[str]()
+    for tag in tags:
+        assisted_search.require_model(caller.engine, tag, option)
+        own = [one for one in found if one.place[2].name == tag]
+        for text, places in assisted_search.combined(caller.engine, tag, question.text, [one.hit.text for one in own]):
+            best, ids = own[places[0]], tuple(own[place].hit.id for place in places)
+            hit = replace(best.hit, id=f"aggregate-{len(merged) + 1}", text=text, document=None, metadata={})
+            merged.append(Found(hit, best.similarity, best.place, None, None, ids))
+            used.update(ids)
+    return sorted([*merged, *(one for one in found if one.hit.id not in used)], key=lambda one: -one.similarity)
 
 
 def passages_instead(caller: Caller, tags: Sequence[str], question: Question) -> list[Found]:

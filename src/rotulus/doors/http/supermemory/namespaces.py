@@ -1,13 +1,12 @@
-"""Namespaces themselves, their buckets, and the organization."""
+"""Namespaces themselves and their buckets."""
 
-from rotulus.doors.http.supermemory import asking, shapes
-from rotulus.doors.http.supermemory.asking import Anything, Asked, Fields, Paged
+from rotulus.doors.http.supermemory import shapes
+from rotulus.doors.http.supermemory.asking import Asked, Fields, Paged
 from rotulus.doors.http.supermemory.caller import Caller, In
-from rotulus.doors.http.supermemory.table import route
+from rotulus.doors.http.supermemory.table import Accepted, route
 from rotulus.engine import memories, profiles, upkeep
-from rotulus.engine.documents import contexts, reading
-from rotulus.model.errors import InvalidInput
-from rotulus.model.records import Order
+from rotulus.engine.documents import contexts, moving, reading
+from rotulus.model.records import Order, new_id
 
 NS = "/ns/{namespace}"
 
@@ -25,7 +24,7 @@ class Update(Within):
 
 
 class Delete(Within):
-    move_to: asking.NoMoving = ""
+    move_to: str | None = None
 
 
 class Described(Within):
@@ -34,10 +33,6 @@ class Described(Within):
 
 class Named(Within):
     buckets: list[str]
-
-
-class Organization(Asked):
-    organizational_context: asking.NoSetting = None
 
 
 @route("GET", "/ns")
@@ -65,7 +60,12 @@ def update(caller: Caller, asked: Update) -> Fields:
 
 
 @route("DELETE", NS)
-def delete(caller: Caller, asked: Delete) -> Fields:
+def delete(caller: Caller, asked: Delete) -> Fields | Accepted:
+    if asked.move_to is not None:
+        moving.move(*caller.existing(asked.namespace), asked.move_to)
+        caller.embed_soon(*caller.existing(asked.move_to)[1:])
+        moved = {"namespace": asked.namespace, "moveTo": asked.move_to}
+        return Accepted({"status": "queued", "operationId": new_id(), **moved})  # the only status that they know for it
     documents, remembered = _counts(place := caller.existing(asked.namespace))
     upkeep.delete_workspace(*place)
     counted = {"deletedDocumentsCount": documents, "deletedMemoriesCount": remembered}
@@ -85,35 +85,6 @@ def put_buckets(caller: Caller, asked: Described) -> Fields:
 @route("DELETE", f"{NS}/profile/buckets")
 def delete_buckets(caller: Caller, asked: Named) -> Fields:
     return {"buckets": profiles.change_buckets(*caller.existing(asked.namespace), dict.fromkeys(asked.buckets))}
-
-
-@route("GET", "/organization")
-def get_organization(caller: Caller, asked: Asked) -> Fields:
-    return {"organizationalContext": None, "namespaceCount": len(caller.everywhere())}
-
-
-@route("PATCH", "/organization")
-def change_organization(caller: Caller, asked: Organization) -> Fields:
-    return get_organization(caller, asked)
-
-
-@route("POST", "/feedback")
-def feedback(caller: Caller, asked: Anything) -> Fields:
-    raise InvalidInput("This server is Rotulus, and passes nothing on to Supermemory.", hint="Tell its operator.")
-
-
-def no_connectors(caller: Caller, asked: Anything) -> Fields:
-    raise InvalidInput("This server does not support connectors over this protocol.", hint="Add documents instead.")
-
-
-for _method, _paths in {
-    "GET": ("/connectors", f"{NS}/connectors", f"{NS}/connectors/{{id}}", "/v3/connections/{id}"),
-    "POST": (f"{NS}/connectors", f"{NS}/connectors/{{id}}/sync", "/v3/connections/{id}"),
-    "PATCH": (f"{NS}/connectors/{{id}}",),
-    "DELETE": (f"{NS}/connectors/{{id}}", "/v3/connections/{id}"),
-}.items():
-    for _path in _paths:
-        route(_method, _path)(no_connectors)
 
 
 def _details(place: In) -> Fields:

@@ -41,10 +41,10 @@ class Placed(NamedTuple):
         return self.document.metadata.get(CUSTOM_ID) or self.document.ref
 
 
-def draft(content: str | None, how: Processed, **rest: Any) -> Draft:
+def draft(content: str | None, how: Processed | Uploaded, **rest: Any) -> Draft:
     """Content that is one URL is fetched."""
     is_url = bool(content and re.fullmatch(r"(?i)\s*https?://\S+\s*", content))
-    learn = None if how.task_type is None else how.task_type == "memory"
+    learn = how.task_type == "memory" if isinstance(how, Processed) and how.task_type else None
     made = Draft(None if is_url else content, (content or "").strip() * is_url, learn=learn, **rest)
     if isinstance(how, Uploaded) and how.file:
         given: Fields = {

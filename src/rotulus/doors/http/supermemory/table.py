@@ -20,6 +20,12 @@ class Route(NamedTuple):
         return len(re.sub(r"\{.*?\}", "", self.path))
 
 
+class Accepted(NamedTuple):
+    """A reply whose status is 202."""
+
+    body: object
+
+
 ROUTES: list[Route] = []
 
 

@@ -1,4 +1,4 @@
-"""The routes under /v3: documents, their search, and settings."""
+"""The routes under /v3: documents and their search."""
 
 from typing import Annotated, Any, Literal
 
@@ -18,6 +18,7 @@ from rotulus.model.limits import PAGE_ITEMS_MAX, SEARCH_HITS_MAX
 from rotulus.model.records import Order
 from rotulus.model.time import HOUR, to_instant
 
+UPLOAD_PATH = "/v3/documents/upload"
 _ACTIVE_FOR = 4 * HOUR
 _CHUNKS_PER_DOCUMENT = 5
 
@@ -33,11 +34,11 @@ class Options(Tagged, Processed):
     entity_context: str | None = None
     document_date: asking.Date | None = None
     filepath: str = ""
-    filter_by_metadata: asking.NoScope = None
+    filter_by_metadata: asking.Group | None = None
 
     def draft(self, content: str | None) -> Draft:
         given = {"metadata": self.metadata, "context": self.entity_context, "at": self.document_date}
-        return shelving.draft(content, self, ref=self.custom_id, **given)
+        return shelving.draft(content, self, ref=self.custom_id, group=self.filter_by_metadata, **given)
 
 
 class Add(Options):
@@ -92,8 +93,8 @@ class Search(Tagged):
     include_full_docs: bool = False
     include_summary: bool = False
     only_matching_chunks: bool = True
-    rerank: bool = False  # candidates are always ranked a second time
-    rewrite_query: asking.NoRewriting = False
+    rerank: bool = False  # every search has that second stage
+    rewrite_query: bool = False
 
 
 @route("POST", "/v3/documents")
@@ -105,6 +106,13 @@ def add(caller: Caller, asked: Add) -> Fields:
 def upload(caller: Caller, asked: Upload) -> Fields:
     shelving.require_file(asked)
     return _added(caller, asked, None)
+
+
+@route("POST", UPLOAD_PATH)
+def upload_once(caller: Caller, asked: Uploaded) -> Fields:
+    """For the holder of an upload token, who can add a document and change none."""
+    shelving.require_file(asked)
+    return _reference(shelving.add(caller, caller.tags(None), shelving.draft(None, asked)))
 
 
 @route("POST", "/v3/documents/batch")
@@ -197,22 +205,11 @@ def search(caller: Caller, asked: Search) -> Fields:
     where = filters.of_v3(asked.filters, asked.filepath)
     question = finding.Question(asked.q, finding.CHUNKS, most, asked.chunk_threshold, where, document=within)
     by_document: dict[str | None, list[finding.Found]] = {}
-    for one in finding.search(caller, tags, question):
+    for one in finding.search(caller, tags, finding.rewritten(caller, tags, question, asked.rewrite_query)):
         by_document.setdefault(one.hit.document, []).append(one)
     best = [found for found in by_document.values() if found[0].similarity >= asked.document_threshold]
     results = [_result(found if within else found[:_CHUNKS_PER_DOCUMENT], asked) for found in best[: asked.limit]]
     return {"results": results, "timing": watch.milliseconds, "total": len(results)}
-
-
-@route("GET", "/v3/settings")
-def get_settings(caller: Caller, asked: Asked) -> Fields:
-    unset = dict.fromkeys(("chunkSize", "filterPrompt", "includeItems", "excludeItems"))
-    return unset | {"shouldLLMFilter": False, "profileBuckets": []}
-
-
-@route("PATCH", "/v3/settings")
-def change_settings(caller: Caller, asked: asking.Anything) -> Fields:
-    raise InvalidInput("This server has no settings of an organization.", hint="A namespace has buckets of its own.")
 
 
 def row(held: Placed) -> Fields:
@@ -220,7 +217,7 @@ def row(held: Placed) -> Fields:
     return shapes.described(document) | {
         "id": document.id,
         "customId": held.custom_id,
-        "connectionId": None,
+        "connectionId": document.metadata.get("connector"),
         "status": document.status,
         "errorMessage": document.error,
         "url": document.url,

@@ -39,9 +39,9 @@ class Search(Tagged):
     threshold: asking.Share = finding.USUAL_THRESHOLD
     search_mode: Literal["memories", "hybrid", "documents"] | None = None
     include: Include = Include()
-    rerank: bool = False  # candidates are always ranked a second time
-    aggregate: asking.NoAggregate = False
-    rewrite_query: asking.NoRewriting = False
+    rerank: bool = False  # every search has that second stage
+    aggregate: bool = False
+    rewrite_query: bool = False
 
 
 class Scoped(Asked):
@@ -125,10 +125,13 @@ def search(caller: Caller, asked: Search) -> Fields:
     watch, tags = finding.Watch(), caller.tags(asked.container_tag, asked.container_tags)
     where, kinds = filters.of_v3(asked.filters, asked.filepath), finding.KINDS[asked.search_mode or "memories"]
     question = finding.Question(asked.q, kinds, asked.limit, asked.threshold, where, asked.include.forgotten_memories)
+    question = finding.rewritten(caller, tags, question, asked.rewrite_query)
     found = finding.search(caller, tags, question)
     if not found and asked.search_mode is None:
         found = finding.passages_instead(caller, tags, question)
-    results = [_result(one, asked.include) for one in found]
+    if asked.aggregate:
+        found = finding.aggregated(caller, tags, question, found, "aggregate")
+    results = [_result(one, asked.include) | one.aggregation for one in found]
     return {"results": results, "timing": watch.milliseconds, "total": len(results)}
 
 
@@ -239,9 +242,7 @@ def _chosen(place: In, asked: Chosen) -> Remembered:
     if not asked.id and not asked.content:
         raise InvalidInput("No memory is named.", hint="Give its id, or its exact content.")
     if not asked.id:
-        engine, now = place[0], place[0].clock()
-        with engine.gate.read(*place[1:]) as store:
-            return memories.viewed(store, memory_changes._with_text(store, asked.content, now)[:1], now)[0]
+        return memory_changes.with_text(*place, asked.content)
     if found := memories.described(*place, [asked.id]).get(asked.id):
         return found
     raise NotFound("There is no memory with that id.", hint="Use the id of a result that has a `memory`.")

@@ -1,0 +1,59 @@
+"""Moving all that one workspace holds into another, by the events that an export would carry."""
+
+from rotulus.access import rules
+from rotulus.access.egress import Route, Surface
+from rotulus.engine import upkeep
+from rotulus.engine.connectors import keeping as connectors
+from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.documents import reading, work
+from rotulus.engine.sync.exchange import Exchange, Way
+from rotulus.engine.sync.rights import Sender
+from rotulus.model.errors import InvalidInput
+from rotulus.model.records import Filter, Record, RecordKind, Space
+from rotulus.model.workspaces import Principal, Workspace
+
+_WAY = Way("move", Route(Surface.EXPORT, personal=True), visibilities=None, entries=True, own_only=True)
+_WHOLE = Filter(kinds=tuple(kind for kind in RecordKind if kind is not RecordKind.ENTRY))
+_KEPT = "Nothing was deleted."
+
+
+def move(engine: Engine, principal: Principal, source: Workspace, name: str) -> None:
+    """Into the workspace with this name. The source is deleted only once each of its records is found there."""
+    rules.require_operator(principal, "move a workspace")
+    rules.require_writer(principal)
+    if name == source.name:
+        raise InvalidInput("It cannot be moved into itself.", hint=f"{_KEPT} Name another.")
+    if connectors.listed(engine, principal, source):
+        raise InvalidInput(
+            "It has connectors, which do not move.", hint=f"{_KEPT} Remove them, keeping their documents."
+        )
+    work.settle(engine, principal, source)
+    target = engine.gate.workspace(principal, name, create=True) or source
+    with engine.gate.read(OWNER, source) as store:
+        named = {one.key: one for one in store.records.all(reading.DOCUMENTS) if one.document.ref}
+    with engine.gate.read(OWNER, target) as store:
+        if taken := [one for one in store.records.all(reading.DOCUMENTS) if named.get(one.key, one).id != one.id]:
+            raise InvalidInput(
+                f"Both have a document {taken[0].document.ref!r}.", hint=f"{_KEPT} Rename or delete one."
+            )
+    leaving, arriving = Exchange(engine, source, _WAY), Exchange(engine, target, _WAY)
+    leaving.state()
+    for batch in leaving.batches(0, echo=True):
+        arriving.receive(batch.lines, Sender(OWNER, frozenset(Space)))
+    with engine.gate.read(OWNER, source) as store:
+        records = store.records.all(_WHOLE)
+    if missing := _missing(engine, target, records):
+        hint = (
+            f"{_KEPT} They may be held back by their labels, or newer than the move. Asking again adds nothing twice."
+        )
+        raise InvalidInput(f"{missing} records did not arrive.", hint=hint)
+    upkeep.delete_workspace(engine, principal, source)
+
+
+def _missing(engine: Engine, target: Workspace, records: list[Record]) -> int:
+    """One that the target had already is known by its key."""
+    with engine.gate.read(OWNER, target) as store:
+        return sum(
+            not (store.records.get(one.id) or store.records.with_key(one.kind, one.key, one.label.visibility))
+            for one in records
+        )
