@@ -76,7 +76,9 @@ def test_a_model_rewrites_and_aggregates(api, model):
     assert api.found("hidden talents", rewriteQuery=True) == ["User plays the cello."]
     merged = [{"text": "User plays cello and harp.", "notes": [0, 1]}, {"text": "Made up.", "notes": [0, 9]}]
     model.replies = [json.dumps({"merged": merged}), "No JSON."]
-    [one] = api("POST", "/ns/ana/search", {"query": "plays", "searchMode": "memories", "rerank": "aggregate"})["results"]
+    [one] = api("POST", "/ns/ana/search", {"query": "plays", "searchMode": "memories", "rerank": "aggregate"})[
+        "results"
+    ]
     assert (one["memory"], one["isAggregated"], len(one["aggregatedFrom"])) == ("User plays cello and harp.", True, 2)
     api("POST", "/v4/search", {"q": "plays", "containerTag": "ana", "aggregate": True}, status=503)
     assert len(memories(api)) == 2

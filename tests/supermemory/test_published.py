@@ -199,7 +199,7 @@ def test_python_5(sdk, server):
         == 1
     )
     with pytest.raises(sdk.BadRequestError):
-        client.add(ns, content="x", group={"a": "b"})
+        client.search(ns, query="x", rewrite_query=True)
     assert whole(client.namespaces.delete(ns)).deleted_documents_count == 3
     with pytest.raises(sdk.NotFoundError):
         client.namespaces.get(ns)

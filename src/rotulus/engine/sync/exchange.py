@@ -158,7 +158,7 @@ class Exchange:
             else:
                 allowed.append(event)
         taken = merging.take(allowed, expired_too=self.way.takes_expired)
-        for record in filter(None, map(writing.records.get, {event.record for event in taken})):
+        for record in filter(None, (merging.record_of(event) for event in taken if event.kind == RecordKind.DOCUMENT)):
             if (job := _job_of(record)) == FINISH or (job and self.way.route.surface is egress.Surface.EXPORT):
                 writing.queue(job, record.id, {})  # its sender may never finish it
         if not any(event.kind == FORGETTING for event in taken):  # which can leave records to be stated anew
