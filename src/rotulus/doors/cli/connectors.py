@@ -12,7 +12,7 @@ from rotulus.doors.api.desk import Desk, Local
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, store_desk, where_options
 from rotulus.engine.connectors.keeping import Connector
-from rotulus.model.errors import SourceError
+from rotulus.model.errors import InvalidInput, SourceError
 
 _UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
@@ -130,6 +130,8 @@ def _config(desk: Desk, pairs: tuple[str, ...]) -> dict[str, str]:
             value = click.prompt(name, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline()
         if name in ("path", "repository") and value and isinstance(desk, Local) and not re.search("://|@.*:", value):
             value = os.path.abspath(os.path.expanduser(value))
+            if not os.path.isdir(value):
+                raise InvalidInput(f"{value} is not a folder.", hint=f"Check {name}=.")
         config[name] = value
     return config
 

@@ -8,12 +8,12 @@ from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.documents import reading, work
 from rotulus.engine.sync.exchange import Exchange, Way
 from rotulus.engine.sync.rights import Sender
+from rotulus.model.entries import Form
 from rotulus.model.errors import InvalidInput
 from rotulus.model.records import Filter, Record, RecordKind, Space
 from rotulus.model.workspaces import Principal, Workspace
 
 _WAY = Way("move", Route(Surface.EXPORT, personal=True), visibilities=None, entries=True, own_only=True)
-_WHOLE = Filter(kinds=tuple(kind for kind in RecordKind if kind is not RecordKind.ENTRY))
 _KEPT = "Nothing was deleted."
 
 
@@ -41,7 +41,9 @@ def move(engine: Engine, principal: Principal, source: Workspace, name: str) -> 
     for batch in leaving.batches(0, echo=True):
         arriving.receive(batch.lines, Sender(OWNER, frozenset(Space)))
     with engine.gate.read(OWNER, source) as store:
-        records = store.records.all(_WHOLE)
+        records = store.records.all(Filter(kinds=tuple(RecordKind)))
+    # The store's own entries about the source, such as its decisions, need not outlive it.
+    records = [one for one in records if one.kind is not RecordKind.ENTRY or one.entry.form is Form.ENTRY]
     if missing := _missing(engine, target, records):
         hint = (
             f"{_KEPT} They may be held back by their labels, or newer than the move. Asking again adds nothing twice."
