@@ -124,7 +124,7 @@ class Chores:
             self._engine.stopping.wait(pause)
 
     def _note_refusals(self) -> None:
-        while not self._refused.wait(1) and not self._engine.stopping.is_set():
+        while not self._engine.stopping.is_set() and not self._refused.wait(1):
             pass
         self._refused.clear()
         with self._lock:

@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from typing import Annotated, Any, get_origin
 
 from fastapi import Body, FastAPI, Header, Query, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import BeforeValidator, ConfigDict, Field, create_model
 
 from rotulus.doors.api import wire
@@ -26,10 +28,17 @@ _Key = Annotated[str | None, Header(min_length=1, max_length=IDEMPOTENCY_KEY_CHA
 
 
 def add_to(app: FastAPI, desk_for: Callable[[Request], Local]) -> None:
-    for entry in operations():
-        app.add_api_route(
+    app.state.desk_for = desk_for
+    app.router.routes.extend(_routes())
+
+
+@cache
+def _routes() -> list[APIRoute]:
+    """Their models take most of a second to build, so every server of a process shares them."""
+    return [
+        APIRoute(
             PREFIX + entry.path,
-            _endpoint(entry, desk_for),
+            _endpoint(entry),
             methods=[entry.method],
             name=entry.name,
             operation_id=entry.name,
@@ -37,16 +46,19 @@ def add_to(app: FastAPI, desk_for: Callable[[Request], Local]) -> None:
             response_model=wire.result_type(entry),
             responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}},
         )
+        for entry in operations()
+    ]
 
 
-def _endpoint(entry: Operation, desk_for: Callable[[Request], Local]) -> Callable[..., Response]:
+def _endpoint(entry: Operation) -> Callable[..., Response]:
     signature = _signature(entry)
     known = signature.parameters.keys()
 
     def endpoint(request: Request, workspace: str | None, idempotency_key: str | None = None, **given: Any) -> Response:
         if unknown := sorted(request.query_params.keys() - known):
             raise InvalidInput(f"There is no parameter {unknown[0][:40]!r}.", hint="See /openapi.json.")
-        desk, body = desk_for(request), given.pop("body", None)
+        desk: Local = request.app.state.desk_for(request)
+        body = given.pop("body", None)
         given |= dict(body or {})
 
         def act() -> str:
