@@ -14,6 +14,8 @@ from rotulus.model.pages import INDEX, PageType, Relation
 from rotulus.model.records import PAGES, Record, State
 from rotulus.sources.pages import paths
 
+__all__ = ["Reading", "Shown", "held", "shown", "tree"]
+
 HUBS_MAX, CHILDREN_MAX, BACKLINKS_MAX = 60, 100, 50
 Address = Callable[[str], str]  # of the page with this path
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]{1,512})(?:\|([^\[\]\n]*))?\]\]")

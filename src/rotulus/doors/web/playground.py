@@ -1,0 +1,78 @@
+"""`/playground`: what would be injected for a message and why, and a chat with the configured model."""
+
+import os
+from contextlib import ExitStack
+from typing import Any
+
+from starlette.responses import Response
+
+from rotulus.doors.api.desk import Local
+from rotulus.doors.web.visit import Visit, page
+from rotulus.engine import conversations, credentials, injection, models, playground
+from rotulus.engine.projects import Project
+from rotulus.engine.views import Turn
+from rotulus.model.errors import ModelUnavailable
+from rotulus.model.workspaces import Principal
+
+
+@page("/playground")
+def inspect(visit: Visit) -> Response:
+    is_asked = bool(visit.given("q") or visit.given("mode"))
+    return _shown(visit, injected=_injected(visit) if is_asked else None)
+
+
+@page("/playground", "POST")
+def chat(visit: Visit) -> Response:
+    """The page holds the conversation, and nothing of it is stored unless that is ticked."""
+    earlier = list(zip(("user", "assistant") * len(said := visit.every("said")), said, strict=False))
+    message, is_loop = visit.given("q").strip(), visit.given("way") == "tools"
+    if not message:
+        return _shown(visit, said=earlier)
+    saves, injected = bool(visit.given("save")) and not visit.given("as"), None if is_loop else _injected(visit)
+    try:
+        answer = playground.chat(
+            *visit.at, [*earlier, ("user", message)],
+            block=injected.block if injected else "", tools=_tools(visit, saves) if is_loop else None,
+        )  # fmt: skip
+    except ModelUnavailable as error:
+        return _shown(visit, said=earlier, injected=injected, error=error)
+    exchange = [("user", message), ("assistant", answer.text or "(no answer)")]
+    if saves and not is_loop:
+        turns = [Turn(id=os.urandom(8).hex(), speaker=speaker, text=text) for speaker, text in exchange]
+        conversations.add(*visit.at, "playground", turns, "workspace")
+        visit.site.chores.embed_soon(visit.principal, visit.workspace)
+    return _shown(visit, said=[*earlier, *exchange], injected=injected, answer=answer)
+
+
+def _reader(visit: Visit) -> Principal:
+    if actor := visit.given("as").strip():
+        return playground.as_agent(*visit.at, actor, visit.given("roles").replace(",", " ").split())
+    return visit.principal
+
+
+def _injected(visit: Visit) -> injection.Injection:
+    reader = _reader(visit)._replace(read_only=True)  # so that trying it out does not count as recalling
+    return injection.compose(visit.engine, reader, visit.workspace, visit.given("mode", "full"), visit.given("q"))
+
+
+def _tools(visit: Visit, saves: bool) -> playground.Tools:
+    from rotulus.doors.memory import Memory
+    from rotulus.integrations.tools import MemoryTools
+
+    agent, workspace = _reader(visit)._replace(person=False, read_only=not saves), visit.workspace
+    desk = Local(visit.engine, agent, lambda _: Project(workspace), visit.site.chores.embed_soon, workspace.name)
+    tools = MemoryTools(Memory(desk, None, ExitStack()), read_only=not saves)
+    return playground.Tools([tool["function"] for tool in tools.chat], tools.call)
+
+
+def _shown(visit: Visit, **values: Any) -> Response:
+    engine, who, workspace = visit.at
+    keys = credentials.keys(engine, who) if who.operator else []
+    return visit.show(
+        "playground",
+        actors=sorted({key.actor for key in keys if not key.revoked}),
+        has_model=models.is_set(engine, workspace.name),
+        modes=injection.MODES,
+        limits=playground,
+        **{"injected": None, "said": [], "answer": None, "error": None} | values,
+    )
