@@ -6,6 +6,7 @@ The routes, the tools and their arguments all come from the application's own ta
 import json
 import re
 from functools import partial
+from urllib.parse import urlencode
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -14,10 +15,16 @@ from hypothesis import strategies as st
 from rotulus.doors.api.table import operations
 from rotulus.doors.api.tools import tools as wiki_tools
 from rotulus.doors.http.boundary import is_open
+from rotulus.doors.http.browsers import is_page
 
 PROBE, ABSENT = "Which host is the vault on?", "0123456789abcdef"
 GROUPS = {"role": "roles", "council": "councils", "task": "tasks"}
-PUBLISHED_ONLY = ("GET /api/v1/context", "tool get_context")  # the block has only what every member may read
+PUBLISHED_ONLY = (
+    "GET /api/v1/context",
+    "tool get_context",
+    "GET /constitution",
+    "GET /constitution/changes",
+)  # the block has only what every member may read
 
 
 def requests(server, key):
@@ -44,6 +51,8 @@ def filled(path):
 
 
 def request(server, method, path, described, schemas, key, fact, page):
+    if is_page(path):
+        return visit(server, method, path, key, fact, page)
     if described is None:  # another protocol's route, which passes over the fields that it does not know
         fields = {"workspaceId": "shop", "q": PROBE, "path": page, "pageId": page, "op": "supersede", "content": "x"}
         turn = {"extra": {"user_message": PROBE, "workspace_id": "shop", "agent_im_user_id": "ana"}}
@@ -57,6 +66,19 @@ def request(server, method, path, described, schemas, key, fact, page):
     response = server.request(key, method, path.replace("{id}", fact), body, **query)
     assert response.status_code < 500
     return f"{response.status_code} {response.text}"
+
+
+def visit(server, method, path, key, fact, page):
+    """A page, as a browser asks for it: bare, and with every field that names a record or asks something."""
+    fields = {"id": fact, "fact": fact, "path": page, "q": PROBE, "do": "reject", "text": "x", "content": "x"}
+    given = (
+        [{}, fields, {"q": "Redis", "kind": "all"}, {"q": "Redis"}, {"tab": "pages"}] if method == "GET" else [fields]
+    )
+    headers = {"Accept": "text/html", "Content-Type": "application/x-www-form-urlencoded"}
+    send = partial(server.request, key, method, path.replace("{id}", fact), headers=headers)
+    replies = [send(**one) if method == "GET" else send(content=urlencode(one)) for one in given]
+    assert all(reply.status_code < 500 for reply in replies)
+    return " ".join(f"{reply.status_code} {reply.text}" for reply in replies)
 
 
 def tools(server, key, at):
@@ -163,10 +185,12 @@ def test_a_reader_gets_exactly_the_visibilities_that_their_key_names(server, ope
     check()
 
 
-def test_only_health_and_discovery_need_no_credential(server):
+def test_only_health_discovery_and_signing_in_need_no_credential(server):
     assert {route.path for route in server.app.routes if is_open(route.path)} == {
         "/healthz",
         "/readyz",
+        "/signin",
+        "/static/{name}",
         "/.well-known/oauth-protected-resource",
         "/.well-known/oauth-protected-resource/mcp",
     }

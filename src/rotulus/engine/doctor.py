@@ -35,6 +35,7 @@ CHECKS = {
     "Jobs": "rotulus.engine.doctor:_jobs",
     "Log": "rotulus.engine.doctor:_log",
 }
+QUICK = ("Sync", "Jobs", "Log")  # the sections whose cost does not grow with the store
 LOG_LINES_MAX = 3
 _OVERDUE = 60 * SECOND
 _PRIVACY_SETTINGS = ("exclude.paths", "exclude.transcripts", "exclude.projects", "turns.keep-days")
@@ -50,10 +51,12 @@ class Finding:
 Check = Callable[[Engine, Principal, Project], Iterable[Finding]]
 
 
-def examine(engine: Engine, principal: Principal, project: Project) -> dict[str, list[Finding]]:
+def examine(
+    engine: Engine, principal: Principal, project: Project, sections: Iterable[str] = CHECKS
+) -> dict[str, list[Finding]]:
     report: dict[str, list[Finding]] = {}
-    for section, target in CHECKS.items():
-        module, _, name = target.partition(":")
+    for section in sections:
+        module, _, name = CHECKS[section].partition(":")
         findings = report[section] = []
         try:
             check: Check = getattr(import_module(module), name)

@@ -83,6 +83,12 @@ def _resumed(found: Sequence[Record], after: str) -> int:
     return next((n for n, record in enumerate(found, 1) if record.id == fact_id), max(int(place) - 1, 0))
 
 
+def by_id(engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str]) -> dict[str, views.Fact]:
+    with engine.gate.read(principal, workspace) as reading:
+        found = (reading.records.get(fact_id, FACTS) for fact_id in dict.fromkeys(ids))
+        return {fact.id: fact for fact in viewed(reading, list(filter(None, found)))}
+
+
 def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str) -> Explanation:
     with engine.gate.read(principal, workspace) as reading:
         record = find(reading, fact_id)

@@ -26,6 +26,7 @@ COMMANDS = {
     "forget": "corrections:forget",
     "memories": "memories:group",
     "profile": "memories:profile",
+    "ui": "ui:ui",
     "review": "review:review",
     "diff": "diff:diff",
     "check": "check:check",

@@ -3,6 +3,8 @@
 import signal
 import socket
 import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,6 +12,9 @@ from rotulus.doors.cli.options import engine_for
 from rotulus.engine.core import OWNER
 from rotulus.model.errors import InvalidInput
 from rotulus.model.limits import REQUESTS_PER_SECOND
+
+if TYPE_CHECKING:
+    from rotulus.doors.http.boundary import Boundary
 
 PORT = 7823
 STOP_SECONDS_MAX = 30
@@ -41,19 +46,18 @@ STOP_SECONDS_MAX = 30
 def serve(
     host: str, port: int, tools: str, names: tuple[str, ...], rate: float, no_worker: bool, dream_every: float
 ) -> None:
-    """Serve the store over HTTP and MCP. Every request needs a key."""
-    import uvicorn
-
+    """Serve the store over HTTP and MCP, with the web pages. Every request needs a key."""
     from rotulus.doors.http import app, hosts, telemetry
     from rotulus.engine import credentials, embedding
 
-    with engine_for(create=True) as engine, _bound(host, port) as listener:
+    with engine_for(create=True) as engine, bound(host, port) as listener:
         telemetry.export_traces()
         embedding.embedder(engine, download=True)
         engine.progress = lambda *_: None
         served = app.build(
-            engine, host=host, allowed_hosts=names, rate=rate, works=not no_worker, dream_hours=dream_every, tools=tools
-        )
+            engine, host=host, allowed_hosts=names, rate=rate, works=not no_worker, dream_hours=dream_every,
+            tools=tools, folder=Path.cwd(),
+        )  # fmt: skip
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         click.echo(f"Serving on {url}, with MCP at /mcp.")
         if not credentials.keys(engine, OWNER):
@@ -61,12 +65,18 @@ def serve(
         if not hosts.is_loopback(host):
             click.echo("Keys cross the network in the clear unless a proxy adds TLS.")
         telemetry.log_as_json()
-        settings = uvicorn.Config(
-            served, log_config=None, access_log=False, server_header=False, proxy_headers=False, ws="none",
-            lifespan="on", timeout_keep_alive=75, timeout_graceful_shutdown=STOP_SECONDS_MAX,
-        )  # fmt: skip
-        _until_stopped()  # uvicorn raises the signal again when it has finished, which would skip the closing
-        uvicorn.Server(settings).run([listener])
+        run(served, listener)
+
+
+def run(served: "Boundary", listener: socket.socket) -> None:
+    import uvicorn
+
+    settings = uvicorn.Config(
+        served, log_config=None, access_log=False, server_header=False, proxy_headers=False, ws="none",
+        lifespan="on", timeout_keep_alive=75, timeout_graceful_shutdown=STOP_SECONDS_MAX,
+    )  # fmt: skip
+    _until_stopped()  # uvicorn raises the signal again when it has finished, which would skip the closing
+    uvicorn.Server(settings).run([listener])
 
 
 @click.command()
@@ -88,7 +98,7 @@ def _until_stopped() -> threading.Event:
     return stopped
 
 
-def _bound(host: str, port: int) -> socket.socket:
+def bound(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

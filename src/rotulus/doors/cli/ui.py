@@ -45,6 +45,8 @@ def ui(where: Where, port: int | None, no_browser: bool) -> None:
 
 
 def _on_request(link: Callable[[], str]) -> None:
-    with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as typed:  # unbuffered, so no lock outlives the exit
+    with open(
+        sys.stdin.fileno(), "rb", buffering=0, closefd=False
+    ) as typed:  # unbuffered, so no lock outlives the exit
         while typed.readline():
             click.echo(f"  {link()}")

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -13,8 +14,9 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
+from rotulus.doors import web
 from rotulus.doors.api.desk import Local
-from rotulus.doors.http import errors, limits, memarium, news, prismer, routes, supermemory
+from rotulus.doors.http import browsers, errors, limits, memarium, news, prismer, routes, supermemory
 from rotulus.doors.http.boundary import METADATA_PATH, Boundary, is_open, principal_of
 from rotulus.doors.http.hosts import Hosts
 from rotulus.doors.http.telemetry import Telemetry, log
@@ -24,6 +26,7 @@ from rotulus.engine import serving
 from rotulus.engine.core import Engine
 from rotulus.engine.credentials import Authenticator
 from rotulus.engine.governed import observers
+from rotulus.engine.sessions import Sessions
 from rotulus.model.errors import InvalidInput, NotFound, RotulusError, StoreError
 from rotulus.model.limits import REQUESTS_PER_SECOND
 from rotulus.model.release import VERSION
@@ -43,11 +46,13 @@ def build(
     rate: float = REQUESTS_PER_SECOND,
     works: bool = True,
     dream_hours: float = 0,
+    folder: Path | None = None,
+    workspace: str | None = None,
     tools: str = "project",
 ) -> Boundary:
     """With `works`, it embeds what is written itself, and does not only leave jobs for workers.
 
-    `tools` names the tool set that is at /mcp too.
+    `tools` names the tool set that is at /mcp too. The pages open on `workspace`, or else on that of `folder`.
     """
     engine.is_client = False
     observers.rules_of(engine)  # a rule that is wrong stops the start
@@ -100,6 +105,8 @@ def build(
     prismer.add_to(app, desk_for)
     memarium.add_to(app, desk_for)
     supermemory.add_to(app, desk_for)
+    sessions = Sessions(engine, authenticator)
+    web.Site(engine, sessions, chores, folder, workspace).add_to(app)
     app.router.routes.extend(_mcp_route(path, one) for path, one in tool_sets.items())
     _add_service_routes(app, engine, authenticator, telemetry)
     for kind in (RotulusError, RequestValidationError, HTTPException, Exception):
@@ -116,6 +123,8 @@ def build(
         telemetry=telemetry,
         chores=chores,
         shapes=_SHAPES,
+        sessions=sessions,
+        failure_page=web.failure,
     )
 
 
@@ -164,6 +173,8 @@ def _add_service_routes(app: FastAPI, engine: Engine, authenticator: Authenticat
 
 
 async def _failed(request: Request, error: Exception) -> Response:
+    if browsers.wants_html(request.scope["path"], request.headers):
+        return web.failure(_for_a_page(error))
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         place = ".".join(str(part)[:40] for part in first["loc"])
@@ -179,6 +190,16 @@ async def _failed(request: Request, error: Exception) -> Response:
     to_operator = not is_open(request.scope["path"]) and principal_of(request.scope).operator
     known = error if isinstance(error, RotulusError) else errors.FAULT
     return errors.response(known, request.scope["path"], _SHAPES, to_operator=to_operator)
+
+
+def _for_a_page(error: Exception) -> RotulusError:
+    if isinstance(error, HTTPException):
+        return (
+            NotFound("There is no such page.") if error.status_code in (404, 405) else InvalidInput(f"{error.detail}")
+        )
+    if isinstance(error, StoreError):
+        log.error("%s", error)
+    return error if isinstance(error, RotulusError) else errors.FAULT
 
 
 def _describe_credentials(document: dict[str, Any]) -> None:

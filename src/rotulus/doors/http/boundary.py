@@ -1,23 +1,25 @@
 """The one way in. It wraps the whole application, so a route cannot be added outside it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from anyio import to_thread
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rotulus.doors.http import errors, limits
+from rotulus.doors.http import browsers, errors, limits
 from rotulus.doors.http.hosts import Hosts
 from rotulus.doors.http.telemetry import Exchange, Telemetry, log
 from rotulus.engine.credentials import Authenticator
 from rotulus.engine.serving import Chores
+from rotulus.engine.sessions import Sessions
 from rotulus.model.errors import RotulusError, StoreError, Unauthenticated
 from rotulus.model.workspaces import Principal
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
-_OPEN_PATHS = ("/healthz", "/readyz")
+_OPEN_PATHS = ("/healthz", "/readyz", browsers.SIGN_IN)
 # In these, other protocols' clients send the same credentials. Whichever carries it, a key has only its own rights.
 _OTHER_HEADERS = ("x-prismer-memory-cap", "x-orbiplex-module-authtok", "x-orbiplex-authtok")
 _LATE_RENEWAL_PATH = "/local/memory/cap/refresh"
@@ -27,16 +29,35 @@ _PRINCIPAL = "rotulus.principal"
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _INLINE_BYTES_MAX = 1 << 16
+_OPEN_BYTES_MAX = 1 << 16  # of a body that comes with no credential
 
 
 def is_open(path: str) -> bool:
-    return path in _OPEN_PATHS or path.startswith("/.well-known/")
+    return path in _OPEN_PATHS or path.startswith(("/.well-known/", browsers.STATIC))
 
 
 def principal_of(scope: Scope) -> Principal:
     """Nothing but the boundary puts one there."""
     principal: Principal = scope[_PRINCIPAL]
     return principal
+
+
+def _confine(path: str, headers: MutableHeaders) -> None:
+    kept = (
+        {"Cache-Control": headers["Cache-Control"]}
+        if path.startswith(browsers.STATIC) and "Cache-Control" in headers
+        else {}
+    )
+    headers.update(_HEADERS | (browsers.HEADERS if browsers.is_page(path) else {}) | kept)
+
+
+def _again(body: bytes, receive: Receive) -> Receive:
+    unread = [{"type": "http.request", "body": body}]
+
+    async def again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return again
 
 
 class Boundary:
@@ -51,8 +72,10 @@ class Boundary:
         telemetry: Telemetry,
         chores: Chores,
         shapes: errors.Shapes,
+        sessions: Sessions,
+        failure_page: Callable[[RotulusError], Response],
     ) -> None:
-        self.routes = routes
+        self.routes, self.sessions, self._failure_page = routes, sessions, failure_page
         self._app, self._authenticator, self._hosts, self._rate = app, authenticator, hosts, rate
         self._telemetry, self._chores, self._shapes = telemetry, chores, shapes
 
@@ -69,7 +92,7 @@ class Boundary:
                 nonlocal has_answered
                 if message["type"] == "http.response.start":
                     exchange.status, has_answered = message["status"], True
-                    MutableHeaders(scope=message).update(_HEADERS)
+                    _confine(scope["path"], MutableHeaders(scope=message))
                 await send(message)
 
             try:
@@ -87,39 +110,41 @@ class Boundary:
     async def _admit(self, scope: Scope, headers: Headers, receive: Receive, exchange: Exchange) -> Receive:
         """The host, then the credential, then the rate, and only then the body."""
         self._hosts.check(",".join(headers.getlist("host")), headers.get("origin"))
+        is_page = browsers.is_page(scope["path"])
         if is_open(scope["path"]):
-            return receive
+            return _again(await limits.body(receive, headers.get("content-length", ""), _OPEN_BYTES_MAX), receive)
         scheme, _, token = headers.get("authorization", "").partition(" ")
         token = next(
             filter(None, map(headers.get, _OTHER_HEADERS)), token if scheme.lower() == "bearer" else ""
         ).strip()
-        if not token:
-            raise errors.HttpError("no_credential", "A credential is needed.", "Send Authorization: Bearer KEY.")
         purpose = scope["path"] == _LATE_RENEWAL_PATH, (scope["method"], scope["path"]) == _UPLOAD_ONCE
-        principal = scope[_PRINCIPAL] = await to_thread.run_sync(self._authenticator.principal, token, *purpose)
+        if token:
+            principal = await to_thread.run_sync(self._authenticator.principal, token, *purpose)
+        elif is_page and (session := browsers.session(headers)):  # a cookie opens the pages, and no other door
+            browsers.require_own_page(scope["method"], headers)
+            principal = await to_thread.run_sync(self.sessions.principal, session)
+        else:
+            raise errors.HttpError("no_credential", "A credential is needed.", "Send Authorization: Bearer KEY.")
+        scope[_PRINCIPAL] = principal
         exchange.actor, exchange.credential = principal.actor, principal.credential
         self._rate.spend(principal.credential or principal.actor.partition("/")[0])
         body = await limits.body(receive, headers.get("content-length", ""))
         is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
-        if body and not (is_form and _UPLOAD_PATHS.match(scope["path"])):
+        if body and not is_page and not (is_form and _UPLOAD_PATHS.match(scope["path"])):
             if len(body) > _INLINE_BYTES_MAX:
                 await to_thread.run_sync(limits.check_json, body)
             else:
                 limits.check_json(body)
             MutableHeaders(scope=scope)["content-type"] = "application/json"  # curl -d calls anything a form
-        unread = [{"type": "http.request", "body": body}]
-
-        async def again() -> Message:
-            return unread.pop() if unread else await receive()
-
-        return again
+        return _again(body, receive)
 
     def _refusal(self, error: RotulusError, scope: Scope, exchange: Exchange) -> ASGIApp:
         if isinstance(error, StoreError):
             log.error("%s", error)
         else:
             self._chores.note_refusal(scope.get(_PRINCIPAL), exchange.route, error.code)
-        response = errors.response(error, scope["path"], self._shapes)
+        is_html = browsers.wants_html(scope["path"], Headers(scope=scope))
+        response = self._failure_page(error) if is_html else errors.response(error, scope["path"], self._shapes)
         if response.status_code == 401:
             parts = ['error="invalid_token"'] if isinstance(error, Unauthenticated) else []
             if resource := self._authenticator.resource:

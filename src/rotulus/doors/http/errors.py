@@ -60,17 +60,26 @@ FAULT = RotulusError("The server failed.", hint="Its log says where.")
 Shapes = Mapping[tuple[str, ...], Callable[[RotulusError, int], tuple[object, int]]]
 
 
-def response(error: RotulusError, path: str, shapes: Shapes, *, to_operator: bool = False) -> JSONResponse:
-    """Where the store lies is for an operator alone to know."""
-    if isinstance(error, StoreError) and not to_operator:
-        error = StoreError("The store cannot be used just now.", hint="Try again shortly.")
+def status(error: RotulusError) -> int:
     codes = (error.code, *(getattr(kind, "code", "") for kind in type(error).__mro__))
-    status = next((STATUSES[code] for code in codes if code in STATUSES), 500)
-    headers = {"Retry-After": "1" if status == 429 else "5"} if status in (429, 503) else {}
+    return next((STATUSES[code] for code in codes if code in STATUSES), 500)
+
+
+def discreet(error: RotulusError) -> RotulusError:
+    """Where the store lies is for an operator alone to know."""
+    if isinstance(error, StoreError):
+        return StoreError("The store cannot be used just now.", hint="Try again shortly.")
+    return error
+
+
+def response(error: RotulusError, path: str, shapes: Shapes, *, to_operator: bool = False) -> JSONResponse:
+    error = error if to_operator else discreet(error)
+    number = status(error)
+    headers = {"Retry-After": "1" if number == 429 else "5"} if number in (429, 503) else {}
     for starts, shape in shapes.items():
         if path.startswith(starts):
-            return JSONResponse(*shape(error, status), headers)
+            return JSONResponse(*shape(error, number), headers)
     code = _ONE_CODE.get(error.code, error.code)
     by_rule = {"status": error.status, "details": error.details} if isinstance(error, Denied) else {}
     told = {"code": code, "message": error.message, "hint": error.hint, **by_rule}
-    return JSONResponse({"error": told}, status, headers)
+    return JSONResponse({"error": told}, number, headers)

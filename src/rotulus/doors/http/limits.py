@@ -17,17 +17,18 @@ NESTING_MAX = 32
 BURST_SECONDS = 10  # a credential that has been quiet may send this many seconds' requests at once
 
 
-async def body(receive: Receive, announced: str) -> bytes:
-    """The whole body, which is empty or JSON. What is too large is refused before it is read."""
-    too_large = HttpError("too_large", f"The body has more than {BODY_BYTES_MAX >> 20} MiB.", "Send it in parts.")
-    if announced.isdigit() and int(announced) > BODY_BYTES_MAX:
+async def body(receive: Receive, announced: str, most: int = BODY_BYTES_MAX) -> bytes:
+    """The whole body. What is too large is refused before it is read."""
+    size = f"{most >> 20} MiB" if most >> 20 else f"{most >> 10} KiB"
+    too_large = HttpError("too_large", f"The body has more than {size}.", "Send it in parts.")
+    if announced.isdigit() and int(announced) > most:
         raise too_large
     data, more = bytearray(), True
     with anyio.move_on_after(BODY_SECONDS_MAX):
         while more and (message := await receive())["type"] == "http.request":
             data += message.get("body", b"")
             more = message.get("more_body", False)
-            if len(data) > BODY_BYTES_MAX:
+            if len(data) > most:
                 raise too_large
     if more:
         raise HttpError("too_slow", f"The body did not arrive within {BODY_SECONDS_MAX} seconds.", "Send it again.")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rotulus.engine.graph import Graph, Node
 from rotulus.model.claims import FactKind
 
-WIDTH, HEIGHT = 1040, 700
+WIDTH, HEIGHT = 1040, 640
 _LETTER, _LINE = 6.9, 17  # the room that a label's letter and line take
 _ROW, _CARD_LEFT, _CARD_WIDTH = 40, 250, 520
 _ROUNDS = 160
@@ -57,7 +57,10 @@ def overview(graph: Graph) -> Drawing:
     """Facts gather round their kind, and are drawn towards the things that they share."""
     hubs = {node.fact.what: _kind(node.fact.what) for node in graph.facts}
     own = {node.label: node.fact.id for node in graph.facts if node.fact.what == FactKind.STACK}
-    facts = {node.fact.id: Mark(node.fact.id, "fact", _cut(node.label or node.fact.text, 30), node=node) for node in graph.facts}
+    facts = {
+        node.fact.id: Mark(node.fact.id, "fact", _cut(node.label or node.fact.text, 30), node=node)
+        for node in graph.facts
+    }
     entities = {name: _entity(number, name) for number, name in enumerate(graph.entities)}
     for name in entities.keys() & own.keys():
         facts[own[name]].label = ""  # the thing itself stands next to it
@@ -143,7 +146,9 @@ def _spread(drawn: Drawing) -> None:
         scale = np.minimum(step / (np.hypot(fx, fy) + 1e-9), 0.1)
         x, y = x + fx * scale, y + fy * scale
     drawn.height = min(HEIGHT, 300 + 7 * len(places))
-    for mark, across, down in zip(drawn.marks, *((one - one.min()) / (np.ptp(one) or 1) for one in (x, y)), strict=True):
+    for mark, across, down in zip(
+        drawn.marks, *((one - one.min()) / (np.ptp(one) or 1) for one in (x, y)), strict=True
+    ):
         mark.x, mark.y = 150 + float(across) * (WIDTH - 300), 36 + float(down) * (drawn.height - 72)
 
 

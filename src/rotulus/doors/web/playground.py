@@ -24,10 +24,11 @@ def inspect(visit: Visit) -> Response:
 @page("/playground", "POST")
 def chat(visit: Visit) -> Response:
     """The page holds the conversation, and nothing of it is stored unless that is ticked."""
+    visit.chosen = visit.given("workspace") or None
     earlier = list(zip(("user", "assistant") * len(said := visit.every("said")), said, strict=False))
     message, is_loop = visit.given("q").strip(), visit.given("way") == "tools"
-    if not message:
-        return _shown(visit, said=earlier)
+    if not message or visit.given("do") != "chat":
+        return _shown(visit, said=earlier, injected=_injected(visit))
     saves, injected = bool(visit.given("save")) and not visit.given("as"), None if is_loop else _injected(visit)
     try:
         answer = playground.chat(

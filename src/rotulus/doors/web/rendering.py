@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache
 from hashlib import sha256
@@ -13,6 +13,7 @@ import jinja2
 from markupsafe import Markup, escape
 from starlette.responses import HTMLResponse
 
+from rotulus.engine.views import Evidence
 from rotulus.model.time import iso, to_instant
 
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
@@ -27,7 +28,9 @@ def html(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
 def static() -> dict[str, tuple[bytes, str]]:
     """Each file's content and media type."""
     found = (files(__package__) / "static").iterdir()
-    return {file.name: (file.read_bytes(), _TYPES[kind]) for file in found if (kind := file.name.split(".")[-1]) in _TYPES}
+    return {
+        file.name: (file.read_bytes(), _TYPES[kind]) for file in found if (kind := file.name.split(".")[-1]) in _TYPES
+    }
 
 
 def compared(before: str, after: str) -> list[tuple[str, str]]:
@@ -37,7 +40,9 @@ def compared(before: str, after: str) -> list[tuple[str, str]]:
 def marked(unified: str) -> Iterator[tuple[str, str]]:
     """A unified diff's lines, each as added, removed, same or gap."""
     for line in unified.split("\n")[3:]:
-        yield ("gap", "…") if line.startswith("@@") else ({"+": "added", "-": "removed"}.get(line[:1], "same"), line[1:])
+        yield (
+            ("gap", "…") if line.startswith("@@") else ({"+": "added", "-": "removed"}.get(line[:1], "same"), line[1:])
+        )
 
 
 def _with_code(text: str) -> Markup:
@@ -52,6 +57,13 @@ def _time(at: datetime | str, *, clock: bool = False) -> Markup:
     return Markup('<time datetime="%s" class="%s">%s</time>') % (iso(to_instant(at)), "clock" * clock, shown)
 
 
+def _telling(evidence: Sequence[Evidence], most: int) -> list[Evidence]:
+    """If not all of it fits, the latest of each sort comes before any repeat."""
+    latest = {(item.source, item.voice): item for item in evidence}.values()
+    ranked = sorted(reversed(evidence), key=lambda item: (item not in latest, item.voice == "tool", not item.quote))
+    return sorted(ranked[:most], key=lambda item: item.at)
+
+
 def _count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
@@ -63,6 +75,7 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
     found.filters |= {"code": _with_code, "time": _time, "counted": _count, "number": "{:,}".format}
+    found.filters["telling"] = _telling
     found.filters["sentence"] = lambda text: text[:1].upper() + text[1:]
     found.globals["release"] = sha256(b"".join(data for _, (data, _) in sorted(static().items()))).hexdigest()[:12]
     return found

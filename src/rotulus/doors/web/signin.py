@@ -44,7 +44,7 @@ def sign_out(visit: Visit) -> Response:
 def failure(error: RotulusError) -> Response:
     if (status := errors.status(error)) == 401:
         return rendering.html("signin", status, error=error if isinstance(error, Unauthenticated) else None)
-    return rendering.html("refused", status, error=error)
+    return rendering.html("refused", status, error=errors.discreet(error))
 
 
 def _signed_in(visit: Visit, session: str) -> Response:

@@ -48,7 +48,8 @@ class Site:
     ) -> None:
         self.engine, self.sessions, self.chores = engine, sessions, chores
         self.regenerations = Regenerations(engine)
-        self.default, self.here = workspace, None
+        self.default = workspace
+        self.here: Project | None = None
         if folder and not workspace:
             with suppress(RotulusError, OSError):  # a server works from any folder
                 self.settle(projects.in_folder(engine, OWNER, folder, create=False))
@@ -84,7 +85,7 @@ class Visit:
 
     @cached_property
     def workspace(self) -> Workspace:
-        """The chosen one, else that of the server's folder, else the first. One that does not exist yet reads as empty."""
+        """The chosen one, else that of the server's folder, else the first. One that is new reads as empty."""
         if self.chosen:
             return serving.project(self.engine, self.principal, self.chosen, create=False).workspace
         site = self.site
@@ -173,7 +174,9 @@ class Visit:
                 raise
             if isinstance(error, Refused) or (isinstance(error, NotFound) and not self.principal.operator):
                 action = f"{show.__module__.rpartition('.')[2]}.{show.__name__}"
-                audit.refused(self.engine, {(self.principal, action, error.code): 1}, self.chosen or "", self.given("id"))
+                audit.refused(
+                    self.engine, {(self.principal, action, error.code): 1}, self.chosen or "", self.given("id")
+                )
             is_placed = "workspace" in self.__dict__ and not isinstance(error, StoreError)
             if not (is_placed and browsers.wants_html(path, self.request.headers)):
                 raise
