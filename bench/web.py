@@ -1,0 +1,109 @@
+"""How much longer each web page takes at 100,000 records than at 1,000. The target is 3 times at most.
+
+    python bench/web.py locomo.json [FOLDER]
+
+Each size has a store and a server of its own, and their requests take turns. With FOLDER, the stores are kept there.
+"""
+
+import os
+import random
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from contextlib import ExitStack, closing
+from pathlib import Path
+from statistics import median
+
+import corpus
+import httpx2
+from server import Server, key_for
+
+from rotulus.access.workspace import Writing
+from rotulus.engine import projects
+from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.wiki import writing as wiki
+from rotulus.model.claims import Evidence, FactKind, Source
+from rotulus.model.pages import PageType
+from rotulus.model.records import PROJECT, FactDetail, Period, Record, RecordKind, State, TurnDetail
+from rotulus.model.steps import Voice
+from rotulus.model.time import SECOND, to_instant
+
+SIZES, ROUNDS, TARGET = (1000, 100_000), 25, 3
+TOOLS = ("Redis", "PostgreSQL", "Docker", "React", "Ruff", "Kafka", "Vite", "Django")
+STATES = [State.ACTIVE] * 8 + [State.VERIFIED] * 6 + [State.CANDIDATE] * 2 + [State.SUPERSEDED] * 2
+STATES += [State.STALE, State.DISPUTED]
+PAGES = [
+    "/", "/constitution", "/constitution/changes", "/memory", "/memory?kind=all&offset=60", "/memory?state=stale",
+    "/memory?about=pitfall", "/memory?as_of=2023-01-01", "/memory?q=painting+with+the+kids",
+    "/memory/0000000000000014", "/memory/timeline", "/memory/documents", "/memory/profile", "/graph", "/graph?q=Redis",
+    "/review", "/review?tab=candidates", "/wiki", "/wiki?path=area-0/page-1", "/audit", "/audit/access", "/audit/store",
+    "/playground", "/playground?q=Who+went+camping+last+summer",
+]  # fmt: skip
+
+
+def add(writing: Writing, number: int, text: str, at: int, chance: random.Random) -> None:
+    """Of every 20 records, one is a page, seven are turns and twelve are facts."""
+    name, periods = f"{number:016x}", (Period(at),)
+    if number % 20 == 19:
+        area, place = divmod(number // 20, 50)
+        hub = f"area-{area}"
+        draft = wiki.Draft(f"{hub}/page-{place}", text, hub=hub) if place else wiki.Draft(hub, text, type=PageType.HUB)
+        wiki.put(writing, draft, suspects=False)
+    elif number % 20 >= 12:
+        turn = TurnDetail(name, "user", Voice.HUMAN)
+        fields = (RecordKind.TURN, name, text, PROJECT, State.ACTIVE, "", periods, 0, turn)
+        writing.add(Record(name, *fields, parent=f"talk-{number // 60}", position=number % 60))
+    else:
+        state, tool = chance.choice(STATES), chance.choice(TOOLS)
+        detail = FactDetail(
+            chance.choice(list(FactKind)), "shop", "uses", f"{tool} {number}", salience=chance.random(),
+            entities=(tool.lower(),), confidence=0.9, origins=1, affirmed_at=at,
+        )  # fmt: skip
+        periods = (Period(at, at + SECOND),) if state in (State.SUPERSEDED, State.STALE) else periods
+        record = Record(name, RecordKind.FACT, name, f"{tool}: {text}", PROJECT, state, "", periods, 0, detail)
+        record = record._replace(successor=f"{number + 20:016x}" * (state is State.SUPERSEDED))
+        writing.add(record, [Evidence(Source.TURN, name, text, at, Voice.HUMAN)], "it was said")
+
+
+def fill(home: Path, data: Path, size: int) -> None:
+    """The last run of `crystallize` adds 50 records to either store."""
+    turns, chance = corpus.turns(data), random.Random(0)
+    with Engine.open(home) as engine:
+        workspace = projects.named(engine, OWNER, "shop", create=True).workspace
+        starts = [*range(0, size - 50, 5000), size - 50]
+        for start, end in zip(starts, [*starts[1:], size], strict=True):
+            started = engine.clock()
+            with engine.gate.write(OWNER, workspace) as writing:
+                for number, turn in zip(range(start, end), turns, strict=False):
+                    add(writing, number, turn.text, to_instant(turn.at), chance)
+                writing.finish_run(started)
+
+
+def main(data: Path, folder: Path) -> None:
+    times, clients = defaultdict[tuple[str, int], list[float]](list), {}
+    with ExitStack() as running:
+        for size in SIZES:
+            home = folder / str(size)
+            os.environ |= {"ROTULUS_HOME": str(home), "ROTULUS_EMBEDDINGS": "off"}
+            if not home.exists():
+                fill(home, data, size)
+            headers = {"Authorization": f"Bearer {key_for('root', '--operator')}"}
+            server = running.enter_context(closing(Server(home / "log", "--rate=100000")))
+            clients[size] = running.enter_context(httpx2.Client(base_url=server.url, headers=headers, timeout=300))
+        for _ in range(ROUNDS):
+            for path in PAGES:
+                for size, client in clients.items():
+                    started = time.perf_counter()
+                    client.get(f"{path}{'&' if '?' in path else '?'}workspace=shop").raise_for_status()
+                    times[path, size].append((time.perf_counter() - started) * 1000)
+    print(f"{'median ms':<46}{SIZES[0]:>8,}{SIZES[1]:>9,}  ratio  first visit at {SIZES[1]:,}")
+    for path in PAGES:
+        few, many = (median(times[path, size]) for size in SIZES)
+        missed = "  over the target" * (many > TARGET * few)
+        print(f"{path:<46}{few:8.1f}{many:9.1f}{many / few:7.2f}{times[path, SIZES[1]][0]:9.0f}{missed}")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(sys.argv[1]), Path(sys.argv[2] if sys.argv[2:] else temporary))
