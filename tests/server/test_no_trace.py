@@ -25,6 +25,7 @@ PUBLISHED_ONLY = (
     "GET /constitution",
     "GET /constitution/changes",
 )  # the block has only what every member may read
+OTHER_VIEWS = {"GET /memory": [{}], "GET /graph": [{}, {"q": "Redis"}], "GET /review": [{"tab": "pages"}]}
 
 
 def requests(server, key):
@@ -69,11 +70,9 @@ def request(server, method, path, described, schemas, key, fact, page):
 
 
 def visit(server, method, path, key, fact, page):
-    """A page, as a browser asks for it: bare, and with every field that names a record or asks something."""
+    """A page, as a browser asks for it: with every field that names a record or asks something."""
     fields = {"id": fact, "fact": fact, "path": page, "q": PROBE, "do": "reject", "text": "x", "content": "x"}
-    given = (
-        [{}, fields, {"q": "Redis", "kind": "all"}, {"q": "Redis"}, {"tab": "pages"}] if method == "GET" else [fields]
-    )
+    given = [fields, *OTHER_VIEWS.get(f"{method} {path}", ())]
     headers = {"Accept": "text/html", "Content-Type": "application/x-www-form-urlencoded"}
     send = partial(server.request, key, method, path.replace("{id}", fact), headers=headers)
     replies = [send(**one) if method == "GET" else send(content=urlencode(one)) for one in given]

@@ -24,7 +24,7 @@ from rotulus.text import gist
 
 SIMILAR_SHOWN_MAX = 3
 _SIMILAR_SHARE_MIN = 0.4
-_COMPARED_PER_WORD_MAX, _COMPARED_LATEST = 50, 300
+_COMPARED_PER_WORD_MAX, _COMPARED_LATEST, _RANKED_LATEST = 50, 300, 200
 _ACCEPTED_SALIENCE = 0.7  # what a person accepts deserves a line
 _WAITING = (State.DISPUTED, State.CANDIDATE, State.QUARANTINED)
 _STANDING = (*BELIEVED, State.DISPUTED, State.CANDIDATE)
@@ -58,9 +58,11 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
 def some(
     engine: Engine, principal: Principal, workspace: Workspace, state: State, limit: int, offset: int = 0
 ) -> list[Item]:
-    """A part of what waits in one state, the latest first, at a cost that the size of the workspace does not move."""
+    """A part of what waits in one state, at a fixed cost: the likeliest of the latest, and then the rest by date."""
     with engine.gate.read(principal, workspace) as reading:
-        found = reading.browsing.latest(FACTS._replace(states=(state,)), limit, offset)
+        found = reading.browsing.latest(FACTS._replace(states=(state,)), max(_RANKED_LATEST, offset + limit))
+        found[:_RANKED_LATEST] = sorted(found[:_RANKED_LATEST], key=lambda r: -r.fact.confidence * r.fact.salience)
+        found = found[offset : offset + limit]
         others = reading.browsing.latest(FACTS._replace(states=_STANDING), _COMPARED_LATEST) if found else []
         standing = _by_word(reversed(others))
         return [_item(reading, record, standing) for record in found]

@@ -168,8 +168,8 @@ def _label(drawn: Drawing) -> None:
     outwards = {edge.end.key: 1 if edge.end.x >= edge.start.x else -1 for edge in drawn.edges if edge.kind == "of"}
     for mark in (mark for mark in drawn.marks if mark.node and mark.label):
         for label in dict.fromkeys((mark.label, _cut(mark.label, 17))):
-            width = _span(label) - 4
+            width = _span(label) * 0.95 + 2
             for side in (outwards[mark.key], -outwards[mark.key]):
-                if not mark.side and is_free(x := mark.x + side * (width / 2 + 9), mark.y, width, _LINE - 3):
+                if not mark.side and is_free(x := mark.x + side * (width / 2 + 8), mark.y, width, _LINE - 3):
                     mark.side, mark.label = side, label
                     taken.append((x, mark.y, width, _LINE - 3))

@@ -51,7 +51,7 @@
     const move = (place) => {
       mark(items[Math.max(0, Math.min(place, items.length - 1))]);
       current?.focus({ preventScroll: true });
-      current?.scrollIntoView({ block: "nearest" });
+      if (place || scrollY) current?.scrollIntoView({ block: "nearest" });
     };
     if (items.length) move(Number(document.querySelector("[data-items]").dataset.items));
     document.addEventListener("focusin", ({ target }) => target.closest(".item") && mark(target.closest(".item")));
