@@ -111,7 +111,7 @@ def build(
     _add_service_routes(app, engine, authenticator, telemetry)
     for kind in (RotulusError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _failed)
-    _describe_credentials(app.openapi())
+    _describe_credentials(app)
     known = [route for route in app.routes if isinstance(route, Route)]
     hosts = Hosts(host, [*allowed_hosts, *authenticator.resource.split("/")[2:3]])
     return Boundary(
@@ -202,8 +202,17 @@ def _for_a_page(error: Exception) -> RotulusError:
     return error if isinstance(error, RotulusError) else errors.FAULT
 
 
-def _describe_credentials(document: dict[str, Any]) -> None:
-    document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
-    for path, methods in document["paths"].items():
-        for described in methods.values():
-            described["security"] = [] if is_open(path) else [{"bearer": []}]
+def _describe_credentials(app: FastAPI) -> None:
+    """The document is made when it is first asked for, since that takes longer than all the rest of a start."""
+    plain = app.openapi
+
+    @cache
+    def described() -> dict[str, Any]:
+        document = plain()
+        document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+        for path, methods in document["paths"].items():
+            for method in methods.values():
+                method["security"] = [] if is_open(path) else [{"bearer": []}]
+        return document
+
+    app.openapi = described  # type: ignore[method-assign]
