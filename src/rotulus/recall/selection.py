@@ -6,9 +6,9 @@ from types import MappingProxyType
 
 from rotulus.access import egress
 from rotulus.model.claims import FactKind
-from rotulus.model.records import BELIEVED, Classification, Record, State
+from rotulus.model.records import BELIEVED, Classification, Record, Space, State
 from rotulus.model.time import DAY, Instant
-from rotulus.text import gist, names, sentences
+from rotulus.text import gist, homes, names, sentences
 
 SALIENCE_MIN = 0.5
 NEVER_RECALLED: Mapping[str, int] = MappingProxyType({})
@@ -25,16 +25,16 @@ _KIND_WEIGHTS = {
     FactKind.NOTE: 0.7,
 }
 _OPTIONAL_RUN = re.compile(r"(?<=pnpm |yarn )run |(?<=npm )run (?=test\b|start\b)")
-_HOME_PATH = re.compile(r"(?<![\w.])(?:/home/|/Users/|[A-Za-z]:[\\/]Users[\\/])[^\s/\\]+[/\\]|(?<![\w.])/root/")
 
 
 def publishable(record: Record) -> bool:
     """Writing a context file is publishing: nothing personal, and nothing for some readers only."""
     return (
         record.label.visibility == "workspace"
+        and record.label.space in (Space.COMMUNITY, Space.PUBLIC)
         and egress.goes_as_it_is(record, Classification.COMMUNITY)
         and not record.fact.unmerged
-        and not _HOME_PATH.search(record.text)
+        and not homes.HOME.search(record.text)
         and "[redacted]" not in record.text
     )
 

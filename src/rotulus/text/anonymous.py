@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from rotulus.text.homes import HOME
+
 _POINTERS = (
     (r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}", "[email]"),
-    (r"(?<![\w.])(?:/home/|/Users/|[A-Za-z]:[\\/]Users[\\/])[^\s/\\]+", "~"),
+    (HOME.pattern, "~"),
     (r"(?<![\w+])(?:\+\d(?:[ ().-]{0,2}\d){7,14}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{3,4})(?!\w|[.-]\d)", "[phone]"),
     (r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d)", "[address]"),
 )

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 
 from rotulus.model.time import DAY, Instant, to_datetime, to_instant
+from rotulus.text import homes
 
 TEMPORARY_DAYS = 14  # for "temporarily" and the like, which name no end
 
@@ -41,9 +42,6 @@ _PERSONAL = re.compile(
     r"|\bresponde\b",
     re.I,
 )
-_HOME = re.compile(
-    r"(?<![\w.])(?:/(?:Users|home)/|[A-Za-z]:[\\/]{1,2}Users[\\/]{1,2})[^\s/\\`'\"]+|(?<![\w./])/root(?=/)"
-)
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAYS = {"day": 1, "week": 7, "sprint": 14, "month": 31, "quarter": 92}
@@ -69,14 +67,14 @@ def looks_injected(text: str) -> bool:
 
 def is_personal(text: str) -> bool:
     """Whether it is about the person or their machine."""
-    return bool(_PERSONAL.search(text) or _HOME.search(text))
+    return bool(_PERSONAL.search(text) or homes.HOME.search(text))
 
 
 def without_home(text: str, folder: str = "") -> str:
     """Paths under the working folder become relative, and other paths under a home folder start with `~`."""
     if len(folder) > 1:
         text = text.replace(f"{folder}/", "").replace(f"{folder}\\", "")
-    return _HOME.sub("~", text) if "Users" in text or "/home/" in text or "/root/" in text else text
+    return homes.without(text)
 
 
 def expiry(text: str, said: Instant) -> Instant | None:

@@ -1,7 +1,6 @@
 """A record as the parts that devices write one at a time, and those parts as a record again."""
 
 import json
-import re
 from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
@@ -10,6 +9,7 @@ from rotulus.access.workspace import evidence_from_json, evidence_to_json, recor
 from rotulus.model.claims import Evidence
 from rotulus.model.events import Payload
 from rotulus.model.records import Classification, Label, Record, RecordKind, Space, State
+from rotulus.text import homes
 
 WORDING, VERDICT, PINNED, SALIENCE, CHECK = "wording", "verdict", "pinned", "salience", "check:"
 WHOLE = "whole"  # of any record but a fact
@@ -19,7 +19,6 @@ STAMPS = ("version", "by", "device", "updated", "dream")
 _OF_THIS_STORE = ("id", "kind", "key", "author", "recorded_at", "leased")
 _JUDGED = ("state", "periods", "successor")
 _APART = ("confidence", "origins", "affirmed_at", "unmerged", "checks", VERDICT, PINNED, SALIENCE)
-_HOME = re.compile(r"(?<![\w.])(?:(?:/home/|/Users/|[A-Za-z]:[\\/]+Users[\\/]+)[^\s/\\\"'`]+|/root(?=/))")
 
 canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, sort_keys=True).encode
 
@@ -29,16 +28,18 @@ def digest(*words: str) -> str:
 
 
 def without_home(text: str) -> str:
-    return _HOME.sub("~", text)
+    return homes.without(text)
 
 
 def names_a_home(value: Record | Payload) -> bool:
     """Whether a fact, or the body of an event about one, has the path of someone's own folder in it."""
-    if isinstance(value, Record):
-        return value.kind is RecordKind.FACT and bool(
-            _HOME.search(canonical([value.key, value.text, value.fact._replace(verdict=None), dict(value.metadata)]))
-        )
-    return value["kind"] == RecordKind.FACT and bool(_HOME.search(canonical(value)))
+    if not isinstance(value, Record):
+        return value["kind"] == RecordKind.FACT and bool(homes.HOME.search(canonical(value)))
+    if value.kind is not RecordKind.FACT:
+        return False
+    said = canonical([value.key, value.text, value.fact._replace(verdict=None), dict(value.metadata)])
+    # The key keeps the first wording, in small letters, after an edit has taken the path out.
+    return bool(homes.HOME.search(said)) or not all(map(value.text.casefold().__contains__, homes.in_folded(value.key)))
 
 
 def is_personal(label: Label) -> bool:
