@@ -41,16 +41,24 @@ def permit(writing: Writing, record: Record, approval: str = "", *, implied: boo
     return False
 
 
-def erase_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
-    """Erase what was promoted from these records, as far as its own space allows, and give its ids."""
-    cleared, gone = writing.cleared(), list[str]()
+def permit_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
+    """As `permit`, for all that was promoted from these records. Gives its ids."""
+    cleared, found = writing.cleared(), list[str]()
     while record_ids:
         copies = cleared.records.window(entries.where(about=record_ids, form=[Form.ENTRY, Form.FACT]))
+        copies = [copy for copy in copies if copy.id not in found]
         for copy in copies:
             permit(cleared, copy, reason="What it was promoted from is forgotten.")
-            cleared.erase(copy.id)
         record_ids = [copy.id for copy in copies]
-        gone += record_ids
+        found += record_ids
+    return found
+
+
+def erase_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
+    """Erase what was promoted from these records, as far as its own space allows, and give its ids."""
+    gone = permit_copies(writing, record_ids)
+    for copy_id in gone:
+        writing.cleared().erase(copy_id)
     return gone
 
 

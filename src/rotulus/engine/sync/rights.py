@@ -6,16 +6,16 @@ from typing import NamedTuple
 from rotulus.access import forgetting, rules
 from rotulus.access.workspace import Writing
 from rotulus.distill import extract, identity
-from rotulus.distill.merge import parts
+from rotulus.distill.merge import handles, parts
 from rotulus.distill.merge.folding import Folded
 from rotulus.distill.merge.merging import Merging
-from rotulus.distill.merge.parts import PINNED, VERDICT, WORDING
+from rotulus.distill.merge.parts import PINNED, SALIENCE, VERDICT, WORDING
 from rotulus.model.claims import Source
 from rotulus.model.entries import BY_PASSPORT, Form
 from rotulus.model.errors import Refused
 from rotulus.model.events import Payload
-from rotulus.model.governance import is_stricter
-from rotulus.model.records import Record, RecordKind, Ruling, Space, State
+from rotulus.model.governance import TIER_OF_SPACE, is_stricter
+from rotulus.model.records import Label, Record, RecordKind, Ruling, Space, State
 from rotulus.model.shared import ENDING, FORGETTING, Shared
 from rotulus.model.steps import Voice
 from rotulus.model.workspaces import Principal
@@ -60,17 +60,14 @@ def check(writing: Writing, merging: Merging, sender: Sender, event: Shared) -> 
     held = merging.record_of(event)
     if held and not theirs.records.get(held.id):
         raise Refused("That path belongs to a page that you may not read.", hint="Choose another.")
-    if (
-        held
-        and sender.is_key
-        and not principal.operator
-        and is_stricter(held.label.classification, label.classification)
-    ):
-        raise Refused("That would lower the record's classification.", hint="Only a declassification does.")
+    if sender.is_key and not principal.operator:
+        _keeps_its_label(label, held)
     if event.kind == RecordKind.FACT:
         _fact(theirs, event.body, held)
         return
     record = parts.whole_from(event.body, event.visibility)
+    if record.parent and writing.records.get(record.parent) and not theirs.records.get(record.parent):
+        raise Refused("It belongs to a record that you may not read.", hint="Add it as a document of your own.")
     if record.kind is RecordKind.PAGE:
         _page(principal, record, held)
     elif record.kind is RecordKind.ENTRY:
@@ -80,6 +77,15 @@ def check(writing: Writing, merging: Merging, sender: Sender, event: Shared) -> 
             raise Refused(f"The {label.space} space takes sealed envelopes only.", hint=hint)
         if record.entry.form is Form.POLICY or (held and held.entry.form is Form.POLICY):
             rules.require_operator(principal, "bring in approvals and declassifications")
+
+
+def _keeps_its_label(label: Label, held: Record | None) -> None:
+    """In another space, a record could be forgotten without the approval that its own asks for."""
+    floor = held.label.classification if held else TIER_OF_SPACE[label.space]
+    if is_stricter(floor, label.classification):
+        raise Refused("That would lower the record's classification.", hint="Only a declassification does.")
+    if held and held.label.space is not label.space:
+        raise Refused(f"That record lies in the {held.label.space} space.", hint="Only an operator promotes.")
 
 
 def _closing(theirs: Writing, merging: Merging, sender: Sender, event: Shared) -> None:
@@ -96,7 +102,10 @@ def _closing(theirs: Writing, merging: Merging, sender: Sender, event: Shared) -
     for record in merging.reach(event) if sender.is_key else ():
         if record.kind is RecordKind.FACT:
             rules.require_person(principal, "forget a fact")
+        if record.kind is RecordKind.PAGE and record.author != principal.actor:
+            rules.require_orchestrator(principal)
         forgetting.permit(theirs, record)
+        forgetting.permit_copies(theirs, [record.id])
 
 
 def _fact(theirs: Writing, body: Payload, held: Record | None) -> None:
@@ -120,12 +129,30 @@ def _fact(theirs: Writing, body: Payload, held: Record | None) -> None:
         is_another = (
             held and held.text != text and (was or not (is_named or gist.same(gist.of(text), gist.of(held.text))))
         )
-        if is_another and (body.get("over") or was):
+        first = handles.said_in(body["key"])  # with none before it, an event can only have the words of its key
+        if is_another and (body.get("over") or was or (first and not gist.same(gist.of(text), gist.of(first)))):
             rules.require_person(principal, "edit a fact")
+    if held and _would_sideline(body, held):
+        rules.require_person(principal, "retire a fact that a person has stood for")
+
+
+def _would_sideline(body: Payload, held: Record) -> bool:
+    """What the code says of tools and commands, and any key of a memory, can change whoever approved it."""
+    fact, written = held.fact, body.get("parts", {})
+    is_approved = fact.pinned or (fact.verdict and fact.verdict.ruling is Ruling.APPROVED)
+    if not is_approved or fact.about or fact.kind in identity.NAMED_KINDS:
+        return False
+    if body.get("over") and written.get(SALIENCE, fact.salience) < fact.salience:
+        return True
+    return WORDING in written and written[WORDING]["detail"].get("expires") not in (None, fact.expires)
 
 
 def _page(principal: Principal, page: Record, held: Record | None) -> None:
-    was = held.state if held else page.state if page.page.held_for else State.ACTIVE
+    from rotulus.engine.wiki.writing import check_made_elsewhere
+
+    check_made_elsewhere(page)
+    waits = page.state if page.state is State.QUARANTINED else State.CANDIDATE
+    was = held.state if held else waits if page.page.held_for else State.ACTIVE
     if page.state is not was or (held and held.label != page.label and held.author != principal.actor):
         rules.require_orchestrator(principal)
     text = f"{page.page.title}\n{page.page.description}\n{page.text}"

@@ -1,7 +1,7 @@
 """A shared event as JSON, the same in a file, in git and over HTTP. Nothing that comes in is believed unchecked."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Annotated, Any
 
@@ -24,6 +24,11 @@ OWN_PRIVATE = "private:owner"  # what a person's own records have on their own m
 _NAME_CHARS_MAX = 300
 _KEY_BYTES_MAX = 2000
 _HEX = re.compile(r"(?:[0-9a-f]{2})*")
+_TEXTS = {  # beside a record's own
+    RecordKind.FACT: ("subject", "object"),
+    RecordKind.PAGE: ("title", "description", "pkf", "front"),
+    RecordKind.DOCUMENT: ("title", "name", "url", "ref", "context"),
+}
 
 _Id = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 _Name = Annotated[str, Field(max_length=_NAME_CHARS_MAX)]
@@ -156,6 +161,7 @@ def _check_change(body: Payload, visibility: str) -> None:
         elif name == VERDICT and value is not None:
             ruling, at, by, note = _adapter(tuple[str, int, str, str]).validate_python(tuple(value), strict=True)
             _require(ruling in tuple(Ruling) and is_instant(at) and len(by + note) <= _KEY_BYTES_MAX)
+            _check_screened([by, note])
         elif name.startswith(CHECK):
             _require(is_instant(_adapter(tuple[bool, int]).validate_python(tuple(value), strict=True)[1]))
         elif name == SALIENCE:
@@ -178,12 +184,19 @@ def _check_record(record: Record, body: Payload) -> None:
     _require(record.valid_from is not None and len(canonical(dict(record.metadata)).encode()) <= 2 * METADATA_BYTES_MAX)
     is_page = record.kind is RecordKind.PAGE
     _require(not is_page or (0 < record.page.version < 1 << 40 and is_instant(record.page.updated)))
-    texts = [record.text, *((record.page.title, record.page.description, record.page.pkf) if is_page else ())]
-    has_secret = record.kind is not RecordKind.ENTRY and screen.metadata(record.metadata) != record.metadata
-    if has_secret or any(screen.text(text) != text for text in texts):
-        raise InvalidInput(
-            "It holds a secret, or characters that a reader cannot see.", hint="Correct it at its source."
-        )
+    is_entry = record.kind is RecordKind.ENTRY
+    _check_screened([record.text, *(getattr(record.detail, name) for name in _TEXTS.get(record.kind, ()))])
+    if not is_entry and screen.metadata(record.metadata) != record.metadata:
+        raise _unscreened()
+
+
+def _check_screened(texts: Iterable[str]) -> None:
+    if any(screen.text(text) != text for text in texts):
+        raise _unscreened()
+
+
+def _unscreened() -> InvalidInput:
+    return InvalidInput("It holds a secret, or characters that a reader cannot see.", hint="Correct it at its source.")
 
 
 @cache

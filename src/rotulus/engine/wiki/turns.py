@@ -8,7 +8,7 @@ from rotulus.distill import screen
 from rotulus.engine import jobs, models, turns
 from rotulus.engine.core import Engine
 from rotulus.engine.wiki import editing, finding
-from rotulus.engine.wiki.writing import MIRRORS
+from rotulus.engine.wiki.writing import mirror_folder
 from rotulus.model.errors import InvalidInput
 from rotulus.model.pages import INDEX, PageType, Relation
 from rotulus.model.records import BELIEVED, PROJECT, personal
@@ -90,8 +90,7 @@ def mirror(
     """Follow an edit of the host's own notes, in a page for that agent alone. Gives the page's path."""
     if action not in ("add", "replace", "remove") or not re.fullmatch(r"[\w.-]{1,60}", target):
         raise InvalidInput("That edit cannot be mirrored.", hint="Give add, replace or remove, and a plain name.")
-    owner = f"{paths.slug(principal.actor)[:40]}-{sha256(principal.actor.encode()).hexdigest()[:8]}"
-    path = paths.checked(f"{MIRRORS}/{owner}/{target}")
+    path = paths.checked(f"{mirror_folder(principal.actor)}/{target}")
     with engine.gate.write(principal, workspace) as writing:
         page = editing.at(writing, path) or editing.blank(writing, path, PageType.LEAF, f"agent:{principal.actor}")
         new, old = (" ".join(editing.screened(writing, text).split()) for text in (content, old))

@@ -1,6 +1,7 @@
 """Writing a page, through the gates."""
 
 from collections.abc import Mapping, Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
 from rotulus.access import rules
@@ -78,6 +79,25 @@ def drafted(writing: Writing, draft: Draft) -> Record:
     path = _checked_path(draft.path)
     held = editing.at(writing, path)
     return _relabelled(writing, *_with_text(writing, held or _new(writing, path), draft, is_new=held is None))
+
+
+def mirror_folder(actor: str) -> str:
+    return f"{MIRRORS}/{paths.slug(actor)[:40]}-{sha256(actor.encode()).hexdigest()[:8]}"
+
+
+def check_made_elsewhere(record: Record) -> None:
+    """Refuse a page that no write here could have made."""
+    page, (kind, _, reader) = record.page, record.label.visibility.partition(":")
+    is_mirror = kind == "agent" and page.path.rpartition("/")[0] == mirror_folder(reader)
+    key = paths.key(page.path)
+    is_named = record.key.startswith(f"{key}#") and page.held_for == key if page.held_for else record.key == key
+    if page.path != (paths.checked if is_mirror else _checked_path)(page.path) or not is_named:
+        raise InvalidInput("The page is not named by its path.", hint="Write it again.")
+    if key == INDEX and record.label != PROJECT:
+        raise InvalidInput("INDEX is for the whole workspace.", hint="Leave the visibility out.")
+    # PKF's Markdown can be longer than it is, and so can a page from which words were forgotten.
+    if max(len(record.text), len(page.pkf)) > 2 * editing.PAGE_CHARS_MAX or len(page.links) > 2 * editing.LINKS_MAX:
+        raise InvalidInput("The page is too long.", hint="Split it into pages under a hub.")
 
 
 def _new(writing: Writing, path: str) -> Record:
