@@ -143,6 +143,10 @@ class Writing(Reading):
         rules.require_operator(self.principal, "restore a record")
         self._changes.note_erased(record_id, events, whole, fate)
 
+    def note_ended(self, record_id: str, ids: Sequence[str], label: Label) -> None:
+        rules.require_operator(self.principal, "restore a record")
+        self._changes.note_ended(record_id, ids, label)
+
     def change_evidence(self, record_id: str, add: Sequence[Evidence], withdraw: Sequence[str] = ()) -> None:
         self._held(record_id)
         if withdraw:

@@ -56,6 +56,12 @@ class Changes:
             payload = {"events": absent, "whole": False, "was_whole": whole, "fate": fate.value}
             self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload)
 
+    def note_ended(self, record_id: str, ids: Sequence[str], label: Label) -> None:
+        """Of shared events that this ledger does not have, and that another copy of it has deleted."""
+        gone = {"ids": list(ids), "heads": [], "fate": Fate.DELETED.value, "label": list(label)}
+        payload = {"events": [], "whole": False, "fate": Fate.DELETED.value, "shared": gone}
+        self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload)
+
     def add_shared(self, event: Shared, handles: Sequence[str]) -> None:
         self._ledger.append(EventType.SHARED_ADDED, event.record, shared.payload(event, handles))
 

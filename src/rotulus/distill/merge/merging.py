@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 
+from rotulus.access import forgetting
 from rotulus.access.signing import Signer
 from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import erasure
@@ -169,6 +170,10 @@ class Merging:
         for event in writing.shared.with_ids(sorted(ended)):
             self._touch(event.record)
         self.settle()
+        for record_id in {event.record for event in writing.shared.with_ids(sorted(ended))}:
+            events = writing.shared.of_record(record_id)
+            if events and events[0].kind != RecordKind.FACT and ended.issuperset(event.id for event in events):
+                forgetting.erase_copies(writing, [record_id])
         for event in closing:
             writing.add_shared(event._replace(record=event.id[:16], words=()), handles.every(event))
         if forgettings := [event for event in closing if event.kind == FORGETTING]:
@@ -198,7 +203,10 @@ class Merging:
             stated = writing.shared.records_among([record.id for record in own])
             facts += [record.id for record in own if record.id not in stated]
         for record in filter(None, map(writing.records.get, facts)):
-            erasure.take_out(writing, erasure.plan(self._sight if unstated_too else writing, record, alone=True))
+            plan = erasure.plan(self._sight if unstated_too else writing, record, alone=True)
+            forgetting.erase_copies(writing, [record.id])
+            forgetting.erase_observed(writing, [*plan.passages, record.text])
+            erasure.take_out(writing, plan)
             if record.id not in dead:
                 writing.erase(record.id, fate=Fate.DROPPED)
                 self._shaping.rejudge(record)
@@ -241,8 +249,8 @@ class Merging:
         writing, graves = self._writing, self._stating.graves
         if graves.is_dead(event):
             return False
-        for forgetting in filter(None, map(graves.events.get, event.body.get("despite", ()))):
-            for tombstone_id in tombstone_ids(forgetting):
+        for defied in filter(None, map(graves.events.get, event.body.get("despite", ()))):
+            for tombstone_id in tombstone_ids(defied):
                 writing.lift_tombstone(tombstone_id)
         self._place(event)
         return True

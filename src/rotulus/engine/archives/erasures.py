@@ -43,6 +43,7 @@ def _in_workspace(live: Gate, workspace: Workspace, backup: Gate, older: Workspa
         for record_id, events in by_record.items():
             if events:
                 _erase_again(now, then, reconciler, record_id, events)
+        _end_again(now, then)
         _bury_again(now, then, reconciler)
         reconciler.settle_wholly()
         held = {decision.id for decision in entries.decisions(then, _BINDING)}
@@ -74,6 +75,17 @@ def _erase_again(now: Reading, then: Writing, reconciler: Reconciler, record_id:
     then.note_erased(
         record_id, sorted(erased), is_whole, Fate(stored[-1]["fate"])
     )  # a later backup may have what this lacks
+
+
+def _end_again(now: Reading, then: Writing) -> None:
+    """What was shared after the backup and then deleted would come back from others, or from an old export."""
+    erased = [(event.record, (event.payload or {}).get("shared")) for event in now.erasures_after(0)]
+    rewritten = {id for _, gone in erased if gone and gone["fate"] == Fate.REWRITTEN for id in gone["ids"]}
+    for record_id, gone in erased:
+        ids = [id for id in gone["ids"] if id not in rewritten] if gone else []
+        ended = now.shared.voided(ids, everywhere=True) - then.shared.voided(ids, everywhere=True)
+        if gone and (absent := ended - then.shared.held(ids)):
+            then.note_ended(record_id, sorted(absent), parts.label_of(gone))
 
 
 def _bury_again(now: Reading, then: Writing, reconciler: Reconciler) -> None:

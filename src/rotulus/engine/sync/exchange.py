@@ -161,7 +161,7 @@ class Exchange:
         for record in filter(None, (merging.record_of(event) for event in taken if event.kind == RecordKind.DOCUMENT)):
             if (job := _job_of(record)) == FINISH or (job and self.way.route.surface is egress.Surface.EXPORT):
                 writing.queue(job, record.id, {})  # its sender may never finish it
-        if not any(event.kind == FORGETTING for event in taken):  # which can leave records to be stated anew
+        if not any(event.kind in (FORGETTING, ENDING) for event in taken):  # which can leave more to be stated
             merging.pass_over(self._mark_for(sender.principal if sender.is_key else OWNER))
         return taken
 

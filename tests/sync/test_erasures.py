@@ -1,0 +1,64 @@
+"""What was erased stays erased, and what names a person stays at home, where sync meets the other features."""
+
+import pytest
+from support.rotulus import files_holding
+
+from rotulus.text import homes
+
+SECRET = "Never mention Quokkaburg in commit messages."
+
+
+def test_forgetting_and_deleting_elsewhere_take_the_copies_here(ana, bo, swap):
+    ana.run("remember", SECRET)
+    ana.page("Runbook", "Restart the Wombat.")
+    swap(ana, bo)
+    for record in (bo.fact("Quokkaburg")["id"], bo.json("wiki", "load", "Runbook")["page"]["id"]):
+        bo.run("space", "promote", record, "public", "--reason", "For all.")
+    bo.run("entry", "observe", "relay.failed", f'{{"error": "{SECRET}"}}')
+    ana.run("forget", ana.fact("Quokkaburg")["id"], "--yes")
+    ana.run("wiki", "curate", "delete", "--page-id", "Runbook")
+    swap(ana, bo)
+    assert files_holding("quokkaburg", bo.store) == files_holding("wombat", bo.store) == []
+    bo.run("verify")
+
+
+@pytest.mark.parametrize("in_backup", [False, True])
+def test_a_restore_does_not_let_others_bring_a_deleted_page_back(ana, bo, swap, tmp_path, in_backup):
+    ana.run("remember", "CI is Buildkite")
+    if in_backup:
+        ana.page("Runbook", "Restart it.")
+        swap(ana, bo)
+    ana.run("backup", tmp_path / "kept")
+    ana.page("Runbook", "Restart the Wombat.")
+    ana.page("Newer", "It is only newer.")
+    swap(ana, bo)
+    ana.run("wiki", "curate", "delete", "--page-id", "Runbook")
+    ana.run("restore", tmp_path / "kept", "--yes")
+    swap(ana, bo)
+    assert files_holding("wombat", ana.store, bo.store) == [] and "only newer" in ana.text_of("Newer")
+    ana.run("verify")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/mnt/c/Users/dingo/shop",
+        "/c/Users/dingo/shop",
+        "/var/home/dingo/shop",
+        r"c:\users\dingo\shop",
+        r"\\wsl$\Ubuntu\home\dingo\shop",
+        "~/.claude/projects/-Users-dingo-shop/memory",
+    ],
+)
+def test_a_home_folder_in_any_spelling_stays(ana, tmp_path, path):
+    ana.run("remember", f"Always keep the fixtures in {path} up to date.")
+    ana.run("export", tmp_path / "out")
+    assert "dingo" not in (tmp_path / "out").read_text() + ana.run("context").stdout + homes.without(path)
+
+
+def test_a_home_folder_does_not_leave_as_the_first_wording(ana, tmp_path):
+    for text in ("The fixtures are in /Users/dingo/fixtures.", "Always page GET /users/me/orders."):
+        ana.run("remember", text)
+    ana.run("review", "--edit", ana.fact("dingo")["id"], "The fixtures are in the home folder.")
+    assert ana.json("export", tmp_path / "out")["sent"] == 1
+    assert "dingo" not in (tmp_path / "out").read_text()
