@@ -14,6 +14,8 @@ from rotulus import Memory, Turn
 from rotulus.access.signing import Signer
 from rotulus.distill.merge import stating
 from rotulus.distill.merge.parts import canonical
+from rotulus.engine import profiles
+from rotulus.engine.core import OWNER, Engine
 
 RULE = "Never edit the ledger tables by hand, because the importer overwrites them."
 
@@ -176,3 +178,16 @@ def test_whatever_a_device_signs_is_taken_or_refused_and_the_store_stays_whole(a
     check()
     for words in (["facts", "--all"], ["context"], ["search", "restart ledger"], ["export", exported], ["verify"]):
         bo.run(*words)
+
+
+def test_buckets_go_with_a_personal_export_and_yield_to_those_that_are_there(ana, bo, tmp_path):
+    for machine, buckets in ((ana, {"pets": "Wombats", "work": "Her job"}), (bo, {"work": "His job"})):
+        with Engine.open(machine.store, database="") as engine:
+            profiles.change_buckets(engine, OWNER, engine.gate.workspace(OWNER, "app", create=True), buckets)
+    ana.run("export", tmp_path / "out", "--workspace", "app")
+    assert "Wombats" not in (tmp_path / "out").read_text()
+    ana.run("export", tmp_path / "out", "--workspace", "app", "--personal")
+    bo.run("import", tmp_path / "out", "--workspace", "app")
+    with Engine.open(bo.store, database="") as engine:
+        found = profiles.buckets(engine, OWNER, engine.gate.workspace(OWNER, "app", create=False))
+    assert (found["pets"], found["work"]) == ("Wombats", "His job")

@@ -15,8 +15,9 @@ from typing import IO, Any
 from rotulus.access import rules
 from rotulus.access.egress import Route, Surface
 from rotulus.distill.merge.parts import canonical
-from rotulus.engine import context
+from rotulus.engine import context, profiles
 from rotulus.engine.core import Engine
+from rotulus.engine.documents import contexts
 from rotulus.engine.projects import Project
 from rotulus.engine.sync import leases, team, views, wire
 from rotulus.engine.sync.exchange import BATCH_BYTES, BATCH_EVENTS_MAX, Exchange, Refusal, Way
@@ -27,7 +28,7 @@ from rotulus.text.decoding import sniff
 FORMAT, VERSION = "rotulus-events", 1
 LINE_CHARS_MAX = wire.EVENT_BYTES_MAX + (1 << 20)
 _GZIP = b"\x1f\x8b"
-_HEAD_CHARS = 4096
+_HEAD_CHARS = 1 << 18  # a header has room for all buckets
 _AGAIN = "Nothing was imported. Copy or export the file again."
 
 
@@ -45,7 +46,7 @@ def export(
     with _published(path) as file:
         exchange = _leaving(engine, project, personal)
         header = {"format": FORMAT, "version": VERSION, "workspace": project.workspace.title, "personal": personal}
-        file.write(_summed(summed, header))
+        file.write(_summed(summed, header | (_settings(engine, principal, project) if personal else {})))
         for batch in exchange.batches(0, echo=True):
             file.writelines(_summed(summed, line) for line in batch.lines)
             count += len(batch.lines)
@@ -76,6 +77,7 @@ def check(engine: Engine, path: Path) -> int:
 def take_in(engine: Engine, principal: Principal, project: Project, path: Path, total: int) -> views.Outcome:
     """`check` gave the total. To take a file in twice changes nothing, so an import that was cut short is run again."""
     rules.require_operator(principal, "import a file")
+    _adopt_settings(engine, principal, project, next(_values(path))[1])
     exchange = Exchange(engine, project.workspace, _way(False), team.own_name(engine, project))
     sender, taken, done, refused = team.oneself(engine, project.workspace.name), 0, 0, list[Refusal]()
     for lines in _batches(path):
@@ -85,6 +87,22 @@ def take_in(engine: Engine, principal: Principal, project: Project, path: Path, 
         engine.progress("Importing", done, total)
     context.refresh(engine, principal, project)
     return views.Outcome(way="import", where=str(path), received=taken, refused=tuple(refused))
+
+
+def _settings(engine: Engine, principal: Principal, project: Project) -> dict[str, Any]:
+    """What the workspace's members have set. They are no records, and so no events."""
+    with engine.gate.read(principal, project.workspace) as reading:
+        found = {"buckets": reading.setting(profiles.SETTING), "context": contexts.of(reading)}
+    return {name: value for name, value in found.items() if value}
+
+
+def _adopt_settings(engine: Engine, principal: Principal, project: Project, header: dict[str, Any]) -> None:
+    """What is set here stays."""
+    own = _settings(engine, principal, project)
+    if new := {name: text for name, text in header.get("buckets", {}).items() if name not in own.get("buckets", ())}:
+        profiles.change_buckets(engine, principal, project.workspace, new)
+    if header.get("context") and "context" not in own:
+        contexts.put(engine, principal, project.workspace, header["context"])
 
 
 def _way(personal: bool) -> Way:
@@ -180,6 +198,9 @@ def _events(path: Path) -> Iterator[tuple[int, Any, int]]:
     if header.get("version") != VERSION:
         message = f"{path} has format {str(header.get('version'))[:20]}, and this Rotulus reads {VERSION}."
         raise InvalidInput(message, hint="Upgrade Rotulus. Nothing was imported.")
+    buckets = header.get("buckets", {})
+    if not isinstance(buckets, dict) or any(type(t) is not str for t in (header.get("context", ""), *buckets.values())):
+        raise InvalidInput(f"The first line of {path} is damaged.", hint=_AGAIN)
     summed = sha256(spelled)
     for count, (number, value, spelled) in enumerate(values):
         if isinstance(value, dict) and "sha256" in value:
