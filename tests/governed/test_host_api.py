@@ -239,3 +239,13 @@ def test_a_member_forgets_their_own_fact_and_needs_an_approval_for_anothers(serv
     govern("approve", id=third, reason="It is wrong.")
     server.call(bo, "DELETE", f"facts/{third}")
     assert len(govern("query_facts", space="community", query={"fact_kind": "forgotten"})["facts"]) == 2
+
+
+def test_a_refusal_is_audited_with_its_correlation_id_and_unlabelled_writes_are_counted(server, operator):
+    root, stranger = operator.headers["X-Orbiplex-Authtok"], Host(server, server.key("stranger"))
+    for given in ("order:17", "My Wombat is ill"):
+        stranger.send("query_facts", {"space": "public", "correlation_id": given})
+    noted = [one["subject"] for one in server.call(root, "GET", "audit", actor="stranger")["items"]]
+    assert noted == [f"memarium/read memarium:space:public{end}" for end in ("", " correlation:order:17")]
+    operator.ok("write_fact", fact(classification=None))
+    assert 'rotulus_unlabelled_writes_total{space="public"} 1.0' in server.request(root, "GET", "/metrics").text

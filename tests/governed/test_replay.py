@@ -1,4 +1,4 @@
-"""After any sequence of governed operations, a replay of the ledger gives the same tables and the same answers."""
+"""After any governed, archive and sync operations, a replay of the ledger gives the same tables and answers."""
 
 from collections import Counter
 from contextlib import suppress
@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 from support.governed import SEALER, at, entry, fact, lowering
 
 from rotulus.engine import facts, upkeep
+from rotulus.engine.archives import packing
 from rotulus.engine.core import OWNER
 from rotulus.engine.projects import Project
+from rotulus.engine.sync import files
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 
 SPACES = ("personal", "community", "public", "crisis")
@@ -34,9 +36,10 @@ STEPS = {
     "observe": lambda space, n, id: {"message_type": "relay.failed", "correlation_id": str(n)},
     "crisis_resolve": lambda space, n, id: {"detector": "queue-lagging", "reason": "Seen."},
     "sweep": lambda space, n, id: {},
+    "archive": lambda space, n, id: {"ids": [id], "scope": list(packing.TIERS)[n]},
 }
 STEP = st.tuples(
-    st.sampled_from([*STEPS, "write_entry", "write_fact", "remember"]),
+    st.sampled_from([*STEPS, "write_entry", "write_fact", "remember", "retrieve", "export", "import"]),
     st.sampled_from(SPACES),
     st.integers(0, 2),
     st.integers(0, 3),
@@ -49,12 +52,12 @@ def answers(store):
 
 
 @pytest.mark.both_stores
-def test_a_replay_equals_the_live_projections(store, database):
+def test_a_replay_equals_the_live_projections(store, database, tmp_path):
     store.set("spaces.public.keep-days", "300")
     names, done = count(), Counter()
 
     @settings(
-        max_examples=6 if database else 25,
+        max_examples=6 if database else 16,
         deadline=None,
         suppress_health_check=list(HealthCheck),
         phases=[Phase.generate],
@@ -63,20 +66,38 @@ def test_a_replay_equals_the_live_projections(store, database):
     def check(steps):
         store.workspace = store.engine.gate.workspace(OWNER, f"w{next(names)}", create=True)
         made = [store.do("write_fact", fact("community"))["fact_id"]]
+        here = Project(store.workspace)
+        other = Project(store.engine.gate.workspace(OWNER, f"w{next(names)}", create=True))
+            Project(store.workspace),
+            Project(store.engine.gate.workspace(OWNER, f"w{next(names)}", create=True)),
+        )
+        archives = [store.do("archive", ids=made)["backup_id"]]
         for op, space, n, back in steps:
             with suppress(Refused, NotFound, InvalidInput):
                 if op == "remember":
                     made.append(facts.remember(store.engine, OWNER, Project(store.workspace), f"Desk {n} is oak.").id)
                     continue
+                if op in ("export", "import"):
+                    source, target = (here, other) if op == "export" else (other, here)
+                    files.export(store.engine, OWNER, source, tmp_path / "events", personal=n > 0)
+                    files.take_in(store.engine, OWNER, target, tmp_path / "events", 0)
+                    continue
+                if op == "retrieve":
+                    archive = archives[-1 - back % len(archives)]
+                    store.do("archive_handoff", backup_id=archive, destination=str(tmp_path / "vault"))
+                    store.do("archive_retrieve", package_id=f"{archive}.1")
+                    continue
                 store.wait(days=200 * n * (op == "sweep"))
                 reply = store.do(op, STEPS[op](space, n, made[-1 - back % len(made)]))
                 made += [reply[name] for name in ("entry_id", "fact_id", "governance_ref") if name in reply]
+                archives += [reply["backup_id"]] if op == "archive" else []
                 done[op] += 1
         live = answers(store)
         assert upkeep.verify(store.engine, OWNER).faults == ()
         upkeep.rebuild(store.engine, OWNER)
         assert answers(store) == live
         upkeep.delete_workspace(store.engine, OWNER, store.workspace)
+        upkeep.delete_workspace(store.engine, OWNER, other.workspace)
 
     check()
     assert len(done) > len(STEPS) // 2

@@ -43,6 +43,7 @@ class Engine:
         self.is_client = True  # a server answers from its own store, whatever its settings name
         self.server: Server | None = None  # in place of the one that the settings name
         self._servers: dict[tuple[str, str, str, float | None], Server] = {}
+        self.on_unlabelled: Callable[[str], None] = lambda space: None  # a server counts such writes
         self._said: set[str] = set()
 
     @classmethod

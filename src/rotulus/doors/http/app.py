@@ -57,6 +57,7 @@ def build(
     engine.is_client = False
     observers.rules_of(engine)  # a rule that is wrong stops the start
     authenticator, telemetry = Authenticator(engine), Telemetry()
+    engine.on_unlabelled = telemetry.count_unlabelled
     chores = serving.Chores(engine, works=works, dream_hours=dream_hours)
 
     def desk_for(request: Request, name: str | None = None) -> Local:

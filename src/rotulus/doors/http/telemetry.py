@@ -39,6 +39,9 @@ class Telemetry:
         self._seconds = Histogram(
             "rotulus_request_seconds", "Time to answer", ["route"], buckets=_BUCKETS, registry=registry
         )
+        self._unlabelled = Counter(
+            "rotulus_unlabelled_writes", "Entries that were stamped and quarantined", ["space"], registry=registry
+        )
         self._tracer = trace.get_tracer("rotulus")
 
     @contextmanager
@@ -63,6 +66,9 @@ class Telemetry:
                     fields["trace"] = f"{trace_id:032x}"
                 if route not in _QUIET or exchange.status >= 400:
                     log.info("request", extra={"fields": fields | {"ms": round(seconds * 1000, 1)}})
+
+    def count_unlabelled(self, space: str) -> None:
+        self._unlabelled.labels(space).inc()
 
     def metrics(self) -> bytes:
         return generate_latest(self._registry)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from rotulus.access import entries
 from rotulus.access.workspace import Reading
 from rotulus.engine.archives.packing import Scope
-from rotulus.engine.governed import keeping, shapes
+from rotulus.engine.governed import keeping, requests, shapes
 from rotulus.engine.governed.authority import Call
 from rotulus.engine.governed.keeping import Reply
 from rotulus.engine.governed.shapes import Name, Time
@@ -98,7 +98,7 @@ _KINDS: dict[str, tuple[str, type[_Advertisement | _Outcome | _Artifact]]] = {
 }
 
 
-class Offered(shapes.Write):
+class Offered(requests.Write):
     document: dict[str, Any]
 
     @property
@@ -116,7 +116,7 @@ def accept(call: Call, request: Offered) -> Reply:
         raise Denied("space_policy_violation", "An advertisement is kept in the community or the public space.")
     given = request.model_dump(by_alias=True, exclude={"document", "occurred_at", "community_id", "entry_kind"})
     given |= {"fact_kind": request.kind, "fields": request.document, "tags": [read.id, *request.tags]}
-    asked = shapes.parsed(shapes.WriteFact, given | {"community_id": request.community_id or None})
+    asked = shapes.parsed(requests.WriteFact, given | {"community_id": request.community_id or None})
     asked.occurred_at = read.at
     with call.engine.gate.read(call.principal, call.workspace) as reading:
         only = keeping.narrowed(call, asked, [Form.FACT], [State.ACTIVE, State.QUARANTINED], [read.id])
@@ -126,7 +126,7 @@ def accept(call: Call, request: Offered) -> Reply:
     return keeping.write_fact(call, asked)
 
 
-def archivists(call: Call, request: shapes.Request) -> Reply:
+def archivists(call: Call, request: requests.Request) -> Reply:
     with call.engine.gate.read(call.principal, call.workspace) as reading:
         return {"archivists": list(_offers(reading).values())}
 

@@ -9,7 +9,7 @@ from typing import Literal
 from rotulus.engine import spaces, status_facts
 from rotulus.engine.archives import artifacts, bundles, packing, vaults
 from rotulus.engine.archives.bundles import PRIVATE, Fields, Package
-from rotulus.engine.governed import shapes
+from rotulus.engine.governed import requests, shapes
 from rotulus.engine.governed.authority import Call
 from rotulus.engine.governed.keeping import Reply
 from rotulus.engine.sync import team, wire
@@ -28,7 +28,7 @@ class Handoff(packing.Named):
     archivist: shapes.Name | None = None  # the node whose advertisement must take these packages
 
 
-class Retrieval(shapes.Request):
+class Retrieval(requests.Request):
     package_id: shapes.Name
     source: str | None = None  # where it was handed off to, by default
     purpose: Literal["local-recovery", "serving", "curation", "training", "audit", "replay"] = "local-recovery"

@@ -15,7 +15,7 @@ from rotulus.engine import spaces, status_facts
 from rotulus.engine.archives import bundles, vaults
 from rotulus.engine.archives.bundles import PRIVATE, Fields
 from rotulus.engine.core import Engine
-from rotulus.engine.governed import keeping, labels, shapes
+from rotulus.engine.governed import keeping, labels, requests, shapes
 from rotulus.engine.governed.authority import Call
 from rotulus.engine.governed.keeping import Reply
 from rotulus.engine.sync.exchange import Exchange, Way
@@ -36,7 +36,7 @@ _WHOLE_KINDS = (RecordKind.FACT, RecordKind.PAGE, RecordKind.DOCUMENT, RecordKin
 _OWN_FACTS = ("archival-", "replication-", "crisis-")
 
 
-class Wanted(shapes.Request):
+class Wanted(requests.Request):
     """With no ids, all of the space that may go. A record that is named must go, or nothing does."""
 
     ids: Annotated[list[shapes.Name], Field(max_length=10_000)] = Field(default_factory=list)
@@ -45,7 +45,7 @@ class Wanted(shapes.Request):
     topic_class: shapes.Name = ANY_TOPIC
 
 
-class Named(shapes.Request):
+class Named(requests.Request):
     backup_id: shapes.Name
 
 
@@ -119,7 +119,7 @@ def exchange_for(call: Call, scope: str, topic: str) -> Exchange:
 
 def _chosen(call: Call, reading: Reading, request: Wanted) -> Iterator[Record]:
     for record_id in dict.fromkeys(request.ids):
-        yield keeping.found(call, reading, shapes.OnRecord(id=record_id, space=request.space))
+        yield keeping.found(call, reading, requests.OnRecord(id=record_id, space=request.space))
     for record in () if request.ids else reading.records.all(Filter(kinds=_WHOLE_KINDS)):
         entry = record.entry if record.kind is RecordKind.ENTRY else None
         is_own = entry and (entry.form in (Form.CACHE, Form.POLICY) or entry.kind.startswith(_OWN_FACTS))

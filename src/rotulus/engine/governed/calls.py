@@ -1,5 +1,6 @@
 """The table of governed operations, and the one way into them: parse, check the passport, act, note a refusal."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -7,10 +8,11 @@ from typing import Any, NamedTuple
 
 from rotulus.access import forgetting, rules
 from rotulus.access.passports import Target
+from rotulus.distill import screen
 from rotulus.engine import retention
 from rotulus.engine.archives import artifacts, handing, packing
 from rotulus.engine.core import Engine
-from rotulus.engine.governed import authority, crisis, deciding, issuing, keeping, observing, shapes, statuses
+from rotulus.engine.governed import authority, crisis, deciding, issuing, keeping, observing, requests, shapes, statuses
 from rotulus.engine.governed.authority import Authority, Call
 from rotulus.engine.governed.keeping import Reply
 from rotulus.model.credentials import Entry
@@ -21,6 +23,7 @@ from rotulus.model.records import Space, State
 from rotulus.model.workspaces import Principal, Workspace
 
 _OPERATOR, _APPROVER, _ITSELF = "operator", "approver", "itself"  # who may, where no single grant says
+_CORRELATION_ID = r"[A-Za-z0-9_.:/-]{1,128}"  # any other may be text, which the audit log does not keep
 
 
 class Op(NamedTuple):
@@ -31,7 +34,7 @@ class Op(NamedTuple):
     writes: bool = False
 
 
-def _all_projections(call: Call, request: shapes.Anywhere) -> Reply:
+def _all_projections(call: Call, request: requests.Anywhere) -> Reply:
     """Of each space that the caller may index. Without a community's id, only an operator is told of that space."""
     found, denials = [], []
     for space in Space:
@@ -43,14 +46,14 @@ def _all_projections(call: Call, request: shapes.Anywhere) -> Reply:
         except Denied as denial:
             denials.append(denial)
         else:
-            asked = shapes.InSpace.model_construct(space=space, community_id=community)
+            asked = requests.InSpace.model_construct(space=space, community_id=community)
             found.append(keeping.projection(call._replace(authority=allowed), asked))
     if not found:
         raise next((denial for denial in denials if denial.status != "no_profile_matched"), denials[0])
     return {"projections": found}
 
 
-def _forget(call: Call, request: shapes.Forget) -> Reply:
+def _forget(call: Call, request: requests.Forget) -> Reply:
     """Outside personal and community it is the operator's. A standing approval can stand in for the grant."""
     if request.space in (Space.PUBLIC, Space.CRISIS) or call.principal.operator:
         return deciding.forget(call._replace(authority=authority.require_operator(call.principal)), request)
@@ -70,58 +73,58 @@ def _forget(call: Call, request: shapes.Forget) -> Reply:
     return deciding.forget(call._replace(authority=allowed), request)
 
 
-def _sweep(call: Call, request: shapes.Request) -> Reply:
+def _sweep(call: Call, request: requests.Request) -> Reply:
     erased = retention.expire(call.engine, call.principal, call.workspace)
     return {"erased": erased, "purged": call.engine.gate.purge()}
 
 
 OPS = {
-    "write_entry": Op("write", shapes.WriteEntry, "memarium/write", keeping.write_entry, True),
-    "write_fact": Op("write", shapes.WriteFact, "memarium/write", keeping.write_fact, True),
-    "get_entry": Op("read", shapes.Get, "memarium/read", partial(keeping.get, form=Form.ENTRY)),
-    "get_fact": Op("read", shapes.Get, "memarium/read", partial(keeping.get, form=Form.FACT)),
-    "query_entries": Op("read", shapes.Find, "memarium/read", partial(keeping.query, form=Form.ENTRY)),
-    "query_facts": Op("read", shapes.Find, "memarium/read", partial(keeping.query, form=Form.FACT)),
+    "write_entry": Op("write", requests.WriteEntry, "memarium/write", keeping.write_entry, True),
+    "write_fact": Op("write", requests.WriteFact, "memarium/write", keeping.write_fact, True),
+    "get_entry": Op("read", requests.Get, "memarium/read", partial(keeping.get, form=Form.ENTRY)),
+    "get_fact": Op("read", requests.Get, "memarium/read", partial(keeping.get, form=Form.FACT)),
+    "query_entries": Op("read", requests.Find, "memarium/read", partial(keeping.query, form=Form.ENTRY)),
+    "query_facts": Op("read", requests.Find, "memarium/read", partial(keeping.query, form=Form.FACT)),
     "space_projection": Op(
-        "index", shapes.InSpace, "memarium/index", lambda call, asked: {"projection": keeping.projection(call, asked)}
+        "index", requests.InSpace, "memarium/index", lambda call, asked: {"projection": keeping.projection(call, asked)}
     ),
-    "all_projections": Op("index", shapes.Anywhere, _ITSELF, _all_projections),
-    "get": Op("cache", shapes.Cached, "memarium/cache", keeping.cache_get),
-    "put": Op("cache", shapes.Put, "memarium/cache", keeping.cache_put, True),
-    "invalidate": Op("cache", shapes.Cached, "memarium/cache", keeping.cache_invalidate, True),
-    "promote": Op("promote", shapes.Promote, _OPERATOR, deciding.promote, True),
-    "forget": Op("forget", shapes.Forget, _ITSELF, _forget, True),
-    "declassify": Op("declassify", shapes.Declassify, "memarium/declassify", deciding.declassify, True),
-    "quarantine_list": Op("declassify", shapes.Held, "memarium/quarantine", deciding.quarantine_list),
+    "all_projections": Op("index", requests.Anywhere, _ITSELF, _all_projections),
+    "get": Op("cache", requests.Cached, "memarium/cache", keeping.cache_get),
+    "put": Op("cache", requests.Put, "memarium/cache", keeping.cache_put, True),
+    "invalidate": Op("cache", requests.Cached, "memarium/cache", keeping.cache_invalidate, True),
+    "promote": Op("promote", requests.Promote, _OPERATOR, deciding.promote, True),
+    "forget": Op("forget", requests.Forget, _ITSELF, _forget, True),
+    "declassify": Op("declassify", requests.Declassify, "memarium/declassify", deciding.declassify, True),
+    "quarantine_list": Op("declassify", requests.Held, "memarium/quarantine", deciding.quarantine_list),
     "quarantine_accept": Op(
         "declassify",
-        shapes.Decided,
+        requests.Decided,
         "memarium/quarantine",
         partial(deciding.quarantine_decide, state=State.ACTIVE),
         True,
     ),
     "quarantine_reject": Op(
         "declassify",
-        shapes.Decided,
+        requests.Decided,
         "memarium/quarantine",
         partial(deciding.quarantine_decide, state=State.REJECTED),
         True,
     ),
-    "crisis_status": Op("crisis_status", shapes.Anywhere, "memarium/crisis-status", crisis.status),
-    "crisis_resolve": Op("crisis_resolve", shapes.Resolve, _OPERATOR, crisis.resolve, True),
-    "approve": Op("", shapes.Decided, _APPROVER, deciding.approve, True),
-    "approve_standing": Op("", shapes.Standing, _OPERATOR, deciding.approve_standing, True),
-    "approvals": Op("", shapes.Request, _APPROVER, deciding.approvals),
-    "revoke_approval": Op("", shapes.Decided, _OPERATOR, deciding.revoke_approval, True),
-    "sweep": Op("", shapes.Request, _OPERATOR, _sweep, True),
+    "crisis_status": Op("crisis_status", requests.Anywhere, "memarium/crisis-status", crisis.status),
+    "crisis_resolve": Op("crisis_resolve", requests.Resolve, _OPERATOR, crisis.resolve, True),
+    "approve": Op("", requests.Decided, _APPROVER, deciding.approve, True),
+    "approve_standing": Op("", requests.Standing, _OPERATOR, deciding.approve_standing, True),
+    "approvals": Op("", requests.Request, _APPROVER, deciding.approvals),
+    "revoke_approval": Op("", requests.Decided, _OPERATOR, deciding.revoke_approval, True),
+    "sweep": Op("", requests.Request, _OPERATOR, _sweep, True),
     "archive": Op("", packing.Wanted, _OPERATOR, packing.prepare, True),
     "archive_show": Op("", packing.Named, _OPERATOR, packing.shown),
     "archive_handoff": Op("", handing.Handoff, _OPERATOR, handing.hand_off, True),
     "archive_retrieve": Op("", handing.Retrieval, _OPERATOR, handing.retrieve, True),
-    "archivists": Op("", shapes.Request, _OPERATOR, artifacts.archivists),
+    "archivists": Op("", requests.Request, _OPERATOR, artifacts.archivists),
     "accept_document": Op("", artifacts.Offered, "memarium/write", artifacts.accept, True),
     "observe": Op("", observing.Posted, _ITSELF, observing.posted, True),
-    "observe_rules": Op("", shapes.Request, _OPERATOR, observing.listed),
+    "observe_rules": Op("", requests.Request, _OPERATOR, observing.listed),
     "relay_status": Op("", observing.Tracked, "memarium/read", observing.relay_status),
 }
 CAPABILITIES = tuple(dict.fromkeys(op.capability for op in OPS.values() if op.capability))
@@ -139,7 +142,7 @@ PASSPORT_OPS: dict[str, tuple[type[shapes.Shape], Callable[[Engine, Principal, A
     "install": (issuing.Installing, issuing.put),
     "revoke": (issuing.Revoking, issuing.revoke),
     "delegate": (issuing.Delegating, issuing.delegate),
-    "list": (shapes.Request, lambda engine, principal, _: issuing.listed(engine, principal)),
+    "list": (requests.Request, lambda engine, principal, _: issuing.listed(engine, principal)),
 }
 
 
@@ -153,6 +156,23 @@ def carry_out(
     capability: str | None = None,
 ) -> Reply:
     """`workspace` is asked with whether to create it. A call through the host API names its endpoint."""
+    try:
+        return _carry_out(engine, principal, workspace, name, request, capability)
+    except Refused as refusal:
+        given = request.get("correlation_id")
+        if isinstance(given, str) and re.fullmatch(_CORRELATION_ID, given) and screen.text(given) == given:
+            refusal.details = {**refusal.details, "correlation_id": given}
+        raise
+
+
+def _carry_out(
+    engine: Engine,
+    principal: Principal,
+    workspace: Callable[[bool], Workspace],
+    name: str,
+    request: Mapping[str, Any],
+    capability: str | None,
+) -> Reply:
     op = OPS.get(name)
     if op is None or capability not in (None, op.capability):
         known = ", ".join(other for other, one in OPS.items() if capability in (None, one.capability))
@@ -160,7 +180,7 @@ def carry_out(
     is_native, is_of_crisis = capability is None, op.capability.startswith("crisis")
     allowed = _before_parsing(principal, op)
     asked = shapes.parsed(op.shape, request)
-    if isinstance(asked, shapes.Anywhere):
+    if isinstance(asked, requests.Anywhere):
         asked.space = Space.CRISIS if is_of_crisis else asked.space
         is_free = name == "all_projections" or (is_native and (principal.operator or op.grant == _APPROVER))
         _check_place(asked, is_free=is_free)
@@ -200,9 +220,11 @@ def as_module(engine: Engine, module: str, workspace: Workspace, name: str, requ
 
 
 def note_refusal(engine: Engine, principal: Principal, workspace: str, action: str, error: RotulusError) -> None:
-    """The audit log gets the decision, the grant and the space. It gets no text of the caller's."""
+    """The audit log gets the decision, the grant, the space and the correlation id. It gets no text of the caller's."""
     status, target = statuses.of(error), str(error.details.get("target", ""))
-    subject = f"{error.details.get('grant', '')} {':'.join(target.split(':')[:3])}".strip()
+    subject = f"{error.details.get('grant', '')} {':'.join(target.split(':')[:3])}"
+    correlation = error.details.get("correlation_id")
+    subject = " ".join([*subject.split(), *([f"correlation:{correlation}"] if correlation else [])])
     fields = (principal.actor, principal.credential, action, statuses.STATUSES[status].audit or status, subject)
     with suppress(StoreError):  # the refusal stands, though a store that is down cannot note it
         engine.gate.audit().add([Entry(engine.clock(), 0, *fields)], workspace)
@@ -217,7 +239,7 @@ def _before_parsing(principal: Principal, op: Op) -> Authority:
     return Authority("", kinds=frozenset())
 
 
-def _check_place(request: shapes.Anywhere, *, is_free: bool) -> None:
+def _check_place(request: requests.Anywhere, *, is_free: bool) -> None:
     if request.space is None and not is_free:
         raise InvalidInput("request.space: Field required.", hint="Name personal, community, public or crisis.")
     if request.space is Space.COMMUNITY and not request.community_id and not is_free:
@@ -226,8 +248,8 @@ def _check_place(request: shapes.Anywhere, *, is_free: bool) -> None:
         request.community_id = ""
 
 
-def _target(grant: str, request: shapes.Anywhere) -> Target:
+def _target(grant: str, request: requests.Anywhere) -> Target:
     axes: tuple[str, ...] = ()
-    if isinstance(request, shapes.Declassify):
+    if isinstance(request, requests.Declassify):
         axes = (request.surface, request.topic_class, request.mode.kind, request.source, request.to)
     return Target(grant, request.space or "", request.community_id, request.kind, axes)

@@ -12,7 +12,7 @@ from rotulus.access.forgetting import SEED_KIND
 from rotulus.access.workspace import Reading
 from rotulus.engine import revocations
 from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.governed import crisis_seed, shapes
+from rotulus.engine.governed import crisis_seed, requests
 from rotulus.engine.governed.authority import Call
 from rotulus.engine.governed.keeping import Reply
 from rotulus.engine.status_facts import redacted
@@ -53,7 +53,7 @@ def seed(engine: Engine, workspace: Workspace) -> Record:
         return entries.decide(writing, Space.CRISIS, SEEDED, fields)
 
 
-def status(call: Call, request: shapes.Request) -> Reply:
+def status(call: Call, request: requests.Request) -> Reply:
     engine, workspace, applied = call.engine, call.workspace, None
     with suppress(StoreError):  # a store that cannot be written is what a detector is about to say
         applied = seed(engine, workspace)
@@ -73,7 +73,7 @@ def status(call: Call, request: shapes.Request) -> Reply:
     return {"seed": told, "active_findings": findings, "detectors": list(DETECTORS)}
 
 
-def resolve(call: Call, request: shapes.Resolve) -> Reply:
+def resolve(call: Call, request: requests.Resolve) -> Reply:
     """It silences a finding until its condition has gone and come back."""
     reason = request.reason
     has_controls = any(not letter.isprintable() and letter not in "\n\t" and letter <= "\x9f" for letter in reason)

@@ -7,7 +7,7 @@ from typing import Any
 from rotulus.access import egress, entries, forgetting
 from rotulus.access.workspace import Writing
 from rotulus.engine import spaces
-from rotulus.engine.governed import keeping, labels, shapes
+from rotulus.engine.governed import keeping, labels, requests, shapes
 from rotulus.engine.governed.authority import Call
 from rotulus.engine.governed.keeping import Reply
 from rotulus.engine.status_facts import redacted
@@ -22,7 +22,7 @@ PROMOTION = "promotion"
 _LADDER = (Space.PERSONAL, Space.COMMUNITY, Space.PUBLIC)
 
 
-def promote(call: Call, request: shapes.Promote) -> Reply:
+def promote(call: Call, request: requests.Promote) -> Reply:
     """The record stays as it is, and a copy of the same tier goes into the wider space."""
     to_space = request.to_space
     with call.engine.gate.write(call.principal, call.workspace) as writing:
@@ -39,7 +39,7 @@ def promote(call: Call, request: shapes.Promote) -> Reply:
     return {f"{detail.form}_id": copy.id, detail.form: view, "provenance_fact_id": fact.id}
 
 
-def forget(call: Call, request: shapes.Forget, *, standing: bool = False) -> Reply:
+def forget(call: Call, request: requests.Forget, *, standing: bool = False) -> Reply:
     """With `standing`, the caller's passport does not allow it, and a standing approval must."""
     from rotulus.engine import corrections, projects
 
@@ -70,7 +70,7 @@ def forget(call: Call, request: shapes.Forget, *, standing: bool = False) -> Rep
     return _forgotten(call, record, [record.id, *copies], purged)
 
 
-def approve(call: Call, request: shapes.Decided) -> Reply:
+def approve(call: Call, request: requests.Decided) -> Reply:
     with call.engine.gate.write(call.principal, call.workspace) as writing:
         record = keeping.found(call, writing, request)
         if record.label.space is not Space.COMMUNITY:
@@ -79,7 +79,7 @@ def approve(call: Call, request: shapes.Decided) -> Reply:
         return _approval(entries.decide(writing, Space.COMMUNITY, forgetting.APPROVAL, fields, record.id))
 
 
-def approve_standing(call: Call, request: shapes.Standing) -> Reply:
+def approve_standing(call: Call, request: requests.Standing) -> Reply:
     if request.space not in (Space.PERSONAL, Space.COMMUNITY):
         message = f"In the {request.space} space, only the operator forgets."
         raise Denied("space_policy_violation", message, denial="not-delegable", space=request.space)
@@ -90,7 +90,7 @@ def approve_standing(call: Call, request: shapes.Standing) -> Reply:
         return _approval(entries.decide(writing, request.space, forgetting.STANDING, fields))
 
 
-def approvals(call: Call, request: shapes.Request) -> Reply:
+def approvals(call: Call, request: requests.Request) -> Reply:
     """Those that can still be used."""
     with call.engine.gate.read(call.principal, call.workspace) as reading:
         single = [
@@ -99,7 +99,7 @@ def approvals(call: Call, request: shapes.Request) -> Reply:
         return {"approvals": list(map(_approval, (*forgetting.in_force(reading, forgetting.STANDING), *single)))}
 
 
-def revoke_approval(call: Call, request: shapes.Decided) -> Reply:
+def revoke_approval(call: Call, request: requests.Decided) -> Reply:
     with call.engine.gate.write(call.principal, call.workspace) as writing:
         held = (
             one for kind in (forgetting.STANDING, forgetting.APPROVAL) for one in forgetting.in_force(writing, kind)
@@ -111,7 +111,7 @@ def revoke_approval(call: Call, request: shapes.Decided) -> Reply:
     return {"revoked": approval.id}
 
 
-def declassify(call: Call, request: shapes.Declassify) -> Reply:
+def declassify(call: Call, request: requests.Declassify) -> Reply:
     if TIERS.index(request.to) != TIERS.index(request.source) + 1:
         hint = "Go from Personal to Community, or from Community to Public."
         raise Denied("source_tier_immutable", "A declassification lowers a tier by exactly one step.", hint)
@@ -135,7 +135,7 @@ def declassify(call: Call, request: shapes.Declassify) -> Reply:
     return {"policy_fact_id": fact.id, "declassification": labels.step(fact, None)}
 
 
-def quarantine_list(call: Call, request: shapes.Held) -> Reply:
+def quarantine_list(call: Call, request: requests.Held) -> Reply:
     limit = min(request.limit, shapes.QUERY_ITEMS_MAX)
     asked = (("entries", Form.ENTRY, request.entry_offset), ("facts", Form.FACT, request.fact_offset))
     reply: Reply = {}
@@ -149,7 +149,7 @@ def quarantine_list(call: Call, request: shapes.Held) -> Reply:
     return reply
 
 
-def quarantine_decide(call: Call, request: shapes.Decided, state: State) -> Reply:
+def quarantine_decide(call: Call, request: requests.Decided, state: State) -> Reply:
     """It stays Personal. To repeat a decision changes nothing, and to reverse one is refused."""
     _check_target(call, request)
     decision = "accepted" if state is State.ACTIVE else "rejected"
@@ -180,7 +180,7 @@ def _release(writing: Writing, record: Record, state: State, reason: str) -> Non
     writing.revise(record._replace(state=state, detail=record.entry._replace(origin=origin)), reason)
 
 
-def _check_target(call: Call, request: shapes.Decided) -> None:
+def _check_target(call: Call, request: requests.Decided) -> None:
     by_kind = request.target_id and request.target_kind and (request.target_kind == "entry") == bool(request.entry_kind)
     if not (call.is_native or by_kind or (request.fact_id and not request.target_kind)):
         hint = "Give fact_id, or target_kind and target_id. An entry needs entry_kind, and a fact takes none."
@@ -205,7 +205,7 @@ def _check_promotion(source: Record, to_space: Space) -> None:
         raise Denied("classification_mismatch", "What is Personal is not promoted to public.", tier="Personal")
 
 
-def _copied(call: Call, source: Record, request: shapes.Promote) -> EntryDetail:
+def _copied(call: Call, source: Record, request: requests.Promote) -> EntryDetail:
     community = (request.to_community_id or call.workspace.name) if request.to_space is Space.COMMUNITY else ""
     is_entry = source.kind is RecordKind.ENTRY
     detail = source.entry if is_entry else EntryDetail(Form.FACT, f"promoted-{source.kind}", {"text": source.text})

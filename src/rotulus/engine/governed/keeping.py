@@ -9,7 +9,7 @@ from rotulus.access import egress, entries, forgetting
 from rotulus.access.passports import Target
 from rotulus.access.workspace import Reading, Writing
 from rotulus.engine import spaces
-from rotulus.engine.governed import authority, labels, shapes
+from rotulus.engine.governed import authority, labels, requests, shapes
 from rotulus.engine.governed.authority import Call, require_operator
 from rotulus.engine.status_facts import redacted
 from rotulus.model.entries import EntryDetail, Form
@@ -38,20 +38,20 @@ _RESERVED = (
 _DECISIONS = (*_RESERVED, "promotion", "forgotten", "tombstone", "retention")
 
 
-def write_entry(call: Call, request: shapes.WriteEntry) -> Reply:
+def write_entry(call: Call, request: requests.WriteEntry) -> Reply:
     if request.kind == forgetting.SEED_KIND:
         raise _reserved(request.kind)
     payload = kept_payload(call, request.space, request.payload)
     return _write(call, request, Form.ENTRY, {"payload": payload, "attributes": redacted(request.attributes)})
 
 
-def write_fact(call: Call, request: shapes.WriteFact) -> Reply:
+def write_fact(call: Call, request: requests.WriteFact) -> Reply:
     if request.kind.startswith(_RESERVED) or request.kind in _DECISIONS:
         raise _reserved(request.kind)
     return _write(call, request, Form.FACT, redacted(request.fields))
 
 
-def get(call: Call, request: shapes.Get, form: Form) -> Reply:
+def get(call: Call, request: requests.Get, form: Form) -> Reply:
     with call.engine.gate.read(call.principal, call.workspace) as reading:
         record = found(call, reading, request)
         if record.kind is not RecordKind.ENTRY or not (_name(record) == form or call.is_native):
@@ -70,7 +70,7 @@ def get(call: Call, request: shapes.Get, form: Form) -> Reply:
     return {_name(record): view}
 
 
-def query(call: Call, request: shapes.Find, form: Form) -> Reply:
+def query(call: Call, request: requests.Find, form: Form) -> Reply:
     """The store's own decisions are among the facts only when their kind is asked for."""
     asked = request.query
     forms = [form, Form.POLICY] if form is Form.FACT and request.kind.startswith(_DECISIONS) else [form]
@@ -82,7 +82,7 @@ def query(call: Call, request: shapes.Find, form: Form) -> Reply:
     return {"entries" if form is Form.ENTRY else "facts": views, "next_offset": following}
 
 
-def projection(call: Call, request: shapes.InSpace) -> Reply:
+def projection(call: Call, request: requests.InSpace) -> Reply:
     only = narrowed(call, request, [Form.ENTRY, Form.FACT], _STANDING)
     counts, kinds, tags = Counter[str](), Counter[str](), Counter[str]()
     with call.engine.gate.read(call.principal, call.workspace) as reading:
@@ -105,7 +105,7 @@ def projection(call: Call, request: shapes.InSpace) -> Reply:
     }
 
 
-def cache_get(call: Call, request: shapes.Cached) -> Reply:
+def cache_get(call: Call, request: requests.Cached) -> Reply:
     """What is not cached is read through: the entry with that id, or else the newest with that tag."""
     with call.engine.gate.read(call.principal, call.workspace) as reading:
         cached = _cached(call, reading, request)
@@ -118,7 +118,7 @@ def cache_get(call: Call, request: shapes.Cached) -> Reply:
     raise NotFound("Nothing is cached under that key.", hint="It may have expired.")
 
 
-def cache_put(call: Call, request: shapes.Put) -> Reply:
+def cache_put(call: Call, request: requests.Put) -> Reply:
     if (request.payload is None) == (request.value is None):
         raise InvalidInput("Give a payload or a value.", hint="A value is short for a plain payload.")
     given = request.payload or shapes.parsed(shapes.Payload, {"encoding": "plaintext-json", "body": request.value})
@@ -132,12 +132,12 @@ def cache_put(call: Call, request: shapes.Put) -> Reply:
     return {"ttl_seconds": seconds, "expires_at": iso(until)}
 
 
-def cache_invalidate(call: Call, request: shapes.Cached) -> Reply:
+def cache_invalidate(call: Call, request: requests.Cached) -> Reply:
     with call.engine.gate.write(call.principal, call.workspace) as writing:
         return {"invalidated": _drop(call, writing, request)}
 
 
-def found(call: Call, reading: Reading, request: shapes.OnRecord) -> Record:
+def found(call: Call, reading: Reading, request: requests.OnRecord) -> Record:
     """The record of any kind that a request names. One outside the request's target looks absent."""
     record, kinds = reading.records.get(request.id), call.authority.kinds
     if record is None and call.is_native and len(request.id) >= _ID_START_CHARS_MIN:
@@ -156,7 +156,7 @@ def found(call: Call, reading: Reading, request: shapes.OnRecord) -> Record:
 
 
 def narrowed(
-    call: Call, request: shapes.Anywhere, forms: Sequence[Form], states: Sequence[State], tags: Sequence[str] = ()
+    call: Call, request: requests.Anywhere, forms: Sequence[Form], states: Sequence[State], tags: Sequence[str] = ()
 ) -> Filter:
     allowed = call.authority.kinds
     kinds = [request.kind] if request.kind else [] if allowed is None else [*allowed, "\0"]  # none allowed is not any
@@ -204,7 +204,7 @@ def _view(record: Record, trail: egress.Trail) -> Reply:
     )
 
 
-def _write(call: Call, request: shapes.Write, form: Form, body: Mapping[str, Any]) -> Reply:
+def _write(call: Call, request: requests.Write, form: Form, body: Mapping[str, Any]) -> Reply:
     if request.space is Space.CRISIS:
         require_operator(call.principal)
     community = (request.community_id or call.workspace.name) if request.space is Space.COMMUNITY else ""
@@ -243,18 +243,18 @@ def _every(reading: Reading, only: Filter) -> Iterator[Record]:
         offset += len(page)
 
 
-def _cache_key(request: shapes.Cached) -> str:
+def _cache_key(request: requests.Cached) -> str:
     """A digest, since a key can be a secret or a private question."""
     return "cache:" + sha256(f"{request.space}\n{request.community_id}\n{request.key}".encode()).hexdigest()
 
 
-def _cached(call: Call, reading: Reading, request: shapes.Cached) -> Record | None:
+def _cached(call: Call, reading: Reading, request: requests.Cached) -> Record | None:
     held = next(iter(reading.records.keyed(entries.where(), _cache_key(request))), None)
     kinds = call.authority.kinds
     return held if held and (kinds is None or held.entry.kind in kinds or held.author == call.principal.actor) else None
 
 
-def _drop(call: Call, writing: Writing, request: shapes.Cached) -> bool:
+def _drop(call: Call, writing: Writing, request: requests.Cached) -> bool:
     held = _cached(call, writing, request)
     if held:
         writing.erase(held.id, purge=False, fate=Fate.EXPIRED)
@@ -280,7 +280,7 @@ def _absent(record_id: str) -> NotFound:
     return NotFound(f"There is no entry or fact {shown} there.", hint="`rotulus entry list` shows the ids.")
 
 
-def _gone(reading: Reading, request: shapes.OnRecord) -> NotFound:
+def _gone(reading: Reading, request: requests.OnRecord) -> NotFound:
     error = _absent(request.id)
     for fact in entries.decisions(reading, [forgetting.TOMBSTONE], [request.id]):
         if request.space in (None, fact.label.space):

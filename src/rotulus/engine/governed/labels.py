@@ -113,6 +113,7 @@ def _stamped(engine: Engine, writing: Writing, space: Space) -> tuple[Classifica
     if is_strict(engine, writing):
         raise Denied("classification_missing", "This store takes no write without a label.", "Send `classification`.")
     entries.decide(writing, space, STAMPED, {})
+    engine.on_unlabelled(space.value)
     engine.notice_once("labels", "Entries come without labels, and wait in quarantine. See `rotulus quarantine list`.")
     return Classification.PERSONAL, {
         "provenance": {"kind": "ingress", "surface": "operator-stamp"},

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from rotulus.access import entries
 from rotulus.access.passports import Target
-from rotulus.engine.governed import authority, keeping, observers, shapes
+from rotulus.engine.governed import authority, keeping, observers, requests, shapes
 from rotulus.engine.governed.authority import Call
 from rotulus.engine.governed.keeping import Reply
 from rotulus.engine.governed.observe_rules import PRE_INPUT, RELAY_STATUSES, Message, Rule
@@ -20,7 +20,7 @@ KNOWLEDGE = "knowledge-artifact"
 ANNOTATIONS_MAX = 10  # from each space
 
 
-class Posted(shapes.Request):
+class Posted(requests.Request):
     message_type: shapes.Name
     payload: Any = None
     phase: Literal["pre-input", "pre-send", "post-chain"] = "post-chain"
@@ -29,7 +29,7 @@ class Posted(shapes.Request):
     topic: shapes.Name = ""
 
 
-class Tracked(shapes.InSpace):
+class Tracked(requests.InSpace):
     space: Space = Space.PUBLIC
     correlation_id: shapes.Name
 
@@ -51,7 +51,7 @@ def posted(call: Call, request: Posted) -> Reply:
     return {"verdict": verdict, "annotations": notes, "fact_ids": recorded, "skipped": skipped}
 
 
-def listed(call: Call, request: shapes.Request) -> Reply:
+def listed(call: Call, request: requests.Request) -> Reply:
     compiled = observers.rules_of(call.engine)
     shown = ("name", "enabled", "message_types", "phases", "fact_kind", "space", "tier")
     rules = [{field: getattr(rule, field) for field in shown} for rule in compiled.rules]
@@ -77,7 +77,7 @@ def _annotations(call: Call, request: Posted) -> list[Reply]:
         community = call.workspace.name if space is Space.COMMUNITY else ""
         with suppress(Denied):
             allowed = authority.check(call.engine, call.principal, Target("memarium/read", space, community, KNOWLEDGE))
-            asked = shapes.InSpace.model_construct(space=space, community_id=community, entry_kind=KNOWLEDGE)
+            asked = requests.InSpace.model_construct(space=space, community_id=community, entry_kind=KNOWLEDGE)
             only = keeping.narrowed(call._replace(authority=allowed), asked, [Form.ENTRY], [State.ACTIVE], tags)
             with call.engine.gate.read(call.principal, call.workspace) as reading:
                 found += keeping.viewed(reading, reading.records.window(only, ANNOTATIONS_MAX, newest=True))
