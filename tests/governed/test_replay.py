@@ -68,9 +68,6 @@ def test_a_replay_equals_the_live_projections(store, database, tmp_path):
         made = [store.do("write_fact", fact("community"))["fact_id"]]
         here = Project(store.workspace)
         other = Project(store.engine.gate.workspace(OWNER, f"w{next(names)}", create=True))
-            Project(store.workspace),
-            Project(store.engine.gate.workspace(OWNER, f"w{next(names)}", create=True)),
-        )
         archives = [store.do("archive", ids=made)["backup_id"]]
         for op, space, n, back in steps:
             with suppress(Refused, NotFound, InvalidInput):
