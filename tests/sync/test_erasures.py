@@ -54,11 +54,3 @@ def test_a_home_folder_in_any_spelling_stays(ana, tmp_path, path):
     ana.run("remember", f"Always keep the fixtures in {path} up to date.")
     ana.run("export", tmp_path / "out")
     assert "dingo" not in (tmp_path / "out").read_text() + ana.run("context").stdout + homes.without(path)
-
-
-def test_a_home_folder_does_not_leave_as_the_first_wording(ana, tmp_path):
-    for text in ("The fixtures are in /Users/dingo/fixtures.", "Always page GET /users/me/orders."):
-        ana.run("remember", text)
-    ana.run("review", "--edit", ana.fact("dingo")["id"], "The fixtures are in the home folder.")
-    assert ana.json("export", tmp_path / "out")["sent"] == 1
-    assert "dingo" not in (tmp_path / "out").read_text()

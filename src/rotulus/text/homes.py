@@ -11,13 +11,7 @@ HOME = re.compile(
     r"|(?<![\w./])/root(?=/)"
     r"|(?<=projects[/\\])(?:[A-Z]-)?-(?:Users|home)-[^\s/\\\"'`-]+"  # as agents name a project's folder
 )
-_FOLDED = re.compile(r"/users/[\w.-]+(?=/)")
 
 
 def without(text: str) -> str:
     return HOME.sub("~", text) if any(word in text for word in ("sers", "home", "/root/")) else text
-
-
-def in_folded(text: str) -> list[str]:
-    """What may have been one before the text lost its capitals."""
-    return _FOLDED.findall(text)

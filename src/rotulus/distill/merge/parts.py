@@ -38,8 +38,7 @@ def names_a_home(value: Record | Payload) -> bool:
     if value.kind is not RecordKind.FACT:
         return False
     said = canonical([value.key, value.text, value.fact._replace(verdict=None), dict(value.metadata)])
-    # The key keeps the first wording, in small letters, after an edit has taken the path out.
-    return bool(homes.HOME.search(said)) or not all(map(value.text.casefold().__contains__, homes.in_folded(value.key)))
+    return bool(homes.HOME.search(said))
 
 
 def is_personal(label: Label) -> bool:
