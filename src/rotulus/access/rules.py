@@ -1,5 +1,7 @@
 """The one rule on who may do what."""
 
+from functools import lru_cache
+
 from rotulus.model.entries import BY_PASSPORT
 from rotulus.model.errors import InvalidInput, Refused
 from rotulus.model.pages import NotOrchestrator
@@ -21,6 +23,7 @@ def may_read(principal: Principal, workspace_name: str) -> bool:
     return reaches(principal, workspace_name) or workspace_name in principal.granted
 
 
+@lru_cache(maxsize=1024)  # every transaction asks
 def visibilities(principal: Principal, workspace_name: str | None = None) -> frozenset[str] | None:
     """Those that the principal may read, and write to; None for all. A grant carries no role into another workspace."""
     if principal.operator:

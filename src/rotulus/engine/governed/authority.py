@@ -1,6 +1,7 @@
 """Who may make a call: an operator, or one whose passport allows it."""
 
 from collections import defaultdict
+from functools import lru_cache
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -50,6 +51,7 @@ class Installed(NamedTuple):
 _installed = WeakKeyDictionary[Engine, Installed]()
 
 
+@lru_cache(maxsize=256)
 def of_module(name: str, workspace: str) -> Principal:
     return Principal(MODULE + name, workspaces=frozenset([workspace]), person=False, credential=IN_PROCESS)
 
