@@ -116,6 +116,10 @@ def test_a_file_or_folder_revokes_in_any_spelling(store, denied, tmp_path, writt
         store.wait(seconds=2)
         with denied("revoked"):
             reads(store)
+        file.write_text("")  # as it is while being written anew
+        store.wait(seconds=2)
+        with denied("revoked"):
+            reads(store)
         store.set(setting, None)
 
 

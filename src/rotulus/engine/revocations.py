@@ -90,7 +90,8 @@ def _fresh(engine: Engine, source: str, budget: float) -> tuple[_Read, Instant]:
     try:
         if known.get(source, read) == read:
             try:
-                known[source] = _Read(frozenset(_asked(source) if is_url else _in_files(source)), at, at)
+                # A file that is being written anew is empty or cut short for a moment, and that takes nothing back.
+                known[source] = _Read(read.ids.union(_asked(source) if is_url else _in_files(source)), at, at)
             except (OSError, ValueError, RecursionError) as error:
                 known[source] = read._replace(tried=engine.clock())
                 engine.notice_once("revocations", f"A source of revocations cannot be read ({type(error).__name__}).")
