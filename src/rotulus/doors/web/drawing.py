@@ -145,7 +145,7 @@ def _spread(drawn: Drawing) -> None:
         fx, fy = (dx * force).sum(1) - x * 0.9, (dy * force).sum(1) - y * 0.9
         scale = np.minimum(step / (np.hypot(fx, fy) + 1e-9), 0.1)
         x, y = x + fx * scale, y + fy * scale
-    drawn.height = min(HEIGHT, 300 + 7 * len(places))
+    drawn.height = min(HEIGHT, 340 + 8 * len(places))
     for mark, across, down in zip(
         drawn.marks, *((one - one.min()) / (np.ptp(one) or 1) for one in (x, y)), strict=True
     ):

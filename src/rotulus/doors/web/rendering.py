@@ -60,7 +60,7 @@ def _time(at: datetime | str, *, clock: bool = False) -> Markup:
 def _telling(evidence: Sequence[Evidence], most: int) -> list[Evidence]:
     """If not all of it fits, the latest of each sort comes before any repeat."""
     latest = {(item.source, item.voice): item for item in evidence}.values()
-    ranked = sorted(evidence[::-1], key=lambda item: (item not in latest, item.voice == "tool", not item.quote))
+    ranked = sorted(evidence, key=lambda one: (one not in latest, one.voice == "tool", -one.at.timestamp()))
     return sorted(ranked[:most], key=lambda item: item.at)
 
 

@@ -1,0 +1,116 @@
+"""Signing in, the guards, and what the pages do for each kind of principal, over plain HTTP."""
+
+import re
+import subprocess
+import sys
+
+import httpx2
+import pytest
+from support.governed import fact as governed_fact
+
+from rotulus.engine.core import OWNER
+from rotulus.engine.governed import calls
+from rotulus.engine.sessions import LINK_SECONDS, SESSION_SECONDS
+from rotulus.model.time import SECOND
+
+HTML = {"Accept": "text/html"}
+PAGES = "/ /constitution /constitution/changes /memory /memory/timeline /memory/documents /memory/profile /graph"
+PAGES += " /review /wiki /wiki/edit /wiki/versions /wiki/suggestions /playground?q=x /audit /audit/access /audit/store"
+
+
+@pytest.fixture
+def client(demo):
+    with httpx2.Client(base_url=demo.server.url, headers=HTML) as client:
+        yield client
+
+
+def test_a_link_works_once_and_its_cookie_only_for_the_pages_themselves(demo, client):
+    fact, link, own = demo.say("We deploy on Tuesdays."), demo.link(), {"Origin": demo.server.url}
+    assert client.get("/").status_code == 401 and "Sign in" in client.get("/").text
+    cookie = client.get(link).headers["set-cookie"].lower()
+    assert "httponly" in cookie and "samesite=lax" in cookie
+    assert httpx2.get(link).status_code == 401
+    assert "default-src 'none'" in client.get("/").headers["content-security-policy"]
+    assert client.get("/api/v1/me").status_code == 401
+    for headers in ({}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}, own | {"Sec-Fetch-Site": "same-site"}):
+        assert client.post(f"/memory/{fact}", data={"do": "reject"}, headers=headers).status_code == 403
+    for destination, status in (("image", 403), ("iframe", 403), ("document", 200)):
+        elsewhere = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": destination}
+        assert client.get("/", headers=elsewhere).status_code == status
+    assert demo.fact(fact).state == "active"
+    assert client.post(f"/memory/{fact}", data={"do": "reject"}, headers=own).status_code == 303
+    kept = dict(client.cookies)
+    client.post("/signout", headers=own)
+    assert httpx2.get(demo.server.url, cookies=kept).status_code == 401
+
+
+def test_links_and_sessions_end(demo, client):
+    engine, own, key = demo.server.engine, {"Origin": demo.server.url}, demo.server.key()
+    assert client.post("/signin", data={"key": key}).status_code == 403
+    assert client.post("/signin", data={"key": "wrong"}, headers=own).status_code == 401
+    assert client.post("/signin", data={"key": key}, headers=own, follow_redirects=True).status_code == 200
+    engine.gate.credentials().revoke(OWNER, key.split("_")[1])
+    assert client.get("/").status_code == 401
+    client.get(demo.link())
+    late, now = demo.link(), engine.clock()
+    engine.clock = lambda: now + LINK_SECONDS * SECOND
+    assert httpx2.get(late).status_code == 401 and client.get("/").status_code == 200
+    engine.clock = lambda: now + SESSION_SECONDS * SECOND
+    assert client.get("/").status_code == 401
+
+
+@pytest.mark.both_stores
+def test_every_page_shows_on_an_empty_store_and_on_a_project_and_refuses_bad_input(demo, client):
+    client.get(demo.link())
+    for _ in range(2):
+        assert [path for path in PAGES.split() if client.get(path).status_code != 200] == []
+        demo.learn() if not demo.server.engine.gate.workspaces(OWNER) else None
+    assert "SQLite" in client.get("/memory?about=stack&state=retired").text
+    for path in ("/memory?offset=-1", "/memory?as_of=soon", "/memory?state=x", "/graph?kind=x", "/playground?mode=x"):
+        assert client.get(path).status_code == 422, path
+    for path in ("/memory/none", "/?workspace=none", "/wiki?path=none", "/wiki/none", "/static/none", "/memory/%00"):
+        assert client.get(path).status_code == 404, path
+    for action in ("doctor", "crisis"):
+        assert client.post("/audit/store", data={"do": action}, headers={"Origin": demo.server.url}).status_code == 200
+
+
+def test_a_member_reaches_neither_the_folder_nor_the_audit(demo, client):
+    demo.learn(), demo.server.engine.settings.set("context.style", "full")
+    fact, before = demo.say("We deploy on Tuesdays."), (demo.folder / "AGENTS.md").read_text()
+    (demo.folder / "README.md").write_text("# Linkbox\n\nA marmot shortens links for the people who ask it to.\n")
+    assert "marmot" in client.get(demo.link(), follow_redirects=True).text + client.get("/constitution").text
+    client.headers["Authorization"] = f"Bearer {demo.server.key('bo', ['a', 'linkbox'])}"
+    for path in PAGES.split():
+        reply = client.get(path)
+        assert reply.status_code == (403 if "audit" in path else 200)
+        assert "marmot" not in reply.text and str(demo.folder.parent) not in reply.text
+    assert "<h1>linkbox</h1>" in client.get("/").text
+    assert client.post("/constitution/regenerate").status_code == client.post("/audit/store").status_code == 403
+    assert client.post(f"/memory/{fact}", data={"do": "pin"}).status_code == 303
+    assert (demo.folder / "AGENTS.md").read_text() == before
+    client.headers["Authorization"] = f"Bearer {demo.server.key('bot', ['linkbox'], agent=True)}"
+    assert client.post("/review", data={"do": f"reject {fact}"}).status_code == 403
+    client.headers["Authorization"] = f"Bearer {demo.server.key('cy', ['a'])}"
+    assert "linkbox" not in client.get("/").text
+
+
+def test_an_unlabelled_entry_is_released(demo, client):
+    engine, _, workspace = demo.at
+    entry = calls.carry_out(engine, OWNER, lambda _: workspace, "write_fact", governed_fact(classification=None))
+    client.get(demo.link())
+    [decision] = re.findall(r"entry-accept \w+", client.get("/review").text)
+    assert decision.split()[1] in str(entry)
+    client.post("/review", data={"do": decision}, headers={"Origin": demo.server.url})
+    assert "You are up to date" in client.get("/review").text
+
+
+def test_ui_prints_a_link_to_the_current_project(repo):
+    command = [sys.executable, "-m", "rotulus", "ui", "--port", "0", "--no-browser"]
+    with subprocess.Popen(command, cwd=repo.path, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            link = next(line.strip() for line in ui.stdout if "http://" in line)
+            with httpx2.Client(follow_redirects=True, timeout=60) as client:
+                assert f"Nothing is remembered of {repo.path.name} yet" in client.get(link).text
+        finally:
+            ui.terminate()
+    assert ui.returncode == 0
