@@ -25,9 +25,10 @@ class Registry:
 
     def held(self) -> Held:
         """As it is now, so that a revocation holds at once in every process. It is for checks, and not to be shown."""
-        with self._backend.read() as session:
-            held, edition = self._held, passports.edition(session)
-            if edition != held.edition:
+        held = self._held
+        if passports.edition_now(self._backend) != held.edition:
+            with self._backend.read() as session:
+                edition = passports.edition(session)
                 seed = passports.issuer_seed(session, create=False)
                 held = self._held = Held(edition, passports.listed(session), passports.revoked(session), seed)
         return held

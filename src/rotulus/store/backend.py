@@ -56,6 +56,9 @@ class Backend(Protocol):
     def read(self) -> AbstractContextManager[Session]:
         """A consistent snapshot, which never blocks a writer."""
 
+    def glance(self, sql: str) -> list[Row]:
+        """One query that needs no snapshot with any other."""
+
     def write(self, workspace: int) -> AbstractContextManager[Session]:
         """A transaction that excludes other writers to this workspace; 0 stands for the tables that all share."""
 

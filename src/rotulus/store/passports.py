@@ -5,7 +5,7 @@ from typing import Any
 
 from rotulus.model.time import Instant
 from rotulus.store import codec
-from rotulus.store.backend import Session
+from rotulus.store.backend import Backend, Session
 
 
 def issuer_seed(session: Session, *, create: bool) -> bytes:
@@ -18,6 +18,11 @@ def issuer_seed(session: Session, *, create: bool) -> bytes:
 def edition(session: Session) -> str:
     """Changes with every passport and revocation, so that a process knows when to read them again."""
     return _noted(session, "passports")
+
+
+def edition_now(backend: Backend) -> str:
+    """The same without a transaction, since every call by passport asks."""
+    return next((value for (value,) in backend.glance("SELECT value FROM meta WHERE name = 'passports'")), "")
 
 
 def put(session: Session, passport_id: str, callers: list[str], document: dict[str, Any]) -> None:

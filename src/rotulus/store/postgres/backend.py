@@ -14,7 +14,7 @@ from psycopg_pool import ConnectionPool
 
 from rotulus.model.errors import Interrupted, InvalidInput, StoreError
 from rotulus.store import copying
-from rotulus.store.backend import EVERY_WORKSPACE, Backend, Session
+from rotulus.store.backend import EVERY_WORKSPACE, Backend, Row, Session
 from rotulus.store.postgres import migrations
 from rotulus.store.postgres.session import LOCKS, PostgresSession
 from rotulus.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, SqliteBackend
@@ -57,6 +57,10 @@ class PostgresBackend:
     def read(self) -> Iterator[Session]:
         with self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as session:
             yield session
+
+    def glance(self, sql: str) -> list[Row]:
+        with self.read() as session:
+            return session.rows(sql)
 
     @contextmanager
     def write(self, workspace: int) -> Iterator[Session]:

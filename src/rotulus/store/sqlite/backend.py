@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rotulus.model.errors import StoreError
-from rotulus.store.backend import Session
+from rotulus.store.backend import Row, Session
 from rotulus.store.sqlite import files, migrations
 from rotulus.store.sqlite.session import SqliteSession
 
@@ -69,6 +69,10 @@ class SqliteBackend:
         with self._connection() as connection, connection:
             connection.execute("BEGIN")
             yield SqliteSession(connection, self._shelf)
+
+    def glance(self, sql: str) -> list[Row]:
+        with self._connection() as connection:
+            return connection.execute(sql).fetchall()
 
     @contextmanager
     def write(self, workspace: int) -> Iterator[Session]:
