@@ -2,8 +2,8 @@
 
 python bench/encryption.py LOCOMO.json [--records 10000]
 
-A store is filled with turns made of LoCoMo's sentences and embedded, and a copy of it is encrypted. LoCoMo's questions
-are then put to the two in turn: in one process, and each in a store that was just opened, with nothing in SQLite's cache.
+A store is filled with turns made of LoCoMo's sentences and embedded, and a copy of it is encrypted. LoCoMo's
+questions are then put to the two in turn: in one process, and each in a store that was just opened.
 """
 
 import argparse
