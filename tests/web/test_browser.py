@@ -281,7 +281,9 @@ def test_hostile_text_stays_text(page, demo):
     document = keeping.put(*demo.at, intake.Draft(HOSTILE, title=HOSTILE, name=name))
     links = f"[a](javascript:bitten=1) ![b]({demo.server.url}/bait) ![c](//localhost/bait) [[{name}|{name}]]"
     writing.write(*demo.at, writing.Draft(name, f"x {HOSTILE}\n\n## {name}\n\n{links}", HOSTILE, HOSTILE, PageType.HUB))
-    writing.write(*demo.at, writing.Draft("pkf", '<p><img src="/bait" alt="onerror">&lt;script&gt;</p>', "P", "P", hub=name))
+    writing.write(
+        *demo.at, writing.Draft("pkf", '<p><img src="/bait" alt="onerror">&lt;script&gt;</p>', "P", "P", hub=name)
+    )
     with pytest.raises(PageRefused):
         writing.write(engine, writer, workspace, writing.Draft(name, f"y {HOSTILE}", expected_version=0))
     demo.server.key(name, [name], roles=[HOSTILE])

@@ -7,10 +7,13 @@ import sys
 import httpx2
 import pytest
 from support.governed import fact as governed_fact
+from support.governed import scope
 
+from rotulus.engine.archives import backups
 from rotulus.engine.core import OWNER
 from rotulus.engine.governed import calls
 from rotulus.engine.sessions import LINK_SECONDS, SESSION_SECONDS
+from rotulus.model.claims import FactKind
 from rotulus.model.time import SECOND
 
 HTML = {"Accept": "text/html"}
@@ -114,3 +117,34 @@ def test_ui_prints_a_link_to_the_current_project(repo):
         finally:
             ui.terminate()
     assert ui.returncode == 0
+
+
+def test_the_forms_that_no_page_s_main_task_needs(demo, client, tmp_path):
+    (engine, _, _), text = demo.at, "Rotate the signing keys every spring, before the audit."
+    client.get(demo.link())
+
+    def post(at, /, **fields):
+        return client.post(at, data=fields, headers={"Origin": demo.server.url}, follow_redirects=True)
+
+    fact = post("/memory", text="We deploy on Tuesdays.").url.path
+    receipt = post(fact, do="reject").url.params["undo"]
+    assert "Undone" in post(fact, do="undo", undo=receipt).text
+    assert demo.fact(fact.rpartition("/")[2]).state == "active"
+    [document] = re.findall(r'href="(/memory/[0-9a-f]{16})"', post("/memory/documents", text=text, title="Keys").text)
+    assert "Delete this document?" in client.get(f"{document}/forget").text
+    assert "No documents yet" in post(f"{document}/forget").text
+
+    assert "Start here." in post("/wiki/edit", path="INDEX", title="INDEX", content="Start here.").text
+    for path in ("one", "two"):
+        post("/wiki/edit", path=path, content=text, new="1", hub="INDEX", type="leaf")
+    kept = re.search(
+        r'name="id" value="(\w+)"><button name="other" value="(\w+)"', client.get("/wiki/suggestions").text
+    )
+    assert "Superseded" in post("/wiki/suggestions", id=kept[1], other=kept[2]).text
+    assert "superseded by" in client.get("/wiki", params={"path": kept[1]}).text
+    assert post("/wiki/suggestions", do="repair").status_code == 200
+    assert "We deploy on Tuesdays." in "".join(client.get(f"/wiki?path=facts/{kind}").text for kind in FactKind)
+
+    backups.make(engine, OWNER, str(tmp_path / "safe"))
+    calls.on_passports(engine, OWNER, "sign", {"scope": scope("reader", "read")})
+    assert "The whole store" in client.get("/audit/store").text and ">valid<" in client.get("/audit/access").text

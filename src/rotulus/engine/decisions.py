@@ -6,13 +6,14 @@ from functools import partial
 
 from rotulus.access import forgetting, rules
 from rotulus.access.workspace import Writing
+from rotulus.distill.merge.parts import VERDICT
 from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import context, corrections, facts, review, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.model.errors import Conflict, InvalidInput
 from rotulus.model.events import EventType
-from rotulus.model.records import Record
+from rotulus.model.records import Record, Ruling
 from rotulus.model.workspaces import Principal
 
 DECIDED_AT_ONCE_MAX = 50
@@ -71,6 +72,8 @@ def _take_back(writing: Writing, reconciler: Reconciler, record: Record, before:
     made = versions[before:after]
     if not made or made[0].actor != writing.principal.actor or _ruling(made[-1].record) != _ruling(record):
         raise Conflict("That cannot be undone: the fact has been decided again since.", hint="Open it and decide anew.")
+    if _is_a_shared_merge(writing, record):
+        raise Conflict("This merge has been synced, and stands.", hint="State the fact anew, in other words.")
     reconciler.touch_around(record)
     if not before:
         forgetting.permit(writing, record)
@@ -79,6 +82,15 @@ def _take_back(writing: Writing, reconciler: Reconciler, record: Record, before:
     said = (event for event in writing.records.events(record.id) if event.type == EventType.EVIDENCE_ADDED)
     writing.change_evidence(record.id, [], [event.id for event in said if event.at == made[0].at])
     reconciler.touch_around(writing.revise(versions[before - 1].record, "a person took their decision back"))
+
+
+def _is_a_shared_merge(writing: Writing, record: Record) -> bool:
+    """Shared events cannot part two facts again, so the next sync would merge them anew."""
+    verdict = record.fact.verdict
+    if verdict is None or verdict.ruling is not Ruling.MERGED:
+        return False
+    stated = (event.body.get("parts", {}).get(VERDICT) for event in writing.shared.of_record(record.id))
+    return any(one and list(one[:2]) == list(verdict[:2]) for one in stated)
 
 
 def _ruling(record: Record) -> tuple[object, ...]:
