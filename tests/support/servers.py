@@ -12,7 +12,7 @@ import uvicorn
 
 from rotulus.doors.api import credentials
 from rotulus.doors.api.desk import Local
-from rotulus.doors.http import app, supermemory
+from rotulus.doors.http import app, memarium, supermemory
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.documents import work
 
@@ -53,7 +53,7 @@ class Served:
     def call(self, *asked, status=200, **options):
         response = self.request(*asked, **options)
         assert response.status_code == status, response.text
-        if status >= 400 and response.url.path.startswith("/v1/host/"):
+        if status >= 400 and response.url.path.startswith((memarium.HOST, memarium.ARCHIVES)):
             assert set(response.json()) >= {"status", "reason", "retryable"}
         elif status >= 400 and response.url.path.startswith(supermemory.PREFIXES):
             assert isinstance(response.json()["error"], str)
