@@ -10,6 +10,9 @@ from rotulus.text.sentences import spans
     [
         ("One. two! Three?", ["One.", "two!", "Three?"]),
         ("Use v1.2 of a.py, e.g. today. Then stop.", ["Use v1.2 of a.py, e.g. today.", "Then stop."]),
+        ("At St. Mary's. On Main St. It is far.", ["At St. Mary's.", "On Main St.", "It is far."]),
+        ("Acme Inc. and the U.S. Army. Acme Ltd. Bo left.", ["Acme Inc. and the U.S. Army.", "Acme Ltd.", "Bo left."]),
+        ("J. R. Ray met Ann B. Lee. Use plan B. Go.", ["J. R. Ray met Ann B. Lee.", "Use plan B.", "Go."]),
         ("Run `a. B` and go test ./... first.", ["Run `a. B` and go test ./... first."]),
         ("# Title\r\n- one\r\n2. two\r\n> three", ["Title", "one", "two", "three"]),
         ("必ず実行する。次は？はい", ["必ず実行する。", "次は？", "はい"]),

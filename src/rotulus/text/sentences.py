@@ -10,7 +10,16 @@ _ANY_STOP = re.compile(r"[.!?…]\W|[.!?…]_|[。！？؟।۔]")
 _ABBREVIATION = re.compile(
     r"(?:^|[\s(])(?:e\.g|i\.e|eg|ie|vs|cf|approx|incl|resp|mrs?|ms|dr|z\.b|bzw|d\.h|p\.ex|p\.ej|т\.е)$", re.I
 )
-_ABBREVIATION_CHARS_MAX = 8
+# These stand before a name or after one, so the next word tells whether the sentence is over too.
+_BEFORE_A_NAME = re.compile(r"(?:^|[\s(])(?:[Ss]t|Mt|Ft|Prof|Rev|Sgt|Capt|U\.[SKN]|Ph\.D|[A-Z]\. ?[A-Z])$")
+_AFTER_A_NAME = re.compile(r"\s(?:(?i:jr|sr|inc|ltd|corp|ave|blvd|dept|[ap]\.m|u\.[sk])|Co|Rd|[BM]\.Sc)$")
+_INITIAL = re.compile(r"(?:^|\s)[A-Z]$")
+_MIDDLE_INITIAL = re.compile(r"\b(?!Plan|Option|Type|Class|Vitamin|Step|Part|Use|Phase|Appendix)[A-Z][a-z]+ [A-Z]$")
+_OPENS_A_SENTENCE = re.compile(
+    r"\s+(?:I|It|Its|We|You|He|She|They|My|Our|Your|His|Her|The|This|That|These|There|An?|And|But|So|Also|Then|Now|If"
+    r"|In|On|For|What|When|Where|Why|How|Who|Can|Could|Do|Don|Is|Are|Please|Thanks|Any|Always|Never|Use|Run|No)\b(?!\.)"
+)
+_ABBREVIATION_CHARS_MAX = 16
 _WRAPPED_LINE_CHARS_MIN = 55
 
 
@@ -69,4 +78,13 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
         return text[stop.end() + 1 : stop.end() + 2].isupper()
     if stop[0].startswith("..") or before.endswith(" etc"):
         return not text[stop.end() + 1 : stop.end() + 2].islower()
+    if stop[0] != ".":
+        return not _ABBREVIATION.search(before)
+    after = text[stop.end() : stop.end() + _ABBREVIATION_CHARS_MAX]
+    if before[-1].isupper() and _INITIAL.search(before) and re.match(r" [A-Z]\.", after):
+        return False
+    if _BEFORE_A_NAME.search(before) or (before[-1].isupper() and _MIDDLE_INITIAL.search(before)):
+        return bool(_OPENS_A_SENTENCE.match(after) or after.startswith(" i "))
+    if _AFTER_A_NAME.search(before):
+        return not after.lstrip()[:1].islower() or after.startswith(" i ")
     return not _ABBREVIATION.search(before)
