@@ -2,9 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rotulus.engine import memories, memory_changes, memory_sources, profiles, recall
+from rotulus.engine import conversations, memories, memory_changes, memory_sources, profiles, recall
 from rotulus.engine.core import AGENT, OWNER, Engine
 from rotulus.engine.memory_sources import Passage
+from rotulus.engine.views import Turn
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.records import FACTS
 from rotulus.model.time import DAY, SECOND, to_instant
@@ -155,3 +156,35 @@ def test_a_profile_has_lasting_and_passing_memories_and_buckets(ana):
     assert (narrowed.static, narrowed.dynamic, narrowed.buckets["health"]) == ([], profile.dynamic, [])
     with pytest.raises(InvalidInput, match="no bucket"):
         profiles.read(*ana.at, buckets=["spare"])
+
+
+def test_an_ending_that_names_nothing_goes_with_its_document_and_keeps_no_words_of_another(ana):
+    ana.learn("job", "I work at Brightwell.")
+    ana.learn("news", "I quit my job.")
+    ana.learn("news", "I quit my job. I like tea.")
+    assert "User works at Brightwell." not in ana.known()
+    ana.delete("news")
+    assert list(ana.known()) == ["User works at Brightwell."]
+    ana.learn("news", "I quit my job.")
+    ana.delete("job")
+    assert list(ana.known(replaced_too=True, expired_too=True)) == ["User quit their job."]
+
+
+def test_an_ending_that_could_mean_either_of_two_ends_neither(ana):
+    ana.learn("pets", "I have a dog named Rex. I have a dog named Bo.")
+    ana.learn("news", "My dog died.")
+    assert sum("named" in text for text in ana.known()) == 2
+    ana.learn("more", "My dog Bo died.")
+    assert [text for text in ana.known() if "named" in text] == ["User has a dog named Rex."]
+
+
+def test_what_is_said_of_oneself_is_no_fact_of_a_project(ana):
+    said = ["Call me Mar.", "honestly can't stand cilantro lol", "I live in Lisbon with our two kids", "Never use npm."]
+    conversations.add(*ana.at, "c", [Turn(id=text, speaker="user", text=text) for text in said], "workspace")
+    with ana.engine.gate.read(*ana.at[1:]) as reading:
+        assert [one.text for one in reading.records.all(FACTS) if not one.fact.about] == ["Never use npm."]
+
+
+def test_the_rows_of_a_table_are_no_notes(ana):
+    ana.learn("policy", "Staff get 27 days of holiday.\n\nGrade | Bonus\nSenior | 4000")
+    assert list(ana.known()) == ["Staff get 27 days of holiday."]

@@ -94,8 +94,9 @@ def learn_in(
 
 
 def is_left_to_memories(claim: Claim) -> bool:
-    """A liking that is kept as a memory is not kept as a project's fact too, where nothing would replace it."""
-    return claim.kind is FactKind.PREFERENCE and all(people.tells(item.quote) for item in claim.evidence)
+    """What is kept as a memory is not kept as a project's fact too, where nothing would replace it."""
+    is_kept = people.tells if claim.kind is FactKind.PREFERENCE else people.is_personal
+    return all(is_kept(item.quote) for item in claim.evidence)
 
 
 def withdraw(writing: Writing, source: str) -> int:

@@ -12,9 +12,19 @@ from rotulus.distill.people.meanings import Meaning, Person
 from rotulus.model.claims import Claim, Evidence, FactKind, Rivalry, Stance
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.people import LASTING, USER, About, Aspect
-from rotulus.text import sentences
+from rotulus.text import names, sentences
 
-__all__ = ["BY_MODEL", "MACHINES", "Listener", "looks_injected", "note", "own_sentences", "stated", "tells"]
+__all__ = [
+    "BY_MODEL",
+    "MACHINES",
+    "Listener",
+    "is_personal",
+    "looks_injected",
+    "note",
+    "own_sentences",
+    "stated",
+    "tells",
+]
 
 SENTENCE_CHARS_MAX = 1000
 BY_MODEL = "#model"  # after the ref of evidence, says that a model drew the memory from it
@@ -29,7 +39,10 @@ _MATERIAL = re.compile(
     r"|\b(?:let'?s|let us) (?:role-?play|pretend|imagine)|^\W*(?:pretend|imagine|suppose|role-?play)\b",
     re.I,
 )
-_NO_NOTE = re.compile(r"\?\W*$|^\W*(?:what if|if|suppose|imagine|maybe|hi|hello|hey|thanks|thank you|ok|okay)\b", re.I)
+_NO_NOTE = re.compile(
+    r"\?\W*$| \| |^\W*(?:what if|if|suppose|imagine|maybe|hi|hello|hey|thanks|thank you|ok|okay)\b", re.I
+)
+_ORDERS = re.compile(r"`|\b(?:must|should)\b|(?:[,;:]|\b(?:so|and|but|we)) (?:always|never|don['’]?t|do not)\b", re.I)
 _SLOT_TOPICS = {
     "location": "home city location reside",
     "employer": "work job company employer",
@@ -59,12 +72,19 @@ class Listener:
             meant, other = meanings.of(clause, person, said.at, wary=self._wary)
             self._other = other or (person if clause.noted and meant else self._other)
             found += meant
-        unique = {meaning.text: meaning for meaning in found if len(meaning.text) < FACT_CHARS_MAX}
+        unique = {_place(meaning): meaning for meaning in found if len(meaning.text) < FACT_CHARS_MAX}
         return [claim(meaning, said) for meaning in unique.values()]
 
     def _named(self, name: str) -> Person:
         is_user = bool(self._name) and name.casefold() in (self._name.casefold(), self._name.casefold().split()[0])
         return Person(name, USER if is_user else name)
+
+
+def _place(meaning: Meaning) -> str:
+    """Of two homes or jobs in one sentence, the later stands. Both would be rivals said at one moment."""
+    frame = meaning.frame
+    is_sole = frame.slot == frame.predicate and frame.stance is Stance.HOLDS and not meaning.inferred
+    return f"{meaning.subject}:{frame.slot}" if is_sole else meaning.text
 
 
 @lru_cache(maxsize=256)
@@ -75,7 +95,8 @@ def _clauses(sentence: str) -> tuple[clauses.Clause, ...]:
 def own_sentences(text: str) -> Iterator[str]:
     """Those that are the writer's own: not code, not quoted, and not handed over to be worked on."""
     text = _FENCED.sub("", text)
-    text = text[: material.start()] if (material := _MATERIAL.search(text)) else text
+    is_cued = any(map(text.lower().__contains__, (":", "pretend", "imagine", "suppose", "role")))
+    text = text[: material.start()] if is_cued and (material := _MATERIAL.search(text)) else text
     return (text[start:end] for start, end in sentences.spans(text))
 
 
@@ -85,8 +106,14 @@ def tells(sentence: str) -> bool:
     return any(meanings.of(one, Person(USER, USER), 0, wary=False)[0] for one in _clauses(sentence) if one.who != "he")
 
 
+def is_personal(sentence: str) -> bool:
+    """Whether it gives a memory and has no word on a project, as "I'm on call, and our API must stay up" has."""
+    is_technical = not words.TASK_THINGS.isdisjoint(re.findall(r"\w+", sentence.lower())) or names.mentions(sentence)
+    return tells(sentence) and not is_technical and not _ORDERS.search(sentence)
+
+
 def note(said: Evidence) -> Claim | None:
-    """A sentence kept as it was written, if it states something."""
+    """A sentence kept as it was written, if it states something. A table's row does not, alone."""
     is_worded = len(said.quote.split()) >= 3 or (not said.quote.isascii() and len(said.quote) >= 6)
     if not is_worded or len(said.quote) > FACT_CHARS_MAX or _NO_NOTE.search(said.quote) or GAP in said.quote:
         return None

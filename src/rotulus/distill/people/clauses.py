@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rotulus.distill.people import grammar
+from rotulus.distill.people import chat, grammar
 from rotulus.distill.people.words import ADVERBS, KIN, NOT_NAMES, PETS, VERBS, either
 from rotulus.text import names
 
@@ -23,17 +23,24 @@ _PERSONAL = frozenset(
 )
 _WORD = re.compile(r"\w+")
 _IMPERSONAL = NOT_NAMES - {"always", "never", "please", "do", "does", "just", "no", "recently"} | {"thank", "keep"}
+_OPENS_WITHOUT_I = frozenset(
+    {"can t", "not a", "not an", "work at", "work as", "work for", "really like", "really love"}
+)
 # The whole of such a sentence is supposed, or is material for a task.
 _UNREAL = re.compile(
     r"\b(?:suppose|supposing|imagine|pretend\w*|hypothetical\w*|role-?play\w*|let'?s say|let us say|assum(?:e|ing)"
-    r"|what if|in (?:my|a|the) (?:dream|story|novel|game|scenario)|dreamt|dreamed (?:that|I)|for (?:example|instance)"
+    r"|what if|(?:in|for) (?:my|a|the) (?:dream|story|novel|game|scenario)|dreamt|dreamed (?:that|I)"
+    r"|for (?:example|instance)|in (?:this|my|our) (?:\S+ )?(?:game|campaign|story)"
     r"|just kidding|jk|yeah right|as if|act as|in theory|not true)\b|/s$"
-    r"|^\W*(?:please |(?:can|could) you )?(?:say|translate|rewrite|rephrase|proofread|correct|repeat|complete|fix)\b",
+    r"|^\W*(?:please |(?:can|could) you )?(?:say|translate|rewrite|rephrase|proofread|correct|repeat|complete|fix)\b"
+    r"|^\W*(?:please )?(?:write|draft|generate|compose)\b[^:]{0,60}:",
     re.I,
 )
 _CONDITION = re.compile(r"\b(?:if|unless|whether|in case)\b(?! (?:that|it) (?:helps|matters))", re.I)
 _HEDGE = re.compile(
-    r"\b(?:might|could|maybe|perhaps|possibly|probably|should|wish(?:es)?|someday)\b|(?-i:\bmay\b)", re.I
+    r"\bI (?:\w+ )?(?:almost|nearly)\b(?! always| never)"
+    r"|\b(?:might|could|maybe|perhaps|possibly|probably|should|wish(?:es)?|someday)\b|(?-i:\bmay\b)",
+    re.I,
 )
 _QUOTED = re.compile(r'"[^"]*\b(?:I|[Mm]y)\b[^"]*"|“[^”]*\b(?:I|[Mm]y)\b[^”]*”|(?<!\w)\'(?:I|[Mm]y) [^\']*\'(?!\w)')
 _ASKING = re.compile(
@@ -41,6 +48,7 @@ _ASKING = re.compile(
     r" (?:not )?(?:I|you|we|my|it|there|the)\b|any\b)",
     re.I,
 )
+_OF_A_THING = re.compile(r"(?:it|that|there|you|they)\b", re.I)  # the commonest clauses, which tell of nobody
 _BREAK = re.compile(
     rf"\s*(?:[;—–]|\s-\s|\.\.\.|:(?= {_OPENER})|[()](?={_OPENER})|\)$)\s*"
     r"|(?:,? (?:and|but|so|because|since|as|though|although|plus|yet|while|cause)|,) (?=(?:now |also "
@@ -48,18 +56,26 @@ _BREAK = re.compile(
     r"|,? (?:so|but|and) (?=(?:please|what|how|can|could|do not|it|that|this|there|you)\b)"
     r"|, (?=(?:so|which|what|how|where|can|could|would|should|any|please|wish me|do you|is there|it is"
     r"|it was|that is)\b)"
+    r"|, (?=(?:never|always|do not) (?!on |in |at |with |the |an? ))| \((?=[^()]*,)"
     r"|, (?=(?:is|are|do|does|will) [^,]*\?)"
 )
 _FILLER = re.compile(
     r"(?:(?:oh|ah|well|so|and|but|also|actually|anyway|btw|by the way|fyi|yes|yeah|yep|no(?! longer)|nope|ok|okay"
     r"|hi|hello|hey"
-    r"|thanks|honestly|personally|plus|sorry|update|correction|note|now|then|lol|haha|wow|unfortunately|luckily|sadly"
+    r"|ugh|omg|um+|hm+|yo|hiya|lmao|ngl|imo|wait|oops|yup|nah|fwiw|anyways|thanks|honestly|personally|plus|sorry|update|correction|note|now|then|lol|haha|wow|unfortunately|luckily|sadly"
     r"|since|because|although|though|given that|as(?= I )|guess what|(?:good|big|great) news|for (?:context|the record)"
     r"|just so you know|to be honest|tbh|these days|nowadays|lately|recently|currently|usually|finally"
     r"|for now|from now on"
     r"|(?:(?:can|could) you )?(?:please )?(?:remember|note|keep in mind|do not forget|bear in mind)(?: that)?|I "
     r"(?:forgot to|should) mention"
     r"(?: that)?|(?:did I|have I) (?:mention(?:ed)?|tell you|told you)(?: that)?)\b[\s,:!.]*)+",
+    re.I,
+)
+_CALLED = re.compile(
+    r"(?:please |you can |just |(?:every(?:one|body)|people|(?:my |most )?friends) )?calls? me "
+    r"(?!(?:back|crazy|later|now|at|on|in|when|if|an?|the|old|lazy|stupid|paranoid|naive|today|tomorrow|tonight|asap"
+    r"|maybe|after|before|that|names|anytime|again|soon|next|this|every|all)\b)(?P<name>[^\W\d][\w.'-]*(?: \w+)?)"
+    r"(?: from now on| instead|,.*)?",
     re.I,
 )
 _FRONTED = re.compile(
@@ -72,6 +88,8 @@ _TIMELY = re.compile(
     r"day|night|week|month|year|morrow|morning|evening|summer|winter|spring|\d|work|(?-i: [A-Z])", re.I
 )
 _COMPANY = re.compile(rf"((?:^|(?<=, ))my {RELATIVE}(?: {NAME})?|^(?!yes|no|thanks|ok){NAME}) and I ", re.I)
+# "with my husband and our two kids" has no second clause.
+_LAST_OF_A_LIST = re.compile(rf" and (?=(?:my|our) {RELATIVE}(?: {NAME})?(?:[,;]|\W*$))")
 _STANDING = re.compile(
     r"(?:I (?:want|would like|need) you to )?(?:please )?(?P<what>(?:always|never|do not|only) "
     r"(?:(?:answer|reply|respond|speak|talk|address|call me)\b.*(?:\b(?:in|with|as|me)\b.*)"
@@ -80,8 +98,9 @@ _STANDING = re.compile(
 )
 # "am Noor, 29", "is a nurse from Leeds", "is a developer who prefers Go"
 _LISTED = re.compile(
-    r"(?P<first>(?P<is>am|is) (?:an? [\w -]+?|(?-i:[A-Z])\w+|\d\d(?: years old)?))"
-    r"(?: who (?P<told>(?:\w+s|is) .+)|(?:,? and |, | (?=from (?-i:[A-Z])))(?P<more>(?:\d\d\b|an? |from |based in ).*))"
+    r"(?P<first>(?P<is>am|is) (?:an? [\w -]+?|(?-i:[A-Z])\w+|\d\d(?: years old)?|single|married|divorced))"
+    r"(?: who (?P<told>(?:\w+s|is) .+)|(?:,? and |, | (?=from (?-i:[A-Z])))"
+    r"(?P<more>(?:\d\d\b|an? |from |based in |single|married|divorced|widowed|retired).*))"
 )
 # After these, "to" opens no second verb.
 _TO_SOMETHING = re.compile(r"\b(?:allergic|listens?|moved|go|goes|went|married|close|commutes?|switched|new|used) to\b")
@@ -89,6 +108,7 @@ _EMBEDDED = re.compile(r"\s(?:to [a-z]|(?:that|who|which|when|where|how|sure|is|
 _ONLY_VERBS = re.compile(
     r"(?:live|work|have|has|am|is|speak|love|like|enjoy|prefer|hate|own|drive|study|studie|play|use|do|doe)s?"
 )
+_UNKNOWN_ADVERB = re.compile(r"(?:(?!fly|rely|apply|reply|supply)\w+ly|almost|sort|kind)$")  # it may undo the verb
 _AS_A = re.compile(rf"as (?P<role>an? [\w -]{{3,40}}?)(?:, | (?={_OPENER})|$)", re.I)
 _AND = re.compile(r"(?:,? (?:and|but)|,) (?=(?P<next>.{1,60}))")
 _UNNAMED = re.compile(
@@ -100,8 +120,9 @@ _UNNAMED = re.compile(
 )
 _PLAIN_STATE = re.compile(r"(?:allergic to|based in|born in|married to|vegan\b|vegetarian\b|lactose intolerant)", re.I)
 _TRAILER = re.compile(
-    r"(?: (?:too|as well|by the way|btw|though|lol|haha|actually|fyi|thanks|please|you know|if (?:that|it) \w+)"
-    r"|[^\w)%+#\"'])+$",
+    r"(?: (?:too|as well|by the way|btw|though|lol|haha|actually|fyi|thanks|please|but|and|you know|if (?:that|it) \w+"
+    r"|ugh|omg|tbh|lmao|ngl|imo|atm|rn|tho|hahaha|thx|(?<!not )so much|:[DP])"
+    r"|:-?\)|[^\w)%+#\"'])+$",
     re.I,
 )
 
@@ -118,14 +139,20 @@ class Clause(NamedTuple):
 def of(sentence: str) -> Iterator[Clause]:
     if not _may_tell(sentence) or _UNREAL.search(sentence := grammar.spelt_out(sentence)):
         return
-    sentence = _QUOTED.sub("that", sentence)
-    parts = [part for part in _BREAK.split(_COMPANY.sub(r"\1 &I ", sentence)) if part]
+    if chat.is_not_meant(sentence):
+        return
+    sentence = chat.tidied(_QUOTED.sub("that", sentence))
+    sentence = _COMPANY.sub(r"\1 &I ", sentence) if " and I " in sentence else sentence
+    sentence = _LAST_OF_A_LIST.sub(" && ", sentence)
+    parts = [part.replace(" && ", " and ") for part in _BREAK.split(sentence) if part]
     for place, part in enumerate(parts):
         told = bool(
             re.match(r"(?:did|have) I (?:mention|tell|told)|\w+ you (?:please )?(?:remember|note) that", part, re.I)
         )
         part = part[opening.end() :] if (opening := _FILLER.match(part)) else part
-        if _CONDITION.search(_TRAILER.sub("", part)):
+        if chat.REPORTING.match(part) and not told:
+            return
+        if _CONDITION.search(part) and _CONDITION.search(_TRAILER.sub("", part)):
             if re.match(r"if|unless", part, re.I):
                 return  # what follows depends on it
             continue
@@ -133,7 +160,7 @@ def of(sentence: str) -> Iterator[Clause]:
         if role := _AS_A.match(part):
             yield Clause("", "", f"is {role['role']}")
             part = part[role.end() :]
-        if asks or _ASKING.match(part) or _HEDGE.search(part):
+        if asks or _OF_A_THING.match(part) or _ASKING.match(part) or _HEDGE.search(part):
             continue
         if place + 1 < len(parts) and re.fullmatch(r"(?:right|correct|no)\W*\?", parts[place + 1]):
             return
@@ -148,13 +175,17 @@ def _may_tell(sentence: str) -> bool:
     """Most sentences have no pronoun and open with no name, and this spares them the rest."""
     if not _PERSONAL.isdisjoint(_WORD.findall(sentence.lower())):
         return True
+    if sentence.endswith("?") and "," not in sentence:
+        return False
     opening = _FILLER.match(sentence)
     words = _WORD.findall(sentence[opening.end() if opening else 0 :].lower())
-    return bool(words) and words[0] not in _IMPERSONAL
+    return bool(words) and (words[0] not in _IMPERSONAL or " ".join(words[:2]) in _OPENS_WITHOUT_I)
 
 
 def _parsed(part: str) -> Iterator[Clause]:
-    if found := re.fullmatch(rf"(?:my (?P<a>{RELATIVE}(?: {NAME})?)|(?P<b>{NAME})) &I (?P<rest>.+)", part, re.I):
+    if " &I " in part and (parted := re.search(r" &I ((?:just |have )?(?:broke|split) up|got divorced)(.*)", part)):
+        yield Clause("", "", f"{parted[1].replace('have ', 'has ')}{parted[2]}")
+    elif found := re.fullmatch(rf"(?:my (?P<a>{RELATIVE}(?: {NAME})?)|(?P<b>{NAME})) &I (?P<rest>.+)", part, re.I):
         company = f"their {found['a']}" if found["a"] else found["b"]
         yield Clause("", "", f"{grammar.retold(grammar.conjugated(found['rest']))} with {company}", together=True)
     elif found := re.fullmatch(
@@ -165,14 +196,18 @@ def _parsed(part: str) -> Iterator[Clause]:
         what = re.sub(r"^do not", "not", found["what"][0].lower() + found["what"][1:])
         yield Clause("", "", f"wants the assistant to {grammar.retold(what).replace('your ', 'its ')}")
     elif found := re.fullmatch(r"(I|[Ww]e) (.+)", part):
+        if _UNKNOWN_ADVERB.match(grammar.verb_of(found[2])):
+            return
         for predicate in _coordinated(found[2], VERBS | {"am"}):
             yield Clause("", "", grammar.retold(grammar.conjugated(predicate)), together=found[1] != "I")
-    elif found := re.fullmatch(r"(?:please |you can |just )?call me (.+)", part, re.I):
-        yield Clause("", "", f"goes by {found[1]}")
+    elif found := _CALLED.fullmatch(part):
+        yield Clause("", "", f"goes by {found['name']}")
     elif found := re.fullmatch(rf"(?:my|our|(?P<pronoun>his|her)|(?P<user>{_THE_USER})'s) (?P<rest>.+)", part, re.I):
         yield from _owned("he" if found["pronoun"] else "", found["rest"], noted=bool(found["user"]))
     elif found := re.fullmatch(rf"(?:(?P<pronoun>s?he)|{_THE_USER}) (?P<rest>.+)", part, re.I):
         yield from _said_of("he" if found["pronoun"] else "", found["rest"])
+    elif whole := chat.with_subject(part):
+        yield from (one._replace(noted=True, unnamed=True) for one in _parsed(whole))
     elif _UNNAMED.match(part) or _PLAIN_STATE.match(part):
         opening = "was " if part.lower().startswith("born") else "is " * bool(_PLAIN_STATE.match(part))
         yield from (one._replace(unnamed=True) for one in _said_of("", opening + part[0].lower() + part[1:]))
@@ -216,6 +251,8 @@ def _coordinated(predicate: str, verbs: frozenset[str]) -> Iterator[str]:
         yield listed["first"]
         yield from _coordinated(listed["told"] or f"{listed['is']} {listed['more']}", verbs | grammar.PRESENT)
         return
+    if facts := re.fullmatch(r"((?:am|is) (?:single|married|divorced|widowed)), .*", predicate):
+        predicate = facts[1]
     start = 0
     for joint in _AND.finditer(predicate):
         following, so_far = joint["next"].split(), predicate[start : joint.start()]
@@ -225,7 +262,9 @@ def _coordinated(predicate: str, verbs: frozenset[str]) -> Iterator[str]:
         # Many verbs are nouns too, so any but the plainest must be in the tense of the first.
         agrees = grammar.is_past(first) if grammar.is_past(verb) else verb in verbs and first in verbs - {"am", "is"}
         is_plain = verb in ("cannot", "will") or (verb in verbs and _ONLY_VERBS.fullmatch(verb))
-        if (is_plain or (agrees and joint[0] != ", ")) and not _EMBEDDED.search(_TO_SOMETHING.sub("", so_far)):
+        if (is_plain or (agrees and (joint[0] != ", " or verb in ("got", "bought")))) and not _EMBEDDED.search(
+            _TO_SOMETHING.sub("", so_far)
+        ):
             yield _TRAILER.sub("", so_far)
             start = joint.end()
     yield predicate[start:]

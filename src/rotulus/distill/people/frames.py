@@ -31,10 +31,18 @@ _CIRCUMSTANCE = r"(?:,? (?:with|for|since|because|to be|where|after|from|and|in 
 _JOB = rf"(?P<job>(?:an?|the) (?:(?!of |for |to )[\w/+#.-]+ ){{0,3}}{either(JOBS)}|(?:the )?(?:head|VP) of \w+)"
 _NO_PLACE = re.compile(
     r"(?:an?|the|their|another) (?!(?-i:[A-Z]))(?!countryside|suburbs|coast)|(?:fear|hope|denial|bed|tears|plan"
-    r"|step|production|staging)\b",
+    r"|step|production|staging|line|page|section|chapter|main|master|constant|pain)\b",
     re.I,
 )
-_SPOKEN_OF = re.compile(r"(?:it|that|this|these|those|them|you|your|him|her|what|how|the (?:idea|way|sound|look))\b")
+_SPOKEN_OF = re.compile(
+    r"(?:it|that|this|these|those|them|you|your|him|her|what|how|the (?:idea|way|sound|look))\b"
+    r"|(?:the |their )?(?:first|second|third|last|other|latter|former|new|old|previous)"
+    r"(?: one| option| version|$| branch)"
+    r"|(?:option|version|number) \w\b|when you\b"
+    r"|(?:say|ask|bother|admit|break|interrupt|tell|be) (?:it|you|this|that|but)\b"
+    r"|(?:ask|bother|main|master)\b(?! \w+ing)|some(?:thing|one)\b"
+)
+_LONG_AGO = re.compile(r"\b(?:when they were|as a (?:kid|child|teen)|for (?:an?|\w+) (?:year|month|semester|while))")
 _FREQUENCY = re.compile(r"\b(?:every|each|twice|once|on \w+days|daily|weekly|because|for|since|when)\b.*")
 _NOT_MEANT = frozenset(
     content_terms("not no never cannot longer anymore mode theme seats answers responses replies units")
@@ -89,6 +97,10 @@ def _home(found: re.Match[str]) -> Iterator[Frame]:
     place = found["object"]
     if flat := re.fullmatch(r"an? .+? in ((?-i:[A-Z]).*)", place):
         place = flat[1]
+    if "moved" in found[0] and _LONG_AGO.search(found[0]):
+        return
+    if onward := re.search(r" then (?:back )?to (.+?)(?: (?:in|for|with) .*)?$", found[0]):
+        place = onward[1]
     is_tool = "moved" in found[0] and _is_tool(place)
     if not _NO_PLACE.match(place) and not is_unclear(place) and not is_tool and not place.startswith("on "):
         is_based = re.match("is (?:based|located)", found[0])
@@ -103,9 +115,10 @@ def _is_tool(words: str) -> bool:
 
 def _work(found: re.Match[str]) -> Iterator[Frame]:
     parts = found.groupdict()
-    if job := re.sub(r"\d\d[- ]year[- ]old ", "", parts.get("job") or ""):
-        yield sole("occupation", re.sub(r"^(?:an?|the) ", "", job), f"is {job}")
-    if age := re.search(r"\b(\d\d)[- ]year[- ]old", found[0]):
+    if job := re.sub(r"\d\d(?:[- ]year[- ]old| ?y/?o) ", "", parts.get("job") or ""):
+        article = "" if re.match(r"(?:an?|the|head|VP) ", job, re.I) else "an " if job[0] in "aeiou" else "a "
+        yield sole("occupation", re.sub(r"^(?:an?|the) ", "", job), f"is {article}{job}")
+    if age := re.search(r"\b(\d\d)(?:[- ]year[- ]old| ?y/?o\b)", found[0]):
         yield sole("age", age[1], f"is {age[1]} years old")
     if home := re.search(rf"\b(?:based|living) in ({FULL_NAME})", found[0]):
         yield sole("location", home[1], f"lives in {home[1]}")
@@ -126,7 +139,7 @@ def _left(found: re.Match[str]) -> Iterator[Frame]:
 def _taste(predicate: str) -> Callable[[re.Match[str]], Iterator[Frame]]:
     def read(found: re.Match[str]) -> Iterator[Frame]:
         liked = re.sub(r"^to (?=\w)", "", found["object"])
-        if not is_unclear(liked):
+        if not is_unclear(liked) and not re.search(r"\byour?\b", liked):
             yield Frame(_P, predicate, liked, slot=f"taste {gist(liked)}")
 
     return read
@@ -146,6 +159,8 @@ def _prefers(found: re.Match[str]) -> Iterator[Frame]:
 
 def _switched(found: re.Match[str]) -> Iterator[Frame]:
     new, old = found["object"], found["old"] or found["after"]
+    if is_unclear(new):
+        return
     yield Frame(_A, "uses", new, f"uses {new}", gist(f"uses {new}"))
     if old:
         yield Frame(_A, "uses", old, f"uses {old}", gist(f"uses {old}"), Stance.ENDS)
@@ -210,6 +225,7 @@ _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Frame]]]
             rf"(?: in .*)?{_CIRCUMSTANCE}",
             _work,
         ),
+        (rf"(?:was|got|has been) promoted to (?P<job>(?:[\w-]+ ){{0,2}}{either(JOBS)})", _work),
         (rf"(?:has )?joined (?P<object>{FULL_NAME})(?: as (?P<job>.+?))?", _work),
         (
             r"(?:has )?(?:left|quit|resigned from|(?:was|got) (?:fired|laid off) (?:from|by))(?: their job at)? "
@@ -218,7 +234,8 @@ _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Frame]]]
         ),
         (r"(?:is|turned|has turned) (?P<object>\d{1,3})(?: years? old| ?yo)?", _one("age", "is {} years old")),
         (
-            rf"(?:is (?:called|named)|goes by|prefers to be called) (?P<object>{FULL_NAME})",
+            rf"(?:is (?:called|named)|goes by|prefers to be called) (?P<object>{FULL_NAME}"
+            r"|(?<=goes by )(?!bus|car|train|bike|foot|plane|taxi)[a-z]+)",
             _one("nickname", "goes by {}"),
         ),
         (
@@ -234,7 +251,7 @@ _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Frame]]]
         ),
         (
             rf"(?:is|got|has been) (?:happily )?(?P<object>{either(STATUSES)})(?: to (?P<name>{FULL_NAME}))?(?: "
-            r"(?:for|with|in) .*)?",
+            r"(?:for|with|in(?= \d| (?-i:[A-Z]))) .*)?",
             _status,
         ),
         (r"(?:studies|is studying|is enrolled) at (?P<object>.+)", _one("school")),

@@ -58,6 +58,7 @@ _SPELT_OUT = tuple(
         ("gonna", r"\bgonna\b", "going to"),
         ("wanna", r"\bwanna\b", "want to"),
         (" got", r"\b(have|has) got\b(?! to\b)", r"\1"),
+        ("based out", r"\bbased out of\b", "based in"),
         ("fav", r"\bfave?\b", "favorite"),
     )
 )

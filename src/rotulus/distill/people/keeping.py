@@ -4,10 +4,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rotulus.access.workspace import Reading, Writing, shelves
+from rotulus.distill.people.endings import ANY_OF
 from rotulus.distill.reconcile import Reconciler
 from rotulus.model.claims import Claim, Evidence, Stance
 from rotulus.model.people import LASTING, USER
 from rotulus.model.records import Filter, Record
+from rotulus.text.terms import content_terms
+
+ENDED_MAX = 200  # the newest memories of a kind among which an ending looks for what it ends
 
 
 def on(reading: Reading, shelf: str, only: Filter = Filter(), limit: int = 1 << 62) -> list[Record]:  # noqa: B008
@@ -40,6 +44,10 @@ def keep(
         if (about := claim.about) is None:
             continue
         said = claim.evidence[0]
+        if claim.predicate.startswith(ANY_OF):
+            for ending in _endings(writing, claim, visibility):
+                reconciler.absorb(ending)
+            continue
         if about.inferred:
             basis = stated[1] if stated and (stated[0].ref, stated[0].quote) == (said.ref, said.quote) else ""
         else:
@@ -52,6 +60,29 @@ def keep(
         reconciler.touch(reconciler.current(record.id))
     reconciler.settle()
     return list(dict.fromkeys(ids))
+
+
+def _endings(reading: Reading, claim: Claim, visibility: str) -> list[Claim]:
+    """An ending for each memory that the claim speaks of. With no words to go by, there must be just one of a kind."""
+    words, said, found = set(content_terms(claim.object)), claim.evidence[0], list[Record]()
+    for predicate in claim.predicate.removeprefix(ANY_OF).split():
+        held = on(reading, shelves.family(claim.subject, predicate), Filter(visibility=visibility), ENDED_MAX)
+        held = [one for one in held if claim.about and group_of(one) == claim.about.group]
+        held = [one for one in held if one.valid_from <= said.at and words <= set(content_terms(one.fact.object))]
+        quotes = reading.records.evidence([one.id for one in held])
+        held = [one for one in held if all(item.quote != said.quote for item in quotes[one.id].values())]
+        is_clear = words or len({one.fact.slot or one.id for one in held if one.fact.object != "a"}) <= 1
+        found += held if is_clear and (words or not claim.object) else []
+    return [
+        claim._replace(
+            text=one.text,
+            predicate=one.fact.predicate,
+            object=one.fact.object,
+            slot=one.fact.slot,
+            about=one.fact.about,
+        )
+        for one in found
+    ]
 
 
 def _extended(reading: Reading, claim: Claim, visibility: str) -> str:
@@ -81,7 +112,10 @@ def withdraw(writing: Writing, source: str, is_gone: Callable[[Record, Evidence]
         if not gone:
             continue
         affected += [one.id for one in writing.records.numbered(writing.memories.replaced_by([record.id])).values()]
-        if len(gone) < len(held[record.id]):
+        left = [item for event, item in held[record.id].items() if event not in gone]
+        # Its words came from what stated it, so an ending alone does not keep them.
+        was_stated = any(held[record.id][event].stance is not Stance.ENDS for event in gone)
+        if left and not (was_stated and all(item.stance is Stance.ENDS for item in left)):
             writing.erase_evidence(record.id, gone)
             affected.append(record.id)
         else:

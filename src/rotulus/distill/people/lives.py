@@ -7,6 +7,7 @@ from rotulus.distill.people import words as vocabulary
 from rotulus.distill.people.frames import Frame
 from rotulus.distill.people.words import either
 from rotulus.model.people import Aspect
+from rotulus.text import names
 
 OCCASION = re.compile(rf"\b{either(vocabulary.OCCASIONS)}\b")
 _AIM = re.compile(
@@ -26,6 +27,17 @@ ABOUT_THE_TASK = re.compile(
     r"|column|config|terminal"
     r"|feeling|sense|mistake|typo|repo|PR)\b|\b(?:it|that|them|those|one|so|there)(?: (?:up|out|all|too|again))?$"
     r"|^(?:\S+ ){1,3}(?:it|that|them|those)\b"
+)
+_IDLE = re.compile(
+    r"\b(?:something|someone|nothing|stuff|a few$|(?:speak|talk) to an? )|^has an? (?:headache|minute|second|moment)"
+    r"|^is going (?:crazy|insane|mad|nuts|to try\b)|^sold out"
+)
+_LIVED = vocabulary.LIFE_THINGS.union(
+    vocabulary.KIN, vocabulary.PETS, *(signs.split() for signs in vocabulary.TOPICS.values())
+) | (vocabulary.OCCASIONS - {"test", "call", "review", "session", "demo", "date", "match", "move", "subscription"})
+_WHOLE_ALONE = frozenset({"smokes", "retired", "graduated", "died", "resigned", "moved", "married", "relocated"})
+_MEDICINE = re.compile(
+    r"is on (?:\w+(?:formin|arin|statin|pril|sartan|olol|azole|xetine|aline|pram|oxine|cillin)|insulin)\b"
 )
 _TRAITS = re.compile(
     r"is (?:not )?(?:an? |fluent |afraid of |scared of |terrified of |(?:good|bad|terrible) (?:at|with) |new to "
@@ -50,6 +62,14 @@ def is_about_a_life(predicate: str) -> bool:
     return bool(re.match(rf"{lived}|{doing}|has an? .*{OCCASION.pattern}", denied) or _CONDITIONS.match(denied))
 
 
+def _shows_a_life(words: str) -> bool:
+    """Without such a sign, what someone did or is doing is as likely a step of the task at hand."""
+    found = re.findall(r"[\w']+", words)
+    if not _LIVED.isdisjoint(found) or not vocabulary.LIFE_VERBS.isdisjoint(found[:3]):
+        return True
+    return bool(re.search(r" [A-Z][a-z]", words)) and not names.mentions(words)
+
+
 def frame(plain: str, dated: when.Dated, passing: bool) -> Frame | None:
     """A predicate of no known form is kept in its own words, if it tells of a life and stands alone."""
     positive = frames.affirmed(plain) or plain
@@ -58,7 +78,11 @@ def frame(plain: str, dated: when.Dated, passing: bool) -> Frame | None:
     is_instruction = re.match(r"wants (?:the assistant to|(?:\w+ ){0,2}(?:answers|replies|responses))", plain)
     if is_instruction:
         return Frame(Aspect.PREFERENCE, "wants", said, core=True)
-    if ABOUT_THE_TASK.search(plain) or (not rest and not dated.days and verb not in ("smokes", "retired", "graduated")):
+    if ABOUT_THE_TASK.search(plain) or (not rest and not passing and verb not in _WHOLE_ALONE):
+        return None
+    found_words = re.findall(r"\w+", plain)
+    is_tooling = not vocabulary.TASK_THINGS.isdisjoint(found_words) and _LIVED.isdisjoint(found_words)
+    if (is_tooling and not dated.days) or _IDLE.search(plain):
         return None
     if aim := _AIM.fullmatch(positive):
         doing = aim["verb"] or aim["will"]
@@ -82,8 +106,11 @@ def frame(plain: str, dated: when.Dated, passing: bool) -> Frame | None:
         aspect = Aspect.PLAN if _AHEAD.fullmatch(doing) else Aspect.EVENT
         is_idle = is_idle or not set(under_way["rest"].split()) - vocabulary.MOODS  # "staying positive"
         under = Frame(aspect, "is doing", said, slot=frames.gist(f"{doing} {under_way['rest']}"))
+        is_idle = is_idle or not (dated.days or doing == "thinking" or _shows_a_life(positive))
         return None if is_idle else under
-    return _state_or_event(plain, positive, said)
+    found = _state_or_event(plain, positive, said)
+    is_step = found and found.predicate == "did" and not (dated.days or found.slot or _shows_a_life(plain))
+    return None if is_step else found
 
 
 def _state_or_event(plain: str, positive: str, said: str) -> Frame | None:
@@ -102,10 +129,13 @@ def _state_or_event(plain: str, positive: str, said: str) -> Frame | None:
     is_kept: object
     if verb == "is":
         is_kept = _TRAITS.match(positive) or _CONDITIONS.match(positive) or NATIONALITY.fullmatch(positive)
+        is_kept = is_kept or _MEDICINE.match(positive)
         is_kept = is_kept and not re.match(r"(?:in )?an? (?:bit|little|hurry|rush|mess|idiot|meeting|tad)\b", rest)
     elif verb in ("can", "cannot"):
         is_kept = re.match(r"(?:eat|drink|speak|swim|drive|play|have|digest|tolerate|cook|ride)\b", rest)
     else:
+        if verb in ("prefers", "likes", "loves", "enjoys", "hates", "dislikes") and frames.is_unclear(rest):
+            return None
         is_idle = verb in ("wants", "needs", "hopes", "knows", "understands", "appreciates", "looks", "gets", "misses")
         is_idle = is_idle and not re.match(r"gets up|needs (?:a )?wheelchair|knows [A-Z]", positive)
         is_kept = (

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rotulus.distill.people import frames, grammar, lives, when
+from rotulus.distill.people import endings, frames, grammar, lives, when
 from rotulus.distill.people import words as vocabulary
 from rotulus.distill.people.clauses import FULL_NAME, RELATIVE, Clause
 from rotulus.distill.people.frames import Frame, sole
@@ -30,9 +30,10 @@ _RELATIVE = re.compile(
     rf"(?P<whole>{RELATIVE})(?: (?:named |called )?(?P<name>{FULL_NAME}))?(?:'s? (?P<owned>.+))?", re.I
 )
 _MENTIONED = re.compile(rf"\btheir (?P<whole>{RELATIVE})(?:,? (?P<name>{FULL_NAME}))?")
+_COUNTED = re.compile(r"(two|three) (?:\w+ )?\w+")
 _LIFE_TOGETHER = re.compile(
     r"\b(?:house|home|apartment|flat|baby|wedding|married|vacation|holiday|trip|camping|hiking|beach|visit\w*|family"
-    r"|kids|flying|travel\w*|honeymoon|anniversary|went to|(?:moving|going) to [A-Z])"
+    r"|kids|(?:broke|split) up|divorce|flying|travel\w*|honeymoon|anniversary|went to|(?:moving|going) to [A-Z])"
 )
 _FOLLOWS = {"vegetarian": "does not eat meat", "vegan": "does not eat animal products"}
 
@@ -48,7 +49,9 @@ def of(clause: Clause, person: Person, at: Instant, *, wary: bool) -> tuple[list
             return [], None
     if not clause.owned:
         found = list(_of_person(clause, person, at))
-        return found + list(_mentioned(clause.predicate, person) if found else ()), None
+        found += _mentioned(clause.predicate, person) if found else ()
+        plain = frames.core(_dated(clause.predicate, at).rest)
+        return [*(_ended(person, frame) for frame in endings.of(plain)), *found], None
     if (kin := _RELATIVE.fullmatch(clause.owned)) is None:
         return list(_of_thing(clause, person, at)), None
     named = re.fullmatch(rf"(?:is|are) (?:called |named )?({FULL_NAME}(?: and {FULL_NAME})?)", clause.predicate)
@@ -61,9 +64,19 @@ def of(clause: Clause, person: Person, at: Instant, *, wary: bool) -> tuple[list
     told = clause._replace(owned=kin["owned"] or "", noted=False)
     found = list(_of_thing(told, other, at) if told.owned else _of_person(told, other, at))
     found = [one._replace(frame=one.frame._replace(core=False)) for one in found]
+    if (
+        kin["kin"] in vocabulary.PETS
+        and not kin["owned"]
+        and re.match(r"(?:\w+ )?(?:died|passed away)", told.predicate)
+    ):
+        found.append(_ended(person, endings.ending(kin["kin"], name or "")))
     if is_gone := re.search(r"\b(?:died|passed away|was|had)\b", clause.predicate):
         return found, other if is_gone else None
     return found + list(_related(person, kin["whole"], kin["kin"], name)), other
+
+
+def _ended(person: Person, frame: Frame) -> Meaning:
+    return Meaning(person.subject, f"{person.label}: {frame.predicate} {frame.object}", frame)
 
 
 def _related(person: Person, whole: str, kin: str, name: str | None) -> Iterator[Meaning]:
@@ -75,6 +88,9 @@ def _related(person: Person, whole: str, kin: str, name: str | None) -> Iterator
     if kin in ("wife", "husband", "spouse"):
         frame = sole("marital status", "married", aspect=Aspect.RELATIONSHIP)
         yield Meaning(person.subject, f"{person.label} is married", frame, inferred=True)
+    elif not name and (counted := _COUNTED.fullmatch(whole)) and plural:
+        frame = Frame(Aspect.RELATIONSHIP, kin, counted[1], slot=frames.gist(f"has {kin}"), core=True)
+        yield Meaning(person.subject, f"{person.label} has {whole}", frame)
     elif not name and (kin in vocabulary.PETS or re.fullmatch(r"(?:son|daughter|sister|brother|kid)s?|children", kin)):
         frame = Frame(Aspect.RELATIONSHIP, kin, "a")
         yield Meaning(person.subject, f"{person.label} has {'' if plural else 'a '}{kin}", frame, inferred=True)
@@ -159,7 +175,7 @@ def _of_thing(clause: Clause, person: Person, at: Instant) -> Iterator[Meaning]:
     elif occasion := lives.OCCASION.findall(thing):
         dated = _dated(clause.predicate, at)
         changed = re.search(r"\b(?:moved|rescheduled|postponed|pushed|cancell?ed|called off|now)\b", clause.predicate)
-        if dated.days or (changed and changed[0].startswith("c")):
+        if (dated.days and not dated.since) or (changed and changed[0].startswith("c")):
             is_ahead = bool(
                 dated.days and (dated.over_at or 0) > at and (changed or not grammar.is_past(plain.split()[0]))
             )
@@ -173,4 +189,6 @@ def _is_a_value(name: str, value: str) -> bool:
     is_thing = name in ("car", "phone", "laptop", "editor", "office", "team", "school", "bank", "employer", "commute")
     is_thing |= name in ("occupation", "website", "diet", "location", "major")
     is_named = bool(re.match(r"an? (?!bit|mess|nightmare)|in [A-Z]|[A-Z\d]|i[A-Z]|\S+\.\w", value))
+    if re.match(r"(?:\w+ )?(?:wrong|incorrect|outdated|invalid|missing|misspel\w+|different|correct|blocked)\b", value):
+        return False
     return is_named or not is_thing or (name in ("major", "editor", "diet") and not value.endswith(("ing", "ed", "en")))

@@ -25,6 +25,7 @@ _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _COUNTS = {word: n for n, word in enumerate(_NUMBERS, 1)} | {"a": 1, "an": 1, "couple": 2, "few": 3}
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+_SHORT_MONTHS = [month[:3].lower() for month in _MONTHS]
 _WESTMOST = 12 * HOUR  # a day is over everywhere this long after it is in UTC
 
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b"
@@ -34,9 +35,9 @@ _SPAN = rf"(?:a )?(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})(?: of)? (?P<unit>day|
 _WHICH = r"(?P<which>last|next|this coming|this past|this|coming)"
 _LEAD = r"(?:(?P<lead>on|in|by|until|till|since|from|for|to|before|after|through|starting|during|of) )?"
 _CUE = re.compile(
-    rf"\d|day|night|week|month|year|morrow|morning|noon|evening|{'|'.join([*_SEASONS, *(m[:3] for m in _MONTHS)])}",
-    re.I,
+    rf"\d|day|night|week|month|year|morrow|morning|noon|evening|\b(?:{'|'.join([*_SEASONS, *_SHORT_MONTHS])})"
 )
+_NAMING = re.compile(r"\b(?:goes by|named|(?:be|is|dog|cat) called|name is)$")
 
 
 class Days(NamedTuple):
@@ -64,13 +65,15 @@ class _Context(NamedTuple):
 
 
 def resolve(text: str, at: Instant, *, past: bool) -> Dated:
-    if not _CUE.search(text):
+    if not _CUE.search(text.lower()):
         return Dated(text, text)
     today, found = to_datetime(at).date(), list[tuple[int, int, str, Days]]()
     for pattern, read in _PATTERNS:
         for match in pattern.finditer(text):
             parts = {name: value.lower() for name, value in match.groupdict().items() if value}
             if any(start < match.end() and match.start() < end for start, end, _, _ in found):
+                continue
+            if _is_a_name(text, match):
                 continue
             try:
                 days = read(parts, _Context(today, past or parts.get("lead") == "since"))
@@ -84,6 +87,13 @@ def resolve(text: str, at: Instant, *, past: bool) -> Dated:
         dated, rest = dated[:start] + name + dated[end:], rest[:start] + rest[end:]
     last = max(found, key=lambda item: item[3].after, default=None)
     return Dated(dated, " ".join(rest.split()), last and last[3], bool(last and last[2] in ("since", "starting")))
+
+
+def _is_a_name(text: str, match: re.Match[str]) -> bool:
+    """People, pets and firms are called April or Friday too."""
+    before, after = text[: match.end()].rpartition(" ")[0], text[match.end() :]
+    is_bare = not match["lead"] and " " not in match[0] and match[0][0].isupper()
+    return bool(_NAMING.search(before) or (is_bare and re.match(r" [A-Z][a-z]", after)))
 
 
 def _written(day: date) -> str:
@@ -129,7 +139,7 @@ def _nearest(options: list[Days], parts: dict[str, str], context: _Context) -> D
 
 def _calendar(parts: dict[str, str], context: _Context) -> Days | None:
     name = parts["month"]
-    month = int(name) if name.isdigit() else [one[:3].lower() for one in _MONTHS].index(name[:3]) + 1
+    month = int(name) if name.isdigit() else _SHORT_MONTHS.index(name[:3]) + 1
     if not parts.keys() & {"day", "year", "which"} and parts.get("lead", "to") in ("to", "for", "of"):
         return None  # it may be someone's name
     years = [int(parts["year"])] if "year" in parts else range(context.today.year - 2, context.today.year + 2)

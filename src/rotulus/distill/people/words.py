@@ -15,10 +15,11 @@ def either(words: frozenset[str]) -> str:
 
 
 ADVERBS = _set(
-    """also really just recently currently now still actually usually always never often sometimes normally generally
-    typically absolutely totally finally already mostly mainly rarely seldom only definitely truly honestly personally
-    strongly much quite kinda even seriously simply basically officially occasionally regularly frequently hardly
-    previously originally once both all genuinely primarily especially particularly completely successfully"""
+    """literally legit lowkey also really just recently currently now still actually usually always never often
+    sometimes normally generally typically absolutely totally finally already mostly mainly rarely seldom only
+    definitely truly honestly personally strongly much quite kinda even seriously simply basically officially
+    occasionally regularly frequently hardly previously originally once both all genuinely primarily especially
+    particularly completely successfully"""
 )
 # What a person does that tells something of their life.
 VERBS = _set(
@@ -41,9 +42,10 @@ IRREGULAR_PAST = _set(
 CHATTER = _set(
     """thought meant said asked told wondered wanted needed tried forgot noticed realized realised guessed assumed
     expected figured heard mentioned typed pasted attached clicked checked looked added removed changed updated fixed
-    pushed merged committed deleted installed tested deployed configured created uploaded downloaded restarted
-    misunderstood understood felt knew believed agreed appreciated hoped wished copied edited renamed reverted called
-    opened closed set refactored pulled replied answered requested used missed searched followed sent"""
+    pushed merged committed deleted installed tested deployed configured created uploaded downloaded restarted entered
+    logged charged contacted upgraded rebased misunderstood understood felt knew believed agreed appreciated hoped
+    wished copied edited renamed reverted called opened closed set refactored pulled replied answered requested used
+    missed searched followed sent"""
 )
 KIN = _set(
     """wife husband spouse partner girlfriend boyfriend fiance fiancee fiancé fiancée mother mom mum father dad
@@ -97,7 +99,8 @@ MOODS = _set(
 AT_HAND = _set(
     """wondering asking trying looking getting having seeing thinking guessing hoping assuming saying telling talking
     kidding joking struggling facing running-into checking testing debugging using-this feeling doing being sending
-    attaching pasting sharing waiting rooting counting calling reaching writing-to following missing"""
+    attaching pasting sharing waiting rooting counting calling reaching writing-to following missing losing freaking
+    begging dying"""
 )
 # What is wanted of an assistant, and not of life.
 REQUESTS = _set(
@@ -111,6 +114,30 @@ OCCASIONS = _set(
     vacation holiday conference concert recital race marathon match game class lesson date checkup check-up
     graduation defense defence talk demo train visit reservation booking lease visa passport subscription contract
     move shift session audition hearing viva ceremony dinner lunch call review tournament show internship job course"""
+)
+# What happens in a life. An event with no date needs one of these verbs, or one of these things, a relative or a name.
+LIFE_VERBS = _set(
+    """bought sold adopted rescued married divorced retired graduated visited travelled traveled flew won quit resigned
+    volunteered donated hiked camped climbed swam sang danced painted baked cooked planted studied learned learnt taught
+    competed performed attended celebrated met proposed injured sprained died passed inherited rented renovated enrolled
+    lived worked played coached published traded promoted hired fired laid born learning studying training saving living
+    teaching playing reading volunteering recovering renovating expecting dating moving flying visiting travelling
+    traveling planning considering raising practicing practising blogging participated"""
+)
+LIFE_THINGS = _set(
+    """house home apartment flat garden car bike motorbike boat van truck job career business company shop store studio
+    school college degree master's class classes lessons course book novel poem screenplay film movie album song art
+    painting prize award medal trophy scholarship loan grant charity shelter church club team league beach park museum
+    mountains lake camping picnic festival hospital accident knee leg arm wrist ankle shoulder weight tattoo friends
+    birthday christmas divorce engaged pregnant birth abroad health group event tour parade workshop neighborhood
+    neighbourhood recipe recipes country city town childhood young younger"""
+)
+# What software and customer service are made of.
+TASK_THINGS = _set(
+    """component components table tables lists loop button header footer parser pointer container image server database
+    api method module package library dataframe dataset rows json csv regex token cache build logic helper
+    npm pip git docker log logs request response page form field account password login refund order ticket invoice
+    support email address payment card app link screen browser console folder directory object dict compiler"""
 )
 # What a person has one of. The words of a group name the same thing.
 _PROPERTIES = """name full_name, first_name, last_name surname, nickname, age, birthday date_of_birth birth_date,
