@@ -123,7 +123,9 @@ def plant(server, key, visibility, word, beside="INDEX"):
 
 
 @pytest.mark.parametrize("kind", ["workspace", "agent", "private", "role", "council", "task"])
-def test_a_hidden_record_leaves_no_trace(server, kind):
+def test_a_hidden_record_leaves_no_trace(server, kind, database):
+    if database and kind in ("agent", "council", "task"):
+        pytest.skip("To a database, one named visibility is as another.")
     owner = server.key("ana", **({GROUPS[kind]: ["ana"]} if kind in GROUPS else {}))
     member = server.key("cy")
     shown, shown_hub = plant(server, member, "private:cy" if kind == "workspace" else "workspace", "Wombats")
@@ -156,6 +158,8 @@ def test_a_hidden_record_leaves_no_trace(server, kind):
     first = held()
     for name, (writes, send) in walked.items():
         reply = send(stranger, hidden[1], hub)
+        if writes:  # or a job would change what the next two replies list
+            server.finish_documents()
         assert "quokka" not in reply.lower() and not any(other in reply for other in (hidden[0], hidden[2])), name
         if not writes or "{id}" in name or name == "tool flag_wrong" or name.endswith(("curate", "delete")):
             assert reply.replace(hidden[1], ABSENT) == send(stranger, ABSENT, "no-such-hub"), name

@@ -154,8 +154,11 @@ def test_both_time_axes(gate, space):
 
 @pytest.mark.parametrize("visibility", ["agent:ana", "private:ana", "role:ops", "council:c1", "task:t1"])
 def test_a_hidden_record_looks_absent(gate, space, visibility):
-    groups = {"roles": {"ops"}, "councils": {"c1"}, "tasks": {"t1"}}
-    ana, bo = Principal("ana", workspaces={"a"}, **groups), Principal("bo", workspaces={"a"}, roles={"c1", "t1"})
+    groups = {"roles": frozenset({"ops"}), "councils": frozenset({"c1"}), "tasks": frozenset({"t1"})}
+    ana, bo = (
+        Principal("ana", workspaces=frozenset("a"), **groups),
+        Principal("bo", workspaces=frozenset("a"), roles=frozenset({"c1", "t1"})),
+    )
     with gate.write(ana, space) as writing:
         shared = writing.add(fact("kiwi shared", entities=("kiwi",)))
         hidden, *_ = [writing.add(fact(f"kiwi {n}", visibility, entities=("kiwi",)), [said("q")]) for n in range(20)]
@@ -184,7 +187,10 @@ def test_an_unknown_visibility_is_refused_even_for_the_owner(gate, space, visibi
 
 
 def test_a_principal_stays_within_its_credential(gate, space):
-    outsider, reader = Principal("bo", workspaces={"b"}), Principal("bo", workspaces={"a"}, read_only=True)
+    outsider, reader = (
+        Principal("bo", workspaces=frozenset("b")),
+        Principal("bo", workspaces=frozenset("a"), read_only=True),
+    )
     assert gate.workspaces(outsider) == []
     assert gate.workspaces(reader) == [space]
     with pytest.raises(NotFound):

@@ -53,7 +53,8 @@ class Stating:
         self.__dict__.pop("graves", None)
 
     def forget(self, record_id: str, tombstone: Payload, erased: Sequence[str], actor: str) -> Shared:
-        digests = tombstone["digests"] | {"under": self.writing.digest_key().hex()}
+        """A dictionary finds words by their digests, so those go only for a fact that may have left already."""
+        digests = tombstone["digests"] | {"under": self.writing.digest_key().hex()} | ({} if erased else {"gist": None})
         body = {"kind": FORGETTING, "record": record_id, "digests": digests, "ends": list(erased)}
         self.graves_changed()
         return self._add(body, parts.label_of(tombstone), actor)
