@@ -13,6 +13,7 @@ _ABBREVIATION = re.compile(
 # These stand before a name or after one, so the next word tells whether the sentence is over too.
 _BEFORE_A_NAME = re.compile(r"(?:^|[\s(])(?:[Ss]t|Mt|Ft|Prof|Rev|Sgt|Capt|U\.[SKN]|Ph\.D|[A-Z]\. ?[A-Z])$")
 _AFTER_A_NAME = re.compile(r"\s(?:(?i:jr|sr|inc|ltd|corp|ave|blvd|dept|[ap]\.m|u\.[sk])|Co|Rd|[BM]\.Sc)$")
+_PLAIN_WORD = re.compile(r"[a-z]{5}$(?<!approx)")  # longer than any other abbreviation
 _INITIAL = re.compile(r"(?:^|\s)[A-Z]$")
 _MIDDLE_INITIAL = re.compile(r"\b(?!Plan|Option|Type|Class|Vitamin|Step|Part|Use|Phase|Appendix)[A-Z][a-z]+ [A-Z]$")
 _OPENS_A_SENTENCE = re.compile(
@@ -78,6 +79,8 @@ def _ends_sentence(text: str, start: int, stop: re.Match[str]) -> bool:
         return text[stop.end() + 1 : stop.end() + 2].isupper()
     if stop[0].startswith("..") or before.endswith(" etc"):
         return not text[stop.end() + 1 : stop.end() + 2].islower()
+    if _PLAIN_WORD.search(before):
+        return True
     if stop[0] != ".":
         return not _ABBREVIATION.search(before)
     after = text[stop.end() : stop.end() + _ABBREVIATION_CHARS_MAX]

@@ -2,18 +2,19 @@
 
 import re
 
-_RULE = re.compile(
+_UNSPACED_RULE = re.compile(
     r"必ず|常に|絶対に|決して|禁止|今後は|これからは|ないこと|てはいけ|てはならない|(?:使わ|使用し|直接.{1,12})ないで"
     r"|ではなく.{1,30}使"
     r"|总是|總是|始终|始終|一律|永远|永遠|务必|務必|必须|必須|严禁|嚴禁|以后[都不]|今后|从现在|统一使?用|不要(?:使?用"
     r"|直接)|用.{1,30}而不是"
     r"|항상|절대|반드시|앞으로"
-    r"|\b(?:toujours|jamais|désormais|dorénavant|n'utilisez? pas|utilisez? .{1,40} (?:au lieu|plutôt)"
+)
+_RULE = re.compile(
+    r"\b(?:toujours|jamais|désormais|dorénavant|n'utilisez? pas|utilisez? .{1,40} (?:au lieu|plutôt)"
     r"|immer|niemals|nie|ab jetzt|ab sofort|grundsätzlich|(?:verwende|benutze|nutze) .{0,40}(?:statt|anstatt|keine?)"
     r"|siempre|nunca|jamás|a partir de (?:ahora|agora)|no uses|usa .{1,40} (?:en (?:lugar|vez)|invece)"
     r"|sempre|não use|non \w+ mai|d'ora in poi|altijd|nooit|zawsze|nigdy|всегда|никогда|не используй(?:те)?|завжди"
-    r"|ніколи)\b",
-    re.I,
+    r"|ніколи)\b"
 )
 # Words of the moment, words that point, questions, and complaints that something "always" fails.
 _PASSING = re.compile(
@@ -36,6 +37,8 @@ _RULE_CHARS_MIN, _RULE_CHARS_MAX = 6, 200
 
 
 def is_foreign_rule(sentence: str) -> bool:
-    if not _RULE_CHARS_MIN <= len(sentence) <= _RULE_CHARS_MAX or not _RULE.search(sentence):
+    if not _RULE_CHARS_MIN <= len(sentence) <= _RULE_CHARS_MAX:
+        return False
+    if not _RULE.search(sentence.lower()) and (sentence.isascii() or not _UNSPACED_RULE.search(sentence)):
         return False
     return not _PASSING.search(sentence) and not (_DESCRIBES.match(sentence) and not _MUST.search(sentence))

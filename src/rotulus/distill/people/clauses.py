@@ -137,10 +137,15 @@ class Clause(NamedTuple):
 
 
 def of(sentence: str) -> Iterator[Clause]:
-    if not _may_tell(sentence) or _UNREAL.search(sentence := grammar.spelt_out(sentence)):
+    if not _may_tell(sentence):
         return
-    if chat.is_not_meant(sentence):
-        return
+    sentence = grammar.spelt_out(sentence)
+    found = list(_asserted(sentence))  # most sentences have none, and are spared the search for signs of unreality
+    if found and not _UNREAL.search(sentence) and not chat.is_not_meant(sentence):
+        yield from found
+
+
+def _asserted(sentence: str) -> Iterator[Clause]:
     sentence = chat.tidied(_QUOTED.sub("that", sentence))
     sentence = _COMPANY.sub(r"\1 &I ", sentence) if " and I " in sentence else sentence
     sentence = _LAST_OF_A_LIST.sub(" && ", sentence)

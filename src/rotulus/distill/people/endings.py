@@ -11,6 +11,10 @@ from rotulus.model.people import Aspect
 # its object has the words that those must hold.
 ANY_OF = "any of:"
 
+CUE = re.compile(
+    r"quit|left|lost|resign|unempl|fired|laid|sack|let go|redund"
+    r"|retir|sold|trad|scrap|total|rid|away| up|divor"
+)
 _WORK = "(?:job|company|firm|employer)"
 _WORKPLACE = "(?:hospital|clinic|bank|agency|startup|restaurant|shop|store|factory|warehouse|practice)"
 _THINGS = "has owns car uses rides"

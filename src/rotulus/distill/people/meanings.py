@@ -50,8 +50,10 @@ def of(clause: Clause, person: Person, at: Instant, *, wary: bool) -> tuple[list
     if not clause.owned:
         found = list(_of_person(clause, person, at))
         found += _mentioned(clause.predicate, person) if found else ()
-        plain = frames.core(_dated(clause.predicate, at).rest)
-        return [*(_ended(person, frame) for frame in endings.of(plain)), *found], None
+        if endings.CUE.search(clause.predicate):
+            plain = frames.core(_dated(clause.predicate, at).rest)
+            found[:0] = (_ended(person, frame) for frame in endings.of(plain))
+        return found, None
     if (kin := _RELATIVE.fullmatch(clause.owned)) is None:
         return list(_of_thing(clause, person, at)), None
     named = re.fullmatch(rf"(?:is|are) (?:called |named )?({FULL_NAME}(?: and {FULL_NAME})?)", clause.predicate)
