@@ -99,7 +99,7 @@ def _closing(theirs: Writing, merging: Merging, sender: Sender, event: Shared) -
         raise Refused("It would erase what its sender may not.", hint="Ask someone who may.")
     if any(ended.kind in (FORGETTING, ENDING) for ended in seen):
         raise Refused("Forgetting and deleting are never taken back.")
-    for record in merging.reach(event) if sender.is_key else ():
+    for record in merging.burying.reach(event) if sender.is_key else ():
         if record.kind is RecordKind.FACT:
             rules.require_person(principal, "forget a fact")
         if record.kind is RecordKind.PAGE and record.author != principal.actor:
