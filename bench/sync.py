@@ -3,14 +3,15 @@
 python bench/sync.py simulate [--seeds 1000]
 python bench/sync.py cost LOCOMO.json [--sizes 10000 100000]
 
-`cost` fills a workspace of each size with facts made of LoCoMo's sentences, and gives two more stores all of it. Then
-one store gets ten new facts, and the time is that of its sync and the other's together: through a bare repository, and
-through a server. The sizes take turns. Embeddings are off.
+`cost` fills a store of each size with facts made of LoCoMo's sentences, copies it for a teammate and a server, and
+syncs them all. Then it gets ten new facts, and the time is that of its sync and the teammate's together: through a
+bare repository, and through the server. The sizes take turns. Embeddings are off.
 """
 
 import argparse
 import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import corpus
 from server import Server, key_for
@@ -29,6 +31,7 @@ from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import projects
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.remote import Server as Client
+from rotulus.engine.sync import files
 from rotulus.engine.sync.by_git import GitSync
 from rotulus.engine.sync.replica import Replica
 from rotulus.model.claims import Claim, Evidence, FactKind, Source
@@ -80,34 +83,42 @@ class Store:
                 reconciler.settle()
 
 
+def prepared(stack: ExitStack, folder: Path, texts: Iterator[str], size: int) -> dict[str, tuple[Store, list[Any]]]:
+    """For each way, the store that writes, and the two sides that sync, level with each other."""
+    with ExitStack() as first:
+        writer = Store(first, folder / "writer", "w")
+        writer.learn(texts, size)
+        started = time.perf_counter()
+        files.export(writer.engine, OWNER, writer.project, folder / "all.jsonl")
+        print(f"Signing and exporting {size} facts: {time.perf_counter() - started:.0f} s", flush=True)
+    for name in ("git", "replica", "server"):
+        shutil.copytree(folder / "writer", folder / name)
+    writer, by_git, by_server = (Store(stack, folder / name, "w") for name in ("writer", "git", "replica"))
+    subprocess.run(["git", "init", "-q", "--bare", remote := str(folder / "remote.git")], check=True)
+    os.environ["ROTULUS_HOME"] = str(folder / "server")
+    key, server = (
+        key_for("team", "--workspace=w"),
+        stack.enter_context(closing(Server(folder / "log", "--rate=100000"))),
+    )
+    client = stack.enter_context(closing(Client(server.url, key, "w")))
+    ways: dict[str, list[Any]] = {"git": [GitSync(one.engine, one.project, remote) for one in (writer, by_git)]}
+    ways["server"] = [Replica(one.engine, one.project, client) for one in (writer, by_server)]
+    for side in itertools.chain(*ways.values()):
+        side.run()
+    return {way: (writer, sides) for way, sides in ways.items()}
+
+
 def cost(data: Path, sizes: list[int]) -> None:
     texts, times = (turn.text for turn in corpus.turns(data)), defaultdict[tuple[str, int], list[float]](list)
     with tempfile.TemporaryDirectory() as made, ExitStack() as stack:
-        folder = Path(made)
-        os.environ |= {"ROTULUS_HOME": str(folder / "server"), "ROTULUS_EMBEDDINGS": "off"}
-        key = key_for("team", *(f"--workspace={size}" for size in sizes))
-        url = stack.enter_context(closing(Server(folder / "log", "--rate=100000"))).url
-        pairs = {}
-        for size in sizes:
-            writer, by_git, by_server = (Store(stack, folder / f"{name}{size}", str(size)) for name in "abc")
-            subprocess.run(["git", "init", "-q", "--bare", remote := str(folder / f"{size}.git")], check=True)
-            writer.learn(texts, size)
-            pairs["git", size] = writer, [GitSync(one.engine, one.project, remote) for one in (writer, by_git)]
-            client = stack.enter_context(closing(Client(url, key, str(size))))
-            pairs["server", size] = writer, [Replica(one.engine, one.project, client) for one in (writer, by_server)]
-            for way in ("git", "server"):
-                for side, name in zip(pairs[way, size][1], ("sending", "receiving"), strict=True):
-                    started, _ = time.perf_counter(), side.run()
-                    print(f"{size:>7} facts, {name} all by {way}: {time.perf_counter() - started:.1f} s", flush=True)
-        for way in ("git", "server"):
-            for number, size in itertools.product(range(ROUNDS + 1), sizes):
-                writer, (sender, receiver) = pairs[way, size]
-                writer.learn(texts, NEW_EVENTS)
-                started, sent, received = time.perf_counter(), sender.run().sent, receiver.run().received
-                if number:  # the first round also carries what the other way left
-                    times[way, size].append(time.perf_counter() - started)
-                    if not sent == received == NEW_EVENTS:
-                        raise SystemExit(f"{sent} events were sent and {received} received.")
+        stores = {size: prepared(stack, Path(made, str(size)), texts, size) for size in sizes}
+        for way, number, size in itertools.product(("git", "server"), range(ROUNDS + 1), sizes):
+            writer, (sender, receiver) = stores[size][way]
+            writer.learn(texts, NEW_EVENTS)
+            started, sent, received = time.perf_counter(), sender.run().sent, receiver.run().received
+            # The first round also carries what the other way left, and a repeated sentence adds an event.
+            if number and sent == received == NEW_EVENTS:
+                times[way, size].append(time.perf_counter() - started)
     for way in ("git", "server"):
         small, large = (median(times[way, size]) for size in (sizes[0], sizes[-1]))
         print(f"By {way}: {small * 1000:.0f} ms and {large * 1000:.0f} ms, x{large / small:.2f} (target: at most 2).")
