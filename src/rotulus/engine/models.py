@@ -128,7 +128,7 @@ def converse(
     try:
         with FileLock(engine.home / "model.lock", mode=0o600, timeout=seconds / 2):
             access = access._replace(seconds=min(access.seconds, deadline - time.monotonic()), prose_tokens=tokens)
-            reply = _Metered(engine, workspace, access).ask(instructions, data, attempts=1)
+            reply = _Metered(engine, workspace, access).ask(instructions, data, is_once=True)
     except Timeout:
         raise ModelUnavailable("The model is busy with other work.", hint="Try again shortly.") from None
     return reply.text, max(reply.tokens_out, 0) or _tokens(reply.text)
@@ -165,7 +165,7 @@ class _Metered:
         self._priced = self._budget.prices is not None
         self._reported = 0.0  # the dollars that the provider said its last answer cost
 
-    def ask(self, instructions: str, data: str, attempts: int = ATTEMPTS_MAX) -> Reply:
+    def ask(self, instructions: str, data: str, is_once: bool = False) -> Reply:
         most = self._budget.cost(_tokens(instructions + data), REPLY_TOKENS_MAX)
         most, attempt = most._replace(dollars=max(most.dollars, self._reported)), 0
         if cap := self._budget.cap_against(most):
@@ -176,7 +176,8 @@ class _Metered:
                 return self._paid_for(instructions, data, most)
             except TryAgain as error:
                 wait = 2.0 ** (attempt - 1) if error.wait is None else error.wait
-                if attempt == attempts or wait > RETRY_WAIT_SECONDS_MAX or self._budget.cap_against(most):
+                is_last = is_once or attempt == ATTEMPTS_MAX
+                if is_last or wait > RETRY_WAIT_SECONDS_MAX or self._budget.cap_against(most):
                     raise
                 time.sleep(wait)
 
