@@ -17,6 +17,7 @@ class RotulusAgent(Agent):  # type: ignore[misc]
         options: Any = {name: given.pop(name) for name in Options.__optional_keys__ & given.keys()}
         super().__init__(**given)
         self._bridge = Bridge(memory, options)
+        self._unanswered: list[Message] = []
 
     async def on_enter(self) -> None:
         self.session.on("conversation_item_added", self._save_item)
@@ -26,6 +27,7 @@ class RotulusAgent(Agent):  # type: ignore[misc]
     async def on_exit(self) -> None:
         self.session.off("conversation_item_added", self._save_item)
         self.session.off("function_tools_executed", self._save_tools)
+        self._save([])
 
     async def on_user_turn_completed(self, turn_ctx: Any, new_message: Any) -> None:
         await self._instruct_realtime([*turn_ctx.items, new_message])
@@ -46,10 +48,19 @@ class RotulusAgent(Agent):  # type: ignore[misc]
                 await self.update_instructions(instructions)
 
     def _save_item(self, event: Any) -> None:
-        self._bridge.save(list(_messages([event.item])))
+        """The user's words wait for the answer, so that a turn never recalls itself."""
+        if getattr(event.item, "role", "") == USER:
+            self._unanswered.extend(_messages([event.item]))
+        else:
+            self._save([event.item])
 
     def _save_tools(self, event: Any) -> None:
-        self._bridge.save(list(_messages([*event.function_calls, *filter(None, event.function_call_outputs)])))
+        self._save([*event.function_calls, *filter(None, event.function_call_outputs)])
+
+    def _save(self, items: Iterable[Any]) -> None:
+        messages, self._unanswered = [*self._unanswered, *_messages(items)], []
+        if messages:
+            self._bridge.save(messages)
 
 
 def _messages(items: Iterable[Any]) -> Iterator[Message]:
