@@ -4,7 +4,7 @@ from support.simulation import World, simulate
 from rotulus.distill.merge.folding import Folded
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", [*range(10), 753, 827])  # in the last two, a fact changes its slot
 def test_devices_converge_and_lose_nothing(seed, tmp_path):
     simulate(seed, tmp_path)
 

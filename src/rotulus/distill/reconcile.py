@@ -109,6 +109,8 @@ class Reconciler:
 
     def settle(self) -> list[Record]:
         """Gives the facts that have changed."""
+        stored = (self._records.get(record.id) for record in self._touched.values())
+        moved = [held for held in stored if held and held.fact.slot != self._touched[held.id].fact.slot]
         for record in list(self._touched.values()):
             rivals = self._rivals(record)
             # What comes after a long-replaced fact's successor changes nothing for it.
@@ -125,7 +127,11 @@ class Reconciler:
             changed += [revised] if self._writing.sequence != before else []
         self._touched.clear()
         self._added.clear()
-        return changed
+        # Rivals find each other by the stored slot, so those of a fact that changed slots are judged once it has.
+        for held in moved:
+            for rival in (*self._rivals(held), *self._rivals(self.current(held.id))):
+                self.touch(rival)
+        return changed + self.settle() if self._touched else changed
 
     def _absorb(self, claim: Claim, metadata: Mapping[str, Any]) -> str:
         label = personal(self._writing.principal.actor) if claim.personal else self._label

@@ -132,10 +132,6 @@ class _Decision:
 
     def approve(self, record: Record) -> None:
         writing = self.writing
-        if record.id == self.record.id and record.fact.slot != self.record.fact.slot:
-            for rival in _rivals(writing, self.record):
-                self.reconciler.touch(rival)
-            writing.revise(record, "a person set it apart")  # first, so that those rivals are judged without it
         record = next(iter(anchors.recheck(writing, [record], self._checkout, writing.now)), record)
         at = self.reconciler.after_all_said(record.fact.slot, record.label.visibility, record)
         verdict = Verdict(Ruling.APPROVED, at, writing.principal.actor)
