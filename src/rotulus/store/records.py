@@ -196,10 +196,6 @@ class Records:
         sql = "SELECT started, at FROM runs WHERE workspace = ? ORDER BY number"
         return [(started, at) for started, at in self._session.rows(sql, (self._scope.workspace.number,))]
 
-    def facts_changed_after(self, change: int) -> list[Record]:
-        """`change` is an earlier `Index.last_change`."""
-        return self._select(FACTS, Clause("r.changed > ?", (change,)))
-
     def facts_changed_since(self, at: Instant) -> list[Record]:
         changed = Clause("EXISTS (SELECT 1 FROM spans c WHERE c.record = r.number AND c.known_from > ?)", (at,))
         return self._select(FACTS, changed)

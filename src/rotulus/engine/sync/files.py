@@ -28,7 +28,6 @@ from rotulus.text.decoding import sniff
 FORMAT, VERSION = "rotulus-events", 1
 LINE_CHARS_MAX = wire.EVENT_BYTES_MAX + (1 << 20)
 _GZIP = b"\x1f\x8b"
-_HEAD_CHARS = 1 << 18  # a header has room for all buckets
 _AGAIN = "Nothing was imported. Copy or export the file again."
 
 
@@ -53,12 +52,6 @@ def export(
             engine.progress("Exporting", count, 0)
         file.write(_summed(sha256(), {"events": count, "sha256": summed.hexdigest()}))
     return views.Outcome(way="export", where=str(path), sent=count)
-
-
-def is_export(path: Path) -> bool:
-    """Whether it begins as one of Rotulus's own."""
-    with _opened(path) as file:
-        return f'"{FORMAT}"' in file.read(_HEAD_CHARS).lstrip().partition("\n")[0]
 
 
 def check(engine: Engine, path: Path) -> int:
