@@ -17,7 +17,7 @@ class Team(Served):
 
     def install(self, cli, name, folder, **changes):
         """Gives the host's key. A busy machine is not to pass for a silent server."""
-        cli.run("host", "install", name, "--home", folder, "--url", self.url, "--workspace", "shop")
+        cli.run("host", "install", name, "--folder", folder, "--url", self.url, "--workspace", "shop")
         file = folder / "rotulus/connection.json"
         connection = json.loads(file.read_text()) | {"recall_seconds": 60} | changes
         file.write_text(json.dumps(connection))

@@ -180,8 +180,8 @@ def test_a_later_choice_of_the_users_outlasts_uninstalling(cli, home):
 def test_uninstalling_removes_only_its_own_files(cli, home):
     (home / "rotulus").mkdir()
     (home / "rotulus/notes.md").write_text("mine")
-    cli.run("host", "install", "hermes", "--home", home)
-    cli.run("host", "uninstall", "hermes", "--home", home)
+    cli.run("host", "install", "hermes", "--folder", home)
+    cli.run("host", "uninstall", "hermes", "--folder", home)
     assert snapshot(home) == {home / "rotulus/notes.md": b"mine"}
 
 
@@ -189,7 +189,7 @@ def test_it_finds_the_folder_that_the_host_would_use(cli, home, monkeypatch):
     (home / ".hermes/profiles/coder").mkdir(parents=True)
     (home / ".hermes/active_profile").write_text("coder\n")
     cli.run("host", "install", "hermes")
-    cli.run("host", "install", "hermes", "--home", home / "named")
+    cli.run("host", "install", "hermes", "--folder", home / "named")
     monkeypatch.setenv("OPENCLAW_PROFILE", "work")
     cli.run("host", "install", "openclaw")
     found = {file.parent.parent.relative_to(home).as_posix() for file in home.rglob("connection.json")}

@@ -33,7 +33,7 @@ class Rights:
 @dataclass(frozen=True, kw_only=True)
 class Key(Rights):
     id: str
-    created: datetime
+    created_at: datetime
     expires: datetime | None
     revoked: datetime | None
 
@@ -137,4 +137,4 @@ def set_grant(engine: Engine, by: Principal, grant: Grant, *, granted: bool) -> 
 def _viewed(key: stored.Key) -> Key:
     expires, revoked = (None if at is None else to_datetime(at) for at in (key.expires, key.revoked))
     held = vars(rights(key.principal))
-    return Key(**held, id=key.id, created=to_datetime(key.created), expires=expires, revoked=revoked)
+    return Key(**held, id=key.id, created_at=to_datetime(key.created), expires=expires, revoked=revoked)

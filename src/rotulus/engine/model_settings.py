@@ -22,12 +22,12 @@ MODEL_SETTINGS: dict[str, Setting] = {
     ),
     "model": _like(r"[^\r\n]+", "", "The model's name at that provider", "ROTULUS_MODEL"),
     # Any value passes, since a refusal would repeat it.
-    "api-key": Setting("", "The provider's API key", variable="ROTULUS_API_KEY", secret=True),
+    "api-key": Setting("", "The provider's API key", variable="ROTULUS_MODEL_KEY", secret=True),
     "base-url": _like(
         r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:[/?]\S*)?",
         "",
         "Where the API is, if not at its usual address, such as http://localhost:8000/v1",
-        "ROTULUS_BASE_URL",
+        "ROTULUS_MODEL_URL",
     ),
     "agent-command": _like(
         r"""(?:[^'"]|'[^']*'|"[^"]*")+(?<!\\)""",

@@ -40,7 +40,7 @@ class RotulusStore(BaseStore):  # type: ignore[misc]
             held = self._memory.document(_ref(op.namespace, op.key))
         except NotFound:
             return None
-        value, times = json.loads(held.content or "{}"), {"created_at": held.created, "updated_at": held.updated}
+        value, times = json.loads(held.content or "{}"), {"created_at": held.created_at, "updated_at": held.updated_at}
         return kind(value=value, key=op.key, namespace=tuple(op.namespace), **times, **more)
 
     def _put(self, op: Any) -> None:
@@ -89,7 +89,7 @@ class RotulusStore(BaseStore):  # type: ignore[misc]
     def _places(self) -> list[tuple[str, ...]]:
         """Each item's namespace and key, the last changed first."""
         held: list[Document] = [d for d in self._memory.documents() if d.metadata.get(APPLICATION_STATE) == "langgraph"]
-        return [tuple(json.loads(d.metadata[_PLACE])) for d in sorted(held, key=lambda d: d.updated, reverse=True)]
+        return [tuple(json.loads(d.metadata[_PLACE])) for d in sorted(held, key=lambda d: d.updated_at, reverse=True)]
 
 
 def _ref(namespace: Iterable[str], key: str) -> str:

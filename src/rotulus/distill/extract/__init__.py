@@ -6,16 +6,27 @@ consecutive, redacted steps of one conversation and today's code. It must give t
 
 from collections.abc import Callable, Iterable, Sequence
 
+from rotulus.distill.extract.exchanges import evidence
 from rotulus.distill.extract.signs import looks_injected
 from rotulus.distill.extract.statements import statement
-from rotulus.model.claims import Claim
-from rotulus.model.steps import Step
+from rotulus.model.claims import BELIEF, Claim
+from rotulus.model.limits import FACT_CHARS_MAX
+from rotulus.model.steps import Step, Voice
 from rotulus.sources import plugins
 from rotulus.sources.checkout import Checkout
 
-__all__ = ["Extractor", "claims", "looks_injected", "statement"]
+__all__ = ["Extractor", "claims", "claims_of", "looks_injected", "statement"]
 
 Extractor = Callable[[Sequence[Step], Checkout], Iterable[Claim]]
+_PROPOSED = 0.4  # two conversations that agree make it believed
+
+
+def claims_of(step: Step, text: str, *, quote: str = "", sure: bool = True) -> list[Claim]:
+    """For a plugin: `text` as a fact that rests on these words of the step. Unless it is `sure`, it is proposed."""
+    quote = quote or text
+    if step.voice is Voice.TOOL or quote not in step.text or len(text) > FACT_CHARS_MAX:
+        return []
+    return statement(text, evidence(step, quote, BELIEF if sure else _PROPOSED))
 
 
 def claims(steps: Sequence[Step], checkout: Checkout) -> list[Claim]:

@@ -33,7 +33,7 @@ _COMMANDS = {
 PROVIDERS = (*_COMMANDS, "command")
 _VARIABLES = {"ROTULUS_HOOKS": "off", "GEMINI_CLI_TRUST_WORKSPACE": "true"}  # the workspace is our own empty folder
 # These would tie the child to the agent, or the repository, that started us.
-_NOT_INHERITED = ("CLAUDECODE", "CLAUDE_PROJECT_DIR", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "ROTULUS_API_KEY")
+_NOT_INHERITED = ("CLAUDECODE", "CLAUDE_PROJECT_DIR", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "ROTULUS_MODEL_KEY")
 
 
 class Program:

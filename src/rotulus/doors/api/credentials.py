@@ -45,7 +45,7 @@ def create_key(
 def list_keys(desk: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Key]:
     """Every key, without its secret. For an operator."""
     found = credentials.keys(desk.engine, desk.principal)
-    return paging.page(found, lambda key: f"{key.created:%Y%m%d%H%M%S%f}{key.id}", cursor, limit)
+    return paging.page(found, lambda key: f"{key.created_at:%Y%m%d%H%M%S%f}{key.id}", cursor, limit)
 
 
 @operation("DELETE", "/keys/{id}")

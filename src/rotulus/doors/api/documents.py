@@ -71,7 +71,7 @@ def list_documents(desk: Local, *, cursor: str | None = None, limit: int = PAGE_
     found, _ = reading.listed(
         desk.engine, desk.principal, desk.workspace, Order(limit=limit + 1, after=int(cursor or 0))
     )
-    return Page(items=found[:limit], next=str(to_instant(found[limit - 1].created)) if len(found) > limit else None)
+    return Page(items=found[:limit], next=str(to_instant(found[limit - 1].created_at)) if len(found) > limit else None)
 
 
 @operation("GET", "/document")

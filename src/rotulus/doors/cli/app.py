@@ -12,56 +12,73 @@ import click
 from rotulus.model.errors import RotulusError
 from rotulus.model.release import VERSION
 
-COMMANDS = {
-    "init": "setup:init",
-    "crystallize": "crystallize:crystallize",
-    "facts": "facts:list_facts",
-    "search": "search:search",
-    "why": "facts:why",
-    "context": "crystallize:show_context",
-    "remember": "facts:remember",
-    "document": "documents:document",
-    "connector": "connectors:connector",
-    "reject": "corrections:reject",
-    "forget": "corrections:forget",
-    "memories": "memories:group",
-    "profile": "memories:profile",
-    "ui": "ui:ui",
-    "review": "review:review",
-    "diff": "diff:diff",
-    "check": "check:check",
-    "stats": "stats:stats",
-    "adopt": "adopt:adopt",
-    "hook": "hook:hook",
-    "host": "host:host",
-    "doctor": "doctor:doctor",
-    "mcp": "mcp:mcp",
-    "wiki": "wiki:wiki_group",
-    "dream": "wiki:dream",
-    "serve": "serve:serve",
-    "worker": "serve:worker",
-    "sync": "sync:sync",
-    "export": "exchange:export",
-    "import": "exchange:import_file",
-    "token": "access:token",
-    "grant": "access:grant",
-    "entry": "entries:entry",
-    "space": "spaces:space",
-    "quarantine": "spaces:quarantine",
-    "declassify": "spaces:declassify",
-    "passport": "passports:passport",
-    "audit": "access:audit",
-    "config": "config:config",
-    "workspace": "upkeep:workspace",
-    "backup": "backup:backup",
-    "restore": "backup:restore",
-    "archive": "archive:archive",
-    "encrypt": "encrypt:encrypt",
-    "verify": "upkeep:verify",
-    "rebuild": "upkeep:rebuild",
-    "move": "upkeep:move",
-    "demo": "demo:demo",
+SECTIONS = {
+    "Start": {
+        "init": "setup:init",
+        "crystallize": "crystallize:crystallize",
+        "demo": "demo:demo",
+        "doctor": "doctor:doctor",
+        "config": "config:config",
+    },
+    "Ask": {
+        "search": "search:search",
+        "facts": "facts:list_facts",
+        "why": "facts:why",
+        "context": "crystallize:show_context",
+        "diff": "diff:diff",
+        "stats": "stats:stats",
+        "ui": "ui:ui",
+    },
+    "Teach and correct": {
+        "remember": "facts:remember",
+        "review": "review:review",
+        "reject": "corrections:reject",
+        "forget": "corrections:forget",
+        "adopt": "adopt:adopt",
+        "check": "check:check",
+    },
+    "Connect agents": {
+        "hook": "hook:hook",
+        "mcp": "mcp:mcp",
+        "host": "host:host",
+    },
+    "Documents, people and the wiki": {
+        "document": "documents:document",
+        "connector": "connectors:connector",
+        "memories": "memories:group",
+        "profile": "memories:profile",
+        "wiki": "wiki:wiki_group",
+        "dream": "wiki:dream",
+    },
+    "Share and serve": {
+        "sync": "sync:sync",
+        "export": "exchange:export",
+        "import": "exchange:import_file",
+        "serve": "serve:serve",
+        "worker": "serve:worker",
+        "token": "access:token",
+        "grant": "access:grant",
+        "audit": "access:audit",
+    },
+    "Spaces and labels": {
+        "space": "spaces:space",
+        "entry": "entries:entry",
+        "quarantine": "spaces:quarantine",
+        "declassify": "spaces:declassify",
+        "passport": "passports:passport",
+        "archive": "archive:archive",
+    },
+    "Keep the store": {
+        "workspace": "upkeep:workspace",
+        "backup": "backup:backup",
+        "restore": "backup:restore",
+        "encrypt": "encrypt:encrypt",
+        "verify": "upkeep:verify",
+        "rebuild": "upkeep:rebuild",
+        "move": "upkeep:move",
+    },
 }
+COMMANDS = {name: target for section in SECTIONS.values() for name, target in section.items()}
 
 
 class _Commands(click.Group):
@@ -74,6 +91,13 @@ class _Commands(click.Group):
         module, _, name = COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(import_module(f"rotulus.doors.cli.{module}"), name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in SECTIONS.items():
+            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), one.get_short_help_str(200)) for name, one in commands.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:

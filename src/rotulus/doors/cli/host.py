@@ -15,7 +15,8 @@ from rotulus.engine.install.host_settings import HOSTS
 
 _host_argument = click.argument("name", type=click.Choice(list(HOSTS)))
 _home_option = click.option(
-    "--home",
+    "--folder",
+    "home",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     callback=lambda context, option, folder: folder and folder.expanduser().absolute(),

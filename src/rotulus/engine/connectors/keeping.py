@@ -61,7 +61,7 @@ class Connector:
     limit: int
     learn: bool
     documents: int
-    created: datetime
+    created_at: datetime
     succeeded: datetime | None
     queued: bool
     runs: list[Run]  # newest first
@@ -194,7 +194,7 @@ def _configure(
 def _view(reading: Reading, one: Held) -> Connector:
     return Connector(
         id=one.id, provider=one.provider, config=one.config, maker=one.maker, every=one.every, limit=one.limit,
-        learn=one.learn, documents=len(held.items(reading, one.id)), created=to_datetime(one.created),
+        learn=one.learn, documents=len(held.items(reading, one.id)), created_at=to_datetime(one.created),
         succeeded=to_datetime(one.succeeded) if one.succeeded else None, queued=one.asked,
         runs=list(map(_run, one.runs)),
     )  # fmt: skip

@@ -40,8 +40,8 @@ class Document:
     visibility: str
     metadata: Mapping[str, Any]
     at: datetime
-    created: datetime
-    updated: datetime
+    created_at: datetime
+    updated_at: datetime
     content: str | None = None  # only when one document is asked for
 
 
@@ -54,7 +54,7 @@ class Chunk:
     heading: str
     speaker: str | None
     metadata: Mapping[str, Any]
-    created: datetime
+    created_at: datetime
 
 
 def named(reading: Reading, asked: str) -> Record | None:
@@ -164,8 +164,8 @@ def view(reading: Reading, record: Record, *, content: bool = False) -> Document
         visibility=record.label.visibility,
         metadata=dict(record.metadata),
         at=to_datetime(record.valid_from),
-        created=to_datetime(record.recorded_at),
-        updated=to_datetime(detail.updated),
+        created_at=to_datetime(record.recorded_at),
+        updated_at=to_datetime(detail.updated),
         content=chunks.content(first) if content else None,
     )
 
@@ -173,7 +173,8 @@ def view(reading: Reading, record: Record, *, content: bool = False) -> Document
 def _chunk(record: Record) -> Chunk:
     return Chunk(
         id=record.id, document=record.parent, position=record.position, text=record.text, heading=record.chunk.title,
-        speaker=record.chunk.speaker or None, metadata=dict(record.metadata), created=to_datetime(record.recorded_at),
+        speaker=record.chunk.speaker or None, metadata=dict(record.metadata),
+        created_at=to_datetime(record.recorded_at),
     )  # fmt: skip
 
 

@@ -100,7 +100,7 @@ def plan_install(
         port = "" if plan.connection["url"] == usual_url else f" --port {urlsplit(plan.connection['url']).port or 80}"
         drafts.by_hand.append(f"Keep `rotulus serve{port}` running. Without it, {host.title} works with no memory.")
     if not host.home.is_dir():
-        drafts.by_hand.append(f"{host.home} was not there: set up {host.title}, or name its folder with --home.")
+        drafts.by_hand.append(f"{host.home} was not there: set up {host.title}, or name its folder with --folder.")
     elif drafts.changed():
         drafts.by_hand.append(f"Restart {host.title}, if it is running.")
     return plan

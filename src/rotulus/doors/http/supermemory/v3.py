@@ -164,7 +164,7 @@ def processing(caller: Caller, asked: Processing) -> Fields:
     statuses = [status for status in Status if status not in ((Status.DONE,) if asked.view == "all" else FINISHED)]
     found, _ = shelving.listed(caller, asked.container_tags, Order(descending=True), None, statuses)
     if asked.view == "active":
-        found = [one for one in found if to_instant(one.document.updated) > caller.engine.clock() - _ACTIVE_FOR]
+        found = [one for one in found if to_instant(one.document.updated_at) > caller.engine.clock() - _ACTIVE_FOR]
     is_paged = asked.view == "all" or asked.model_fields_set & {"page", "limit"}
     shown = found[asked.offset : asked.offset + asked.limit] if is_paged else found
     paging = {"pagination": asked.pagination(len(found))} if is_paged else {}
@@ -223,7 +223,7 @@ def row(held: Placed) -> Fields:
         "url": document.url,
         "filepath": document.metadata.get(filters.FILEPATH),
         "containerTags": held.tags,
-        **shapes.times(document.created, document.updated),
+        **shapes.times(document.created_at, document.updated_at),
     }
 
 
@@ -260,5 +260,5 @@ def _result(found: list[finding.Found], asked: Search) -> Fields:
         "chunks": chunks,
         "content": shelving.content(held) if asked.include_full_docs else None,
         "summary": held.document.summary if asked.include_summary else None,
-        **shapes.times(held.document.created, held.document.updated),
+        **shapes.times(held.document.created_at, held.document.updated_at),
     }

@@ -108,7 +108,7 @@ def _shown(found: Connected) -> Fields:
     return {
         "id": one.id,
         "provider": found.provider,
-        "createdAt": shapes.moment(one.created),
+        "createdAt": shapes.moment(one.created_at),
         "containerTags": [found.place[2].name],
         "documentLimit": one.limit,
         "metadata": found.config,

@@ -262,7 +262,7 @@ def _text(message: Message) -> str:
 
 def _result(found: finding.Found, include: Include) -> Fields:
     hit, memory = found.hit, found.memory
-    updated = found.chunk_of.document.updated if found.chunk_of else memory.updated_at if memory else hit.at
+    updated = found.chunk_of.document.updated_at if found.chunk_of else memory.updated_at if memory else hit.at
     result: Fields = {
         "id": hit.id,
         "chunk" if found.chunk_of else "memory": hit.text,
@@ -276,7 +276,8 @@ def _result(found: finding.Found, include: Include) -> Fields:
     sources = found.sources if found.chunk_of or include.documents or include.summaries or include.chunks else []
     if found.chunk_of or include.documents or include.summaries:
         result["documents"] = [
-            {"id": one.id, **shapes.described(one), **shapes.times(one.created, one.updated)} for one, _ in sources
+            {"id": one.id, **shapes.described(one), **shapes.times(one.created_at, one.updated_at)}
+            for one, _ in sources
         ]
     if include.chunks:
         near = (c for one, at in sources for c in reading.stating(*at, one.id, hit.id)[:_CHUNKS_MAX])

@@ -189,7 +189,7 @@ def _reference(held: Placed) -> Fields:
 def shown_document(held: Placed) -> Fields:
     document = held.document
     system = {"status": document.status, "dreamingStatus": shapes.dreaming_status(document), "error": document.error}
-    system |= shapes.times(document.created, document.updated)
+    system |= shapes.times(document.created_at, document.updated_at)
     return {"id": _id(held), **shapes.described(document), "url": document.url, "system": system}
 
 
@@ -204,7 +204,10 @@ def _row(held: Placed, include: ListInclude) -> Fields:
 
 def _chunk(chunk: Chunk) -> Fields:
     shown = {"id": chunk.id, "position": chunk.position, "content": chunk.text, "type": "text"}
-    return shown | {"metadata": shapes.metadata(chunk.metadata), "system": {"createdAt": shapes.moment(chunk.created)}}
+    return shown | {
+        "metadata": shapes.metadata(chunk.metadata),
+        "system": {"createdAt": shapes.moment(chunk.created_at)},
+    }
 
 
 def shown_memory(memory: Remembered) -> Fields:

@@ -125,7 +125,7 @@ def _shown(found: Connected) -> Fields:
         "latestRun": _run(one.runs[0]) if one.runs else None,
         "system": {
             "status": "active",
-            "createdAt": shapes.moment(one.created),
+            "createdAt": shapes.moment(one.created_at),
             "lastSuccessfulSyncAt": one.succeeded and shapes.moment(one.succeeded),
         },
     }

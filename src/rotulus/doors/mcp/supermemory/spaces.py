@@ -66,7 +66,7 @@ class Call(Caller):
 def _described(place: In) -> Fields:
     documents, document_count = reading.listed(*place, Order("updated", True, 1))
     remembered, memory_count = memories.listed(*place, limit=1, by_update=True)
-    times = [*(one.updated for one in documents), *(one.updated_at for one in remembered)]
+    times = [*(one.updated_at for one in documents), *(one.updated_at for one in remembered)]
     return {
         **dict.fromkeys(("name", "namespace", "containerTag"), place[2].name),
         "description": contexts.get(*place).text or None,
