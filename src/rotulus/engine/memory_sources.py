@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from rotulus.access import rules
@@ -14,7 +16,7 @@ from rotulus.engine import facts, jobs
 from rotulus.engine.core import Engine
 from rotulus.model.claims import Claim, Evidence, FactKind, Source
 from rotulus.model.limits import QUOTE_CHARS_MAX
-from rotulus.model.records import PROJECT, Record
+from rotulus.model.records import PROJECT, TURNS, Record
 from rotulus.model.steps import Step, Voice
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal, Workspace
@@ -124,11 +126,13 @@ def _claims(
     """Each sentence is a moment later than the one before, so that of two rivals the later one stands."""
     passages = [passage for passage in passages if passage.text.strip()]
     is_note = not any(p.speaker for p in passages) and sum(len(p.text) for p in passages) <= NOTE_CHARS_MAX
-    seen, place = Counter[str](), 0
+    seen, place, last = Counter[str](), 0, dict[str, list[str]]()
     for passage in passages:
         if passage.speaker.strip().lower() in people.MACHINES:
             continue
-        listener = people.Listener(screen.text(passage.speaker), name, wary=not is_note and not passage.speaker)
+        is_wary, earlier = not is_note and not passage.speaker, last.get(passage.speaker, [])
+        listener = people.Listener(screen.text(passage.speaker), name, wary=is_wary, earlier=earlier.copy)
+        last[passage.speaker] = [*earlier, passage.text][-people.REPAIRED_SENTENCES_MAX :]
         for sentence in people.own_sentences(passage.text):
             seen[sentence] += 1
             ref = document if seen[sentence] == 1 else f"{document}#{seen[sentence]}"
@@ -151,7 +155,10 @@ def learn_turns(
     dated, listeners = {(item.ref, item.quote): item.at for item in held}, dict[str, people.Listener]()
     claims, place = list[tuple[Claim, Mapping[str, Any]]](), 0
     for step, speaker, metadata in turns:
-        listener = listeners.get(speaker) or listeners.setdefault(speaker, people.Listener(speaker, name))
+        if speaker not in listeners:
+            earlier = partial(_said_before, writing, step, speaker, visibility)
+            listeners[speaker] = people.Listener(speaker, name, earlier=earlier)
+        listener = listeners[speaker]
         for sentence in people.own_sentences(step.text) if step.voice is Voice.HUMAN else ():
             at = dated.get((step.id, sentence[:QUOTE_CHARS_MAX]), step.at + place)
             heard = listener.hear(Evidence(Source.TURN, step.id, sentence, at, Voice.HUMAN, origin=conversation))
@@ -167,3 +174,11 @@ def learn_turns(
 
         keeping.withdraw(writing, conversation, is_gone)
     keeping.keep(writing, claims, visibility)
+
+
+def _said_before(writing: Writing, step: Step, speaker: str, visibility: str) -> list[str]:
+    """The speaker's last stored turns before this one."""
+    held = writing.records.all(TURNS._replace(visibility=visibility, parent=step.conversation))
+    held.sort(key=lambda record: record.position)
+    before = takewhile(lambda record: record.turn.ref != step.id, held)
+    return [record.text for record in before if record.turn.speaker == speaker][-people.REPAIRED_SENTENCES_MAX :]

@@ -1,12 +1,12 @@
 """Memories about a person, found in what they and others say, with no model. The same text gives the same claims."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 
 from rotulus.distill.extract.signs import looks_injected
 from rotulus.distill.identity import GAP
-from rotulus.distill.people import clauses, meanings, when, words
+from rotulus.distill.people import clauses, meanings, repairs, when, words
 from rotulus.distill.people.frames import Frame
 from rotulus.distill.people.meanings import Meaning, Person
 from rotulus.model.claims import Claim, Evidence, FactKind, Rivalry, Stance
@@ -17,6 +17,7 @@ from rotulus.text import names, sentences
 __all__ = [
     "BY_MODEL",
     "MACHINES",
+    "REPAIRED_SENTENCES_MAX",
     "Listener",
     "is_personal",
     "looks_injected",
@@ -31,6 +32,7 @@ BY_MODEL = "#model"  # after the ref of evidence, says that a model drew the mem
 MACHINES = frozenset({"assistant", "agent", "ai", "bot", "model", "system", "developer", "tool", "function"})
 _ROLES = frozenset({"", "user", "human", "customer", "me", "client", "caller"})
 _INFERRED_WEIGHT = 0.7
+REPAIRED_SENTENCES_MAX = 3  # how far back a correction reaches
 _FENCED = re.compile(r"^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|^[ \t]*>.*?$", re.S | re.M)
 # What follows is material to work on, whoever "I" is in it.
 _MATERIAL = re.compile(
@@ -54,26 +56,65 @@ _SLOT_TOPICS = {
 
 
 class Listener:
-    """Follows one speaker through a text. `name` is what the user is called, if that is known."""
+    """Follows one speaker through a text. `name` is what the user is called, if that is known.
 
-    def __init__(self, speaker: str, name: str = "", *, wary: bool = False) -> None:
-        self._name, self._wary = name, wary
+    `earlier` gives the speaker's turns before this text, and is asked only when they correct themselves.
+    """
+
+    def __init__(
+        self, speaker: str, name: str = "", *, wary: bool = False, earlier: Callable[[], Sequence[str]] | None = None
+    ) -> None:
+        self._name, self._wary, self._earlier = name, wary, earlier
+        self._recent: list[str] = []
         speaker = " ".join(speaker.split())
         self._speaker = Person(USER, USER) if speaker.lower() in _ROLES else self._named(speaker)
         self._other: Person | None = None
 
     def hear(self, said: Evidence) -> list[Claim]:
         """The claims in the sentence that the evidence quotes. An inference follows what it is drawn from."""
+        is_plain = self._wary or len(said.quote) > SENTENCE_CHARS_MAX
+        repair = None if is_plain else repairs.of(said.quote)
+        mistaken, meant = (repair and self._repaired(repair, said)) or ("", said.quote)
+        self._recent = [*self._recent[1 - REPAIRED_SENTENCES_MAX :], meant]
+        taken_back, told = self._meanings(mistaken, said), self._meanings(meant, said)
+        claims = [claim(one, said) for one in told.values()]
+        for place, one in taken_back.items() if told else ():
+            if place not in told and one.frame.stance is not Stance.ENDS:
+                claims.insert(0, claim(one._replace(frame=one.frame._replace(stance=Stance.ENDS)), said))
+        return claims
+
+    def _repaired(self, repair: repairs.Repair, said: Evidence) -> tuple[str, str] | None:
+        """The sentence that is taken back, if it was heard before, and the one that was meant."""
+
+        def values(sentence: str) -> list[str]:
+            return [one.frame.object for one in self._meanings(sentence, said).values() if not one.inferred]
+
+        if repair.restated:
+            return "", repair.restated
+        if repair.head:
+            found = repairs.amended(repair, [repair.head], values)
+            return found and ("", found[1])
+        return repairs.amended(repair, self._before(said), values)
+
+    def _before(self, said: Evidence) -> list[str]:
+        """The speaker's last sentences as they meant them, apart from a bare "Sorry." on the way to a correction."""
+        if self._earlier:
+            replay, turns, self._earlier = Listener("", self._name), self._earlier(), None
+            for sentence in [one for turn in turns for one in own_sentences(turn)][-REPAIRED_SENTENCES_MAX:]:
+                replay.hear(said._replace(quote=sentence))
+            self._recent = (replay._recent + self._recent)[-REPAIRED_SENTENCES_MAX:]
+        return [sentence for sentence in self._recent if " " in sentence]
+
+    def _meanings(self, sentence: str, said: Evidence) -> dict[str, Meaning]:
         found: list[Meaning] = []
-        for clause in _clauses(said.quote):
+        for clause in _clauses(sentence):
             person = self._other if clause.who == "he" else self._named(clause.who) if clause.who else self._speaker
             if person is None:
                 continue
             meant, other = meanings.of(clause, person, said.at, wary=self._wary)
             self._other = other or (person if clause.noted and meant else self._other)
             found += meant
-        unique = {_place(meaning): meaning for meaning in found if len(meaning.text) < FACT_CHARS_MAX}
-        return [claim(meaning, said) for meaning in unique.values()]
+        return {_place(meaning): meaning for meaning in found if len(meaning.text) < FACT_CHARS_MAX}
 
     def _named(self, name: str) -> Person:
         is_user = bool(self._name) and name.casefold() in (self._name.casefold(), self._name.casefold().split()[0])

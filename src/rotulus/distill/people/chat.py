@@ -2,7 +2,7 @@
 
 import re
 
-from rotulus.distill.people.words import ADVERBS, DIETS, KIN, OCCASIONS, PETS, either
+from rotulus.distill.people.words import ADVERBS, DIETS, KIN, MAKES, OCCASIONS, PETS, either
 
 _KIN = either(KIN | PETS)
 _SHORTHAND = {
@@ -46,6 +46,8 @@ _LEFT_OUT = tuple(
             r"|do not .* any ?more$|live in |work (?:at|as|for) "
             r"|used to (?!be |work\b)|grew up |turned \d+\b|gave up \w"
             r"|(?:sold|bought|adopted|traded|quit|retired|graduated|visited|broke up|resigned)\b"
+            rf"|(?:switched|changed|upgraded|swapped|replaced|ditched) (?:\S+ ){{0,4}}(?:to|for|with) (?:an? |the )?"
+            rf"(?:new )?{either(frozenset().union(*MAKES.values()))}\b"
             r"|started (?:an? (?:new )?job|working (?:at|as|for)|learning)"
             r"|got (?:fired|laid off|married|engaged|divorced|promoted|diagnosed)",
         ),

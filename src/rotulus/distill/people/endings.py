@@ -10,6 +10,7 @@ from rotulus.model.people import Aspect
 # Opens the predicate of a claim that is never kept itself. The predicates of the memories that it may end follow, and
 # its object has the words that those must hold.
 ANY_OF = "any of:"
+SWITCHED = "has owns uses drives car phone laptop editor"  # what a switch ends: any other thing of its kind
 
 CUE = re.compile(
     r"quit|left|lost|resign|unempl|fired|laid|sack|let go|redund"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rotulus.distill.people import grammar
 from rotulus.distill.people.clauses import FULL_NAME, KIN_OR_PET
-from rotulus.distill.people.words import ADVERBS, CHOICES, DIETS, JOBS, SOLE_KIN, STATUSES, either
+from rotulus.distill.people.words import ADVERBS, CHOICES, DIETS, JOBS, MAKES, SOLE_KIN, STATUSES, either
 from rotulus.model.claims import Stance
 from rotulus.model.people import Aspect
 from rotulus.text.terms import content_terms
@@ -47,6 +47,7 @@ _FREQUENCY = re.compile(r"\b(?:every|each|twice|once|on \w+days|daily|weekly|bec
 _NOT_MEANT = frozenset(
     content_terms("not no never cannot longer anymore mode theme seats answers responses replies units")
 )
+_TRIM = frozenset({"a", "an", "the", "their", "new", "old", "pro", "max", "air", "ultra", "plus", "mini"})
 
 
 def core(predicate: str) -> str:
@@ -101,7 +102,7 @@ def _home(found: re.Match[str]) -> Iterator[Frame]:
         return
     if onward := re.search(r" then (?:back )?to (.+?)(?: (?:in|for|with) .*)?$", found[0]):
         place = onward[1]
-    is_tool = "moved" in found[0] and _is_tool(place)
+    is_tool = "moved" in found[0] and (_is_tool(place) or bool(kind_of(place)))
     if not _NO_PLACE.match(place) and not is_unclear(place) and not is_tool and not place.startswith("on "):
         is_based = re.match("is (?:based|located)", found[0])
         yield sole("location", place, f"{'is based' if is_based else 'lives'} in {place}")
@@ -157,12 +158,25 @@ def _prefers(found: re.Match[str]) -> Iterator[Frame]:
     yield Frame(_P, "prefers", chosen, slot=slot, core=True)
 
 
+def kind_of(thing: str) -> str:
+    """ "phone" for "a Pixel 9". Nothing for "Linux at work", which may stand beside another, or "a phone case"."""
+    named = [word for word in re.findall(r"[a-z]+", thing.lower().replace("vs code", "vscode")) if word not in _TRIM]
+    kinds = [kind for word in named for kind, makes in MAKES.items() if word in makes]
+    is_bare = len(named) <= 3 and not {"at", "for", "on", "in", "with", "and"} & set(named)
+    is_model = not thing.split()[-1].islower() or bool(named and any(named[-1] in makes for makes in MAKES.values()))
+    return kinds[-1] if kinds and is_bare and is_model else ""
+
+
 def _switched(found: re.Match[str]) -> Iterator[Frame]:
-    new, old = found["object"], found["old"] or found["after"]
-    if is_unclear(new):
+    parts = found.groupdict()
+    new, old, kind = found["object"], found["old"] or parts.get("after"), kind_of(found["object"])
+    if is_unclear(new) or not (kind or re.match("(?:has )?switched", found[0])):
+        return
+    if kind == "car":
+        yield sole("car", new, f"drives {new}")
         return
     yield Frame(_A, "uses", new, f"uses {new}", gist(f"uses {new}"))
-    if old:
+    if old and not kind:
         yield Frame(_A, "uses", old, f"uses {old}", gist(f"uses {old}"), Stance.ENDS)
 
 
@@ -286,9 +300,11 @@ _FORMS: tuple[tuple[re.Pattern[str], Callable[[re.Match[str]], Iterator[Frame]]]
         ),
         (r"is an? (?:big |huge |massive )?(?P<object>[\w ]+?) (?:fan|lover|enthusiast)", _taste("likes")),
         (
-            r"(?:has )?switched(?: from (?P<old>.+?))? to (?P<object>.+?)(?: from (?P<after>.+?))?(?: for .*)?",
+            r"(?:has )?(?:switched|changed|upgraded|downgraded|moved)(?: over| back| phones| cars| laptops)?"
+            r"(?: from (?P<old>.+?))? to (?P<object>.+?)(?: from (?P<after>.+?))?(?: (?:for|because|and) .*)?",
             _switched,
         ),
+        (r"(?:has )?(?:replaced|swapped|traded(?: in)?|ditched) (?P<old>.+?) (?:with|for) (?P<object>.+)", _switched),
         (
             r"(?:has(?: adopted)?|owns|adopted|got|rescued) (?P<object>(?P<count>an?|one|two|three|four|five|six|\d+) "
             rf"(?:[\w-]+ ){{0,3}}?(?P<kin>{KIN_OR_PET})(?:,? (?:named |called )?(?P<name>{FULL_NAME}))?(?:(?:,"

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rotulus.access.workspace import Reading, Writing, shelves
-from rotulus.distill.people.endings import ANY_OF
+from rotulus.distill.people.endings import ANY_OF, SWITCHED
+from rotulus.distill.people.frames import kind_of
 from rotulus.distill.reconcile import Reconciler
 from rotulus.model.claims import Claim, Evidence, Stance
 from rotulus.model.people import LASTING, USER
@@ -65,10 +66,16 @@ def keep(
 def _endings(reading: Reading, claim: Claim, visibility: str) -> list[Claim]:
     """An ending for each memory that the claim speaks of. With no words to go by, there must be just one of a kind."""
     words, said, found = set(content_terms(claim.object)), claim.evidence[0], list[Record]()
+
+    def is_meant(thing: str) -> bool:
+        if claim.predicate == ANY_OF + SWITCHED:
+            return kind_of(thing) == kind_of(claim.object) and words != set(content_terms(thing))
+        return words <= set(content_terms(thing))
+
     for predicate in claim.predicate.removeprefix(ANY_OF).split():
         held = on(reading, shelves.family(claim.subject, predicate), Filter(visibility=visibility), ENDED_MAX)
         held = [one for one in held if claim.about and group_of(one) == claim.about.group]
-        held = [one for one in held if one.valid_from <= said.at and words <= set(content_terms(one.fact.object))]
+        held = [one for one in held if one.valid_from <= said.at and is_meant(one.fact.object)]
         quotes = reading.records.evidence([one.id for one in held])
         held = [one for one in held if all(item.quote != said.quote for item in quotes[one.id].values())]
         is_clear = words or len({one.fact.slot or one.id for one in held if one.fact.object != "a"}) <= 1

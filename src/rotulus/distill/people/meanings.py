@@ -35,6 +35,7 @@ _LIFE_TOGETHER = re.compile(
     r"\b(?:house|home|apartment|flat|baby|wedding|married|vacation|holiday|trip|camping|hiking|beach|visit\w*|family"
     r"|kids|(?:broke|split) up|divorce|flying|travel\w*|honeymoon|anniversary|went to|(?:moving|going) to [A-Z])"
 )
+_SWITCHING = re.compile(r"(?:has )?(?:switched|changed|upgraded|downgraded|moved|replaced|swapped|traded|ditched) ")
 _FOLLOWS = {"vegetarian": "does not eat meat", "vegan": "does not eat animal products"}
 
 
@@ -134,6 +135,8 @@ def _of_person(clause: Clause, person: Person, at: Instant) -> Iterator[Meaning]
     known = [] if passing else frames.known(plain)
     if clause.together:
         known = [frame for frame in known if frame.predicate == "location" or frame.aspect is Aspect.RELATIONSHIP]
+    if known and _SWITCHING.match(plain) and frames.kind_of(known[0].object):
+        yield _ended(person, endings.ending(endings.SWITCHED, known[0].object))
     for frame in known:
         yield Meaning(person.subject, _sentence(person.label, frame.words or dated.text), frame)
         if (

@@ -171,6 +171,19 @@ CHOICES = tuple(
         ),
     )
 )
+# Things of which a person has one at a time, each known by its makes: to switch to one is to leave the last.
+MAKES = {
+    "phone": _set("phone iphone pixel android galaxy oneplus xiaomi motorola nokia fairphone huawei blackberry"),
+    "computer": _set("laptop macbook imac mac thinkpad chromebook xps zenbook pc"),
+    "system": _set("windows macos linux ubuntu debian fedora arch nixos"),
+    "editor": _set("editor vim neovim nvim emacs helix zed vscode sublime intellij pycharm"),
+    "browser": _set("browser chrome firefox safari edge brave opera vivaldi arc"),
+    "music service": _set("spotify tidal deezer qobuz"),
+    "car": _set(
+        """car tesla toyota honda ford volkswagen vw golf bmw audi mercedes volvo subaru mazda nissan hyundai kia skoda
+        renault peugeot fiat chevrolet chevy jeep lexus prius civic corolla camry rivian polestar minivan suv ev"""
+    ),
+}
 # The words of a question about a subject, and then those that show a memory to be about it.
 TOPICS = {
     "food diet": """eat eats food meal cook cooks cooking bake baking vegan vegetarian pescatarian meat fish seafood
