@@ -147,3 +147,24 @@ def test_the_turn_behind_a_retired_fact_does_not_come_first(say, found):
     say("We use Celery to resize the thumbnails.", on="2025-01-10")
     say("We moved the thumbnails from Celery to Dramatiq.", on="2025-06-10")
     assert "Dramatiq" in found("What do we use for thumbnails?")[0]
+
+
+def test_a_fact_is_not_crowded_out_by_turns_that_repeat_its_words(memory, say, found):
+    memory.remember("Run the tests with `make check`.")
+    for n in range(30):
+        say(*[("assistant", f"Now {'again ' * k}let me run the tests of {'part ' * n}it.") for k in range(8)])
+    assert found("How do I run the tests")[0] == "Run the tests with `make check`."
+
+
+def test_naming_the_user_does_not_match_all_their_memories(say, found):
+    say("I live in Porto. I like tea. I am a nurse. I have a dog named Rex.")
+    for query in ("where does the user live", "user lives where", "the user's home city"):
+        assert found(query, kinds=["fact"]) == ["User lives in Porto."]
+    assert found("the user's favourite film") == []
+    assert len(found("user", kinds=["fact"])) == 4
+
+
+def test_user_is_a_subject_like_any_other_where_there_are_no_memories(memory, found):
+    memory.remember("The user table is sharded.")
+    memory.remember("The order table is sharded.")
+    assert found("user table")[0] == "The user table is sharded."

@@ -24,6 +24,8 @@ def gather(
     seats = set(matches.best(depth))
     if len(seats) < depth and question.speakers:
         seats.update(seat for seat, _ in reading.index.postings([[name] for name in question.speakers], only, depth))
+    if not only.kinds and len(matches.masks) > depth:
+        seats.update(_facts(reading, question, matches, only, depth // 3))
     if question.time:
         seats.update(_of_the_time(reading, question, question.time, only, depth))
     probe = embedded() if embedded else None
@@ -42,6 +44,15 @@ def of_state(reading: Reading, question: Question, only: Filter, states: tuple[S
     """Facts in these states that have the question's words."""
     only = only._replace(kinds=(RecordKind.FACT,), states=states)
     return gather(reading, question._replace(speakers=()), only, 1, None) if reading.index.total(only) else []
+
+
+def _facts(reading: Reading, question: Question, matches: lexical.Matches, only: Filter, depth: int) -> list[int]:
+    """Those with the words of the best match. A fact has no neighbours, so many turns that tie would crowd it out."""
+    if len(matches.conversations) == len(matches.masks):
+        return []
+    best = max(set(matches.masks.values()), key=lambda mask: (mask.bit_count(), -mask))
+    words = [term.text for place, term in enumerate(question.terms) if best >> place & 1]
+    return [seat for seat, _ in reading.index.postings([words], only._replace(kinds=(RecordKind.FACT,)), depth)]
 
 
 def _of_the_time(reading: Reading, question: Question, time: Time, only: Filter, depth: int) -> list[int]:

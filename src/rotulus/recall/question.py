@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import log
 from typing import NamedTuple
 
-from rotulus.access.workspace import SPEAKER, Reading
+from rotulus.access.workspace import SPEAKER, Reading, shelves
 from rotulus.model.records import Filter, RecordKind
 from rotulus.model.time import Instant
 from rotulus.text.terms import STOP_WORDS, terms
@@ -16,6 +16,9 @@ PREFIX_CHARS = 5
 
 # Words that shape a question and say nothing of its subject.
 _FRAME = r"(?i)\b(?:(?<=what |hich )(?:kind|type|sort)s? of|(?<=how )(?:many|much|long|often)|likely|please|tell me)\b"
+_THE_USER = r"(?i)(?:\b(?:the|this) )?(?<![\w./-])user(['’]s)?(?![\w/(-]|\.\w)"
+_ANYTHING = "know remember everything anything information facts memories profile"
+_MEMORIES_COUNTED = 50
 _EMPTY = frozenset({"done", "get", "mention", "say", "ever", "go"})
 
 
@@ -49,6 +52,7 @@ class Question(NamedTuple):
 def read(reading: Reading, text: str, only: Filter, now: Instant | None) -> Question:
     """Without `now`, a date is taken as words like any others."""
     time, rest = _time(reading, text, only, now) if now is not None else (None, text)
+    rest = _without_the_user(reading, rest)
     said = terms(re.sub(_FRAME, " ", rest))
     topical = [term for term in said if term not in STOP_WORDS]
     wanted = list(
@@ -92,6 +96,18 @@ def rarity(records: int, total: int) -> float:
     # A few imagined records keep a small store from taking a word for common because two of its three facts have it.
     records, total = max(records, 1), total + 5
     return log(1 + (total - records + 0.5) / (records + 0.5))
+
+
+def _without_the_user(reading: Reading, text: str) -> str:
+    """Every memory of the user names them, so there the word tells whom a query is about, and not what."""
+    if "user" not in text.lower():
+        return text
+    put = re.sub(_THE_USER, lambda found: "your" if found[1] else "you", text)
+    if put == text or STOP_WORDS.union(_EMPTY, terms(_ANYTHING)).issuperset(terms(put)):
+        return text
+    memories = reading.memories.numbers(shelves.ALL, Filter(), limit=_MEMORIES_COUNTED)
+    [having] = reading.index.frequencies(terms("user"), Filter(kinds=(RecordKind.FACT, RecordKind.CHUNK)))
+    return put if memories and (len(memories) == _MEMORIES_COUNTED or 3 * len(memories) >= having) else text
 
 
 def _addressed(text: str, speakers: tuple[str, ...]) -> str:
