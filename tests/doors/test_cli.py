@@ -100,3 +100,33 @@ def test_the_python_interface(store_folder):
             memory.search("Ana", kinds=["turns"])
     with pytest.raises(RotulusError, match="closed"):
         memory.facts()
+
+
+def test_a_misspelt_command_or_setting_gets_the_nearest(cli):
+    assert "Did you mean search?" in cli.run("serach", code=2).output
+    assert "Did you mean provider?" in cli.run("config", "set", "provder", "none", code=1).output
+
+
+def test_a_search_in_a_folder_with_no_memory_says_so(cli):
+    assert "no memory yet" in cli.run("search", "refunds").stderr
+    cli.run("remember", "Prices are kept in cents.")
+    assert "no memory yet" not in cli.run("search", "refunds").stderr
+
+
+def test_why_counts_repeated_evidence(cli, repo, transcript):
+    repo.commit("Start", {"Makefile": "test:\n\tpytest\n"})
+    for _ in range(3):
+        transcript().human("Never commit generated files.")
+    cli.run("crystallize")
+    told = cli.run("why", cli.fact("generated files")["id"]).output
+    assert told.count("> Never commit") == 1 and "3 times up to" in told
+
+
+def test_a_sentence_of_a_turn_can_be_erased_as_the_error_says(cli, repo, transcript):
+    sentence = "Is the zeppelin contract with Northwind signed yet?"
+    transcript().human(sentence)
+    cli.run("crystallize")
+    [turn] = cli.json("search", "zeppelin")
+    assert "`remember` that sentence" in cli.run("forget", turn["id"], "--yes", code=1).output
+    cli.run("forget", cli.json("remember", sentence)["id"], "--yes")
+    assert cli.json("search", "zeppelin") == []

@@ -92,3 +92,15 @@ def batch_of(result):
 def test_the_server_ends_when_its_input_is_closed(repo):
     done = subprocess.run(COMMAND, cwd=repo.path, input=b"", capture_output=True, timeout=60)
     assert (done.returncode, done.stdout) == (0, b"")
+
+
+def test_a_run_that_is_asked_for_last_is_finished(cli, repo):
+    repo.commit("Start", {"Makefile": "test:\n\tpytest\n"})
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(COMMAND, cwd=repo.path, **pipes) as server:
+        for n, (method, params) in enumerate([("initialize", hello), ("tools/call", {"name": "crystallize"})]):
+            print(json.dumps({"jsonrpc": "2.0", "id": n, "method": method, "params": params}), file=server.stdin)
+            server.stdin.flush()
+            assert "result" in json.loads(server.stdout.readline())
+    assert "make test" in cli.block()

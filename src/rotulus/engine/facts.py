@@ -21,6 +21,11 @@ from rotulus.model.workspaces import Principal, Workspace
 
 ID_PREFIX_CHARS_MIN = 4
 LINKS_SHOWN_MAX = 5
+_OF_ANY_ID = "`rotulus facts --all` lists the ids."
+_OF_A_TURN = (
+    "`rotulus search --json` gives a turn's whole text. To erase a sentence of it, `remember` that sentence and"
+    " `forget` the fact."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,7 +190,7 @@ def find(reading: Reading, fact_id: str) -> Record:
         raise InvalidInput(f"Several facts have an id that starts with {prefix}.", hint="Give more of it.")
     if not facts:
         what = f"{fact_id} is a {found[0].kind}, not a fact." if found else f"There is no fact {fact_id[:40]!r} here."
-        raise NotFound(what, hint="`rotulus facts --all` lists the ids.")
+        raise NotFound(what, hint=_OF_A_TURN if found and found[0].kind is RecordKind.TURN else _OF_ANY_ID)
     return facts[0]
 
 

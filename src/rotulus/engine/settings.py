@@ -189,7 +189,11 @@ def write_private(path: Path, text: str) -> None:
 
 def _known(name: str) -> Setting:
     if name not in SETTINGS:
-        raise InvalidInput(f"There is no setting {name!r}.", hint=f"There are: {', '.join(SETTINGS)}.")
+        from difflib import get_close_matches
+
+        near = " or ".join(get_close_matches(name, SETTINGS) or [one for one in SETTINGS if name and name in one][:3])
+        hint = f"Did you mean {near}? " * bool(near) + "`rotulus config` lists them all."
+        raise InvalidInput(f"There is no setting {name!r}.", hint=hint)
     return SETTINGS[name]
 
 

@@ -21,6 +21,7 @@ def demo() -> None:
         folder, transcripts = Path(temporary, "linkbox"), Path(temporary, "transcripts")
         with Engine.open(Path(temporary, "home")) as engine:
             engine.settings.set("embeddings", "off")  # the block does not need them, so nothing is downloaded
+            engine.notice = lambda message: None  # type: ignore[method-assign]  # of a store that is thrown away
             before = ""
             for number, session in enumerate(demo_story.SESSIONS, 1):
                 click.secho(f"\n=== Session {number}: {session.title} ===", bold=True)

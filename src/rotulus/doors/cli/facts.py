@@ -56,7 +56,7 @@ def why(id: str, where: Where, as_json: bool) -> None:
         return
     held = f"from {render.day(fact.valid_from)}" + (f" until {render.day(fact.valid_to)}" if fact.valid_to else "")
     sections = {
-        "Evidence": [line for item in fact.evidence for line in render.evidence_lines(item)],
+        "Evidence": render.evidence(fact.evidence),
         "In today's code": [
             f"{check.name}: {'not seen' if check.holds is None else 'there' if check.holds else 'gone'}"
             for check in fact.anchors

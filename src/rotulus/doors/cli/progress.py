@@ -45,6 +45,6 @@ class _Lines:
         self._last = time.monotonic()
 
     def show(self, task: str, done: int, total: int) -> None:
-        if time.monotonic() - self._last >= _LINE_EVERY_SECONDS:
+        if (done or not total) and time.monotonic() - self._last >= _LINE_EVERY_SECONDS:
             self._last = time.monotonic()
             print(f"{task}: {done / total:.0%}" if total else f"{task}...", file=sys.stderr)

@@ -1,6 +1,8 @@
 """Records as lines for a person."""
 
-from datetime import datetime
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import UTC, datetime
 
 import click
 
@@ -39,6 +41,19 @@ def count(number: int, noun: str) -> str:
 def fact_line(fact: Fact) -> str:
     ended = click.style(f" (until {day(fact.valid_to)})", dim=True) if fact.valid_to else ""
     return f"{short(fact.id)}  {fact.kind:<10} {state(fact.state)} {fact.text}{ended}"
+
+
+def evidence(items: Iterable[Evidence]) -> list[str]:
+    """The same words from the same kind of source are shown once, with a count."""
+    alike: dict[Evidence, list[Evidence]] = {}
+    for item in items:
+        ref = "" if item.source == "turn" else item.ref
+        alike.setdefault(replace(item, at=datetime.min.replace(tzinfo=UTC), ref=ref), []).append(item)
+    lines = []
+    for first, *more in alike.values():
+        heading, *quote = evidence_lines(first)
+        lines += [f"{heading}, {len(more) + 1} times up to {day(more[-1].at)}" if more else heading, *quote]
+    return lines
 
 
 def evidence_lines(item: Evidence) -> list[str]:

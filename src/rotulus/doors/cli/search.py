@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from rotulus.doors.api.desk import Local
 from rotulus.doors.api.search import search as find
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import (
@@ -64,10 +65,15 @@ def search(
         raise click.UsageError("Give --all-projects, or one project or workspace, not both.")
     with desk_for(where) as desk:
         hits = find(desk, [" ".join(query), *also], all_workspaces=all_projects, **options)
+        is_new = isinstance(desk, Local) and not hits and not all_projects and not desk.workspace.number
     if as_json:
         print_json(hits)
     else:
         click.echo("\n".join(line for hit in hits for line in _lines(hit, all_projects)) or "Nothing found.")
+    if is_new:
+        click.echo(
+            "This folder has no memory yet. `rotulus init` makes one; --all-projects searches the others.", err=True
+        )
 
 
 def _lines(hit: Hit, with_workspace: bool) -> list[str]:

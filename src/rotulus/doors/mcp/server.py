@@ -1,8 +1,10 @@
 """The tools that an agent is given. Their listing is sent with every request, so it is kept short."""
 
+import asyncio
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import ToolAnnotations
@@ -30,11 +32,21 @@ _log = logging.getLogger(__name__)
 
 def build(desk_for: Callable[[Context], Desk], here: Local | None = None, *, wiki: bool = False) -> MCPServer:
     """`here` is the project on the agent's own machine. Without it, there are no tools that read its files."""
+    running = threading.Lock()
+
+    @asynccontextmanager
+    async def until_the_run_ends(_: object) -> AsyncIterator[None]:
+        """An agent may ask for a run as its last act. The store stays open for it."""
+        yield
+        await asyncio.to_thread(running.acquire)
+        running.release()
+
     server = (WithWiki if wiki else MCPServer)(
         "rotulus",
         version=VERSION,
         instructions="This project's memory. Ask it before you assume how the project works or why.",
         log_level="WARNING",
+        lifespan=until_the_run_ends if here else None,
     )
     if isinstance(server, WithWiki):
         server.desk_for = desk_for
@@ -73,14 +85,12 @@ def build(desk_for: Callable[[Context], Desk], here: Local | None = None, *, wik
         return f"{fact.id} is now {fact.state}."
 
     if here:
-        _add_crystallize(server, here)
+        _add_crystallize(server, here, running)
         learn.add_to(server, here.engine, here.principal, here.project)
     return server
 
 
-def _add_crystallize(server: MCPServer, here: Local) -> None:
-    running = threading.Lock()
-
+def _add_crystallize(server: MCPServer, here: Local, running: threading.Lock) -> None:
     @server.tool(annotations=_WRITES, structured_output=False)
     def crystallize() -> str:
         """Start learning from new commits and transcripts, and updating the context files. Returns at once."""

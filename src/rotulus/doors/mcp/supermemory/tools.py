@@ -191,7 +191,8 @@ def profile_text(profile: profiles.Profile, most: int | None = None) -> str:
 def spaces_text(spaces: Sequence[Fields], active: str | None) -> str:
     lines = [
         f"{one['name']}{' (active)' * (one['name'] == active)}: "
-        f"{one['documentCount']} documents, {one['memoryCount']} memories"
+        f"{one['documentCount']} document{'s' * (one['documentCount'] != 1)}, "
+        f"{one['memoryCount']} {'memory' if one['memoryCount'] == 1 else 'memories'}"
         for one in spaces
     ]
     return _listed(lines, "There are no spaces yet. Saving something makes one.")
