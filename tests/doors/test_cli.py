@@ -130,3 +130,9 @@ def test_a_sentence_of_a_turn_can_be_erased_as_the_error_says(cli, repo, transcr
     assert "`remember` that sentence" in cli.run("forget", turn["id"], "--yes", code=1).output
     cli.run("forget", cli.json("remember", sentence)["id"], "--yes")
     assert cli.json("search", "zeppelin") == []
+
+
+def test_a_chunk_is_shown_with_its_documents_title(cli, repo):
+    (repo.path / "terms.md").write_text("# Terms of sale\n\nA refund takes five days.\n")
+    cli.run("document", "add", "terms.md")
+    assert ", Terms of sale): " in cli.run("search", "refund").output

@@ -105,6 +105,9 @@ class Memory(People):
     def add_conversation(self, conversation: str, turns: Iterable[Turn], *, visibility: str = "workspace") -> int:
         """Append turns to a conversation, and count the new ones. An id that it already has corrects that turn."""
         given = list(turns)
+        if odd := [type(turn).__name__ for turn in given if not isinstance(turn, Turn)]:
+            hint = 'Make each as `rotulus.Turn(id="1", speaker=message["role"], text=message["content"])`.'
+            raise InvalidInput(f"A turn must be a Turn, and not of the type {odd[0]}.", hint=hint)
         size = BATCH_ITEMS_MAX if isinstance(self._desk, Remote) else len(given) + 1
         batches = (given[start : start + size] for start in range(0, len(given) or 1, size))
         return sum(facts.add_turns(self._desk, conversation, batch, visibility=visibility).added for batch in batches)
@@ -126,6 +129,9 @@ class Memory(People):
         wait: bool = True,
     ) -> Document:
         """Add a text, a file's bytes or a URL. A known `ref` changes that document. docs/documents.md has the rest."""
+        if not isinstance(content, str | bytes | None):
+            hint = "For a file, give `path.read_bytes(), name=path.name`."
+            raise InvalidInput(f"The content must be str or bytes, and not {type(content).__name__}.", hint=hint)
         coded = base64.b64encode(content).decode() if isinstance(content, bytes) else None
         return documents.add_document(
             self._desk, text=None if isinstance(content, bytes) else content, base64=coded, url=url, ref=ref,

@@ -20,7 +20,7 @@ def with_memory(client: _Client, memory: Memory | AsyncMemory | None = None, **o
     """A copy of the client, of the same class and on the same connections. docs/middleware.md has the options."""
     if not all(callable(getattr(type(client), name, None)) for name in ("copy", "post")):
         hint = "Give an OpenAI, AsyncOpenAI, Anthropic or AsyncAnthropic client."
-        raise InvalidInput(f"A {type(client).__name__} cannot be given a memory.", hint=hint)
+        raise InvalidInput(f"A client of the type {type(client).__name__} cannot be given a memory.", hint=hint)
     wrapped: _Client = _copy(client, Bridge(memory, options), {})
     return wrapped
 

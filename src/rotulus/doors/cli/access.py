@@ -117,7 +117,7 @@ def list_grants(as_json: bool) -> None:
 @click.option("--subject", metavar="ID", help="Only what concerns this record or key, by its whole id.")
 @click.option("--since", metavar="DATE", callback=to_start, help="From the start of that day (UTC).")
 @click.option("--refused", is_flag=True, help="Only refusals.")
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="The most to list.")
 @json_option
 def audit(workspace: str | None, limit: int, as_json: bool, **only: Any) -> None:
     """Show writes and refusals, newest first. The log holds no remembered text."""

@@ -97,7 +97,7 @@ def retrieve(where: Where, as_json: bool, **request: Any) -> None:
 
 @archive.command()
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--space", type=entries.SPACES, default="community", show_default=True)
+@click.option("--space", type=entries.SPACES, default="community", show_default=True, help="Where it is kept.")
 @entries.community_option
 @where_options
 @json_option

@@ -23,7 +23,7 @@ SPACES = click.Choice([space.value for space in Space])
 TIERS = click.Choice([tier.value for tier in Classification], case_sensitive=False)
 Fields = dict[str, Any]
 
-space_option = click.option("--space", type=SPACES, default="personal", show_default=True)
+space_option = click.option("--space", type=SPACES, default="personal", show_default=True, help="The entry's space.")
 community_option = click.option("--community", "community_id", metavar="ID", help="Default: the workspace's name.")
 reason_option = click.option("--reason", required=True, metavar="TEXT", help="Why. It is recorded.")
 _key_option = click.option(
@@ -80,7 +80,7 @@ def entry() -> None:
 @space_option
 @community_option
 @click.option("--tier", type=TIERS, help="Where it may be sent. Default: the space's own.")
-@click.option("--tag", "tags", multiple=True)
+@click.option("--tag", "tags", multiple=True, help="A tag to find it by.")
 @click.option("--fact", "is_fact", is_flag=True, help="Write a fact, whose BODY is an object of fields, never sealed.")
 @click.option("--seal/--plain", default=None, help="Default: sealed, except in the public space.")
 @click.option("--derived-from", multiple=True, metavar="ID", help="It takes the strictest tier of these.")
@@ -118,11 +118,11 @@ def show(id: str, opens: bool, key: Path | None, where: Where, as_json: bool) ->
 @entry.command("list")
 @space_option
 @community_option
-@click.option("--kind", "entry_kind")
+@click.option("--kind", "entry_kind", help="Only this kind.")
 @click.option("--tag", "tags", multiple=True, help="It has any of these.")
 @click.option("--facts", "are_facts", is_flag=True, help="List facts. With --kind, the store's own decisions too.")
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
-@click.option("--offset", type=click.IntRange(0), default=0)
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="The most to list.")
+@click.option("--offset", type=click.IntRange(0), default=0, help="Pass over so many first.")
 @where_options
 @json_option
 def list_entries(
@@ -165,7 +165,11 @@ def cache(name: str, value: str | None, ttl: int | None, drop: bool, where: Wher
 @click.argument("message_type", required=False)
 @click.argument("payload", default="{}")
 @click.option("--correlation-id", metavar="ID", help="With no message, print that submission's status at its relay.")
-@click.option("--phase", type=click.Choice(["pre-input", "pre-send", "post-chain"]))
+@click.option(
+    "--phase",
+    type=click.Choice(["pre-input", "pre-send", "post-chain"]),
+    help="The message's phase. Default: post-chain.",
+)
 @where_options
 @json_option
 def observe(

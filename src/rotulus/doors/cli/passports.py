@@ -24,8 +24,8 @@ def passport() -> None:
 
 @passport.command()
 @click.argument("caller")
-@click.option("--grant", "grants", multiple=True, type=click.Choice(_GRANTS))
-@click.option("--space", "spaces", multiple=True, type=SPACES)
+@click.option("--grant", "grants", multiple=True, type=click.Choice(_GRANTS), help="What it may do.")
+@click.option("--space", "spaces", multiple=True, type=SPACES, help="Where it may do so.")
 @click.option("--community", "community_ids", multiple=True, metavar="ID", help="Default: any.")
 @click.option("--kind", "entry_kinds", multiple=True, metavar="KIND", help="Of entries and facts. Default: any.")
 @click.option("--as", "kind", type=click.Choice(list(_KINDS)), default="key", help="What CALLER is. Default: key.")
@@ -94,7 +94,9 @@ def revoke(id: str, as_json: bool) -> None:
 
 @passport.command()
 @click.argument("did")
-@click.option("--expires", metavar="DATE|30d|12h", callback=expiry, default="30d", show_default=True)
+@click.option(
+    "--expires", metavar="DATE|30d|12h", callback=expiry, default="30d", show_default=True, help="When it ends."
+)
 @json_option
 def delegate(did: str, expires: datetime, as_json: bool) -> None:
     """Print a proof with which the key DID can sign passports in this store's name."""

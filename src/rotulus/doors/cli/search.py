@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from rotulus.doors.api.desk import Local
+from rotulus.doors.api import documents
+from rotulus.doors.api.desk import Desk, Local
 from rotulus.doors.api.search import search as find
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import (
@@ -19,6 +20,7 @@ from rotulus.doors.cli.options import (
 )
 from rotulus.engine import recall
 from rotulus.engine.views import Hit
+from rotulus.model.errors import NotFound
 from rotulus.model.limits import SEARCH_HITS_MAX
 from rotulus.model.records import RecordKind
 
@@ -65,21 +67,31 @@ def search(
         raise click.UsageError("Give --all-projects, or one project or workspace, not both.")
     with desk_for(where) as desk:
         hits = find(desk, [" ".join(query), *also], all_workspaces=all_projects, **options)
+        named = () if as_json or all_projects else {hit.document for hit in hits if hit.document}
+        titles = {one: _title(desk, one) for one in named}
         is_new = isinstance(desk, Local) and not hits and not all_projects and not desk.workspace.number
     if as_json:
         print_json(hits)
     else:
-        click.echo("\n".join(line for hit in hits for line in _lines(hit, all_projects)) or "Nothing found.")
+        click.echo("\n".join(line for hit in hits for line in _lines(hit, all_projects, titles)) or "Nothing found.")
     if is_new:
         click.echo(
             "This folder has no memory yet. `rotulus init` makes one; --all-projects searches the others.", err=True
         )
 
 
-def _lines(hit: Hit, with_workspace: bool) -> list[str]:
+def _title(desk: Desk, document: str) -> str:
+    try:
+        return documents.get_document(desk, document).title or ""
+    except NotFound:  # deleted since the search
+        return ""
+
+
+def _lines(hit: Hit, with_workspace: bool, titles: dict[str, str]) -> list[str]:
     about = f"{hit.speaker}, {render.day(hit.at)}" if hit.kind == "turn" else hit.state
     about = f"{hit.ref}, {about}" if hit.kind == "page" else about
     about = f"of {hit.document}" if hit.document else about
+    about += f", {render.one_line(render.plain(title), 60)}" if (title := titles.get(hit.document or "")) else ""
     place = f"[{hit.workspace}] " * with_workspace
     text = recall.excerpt(" ".join(hit.text.split()), hit.query, _SHOWN_CHARS)
     reasons = ", ".join(

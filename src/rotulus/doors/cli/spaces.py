@@ -109,7 +109,7 @@ def quarantine() -> None:
 
 @quarantine.command("list")
 @click.option("--space", type=SPACES, help="Default: all of them.")
-@click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
+@click.option("--limit", type=click.IntRange(1), default=50, show_default=True, help="The most to list.")
 @where_options
 @json_option
 def list_held(where: Where, as_json: bool, **request: Any) -> None:
@@ -153,7 +153,7 @@ def reject(id: str, reason: str, where: Where, as_json: bool) -> None:
     required=True,
     help="export: files and archives; inac: replication; bus: a remote embedder; the others: a read that names them.",
 )
-@click.option("--topic", "topic_class", default="general", show_default=True)
+@click.option("--topic", "topic_class", default="general", show_default=True, help="What it may be sent for.")
 @click.option(
     "--ttl", type=click.IntRange(1), metavar="SECONDS", help="Any number of uses for so long. Default: one use."
 )

@@ -20,6 +20,41 @@ from rotulus.text.decoding import decode
 
 _FILES_AT_ONCE = 200  # to a server
 _POSITIONAL = {"search": ("query",), "load": ("path",), "browse": ("query",), "write": ("path", "content")}
+# The schemas have no descriptions, since a model is sent them with every request.
+_HELP = {
+    "queries": "Another query. May be repeated.",
+    "limit": "The most to list.",
+    "page_type": "The page's type.",
+    "max_bytes": "Fit the snippets into this many bytes.",
+    "source_workspace_id": "Read this other workspace, which has granted it.",
+    "uri": "The page's URI, in place of PATH.",
+    "section": "A section's anchor.",
+    "version": "An earlier version, by its number.",
+    "title": "Default: the front matter's, or the first heading.",
+    "description": "One line, for lists and the digest.",
+    "parent_hub_path": "The hub that a new page hangs under.",
+    "relation": "How it is linked to that hub. Default: child-of.",
+    "op": "What CONTENT takes the place of, or is added to. Default: replace.",
+    "visibility": "Who may read it, as in role:ops. Default: as it was, or workspace.",
+    "expected_version": "Keep the write as a conflict unless the page is at this version; 0 for a new page.",
+    "asset_id": "The raw asset that it is distilled from.",
+    "asset_hash": "That asset's digest.",
+    "source_refs": "Where it comes from. May be repeated.",
+    "reason": "Why. It is recorded.",
+    "kind": "For candidates: only these.",
+    "page_id": "The page that is acted on, by its id or path.",
+    "child_paths": "For promote_to_hub: a page to hang under it. May be repeated.",
+    "superseded_by_page_id": "For supersede and section_supersede: the page that takes its place.",
+    "superseded_by_section": "For section_supersede: the section that takes its place.",
+    "target_section": "For section_merge: the section that stays.",
+    "source_page_id": "For section_merge: the page of the section that goes.",
+    "source_section": "For section_merge: the section that goes.",
+    "merged_content": "For section_merge: the text of the section that stays.",
+    "link_id": "For rewire: the link, by the id that `wiki load` shows.",
+    "to_page_id": "For rewire: its new page, by id.",
+    "to_path": "For rewire: its new page, by path.",
+    "to_section": "For rewire: a section of that page.",
+}
 
 
 @click.group("wiki")
@@ -43,7 +78,9 @@ def _add_tool(name: str, tool: tools.Tool, lines: Callable[[Any], Iterator[str]]
         if own in _POSITIONAL.get(name, ("op",)):
             command = click.argument(own, type=kind, required=field in tool.schema["required"])(command)
         else:
-            command = click.option(f"--{own.replace('_', '-')}", type=kind, multiple="items" in about)(command)
+            command = click.option(f"--{own.replace('_', '-')}", type=kind, multiple="items" in about, help=_HELP[own])(
+                command
+            )
     about = f"{tool.description}\n\nGive - as CONTENT to read standard input." if name == "write" else tool.description
     wiki_group.command(name, help=inspect.cleandoc(about))(command)
 
