@@ -126,6 +126,19 @@ def test_notion_is_paged_and_only_what_changed_is_read(connected, notion, store_
     assert files_holding(TOKEN, store_folder) == []
 
 
+def test_notions_rarer_shapes_are_read_and_a_partial_listing_deletes_nothing(connected, notion):
+    body = [notion.block("transcription", "", title=[{"plain_text": "Standup"}]), {"object": "block", "id": "bare"}]
+    key = {"type": "unique_id", "unique_id": {"prefix": "OPS", "number": 7}}
+    place = {"type": "place", "place": {"lat": 1, "lon": 2, "name": None, "address": "Rua Nova"}}
+    notion.put("p0", "Minutes", *body, Key=key, Where=place)
+    assert connected.add("notion", {"token": TOKEN, "api-url": notion.url}).added == 1
+    assert connected.texts["Minutes"] == "# Minutes\n\nKey: OPS-7\nWhere: Rua Nova\n\nStandup"
+    notion.status = "incomplete"
+    assert "more results than it gives" in connected.sync().error
+    notion.status, notion.pages["p0"] = "complete", {"object": "page", "id": "p0"}
+    assert "may not read" in connected.sync().error and len(connected.texts) == 1
+
+
 def test_a_rate_limit_is_waited_for_and_a_long_one_puts_the_sync_off(connected, notion):
     for number in range(3):
         notion.put(f"p{number}", f"Page {number}")

@@ -56,7 +56,7 @@ class Notion(Service):
 
     def __init__(self):
         super().__init__()
-        self.pages, self.children, self.unindexed = {}, {}, set()
+        self.pages, self.children, self.unindexed, self.status = {}, {}, set(), "complete"
 
     def put(self, id, title, *blocks, edited="2026-01-01T10:00:00.000Z", **properties):
         named = {"Name": {"id": "title", "type": "title", "title": [{"type": "text", "plain_text": title}]}}
@@ -81,8 +81,9 @@ class Notion(Service):
             return self.error(400, "missing_version")
         kind, id = [*request.path.split("/")[2:4], ""][:2]
         if (request.command, kind) == ("POST", "search"):
-            found = [page for id, page in self.pages.items() if id not in self.unindexed and not page["in_trash"]]
-            return self._paged(found, json.loads(request.body))
+            found = [page for id, page in self.pages.items() if id not in self.unindexed and not page.get("in_trash")]
+            status, reply = self._paged(found, json.loads(request.body))
+            return status, reply | {"request_status": {"type": self.status}}
         if kind == "blocks" and id in self.children:
             return self._paged(self.children[id], request.query)
         return (200, self.pages[id]) if kind == "pages" and id in self.pages else self.error(404, "object_not_found")

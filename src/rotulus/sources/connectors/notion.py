@@ -16,7 +16,7 @@ NESTING_MAX = 30
 _UNSETTLED = timedelta(minutes=2)  # a page's time of change is given to the minute
 _OPENINGS = {f"heading_{level}": "#" * (level + 1) + " " for level in range(1, 5)}
 _OPENINGS |= {"bulleted_list_item": "- ", "numbered_list_item": "1. ", "quote": "> ", "callout": "> "}
-_OWN_PAGES = ("child_page", "child_database")
+_NOT_OPENED = ("child_page", "child_database", "unsupported")  # pages of their own, and what the API has no form for
 
 
 class Notion(Source):
@@ -38,6 +38,9 @@ class Notion(Source):
             yield from self._item(reach, page)
 
     def _item(self, reach: Reach, page: dict[str, Any]) -> Iterator[Item]:
+        if "last_edited_time" not in page:  # only its id is given, as to a connection that may not read content
+            self.gap = "Notion names pages whose content the connection may not read."
+            return
         if page.get("in_trash") or page.get("archived"):
             return
         title = "".join(_value(one) for one in page.get("properties", {}).values() if one["type"] == "title")
@@ -54,9 +57,10 @@ class Notion(Source):
         return "\n\n".join(filter(None, [*parts, *self._blocks(reach, page["id"], 0)])).encode(errors="replace")
 
     def _blocks(self, reach: Reach, parent: str, depth: int) -> Iterator[str]:
-        for block in self._paged(reach, f"blocks/{quote(parent, safe='')}/children"):
+        blocks = self._paged(reach, f"blocks/{quote(parent, safe='')}/children")
+        for block in (block for block in blocks if "type" in block):
             yield _markdown(block)
-            if block.get("has_children") and block["type"] not in _OWN_PAGES and depth < NESTING_MAX:
+            if block.get("has_children") and block["type"] not in _NOT_OPENED and depth < NESTING_MAX:
                 try:
                     inner = list(self._blocks(reach, block["id"], depth + 1))
                 except NotFound:  # a synced block whose original is not shared
@@ -68,6 +72,8 @@ class Notion(Source):
         while True:
             found = self._ask(reach, path, body | paging) if body else self._ask(reach, f"{path}?{urlencode(paging)}")
             yield from found["results"]
+            if body and (found.get("request_status") or {}).get("type") == "incomplete":
+                self.gap = "Notion says that its search has more results than it gives."
             if not found["has_more"]:
                 return
             if found["next_cursor"] in (None, paging.get("start_cursor")):
@@ -95,7 +101,8 @@ def _text(parts: list[dict[str, Any]]) -> str:
 def _markdown(block: dict[str, Any]) -> str:
     kind = block["type"]
     body = block.get(kind) or {}
-    text = _text(body.get("rich_text") or body.get("caption") or []) or body.get("title") or body.get("expression", "")
+    words = next(filter(None, map(body.get, ("rich_text", "caption", "title", "name", "expression"))), "")
+    text = words if isinstance(words, str) else _text(words)  # a page's title is a string, and a meeting's is not
     if kind == "table_row":
         return f"| {' | '.join(map(_text, body['cells']))} |"
     if kind == "code":
@@ -111,6 +118,10 @@ def _value(held: Any) -> str:
         return _text(held) if all("plain_text" in one for one in held) else ", ".join(filter(None, map(_value, held)))
     if not isinstance(held, dict):
         return "" if held is None else str(held)
+    if held.get("prefix") and held.get("number") is not None:
+        return f"{held['prefix']}-{held['number']}"
+    if "lat" in held:
+        return ", ".join(held[part] for part in ("name", "address") if held.get(part))
     if "name" in held or "start" in held:
         return " to ".join(str(held[part]) for part in ("name", "start", "end") if held.get(part))
     return _value(held.get(held.get("type"), held.get("number")))
