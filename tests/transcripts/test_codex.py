@@ -94,3 +94,24 @@ def test_discovery_of_old_and_current_files(tmp_path, project, monkeypatch, pack
         path.unlink()
     assert outline(steps_for(project)) == ["human: new", "human: old", "shell failed: make -> no"]
     assert len(steps_in(root)) == 4
+
+
+def test_the_commands_and_edits_of_a_script_in_code_mode(tmp_path):
+    def done(kind, id, **fields):
+        return line("event_msg", {"type": "item_completed", "item": {"type": kind, "id": id} | fields})
+
+    script = {"type": "custom_tool_call", "call_id": "a", "name": "exec", "input": "await tools.exec_command({cmd})"}
+    ran = {"command": ["/bin/zsh", "-lc", "make"], "status": "failed", "exit_code": 2, "aggregated_output": "no rule"}
+    direct = tool("b", "exec_command", {"cmd": "make"}, "Process exited with code 0\nOutput:\nok")
+    lines = [*turn(1, say("user", "Build."), script), line("token_usage_record", {}), done("UserMessage", "u")]
+    lines += [done("CommandExecution", "exec-1", **ran), done("FileChange", "exec-2", changes={"Makefile": {}})]
+    lines += [done("CommandExecution", "exec-3", command=["rm", "a"], status="declined")]
+    lines += [line("response_item", {"type": "custom_tool_call_output", "call_id": "a", "output": "no rule"})]
+    lines += [line("response_item", direct[0]), done("CommandExecution", "b", **ran), line("response_item", direct[1])]
+    assert outline(steps_in(rollout(tmp_path / "a.jsonl", "/x", *lines))) == [
+        "human: Build.",
+        "shell failed: make -> no rule",
+        "edit: Makefile",
+        "shell declined: rm a",
+        "shell: make -> ok",
+    ]

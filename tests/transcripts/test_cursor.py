@@ -3,6 +3,7 @@ import sqlite3
 from contextlib import closing
 from hashlib import md5
 
+import pytest
 from support.transcripts import outline, steps_for, steps_in, write_lines, write_text
 
 from rotulus.sources.transcripts.places import app_settings, dashed
@@ -56,9 +57,10 @@ def test_a_folder_name_that_could_be_a_siblings_is_left(home, project):
     assert {step.text for step in steps_for(project)} == {"shop", "web"}
 
 
-def test_the_editors_database_wins_over_its_transcript_file(home, project):
+@pytest.mark.parametrize(("opened", "file"), [("folder", ""), ("workspace", "shop.code-workspace")])
+def test_the_editors_database_wins_over_its_transcript_file(home, project, opened, file):
     user = app_settings() / "Cursor/User"
-    write_text(user / "workspaceStorage/1/workspace.json", {"folder": project.as_uri()})
+    write_text(user / "workspaceStorage/1/workspace.json", {opened: (project / file).as_uri()})
     listed = {"composer.composerData": {"allComposers": [{"composerId": "old"}]}}
     database(user / "workspaceStorage/1/state.vscdb", ItemTable=listed)
     ran = {"name": "run_terminal_cmd", "rawArgs": '{"command":"make"}', "status": "completed"}

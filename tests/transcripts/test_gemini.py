@@ -48,3 +48,15 @@ def test_discovery_by_hash_registry_and_marker(home, project):
         write_lines(root / "tmp" / name / "chats/session-1.jsonl", META, user("1", name))
     write_lines(root / "tmp/listed/chats/s1/2.jsonl", META | {"kind": "subagent"}, user("1", "Look."))
     assert set(outline(steps_for(project))) == {f"human: {hashed}", "human: listed", "human: marked", "agent: Look."}
+
+
+def test_a_lone_part_and_a_wrapped_output(tmp_path):
+    output = "<untrusted_context>\nOutput: no rule\nExit Code: 2\nProcess Group PGID: 7\n</untrusted_context>"
+    call = {"name": "run_shell_command", "args": {"command": "make"}, "status": "success"}
+    call["result"] = {"functionResponse": {"response": {"output": output}}}
+    messages = [
+        {"id": "1", "type": "user", "content": {"text": "Build."}},
+        {"id": "2", "type": "gemini", "toolCalls": [call]},
+    ]
+    path = write_text(tmp_path / "a.json", {"sessionId": "s", "projectHash": "p", "messages": messages})
+    assert outline(steps_in(path)) == ["human: Build.", "shell failed: make -> no rule\nExit Code: 2"]

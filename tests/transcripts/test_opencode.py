@@ -103,3 +103,30 @@ def test_the_old_storage_gives_the_same_steps(root, project, exported):
         for number, part in enumerate(parts):
             write_text(root / f"storage/part/{info['id']}/prt_{number}.json", part)
     assert steps_for(project) == exported == steps_in(root, skipped=[])
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_the_tables_of_version_2_give_the_same_steps(root, project, exported, upgraded):
+    ran = RAN | {"output": None, "content": [{"type": "text", "text": "no rule"}]}
+    refused = {"status": "error", "input": {"command": "npm i"}, "error": {"type": "permission", "message": REFUSAL}}
+    tools = [{"type": "tool", "name": "bash", "state": state} for state in (ran, refused)]
+    rows = [
+        ("user", {"text": "Build."}),
+        ("assistant", {"content": [{"type": "reasoning", "text": "Hm."}, {"type": "text", "text": "On it."}, *tools]}),
+        ("synthetic", {"text": "Called Read."}),
+        ("shell", {"command": "ls", "status": "exited", "exit": 0, "output": {"output": "a"}}),
+    ]
+    with closing(sqlite3.connect(root / "opencode.db")) as database:
+        if upgraded:
+            fill(database, project)
+        database.execute("CREATE TABLE session_v2 (id, parent_id, directory, time_updated)")
+        database.execute("CREATE TABLE session_message (id, session_id, type, seq, time_updated, data)")
+        database.execute("INSERT INTO session_v2 VALUES ('ses_1', NULL, ?, 2)", [str(project)])
+        for seq, (kind, data) in reversed(list(enumerate(rows, 1))):
+            data = json.dumps(data | {"time": {"created": 1772359200000 + seq}})
+            database.execute(
+                "INSERT INTO session_message VALUES (?, 'ses_1', ?, ?, 2, ?)", (f"m{seq}", kind, seq, data)
+            )
+        database.commit()
+    *same, typed = steps_for(project)
+    assert same == exported and outline([typed]) == ["shell: ls -> a"]

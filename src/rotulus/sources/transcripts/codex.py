@@ -14,7 +14,10 @@ from rotulus.sources.transcripts.recorder import UNKNOWN, Recorder, content_text
 _OPENING_RECORDS = 8
 _SIGNATURE = re.compile(r'"(?:type":\s*"(?:session_meta|response_item|turn_context)|record_type":\s*"state)"')
 _KINDS = ("session_meta", "response_item", "turn_context", "event_msg")
-_BOOKKEEPING = ("compacted", "world_state", "inter_agent_communication", "inter_agent_communication_metadata")
+_BOOKKEEPING = frozenset(
+    {"compacted", "world_state", "inter_agent_communication", "inter_agent_communication_metadata"}
+    | {"token_usage_record", "retained_context", "realtime_item", "security_risk_score"}
+)
 _QUIET_ITEMS = frozenset(
     {"reasoning", "web_search_call", "ghost_snapshot", "compaction", "compaction_summary", "context_compaction"}
     | {"image_generation_call", "tool_search_call", "tool_search_output", "agent_message", "other"}
@@ -83,6 +86,7 @@ class _Rollout(Recorder):
         self._jobs: dict[str, str] = {}  # a running command's number, and the call that started it
         self._polls: dict[str, str] = {}  # a call that waits on such a command, and the same
         self._printed: dict[str, str] = {}
+        self._script = ""  # in code mode, the call of the program that calls the tools
 
     def open(self, header: Record) -> None:
         meta = files.mapping(header.get("payload")) or header
@@ -103,6 +107,8 @@ class _Rollout(Recorder):
             payload = record["payload"]
             if kind == "turn_context" or payload.get("type") in ("task_started", "turn_started"):
                 self._start_turn(payload, position)
+            elif payload.get("type") == "item_completed":
+                self._scripted(payload["item"])
             self.interrupted |= payload.get("type") == "turn_aborted"
         elif "payload" in record:
             if kind != "session_meta" and kind not in _BOOKKEEPING:
@@ -127,12 +133,25 @@ class _Rollout(Recorder):
             self._function(item["call_id"], string(item.get("namespace")) + item["name"], item.get("arguments"))
         elif kind == "custom_tool_call":
             self.call(item["call_id"], item["name"], item.get("input"))
+            self._script = item["call_id"] if item["name"] == "exec" else self._script
         elif kind == "local_shell_call":
             self.call(item.get("call_id") or item["id"], "local_shell", item["action"])
         elif kind in ("function_call_output", "custom_tool_call_output"):
             self._output(item["call_id"], item["output"])
         elif kind not in _QUIET_ITEMS:
             self.skipped(UNKNOWN)
+
+    def _scripted(self, item: Record) -> None:
+        """What a program in code mode did. A call that the model made itself has a record of its own as well."""
+        if not string(item.get("id")).startswith("exec-") or item["type"] not in ("CommandExecution", "FileChange"):
+            return
+        self._pending.pop(self._script, None)  # its output only repeats theirs
+        if item["type"] == "FileChange":
+            self.call("", "apply_patch", {"paths": list(item["changes"])})
+        else:
+            self.call("", "exec_command", item)
+        output, status = string(item.get("aggregated_output") or item.get("stderr")), item.get("status")
+        self.result("", output, status == "failed" or bool(item.get("exit_code")), declined=status == "declined")
 
     def _message(self, item: Record) -> None:
         if item["role"] == "assistant":

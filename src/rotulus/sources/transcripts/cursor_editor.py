@@ -33,12 +33,17 @@ def discover(reader: str, project: Project) -> list[Transcript]:
     workspaces = [
         Path(entry.path, "state.vscdb")
         for entry in files.entries(user / "workspaceStorage")
-        if files.field(files.head(f"{entry.path}/workspace.json"), "folder") in project
+        if _opens(files.head(f"{entry.path}/workspace.json"), project)
     ]
     path = user / "globalStorage" / "state.vscdb"
     if not workspaces or not path.is_file():
         return []
     return conversations(reader, path, project, {name for one in workspaces if one.is_file() for name in _listed(one)})
+
+
+def _opens(described: str, project: Project) -> bool:
+    """A window is opened on a folder, or on a `.code-workspace` file."""
+    return files.field(described, "folder") in project or files.field(described, "workspace") in project
 
 
 def _listed(workspace: Path) -> Iterator[str]:

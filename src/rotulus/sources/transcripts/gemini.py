@@ -51,6 +51,11 @@ class Gemini:
         return chat.replay(filter(None, [files.mapping(files.document(path, skipped))]))
 
 
+def _parts(content: object) -> list[object]:
+    """One part may stand for a list of one."""
+    return content if isinstance(content, list) else [content]
+
+
 class _Chat(Recorder):
     def replay(self, changes: Iterable[Record]) -> Iterator[Step]:
         """A message can be written again or taken back, so nothing is yielded before the end."""
@@ -82,10 +87,10 @@ class _Chat(Recorder):
     def _take(self, message: Record) -> None:
         self.time = message.get("timestamp") or self.time
         if message["type"] == "user":
-            text = content_text(message.get("displayContent") or message["content"])
+            text = content_text(_parts(message.get("displayContent") or message["content"]))
             self.prompt(re.sub(r"\A/[\w:-]+(?:\s+|\Z)", "", text))
         elif message["type"] == "gemini":
-            self.agent(content_text(message.get("content")))
+            self.agent(content_text(_parts(message.get("content"))))
             for call in message.get("toolCalls") or ():
                 self._tool(call)
         elif message["type"] in _NOTICES:
@@ -97,9 +102,10 @@ class _Chat(Recorder):
         name, arguments, status = call["name"], call.get("args"), call.get("status")
         if server := re.search(r"\((\S+) MCP Server\)", string(call.get("displayName"))):
             name = f"mcp__{server[1]}__{name}"
-        results = call.get("result") if isinstance(call.get("result"), list) else []
-        responses = [part.get("functionResponse", {}).get("response", {}) for part in results or ()]
+        results = (files.mapping(part).get("functionResponse", {}) for part in _parts(call.get("result")))
+        responses = [result.get("response", {}) for result in results]
         output = "\n".join(string(response.get("output") or response.get("error")) for response in responses)
+        output = output.removeprefix("<untrusted_context>\n").replace("\n</untrusted_context>", "", 1)
         if status == "cancelled":
             self.declined(name, arguments)
         elif status in ("success", "error", None):

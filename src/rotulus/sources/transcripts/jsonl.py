@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import os
 import re
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -15,12 +16,14 @@ from rotulus.text.decoding import decode, sniff
 LINE_BYTES_MAX = 64 * 2**20
 STRING_BYTES_MAX = 2**20  # of a longer string, such as an image or a huge output, the two ends are parsed
 UNPACKED_BYTES_MAX = 4 * 2**30
+PACKING_RATIO_MAX = 200  # a real transcript packs to a tenth or so, and a bomb to a thirty-thousandth
 
 Record = dict[str, Any]
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BROKEN_OPENING_LINES = 10
 _BUFFER_BYTES = 2**18
+_UNPACKED_AT_ANY_RATIO = 2**22
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 # Ends where no escape and no UTF-8 character is cut.
 _SAFE_CUT = re.compile(rb"[^\\](?=\\)|[^\\]{6}(?![\x80-\xbf])")
@@ -83,6 +86,8 @@ def stream(file: IO[bytes], position: int, skipped: Skipped) -> Iterator[tuple[i
     while line := readline(LINE_BYTES_MAX + 1):
         start, size, ended = position, len(line), line[-1] == 10
         position += size
+        if size <= 2 and line.isspace():
+            continue
         if size > STRING_BYTES_MAX:
             if size > LINE_BYTES_MAX and not ended:
                 while (line := readline(_BUFFER_BYTES)) and line[-1] != 10:
@@ -127,17 +132,18 @@ def _unpacked(file: IO[bytes], skipped: Skipped) -> Iterator[tuple[int, Record]]
     import zstandard
 
     unpacker = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+    most = min(UNPACKED_BYTES_MAX, _UNPACKED_AT_ANY_RATIO + PACKING_RATIO_MAX * os.fstat(file.fileno()).st_size)
     try:
-        yield from stream(io.BufferedReader(_Bounded(unpacker, skipped), _BUFFER_BYTES), 0, skipped)
+        yield from stream(io.BufferedReader(_Bounded(unpacker, most, skipped), _BUFFER_BYTES), 0, skipped)
     except zstandard.ZstdError:
         skipped("broken compressed data")
 
 
 class _Bounded(io.RawIOBase):
-    """Ends a stream at UNPACKED_BYTES_MAX."""
+    """Ends a stream after `most` bytes."""
 
-    def __init__(self, source: IO[bytes], skipped: Skipped) -> None:
-        self._source, self._skipped, self._left = source, skipped, UNPACKED_BYTES_MAX
+    def __init__(self, source: IO[bytes], most: int, skipped: Skipped) -> None:
+        self._source, self._skipped, self._left = source, skipped, most
 
     def readable(self) -> bool:
         return True

@@ -9,7 +9,7 @@ from rotulus.sources.transcripts import databases, files
 from rotulus.sources.transcripts.jsonl import Record
 from rotulus.sources.transcripts.places import Project, agent_home
 from rotulus.sources.transcripts.reader import Skipped, Transcript
-from rotulus.sources.transcripts.recorder import Recorder, string
+from rotulus.sources.transcripts.recorder import Recorder, content_text, string
 
 _EXPORT = re.compile(r'\s*(?:Exporting session: \S+?\s*)?(?=\{\s*"(?:info|messages)"\s*:)')
 _SESSIONS = """
@@ -18,6 +18,13 @@ _SESSIONS = """
         (SELECT max(time_updated) FROM message WHERE session_id = session.id)
     FROM session WHERE wanted(directory) ORDER BY id
 """
+# Version 2 keeps a message's parts in its row, and leaves the tables of version 1 as they were.
+_SESSIONS_2 = """
+    SELECT session_v2.id, directory, session_v2.time_updated, count(*), max(session_message.time_updated)
+    FROM session_v2 JOIN session_message ON session_id = session_v2.id
+    WHERE wanted(directory) GROUP BY session_v2.id ORDER BY session_v2.id
+"""
+_TABLES = {_SESSIONS: {"session", "message", "part"}, _SESSIONS_2: {"session_v2", "session_message"}}
 _PART_BYTES = 1000  # for a rough size
 
 Message = tuple[Record, Iterable[Record]]
@@ -56,7 +63,10 @@ class OpenCode:
             if not isinstance(export.get("messages"), list):
                 skipped("broken JSON file")
                 return
-            messages = ((m.get("info", {}), m.get("parts", ())) for m in map(files.mapping, export["messages"]))
+            listed = map(files.mapping, export["messages"])
+            messages = (
+                (m.get("info", {}), m.get("parts", ())) if "type" not in m else _of_version_2(m) for m in listed
+            )
             yield from session.replay(files.mapping(export.get("info")), messages)
 
     def _stored(self, path: Path) -> Transcript:
@@ -67,13 +77,15 @@ class OpenCode:
 
     def _in_database(self, path: Path, project: Project | None) -> list[Transcript]:
         with databases.opened(path) as database:
-            if not {"session", "message", "part"} <= databases.tables(database):
-                return []
+            tables = databases.tables(database)
             database.create_function("wanted", 1, lambda folder: project is None or folder in project)
-            return [
-                Transcript(self.name, path, f"{updated}:{parts}:{latest}", parts * _PART_BYTES, name, name)
-                for name, _, updated, parts, latest in database.execute(_SESSIONS)
-            ]
+            found = {
+                name: Transcript(self.name, path, f"{updated}:{parts}:{latest}", parts * _PART_BYTES, name, name)
+                for query, needed in _TABLES.items()
+                if needed <= tables
+                for name, _, updated, parts, latest in database.execute(query)
+            }
+            return list(found.values())
 
 
 def _is_stored(path: Path) -> bool:
@@ -97,17 +109,36 @@ def _from_database(path: Path, name: str, session: "_Session") -> Iterator[Step]
             rows = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", (message,))
             return (files.mapping(data) for (data,) in rows)
 
-        row = database.execute("SELECT directory, parent_id FROM session WHERE id = ?", (name,)).fetchone()
-        rows = database.execute("SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id", (name,))
-        messages = ((files.mapping(data) | {"id": message}, parts(message)) for message, data in rows.fetchall())
-        if row:
+        newer = "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
+        older = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
+        tables = databases.tables(database)
+        if _TABLES[_SESSIONS_2] <= tables and (rows := database.execute(newer, (name,)).fetchall()):
+            table = "session_v2"
+            messages = (_of_version_2(files.mapping(data) | {"id": id, "type": kind}) for id, kind, data in rows)
+        elif _TABLES[_SESSIONS] <= tables:
+            table, rows = "session", database.execute(older, (name,)).fetchall()
+            messages = ((files.mapping(data) | {"id": message}, parts(message)) for message, data in rows)
+        else:
+            return
+        if row := database.execute(f"SELECT directory, parent_id FROM {table} WHERE id = ?", (name,)).fetchone():
             yield from session.replay({"directory": row[0], "parentID": row[1]}, messages)
+
+
+def _of_version_2(message: Record) -> Message:
+    """What is neither the human's, the agent's nor a command is a notice of the program's, and has no parts."""
+    kind = message.get("type")
+    if kind == "shell" and message.get("status") != "running":
+        state = {"status": "completed", "input": message, "metadata": message}
+        state["output"] = files.mapping(message.get("output")).get("output")
+        return message | {"role": kind}, [{"type": "tool", "tool": "shell", "state": state}]
+    parts = [message | {"type": "text"}] if kind == "user" else message.get("content") if kind == "assistant" else ()
+    return message | {"role": kind}, parts or ()
 
 
 class _Session(Recorder):
     def replay(self, info: Record, messages: Iterable[Message]) -> Iterator[Step]:
         self.conversation = string(info.get("id")) or self.conversation
-        self.folder = string(info.get("directory"))
+        self.folder = string(info.get("directory") or files.mapping(info.get("location")).get("directory"))
         self.subagent = bool(info.get("parentID"))
         return self.run(messages, self._take)
 
@@ -123,16 +154,20 @@ class _Session(Recorder):
             if _is_said(part):
                 self.agent(part["text"])
             elif part.get("type") == "tool":
-                self._tool(part["tool"], part["state"])
-        self.interrupted |= files.mapping(info.get("error")).get("name") == "MessageAbortedError"
+                self._tool(part.get("tool") or part["name"], part["state"])
+        error = files.mapping(info.get("error"))
+        self.interrupted |= error.get("name") == "MessageAbortedError" or error.get("type") == "aborted"
 
     def _tool(self, name: str, state: Record) -> None:
         if state["status"] == "error":
-            self.tool(name, state.get("input"), string(state.get("error")), True)
+            error = state.get("error")
+            self.tool(
+                name, state.get("input"), string(error.get("message") if isinstance(error, dict) else error), True
+            )
         elif state["status"] == "completed":
-            code = files.mapping(state.get("metadata")).get("exit")
+            code = files.mapping(state.get("metadata") or state.get("structured")).get("exit")
             self.call("", name, state.get("input"))
-            self.result("", string(state.get("output")), bool(code))
+            self.result("", content_text(state.get("output") or state.get("content")), bool(code))
 
 
 def _is_said(part: Record) -> bool:

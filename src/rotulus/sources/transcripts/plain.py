@@ -7,7 +7,7 @@ from rotulus.model.steps import Step
 from rotulus.sources.transcripts import files, jsonl
 from rotulus.sources.transcripts.jsonl import Record
 from rotulus.sources.transcripts.reader import Skipped, Transcript
-from rotulus.sources.transcripts.recorder import UNKNOWN, Recorder, content_text, string
+from rotulus.sources.transcripts.recorder import UNKNOWN, Recorder, content_text, instant, string
 
 _OPENING_RECORDS = 5
 _BODIES = frozenset({"text", "content", "command", "paths"})
@@ -44,6 +44,8 @@ class _Log(Recorder):
         get = record.get
         self.conversation = str(get("conversation") or self._default)
         self.time = get("time") or get("timestamp")
+        if self.time and instant(self.time) is None:
+            self.skipped("time that is neither ISO 8601 nor counted from 1970")
         self.folder, self.branch = string(get("folder")), string(get("branch"))
         self.subagent = get("subagent") is True
         self.enter(f"{self.conversation}:{get('id', f'@{self.position}')}")

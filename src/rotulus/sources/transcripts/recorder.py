@@ -23,12 +23,16 @@ _QUIET = (Action.READ, Action.EDIT)
 
 
 def instant(value: object) -> Instant | None:
-    """A time in ISO 8601, or in seconds or milliseconds since 1970."""
+    """A time in ISO 8601, or in seconds, milliseconds, microseconds or nanoseconds since 1970."""
     try:
+        if isinstance(value, str) and len(value) > len("20260302") and value.replace(".", "", 1).isdecimal():
+            value = float(value)
         if isinstance(value, str):
-            at = to_instant(datetime.fromisoformat(value))
+            at = to_instant(datetime.fromisoformat(value.strip().upper()))
         elif isinstance(value, int | float):
-            at = int(value * (1000 if value > 1e11 else SECOND))
+            at = int(
+                value // 1000 if value > 1e17 else value * (1 if value > 1e14 else 1000 if value > 1e11 else SECOND)
+            )
         else:
             return None
     except (ValueError, OverflowError):
