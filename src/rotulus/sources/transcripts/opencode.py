@@ -131,8 +131,8 @@ def _of_version_2(message: Record) -> Message:
         state = {"status": "completed", "input": message, "metadata": message}
         state["output"] = files.mapping(message.get("output")).get("output")
         return message | {"role": kind}, [{"type": "tool", "tool": "shell", "state": state}]
-    parts = [message | {"type": "text"}] if kind == "user" else message.get("content") if kind == "assistant" else ()
-    return message | {"role": kind}, parts or ()
+    parts = message.get("content") if kind == "assistant" else None
+    return message | {"role": kind}, [message | {"type": "text"}] if kind == "user" else parts or ()
 
 
 class _Session(Recorder):
