@@ -1,4 +1,4 @@
-"""A command is killed, or its disk fills, at seeded points. The store verifies, and a second run ends as one would have.
+"""A command is killed, or its disk fills, at seeded points. The store verifies, and a second run ends as a calm one.
 
 FAULT_POINTS is how many points of each sort are tried, and FAULT_SEED chooses them.
 """
@@ -21,7 +21,7 @@ from rotulus.store.postgres.backend import PostgresBackend
 from rotulus.store.sqlite.backend import SqliteBackend
 
 POINTS, SEED = int(os.environ.get("FAULT_POINTS", "2")), os.environ.get("FAULT_SEED", "1")
-LATER_STEP = "CREATE TABLE later (id TEXT);\nINSERT INTO later SELECT id FROM events;\nCREATE INDEX later_ids ON later (id)"
+LATER_STEP = "CREATE TABLE later (id TEXT);\nINSERT INTO later SELECT id FROM events;\nCREATE INDEX ids ON later (id)"
 both_faults = pytest.mark.parametrize("fault", [KILL, FULL_DISK])
 
 
@@ -52,7 +52,7 @@ class Trial:
         }
 
     def survives(self, *words, then=lambda: None, is_whole=True, also=()):
-        """`then` looks at the outcome before any other command has had a chance to tidy up. `also` are points to try."""
+        """`then` looks at the outcome before any other command can tidy up. `also` are points to try."""
         put_back = self._kept()
         calm = self.run(*words)
         assert calm.code == 0, calm.output
@@ -60,14 +60,16 @@ class Trial:
         for at in chosen:
             put_back()
             where, ended = f"{self.fault} at point {at}, {calm.points[at]}", self.run(*words, fault=self.fault, at=at)
-            print(where, ended.output)
             assert ended.code in ((-signal.SIGKILL, 0) if self.fault == KILL else (0, 1)), where
-            assert "Traceback" not in ended.output and (ended.code != 1 or "space" in ended.output), where
+            if "Traceback" in ended.output or (ended.code == 1 and "space" not in ended.output):
+                pytest.fail(f"{where}: {ended.output}")
             if is_whole:
                 self._verifies_untouched()
             if ended.code:
                 self.said(*words)
-            assert (then(), self.state()) == expected, where
+            assert then() == expected[0], where
+            for part, found in self.state().items():
+                assert found == expected[1][part], where
         print(f"Survived {len(chosen)} of {len(calm.points)} points: {words[0]}, {self.fault}")
 
     def _verifies_untouched(self):
@@ -84,7 +86,9 @@ class Trial:
         chance = random.Random(f"{SEED} {words[0]} {self.fault} {bool(self.database)}")
         inside = [at for at, point in enumerate(points) if point == STATEMENT]
         between = [at for at, point in enumerate(points) if point != STATEMENT]
-        chosen = chance.sample(between, min(POINTS, len(between))) + chance.sample(inside, min(POINTS // 2, len(inside)))
+        chosen = chance.sample(between, min(POINTS, len(between))) + chance.sample(
+            inside, min(POINTS // 2, len(inside))
+        )
         return sorted({*chosen, *(points.index(point) for point in also if point in points)})
 
     def _kept(self):

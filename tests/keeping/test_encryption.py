@@ -14,22 +14,6 @@ from rotulus import Memory, RotulusError, Turn
 
 FACT = "The Quokka importer runs at night."
 PASSPHRASE = "correct horse é"
-# Runs a command, and dies with no warning at the nth call of anything that changes a file's name or ends a transaction.
-DYING = """
-import os, sys
-from rotulus.doors.cli.app import run
-from rotulus.store.sqlite.session import SqliteSession
-left = int(sys.argv.pop(1))
-def dying(act):
-    def counted(*arguments, **options):
-        global left
-        if (left := left - 1) < 0:
-            os._exit(9)
-        return act(*arguments, **options)
-    return counted
-os.replace, os.unlink, SqliteSession.filled = dying(os.replace), dying(os.unlink), dying(SqliteSession.filled)
-run()
-"""
 
 
 @pytest.fixture
@@ -108,21 +92,6 @@ def test_it_changes_nothing_without_a_place_for_the_key_or_while_the_store_is_op
     monkeypatch.setenv("ROTULUS_PASSPHRASE", "short")
     assert "too short" in filled.run("encrypt", "--passphrase", code=1).stderr
     assert filled.believed() == [FACT] and "is not encrypted" in filled.run("doctor").stdout
-
-
-def test_a_conversion_that_is_killed_at_any_step_loses_nothing(filled, store_folder, monkeypatch):
-    monkeypatch.setenv("ROTULUS_PASSPHRASE", PASSPHRASE)
-    deaths = 0
-    for words in (["--passphrase"], ["--rotate", "--passphrase"], ["--off"]):
-        for step in range(1, 20):
-            done = subprocess.run([sys.executable, "-c", DYING, str(step), "encrypt", *words], capture_output=True)
-            assert done.returncode in (0, 9), done.stderr
-            assert filled.believed() == [FACT]
-            if not done.returncode:
-                break
-            deaths += 1
-        assert filled.json("verify")["ok"] and bool(files_holding("quokka", store_folder)) == (words == ["--off"])
-    assert deaths >= 9
 
 
 def test_a_locked_store_does_not_hold_up_a_hook(filled, monkeypatch):

@@ -97,10 +97,9 @@ class _Points:
     def _audited(self, event, arguments):
         if event in _AUDITED:
             self._reach(event)
-        elif event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR) and not isinstance(arguments[0], int):
-            if arguments[0] != os.devnull:
-                self._reach("open")
-                sys.setprofile(self._opened)
+        elif event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR) and _is_file(arguments[0]):
+            self._reach("open")
+            sys.setprofile(self._opened)
 
     def _opened(self, frame, event, _):
         if event == "c_return":
@@ -115,6 +114,10 @@ class _Points:
             os.kill(os.getpid(), signal.SIGKILL)
         elif self._fault == FULL_DISK:
             _fill_disk()
+
+
+def _is_file(opened):
+    return not isinstance(opened, int) and opened != os.devnull
 
 
 def _fill_disk():

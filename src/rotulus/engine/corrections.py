@@ -1,15 +1,17 @@
 """Saying that a fact is wrong, and erasing one."""
 
+import json
 from contextlib import suppress
 from dataclasses import dataclass
 
 from rotulus.access import forgetting, rules
-from rotulus.access.workspace import Writing
+from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import erasure, screen
 from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import context, facts, preferences, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
+from rotulus.model.errors import NotFound
 from rotulus.model.governance import Denied
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.records import Record, Ruling, Space, State, Verdict
@@ -19,6 +21,7 @@ PURGE_DELAYED = (
     "The text is out of every answer, but another process is in a long read of the store, so it is still in the"
     " write-ahead log. The next `rotulus crystallize`, `forget` or `verify` removes it."
 )
+_UNFINISHED = "forgetting:"  # a bookmark, from a fact's erasure until the files are rid of it too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,20 +61,42 @@ def reach(engine: Engine, principal: Principal, project: Project, fact_id: str) 
 def forget(
     engine: Engine, principal: Principal, project: Project, fact_id: str, approval: str = "", *, implied: bool = True
 ) -> Forgotten:
-    """`approval` and `implied` are as `forgetting.permit` takes them."""
+    """`approval` and `implied` are as `forgetting.permit` takes them. One that was cut short is finished."""
     rules.require_person(principal, "forget a fact")
     with engine.gate.read(principal, project.workspace) as reading:
-        facts.find(reading, fact_id)
-    with engine.gate.write(principal, project.workspace) as writing:
-        plan = erase(writing, facts.find(writing, fact_id), approval, implied=implied)
-    purged = engine.gate.purge()
+        begun = _unfinished(reading, fact_id)
+    if not begun:
+        with engine.gate.write(principal, project.workspace) as writing:
+            plan = erase(writing, facts.find(writing, fact_id), approval, implied=implied)
+            begun = [record.id for record in plan.facts], len(plan.turns)
+            writing.put_bookmarks({_UNFINISHED + begun[0][0]: json.dumps(begun)})
+        for copy in preferences.copies(engine, principal, plan.facts[0]):
+            command = f"rotulus forget {copy.id[:8]} --workspace {preferences.WORKSPACE}"
+            engine.notice(f"It is also one of your preferences for every project. `{command}` erases that.")
+    try:
+        context.refresh(engine, principal, project, everywhere=True)
+    finally:
+        purged = engine.gate.purge()
     if not purged:
         engine.notice(PURGE_DELAYED)
-    for copy in preferences.copies(engine, principal, plan.facts[0]):
-        command = f"rotulus forget {copy.id[:8]} --workspace {preferences.WORKSPACE}"
-        engine.notice(f"It is also one of your preferences for every project. `{command}` erases that.")
-    context.refresh(engine, principal, project, everywhere=True)
-    return Forgotten(facts=tuple(record.id for record in plan.facts), turns=len(plan.turns), purged=purged)
+    ids, turns = begun
+    with engine.gate.write(principal, project.workspace) as writing:
+        writing.put_bookmarks({_UNFINISHED + ids[0]: None})
+    return Forgotten(facts=tuple(ids), turns=turns, purged=purged)
+
+
+def _unfinished(reading: Reading, fact_id: str) -> tuple[list[str], int] | None:
+    """What this principal's erasure of the fact took, if it did not get to clean the files. None if the fact stands."""
+    try:
+        facts.find(reading, fact_id)
+    except NotFound:
+        prefix = fact_id.strip().lower()
+        is_id = len(prefix) >= facts.ID_PREFIX_CHARS_MIN and prefix.isascii() and prefix.isalnum()
+        for noted in reading.bookmarks(_UNFINISHED + prefix).values() if is_id else ():
+            ids, turns = json.loads(noted)
+            return ids, turns
+        raise
+    return None
 
 
 def erase(writing: Writing, fact: Record, approval: str = "", *, implied: bool = True) -> erasure.Erasure:

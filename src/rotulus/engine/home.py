@@ -29,9 +29,8 @@ def has_store(home: "str | os.PathLike[str]") -> bool:
 
 def write_private(path: "str | os.PathLike[str]", text: str) -> None:
     """Replace a file whole, readable by the user alone."""
-    folder, name = os.path.split(os.path.realpath(path))
-    scratch = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
-    os.makedirs(folder, mode=0o700, exist_ok=True)
-    with open(os.open(scratch, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600), "w", encoding="utf-8") as file:
-        file.write(text)
-    os.replace(scratch, os.path.join(folder, name))
+    from rotulus.sources.replacing import replacing
+
+    os.makedirs(os.path.dirname(os.path.realpath(path)), mode=0o700, exist_ok=True)
+    with replacing(path, sync=False) as file:
+        file.write(text.encode())

@@ -183,7 +183,7 @@ def write_private(path: Path, text: str) -> None:
     try:
         home_folder.write_private(path, text)
     except OSError as error:
-        hint = "Set ROTULUS_HOME to a folder that you can write to."
+        hint = "Check its folder's permissions and free space, or set ROTULUS_HOME to another."
         raise InvalidInput(f"{path} cannot be written: {error.strerror}.", hint=hint) from error
 
 

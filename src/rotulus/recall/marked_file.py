@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rotulus.model.errors import ContextFileError
 from rotulus.recall.block import BEGIN, END
+from rotulus.sources.replacing import replacing
 from rotulus.text.decoding import sniff
 
 FILE_BYTES_MAX = 16 << 20
@@ -101,23 +102,17 @@ class MarkedFile:
 def replace(path: Path, expected: bytes, data: bytes) -> None:
     """Write the file whole or not at all. A link stays a link, and the file keeps its mode."""
     target = Path(os.path.realpath(path))
-    scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with open(scratch, "xb") as file:
+        with replacing(target, 0o666, keep_mode=True, sync=False) as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            os.chmod(scratch, stat.S_IMODE(target.stat().st_mode))
-        if _read(target) not in (expected, data):
-            raise ContextFileError(f"{path} was edited while its block was being made.", hint="Run this again.")
-        os.replace(scratch, target)
+            os.fsync(file.fileno())  # the wait for the disk comes before the last look
+            if _read(target) not in (expected, data):
+                raise ContextFileError(f"{path} was edited while its block was being made.", hint="Run this again.")
     except OSError as error:
-        raise ContextFileError(f"{path} cannot be written: {error.strerror}.", hint="It was left as it was.") from error
-    finally:
-        if os.path.lexists(scratch):
-            scratch.unlink()
+        hint = "It is as it was. Check its folder's permissions and free space, then run `rotulus crystallize`."
+        raise ContextFileError(f"{path} cannot be written: {error.strerror}.", hint=hint) from error
 
 
 def _read(path: Path) -> bytes:

@@ -1,6 +1,7 @@
 """The table of commands. Each is imported when it is asked for, so that none pays for another's imports."""
 
 import atexit
+import errno
 import gc
 import io
 import os
@@ -79,6 +80,7 @@ SECTIONS = {
     },
 }
 COMMANDS = {name: target for section in SECTIONS.values() for name, target in section.items()}
+_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EPERM, errno.EIO)
 
 
 class _Commands(click.Group):
@@ -114,6 +116,11 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except RotulusError as error:
             raise click.ClickException(f"{error.message}\n{error.hint}".strip()) from error
+        except OSError as error:
+            if error.errno not in _OF_THE_DISK:
+                raise
+            cause = f"{error.filename or 'A file'} cannot be used: {error.strerror}."
+            raise click.ClickException(f"{cause}\nCheck permissions and free space, then run this again.") from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -46,11 +46,12 @@ def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: 
     with desk_for(where) as desk:
         try:
             facts.why(desk, id)
-        except NotFound as absent:
-            _forget_entry(desk, absent, {"id": id, "governance_ref": approval, "reason": reason}, yes, as_json)
-            return
-        if not yes:
-            _confirm(facts.reach(desk, id))
+        except NotFound:
+            if _forget_entry(desk, {"id": id, "governance_ref": approval, "reason": reason}, yes, as_json):
+                return
+        else:
+            if not yes:
+                _confirm(facts.reach(desk, id))
         done = facts.forget(desk, id)
     if as_json:
         print_json(done)
@@ -60,18 +61,20 @@ def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: 
         )
 
 
-def _forget_entry(desk: Desk, absent: NotFound, request: dict[str, str | None], yes: bool, as_json: bool) -> None:
+def _forget_entry(desk: Desk, request: dict[str, str | None], yes: bool, as_json: bool) -> bool:
+    """False if there is no such entry."""
     from rotulus.doors.cli import entries
 
     try:
         [item] = governed.govern(desk, "get_entry", {"id": request["id"]}).values()
     except (NotFound, InvalidInput, Refused):
-        raise absent from None
+        return False
     if not yes:
         click.echo(f"This erases, for good, with what was promoted from it:\n  {entries.line(item)}", err=True)
         _ask_first()
     done = governed.govern(desk, "forget", request)
     entries.say(done, as_json, f"Erased {render.count(len(done['forgotten']), 'record')}.")
+    return True
 
 
 def _confirm(reach: corrections.Reach) -> None:

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import cache, wraps
 from pathlib import Path
@@ -17,7 +17,7 @@ from rotulus.doors.cli import progress
 from rotulus.engine import projects, views
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.projects import Project
-from rotulus.model.errors import InvalidInput
+from rotulus.model.errors import InvalidInput, NotFound, StoreError
 from rotulus.model.time import Instant, parse_instant, to_datetime
 from rotulus.model.workspaces import Principal, Workspace
 
@@ -93,7 +93,12 @@ def ask_passphrase() -> Callable[[], str] | None:
 def engine_for(*, create: bool = False) -> Iterator[Engine]:
     """Only a command that stores something creates the store."""
     with Engine.open(create=create, ask=ask_passphrase()) as engine, progress.on_terminal() as engine.progress:
-        yield engine
+        try:
+            yield engine
+        except NotFound:  # it may be the second try of a deletion that was cut short before it had cleaned the files
+            with suppress(StoreError):
+                engine.gate.purge()
+            raise
 
 
 @contextmanager

@@ -1,8 +1,6 @@
 """A backup: one snapshot of the whole store, as a SQLite file in packages. An encrypted store's stays encrypted."""
 
 import json
-import shutil
-import tempfile
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,6 +18,7 @@ from rotulus.model.credentials import Entry
 from rotulus.model.errors import InvalidInput, RotulusError, StoreError
 from rotulus.model.records import Classification, Space
 from rotulus.model.workspaces import Principal
+from rotulus.sources.replacing import scratch
 from rotulus.store.sqlite import files
 from rotulus.store.sqlite.backend import SqliteBackend
 from rotulus.store.upkeep import Verification
@@ -49,7 +48,7 @@ def make(engine: Engine, principal: Principal, place: str) -> Backup:
     if isinstance(vault, vaults.Folder):
         about = _written(engine, principal, vault.path)
     else:
-        with tempfile.TemporaryDirectory(dir=engine.home, prefix=".backup-") as folder:
+        with scratch(engine.home, 0o700, is_folder=True) as folder:
             about = _written(engine, principal, Path(folder))
             source = vaults.at(folder, about["id"])
             for _ in bundles.sent(bundles.packages(source, about), vaults.at(place, about["id"]), about):
@@ -86,12 +85,9 @@ def verified(gate: Gate, principal: Principal, what: str, hint: str) -> Verifica
 
 
 def _written(engine: Engine, principal: Principal, parent: Path) -> Fields:
-    for left in parent.glob(".*.draft/snapshot"):
-        if left.stat().st_mtime < engine.clock() / 1e6 - 86400:  # of a backup that was killed
-            shutil.rmtree(left.parent, ignore_errors=True)
     with bundles.drafting(parent, engine.clock()) as draft:
         snapshot = str(draft.folder / "snapshot")
-        with closing(Gate(SqliteBackend(snapshot, keys=lambda: [engine.key]), engine.clock)) as copy:
+        with closing(Gate(SqliteBackend(snapshot, keys=lambda: [engine.key], is_held=True), engine.clock)) as copy:
             engine.gate.copy_to(principal, copy, lambda rows: engine.progress("Copying", rows, 0))
             found = verified(copy, principal, "The store", "No backup was made. See `rotulus verify`.")
         with open(snapshot, "rb") as file:

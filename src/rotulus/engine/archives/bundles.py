@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from hashlib import sha256
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 from rotulus.engine.archives.vaults import Vault
 from rotulus.model.errors import InvalidInput, NotFound, StoreError
 from rotulus.model.time import SECOND, Instant, iso
+from rotulus.sources.replacing import drafted
 
 FORMAT, VERSION = "rotulus-bundle", 1
 MANIFEST = "manifest.json"
@@ -78,16 +78,13 @@ class Draft:
 def drafting(parent: Path, at: Instant) -> Iterator[Draft]:
     """It gets its name when the block ends, so a bundle that has one is whole."""
     bundle_id = new_id(at)
-    folder = parent / f".{bundle_id}.draft"
     try:
-        folder.mkdir(0o700, parents=True)
-        yield Draft(folder, bundle_id, at)
-        folder.rename(parent / bundle_id)
+        parent.mkdir(parents=True, exist_ok=True)
+        with drafted(parent / bundle_id, 0o700, is_folder=True) as folder:
+            yield Draft(Path(folder), bundle_id, at)
     except OSError as error:
         hint = "Check its permissions and free space. No bundle was made."
         raise StoreError(f"{parent} cannot be written: {error.strerror}.", hint=hint) from error
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def manifest(vault: Vault) -> Fields:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from rotulus.model.errors import InvalidInput, NotFound, Refused, Unreachable
+from rotulus.sources.replacing import replacing
 from rotulus.sources.s3 import Bucket
 
 S3 = "s3://"
@@ -46,14 +47,10 @@ class Folder:
 
     def put(self, name: str, data: bytes) -> None:
         path = self.path / name
-        draft = path.with_name(f".{path.name}.draft")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with open(draft, "wb", opener=lambda named, flags: os.open(named, flags, 0o600)) as file:
+            with replacing(path) as file:
                 file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
         except OSError as error:
             raise Unreachable(
                 f"{path} cannot be written: {error.strerror}.", hint="Check its rights and space."

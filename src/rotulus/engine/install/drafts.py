@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rotulus.engine.context import diff
 from rotulus.model.errors import InvalidInput
+from rotulus.sources.replacing import replacing
 from rotulus.text.decoding import sniff
 
 
@@ -44,7 +45,6 @@ class Draft:
     def write(self) -> None:
         """A link stays a link, and a file keeps its mode."""
         target = Path(os.path.realpath(self.path))
-        scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
         try:
             if _read(target) != self._data:
                 raise InvalidInput(f"{self.path} was changed by another program meanwhile.", hint="Run this again.")
@@ -52,20 +52,11 @@ class Draft:
                 target.unlink()
                 return
             target.parent.mkdir(parents=True, exist_ok=True)
-            mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else self._mode
-            with open(os.open(scratch, os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode), "wb") as file:
+            with replacing(target, self._mode, keep_mode=True) as file:
                 file.write(self._bom + self.text.encode(self._codec, self._errors))
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                scratch.chmod(mode)
-            os.replace(scratch, target)
         except OSError as error:
-            hint = "It is as it was. Check its permissions, and run this again."
+            hint = "It is as it was. Check its permissions and free space, and run this again."
             raise InvalidInput(f"{self.path} cannot be written: {error.strerror}.", hint=hint) from error
-        finally:
-            if os.path.lexists(scratch):
-                scratch.unlink()
 
 
 class Drafts:

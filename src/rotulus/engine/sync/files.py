@@ -23,6 +23,7 @@ from rotulus.engine.sync import leases, team, views, wire
 from rotulus.engine.sync.exchange import BATCH_BYTES, BATCH_EVENTS_MAX, Exchange, Refusal, Way
 from rotulus.model.errors import InvalidInput
 from rotulus.model.workspaces import Principal
+from rotulus.sources.replacing import replacing
 from rotulus.text.decoding import sniff
 
 FORMAT, VERSION = "rotulus-events", 1
@@ -123,24 +124,19 @@ def _summed(summed: Any, value: object) -> bytes:
 @contextmanager
 def _published(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
     path = Path(os.path.realpath(path))
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         if path.exists() and not path.is_file():
             raise InvalidInput(f"{path} is not a file.", hint="Name a file to write.")
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as raw:
+        with replacing(path) as raw:
             if path.suffix == ".gz":
                 with gzip.GzipFile("", "wb", 6, raw) as compressed:
                     yield compressed
             else:
                 yield raw
-            raw.flush()
-            os.fsync(raw.fileno())
-        draft.replace(path)
     except OSError as error:
-        raise InvalidInput(f"{path} cannot be written: {error.strerror}.", hint="Choose another place.") from error
-    finally:
-        if os.path.lexists(draft):
-            draft.unlink()
+        raise InvalidInput(
+            f"{path} cannot be written: {error.strerror}.", hint="Make space, or choose another place."
+        ) from error
 
 
 @contextmanager

@@ -25,8 +25,9 @@ _DAMAGED = "It is damaged: `rotulus restore` a backup, or move it aside and run 
 _HINTS = {
     "SQLITE_BUSY": "Another process is writing to it. Try again when that has finished.",
     "SQLITE_FULL": "Free some disk space, then try again.",
+    "SQLITE_IOERR": "Check that its disk works and has free space, then try again.",
     "SQLITE_READONLY": "Make its folder writable, or set ROTULUS_HOME to another.",
-    "SQLITE_CANTOPEN": "Check the folder's permissions, or set ROTULUS_HOME to another.",
+    "SQLITE_CANTOPEN": "Check its folder's permissions and free space, or set ROTULUS_HOME to another.",
     "SQLITE_NOTADB": f"{_DAMAGED} If it is encrypted and its keys file is gone, use `rotulus encrypt --recover`.",
     "SQLITE_CORRUPT": _DAMAGED,
 }

@@ -1,0 +1,106 @@
+"""Writing a file whole or not at all, and clearing away the drafts of writers that were killed."""
+
+import os
+import stat
+import sys
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+_SUFFIX = ".rotulus-draft"
+_UNLOCKED_SECONDS_MAX = 86400  # a draft whose lock cannot be asked is taken for abandoned after this
+_StrPath = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: _StrPath, mode: int = 0o600, *, keep_mode: bool = False, sync: bool = True) -> Iterator[BinaryIO]:
+    """What the block writes takes the file's place when it ends. A link stays a link.
+
+    With `keep_mode`, `mode` is only for a new file. Without `sync`, a power cut may leave the file empty.
+    """
+    target = os.path.realpath(path)
+    kept = stat.S_IMODE(os.stat(target).st_mode) if keep_mode and os.path.exists(target) else None
+    with drafted(target, mode if kept is None else 0o600) as draft, open(draft, "wb") as file:
+        yield file
+        file.flush()
+        if sync:
+            os.fsync(file.fileno())
+        if kept is not None:
+            os.chmod(draft, kept)
+
+
+@contextmanager
+def drafted(path: _StrPath, mode: int, *, is_folder: bool = False) -> Iterator[str]:
+    """An empty file or folder beside the path, which gets that name if the block ends well."""
+    with scratch(os.path.dirname(path), mode, is_folder=is_folder) as draft:
+        yield draft
+        os.replace(draft, path)
+
+
+@contextmanager
+def scratch(folder: _StrPath, mode: int, *, is_folder: bool = False) -> Iterator[str]:
+    """An empty file or folder, which goes when the block ends; or, if this process is killed, when the next is made."""
+    _sweep(folder)
+    while True:
+        draft = os.path.join(folder, f".{os.urandom(4).hex()}{_machine()}{_SUFFIX}")
+        if is_folder:
+            os.mkdir(draft, mode)
+        else:
+            os.close(os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode))
+        with _locked(draft) as is_own:
+            if is_own is False or not os.path.lexists(draft):  # another's sweep came before the lock
+                continue
+            try:
+                yield draft
+            finally:
+                _remove(draft)
+            return
+
+
+def _sweep(folder: _StrPath) -> None:
+    with suppress(OSError):
+        for draft in [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(_SUFFIX)]:
+            with suppress(OSError), _locked(draft) as is_free:
+                is_known = is_free is not None and draft.endswith(_machine() + _SUFFIX)
+                if is_free if is_known else os.lstat(draft).st_mtime < time.time() - _UNLOCKED_SECONDS_MAX:
+                    _remove(draft)
+
+
+@contextmanager
+def _locked(draft: str) -> Iterator[bool | None]:
+    """Whether its lock was free, and is now held. None where there are no such locks."""
+    descriptor, is_free = None, None
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            descriptor = os.open(draft, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_free = True
+        except BlockingIOError:
+            is_free = False
+        except OSError:
+            pass
+    try:
+        yield is_free
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
+
+
+def _machine() -> str:
+    """On a shared folder, one machine may not see another's locks."""
+    name = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
+    return f"{zlib.crc32(os.fsencode(name)):08x}"
+
+
+def _remove(draft: str) -> None:
+    if os.path.isdir(draft):
+        import shutil
+
+        shutil.rmtree(draft, ignore_errors=True)
+    elif os.path.lexists(draft):
+        with suppress(OSError):
+            os.remove(draft)
