@@ -42,9 +42,8 @@ def examples(samples: list[locomo_data.Sample], home: Path, embedded: bool) -> l
                 records = reading.records.numbered([number for _, number, _ in reading.index.newest(TURNS, 10**6)])
                 for asked in sample.questions:
                     read = question.read(reading, asked.text, TURNS, engine.clock())
-                    pool = candidates.gather(
-                        reading, read, TURNS, 10, partial(dense.probe, model, read.gist) if model else None
-                    )
+                    pending = model and dense.Pending(model.name, partial(dense.probe, model, read.gist))
+                    pool = candidates.gather(reading, read, TURNS, 10, pending)
                     right = [records[candidate.entry.number].turn.ref in asked.evidence for candidate in pool]
                     signals = np.array([candidate.signals for candidate in pool]).reshape(-1, len(Signals._fields))
                     found.append(Example(sample.name, signals, np.array(right) / len(asked.evidence)))

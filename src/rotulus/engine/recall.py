@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -160,7 +161,7 @@ def _embedding(engine: Engine, model: Embedder) -> "Callable[[str], Pending]":
     done: dict[str, Probe | None] = {}
 
     def embed(text: str) -> "Probe | None":
-        if text not in done and all(done.values()):
+        if all(done.values()):
             try:
                 done[text] = dense.probe(model, text if model.local else _redacted(text))
                 engine.notice_once("embeddings", "")
@@ -169,7 +170,7 @@ def _embedding(engine: Engine, model: Embedder) -> "Callable[[str], Pending]":
                 embedding.unavailable(engine, error)
         return done.get(text)
 
-    return lambda text: embedding.beside(embed, text)
+    return cache(lambda text: dense.Pending(model.name, embedding.beside(embed, text)))
 
 
 def _redacted(text: str) -> str:

@@ -1,5 +1,6 @@
 """Running the lanes. Each asks the store for records that the reader may see and the filter allows, and no others."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from rotulus.access.workspace import Reading
@@ -28,16 +29,23 @@ def gather(
         seats.update(_facts(reading, question, matches, only, depth // 3))
     if question.time:
         seats.update(_of_the_time(reading, question, question.time, only, depth))
-    probe = embedded() if embedded else None
+    seats = _with_earlier(seats, only)
+    entries = reading.index.entries(seats, only, embedded.model if embedded else "")
+    probe = embedded.wait() if embedded else None
     meanings = probe.nearest(reading, only, depth // 3) if probe else {}
-    seats.update(meanings)
-    # A turn is judged with the one before it, which may be the question that it answers.
-    turns = not only.kinds or RecordKind.TURN in only.kinds
-    beside = {seat - 1 for seat in seats} if turns else set()
-    entries = reading.index.entries(seats | beside, only, probe.model if probe else "")
+    if probe:
+        entries += reading.index.entries(_with_earlier(meanings, only) - seats, only, probe.model)
+    elif embedded:
+        entries = [entry._replace(vector=None) for entry in entries]
     if probe and (vectors := {entry.seat: entry.vector for entry in entries if entry.vector}):
         meanings.update(zip(vectors, probe.similarities(list(vectors.values())), strict=True))
     return Scene(question, matches, entries, meanings).candidates()
+
+
+def _with_earlier(seats: Collection[int], only: Filter) -> set[int]:
+    """A turn is judged with the one before it, which may be the question that it answers."""
+    turns = not only.kinds or RecordKind.TURN in only.kinds
+    return {*seats, *(seat - 1 for seat in seats if turns)}
 
 
 def of_state(reading: Reading, question: Question, only: Filter, states: tuple[State, ...]) -> list[Candidate]:

@@ -39,7 +39,11 @@ class Probe(NamedTuple):
         return found
 
 
-Pending = Callable[[], Probe | None]  # waits for a query's vector, which is made while the other lanes run
+class Pending(NamedTuple):
+    """A query's vector, which is made while the other lanes run."""
+
+    model: str
+    wait: Callable[[], Probe | None]
 
 
 def probe(embedder: Embedder, query: str) -> Probe:

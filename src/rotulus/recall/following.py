@@ -82,8 +82,9 @@ def varied(found: Sequence[Found], limit: int) -> list[Found]:
         said.add(repeated)
         words = set(filter(str.isalpha, hit.terms[:600].split())) - STOP_WORDS
         alike = sum(
-            kind in (record.kind, RecordKind.FACT) and len(words & other) > _DUPLICATE_OVERLAP * len(words | other)
+            kind in (record.kind, RecordKind.FACT)
             for kind, other in earlier[:_COMPARED_MAX]
+            if (both := len(words & other)) > _DUPLICATE_OVERLAP * (len(words) + len(other) - both)
         )
         earlier.append((record.kind, words))
         # Facts that are alike were kept apart for a reason, such as a negation or a number, so two may stand together.

@@ -1,12 +1,13 @@
 """A query, read against what the reader may see: its terms and their weights, and the people and time that it names."""
 
 import re
+from collections.abc import Callable
 from itertools import pairwise
 from math import log
 from typing import NamedTuple
 
 from rotulus.access.workspace import SPEAKER, Reading, shelves
-from rotulus.model.records import Filter, RecordKind
+from rotulus.model.records import TURNS, Filter, RecordKind
 from rotulus.model.time import Instant
 from rotulus.text.terms import STOP_WORDS, terms
 
@@ -49,8 +50,10 @@ class Question(NamedTuple):
     rare_weight: float  # that of a term which one record has
 
 
-def read(reading: Reading, text: str, only: Filter, now: Instant | None) -> Question:
-    """Without `now`, a date is taken as words like any others."""
+def read(
+    reading: Reading, text: str, only: Filter, now: Instant | None, begin: Callable[[str], object] | None = None
+) -> Question:
+    """Without `now`, a date is taken as words like any others. `begin` is given the gist as soon as that is known."""
     time, rest = _time(reading, text, only, now) if now is not None else (None, text)
     rest = _without_the_user(reading, rest)
     said = terms(re.sub(_FRAME, " ", rest))
@@ -60,8 +63,11 @@ def read(reading: Reading, text: str, only: Filter, now: Instant | None) -> Ques
     )
     if len(wanted) > READ_TERMS_MAX:
         wanted = wanted[: READ_TERMS_MAX // 2] + wanted[-READ_TERMS_MAX // 2 :]
-    counts = dict(zip(wanted, reading.index.frequencies(wanted, only), strict=True))
     speakers = _speakers(reading, wanted, only)
+    gist = _addressed(rest, speakers) if topical else text
+    if begin and (wanted or time):
+        begin(gist)
+    counts = dict(zip(wanted, reading.index.frequencies(wanted, only), strict=True))
     begun = {term: term[:PREFIX_CHARS] + "*" for term in wanted if not counts[term] and _has_prefix(term, len(wanted))}
     counts |= zip(begun.values(), reading.index.frequencies(list(begun.values()), only), strict=True)
     total = max(reading.index.total(only), *counts.values(), 1)
@@ -77,7 +83,7 @@ def read(reading: Reading, text: str, only: Filter, now: Instant | None) -> Ques
     pairs = {(bits[a] | bits[b], f" {a} {b} ") for a, b in pairwise(said) if a in bits and b in bits}
     return Question(
         text=text,
-        gist=_addressed(rest, speakers) if topical else text,
+        gist=gist,
         terms=tuple(kept),
         speakers=speakers,
         pairs=tuple(sorted(pairs)),
@@ -125,10 +131,7 @@ def _has_prefix(term: str, among: int) -> bool:
 def _speakers(reading: Reading, wanted: list[str], only: Filter) -> tuple[str, ...]:
     if only.kinds and RecordKind.TURN not in only.kinds:
         return ()
-    turns = Filter(kinds=(RecordKind.TURN,))
-    if not reading.index.matching([[SPEAKER + term] for term in wanted], turns, 1):
-        return ()
-    return tuple(SPEAKER + term for term in wanted if reading.index.matching([[SPEAKER + term]], turns, 1))
+    return tuple(reading.index.held([SPEAKER + term for term in wanted], TURNS))
 
 
 def _time(reading: Reading, text: str, only: Filter, now: Instant) -> tuple[Time | None, str]:

@@ -1,9 +1,9 @@
 """The one search: lanes find candidates, a weighted sum ranks them, and the best match's strength scales the scores."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from math import exp
 from operator import itemgetter, mul
 from typing import TYPE_CHECKING
 
@@ -36,6 +36,8 @@ _TOPIC_BONUS, _USUAL_TERMS = 6.0, 200
 _SIMILARITY_NONE, _SIMILARITY_FULL = 0.15, 0.75
 _EVENT = r"(?i)\b(before|after|since|until) ((?:the|we|our|i|my|they) [^,;?!]{3,80})"
 
+_dot: Callable[[Signals, Signals], float] = getattr(math, "sumprod", lambda a, b: sum(map(mul, a, b)))  # since 3.12
+
 
 def search(
     reading: Reading,
@@ -47,8 +49,11 @@ def search(
     now: Instant | None = None,
     explain: bool = False,
 ) -> list[Found]:
-    """Best first. Given `now`, the query's words of time are read, and it may find what held then and is retired."""
-    asked = question.read(reading, query, only, now)
+    """Best first. Given `now`, the query's words of time are read, and it may find what held then and is retired.
+
+    `embed` starts on a text at once, and only once for each.
+    """
+    asked = question.read(reading, query, only, now, embed)
     if not asked.terms and not asked.time:
         return _scan(reading, query, only, limit)
     if now is not None and not asked.time:
@@ -81,7 +86,11 @@ def _scored(
     explain: bool,
 ) -> list[Found]:
     worth = weights.WITH_EMBEDDINGS if embedded else weights.LEXICAL
-    ranked = [(sum(map(mul, worth, c.signals)) + _fact_bonus(c), c.entry.valid_from, c.entry.number, c) for c in pool]
+    ranked = [
+        (_dot(worth, signals) + (entry.kind in _DISTILLED and _fact_bonus(c)), entry.valid_from, entry.number, c)
+        for c in pool
+        for entry, signals, _ in [c]
+    ]
     ranked.sort(key=itemgetter(0, 1, 2), reverse=True)
     ranked = following.few_alike(ranked, lambda item: item[3].entry.terms, limit + limit // 4 + _JUDGED)
     records = reading.records.numbered([item[2] for item in ranked], only._replace(states=()))
@@ -105,7 +114,7 @@ def _scored(
     found, ceiling = [], 1.0
     for total, own, candidate, record, exact in scored:
         # A weak hit gains little by standing near a strong one, and no hit scores above the one before it.
-        score = strength * exp((total - scored[0][0]) / _SPREAD)
+        score = strength * math.exp((total - scored[0][0]) / _SPREAD)
         if own >= _STRENGTH_MIN and score >= _SCORE_MIN:
             ceiling = min(ceiling, score)
             reasons = (

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import exp, log, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rotulus.access.workspace import FIRST_PLACE, SEAT_BITS, Entry
 from rotulus.model.records import RecordKind
@@ -19,6 +19,9 @@ _BEST_SHARE_MIN = 0.6  # so that one stray word does not count as a full match w
 _NEAR_DAYS = 7
 _PLACE = (1 << SEAT_BITS) - 1
 _LENGTHS = [log(1 + length) / log(1 + _ORDINARY_TERMS) for length in range(_ORDINARY_TERMS)]
+_OPENING_PLACES = 100
+_OPENINGS = [exp(min(FIRST_PLACE - place, 0) / 5) for place in range(_OPENING_PLACES)]
+_made: Any = tuple.__new__  # a named tuple's own constructor costs as much as working out its signals
 
 
 class Signals(NamedTuple):
@@ -90,33 +93,33 @@ class Scene:
         self._shares = Weights(self._met[bit] / most for bit, _ in spelt)
         having = [sum(count for mask, count in kinds.items() if mask & bit) for bit, _ in spelt]
         rarities = [rarity(n, kinds.total()) * (not t.name) for (_, t), n in zip(spelt, having, strict=True)]
-        self._of_conversation = Weights(value / (sum(rarities) or 1) for value in rarities)
+        self._whole = Weights(value / (sum(rarities) or 1) for value in rarities)
         self._nearby = {seat >> SEAT_BITS: meanings[seat] for seat in sorted(meanings, key=meanings.__getitem__)}
         self._usual = sorted(meanings.values())[len(meanings) // 2] if meanings else 0.0
 
     def candidates(self) -> list[Candidate]:
         """One loop, with all that it uses at hand: this is where a search spends most of its time in Python."""
         question, shares, get, sure = self._question, self._shares, self._masks.get, ~self._guessed
-        similarity, found = self._meanings.get, []
+        similarity, usual, nearby, found = self._meanings.get, self._usual, self._nearby.get, []
+        pairs, forms, of_conversation, conversations = question.pairs, self._forms.get, self._whole, self._conversations
         asking = {entry.seat for entry in self._entries if entry.traits & traits.ASKS}
         speakers = [f" {speaker} " for speaker in question.speakers]
         for entry, held in zip(self._entries, self._held, strict=True):
-            seat, has, length = entry.seat, entry.traits, entry.length
-            own, damping, meaning = get(seat, 0), _damping(length), similarity(seat, self._usual)
+            _, seat, kind, _, has, length, _, _, _, _ = entry
+            own, meaning = get(seat, 0), similarity(seat, usual)
+            damping = _damping(length) if length > _ORDINARY_TERMS else 1.0
             asked, paired = seat - 1 in asking, 0.0
-            if own & (own - 1) and question.pairs:
-                paired = sum([own & mask == mask and pair in held for mask, pair in question.pairs]) / len(
-                    question.pairs
-                )
-            if entry.kind == "turn":
+            if own & (own - 1) and pairs:
+                paired = sum([own & mask == mask and pair in held for mask, pair in pairs]) / len(pairs)
+            if kind == "turn":
                 before, after, two_before = get(seat - 1, 0), get(seat + 1, 0), get(seat - 2, 0)
                 one = own | before | after
                 two = one | two_before | get(seat + 2, 0)
                 four = two | get(seat - 3, 0) | get(seat + 3, 0) | get(seat - 4, 0) | get(seat + 4, 0)
-                whole = self._of_conversation[four | self._conversations.get(seat >> SEAT_BITS, 0)]
+                whole = of_conversation[four | conversations.get(seat >> SEAT_BITS, 0)]
                 first = bool(speakers) and speakers[0] in held
                 speaker = first or (len(speakers) > 1 and any(name in held for name in speakers))
-                opening = exp((FIRST_PLACE - max(seat & _PLACE, FIRST_PLACE)) / 5)
+                opening = _OPENINGS[place] if (place := seat & _PLACE) < _OPENING_PLACES else 0.0
             else:
                 before = after = two_before = 0
                 one = two = four = own
@@ -124,9 +127,9 @@ class Scene:
                 speaker = first = bool(own & self._names)
             during, told_after = _timely(question.time, entry, held) if question.time else (0.0, 0.0)
             tells_time, names = has & traits.TELLS_TIME > 0, has & traits.NAMES > 0
-            signals = Signals(
+            signals = (
                 shares[own & sure] * damping,
-                shares[own | self._forms.get(seat, 0)] * damping,
+                shares[own | forms(seat, 0)] * damping,
                 paired,
                 shares[before] * asked,
                 shares[before],
@@ -152,9 +155,9 @@ class Scene:
                 meaning,
                 similarity(seat - 1, meaning),
                 similarity(seat + 1, meaning),
-                self._nearby.get(seat >> SEAT_BITS, meaning),
+                nearby(seat >> SEAT_BITS, meaning),
             )
-            found.append(Candidate(entry, signals, self))
+            found.append(_made(Candidate, (entry, _made(Signals, signals), self)))
         return found
 
     def support(self, entry: Entry, signals: Signals) -> float:

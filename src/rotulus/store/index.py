@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 from rotulus.model.records import Filter
@@ -42,16 +43,25 @@ class Index:
         """For each term, how many records of these kinds that the reader may see have it."""
         if not terms or not self._groups(only):
             return [0] * len(terms)
-        counted = []
+        counted, partitions, sees_all = [], self._partitions(only), self._sees_all
         for term in terms:
-            matches = self._session.matching(self._partitions(only), [[term]])
-            if self._sees_all:  # the index alone is ten times as fast
+            matches = self._session.matching(partitions, [[term]])
+            if sees_all:  # the index alone is ten times as fast
                 counted.append(Clause(f"(SELECT count(*) FROM {matches.sql} m)", matches.values))
             else:
                 joined = self._joined(matches, Filter(kinds=only.kinds))
                 counted.append(Clause(f"(SELECT count(*) FROM {joined.sql})", joined.values))
         values = [value for clause in counted for value in clause.values]
         return list(self._session.rows(f"SELECT {', '.join(clause.sql for clause in counted)}", values)[0])
+
+    def held(self, terms: Sequence[str], only: Filter) -> list[str]:
+        """Those of the terms that some record has."""
+        if not terms or not (partitions := self._partitions(only)):
+            return []
+        each = [self._joined(self._session.matching(partitions, [[term]]), only) for term in terms]
+        tests = ", ".join(f"EXISTS (SELECT 1 FROM {joined.sql})" for joined in each)
+        [found] = self._session.rows(f"SELECT {tests}", [value for joined in each for value in joined.values])
+        return list(compress(terms, found))
 
     def matching(self, groups: Groups, only: Filter, limit: int) -> list[int]:
         """The numbers of the newest records that match."""
@@ -119,9 +129,9 @@ class Index:
         return [number for (number,) in rows]
 
     def _matching(self, columns: str, groups: Groups, only: Filter, limit: int) -> list[tuple[int, ...]]:
-        if not groups or not self._partitions(only):
+        if not groups or not (partitions := self._partitions(only)):
             return []
-        joined = self._joined(self._session.matching(self._partitions(only), groups), only)
+        joined = self._joined(self._session.matching(partitions, groups), only)
         return self._session.rows(
             f"SELECT {columns} FROM {joined.sql} ORDER BY m.number DESC LIMIT {limit:d}", joined.values
         )
