@@ -13,10 +13,11 @@ from rotulus.doors.api import documents, facts, paging
 from rotulus.doors.api.desk import Desk, Local, Remote
 from rotulus.doors.api.search import search
 from rotulus.doors.people import People
-from rotulus.engine import context, embedding, projects, retention
+from rotulus.engine import context, projects, retention
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.documents.reading import Document
 from rotulus.engine.facts import Explanation
+from rotulus.engine.idle import Idle
 from rotulus.engine.sync import leases, ways
 from rotulus.engine.views import Fact, Hit, Turn
 from rotulus.model.errors import InvalidInput
@@ -103,7 +104,10 @@ class Memory(People):
         )
 
     def add_conversation(self, conversation: str, turns: Iterable[Turn], *, visibility: str = "workspace") -> int:
-        """Append turns to a conversation, and count the new ones. An id that it already has corrects that turn."""
+        """Append turns to a conversation, and count the new ones. An id that it already has corrects that turn.
+
+        What they teach is there for the next call. Other processes see it a moment later, or after `settle`.
+        """
         given = list(turns)
         if odd := [type(turn).__name__ for turn in given if not isinstance(turn, Turn)]:
             hint = 'Make each as `rotulus.Turn(id="1", speaker=message["role"], text=message["content"])`.'
@@ -207,6 +211,7 @@ class Memory(People):
 
         if self._here is None:
             raise InvalidInput("A server cannot read your project.", hint="Give `project` to `Memory.connect`.")
+        self._learn_now()
         paths = [Path(path) for path in ([transcripts] if isinstance(transcripts, str) else transcripts)]
         return crystallize.run(self._here.engine, OWNER, self._here.project(True), paths, dry_run=dry_run)
 
@@ -221,6 +226,10 @@ class Memory(People):
         from rotulus.engine.governed import calls
 
         return calls.as_module(self._desk.engine, plugin, self._desk.workspace, op, request or {})
+
+    def _learn_now(self) -> None:
+        if self._here and self._here.idle:
+            self._here.idle.learn(self._here.workspace)
 
     def close(self) -> None:
         self._resources.close()
@@ -240,6 +249,6 @@ def _opened(resources: ExitStack, home: StrPath | None, workspace: str | None, f
         project = projects.in_folder(engine, OWNER, Path(folder or "."), create=True)
     if retention.is_set(engine, project.workspace) and retention.expire(engine, OWNER, project.workspace):
         engine.gate.purge()
-    background = embedding.Background(engine)
-    resources.callback(background.close)
-    return Local(engine, OWNER, lambda create: project, background.soon, project.workspace.name)
+    idle = Idle(engine)
+    resources.callback(idle.close)
+    return Local(engine, OWNER, lambda create: project, idle.soon, project.workspace.name, idle)

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from rotulus.access import rules
 from rotulus.distill import screen
-from rotulus.engine import facts, observation, turns, views
+from rotulus.engine import facts, jobs, observation, retention, turns, views
 from rotulus.engine.core import Engine
 from rotulus.model.errors import InvalidInput
+from rotulus.model.jobs import Job
 from rotulus.model.limits import TURN_CHARS_MAX
-from rotulus.model.records import Classification, Label, Space
+from rotulus.model.records import Classification, Label, Record, RecordKind, Space
 from rotulus.model.steps import Step, Voice
 from rotulus.model.time import is_instant, to_instant
 from rotulus.model.workspaces import Principal, Workspace
@@ -28,8 +29,13 @@ def add(
     conversation: str,
     given: Iterable[views.Turn],
     visibility: str,
+    *,
+    later: bool = False,
 ) -> int:
-    """Append the turns to the conversation, and count the new ones. An id that it already has corrects that turn."""
+    """Append the turns to the conversation, and count the new ones. An id that it already has corrects that turn.
+
+    With `later`, learning from them may be left to a job. That runs as the owner, so it is for the owner's turns.
+    """
     _check_id(conversation, "conversation")
     label = _LABEL._replace(visibility=visibility)
     rules.check_label(principal, label)
@@ -45,9 +51,12 @@ def add(
             hint = f"Give a year from 2 to 9998, and a speaker of up to {ID_CHARS_MAX} characters."
             raise InvalidInput(f"The turn {turn.id} has a time or speaker that cannot be kept.", hint=hint)
         metadata = facts.checked_metadata(turn.metadata)
-        said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
+        said.append(turns.Said(step, _key(conversation, turn.id), screen.text(turn.speaker), metadata))
     intake = turns.Intake(said, label, visibility_of_facts=visibility, of_people=True)
-    added = turns.take_in(engine, principal, workspace, intake, Checkout(None))
+    if later and said and retention.horizon(engine, workspace) is None:
+        added = _keep_for_later(engine, principal, workspace, intake)
+    else:
+        added = turns.take_in(engine, principal, workspace, intake, Checkout(None))
     if said:
         from rotulus.engine import memory_sources
 
@@ -55,6 +64,37 @@ def add(
     told = {"turns": [{"speaker": one.speaker, "text": one.step.text} for one in said], "added": added}
     observation.answered(engine, workspace, "middleware.save", told | {"actor": principal.actor}, conversation)
     return added
+
+
+def _keep_for_later(engine: Engine, principal: Principal, workspace: Workspace, intake: turns.Intake) -> int:
+    with engine.gate.write(principal, workspace) as writing:
+        intake = turns.without_forgotten(writing, intake)
+        added = turns.keep(writing, intake)
+        if added < len(intake.said):  # what a corrected turn had taught goes with its words, at once
+            turns.learn(writing, intake, turns.claims_in(intake, Checkout(None)), resent=True)
+        else:
+            keys = [said.key for said in intake.said]
+            writing.queue(jobs.TURNS, str(writing.sequence), {"keys": keys, "visibility": intake.label.visibility})
+    return added
+
+
+def learn(engine: Engine, principal: Principal, job: Job) -> None:
+    """One transaction, so that nothing is learned from a turn that has been erased meanwhile."""
+    visibility = str(job.body["visibility"])
+    with engine.gate.write(principal, job.workspace) as writing:
+        held = (writing.records.with_key(RecordKind.TURN, key, visibility) for key in job.body["keys"])
+        said = [_as_said(record) for record in held if record]
+        intake = turns.Intake(said, _LABEL, visibility_of_facts=visibility, of_people=True)
+        turns.learn(writing, intake, turns.claims_in(intake, Checkout(None)), resent=False)
+
+
+def _as_said(record: Record) -> turns.Said:
+    step = Step(record.turn.ref, record.parent, record.turn.voice, record.text, record.valid_from)
+    return turns.Said(step, record.key, record.turn.speaker, record.metadata)
+
+
+def _key(conversation: str, turn: str) -> str:
+    return f"{conversation}\n{turn}"
 
 
 def _check_id(value: str, of: str) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from rotulus.access import rules
 from rotulus.access.workspace import Reading
 from rotulus.engine.core import AGENT, Engine
-from rotulus.model.errors import ModelUnavailable, RotulusError
+from rotulus.model.errors import ModelUnavailable
 from rotulus.model.records import Filter
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.recall import embedders
@@ -23,7 +23,6 @@ _T = TypeVar("_T")
 RETRY_SECONDS = 300  # how long a process leaves a model alone that it could not download
 _BATCH_RECORDS = 256
 _QUERIES_AT_ONCE_MAX = 32
-_QUIET_SECONDS = 0.2
 _BOOKMARK, _TIER_BOOKMARK = "embedded", "tier embedded"
 
 _loading = threading.Lock()
@@ -184,59 +183,3 @@ def _embed(
             if number in held and (there := {held[n].id: weight for n, weight in alike.items() if n in held}):
                 writing.link(held[number].id, there)
         writing.put_bookmarks({_BOOKMARK: mark, _TIER_BOOKMARK: _tier(engine, workspace)})
-
-
-class Background:
-    """A long-lived process's thread for embedding. It starts when there is work, and ends when there is none."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._waiting: dict[tuple[Principal, Workspace], None] = {}
-        self._asked_at = 0.0
-        self._lock, self._working, self._stop = threading.Lock(), threading.Lock(), threading.Event()
-        self._running = False
-
-    def soon(self, principal: Principal, workspace: Workspace) -> None:
-        if principal.read_only or not is_on(self._engine):
-            return
-        with self._lock:
-            self._waiting[principal, workspace], self._asked_at = None, time.monotonic()
-            if not self._running and not self._stop.is_set():
-                import atexit
-
-                atexit.register(self.close)
-                self._running = True
-                threading.Thread(target=self._run, name="rotulus-embedding", daemon=True).start()
-
-    def close(self) -> None:
-        """Returns once the batch in hand is stored. What is left is found again by the next process."""
-        self._stop.set()
-        with self._working:
-            pass
-
-    def _run(self) -> None:
-        import atexit
-
-        while work := self._next():
-            try:
-                if embedder(self._engine, download=True):  # not under the lock: closing does not wait for a download
-                    with self._working:
-                        if not self._stop.is_set():
-                            catch_up(self._engine, *work, Filter(), stop=self._stop)
-            except RotulusError as error:
-                self._engine.notice(f"Embedding stopped: {error}")
-        with self._lock:
-            if not self._running:
-                atexit.unregister(self.close)
-
-    def _next(self) -> tuple[Principal, Workspace] | None:
-        """A burst of writes is given a few seconds to finish first."""
-        for _ in range(25):
-            if self._stop.wait(_QUIET_SECONDS) or time.monotonic() - self._asked_at >= _QUIET_SECONDS:
-                break
-        with self._lock:
-            work = None if self._stop.is_set() else next(iter(self._waiting), None)
-            if work:
-                del self._waiting[work]
-            self._running = work is not None
-            return work

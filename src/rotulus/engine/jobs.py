@@ -13,9 +13,11 @@ from rotulus.model.records import Filter
 from rotulus.model.time import SECOND
 from rotulus.model.workspaces import Principal, Workspace
 
+TURNS = "turns"
 # Each kind's function, as `module:name`, which is given the engine, the worker's principal and the job.
 # It may be run again after a crash, so doing it twice must do no harm.
 KINDS = {
+    TURNS: "rotulus.engine.conversations:learn",
     "embed": "rotulus.engine.jobs:embed",
     "read": "rotulus.engine.background:read",
     "crystallize": "rotulus.engine.background:crystallize",
@@ -124,9 +126,11 @@ def _lease_kept(engine: Engine, principal: Principal, job: Job) -> Iterator[None
                 engine.gate.jobs(principal).extend(job, int(LEASE_SECONDS * SECOND))
 
     keeper = threading.Thread(target=renew, daemon=True)
-    keeper.start()
+    with suppress(RuntimeError):  # no thread starts while the interpreter ends, and the first lease has to do
+        keeper.start()
     try:
         yield
     finally:
         ended.set()
-        keeper.join()
+        if keeper.is_alive():
+            keeper.join()

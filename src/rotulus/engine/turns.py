@@ -10,6 +10,7 @@ from rotulus.distill.identity import GAP, Bar
 from rotulus.distill.reconcile import Reconciler
 from rotulus.engine import retention
 from rotulus.engine.core import Engine
+from rotulus.model.claims import Claim
 from rotulus.model.records import PROJECT, TURNS, Label, Period, Record, RecordKind, State, TurnDetail, new_id
 from rotulus.model.steps import Step, Voice
 from rotulus.model.workspaces import Principal, Workspace
@@ -43,37 +44,48 @@ def take_in(
 ) -> int:
     """Count the turns that were new. The bookmarks are saved with them, so that a crash loses and repeats nothing."""
     with engine.gate.read(principal, workspace) as reading:
-        intake = intake._replace(said=_without_forgotten(reading, intake))
-    claims = extract.claims([said.step for said in intake.said], checkout) if intake.said else []
-    if intake.of_people:
-        from rotulus.engine import memory_sources
-
-        claims = [claim for claim in claims if not memory_sources.is_left_to_memories(claim)]
+        intake = without_forgotten(reading, intake)
+    claims = claims_in(intake, checkout)
     before = retention.horizon(engine, workspace)
     with engine.gate.write(principal, workspace) as writing:
-        added = _keep(writing, intake._replace(said=[s for s in intake.said if before is None or s.step.at >= before]))
-        reconciler = Reconciler(writing, intake.visibility_of_facts)
-        for claim in claims:
-            reconciler.absorb(claim)
-        reconciler.settle()
-        if intake.of_people:
-            spoken = [(said.step, said.speaker, said.metadata) for said in intake.said]
-            memory_sources.learn_turns(writing, spoken, intake.visibility_of_facts, resent=added < len(spoken))
+        added = keep(writing, intake._replace(said=[s for s in intake.said if before is None or s.step.at >= before]))
+        learn(writing, intake, claims, resent=added < len(intake.said))
         if bookmarks:
             writing.put_bookmarks(bookmarks)
     return added
 
 
-def _without_forgotten(reading: Reading, intake: Intake) -> Sequence[Said]:
+def claims_in(intake: Intake, checkout: Checkout) -> list[Claim]:
+    claims = extract.claims([said.step for said in intake.said], checkout) if intake.said else []
+    if not intake.of_people:
+        return claims
+    from rotulus.engine import memory_sources
+
+    return [claim for claim in claims if not memory_sources.is_left_to_memories(claim)]
+
+
+def learn(writing: Writing, intake: Intake, claims: Sequence[Claim], *, resent: bool) -> None:
+    reconciler = Reconciler(writing, intake.visibility_of_facts)
+    for claim in claims:
+        reconciler.absorb(claim)
+    reconciler.settle()
+    if intake.of_people:
+        from rotulus.engine import memory_sources
+
+        spoken = [(said.step, said.speaker, said.metadata) for said in intake.said]
+        memory_sources.learn_turns(writing, spoken, intake.visibility_of_facts, resent=resent)
+
+
+def without_forgotten(reading: Reading, intake: Intake) -> Intake:
     bar = Bar(reading)
     if not bar.has_forgotten:
-        return intake.said
+        return intake
     cleaned = []
     for said in intake.said:
         held = reading.records.with_key(RecordKind.TURN, said.key, intake.label.visibility)
         text = held.text if held and GAP in held.text else erasure.without_forgotten(bar, said.step.text)
         cleaned.append(said._replace(step=said.step._replace(text=text)))
-    return cleaned
+    return intake._replace(said=cleaned)
 
 
 def _correct(writing: Writing, record: Record, said: Said) -> None:
@@ -86,7 +98,8 @@ def _correct(writing: Writing, record: Record, said: Said) -> None:
         writing.add(again, reason=reason)
 
 
-def _keep(writing: Writing, intake: Intake) -> int:
+def keep(writing: Writing, intake: Intake) -> int:
+    """Store the turns, and count the new ones."""
     spoken = {said.key: said for said in intake.said if said.step.voice is not Voice.TOOL and said.step.text.strip()}
     mine = TURNS._replace(visibility=intake.label.visibility)
     held = writing.records.keys_held(mine, list(spoken))

@@ -60,6 +60,7 @@ class Saver:
             memory, conversation, turns, report = self._pending[0]
             try:
                 memory.add_conversation(conversation, turns)
+                memory._learn_now()
             except Exception as error:
                 report(error)
             with self._changed:

@@ -8,6 +8,7 @@ from rotulus.engine.projects import Project
 from rotulus.model.workspaces import Principal, Workspace
 
 if TYPE_CHECKING:
+    from rotulus.engine.idle import Idle
     from rotulus.engine.remote import Server
 
 
@@ -17,6 +18,7 @@ class Local(NamedTuple):
     project: Callable[[bool], Project]  # asked with whether to create it
     embed_soon: Callable[[Principal, Workspace], None]
     name: str | None = None  # the workspace, if it was asked for by name
+    idle: "Idle | None" = None  # with it, turns are learned from after the call that adds them
 
     @property
     def workspace(self) -> Workspace:

@@ -54,7 +54,10 @@ def remember(
 def add_turns(desk: Local, conversation: str, turns: Sequence[Turn], *, visibility: str = "workspace") -> Added:
     """Append turns to a conversation, and learn from them. An id that it already has corrects that turn."""
     workspace = desk.project(True).workspace
-    added = conversations.add(desk.engine, desk.principal, workspace, conversation, turns, visibility)
+    later = desk.idle is not None
+    added = conversations.add(desk.engine, desk.principal, workspace, conversation, turns, visibility, later=later)
+    if desk.idle:
+        desk.idle.queued(workspace)
     desk.embed_soon(desk.principal, workspace)
     return Added(added=added)
 
@@ -65,7 +68,7 @@ def settle(desk: Local) -> Settled:
     from rotulus.engine.documents import work
 
     work.settle(desk.engine, desk.principal, desk.workspace)
-    jobs.settle(desk.engine, desk.workspace, ("memories",))
+    jobs.settle(desk.engine, desk.workspace, (jobs.TURNS, "memories"))
     return Settled(embedded=embedding.settle(desk.engine, desk.principal, desk.workspace))
 
 

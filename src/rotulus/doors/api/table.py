@@ -26,6 +26,8 @@ class Operation(NamedTuple):
         return self.function.__name__
 
     def carry_out(self, desk: Local, *args: Any, **kwargs: Any) -> Any:
+        if desk.idle and self.name != "add_turns":
+            desk.idle.learn(desk.workspace)
         try:
             return desk.engine.gate.retrying(lambda: self.function(desk, *args, **kwargs))
         except (Refused, NotFound) as error:

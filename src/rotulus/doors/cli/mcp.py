@@ -9,7 +9,7 @@ import click
 from rotulus.doors.api.desk import Local, for_project
 from rotulus.doors.cli.options import Where, where_options
 from rotulus.engine.core import AGENT, Engine
-from rotulus.engine.embedding import Background
+from rotulus.engine.idle import Idle
 
 
 @click.command()
@@ -32,11 +32,9 @@ def mcp(skill: bool, wiki: bool, supermemory: bool, where: Where) -> None:
         )
     if not any(where) and (folder := os.environ.get("CLAUDE_PROJECT_DIR")):
         where = Where(Path(folder), None)
-    with Engine.open() as engine, closing(Background(engine)) as background:
+    with Engine.open() as engine, closing(Idle(engine)) as idle:
         # The project is looked up on every call, since the folder can become one while the agent runs.
-        here = Local(
-            engine, AGENT, lambda create: where.project(engine, create=create), background.soon, where.workspace
-        )
+        here = Local(engine, AGENT, lambda create: where.project(engine, create=create), idle.soon, where.workspace)
         if supermemory:
             from rotulus.doors.mcp.supermemory import ToolSet
 
