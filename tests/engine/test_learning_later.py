@@ -38,7 +38,7 @@ def test_it_learns_what_learning_at_once_does(memory):
 def test_a_turn_corrected_before_it_is_read_teaches_only_its_new_words(memory):
     memory.add_conversation("c", turns("I live in Lisbon."))
     memory.add_conversation("c", turns("I live in Porto."))
-    assert [one.text for one in memory.memories(all=True)] == ["The user lives in Porto."]
+    assert [one.text for one in memory.memories(all=True)] == ["User lives in Porto."]
 
 
 def test_another_reader_sees_it_with_no_further_call(memory, store_folder):
@@ -47,7 +47,7 @@ def test_another_reader_sees_it_with_no_further_call(memory, store_folder):
         deadline = time.monotonic() + 60
         while not reader.memories() and time.monotonic() < deadline:
             time.sleep(0.05)
-        assert [one.text for one in reader.memories()] == ["The user lives in Lisbon."]
+        assert [one.text for one in reader.memories()] == ["User lives in Lisbon."]
 
 
 @pytest.mark.parametrize(("ending", "left"), [("", 0), ("os._exit(0)", 1)])
@@ -56,4 +56,4 @@ def test_a_writer_that_ends_without_closing_loses_nothing(store_folder, ending, 
     with Engine.open(store_folder) as engine:
         assert len(jobs.listed(engine, OWNER)) == left
     with Memory.open(store_folder, workspace="support") as memory:
-        assert [one.text for one in memory.memories()] == ["The user lives in Lisbon."]
+        assert [one.text for one in memory.memories()] == ["User lives in Lisbon."]

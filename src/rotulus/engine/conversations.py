@@ -1,6 +1,7 @@
 """Conversations that a program hands over."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from rotulus.access import rules
 from rotulus.distill import screen
@@ -9,11 +10,14 @@ from rotulus.engine.core import Engine
 from rotulus.model.errors import InvalidInput
 from rotulus.model.jobs import Job
 from rotulus.model.limits import TURN_CHARS_MAX
-from rotulus.model.records import Classification, Label, Record, RecordKind, Space
+from rotulus.model.records import TURNS, Classification, Label, Record, RecordKind, Space
 from rotulus.model.steps import Step, Voice
 from rotulus.model.time import is_instant, to_instant
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.sources.checkout import Checkout
+
+if TYPE_CHECKING:
+    from rotulus.engine.idle import Idle
 
 ID_CHARS_MAX = 500
 
@@ -30,7 +34,7 @@ def add(
     given: Iterable[views.Turn],
     visibility: str,
     *,
-    later: bool = False,
+    later: "Idle | None" = None,
 ) -> int:
     """Append the turns to the conversation, and count the new ones. An id that it already has corrects that turn.
 
@@ -51,11 +55,14 @@ def add(
             hint = f"Give a year from 2 to 9998, and a speaker of up to {ID_CHARS_MAX} characters."
             raise InvalidInput(f"The turn {turn.id} has a time or speaker that cannot be kept.", hint=hint)
         metadata = facts.checked_metadata(turn.metadata)
-        said.append(turns.Said(step, _key(conversation, turn.id), screen.text(turn.speaker), metadata))
+        said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
     intake = turns.Intake(said, label, visibility_of_facts=visibility, of_people=True)
-    if later and said and retention.horizon(engine, workspace) is None:
-        added = _keep_for_later(engine, principal, workspace, intake)
+    if later and _kept_for_later(engine, principal, workspace, intake):
+        added = len(said)
+        later.queued(workspace)
     else:
+        if later:
+            later.learn(workspace)
         added = turns.take_in(engine, principal, workspace, intake, Checkout(None))
     if said:
         from rotulus.engine import memory_sources
@@ -66,16 +73,17 @@ def add(
     return added
 
 
-def _keep_for_later(engine: Engine, principal: Principal, workspace: Workspace, intake: turns.Intake) -> int:
+def _kept_for_later(engine: Engine, principal: Principal, workspace: Workspace, intake: turns.Intake) -> bool:
+    """Only if each is a new turn that will be stored. A correction takes effect at once."""
+    keys = list(dict.fromkeys(said.key for said in intake.said if said.step.text.strip()))
+    if not keys or len(keys) < len(intake.said) or retention.horizon(engine, workspace) is not None:
+        return False
     with engine.gate.write(principal, workspace) as writing:
-        intake = turns.without_forgotten(writing, intake)
-        added = turns.keep(writing, intake)
-        if added < len(intake.said):  # what a corrected turn had taught goes with its words, at once
-            turns.learn(writing, intake, turns.claims_in(intake, Checkout(None)), resent=True)
-        else:
-            keys = [said.key for said in intake.said]
-            writing.queue(jobs.TURNS, str(writing.sequence), {"keys": keys, "visibility": intake.label.visibility})
-    return added
+        if writing.records.keys_held(TURNS._replace(visibility=intake.label.visibility), keys):
+            return False
+        turns.keep(writing, turns.without_forgotten(writing, intake))
+        writing.queue(jobs.TURNS, str(writing.sequence), {"keys": keys, "visibility": intake.label.visibility})
+    return True
 
 
 def learn(engine: Engine, principal: Principal, job: Job) -> None:
@@ -91,10 +99,6 @@ def learn(engine: Engine, principal: Principal, job: Job) -> None:
 def _as_said(record: Record) -> turns.Said:
     step = Step(record.turn.ref, record.parent, record.turn.voice, record.text, record.valid_from)
     return turns.Said(step, record.key, record.turn.speaker, record.metadata)
-
-
-def _key(conversation: str, turn: str) -> str:
-    return f"{conversation}\n{turn}"
 
 
 def _check_id(value: str, of: str) -> None:

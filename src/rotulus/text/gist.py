@@ -1,7 +1,7 @@
 """Whether two sentences say the same, judged from their words alone."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ _NUMBER_WORDS = {word: str(n) for n, word in enumerate("two three four five six 
 _NAME = re.compile(r"`[^`]+`|(?<=[a-z,] )[A-Z][\w-]*|\b\w+(?:[_/.-]\w+)+|\b[a-z]+[A-Z]\w*")
 _FILLERS = """always never not no cannot dont doesnt cant wont shouldnt mustnt isnt arent avoid without instead rather
     must need please remember make sure ensure every ever use project repo repository codebase here now currently rule
-    important note happen go get done let want like allowed forbidden banned prohibited stop day time way out"""
+    important note happen go get done let want like allowed forbidden banned prohibited stop day time way out stay"""
 _SYNONYMS = (
     "deploy ship release rollout",
     "run execute invoke",
@@ -42,7 +42,43 @@ _SYNONYMS = (
     "store keep kept save",
     "require mandatory",
     "write written wrote",
+    "pr mr",
+    "mock stub fake",
+    "image picture",
+    "validate verify check",
+    "fail break crash",
+    "directly straight direct",
+    "add introduce",
+    "start launch boot",
+    "skip bypass",
+    "clear flush purge wipe",
+    "prefer favour favor",
+    "function func",
+    "bug defect",
+    "big large huge",
+    "small tiny",
+    "fast quick",
+    "show display",
+    "argument arg parameter param",
+    "variable var",
+    "message msg",
+    "application app",
+    "library lib",
+    "authentication auth",
+    "night nightly",
+    "week weekly",
+    "month monthly",
+    "minute min",
 )
+_PHRASES = {
+    r"(?:pull|merge)[ -]requests?|[PM]Rs": "pr",
+    r"prior to|ahead of": "before",
+    r"sign(?:s|ed)?[ -]off": "approval",
+    r"server[ -]side": "server",
+    r"client[ -]side": "client",
+}
+_PHRASE = re.compile("|".join(rf"\b({form})\b" for form in _PHRASES), re.I)
+
 _PARTS = (
     "frontend backend client server api cli ui web mobile worker test ci staging production local windows mac linux"
 )
@@ -53,7 +89,7 @@ class Gist(NamedTuple):
     negated: frozenset[str]  # those of them that it denies or forbids
     numbers: tuple[str, ...]
     names: frozenset[str]  # the terms of its names, code and parts of a project: to change one changes the fact
-    order: frozenset[str]  # what comes after "before", "over" and the like, where the words alone do not say
+    order: frozenset[str]  # what it puts second, with "before", "over" and the like, where the words alone do not say
 
     def through(self, disguise: Callable[[str], str]) -> "Gist":
         """The same gist in other tokens, which compares as this one does."""
@@ -63,6 +99,7 @@ class Gist(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def of(sentence: str) -> Gist:
+    sentence = _PHRASE.sub(lambda found: list(_PHRASES.values())[(found.lastindex or 1) - 1], sentence)
     known = names.mentions(sentence)
     for mention in reversed(known):
         sentence = sentence[: mention.start] + mention.entity.name.lower() + sentence[mention.end :]
@@ -73,7 +110,7 @@ def of(sentence: str) -> Gist:
             negated |= _words(clause[found.end() :]) or _words(clause)
     named = _words(" ".join([*_NAME.findall(sentence), *(mention.entity.name.lower() for mention in known)]))
     numbers = tuple(_NUMBER_WORDS.get(number.lower(), number) for number in _NUMBER.findall(sentence))
-    order = {word for found in _ORDER.finditer(sentence) for word in _ordered_words(found[2])[:1]}
+    order = {word for found in _ORDER.finditer(sentence) for word in _second(found, words)}
     return Gist(words, frozenset(negated), numbers, named | (words & _words(_PARTS)), frozenset(order))
 
 
@@ -108,6 +145,13 @@ def without_synonyms(words: Sequence[str]) -> list[str]:
     """Those of a gist's words that any sentence with this gist has as they stand."""
     synonyms = _vocabulary()[1]
     return [word for word in words if word not in synonyms]
+
+
+def _second(found: re.Match[str], words: frozenset[str]) -> Iterable[str]:
+    """Of the two things that are put in order. "A before B" and "B after A" both give B."""
+    if found[1].lower() != "after":
+        return _ordered_words(found[2])[:1]
+    return words - _words(_CLAUSE_END.split(found.string[found.end(1) :], 1)[0])
 
 
 def _opposed(one: Gist, other: Gist) -> bool:

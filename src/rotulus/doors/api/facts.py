@@ -54,10 +54,7 @@ def remember(
 def add_turns(desk: Local, conversation: str, turns: Sequence[Turn], *, visibility: str = "workspace") -> Added:
     """Append turns to a conversation, and learn from them. An id that it already has corrects that turn."""
     workspace = desk.project(True).workspace
-    later = desk.idle is not None
-    added = conversations.add(desk.engine, desk.principal, workspace, conversation, turns, visibility, later=later)
-    if desk.idle:
-        desk.idle.queued(workspace)
+    added = conversations.add(desk.engine, desk.principal, workspace, conversation, turns, visibility, later=desk.idle)
     desk.embed_soon(desk.principal, workspace)
     return Added(added=added)
 
