@@ -1,4 +1,4 @@
-"""`add_conversation` returns once the turns are stored, and no caller can tell that it learned from them later."""
+"""`add_conversation` returns once the turns are stored, and the caller's next call finds what they teach."""
 
 import subprocess
 import sys

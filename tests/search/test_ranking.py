@@ -46,6 +46,7 @@ def test_a_current_fact_outranks_what_it_replaced(memory, found):
 
 def test_both_time_axes_can_be_asked(memory, say, found):
     say("CI is Jenkins.", on="2025-01-10")
+    memory.settle()
     between = datetime.now(UTC)
     say("CI is now Buildkite.", on="2025-06-10")
     assert found("CI", kinds=["fact"], as_of=day("2025-03-01")) == ["CI is Jenkins."]

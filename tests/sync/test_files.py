@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 from hashlib import sha256
 
 import pytest
@@ -136,7 +137,7 @@ def test_a_compressed_export_that_is_cut_short_or_a_bomb_is_refused(ana, exporte
 
 def test_only_trusted_devices_are_heard_and_an_agent_s_does_not_decide(ana, bo, exported):
     [device] = [one["id"] for one in ana.json("sync", "devices")]
-    bo.run("config", "set", "sync.trust", Signer.generate().did)
+    bo.run("config", "set", "sync.trust", Signer(os.urandom(32)).did)
     assert "not trusted" in bo.run("import", exported, code=1).stderr and bo.believed() == []
     bo.run("config", "set", "sync.trust", f"{device}=agent")
     assert "Only a person" in bo.run("import", exported, code=1).stderr
@@ -149,7 +150,7 @@ def test_only_trusted_devices_are_heard_and_an_agent_s_does_not_decide(ana, bo, 
 def test_a_signed_secret_is_not_taken(exported, bo):
     header, first, *_ = map(json.loads, exported.read_text("utf-8").splitlines())
     first["event"]["parts"]["wording"]["text"] = "The token is ghp_" + "aB3dE6gH9" * 4
-    write_signed(exported, header, [first["event"]], Signer.generate())
+    write_signed(exported, header, [first["event"]], Signer(os.urandom(32)))
     assert "holds a secret" in bo.run("import", exported, code=1).stderr
 
 
@@ -164,7 +165,7 @@ def test_whatever_a_device_signs_is_taken_or_refused_and_the_store_stays_whole(a
     ana.run("forget", ana.fact("café")["id"], "--yes")
     ana.run("export", exported)
     header, *lines, _ = map(json.loads, exported.read_text("utf-8").splitlines())
-    bo, signer = Machine(tmp_path, "bo"), Signer.generate()
+    bo, signer = Machine(tmp_path, "bo"), Signer(os.urandom(32))
     odd = st.sampled_from([None, True, -1, 2**70, 0.5, "", "x", "\0", [], [None], [[]], ["a", "a"], {}, {"a": 1}])
 
     @settings(max_examples=12, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))

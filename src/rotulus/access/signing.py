@@ -1,9 +1,7 @@
 """Ed25519 keys, named as did:key."""
 
 import base64
-import os
 from functools import lru_cache
-from typing import Self
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -23,10 +21,6 @@ class Signer:
             number, digit = divmod(number, 58)
             digits = _BASE58[digit] + digits
         self.did = _PREFIX + digits
-
-    @classmethod
-    def generate(cls) -> Self:
-        return cls(os.urandom(32))
 
     def sign(self, data: bytes) -> str:
         """Unpadded base64url."""

@@ -10,7 +10,7 @@ from rotulus.access.workspace import Reading, Writing, shelves
 from rotulus.distill import identity, recollection
 from rotulus.distill.identity import GAP
 from rotulus.distill.reconcile import Reconciler
-from rotulus.model.claims import Evidence, Source
+from rotulus.model.claims import NAMED_KINDS, Evidence, Source
 from rotulus.model.records import FACTS, TURNS, Filter, Record, RecordKind
 from rotulus.model.steps import Voice
 from rotulus.text import gist, sentences
@@ -35,9 +35,9 @@ def plan(reading: Reading, fact: Record, *, alone: bool = False) -> Erasure:
     words = sorted({term for wording in wordings for term in gist.of(wording).words | set(terms(wording))})
     words = [word for word in words if gist.of(word).words]
     facts = [fact]
-    if fact.fact.kind not in identity.NAMED_KINDS and not alone:
+    if fact.fact.kind not in NAMED_KINDS and not alone:
         others = (record for record in _with_any(reading, words, FACTS) if record.id != fact.id)
-        others = (record for record in others if record.fact.kind not in identity.NAMED_KINDS)
+        others = (record for record in others if record.fact.kind not in NAMED_KINDS)
         facts += [record for record in others if any(gist.restates(gist.of(record.text), said) for said in gists)]
     facts += [record for record in recollection.inferred_from(reading, facts) if record not in facts]
     said = [item for found in reading.records.evidence([f.id for f in facts]).values() for item in found.values()]

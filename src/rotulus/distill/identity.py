@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rotulus.access.workspace import Reading
-from rotulus.model.claims import Claim, FactKind, Source
+from rotulus.model.claims import NAMED_KINDS, Claim, FactKind, Source
 from rotulus.model.events import Payload
 from rotulus.model.records import FACTS, Record, RecordKind, State
 from rotulus.text import gist, names
@@ -15,8 +15,6 @@ from rotulus.text.terms import terms
 GAP = "[forgotten]"  # stands where forgotten words stood
 GIVEN_UP = "-"  # before an entity, says that a part of the project has left it
 REWORDINGS_COMPARED_MAX = 50
-# Facts of these kinds are told apart by their object, and all others by their words.
-NAMED_KINDS = (FactKind.STACK, FactKind.COMMAND)
 
 
 def stack_key(name: str, subject: str = "") -> str:

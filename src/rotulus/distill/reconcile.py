@@ -97,20 +97,24 @@ class Reconciler:
 
     def settle_wholly(self) -> None:
         """Until nothing changes, so that the outcome does not depend on what came first."""
-        former, self._former = self._former, []
         for _ in range(_ROUNDS_MAX):
-            for record in former:
-                around = (*self._rivals(record), *self._parts(record), *self._dependants(record, has_ended=True))
-                for other in filter(None, map(self._records.get, {record.id, *(one.id for one in around)})):
-                    self._touched.setdefault(other.id, other)
-            self._touched = {id: record for id, record in self._touched.items() if self._records.get(id)}
-            if not (former := self.settle()):
+            self._former = self.settle()
+            if not self._former:
                 return
+        self._former = []
 
     def settle(self) -> list[Record]:
         """Gives the facts that have changed."""
-        stored = (self._records.get(record.id) for record in self._touched.values())
-        moved = [held for held in stored if held and held.fact.slot != self._touched[held.id].fact.slot]
+        while self._former:
+            record = self._former.pop()
+            around = (*self._rivals(record), *self._parts(record), *self._dependants(record, has_ended=True))
+            for other in filter(None, map(self._records.get, {record.id, *(one.id for one in around)})):
+                self._touched.setdefault(other.id, other)
+        stored = {id: held for id in self._touched if (held := self._records.get(id))}
+        self._touched = {id: self._touched[id] for id in stored}
+        # Rivals find each other by the stored slot, so those of a fact that changes slots are judged once it has.
+        for record in self._touched.values():
+            self._former += [stored[record.id], record] if record.fact.slot != stored[record.id].fact.slot else []
         for record in list(self._touched.values()):
             rivals = self._rivals(record)
             # What comes after a long-replaced fact's successor changes nothing for it.
@@ -127,11 +131,7 @@ class Reconciler:
             changed += [revised] if self._writing.sequence != before else []
         self._touched.clear()
         self._added.clear()
-        # Rivals find each other by the stored slot, so those of a fact that changed slots are judged once it has.
-        for held in moved:
-            for rival in (*self._rivals(held), *self._rivals(self.current(held.id))):
-                self.touch(rival)
-        return changed + self.settle() if self._touched else changed
+        return changed + self.settle() if self._former else changed
 
     def _absorb(self, claim: Claim, metadata: Mapping[str, Any]) -> str:
         label = personal(self._writing.principal.actor) if claim.personal else self._label

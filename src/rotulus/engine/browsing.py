@@ -15,14 +15,13 @@ from rotulus.model.documents import ChunkDetail, DocumentDetail
 from rotulus.model.entries import EntryDetail
 from rotulus.model.errors import NotFound
 from rotulus.model.pages import PageDetail
-from rotulus.model.records import BELIEVED, FactDetail, Filter, Record, RecordKind, State, TurnDetail
+from rotulus.model.records import BELIEVED, WAITING, FactDetail, Filter, Record, RecordKind, State, TurnDetail
 from rotulus.model.time import Instant, to_datetime
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.text.terms import content_terms, terms
 
 HITS_MAX = 40
 _TERMS_MAX = 12
-_WAITING = (State.DISPUTED, State.CANDIDATE, State.QUARANTINED)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,11 +77,11 @@ def counts(engine: Engine, principal: Principal, workspace: Workspace) -> Counts
     for (kind, _), count in totals.items():
         kinds[kind] += count
     facts = Counter[str]({state: totals[RecordKind.FACT, state] for state in State})
-    pages = sum(totals[RecordKind.PAGE, state] for state in _WAITING)
+    pages = sum(totals[RecordKind.PAGE, state] for state in WAITING)
     entries = totals[RecordKind.ENTRY, State.QUARANTINED]
     return Counts(
         kinds=kinds, facts=facts, believed=sum(facts[state] for state in BELIEVED), held_pages=pages,
-        held_entries=entries, waiting=sum(facts[state] for state in _WAITING) + pages + entries,
+        held_entries=entries, waiting=sum(facts[state] for state in WAITING) + pages + entries,
     )  # fmt: skip
 
 

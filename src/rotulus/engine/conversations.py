@@ -10,8 +10,8 @@ from rotulus.engine.core import Engine
 from rotulus.model.errors import InvalidInput
 from rotulus.model.jobs import Job
 from rotulus.model.limits import TURN_CHARS_MAX
-from rotulus.model.records import TURNS, Classification, Label, Record, RecordKind, Space
-from rotulus.model.steps import Step, Voice
+from rotulus.model.records import APPLICATION, TURNS, Record, RecordKind
+from rotulus.model.steps import Step, voice_of
 from rotulus.model.time import is_instant, to_instant
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.sources.checkout import Checkout
@@ -20,10 +20,6 @@ if TYPE_CHECKING:
     from rotulus.engine.idle import Idle
 
 ID_CHARS_MAX = 500
-
-# An application's turns are personal data, which all who work in its workspace may read.
-_LABEL = Label(Space.PERSONAL, "workspace", Classification.PERSONAL)
-_MACHINES = frozenset({"assistant", "agent", "ai", "bot", "model", "system", "developer", "tool", "function"})
 
 
 def add(
@@ -41,7 +37,7 @@ def add(
     With `later`, learning from them may be left to a job. That runs as the owner, so it is for the owner's turns.
     """
     _check_id(conversation, "conversation")
-    label = _LABEL._replace(visibility=visibility)
+    label = APPLICATION._replace(visibility=visibility)
     rules.check_label(principal, label)
     said, now = [], engine.clock()
     for turn in given:
@@ -49,7 +45,7 @@ def add(
         if len(turn.text) > TURN_CHARS_MAX:
             hint = "Nothing was stored. Split it into several turns."
             raise InvalidInput(f"The turn {turn.id} has more than {TURN_CHARS_MAX} characters.", hint=hint)
-        voice = Voice.AGENT if turn.speaker.strip().lower() in _MACHINES else Voice.HUMAN
+        voice = voice_of(turn.speaker)
         step = Step(turn.id, conversation, voice, screen.text(turn.text), to_instant(turn.at) if turn.at else now)
         if not is_instant(step.at) or len(turn.speaker) > ID_CHARS_MAX:
             hint = f"Give a year from 2 to 9998, and a speaker of up to {ID_CHARS_MAX} characters."
@@ -92,7 +88,7 @@ def learn(engine: Engine, principal: Principal, job: Job) -> None:
     with engine.gate.write(principal, job.workspace) as writing:
         held = (writing.records.with_key(RecordKind.TURN, key, visibility) for key in job.body["keys"])
         said = [_as_said(record) for record in held if record]
-        intake = turns.Intake(said, _LABEL, visibility_of_facts=visibility, of_people=True)
+        intake = turns.Intake(said, APPLICATION, visibility_of_facts=visibility, of_people=True)
         turns.learn(writing, intake, turns.claims_in(intake, Checkout(None)), resent=False)
 
 

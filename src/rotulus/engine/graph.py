@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rotulus.access.workspace import KIND
 from rotulus.engine import browsing
 from rotulus.engine.core import Engine
-from rotulus.model.claims import FactKind
+from rotulus.model.claims import NAMED_KINDS, FactKind
 from rotulus.model.records import BELIEVED, FACTS, RETIRED, Record, State
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.text import names
@@ -15,7 +15,6 @@ from rotulus.text import names
 FACTS_PER_KIND_MAX, ENTITIES_MAX, NEIGHBOURS_MAX = 14, 16, 24
 _READ_PER_KIND = 40
 _SHOWN = FACTS._replace(states=(*BELIEVED, *RETIRED, State.DISPUTED))
-_NAMED = (FactKind.STACK, FactKind.COMMAND)
 
 
 class Node(NamedTuple):
@@ -62,4 +61,4 @@ def _node(record: Record) -> Node:
     spelled += [mention.entity.name for mention in names.mentions(record.text)]
     by_key = {names.entity_key(name): names.usual_name(name) for name in spelled if name}
     entities = tuple(by_key[key] for key in fact.entities if key in by_key)
-    return Node(browsing.row(record), fact.object * (fact.kind in _NAMED), entities, record.successor)
+    return Node(browsing.row(record), fact.object * (fact.kind in NAMED_KINDS), entities, record.successor)

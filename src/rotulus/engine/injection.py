@@ -10,6 +10,7 @@ from rotulus.engine.core import Engine
 from rotulus.engine.views import Hit
 from rotulus.model.errors import InvalidInput
 from rotulus.model.records import BELIEVED
+from rotulus.model.steps import Voice, voice_of
 from rotulus.model.time import iso
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.recall.delimiting import escape
@@ -126,7 +127,7 @@ def _against(hit: Hit, told: set[str], message: str) -> str:
         return f"it is {hit.state}"
     if APPLICATION_STATE in hit.metadata:
         return "it is a framework's own data"
-    if (hit.speaker or "").strip().lower() in people.MACHINES:
+    if voice_of(hit.speaker or "") is Voice.AGENT:
         return "it is not a person's words"
     if hit.kind == "turn" and hit.text.endswith("?") and not re.search(r"[.!\n]", hit.text):
         return "it only asks"

@@ -20,7 +20,7 @@ from rotulus.model.jobs import Job
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.people import LASTING, Aspect
 from rotulus.model.records import Filter, Record, RecordKind
-from rotulus.model.steps import Voice
+from rotulus.model.steps import Voice, voice_of
 from rotulus.model.time import iso, parse_instant
 from rotulus.model.workspaces import Principal
 
@@ -85,7 +85,7 @@ def _speaker(record: Record) -> str:
 
 
 def _is_a_persons(record: Record) -> bool:
-    return _speaker(record).strip().lower() not in people.MACHINES
+    return voice_of(_speaker(record)) is Voice.HUMAN
 
 
 def _group(reading: Reading, source: str) -> str:

@@ -17,7 +17,7 @@ from rotulus.engine.core import Engine
 from rotulus.model.claims import Claim, Evidence, FactKind, Source
 from rotulus.model.limits import QUOTE_CHARS_MAX
 from rotulus.model.records import PROJECT, TURNS, Record
-from rotulus.model.steps import Step, Voice
+from rotulus.model.steps import Step, Voice, voice_of
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal, Workspace
 
@@ -128,7 +128,7 @@ def _claims(
     is_note = not any(p.speaker for p in passages) and sum(len(p.text) for p in passages) <= NOTE_CHARS_MAX
     seen, place, last = Counter[str](), 0, dict[str, list[str]]()
     for passage in passages:
-        if passage.speaker.strip().lower() in people.MACHINES:
+        if voice_of(passage.speaker) is Voice.AGENT:
             continue
         is_wary, earlier = not is_note and not passage.speaker, last.get(passage.speaker, [])
         listener = people.Listener(screen.text(passage.speaker), name, wary=is_wary, earlier=earlier.copy)

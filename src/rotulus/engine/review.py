@@ -12,9 +12,9 @@ from rotulus.distill.reconcile import EVIDENCE_PER_FACT_MAX, RIVALS_MAX, Reconci
 from rotulus.engine import context, facts, preferences, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
-from rotulus.model.claims import Claim, Evidence, FactKind, Rivalry, Source, Stance
+from rotulus.model.claims import NAMED_KINDS, Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.model.errors import InvalidInput, Refused
-from rotulus.model.records import BELIEVED, FACTS, Check, Record, RecordKind, Ruling, State, Verdict, new_id
+from rotulus.model.records import BELIEVED, FACTS, WAITING, Check, Record, RecordKind, Ruling, State, Verdict, new_id
 from rotulus.model.records import personal as personal_label
 from rotulus.model.steps import Voice
 from rotulus.model.workspaces import Principal, Workspace
@@ -26,7 +26,6 @@ SIMILAR_SHOWN_MAX = 3
 _SIMILAR_SHARE_MIN = 0.4
 _COMPARED_PER_WORD_MAX, _COMPARED_LATEST, _RANKED_LATEST = 50, 300, 200
 _ACCEPTED_SALIENCE = 0.7  # what a person accepts deserves a line
-_WAITING = (State.DISPUTED, State.CANDIDATE, State.QUARANTINED)
 _STANDING = (*BELIEVED, State.DISPUTED, State.CANDIDATE)
 
 
@@ -43,8 +42,8 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
     """Disputes first, then preferences to make personal, the likeliest candidates, and what is in quarantine."""
     offers = preferences.offers(engine, principal, workspace)
     with engine.gate.read(principal, workspace) as reading:
-        found = reading.records.all(FACTS._replace(states=_WAITING))
-        found.sort(key=lambda r: (_WAITING.index(r.state), -r.fact.confidence * r.fact.salience, -r.fact.affirmed_at))
+        found = reading.records.all(FACTS._replace(states=WAITING))
+        found.sort(key=lambda r: (WAITING.index(r.state), -r.fact.confidence * r.fact.salience, -r.fact.affirmed_at))
         standing = _by_word(reading.records.all(FACTS._replace(states=_STANDING)))
         items = [_item(reading, record, standing) for record in found if not _has_lapsed(record, engine.clock())]
         offered = [
@@ -171,7 +170,7 @@ def _deciding(engine: Engine, principal: Principal, project: Project, fact_id: s
 
 def _is_another_thing(record: Record, claim: Claim) -> bool:
     """The code goes on stating a tool or a command under its name, so another one cannot take over its record."""
-    if record.fact.kind not in identity.NAMED_KINDS:
+    if record.fact.kind not in NAMED_KINDS:
         return False
     if claim.kind is record.fact.kind:
         return claim.object.casefold() != record.fact.object.casefold()
@@ -182,12 +181,12 @@ def _reworded(reading: Reading, record: Record, claim: Claim) -> Record:
     """It keeps its key, by which its old wording is known when its source is read again."""
     known = {check.anchor: check for check in record.fact.checks}
     record = record._replace(text=claim.text).with_fact(suspect=False)
-    if record.fact.kind in identity.NAMED_KINDS:
+    if record.fact.kind in NAMED_KINDS:
         return record
     label = personal_label(reading.principal.actor)
     if claim.personal and not reading.records.with_key(RecordKind.FACT, record.key, label.visibility):
         record = record._replace(label=label)
-    plain = claim.kind is FactKind.NOTE or claim.kind in identity.NAMED_KINDS
+    plain = claim.kind is FactKind.NOTE or claim.kind in NAMED_KINDS
     return record.with_fact(
         **{name: getattr(claim, name) for name in ("predicate", "object", "scope", "slot", "rivalry", "expires")},
         kind=record.fact.kind if plain else claim.kind,

@@ -24,6 +24,10 @@ class FactKind(StrEnum):
     NOTE = "note"
 
 
+# Facts of these kinds are told apart by their object, and all others by their words.
+NAMED_KINDS = (FactKind.STACK, FactKind.COMMAND)
+
+
 class Source(StrEnum):
     TURN = "turn"
     COMMIT = "commit"

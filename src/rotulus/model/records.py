@@ -38,6 +38,7 @@ class State(StrEnum):
 
 BELIEVED = (State.ACTIVE, State.VERIFIED)
 RETIRED = (State.SUPERSEDED, State.STALE)
+WAITING = (State.DISPUTED, State.CANDIDATE, State.QUARANTINED)  # for a person, in the order that they are shown
 
 
 class Space(StrEnum):
@@ -62,6 +63,8 @@ class Label(NamedTuple):
 
 
 PROJECT = Label(Space.COMMUNITY, "workspace", Classification.COMMUNITY)
+# What an application hands over is personal data, which all who work in its workspace may read.
+APPLICATION = Label(Space.PERSONAL, "workspace", Classification.PERSONAL)
 
 
 def personal(actor: str) -> Label:

@@ -1,5 +1,6 @@
 """What a setting is."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,3 +11,8 @@ class Setting(NamedTuple):
     check: Callable[[str], bool] = bool
     variable: str = ""  # the environment variable that overrides it
     secret: bool = False
+
+
+def like(pattern: str, default: str, about: str, variable: str = "") -> Setting:
+    """One whose values all match a pattern."""
+    return Setting(default, about, lambda value: bool(re.fullmatch(pattern, value, re.A)), variable)

@@ -16,6 +16,14 @@ class Voice(StrEnum):
     CODE = "code"  # the repository's files and history; never a step's voice
 
 
+_MACHINES = frozenset({"assistant", "agent", "ai", "bot", "model", "system", "developer", "tool", "function"})
+
+
+def voice_of(speaker: str) -> Voice:
+    """A speaker in an application's conversation is a person, unless it has the name of a machine's role."""
+    return Voice.AGENT if speaker.strip().lower() in _MACHINES else Voice.HUMAN
+
+
 class Action(StrEnum):
     SHELL = "shell"
     EDIT = "edit"

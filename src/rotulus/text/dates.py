@@ -11,7 +11,7 @@ EARLIEST, LATEST = -(1 << 62), 1 << 62
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _WEEKDAYS = "mon tue wed thu fri sat sun".split()  # noqa: SIM905
-_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
+SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _COUNTS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}  # noqa: SIM905
 _COUNTS |= {"a": 1, "an": 1, "few": 3, "couple": 2}
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
@@ -21,13 +21,13 @@ _MONTH = (
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
 )
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
-_YEAR = r"(?P<year>(?:19|20)\d\d)\b"
-_SEASON = "(?P<season>" + "|".join(_SEASONS) + r")\b"
+YEAR = r"(?P<year>(?:19|20)\d\d)\b"
+_SEASON = "(?P<season>" + "|".join(SEASONS) + r")\b"
 _COUNT = r"(?:a )?(?P<count>\d{1,3}|" + "|".join(_COUNTS) + r")(?: of)?"
 _UNIT = r"(?P<unit>day|week|month|year)s?\b"
 _LED = r"(?:(?<=\bin )|(?<=during )|(?<=since )|(?<=before )|(?<=after )|(?<=until )|(?<=\bof )|(?<=early )|(?<=late ))"
 # A question with none of these words names no time, and is spared compiling the patterns.
-_CUES = (*_MONTHS, *_SEASONS, "day", "week", "month", "year", "night", "19", "20")
+_CUES = (*_MONTHS, *SEASONS, "day", "week", "month", "year", "night", "19", "20")
 
 
 class Days(NamedTuple):
@@ -81,7 +81,7 @@ def _qualified(text: str, words: tuple[int, int], days: Days) -> Named:
 def _calendar(parts: dict[str, str], today: date) -> Days:
     months = 3 if "season" in parts else 1 if "month" in parts else 12
     name = parts.get("month", "1")
-    month = _SEASONS.get(parts.get("season", "")) or (int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1)
+    month = SEASONS.get(parts.get("season", "")) or (int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1)
 
     def in_year(year: int) -> Days:
         if "day" in parts:
@@ -138,12 +138,12 @@ def _instant(day: date) -> Instant:
 
 
 _PATTERNS: tuple[tuple[str, Callable[[dict[str, str], date], Days]], ...] = (
-    (rf"{_YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?", _calendar),
-    (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?", _calendar),
-    (rf"{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR})?", _calendar),
-    (rf"(?:{_MONTH}|{_SEASON}),? (?:of )?{_YEAR}", _calendar),
+    (rf"{YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?", _calendar),
+    (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{YEAR})?", _calendar),
+    (rf"{_MONTH} (?:the )?{_DAY}(?:,? ?{YEAR})?", _calendar),
+    (rf"(?:{_MONTH}|{_SEASON}),? (?:of )?{YEAR}", _calendar),
     (rf"(?P<which>last|this) (?:(?<=last )|(?!may ))(?:{_MONTH}|{_SEASON})", _calendar),
-    (rf"{_LED}(?:{_MONTH}|{_YEAR}|the {_SEASON})", _calendar),
+    (rf"{_LED}(?:{_MONTH}|{YEAR}|the {_SEASON})", _calendar),
     (rf"(?:past|(?<=the )last) (?:{_COUNT} )?{_UNIT}(?! of)", _recent),
     (rf"last {_COUNT} {_UNIT}", _recent),
     (rf"{_COUNT} {_UNIT} ago", _unit),

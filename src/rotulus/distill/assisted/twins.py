@@ -5,7 +5,7 @@ from collections import defaultdict
 from rotulus.access.workspace import Writing
 from rotulus.distill import identity
 from rotulus.distill.reconcile import Reconciler
-from rotulus.model.claims import Claim, Evidence, Source
+from rotulus.model.claims import NAMED_KINDS, Claim, Evidence, Source
 from rotulus.model.records import FACTS, PROJECT, Check, Record, State
 from rotulus.text import gist
 
@@ -18,7 +18,7 @@ class Twins:
     def __init__(self, writing: Writing) -> None:
         self._writing, self._bar = writing, identity.Bar(writing)
         self._by_step: defaultdict[str, list[tuple[str, str, Evidence]]] = defaultdict(list)
-        ids = [record.id for record in writing.records.all(FACTS) if record.fact.kind not in identity.NAMED_KINDS]
+        ids = [record.id for record in writing.records.all(FACTS) if record.fact.kind not in NAMED_KINDS]
         for fact_id, evidence in writing.records.evidence(ids).items():
             for event, item in evidence.items():
                 if item.source is Source.TURN and item.quote:
@@ -48,7 +48,7 @@ def _alike(record: Record, claim: Claim) -> bool:
 
 def _may_reword(record: Record, claim: Claim) -> bool:
     published = record.label == PROJECT
-    return not (claim.kind in identity.NAMED_KINDS or claim.suspect or (claim.personal and published))
+    return not (claim.kind in NAMED_KINDS or claim.suspect or (claim.personal and published))
 
 
 def _reworded(record: Record, claim: Claim) -> Record:

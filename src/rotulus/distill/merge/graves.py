@@ -6,13 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from rotulus.distill.identity import Disguise, buried_gist, successor_keys
 from rotulus.distill.merge import handles
 from rotulus.distill.merge.parts import WHOLE, WORDING
-from rotulus.model.claims import FactKind
+from rotulus.model.claims import NAMED_KINDS
 from rotulus.model.events import Payload
 from rotulus.model.records import RecordKind
 from rotulus.model.shared import Shared
 from rotulus.text import gist, sentences
-
-_NAMED = (FactKind.STACK, FactKind.COMMAND)
 
 
 class Graves:
@@ -36,7 +34,7 @@ class Graves:
             return []
         if body["kind"] == RecordKind.FACT:
             wording = body.get("parts", {}).get(WORDING)
-            text = wording["text"] if wording and wording["detail"]["kind"] not in _NAMED else ""
+            text = wording["text"] if wording and wording["detail"]["kind"] not in NAMED_KINDS else ""
             return self._matching([body["key"]], filter(None, (text, handles.said_in(body["key"]))), visibility)
         whole = body.get("parts", {}).get(WHOLE, {})
         texts = (whole.get("text", ""), *(whole.get("detail", {}).get(name, "") for name in ("title", "description")))

@@ -16,7 +16,6 @@ from rotulus.text import names, sentences
 
 __all__ = [
     "BY_MODEL",
-    "MACHINES",
     "REPAIRED_SENTENCES_MAX",
     "Listener",
     "is_personal",
@@ -29,7 +28,6 @@ __all__ = [
 
 SENTENCE_CHARS_MAX = 1000
 BY_MODEL = "#model"  # after the ref of evidence, says that a model drew the memory from it
-MACHINES = frozenset({"assistant", "agent", "ai", "bot", "model", "system", "developer", "tool", "function"})
 _ROLES = frozenset({"", "user", "human", "customer", "me", "client", "caller"})
 _INFERRED_WEIGHT = 0.7
 REPAIRED_SENTENCES_MAX = 3  # how far back a correction reaches

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
 from rotulus.model.time import HOUR, Instant, to_datetime, to_instant
+from rotulus.text.dates import SEASONS, YEAR
 
 _MONTHS = [
     "January",
@@ -24,18 +25,16 @@ _MONTHS = [
 _WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 _COUNTS = {word: n for n, word in enumerate(_NUMBERS, 1)} | {"a": 1, "an": 1, "couple": 2, "few": 3}
-_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _SHORT_MONTHS = [month[:3].lower() for month in _MONTHS]
 _WESTMOST = 12 * HOUR  # a day is over everywhere this long after it is in UTC
 
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b"
 _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
-_YEAR = r"(?P<year>(?:19|20)\d\d)\b"
 _SPAN = rf"(?:a )?(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})(?: of)? (?P<unit>day|week|month|year)s?"
 _WHICH = r"(?P<which>last|next|this coming|this past|this|coming)"
 _LEAD = r"(?:(?P<lead>on|in|by|until|till|since|from|for|to|before|after|through|starting|during|of) )?"
 _CUE = re.compile(
-    rf"\d|day|night|week|month|year|morrow|morning|noon|evening|\b(?:{'|'.join([*_SEASONS, *_SHORT_MONTHS])})"
+    rf"\d|day|night|week|month|year|morrow|morning|noon|evening|\b(?:{'|'.join([*SEASONS, *_SHORT_MONTHS])})"
 )
 _NAMING = re.compile(r"\b(?:goes by|named|(?:be|is|dog|cat) called|name is)$")
 
@@ -148,7 +147,7 @@ def _calendar(parts: dict[str, str], context: _Context) -> Days | None:
 
 
 def _season(parts: dict[str, str], context: _Context) -> Days:
-    name, month = parts["season"], _SEASONS[parts["season"]]
+    name, month = parts["season"], SEASONS[parts["season"]]
     years = range(context.today.year - 2, context.today.year + 2)
     options = [Days(date(y, month, 1), _month(y, month + 2).after, f"in the {name} of {y}") for y in years]
     return _nearest(options, parts, context)
@@ -202,10 +201,10 @@ _NAME = rf"(?P<name>{'|'.join(_WEEKDAYS)})"
 _PATTERNS: tuple[tuple[re.Pattern[str], Callable[[dict[str, str], _Context], Days | None]], ...] = tuple(
     (re.compile(rf"(?<![\w/.-])(?<!every )(?<!each ){_LEAD}{pattern}(?![\w'/-])", re.I), read)
     for pattern, read in (
-        (rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)", _calendar),
-        (rf"(?:{_NAME},? )?(?:the )?{_DAY} (?:of )?{_MONTH}(?:,? {_YEAR})?", _calendar),
-        (rf"(?:{_NAME},? )?{_MONTH}\.? (?:the )?{_DAY}(?:,? {_YEAR})?", _calendar),
-        (rf"(?:{_WHICH} )?{_MONTH}(?:,? (?:of )?{_YEAR})?", _calendar),
+        (rf"{YEAR}-(?P<month>\d\d)-(?P<day>\d\d)", _calendar),
+        (rf"(?:{_NAME},? )?(?:the )?{_DAY} (?:of )?{_MONTH}(?:,? {YEAR})?", _calendar),
+        (rf"(?:{_NAME},? )?{_MONTH}\.? (?:the )?{_DAY}(?:,? {YEAR})?", _calendar),
+        (rf"(?:{_WHICH} )?{_MONTH}(?:,? (?:of )?{YEAR})?", _calendar),
         (r"(?P<name>(?:the )?day (?:after tomorrow|before yesterday))", _near),
         (r"(?P<name>tomorrow|yesterday|this(?= [mae]))(?: (?P<part>morning|afternoon|evening|night))", _near),
         (r"(?:earlier |later )?(?P<name>tomorrow|yesterday|today|tonight|last night)", _near),
@@ -213,11 +212,11 @@ _PATTERNS: tuple[tuple[re.Pattern[str], Callable[[dict[str, str], _Context], Day
         (rf"(?:{_WHICH} )?{_NAME}", _weekday),
         (rf"(?<!the )(?:earlier |later )?{_WHICH} (?P<unit>weekend|week|month|year)", _stepped),
         (r"(?:over|at) the (?P<unit>weekend)", _stepped),
-        (rf"(?:{_WHICH}|in the(?= \w+$)) (?P<season>{'|'.join(_SEASONS)})", _season),
+        (rf"(?:{_WHICH}|in the(?= \w+$)) (?P<season>{'|'.join(SEASONS)})", _season),
         (rf"(?:about |around )?{_SPAN} (?P<ago>ago|back)", _counted),
         (rf"{_SPAN} from (?:now|today)", _counted),
         (rf"in (?:about )?{_SPAN}", _counted),
         (r"the (?P<day>[0-3]?\d)(?:st|nd|rd|th)(?! (?!at |and )\w)", _of_month),
-        (_YEAR, _year),
+        (YEAR, _year),
     )
 )

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from rotulus.model.errors import ModelUnavailable
+from rotulus.sources import pacing
 from rotulus.text.secrets import redact
 
 REPLY_TOKENS_MAX = 4000
@@ -74,8 +75,7 @@ def timed_out(access: Access) -> TryAgain:
 def refusal(access: Access, status: int, detail: str, retry_after: str | None) -> ModelUnavailable:
     message = f"{access.provider} answered {status}: {shown(access, detail)}"
     if status in (408, 409, 429) or status >= 500:
-        wait = float(retry_after) if retry_after and retry_after.replace(".", "", 1).isdecimal() else None
-        return TryAgain(message, wait=wait)
+        return TryAgain(message, wait=pacing.retry_after(retry_after))
     setting = "api-key" if status in (401, 403) else "model and base-url"
     return ModelUnavailable(message, hint=f"Check {setting} in `rotulus config`.")
 

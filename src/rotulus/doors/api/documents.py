@@ -13,7 +13,7 @@ from rotulus.engine.documents import intake, keeping, reading, work
 from rotulus.engine.documents.reading import Chunk, Document
 from rotulus.model.documents import Format
 from rotulus.model.errors import InvalidInput
-from rotulus.model.records import Filter, Order
+from rotulus.model.records import APPLICATION, Filter, Order
 from rotulus.model.time import optional_instant, to_instant
 
 
@@ -53,7 +53,7 @@ def add_document(
     draft = intake.Draft(
         _content(text, base64, messages or ()), url, ref, title=title, name=name,
         format=Format(format) if format else None, metadata=metadata, at=optional_instant(at), learn=learn,
-        append=append, label=intake.APPLICATION._replace(visibility=visibility),
+        append=append, label=APPLICATION._replace(visibility=visibility),
     )  # fmt: skip
     workspace = desk.project(True).workspace
     document = keeping.put(desk.engine, desk.principal, workspace, draft)

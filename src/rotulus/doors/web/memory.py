@@ -8,7 +8,7 @@ from rotulus.engine import browsing, corrections, decisions, facts, profiles
 from rotulus.engine.documents import intake, keeping, reading
 from rotulus.model.claims import FactKind
 from rotulus.model.errors import InvalidInput
-from rotulus.model.records import BELIEVED, RETIRED, Order, RecordKind, State
+from rotulus.model.records import APPLICATION, BELIEVED, RETIRED, Order, RecordKind, State
 from rotulus.model.time import parse_instant
 
 ROWS = 30
@@ -61,7 +61,7 @@ def upload(visit: Visit) -> Response:
         raise InvalidInput("There is nothing to add.", hint="Choose a file, or paste a text.")
     visit.for_writing()
     for draft in drafts:
-        keeping.put(*visit.at, draft._replace(label=intake.APPLICATION))
+        keeping.put(*visit.at, draft._replace(label=APPLICATION))
     return visit.go("/memory/documents", added=len(drafts))
 
 

@@ -11,11 +11,12 @@ from rotulus.distill.people import keeping as recollecting
 from rotulus.engine import facts
 from rotulus.engine.core import Engine
 from rotulus.engine.documents import keeping, reading, work
-from rotulus.engine.documents.intake import APPLICATION, Draft
+from rotulus.engine.documents.intake import Draft
 from rotulus.model.claims import Evidence, Source
 from rotulus.model.documents import Status
 from rotulus.model.errors import InvalidInput
 from rotulus.model.limits import FACT_CHARS_MAX
+from rotulus.model.records import APPLICATION
 from rotulus.model.steps import Voice
 from rotulus.model.workspaces import Principal, Workspace
 from rotulus.sources.exports import Item, read

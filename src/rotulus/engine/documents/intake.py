@@ -11,7 +11,7 @@ from rotulus.engine import settings
 from rotulus.engine.core import Engine
 from rotulus.model.documents import DOCUMENT_CHARS_MAX, FILE_BYTES_MAX, Format, Unreadable
 from rotulus.model.errors import InvalidInput, Refused, Unreachable
-from rotulus.model.records import Classification, Label, Space
+from rotulus.model.records import APPLICATION, Label
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Workspace
 from rotulus.sources.documents import chunking, formats
@@ -20,10 +20,8 @@ from rotulus.sources.documents.chunking import Message, Piece
 if TYPE_CHECKING:
     from rotulus.sources.web import Fetcher
 
-__all__ = ["APPLICATION", "Body", "Draft", "Message", "fetched", "fetcher", "line", "of_text", "read"]
+__all__ = ["Body", "Draft", "Message", "fetched", "fetcher", "line", "of_text", "read"]
 
-# An application's documents are personal data, which all who work in its workspace may read.
-APPLICATION = Label(Space.PERSONAL, "workspace", Classification.PERSONAL)
 LINE_CHARS_MAX = 300
 URL_CHARS_MAX = 8000
 _PICTURED = {Format.IMAGE: "An image", Format.AUDIO: "Audio", Format.PDF: "A scanned PDF"}

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from rotulus.access import forgetting, rules
 from rotulus.access.workspace import Writing
-from rotulus.distill import extract, identity
+from rotulus.distill import extract
 from rotulus.distill.merge import handles, parts
 from rotulus.distill.merge.folding import Folded
 from rotulus.distill.merge.merging import Merging
 from rotulus.distill.merge.parts import PINNED, SALIENCE, VERDICT, WORDING
-from rotulus.model.claims import Source
+from rotulus.model.claims import NAMED_KINDS, Source
 from rotulus.model.entries import BY_PASSPORT, Form
 from rotulus.model.errors import Refused
 from rotulus.model.events import Payload
@@ -125,7 +125,7 @@ def _fact(theirs: Writing, body: Payload, held: Record | None) -> None:
         text = wording["text"]
         if extract.looks_injected(text) and not wording["detail"].get("suspect"):
             raise Refused("It looks like an injected instruction.", hint="A person can state it.")
-        is_named = held and held.fact.kind in identity.NAMED_KINDS
+        is_named = held and held.fact.kind in NAMED_KINDS
         is_another = (
             held and held.text != text and (was or not (is_named or gist.same(gist.of(text), gist.of(held.text))))
         )
@@ -140,7 +140,7 @@ def _would_sideline(body: Payload, held: Record) -> bool:
     """What the code says of tools and commands, and any key of a memory, can change whoever approved it."""
     fact, written = held.fact, body.get("parts", {})
     is_approved = fact.pinned or (fact.verdict and fact.verdict.ruling is Ruling.APPROVED)
-    if not is_approved or fact.about or fact.kind in identity.NAMED_KINDS:
+    if not is_approved or fact.about or fact.kind in NAMED_KINDS:
         return False
     if body.get("over") and written.get(SALIENCE, fact.salience) < fact.salience:
         return True

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from rotulus.model.errors import ModelUnavailable
 from rotulus.recall.embedders import Choice, measured_baseline
+from rotulus.sources import pacing
 
 TEXT_BYTES_MAX = 6000  # of a longer text, the start is embedded
 TEXTS_PER_REQUEST_MAX = 32
@@ -72,8 +73,8 @@ class _Remote:
                 raise ModelUnavailable(message, hint="Check the network, and the setting embeddings-url.") from error
             if not attempts_left or (reply.status_code != 429 and reply.status_code < 500):
                 break
-            pause = reply.headers.get("Retry-After", "")
-            time.sleep(min(float(pause) if pause.isdigit() else 1.0, _PAUSE_SECONDS_MAX))
+            pause = pacing.retry_after(reply.headers.get("Retry-After"))
+            time.sleep(min(1.0 if pause is None else pause, _PAUSE_SECONDS_MAX))
         if not reply.is_success:
             hints = {401: "Check embeddings-key.", 403: "Check embeddings-key.", 404: "Check the model's name."}
             hint = hints.get(reply.status_code, "It is tried again later.")

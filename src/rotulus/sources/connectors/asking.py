@@ -2,19 +2,17 @@
 
 import json
 import random
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 from rotulus.model.errors import SourceError, Unreachable
+from rotulus.sources import pacing
 from rotulus.sources.connectors import RateLimited, Reach
 from rotulus.sources.web import Fetched
 
 ATTEMPTS_MAX = 6
 WAIT_SECONDS_MAX = 60.0  # for a longer wait, the sync ends and the next is put off
-_DAY_SECONDS = 86_400.0
 
 
 def patiently(
@@ -33,7 +31,7 @@ def patiently(
         limited = answer.status == 429 or is_limited(answer)
         if not limited and answer.status < 500 and answer.status != 408:
             return answer
-        asked = _retry_after(answer)
+        asked = pacing.retry_after(answer.headers.get("retry-after"))
         seconds = 2**attempt * (1 + random.random()) / 2 if asked is None else asked
         if seconds > WAIT_SECONDS_MAX or attempt == attempts - 1:
             break
@@ -52,11 +50,3 @@ def as_json(answer: Fetched) -> dict[str, Any]:
     if answer.status >= 400:
         return {}
     raise SourceError("The service's answer is not a JSON object.", hint="Check the connector's URL.")
-
-
-def _retry_after(answer: Fetched) -> float | None:
-    given = answer.headers.get("retry-after", "").strip()
-    with suppress(ValueError, OverflowError):
-        seconds = int(given) if given.isdigit() else parsedate_to_datetime(given).timestamp() - time.time()
-        return max(0.0, min(seconds, _DAY_SECONDS))
-    return None
