@@ -46,7 +46,7 @@ def test_a_damaged_store_is_a_problem_with_a_remedy(cli, store_folder):
     store_folder.mkdir()
     (store_folder / "rotulus.db").write_bytes(b"not a database" * 500)
     [found] = findings(cli, 1)
-    assert found["status"] == "problem" and "move it aside" in found["remedy"]
+    assert found["status"] == "problem" and "rename the file" in found["remedy"]
 
 
 def test_a_misspelt_setting_is_a_problem(cli, store_folder):

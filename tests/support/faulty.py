@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 KILL, FULL_DISK = "kill", "full disk"
+FROM_THE_START = -1  # in place of a point, for a disk that is full already
 STATEMENT = "statement"  # a point inside a transaction
 _WRITING = ("INSERT", "UPDATE", "DELETE", "REPLACE", "CREATE", "ALTER", "DROP")
 _BOUNDS = ("BEGIN IMMEDIATE", "BEGIN ISOLATION LEVEL READ COMMITTED", "VACUUM", "PRAGMA wal_checkpoint")
@@ -166,6 +167,8 @@ def _child(asked, report):
         defaults["wait"] = asked["wait"] or defaults["wait"]
     points, sys.argv, code = _Points(asked["fault"], asked["at"]), ["rotulus", *asked["words"]], 1
     points.watch()
+    if asked["at"] == FROM_THE_START:
+        _fill_disk()
     try:
         main()
     except SystemExit as ended:

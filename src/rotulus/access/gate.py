@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # a hook opens the gate for every prompt, and has no use for 
     from rotulus.access.queue import Queue
     from rotulus.access.registry import Registry
     from rotulus.access.replies import Replies
-    from rotulus.store.upkeep import Verification
+    from rotulus.store.upkeep import Examination, Verification
 
 _RETRIES_MAX = 2
 _T = TypeVar("_T")
@@ -185,6 +185,12 @@ class Gate:
         rules.require_operator(principal, "restore the store")
         rules.require_writer(principal)
         return restoring.replace(self._backend, backup._backend, prepare, progress)
+
+    def examine(self, principal: Principal) -> "Examination":
+        from rotulus.store import upkeep
+
+        rules.require_operator(principal, "check the store")
+        return upkeep.examine(self._backend)
 
     def faults(self, principal: Principal) -> list[str]:
         """Damage that the database finds in itself: quicker than `verify`, which also replays the ledger."""

@@ -12,7 +12,7 @@ from rotulus.engine.core import Engine
 from rotulus.engine.model_settings import STYLES
 from rotulus.engine.projects import Project
 from rotulus.engine.sync import notes
-from rotulus.model.errors import InvalidInput
+from rotulus.model.errors import ContextFileError, InvalidInput
 from rotulus.model.overview import Overview
 from rotulus.model.records import BELIEVED, FACTS, Record, State
 from rotulus.model.time import Instant
@@ -116,13 +116,18 @@ def write(
 def refresh(engine: Engine, principal: Principal, project: Project, *, everywhere: bool = False) -> None:
     """Bring the blocks that already exist up to date, here or in every work tree of the workspace."""
     others = projects.folders(engine, principal, project.workspace) if everywhere else []
+    failures: list[ContextFileError] = []
     for root in dict.fromkeys(filter(None, (project.root, *others))):
         plan = planned(engine, principal, project, root, create=False, tell=engine.notice)
-        for edit in plan.edits:
-            if edit.changes:
+        for edit in (edit for edit in plan.edits if edit.changes):
+            try:
                 marked_file.replace(edit.file.path, edit.file.data, edit.data)
-        for error in plan.errors:
-            engine.notice(str(error))
+            except ContextFileError as error:
+                failures.append(error)
+        for trouble in plan.errors:
+            engine.notice(str(trouble))
+    if failures:
+        raise ContextFileError(f"The store has the change, but {failures[0].message}", hint=failures[0].hint)
 
 
 def planned(

@@ -16,7 +16,7 @@ from rotulus.model.records import BELIEVED, FACTS, TURNS, State
 from rotulus.model.release import VERSION
 from rotulus.model.time import Instant
 from rotulus.model.workspaces import Principal
-from rotulus.sources import code
+from rotulus.sources import code, git
 from rotulus.sources.checkout import Checkout
 from rotulus.sources.transcripts.reader import Transcript
 
@@ -98,6 +98,8 @@ def catch_up(
     tally: transcripts.Tally,
 ) -> tuple[list[Transcript], int]:
     """Learn all that needs no model. Gives the project's transcripts, and how many commits were read."""
+    if project.root:
+        git.require(project.root)
     found = transcripts.find(engine, principal, project, paths, tally)
     commits = read_code(engine, principal, project, project.root) if project.root else 0
     transcripts.read(engine, principal, project, found, checkout, tally)

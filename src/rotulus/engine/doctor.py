@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 
-from rotulus.engine import embedding, hooks, jobs, log, projects, settings, spool, transcripts, worker
+from rotulus.engine import embedding, hooks, jobs, log, projects, settings, spool, transcripts, upkeep, worker
 from rotulus.engine.agents import AGENTS
 from rotulus.engine.core import STORE_FILE, Engine
 from rotulus.engine.home import database_url
@@ -19,6 +19,7 @@ from rotulus.model.records import BELIEVED, FACTS, TURNS, State
 from rotulus.model.time import DAY, SECOND, iso
 from rotulus.model.workspaces import Principal
 from rotulus.recall import embedders
+from rotulus.sources import git
 
 OK, NOTE, PROBLEM = "ok", "note", "problem"  # a note is something that is off or missing, and may be meant so
 
@@ -37,6 +38,7 @@ CHECKS = {
 }
 QUICK = ("Sync", "Jobs", "Log")  # the sections whose cost does not grow with the store
 LOG_LINES_MAX = 3
+_STORE_PARTS = (".db", ".db-wal")
 _OVERDUE = 60 * SECOND
 _PRIVACY_SETTINGS = ("exclude.paths", "exclude.transcripts", "exclude.projects", "turns.keep-days")
 
@@ -81,18 +83,25 @@ def retry(engine: Engine, principal: Principal) -> None:
 
 
 def _store(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
-    file = engine.home / STORE_FILE
-    if database_url():
-        yield Finding(OK, f"PostgreSQL answers: {_count(len(engine.gate.workspaces(principal)), 'workspace')}.")
-    elif not engine.lasting:
+    if not engine.lasting:
         yield Finding(NOTE, f"There is none yet in {engine.home}.", "rotulus init")
-    elif faults := engine.gate.faults(principal):
-        remedy = f"`rotulus restore` a backup, or move {file} aside and run `rotulus crystallize` again."
-        yield Finding(PROBLEM, f"{file} is damaged: {faults[0]}", remedy)
+        return
+    name, found = "The database" if database_url() else engine.home / STORE_FILE, engine.gate.examine(principal)
+    if found.ledger_faults:
+        yield Finding(PROBLEM, f"{name} is damaged: {found.ledger_faults[0]}.", upkeep.recovery(engine))
+        return
+    held = _count(len(engine.gate.workspaces(principal)), "workspace")
+    if found.projection_faults:
+        yield Finding(PROBLEM, f"The ledger is whole, but in {found.projection_faults[0]}.", "rotulus rebuild")
+    elif database_url():
+        yield Finding(OK, f"PostgreSQL answers: {held}.")
     else:
-        size = sum(part.stat().st_size for part in engine.home.glob(f"{STORE_FILE}*") if part.suffix != ".db-shm")
-        held = _count(len(engine.gate.workspaces(principal)), "workspace")
-        yield Finding(OK, f"{file} is sound: {held}, {size / 1e6:.1f} MB.")
+        size = sum(part.stat().st_size for part in engine.home.glob(f"{STORE_FILE}*") if part.suffix in _STORE_PARTS)
+        yield Finding(OK, f"{name} is sound: {held}, {size / 1e6:.1f} MB.")
+    if found.projection_faults is None:
+        yield Finding(OK, "Its ledger is whole. `rotulus verify` also compares the tables with it.")
+    if found.is_purge_due and not database_url():
+        yield Finding(NOTE, "Text that was erased may still be in its files.", "rotulus verify")
 
 
 def _project(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
@@ -114,6 +123,8 @@ def _project(engine: Engine, principal: Principal, project: Project) -> Iterator
     for name in _PRIVACY_SETTINGS:
         if (value := engine.settings.get(name, workspace.name)) != settings.SETTINGS[name].default:
             yield Finding(OK, f"{name} = {value}")
+    if project.root:
+        git.require(project.root)
 
 
 def _transcripts(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rotulus.engine.core import Engine
-from rotulus.engine.home import database_url
+from rotulus.engine.home import STORE_FILE, database_url
 from rotulus.model.credentials import Entry
 from rotulus.model.errors import InvalidInput, NotFound, StoreError
 from rotulus.model.workspaces import Principal, Workspace
@@ -24,10 +24,19 @@ def verify(engine: Engine, principal: Principal) -> Verdict:
     faults = (*found.ledger_faults, *found.projection_faults)
     remedy = "`rotulus rebuild` mends this." if faults else ""
     if found.ledger_faults:
-        remedy = "`rotulus restore` a backup, or move it aside and run `rotulus crystallize` again."
+        remedy = recovery(engine)
     else:
         engine.gate.purge()
     return Verdict(ok=not faults, workspaces=found.workspaces, events=found.events, faults=faults, remedy=remedy)
+
+
+def recovery(engine: Engine) -> str:
+    """From a broken ledger, whose tables may still be read."""
+    anew = "set ROTULUS_DATABASE_URL to an empty database" if database_url() else f"rename {engine.home / STORE_FILE}"
+    return (
+        "Run `rotulus restore FOLDER` on a backup. With none, save each project with `rotulus export --personal FILE`,"
+        f" {anew}, and run `rotulus import FILE` and `rotulus crystallize`."
+    )
 
 
 def rebuild(engine: Engine, principal: Principal) -> int:

@@ -1,6 +1,7 @@
 """Running git for reading: it never prompts, fetches, takes a lock or starts a program that a repository names."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -36,14 +37,31 @@ def start(folder: Path, *words: str) -> "subprocess.Popen[bytes]":
             stderr=subprocess.DEVNULL,
         )
     except OSError as error:
-        raise SourceError(
-            f"git could not be started: {error.strerror}.", hint="Install git and put it on PATH."
-        ) from error
+        raise unstarted(error) from error
+
+
+def unstarted(error: OSError) -> SourceError:
+    return SourceError(f"git could not be started: {error.strerror}.", hint="Install git and put it on PATH.")
+
+
+def require(folder: Path) -> None:
+    """A repository cannot be read without git: its history would seem to be gone. A plain folder can."""
+    if _is_in_repository(folder) and not shutil.which("git"):
+        raise SourceError(f"git is not on PATH, and {folder} is a repository.", hint="Install git and put it on PATH.")
+
+
+def _is_in_repository(folder: Path) -> bool:
+    return any(os.path.exists(place / ".git") for place in (folder, *folder.parents))
 
 
 def output(folder: Path, *words: str, stdin: bytes = b"") -> bytes | None:
     """What the command printed, or None if it failed."""
-    process = start(folder, *words)
+    try:
+        process = start(folder, *words)
+    except SourceError:
+        if _is_in_repository(folder):
+            raise
+        return None
     printed, _ = process.communicate(stdin)
     return printed if process.returncode == 0 else None
 

@@ -26,6 +26,7 @@ _FETCH = (
     "--refmap=",
 )
 _PUSH = ("push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+_UNREACHED = "Check that `git fetch` and `git push` work, and that the disk has space. Nothing is lost here."
 _RACED = ("stale info", "fetch first", "cannot lock ref", "failed to update ref", "incorrect old value")
 
 
@@ -145,16 +146,19 @@ class Ref:
         """A process that is `alone` has no terminal, on which ssh would ask."""
         command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
         environment = git.environment() | dict(given or {})
-        return subprocess.run(
-            command, cwd=self._folder, env=environment, stdin=stdin, capture_output=True, check=False,
-            timeout=seconds, start_new_session=alone,
-        )  # fmt: skip
+        try:
+            return subprocess.run(
+                command, cwd=self._folder, env=environment, stdin=stdin, capture_output=True, check=False,
+                timeout=seconds, start_new_session=alone,
+            )  # fmt: skip
+        except OSError as error:
+            raise git.unstarted(error) from error
 
     def _failure(self, deed: str, done: "subprocess.CompletedProcess[bytes]") -> Unreachable:
         said = (done.stderr + done.stdout).decode(errors="replace").splitlines()
         cause = next((line for line in said if line.startswith(("fatal:", "remote:", "ssh:", "!", "error:"))), "")
         message = f"{self._name} on {self.shown} cannot be {deed}. {redact(' '.join(cause.split()))[:300]}"
-        return Unreachable(message.strip(), hint="Check that `git fetch` and `git push` work. Nothing is lost here.")
+        return Unreachable(message.strip(), hint=_UNREACHED)
 
 
 def _content(process: "subprocess.Popen[bytes]", blob: str) -> bytes | None:

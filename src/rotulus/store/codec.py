@@ -9,6 +9,7 @@ from typing import Any
 from rotulus.model.claims import Anchor, AnchorKind, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.model.documents import ChunkDetail, DocumentDetail, Format, Status
 from rotulus.model.entries import EntryDetail, Form
+from rotulus.model.errors import StoreError
 from rotulus.model.events import Payload
 from rotulus.model.pages import PageDetail, PageLink, PageType, Relation
 from rotulus.model.people import About, Aspect
@@ -29,7 +30,22 @@ from rotulus.model.records import (
 from rotulus.model.steps import Voice
 
 dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
-loads = json.JSONDecoder().decode
+_decoded = json.JSONDecoder().decode
+_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError)
+
+
+class Misshapen(StoreError, ValueError):
+    """To whoever checks what came from elsewhere, it is a bad value like any other."""
+
+    def __init__(self) -> None:
+        super().__init__("A row of the store is damaged.", hint="`rotulus doctor` says how to recover.")
+
+
+def loads(text: str) -> Any:
+    try:
+        return _decoded(text)
+    except _MISSHAPEN as error:
+        raise Misshapen from error
 
 
 _Detail = FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail
@@ -52,14 +68,17 @@ def record_to_json(record: Record) -> Payload:
 
 
 def record_from_json(stored: Payload) -> Record:
-    fields = dict(stored)
-    space, visibility, classification = fields["label"]
-    kind = fields["kind"] = RecordKind(fields["kind"])
-    fields["label"] = Label(Space(space), visibility, Classification(classification))
-    fields["state"] = State(fields["state"])
-    fields["periods"] = tuple(Period(*period) for period in fields["periods"])
-    fields["detail"] = _DETAILS[kind](dict(fields["detail"]))
-    return Record(**fields)
+    try:
+        fields = dict(stored)
+        space, visibility, classification = fields["label"]
+        kind = fields["kind"] = RecordKind(fields["kind"])
+        fields["label"] = Label(Space(space), visibility, Classification(classification))
+        fields["state"] = State(fields["state"])
+        fields["periods"] = tuple(Period(*period) for period in fields["periods"])
+        fields["detail"] = _DETAILS[kind](dict(fields["detail"]))
+        return Record(**fields)
+    except _MISSHAPEN as error:
+        raise Misshapen from error
 
 
 def _fact(fields: dict[str, Any]) -> FactDetail:
@@ -118,7 +137,10 @@ def evidence_to_json(evidence: Evidence) -> Payload:
 
 
 def evidence_from_json(stored: Payload) -> Evidence:
-    fields = dict(stored)
-    fields["source"], fields["voice"] = Source(fields["source"]), Voice(fields["voice"])
-    fields["stance"] = Stance(fields.get("stance", Stance.HOLDS))
-    return Evidence(**fields)
+    try:
+        fields = dict(stored)
+        fields["source"], fields["voice"] = Source(fields["source"]), Voice(fields["voice"])
+        fields["stance"] = Stance(fields.get("stance", Stance.HOLDS))
+        return Evidence(**fields)
+    except _MISSHAPEN as error:
+        raise Misshapen from error

@@ -40,6 +40,8 @@ _BATCH_ROWS = 2000
 
 def copy(source: Backend, target: Backend, *, vectors: bool, progress: Callable[[int], None] | None = None) -> None:
     """One snapshot of the source, in one transaction of the target, which must be empty."""
+    if faults := source.faults():  # met later, it would read as the target's
+        raise StoreError(f"The store is damaged: {faults[0]}.", hint="Nothing was copied. Run `rotulus doctor`.")
     with source.read() as old, target.write(EVERY_WORKSPACE) as new:
         if new.rows("SELECT 1 FROM workspaces UNION ALL SELECT 1 FROM keys LIMIT 1"):
             raise StoreError("The target already holds a store.", hint="Give an empty database. Nothing was copied.")

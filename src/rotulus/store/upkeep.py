@@ -1,6 +1,7 @@
 """Work on the store as a whole: checking it, rebuilding it, and purging what was erased."""
 
 from collections import Counter
+from itertools import chain
 from typing import NamedTuple
 
 from rotulus.model.errors import StoreError
@@ -10,12 +11,20 @@ from rotulus.store.backend import EVERY_WORKSPACE, Backend, Session
 from rotulus.store.changes import PURGE_DUE
 from rotulus.store.digests import sha256
 
+REPLAYED_EVENTS_MAX = 20_000
+
 
 class Verification(NamedTuple):
     workspaces: int
     events: int
     ledger_faults: list[str]
     projection_faults: list[str]  # a rebuild mends these
+
+
+class Examination(NamedTuple):
+    ledger_faults: list[str]
+    projection_faults: list[str] | None  # None if they were not looked for
+    is_purge_due: bool
 
 
 def verify(backend: Backend) -> Verification:
@@ -27,6 +36,7 @@ def verify(backend: Backend) -> Verification:
     try:
         with copy.write(EVERY_WORKSPACE) as session:
             listed = workspaces.listed(session, deleted_too=True)
+            broken += _orphans(session)
             session.clear_index()
             for workspace in listed:
                 name = workspace.name or workspace.id
@@ -43,6 +53,28 @@ def verify(backend: Backend) -> Verification:
     return Verification(sum(bool(workspace.name) for workspace in listed), events, broken, astray)
 
 
+def examine(backend: Backend) -> Examination:
+    """It changes nothing. A large store is spared the copy and the replay, which are most of the time of `verify`."""
+    with backend.read() as session:
+        [(events,)] = session.rows("SELECT coalesce(sum(sequence), 0) FROM workspaces")
+        is_due = bool(session.rows("SELECT 1 FROM meta WHERE name = ?", (PURGE_DUE,)))
+    if events <= REPLAYED_EVENTS_MAX:
+        found = verify(backend)
+        return Examination(found.ledger_faults, found.projection_faults, is_due)
+    if broken := backend.faults():
+        return Examination(broken, None, is_due)
+    with backend.read() as session:
+        broken += _orphans(session)
+        for workspace in workspaces.listed(session, deleted_too=True):
+            broken += [f"{workspace.name or workspace.id}: {fault}" for fault in ledger.faults(session, workspace)]
+    return Examination(broken, None, is_due)
+
+
+def _orphans(session: Session) -> list[str]:
+    sql = "SELECT DISTINCT workspace FROM events WHERE workspace NOT IN (SELECT number FROM workspaces)"
+    return [f"workspace {number} is missing, though it has events" for (number,) in session.rows(sql)]
+
+
 def _checksums(session: Session, workspace: Workspace) -> Counter[str]:
     sums = Counter[str]()
     for table, row in projections.dump(session, workspace.number):
@@ -55,12 +87,10 @@ def rebuild(backend: Backend) -> int:
     events = 0
     with backend.write(EVERY_WORKSPACE) as session:
         listed = workspaces.listed(session, deleted_too=True)
-        for workspace in listed:
-            if fault := next(ledger.faults(session, workspace), None):
-                raise StoreError(
-                    f"The ledger of {workspace.name or workspace.id} is damaged: {fault}.",
-                    hint="Nothing was rebuilt. `rotulus restore` a backup.",
-                )
+        broken = (f"{one.name or one.id}: {fault}" for one in listed for fault in ledger.faults(session, one))
+        if fault := next(chain(_orphans(session), broken), None):
+            hint = "Nothing was rebuilt. `rotulus doctor` says how to recover."
+            raise StoreError(f"The ledger is damaged: {fault}.", hint=hint)
         session.clear_index()
         for workspace in listed:
             events += ledger.replay(session, workspace)

@@ -55,9 +55,11 @@ def make(engine: Engine, principal: Principal, place: str) -> Backup:
                 engine.progress("Uploading", 0, 0)
     noted = {name: value for name, value in about.items() if name != "packages"}
     noted |= {"place": vaults.at(place, about["id"]).shown, "count": len(about["packages"])}
-    engine.gate.audit().add(
-        [Entry(engine.clock(), 0, principal.actor, principal.credential, "store.backed-up", "done", about["id"])]
-    )
+    try:
+        done = Entry(engine.clock(), 0, principal.actor, principal.credential, "store.backed-up", "done", about["id"])
+        engine.gate.audit().add([done])
+    except StoreError as error:  # a store that can no longer be written is when a backup matters most
+        engine.notice(f"The backup is made, but is not in the audit log. {error.message}")
     with suppress(InvalidInput):  # the backup stands, though it is in no list
         write_private(engine.home / bundles.FOLDER / f"{about['id']}.json", json.dumps(noted))
     return _viewed(noted)

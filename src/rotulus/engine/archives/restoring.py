@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -18,11 +18,13 @@ from rotulus.engine.home import KEYS_FILE, STORE_FILE, database_url
 from rotulus.model import time
 from rotulus.model.credentials import Entry
 from rotulus.model.errors import Conflict, InvalidInput, StoreError
+from rotulus.store.failures import may_pass
 from rotulus.store.sqlite import files
 from rotulus.store.sqlite.backend import SqliteBackend
 
 _FOLDER = "restoring"
 _ATTEMPTS_MAX = 3
+_OF_BAD_ROWS = (ValueError, LookupError, TypeError)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,26 +45,38 @@ class Restore:
         if self._about["of"] != bundles.STORE:
             hint = "`rotulus archive retrieve` takes its records in."
             raise InvalidInput(f"{self._vault.shown} is an archive, not a backup of a store.", hint=hint)
+        self._created = datetime.fromisoformat(self._about["created_at"])
 
     def run(self, agree: Callable[[datetime, int], None]) -> Restored:
         """`agree` is told the backup's time and how many events would be undone, and raises to stop it."""
-        created, set_aside = datetime.fromisoformat(self._about["created_at"]), None
         with self._scratch() as folder, ExitStack() as stack:
             live, is_damaged = self._live(stack)
             key = self._key(live)
             backup = stack.enter_context(closing(self._unpacked(folder, key)))
-            undone = live.gate.events_beyond(OWNER, backup) if live else 0
-            if undone or is_damaged:
-                agree(created, undone)
-            if live is None or not live.gate.every_workspace(OWNER):
-                live, set_aside = self._fresh(stack, live, key, is_damaged)
-            self._swap(live.gate, backup)
-            live.gate.purge()
-            found = backups.verified(live.gate, OWNER, "The restored store", "Restore it into an empty home folder.")
-            live.gate.audit().add([Entry(time.now(), 0, OWNER.actor, "", "store.restored", "done", self._about["id"])])
+            if live and live.gate.every_workspace(OWNER):
+                try:
+                    if undone := live.gate.events_beyond(OWNER, backup):
+                        agree(self._created, undone)
+                    return self._into(live, backup, undone, None)
+                except (StoreError, *_OF_BAD_ROWS) as error:
+                    if database_url() or _is_passing(error) or _is_whole(live):
+                        raise
+                live.close()  # too damaged to say what it has forgotten, or to be written
+                backup.close()
+                live, is_damaged, backup = None, True, stack.enter_context(closing(self._unpacked(folder, key)))
+            if is_damaged:
+                agree(self._created, 0)
+            live, set_aside = self._fresh(stack, live, key, is_damaged)
+            return self._into(live, backup, 0, set_aside)
+
+    def _into(self, live: Engine, backup: Gate, undone: int, set_aside: str | None) -> Restored:
+        self._swap(live.gate, backup)
+        live.gate.purge()
+        found = backups.verified(live.gate, OWNER, "The restored store", "Restore it into an empty home folder.")
+        live.gate.audit().add([Entry(time.now(), 0, OWNER.actor, "", "store.restored", "done", self._about["id"])])
         return Restored(
             id=self._about["id"],
-            created_at=created,
+            created_at=self._created,
             workspaces=found.workspaces,
             events=found.events,
             undone=undone,
@@ -73,13 +87,11 @@ class Restore:
         """The store, if there is one that can be read; and whether there is one that cannot."""
         if not database_url() and not (self._home / STORE_FILE).exists():
             return None, False
-        try:
-            live = stack.enter_context(Engine.open(self._home, ask=self._ask))
+        with ExitStack() as opened, suppress(files.Unreadable):
+            live = opened.enter_context(Engine.open(self._home, ask=self._ask))
             if not live.gate.faults(OWNER):
+                stack.push(opened.pop_all())
                 return live, False
-        except files.Unreadable:
-            return None, True
-        live.close()
         return None, True
 
     def _key(self, live: Engine | None) -> bytes | None:
@@ -90,7 +102,8 @@ class Restore:
         return found or next(keys.of_slots([slot], self._ask, "The backup"))
 
     def _unpacked(self, folder: Path, key: bytes | None) -> Gate:
-        files.create_private(path := str(folder / STORE_FILE))
+        files.remove(path := str(folder / STORE_FILE))
+        files.create_private(path)
         with open(path, "wb") as file:
             for done, package in enumerate(bundles.packages(self._vault, self._about), 1):
                 file.write(package.payload)
@@ -160,6 +173,18 @@ class Restore:
         except OSError as error:
             hint = "Check its permissions, and that it has room for the backup twice over."
             raise StoreError(f"{self._home} cannot be written: {error.strerror}.", hint=hint) from error
+
+
+def _is_passing(error: Exception) -> bool:
+    """A store that is only locked, or on a full disk, is not damaged."""
+    return isinstance(error, StoreError) and not isinstance(error, ValueError) and may_pass(error)
+
+
+def _is_whole(live: Engine) -> bool:
+    try:
+        return not live.gate.verify(OWNER).ledger_faults
+    except (StoreError, *_OF_BAD_ROWS) as error:
+        return _is_passing(error)
 
 
 def _newest_at(place: str) -> vaults.Vault:

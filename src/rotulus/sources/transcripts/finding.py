@@ -35,7 +35,7 @@ def discover(folders: Sequence[Path], skipped: Skipped) -> list[Transcript]:
         try:
             found.extend(reader.discover(folders))
         except Exception as error:  # one agent's damaged files must not hide the others'
-            _log.warning("The reader %s could not look for transcripts: %r", reader.name, error)
+            _log.warning("The reader %s could not look for transcripts: %s", reader.name, error)
             skipped(f"{reader.name} transcripts that could not be listed")
     return _without_copies(found)
 

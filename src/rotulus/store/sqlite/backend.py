@@ -21,7 +21,7 @@ PURGE_WAIT_SECONDS_MAX = 5.0
 _CACHE_KIB = 24_000  # for each connection, and filled only as pages are read
 _LOG_PAGES = 4000  # a checkpoint waits for the disk twice, so it is made four times less often than SQLite would
 
-_DAMAGED = "It is damaged: `rotulus restore` a backup, or move it aside and run `rotulus crystallize` again."
+_DAMAGED = f"It is damaged. {files.RECOVERY}"
 _HINTS = {
     "SQLITE_BUSY": "Another process is writing to it. Try again when that has finished.",
     "SQLITE_FULL": "Free some disk space, then try again.",
@@ -93,7 +93,7 @@ class SqliteBackend:
 
     def faults(self) -> list[str]:
         with self._connection() as connection:
-            return [line for (line,) in connection.execute("PRAGMA quick_check(10)") if line != "ok"]
+            return [line for (line,) in connection.execute("PRAGMA integrity_check(10)") if line != "ok"]
 
     def rehearsal(self) -> "SqliteBackend":
         copy = SqliteBackend(keys=lambda: [self.key])
@@ -138,9 +138,9 @@ class SqliteBackend:
             yield connection
         except failures as error:
             code = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
-            hint = _HINTS.get(code, "Run `rotulus verify`.")
+            hint = _HINTS.get(code, "Run `rotulus doctor`.")
             kind = files.Unreadable if code in ("SQLITE_NOTADB", "SQLITE_CORRUPT") else StoreError
-            raise kind(f"The store {self._path} cannot be used: {error}.", hint=hint) from error
+            raise kind(f"The store {self._path or 'as copied'} cannot be used: {error}.", hint=hint) from error
         finally:
             if connection and self._closed:
                 connection.close()

@@ -9,6 +9,11 @@ from typing import Any
 
 from rotulus.model.errors import StoreError
 
+RECOVERY = (
+    "Run `rotulus restore FOLDER` on a backup. With none, rename the file: `rotulus crystallize` then learns from git"
+    " and transcripts anew."
+)
+
 
 class Unreadable(StoreError):
     """The file is damaged, or is not a database under this key."""
