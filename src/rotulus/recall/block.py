@@ -210,9 +210,12 @@ def _replacements(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
 
 
 def _sentences(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
-    shown: list[gist.Gist] = []
+    """A note is left out if it is about a command which a better line has named."""
+    shown, named = list[gist.Gist](), set[str]()
     for record in facts[: BLOCK_LINES_MAX * 5]:
-        said = gist.of(record.text)
-        if not own.says(record) and not any(gist.restates(other, said) for other in shown):
+        said, commands = gist.of(record.text), selection.commands_in(record.text)
+        is_aside = record.fact.kind is FactKind.NOTE and not record.fact.pinned and commands and commands <= named
+        if not is_aside and not own.says(record) and not any(gist.restates(other, said) for other in shown):
             shown.append(said)
+            named |= commands
             yield Line(_SECTIONS[record.fact.kind], escape(record.text), (record.id,))

@@ -24,7 +24,7 @@ _KIND_WEIGHTS = {
     FactKind.PREFERENCE: 0.8,
     FactKind.NOTE: 0.7,
 }
-_OPTIONAL_RUN = re.compile(r"(?<=pnpm |yarn )run |(?<=npm )run (?=test\b|start\b)")
+_OPTIONAL_RUN = re.compile(r"(?<=pnpm |yarn )run |(?<=npm )run (?=test\b|start\b)|(?<=bun )run (?!test\b|build\b)")
 
 
 def publishable(record: Record) -> bool:
@@ -62,6 +62,11 @@ def _worth(record: Record, newest: Instant) -> float:
     trust = fact.confidence * (1.0 if record.state is State.VERIFIED else 0.9)
     corroboration = 1 + 0.1 * min(fact.origins - 1, 3)
     return _KIND_WEIGHTS[fact.kind] * fact.salience * trust * corroboration * (0.75 + 0.25 * recency)
+
+
+def commands_in(text: str) -> set[str]:
+    """The command lines that it quotes, each in one spelling."""
+    return {_OPTIONAL_RUN.sub("", quoted) for quoted in re.findall(r"`([^`]+)`", text) if " " in quoted}
 
 
 class OwnText:

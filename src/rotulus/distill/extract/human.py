@@ -62,6 +62,8 @@ _STANDING = re.compile(
 # What follows a rule for the task's sake alone.
 _NEXT_ORDER = re.compile(r"(?<=\w{3})(?:, so (?:I (?:don't |dont )?think|that can)\b| - (?:read|see|check|look)\b).*")
 _COURTESY = re.compile(r"(?<!you)(?<!they),? (?:please|pls|thanks|thank you)\b(?=[.!,;]|$| and | because )", re.I)
+_STRESS = re.compile(r"(`[^`]*`)|(?<=\w)(?<!not)(?<!n't) (?:actually|basically|honestly|obviously)(?= \w)")
+_SAID_AGAIN = re.compile(r"(((?:before|after|when|whenever|if)(?: \S+){2,5}?),? .{10,}?),? \2[.!]?", re.I)
 _LOOSE_NEGATION = re.compile(r"\b([Dd]on|[Dd]oesn|[Ss]houldn)(t)\b")
 _FROM_NOW_ON = re.compile(r"from now on|going forward", re.I)
 _LASTING = re.compile(r"project|repo|codebase|team|convention|remember|from now on|going forward|always", re.I)
@@ -141,7 +143,7 @@ def _utterances(step: Step, heard: list[Step], turn: Occasion) -> Iterator[Utter
         if len(quote) >= _QUOTED_CHARS_MIN and any(quote in reply.text for reply in heard):
             continue
         filler, sentence = _point(passage.text)
-        text, end = as_sentence(_COURTESY.sub("", _as_order(sentence))), passage.end
+        text, end = as_sentence(_tidied(_as_order(sentence))), passage.end
         if following and following.paragraph == passage.paragraph and _explains(following.text):
             longer = f"{text} {as_sentence(following.text)}"
             text, end = (longer, following.end) if len(longer) <= FACT_CHARS_MAX else (text, end)
@@ -182,6 +184,12 @@ def _point(sentence: str) -> tuple[str, str]:
 def _as_order(sentence: str) -> str:
     """ "Let's use X" is said to someone who is there; "Use X" is not."""
     return re.sub(r"^let'?s (not )?", lambda match: "do not " if match[1] else "", sentence, flags=re.I)
+
+
+def _tidied(sentence: str) -> str:
+    """Without what belongs to talk: courtesies, stresses, and an ending that says its opening again."""
+    sentence = _STRESS.sub(lambda found: found[1] or "", _COURTESY.sub("", sentence))
+    return again[1] if (again := _SAID_AGAIN.fullmatch(sentence[: FACT_CHARS_MAX + 1])) else sentence
 
 
 def _explains(sentence: str) -> bool:

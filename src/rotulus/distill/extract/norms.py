@@ -64,6 +64,7 @@ _ABSOLUTE = _form(
     r"|(?:[\w`./-]+ ){1,6}(?<!there )(?:must|should) (?:always|never),? "
     r"|(?:[\w`./-]+ ){1,6}(?:must|should) ?n[o']t [^,;]{3,60} ever\b"
     r"|(?:if|when|whenever|before|after) .{3,80}? (?:always|never) (?:" + _HABITS + r") "
+    r"|[^,]{10,80}, so (?:always|never) (?!mind\b)[a-z]+ "
 )
 _FROM_NOW_ON = re.compile(
     r"\b(?:from now on|going forward|in (?:the )?future|as a rule|every time|at all times)[.!]?$", re.I
@@ -104,6 +105,10 @@ _ROUTINE = _form(
     r"|every|each|any|you)\b|whenever|every time)"
     r"|(?:whenever|every time|(?:before|after) (?:\w+ing|you|each|every))\b[^,]*,? (?:run|update|bump|regenerate"
     r"|rebuild) "
+    # With "a" or "any", it is said of every such case, and not of the one at hand.
+    r"|(?:when(?:ever)?|every time|any ?time) you (?:add|change|touch|create|write|edit|rename|remove|introduce)"
+    r" (?:an?|any) [^,]{3,60}, (?:also |please )?(?!I |we |you |it |the |there )\w+ "
+    r"|if (?:an?|any) [^,]{3,60}, (?!I |we |you |it |the |there )\w+ .*\b(?:instead of|rather than) "
     r"|you can (?:\w+ ){1,4}(?:with|using|via) `\w+ [^`]+`"
 )
 _DECISION = _form(

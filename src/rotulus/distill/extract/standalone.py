@@ -21,6 +21,7 @@ _POINTS = re.compile(
 _PRONOUN = re.compile(r"\b(?:it|them|they|there(?! (?:is|are|was|were)\b)(?!'s))\b", re.I)
 _NOUN_PHRASE = re.compile(
     r"\b(?:the|an?|our|every|each|any|all) \w|\bcode\b|\w\.\w|(?<=\w )[A-Z]\w|\b(?![Aa]lways)\w{4,}s\b"
+    r"|\b(?:onto|into|from) \w+,"
 )
 _MAY_BE_NUMBERED = re.compile(r"\d|://| [A-E]\b")
 _NUMBERED = re.compile(

@@ -28,11 +28,11 @@ HAZARD = any_of(
 )
 OBLIGATION = any_of(
     r"always|never|must|mustn't|should|shouldn't|shall|(?:needs?|ha(?:ve|s)) to|do not|don't|forbidden|not allowed"
-    r"|required|mandatory|from now on|make sure"
+    r"|required|mandatory|from now on|make sure|^(?:every|each|all) (?:\S+ ){1,4}(?:needs?|requires?)"
 )
 IMPERATIVE = re.compile(
     r"(?:(?:in|for|when|before|after|on|if) [^,]{2,80}, )?(?:please |only )?"
-    r"(?:use|run|keep|prefer|avoid|write|put|name|add|update|ask|follow|call|pass|bump|wrap|treat|stop|commit)\b",
+    r"(?:use|run|keep|prefer|avoid|write|put|name|add|update|ask|follow|call|pass|bump|wrap|treat|stop|commit|document|fix)\b",
     re.I,
 )
 PUSHBACK = re.compile(
