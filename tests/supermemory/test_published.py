@@ -257,8 +257,9 @@ def test_python_3_connections_and_settings(sdk, server, sources):
 def test_python_5_connectors_moving_and_feedback(sdk, server, sources):
     client = sdk.Supermemory(api_key=server.secret, base_url=server.url)
     connectors = client.connectors
-    crawl = {"provider": "web-crawler", "config": {"start_url": sources[0], "crawl_depth": 1}}
-    site = whole(connectors.create("ana", request=crawl)).id
+    [example] = re.findall(r"```python\n(.*?)```", PAGE, re.S)
+    exec(example.replace("https://example.com/", sources[0]), names := {"client": client})
+    site = whole(names["site"]).id
     with pytest.raises(Exception, match="no page for signing in"):
         connectors.create("ana", request={"provider": "notion"})
     drive = connectors.create("ana", request={"provider": "google-drive", "config": sources[1]}).id

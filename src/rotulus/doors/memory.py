@@ -232,6 +232,7 @@ class Memory(People):
             self._here.idle.learn(self._here.workspace)
 
     def close(self) -> None:
+        """Let go of the store or the connection. Leaving a `with` block does it too."""
         self._resources.close()
 
     def __enter__(self) -> Self:

@@ -1,4 +1,4 @@
-"""The plain JSONL format, for any agent that has no reader. docs/transcripts.md describes it."""
+"""The plain JSONL format, for any agent that has no reader. docs/formats.md describes it."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
