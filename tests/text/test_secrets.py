@@ -38,6 +38,10 @@ VENDORS = [
     ("py|pi-AgEI", 80, MIXED + "-_"),
     ("h|f_", 34, string.ascii_letters),
     ("do|p_v1_", 64, HEX),
+    ("sha|256~", 43, MIXED + "-_"),
+    ("AP|I-", 26, UPPER),
+    ("pscale|_pw_", 40, MIXED),
+    ("shop|_live_", 40, HEX),
     ("ey|JhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.", 43, MIXED + "-_"),
 ]
 
@@ -119,6 +123,21 @@ def test_nearly_every_long_random_token_goes_without_a_name(alphabet):
     assert len(kept) <= 10
 
 
+@pytest.mark.parametrize(
+    ("place", "token"),
+    [
+        ('stripeKey = "{}"', made_up(32, HEX)),
+        ("maps_key: {}", made_up(20, UPPER.lower())),
+        ("try {} now", f"acme_{made_up(30, UPPER.lower())}"),
+        ("try {} now", f"ACME{made_up(50, UPPER.lower())}"),
+        ("try {} now", f"pat.{made_up(22)}.{made_up(24)}.{made_up(9)}"),
+        ("https://shop.webhook.office.com/webhookb2/{}", f"{made_up(36, HEX)}@{made_up(35, HEX)}/IncomingWebhook"),
+    ],
+)
+def test_a_token_of_an_unknown_vendor_goes_whole(place, token):
+    assert redact(place.format(token)) == place.format(REDACTED)
+
+
 def key_lines():
     body = base64.b64encode(random.Random(3).randbytes(391)).decode()
     kind = "RSA PRIVATE" + " KEY-----"
@@ -164,6 +183,9 @@ def test_a_private_key_goes_even_if_cut_off(joint, kept):
         "docker login --password-stdin, mkdir -p build, --- PASS: TestLogin (0.00s)",
         "A key starts with -----BEGIN PRIVATE" + " KEY----- and must never be committed.",
         "gh" + "p_" + "x" * 36,
+        f'cacheKey = "{made_up(32, HEX)}", titleKey: "settings.profile.title2", sort_key=created_at, Token: "#d0d0d0"',
+        f"trace_id_{made_up(32, HEX)} in /tmp/run_{made_up(32, HEX)}/log and assets/index.{made_up(8)}.js",
+        f"user_01{made_up(24, UPPER)} on web-7d9f8b6c5d-x2x9z, branch fix-1234-utf8-in-h2-and-s3-uploads",
     ],
 )
 def test_ordinary_text_stays(text):

@@ -26,9 +26,9 @@ class Rule(NamedTuple):
 
 _VENDORS = (
     r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}",
-    r"gl(?:pat|dt|rt|ptt|cbt|oas|soat|ft|agent)-[\w-]{18,}(?:\.\w+\.\w+)?",
+    r"(?:gl(?:pat|dt|rt|ptt|cbt|oas|soat|ft|ffct|imt|agent)-|GR1348941)[\w-]{18,}(?:\.\w{2}\.\w+|\.\w{9}\b)?",
     r"sk-(?:ant|proj|svcacct|admin|or|lf)-[\w-]{16,}",
-    r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b|ABSK[A-Za-z0-9+/]{32,}=*",
+    r"(?:AKIA|ASIA|ABIA|ACCA|A3T[A-Z0-9])[A-Z0-9]{16}\b|ABSK[A-Za-z0-9+/]{32,}=*",
     r"AIza[\w-]{30,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}|1//0[\w-]{30,}",
     r"xox[a-z](?:\.xox[a-z])?-[\w-]{10,}|xapp-\d-[\w-]{10,}",
     r"[sr]k_(?:live|test|prod)_[A-Za-z0-9]{10,}|whsec_[A-Za-z0-9+/]{20,}=*",
@@ -40,8 +40,14 @@ _VENDORS = (
     r"lin_api_\w{30,}|ntn_\w{30,}|figd_[\w-]{30,}|PMAK-[\w-]{30,}|ATATT[\w=-]{30,}|sntry[su]_[\w+/=]{30,}",
     r"hv[sb]\.[\w-]{24,}|dp\.(?:pt|st|sa)\.[\w.-]{30,}|glsa_\w{30,}|lsv2_(?:pt|sk)_\w{30,}|sb_secret_[\w-]{20,}",
     r"AGE-SECRET-KEY-1[A-Z0-9]{30,}|tskey-[a-z]+-[\w-]{16,}",
+    r"\bA3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}|API-[A-Z0-9]{26}\b|FLWSECK(?:_TEST)?-\w{12,}|sha256~[\w-]{43}",
+    r"(?:pscale_(?:tkn|pw|oauth)_|dt0[cs]\d\d\.)[\w=.-]{30,}[\w=-]|(?:glc|fm[12][ar]?)_[A-Za-z0-9+/]{32,}=*",
+    r"(?:fio-u-|fo1_|tk-us-|HRKU-|sq0[a-z]{3}-|api_org_|duffel_(?:test|live)_)[\w=-]{22,}|\bsm_[aps]at_\w{16,}",
+    r"\bv1\.0-[a-f0-9]{24}-[a-f0-9]{100,}|\bpat\w{14}\.[a-f0-9]{64}|s-s4t2(?:ud|af)-[a-f0-9]{64}|\bpul-[a-f0-9]{40}",
 )
-_MARKED_WITHIN = r"\b[a-f0-9]{32}-us\d\d?\b|\d{8,10}:AA[\w-]{30,}|\w{3}\dQ~[\w~.-]{30,}"
+_MARKED_WITHIN = r"\b[a-f0-9]{32}-us\d\d?\b|\d{8,10}:AA[\w-]{30,}|[\w~.]{3}\dQ~[\w~.-]{30,}"
+_MARKED_WITHIN += r"|\w{14}\.atlasv1\.[\w=-]{60,}|\b\d{15,16}\|[\w-]{27,}"
+_WEBHOOKS = r"hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks|\.office\.com/webhook(?:b2)?"
 _PRIVATE_KEY = r"[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?-{4,5}"
 # Between the lines of a key stand line ends, plain or escaped, and what diffs, quotes and line numbers add.
 _BREAK = r"""(?:[\s"'`,+>#|:-]|\\+[nr]|\b\d{1,6}\b|\xe2\x86\x92)"""
@@ -66,6 +72,9 @@ _SAME_COMMAND = r"\b[^\n|;&,]*?"
 # Case and digits that alternate as they seldom do in a name or a path.
 _JUMBLE = r"(?:[A-Z][0-9]|[0-9][A-Z]|[a-z][A-Z]{2}|[A-Z]{2}[a-z]|[A-Z][a-z][A-Z])"
 _JUMBLED = rf"(?:{_JUMBLE}[\w+/-]*){{3}}"
+_DIGIT_BY_LETTER = r"(?:[g-zG-Z]\d|\d[g-zG-Z])"  # which no hexadecimal number has
+_SPRINKLED = rf"(?:{_DIGIT_BY_LETTER}[a-zA-Z0-9]*){{3}}"
+_ANY_KEY = r"(?:[a-z0-9]Key|[a-z0-9][_.-]key)"
 
 _BASE64 = string.ascii_letters + string.digits + "+/"
 _SETTING = re.compile(r"""(?:[A-Z]=|[A-Z]: |--[\w-]+[ =]|;\w+=)["']?$""")
@@ -73,12 +82,16 @@ _SECRET_SETTING = re.compile(r"""(?:SECRET|SECRET_KEY|API_KEY|TOKEN)=["']?$|(?i:
 _IN_QUERY = re.compile(r"\S[?&][\w-]+=$")
 _ENDS = re.compile(r"""[.;"']?[ \t]*(?:$|\r|\n|#|\\n)|\.\s""")
 _NOT_SECRET_NAME = re.compile(
-    r"(?:(?:public|publishable|primary|foreign|cache|sort|partition|storage|idempotency)_key"
+    r"(?:(?:public|publishable|primary|foreign|cache|sort|partition|storage|idempotency|object|row|query|site|lock)[_.-]?key"
     r"|(?:page|next|pad|eos|bos)_?token|(?-i:\b(?:OLD)?PWD))\W*$",
     re.IGNORECASE,
 )
 _DIGEST = re.compile(r"(?:sha(?:1|256|384|512)|md5|h1|base64|ssh-\w+|nistp\d+|integrity|checksum|hash)\W{1,4}$", re.I)
 _OPAQUE_ID = re.compile(r"(?:sha\d+|(?:srv)?toolu|call|msg|req|resp|ses|prt|chatcmpl|pk_live|pk_test|price|cus)[-_]")
+_NAMES_A_DIGEST = re.compile(
+    r"(?i)sha|md5|hash|sum|digest|commit|rev|tag|trace|span|request|session|build|cache|te?mp|id$"
+)
+_FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 
 
 def _always(found: Found) -> bool:
@@ -160,16 +173,39 @@ def _random_part(found: Found) -> bool:
     return not _DIGEST.search(found.before.rstrip(_BASE64))
 
 
-def _random_in_one_case(found: Found) -> bool:
-    return values.is_random_in_one_case(found.value) and found.before[-1:] != "/" and not _DIGEST.search(found.before)
+def _random_parts(found: Found) -> bool:
+    """Joined by dots, of which a short or plain one would otherwise stay."""
+    is_named = found.before[-1:] in ("/", "@") or _FILE_NAME.search(found.value)
+    return not is_named and _random_part(found._replace(value=found.value.replace(".", "")))
+
+
+def _sprinkled(found: Found) -> bool:
+    """Letters with digits among them, mostly in one case. A short one counts only after a prefix of its own."""
+    body = max(re.split(r"[_-]", found.value), key=len)
+    if len(body) < (32 if body == found.value else 27) or _OPAQUE_ID.match(found.value):
+        return False
+    is_digest = _DIGEST.search(found.before) or _DIGEST.search(found.before.rstrip(_BASE64))
+    return values.is_sprinkled(body) and found.before[-1:] != "/" and not is_digest
+
+
+def _prefixed_hex(found: Found) -> bool:
+    """A digest stands alone or says what it is; a vendor puts its mark before a key."""
+    is_path = found.before[-1:] in ("/", ".", "-") or re.match(r"/|\.\w|-", found.after)
+    prefix = found.value.rpartition("_")[0]
+    return not (is_path or _OPAQUE_ID.match(found.value) or _NAMES_A_DIGEST.search(prefix)) and _filled(found)
+
+
+def _any_key(found: Found) -> bool:
+    """`stripeKey` is a secret and `titleKey` is not, so the value has to tell."""
+    return values.is_generated(found.value) and not _is_other_rules(found)
 
 
 RULES = (
     # Formats that give a secret away.
     Rule(f"({'|'.join(_VENDORS)})", _vendors),
-    Rule(f"({_MARKED_WITHIN})", _vendors, r"-us\d|\d:AA|\dQ~"),
+    Rule(f"({_MARKED_WITHIN})", _vendors, r"-us\d|\d:AA|\dQ~|\.atlasv1\.|\d{15}\|"),
     Rule(r"(?:\b|\\n)(sk-[\w-]{20,})", _after_sk, r"(?:\b|\\n)sk-"),
-    Rule(r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})", _filled),
+    Rule(rf"(?:{_WEBHOOKS})/([\w/@-]{{20,}})", _filled),
     Rule(rf"BEGIN {_PRIVATE_KEY}{_BREAK}*?({_KEY_LINES}(?:{_BREAK}+[\w+/=]{{1,15}}$)?)", _always, "PRIVATE KEY"),
     Rule(rf"({_KEY_LINES}{_KEY_END}){_BREAK}*?-{{4,5}} ?END {_PRIVATE_KEY}", _always, "PRIVATE KEY"),
     # Addresses and headers.
@@ -179,7 +215,7 @@ RULES = (
     Rule(r"(?i)[?&;](?:key|sig|[\w-]*signature|code|jwt|session(?:_?id)?)=([\w%+/=.~-]{12,})", _token),
     Rule(rf"""(?i)\S[?&][\w-]*(?:{_TOKEN}|{_PASSWORD}){_SUFFIX}=([^\s&#"'`<>\\)]{{4,}})""", _parameter),
     Rule(
-        r"""(?i)authorization[\\"'\]]* *[:=,][ \t\\"'`]*(?:bearer|basic|token|bot|api-?key) +([\w+/=.~:|-]{6,})""",
+        r"""(?i)authorization[\\"'\]]* *[:=,][ \t\\"'`]*(?:bearer|basic|token|bot|api-?key) +([\w+/=.~:|%-]{6,})""",
         _authorization,
     ),
     Rule(r"""(?i)(?:\bbearer +|authorization[\\"']*: *[\\"']*)([\w+/=.~-]{12,})""", _token),
@@ -187,6 +223,7 @@ RULES = (
     # Names in settings and code.
     Rule(rf"(?i){_PASSWORD}{_ASSIGN}{_VALUE}", _password, rf"(?i){_PASSWORD}{_ASSIGN}"),
     Rule(rf"(?i){_TOKEN}{_ASSIGN}{_VALUE}", _named_token, rf"(?i){_TOKEN}{_ASSIGN}"),
+    Rule(rf"{_ANY_KEY}{_ASSIGN}{_VALUE}", _any_key, rf"{_ANY_KEY}{_ASSIGN}"),
     Rule(r"(?i)(?:\bpassword|\bidentified by) '([^'\n]+)'", _password),
     Rule(r"(?i)\bmachine \S+\s+login \S+\s+password (\S+)", _filled, r"(?i)login \S+\s+password"),
     Rule(rf"(?i)<[\w.-]*(?:{_PASSWORD}|{_TOKEN})>([^\s<]+)</", _element),
@@ -206,5 +243,7 @@ RULES = (
     # Long random strings, with and without the slashes of base64.
     Rule(rf"([\w+/-]*{_JUMBLED}={{0,2}})", _random, _JUMBLED),
     Rule(rf"([\w-]*(?:{_JUMBLE}[\w-]*){{3}})", _random_part, _JUMBLED),
-    Rule(r"\b([a-z0-9]{32,}|[A-Z0-9]{32,})\b", _random_in_one_case, r"(?i)(?:(?:[g-z]\d|\d[g-z])[a-z0-9]*){3}"),
+    Rule(rf"((?:[\w-]+\.)*[\w-]*(?:{_JUMBLE}[\w.-]*){{3}}\.[\w-]+)", _random_parts, _JUMBLED),
+    Rule(rf"([\w-]*{_SPRINKLED}[\w-]*)", _sprinkled, _SPRINKLED),
+    Rule(r"\b([A-Za-z]{2,12}(?:_[A-Za-z0-9]{1,16}){0,2}_[a-fA-F0-9]{32,})\b", _prefixed_hex, r"_[a-fA-F0-9]{32}"),
 )

@@ -31,8 +31,10 @@ _ORDINARY = frozenset(
     """.split()  # noqa: SIM905
 )
 _HEX = re.compile(r"(?:0x)?[0-9a-fA-F-]+$")
+_COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
 _SPELLED = re.compile(r"[A-Z]?[a-z]{3,}")
 _RUNS = re.compile(r"[A-Z]+|[a-z]+|[0-9]+")
+_NUMBERS = re.compile(r"[0-9]+")
 _LETTERS = re.compile(r"[A-Za-z]")
 _RANDOM_CHARS_MIN = 24
 
@@ -58,7 +60,9 @@ def is_token(value: str, *, quoted: bool = False) -> bool:
     """Programs make tokens, so a token is no word, name or short number."""
     if len(value) < 6 or " " in value or not value.isascii() or not is_filled(value) or _LOCATION.match(value):
         return False
-    if is_random(value):
+    if _COLOUR.fullmatch(value):  # of a token in a highlighter's theme
+        return False
+    if is_random(value) or (len(value) >= 32 and is_generated(value)):
         return True
     if (_CODE.match(value) and not (quoted and len(value) > 40)) or _IDENTIFIER.match(value):
         return False
@@ -78,5 +82,15 @@ def is_random(value: str) -> bool:
     return len(_RUNS.findall(value)) >= size * 0.42 and sum(map(str.isalnum, value)) >= size * 0.85
 
 
-def is_random_in_one_case(value: str) -> bool:
-    return not _HEX.match(value) and len(_RUNS.findall(value[:200])) >= min(len(value), 200) * 0.2
+def is_sprinkled(value: str) -> bool:
+    """Whether digits stand among the letters as often as by chance. In a name they are few."""
+    value = value[:200]
+    return not _HEX.match(value) and len(_NUMBERS.findall(value)) >= len(value) * 0.1
+
+
+def is_generated(value: str) -> bool:
+    """A program made it, whatever its name: it is long, and no word, path or date."""
+    if len(value) < 16 or not re.fullmatch(r"[\w+/=.~:|%-]+", value, re.A) or not is_filled(value):
+        return False
+    mixed = len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", value[:200])) >= min(len(value), 200) * 0.1
+    return is_random(value) or (mixed and "/" not in value and not _LOCATION.match(value))
