@@ -119,7 +119,7 @@ def _chunk(fields: dict[str, Any]) -> ChunkDetail:
 
 def _entry(fields: dict[str, Any]) -> EntryDetail:
     fields["form"], fields["tags"] = Form(fields["form"]), tuple(fields.get("tags", ()))
-    return EntryDetail(**fields)
+    return EntryDetail(**{"origin": {}} | fields)
 
 
 _DETAILS = {
