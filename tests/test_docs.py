@@ -82,7 +82,7 @@ def test_every_file_setting_and_variable_that_a_page_names_exists(page):
     files = re.findall(
         r"(?<![\w/.-])(?:(?:bench|src/rotulus|tests)/[\w./-]*\w|scripts/(?:test-\w+|\w+\.py))", text_of(page.name)
     )
-    assert [name for name in files if not (ROOT / name).exists() and "releases" not in name] == []
+    assert [name for name in files if not (ROOT / name).exists()] == []
     tables = "|".join({name.partition(".")[0] for name in SETTINGS if "." in name})
     settings = re.findall(rf"(?<![\w./-])(?:{tables})\.(?!(?:py|md|json|lock)\b)[a-z.-]*[a-z]", named)
     assert [name for name in settings if name not in SETTINGS] == []

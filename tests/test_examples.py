@@ -20,7 +20,7 @@ import pytest
 import yaml
 from support import agents, files, services
 from support.chat_apis import ChatServer
-from support.manual import PAGES, ROOT, blocks
+from support.manual import PAGES, ROOT, blocks, text_of
 from support.models import ModelServer
 from support.reader import Reader, forked_command
 from support.servers import Served
@@ -39,7 +39,6 @@ ELSEWHERE = {
 }
 # Lines that no test can run, by their page and first words. The rest of their block is run.
 NOT_RUN = {
-    ("architecture.md", ""): "It is a diagram",
     ("README.md", "pipx install ."): "It installs from the network, into the user's own folders",
     ("CONTRIBUTING.md", "scripts/test"): "It is what runs this test",
     ("CONTRIBUTING.md", "scripts/run"): "It builds an environment from the network",
@@ -48,6 +47,7 @@ NOT_RUN = {
     ("benchmarks.md", "python bench/"): "Each takes minutes, and most need a data set",
     ("peers.md", "python bench/"): "It installs the other systems, and needs a data set",
 }
+DIAGRAMS = {("architecture.md", "source -> screen"): True}
 SCENES, CHECKS = {}, {}
 
 
@@ -66,7 +66,7 @@ def entry(table, page, text):
 def to_run(page):
     for block in blocks(page):
         lines = [line for line in block.text.splitlines(keepends=True) if not entry(NOT_RUN, page, line)]
-        if lines and not entry(ELSEWHERE, page, block.text):
+        if lines and not entry(ELSEWHERE | DIAGRAMS, page, block.text):
             yield block._replace(text="".join(lines))
 
 
@@ -118,12 +118,19 @@ def test_the_examples_of(page, reader):
 
 
 def test_every_entry_is_of_an_example():
-    for page, start in (*ELSEWHERE, *CHECKS):
+    for page, start in (*ELSEWHERE, *DIAGRAMS, *CHECKS):
         assert any(block.text.startswith(start) for block in blocks(page)), (page, start)
     for page, start in NOT_RUN:
         assert any(line.startswith(start) for block in blocks(page) for line in block.text.splitlines()), (page, start)
     for (page, _), test in ELSEWHERE.items():
         assert f"docs/{page}" in (ROOT / test).read_text(encoding="utf-8")
+
+
+def test_each_frameworks_example_is_run_by_its_heading():
+    suite = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("tests/frameworks/test_*.py"))
+    headings = re.findall(r"^## (.+)\n+```python", text_of("frameworks.md"), re.M)
+    assert len(headings) == len(blocks("frameworks.md"))
+    assert [heading for heading in headings if f'run("{heading}"' not in suite] == []
 
 
 def test_a_wrong_example_fails(reader):
