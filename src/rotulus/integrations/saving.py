@@ -2,6 +2,7 @@
 
 import atexit
 import threading
+import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -15,6 +16,7 @@ from rotulus.model.errors import Unreachable
 
 PENDING_MAX = 10_000
 FINISH_SECONDS_MAX = 30.0
+_AFTER_REPLY_SECONDS = 0.003  # the caller gets its reply before saving competes for the interpreter
 
 
 class _Save(NamedTuple):
@@ -56,6 +58,7 @@ class Saver:
             save.report(Unreachable(f"It was still waiting after {FINISH_SECONDS_MAX:g} seconds, at closing."))
 
     def _work(self) -> None:
+        time.sleep(_AFTER_REPLY_SECONDS)
         while not self._is_closed:
             memory, conversation, turns, report = self._pending[0]
             try:
