@@ -54,6 +54,8 @@ def settled(engine: Engine, principal: Principal, folder: Path) -> Project | Non
 
 def is_excluded(engine: Engine, folder: Path) -> bool:
     """Whether the folder, or the repository of which it is a work tree, lies in one that the user has excluded."""
+    if not engine.settings.may_give("exclude.projects"):
+        return False
     patterns = [os.path.expanduser(item) for item in items(engine.settings.get("exclude.projects"))]
     if not patterns:
         return False

@@ -117,6 +117,11 @@ class Settings:
         tables = self._document().get("workspaces")
         return any(self.get(name, workspace) for workspace in ("", *(tables if isinstance(tables, dict) else ())))
 
+    def may_give(self, name: str) -> bool:
+        """False only if the file does not. It spares a hook the import of a TOML parser."""
+        text = self._text()
+        return name.rpartition(".")[2] in text or "\\u" in text.lower()
+
     def unknown(self) -> list[str]:
         """The names in the file that are no settings, and so do nothing."""
         top = dict(self._document())

@@ -9,8 +9,8 @@ import Stemmer
 TERM_CHARS_MAX = 64
 
 _CJK = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
-_UNSPACED = re.compile(f"([{_CJK}\U00020000-\U0002ffff]+)")
-_ACCENTS = re.compile("[\u0300-\u036f]")
+# Not compiled here: that takes a hook milliseconds, and most prompts are ASCII.
+_UNSPACED, _ACCENTS = f"([{_CJK}\U00020000-\U0002ffff]+)", "[\u0300-\u036f]"
 _PIECE = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+")
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:[_'][A-Za-z0-9]+)*(?:\+\+|#)?")
 _ENDINGS = ("'s", "'m", "'re", "'ve", "'ll", "'d")
@@ -51,9 +51,9 @@ def content_terms(text: str) -> list[str]:
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
     if chunk.isascii():
         return tuple(term for word in _ASCII_WORD.findall(chunk) for term in _word_terms(word))
-    plain = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", chunk))).replace("’", "'")
+    plain = unicodedata.normalize("NFC", re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", chunk))).replace("’", "'")
     found: list[str] = []
-    for index, run in enumerate(_UNSPACED.split(plain)):
+    for index, run in enumerate(re.split(_UNSPACED, plain)):
         if index % 2:  # a script without spaces: each character, and each pair of neighbours
             found += [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
             continue
