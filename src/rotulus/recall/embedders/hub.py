@@ -26,6 +26,13 @@ def find(model: str, *, download: bool) -> tuple[Path, Path]:
     return _download(model)
 
 
+def mending(model: str, folder: Path) -> str:
+    """What to do about damaged files. A snapshot only links to them, so deleting that alone would change nothing."""
+    if _repository(model) in folder.parents:
+        return f"Delete {_repository(model)}, and `rotulus crystallize` downloads it again."
+    return f"Replace the files in {folder}."
+
+
 def _whole(folder: Path) -> tuple[Path, Path] | None:
     weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
     return (folder, weights) if weights and (folder / "tokenizer.json").is_file() else None
@@ -37,9 +44,13 @@ def _cache() -> Path:
     return Path(os.environ.get("HF_HUB_CACHE") or os.path.join(home, "hub")).expanduser()
 
 
+def _repository(model: str) -> Path:
+    return _cache() / f"models--{model.replace('/', '--')}"
+
+
 def _cached(model: str) -> tuple[Path, Path] | None:
     """The cache's layout is documented, and its client takes longer to import than a whole search."""
-    repository = _cache() / f"models--{model.replace('/', '--')}"
+    repository = _repository(model)
     try:
         return _whole(
             repository / "snapshots" / (_REVISIONS.get(model) or (repository / "refs/main").read_text().strip())
@@ -80,6 +91,7 @@ def _download(model: str) -> tuple[Path, Path]:
                 fetch(optional)
             return fetch("tokenizer.json").parent, fetch(weights)
     except Exception as error:  # the hub's client lets those of its HTTP library and of the file system through
-        message = f"The model {model} could not be downloaded ({type(error).__name__})."
+        cause = getattr(error, "strerror", None) or type(error).__name__
+        message = f"The model {model} could not be downloaded ({cause})."
         raise ModelUnavailable(message, hint="`rotulus crystallize` tries again.") from error
     raise ModelUnavailable(f"The hub offers no ONNX weights for {model}.", hint="Check the name, or give a folder.")

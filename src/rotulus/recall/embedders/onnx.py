@@ -41,7 +41,7 @@ class OnnxEmbedder:
             self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
             self._tokenizer = tokenizing.result()
         except Exception as error:  # neither library has an error class of its own
-            hint = f"Delete {folder}, and it is downloaded again."
+            hint = hub.mending(choice.model, folder)
             raise ModelUnavailable(f"The model {choice.model} is damaged.", hint=hint) from error
         self._inputs = [item.name for item in self._session.get_inputs()]
         self._first_token, self._prefixes = _habits(choice.model, folder)
