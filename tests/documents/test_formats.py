@@ -92,7 +92,7 @@ def test_what_cannot_be_read_fails_with_its_reason(memory, monkeypatch):
         (files.word_file()[:2000], "damaged"),
         (archive("sheet.xml", "<a/>"), "no Word document"),
         (archive("word/document.xml", " " * (2 << 20)), "unpacks to more than"),
-        (archive("word/document.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'), "unpacks to more than"),
+        (archive("word/document.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'), "damaged"),
         (b"\x7fELF" + bytes(100), "cannot be read"),
         (b"<html><script>only()</script></html>", "no text"),
     ]

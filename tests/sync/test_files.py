@@ -132,6 +132,8 @@ def test_a_compressed_export_that_is_cut_short_or_a_bomb_is_refused(ana, exporte
     file.write_bytes(file.read_bytes()[:-20])
     assert "cut short" in bo.run("import", file, code=1).stderr
     file.write_bytes(gzip.compress(exported.read_bytes().partition(b"\n")[0] + b"\n" + b"[" * (20 << 20)))
+    assert "200 times its size" in bo.run("import", file, code=1).stderr
+    file.write_bytes(gzip.decompress(file.read_bytes()))
     assert "longer than any event" in bo.run("import", file, code=1).stderr
 
 

@@ -16,8 +16,8 @@ _WEIGHTS = {Voice.HUMAN: 0.9, Voice.AGENT: 0.7}
 # Below what is said in conversation, and plain descriptions below what earns a line in the block.
 _SALIENCE, _DESCRIPTION_SALIENCE = 0.6, 0.4
 _WORDS_MIN = 3
-_COMMENT = re.compile(r"<!--.*?-->", re.S)
-_INDEX_LINE = re.compile(r"^\s*(?:[-*] \[[^\]\n]*\]\([^)\n]*\.md\).*|@\S+)$", re.M)
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
+_INDEX_LINE = re.compile(r"^[ \t]*(?:[-*] \[[^\]\n]*\]\([^)\n]*\.md\).*|@\S+)$", re.M)
 _LEANS_BACK = re.compile(r"(?:it|they|th(?:is|at|ese|ose)(?! (?:project|repo))|otherwise|why|how to apply)\b", re.I)
 _FORBIDS = re.compile(
     r"\W*(?:never(?: do)?|do(?: not|n'?t)s?(?: do)?|avoid|forbidden|bad|wrong|anti-?patterns?|common mistakes"

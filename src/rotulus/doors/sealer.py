@@ -12,6 +12,7 @@ from nacl import bindings
 from nacl.exceptions import CryptoError
 
 from rotulus.model.errors import InvalidInput
+from rotulus.text.decoding import decode
 
 KEY_BYTES, SUITE = 32, "xchacha20-poly1305@v1"
 _NONCE_BYTES = 24
@@ -33,7 +34,7 @@ class Sealer:
         try:
             if create and not file.exists():
                 _create(file)
-            return cls(bytes.fromhex(file.read_text(encoding="utf-8-sig")))
+            return cls(bytes.fromhex(decode(file.read_bytes())))
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else "it is not hex"
             raise InvalidInput(

@@ -174,11 +174,11 @@ class Settings:
             return {}
         stamp = (found.st_mtime_ns, found.st_ino)
         if self._read is None or self._read[0] != stamp:
-            import tomllib
+            from rotulus.text import structured
 
             try:
-                self._read = (stamp, tomllib.loads(self._text()))
-            except tomllib.TOMLDecodeError as error:
+                self._read = (stamp, structured.toml(self._text()))
+            except ValueError as error:
                 raise InvalidInput(f"{self.path} is not valid TOML: {error}.", hint="Correct that line.") from error
         return self._read[1]
 

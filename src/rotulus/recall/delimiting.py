@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-_CODE_OR_IMPORT = r"(`+).+?\1|(?<![\w`])@[\w~./\\-]*[\w/]"
+_CODE_OR_IMPORT = r"(?<!`)(`++).+?\1|(?<![\w`])@[\w~./\\-]*[\w/]"
 
 
 def escape(text: str) -> str:

@@ -1,17 +1,20 @@
 """What Supermemory and mem0 give out: their lists, page by page or joined, as JSON or JSON Lines, packed or not."""
 
 import gzip
+import io
+import itertools
 import json
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from rotulus.model.errors import InvalidInput
 from rotulus.model.time import Instant, is_instant, parse_instant
+from rotulus.sources import unpacking
 from rotulus.text.decoding import decode
 
 EXPORT_BYTES_MAX = 1 << 30  # unpacked
@@ -45,7 +48,8 @@ class Item(NamedTuple):
 def read(path: Path) -> list[Item] | None:
     """None if it is no such export."""
     try:
-        head = decode(_unpacked(path, _HEAD_BYTES)).lstrip()
+        with _opened(path) as file:
+            head = decode(file.read(_HEAD_BYTES)).lstrip()
     except InvalidInput:
         return None
     if (
@@ -54,29 +58,41 @@ def read(path: Path) -> list[Item] | None:
         or not _THEIRS.search(head)
     ):
         return None
-    if len(data := _unpacked(path, EXPORT_BYTES_MAX + 1)) > EXPORT_BYTES_MAX:
-        raise InvalidInput(f"{path} has more than {EXPORT_BYTES_MAX >> 20} MiB.", hint="Import it a page at a time.")
+    with _opened(path) as file:  # it is measured before any of it is kept
+        pieces = itertools.accumulate(map(len, iter(lambda: file.read(_HEAD_BYTES), b"")))
+        if any(size > EXPORT_BYTES_MAX for size in pieces):
+            hint = "Import it a page at a time."
+            raise InvalidInput(f"{path} has more than {EXPORT_BYTES_MAX >> 20} MiB.", hint=hint)
+    with _opened(path) as file:
+        text = decode(file.read())
     try:
-        return [item for value in _values(decode(data)) for item in _items(value, ())]
+        return [item for value in _values(text) for item in _items(value, ())]
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{path} is not JSON: {error}.", hint="Nothing was imported. Export it again.") from None
 
 
-def _unpacked(path: Path, most: int) -> bytes:
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as file:
-            mark = file.read(4)
-            file.seek(0)
-            if mark != b"PK\x03\x04":
-                return (gzip.GzipFile(fileobj=file) if mark[:2] == b"\x1f\x8b" else file).read(most)
-            archive = zipfile.ZipFile(file)
-            for member in archive.infolist():
-                is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-                if member.filename.rpartition("/")[2] == "memories.json" and is_plain:  # OpenMemory's backup
-                    return archive.open(member).read(most)
-            return b""
+            mark, size = file.peek(4)[:4], path.stat().st_size
+            if mark == b"PK\x03\x04":
+                yield unpacking.bounded(_memories_in(zipfile.ZipFile(file)), size)
+            else:
+                yield unpacking.bounded(gzip.GzipFile(fileobj=file), size) if mark[:2] == b"\x1f\x8b" else file
+    except unpacking.TooMuch:
+        raise InvalidInput(f"{path} unpacks to {unpacking.BEYOND}.", hint=unpacking.BY_HAND) from None
     except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
         raise InvalidInput(f"{path} cannot be read: {error}.", hint="Nothing was imported. Export it again.") from None
+
+
+def _memories_in(archive: zipfile.ZipFile) -> IO[bytes]:
+    """Of OpenMemory's backup. Only these two methods are unpacked a piece at a time."""
+    for member in archive.infolist():
+        is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        if member.filename.rpartition("/")[2] == "memories.json" and is_plain:
+            return archive.open(member)
+    return io.BytesIO()
 
 
 def _values(text: str) -> Iterator[Any]:

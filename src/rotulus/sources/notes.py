@@ -14,6 +14,7 @@ from rotulus.sources.transcripts.places import agent_home
 from rotulus.text.decoding import decode
 
 NOTE_BYTES_MAX = 1 << 20
+_PATTERNS_CHARS_MAX = 2000
 
 _CONTEXT_FILES = (
     *("AGENTS.md", "CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", "GEMINI.md"),
@@ -61,7 +62,9 @@ def read(path: Path, root: Path | None) -> Note:
         raise SourceError(f"{path} is not text.", hint="Name a Markdown file of notes.")
     front = _FRONT_MATTER.match(text)
     limited = _APPLIES_TO.search(front[1]) if front and "alwaysApply: true" not in front[1] else None
-    patterns = re.findall(r"[^\s\"',\[\]{}]*\{[^}]*\}|[^\s\"',\[\]]{2,}", limited[1]) if limited else []
+    patterns = (
+        re.findall(r"[^\s\"',\[\]{}]*\{[^{}]*\}|[^\s\"',\[\]]{2,}", limited[1][:_PATTERNS_CHARS_MAX]) if limited else []
+    )
     path = path.parent.resolve() / path.name
     inside = root is not None and path.is_relative_to(root)
     return Note(

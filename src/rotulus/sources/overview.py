@@ -1,8 +1,6 @@
 """A project's description, parts and entry points, taken from its manifests, READMEs and module comments."""
 
-import json
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -11,8 +9,9 @@ from rotulus.model.overview import Overview, Part
 from rotulus.sources import imports
 from rotulus.sources.checkout import Checkout
 from rotulus.sources.code.paths import folder_of, is_foreign, join, name_of
+from rotulus.sources.code.shapes import json_table
 from rotulus.sources.code.worktree import WorkingTree
-from rotulus.text import sentences
+from rotulus.text import sentences, structured
 
 PARTS_MAX = 30
 ENTRY_POINTS_MAX = 6
@@ -154,11 +153,11 @@ def _manifest(checkout: Checkout, folder: str) -> dict[str, Any]:
     for name, tables in reversed(_MANIFESTS.items()):
         text = checkout.read(join(folder, name))
         try:
-            document = (tomllib.loads if name.endswith(".toml") else json.loads)(text) if text else {}
+            document = (structured.toml if name.endswith(".toml") else json_table)(text) if text else {}
         except (ValueError, RecursionError):
             continue
         for keys in tables:
-            table = document
+            table: Any = document
             for key in keys:
                 table = table.get(key) if isinstance(table, dict) else None
             if isinstance(table, dict):

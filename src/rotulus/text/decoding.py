@@ -1,7 +1,9 @@
 """Bytes to text, in the encodings that people's editors save."""
 
 import codecs
-from typing import NamedTuple
+import io
+from collections.abc import Iterator
+from typing import IO, NamedTuple
 
 _BOMS = (
     (codecs.BOM_UTF8, "utf-8"),
@@ -10,6 +12,7 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
+_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
 class Encoding(NamedTuple):
@@ -30,11 +33,27 @@ def sniff(head: bytes) -> Encoding:
 
 
 def decode(data: bytes) -> str:
-    """Text with no byte-order mark, and with every line ending in LF. What is not UTF-8 is read as Windows-1252."""
+    """Text with no byte-order mark, and with every line ending in LF.
+
+    Each byte that is not UTF-8 is read as Windows-1252, so a line that another editor added spoils no other.
+    """
     codec, bom = sniff(data)
     body = data[len(bom) :]
     try:
         text = body.decode(codec)
     except UnicodeDecodeError:
-        text = body.decode("cp1252" if codec == "utf-8" else codec, errors="replace")
+        text = body.decode(codec, _errors(codec)).translate(_STRAY_BYTES)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def lines(file: IO[bytes], chars_max: int) -> Iterator[str]:
+    """As `decode` reads it, by stream. The file must be buffered. A longer line comes in pieces of `chars_max`."""
+    codec, bom = sniff(file.peek(4))  # type: ignore[attr-defined]
+    file.read(len(bom))
+    with io.TextIOWrapper(file, codec, _errors(codec)) as text:
+        while line := text.readline(chars_max):
+            yield line if line.isascii() else line.translate(_STRAY_BYTES)
+
+
+def _errors(codec: str) -> str:
+    return "surrogateescape" if codec == "utf-8" else "replace"

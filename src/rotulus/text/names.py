@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 _NAME_WORDS_MAX = 3
+_NAME_CHARS_MAX = 300
 _SEPARATORS = re.compile(r"[\s._-]+")
 _VERSION = re.compile(r"(?:\s+v?|[@:]v?|\s*[=<>~^]=?\s*)\d[\w.]*\+?$")
 _WORD = re.compile(r"(?<![A-Za-z0-9_])\.?[A-Za-z][A-Za-z0-9]*(?:[-._:][A-Za-z0-9]+)*(?:\+\+|#)?")
@@ -45,7 +46,7 @@ class _Catalogue(NamedTuple):
 
 def lookup(name: str) -> Entity | None:
     """The catalogue's entry for any spelling of a name, with or without a version."""
-    known, tidy = _catalogue().spellings, _tidy(name)
+    known, tidy = _catalogue().spellings, _tidy(name[:_NAME_CHARS_MAX])
     found = known.get(_fold(tidy)) or known.get(_fold(_VERSION.sub("", tidy)))
     if found is None and "/" in tidy:
         ecosystem = "js" if tidy.startswith("@") else "go"

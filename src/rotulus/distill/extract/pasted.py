@@ -30,7 +30,7 @@ _MACHINE = re.compile(
 _TEMPLATE = re.compile(
     r"\s*(?:#{1,3} |---\n|<[\w-]+>|You are (?:an?|the|working|reviewing|implementing)\b|Your task\b)"
 )
-_HEADING = re.compile(r"^\s*#{1,4} \S", re.M)
+_HEADING = re.compile(r"^[ \t]*#{1,4} \S", re.M)
 
 
 def typed(step: Step) -> list[Passage]:

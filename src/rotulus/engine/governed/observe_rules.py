@@ -1,7 +1,6 @@
 """Observe rules: those that modules declare, under the operator's overrides, checked and compiled."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from rotulus.engine.home import OBSERVE_FILE
 from rotulus.model.errors import InvalidInput
 from rotulus.model.governance import TIER_OF_SPACE
 from rotulus.model.records import Classification, Space
+from rotulus.text import structured
 from rotulus.text.decoding import decode
 
 PRE_INPUT, PRE_SEND, POST_CHAIN = PHASES = ("pre-input", "pre-send", "post-chain")
@@ -103,8 +103,8 @@ class Rules(NamedTuple):
 def load(home: Path) -> Rules:
     file = home / OBSERVE_FILE
     try:
-        given = tomllib.loads(decode(file.read_bytes())) if file.exists() else {}
-    except (OSError, tomllib.TOMLDecodeError) as error:
+        given = structured.toml(decode(file.read_bytes())) if file.exists() else {}
+    except (OSError, ValueError) as error:
         raise InvalidInput(f"{file} cannot be read: {error}.", hint="Correct it, or remove it.") from error
     enriches, plugins = given.pop("enrich", False), modules.declared("OBSERVE_RULES")
     rules, where = list[Rule](), "enrich"

@@ -1,9 +1,7 @@
 """Our hooks and our MCP server in an agent's settings. Whatever else is there stays as it is."""
 
-import json
 import re
 import shutil
-import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +15,7 @@ from rotulus.engine.install.jsonc import Key
 from rotulus.engine.install.program import Program
 from rotulus.model.errors import InvalidInput
 from rotulus.sources.transcripts.places import agent_home, app_settings
+from rotulus.text import structured
 
 _SERVER = "rotulus"
 _WORD = r"""(?:[^\s'";&|]|'[^']*'|"[^"]*")++"""
@@ -176,8 +175,8 @@ def _table(draft: Draft) -> str:
 def _document(draft: Draft) -> dict[str, Any]:
     is_toml = draft.path.suffix == ".toml"
     try:
-        found = tomllib.loads(draft.text) if is_toml else jsonc.parse(draft.text) if draft.text.strip() else {}
-    except (tomllib.TOMLDecodeError, json.JSONDecodeError, RecursionError) as error:
+        found = structured.toml(draft.text) if is_toml else jsonc.parse(draft.text) if draft.text.strip() else {}
+    except ValueError as error:
         raise InvalidInput(f"{draft.path} is not valid {'TOML' if is_toml else 'JSON'}: {error}.", hint=_MEND) from None
     if not isinstance(found, dict):
         raise InvalidInput(f"{draft.path} does not hold a JSON object.", hint=_MEND)
@@ -237,8 +236,8 @@ def _without_table(text: str, path: Sequence[Key]) -> str:
     document: Any = tomlkit.parse(text)
     del document[path[0]][path[1]]
     try:
-        same = {path[0]: {}} | tomllib.loads(shorter) == {path[0]: {}} | document.unwrap()
-    except tomllib.TOMLDecodeError:
+        same = {path[0]: {}} | structured.toml(shorter) == {path[0]: {}} | document.unwrap()
+    except ValueError:
         same = False
     return shorter if same else tomlkit.dumps(document)
 

@@ -13,6 +13,7 @@ import yaml
 from rotulus.engine.install import json5, yaml_text
 from rotulus.engine.install.drafts import Draft
 from rotulus.model.errors import InvalidInput
+from rotulus.text.decoding import decode
 
 NAME = "rotulus"
 _PURPOSE = "choice of memory"
@@ -60,7 +61,7 @@ class Hermes:
         windows = (_variable("LOCALAPPDATA") or Path.home() / "AppData" / "Local") / "hermes"
         root = _variable("HERMES_HOME") or (windows if sys.platform == "win32" else Path.home() / ".hermes")
         with suppress(OSError, ValueError):
-            profile = (root / "active_profile").read_text(encoding="utf-8").strip()
+            profile = decode((root / "active_profile").read_bytes()).strip()
             if profile not in ("", "default") and (root / "profiles" / profile).is_dir():
                 return root / "profiles" / profile
         return root

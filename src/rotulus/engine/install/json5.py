@@ -10,8 +10,8 @@ from rotulus.engine.install import jsonc
 from rotulus.engine.install.jsonc import Key
 
 _TOKEN = re.compile(
-    r"""//[^\r\n]*|/\*.*?\*/|(?P<string>"(?:[^"\\\r\n]|\\\r\n|\\.)*+"|'(?:[^'\\\r\n]|\\\r\n|\\.)*+')"""
-    r"""|(?P<word>[\w$.+\-]++)(?P<names>(?=(?:\s|//[^\r\n]*+|/\*.*?\*/)*+:))?""",
+    r"""//[^\r\n]*|/\*.*?(?:\*/|\Z)|(?P<string>"(?:[^"\\\r\n]|\\\r\n|\\.)*+"|'(?:[^'\\\r\n]|\\\r\n|\\.)*+')"""
+    r"""|["'].*|(?P<word>[\w$.+\-]++)(?P<names>(?=(?:\s|//[^\r\n]*+|/\*.*?\*/)*+:))?""",
     re.S,
 )
 _NUMBER = re.compile(r"[+-]?(?:0[xX][\da-fA-F]+|Infinity|NaN|(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?)")

@@ -22,7 +22,10 @@ class _Item(NamedTuple):
 
 def parse(text: str) -> Any:
     """Raises JSONDecodeError."""
-    value, end = _value(text, _past_gap(text, 0))
+    try:
+        value, end = _value(text, _past_gap(text, 0))
+    except RecursionError:
+        raise json.JSONDecodeError("Nested too deeply", text, 0) from None
     if _past_gap(text, end) < len(text):
         raise json.JSONDecodeError("Extra data", text, _past_gap(text, end))
     return value

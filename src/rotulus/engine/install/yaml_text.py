@@ -8,13 +8,16 @@ from typing import Any
 import yaml
 from yaml import MappingNode, Node
 
+from rotulus.text import structured
+
 
 class Intricate(Exception):
     """The edit would change something else too, as where an alias shares the value."""
 
 
 def parse(text: str) -> Any:
-    """Raises YAMLError."""
+    """Raises YAMLError or ValueError."""
+    structured.check_yaml(text)
     return yaml.safe_load(text)
 
 

@@ -1,8 +1,6 @@
 """Events in a file: a header, an event a line, and a last line that vouches for all before it."""
 
-import codecs
 import gzip
-import io
 import json
 import os
 import zlib
@@ -23,8 +21,9 @@ from rotulus.engine.sync import leases, team, views, wire
 from rotulus.engine.sync.exchange import BATCH_BYTES, BATCH_EVENTS_MAX, Exchange, Refusal, Way
 from rotulus.model.errors import InvalidInput
 from rotulus.model.workspaces import Principal
+from rotulus.sources import unpacking
 from rotulus.sources.replacing import replacing
-from rotulus.text.decoding import sniff
+from rotulus.text import decoding
 
 FORMAT, VERSION = "rotulus-events", 1
 LINE_CHARS_MAX = wire.EVENT_BYTES_MAX + (1 << 20)
@@ -140,33 +139,24 @@ def _published(path: Path) -> Iterator[IO[bytes] | gzip.GzipFile]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[IO[str]]:
+def _opened(path: Path) -> Iterator[Iterator[str]]:
     try:
         with path.open("rb") as raw:
-            data: Any = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
-            codec, bom = sniff(data.peek(4))
-            data.read(len(bom))
-            yield io.TextIOWrapper(data, codec, errors=_LENIENT if codec == "utf-8" else "replace")
+            is_packed, size = raw.peek(2).startswith(_GZIP), os.fstat(raw.fileno()).st_size
+            data = unpacking.bounded(gzip.GzipFile(fileobj=raw), size) if is_packed else raw
+            yield decoding.lines(data, LINE_CHARS_MAX + 1)
+    except unpacking.TooMuch:
+        raise InvalidInput(f"{path} unpacks to {unpacking.BEYOND}.", hint=unpacking.BY_HAND) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InvalidInput(f"{path} is cut short or damaged.", hint=_AGAIN) from error
     except OSError as error:
         raise InvalidInput(f"{path} cannot be read: {error.strerror}.", hint="Check its name.") from error
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    if not isinstance(error, UnicodeDecodeError):
-        raise error
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-_LENIENT = "rotulus-windows-1252"
-codecs.register_error(_LENIENT, _as_windows_1252)
-
-
 def _values(path: Path) -> Iterator[tuple[int, Any, bytes]]:
     """Each line's number and value, and the value in the one spelling that is summed."""
     with _opened(path) as file:
-        for number, text in enumerate(iter(lambda: file.readline(LINE_CHARS_MAX + 1), ""), 1):
+        for number, text in enumerate(file, 1):
             if len(text) > LINE_CHARS_MAX:
                 raise InvalidInput(f"Line {number} of {path} is longer than any event.", hint=_AGAIN)
             if text.strip():

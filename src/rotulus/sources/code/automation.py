@@ -60,7 +60,7 @@ def pre_commit(text: str, path: str) -> Reading:
     found = signs.tool("pre-commit", Strength.DECLARED)
     for hook in re.split(r"(?m)^(?=[ \t-]*id:)", text)[1:]:
         hook_id = hook.partition(":")[2].partition("\n")[0].partition("#")[0].strip(" '\"")
-        entry = re.search(r"(?m)^\s*entry:.*", hook)
+        entry = re.search(r"(?m)^[ \t]*entry:.*", hook)
         run = _line(entry[0], Strength.DECLARED) if entry else ()
         found += run or _hook(hook_id)  # a local hook's id can outlive its tool
     return Reading(frozenset(found))

@@ -1,11 +1,11 @@
 """The manifests of JavaScript, Go, Rust, Java, Ruby, PHP and .NET. Only direct dependencies count."""
 
 import re
-import tomllib
 
 from rotulus.sources.code import signs
 from rotulus.sources.code.shapes import json_table, strings, table
 from rotulus.sources.code.signs import Reading, Sign, Strength
+from rotulus.text import structured
 
 _LOCAL = ("workspace:", "link:", "file:", "portal:")
 _SETTINGS_KEYS = {"jest": "Jest", "eslintConfig": "ESLint", "prettier": "Prettier", "ava": "AVA", "mocha": "Mocha"}
@@ -63,12 +63,18 @@ def go_mod(text: str, path: str) -> Reading:
 
 def go_legacy(text: str, path: str) -> Reading:
     """Gopkg.toml and glide.yaml."""
-    names = re.findall(r'^\s*(?:\[\[constraint\]\]\s+(?:branch.*\s+)?name = "|- package: )([\w./-]+)', text, re.M)
+    names = re.findall(
+        r'(?:\[\[constraint\]\]\s+(?:branch.{0,200}\s++)?name = "|- package: )([\w./-]+)', _without_comments(text)
+    )
     return Reading(frozenset(signs.packages("go", names)))
 
 
+def _without_comments(text: str) -> str:
+    return re.sub(r"#.*", "", text)
+
+
 def cargo(text: str, path: str) -> Reading:
-    document = tomllib.loads(text)
+    document = structured.toml(text)
     found = signs.tool("Cargo", Strength.DECLARED)
     workspace = table(document, "workspace")  # it only sets versions: the members say what they ship
     owners = [document, workspace, *map(table, table(document, "target").values())]
@@ -92,10 +98,12 @@ def _crate(name: str, detail: dict[str, object], *, shipped: bool) -> list[Sign]
 
 
 def maven(text: str, path: str) -> Reading:
-    text = re.sub(r"<(exclusions|dependencyManagement)>.*?</\1>", "", _XML_COMMENT.sub("", text), flags=re.S)
+    text = re.sub(r"<(exclusions|dependencyManagement)>.*?(?:</\1>|\Z)", "", _XML_COMMENT.sub("", text), flags=re.S)
     found: list[Sign] = []
-    for element, body in re.findall(r"<(dependency|plugin|parent)>(?=(.*?)</?(?:dependenc|plugin|parent))", text, re.S):
-        group, artifact = (re.search(f"<{tag}>\\s*(.*?)\\s*<", body) for tag in ("groupId", "artifactId"))
+    for element, body in re.findall(
+        r"<(dependency|plugin|parent)>(?=(.*?)(?:</?(?:dependenc|plugin|parent)|\Z))", text, re.S
+    ):
+        group, artifact = (re.search(f"<{tag}>\\s*+([^<\\s]*+)\\s*+<", body) for tag in ("groupId", "artifactId"))
         if artifact:
             name = f"{group[1] if group else 'org.apache.maven.plugins'}:{artifact[1]}"
             listed = signs.packages("jvm", [name], shipped=element != "plugin" and "<scope>test" not in body)
@@ -110,7 +118,7 @@ def gradle(text: str, path: str) -> Reading:
             continue
         shipped = not re.match(r"\s*(test|androidTest|classpath|checkstyle|errorprone)", line)
         names = re.findall(r"""['"]([a-z][\w.-]*[\w]:[a-zA-Z][\w.-]*)(?::[^'"]*)?['"]""", line)
-        split = re.search(r"""group\s*[:=]\s*['"](.+?)['"],\s*name\s*[:=]\s*['"](.+?)['"]""", line)
+        split = re.search(r"""group\s*[:=]\s*['"]([^'"]+)['"],\s*name\s*[:=]\s*['"]([^'"]+)['"]""", line)
         found += signs.packages("jvm", names, shipped=shipped)
         if split:
             listed = signs.packages("jvm", [f"{split[1]}:{split[2]}"], shipped=shipped)
@@ -150,7 +158,7 @@ def gemfile(text: str, path: str) -> Reading:
 
 def uses_gem_above(text: str) -> bool:
     """Whether a Gemfile is that of an application made to try out the gem in whose folder it lies."""
-    return bool(re.search(r"""(?m)^\s*gem\b.*\bpath(?::| *=>) *['"]\.\.(?:/\.\.)*/?['"]""", text))
+    return bool(re.search(r"""(?m)^[ \t]*gem\b.*\bpath(?::| *=>) *['"]\.\.(?:/\.\.)*/?['"]""", text))
 
 
 def composer(text: str, path: str) -> Reading:
@@ -163,12 +171,12 @@ def composer(text: str, path: str) -> Reading:
 
 def msbuild(text: str, path: str) -> Reading:
     text = _XML_COMMENT.sub("", text)
-    names = re.findall(r'<(?:(?:Global)?Package|Framework)Reference\s[^>]*?Include="([^"]+)"', text)
+    names = re.findall(r'<(?:(?:Global)?Package|Framework)Reference\s[^<>]*?Include\s*=\s*["\']([^"\']+)', text)
     package = path.rpartition("/")[2].rpartition(".")[0] if path.endswith("proj") else ""
     names += re.findall(r'<package id="([^"]+)"', text) + re.findall(r'Sdk="(Microsoft\.NET\.Sdk\.Web)"', text)
     return Reading(frozenset(signs.packages("net", names, shipped="test" not in path.lower())), package)
 
 
 def prisma(text: str, path: str) -> Reading:
-    source = re.search(r'datasource\s+\w+\s*\{[^}]*?provider\s*=\s*"(\w+)"', text)
+    source = re.search(r'datasource\s+\w+\s*\{[^{}]*?provider\s*=\s*"(\w+)"', text)
     return Reading(frozenset(signs.tool(source[1], Strength.DECLARED, f'"{source[1]}"') if source else ()))

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import tomllib
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from rotulus.sources.code import signs
 from rotulus.sources.code.shapes import ini_sections, strings, table
 from rotulus.sources.code.signs import Reading, Sign, Strength
+from rotulus.text import structured
 from rotulus.text.names import package_entities
 
 _REQUIREMENT = re.compile(r"\s*([A-Za-z][\w.-]*)\s*(?:$|[\[<>=!~;@(#,\\])")
@@ -42,7 +42,7 @@ def _configured(name: str, needle: str) -> list[Sign]:
 
 def as_pyproject(text: str, path: str) -> dict[str, Any]:
     """hatch.toml holds what would otherwise stand under [tool.hatch]."""
-    document = tomllib.loads(text)
+    document = structured.toml(text)
     return {"tool": {"hatch": document}} if path.endswith("hatch.toml") else document
 
 
@@ -80,7 +80,7 @@ def pyproject(text: str, path: str) -> Reading:
 
 
 def tox_toml(text: str, path: str) -> Reading:
-    return Reading(frozenset(_tox(tomllib.loads(text))))
+    return Reading(frozenset(_tox(structured.toml(text))))
 
 
 def _tox(settings: dict[str, object]) -> list[Sign]:
@@ -127,7 +127,7 @@ def setup_py(text: str, path: str) -> Reading:
         with warnings.catch_warnings(action="ignore"):
             nodes = list(ast.walk(ast.parse(text)))
     except SyntaxError:  # Python 2
-        listed = re.search(r"install_requires\s*=\s*\[(.*?)\]", text, re.S)
+        listed = re.search(r"install_requires\s*=\s*\[(.*?)(?:\]|\Z)", text, re.S)
         return Reading(
             frozenset(_requirements(re.findall(r"['\"](.+?)['\"]", listed[1] if listed else ""), shipped=True))
         )
@@ -136,15 +136,15 @@ def setup_py(text: str, path: str) -> Reading:
     found += signs.tool("pip", Strength.DEFAULT)
     for node in nodes:
         if isinstance(node, ast.keyword) and node.arg in ("install_requires", "tests_require", "extras_require"):
-            found += _requirements(_listed(node.value, assigned), shipped=node.arg == "install_requires")
+            found += _requirements(_listed(node.value, dict(assigned)), shipped=node.arg == "install_requires")
     return Reading(frozenset(found))
 
 
 def _listed(node: ast.AST, assigned: dict[str, ast.expr]) -> Iterator[str]:
-    """The strings in an expression's lists, through the names that it mentions."""
+    """The strings in an expression's lists, through the names that it mentions. Each is taken out of `assigned`."""
     for part in ast.walk(node):
         if isinstance(part, ast.Name) and part.id in assigned:
-            yield from _listed(assigned[part.id], {k: v for k, v in assigned.items() if k != part.id})
+            yield from _listed(assigned.pop(part.id), assigned)
         elif isinstance(part, ast.List | ast.Tuple):
             yield from (e.value for e in part.elts if isinstance(e, ast.Constant) and isinstance(e.value, str))
 
@@ -167,7 +167,7 @@ def ini(text: str, path: str) -> Reading:
 
 
 def pipfile(text: str, path: str) -> Reading:
-    document = tomllib.loads(text)
+    document = structured.toml(text)
     found = signs.packages("py", table(document, "packages")) + signs.tool("Pipenv", Strength.LOCKED)
     return Reading(frozenset(found + signs.packages("py", table(document, "dev-packages"), shipped=False)))
 
@@ -176,7 +176,7 @@ def conda(text: str, path: str) -> Reading:
     listed = re.search(r"^dependencies:.*\n((?:[ #-].*\n?|\n)*)", text, re.M)
     if listed is None:
         return Reading(frozenset())
-    found = _requirements(re.findall(r"^\s*- +(?:[\w-]+::)?(.+)", listed[1], re.M), shipped=False)
+    found = _requirements(re.findall(r"""^[ \t]*- +["']?(?:[\w-]+::)?([^"'\n]+)""", listed[1], re.M), shipped=False)
     return Reading(frozenset(found + signs.tool("Conda", Strength.CONFIGURED)))
 
 

@@ -5,10 +5,14 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-YAML_NESTING_MAX = 200
+from rotulus.text import structured
 
-_JSON_NOISE = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.S)
-_TRAILING_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])')
+_STRING = r'("(?:\\.|[^"\\])*+"?)'
+_JSON_NOISE = re.compile(rf"{_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+_TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*[}}\]])")
+_INI_SETTING = re.compile(r"([^=:]*)[=:]?(.*)")
+_INI_COMMENT = re.compile(r"\s[#;].*")
+_QUOTED = re.compile(r"""(["'])((?:(?!\1).)*)\1""")
 
 
 def table(value: object, *keys: str) -> dict[str, Any]:
@@ -41,32 +45,36 @@ def yaml_table(text: str) -> dict[str, Any]:
     """A YAML mapping in which every scalar is a string and no tag has an effect. Raises ValueError."""
     import yaml
 
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        depth = 0
-        for event in yaml.parse(text, loader):  # the loader recurses in C, where too deep a file is a crash
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > YAML_NESTING_MAX:
-                raise ValueError("it is nested too deeply")
-        return table(next(iter(yaml.load_all(text, loader)), None))
+        structured.check_yaml(text)
+        return table(next(iter(yaml.load_all(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))), None))
     except yaml.YAMLError as error:
         raise ValueError(str(error)) from error
 
 
 def ini_sections(text: str) -> dict[str, dict[str, str]]:
-    """An INI file's values by section and key. Unlike configparser, it takes repeats and stray lines in its stride."""
-    sections: dict[str, dict[str, str]] = {}
-    section: dict[str, str] = {}
-    key = ""
+    """An INI file's values by section and key, with keys in one spelling and no quotes around a line of a value.
+
+    Unlike configparser, it takes repeats and stray lines in its stride.
+    """
+    sections: dict[str, dict[str, list[str]]] = {}
+    section: dict[str, list[str]] = {}
+    value: list[str] | None = None
+    margin = 0
     for line in text.split("\n"):
-        content = line.strip()
+        content, indent = _INI_COMMENT.sub("", line.strip()).strip(), len(line) - len(line.lstrip())
         if not content or content[0] in "#;":
             continue
-        if line[0] == "[":
-            section, key = sections.setdefault(content[1:].partition("]")[0].strip(), {}), ""
-        elif line[0] in " \t" and key:
-            section[key] += "\n" + content
-        else:
-            key, _, value = (part.strip() for part in content.partition("="))
-            section[key] = value
-    return sections
+        if value is not None and indent > margin:
+            value.append(content)
+        elif content[0] == "[":
+            kind, colon, name = content[1:].partition("]")[0].strip().partition(":")
+            section, value = sections.setdefault(kind.lower() + colon + name, {}), None
+        elif setting := _INI_SETTING.match(content):
+            value = section[setting[1].strip().lower().replace("-", "_")] = [setting[2].strip()]
+            margin = indent
+    return {name: {key: "\n".join(map(_unquoted, one[key])) for key in one} for name, one in sections.items()}
+
+
+def _unquoted(line: str) -> str:
+    return quoted[2] if (quoted := _QUOTED.fullmatch(line)) else line

@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 LINE_CHARS_MAX = 4000
+_SHELLS_IN_SHELLS_MAX = 5
 
-_EXPANSION = r"\$?\{\{.*?\}\}|\$\{[^{}]*\}|\$\([\w.-]+\)"
+_EXPANSION = r"\$?\{\{.{0,300}?\}\}|\$\{[^{}]*\}|\$\([\w.-]+\)"
 _TOKEN = re.compile(rf"""(?:"[^"]*"|'[^']*'|{_EXPANSION}|\d?>&\d|[^\s;&|()`])+|[;&|()`]""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _VARIABLE = re.compile(r"\$?[{(]*\s*(?:env)?\.?(\w+?)(?:_?(?:BIN|CMD|EXE|PATH))?\s*[})]*")
@@ -71,21 +72,21 @@ def invocations(script: str) -> list[Invocation]:
 
 
 @lru_cache(maxsize=1 << 15)
-def _line(line: str) -> tuple[Invocation, ...]:
+def _line(line: str, depth: int = 0) -> tuple[Invocation, ...]:
     found: list[Invocation] = []
     words: list[str] = []
     for token in _TOKEN.findall(line[:LINE_CHARS_MAX].lstrip("@+-")):
         if token.startswith("#"):
             break
         if token in ";&|()`":
-            found += _unwrapped(words)
+            found += _unwrapped(words, depth)
             words = []
         else:
             words.append(token[1:-1] if token[0] in "\"'" and token[-1] == token[0] else token)
-    return (*found, *_unwrapped(words))
+    return (*found, *_unwrapped(words, depth))
 
 
-def _unwrapped(words: list[str]) -> Iterator[Invocation]:
+def _unwrapped(words: list[str], depth: int) -> Iterator[Invocation]:
     launchers: list[str] = []
     while words := _without_preamble(words):
         program = _program(words[0])
@@ -95,10 +96,10 @@ def _unwrapped(words: list[str]) -> Iterator[Invocation]:
             words = _after_options(words[1:])
         elif program == "go" and words[1:2] == ["run"] and re.match(r"[\w-]+\.\w+/", "".join(words[2:3])):
             words = words[2:]
-        elif program in _SHELLS and words[1:]:
+        elif program in _SHELLS and words[1:] and depth < _SHELLS_IN_SHELLS_MAX:
             scripts = [word for word in words[1:] if not word.startswith("-")]
             for script in scripts if program == "concurrently" else [" ".join(scripts)]:
-                yield from _line(re.sub(r"^(npm|pnpm|yarn|bun):", r"\1 run ", script))
+                yield from _line(re.sub(r"^(npm|pnpm|yarn|bun):", r"\1 run ", script), depth + 1)
             return
         else:
             yield Invocation(program, tuple(words[1:]), words[0], tuple(launchers))

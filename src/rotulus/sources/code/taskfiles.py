@@ -1,13 +1,13 @@
 """The tasks that a project defines today: make's targets, npm's scripts, tox's environments and their like."""
 
 import re
-import tomllib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rotulus.sources.code.paths import MISE_FOLDER, Format, folder_of, name_of
 from rotulus.sources.code.python import as_pyproject, nox_commands, tox_commands
 from rotulus.sources.code.shapes import ini_sections, json_table, strings, table, yaml_table
+from rotulus.text import structured
 
 ANY = "*"  # as a task's name: the file may define tasks that reading it cannot show
 
@@ -30,7 +30,10 @@ class Task(NamedTuple):
 def read_tasks(path: str, file_format: Format, text: str) -> list[Task]:
     """Raises ValueError if the text is malformed."""
     reader = _READERS.get(file_format)
-    return [task._replace(path=path) for task in reader(text, path)] if reader else []
+    try:
+        return [task._replace(path=path) for task in reader(text, path)] if reader else []
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def defines_tasks(file_format: Format) -> bool:
@@ -38,7 +41,7 @@ def defines_tasks(file_format: Format) -> bool:
 
 
 def _make(text: str, path: str) -> Iterator[Task]:
-    text = re.sub(r"(?ms)^define\b.*?^endef", "", text.replace("\\\n", " "))
+    text = re.sub(r"(?ms)^define\b.*?(?:^endef|\Z)", "", text.replace("\\\n", " "))
     variables = dict(re.findall(r"(?m)^(?:export +)?(\w+)[ \t]*[:?]?=[ \t]*([^#\n]*)", text))
     bodies: dict[str, list[str]] = {}
     targets: list[str] = []
@@ -78,7 +81,7 @@ def _just(text: str, path: str) -> Iterator[Task]:
     for attributes, name, parameters, needs, body in re.findall(recipe, text):
         bare = re.sub(r"""=("[^"]*"|'[^']*'|\S+)""", "=", parameters).split()
         needs_arguments = any(not word.startswith("*") and not word.endswith("=") for word in bare)
-        needs = re.sub(r"\(([\w-]+)[^)]*\)", r"\1", needs.partition("#")[0])
+        needs = re.sub(r"\(([\w-]++)[^()]*\)", r"\1", needs.partition("#")[0])
         calls = "".join(f"just {needed}\n" for needed in re.findall(r"[\w-]+", needs))
         private = name.startswith("_") or "private" in attributes
         yield Task("just", name, calls + body, f"{name}{parameters}:", not (private or needs_arguments))
@@ -142,7 +145,7 @@ def _pyproject(text: str, path: str) -> Iterator[Task]:
 
 
 def _tox_toml(text: str, path: str) -> Iterator[Task]:
-    return _tox_table(tomllib.loads(text))
+    return _tox_table(structured.toml(text))
 
 
 def _tox_table(settings: dict[str, object]) -> Iterator[Task]:
@@ -170,7 +173,7 @@ def _nox(text: str, path: str) -> Iterator[Task]:
 
 def _rake(text: str, path: str) -> Iterator[Task]:
     yield Task("rake", ANY)  # libraries add tasks of their own
-    text = re.sub(r"(?ms)^namespace\b.*?^end", "", text)
+    text = re.sub(r"(?ms)^namespace\b.*?(?:^end|\Z)", "", text)
     makers = {"TestTask": ("test", "rails test"), "RSpec::Core::RakeTask": ("spec", "rspec")}
     for maker, (default, body) in (makers | {"RuboCop::RakeTask": ("rubocop", "rubocop")}).items():
         for name in re.findall(rf"""(?m)^[^#\n]*{maker}\.(?:new|create)[ (]*(?:[:'"]+([\w:]+))?""", text):
@@ -180,7 +183,7 @@ def _rake(text: str, path: str) -> Iterator[Task]:
 
 
 def _mise(text: str, path: str) -> Iterator[Task]:
-    for name, value in table(tomllib.loads(text), "tasks").items():
+    for name, value in table(structured.toml(text), "tasks").items():
         needs = [f"mise run {needed}" for needed in strings(table(value).get("depends"))]
         yield Task(
             "mise", name, "\n".join([*needs, *strings(table(value).get("run", "") if table(value) else value)]), name

@@ -14,6 +14,7 @@ from rotulus.model.documents import Unreadable
 from rotulus.model.errors import Refused, SourceError, Unreachable
 from rotulus.sources import web
 from rotulus.sources.connectors import Item, Known, Option, RateLimited, Reach, Source, asking
+from rotulus.sources.documents import html
 from rotulus.text.decoding import decode
 
 DEPTH, DEPTH_MAX = 3, 20
@@ -91,8 +92,7 @@ class Website(Source):
     def _read(self, url: str, answer: web.Fetched, kind: str) -> tuple[Item | None, list[str]]:
         found = _Links(answer.url, answer.headers.get("x-robots-tag", ""))
         if "html" in kind.lower() or not kind:
-            with suppress(AssertionError):  # which the parser raises at some broken declarations
-                found.feed(decode(answer.body))
+            html.feed(found, decode(answer.body))
         links = [] if "nofollow" in found.robots else list(filter(self._is_within, found.links))[:LINKS_MAX]
         names = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}
         note = {"if": {ask: answer.headers[name] for ask, name in names.items() if name in answer.headers}}

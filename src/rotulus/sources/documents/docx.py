@@ -12,6 +12,7 @@ from rotulus.model.documents import Unreadable
 from rotulus.text.decoding import decode
 
 UNPACKED_BYTES_MAX = 64 << 20  # of one part
+TAGS_MAX = 3_000_000  # of one part: each takes far more memory than its bytes
 _DAMAGE = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, EOFError, RuntimeError, ValueError)
 _MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _UNSHOWN = ("pPr", "del", "moveFrom", "Fallback")
@@ -40,8 +41,11 @@ def _part(archive: zipfile.ZipFile, name: str) -> Element:
         raise ValueError("only these two are unpacked a piece at a time")
     with archive.open(name) as packed:
         xml = packed.read(UNPACKED_BYTES_MAX + 1)
-    if len(xml) > UNPACKED_BYTES_MAX or "<!DOCTYPE" in (text := decode(xml)):  # entities can multiply without end
-        raise Unreadable(f"The Word file unpacks to more than {UNPACKED_BYTES_MAX >> 20} MiB.", hint="Split it.")
+    if len(xml) > UNPACKED_BYTES_MAX or xml.count(b"<") > TAGS_MAX:
+        message = f"The Word file unpacks to more than {UNPACKED_BYTES_MAX >> 20} MiB or {TAGS_MAX:,} tags."
+        raise Unreadable(message, hint="Split it.")
+    if "<!DOCTYPE" in (text := decode(xml)):
+        raise ValueError("Word declares no entities, which can multiply without end")
     return ElementTree.fromstring(text)
 
 

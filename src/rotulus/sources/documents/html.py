@@ -9,15 +9,22 @@ _BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "footer"
 _BLOCKS |= {"ul", "ol", "dl", "table", "form", "details", "address"}
 _HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
 _HIDING = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
+_UNPARSED = re.compile(r"<!\[(?!CDATA\[)|&#\d{10,}+;?")
 _LOOKED_BACK = 200  # elements among which an end tag finds its start
 
 
 def read(source: str) -> tuple[str, str]:
     """Its text and its title."""
     page = _Page()
-    page.feed(source)
-    page.close()
+    feed(page, source)
     return "".join(page.parts).strip(), " ".join("".join(page.title).split())
+
+
+def feed(parser: HTMLParser, source: str) -> None:
+    """The page, less what the library's parser fails on. As in a browser, a tag left open hides the rest."""
+    parser.feed(_UNPARSED.sub(lambda found: "<!-" if found[0] == "<![" else "\ufffd", source))
+    if not parser.rawdata.startswith("<"):  # closing would read on to the end from each `<` that is left
+        parser.close()
 
 
 class _Page(HTMLParser):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from rotulus.model.pages import Relation
 from rotulus.sources.pages.outline import Outline, Section
 from rotulus.sources.pages.paths import slug
+from rotulus.text import structured
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -28,6 +29,7 @@ def split(content: str) -> tuple[Mapping[str, object], str]:
         import yaml
 
         try:
+            structured.check_yaml(found[1])
             fields = yaml.load(found[1], yaml.BaseLoader)  # every value stays text, and nothing is constructed
         except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
             fields = None

@@ -13,7 +13,7 @@ from rotulus.sources.transcripts.places import Project, agent_home, dashed
 from rotulus.sources.transcripts.reader import Skipped, Transcript
 from rotulus.sources.transcripts.recorder import UNKNOWN, Recorder, content_text, string
 
-_TEXT = re.compile(r"\s*user:\s*\n\s*<")
+_TEXT = re.compile(r"\s*user:[ \t]*\n\s*<")
 _SPEAKER = re.compile(r"^(user|assistant|A):[ \t]*$", re.MULTILINE)
 _ASIDE = re.compile(r"^\[(?:Thinking|Tool result|(Tool call))\] ?(.*)((?:\n(?:[ \t].*|(?=\n)))*)", re.MULTILINE)
 _ARGUMENT = re.compile(r"^[ \t]+(\w+)(?:: |=)(.*)", re.MULTILINE)

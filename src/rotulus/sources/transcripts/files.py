@@ -11,7 +11,7 @@ from typing import Any
 from rotulus.model.errors import SourceError
 from rotulus.model.time import Instant
 from rotulus.sources.transcripts.reader import Skipped, Transcript
-from rotulus.text.decoding import decode, sniff
+from rotulus.text.decoding import decode
 
 HEAD_BYTES = 8192
 DOCUMENT_BYTES_MAX = 512 * 2**20  # a file that can only be parsed whole
@@ -38,8 +38,7 @@ def head(path: Path | str, size: int = HEAD_BYTES) -> str:
             data = file.read(size)
     except OSError:
         return ""
-    codec, bom = sniff(data)
-    return data[len(bom) :].decode(codec, errors="replace")
+    return decode(data)
 
 
 def json_head(path: Path) -> str:

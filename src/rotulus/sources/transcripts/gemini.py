@@ -100,7 +100,7 @@ class _Chat(Recorder):
 
     def _tool(self, call: Record) -> None:
         name, arguments, status = call["name"], call.get("args"), call.get("status")
-        if server := re.search(r"\((\S+) MCP Server\)", string(call.get("displayName"))):
+        if server := re.search(r"\(([^\s(]+) MCP Server\)", string(call.get("displayName"))):
             name = f"mcp__{server[1]}__{name}"
         results = (files.mapping(part).get("functionResponse", {}) for part in _parts(call.get("result")))
         responses = [result.get("response", {}) for result in results]

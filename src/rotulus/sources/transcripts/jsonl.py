@@ -10,20 +10,20 @@ from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
 
+from rotulus.sources import unpacking
 from rotulus.sources.transcripts.reader import Skipped
-from rotulus.text.decoding import decode, sniff
+from rotulus.text import decoding
+from rotulus.text.decoding import decode
 
 LINE_BYTES_MAX = 64 * 2**20
 STRING_BYTES_MAX = 2**20  # of a longer string, such as an image or a huge output, the two ends are parsed
 UNPACKED_BYTES_MAX = 4 * 2**30
-PACKING_RATIO_MAX = 200  # a real transcript packs to a tenth or so, and a bomb to a thirty-thousandth
 
 Record = dict[str, Any]
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _BROKEN_OPENING_LINES = 10
 _BUFFER_BYTES = 2**18
-_UNPACKED_AT_ANY_RATIO = 2**22
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 # Ends where no escape and no UTF-8 character is cut.
 _SAFE_CUT = re.compile(rb"[^\\](?=\\)|[^\\]{6}(?![\x80-\xbf])")
@@ -36,13 +36,11 @@ def records(path: Path, position: int, skipped: Skipped) -> Generator[tuple[int,
     with path.open("rb", buffering=_BUFFER_BYTES) as file:
         start = file.readline(STRING_BYTES_MAX) + file.read(4)
         file.seek(0)
-        codec, bom = sniff(start)
+        codec = decoding.sniff(start).codec
         if start.startswith(ZSTD_MAGIC):
             yield from _unpacked(file, skipped)
         elif codec != "utf-8" or _BARE_RETURN.search(start):
-            file.seek(len(bom))
-            with io.TextIOWrapper(file, codec, errors="surrogateescape" if codec == "utf-8" else "replace") as recoded:
-                yield from stream(io.BufferedReader(_Utf8(recoded)), 0, skipped)
+            yield from stream(io.BufferedReader(_Utf8(decoding.lines(file, _BUFFER_BYTES))), 0, skipped)
         else:
             file.seek(max(position - 1, 0))
             if position <= 0 or file.read(1) != b"\n":
@@ -76,7 +74,7 @@ def unpacked_head(path: str, size: int) -> str:
 
     try:
         with open(path, "rb") as file:
-            return zstandard.ZstdDecompressor().stream_reader(file).read(size).decode(errors="replace")
+            return decode(zstandard.ZstdDecompressor().stream_reader(file).read(size))
     except (OSError, zstandard.ZstdError):
         return ""
 
@@ -132,45 +130,25 @@ def _unpacked(file: IO[bytes], skipped: Skipped) -> Iterator[tuple[int, Record]]
     import zstandard
 
     unpacker = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-    most = min(UNPACKED_BYTES_MAX, _UNPACKED_AT_ANY_RATIO + PACKING_RATIO_MAX * os.fstat(file.fileno()).st_size)
     try:
-        yield from stream(io.BufferedReader(_Bounded(unpacker, most, skipped), _BUFFER_BYTES), 0, skipped)
+        yield from stream(unpacking.bounded(unpacker, os.fstat(file.fileno()).st_size, UNPACKED_BYTES_MAX), 0, skipped)
     except zstandard.ZstdError:
         skipped("broken compressed data")
-
-
-class _Bounded(io.RawIOBase):
-    """Ends a stream after `most` bytes."""
-
-    def __init__(self, source: IO[bytes], most: int, skipped: Skipped) -> None:
-        self._source, self._skipped, self._left = source, skipped, most
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        if self._left < 0:
-            return 0
-        data = self._source.read(len(buffer))
-        kept = data[: self._left]
-        self._left -= len(data)
-        if self._left < 0:
-            self._skipped("compressed data over the size limit")
-        buffer[: len(kept)] = kept
-        return len(kept)
+    except unpacking.TooMuch:
+        skipped("compressed data over the size limit")
 
 
 class _Utf8(io.RawIOBase):
     """Text as a stream of UTF-8."""
 
-    def __init__(self, source: IO[str]) -> None:
+    def __init__(self, source: Iterator[str]) -> None:
         self._source, self._ready = source, b""
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._ready = self._ready or self._source.read(len(buffer)).encode(errors="surrogateescape")
+        self._ready = self._ready or next(self._source, "").encode()
         data, self._ready = self._ready[: len(buffer)], self._ready[len(buffer) :]
         buffer[: len(data)] = data
         return len(data)

@@ -128,8 +128,8 @@ def _of_version_2(message: Record) -> Message:
     """What is neither the human's, the agent's nor a command is a notice of the program's, and has no parts."""
     kind = message.get("type")
     if kind == "shell" and message.get("status") != "running":
-        state = {"status": "completed", "input": message, "metadata": message}
-        state["output"] = files.mapping(message.get("output")).get("output")
+        output = files.mapping(message.get("output")).get("output")
+        state = {"status": "completed", "input": message, "metadata": message, "output": output}
         return message | {"role": kind}, [{"type": "tool", "tool": "shell", "state": state}]
     parts = message.get("content") if kind == "assistant" else None
     return message | {"role": kind}, [message | {"type": "text"}] if kind == "user" else parts or ()

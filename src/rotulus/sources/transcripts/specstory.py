@@ -116,7 +116,7 @@ class _Story(Recorder):
     def _tool(self, name: str, text: str) -> None:
         action = calls.describe(name, {}).action
         fence = _FENCE.search(text)
-        code = _CODE.search(text, 0, fence.start() if fence else len(text))
+        code = _CODE.search(text, 0, min(fence.start() if fence else len(text), calls.COMMAND_CHARS_MAX))
         named = next(filter(None, code.groups())) if code else ""
         if action is Action.SHELL and fence and fence[2] in _SHELLS:
             named, _, text = text[fence.end() :].partition(f"\n{fence[1]}\n")
