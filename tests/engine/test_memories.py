@@ -188,3 +188,12 @@ def test_what_is_said_of_oneself_is_no_fact_of_a_project(ana):
 def test_the_rows_of_a_table_are_no_notes(ana):
     ana.learn("policy", "Staff get 27 days of holiday.\n\nGrade | Bonus\nSenior | 4000")
     assert list(ana.known()) == ["Staff get 27 days of holiday."]
+
+
+def test_a_correction_in_a_conversation_that_comes_as_a_document(memory):
+    said = "user: I live in Porto\nassistant: A fine city.\nuser: sorry I meant Braga"
+    for text in (said, said + "\nassistant: Noted."):
+        memory.add_document(text, ref="chat")
+        assert [one.text for one in memory.memories()] == ["User lives in Braga."]
+    memory.add_document("user: I live in Porto\nassistant: A fine city.", ref="chat")
+    assert [one.text for one in memory.memories()] == ["User lives in Porto."]
