@@ -10,7 +10,7 @@ from rotulus import Turn
 @pytest.fixture
 def model(monkeypatch):
     server = ModelServer()
-    for name, value in {"PROVIDER": "ollama", "MODEL": "small", "BASE_URL": f"{server.url}/v1"}.items():
+    for name, value in {"PROVIDER": "ollama", "MODEL": "small", "MODEL_URL": f"{server.url}/v1"}.items():
         monkeypatch.setenv(f"ROTULUS_{name}", value)
     yield server
     server.close()

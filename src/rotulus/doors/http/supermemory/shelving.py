@@ -145,7 +145,7 @@ def listed(
         documents, count = reading.listed(*place, wider, where=once, statuses=statuses)
         total += count - sum(document.id in found for document in documents)
         found = {document.id: Placed(document, place) for document in documents} | found
-    ranked = sorted(found.values(), key=lambda one: getattr(one.document, order.by), reverse=order.descending)
+    ranked = sorted(found.values(), key=lambda one: getattr(one.document, f"{order.by}_at"), reverse=order.descending)
     return ranked[order.offset : order.offset + order.limit], total
 
 
