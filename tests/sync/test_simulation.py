@@ -4,7 +4,8 @@ from support.simulation import World, simulate
 from rotulus.distill.merge.folding import Folded
 
 
-@pytest.mark.parametrize("seed", [*range(10), 753, 827])  # in the last two, a fact changes its slot
+# In 753 and 827 a fact changes its slot. In 912 a forgotten sentence is in a page's write that lost.
+@pytest.mark.parametrize("seed", [*range(10), 753, 827, 912])
 def test_devices_converge_and_lose_nothing(seed, tmp_path):
     simulate(seed, tmp_path)
 

@@ -1,7 +1,7 @@
 """Finding every place where the store holds a fact's words, and taking them out."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -72,6 +72,8 @@ def take_out(writing: Writing, erasure: Erasure) -> None:
     """The facts' words, from all other records."""
     for turn_id, text in erasure.turns.items():
         writing.reword(turn_id, text)
+    for page_id in _pages_behind(writing, erasure.pages):
+        writing.rewrite_versions(page_id, lambda version: version)
     for page_id, gone in erasure.pages.items():
         writing.rewrite_versions(page_id, partial(record_without, gone))
     for page_id, gone in erasure.pages.items():
@@ -93,6 +95,13 @@ def take_out(writing: Writing, erasure: Erasure) -> None:
     for record in erasure.facts:
         reconciler.touch_around(record)
     reconciler.settle_wholly()
+
+
+def _pages_behind(writing: Writing, rewritten: Collection[str]) -> list[str]:
+    """The copy of a write that lost stands for one of its page's shared events, so the page must be stated anew too."""
+    copies = (page_id for page_id in rewritten if not writing.shared.of_record(page_id))
+    behind = {lost.record for copy in copies for lost in writing.shared.starting_with(copy)}
+    return [page_id for page_id in sorted(behind) if page_id not in rewritten and writing.records.get(page_id)]
 
 
 def _take_out_of_memories(writing: Writing, document: str, gone: Sequence[str]) -> None:
