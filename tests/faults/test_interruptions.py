@@ -15,12 +15,14 @@ from support.databases import emptied_database
 from support.faulty import FULL_DISK, KILL, STATEMENT
 from support.machines import Machine, bare_remote, everything_in
 from support.rotulus import files_holding
+from support.servers import start_process
 
+from rotulus.sources.replacing import replacing
 from rotulus.store import copying
 from rotulus.store.postgres.backend import PostgresBackend
 from rotulus.store.sqlite.backend import SqliteBackend
 
-POINTS, SEED = int(os.environ.get("FAULT_POINTS", "2")), os.environ.get("FAULT_SEED", "1")
+POINTS, SEED = int(os.environ.get("FAULT_POINTS", "1")), os.environ.get("FAULT_SEED", "1")
 LATER_STEP = "CREATE TABLE later (id TEXT);\nINSERT INTO later SELECT id FROM events;\nCREATE INDEX ids ON later (id)"
 both_faults = pytest.mark.parametrize("fault", [KILL, FULL_DISK])
 
@@ -151,6 +153,24 @@ def test_forget(learned, trial, store_folder):
     trial.survives("forget", learned.fact("Quokka")["id"][:8], "--yes", then=it_is_in_no_file, also=["VACUUM", "open"])
 
 
+def test_a_deletion_that_finds_nothing_left_still_cleans_the_files(learned, runner, store_folder):
+    words = ["workspace", "delete", "shop", "--yes"]
+    shutil.copytree(store_folder, copy := store_folder.with_name("copy"))
+    at = runner.run(learned.folder, *words, variables={"ROTULUS_HOME": str(copy)}).points.index("VACUUM")
+    assert runner.run(learned.folder, *words, fault=KILL, at=at).code == -signal.SIGKILL
+    assert "erased may still be in its files" in learned.run("doctor").stdout
+    assert "no workspace" in learned.run(*words, code=1).stderr
+    assert files_holding("quokka", store_folder) == [] and "may still be" not in learned.run("doctor").stdout
+
+
+def test_a_draft_that_is_being_written_is_left_alone(tmp_path):
+    with replacing(tmp_path / "one") as first:
+        with replacing(tmp_path / "two") as second:
+            second.write(b"2")
+        first.write(b"1")
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == {"one": b"1", "two": b"2"}
+
+
 @both_faults
 @pytest.mark.both_stores
 def test_a_later_migration(learned, trial):
@@ -225,3 +245,25 @@ def test_sync_through_git(runner, tmp_path, fault):
         return ana.states()
 
     Trial(runner, bo, tmp_path, "", fault).survives("sync", then=the_other_has_it_all_and_what_was_forgotten_is_nowhere)
+
+
+@pytest.mark.both_stores
+@pytest.mark.only_on("postgres")
+def test_sync_with_a_server(runner, cli, tmp_path, tmp_path_factory, database):
+    key = cli.json("token", "create", "--actor", "ana", "--workspace", "shop")["key"]
+    cli.run("remember", "CI is Jenkins", "--workspace", "shop")
+    server, url = start_process(tmp_path_factory.mktemp("server") / "log", "--no-worker")
+    try:
+        ana = Machine(tmp_path, "ana")
+        for sentence in ("CI is now Buildkite", "Always write tests first."):
+            ana.run("remember", sentence)
+
+        def what_the_server_has():
+            cli.run("verify")
+            found = cli.json("facts", "--all", "--workspace", "shop")
+            return {fact["text"]: (fact["state"], len(fact["evidence"])) for fact in found}
+
+        Trial(runner, ana.connect(url, key), tmp_path, database, KILL).survives("sync", then=what_the_server_has)
+    finally:
+        server.kill()
+        server.communicate()

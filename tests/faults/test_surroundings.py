@@ -9,6 +9,9 @@ import pytest
 from support.faulty import FROM_THE_START, FULL_DISK
 from support.rotulus import Cli, files_holding
 
+from rotulus.store.backend import EVERY_WORKSPACE
+from rotulus.store.postgres.backend import PostgresBackend
+
 WRITING = (["remember", "The sky is blue."], ["crystallize"], ["rebuild"])
 READING = (["facts"], ["search", "quokka"], ["verify"])
 EVENTS = ("SessionStart", "UserPromptSubmit")
@@ -89,6 +92,15 @@ def test_a_locked_store_is_still_read_and_backed_up(learned, meets, runner, stor
         meets([WRITING[0], WRITING[2]], "locked", "Another process", wait=0.05)
         for command in (*READING, ["backup", tmp_path / "backups"]):
             assert runner.run(learned.folder, *command, wait=0.05).code == 0, command
+
+
+@pytest.mark.both_stores
+@pytest.mark.only_on("postgres")
+def test_a_database_that_is_locked_or_read_only(learned, meets, database):
+    with losing_nothing(learned), closing(PostgresBackend(database)) as other, other.write(EVERY_WORKSPACE):
+        meets([WRITING[0]], "lock timeout", "Another process", wait=0.05)
+    with losing_nothing(learned):
+        meets([WRITING[0]], "read-only", "primary", variables={"PGOPTIONS": "-c default_transaction_read_only=on"})
 
 
 def test_a_repository_is_not_read_without_git(learned, meets, runner, repo, tmp_path):

@@ -108,6 +108,8 @@ def _project(engine: Engine, principal: Principal, project: Project) -> Iterator
     workspace = project.workspace
     if project.root and projects.is_excluded(engine, project.root):
         yield Finding(NOTE, f"{project.root} is excluded.", "rotulus config unset exclude.projects")
+    elif not workspace.number and database_url():
+        yield Finding(OK, "This folder is no project of the store's. `--workspace NAME` looks at one.")
     elif not workspace.number:
         yield Finding(NOTE, f"Nothing is known of {project.root} yet.", "rotulus init")
     else:
@@ -139,7 +141,7 @@ def _transcripts(engine: Engine, principal: Principal, project: Project) -> Iter
             yield Finding(OK, f"{title(reader)}: {number:,} found, all read.")
     for reason, number in tally.skipped.items():
         yield Finding(NOTE, f"Skipped {number:,}: {reason}.")
-    if not found:
+    if not found and project.root and not database_url():
         yield Finding(NOTE, "No agent has any for this folder.", "rotulus crystallize --transcripts PATH")
 
 
@@ -226,13 +228,14 @@ def _jobs(engine: Engine, principal: Principal, project: Project) -> Iterator[Fi
         len(spool.files(engine.home)),
     )
     running = sum(job.state == RUNNING for job in waiting)
-    if not alive and (left or any(job.due < engine.clock() - _OVERDUE for job in waiting)):
+    is_served = any(job.state == RUNNING and job.due > engine.clock() for job in waiting)  # by a server, perhaps
+    if not (alive or is_served) and (left or any(job.due < engine.clock() - _OVERDUE for job in waiting)):
         yield Finding(PROBLEM, f"{len(waiting) + left:,} queued, and no worker is running.", "rotulus doctor --retry")
     elif waiting or alive:
         queued = f"{len(waiting) - running + left:,} queued, {running:,} running."
         yield Finding(OK, f"{queued} The worker is at it, and ends when they are done." if alive else queued)
     else:
-        yield Finding(OK, "None is queued, and no worker is running.")
+        yield Finding(OK, "None is queued." if database_url() else "None is queued, and no worker is running.")
     for job in (job for job in waiting if job.error):
         yield Finding(NOTE, f"{job.kind} for {job.workspace.name} will be tried again: {job.error}")
 

@@ -22,6 +22,8 @@ def backup(place: str, as_json: bool) -> None:
     """
     with engine_for() as engine:
         made = backups.make(engine, OWNER, place)
+        if engine.may_have_server():
+            engine.notice("This is a backup of this machine's store. A server's is made on the server.")
     held = f"{render.count(made.events or 0, 'event')} in {render.count(made.workspaces or 0, 'workspace')}"
     secrecy = (
         "It is encrypted as the store is." if made.encrypted else "It is not encrypted, and holds all that is personal."
@@ -56,7 +58,5 @@ def restore(place: str, yes: bool, as_json: bool) -> None:
     held = f"{render.count(done.events, 'event')} in {render.count(done.workspaces, 'workspace')}"
     lines = [f"Restored and verified {held}, as of {done.created_at:%Y-%m-%d %H:%M} UTC."]
     if done.set_aside:
-        lines.append(
-            f"The damaged store is at {done.set_aside}. What it forgot after the backup is back: forget it again."
-        )
+        lines.append(f"The damaged store is at {done.set_aside}. Delete it when you no longer need it.")
     return click.echo("\n".join(lines))

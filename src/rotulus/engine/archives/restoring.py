@@ -24,6 +24,7 @@ from rotulus.store.sqlite.backend import SqliteBackend
 
 _FOLDER = "restoring"
 _ATTEMPTS_MAX = 3
+_UNKNOWING = "What was forgotten after the backup is back, and keys that were revoked after it work again."
 _OF_BAD_ROWS = (ValueError, LookupError, TypeError)
 
 
@@ -67,7 +68,9 @@ class Restore:
             if is_damaged:
                 agree(self._created, 0)
             live, set_aside = self._fresh(stack, live, key, is_damaged)
-            return self._into(live, backup, 0, set_aside)
+            restored = self._into(live, backup, 0, set_aside)
+            live.notice(_UNKNOWING)
+            return restored
 
     def _into(self, live: Engine, backup: Gate, undone: int, set_aside: str | None) -> Restored:
         self._swap(live.gate, backup)

@@ -16,4 +16,4 @@ def in_words(lease: Lease | None, now: int) -> str:
     if lease is None or now < lease.until:
         return ""
     reason = lease.reason or f"Its lease ended at {iso(lease.until)}."
-    return f"The team's memory from the server is closed here. {reason} `rotulus sync` opens it again."
+    return f"The team's memory from the server is closed here. {reason} A `rotulus sync` that succeeds opens it again."

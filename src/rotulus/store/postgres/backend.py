@@ -29,6 +29,12 @@ SET search_path = {migrations.SCHEMA}, public; SET jit = off; SET enable_seqscan
 SET enable_mergejoin = off; SET enable_material = off; SET join_collapse_limit = 1; SET random_page_cost = 1.1;
 SET max_parallel_workers_per_gather = 0; SET hnsw.iterative_scan = relaxed_order; SET client_min_messages = error
 """
+_HINTS = {  # by SQLSTATE
+    "25006": "It is read-only, as a standby is. Set ROTULUS_DATABASE_URL to the primary.",
+    "42501": "Make the user its owner, or grant it CREATE on the database and all on the schema rotulus.",
+    "53100": "Free some space on its disk, then try again.",
+    "55P03": "Another process is writing to it. Try again when that has finished.",
+}
 
 
 class PostgresBackend:
@@ -141,7 +147,8 @@ class PostgresBackend:
             raise InvalidInput("An id, a name or a text is too long for PostgreSQL to index.", hint=hint) from error
         except psycopg.Error as error:
             cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
-            hint = "Run `rotulus verify`."
+            hint = "Run `rotulus doctor`."
             if isinstance(error, psycopg.OperationalError):
                 hint = "Check that it runs and that ROTULUS_DATABASE_URL is right, then try again."
+            hint = _HINTS.get(error.sqlstate or "", hint)
             raise StoreError(f"{self.name} cannot be used: {cause}.", hint=hint) from error
