@@ -1,4 +1,4 @@
-"""Limits that more than one part of the engine keeps. Each page under docs/ ends with the limits of its subject."""
+"""Limits that more than one part of the engine keeps. docs/limits.md lists all that a user can meet."""
 
 FACT_CHARS_MAX = 300
 QUOTE_CHARS_MAX = 600
