@@ -20,7 +20,7 @@ class Cli:
             result = CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
         finally:
             os.chdir(here)
-        assert result.exit_code == code, result.output
+        assert result.exit_code in (code if isinstance(code, tuple) else (code,)), result.output
         return result
 
     def json(self, *words):

@@ -77,9 +77,9 @@ def test_a_plain_folder_is_imported_under_hubs_whole_or_not_at_all(cli, tmp_path
     (folder / "ops/db/restore.md").write_bytes("# Café restore\r\n\r\nSee [top](../../README.md).\r\n".encode("utf-16"))
     (folder / "README.md").write_bytes("Café rules.".encode("cp1252"))
     (folder / "empty.md").touch()
-    (folder / "long.md").write_text("x" * 70_000)
-    assert "long.md" in cli.run("wiki", "import", folder, code=1).stderr and cli.json("wiki", "browse")["hubs"] == []
-    (folder / "long.md").unlink()
+    (folder / "C#.md").write_text("A path has no such sign.")
+    assert "C#.md" in cli.run("wiki", "import", folder, code=1).stderr and cli.json("wiki", "browse")["hubs"] == []
+    (folder / "C#.md").unlink()
     assert cli.json("wiki", "import", folder)["written"] == 5
     hubs = {hub["path"]: [child["title"] for child in hub["children"]] for hub in cli.json("wiki", "browse")["hubs"]}
     assert hubs == {"ops": ["db"], "ops/db": ["Café restore"]}

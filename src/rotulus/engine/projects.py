@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from rotulus.engine.core import Engine
 from rotulus.engine.settings import listed as items
-from rotulus.model.errors import NotFound, Refused
+from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.limits import WORKSPACE_NAME_CHARS_MAX
 from rotulus.model.workspaces import Place, Principal, Workspace
 from rotulus.sources import places
+from rotulus.text.decoding import mended
 
 
 class Project(NamedTuple):
@@ -26,6 +27,8 @@ def in_folder(engine: Engine, principal: Principal, folder: Path, *, create: boo
     if create and is_excluded(engine, location.root):
         hint = "`rotulus config get exclude.projects` shows the list, and `config set` changes it."
         raise Refused(f"{location.root} is excluded, so nothing is stored for it.", hint=hint)
+    if create and mended(spelled := str(location.root)) != spelled:
+        raise InvalidInput(f"The name of the folder {mended(spelled)} is not in UTF-8.", hint="Rename it.")
     unchanged = places.unchanged(location, known)
     if unchanged and not create:
         return Project(known[unchanged], location.root)

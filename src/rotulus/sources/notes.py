@@ -11,7 +11,7 @@ from rotulus.model.time import SECOND, Instant
 from rotulus.sources import git
 from rotulus.sources.transcripts import files
 from rotulus.sources.transcripts.places import agent_home
-from rotulus.text.decoding import decode
+from rotulus.text.decoding import decode, mended
 
 NOTE_BYTES_MAX = 1 << 20
 _PATTERNS_CHARS_MAX = 2000
@@ -68,7 +68,7 @@ def read(path: Path, root: Path | None) -> Note:
     path = path.parent.resolve() / path.name
     inside = root is not None and path.is_relative_to(root)
     return Note(
-        name=path.relative_to(root).as_posix() if root and inside else path.name,
+        name=mended(path.relative_to(root).as_posix() if root and inside else path.name),
         text=text[front.end() :] if front else text,
         at=at,
         written=_written(path.resolve(), root) if root and inside else {},

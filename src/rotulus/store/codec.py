@@ -119,7 +119,8 @@ def _chunk(fields: dict[str, Any]) -> ChunkDetail:
 
 def _entry(fields: dict[str, Any]) -> EntryDetail:
     fields["form"], fields["tags"] = Form(fields["form"]), tuple(fields.get("tags", ()))
-    return EntryDetail(**{"origin": {}} | fields)
+    fields.setdefault("origin", {})
+    return EntryDetail(**fields)
 
 
 _DETAILS = {

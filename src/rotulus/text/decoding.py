@@ -42,8 +42,13 @@ def decode(data: bytes) -> str:
     try:
         text = body.decode(codec)
     except UnicodeDecodeError:
-        text = body.decode(codec, _errors(codec)).translate(_STRAY_BYTES)
+        text = mended(body.decode(codec, _errors(codec)))
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def mended(given: str) -> str:
+    """With the bytes that are not UTF-8, which a file's name or an argument can hold, read as Windows-1252."""
+    return given if given.isascii() else given.translate(_STRAY_BYTES)
 
 
 def lines(file: IO[bytes], chars_max: int) -> Iterator[str]:
@@ -52,7 +57,7 @@ def lines(file: IO[bytes], chars_max: int) -> Iterator[str]:
     file.read(len(bom))
     with io.TextIOWrapper(file, codec, _errors(codec)) as text:
         while line := text.readline(chars_max):
-            yield line if line.isascii() else line.translate(_STRAY_BYTES)
+            yield mended(line)
 
 
 def _errors(codec: str) -> str:

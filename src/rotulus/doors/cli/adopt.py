@@ -10,6 +10,7 @@ from rotulus.doors.cli.hook import shown
 from rotulus.doors.cli.options import Where, engine_for, json_option, print_json, where_options
 from rotulus.engine import adoption
 from rotulus.engine.core import OWNER
+from rotulus.text.decoding import mended
 
 
 @click.command()
@@ -33,7 +34,7 @@ def adopt(paths: tuple[Path, ...], dry_run: bool, where: Where, as_json: bool) -
         counts += [f"{file.known:,} known before"] if file.known else []
         counts += [f"{render.count(file.passed_over, 'sentence')} passed over"] if file.passed_over else []
         kept = " (personal: never published)" if file.personal else ""
-        click.echo(f"{click.style(shown(file.path, project.root), bold=True)}{kept}: {', '.join(counts)}")
+        click.echo(f"{click.style(mended(shown(file.path, project.root)), bold=True)}{kept}: {', '.join(counts)}")
         click.echo("".join(f"  {render.fact_line(fact)}\n" for fact in file.facts))
     if not files:
         click.echo("No hand-written context file or memory file was found. Name one: `rotulus adopt FILE`.")

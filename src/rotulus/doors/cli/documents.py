@@ -13,6 +13,7 @@ from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, 
 from rotulus.engine.documents.reading import Document
 from rotulus.model.documents import FILE_BYTES_MAX, Format, Status
 from rotulus.model.errors import InvalidInput
+from rotulus.text.decoding import mended
 
 
 @click.group()
@@ -84,7 +85,9 @@ def delete(id: str, yes: bool, where: Where, as_json: bool) -> None:
 
 
 def _named(id: str) -> str:
-    return Path(id).resolve().as_posix() if os.path.isfile(id) else id
+    """A file is known by its whole path, with a mark for each character that an id cannot hold."""
+    path = mended(Path(id).resolve().as_posix()) if os.path.isfile(id) else ""
+    return "".join(c if c.isprintable() else f"%{ord(c):02X}" for c in path) or id
 
 
 def _source(source: str) -> dict[str, Any]:
@@ -95,7 +98,7 @@ def _source(source: str) -> dict[str, Any]:
             data = file.read(FILE_BYTES_MAX + 1)
     except OSError as error:
         raise InvalidInput(f"{source} cannot be read: {error.strerror}.", hint="Name a file or a URL.") from error
-    named = {} if source == "-" else {"name": Path(source).name, "ref": _named(source)}
+    named = {} if source == "-" else {"name": mended(Path(source).name), "ref": _named(source)}
     return {"base64": base64.b64encode(data).decode(), **named}
 
 

@@ -16,7 +16,7 @@ from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, 
 from rotulus.engine.wiki import views
 from rotulus.engine.wiki.folders import File
 from rotulus.model.errors import InvalidInput
-from rotulus.text.decoding import decode
+from rotulus.text.decoding import decode, mended
 
 _FILES_AT_ONCE = 200  # to a server
 _POSITIONAL = {"search": ("query",), "load": ("path",), "browse": ("query",), "write": ("path", "content")}
@@ -186,7 +186,7 @@ def asset(file: Path, visibility: str, where: Where, as_json: bool) -> None:
     """Keep a text file as it is, in chunks that search finds."""
     text = _read(file)
     with desk_for(where, create=True) as desk:
-        added = wiki.add_asset(desk, file.name, text, visibility=visibility)
+        added = wiki.add_asset(desk, mended(file.name), text, visibility=visibility)
     print_json(added) if as_json else click.echo(f"{added.uri}: {render.count(added.chunks, 'chunk')}")
 
 
@@ -223,7 +223,7 @@ def import_wiki(place: Path, where: Where, as_json: bool) -> None:
     """Write a folder's Markdown files as pages. A page that exists gets a new version."""
     names = sorted(path.relative_to(place) for path in place.rglob("*") if path.suffix.lower() in (".md", ".markdown"))
     names = [name for name in names if (place / name).is_file() and not any(part[0] == "." for part in name.parts)]
-    files: Sequence[File] = [File(name=name.as_posix(), text=_read(place / name)) for name in names]
+    files: Sequence[File] = [File(name=mended(name.as_posix()), text=_read(place / name)) for name in names]
     files = sorted(files, key=lambda file: "\nsuperseded: " in file.text)  # so that a server has their successors
     if not files:
         raise InvalidInput(f"{place} holds no Markdown file.", hint="Name the wiki's folder.")

@@ -15,7 +15,7 @@ from rotulus.doors.http.telemetry import Exchange, Telemetry, log
 from rotulus.engine.credentials import Authenticator
 from rotulus.engine.serving import Chores
 from rotulus.engine.sessions import Sessions
-from rotulus.model.errors import RotulusError, StoreError, Unauthenticated
+from rotulus.model.errors import InvalidInput, RotulusError, StoreError, Unauthenticated
 from rotulus.model.workspaces import Principal
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
@@ -129,6 +129,8 @@ class Boundary:
         exchange.actor, exchange.credential = principal.actor, principal.credential
         self._rate.spend(principal.credential or principal.actor.partition("/")[0])
         body = await limits.body(receive, headers.get("content-length", ""))
+        if body and headers.get("content-encoding", "identity").strip().lower() not in ("identity", ""):
+            raise InvalidInput("The body is compressed.", hint="Send it as it is, with no Content-Encoding.")
         is_form = headers.get("content-type", "").lower().startswith("multipart/form-data")
         if body and not is_page and not (is_form and _UPLOAD_PATHS.match(scope["path"])):
             if len(body) > _INLINE_BYTES_MAX:

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -91,7 +92,7 @@ def manifest(vault: Vault) -> Fields:
     try:
         found = json.loads(vault.get(MANIFEST))
         version, _, _ = found["version"], found["format"], [str.upper(digest) for digest in found["packages"]]
-        is_ours = found["format"] == FORMAT and (version != VERSION or (re.fullmatch(ID, found["id"]) and found["of"]))
+        is_ours = found["format"] == FORMAT and (version != VERSION or _is_whole(found))
     except NotFound:
         hint = "Name the folder that has manifest.json."
         raise NotFound(f"There is no bundle at {vault.shown}.", hint=hint) from None
@@ -102,6 +103,13 @@ def manifest(vault: Vault) -> Fields:
     if version != VERSION:
         raise InvalidInput(f"A newer Rotulus wrote {vault.shown}.", hint="Upgrade Rotulus.")
     return dict(found)
+
+
+def _is_whole(about: Fields) -> bool:
+    """May raise what reading a missing or misshapen field does."""
+    datetime.fromisoformat(about["created_at"])
+    has_key = "key" not in about or about["key"]["id"]
+    return bool(re.fullmatch(ID, about["id"]) and about["of"] and isinstance(about["packages"], list) and has_key)
 
 
 def description(vault: Vault, about: Fields, ordinal: int) -> Fields:

@@ -11,12 +11,15 @@ from rotulus.access.workspace import Reading, Writing
 from rotulus.engine.core import Engine
 from rotulus.engine.wiki import editing, writing
 from rotulus.engine.wiki.writing import Draft
+from rotulus.model.documents import Format
 from rotulus.model.errors import InvalidInput, RotulusError
 from rotulus.model.pages import INDEX, PageLink, PageType, Relation
 from rotulus.model.records import BELIEVED, PAGES, PROJECT, Record, State
 from rotulus.model.workspaces import Principal, Workspace
+from rotulus.sources.documents import chunking
 from rotulus.sources.pages import markdown, paths
 
+_EXTENSION = re.compile(r"(?i)(?<=[^/])\.(?:md|markdown|pkf|html?)$")
 _UNFIT = re.compile(r'[<>:"|?*%]|[. ](?=/|$)')  # for a file's name on some system
 
 
@@ -73,7 +76,7 @@ def take(engine: Engine, principal: Principal, workspace: Workspace, files: Sequ
     rules.require_orchestrator(principal)
     with engine.gate.write(principal, workspace) as store:
         read: dict[str, tuple[Record, Mapping[str, object]]] = {}
-        for file in files:
+        for file in (part for given in files for part in _parts(given)):
             try:
                 record, fields = _page(store, file)
                 if record.key in read:
@@ -91,8 +94,28 @@ def take(engine: Engine, principal: Principal, workspace: Workspace, files: Sequ
 
 
 def _name(path: str) -> str:
-    stem = re.sub(r"(?i)(?<=[^/])\.(?:md|markdown|pkf|html?)$", "", path)
+    stem = _EXTENSION.sub("", path)
     return _UNFIT.sub(lambda found: f"%{ord(found[0]):02X}", stem) + ".md"
+
+
+def _parts(file: File) -> list[File]:
+    """A file that is too long for a page, as several that leave room to edit, and have the same readers and hub."""
+    whole = file.text.replace("\r\n", "\n").replace("\r", "\n")
+    fields, body = markdown.split(whole)
+    if len(body.strip()) <= editing.PAGE_CHARS_MAX:
+        return [file]
+    texts, most, heading = [""], editing.PAGE_CHARS_MAX // 2, ""
+    for piece in chunking.pieces(body.encode(errors="replace").decode(), Format.MARKDOWN):
+        if len(texts[-1]) > (most // 2 if piece.heading != heading else most - chunking.CHUNK_CHARS):
+            texts.append("")
+        texts[-1], heading = texts[-1] + piece.text + piece.gap[:100], piece.heading
+    stem = _EXTENSION.sub("", path if isinstance(path := fields.get("path"), str) else file.name)
+    names = [file.name, *(f"{stem} (part {number}).md" for number in range(2, len(texts) + 1))]
+    shared = {name: fields[name] for name in ("visibility", "parent", "superseded") if name in fields}
+    fronts = [whole.removesuffix(body), *[markdown.joined(shared, "", "") if shared else ""] * len(texts)]
+    links = [f"\n\n[Continued]({quote(posixpath.basename(name))})" for name in names[1:]]
+    parts = zip(names, fronts, texts, [*links, ""], strict=False)
+    return [File(name=name, text=front + text.rstrip() + link) for name, front, text, link in parts]
 
 
 def _page(store: Writing, file: File) -> tuple[Record, Mapping[str, object]]:

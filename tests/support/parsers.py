@@ -1,0 +1,170 @@
+"""Every parser that the project wrote, as a function of a text, with an ordinary text for it."""
+
+import io
+import json
+import zipfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+from support import samples
+
+from rotulus.distill import extract, mentions, people, screen
+from rotulus.doors.http.supermemory import filters
+from rotulus.engine.governed import observe_rules
+from rotulus.engine.home import OBSERVE_FILE
+from rotulus.engine.install import json5, jsonc, yaml_text
+from rotulus.engine.settings import SETTINGS, Settings
+from rotulus.model.claims import Evidence, Source
+from rotulus.model.documents import Format
+from rotulus.model.errors import RotulusError
+from rotulus.model.steps import Action, Call, Step, Voice
+from rotulus.model.time import DAY
+from rotulus.recall.marked_file import MarkedFile
+from rotulus.sources import exports, notes
+from rotulus.sources.checkout import Checkout
+from rotulus.sources.code import paths, readings, taskfiles
+from rotulus.sources.documents import chunking, formats
+from rotulus.sources.pages import markdown, pkf
+from rotulus.sources.pages.sections import Sections
+from rotulus.sources.transcripts import finding
+from rotulus.text import dates, gist, names, sentences, terms
+from rotulus.text.decoding import decode
+
+NOW = 20_000 * DAY
+
+
+class Parser(NamedTuple):
+    sample: str
+    read: Callable  # takes a file's path
+    refusals: tuple = (RotulusError,)  # what its callers turn into a message
+
+
+def transcript(path):
+    """Not through `finding.read`, which would turn a reader's crash into a message."""
+    reasons = []
+    found = [(reader, one) for reader in finding.readers().values() for one in reader.detect(path)][:1]
+    steps = (step for reader, one in found for step in reader.read(one, 0, reasons.append))
+    return [(step.voice, step.text, step.call) for step in steps], reasons
+
+
+def manifest(name, text):
+    kind = paths.classify(name)
+    signs = readings.Readings().read(name, kind, text).signs
+    tasks = taskfiles.read_tasks(name, kind.format, text)
+    for needle in sorted(sign.needle for sign in signs)[:3]:
+        readings.quote(text, needle)
+    return sorted({(sign.entity.name, sign.shipped) for sign in signs}), [
+        (task.name, task.body.split()) for task in tasks
+    ]
+
+
+def document(format, path):
+    text = formats.read(path.read_bytes(), format)
+    return text.title, [piece.text for piece in chunking.pieces(text.text, format)]
+
+
+def word_file(text):
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr("word/document.xml", text.encode(errors="replace"))
+    return formats.read(data.getvalue(), Format.DOCX)
+
+
+def page(text):
+    fields, body = markdown.split(text)
+    changed = Sections(body, is_pkf=False).appended("Rules", "More.")
+    return dict(fields), markdown.foreign_fields(text), markdown.outline(body).addresses, changed
+
+
+def settings_file(module, text):
+    """What is put there can be read, and taken out again."""
+    if isinstance(found := module.parse(text), dict):
+        changed = module.put(text, ["rotulus", "on"], True)
+        assert module.parse(changed)["rotulus"]["on"] is True
+        assert module.parse(module.remove(changed, ["rotulus"])).keys() == found.keys()
+    return found
+
+
+def yaml_file(text):
+    found = yaml_text.parse(text)
+    if isinstance(found, dict) and isinstance(found.get("memory", {}), dict):
+        yaml_text.remove(yaml_text.put(text, "memory", "provider", "rotulus"), "memory", "provider")
+    return found
+
+
+def config(path):
+    settings = Settings(path.parent)
+    found = [settings.get(name, "shop") for name in SETTINGS], settings.unknown()
+    settings.set("sync.name", "Ana", "shop")
+    return found
+
+
+def context_file(path):
+    file = MarkedFile(path)
+    file.with_block("x")
+    return list(mentions.in_lines(file.numbered(in_block=False)))
+
+
+def said(voice, text):
+    call = Call(Action.SHELL, "Bash", text[:10_000], failed=True) if voice is Voice.TOOL else None
+    steps = [Step("1", "c", Voice.HUMAN, "Why does it fail?", NOW), screen.step(Step("2", "c", voice, text, NOW, call))]
+    steps.append(Step("3", "c", Voice.TOOL, "", NOW, Call(Action.SHELL, "Bash", "pytest", failed=False)))
+    return steps[1].text, [claim.text for claim in extract.claims(steps, Checkout(None))]
+
+
+def chat(text):
+    listener = people.Listener("user")
+    heard = (Evidence(Source.TURN, "1", sentence, NOW, Voice.HUMAN) for sentence in people.own_sentences(text))
+    return [claim.text for evidence in heard for claim in listener.hear(evidence)]
+
+
+def query(text):
+    words = terms.content_terms(text), names.mentions(text), gist.of(text)
+    return words, dates.named(text, NOW, lambda: NOW), sentences.spans(text)
+
+
+def of_text(read, *first):
+    return lambda path: read(*first, decode(path.read_bytes()))
+
+
+PARSERS = {
+    **{name: Parser(text, transcript) for name, text in samples.TRANSCRIPTS.items()},
+    **{name: Parser(text, of_text(manifest, name), (ValueError,)) for name, text in samples.MANIFESTS.items()},
+    "document.md": Parser(samples.MARKDOWN, partial(document, Format.MARKDOWN)),
+    "document.html": Parser(samples.HTML, partial(document, Format.HTML)),
+    "document.csv": Parser(samples.CSV, partial(document, Format.CSV)),
+    "document.py": Parser(samples.MANIFESTS["noxfile.py"], partial(document, Format.CODE)),
+    "conversation.txt": Parser(f"user: {samples.CHAT}\n[assistant] Hi.\n", partial(document, Format.CONVERSATION)),
+    "word.xml": Parser(samples.WORD_XML, of_text(word_file)),
+    "page.md": Parser(samples.MARKDOWN, of_text(page)),
+    "page.pkf": Parser(samples.PKF, of_text(pkf.outline)),
+    "notes.md": Parser(samples.MARKDOWN, lambda path: notes.read(path, None)._replace(at=0)),
+    "AGENTS.md": Parser(samples.MARKDOWN, context_file),
+    "settings.json": Parser(samples.JSONC, of_text(settings_file, jsonc), (ValueError,)),
+    "openclaw.json5": Parser(samples.JSON5, of_text(settings_file, json5), (ValueError,)),
+    "hermes.yaml": Parser(samples.YAML, of_text(yaml_file), (ValueError, yaml.YAMLError, yaml_text.Intricate)),
+    "config.toml": Parser(samples.CONFIG, config),
+    OBSERVE_FILE: Parser(samples.OBSERVE, lambda path: observe_rules.load(path.parent)),
+    "mem0.json": Parser(samples.MEM0, exports.read),
+    "supermemory.jsonl": Parser(samples.SUPERMEMORY, exports.read),
+    "filter.json": Parser(
+        samples.FILTER,
+        of_text(lambda text: filters.of_v3(json.loads(text))),
+        (RotulusError, ValueError, RecursionError),
+    ),
+    **{f"{voice}.txt": Parser(samples.PROMPT, of_text(said, voice)) for voice in Voice if voice is not Voice.CODE},
+    "chat.txt": Parser(samples.CHAT, of_text(chat)),
+    "query.txt": Parser(samples.CHAT + samples.PROMPT, of_text(query)),
+}
+
+
+def parsed(name, data, folder):
+    """What the parser makes of these bytes, or its refusal."""
+    (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    try:
+        return PARSERS[name].read(path)
+    except PARSERS[name].refusals as refusal:
+        return refusal
