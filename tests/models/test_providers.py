@@ -171,7 +171,7 @@ def test_a_vendors_key_goes_to_no_other_address(cli, server, provider, monkeypat
 def test_what_is_missing_is_named(cli, server, monkeypatch):
     cli.run("config", "set", "provider", "anthropic")
     monkeypatch.setitem(sys.modules, "pydantic_ai.models", None)
-    assert "rotulus[llm]" in cli.run("crystallize").stderr
+    assert "pydantic-ai-slim" in cli.run("crystallize").stderr
     cli.run("config", "unset", "model")
     assert "config set model" in cli.run("crystallize").stderr
     assert "such as http" in cli.run("config", "set", "base-url", "localhost:8000", code=1).stderr

@@ -14,6 +14,7 @@ from rotulus.model import time
 from rotulus.model.errors import InvalidInput, StoreError
 from rotulus.model.time import Instant
 from rotulus.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, SqliteBackend
+from rotulus.text import extras
 
 if TYPE_CHECKING:
     from rotulus.engine.remote import Server
@@ -151,6 +152,6 @@ def _postgres(url: str, wait: float) -> "Backend":
     try:
         from rotulus.store.postgres.backend import PostgresBackend
     except ImportError as error:
-        hint = "Install Rotulus with its extra: `pip install '.[postgres]'` in its checkout."
+        hint = extras.how_to_install("postgres")
         raise StoreError("The PostgreSQL driver is not installed.", hint=hint) from error
     return PostgresBackend(url, wait=wait)

@@ -173,7 +173,9 @@ def _agent(engine: Engine, principal: Principal, project: Project, name: str) ->
     lacking += [] if own.server or shared.server else ["the MCP server"]
     with engine.gate.read(principal, project.workspace) as reading:
         seen = reading.bookmarks(hooks.SEEN).get(hooks.SEEN + name)
-    if not commands:
+    if not commands and project.root and agent_settings.has_plugin(name, project.root):
+        yield Finding(OK, f"{agent.title}: hooks and MCP server, by the plugin.")
+    elif not commands:
         if agent_settings.is_in_use(name):
             yield Finding(NOTE, f"{agent.title}: in use, and not connected.", install)
     elif not all(map(program.can_start, commands.values())):

@@ -8,6 +8,10 @@ from contextlib import contextmanager
 
 from rotulus.engine import log
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from subprocess import Popen
+
 Home = str | os.PathLike[str]
 
 WORKER_LOCK, HOOK_LOCK = "worker.lock", "hook.lock"
@@ -18,33 +22,39 @@ _GIT_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX
 def start(home: Home) -> None:
     if is_locked(home, WORKER_LOCK):
         return
-    import subprocess
-
     home = os.path.abspath(home)
     environment = {name: value for name, value in os.environ.items() if name not in _GIT_HOOK_VARIABLES}
     # With -P, and in the home folder, no module of the user's project can stand in for one of ours.
     command = [sys.executable, "-P", "-m", "rotulus.engine.worker", home]
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    nothing = subprocess.DEVNULL
     try:
-        process = subprocess.Popen(
-            command,
-            cwd=home,
-            env=environment | {"ROTULUS_HOME": home},
-            stdin=nothing,
-            stdout=nothing,
-            stderr=nothing,
-            start_new_session=True,
-            creationflags=flags,
-        )
+        process = _detached(command, home, environment | {"ROTULUS_HOME": home})
     except OSError as error:
         log.write(home, "worker", f"It could not be started, so its jobs wait. {log.cause(error)}")
         return
     import threading
 
     threading.Thread(target=process.wait, daemon=True).start()  # or a long-lived caller would collect zombies
+
+
+def _detached(command: list[str], folder: str, environment: dict[str, str]) -> "Popen[bytes]":
+    from subprocess import DEVNULL, Popen
+
+    def started(flags: int) -> "Popen[bytes]":
+        return Popen(
+            command, cwd=folder, env=environment, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL,
+            start_new_session=True, creationflags=flags,
+        )  # fmt: skip
+
+    if sys.platform == "win32":
+        import subprocess
+
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        flags |= subprocess.BELOW_NORMAL_PRIORITY_CLASS
+        try:  # an agent ends its hook's whole job, unless the worker leaves it
+            return started(flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except PermissionError:  # not every job may be left
+            return started(flags)
+    return started(0)
 
 
 def is_locked(home: Home, name: str) -> bool:

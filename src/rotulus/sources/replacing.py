@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 _SUFFIX = ".rotulus-draft"
 _UNLOCKED_SECONDS_MAX = 86400  # a draft whose lock cannot be asked is taken for abandoned after this
+_REPLACE_ATTEMPTS = 20
 _StrPath = str | os.PathLike[str]
 
 
@@ -36,7 +37,17 @@ def drafted(path: _StrPath, mode: int, *, is_folder: bool = False) -> Iterator[s
     """An empty file or folder beside the path, which gets that name if the block ends well."""
     with scratch(os.path.dirname(path), mode, is_folder=is_folder) as draft:
         yield draft
-        os.replace(draft, path)
+        replace(draft, path)
+
+
+def replace(draft: _StrPath, path: _StrPath) -> None:
+    """Windows refuses while another program has the file open, as a scanner or a reader does for a moment."""
+    for _ in range(_REPLACE_ATTEMPTS if sys.platform == "win32" else 0):
+        try:
+            return os.replace(draft, path)
+        except PermissionError:
+            time.sleep(0.05)
+    return os.replace(draft, path)
 
 
 @contextmanager
@@ -92,7 +103,10 @@ def _locked(draft: str) -> Iterator[bool | None]:
 
 def _machine() -> str:
     """On a shared folder, one machine may not see another's locks."""
-    name = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
+    if sys.platform == "win32":
+        name = os.environ.get("COMPUTERNAME", "")
+    else:
+        name = os.uname().nodename
     return f"{zlib.crc32(os.fsencode(name)):08x}"
 
 

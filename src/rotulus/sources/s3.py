@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from rotulus.model.errors import Conflict, InvalidInput, NotFound, Refused, RotulusError, Unreachable
+from rotulus.text import extras
 
 _RETRIES_MAX = 4
 _RETRY_SECONDS_MAX = 30
@@ -32,7 +33,7 @@ class Bucket:
         try:
             from obstore.store import S3Store
         except ImportError as error:
-            hint = "Install Rotulus with its extra: `pip install '.[s3]'` in its checkout."
+            hint = extras.how_to_install("s3")
             raise InvalidInput("The S3 client is not installed.", hint=hint) from error
         if not re.fullmatch(r"[\w.-]{3,255}", name, re.A) or not re.fullmatch(r"[a-z0-9-]*", region):
             raise InvalidInput("That is no bucket, or no region.", hint="Give their names alone, as docs, eu-west-1.")

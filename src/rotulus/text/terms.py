@@ -4,7 +4,10 @@ import re
 import unicodedata
 from functools import lru_cache
 
-import Stemmer
+try:
+    from Stemmer import Stemmer
+except ImportError:  # the same stems, more slowly, for a Python that PyStemmer has no build for
+    from snowballstemmer import stemmer as Stemmer
 
 TERM_CHARS_MAX = 64
 
@@ -88,4 +91,4 @@ def _word_terms(word: str) -> tuple[str, ...]:
 def _stem(word: str) -> str:
     word = _IRREGULAR.get(word, word)
     # A stemmer keeps state, so threads cannot share one; making it costs less than a lock.
-    return str(Stemmer.Stemmer("english", 0).stemWord(word)) if word.isalpha() else word
+    return str(Stemmer("english").stemWord(word)) if word.isalpha() else word

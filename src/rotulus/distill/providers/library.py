@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from rotulus.distill.providers import REPLY_TOKENS_MAX, Access, Reply, TryAgain, refusal, shown, timed_out
 from rotulus.model.errors import ModelUnavailable
+from rotulus.text import extras
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
 _NAMES = {"gemini": "google"}
-_INSTALL = "Install it with `pip install 'rotulus[llm]'`."
 
 
 class Library:
@@ -57,7 +57,8 @@ class Library:
             from pydantic_ai.exceptions import UserError
             from pydantic_ai.models import infer_model
         except ImportError:
-            raise ModelUnavailable(f"The provider {access.provider} needs Pydantic AI.", hint=_INSTALL) from None
+            hint = extras.how_to_install("llm")
+            raise ModelUnavailable(f"The provider {access.provider} needs Pydantic AI.", hint=hint) from None
         try:
             return infer_model(f"{self._name}:{access.model}", self._provider)
         except (ImportError, UserError, ValueError, TypeError) as error:

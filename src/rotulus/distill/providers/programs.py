@@ -102,6 +102,8 @@ def _end(child: "subprocess.Popen[bytes]") -> None:
     """End the child, if it still runs, with whatever it started."""
     with suppress(OSError):
         if sys.platform == "win32":
+            if child.poll() is None:  # a program from npm is a script, which has started Node
+                subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
             child.kill()
         else:
             os.killpg(child.pid, signal.SIGKILL)

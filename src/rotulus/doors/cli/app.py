@@ -20,6 +20,7 @@ SECTIONS = {
         "demo": "demo:demo",
         "doctor": "doctor:doctor",
         "config": "config:config",
+        "completion": "completion:completion",
     },
     "Ask": {
         "search": "search:search",
@@ -137,8 +138,8 @@ def run() -> None:
     gc.set_threshold(50_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a pipe gets UTF-8 whatever the locale; a console, what it can show
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe has UTF-8 whatever the locale; a console, what it can show
             stream.reconfigure(encoding=None if stream.isatty() or "PYTHONIOENCODING" in os.environ else "utf-8")
             stream.reconfigure(errors="replace")
     app(prog_name="rotulus")

@@ -4,6 +4,8 @@ import shutil
 import textwrap
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
+from typing import Any
 
 import click
 
@@ -117,7 +119,7 @@ def _other(item: Item) -> str:
 def _typed(prompt: str, start: str) -> str:
     """Where Python has line editing, the line starts with the old text."""
     try:
-        import readline
+        readline: Any = import_module("readline")
     except ImportError:
         return input(prompt).strip()
     readline.set_startup_hook(lambda: readline.insert_text(start))

@@ -15,6 +15,7 @@ from opentelemetry import propagate, trace
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 
 from rotulus.model.errors import InvalidInput
+from rotulus.text import extras
 
 log = logging.getLogger("rotulus.server")
 _BUCKETS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
@@ -105,7 +106,7 @@ def export_traces() -> None:
         from opentelemetry.sdk.trace import TracerProvider
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
     except ImportError as error:
-        hint = "Install Rotulus with its extra: `pip install '.[otel]'` in its checkout."
+        hint = extras.how_to_install("otel")
         raise InvalidInput("A trace collector is named, and the exporter is not installed.", hint=hint) from error
     provider = TracerProvider(
         resource=Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME", "rotulus")})

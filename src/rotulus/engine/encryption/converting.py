@@ -14,6 +14,7 @@ from rotulus.engine.settings import write_private
 from rotulus.model import time
 from rotulus.model.credentials import Entry
 from rotulus.model.errors import InvalidInput, StoreError
+from rotulus.sources import replacing
 from rotulus.store.sqlite import files
 from rotulus.store.sqlite.backend import SqliteBackend
 
@@ -149,7 +150,7 @@ def replace_durably(draft: str, path: str) -> None:
     """Not even a power cut leaves the name without one of the two files, whole."""
     with open(draft, "rb+") as file:
         os.fsync(file.fileno())
-    os.replace(draft, path)
+    replacing.replace(draft, path)
     with suppress(OSError):  # Windows does not open a folder
         folder = os.open(os.path.dirname(path), os.O_RDONLY)
         try:

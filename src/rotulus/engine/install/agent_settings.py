@@ -46,6 +46,17 @@ def is_in_use(name: str) -> bool:
     return desktop or _user_folder(name).is_dir() or shutil.which(_PROGRAMS.get(name, name)) is not None
 
 
+def has_plugin(name: str, root: Path) -> bool:
+    """Whether Rotulus's plugin is on in Claude Code, which brings the hooks and the server with it."""
+    if name != "claude-code":
+        return False
+    own, shared = files(name, None).hooks, files(name, root).hooks
+    enabled: dict[str, Any] = {}
+    for path in (own, shared, shared.with_name("settings.local.json")):
+        enabled.update(_members(_document(_draft(Drafts(), name, path)).get("enabledPlugins"), dict))
+    return any(plugin.partition("@")[0] == _SERVER and is_on is True for plugin, is_on in enabled.items())
+
+
 def files(name: str, root: Path | None) -> Files:
     """The project's own, which get committed; with no root, the user's."""
     agent = AGENTS[name]

@@ -48,6 +48,6 @@ def is_passing(program: Program) -> bool:
 
 def can_start(command: str) -> bool:
     try:
-        return shutil.which(shlex.split(command)[0]) is not None
+        return shutil.which(shlex.split(command.removeprefix("& "))[0]) is not None
     except (ValueError, IndexError):
         return False

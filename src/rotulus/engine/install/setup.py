@@ -66,6 +66,8 @@ def plan_install(engine: Engine, principal: Principal, project: Project, names: 
     chosen = [name for name in AGENTS if name in names or (not names and agent_settings.is_in_use(name))]
     drafts, ours = Drafts(), program.installed(engine.home)
     for name in chosen:
+        if not shared and agent_settings.has_plugin(name, root):
+            continue
         before = len(drafts.changed())
         where = agent_settings.files(name, root if shared else None)
         agent_settings.connect(drafts, name, where, program.PORTABLE if shared else ours)
@@ -80,7 +82,7 @@ def plan_install(engine: Engine, principal: Principal, project: Project, names: 
     if GIT in names or not names:
         git_hooks.connect(drafts, root, ours)
     if program.is_passing(ours):
-        drafts.by_hand.append("This Rotulus is in a cache. Run `uv tool install rotulus`, then `rotulus init` again.")
+        drafts.by_hand.append("This Rotulus is in a cache. Install it with pipx or `uv tool`, and run `init` again.")
     seen = [Sighting(name=n, title=title(n), transcripts=found[n], connected=n in chosen) for n in (*chosen, *found)]
     return Plan(root, drafts, tuple(dict.fromkeys(seen)), "on")
 

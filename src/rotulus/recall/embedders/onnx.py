@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from rotulus.model.errors import ModelUnavailable
 from rotulus.recall.embedders import DEFAULT_MODEL, Choice, hub, measured_baseline
+from rotulus.text import extras
 
 TOKENS_MAX = 256
 _BATCH_CHARS = 3000  # a larger batch is no faster, and takes more memory
@@ -23,6 +25,9 @@ class OnnxEmbedder:
     local = True
 
     def __init__(self, choice: Choice) -> None:
+        if not find_spec("onnxruntime"):  # it is left out where it has no build
+            hint = f"{extras.how_to_install('embeddings')} If it has no build for this Python yet, use an earlier one."
+            raise ModelUnavailable("ONNX Runtime, which runs the embedding model, is not installed.", hint=hint)
         folder, weights = hub.find(choice.model, download=choice.download)
         self.name = choice.model if not Path(choice.model).expanduser().is_dir() else _folder_name(weights)
         beside = ThreadPoolExecutor(1)

@@ -46,8 +46,9 @@ def _extracted(data: bytes) -> dict[str, str]:
 
 
 if __name__ == "__main__":
-    with suppress(ImportError, ValueError, OSError):  # not every system has this limit
+    if sys.platform != "win32":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES_MAX, MEMORY_BYTES_MAX))
+        with suppress(ValueError, OSError):  # macOS may refuse it
+            resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES_MAX, MEMORY_BYTES_MAX))
     json.dump(_extracted(sys.stdin.buffer.read()), sys.stdout)

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rotulus.model.errors import StoreError
+from rotulus.text import extras
 
 RECOVERY = (
     "Run `rotulus restore FOLDER` on a backup. With none, rename the file: `rotulus crystallize` then learns from git"
@@ -25,7 +26,7 @@ def driver(key: bytes | None) -> Any:
     try:
         from sqlcipher3 import dbapi2
     except ImportError as error:
-        hint = "Install Rotulus with its extra: `pip install '.[encrypt]'` in its checkout."
+        hint = extras.how_to_install("encrypt")
         raise StoreError("An encrypted store needs SQLCipher, which is not installed.", hint=hint) from error
     return dbapi2
 

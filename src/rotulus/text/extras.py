@@ -1,0 +1,26 @@
+"""What to type to get an extra into the environment that Rotulus runs in, however that was made."""
+
+import os
+import sys
+
+# By their own names, which works whether Rotulus came from an index, a checkout or a git URL.
+EXTRAS = {
+    "embeddings": ("onnxruntime>=1.19",),
+    "encrypt": ("keyring>=25", "sqlcipher3>=0.6"),
+    "llm": ("pydantic-ai-slim[anthropic,google]>=2.82,<3",),
+    "otel": ("opentelemetry-exporter-otlp-proto-http>=1.30", "opentelemetry-sdk>=1.30"),
+    "postgres": ("psycopg[binary,pool]>=3.2",),
+    "s3": ("obstore>=0.12,<0.13",),
+}
+
+
+def how_to_install(extra: str) -> str:
+    from importlib.util import find_spec
+
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    if os.path.exists(os.path.join(sys.prefix, "pipx_metadata.json")):
+        start = f"pipx inject {os.path.basename(sys.prefix)}"
+    else:
+        start = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    wanted = " ".join(f'"{requirement}"' for requirement in EXTRAS[extra])
+    return f"Install the extra {extra}: `{start} {wanted}`."
