@@ -122,16 +122,6 @@ def test_why_counts_repeated_evidence(cli, repo, transcript):
     assert told.count("> Never commit") == 1 and "3 times up to" in told
 
 
-def test_a_sentence_of_a_turn_can_be_erased_as_the_error_says(cli, repo, transcript):
-    sentence = "Is the zeppelin contract with Northwind signed yet?"
-    transcript().human(sentence)
-    cli.run("crystallize")
-    [turn] = cli.json("search", "zeppelin")
-    assert "`remember` that sentence" in cli.run("forget", turn["id"], "--yes", code=1).output
-    cli.run("forget", cli.json("remember", sentence)["id"], "--yes")
-    assert cli.json("search", "zeppelin") == []
-
-
 def test_a_chunk_is_shown_with_its_documents_title(cli, repo):
     (repo.path / "terms.md").write_text("# Terms of sale\n\nA refund takes five days.\n")
     cli.run("document", "add", "terms.md")

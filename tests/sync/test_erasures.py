@@ -3,6 +3,7 @@
 import pytest
 from support.rotulus import files_holding
 
+from rotulus import Memory, Turn
 from rotulus.text import homes
 
 SECRET = "Never mention Quokkaburg in commit messages."
@@ -20,6 +21,19 @@ def test_forgetting_and_deleting_elsewhere_take_the_copies_here(ana, bo, swap):
     swap(ana, bo)
     assert files_holding("quokkaburg", bo.store) == files_holding("wombat", bo.store) == []
     bo.run("verify")
+
+
+def test_a_forgotten_turn_comes_back_neither_by_sync_nor_by_a_restore(ana, bo, swap, tmp_path):
+    with Memory.open(ana.store, project=ana.folder) as memory:
+        memory.add_conversation("c", [Turn(id="1", speaker="user", text=f"Any Bilby jokes? {SECRET}")])
+    swap(ana, bo)
+    ana.run("backup", tmp_path / "kept")
+    ana.run("forget", ana.json("search", "Bilby")[0]["id"], "--yes")
+    ana.run("restore", tmp_path / "kept", "--yes")
+    swap(ana, bo)
+    assert files_holding("bilby", ana.store, bo.store) == files_holding("quokkaburg", ana.store, bo.store) == []
+    for machine in (ana, bo):
+        machine.run("verify")
 
 
 @pytest.mark.parametrize("in_backup", [False, True])

@@ -11,7 +11,7 @@ from rotulus.distill import identity, recollection
 from rotulus.distill.identity import GAP
 from rotulus.distill.reconcile import Reconciler
 from rotulus.model.claims import NAMED_KINDS, Evidence, Source
-from rotulus.model.records import FACTS, TURNS, Filter, Record, RecordKind
+from rotulus.model.records import FACTS, TURNS, Filter, Record, RecordKind, new_id
 from rotulus.model.steps import Voice
 from rotulus.text import gist, sentences
 from rotulus.text.terms import terms
@@ -66,6 +66,24 @@ def carry_out(writing: Writing, erasure: Erasure) -> None:
     for record in erasure.facts:
         writing.forget(record.id, bar.digests(record))
     take_out(writing, erasure)
+
+
+def taught_by(reading: Reading, turn: Record) -> list[tuple[Record, bool]]:
+    """The facts that have evidence from a turn, each with whether it has no other."""
+    known = reading.records.all(FACTS)
+    evidence = reading.records.evidence([fact.id for fact in known])
+    sources = ((fact, [_came_from(item, turn) for item in evidence[fact.id].values()]) for fact in known)
+    return [(fact, all(from_it)) for fact, from_it in sources if any(from_it)]
+
+
+def forget_turn(writing: Writing, turn: Record) -> None:
+    """The turn, and its words where a fact quotes them. `turn` is as it was before any of its facts were forgotten."""
+    first, *others = identity.Bar(writing).digests_of_turn(turn)
+    writing.forget(turn.id, first)
+    for digests in others:
+        writing.add_tombstone(new_id(), turn.label, digests)
+    for fact in writing.records.all(FACTS):
+        writing.rewrite_evidence(fact.id, lambda item: item._replace(quote=GAP) if _came_from(item, turn) else item)
 
 
 def take_out(writing: Writing, erasure: Erasure) -> None:

@@ -8,6 +8,7 @@ from rotulus.access.workspace import Reading
 from rotulus.model.claims import NAMED_KINDS, Claim, FactKind, Source
 from rotulus.model.events import Payload
 from rotulus.model.records import FACTS, Record, RecordKind, State
+from rotulus.model.steps import Step
 from rotulus.text import gist, names
 from rotulus.text.gist import Gist
 from rotulus.text.terms import terms
@@ -139,7 +140,13 @@ class Bar:
         return any(buried and gist.restates(said, buried) for said, held in hidden for _, buried in held.values())
 
     def forgot_stack(self, name: str) -> bool:
-        hidden = ((disguise.whole(stack_key(name)), held) for disguise, held in self._tombstones.items())
+        return self._forgot(stack_key(name))
+
+    def forgot_turn(self, visibility: str, key: str, step: Step) -> bool:
+        return any(map(self._forgot, _turn_keys(visibility, key, step.conversation, step.text)))
+
+    def _forgot(self, key: str) -> bool:
+        hidden = ((disguise.whole(key), held) for disguise, held in self._tombstones.items())
         return any(buried == own_key for own_key, held in hidden for buried, _ in held.values())
 
     @property
@@ -150,6 +157,11 @@ class Bar:
         """What a forgotten fact leaves behind: enough to know it again, too little to read it."""
         said = None if record.fact.kind in NAMED_KINDS else gist.of(record.text).through(self._own.word)
         return {"key": self._own.whole(record.key), "gist": said and [sorted(field) for field in said]}
+
+    def digests_of_turn(self, turn: Record) -> list[Payload]:
+        """It is known by its id; a transcript's by its words too, as a copy in another format has other ids."""
+        keys = _turn_keys(turn.label.visibility, turn.key, turn.parent, turn.text)
+        return [{"key": self._own.whole(one), "gist": None} for one in (keys if turn.turn.reader else keys[:1])]
 
     @cached_property
     def _rejected(self) -> list[Record]:
@@ -167,6 +179,10 @@ class Bar:
     @cached_property
     def _own(self) -> Disguise:
         return Disguise(self._reading.digest_key())
+
+
+def _turn_keys(visibility: str, key: str, conversation: str, text: str) -> tuple[str, str]:
+    return f"turn:{visibility}\n{key}", f"said:{visibility}\n{conversation}\n{' '.join(text.split())}"
 
 
 def buried_gist(digests: Payload) -> Gist | None:

@@ -190,7 +190,7 @@ class Memory(People):
         return paging.every(facts.list_facts, self._desk, all=all, as_of=as_of, known_at=known_at)
 
     def why(self, id: str) -> Explanation:
-        """A fact with its anchors, history and links."""
+        """A fact with its anchors, history and links; or a turn, linked to the facts that were learned from it."""
         return facts.why(self._desk, id)
 
     def reject(self, id: str) -> Fact:
@@ -198,7 +198,7 @@ class Memory(People):
         return facts.reject(self._desk, id)
 
     def forget(self, id: str) -> None:
-        """Erase a fact, and the quotes of it, from every file of the store."""
+        """Erase a fact and the quotes of it, or a turn and what it alone taught, from every file of the store."""
         facts.forget(self._desk, id)
 
     def context(self) -> str:

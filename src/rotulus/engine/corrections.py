@@ -1,4 +1,4 @@
-"""Saying that a fact is wrong, and erasing one."""
+"""Saying that a fact is wrong, and erasing a fact or a turn."""
 
 import json
 from contextlib import suppress
@@ -14,7 +14,7 @@ from rotulus.engine.projects import Project
 from rotulus.model.errors import NotFound
 from rotulus.model.governance import Denied
 from rotulus.model.limits import FACT_CHARS_MAX
-from rotulus.model.records import Record, Ruling, Space, State, Verdict
+from rotulus.model.records import Record, RecordKind, Ruling, Space, State, Verdict
 from rotulus.model.workspaces import Principal
 
 PURGE_DELAYED = (
@@ -26,14 +26,14 @@ _UNFINISHED = "forgetting:"  # a bookmark, from a fact's erasure until the files
 
 @dataclass(frozen=True, kw_only=True)
 class Forgotten:
-    facts: tuple[str, ...]  # the fact's id, then those of the facts that restated it
-    turns: int  # how many turns lost a passage
+    facts: tuple[str, ...]  # the fact's id, then those of the facts that restated it; or those that a turn taught
+    turns: int  # how many turns were erased or lost a passage
     purged: bool  # False while a long read elsewhere keeps the text in the write-ahead log
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reach:
-    """What forgetting a fact would erase."""
+    """What forgetting a fact or a turn would erase."""
 
     facts: tuple[views.Fact, ...]
     passages: tuple[str, ...]
@@ -52,7 +52,11 @@ def flag(engine: Engine, principal: Principal, project: Project, fact_id: str, r
 
 def reach(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Reach:
     with engine.gate.read(principal, project.workspace) as reading:
-        plan = erasure.plan(reading, facts.find(reading, fact_id))
+        record = facts.find(reading, fact_id, or_turn=True)
+        if record.kind is RecordKind.TURN:
+            plan = _with_turn(record, [erasure.plan(reading, fact) for fact in _resting_on(reading, record)])
+        else:
+            plan = erasure.plan(reading, record)
         return Reach(
             facts=tuple(facts.viewed(reading, plan.facts)), passages=tuple(plan.passages), turns=len(plan.turns)
         )
@@ -67,10 +71,13 @@ def forget(
         begun = _unfinished(reading, fact_id)
     if not begun:
         with engine.gate.write(principal, project.workspace) as writing:
-            plan = erase(writing, facts.find(writing, fact_id), approval, implied=implied)
-            begun = [record.id for record in plan.facts], len(plan.turns)
-            writing.put_bookmarks({_UNFINISHED + begun[0][0]: json.dumps(begun)})
-        for copy in preferences.copies(engine, principal, plan.facts[0]):
+            record = facts.find(writing, fact_id, or_turn=True)
+            is_turn = record.kind is RecordKind.TURN
+            plan = (_erase_turn if is_turn else erase)(writing, record, approval, implied=implied)
+            begun = _UNFINISHED + record.id, [fact.id for fact in plan.facts], len(plan.turns)
+            writing.put_bookmarks({begun[0]: json.dumps(begun[1:])})
+        asked = plan.facts if is_turn else [record]
+        for copy in (copy for fact in asked for copy in preferences.copies(engine, principal, fact)):
             command = f"rotulus forget {copy.id[:8]} --workspace {preferences.WORKSPACE}"
             engine.notice(f"It is also one of your preferences for every project. `{command}` erases that.")
     try:
@@ -79,22 +86,22 @@ def forget(
         purged = engine.gate.purge()
     if not purged:
         engine.notice(PURGE_DELAYED)
-    ids, turns = begun
+    bookmark, ids, turns = begun
     with engine.gate.write(principal, project.workspace) as writing:
-        writing.put_bookmarks({_UNFINISHED + ids[0]: None})
+        writing.put_bookmarks({bookmark: None})
     return Forgotten(facts=tuple(ids), turns=turns, purged=purged)
 
 
-def _unfinished(reading: Reading, fact_id: str) -> tuple[list[str], int] | None:
+def _unfinished(reading: Reading, fact_id: str) -> tuple[str, list[str], int] | None:
     """What this principal's erasure of the fact took, if it did not get to clean the files. None if the fact stands."""
     try:
-        facts.find(reading, fact_id)
+        facts.find(reading, fact_id, or_turn=True)
     except NotFound:
         prefix = fact_id.strip().lower()
         is_id = len(prefix) >= facts.ID_PREFIX_CHARS_MIN and prefix.isascii() and prefix.isalnum()
-        for noted in reading.bookmarks(_UNFINISHED + prefix).values() if is_id else ():
+        for bookmark, noted in reading.bookmarks(_UNFINISHED + prefix).items() if is_id else ():
             ids, turns = json.loads(noted)
-            return ids, turns
+            return bookmark, ids, turns
         raise
     return None
 
@@ -117,6 +124,32 @@ def erase(writing: Writing, fact: Record, approval: str = "", *, implied: bool =
     forgetting.erase_observed(writing, [*plan.passages, *(record.text for record in going)])
     erasure.carry_out(writing, plan)
     return plan
+
+
+def _erase_turn(writing: Writing, turn: Record, approval: str, *, implied: bool) -> erasure.Erasure:
+    """What was learned from it alone is forgotten with it, each as its own space allows."""
+    forgetting.permit(writing, turn, approval, implied=implied)
+    standing = (writing.records.get(fact.id) for fact in _resting_on(writing, turn))  # one may take another along
+    plan = _with_turn(turn, [erase(writing, fact, implied=implied) for fact in standing if fact])
+    forgetting.erase_copies(writing, [turn.id])
+    forgetting.erase_observed(writing, [turn.text])
+    erasure.forget_turn(writing, turn)
+    return plan
+
+
+def _resting_on(reading: Reading, turn: Record) -> list[Record]:
+    return [fact for fact, alone in erasure.taught_by(reading, turn) if alone]
+
+
+def _with_turn(turn: Record, plans: list[erasure.Erasure]) -> erasure.Erasure:
+    """All that goes with a turn, for telling the one who asked."""
+    elsewhere = {passage for plan in plans for passage in plan.passages if passage not in turn.text}
+    return erasure.Erasure(
+        list({fact.id: fact for plan in plans for fact in plan.facts}.values()),
+        {id: text for plan in plans for id, text in plan.turns.items()} | {turn.id: ""},
+        [turn.text, *sorted(elsewhere)],
+        {},
+    )
 
 
 def _rule(

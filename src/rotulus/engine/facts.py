@@ -22,10 +22,7 @@ from rotulus.model.workspaces import Principal, Workspace
 ID_PREFIX_CHARS_MIN = 4
 LINKS_SHOWN_MAX = 5
 _OF_ANY_ID = "`rotulus facts --all` lists the ids."
-_OF_A_TURN = (
-    "`rotulus search --json` gives a turn's whole text. To erase a sentence of it, `remember` that sentence and"
-    " `forget` the fact."
-)
+_OF_A_TURN = "`rotulus why` shows a turn and the facts that were learned from it, and `rotulus forget` erases it."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +35,7 @@ class Change:
 
 @dataclass(frozen=True, kw_only=True)
 class Link:
-    kind: str  # successor, predecessor, similar or entity
+    kind: str  # successor, predecessor, similar or entity; of a turn, learned
     id: str
     state: str
     text: str
@@ -96,7 +93,9 @@ def by_id(engine: Engine, principal: Principal, workspace: Workspace, ids: Seque
 
 def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str) -> Explanation:
     with engine.gate.read(principal, workspace) as reading:
-        record = find(reading, fact_id)
+        record = find(reading, fact_id, or_turn=True)
+        if record.kind is RecordKind.TURN:
+            return _of_turn(reading, record)
         history: list[Change] = []
         for at, actor, version, reason in reading.records.revisions(record.id):
             if not history or (history[-1].state, history[-1].reason) != (version.state, reason):
@@ -108,6 +107,13 @@ def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str
         anchors = [AnchorCheck(kind=c.anchor.kind.value, name=c.anchor.name, holds=c.holds) for c in record.fact.checks]
         [fact] = viewed(reading, [record])
     return Explanation(**vars(fact), anchors=tuple(anchors), history=tuple(history), links=tuple(links))
+
+
+def _of_turn(reading: Reading, turn: Record) -> Explanation:
+    from rotulus.distill.erasure import taught_by
+
+    links = (Link(kind="learned", id=f.id, state=f.state.value, text=f.text) for f, _ in taught_by(reading, turn))
+    return Explanation(**vars(views.turn_as_fact(turn)), anchors=(), history=(), links=tuple(links))
 
 
 def remember(
@@ -181,13 +187,14 @@ def checked_metadata(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
     return dict(json.loads(stored))
 
 
-def find(reading: Reading, fact_id: str) -> Record:
+def find(reading: Reading, fact_id: str, *, or_turn: bool = False) -> Record:
     """The fact with this id, or with the only one that starts so."""
     prefix = fact_id.strip().lower()
     found = reading.records.starting_with(prefix) if len(prefix) >= ID_PREFIX_CHARS_MIN and prefix.isascii() else []
     facts = [record for record in found if record.kind is RecordKind.FACT]
+    facts = facts or [record for record in found if or_turn and record.kind is RecordKind.TURN]
     if len(facts) > 1:
-        raise InvalidInput(f"Several facts have an id that starts with {prefix}.", hint="Give more of it.")
+        raise InvalidInput(f"Several {facts[0].kind}s have an id that starts with {prefix}.", hint="Give more of it.")
     if not facts:
         what = f"{fact_id} is a {found[0].kind}, not a fact." if found else f"There is no fact {fact_id[:40]!r} here."
         raise NotFound(what, hint=_OF_A_TURN if found and found[0].kind is RecordKind.TURN else _OF_ANY_ID)

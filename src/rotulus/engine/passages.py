@@ -140,8 +140,10 @@ def answered(findings: Sequence[Finding]) -> prompt.Answer:
 
 def _cleaned(reading: Reading, bar: Bar, excerpt: Excerpt) -> Excerpt:
     """The transcript still has what `forget` took out of the stored turn."""
-    text = erasure.without_forgotten(bar, excerpt.step.text)
-    held = reading.records.with_key(RecordKind.TURN, excerpt.step.id, personal(reading.principal.actor).visibility)
+    visibility = personal(reading.principal.actor).visibility
+    is_gone = bar.forgot_turn(visibility, excerpt.step.id, excerpt.step)
+    text = GAP if is_gone else erasure.without_forgotten(bar, excerpt.step.text)
+    held = reading.records.with_key(RecordKind.TURN, excerpt.step.id, visibility)
     if held and GAP in held.text:
         said = (text[start:end] for start, end in sentences.spans(text))
         text = erasure.without(text, [sentence for sentence in said if sentence not in held.text])

@@ -84,6 +84,8 @@ def without_forgotten(reading: Reading, intake: Intake) -> Intake:
     for said in intake.said:
         held = reading.records.with_key(RecordKind.TURN, said.key, intake.label.visibility)
         text = held.text if held and GAP in held.text else erasure.without_forgotten(bar, said.step.text)
+        if bar.forgot_turn(intake.label.visibility, said.key, said.step):
+            text = ""
         cleaned.append(said._replace(step=said.step._replace(text=text)))
     return intake._replace(said=cleaned)
 

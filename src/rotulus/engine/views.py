@@ -106,6 +106,32 @@ def fact(record: Record, evidence: Iterable[claims.Evidence]) -> Fact:
     )
 
 
+def turn_as_fact(record: Record) -> Fact:
+    """Its subject is its speaker, its scope its conversation, and its one piece of evidence is itself."""
+    turn, at = record.turn, to_datetime(record.valid_from)
+    return Fact(
+        id=record.id,
+        kind=record.kind.value,
+        text=record.text,
+        subject=turn.speaker,
+        predicate="said",
+        object="",
+        state=record.state.value,
+        valid_from=at,
+        valid_to=None,
+        recorded_at=to_datetime(record.recorded_at),
+        confidence=1.0,
+        successor=None,
+        scope=record.parent,
+        pinned=False,
+        space=record.label.space.value,
+        visibility=record.label.visibility,
+        classification=record.label.classification.value,
+        metadata=dict(record.metadata),
+        evidence=(Evidence(source="turn", ref=turn.ref, quote="", at=at, voice=turn.voice.value, stance="holds"),),
+    )
+
+
 def hit(
     record: Record, score: float, workspace: str, query: str, reasons: Iterable[tuple[str, float, float]], *, cut: bool
 ) -> Hit:

@@ -89,7 +89,7 @@ def list_facts(
 
 @operation("GET", "/facts/{id}")
 def why(desk: Local, id: str) -> Explanation:
-    """A fact with its anchors, history and links."""
+    """A fact with its anchors, history and links; or a turn, linked to the facts that were learned from it."""
     return facts.why(desk.engine, desk.principal, desk.workspace, id)
 
 
@@ -107,13 +107,13 @@ def flag(desk: Local, id: str, reason: str = "") -> Fact:
 
 @operation("GET", "/facts/{id}/reach")
 def reach(desk: Local, id: str) -> Reach:
-    """What forgetting a fact would erase."""
+    """What forgetting a fact or a turn would erase."""
     return corrections.reach(desk.engine, desk.principal, desk.project(False), id)
 
 
 @operation("DELETE", "/facts/{id}")
 def forget(desk: Local, id: str) -> Forgotten:
-    """Erase a fact, and the quotes of it."""
+    """Erase a fact and the quotes of it, or a turn and the facts that rest on it alone."""
     return corrections.forget(desk.engine, desk.principal, desk.project(False), id)
 
 

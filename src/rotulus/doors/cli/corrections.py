@@ -10,6 +10,7 @@ from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, where_options
 from rotulus.engine import corrections
 from rotulus.model.errors import InvalidInput, NotFound, Refused
+from rotulus.model.records import RecordKind
 
 
 @click.command()
@@ -39,22 +40,27 @@ def reject(id: str, where: Where, as_json: bool) -> None:
 @where_options
 @json_option
 def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: Where, as_json: bool) -> None:
-    """Erase a fact and the quotes of it, or an entry, for good.
+    """Erase a fact and the quotes of it, a turn, or an entry, for good.
 
+    A turn takes along the facts that rest on it alone.
     The agents' own transcripts and the repository's history are not Rotulus's to change, and keep their copies.
     """
     with desk_for(where) as desk:
+        is_turn = False
         try:
-            facts.why(desk, id)
+            is_turn = facts.why(desk, id).kind == RecordKind.TURN
         except NotFound:
             if _forget_entry(desk, {"id": id, "governance_ref": approval, "reason": reason}, yes, as_json):
                 return
         else:
             if not yes:
-                _confirm(facts.reach(desk, id))
+                _confirm(facts.reach(desk, id), is_turn=is_turn)
         done = facts.forget(desk, id)
     if as_json:
         print_json(done)
+    elif is_turn:
+        others = f", and passages of {render.count(done.turns - 1, 'other turn')}" * (done.turns > 1)
+        click.echo(f"Erased the turn, with {render.count(len(done.facts), 'fact')}{others}.")
     else:
         click.echo(
             f"Erased {render.count(len(done.facts), 'fact')}, and passages of {render.count(done.turns, 'turn')}."
@@ -77,11 +83,11 @@ def _forget_entry(desk: Desk, request: dict[str, str | None], yes: bool, as_json
     return True
 
 
-def _confirm(reach: corrections.Reach) -> None:
-    lines = ["This erases, for good:", *(f"  {render.fact_line(fact)}" for fact in reach.facts)]
-    if reach.turns:
-        lines.append(f"and these passages of {render.count(reach.turns, 'turn')}:")
-        lines += [f"  > {render.one_line(passage, 150)}" for passage in reach.passages]
+def _confirm(reach: corrections.Reach, *, is_turn: bool) -> None:
+    quoted = [f"  > {render.one_line(passage, 150)}" for passage in reach.passages]
+    lines = ["This erases, for good:", *quoted[:is_turn], *(f"  {render.fact_line(fact)}" for fact in reach.facts)]
+    if others := reach.turns - is_turn:
+        lines += [f"and these passages of {render.count(others, 'turn')}:", *quoted[is_turn:]]
     click.echo("\n".join(lines), err=True)
     _ask_first()
 

@@ -7,7 +7,9 @@ import click
 from rotulus.doors.api import facts, paging
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, time_options, where_options
+from rotulus.engine.facts import Explanation
 from rotulus.model.claims import FactKind
+from rotulus.model.records import RecordKind
 
 _LINKS = {"successor": "replaced by", "predecessor": "replaces", "similar": "similar to", "entity": "related to"}
 
@@ -45,7 +47,7 @@ def list_facts(
 @where_options
 @json_option
 def why(id: str, where: Where, as_json: bool) -> None:
-    """Show a fact's evidence, history and links.
+    """Show a fact's evidence, history and links, or a turn and what was learned from it.
 
     The first characters of an ID are enough.
     """
@@ -53,6 +55,9 @@ def why(id: str, where: Where, as_json: bool) -> None:
         fact = facts.why(desk, id)
     if as_json:
         print_json(fact)
+        return
+    if fact.kind == RecordKind.TURN:
+        click.echo(_turn(fact))
         return
     held = f"from {render.day(fact.valid_from)}" + (f" until {render.day(fact.valid_to)}" if fact.valid_to else "")
     sections = {
@@ -71,6 +76,13 @@ def why(id: str, where: Where, as_json: bool) -> None:
     for heading, lines in sections.items():
         if lines:
             click.echo("\n".join(["", heading, *(f"  {line}" for line in lines)]))
+
+
+def _turn(turn: Explanation) -> str:
+    about = f"{turn.id}: turn, said by {turn.subject} on {render.day(turn.valid_from)}, in conversation {turn.scope}"
+    learned = [f"  {render.short(link.id)}  {render.state(link.state)} {link.text}" for link in turn.links]
+    lines = map(render.plain, [*turn.text.expandtabs().splitlines(), "", about])
+    return "\n".join([*lines, *(["", "Learned from it", *learned] if learned else [])])
 
 
 @click.command()

@@ -64,7 +64,8 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
     with desk_for(where, embed=True) as desk:
         if asked:
             for _, values in asked:  # a mistyped id stops it before anything is decided
-                facts.why(desk, values[0])
+                if facts.why(desk, values[0]).kind == "turn":
+                    raise click.UsageError(f"{values[0]} is a turn, and only facts are reviewed.")
             done = []
             for action, values in asked:
                 done.append(action(desk, *values))
