@@ -13,6 +13,7 @@ from support.transcripts import steps_for, steps_in, write_lines
 
 from rotulus.engine.wiki.editing import PAGE_CHARS_MAX
 from rotulus.model.time import parse_instant
+from rotulus.sources.code import readings
 from rotulus.text.decoding import decode, mended
 
 FORMS = {
@@ -157,3 +158,8 @@ def test_another_locale_and_time_zone_learn_the_same(tmp_path):
 
     here = learned("here", {"TZ": "UTC"})
     assert b"FastAPI" in here[1] and learned("there", ELSEWHERE | {"TZ": "Pacific/Kiritimati"}) == here
+
+
+def test_a_manifest_on_one_line_is_quoted_by_its_entry():
+    manifest = json.dumps({"dependencies": {f"package-{number}": "1.0" for number in range(300)}})
+    assert readings.quote(manifest, "package-15") == '"package-15": "1.0"'

@@ -41,6 +41,7 @@ _READERS: dict[Format, Callable[[str, str], Reading]] = {
     Format.CI: automation.ci,
     Format.COMPOSE: automation.compose,
 }
+_LINE_CHARS_MAX = 1000
 _BY_NAME_ALONE = {Format.LOCK: Strength.LOCKED, Format.CONFIG: Strength.CONFIGURED}
 # Most versions of a manifest differ from another only in version numbers and hashes.
 _VERSIONS = re.compile(r"[0-9](?<![A-Za-z][0-9])(?:[0-9]*\.[0-9][0-9.]*|[0-9a-f]{11,})")
@@ -92,11 +93,21 @@ def _counts_aside(sign: Sign, path: str, kind: Kind) -> bool:
     return role == "documentation tool"
 
 
+def _line_at(text: str, start: int, end: int) -> str:
+    """Of a file that is all one line, the part between two commas."""
+    before, after = text[max(start - _LINE_CHARS_MAX, 0) : start], text[end : end + _LINE_CHARS_MAX]
+    is_whole = ("\n" in before or start <= _LINE_CHARS_MAX) and ("\n" in after or len(after) < _LINE_CHARS_MAX)
+    before, after = before.rpartition("\n")[2], after.partition("\n")[0]
+    if not is_whole:
+        before, after = before.rpartition(",")[2] * ("," in before), after.partition(",")[0] * ("," in after)
+    return (before + text[start:end] + after).strip()
+
+
 def quote(text: str, needle: str) -> str:
     """The line of a file that best shows a sign; empty if there is none."""
     pattern = r"[\d.]+".join(map(re.escape, _VERSIONS.split(needle)))  # the needle may be from another version
     whole = re.compile(rf"(?<![\w@/.-]){pattern}(?![\w/-]|\.[a-z])")
-    lines = [line.strip() for line in text.split("\n") if needle and re.search(pattern, line)]
+    lines = [_line_at(text, *found.span()) for found in re.finditer(pattern, text)] if needle else []
     lines = [line for line in lines if not line.startswith(("#", "//"))] or lines
 
     def rank(line: str) -> tuple[bool, bool]:
