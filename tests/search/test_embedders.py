@@ -163,6 +163,15 @@ def test_a_remote_model_is_used_and_sees_no_secret(service, using, model, header
     assert all(headers[header] == value and secret not in str(body) for _, headers, body in service.requests)
 
 
+def test_geminis_second_generation_is_told_its_task_in_the_text(service, using):
+    with using("gemini:gemini-embedding-2-256") as memory:
+        fill(memory)
+        memory.search("dog")
+    sent = str([body for _, _, body in service.requests])
+    assert f"title: none | text: {FACTS[1]}" in sent and "task: search result | query: dog" in sent
+    assert "taskType" not in sent
+
+
 @pytest.mark.parametrize("other", ["large-512", "other-256"])
 def test_a_change_of_model_is_noticed_and_nothing_waits_for_it(service, using, other):
     with using("openai:small-256") as memory:

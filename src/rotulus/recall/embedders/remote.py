@@ -95,7 +95,9 @@ class GeminiEmbedder(_Remote):
 
     def _vectors(self, texts: list[str], query: bool) -> list[Any]:
         name = self._model.removeprefix("models/")
-        # Only the first generation takes a task type.
+        # The first generation takes a task type. The second ignores that, and is told its task in the text.
+        if "gemini-embedding-2" in name:
+            texts = [("task: search result | query: " if query else "title: none | text: ") + text for text in texts]
         task = {"taskType": "RETRIEVAL_QUERY" if query else "RETRIEVAL_DOCUMENT"} if "-00" in name else {}
         requests = [{"model": f"models/{name}", "content": {"parts": [{"text": text}]}, **task} for text in texts]
         reply = self._post(
