@@ -10,6 +10,7 @@ from support.rotulus import files_holding
 from support.servers import Served
 
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.governed import calls
 from rotulus.engine.governed.statuses import STATUSES
 
 # Status, HTTP code, audit decision and whether to retry, as the protocol fixes them.
@@ -126,7 +127,10 @@ def failures(server, operator):
         yield "storage_unavailable", operator.send("write_entry", entry())
         database.execute("UPDATE bodies SET body = 'not JSON'")
         database.execute("COMMIT")
-        yield "internal_error", operator.send("get_entry", at("public") | {"entry_id": written})
+        yield "storage_error", operator.send("get_entry", at("public") | {"entry_id": written})
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(calls.OPS, "get_entry", calls.OPS["get_entry"]._replace(act=lambda call, request: 1 / 0))
+            yield "internal_error", operator.send("get_entry", at("public") | {"entry_id": written})
         database.execute("DROP TABLE tags")
         yield "storage_error", operator.send("write_entry", entry())
 

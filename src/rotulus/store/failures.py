@@ -1,12 +1,15 @@
 """Telling a failure that may pass from one that will not."""
 
 from rotulus.model.errors import Interrupted, StoreError
+from rotulus.store.codec import Misshapen
 
 _PASSING_IN_SQLITE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 _PASSING_IN_POSTGRES = ("08", "40", "53", "55", "57")  # classes of SQLSTATE
 
 
 def may_pass(error: StoreError) -> bool:
+    if isinstance(error, Misshapen):
+        return False
     cause = error.__cause__
     if name := getattr(cause, "sqlite_errorname", None):
         return bool(name.startswith(_PASSING_IN_SQLITE))
