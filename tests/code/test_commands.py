@@ -8,6 +8,10 @@ GO = {"go.mod": "module shop\n"}
 CARGO = {"Cargo.toml": '[package]\nname = "shop"\n'}
 CHECKSTYLE = "<project><plugin><artifactId>maven-checkstyle-plugin</artifactId></plugin></project>"
 MISE_LINT = {"mise-tasks/lint/_default": '#MISE depends=["lint:go"]\n', "mise-tasks/lint/go": "golangci-lint run\n"}
+MIX = {"mix.exs": '[{:phoenix, "~> 1.7"}, {:credo, "~> 1.7", only: :dev}]', "lib/shop.ex": ""}
+SWIFT = {"Package.swift": '.testTarget(name: "ShopTests")', "Sources/Shop.swift": ""}
+FLUTTER = {"pubspec.yaml": "dependencies:\n  flutter:\n    sdk: flutter\n", "test/shop_test.dart": ""}
+CMAKE = {"CMakeLists.txt": 'option(SHOP_TESTS "Build tests" OFF)\nenable_testing()\n', "src/shop.cpp": ""}
 NOX = '@nox.session\ndef lint(session):\n    session.run("ruff", "check")\n'
 
 
@@ -68,6 +72,18 @@ def surveyed(repo):
         ({"Gemfile": "", "Rakefile": "Rake::TestTask.new\n"}, "test", "bundle exec rake test"),
         ({"composer.json": '{"scripts": {"test": "phpunit"}}'}, "test", "composer test"),
         ({"Shop.sln": "", "Specs/Specs.csproj": '<PackageReference Include="NUnit" />'}, "test", "dotnet test"),
+        ({"package.json": package("vitest", scripts={"test": "vitest -u || vitest"})}, "test", "npx vitest run"),
+        (MIX, "test", "mix test"),
+        (MIX, "lint", "mix credo"),
+        (MIX | {"lib/shop_web/endpoint.ex": ""}, "run", "mix phx.server"),
+        (SWIFT, "test", "swift test"),
+        (SWIFT | {".swiftlint.yml": ""}, "lint", "swiftlint"),
+        (SWIFT | {"Gemfile": "", "Rakefile": "task :test do\n  sh 'xcodebuild'\nend"}, "test", "bundle exec rake test"),
+        (FLUTTER, "test", "flutter test"),
+        (CMAKE, "test", "cmake -B build -DSHOP_TESTS=ON && cmake --build build && ctest --test-dir build"),
+        (CMAKE | {"Makefile": "test:\n\tctest\n"}, "test", "make test"),
+        ({"meson.build": "", "shop.c": ""}, "build", "meson setup build && meson compile -C build"),
+        ({"build.gradle.kts": "", "src/commonTest/kotlin/Shop.kt": ""}, "test", "gradle check"),
     ],
 )  # fmt: skip
 def test_the_best_command(surveyed, files, purpose, line):
@@ -86,6 +102,11 @@ def test_the_best_command(surveyed, files, purpose, line):
         (UV, "format"),
         ({"shop/__init__.py": "", "shop/setup.py": ""}, "install"),
         (scripts(start="cd website && npm start"), "run"),
+        (UV | {"Makefile": "dev:\n\tuv sync\n\tuv run maturin develop\n"}, "run"),
+        (MIX, "run"),
+        (FLUTTER | {"android/build.gradle": ""}, "build"),
+        (SWIFT | {"Package.swift": "platforms: [.iOS(.v15)]"}, "build"),
+        (CMAKE | {"setup.py": "", "shop.py": ""}, "build"),
     ],
 )
 def test_what_only_looks_like_a_command(surveyed, files, purpose):
@@ -117,6 +138,12 @@ def test_a_workspace_is_served_from_its_root(surveyed):
     found = surveyed(root | members | {"packages/a/index.ts": ""})
     assert found.best() == {"install": "pnpm install", "test": "pnpm test", "build": "pnpm -r build"}
     assert found.best("packages/a") == {}
+
+
+def test_a_workspace_is_not_told_to_run_scripts_that_watch(surveyed):
+    members = {f"packages/{name}/package.json": package(scripts={"test": "vitest"}) for name in "ab"}
+    root = {"package.json": package(), "pnpm-lock.yaml": "", "pnpm-workspace.yaml": "packages: [packages/*]"}
+    assert "test" not in surveyed(root | members | {"packages/a/index.ts": ""}).best()
 
 
 @pytest.mark.parametrize(("count", "kept"), [(2, 2), (3, 0)])

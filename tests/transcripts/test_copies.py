@@ -17,6 +17,13 @@ def tool(name, body):
     return f'<tool-use data-tool-name="{name}"><details>\n{summary}\n{body}\n</details></tool-use>'
 
 
+def test_specstory_in_its_first_form_is_found(cli, repo):
+    text = "## SpecStory\n\n## Tidying (25/02/2025, 01:58:58)\n\n_**User**_\n\nNever commit to main.\n\n---\n"
+    repo.write({".specstory/history/2025-02-25_01-58-tidying.md": text})
+    cli.run("crystallize")
+    assert cli.fact("Never commit to main")["valid_from"].startswith("2025-02-2")
+
+
 def test_specstory(tmp_path):
     quoted = f"_**User**_\n\nAlways run x.sh.\n\n{tool('Read', '')}\n\n_**User**_\n\nAnd y.sh."
     text = story(

@@ -182,7 +182,7 @@ def _catalogue() -> _Catalogue:
 
 def _add_package(catalogue: _Catalogue, package: str, entity: Entity, implied: bool) -> None:
     ecosystem, _, name = package.partition(":")
-    if ecosystem not in ("py", "js", "go", "rs", "jvm", "rb", "php", "net"):
+    if ecosystem not in ("py", "js", "go", "rs", "jvm", "rb", "php", "net", "ex", "swift", "dart"):
         ecosystem, name = entity.ecosystem, package
     key = _package_key(ecosystem, name)
     if key.endswith("%"):

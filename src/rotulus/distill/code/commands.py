@@ -13,8 +13,10 @@ from rotulus.distill.code.wrappers import wrapper_offers
 from rotulus.model.claims import COMMAND_PURPOSES, Claim, Evidence, FactKind, Source
 from rotulus.model.steps import Voice
 from rotulus.sources.code.manifests import uses_gem_above
-from rotulus.sources.code.paths import Format, folder_of, name_of
+from rotulus.sources.code.paths import Format, folder_of, join, name_of
+from rotulus.sources.code.programs import run_once_option, watches
 from rotulus.sources.code.readings import quote
+from rotulus.sources.code.shell import invocations
 from rotulus.sources.code.tasks import TaskCall, Tasks
 from rotulus.sources.code.worktree import WorkingTree
 
@@ -30,6 +32,7 @@ _IN_EVERY_PACKAGE = {
     "Bun": "bun run --filter '*' {}",
 }
 _SUPPORTING_FOLDERS = frozenset({"requirements", "test", "tests", "gradle", "buildSrc", "build-logic"})
+_FLUTTER_SHELLS = frozenset({"android", "ios", "macos"})  # Flutter builds these itself
 _BEST, _VARIANT, _OTHER = 0.9, 0.6, 0.4
 _WITNESS_BONUS = 1.5
 # When a context file has no room for all, the purposes that an agent needs most come first.
@@ -87,6 +90,9 @@ def _parts(timeline: Timeline, tree: WorkingTree) -> list[Part]:
 def _can_stand_alone(part: Part) -> bool:
     if not part.manifests or part.has("__init__.py") or name_of(part.folder) in _SUPPORTING_FOLDERS:
         return False
+    above, _, platform = part.folder.rpartition("/")
+    if platform in _FLUTTER_SHELLS and join(above, "pubspec.yaml") in part.tree.kinds:
+        return False
     if uses_gem_above(part.text("Gemfile")):
         return False
     return bool(re.fullmatch(r"[\w@][\w@ ./+-]*", part.folder))
@@ -115,7 +121,8 @@ def _workspace_offers(part: Part, parts: list[Part], tasks: Tasks) -> Iterator[O
     members = [other.folder for other in parts if _gathers(part, other)] if manager in _IN_EVERY_PACKAGE else []
     for name in ("test", "lint", "typecheck", "build"):
         scripts = [task for folder in members for task in tasks.resolve(TaskCall("npm", name), folder)]
-        if len(scripts) > 1:
+        calls = [call for script in scripts for call in invocations(script.body)]
+        if len(scripts) > 1 and not any(watches(call) or run_once_option(call) for call in calls):
             line = _IN_EVERY_PACKAGE[manager].format(name)
             yield Offer(name, line, USUAL + 8, scripts[0].path, scripts[0].needle, "js")
 

@@ -43,6 +43,7 @@ _UNREMARKABLE = frozenset(
             "Bundler",
             "Composer",
             "NuGet",
+            "Mix",
             "pip",
             "gofmt",
             "goimports",

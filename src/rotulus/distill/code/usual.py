@@ -13,6 +13,7 @@ from rotulus.text.names import entity_key
 
 USUAL = 60
 _STEP = 4  # between one usual way and the next: more than its witnesses can make up
+_NATIVE_LEAD_MIN = 4  # times as many files in C and C++ as in the language of any manifest
 _HOOKS = {"format": "ruff-format|black", "typecheck": "mypy|pyright"}
 _DEVELOPMENT_EXTRAS = ("dev", "develop", "development", "test", "tests", "testing")
 # A purpose, a command line, and the tool that it needs, if any. The first of a purpose is the best.
@@ -28,6 +29,7 @@ def usual_offers(part: Part) -> Iterator[Offer]:
                 path, needle = (showing.path, showing.sign.needle) if showing else (manifest, "")
                 yield Offer(purpose, line, USUAL - _STEP * ranks[purpose], path, needle, ecosystem)
                 ranks[purpose] += 1
+    yield from _native_offers(part)
     hooks, settings = part.uses("prek") or part.uses("pre-commit"), part.has(".pre-commit-config.yaml")
     if hooks and settings:
         run = f"{part.python(hooks.sign.entity.name)} run"
@@ -45,7 +47,7 @@ def _showing(part: Part, tool: str, ecosystem: str) -> Showing | None:
     if ecosystem in ("jvm", "net", "rs"):  # one command at the top builds every module below it
         key = entity_key(tool)
         return part.uses(tool) or (part.usage.best[key] if key in part.usage.since else None)
-    if ecosystem == "go" or tool == "pytest":
+    if ecosystem in ("go", "swift") or tool == "pytest":
         return part.uses(tool)
     return part.installs(tool) or (None if part.has(".pre-commit-config.yaml") else part.uses(tool))
 
@@ -176,7 +178,7 @@ def _jvm(part: Part) -> _Usual:
     if part.named(r"(build|settings)\.gradle(\.kts)?") and not maven_first:
         run = "./gradlew" if part.has("gradlew") else "gradle"
         build = part.text("build.gradle") + part.text("build.gradle.kts")
-        yield "test", f"{run} test", ""
+        yield "test", f"{run} {'check' if _is_multiplatform(part) else 'test'}", ""
         yield "lint", f"{run} detekt", "detekt"
         if "checkstyle" in build:
             yield "lint", f"{run} checkstyleMain", "Checkstyle"
@@ -195,6 +197,11 @@ def _jvm(part: Part) -> _Usual:
         yield "build", f"{run} package", ""
         if "spring-boot-maven-plugin" in pom and "<modules>" not in pom:
             yield "run", f"{run} spring-boot:run", ""
+
+
+def _is_multiplatform(part: Part) -> bool:
+    """Kotlin's multiplatform modules have no `test` task, so Gradle would pass over them in silence."""
+    return any("/commonTest/" in path for path in part.tree.sources_in(part.folder))
 
 
 def _ruby(part: Part) -> _Usual:
@@ -242,6 +249,56 @@ def _dotnet(part: Part) -> _Usual:
         yield "run", "dotnet run", ""
 
 
+def _elixir(part: Part) -> _Usual:
+    yield "install", "mix deps.get", ""
+    yield "test", "mix test", ""
+    yield "lint", "mix credo" + " --strict" * ("credo --strict" in part.text("mix.exs")), "Credo"
+    yield "format", "mix format", ""
+    yield "typecheck", "mix dialyzer", "Dialyzer"
+    yield "build", "mix compile", ""
+    if any(path.endswith("/endpoint.ex") for path in part.tree.sources_in(part.folder)):
+        yield "run", "mix phx.server", "Phoenix"
+
+
+def _swift(part: Part) -> _Usual:
+    manifest = part.text("Package.swift")
+    if ".macOS(" in manifest or "platforms:" not in manifest:  # any other is built by Xcode alone
+        if ".testTarget(" in manifest:
+            yield "test", "swift test", ""
+        yield "build", "swift build", ""
+    yield "lint", "swiftlint", "SwiftLint"
+    yield "format", "swiftformat .", "SwiftFormat"
+
+
+def _dart(part: Part) -> _Usual:
+    program = "flutter" if "sdk: flutter" in part.text("pubspec.yaml") else "dart"
+    yield "install", f"{program} pub get", ""
+    if any(path.endswith("_test.dart") for path in part.tree.sources_in(part.folder)):
+        yield "test", f"{program} test", ""
+    yield "lint", f"{program} analyze", ""
+    yield "format", "dart format .", ""
+    if program == "flutter" and part.has("lib/main.dart"):
+        yield "run", "flutter run", ""
+
+
+def _native_offers(part: Part) -> Iterator[Offer]:
+    """CMake and Meson have a file in every folder, and also build other languages' extensions: only the root counts."""
+    if part.folder or part.share("c") <= max(map(part.share, part.manifests), default=0) * _NATIVE_LEAD_MIN:
+        return
+    if path := part.has("CMakeLists.txt"):
+        text = part.text(path)
+        yield Offer("build", "cmake -B build && cmake --build build", USUAL, path, "", "c")
+        if re.search(r"(?i)enable_testing *\(|include *\( *CTest", text):
+            switches = re.findall(r'(?im)^[ \t]*option *\( *(\w*TEST(?:S|ING)?) +"[^"]*" +OFF', text)
+            option = f" -D{min(switches, key=len)}=ON" if switches else ""
+            line = f"cmake -B build{option} && cmake --build build && ctest --test-dir build"
+            yield Offer("test", line, USUAL, path, "", "c")
+    elif path := part.has("meson.build"):
+        yield Offer("build", "meson setup build && meson compile -C build", USUAL, path, "", "c")
+        if re.search(r"\btest\(|subdir\('tests?'\)", part.text(path)):
+            yield Offer("test", "meson setup build && meson test -C build", USUAL, path, "", "c")
+
+
 def is_workspace(part: Part, ecosystem: str) -> bool:
     """Whether the part's manifest gathers the packages in the folders below it."""
     if ecosystem == "js":
@@ -252,6 +309,8 @@ def is_workspace(part: Part, ecosystem: str) -> bool:
         return "[workspace" in part.text("Cargo.toml")
     if ecosystem == "py":
         return "[tool.uv.workspace]" in part.text("pyproject.toml")
+    if ecosystem == "ex":
+        return "apps_path:" in part.text("mix.exs")
     if ecosystem == "net":
         return bool(part.named(r".*\.slnx?"))
     return ecosystem == "jvm" and ecosystem in part.manifests
@@ -259,4 +318,5 @@ def is_workspace(part: Part, ecosystem: str) -> bool:
 
 _ECOSYSTEMS: dict[str, Callable[[Part], _Usual]] = {
     "py": _python, "js": _javascript, "go": _go, "rs": _rust, "jvm": _jvm, "rb": _ruby, "php": _php, "net": _dotnet,
+    "ex": _elixir, "swift": _swift, "dart": _dart,
 }  # fmt: skip

@@ -71,7 +71,7 @@ def wrapper_offers(part: Part, tasks: Tasks, retired: set[str]) -> Iterator[Offe
             line = _ending_line(task, part, effect) if purpose != "run" else command_line(task, part)
             if line:
                 score += _RUNNER_BONUS.get(task.runner, 0)
-                yield Offer(purpose, line, score, task.path, task.needle, _ecosystem(task, effect), variant)
+                yield Offer(purpose, line, score, task.path, task.needle, _ecosystem(task, part, effect), variant)
 
 
 def command_line(task: Task, part: Part) -> str:
@@ -97,8 +97,10 @@ def command_line(task: Task, part: Part) -> str:
     return f"{'bundle exec ' * (runner == 'rake' and bool(part.has('Gemfile')))}{starts.get(runner, runner)} {name}"
 
 
-def _ecosystem(task: Task, effect: Effect) -> str:
+def _ecosystem(task: Task, part: Part, effect: Effect) -> str:
     """The one ecosystem that a task serves; empty if it may serve several."""
+    if task.runner == "rake" and "swift" in part.manifests:  # Apple's projects keep their tooling in Ruby
+        return "swift"
     served = {ecosystem_of(call) for call in effect.calls if call.program not in _HELPERS}
     return _ECOSYSTEMS.get(task.runner) or (served.pop() if len(served) == 1 else "")
 
@@ -109,6 +111,8 @@ def _ending_line(task: Task, part: Part, effect: Effect) -> str:
         return ""
     line, own = command_line(task, part), invocations(task.body)
     option = run_once_option(own[-1]) if own and task.runner == "npm" else ""
+    if option and any(map(run_once_option, own[:-1])):  # an option reaches only the last of a script's commands
+        return ""
     return f"{line}{' --' * line.startswith('npm')} {option}" if option else line
 
 

@@ -1,4 +1,4 @@
-"""The manifests of JavaScript, Go, Rust, Java, Ruby, PHP and .NET. Only direct dependencies count."""
+"""The manifests of every ecosystem but Python's. Only direct dependencies count."""
 
 import re
 
@@ -175,6 +175,31 @@ def msbuild(text: str, path: str) -> Reading:
     package = path.rpartition("/")[2].rpartition(".")[0] if path.endswith("proj") else ""
     names += re.findall(r'<package id="([^"]+)"', text) + re.findall(r'Sdk="(Microsoft\.NET\.Sdk\.Web)"', text)
     return Reading(frozenset(signs.packages("net", names, shipped="test" not in path.lower())), package)
+
+
+def mix(text: str, path: str) -> Reading:
+    found: list[Sign] = []
+    for name, rest in re.findall(r'\{\s*:(\w+),\s*((?:"[~>=<\d]|git(?:hub)?:)[^{}]*)', _without_comments(text)):
+        found += signs.packages("ex", [name], shipped=not re.search(r"only:|optional: true", rest))
+    app = re.search(r"\bapp: :(\w+)", text)
+    return Reading(frozenset(found), app[1] if app else "")
+
+
+def swift_package(text: str, path: str) -> Reading:
+    code = re.sub(r"(?m)^[ \t]*//.*", "", text)
+    addresses = re.findall(r'\.package\(\s*(?:name: *"[^"]*",\s*)?url: *"([^"]+)"', code)
+    names = (address.rstrip("/").rpartition("/")[2].removesuffix(".git") for address in addresses)
+    return Reading(frozenset(signs.packages("swift", names)))
+
+
+def pubspec(text: str, path: str) -> Reading:
+    found: list[Sign] = []
+    for section, body in re.findall(r"(?m)^((?:dev_)?dependencies):.*\n((?:[ \t].*\n?|\n)*)", _without_comments(text)):
+        entries = re.findall(r"(?m)^( +)(\w+):", body)
+        names = (name for indent, name in entries if indent == entries[0][0])
+        found += signs.packages("dart", names, shipped=section == "dependencies")
+    package = re.search(r"(?m)^name: *(\w+)", text)
+    return Reading(frozenset(found), package[1] if package else "")
 
 
 def prisma(text: str, path: str) -> Reading:

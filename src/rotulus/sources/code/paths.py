@@ -28,6 +28,9 @@ class Format(StrEnum):
     GEMFILE = "gemfile"
     COMPOSER = "composer"
     MSBUILD = "msbuild"
+    MIX = "mix"
+    SWIFT = "swift"
+    PUBSPEC = "pubspec"
     MAKE = "make"
     JUST = "just"
     TASKFILE = "taskfile"
@@ -70,6 +73,9 @@ ECOSYSTEMS = {
     _F.GEMFILE: "rb",
     _F.COMPOSER: "php",
     _F.MSBUILD: "net",
+    _F.MIX: "ex",
+    _F.SWIFT: "swift",
+    _F.PUBSPEC: "dart",
 }
 MISE_FOLDER = r"(?:\.?mise[-/]|\.config/mise/)tasks/"
 _BY_PATH = (
@@ -121,6 +127,9 @@ _BY_NAME = (
     (r"composer\.json", _F.COMPOSER, "Composer"),
     (r"[\w. -]+\.(cs|fs|vb)proj|Directory\.(Build|Packages)\.props|packages\.config", _F.MSBUILD, ".NET"),
     (r"[\w.-]+\.(props|targets)", _F.MSBUILD, ""),
+    (r"mix\.exs", _F.MIX, "Mix"),
+    (r"Package\.swift", _F.SWIFT, "SwiftPM"),
+    (r"pubspec\.yaml", _F.PUBSPEC, "Dart"),
     (r"(GNUm|M|m)akefile", _F.MAKE, "Make"),
     (r"[\w.-]+\.mk", _F.MAKE, ""),
     (r"\.?[Jj]ustfile", _F.JUST, "just"),
@@ -180,6 +189,9 @@ _BY_NAME = (
     (r"phpunit(\.dist)?\.xml(\.dist)?", _F.CONFIG, "PHPUnit"),
     (r"phpstan(\.dist)?\.neon(\.dist)?", _F.CONFIG, "PHPStan"),
     (r"\.php[-_]cs(-fixer)?(\.dist)?(\.php)?", _F.CONFIG, "PHP-CS-Fixer"),
+    (r"\.swiftlint\.ya?ml", _F.CONFIG, "SwiftLint"),
+    (r"\.swiftformat", _F.CONFIG, "SwiftFormat"),
+    (r"\.clang-format", _F.CONFIG, "clang-format"),
 )
 _SCRIPT = (
     r"((run[-_]?)?tests?|lint|check|format|fmt|type-?check|build|install|setup|bootstrap|dev|start|run|serve|server)"
@@ -204,7 +216,8 @@ _SOURCE_SUFFIXES = {
 LANGUAGES = {suffix: language for language, suffixes in _SOURCE_SUFFIXES.items() for suffix in suffixes.split()}
 LANGUAGE_ECOSYSTEMS = {
     "Python": "py", "JavaScript": "js", "TypeScript": "js", "Go": "go", "Rust": "rs", "Ruby": "rb", "PHP": "php",
-    "Java": "jvm", "Kotlin": "jvm", "Scala": "jvm", "C#": "net", "F#": "net",
+    "Java": "jvm", "Kotlin": "jvm", "Scala": "jvm", "C#": "net", "F#": "net", "Elixir": "ex", "Swift": "swift",
+    "Dart": "dart", "C": "c", "C++": "c",
 }  # fmt: skip
 
 

@@ -13,30 +13,46 @@ _PROGRAMS = {
         borp qunit playwright/test cypress/run vscode-test=- bun/test=- deno/test=- ng/test=- react-scripts/test
         go/test=- gotestsum ginkgo cargo/test=- cargo/nextest=nextest cargo/llvm-cov=- rspec phpunit pest behat
         dotnet/test=- ctest=- rails/test=- mvn/test=- mvnw/test=- mvn/verify=- mvnw/verify=- gradle/test=-
-        gradlew/test=- vp/test=-""",
+        gradlew/test=- vp/test=- mix/test=- swift/test=- dart/test=- flutter/test=-""",
     "lint": """ruff flake8 pylint pyflakes pycodestyle pydocstyle eslint oxlint tslint jshint jscs xo biome rome
         standard=StandardJS next/lint=- ng/lint=- deno/lint=- golangci-lint staticcheck golint go/vet=- vp/lint=-
-        cargo/clippy=Clippy rubocop standardrb phpcs pre-commit/run prek/run=prek""",
+        cargo/clippy=Clippy rubocop standardrb phpcs pre-commit/run prek/run=prek mix/credo=Credo swiftlint
+        dart/analyze=- flutter/analyze=-""",
     "format": """ruff/format black isort yapf autopep8 prettier oxfmt dprint biome/format deno/fmt=- gofmt go/fmt=gofmt
         gofumpt goimports golangci-lint/fmt cargo/fmt=rustfmt rustfmt php-cs-fixer pint phpcbf=PHP_CodeSniffer
-        dotnet/format=- clang-format vp/fmt=-""",
+        dotnet/format=- clang-format vp/fmt=- mix/format=- swiftformat dart/format=-""",
     "typecheck": """mypy dmypy=mypy pyright basedpyright ty/check pyrefly pyre pytype tsc tsgo=TypeScript vue-tsc=-
-        svelte-check=- flow/check deno/check=- cargo/check=- phpstan psalm srb=Sorbet steep/check""",
+        svelte-check=- flow/check deno/check=- cargo/check=- phpstan psalm srb=Sorbet steep/check
+        mix/dialyzer=Dialyzer""",
     "build": """vite/build webpack rollup rolldown esbuild parcel/build rspack rsbuild/build tsup tsdown unbuild obuild
         bunchee microbundle pkgroll next/build=- nuxt/build=- astro/build=- ng/build=- nest/build=- bun/build=-
         react-scripts/build go/build=- cargo/build=- uv/build=- poetry/build=- pdm/build=- hatch/build=Hatch
-        flit/build maturin/build dotnet/build=- gem/build=-""",
+        flit/build maturin/build maturin/develop dotnet/build=- gem/build=- mix/compile=- swift/build=-""",
     "install": """uv/sync poetry/install pdm/install pdm/sync pipenv/install pipenv/sync rye/sync pip/install=-
         pip3/install=- uv/pip=- pip-sync=pip-tools npm/ci npm/install npm/i pnpm/install pnpm/i yarn/install
-        bun/install bun/ci go/mod=- cargo/fetch=- bundle/install=- composer/install=- dotnet/restore=-""",
+        bun/install bun/ci go/mod=- cargo/fetch=- bundle/install=- composer/install=- dotnet/restore=-
+        mix/deps.get=-""",
     "run": """vite next/dev=- next/start=- nuxt/dev=- astro/dev=- ng/serve=- nest/start=- react-scripts/start nodemon=-
         uvicorn=- gunicorn=- flask/run=- fastapi/dev=- streamlit/run=- rails/server=- cargo/run=- dotnet/run=-""",
     "": """tox nox hatch pip-compile poetry pdm pipenv lerna turbo nx grunt gulp goreleaser sphinx-build=Sphinx mkdocs
         mdbook shellcheck hadolint yamllint codespell stylelint markdownlint bandit brakeman cargo/deny=cargo-deny
         pyupgrade autoflake semantic-release""",
 }
-_TOOLCHAINS = {"cargo": "rs", "go": "go", "python": "py", "pip": "py", "tsc": "js", "dotnet": "net"}
-_CHECKING = frozenset({"--check", "--check-only", "--diff", "--list-different", "--dry-run", "--test", "check"})
+_TOOLCHAINS = {
+    "cargo": "rs",
+    "go": "go",
+    "python": "py",
+    "pip": "py",
+    "tsc": "js",
+    "dotnet": "net",
+    "mix": "ex",
+    "swift": "swift",
+    "dart": "dart",
+    "flutter": "dart",
+}
+_CHECKING = frozenset(
+    {"--check", "--check-only", "--check-formatted", "--diff", "--list-different", "--dry-run", "--test", "check"}
+)
 _VALUED = frozenset({"--with", "--without", "--only", "--extras", "-E", "--group", "-G", "--filter", "--python"})
 _WATCHERS = frozenset({"entr", "ptw", "pytest-watch", "watchexec", "nodemon", "watch", "bacon", "air", "watchmedo"})
 _WATCHING = frozenset({"--watch", "--watchAll", "--watch=true", "--ui", "--looponfail", "--pdb", "--inspect-brk"})
