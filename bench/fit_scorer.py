@@ -58,13 +58,8 @@ def examples(labelled: Sequence[Project]) -> Examples:
     }
 
 
-def _labels(project: Project, speaker: Speaker) -> dict[str, float]:
-    by_label = project.about["labels"][speaker]
-    return {sentence: float(label) for label, sentences in by_label.items() for sentence in sentences.split()}
-
-
 def _of_agent(project: Project) -> Iterator[tuple[str, Example]]:
-    labels, checkout = _labels(project, Speaker.AGENT), Checkout(project.code)
+    labels, checkout = project.labels(Speaker.AGENT), Checkout(project.code)
     for steps in conversations(project.read):
         for seen in observations.examined(list(observations.glances(steps, checkout)), checkout):
             step, start, end = seen.remark.step, seen.remark.start, seen.remark.end
@@ -75,7 +70,7 @@ def _of_agent(project: Project) -> Iterator[tuple[str, Example]]:
 
 def _of_human(project: Project) -> Iterator[tuple[str, Example]]:
     """A sentence in a plain form is believed whatever its score, so it is no example."""
-    labels = _labels(project, Speaker.HUMAN)
+    labels = project.labels(Speaker.HUMAN)
     for steps in conversations(project.transcripts):
         for said in human.observe(steps):
             typed = next(one.text for one in pasted.typed(said.step) if one.start == said.passage.start)

@@ -4,6 +4,7 @@
 
 A project that was used for tuning is read with weights fitted on the others. With --held-out, the projects that were
 never used for tuning are read in their place, with the weights in the package. --blocks prints each context block.
+`queue_worthy` counts how many of the first candidates that `review` offers are labelled or keyed as worth keeping.
 """
 
 import argparse
@@ -17,23 +18,52 @@ from typing import Any
 
 import fit_scorer
 from click.testing import CliRunner
-from learning_data import Project, projects
+from learning_data import Project, conversations, digest, projects
 
-from rotulus.distill.extract import scorer
+from rotulus.distill.extract import pasted, scorer
+from rotulus.distill.extract.prose import passages
 from rotulus.doors.cli.app import app
+from rotulus.model.steps import Voice
+
+QUEUE_HEAD = 20
 
 
-def learn(project: Project) -> tuple[list[dict[str, Any]], str]:
-    """The facts other than the stack, and the block."""
+def learn(project: Project) -> tuple[list[dict[str, Any]], list[dict[str, Any]], str]:
+    """The facts other than the stack, the candidates in the order of review, and the block."""
     written = project.code / "AGENTS.md"
     written.unlink(missing_ok=True)
     with tempfile.TemporaryDirectory() as home, chdir(project.code):
         runner = CliRunner(env={"HOME": home, "ROTULUS_HOME": home, "ROTULUS_EMBEDDINGS": "off"})
-        for words in (["crystallize", "--transcripts", str(project.read)], ["facts", "--all", "--json"]):
-            done = runner.invoke(app, words, catch_exceptions=False)
+
+        def run(*words: str) -> Any:
+            done = runner.invoke(app, [*words, "--json"], catch_exceptions=False)
             if done.exit_code:
                 raise SystemExit(done.output)
-    return [fact for fact in json.loads(done.stdout) if fact["kind"] != "stack"], written.read_text(encoding="utf-8")
+            return json.loads(done.stdout)
+
+        run("crystallize", "--transcripts", str(project.read))
+        facts = [fact for fact in run("facts", "--all") if fact["kind"] != "stack"]
+        queue = [item for item in run("review", "--list") if item["question"] == "candidate"]
+    return facts, queue, written.read_text(encoding="utf-8")
+
+
+def worthy(facts: list[dict[str, Any]], project: Project) -> list[bool]:
+    """Whether each is in the key, or quotes a sentence whose label says that it is at least arguably worth keeping."""
+    labels = project.labels("agent") | project.labels("human")
+    refs = {item["ref"] for fact in facts for item in fact["evidence"]}
+    good = [
+        (step.id, step.text[one.start : one.end])
+        for steps in conversations(project.read)
+        for step in steps
+        if step.id in refs and step.voice is not Voice.TOOL
+        for one in (pasted.typed(step) if step.voice is Voice.HUMAN else passages(step.text, step.folder))
+        if labels.get(digest(one.text))
+    ]
+    return [
+        any(item["ref"] == ref and words in item["quote"] for item in fact["evidence"] for ref, words in good)
+        or bool(scored([fact], project.about)["keep_proposed"])
+        for fact in facts
+    ]
 
 
 def scored(facts: list[dict[str, Any]], key: dict[str, Any]) -> Counter[str]:
@@ -68,8 +98,10 @@ def main() -> None:
         if project.about["keep"] and project.about["held_out"] == options.held_out:
             for speaker in examples or ():
                 scorer.weights()[speaker] = fit_scorer.fit(speaker, examples, without=project.name)
-            facts, block = learn(project)
-            total.update(figures := scored(facts, project.about))
+            facts, queue, block = learn(project)
+            figures, head = scored(facts, project.about), worthy(queue[:QUEUE_HEAD], project)
+            figures.update(queue_head=len(head), queue_worthy=sum(head))
+            total.update(figures)
             print(project.name, dict(figures), *[block] * options.blocks, sep="\n")
     print("all", dict(total), sep="\n")
 

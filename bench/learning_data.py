@@ -41,6 +41,10 @@ class Project(NamedTuple):
         """Those, and the others from which the human's sentences were sampled."""
         return self.folder / "transcripts"
 
+    def labels(self, speaker: str) -> dict[str, float]:
+        by_label = self.about.get("labels", {}).get(speaker, {})
+        return {sentence: float(label) for label, sentences in by_label.items() for sentence in sentences.split()}
+
 
 def projects(clones: Path, work: Path) -> list[Project]:
     """`clones` has a clone for each repository, as OWNER/NAME. What is taken from it is kept in `work`."""
