@@ -38,7 +38,7 @@ FILE_DAMAGE = {
     "cut short": lambda data: data[: len(data) // 2],
 }
 FLIPS = int(os.environ.get("FAULT_FLIPS", "0"))  # of random bits, beside those in these words
-FLIPPED = (b'"state":"verified"', b'"source":"direct"', b"CREATE TABLE spans")
+FLIPPED = (b'"state":"verified"', b'"source":"direct"', b"CREATE TABLE spans", b"attempts ", b'"position":')
 
 
 @pytest.fixture
@@ -162,6 +162,7 @@ def test_a_changed_bit_gives_no_traceback_and_a_restore_mends_it(kept, cli, stor
     file, chance = store_folder / "rotulus.db", random.Random(os.environ.get("FAULT_SEED", "1"))
     data, failures = file.read_bytes(), []
     damaged = [data.replace(words, _flipped(words, len(words) - 2, 1)) for words in FLIPPED]
+    damaged.append(data.replace(b"CREATE TABLE grants", b"CREAT\xc5 TABLE grants"))
     used = [at for at, byte in enumerate(data) if byte and at >= 100]
     assert data not in damaged
     for content in chain(damaged, (_flipped(data, at, chance.randrange(8)) for at in chance.sample(used, FLIPS))):

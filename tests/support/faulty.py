@@ -156,7 +156,7 @@ def _child(asked, report):
     os.environ.clear()
     os.environ.update(asked["variables"])
     os.chdir(asked["folder"])
-    sys.stderr = sys.stdout
+    sys.stdin, sys.stderr = os.fdopen(0), sys.stdout
     if sys.platform == "linux" and os.geteuid() == 0:
         _obey_permissions()
     if asked["wait"]:

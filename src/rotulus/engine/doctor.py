@@ -65,6 +65,9 @@ def examine(
             findings.extend(check(engine, principal, project))
         except (RotulusError, OSError) as error:
             findings.append(failure(error))
+        except (ValueError, LookupError, TypeError) as error:
+            text = f"Something in the store cannot be read: {log.cause(error)}"
+            findings.append(Finding(PROBLEM, text, upkeep.recovery(engine)))
     return report
 
 

@@ -46,7 +46,7 @@ class SqliteBackend:
         is_held: bool = False,
     ) -> None:
         """`keys` are tried in turn, None for a plain file. With `is_held`, the caller holds the file's folder."""
-        self._path, self._wait = path, wait
+        self._path, self._wait, self._steps = path, wait, steps
         self.key: bytes | None = None
         self._writing = threading.Lock()  # threads queue here, where SQLite would have them sleep and poll
         self._idle: list[sqlite3.Connection] = []
@@ -93,7 +93,8 @@ class SqliteBackend:
 
     def faults(self) -> list[str]:
         with self._connection() as connection:
-            return [line for (line,) in connection.execute("PRAGMA integrity_check(10)") if line != "ok"]
+            found = [line for (line,) in connection.execute("PRAGMA integrity_check(10)") if line != "ok"]
+            return found or [f"the column {name} is missing" for name in migrations.lacking(connection, self._steps)]
 
     def rehearsal(self) -> "SqliteBackend":
         copy = SqliteBackend(keys=lambda: [self.key])
@@ -141,6 +142,11 @@ class SqliteBackend:
             hint = _HINTS.get(code, "Run `rotulus doctor`.")
             kind = files.Unreadable if code in ("SQLITE_NOTADB", "SQLITE_CORRUPT") else StoreError
             raise kind(f"The store {self._path or 'as copied'} cannot be used: {error}.", hint=hint) from error
+        except UnicodeDecodeError as error:  # the driver's, when SQLite's complaint quotes damaged bytes
+            if not error.object.startswith(b"malformed database schema"):
+                raise
+            message = f"The store {self._path} cannot be used: its schema is malformed."
+            raise files.Unreadable(message, hint=_DAMAGED) from error
         finally:
             if connection and self._closed:
                 connection.close()

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Sequence
+from contextlib import closing
 
 from rotulus.model.errors import StoreError
 
@@ -151,3 +152,14 @@ def migrate(connection: sqlite3.Connection, path: str, steps: Sequence[str]) -> 
                 connection.execute(statement)
             connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {done + 1}")
+
+
+def lacking(connection: sqlite3.Connection, steps: Sequence[str]) -> list[str]:
+    """The columns that these steps make and the store has not. SQLite's own check takes any schema that parses."""
+    sql = (
+        "SELECT t.name || '.' || c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+        " WHERE t.type = 'table' AND t.name NOT GLOB 'lexical_*'"
+    )
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as fresh:
+        migrate(fresh, "", steps)
+        return sorted(name for (name,) in {*fresh.execute(sql)} - {*connection.execute(sql)})
