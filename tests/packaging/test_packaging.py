@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 import yaml
 from snowballstemmer.english_stemmer import EnglishStemmer
-from Stemmer import Stemmer
 from support import agents
 
 import rotulus
@@ -67,8 +66,9 @@ def test_a_missing_extra_names_its_install_command(cli, repo, store_folder, modu
 
 
 def test_both_stemmers_make_the_same_index():
+    built = pytest.importorskip("Stemmer").Stemmer("english")
     words = set(re.findall("[a-z]+", "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))))
-    assert [word for word in words if EnglishStemmer().stemWord(word) != Stemmer("english").stemWord(word)] == []
+    assert [word for word in words if EnglishStemmer().stemWord(word) != built.stemWord(word)] == []
 
 
 @pytest.mark.parametrize(

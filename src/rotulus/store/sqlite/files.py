@@ -32,7 +32,9 @@ def driver(key: bytes | None) -> Any:
 
 
 def connect(path: str, key: bytes | None, wait: float) -> sqlite3.Connection:
-    connection: sqlite3.Connection = driver(key).connect(path, wait, isolation_level=None, check_same_thread=False)
+    connection: sqlite3.Connection = driver(key).connect(
+        path, timeout=wait, isolation_level=None, check_same_thread=False
+    )
     if key is not None:
         connection.execute("PRAGMA cipher_log_level = NONE")
         connection.execute(f"PRAGMA key = \"x'{key.hex()}'\"")
