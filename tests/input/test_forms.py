@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -108,7 +109,7 @@ def test_a_file_that_is_too_long_for_a_page_becomes_several(cli, tmp_path):
 ODD_NAMES = ["-rf", "a b (copy 2)", "İI ıi 叉", "cafe\u0301", "100% 'it's' $HOME; [x]"]
 if sys.platform == "linux":
     ODD_NAMES += ['a\n"b"*', os.fsdecode(b"caf\xe9")]
-ELSEWHERE = {"LC_ALL": "C", "LANG": "tr_TR.ISO-8859-9", "LANGUAGE": "de", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+ASCII_ONLY = {"LC_ALL": "C", "LANGUAGE": "de", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
 @pytest.mark.parametrize("name", ODD_NAMES)
@@ -157,7 +158,10 @@ def test_another_locale_and_time_zone_learn_the_same(tmp_path):
         return facts, (repo.path / "AGENTS.md").read_bytes()
 
     here = learned("here", {"TZ": "UTC"})
-    assert b"FastAPI" in here[1] and learned("there", ELSEWHERE | {"TZ": "Pacific/Kiritimati"}) == here
+    assert b"FastAPI" in here[1] and learned("there", ASCII_ONLY | {"TZ": "Pacific/Kiritimati"}) == here
+    made = ["localedef", "-i", "tr_TR", "-f", "ISO-8859-9", tmp_path / "tr_TR.ISO-8859-9"]
+    if shutil.which("localedef") and not subprocess.run(made, capture_output=True, check=False).returncode:
+        assert learned("turkish", {"LOCPATH": str(tmp_path), "LC_ALL": made[-1].name, "TZ": "America/Adak"}) == here
 
 
 def test_a_manifest_on_one_line_is_quoted_by_its_entry():

@@ -7,6 +7,7 @@ import re
 import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis.errors import Unsatisfiable
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 from support.junk import Junk
@@ -73,6 +74,8 @@ def test_schemathesis_finds_no_fault_and_no_reply_that_the_document_does_not_des
 
             try:
                 ask()
-            except BaseException as error:
+            except Unsatisfiable:  # a route that takes nothing cannot be given a wrong thing
+                continue
+            except (Exception, BaseExceptionGroup) as error:
                 failed.append(f"{operation.label} {mode} {error!r:.300} {getattr(error, 'exceptions', '')!s:.1000}")
     assert not failed + faults(caplog), "\n".join(failed)

@@ -14,7 +14,7 @@ from rotulus.model.time import DAY, SECOND, Instant
 from rotulus.sources import git
 from rotulus.sources.code.shell import invocations
 from rotulus.sources.code.tasks import TaskCall, Tasks, task_calls
-from rotulus.text.decoding import decode
+from rotulus.text.decoding import decode, on_disk
 
 WALKED_FILES_MAX = 100_000  # in a folder with no git
 SOURCE_BYTES_MAX = 1 << 20  # a larger file is data or generated, and is not searched for symbols
@@ -98,7 +98,7 @@ class Checkout:
         if self.root is None or not path:
             return []
         named = self._by_name.get(path.rpartition("/")[2], ())
-        return [name for name in named if _ends_in(name, path) and os.path.lexists(self.root / name)]
+        return [name for name in named if _ends_in(name, path) and os.path.lexists(self.root / on_disk(name))]
 
     def once_held(self, path: str) -> bool:
         """Whether a commit removed or moved a file at, or under, a path that ends in `path`."""
@@ -130,7 +130,7 @@ class Checkout:
         return decode(self._content(name))
 
     def _content(self, name: str) -> bytes:
-        path = f"{self.root}/{name}"
+        path = f"{self.root}/{on_disk(name)}"
         if self.root is None or os.path.islink(path) or not os.path.isfile(path):
             return b""
         try:
@@ -147,7 +147,7 @@ class Checkout:
         found: dict[str, bool | None] = {}
         for name in names:
             inside = self.root is not None and not Path(name).anchor and ".." not in Path(name).parts
-            there = inside and (os.path.lexists(f"{self.root}/{name}") or bool(self.find(name)))
+            there = inside and (os.path.lexists(f"{self.root}/{on_disk(name)}") or bool(self.find(name)))
             found[name] = True if there else False if inside and self.once_held(name) else None
         return found
 

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
@@ -49,6 +50,11 @@ def decode(data: bytes) -> str:
 def mended(given: str) -> str:
     """With the bytes that are not UTF-8, which a file's name or an argument can hold, read as Windows-1252."""
     return given if given.isascii() else given.translate(_STRAY_BYTES)
+
+
+def on_disk(path: str) -> str:
+    """A path that git or a text gave in UTF-8, as Python opens it under a locale of another encoding."""
+    return path if path.isascii() else os.fsdecode(path.encode(errors="surrogateescape"))
 
 
 def lines(file: IO[bytes], chars_max: int) -> Iterator[str]:

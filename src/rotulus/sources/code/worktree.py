@@ -12,7 +12,7 @@ from rotulus.model.errors import SourceError
 from rotulus.model.time import Instant
 from rotulus.sources import git
 from rotulus.sources.code.paths import LANGUAGES, UNOPENED, Format, Kind, classify, folder_of, is_foreign, is_source
-from rotulus.text.decoding import decode
+from rotulus.text.decoding import decode, on_disk
 
 FILE_BYTES_MAX = 2 * 1024 * 1024
 WALKED_FILES_MAX = 200_000
@@ -60,7 +60,7 @@ class WorkingTree:
     def modified_folder(self, folder: str) -> Instant:
         """When a file last came or went in the folder, or in the nearest one above it that is still there."""
         try:
-            return (self.root / folder).stat().st_mtime_ns // 1000
+            return (self.root / on_disk(folder)).stat().st_mtime_ns // 1000
         except OSError:
             return self.modified_folder(folder_of(folder)) if folder else 0
 
@@ -87,7 +87,7 @@ class WorkingTree:
         return self.sources[bisect_left(self.sources, folder + "/") : bisect_left(self.sources, folder + "0")]
 
     def exists(self, path: str) -> bool:
-        return not path.startswith(("/", "..")) and os.path.lexists(self.root / path)
+        return not path.startswith(("/", "..")) and os.path.lexists(self.root / on_disk(path))
 
     @cached_property
     def languages(self) -> dict[str, float]:
@@ -127,7 +127,7 @@ class WorkingTree:
 
     def _status(self, path: str) -> os.stat_result | None:
         """None for what is not a plain file of the project: a link may lead anywhere, and a pipe never ends."""
-        file = self.root / path
+        file = self.root / on_disk(path)
         try:
             status = file.lstat()
             if stat.S_ISLNK(status.st_mode) and file.resolve().is_relative_to(self.root.resolve()):
@@ -141,7 +141,7 @@ class WorkingTree:
             self.notices.append(f"{path} was skipped: it is larger than {FILE_BYTES_MAX // 1024 // 1024} MB.")
             return None
         try:
-            return decode((self.root / path).read_bytes())
+            return decode((self.root / on_disk(path)).read_bytes())
         except OSError as error:
             self.notices.append(f"{path} could not be read: {error.strerror}.")
             return None
