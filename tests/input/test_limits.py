@@ -22,7 +22,7 @@ def constant(name):
 
 
 def test_each_number_is_its_constant():
-    lines = PAGE.read_text(encoding="utf-8").splitlines()
+    lines = PAGE.read_text(encoding="utf-8").partition("\n## ")[0].splitlines()
     rows = [line.split("|")[1:-1] for line in lines if line.startswith("| ") and not line.startswith(("| **", "| Of"))]
     assert len(rows) > 100
     for what, most, _, constants in rows:

@@ -21,7 +21,9 @@ _ASIDES = re.compile(r"<(think|details)>")
 _RULE = re.compile(r"\A(?:\s*^---$)+|^---\Z", re.MULTILINE)
 _TOOL_NAME = re.compile(r'data-tool-name="([^"]*)"')
 _FENCE = re.compile(r"^(`{3,})(\w*)\n", re.MULTILINE)
-_CODE = re.compile(r"^[ \t]*`(.+)`[ \t]*$|\*\* `(.+)`</summary>|(?:command|file): `?(.+?)`?</summary>", re.MULTILINE)
+_CODE = re.compile(
+    r"^[ \t]*`(.+)`[ \t]*$|\*\* `(.+)`</summary>|(?:command|file): `?((?:(?!<summary>).)+?)`?</summary>", re.MULTILINE
+)
 _CHANGED = re.compile(
     r"^(?:\*\*(?:Add|Modify|Update|Delete): `(.+)`|The file (.+) has been|File created .*at: (.+))", re.M
 )
