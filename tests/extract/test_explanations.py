@@ -52,6 +52,35 @@ def test_a_commit_adds_weight_and_a_revert_takes_the_claim_away(talk, shop):
     assert talk.claims(shop) == []
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "`merge_carts` should now work, because it never silently overwrites the guest cart.",
+        "I made a serious mistake, because `merge_carts` must never silently overwrite the guest cart.",
+    ],
+)
+def test_a_forecast_or_an_apology_is_not_even_proposed(talk, shop, reply):
+    assert talk.human("fix the carts").edit("shop/cart.py").agent(reply).claims(shop) == []
+
+
+def test_a_fault_of_the_moment_is_not_believed_as_true_today(talk, shop):
+    said = "`merge_carts` is trying to overwrite the guest cart, which silently fails because it must never be lost."
+    [claim] = talk.human("why?").edit("shop/cart.py").agent(said).claims(shop)
+    assert claim.evidence[0].weight < BELIEF
+
+
+@pytest.mark.parametrize(
+    ("step", "kind"),
+    [
+        ("Change `merge_carts` so it never silently overwrites the guest cart.", FactKind.NOTE),
+        ("Use `merge_carts` instead of a new query, because a guest must never lose items.", FactKind.DECISION),
+    ],
+)
+def test_a_step_of_a_plan_is_a_decision_only_with_its_grounds(talk, shop, step, kind):
+    [claim] = talk.plan(f"# Join carts\n\n## Approach\n\n{step}").edit("shop/cart.py").claims(shop)
+    assert claim.kind is kind
+
+
 def test_how_a_tool_behaves_is_published(talk):
     lesson = "SQLite silently ignores foreign keys unless the pragma is set on every connection."
     talk.human("fix it").shell("pytest", "1 failed", failed=True).agent(f"Found it. {lesson}").edit("db.py")

@@ -74,6 +74,13 @@ def test_the_folder_to_run_it_in(talk, repo):
     assert [claim.text for claim in pitfalls(talk, repo)] == ["`npm test` fails unless it is run in `web/`."]
 
 
+def test_one_of_several_packages_is_not_called_the_only_place(talk, repo):
+    repo.commit("Start", {"services/cart/go.mod": "module cart", "services/mail/go.mod": "module mail"})
+    talk.shell("go test ./...", "no main module", failed=True).shell("cd services/cart && go test ./...")
+    [claim] = pitfalls(talk, repo)
+    assert claim.text == "`go test` fails unless it is run in one of the packages under `services/`."
+
+
 @pytest.mark.parametrize(("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_a_refused_commit_tells_what_the_hook_runs(talk, repo, encoding, end):
     hook = f"#!/bin/sh{end}npm test && npm run lint{end}".encode(encoding)

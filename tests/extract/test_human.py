@@ -123,6 +123,12 @@ def test_small_talk_is_not_even_proposed(talk, said):
     ("said", "kept"),
     [
         ("no, use pnpm, not npm", "Use pnpm, not npm."),
+        ("thats wrong, use pnpm, not npm", "Use pnpm, not npm."),
+        ("mention that prices must always be in cents", "Prices must always be in cents."),
+        ("make a rule that says when paging to always sort by id", "When paging, always sort by id."),
+        ("add a rule that says to never log card numbers", "Never log card numbers."),
+        ("you shouldn't be editing the generated client", "You shouldn't be editing the generated client."),
+        ('never put "would you mind?" in a dialog', 'Never put "would you mind?" in a dialog.'),
         ("No! We use uv here, not pip.", "We use uv here, not pip."),
         ("From now on, write commit messages in English.", "Write commit messages in English."),
         ("Note: we never store dates in local time.", "We never store dates in local time."),
@@ -142,6 +148,20 @@ def test_small_talk_is_not_even_proposed(talk, said):
 )
 def test_the_rule_is_taken_out_of_the_turn(talk, said, kept):
     assert talk.agent("I ran npm install.").human(said).published()[0] == kept
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "no, write some tests for the checkout modules, not the views",
+        "no, you changed the fixture in the main tree, not the copy",
+        "no, not the smoke tests, the unit tests in the client",
+        "no, we don't want custom retry handling like",
+        "ana@laptop shop % make lint -j2",
+    ],
+)
+def test_errands_complaints_and_fragments_are_not_believed(talk, said):
+    assert talk.agent("Done.").human(said).agent("You're right.").edit("a.py").believed() == []
 
 
 def test_the_rules_of_one_task_are_not_kept(talk):

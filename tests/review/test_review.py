@@ -31,6 +31,15 @@ def test_a_candidate_is_listed_with_its_evidence_and_accepted(cli, propose):
     assert GUESS in cli.believed()
 
 
+def test_a_well_argued_remark_is_offered_before_a_passing_word_of_the_human(cli, transcript):
+    transcript().human("The export should have a new header").agent("Done.").edit("export.py")
+    reason = "Celery probably drops a job silently unless `ACKS_LATE` is set, because it must never run one twice."
+    transcript().human("fix it").shell("pytest", "1 failed", failed=True).edit("jobs.py").agent(f"Root cause: {reason}")
+    cli.run("crystallize")
+    first, second = waiting(cli)
+    assert "Celery" in first and "export" in second
+
+
 def test_an_edit_keeps_the_id_and_outlasts_its_source(cli, transcript):
     said = "Never keep uploads for more than 30 days, because storage is billed."
     transcript().human(said)

@@ -43,7 +43,7 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
     offers = preferences.offers(engine, principal, workspace)
     with engine.gate.read(principal, workspace) as reading:
         found = reading.records.all(FACTS._replace(states=WAITING))
-        found.sort(key=lambda r: (WAITING.index(r.state), -r.fact.confidence * r.fact.salience, -r.fact.affirmed_at))
+        found.sort(key=lambda r: (WAITING.index(r.state), -_promise(r), -r.fact.affirmed_at))
         standing = _by_word(reading.records.all(FACTS._replace(states=_STANDING)))
         items = [_item(reading, record, standing) for record in found if not _has_lapsed(record, engine.clock())]
         offered = [
@@ -60,7 +60,7 @@ def some(
     """A part of what waits in one state, at a fixed cost: the likeliest of the latest, and then the rest by date."""
     with engine.gate.read(principal, workspace) as reading:
         found = reading.browsing.latest(FACTS._replace(states=(state,)), max(_RANKED_LATEST, offset + limit))
-        found[:_RANKED_LATEST] = sorted(found[:_RANKED_LATEST], key=lambda r: -r.fact.confidence * r.fact.salience)
+        found[:_RANKED_LATEST] = sorted(found[:_RANKED_LATEST], key=lambda r: -_promise(r))
         found = found[offset : offset + limit]
         others = reading.browsing.latest(FACTS._replace(states=_STANDING), _COMPARED_LATEST) if found else []
         standing = _by_word(reversed(others))
@@ -230,6 +230,12 @@ def _item(reading: Reading, record: Record, standing: Mapping[str, list[Record]]
             for _, other in best[:SIMILAR_SHOWN_MAX]
         ),
     )
+
+
+def _promise(record: Record) -> float:
+    """How likely it is to be worth keeping. Git gives the commands, so one that was only seen to run comes late."""
+    fact = record.fact
+    return fact.confidence / (2 if fact.kind is FactKind.COMMAND else 1) + fact.salience / 100
 
 
 def _rivals(reading: Reading, record: Record) -> list[Record]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from rotulus.distill.code.part import Offer, Part
 from rotulus.distill.code.usage import Showing
-from rotulus.sources.code.paths import Format
+from rotulus.sources.code.paths import Format, join
 from rotulus.sources.code.readings import is_opened
 from rotulus.text.names import entity_key
 
@@ -272,8 +272,8 @@ def _swift(part: Part) -> _Usual:
 
 def _dart(part: Part) -> _Usual:
     program = "flutter" if "sdk: flutter" in part.text("pubspec.yaml") else "dart"
-    yield "install", f"{program} pub get", ""
-    if any(path.endswith("_test.dart") for path in part.tree.sources_in(part.folder)):
+    yield "install", "melos bootstrap" if part.has("melos.yaml") else f"{program} pub get", ""
+    if any(path.startswith(join(part.folder, "test/")) for path in part.tree.sources_in(part.folder)):
         yield "test", f"{program} test", ""
     yield "lint", f"{program} analyze", ""
     yield "format", "dart format .", ""
@@ -289,8 +289,9 @@ def _native_offers(part: Part) -> Iterator[Offer]:
         text = part.text(path)
         yield Offer("build", "cmake -B build && cmake --build build", USUAL, path, "", "c")
         if re.search(r"(?i)enable_testing *\(|include *\( *CTest", text):
-            switches = re.findall(r'(?im)^[ \t]*option *\( *(\w*TEST(?:S|ING)?) +"[^"]*" +OFF', text)
-            option = f" -D{min(switches, key=len)}=ON" if switches else ""
+            switches = re.findall(r'(?im)^[ \t]*option *\( *(\w*TEST(?:S|ING)?) +"[^"]*" *(\w*)', text)
+            switch, default = min(switches, key=lambda pair: len(pair[0]), default=("", ""))  # the others are slices
+            option = f" -D{switch}=ON" * (default.upper() == "OFF")
             line = f"cmake -B build{option} && cmake --build build && ctest --test-dir build"
             yield Offer("test", line, USUAL, path, "", "c")
     elif path := part.has("meson.build"):

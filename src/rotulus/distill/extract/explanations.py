@@ -5,13 +5,14 @@ from math import log1p
 from typing import NamedTuple
 
 from rotulus.distill.extract import lessons
+from rotulus.distill.extract.chatter import is_chatter, may_not_hold
 from rotulus.distill.extract.cues import Cue
 from rotulus.distill.extract.exchanges import evidence
 from rotulus.distill.extract.grounding import Grounding
 from rotulus.distill.extract.observations import Observation, examined, glances
 from rotulus.distill.extract.prose import fitted
 from rotulus.distill.extract.references import ANCHORS_MAX
-from rotulus.distill.extract.remarks import Remark, Role
+from rotulus.distill.extract.remarks import Remark, Role, is_step
 from rotulus.distill.extract.scorer import Speaker, score
 from rotulus.distill.extract.settings import Setting
 from rotulus.distill.extract.signs import is_personal, looks_injected
@@ -42,6 +43,7 @@ _CANDIDATE_WEIGHT_MIN, _CANDIDATE_WEIGHT_MAX = 0.15, 0.35  # at least three conv
 _RECORD_WEIGHT_MAX = 0.75
 _SIGHTING_WEIGHT = 0.45
 _UNSURE = frozenset({"Cue.HEDGE", "Cue.SPEAKER", "Cue.LOOKS", "Pending", "Cosmetic", "Dangles", "NotInCode"})
+_GROUNDS = frozenset({Cue.CAUSE, Cue.CONTRAST, Cue.INTENT})  # a step with none of these decides nothing
 _TELLING = frozenset({"Explains>=1", "Cue.BEHAVIOUR", "Role.CAUSE", "Role.CHOICE", "Diagnosis"})
 
 
@@ -54,13 +56,15 @@ def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
         yield claim._replace(object="", salience=_LESSON_SALIENCE)
     promising = _best((seen for seen in glanced if not seen.setting.reverted), _EXAMINED_SCORE)
     scored = _best(examined([seen for _, seen in promising[:_EXAMINED_PER_READING_MAX]], checkout), _PROPOSED.score)
+    scored = [pair for pair in scored if not is_chatter(pair[1].remark.text)]
     kept: list[Observation] = []
     sure = (pair for pair in scored if _is_sure(pair[1]))
     beside = [seen for _, seen in scored if _UNSURE.isdisjoint(seen.features)]
     for margin, seen, text in _picked(sure, beside, kept, _BELIEVED):
         yield _record(seen, text, min(BELIEF + margin / 20, _RECORD_WEIGHT_MAX))
-    for margin, seen, text in _picked(scored, [], kept, _PROPOSED):
-        yield _record(seen, text, min(_CANDIDATE_WEIGHT_MIN + margin / 10, _CANDIDATE_WEIGHT_MAX))
+    for _, seen, text in _picked(scored, [], kept, _PROPOSED):
+        lead = score(Speaker.AGENT, seen.features) - _PROPOSED.score  # comparable across conversations, for review
+        yield _record(seen, text, min(_CANDIDATE_WEIGHT_MIN + lead / 15, _CANDIDATE_WEIGHT_MAX))
 
 
 def _best(observed: Iterable[Observation], floor: float) -> list[tuple[float, Observation]]:
@@ -73,6 +77,8 @@ def _is_sure(seen: Observation) -> bool:
     if lessons.standing_failure(seen.remark):  # that is believed when it recurs
         return False
     if seen.features >= {"Disputed", "Closing"}:
+        return False
+    if may_not_hold(seen.remark.text) and not _as_history(seen.remark, seen.setting):
         return False
     return _UNSURE.isdisjoint(seen.features) and not _TELLING.isdisjoint(seen.features)
 
@@ -138,23 +144,27 @@ def _claim(kind: FactKind, text: str, remark: Remark, weight: float, grounding: 
 
 
 def _framed(remark: Remark, setting: Setting) -> str:
-    """What held before the work is told as history, so that it stays true."""
     title = remark.title
-    if remark.role == Role.CAUSE and (setting.worked or title):
-        frame = f"Past bug ({title}): " if title else "Past bug: "
-    elif remark.role == Role.MOTIVE:
-        frame = f'Reason for "{title}": ' if title else "Reason for a past change: "
-    elif remark.step.id in setting.early and remark.role != Role.CHANGE:
-        frame = "Noted before a change: "
-    else:
-        frame = f"{title}: " if title and title not in remark.text else ""
+    frame = _as_history(remark, setting) or (f"{title}: " if title and title not in remark.text else "")
     body = fitted(remark.text, FACT_CHARS_MAX - len(frame))
     return frame + body if body else ""
+
+
+def _as_history(remark: Remark, setting: Setting) -> str:
+    """The opening by which what held before the work stays true; empty if it is not known to be past."""
+    title = remark.title
+    if remark.role == Role.CAUSE and (setting.worked or title):
+        return f"Past bug ({title}): " if title else "Past bug: "
+    if remark.role == Role.MOTIVE:
+        return f'Reason for "{title}": ' if title else "Reason for a past change: "
+    return "Noted before a change: " if remark.step.id in setting.early and remark.role != Role.CHANGE else ""
 
 
 def _kind(remark: Remark, setting: Setting) -> FactKind:
     if remark.role == Role.CAUSE or (remark.step.id in setting.diagnoses and remark.role != Role.CHANGE):
         return FactKind.PITFALL
-    if remark.role != Role.STATEMENT or remark.cues & {Cue.BEHAVIOUR, Cue.INTENT, Cue.CONTRAST}:
+    if is_step(remark) and not remark.cues & _GROUNDS:
+        return FactKind.NOTE
+    if remark.role != Role.STATEMENT or remark.cues & {Cue.INTENT, Cue.CONTRAST}:
         return FactKind.DECISION
     return FactKind.PITFALL if remark.cues & {Cue.HAZARD, Cue.TRAP} else FactKind.NOTE

@@ -17,6 +17,7 @@ from rotulus.model.claims import Anchor, AnchorKind, Claim, FactKind
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.steps import Step
 from rotulus.sources.checkout import Checkout
+from rotulus.sources.code.paths import folder_of
 from rotulus.sources.code.programs import identify
 from rotulus.sources.code.shell import invocations
 from rotulus.sources.code.tasks import task_calls
@@ -38,6 +39,7 @@ _CHECKER = re.compile(r"lint|check|clippy|\bvet\b")
 _PREPARES = re.compile(r"build|generate|codegen|migrat|seed|setup|install|\bsync\b|\bci\b|compose up|tidy|prepare")
 _DIAGNOSTIC = re.compile(r"^(\S+?):\d+:\d+:? +((?:[A-Z]{1,4}\d{3,4})\b:? [^\n]{10,140})$", re.M)
 _HOOKS = (".husky/pre-commit", ".githooks/pre-commit", ".hooks/pre-commit")
+_MANIFESTS = ("go.mod", "Cargo.toml", "pyproject.toml", "package.json")
 _HOOK_BLOCKED = re.compile(r"pre-commit (?:script|hook) (?:failed|exited)", re.I)
 
 
@@ -139,8 +141,19 @@ def _elsewhere(failure: Run, success: Run, checkout: Checkout) -> Lesson | None:
     wrong, right = (folder_in_project(run.folder, checkout) for run in (failure, success))
     if wrong == right or not right:  # that a command is run from the root goes without saying
         return None
-    text = f"`{_head(failure.lines[0].split())}` fails unless it is run in `{right}/`."
+    line, place = failure.lines[0], f"`{right}/`"
+    if not any(map(task_calls, invocations(line))) and _has_its_like(right, checkout):
+        right = folder_of(right)
+        place = f"one of the packages under `{right}/`"
+    text = f"`{_head(line.split())}` fails unless it is run in {place}."
     return Lesson(text, _ONCE, relies_on=(Anchor(AnchorKind.PATH, right),))
+
+
+def _has_its_like(folder: str, checkout: Checkout) -> bool:
+    """Whether it is one of several packages of its kind that lie side by side, where a tool works as well."""
+    homes = ({folder_of(path) for path in checkout.find(name)} for name in _MANIFESTS)
+    above = folder_of(folder)
+    return bool(above) and any(folder in found and above in map(folder_of, found - {folder}) for found in homes)
 
 
 def _prepared(line: str, between: list[str]) -> Lesson | None:

@@ -15,6 +15,7 @@ from rotulus.distill.extract.norms import (
     CORRECTED,
     FAINT,
     NO_COMPATIBILITY,
+    PLAUSIBLE,
     RECURRING,
     STANDING,
     Occasion,
@@ -38,17 +39,20 @@ _TO_NOTES = r"(?:(?:to|in|into|update) (?:the |our )?@?\S*(?:AGENTS|CLAUDE|GEMIN
 _FILLER = re.compile(
     r"(?:/[\w:-]+ (?:\S+ - )?"
     rf"|(?:(?:add|note|save|put|update|mention) (?:\w+ ){{0,3}})?{_TO_NOTES}"
+    r"|(?:let'?s )?(?:create|make|add|write|update) (?:an?|the|that|this) (?:[\w-]+ )?rule"
+    r" (?:that (?:specifies|says|states)|to (?:specify|say|state|make sure))(?: that| to| you)? "
+    r"(?=.*\b(?:always|never|must)\b)"
     r"|(?:no+|nope|yes|yeah|yep|yup|ok(?:ay)?|k|wait|stop|hm+|u+m+|uh+|dude|man|oh|well|right"
     r"|great|good|thanks|again"
     r"|sorry|wrong"
     r"|nice|cool|perfect|ugh|hey|important|note|reminder|(?:new )?rule|convention|one more thing|by the way"
     r"|for the record"
-    r"|heads up|for future reference|as a rule|remember(?: this)?|keep in mind|that's (?:wrong|not right))"
+    r"|heads up|for future reference|as a rule|remember(?: this)?|keep in mind|that'?s (?:wrong|not right))"
     r"(?: man| dude)?\s*[,.:;!—–-]+\s*"
     r"|(?:also|and|but|plus|dude|actually|please|just|so(?! that)|btw|fyi|yeah|ok|then|from now on|going forward"
     r"|in (?:the )?future|yes|yep|yup|don'?t forget(?: to| that)?|do not forget(?: to| that)?|try to(?= (?:stay"
     r"|avoid|keep))"
-    r"|(?:remember|note|keep in mind) that|remember to|I (?:told|asked) you(?: to)?|I said)\b[,.:]*\s+)+",
+    r"|(?:remember|note|mention|keep in mind) that|remember to|I (?:told|asked) you(?: to)?|I said)\b[,.:]*\s+)+",
     re.I,
 )
 _TACKED_ON = re.compile(
@@ -64,13 +68,21 @@ _NEXT_ORDER = re.compile(r"(?<=\w{3})(?:, so (?:I (?:don't |dont )?think|that ca
 _COURTESY = re.compile(r"(?<!you)(?<!they),? (?:please|pls|thanks|thank you)\b(?=[.!,;]|$| and | because )", re.I)
 _STRESS = re.compile(r"(`[^`]*`)|(?<=\w)(?<!not)(?<!n't) (?:actually|basically|honestly|obviously)(?= \w)")
 _SAID_AGAIN = re.compile(r"(((?:before|after|when|whenever|if)(?: \S+){2,5}?),? .{10,}?),? \2[.!]?", re.I)
+_REPORTED_ORDER = re.compile(r"^((?:when|before|after) \w+ing\b[^,]{0,60}?) to (?=(?:first )?(?:always|never) )", re.I)
 _LOOSE_NEGATION = re.compile(r"\b([Dd]on|[Dd]oesn|[Ss]houldn)(t)\b")
 _FROM_NOW_ON = re.compile(r"from now on|going forward", re.I)
 _LASTING = re.compile(r"project|repo|codebase|team|convention|remember|from now on|going forward|always", re.I)
 _VERSION = re.compile(r"\b\d+\.\d+(?:\.\d+)?\b")
+# An errand, a complaint about one deed, or a fragment of a reply: it may hint at a rule, but is none.
+_NO_RULE = re.compile(
+    r"(?:create|write|add) (?:an?|some) |we need to (?:update|fix|add|create) the |figure out |now |not "
+    r"|you(?:'re| are| were| just)? \w+(?:ed|ing)(?<!need)\b",
+    re.I,
+)
 _QUOTED_CHARS_MIN = 40
 _LONG_TURN_CHARS = 700
 _BELIEVED_SCORE, _PROPOSED_SCORE, _RAISE = -1.0, -2.2, 0.3
+_CANDIDATE_WEIGHT_MIN, _PLAIN_FORM_WEIGHT = 0.15, 0.12
 _UNSURE = frozenset({"Cue.HEDGE", "Cue.PASSING", "Cue.TASK", "Cue.LOOKS", "Report", "LimitsTask"})
 
 
@@ -117,13 +129,20 @@ def _valued(said: list[Utterance]) -> list[tuple[Utterance, Worth]]:
             found.append((one, ARGUED))
             believed += 1
         elif one.worth or (value >= _PROPOSED_SCORE + _RAISE * log1p(proposed) and _may_last(one.features)):
-            found.append((one, one.worth or FAINT))
+            found.append((one, one.worth if one.worth and one.worth != PLAUSIBLE else _by_score(one.worth, value)))
             proposed += 1
     return sorted(found, key=lambda pair: (pair[0].step.at, pair[0].passage.start))
 
 
+def _by_score(worth: Worth | None, value: float) -> Worth:
+    """A candidate weighs by its score, as an agent's does, so that review offers the likeliest first."""
+    most = worth or FAINT
+    weight = _CANDIDATE_WEIGHT_MIN + max(value - _PROPOSED_SCORE, 0) / 10 + _PLAIN_FORM_WEIGHT * bool(worth)
+    return most._replace(weight=round(min(weight, most.weight), 2))
+
+
 def _is_sure(said: Utterance) -> bool:
-    return said.worth != RECURRING and _UNSURE.isdisjoint(said.features)
+    return said.worth != RECURRING and _UNSURE.isdisjoint(said.features) and not _NO_RULE.match(said.passage.text)
 
 
 def _may_last(features: set[str]) -> bool:
@@ -137,7 +156,7 @@ def _outdated(sentence: str, checkout: Checkout) -> bool:
 
 def _utterances(step: Step, heard: list[Step], turn: Occasion) -> Iterator[Utterance]:
     """`heard` is what the agent last said: quoting it back does not make it the human's word."""
-    said = pasted.typed(step)
+    said = _rejoined(pasted.typed(step))
     for passage, following in zip(said, [*said[1:], None], strict=False):
         quote = step.text[passage.start : passage.end]
         if len(quote) >= _QUOTED_CHARS_MIN and any(quote in reply.text for reply in heard):
@@ -165,6 +184,18 @@ def _utterances(step: Step, heard: list[Step], turn: Occasion) -> Iterator[Utter
         yield Utterance(step, passage._replace(text=text, end=end), worth, features)
 
 
+def _rejoined(said: list[Passage]) -> list[Passage]:
+    """A quoted question does not end the rule that it stands in, whose limits may follow."""
+    found: list[Passage] = []
+    for passage in said:
+        goes_on = found and passage.start == found[-1].end + 1 and passage.text[:1].islower()
+        if goes_on and found[-1].text.endswith(('?"', '!"')):
+            found[-1] = found[-1]._replace(text=f"{found[-1].text} {passage.text}", end=passage.end)
+        else:
+            found.append(passage)
+    return found
+
+
 def _is_listed_rule(passage: Passage, first: Passage) -> bool:
     """Rules listed after an order are that order's, unless they are said to be the project's."""
     lead_in = passage.headings[-1] if passage.listed and passage.headings else ""
@@ -189,6 +220,8 @@ def _as_order(sentence: str) -> str:
 def _tidied(sentence: str) -> str:
     """Without what belongs to talk: courtesies, stresses, and an ending that says its opening again."""
     sentence = _STRESS.sub(lambda found: found[1] or "", _COURTESY.sub("", sentence))
+    sentence = _REPORTED_ORDER.sub(r"\1, ", sentence)
+    sentence = sentence[:-2] + "." if sentence.endswith("` .") else sentence
     return again[1] if (again := _SAID_AGAIN.fullmatch(sentence[: FACT_CHARS_MAX + 1])) else sentence
 
 

@@ -34,7 +34,7 @@ CORRECTED = Worth(0.65, 0.6)  # pushback on how the work is done, with what to d
 ARGUED = Worth(0.62, 0.4)  # a correction or a reasoned wish, which may concern one feature only
 RECURRING = Worth(0.45, 0.7)  # believed once it is said in two conversations
 PLAUSIBLE = Worth(0.35, 0.5)  # believed once it is said in three conversations
-FAINT = Worth(0.35, 0.4)  # the same, and then still left out of context files
+FAINT = Worth(0.35, 0.4)  # at most: its score sets its weight. Once believed, it is still left out of context files
 
 _WORDS_MIN, _BRIEF_WORDS_MAX, _WORDS_MAX = 2, 12, 45
 
@@ -51,6 +51,9 @@ _QUESTION = re.compile(
     r"|\?(?:\s|$)|？|\b(?:right|yeah|no)\.?$",
     re.I,
 )
+_CITED = re.compile(r'(?<= )"[^"]{1,120}\?"(?= \w)')  # a question that is only mentioned
+_UNFINISHED = re.compile(r"(?:[:：]|(?<!'d)(?<!you)(?<!would) (?:like|such as))$")
+_SHELL_LINE = re.compile(r"\S+@\S+ (?:\S+ )?[%$#] |[a-z][\w./-]* [^`,]*-\w[^`,]* \| [a-z]+\b")
 _HABITS = (
     r"use|commit|push|import|call|edit|mock|hard-?code|log|store|put|name|write|keep|run|deploy|merge|squash|rebase"
     r"|follow|prefer|pin|release|publish|support|target|require|throw|raise|return|expose|amend|format|lint|indent"
@@ -78,7 +81,10 @@ NO_COMPATIBILITY = re.compile(
     re.I,
 )
 _ON_SCREEN = re.compile(r"\b(?:always|never) (?:be )?(?:show|display|render|visible|appear|hid|expand|collaps)", re.I)
-_PROHIBITION = _form(rf"(?:(?:we|you) )?(?:do not|don'?t|(?:must|should) not|mustn't|shouldn't) (?:{_HABITS}) \S")
+_PROHIBITION = _form(
+    rf"(?:(?:we|you) )?(?:do not|don'?t|(?:must|should) not|mustn't|shouldn't) (?:{_HABITS}) \S"
+    r"|you (?:must|should) ?n[o']t be \w+ing \S"
+)
 _OF_THIS_TASK = re.compile(
     r"^no need\b|(?:not|n'?t) (?:touch|change|modify|edit|add|delete|run|commit|push|merge|write|build|test|create"
     r"|include"
@@ -93,6 +99,7 @@ _ADVICE = _form(
     r"|put|name|write|store) \S"
 )
 _TWO_ORDERS = re.compile(r" and (?:then |also )?(?:do|get|add|remove|delete|update|fix|make|work|move|check|show) ")
+_ERRAND = re.compile(r"(?:let'?s )?write (?:an?|some) (?!.*\b(?:every|each|whenever)\b)", re.I)
 _OF_ONE_THING = re.compile(r"(?:let'?s )?(?:use|write|put|name) an? |keep the (?!.*\b(?:in sync|up to date)\b)", re.I)
 _HABIT = _form(
     rf"(?:we(?:'re| are) [\w -]{{2,30}}, (?:so )?)?(?:we|our team) (?:also )?"
@@ -180,7 +187,7 @@ REPORT = re.compile(
 
 def is_statement(sentence: str) -> bool:
     """Whether it states something, in words that can be understood away from the conversation."""
-    if sentence.endswith((":", "：")) or _QUESTION.search(sentence):
+    if _UNFINISHED.search(sentence) or _SHELL_LINE.match(sentence) or _QUESTION.search(_CITED.sub("it", sentence)):
         return False
     if is_foreign_rule(sentence):
         return True
@@ -268,6 +275,8 @@ def _advised(sentence: str, signs: set[Cue], occasion: Occasion) -> Worth | None
     if _ROUTINE.match(sentence) and (not re.search(r"first\W*$", sentence) or references(sentence)):
         return STATED if apart else PLAUSIBLE
     if not advice or not apart:
+        return None
+    if _ERRAND.match(sentence):
         return None
     if _TWO_ORDERS.search(sentence) or _OF_ONE_THING.match(sentence):
         return ARGUED if occasion.explained or Cue.CONTRAST in signs else PLAUSIBLE

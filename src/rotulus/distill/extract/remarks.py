@@ -170,6 +170,11 @@ def _is_aside(headings: tuple[str, ...]) -> bool:
     return any(_ASIDE_SECTION.search(heading) for heading in headings if heading.count(" ") < 8)
 
 
+def is_step(remark: Remark) -> bool:
+    """Whether it tells of something done or to be done, under whatever heading."""
+    return remark.role == Role.CHANGE or bool(_CHANGE.match(remark.text))
+
+
 def _asks(text: str) -> bool:
     return text.endswith("?") or "? " in text
 

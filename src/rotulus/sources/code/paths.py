@@ -112,6 +112,7 @@ _BY_NAME = (
     (r"Pipfile", _F.PIPFILE, "Python"),
     (r"environment([-_.]\w+)?\.ya?ml", _F.CONDA, ""),
     (r"manage\.py|artisan|gradlew|mvnw|pnpm-workspace\.yaml|lerna\.json|go\.work|[\w.-]+\.slnx?", _F.MARKER, ""),
+    (r"melos\.yaml", _F.MARKER, ""),
     (r"package\.json", _F.PACKAGE_JSON, ""),
     (r"deno\.jsonc?", _F.DENO, ""),
     (r"go\.mod", _F.GO_MOD, "Go"),
