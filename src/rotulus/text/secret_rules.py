@@ -40,6 +40,13 @@ _VENDORS = (
     r"lin_api_\w{30,}|ntn_\w{30,}|figd_[\w-]{30,}|PMAK-[\w-]{30,}|ATATT[\w=-]{30,}|sntry[su]_[\w+/=]{30,}",
     r"hv[sb]\.[\w-]{24,}|dp\.(?:pt|st|sa)\.[\w.-]{30,}|glsa_\w{30,}|lsv2_(?:pt|sk)_\w{30,}|sb_secret_[\w-]{20,}",
     r"AGE-SECRET-KEY-1[A-Z0-9]{30,}|tskey-[a-z]+-[\w-]{16,}",
+)
+# A rule of their own, with a short sign: every process that redacts has to compile the signs.
+_RARER_SIGN = (
+    r"\bA3-|API-[A-Z0-9]|FLWSECK|sha256~|pscale_|dt0[cs]|glc_|fm[12][ar]?_|fio-u-|fo1_|tk-us-|HRKU-|sq0|api_org_"
+)
+_RARER_SIGN += r"|duffel_|\bsm_[aps]at_|v1\.0-|\.[a-f0-9]{8}|s-s4t2|\bpul-"
+_RARER_VENDORS = (
     r"\bA3-[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}|API-[A-Z0-9]{26}\b|FLWSECK(?:_TEST)?-\w{12,}|sha256~[\w-]{43}",
     r"(?:pscale_(?:tkn|pw|oauth)_|dt0[cs]\d\d\.)[\w=.-]{30,}[\w=-]|(?:glc|fm[12][ar]?)_[A-Za-z0-9+/]{32,}=*",
     r"(?:fio-u-|fo1_|tk-us-|HRKU-|sq0[a-z]{3}-|api_org_|duffel_(?:test|live)_)[\w=-]{22,}|\bsm_[aps]at_\w{16,}",
@@ -203,7 +210,8 @@ def _any_key(found: Found) -> bool:
 RULES = (
     # Formats that give a secret away.
     Rule(f"({'|'.join(_VENDORS)})", _vendors),
-    Rule(f"({_MARKED_WITHIN})", _vendors, r"-us\d|\d:AA|\dQ~|\.atlasv1\.|\d{15}\|"),
+    Rule(f"({'|'.join(_RARER_VENDORS)})", _vendors, _RARER_SIGN),
+    Rule(f"({_MARKED_WITHIN})", _vendors, r"-us\d|\d:AA|\dQ~|\.atlasv1\.|\d{4}\|"),
     Rule(r"(?:\b|\\n)(sk-[\w-]{20,})", _after_sk, r"(?:\b|\\n)sk-"),
     Rule(rf"(?:{_WEBHOOKS})/([\w/@-]{{20,}})", _filled),
     Rule(rf"BEGIN {_PRIVATE_KEY}{_BREAK}*?({_KEY_LINES}(?:{_BREAK}+[\w+/=]{{1,15}}$)?)", _always, "PRIVATE KEY"),
@@ -245,5 +253,5 @@ RULES = (
     Rule(rf"([\w-]*(?:{_JUMBLE}[\w-]*){{3}})", _random_part, _JUMBLED),
     Rule(rf"((?:[\w-]+\.)*[\w-]*(?:{_JUMBLE}[\w.-]*){{3}}\.[\w-]+)", _random_parts, _JUMBLED),
     Rule(rf"([\w-]*{_SPRINKLED}[\w-]*)", _sprinkled, _SPRINKLED),
-    Rule(r"\b([A-Za-z]{2,12}(?:_[A-Za-z0-9]{1,16}){0,2}_[a-fA-F0-9]{32,})\b", _prefixed_hex, r"_[a-fA-F0-9]{32}"),
+    Rule(r"\b([A-Za-z]{2,12}(?:_[A-Za-z0-9]{1,16}){0,2}_[a-fA-F0-9]{32,})\b", _prefixed_hex, r"_[a-fA-F0-9]{12}"),
 )
