@@ -5,6 +5,7 @@ import sys
 import time
 
 import pytest
+from support.rotulus import files_holding
 
 from rotulus import Memory, Turn
 from rotulus.engine import conversations, jobs
@@ -57,3 +58,54 @@ def test_a_writer_that_ends_without_closing_loses_nothing(store_folder, ending, 
         assert len(jobs.listed(engine, OWNER)) == left
     with Memory.open(store_folder, workspace="support") as memory:
         assert [one.text for one in memory.memories()] == ["User lives in Lisbon."]
+
+
+@pytest.fixture
+def unattended(memory):
+    """Its thread never gets to learn."""
+    memory._desk = memory._here = memory._desk._replace(embed_soon=lambda *_: None)
+    return memory
+
+
+def test_a_forgotten_turn_that_is_sent_again_costs_no_other_its_lesson(unattended):
+    unattended.add_conversation("c", turns("I like quokkas."))
+    unattended.forget(unattended.search("quokkas", kinds=["turn"])[0].id)
+    assert unattended.add_conversation("c", turns(SAID[0], start=1)) == 1
+    assert unattended.add_conversation("c", turns("I like quokkas.")) == 0
+    assert believed(unattended) == ["User lives in Lisbon."]
+
+
+@pytest.mark.both_stores
+def test_the_writer_reads_what_another_worker_has_claimed_and_it_is_learned_once(unattended):
+    engine, workspace = unattended._desk.engine, unattended._desk.workspace
+    unattended.add_conversation("c", turns(SAID[0]))
+    claimed = engine.gate.jobs(OWNER).claim((jobs.TURNS,), workspace, 10**9, jobs.ATTEMPTS_MAX)
+    assert believed(unattended) == ["User lives in Lisbon."]
+    assert jobs.listed(engine, OWNER) == []
+    unattended.add_conversation("c", turns("I like tea.", start=1))  # its job may get the same number
+    conversations.learn(engine, OWNER, claimed)
+    engine.gate.jobs(OWNER).finish(claimed)
+    assert believed(unattended) == ["User likes tea.", "User lives in Lisbon."]
+
+
+def test_a_job_that_failed_is_tried_again_by_a_later_call(unattended, monkeypatch):
+    monkeypatch.setattr(jobs, "RETRY_SECONDS", (1, 1, 1))
+    unattended.add_conversation("c", turns(SAID[0]))
+    with monkeypatch.context() as broken:
+        broken.setattr(conversations.turns, "learn", lambda *_, **__: 1 / 0)
+        assert believed(unattended) == []
+    time.sleep(1.1)
+    assert believed(unattended) == ["User lives in Lisbon."]
+
+
+def test_an_export_by_another_process_has_what_waits_to_be_learned(unattended, cli, tmp_path):
+    unattended.add_conversation("c", turns(SAID[0]))
+    cli.run("export", tmp_path / "all.jsonl", "--personal", "--workspace", "support")
+    assert "User lives in Lisbon." in (tmp_path / "all.jsonl").read_text()
+
+
+def test_forgetting_a_turn_in_another_process_leaves_nothing_to_learn_from_it(unattended, cli, store_folder):
+    unattended.add_conversation("c", turns("I live in Quokkaburg."))
+    [turn] = cli.json("search", "Quokkaburg", "--kind", "turn", "--workspace", "support")
+    assert len(cli.json("forget", turn["id"], "--yes", "--workspace", "support")["facts"]) == 1
+    assert believed(unattended) == [] and files_holding("quokkaburg", store_folder) == []

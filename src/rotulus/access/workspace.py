@@ -1,7 +1,7 @@
 """One transaction on one workspace, as one principal may read and change it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from rotulus.access import rules
 from rotulus.model.claims import Evidence
@@ -23,6 +23,9 @@ from rotulus.store.ledger import Ledger
 from rotulus.store.pages import Heading, Pages
 from rotulus.store.records import Records
 from rotulus.store.scope import Scope
+
+if TYPE_CHECKING:
+    from rotulus.model.jobs import Job
 
 __all__ = ["FIRST_PLACE", "KIND", "SEAT_BITS", "SPEAKER", "Entry", "Heading", "Reading", "Writing", "shelves"]
 __all__ += ["evidence_from_json", "evidence_to_json", "ranks", "record_from_json", "record_to_json"]
@@ -233,6 +236,13 @@ class Writing(Reading):
         from rotulus.store import jobs
 
         jobs.put(self._session, self.workspace, kind, key, body, self.now, self.now)
+
+    def take(self, job: "Job") -> bool:
+        """End a job with these changes, so that it is done once. False if another has done it."""
+        from rotulus.store import jobs
+
+        rules.require_operator(self.principal, "work on the queue")
+        return jobs.take(self._session, job)
 
     def hold(self, name: str, value: str | None) -> None:
         """Leave something for a job, among the owner's bookmarks that start with HELD. None takes it away."""

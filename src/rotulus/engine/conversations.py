@@ -53,8 +53,7 @@ def add(
         metadata = facts.checked_metadata(turn.metadata)
         said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
     intake = turns.Intake(said, label, visibility_of_facts=visibility, of_people=True)
-    if later and _kept_for_later(engine, principal, workspace, intake):
-        added = len(said)
+    if later and (added := _kept_for_later(engine, principal, workspace, intake)):
         later.queued(workspace)
     else:
         if later:
@@ -69,23 +68,25 @@ def add(
     return added
 
 
-def _kept_for_later(engine: Engine, principal: Principal, workspace: Workspace, intake: turns.Intake) -> bool:
-    """Only if each is a new turn that will be stored. A correction takes effect at once."""
+def _kept_for_later(engine: Engine, principal: Principal, workspace: Workspace, intake: turns.Intake) -> int:
+    """Count the turns that were stored: none, unless each is new. A correction takes effect at once."""
     keys = list(dict.fromkeys(said.key for said in intake.said if said.step.text.strip()))
     if not keys or len(keys) < len(intake.said) or retention.horizon(engine, workspace) is not None:
-        return False
+        return 0
     with engine.gate.write(principal, workspace) as writing:
         if writing.records.keys_held(TURNS._replace(visibility=intake.label.visibility), keys):
-            return False
-        turns.keep(writing, turns.without_forgotten(writing, intake))
-        writing.queue(jobs.TURNS, str(writing.sequence), {"keys": keys, "visibility": intake.label.visibility})
-    return True
+            return 0
+        if added := turns.keep(writing, turns.without_forgotten(writing, intake)):  # else the sequence is not its own
+            writing.queue(jobs.TURNS, str(writing.sequence), {"keys": keys, "visibility": intake.label.visibility})
+    return added
 
 
 def learn(engine: Engine, principal: Principal, job: Job) -> None:
-    """One transaction, so that nothing is learned from a turn that has been erased meanwhile."""
+    """One transaction, so that it is done once, and nothing is learned from a turn that was erased meanwhile."""
     visibility = str(job.body["visibility"])
     with engine.gate.write(principal, job.workspace) as writing:
+        if not writing.take(job):
+            return
         held = (writing.records.with_key(RecordKind.TURN, key, visibility) for key in job.body["keys"])
         said = [_as_said(record) for record in held if record]
         intake = turns.Intake(said, APPLICATION, visibility_of_facts=visibility, of_people=True)

@@ -8,7 +8,7 @@ from rotulus.access import forgetting, rules
 from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import erasure, screen
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import context, facts, preferences, views
+from rotulus.engine import context, facts, jobs, preferences, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.model.errors import NotFound
@@ -70,6 +70,7 @@ def forget(
     with engine.gate.read(principal, project.workspace) as reading:
         begun = _unfinished(reading, fact_id)
     if not begun:
+        jobs.learn_from_turns(engine, project.workspace)  # a turn that waits may be evidence for it, or have taught
         with engine.gate.write(principal, project.workspace) as writing:
             record = facts.find(writing, fact_id, or_turn=True)
             is_turn = record.kind is RecordKind.TURN

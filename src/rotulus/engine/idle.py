@@ -34,8 +34,9 @@ class Idle:
             self._waiting[principal, workspace], self._asked_at = None, time.monotonic()
             if not self._running and not self._stop.is_set():
                 atexit.register(self.close)
-                self._running = True
-                threading.Thread(target=self._run, name="rotulus-idle", daemon=True).start()
+                with suppress(RuntimeError):  # no thread starts while the interpreter ends
+                    threading.Thread(target=self._run, name="rotulus-idle", daemon=True).start()
+                    self._running = True
 
     def queued(self, workspace: Workspace) -> None:
         """Turns have been stored, with a job to learn from them."""
@@ -47,7 +48,8 @@ class Idle:
             if workspace in self._unlearned:
                 self._unlearned.discard(workspace)
                 with suppress(StoreError):  # a store that cannot be written is still read, and the jobs stay in it
-                    jobs.work(self._engine, AGENT, workspace, (jobs.TURNS,))
+                    if not jobs.learn_from_turns(self._engine, workspace):
+                        self._unlearned.add(workspace)
 
     def close(self) -> None:
         """Returns once the batch in hand is embedded. The next process finds what is left."""

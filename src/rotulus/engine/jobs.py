@@ -8,7 +8,7 @@ from importlib import import_module
 from rotulus.engine import log
 from rotulus.engine.core import AGENT, Engine
 from rotulus.model.errors import InvalidInput, StoreError
-from rotulus.model.jobs import FAILED, Job
+from rotulus.model.jobs import FAILED, RUNNING, Job
 from rotulus.model.records import Filter
 from rotulus.model.time import SECOND
 from rotulus.model.workspaces import Principal, Workspace
@@ -60,9 +60,8 @@ def work(engine: Engine, principal: Principal, workspace: Workspace | None = Non
     wanted, lease = kinds or _ending(), int(LEASE_SECONDS * SECOND)
     while not engine.stopping.is_set() and (job := waiting.claim(wanted, workspace, lease, ATTEMPTS_MAX)):
         try:
-            module, _, name = KINDS[job.kind].partition(":")
             with _lease_kept(engine, principal, job):
-                getattr(import_module(module), name)(engine, principal, job)
+                _do(engine, principal, job)
         except Exception as error:  # whatever one job raises, the others are still done
             from rotulus.text.secrets import redact
 
@@ -84,6 +83,19 @@ def settle(engine: Engine, workspace: Workspace, kinds: Sequence[str]) -> None:
     ):
         if not work(engine, AGENT, workspace, kinds):
             engine.stopping.wait(_POLL_SECONDS)
+
+
+def learn_from_turns(engine: Engine, workspace: Workspace) -> bool:
+    """Learn now from all that waits, even if another worker, living or dead, has claimed it. False if some failed."""
+    work(engine, AGENT, workspace, (TURNS,))
+    waiting = engine.gate.jobs(AGENT)
+    if waiting.next_due((TURNS,), workspace) is None:
+        return True
+    for job in waiting.listed():
+        if (job.workspace.number, job.kind, job.state) == (workspace.number, TURNS, RUNNING):
+            with suppress(Exception):  # it is noted by whoever has the claim, or takes it over
+                _do(engine, AGENT, job)
+    return waiting.next_due((TURNS,), workspace) is None
 
 
 def seconds_to_next(engine: Engine, principal: Principal, workspace: Workspace | None = None) -> float | None:
@@ -109,6 +121,11 @@ def embed(engine: Engine, principal: Principal, job: Job) -> None:
         and engine.stopping.is_set()
     ):
         queue(engine, principal, job.workspace, job.kind)
+
+
+def _do(engine: Engine, principal: Principal, job: Job) -> None:
+    module, _, name = KINDS[job.kind].partition(":")
+    getattr(import_module(module), name)(engine, principal, job)
 
 
 def _ending() -> list[str]:

@@ -65,6 +65,14 @@ def finish(session: Session, job: Job) -> None:
         _drop(session, job, FAILED)
 
 
+def take(session: Session, job: Job) -> bool:
+    """Remove the work, whoever has claimed it. False if it has been done. Its workspace's lock is enough."""
+    where, values = "FROM jobs WHERE workspace = ? AND kind = ? AND key = ?", (job.workspace.number, job.kind, job.key)
+    is_there = bool(session.rows(f"SELECT 1 {where}", values))
+    session.run(f"DELETE {where}", values)
+    return is_there
+
+
 def fail(session: Session, job: Job, error: str, due: Instant, *, retry: bool) -> None:
     """A newer request for the same work takes over the count, so that asking again cannot make retries endless."""
     if not _holds(session, job):

@@ -13,7 +13,7 @@ from typing import IO, Any
 from rotulus.access import rules
 from rotulus.access.egress import Route, Surface
 from rotulus.distill.merge.parts import canonical
-from rotulus.engine import context, profiles
+from rotulus.engine import context, jobs, profiles
 from rotulus.engine.core import Engine
 from rotulus.engine.documents import contexts
 from rotulus.engine.projects import Project
@@ -41,6 +41,7 @@ def export(
             exchange = _leaving(rehearsal, project, personal)
             going = [item for batch in exchange.batches(0, echo=True) for item in views.outgoing(exchange, batch)]
         return views.Outcome(way="export", where=str(path), outgoing=tuple(going))
+    jobs.learn_from_turns(engine, project.workspace)  # the file carries turns, and no jobs
     count, summed = 0, sha256()
     with _published(path) as file:
         exchange = _leaving(engine, project, personal)
