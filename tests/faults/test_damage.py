@@ -126,6 +126,19 @@ def test_a_rebuild_mends_tables_that_differ_from_the_ledger(kept, cli, tamper):
         assert known(cli) == kept
 
 
+@pytest.mark.both_stores
+def test_a_row_that_is_changed_and_still_well_formed_gives_no_traceback(kept, cli, tamper):
+    for old, new in (('"periods":[[', '"periods":[[99999'), ('"recorded_at":', '"recorded_at":99999')):
+        tamper([f"UPDATE bodies SET body = replace(body, '{old}', '{new}')"])
+        assert "The store is damaged" in cli.run("facts", "--all", code=1).stderr
+        cli.run("rebuild")
+
+
+def test_a_fault_of_the_program_is_not_blamed_on_a_sound_store(kept, cli, monkeypatch):
+    monkeypatch.setattr("rotulus.engine.views.fact", lambda *_: 1 / 0)
+    assert isinstance(CliRunner().invoke(app, ["facts", "--project", str(cli.folder)]).exception, ZeroDivisionError)
+
+
 def test_a_damaged_file_is_restored_or_learned_anew(kept, cli, tmp_path, store_folder):
     file = store_folder / "rotulus.db"
     for name, damage in FILE_DAMAGE.items():

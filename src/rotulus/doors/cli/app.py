@@ -6,6 +6,7 @@ import gc
 import io
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 import click
@@ -122,6 +123,20 @@ class _Commands(click.Group):
                 raise
             cause = f"{error.filename or 'A file'} cannot be used: {error.strerror}."
             raise click.ClickException(f"{cause}\nCheck permissions and free space, then run this again.") from error
+        except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+            if not _is_store_damaged():
+                raise
+            raise click.ClickException("The store is damaged.\n`rotulus doctor` says how to recover.") from error
+
+
+def _is_store_damaged() -> bool:
+    """A changed row can be well formed, and fail anywhere that it is used."""
+    from rotulus.engine.core import OWNER, Engine
+
+    with suppress(RotulusError), Engine.open(create=False) as engine:
+        found = engine.gate.examine(OWNER)
+        return bool(found.ledger_faults or found.projection_faults)
+    return False
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
