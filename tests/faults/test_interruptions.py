@@ -153,14 +153,20 @@ def test_forget(learned, trial, store_folder):
     trial.survives("forget", learned.fact("Quokka")["id"][:8], "--yes", then=it_is_in_no_file, also=["VACUUM", "open"])
 
 
-def test_a_deletion_that_finds_nothing_left_still_cleans_the_files(learned, runner, store_folder):
+def test_a_deletion_that_was_killed_is_finished_by_running_it_again(learned, runner, store_folder):
     words = ["workspace", "delete", "shop", "--yes"]
     shutil.copytree(store_folder, copy := store_folder.with_name("copy"))
     at = runner.run(learned.folder, *words, variables={"ROTULUS_HOME": str(copy)}).points.index("VACUUM")
     assert runner.run(learned.folder, *words, fault=KILL, at=at).code == -signal.SIGKILL
     assert "erased may still be in its files" in learned.run("doctor").stdout
-    assert "no workspace" in learned.run(*words, code=1).stderr
+    shutil.copytree(store_folder, mistyped := store_folder.with_name("mistyped"))
+    ended = runner.run(
+        learned.folder, "workspace", "delete", "shpo", "--yes", variables={"ROTULUS_HOME": str(mistyped)}
+    )
+    assert ended.code == 1 and files_holding("quokka", mistyped) == []
+    assert "Deleted shop." in learned.run(*words).stdout
     assert files_holding("quokka", store_folder) == [] and "may still be" not in learned.run("doctor").stdout
+    assert "no workspace" in learned.run(*words, code=1).stderr
 
 
 def test_a_draft_that_is_being_written_is_left_alone(tmp_path):

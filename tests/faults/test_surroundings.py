@@ -3,14 +3,17 @@
 import json
 import sqlite3
 import stat
+import threading
 from contextlib import closing, contextmanager
 
+import click
 import pytest
 from support.faulty import FROM_THE_START, FULL_DISK
 from support.rotulus import Cli, files_holding
 
 from rotulus.store.backend import EVERY_WORKSPACE
 from rotulus.store.postgres.backend import PostgresBackend
+from rotulus.store.sqlite.backend import SqliteBackend
 
 WRITING = (["remember", "The sky is blue."], ["crystallize"], ["rebuild"])
 READING = (["facts"], ["search", "quokka"], ["verify"])
@@ -121,3 +124,28 @@ def test_a_plain_folder_needs_no_git(runner, tmp_path):
     assert "Fastify" in Cli(folder).block()
     ended = runner.run(folder, "sync", "--remote", tmp_path, **without)
     assert (ended.code, "Install git" in ended.output) == (1, True), ended.output
+
+
+@pytest.mark.both_stores
+def test_a_command_says_that_it_waits_for_a_lock_and_then_goes_on(cli, database, store_folder, monkeypatch):
+    assert "Waiting" not in cli.run("remember", "The grass is green.").stderr
+    monkeypatch.setattr("rotulus.store.backend.SILENT_WAIT_SECONDS", 0.05)
+    other = PostgresBackend(database) if database else SqliteBackend(str(store_folder / "rotulus.db"))
+    held, told, echo = threading.Event(), threading.Event(), click.echo
+
+    def hold():
+        with closing(other), other.write(EVERY_WORKSPACE):
+            held.set()
+            told.wait(30)
+
+    def overheard(message=None, **options):
+        echo(message, **options)
+        told.set()
+
+    monkeypatch.setattr(click, "echo", overheard)
+    holder = threading.Thread(target=hold)
+    holder.start()
+    held.wait()
+    assert "Another process is writing" in cli.run("remember", "The sky is blue.").stderr
+    holder.join()
+    assert "The sky is blue." in cli.believed()

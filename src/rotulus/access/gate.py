@@ -35,6 +35,10 @@ class Gate:
         self._backend, self._clock = backend, clock
         self._thread = threading.local()
 
+    def on_wait(self, tell: Callable[[], None] | None) -> None:
+        """Have `tell` called, from another thread, when a write has waited a few seconds for a lock."""
+        self._backend.on_wait = tell
+
     def retrying(self, act: Callable[[], _T]) -> _T:
         """Start again if the database restarts under it, unless it has written something by then."""
         for _ in range(_RETRIES_MAX):
@@ -217,6 +221,11 @@ class Gate:
         rules.require_operator(principal, "rebuild the store")
         rules.require_writer(principal)
         return upkeep.rebuild(self._backend)
+
+    def is_deleting(self, principal: Principal, name: str) -> bool:
+        from rotulus.store import upkeep
+
+        return principal.operator and upkeep.is_deleting(self._backend, name)
 
     def purge(self) -> bool:
         """Rid the files of what has been erased. It shows and changes no record, so it needs no principal."""

@@ -61,6 +61,11 @@ def move_into(engine: Engine, principal: Principal, ask: Callable[[], str] | Non
     return found
 
 
+def finish_deleting(engine: Engine, principal: Principal, name: str) -> bool | None:
+    """As `delete_workspace`, for one that was cut short before it had cleaned the files. None if there was none."""
+    return engine.gate.purge() if engine.gate.is_deleting(principal, name) else None
+
+
 def delete_workspace(engine: Engine, principal: Principal, workspace: Workspace) -> bool:
     """Erase all that a workspace holds. False while a long read elsewhere keeps it in the write-ahead log."""
     with engine.gate.write(principal, workspace) as writing:

@@ -1,11 +1,13 @@
 """The seam between the store and a database. Everything above it is SQL that SQLite and PostgreSQL both run."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple, Protocol
 
 Row = tuple[Any, ...]
 EVERY_WORKSPACE = -1
+SILENT_WAIT_SECONDS = 3.0
 
 
 class Clause(NamedTuple):
@@ -52,7 +54,24 @@ class Session(Protocol):
         """
 
 
+@contextmanager
+def telling(tell: Callable[[], None] | None) -> Iterator[None]:
+    """Call `tell` if the block, which takes a lock, is still waiting after a few seconds."""
+    if tell is None:
+        yield
+        return
+    timer = threading.Timer(SILENT_WAIT_SECONDS, tell)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
 class Backend(Protocol):
+    on_wait: Callable[[], None] | None  # told when a write has waited for a lock
+
     def read(self) -> AbstractContextManager[Session]:
         """A consistent snapshot, which never blocks a writer."""
 

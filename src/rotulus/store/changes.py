@@ -10,6 +10,7 @@ from rotulus.model.time import Instant
 from rotulus.model.workspaces import Workspace
 from rotulus.store import codec, ledger, replies, shared
 from rotulus.store.backend import Session
+from rotulus.store.digests import sha256
 from rotulus.store.ledger import Ledger
 
 PURGE_DUE = "purge-due"
@@ -80,16 +81,21 @@ class Changes:
 
     def delete_workspace(self) -> None:
         self._ledger.append(EventType.WORKSPACE_DELETED, "", {})
-        self._purge_is_due()
+        self._purge_is_due(mark_of_deletion(self._workspace.name))
 
     def put_vectors(self, model: str, vectors: Mapping[int, bytes]) -> None:
         self._session.put_vectors(self._workspace.number, model, vectors)
 
-    def _purge_is_due(self) -> None:
+    def _purge_is_due(self, mark: str = "") -> None:
         replies.erase(self._session, self._workspace.number)
         # Noted with the erasure itself, so that a crash before the purge does not leave the text behind for good.
         sql = "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
-        self._session.run(sql, (PURGE_DUE, str(self._ledger.at)))
+        self._session.run(sql, (PURGE_DUE, f"{self._ledger.at}{mark}"))
+
+
+def mark_of_deletion(name: str) -> str:
+    """Enough to tell a second try from a mistyped name, and too little to give the name away."""
+    return f" {sha256(name.encode()).hex()[:4]}"
 
 
 def _version(record: Record, reason: str) -> Payload:

@@ -8,7 +8,7 @@ from rotulus.model.errors import StoreError
 from rotulus.model.workspaces import Workspace
 from rotulus.store import ledger, projections, workspaces
 from rotulus.store.backend import EVERY_WORKSPACE, Backend, Session
-from rotulus.store.changes import PURGE_DUE
+from rotulus.store.changes import PURGE_DUE, mark_of_deletion
 from rotulus.store.digests import sha256
 
 REPLAYED_EVENTS_MAX = 20_000
@@ -95,6 +95,13 @@ def rebuild(backend: Backend) -> int:
         for workspace in listed:
             events += ledger.replay(session, workspace)
     return events
+
+
+def is_deleting(backend: Backend, name: str) -> bool:
+    """Whether a workspace of this name was deleted, and may still be in the files."""
+    with backend.read() as session:
+        due = session.rows("SELECT value FROM meta WHERE name = ?", (PURGE_DUE,))
+    return any(value.endswith(mark_of_deletion(name)) for (value,) in due)
 
 
 def purge(backend: Backend) -> bool:

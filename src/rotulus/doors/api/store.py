@@ -9,6 +9,7 @@ from rotulus.doors.api.paging import PAGE_ITEMS, Page
 from rotulus.doors.api.table import operation
 from rotulus.engine import audit, upkeep
 from rotulus.engine.upkeep import Verdict
+from rotulus.model.errors import NotFound
 from rotulus.model.time import optional_instant
 
 
@@ -46,7 +47,12 @@ def open_workspace(desk: Local) -> Workspace:
 @operation("DELETE", "/workspaces")
 def delete_workspace(desk: Local) -> Deleted:
     """Erase all that a workspace holds. For an operator."""
-    workspace = desk.workspace
+    try:
+        workspace = desk.workspace
+    except NotFound:
+        if not desk.name or (purged := upkeep.finish_deleting(desk.engine, desk.principal, desk.name)) is None:
+            raise
+        return Deleted(deleted=desk.name, purged=purged)
     return Deleted(deleted=workspace.name, purged=upkeep.delete_workspace(desk.engine, desk.principal, workspace))
 
 

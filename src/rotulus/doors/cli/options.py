@@ -21,6 +21,8 @@ from rotulus.model.errors import InvalidInput, NotFound, StoreError
 from rotulus.model.time import Instant, parse_instant, to_datetime
 from rotulus.model.workspaces import Principal, Workspace
 
+_WAITING = "Another process is writing to the store. Waiting for it, two minutes at most."
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value and nothing else.")
 
 
@@ -90,9 +92,11 @@ def ask_passphrase() -> Callable[[], str] | None:
 
 
 @contextmanager
-def engine_for(*, create: bool = False) -> Iterator[Engine]:
-    """Only a command that stores something creates the store."""
+def engine_for(*, create: bool = False, serves: bool = False) -> Iterator[Engine]:
+    """Only a command that stores something creates the store. One that `serves` has no one waiting at it."""
     with Engine.open(create=create, ask=ask_passphrase()) as engine, progress.on_terminal() as engine.progress:
+        if not serves:
+            engine.gate.on_wait(lambda: click.echo(_WAITING, err=True))
         try:
             yield engine
         except NotFound:  # it may be the second try of a deletion that was cut short before it had cleaned the files

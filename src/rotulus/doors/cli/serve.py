@@ -50,7 +50,7 @@ def serve(
     from rotulus.doors.http import app, hosts, telemetry
     from rotulus.engine import credentials, embedding
 
-    with engine_for(create=True) as engine, bound(host, port) as listener:
+    with engine_for(create=True, serves=True) as engine, bound(host, port) as listener:
         telemetry.export_traces()
         embedding.embedder(engine, download=True)
         engine.progress = lambda *_: None
@@ -84,7 +84,7 @@ def worker() -> None:
     """Do the jobs that servers have queued, until it is stopped. Any number can share a database."""
     from rotulus.engine import serving
 
-    with engine_for(create=True) as engine:
+    with engine_for(create=True, serves=True) as engine:
         stopped = _until_stopped()
         with serving.Chores(engine, works=True):
             while not stopped.wait(1):

@@ -27,7 +27,7 @@ def ui(where: Where, port: int | None, no_browser: bool) -> None:
         if port is not None:
             raise
         listener = serve.bound("127.0.0.1", 0)
-    with listener, engine_for(create=True) as engine:
+    with listener, engine_for(create=True, serves=True) as engine:
         where.project(engine, create=False)  # a workspace that does not exist is told of here
         engine.progress = lambda *_: None
         served = app.build(engine, folder=where.folder or Path.cwd(), workspace=where.workspace)

@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -14,7 +14,7 @@ from psycopg_pool import ConnectionPool
 
 from rotulus.model.errors import Interrupted, InvalidInput, StoreError
 from rotulus.store import copying
-from rotulus.store.backend import EVERY_WORKSPACE, Backend, Row, Session
+from rotulus.store.backend import EVERY_WORKSPACE, Backend, Row, Session, telling
 from rotulus.store.postgres import migrations
 from rotulus.store.postgres.session import LOCKS, PostgresSession
 from rotulus.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, SqliteBackend
@@ -46,6 +46,7 @@ class PostgresBackend:
         except psycopg.Error:  # its message would quote the password
             raise StoreError("The database's URL cannot be read.", hint="Write postgresql://USER@HOST/NAME.") from None
         self.name, self._wait = f"The database {parts.get('dbname', '')} at {parts.get('host', 'this machine')}", wait
+        self.on_wait: Callable[[], None] | None = None
         options: dict[str, Any] = {"autocommit": True, "client_encoding": "UTF8", "application_name": "rotulus"}
         options["connect_timeout"] = parts.get("connect_timeout", CONNECT_SECONDS_MAX)
         with self._translated(), psycopg.connect(url, **options) as connection:
@@ -73,7 +74,9 @@ class PostgresBackend:
         """The lock comes before any row number is drawn, so within a workspace numbers follow the order of commits."""
         whole = f"pg_advisory_xact_lock{'' if workspace == EVERY_WORKSPACE else '_shared'}({LOCKS}, {EVERY_WORKSPACE})"
         begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {whole}, pg_advisory_xact_lock({LOCKS}, {workspace:d})"
-        with self._turn(workspace), self._transaction(begin) as session:
+        with self._turn(workspace), ExitStack() as begun:
+            with telling(self.on_wait):
+                session = begun.enter_context(self._transaction(begin))
             yield session
 
     def purge(self) -> bool:

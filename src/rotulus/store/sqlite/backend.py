@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rotulus.model.errors import StoreError
-from rotulus.store.backend import Row, Session
+from rotulus.store.backend import Row, Session, telling
 from rotulus.store.sqlite import files, migrations
 from rotulus.store.sqlite.session import SqliteSession
 
@@ -48,6 +48,7 @@ class SqliteBackend:
         """`keys` are tried in turn, None for a plain file. With `is_held`, the caller holds the file's folder."""
         self._path, self._wait, self._steps = path, wait, steps
         self.key: bytes | None = None
+        self.on_wait: Callable[[], None] | None = None
         self._writing = threading.Lock()  # threads queue here, where SQLite would have them sleep and poll
         self._idle: list[sqlite3.Connection] = []
         self._closed = False
@@ -78,7 +79,8 @@ class SqliteBackend:
     @contextmanager
     def write(self, workspace: int) -> Iterator[Session]:
         with self._writing, self._connection() as connection, connection:
-            connection.execute("BEGIN IMMEDIATE")
+            with telling(self.on_wait):
+                connection.execute("BEGIN IMMEDIATE")
             yield SqliteSession(connection, {})  # what a write sees may be rolled back, so it is not kept
 
     def purge(self) -> bool:
