@@ -13,11 +13,11 @@ services:
     stop_grace_period: 40s
     restart: unless-stopped
   database:
-    image: pgvector/pgvector:pg17
+    image: pgvector/pgvector:pg18
     environment:
       POSTGRES_USER: rotulus
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}
-    volumes: [database:/var/lib/postgresql/data]
+    volumes: [database:/var/lib/postgresql]  # from 18 on, the data lies in a folder named after the version
     healthcheck:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, rotulus]
       interval: 5s

@@ -23,7 +23,9 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - id: version
-        run: echo "new=$(scripts/new-version)" >> "$GITHUB_OUTPUT"
+        run: |
+          new=$(scripts/new-version)
+          echo "new=$new" >> "$GITHUB_OUTPUT"
 
   # Among them are the published clients, hosts and frameworks, and the stores of earlier releases.
   tests:
