@@ -76,7 +76,7 @@ def take(engine: Engine, principal: Principal, workspace: Workspace, files: Sequ
     rules.require_orchestrator(principal)
     with engine.gate.write(principal, workspace) as store:
         read: dict[str, tuple[Record, Mapping[str, object]]] = {}
-        for file in (part for given in files for part in _parts(given)):
+        for file in (part for given in files for part in _parts(store, given)):
             try:
                 record, fields = _page(store, file)
                 if record.key in read:
@@ -98,7 +98,7 @@ def _name(path: str) -> str:
     return _UNFIT.sub(lambda found: f"%{ord(found[0]):02X}", stem) + ".md"
 
 
-def _parts(file: File) -> list[File]:
+def _parts(store: Writing, file: File) -> list[File]:
     """A file that is too long for a page, as several that leave room to edit, and have the same readers and hub."""
     whole = file.text.replace("\r\n", "\n").replace("\r", "\n")
     fields, body = markdown.split(whole)
@@ -112,6 +112,8 @@ def _parts(file: File) -> list[File]:
     stem = _EXTENSION.sub("", path if isinstance(path := fields.get("path"), str) else file.name)
     names = [file.name, *(f"{stem} (part {number}).md" for number in range(2, len(texts) + 1))]
     shared = {name: fields[name] for name in ("visibility", "parent", "superseded") if name in fields}
+    if (held := editing.at(store, stem)) and held.label.visibility != PROJECT.visibility:
+        shared.setdefault("visibility", held.label.visibility)
     fronts = [whole.removesuffix(body), *[markdown.joined(shared, "", "") if shared else ""] * len(texts)]
     links = [f"\n\n[Continued]({quote(posixpath.basename(name))})" for name in names[1:]]
     parts = zip(names, fronts, texts, [*links, ""], strict=False)
