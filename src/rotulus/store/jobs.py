@@ -33,18 +33,14 @@ def listed(session: Session) -> list[Job]:
 
 def next_due(session: Session, kinds: Sequence[str], workspace: int | None) -> Instant | None:
     """The earliest moment at which `claim` could find something."""
-    among, values = _claimable(kinds, workspace)
-    due: Instant | None = session.rows(f"SELECT min(j.due) FROM jobs j WHERE {among}", values)[0][0]
-    return due
+    return job.due if (job := _first(session, kinds, workspace)) else None
 
 
 def claim(
     session: Session, kinds: Sequence[str], workspace: int | None, now: Instant, until: Instant, attempts_max: int
 ) -> Job | None:
     """Take the job that has been due longest, or one whose worker's lease has run out."""
-    among, values = _claimable(kinds, workspace)
-    while found := _select(session, f"{among} AND j.due <= ? ORDER BY j.due, j.number LIMIT 1", (*values, now)):
-        job = found[0]
+    while (job := _first(session, kinds, workspace)) and job.due <= now:
         if job.state == RUNNING and job.attempts >= attempts_max:
             fail(session, job, _ABANDONED, now, retry=False)
             continue
@@ -67,10 +63,8 @@ def finish(session: Session, job: Job) -> None:
 
 def take(session: Session, job: Job) -> bool:
     """Remove the work, whoever has claimed it. False if it has been done. Its workspace's lock is enough."""
-    where, values = "FROM jobs WHERE workspace = ? AND kind = ? AND key = ?", (job.workspace.number, job.kind, job.key)
-    is_there = bool(session.rows(f"SELECT 1 {where}", values))
-    session.run(f"DELETE {where}", values)
-    return is_there
+    bodies = [_drop(session, job, state) for state in (RUNNING, QUEUED, FAILED)]
+    return any(bodies)
 
 
 def fail(session: Session, job: Job, error: str, due: Instant, *, retry: bool) -> None:
@@ -89,13 +83,17 @@ def revive(session: Session, job: Job, now: Instant) -> None:
     put(session, job.workspace, job.kind, job.key, job.body, now, now)
 
 
-def _claimable(kinds: Sequence[str], workspace: int | None) -> tuple[str, tuple[object, ...]]:
-    """A job waits while the same work is running, so no two workers ever do it at once."""
-    sql = (
-        f"j.kind IN ({marks(kinds)}) AND (j.state = '{RUNNING}' OR (j.state = '{QUEUED}'"
-        f" AND NOT EXISTS (SELECT 1 FROM jobs o WHERE {_SAME} AND o.state = '{RUNNING}')))"
-    )
-    return (sql, (*kinds,)) if workspace is None else (f"{sql} AND j.workspace = ?", (*kinds, workspace))
+def _first(session: Session, kinds: Sequence[str], workspace: int | None) -> Job | None:
+    """A job waits while the same work is running, so no two workers ever do it at once.
+
+    Each state is asked for by itself, since an index then gives its first, however long the queue is.
+    """
+    among = f"j.kind IN ({marks(kinds)})" + " AND j.workspace = ?" * (workspace is not None)
+    values = (*kinds, *[workspace] * (workspace is not None))
+    is_free = f"NOT EXISTS (SELECT 1 FROM jobs o WHERE {_SAME} AND o.state = '{RUNNING}')"
+    states = (f"j.state = '{RUNNING}'", f"j.state = '{QUEUED}' AND {is_free}")
+    found = (_select(session, f"{among} AND {state} ORDER BY j.due, j.number LIMIT 1", values) for state in states)
+    return min((job for jobs in found for job in jobs), key=lambda job: (job.due, job.number), default=None)
 
 
 def _holds(session: Session, job: Job) -> bool:
@@ -104,8 +102,8 @@ def _holds(session: Session, job: Job) -> bool:
 
 def _drop(session: Session, job: Job, state: str) -> str:
     """Remove the row for the same work in this state, and return its body."""
-    where = "FROM jobs WHERE workspace = ? AND kind = ? AND key = ? AND state = ?"
-    values = (job.workspace.number, job.kind, job.key, state)
+    where = f"FROM jobs WHERE workspace = ? AND kind = ? AND key = ? AND state = '{state}'"  # as its index has it
+    values = (job.workspace.number, job.kind, job.key)
     found = session.rows(f"SELECT body {where}", values)
     session.run(f"DELETE {where}", values)
     return found[0][0] if found else ""

@@ -106,6 +106,7 @@ CREATE TABLE jobs (
     error TEXT NOT NULL, queued_at BIGINT NOT NULL);
 CREATE UNIQUE INDEX jobs_waiting ON jobs (workspace, kind, key) WHERE state = 'queued';
 CREATE INDEX jobs_by_due ON jobs (state, due);
+CREATE INDEX jobs_by_workspace ON jobs (workspace, state, due);
 
 CREATE TABLE keys (id NAME PRIMARY KEY, digest BYTEA NOT NULL, body TEXT NOT NULL, revoked BIGINT);
 CREATE TABLE grants (reader BIGINT NOT NULL, source BIGINT NOT NULL, PRIMARY KEY (reader, source));

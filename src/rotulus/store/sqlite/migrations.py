@@ -105,6 +105,7 @@ CREATE TABLE jobs (
     error TEXT NOT NULL, queued_at INTEGER NOT NULL);
 CREATE UNIQUE INDEX jobs_waiting ON jobs (workspace, kind, key) WHERE state = 'queued';
 CREATE INDEX jobs_by_due ON jobs (state, due);
+CREATE INDEX jobs_by_workspace ON jobs (workspace, state, due);
 
 -- Who may come in, what they were refused, and the replies that they may ask for again.
 CREATE TABLE keys (id TEXT PRIMARY KEY, digest BLOB NOT NULL, body TEXT NOT NULL, revoked INTEGER);
