@@ -14,8 +14,9 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
-from rotulus.engine import conversations, memories
+from rotulus.engine import conversations
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.people import memories
 from rotulus.engine.views import Turn
 from rotulus.model.time import SECOND, to_instant
 

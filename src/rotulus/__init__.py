@@ -34,8 +34,8 @@ if TYPE_CHECKING:
     from rotulus.engine.crystallize import Run
     from rotulus.engine.documents.reading import Document
     from rotulus.engine.facts import Explanation
-    from rotulus.engine.memories import Related, Remembered
-    from rotulus.engine.profiles import Profile
+    from rotulus.engine.people.memories import Related, Remembered
+    from rotulus.engine.people.profiles import Profile
     from rotulus.engine.views import Evidence, Fact, Hit, Turn
     from rotulus.integrations.middleware import with_memory
     from rotulus.integrations.tools import MemoryTools
@@ -47,9 +47,9 @@ _MODULES = {
     "Explanation": "engine.facts",
     "Memory": "doors.memory",
     "MemoryTools": "integrations.tools",
-    "Profile": "engine.profiles",
-    "Related": "engine.memories",
-    "Remembered": "engine.memories",
+    "Profile": "engine.people.profiles",
+    "Related": "engine.people.memories",
+    "Remembered": "engine.people.memories",
     "RotulusError": "model.errors",
     "Run": "engine.crystallize",
     "Sealer": "doors.sealer",

@@ -3,9 +3,9 @@ from support.rotulus import files_holding
 from support.servers import Served, eventually
 from support.services import TOKEN, Notion
 
-from rotulus.engine import jobs
 from rotulus.engine.connectors import keeping
 from rotulus.engine.core import OWNER
+from rotulus.engine.unattended import jobs
 from rotulus.sources import plugins
 from rotulus.sources.connectors import GROUP, Item, Source
 

@@ -6,8 +6,8 @@ from support import files
 from support.rotulus import files_holding
 from support.services import TOKEN, Drive, GitHost, Notion
 
-from rotulus.engine import jobs
 from rotulus.engine.core import OWNER
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import InvalidInput
 from rotulus.model.time import SECOND
 

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from support.files import Site
 from support.rotulus import files_holding
 
-from rotulus.engine import jobs
 from rotulus.engine.settings import Settings
+from rotulus.engine.unattended import jobs
 from rotulus.model.documents import Unreadable
 from rotulus.model.errors import Conflict, InvalidInput, Refused, Unreachable
 from rotulus.sources import web

@@ -3,8 +3,9 @@ from support.rotulus import files_holding
 
 from rotulus import Memory
 from rotulus.doors.api import documents
-from rotulus.engine import jobs, upkeep
+from rotulus.engine import upkeep
 from rotulus.engine.core import AGENT, OWNER, Engine
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import InvalidInput, NotFound
 
 PARAGRAPHS = [f"Paragraph {n} is about topic{n}, and goes on for some words more than it needs to." for n in range(150)]

@@ -8,8 +8,9 @@ import pytest
 from support.rotulus import files_holding
 
 from rotulus import Memory, Turn
-from rotulus.engine import conversations, jobs
+from rotulus.engine import conversations
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.unattended import jobs
 
 SAID = ["I live in Lisbon.", "We use PostgreSQL for the orders.", "My sister is Inês.", "She works at a bakery."]
 WRITER = """

@@ -2,9 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rotulus.engine import conversations, memories, memory_changes, memory_sources, profiles, recall
+from rotulus.engine import conversations, recall
 from rotulus.engine.core import AGENT, OWNER, Engine
-from rotulus.engine.memory_sources import Passage
+from rotulus.engine.people import memories, memory_changes, memory_sources, profiles
+from rotulus.engine.people.memory_sources import Passage
 from rotulus.engine.views import Turn
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.records import FACTS

@@ -12,8 +12,10 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from support.databases import emptied_database
 from support.rotulus import files_holding
 
-from rotulus.engine import context, corrections, facts, projects, recall, review, upkeep
+from rotulus.engine import facts, projects, recall, upkeep
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.curating import corrections, review
+from rotulus.engine.publishing import context
 from rotulus.engine.sync import files
 from rotulus.model.errors import NotFound, Refused
 from rotulus.model.time import DAY, SECOND

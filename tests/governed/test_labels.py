@@ -6,7 +6,8 @@ from support.models import ModelServer
 
 from rotulus.access import egress
 from rotulus.access.egress import Route, Surface
-from rotulus.engine import models, remote_models, spaces
+from rotulus.engine import spaces
+from rotulus.engine.assisted import models, remote_models
 from rotulus.engine.core import AGENT, OWNER
 from rotulus.model.errors import InvalidInput, ModelUnavailable
 from rotulus.model.records import Classification

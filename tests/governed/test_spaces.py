@@ -10,10 +10,12 @@ from support.rotulus import files_holding
 from support.servers import Served, eventually
 
 from rotulus import RotulusError, Sealer
-from rotulus.engine import corrections, facts, jobs, serving
+from rotulus.engine import facts, serving
 from rotulus.engine.core import OWNER
+from rotulus.engine.curating import corrections
 from rotulus.engine.governed import crisis_seed
 from rotulus.engine.projects import Project
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.records import FACTS
 from rotulus.model.workspaces import Principal

@@ -4,9 +4,10 @@ import pytest
 import yaml
 from support.agents import settle
 
-from rotulus.engine import jobs, projects
+from rotulus.engine import projects
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.install.git_hooks import LINE
+from rotulus.engine.unattended import jobs
 
 UV = {"pyproject.toml": '[project]\nname = "shop"\n', "uv.lock": ""}
 

@@ -14,7 +14,7 @@ import pytest
 from support.agents import Agent, in_use, log_of, settle
 
 from rotulus.doors.hooks.process import DEADLINE_SECONDS
-from rotulus.engine import spool
+from rotulus.engine.unattended import spool
 
 HOOK = [sys.executable, "-m", "rotulus", "hook", "run"]
 RULE = "Never edit the generated client by hand."

@@ -3,8 +3,9 @@ from collections import Counter
 
 import pytest
 
-from rotulus.engine import jobs, projects
+from rotulus.engine import projects
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.time import SECOND
 from rotulus.model.workspaces import Principal

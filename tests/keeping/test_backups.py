@@ -9,9 +9,9 @@ from support.rotulus import files_holding
 from support.servers import Served
 
 from rotulus import Memory, Turn
-from rotulus.engine import jobs
 from rotulus.engine.archives import backups, erasures
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.unattended import jobs
 
 RULE = "Never edit the ledger tables by hand."
 SECRET = "Never mention Quokkaburg in commit messages."

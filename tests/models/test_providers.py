@@ -76,7 +76,7 @@ def test_a_failure_loses_nothing(cli, server, provider, transcript, replies, rea
 
 
 def test_a_time_out_loses_nothing(cli, server, provider, monkeypatch):
-    monkeypatch.setattr("rotulus.engine.models.ATTEMPTS_MAX", 1)
+    monkeypatch.setattr("rotulus.engine.assisted.models.ATTEMPTS_MAX", 1)
     cli.run("config", "set", "model-timeout", "0.3")
     server.replies = [SILENCE]
     run = cli.json("crystallize")["model"]

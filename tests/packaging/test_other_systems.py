@@ -7,8 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from rotulus.engine import home, launch
+from rotulus.engine import home
 from rotulus.engine.install import program
+from rotulus.engine.unattended import launch
 from rotulus.sources import replacing
 
 

@@ -5,8 +5,9 @@ from support.repos import Repo
 from support.rotulus import Cli, files_holding
 from support.transcripts import ClaudeTranscript
 
-from rotulus.engine import preferences, projects, review
+from rotulus.engine import projects
 from rotulus.engine.core import AGENT, OWNER, Engine
+from rotulus.engine.curating import preferences, review
 from rotulus.model.errors import Refused
 
 GUESS = "Invoices are numbered per country."

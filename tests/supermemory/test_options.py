@@ -7,8 +7,8 @@ from support.models import ModelServer
 from support.rotulus import files_holding
 from support.servers import eventually
 
-from rotulus.engine import jobs
 from rotulus.engine.core import OWNER
+from rotulus.engine.unattended import jobs
 
 
 def memories(api, tag="ana"):

@@ -5,9 +5,9 @@ import subprocess
 import time
 from pathlib import Path
 
-from rotulus.engine import jobs, spool, worker
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.install import jsonc
+from rotulus.engine.unattended import jobs, spool, worker
 
 SETTINGS = {
     "claude-code": ".claude/settings.json",

@@ -11,9 +11,11 @@ from unittest import mock
 from rotulus.access.egress import Route, Surface
 from rotulus.distill import extract
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import context, corrections, facts, review
+from rotulus.engine import facts
 from rotulus.engine.core import AGENT, OWNER, Engine
+from rotulus.engine.curating import corrections, review
 from rotulus.engine.projects import named
+from rotulus.engine.publishing import context
 from rotulus.engine.sync import team
 from rotulus.engine.sync.exchange import Exchange, Way
 from rotulus.engine.wiki import curation, writing

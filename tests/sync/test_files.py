@@ -15,8 +15,8 @@ from rotulus import Memory, Turn
 from rotulus.access.signing import Signer
 from rotulus.distill.merge import stating
 from rotulus.distill.merge.parts import canonical
-from rotulus.engine import profiles
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.people import profiles
 
 RULE = "Never edit the ledger tables by hand, because the importer overwrites them."
 

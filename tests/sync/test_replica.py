@@ -11,11 +11,12 @@ from support.servers import Served, eventually
 
 from rotulus.doors.api import credentials
 from rotulus.doors.api.desk import Local
-from rotulus.engine import facts, jobs, projects, worker
+from rotulus.engine import facts, projects
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.remote import Server
 from rotulus.engine.sync import exchange, served
 from rotulus.engine.sync.following import Following
+from rotulus.engine.unattended import jobs, worker
 from rotulus.model.errors import Unreachable
 from rotulus.model.time import DAY
 

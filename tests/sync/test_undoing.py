@@ -2,8 +2,9 @@
 
 import pytest
 
-from rotulus.engine import decisions, projects
+from rotulus.engine import projects
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.curating import decisions
 from rotulus.model.errors import Conflict
 
 

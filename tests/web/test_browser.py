@@ -13,8 +13,10 @@ from support.models import ModelServer
 from support.web import AGENT
 
 from rotulus.doors.cli import demo_story
-from rotulus.engine import conversations, corrections, memory_changes
+from rotulus.engine import conversations
+from rotulus.engine.curating import corrections
 from rotulus.engine.documents import intake, keeping
+from rotulus.engine.people import memory_changes
 from rotulus.engine.views import Turn
 from rotulus.engine.wiki import writing
 from rotulus.model.pages import PageRefused, PageType

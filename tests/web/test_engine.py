@@ -8,8 +8,11 @@ import pytest
 from support.models import ModelServer
 from support.web import AGENT, Demo
 
-from rotulus.engine import browsing, context, decisions, diff, facts, playground, upkeep
+from rotulus.engine import facts, upkeep
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.curating import decisions
+from rotulus.engine.inspecting import browsing, playground
+from rotulus.engine.publishing import context, diff
 from rotulus.model.errors import Conflict, Refused
 from rotulus.model.time import parse_instant
 

@@ -4,8 +4,8 @@ import pytest
 from support.models import Failure, ModelServer
 from support.servers import eventually
 
-from rotulus.engine import jobs
 from rotulus.engine.core import OWNER
+from rotulus.engine.unattended import jobs
 
 RULE = "Never restart the Redis primary during the day, because sessions live there."
 ANSWER = "Understood. Rollbacks drain the canary first, and take about ten minutes."

@@ -13,12 +13,13 @@ from rotulus.doors.api import documents, facts, paging
 from rotulus.doors.api.desk import Desk, Local, Remote
 from rotulus.doors.api.search import search
 from rotulus.doors.people import People
-from rotulus.engine import context, projects, retention
+from rotulus.engine import projects, retention
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.documents.reading import Document
 from rotulus.engine.facts import Explanation
-from rotulus.engine.idle import Idle
+from rotulus.engine.publishing import context
 from rotulus.engine.sync import leases, ways
+from rotulus.engine.unattended.idle import Idle
 from rotulus.engine.views import Fact, Hit, Turn
 from rotulus.model.errors import InvalidInput
 from rotulus.model.limits import BATCH_ITEMS_MAX

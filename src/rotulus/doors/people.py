@@ -6,8 +6,8 @@ from typing import Any
 
 from rotulus.doors.api import memories, paging
 from rotulus.doors.api.desk import Desk
-from rotulus.engine.memories import Related, Remembered
-from rotulus.engine.profiles import Profile
+from rotulus.engine.people.memories import Related, Remembered
+from rotulus.engine.people.profiles import Profile
 
 
 class People:

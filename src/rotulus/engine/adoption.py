@@ -6,10 +6,11 @@ from pathlib import Path
 
 from rotulus.distill import notes as reading_notes
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import context, crystallize, embedding, facts, projects, views
+from rotulus.engine import crystallize, embedding, facts, projects, views
 from rotulus.engine.core import Engine
 from rotulus.engine.exclusions import Exclusions
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
 from rotulus.model.records import FACTS
 from rotulus.model.workspaces import Principal
 from rotulus.sources import notes

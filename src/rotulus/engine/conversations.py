@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 from rotulus.access import rules
 from rotulus.distill import screen
-from rotulus.engine import facts, jobs, observation, retention, turns, views
+from rotulus.engine import facts, observation, retention, turns, views
 from rotulus.engine.core import Engine
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import InvalidInput
 from rotulus.model.jobs import Job
 from rotulus.model.limits import TURN_CHARS_MAX
@@ -17,7 +18,7 @@ from rotulus.model.workspaces import Principal, Workspace
 from rotulus.sources.checkout import Checkout
 
 if TYPE_CHECKING:
-    from rotulus.engine.idle import Idle
+    from rotulus.engine.unattended.idle import Idle
 
 ID_CHARS_MAX = 500
 
@@ -60,7 +61,7 @@ def add(
             later.learn(workspace)
         added = turns.take_in(engine, principal, workspace, intake, Checkout(None))
     if said:
-        from rotulus.engine import memory_sources
+        from rotulus.engine.people import memory_sources
 
         memory_sources.ask_model(engine, principal, workspace, conversation, visibility)
     told = {"turns": [{"speaker": one.speaker, "text": one.step.text} for one in said], "added": added}

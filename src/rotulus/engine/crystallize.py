@@ -6,10 +6,13 @@ from pathlib import Path
 
 from rotulus.distill import anchors
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import context, embedding, facts, models, preferences, recalls, transcripts, views
+from rotulus.engine import embedding, facts, recalls, transcripts, views
+from rotulus.engine.assisted import models
 from rotulus.engine.core import Engine
+from rotulus.engine.curating import preferences
 from rotulus.engine.exclusions import Exclusions
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
 from rotulus.engine.sync import ways
 from rotulus.model.claims import FactKind
 from rotulus.model.records import BELIEVED, FACTS, TURNS, State

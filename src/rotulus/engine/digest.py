@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from rotulus.access.workspace import Reading
 from rotulus.distill import screen
-from rotulus.engine import preferences, stops
+from rotulus.engine import stops
 from rotulus.engine.agents import AGENTS
 from rotulus.engine.core import Engine
+from rotulus.engine.curating import preferences
 from rotulus.engine.projects import Project
 from rotulus.engine.stops import Stop
 from rotulus.engine.sync import leases

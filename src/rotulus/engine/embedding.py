@@ -164,7 +164,7 @@ def _embedded_up_to(reading: Reading, model: Embedder) -> int:
 def _embed(
     engine: Engine, principal: Principal, workspace: Workspace, model: Embedder, numbers: Sequence[int], mark: str
 ) -> None:
-    from rotulus.engine import remote_models
+    from rotulus.engine.assisted import remote_models
     from rotulus.recall import dense, linking
 
     with engine.gate.read(principal, workspace) as reading:

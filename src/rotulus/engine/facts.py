@@ -8,9 +8,10 @@ from typing import Any
 
 from rotulus.access import rules
 from rotulus.access.workspace import Reading, Writing
-from rotulus.engine import context, views
+from rotulus.engine import views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
 from rotulus.model.claims import Claim, Evidence, FactKind, Source
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.limits import FACT_CHARS_MAX, METADATA_BYTES_MAX

@@ -98,7 +98,7 @@ def ask_for(home: str, kind: str, body: dict[str, str]) -> bool:
         with _open(home) as engine:
             return queue(engine, kind, body)
     except StoreError as error:
-        from rotulus.engine import spool
+        from rotulus.engine.unattended import spool
 
         spool.leave(home, kind, body)
         log.write(home, "hook", f"Its work waits in a file. {error}")
@@ -107,7 +107,7 @@ def ask_for(home: str, kind: str, body: dict[str, str]) -> bool:
 
 def queue(engine: Engine, kind: str, body: dict[str, str]) -> bool:
     """False if hooks have nothing to do in the body's folder."""
-    from rotulus.engine import jobs
+    from rotulus.engine.unattended import jobs
     from rotulus.sources import places
 
     project = active(engine, body["folder"])

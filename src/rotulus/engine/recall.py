@@ -95,7 +95,7 @@ def by_the_worker(engine: Engine) -> Callable[[Principal, Workspace], None]:
     """How a short-lived process has a backlog embedded."""
 
     def ask(principal: Principal, workspace: Workspace) -> None:
-        from rotulus.engine import jobs, worker
+        from rotulus.engine.unattended import jobs, worker
 
         if not worker.running(engine.home):
             with suppress(StoreError):  # a store that cannot be written is still searched

@@ -8,9 +8,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Self
 
-from rotulus.engine import audit, embedding, jobs, log, retention
+from rotulus.engine import audit, embedding, log, retention
 from rotulus.engine.core import AGENT, Engine
 from rotulus.engine.projects import Project
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.records import PAGES
 from rotulus.model.workspaces import Principal, Workspace

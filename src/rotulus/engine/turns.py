@@ -59,7 +59,7 @@ def claims_in(intake: Intake, checkout: Checkout) -> list[Claim]:
     claims = extract.claims([said.step for said in intake.said], checkout) if intake.said else []
     if not intake.of_people:
         return claims
-    from rotulus.engine import memory_sources
+    from rotulus.engine.people import memory_sources
 
     return [claim for claim in claims if not memory_sources.is_left_to_memories(claim)]
 
@@ -70,7 +70,7 @@ def learn(writing: Writing, intake: Intake, claims: Sequence[Claim], *, resent: 
         reconciler.absorb(claim)
     reconciler.settle()
     if intake.of_people:
-        from rotulus.engine import memory_sources
+        from rotulus.engine.people import memory_sources
 
         spoken = [(said.step, said.speaker, said.metadata) for said in intake.said]
         memory_sources.learn_turns(writing, spoken, intake.visibility_of_facts, resent=resent)

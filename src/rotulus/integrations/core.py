@@ -16,7 +16,7 @@ from typing import Generic, NamedTuple, TypedDict, TypeVar
 from rotulus.doors.api.memories import get_injection
 from rotulus.doors.async_memory import AsyncMemory
 from rotulus.doors.memory import Memory
-from rotulus.engine import injection
+from rotulus.engine.people import injection
 from rotulus.engine.settings import default_home
 from rotulus.engine.views import Turn
 from rotulus.integrations import saving

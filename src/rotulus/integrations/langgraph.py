@@ -13,7 +13,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, PutOp
 from rotulus.doors.async_memory import AsyncMemory
 from rotulus.doors.memory import Memory
 from rotulus.engine.documents.reading import Document
-from rotulus.engine.injection import APPLICATION_STATE
+from rotulus.engine.people.injection import APPLICATION_STATE
 from rotulus.integrations.core import resolved
 from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.limits import SEARCH_HITS_MAX

@@ -8,8 +8,8 @@ from rotulus.engine.projects import Project
 from rotulus.model.workspaces import Principal, Workspace
 
 if TYPE_CHECKING:
-    from rotulus.engine.idle import Idle
     from rotulus.engine.remote import Server
+    from rotulus.engine.unattended.idle import Idle
 
 
 class Local(NamedTuple):

@@ -8,9 +8,12 @@ from typing import Any
 from rotulus.doors.api.desk import Local
 from rotulus.doors.api.paging import PAGE_ITEMS, Page
 from rotulus.doors.api.table import operation
-from rotulus.engine import context, conversations, corrections, embedding, facts, jobs
-from rotulus.engine.corrections import Forgotten, Reach
+from rotulus.engine import conversations, embedding, facts
+from rotulus.engine.curating import corrections
+from rotulus.engine.curating.corrections import Forgotten, Reach
 from rotulus.engine.facts import Explanation
+from rotulus.engine.publishing import context
+from rotulus.engine.unattended import jobs
 from rotulus.engine.views import Fact, Turn
 from rotulus.model.time import optional_instant
 

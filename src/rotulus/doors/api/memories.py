@@ -8,11 +8,12 @@ from typing import Any
 from rotulus.doors.api.desk import Local
 from rotulus.doors.api.paging import PAGE_ITEMS, Page
 from rotulus.doors.api.table import operation
-from rotulus.engine import injection, memories, memory_changes, profiles, recall
-from rotulus.engine.injection import Injection
-from rotulus.engine.memories import Related, Remembered
-from rotulus.engine.memory_changes import Dropped
-from rotulus.engine.profiles import Profile
+from rotulus.engine import recall
+from rotulus.engine.people import injection, memories, memory_changes, profiles
+from rotulus.engine.people.injection import Injection
+from rotulus.engine.people.memories import Related, Remembered
+from rotulus.engine.people.memory_changes import Dropped
+from rotulus.engine.people.profiles import Profile
 from rotulus.model.errors import InvalidInput
 from rotulus.model.records import FACTS
 from rotulus.model.time import optional_instant

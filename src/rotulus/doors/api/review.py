@@ -6,10 +6,12 @@ from rotulus.doors.api import paging
 from rotulus.doors.api.desk import Local
 from rotulus.doors.api.paging import PAGE_ITEMS, Page
 from rotulus.doors.api.table import operation
-from rotulus.engine import diff, review, stats
-from rotulus.engine.diff import AfterRun, Difference
-from rotulus.engine.review import Item
-from rotulus.engine.stats import Stats
+from rotulus.engine.curating import review
+from rotulus.engine.curating.review import Item
+from rotulus.engine.inspecting import stats
+from rotulus.engine.inspecting.stats import Stats
+from rotulus.engine.publishing import diff
+from rotulus.engine.publishing.diff import AfterRun, Difference
 from rotulus.engine.views import Fact
 from rotulus.model.time import optional_instant
 

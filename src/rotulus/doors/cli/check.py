@@ -6,8 +6,8 @@ import click
 
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, json_option, opened, print_json, where_options
-from rotulus.engine import check as checking
 from rotulus.engine.core import OWNER
+from rotulus.engine.publishing import check as checking
 
 
 @click.command()

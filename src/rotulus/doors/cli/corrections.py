@@ -8,7 +8,7 @@ from rotulus.doors.api import facts, governed
 from rotulus.doors.api.desk import Desk
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, where_options
-from rotulus.engine import corrections
+from rotulus.engine.curating import corrections
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.records import RecordKind
 

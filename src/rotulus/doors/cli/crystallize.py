@@ -10,11 +10,11 @@ from rotulus.doors.api.desk import Remote
 from rotulus.doors.api.facts import get_context
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, desk_for, engine_for, json_option, print_json, where_options
-from rotulus.engine import context
 from rotulus.engine import crystallize as job
+from rotulus.engine.assisted.models import ModelRun, money
 from rotulus.engine.core import OWNER
 from rotulus.engine.model_settings import STYLES
-from rotulus.engine.models import ModelRun, money
+from rotulus.engine.publishing import context
 from rotulus.engine.views import Fact
 
 FACTS_SHOWN_MAX = 12

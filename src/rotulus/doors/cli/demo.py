@@ -7,8 +7,9 @@ import click
 
 from rotulus.doors.cli import demo_story, render
 from rotulus.doors.cli.crystallize import summary
-from rotulus.engine import context, crystallize, projects
+from rotulus.engine import crystallize, projects
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.publishing import context
 
 
 @click.command()

@@ -7,8 +7,8 @@ import click
 from rotulus.doors.api.review import get_diff
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, to_instant, where_options
-from rotulus.engine import diff as comparing
-from rotulus.engine.diff import AfterRun
+from rotulus.engine.publishing import diff as comparing
+from rotulus.engine.publishing.diff import AfterRun
 from rotulus.model.time import DAY, Instant, to_datetime
 
 Point = Instant | AfterRun | None

@@ -8,8 +8,8 @@ import click
 
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, json_option, opened, print_json, where_options
-from rotulus.engine import doctor as checks
 from rotulus.engine.core import OWNER
+from rotulus.engine.inspecting import doctor as checks
 from rotulus.model.errors import StoreError
 
 _SIGNS = {checks.OK: ("ok", "green"), checks.NOTE: ("--", "yellow"), checks.PROBLEM: ("!!", "red")}

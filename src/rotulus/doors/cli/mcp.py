@@ -9,7 +9,7 @@ import click
 from rotulus.doors.api.desk import Local, for_project
 from rotulus.doors.cli.options import Where, where_options
 from rotulus.engine.core import AGENT, Engine
-from rotulus.engine.idle import Idle
+from rotulus.engine.unattended.idle import Idle
 
 
 @click.command()

@@ -7,7 +7,7 @@ import click
 from rotulus.doors.api import memories, paging
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, desk_for, json_option, print_json, to_moment, where_options
-from rotulus.engine.memories import Remembered
+from rotulus.engine.people.memories import Remembered
 
 _expires_option = click.option("--expires", metavar="DATE", callback=to_moment, help="Its last day (UTC), or a time.")
 

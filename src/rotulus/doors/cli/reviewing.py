@@ -12,8 +12,8 @@ import click
 from rotulus.doors.api import facts, paging, review
 from rotulus.doors.api.desk import Desk, Remote
 from rotulus.doors.cli import render
-from rotulus.engine import preferences
-from rotulus.engine.review import Item
+from rotulus.engine.curating import preferences
+from rotulus.engine.curating.review import Item
 from rotulus.engine.views import Fact
 from rotulus.model.errors import InvalidInput, NotFound, RotulusError
 

@@ -8,8 +8,8 @@ import click
 
 from rotulus.doors.cli import render
 from rotulus.doors.cli.options import Where, json_option, opened, print_json, where_options
-from rotulus.engine import context
 from rotulus.engine.core import OWNER
+from rotulus.engine.publishing import context
 from rotulus.engine.sync import peers, team, views, ways
 from rotulus.engine.sync.following import Following
 from rotulus.model.errors import InvalidInput, RotulusError

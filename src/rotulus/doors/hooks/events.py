@@ -75,7 +75,7 @@ def _observe(call: "Call", event: str, payload: dict[str, object], context: str)
 def _ask_for_work(call: "Call", moment: str, folder: str, transcript: str) -> None:
     if not has_store(call.home):
         return
-    from rotulus.engine import launch, spool
+    from rotulus.engine.unattended import launch, spool
 
     kind = "crystallize" if moment in (COMMIT, EXIT) else "read"
     body = {"folder": os.path.abspath(folder), "transcript": transcript and os.path.abspath(transcript)}

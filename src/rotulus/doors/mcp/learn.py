@@ -17,7 +17,7 @@ from rotulus.model.errors import InvalidInput
 from rotulus.model.workspaces import Principal
 
 if TYPE_CHECKING:
-    from rotulus.engine.learning import Learning
+    from rotulus.engine.assisted.learning import Learning
 
 
 class Fact(BaseModel):
@@ -35,7 +35,7 @@ def add_to(server: MCPServer, engine: Engine, agent: Principal, project: Callabl
     def learn_from_passages(batch: str = "", facts: list[Fact] = []) -> str:  # noqa: B006 - a schema's default
         """Only when asked to learn from past sessions. Call with no arguments for a batch of passages; then with its
         id and the facts that you found, for the next."""
-        from rotulus.engine.learning import GUIDANCE, Finding, Learning
+        from rotulus.engine.assisted.learning import GUIDANCE, Finding, Learning
 
         nonlocal learning
         with one_at_a_time, as_tool_errors():

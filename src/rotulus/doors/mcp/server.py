@@ -15,8 +15,10 @@ from rotulus.doors.api.search import search
 from rotulus.doors.mcp import learn
 from rotulus.doors.mcp.errors import as_tool_errors
 from rotulus.doors.mcp.wiki import WithWiki
-from rotulus.engine import context, preferences, recall
 from rotulus.engine import crystallize as job
+from rotulus.engine import recall
+from rotulus.engine.curating import preferences
+from rotulus.engine.publishing import context
 from rotulus.engine.sync import leases
 from rotulus.engine.views import Hit
 from rotulus.model.errors import RotulusError

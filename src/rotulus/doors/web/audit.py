@@ -3,9 +3,10 @@
 from starlette.responses import Response
 
 from rotulus.doors.web.visit import Visit, page
-from rotulus.engine import audit, browsing, credentials, doctor, upkeep
+from rotulus.engine import audit, credentials, upkeep
 from rotulus.engine.archives import backups
 from rotulus.engine.governed import calls, crisis
+from rotulus.engine.inspecting import browsing, doctor
 from rotulus.engine.sync import peers
 from rotulus.model.time import to_datetime
 

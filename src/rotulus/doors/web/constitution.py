@@ -4,7 +4,9 @@ from starlette.responses import JSONResponse, Response
 
 from rotulus.doors.web import rendering
 from rotulus.doors.web.visit import Visit, page
-from rotulus.engine import browsing, context, diff, facts
+from rotulus.engine import facts
+from rotulus.engine.inspecting import browsing
+from rotulus.engine.publishing import context, diff
 
 _CHANGES_SHOWN_MAX = 100
 

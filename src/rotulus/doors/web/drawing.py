@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rotulus.engine.graph import Graph, Node
+from rotulus.engine.inspecting.graph import Graph, Node
 from rotulus.model.claims import FactKind
 
 WIDTH, HEIGHT = 1040, 640

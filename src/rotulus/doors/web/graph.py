@@ -4,7 +4,8 @@ from starlette.responses import Response
 
 from rotulus.doors.web import drawing
 from rotulus.doors.web.visit import Visit, page
-from rotulus.engine import facts, graph
+from rotulus.engine import facts
+from rotulus.engine.inspecting import graph
 from rotulus.model.claims import FactKind
 
 

@@ -3,7 +3,8 @@
 from starlette.responses import Response
 
 from rotulus.doors.web.visit import WORKSPACES_SHOWN_MAX, Visit, page
-from rotulus.engine import browsing, doctor, embedding
+from rotulus.engine import embedding
+from rotulus.engine.inspecting import browsing, doctor
 from rotulus.engine.projects import Project
 from rotulus.model.records import BELIEVED, RecordKind
 

@@ -4,8 +4,11 @@ from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
 from rotulus.doors.web.visit import Visit, page
-from rotulus.engine import browsing, corrections, decisions, facts, profiles
+from rotulus.engine import facts
+from rotulus.engine.curating import corrections, decisions
 from rotulus.engine.documents import intake, keeping, reading
+from rotulus.engine.inspecting import browsing
+from rotulus.engine.people import profiles
 from rotulus.model.claims import FactKind
 from rotulus.model.errors import InvalidInput
 from rotulus.model.records import APPLICATION, BELIEVED, RETIRED, Order, RecordKind, State

@@ -8,7 +8,10 @@ from starlette.responses import Response
 
 from rotulus.doors.api.desk import Local
 from rotulus.doors.web.visit import Visit, page
-from rotulus.engine import conversations, credentials, injection, models, playground
+from rotulus.engine import conversations, credentials
+from rotulus.engine.assisted import models
+from rotulus.engine.inspecting import playground
+from rotulus.engine.people import injection
 from rotulus.engine.projects import Project
 from rotulus.engine.views import Turn
 from rotulus.model.errors import ModelUnavailable

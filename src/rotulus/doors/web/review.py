@@ -6,7 +6,7 @@ from starlette.responses import Response
 
 from rotulus.doors.web import rendering
 from rotulus.doors.web.visit import Visit, page
-from rotulus.engine import decisions, review
+from rotulus.engine.curating import decisions, review
 from rotulus.engine.governed import calls
 from rotulus.engine.wiki import curation, showing
 from rotulus.model.errors import InvalidInput

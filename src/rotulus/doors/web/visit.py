@@ -18,11 +18,12 @@ from rotulus.doors.http import browsers, errors
 from rotulus.doors.http.boundary import is_open, principal_of
 from rotulus.doors.http.limits import BODY_BYTES_MAX
 from rotulus.doors.web import rendering
-from rotulus.engine import audit, browsing, projects, serving
+from rotulus.engine import audit, projects, serving
 from rotulus.engine.core import OWNER, Engine
+from rotulus.engine.inspecting import browsing
 from rotulus.engine.projects import Project
-from rotulus.engine.regenerating import Regenerations
 from rotulus.engine.sessions import Sessions
+from rotulus.engine.unattended.regenerating import Regenerations
 from rotulus.model.errors import InvalidInput, NotFound, Refused, RotulusError, StoreError
 from rotulus.model.workspaces import Principal, Workspace
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from rotulus.access import rules
 from rotulus.access.workspace import Reading
-from rotulus.engine import jobs
 from rotulus.engine.connectors import held, providers
 from rotulus.engine.connectors.held import JOB, Held
 from rotulus.engine.core import AGENT, Engine
 from rotulus.engine.documents import keeping as documents
 from rotulus.engine.documents import work
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import InvalidInput, Refused, Unauthenticated
 from rotulus.model.jobs import FAILED
 from rotulus.model.records import new_id

@@ -7,11 +7,12 @@ from typing import Any
 
 from rotulus.access.workspace import Writing
 from rotulus.distill import screen
-from rotulus.engine import jobs, log
+from rotulus.engine import log
 from rotulus.engine.connectors import held, providers
 from rotulus.engine.connectors.held import JOB
 from rotulus.engine.core import Engine
 from rotulus.engine.documents import chunks, intake, keeping
+from rotulus.engine.unattended import jobs
 from rotulus.model.documents import Unreadable
 from rotulus.model.errors import InvalidInput, NotFound, Refused, RotulusError, SourceError, StoreError, Unreachable
 from rotulus.model.jobs import Job

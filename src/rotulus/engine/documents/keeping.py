@@ -8,11 +8,13 @@ from rotulus.access import forgetting, rules
 from rotulus.access.workspace import Writing
 from rotulus.distill import erasure, screen
 from rotulus.distill.identity import Bar
-from rotulus.engine import corrections, facts, memory_sources
+from rotulus.engine import facts
 from rotulus.engine.core import Engine
+from rotulus.engine.curating import corrections
 from rotulus.engine.documents import chunks, contexts, intake, reading
 from rotulus.engine.documents.intake import Body, Draft
 from rotulus.engine.documents.reading import Document
+from rotulus.engine.people import memory_sources
 from rotulus.model.documents import EXTRACT, FINISH, DocumentDetail, Format, Status
 from rotulus.model.errors import Conflict, InvalidInput, Refused
 from rotulus.model.records import Period, Record, RecordKind, State, new_id

@@ -10,10 +10,12 @@ from itertools import accumulate, groupby
 from rotulus.access import rules
 from rotulus.access.workspace import HELD, Writing
 from rotulus.distill import screen
-from rotulus.engine import embedding, jobs, log, memory_sources
+from rotulus.engine import embedding, log
 from rotulus.engine.core import AGENT, Engine
 from rotulus.engine.documents import chunks, intake, keeping, reading
 from rotulus.engine.documents.intake import Body
+from rotulus.engine.people import memory_sources
+from rotulus.engine.unattended import jobs
 from rotulus.model.documents import EXTRACT, FINISH, FINISHED, Format, Status
 from rotulus.model.errors import InvalidInput, ModelUnavailable, Refused
 from rotulus.model.jobs import FAILED, Job
@@ -139,7 +141,7 @@ def _given_date(record: Record) -> Instant | None:
 
 def _read_by_model(engine: Engine, workspace: Workspace, record: Record, data: bytes) -> Body:
     from rotulus.distill.providers import Attachment
-    from rotulus.engine import models
+    from rotulus.engine.assisted import models
 
     model, format = engine.settings.get("documents.media-model", workspace.name), record.document.format
     try:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from rotulus.engine.core import Engine
-from rotulus.engine.doctor import NOTE, OK, Finding
 from rotulus.engine.home import KEYS_FILE, STORE_FILE, database_url
+from rotulus.engine.inspecting.doctor import NOTE, OK, Finding
 from rotulus.engine.projects import Project
 from rotulus.model.workspaces import Principal
 

@@ -41,7 +41,8 @@ def promote(call: Call, request: requests.Promote) -> Reply:
 
 def forget(call: Call, request: requests.Forget, *, standing: bool = False) -> Reply:
     """With `standing`, the caller's passport does not allow it, and a standing approval must."""
-    from rotulus.engine import corrections, projects
+    from rotulus.engine import projects
+    from rotulus.engine.curating import corrections
 
     with call.engine.gate.read(call.principal, call.workspace) as reading:
         record = keeping.found(call, reading, request)

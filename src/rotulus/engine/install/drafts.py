@@ -4,7 +4,7 @@ import os
 import stat
 from pathlib import Path
 
-from rotulus.engine.context import diff
+from rotulus.engine.publishing.context import diff
 from rotulus.model.errors import InvalidInput
 from rotulus.sources.replacing import replacing
 from rotulus.text.decoding import sniff

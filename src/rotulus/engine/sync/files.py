@@ -13,12 +13,14 @@ from typing import IO, Any
 from rotulus.access import rules
 from rotulus.access.egress import Route, Surface
 from rotulus.distill.merge.parts import canonical
-from rotulus.engine import context, jobs, profiles
 from rotulus.engine.core import Engine
 from rotulus.engine.documents import contexts
+from rotulus.engine.people import profiles
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
 from rotulus.engine.sync import leases, team, views, wire
 from rotulus.engine.sync.exchange import BATCH_BYTES, BATCH_EVENTS_MAX, Exchange, Refusal, Way
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import InvalidInput
 from rotulus.model.workspaces import Principal
 from rotulus.sources import unpacking

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from rotulus.engine.core import Engine
-from rotulus.engine.doctor import NOTE, OK, PROBLEM, Finding
+from rotulus.engine.inspecting.doctor import NOTE, OK, PROBLEM, Finding
 from rotulus.engine.projects import Project
 from rotulus.engine.sync import leases, notes, replica
 from rotulus.model.time import iso

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rotulus.access import rules
-from rotulus.engine import jobs, log
+from rotulus.engine import log
 from rotulus.engine.core import OWNER, Engine
 from rotulus.engine.projects import Project
 from rotulus.engine.sync import leases, notes
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import InvalidInput, RotulusError
 from rotulus.model.jobs import Job
 from rotulus.model.time import SECOND
@@ -36,7 +37,7 @@ def chosen(engine: Engine, project: Project, remote: str = "", *, personal: bool
 def run(
     engine: Engine, principal: Principal, project: Project, remote: str, *, personal: bool, dry_run: bool
 ) -> "views.Outcome":
-    from rotulus.engine import context
+    from rotulus.engine.publishing import context
     from rotulus.engine.sync import replica
 
     rules.require_operator(principal, "sync")
@@ -87,7 +88,7 @@ def with_server(engine: Engine, project: Project, *, seconds: float | None = Non
 @contextmanager
 def level_with_server(engine: Engine, project: Project) -> Iterator[None]:
     """Around one command. If the server is away, the worker goes on trying for a while."""
-    from rotulus.engine import worker
+    from rotulus.engine.unattended import worker
 
     def changes() -> int:
         with engine.gate.read(OWNER, project.workspace) as reading:

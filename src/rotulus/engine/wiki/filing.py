@@ -9,8 +9,9 @@ from typing import Any
 from rotulus.access.workspace import Writing
 from rotulus.distill import screen
 from rotulus.distill.assisted.findings import QUOTE_BYTES_MIN
-from rotulus.engine import jobs, models
+from rotulus.engine.assisted import models
 from rotulus.engine.core import Engine
+from rotulus.engine.unattended import jobs
 from rotulus.engine.wiki import editing, finding, views, writing
 from rotulus.engine.wiki.writing import Draft
 from rotulus.model.errors import InvalidInput, ModelUnavailable, NotFound, Refused

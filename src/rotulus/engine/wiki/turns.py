@@ -5,8 +5,10 @@ from hashlib import sha256
 
 from rotulus.access import rules
 from rotulus.distill import screen
-from rotulus.engine import jobs, models, turns
+from rotulus.engine import turns
+from rotulus.engine.assisted import models
 from rotulus.engine.core import Engine
+from rotulus.engine.unattended import jobs
 from rotulus.engine.wiki import editing, finding
 from rotulus.engine.wiki.writing import mirror_folder
 from rotulus.model.errors import InvalidInput

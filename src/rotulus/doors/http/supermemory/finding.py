@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 from rotulus.doors.http.supermemory.caller import Caller, In
 from rotulus.doors.http.supermemory.shelving import Placed
-from rotulus.engine import assisted_search, memories, recall
+from rotulus.engine import recall
+from rotulus.engine.assisted import assisted_search
 from rotulus.engine.documents import reading
-from rotulus.engine.memories import Remembered
+from rotulus.engine.people import memories
+from rotulus.engine.people.memories import Remembered
 from rotulus.engine.views import Hit
 from rotulus.model.conditions import Condition
 from rotulus.model.documents import Status

@@ -4,8 +4,9 @@ from rotulus.doors.http.supermemory import shapes
 from rotulus.doors.http.supermemory.asking import Asked, Fields, Paged
 from rotulus.doors.http.supermemory.caller import Caller, In
 from rotulus.doors.http.supermemory.table import Accepted, route
-from rotulus.engine import memories, profiles, upkeep
+from rotulus.engine import upkeep
 from rotulus.engine.documents import contexts, moving, reading
+from rotulus.engine.people import memories, profiles
 from rotulus.model.records import Order, new_id
 
 NS = "/ns/{namespace}"

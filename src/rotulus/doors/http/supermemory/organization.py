@@ -9,7 +9,8 @@ from rotulus.doors.http.supermemory import asking
 from rotulus.doors.http.supermemory.asking import Asked, Fields
 from rotulus.doors.http.supermemory.caller import Caller
 from rotulus.doors.http.supermemory.table import route
-from rotulus.engine import assisted_search, common
+from rotulus.engine.assisted import assisted_search
+from rotulus.engine.people import common
 from rotulus.model.records import new_id
 from rotulus.model.time import DAY
 

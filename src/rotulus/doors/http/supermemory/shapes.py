@@ -6,7 +6,7 @@ from typing import Any
 
 from rotulus.doors.http.supermemory.asking import OWN, Fields
 from rotulus.engine.documents.reading import Document
-from rotulus.engine.memories import Remembered
+from rotulus.engine.people.memories import Remembered
 
 _TITLE_CHARS = 80
 

@@ -9,9 +9,9 @@ from rotulus.doors.http.supermemory.asking import Asked, Fields, Listed, Metadat
 from rotulus.doors.http.supermemory.caller import Caller
 from rotulus.doors.http.supermemory.shelving import Placed
 from rotulus.doors.http.supermemory.table import route
-from rotulus.engine import memories
 from rotulus.engine.documents import reading
 from rotulus.engine.documents.intake import Draft
+from rotulus.engine.people import memories
 from rotulus.model.documents import FINISHED, Status
 from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.limits import PAGE_ITEMS_MAX, SEARCH_HITS_MAX

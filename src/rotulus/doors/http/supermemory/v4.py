@@ -10,9 +10,9 @@ from rotulus.doors.http.supermemory.asking import Asked, Fields, Metadata, Paged
 from rotulus.doors.http.supermemory.caller import Caller, In
 from rotulus.doors.http.supermemory.table import route
 from rotulus.doors.http.supermemory.v3 import Tagged
-from rotulus.engine import memories, memory_changes, profiles
 from rotulus.engine.documents import intake, reading
-from rotulus.engine.memories import Remembered
+from rotulus.engine.people import memories, memory_changes, profiles
+from rotulus.engine.people.memories import Remembered
 from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.limits import FACT_CHARS_MAX
 from rotulus.model.records import FACTS

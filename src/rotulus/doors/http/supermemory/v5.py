@@ -10,11 +10,11 @@ from rotulus.doors.http.supermemory.caller import Caller
 from rotulus.doors.http.supermemory.namespaces import NS, Within
 from rotulus.doors.http.supermemory.shelving import Placed
 from rotulus.doors.http.supermemory.table import route
-from rotulus.engine import memories
 from rotulus.engine.documents import reading
 from rotulus.engine.documents.intake import Draft
 from rotulus.engine.documents.reading import Chunk
-from rotulus.engine.memories import Remembered
+from rotulus.engine.people import memories
+from rotulus.engine.people.memories import Remembered
 from rotulus.model.errors import InvalidInput
 from rotulus.model.limits import PAGE_ITEMS_MAX
 from rotulus.model.records import FACTS, Filter, Order

@@ -11,8 +11,8 @@ from rotulus.doors.http.supermemory.namespaces import NS, Within
 from rotulus.doors.http.supermemory.shelving import Placed
 from rotulus.doors.http.supermemory.table import route
 from rotulus.doors.http.supermemory.v5 import Several, shown_document, shown_memory
-from rotulus.engine import memories, memory_changes, profiles
-from rotulus.engine.memories import Remembered
+from rotulus.engine.people import memories, memory_changes, profiles
+from rotulus.engine.people.memories import Remembered
 from rotulus.model.records import FACTS
 
 _PLACES = {"parent": "parents", "child": "children", "sibling": "siblings"}

@@ -18,7 +18,8 @@ from rotulus.doors.mcp.errors import as_tool_errors
 from rotulus.doors.mcp.supermemory import tools, widgets
 from rotulus.doors.mcp.supermemory.spaces import Call
 from rotulus.doors.mcp.supermemory.table import TOOLS, Tool
-from rotulus.engine import audit, profiles
+from rotulus.engine import audit
+from rotulus.engine.people import profiles
 from rotulus.model.errors import Refused, RotulusError
 from rotulus.model.release import VERSION
 

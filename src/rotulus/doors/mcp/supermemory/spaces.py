@@ -5,9 +5,9 @@ from rotulus.doors.http.supermemory import shapes
 from rotulus.doors.http.supermemory.asking import Fields
 from rotulus.doors.http.supermemory.caller import DEFAULT_TAG, Caller, In
 from rotulus.doors.mcp.supermemory.table import Scoped
-from rotulus.engine import memories
 from rotulus.engine.documents import contexts, reading, work
 from rotulus.engine.documents.reading import Document
+from rotulus.engine.people import memories
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.records import Order
 

@@ -10,8 +10,9 @@ from rotulus.doors.http.supermemory.asking import Asked, Fields, Paged, Processe
 from rotulus.doors.http.supermemory.shelving import Placed
 from rotulus.doors.mcp.supermemory.spaces import Call
 from rotulus.doors.mcp.supermemory.table import Answer, Scoped, tool
-from rotulus.engine import context, memories, memory_changes, profiles
 from rotulus.engine.documents import reading
+from rotulus.engine.people import memories, memory_changes, profiles
+from rotulus.engine.publishing import context
 from rotulus.model.errors import InvalidInput, NotFound
 from rotulus.model.records import Order
 

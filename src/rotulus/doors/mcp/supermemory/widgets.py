@@ -12,8 +12,8 @@ from rotulus.doors.mcp.supermemory import tools
 from rotulus.doors.mcp.supermemory.spaces import Call
 from rotulus.doors.mcp.supermemory.table import Answer, Scoped, tool
 from rotulus.doors.mcp.supermemory.tools import named
-from rotulus.engine import memories
 from rotulus.engine.documents import intake, keeping, reading
+from rotulus.engine.people import memories
 from rotulus.model.errors import InvalidInput, Refused
 from rotulus.model.records import Order
 

@@ -18,14 +18,14 @@ TURNS = "turns"
 # It may be run again after a crash, so doing it twice must do no harm.
 KINDS = {
     TURNS: "rotulus.engine.conversations:learn",
-    "embed": "rotulus.engine.jobs:embed",
-    "read": "rotulus.engine.background:read",
-    "crystallize": "rotulus.engine.background:crystallize",
+    "embed": "rotulus.engine.unattended.jobs:embed",
+    "read": "rotulus.engine.unattended.background:read",
+    "crystallize": "rotulus.engine.unattended.background:crystallize",
     "document": "rotulus.engine.documents.work:finish",
     "extract": "rotulus.engine.documents.work:extract",
     "sync": "rotulus.engine.sync.ways:as_job",
     "connector": "rotulus.engine.connectors.syncing:run",
-    "memories": "rotulus.engine.memory_model:read",
+    "memories": "rotulus.engine.people.memory_model:read",
     "pages": "rotulus.engine.wiki.filing:file_pages",
     "dream": "rotulus.engine.wiki.dream:on_schedule",
 }

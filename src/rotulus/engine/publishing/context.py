@@ -153,7 +153,7 @@ def planned(
         lines_with = partial(block.lines, facts, file.own_text, recalled=recalled, overview=overview)
         chosen = lines_with()
         if file.has_block and file.block != block.render(chosen, full=overview is not None):
-            from rotulus.engine import teammates
+            from rotulus.engine.publishing import teammates
 
             chosen, losses = teammates.merged(engine, principal, project, root, file, lines_with)
             if tell and losses:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from rotulus.distill import providers
 from rotulus.distill.providers import REPLY_TOKENS_MAX, Access, Attachment, Provider, Reply, TryAgain
-from rotulus.engine import remote_models
+from rotulus.engine.assisted import remote_models
+from rotulus.engine.assisted.spending import Budget, Use
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
-from rotulus.engine.spending import Budget, Use
 from rotulus.model.errors import InvalidInput, ModelUnavailable
 from rotulus.model.records import Classification
 from rotulus.model.workspaces import Principal, Workspace
@@ -18,7 +18,7 @@ from rotulus.sources.checkout import Checkout
 from rotulus.sources.transcripts.reader import Transcript
 
 if TYPE_CHECKING:
-    from rotulus.engine.passages import Queue, Taken
+    from rotulus.engine.assisted.passages import Queue, Taken
 
 ATTEMPTS_MAX = 3
 RETRY_WAIT_SECONDS_MAX = 60.0
@@ -77,7 +77,7 @@ def read(
         return None
     from filelock import FileLock, Timeout
 
-    from rotulus.engine.passages import Queue, start_over
+    from rotulus.engine.assisted.passages import Queue, start_over
 
     run = ModelRun(model=f"{access.provider} {access.model}".strip(), dropped={})
     lock = FileLock(engine.home / "model.lock", mode=0o600)  # two runs would pay twice, and could pass the caps
@@ -204,7 +204,7 @@ class _Reading(_Metered):
         self._engine, self._queue, self._batches = engine, queue, queue.batches(self._provider.batch_chars)
 
     def run(self, run: ModelRun, checkout: Checkout) -> ModelRun:
-        from rotulus.engine.passages import Taken
+        from rotulus.engine.assisted.passages import Taken
 
         run = replace(run, estimate=self._estimate())
         if not self._engine.lasting:

@@ -9,9 +9,11 @@ from rotulus.access import rules
 from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import anchors, extract, identity
 from rotulus.distill.reconcile import EVIDENCE_PER_FACT_MAX, RIVALS_MAX, Reconciler
-from rotulus.engine import context, facts, preferences, views
+from rotulus.engine import facts, views
 from rotulus.engine.core import Engine
+from rotulus.engine.curating import preferences
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
 from rotulus.model.claims import NAMED_KINDS, Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.model.errors import InvalidInput, Refused
 from rotulus.model.records import BELIEVED, FACTS, WAITING, Check, Record, RecordKind, Ruling, State, Verdict, new_id

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from rotulus.distill.assisted.passages import Passage
 from rotulus.distill.assisted.prompt import GUIDANCE, Finding
-from rotulus.engine import context, crystallize, embedding, passages, transcripts
+from rotulus.engine import crystallize, embedding, transcripts
+from rotulus.engine.assisted import passages
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
 from rotulus.model.errors import InvalidInput
 from rotulus.model.records import FACTS
 from rotulus.model.workspaces import Principal

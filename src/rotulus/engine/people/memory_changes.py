@@ -9,9 +9,11 @@ from rotulus.access.workspace import Reading, Writing, shelves
 from rotulus.distill import identity, people, screen
 from rotulus.distill.people import keeping
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import corrections, facts, memories
+from rotulus.engine import facts
 from rotulus.engine.core import Engine
-from rotulus.engine.memories import Remembered
+from rotulus.engine.curating import corrections
+from rotulus.engine.people import memories
+from rotulus.engine.people.memories import Remembered
 from rotulus.model.claims import Evidence, Source, Stance
 from rotulus.model.errors import InvalidInput, NotFound, Refused
 from rotulus.model.limits import FACT_CHARS_MAX

@@ -8,9 +8,12 @@ from rotulus.access import forgetting, rules
 from rotulus.access.workspace import Reading, Writing
 from rotulus.distill import erasure, screen
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import context, facts, jobs, preferences, views
+from rotulus.engine import facts, views
 from rotulus.engine.core import Engine
+from rotulus.engine.curating import preferences
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import NotFound
 from rotulus.model.governance import Denied
 from rotulus.model.limits import FACT_CHARS_MAX

@@ -8,9 +8,11 @@ from rotulus.access import forgetting, rules
 from rotulus.access.workspace import Writing
 from rotulus.distill.merge.parts import VERDICT
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import context, corrections, facts, review, views
+from rotulus.engine import facts, views
 from rotulus.engine.core import Engine
+from rotulus.engine.curating import corrections, review
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
 from rotulus.model.errors import Conflict, InvalidInput
 from rotulus.model.events import EventType
 from rotulus.model.records import Record, Ruling

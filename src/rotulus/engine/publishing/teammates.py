@@ -8,9 +8,9 @@ from pathlib import Path
 
 from rotulus.access.workspace import Reading
 from rotulus.distill import extract, identity, mentions
-from rotulus.engine import lines
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import lines
 from rotulus.model.claims import COMMAND_PURPOSES, AnchorKind, Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.model.records import BELIEVED, FACTS, PROJECT, RETIRED, Record, State
 from rotulus.model.steps import Voice

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from rotulus.access import rules
 from rotulus.distill import screen
-from rotulus.engine import profiles
 from rotulus.engine.core import Engine
 from rotulus.engine.documents import contexts
+from rotulus.engine.people import profiles
 from rotulus.model.time import iso
 from rotulus.model.workspaces import Principal
 

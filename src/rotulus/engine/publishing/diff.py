@@ -5,9 +5,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rotulus.access.workspace import Reading
-from rotulus.engine import context, facts, recalls, views
+from rotulus.engine import facts, recalls, views
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
 from rotulus.model.errors import InvalidInput
 from rotulus.model.records import BELIEVED, FACTS, RETIRED, Period, Record, State
 from rotulus.model.time import Instant, is_instant, to_datetime

@@ -11,9 +11,11 @@ from rotulus.access.workspace import Reading, Writing, shelves
 from rotulus.distill import people, screen
 from rotulus.distill.people import keeping
 from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import common, jobs, models
+from rotulus.engine.assisted import models
 from rotulus.engine.core import Engine
 from rotulus.engine.documents import contexts
+from rotulus.engine.people import common
+from rotulus.engine.unattended import jobs
 from rotulus.model.claims import Claim, Evidence, Source, Stance
 from rotulus.model.errors import InvalidInput, ModelUnavailable
 from rotulus.model.jobs import Job

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 from rotulus.access import rules
 from rotulus.distill import screen
-from rotulus.engine import credentials, models
+from rotulus.engine import credentials
+from rotulus.engine.assisted import models
 from rotulus.engine.core import Engine
 from rotulus.model.errors import InvalidInput
 from rotulus.model.workspaces import Principal, Workspace

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from rotulus.distill import screen
-from rotulus.engine import models
+from rotulus.engine.assisted import models
 from rotulus.engine.core import Engine
 from rotulus.model.errors import InvalidInput, ModelUnavailable
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rotulus.distill import people
-from rotulus.engine import memories, observation, profiles, recall
+from rotulus.engine import observation, recall
 from rotulus.engine.core import Engine
+from rotulus.engine.people import memories, profiles
 from rotulus.engine.views import Hit
 from rotulus.model.errors import InvalidInput
 from rotulus.model.records import BELIEVED

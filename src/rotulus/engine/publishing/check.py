@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rotulus.distill import mentions
-from rotulus.engine import context, crystallize, projects
+from rotulus.engine import crystallize, projects
 from rotulus.engine.core import Engine
-from rotulus.engine.lines import RUN, Code, Problem
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
+from rotulus.engine.publishing.lines import RUN, Code, Problem
 from rotulus.model.errors import ContextFileError, InvalidInput
 from rotulus.model.workspaces import Principal
 from rotulus.recall import context_files

@@ -5,8 +5,9 @@ import threading
 import time
 from contextlib import suppress
 
-from rotulus.engine import embedding, jobs
+from rotulus.engine import embedding
 from rotulus.engine.core import AGENT, Engine
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import RotulusError, StoreError
 from rotulus.model.records import Filter
 from rotulus.model.workspaces import Principal, Workspace

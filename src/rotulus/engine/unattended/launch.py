@@ -25,7 +25,7 @@ def start(home: Home) -> None:
     home = os.path.abspath(home)
     environment = {name: value for name, value in os.environ.items() if name not in _GIT_HOOK_VARIABLES}
     # With -P, and in the home folder, no module of the user's project can stand in for one of ours.
-    command = [sys.executable, "-P", "-m", "rotulus.engine.worker", home]
+    command = [sys.executable, "-P", "-m", "rotulus.engine.unattended.worker", home]
     try:
         process = _detached(command, home, environment | {"ROTULUS_HOME": home})
     except OSError as error:

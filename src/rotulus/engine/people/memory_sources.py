@@ -12,8 +12,9 @@ from rotulus.access.workspace import Writing, shelves
 from rotulus.distill import identity, people, screen
 from rotulus.distill.people import keeping
 from rotulus.distill.people.clauses import FULL_NAME
-from rotulus.engine import facts, jobs
+from rotulus.engine import facts
 from rotulus.engine.core import Engine
+from rotulus.engine.unattended import jobs
 from rotulus.model.claims import Claim, Evidence, FactKind, Source
 from rotulus.model.limits import QUOTE_CHARS_MAX
 from rotulus.model.records import PROJECT, TURNS, Record

@@ -5,9 +5,10 @@ import sys
 import time
 from pathlib import Path
 
-from rotulus.engine import hooks, jobs, launch, log, spool
+from rotulus.engine import hooks, log
 from rotulus.engine.core import AGENT, Engine
 from rotulus.engine.home import has_store
+from rotulus.engine.unattended import jobs, launch, spool
 from rotulus.model.errors import InvalidInput
 from rotulus.model.workspaces import Principal
 

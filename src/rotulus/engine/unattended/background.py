@@ -4,10 +4,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from rotulus.engine import crystallize as main_job
-from rotulus.engine import hooks, jobs, models, projects, transcripts
+from rotulus.engine import hooks, projects, transcripts
+from rotulus.engine.assisted import models
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
 from rotulus.engine.sync import ways
+from rotulus.engine.unattended import jobs
 from rotulus.model.errors import SourceError
 from rotulus.model.jobs import Job
 from rotulus.model.workspaces import Principal

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from rotulus.engine import context, recalls, transcripts
+from rotulus.engine import recalls, transcripts
 from rotulus.engine.core import Engine
 from rotulus.engine.projects import Project
+from rotulus.engine.publishing import context
 from rotulus.model.claims import FactKind
 from rotulus.model.events import LinkKind
 from rotulus.model.records import BELIEVED, FACTS, TURNS, State

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 
-from rotulus.engine import embedding, hooks, jobs, log, projects, settings, spool, transcripts, upkeep, worker
+from rotulus.engine import embedding, hooks, log, projects, settings, transcripts, upkeep
 from rotulus.engine.agents import AGENTS
 from rotulus.engine.core import STORE_FILE, Engine
 from rotulus.engine.home import database_url
 from rotulus.engine.install import agent_settings, git_hooks, program
 from rotulus.engine.install.setup import title
 from rotulus.engine.projects import Project
+from rotulus.engine.unattended import jobs, spool, worker
 from rotulus.model.errors import ModelUnavailable, RotulusError
 from rotulus.model.jobs import FAILED, RUNNING
 from rotulus.model.records import BELIEVED, FACTS, TURNS, State
@@ -25,16 +26,16 @@ OK, NOTE, PROBLEM = "ok", "note", "problem"  # a note is something that is off o
 
 # Each section's check, as `module:name`: a `Check`. One that raises is itself a problem, and the others still run.
 CHECKS = {
-    "Store": "rotulus.engine.doctor:_store",
+    "Store": "rotulus.engine.inspecting.doctor:_store",
     "Encryption": "rotulus.engine.encryption.health:findings",
-    "Project": "rotulus.engine.doctor:_project",
+    "Project": "rotulus.engine.inspecting.doctor:_project",
     "Sync": "rotulus.engine.sync.health:findings",
-    "Transcripts": "rotulus.engine.doctor:_transcripts",
-    "Hooks": "rotulus.engine.doctor:_hooks",
-    "Embeddings": "rotulus.engine.doctor:_embeddings",
-    "Model": "rotulus.engine.doctor:_model",
-    "Jobs": "rotulus.engine.doctor:_jobs",
-    "Log": "rotulus.engine.doctor:_log",
+    "Transcripts": "rotulus.engine.inspecting.doctor:_transcripts",
+    "Hooks": "rotulus.engine.inspecting.doctor:_hooks",
+    "Embeddings": "rotulus.engine.inspecting.doctor:_embeddings",
+    "Model": "rotulus.engine.inspecting.doctor:_model",
+    "Jobs": "rotulus.engine.inspecting.doctor:_jobs",
+    "Log": "rotulus.engine.inspecting.doctor:_log",
 }
 QUICK = ("Sync", "Jobs", "Log")  # the sections whose cost does not grow with the store
 LOG_LINES_MAX = 3

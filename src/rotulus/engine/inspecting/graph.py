@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from rotulus.access.workspace import KIND
-from rotulus.engine import browsing
 from rotulus.engine.core import Engine
+from rotulus.engine.inspecting import browsing
 from rotulus.model.claims import NAMED_KINDS, FactKind
 from rotulus.model.records import BELIEVED, FACTS, RETIRED, Record, State
 from rotulus.model.workspaces import Principal, Workspace

@@ -1,0 +1,1 @@
+"""The block and the context files: writing them, checking them, and showing how they changed."""
