@@ -137,13 +137,13 @@ def _obey_permissions():
     """Root gives up overriding files' modes, for itself and for what it starts."""
     import ctypes
 
-    libc, dac_override, dac_read_search, capbset_drop = ctypes.CDLL(None), 1, 2, 24
+    # It keeps the right to read, by which it reaches the socket in PostgreSQL's private folder.
+    libc, dac_override, capbset_drop = ctypes.CDLL(None), 1, 24
     header, sets = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
     libc.capget(header, sets)
-    for capability in (dac_override, dac_read_search):
-        libc.prctl(capbset_drop, capability, 0, 0, 0)
-        for kind in range(3):
-            sets[kind] &= ~(1 << capability)
+    libc.prctl(capbset_drop, dac_override, 0, 0, 0)
+    for kind in range(3):
+        sets[kind] &= ~(1 << dac_override)
     libc.capset(header, sets)
 
 
