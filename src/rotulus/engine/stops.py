@@ -37,6 +37,8 @@ def after(stops: Sequence[Stop], steps: Sequence[Step], reader: str, now: Instan
     old = next((stop for stop in stops if said and stop.conversation == said[-1].conversation), None)
     if not (asked or old) or (old and old.at > said[-1].at):
         return list(stops)
+    if not old and len(stops) == _STOPS_MAX and said[-1].at < stops[-1].at:
+        return list(stops)
     full = next((step for step in reversed(asked) if len(step.text) >= _REQUEST_CHARS_MIN), None)
     request = full or (None if old else asked[-1])
     reply = next((step for step in reversed(said) if step.voice is not Voice.TOOL), None)

@@ -8,7 +8,7 @@ from typing import Any
 from rotulus.doors.api.desk import Local
 from rotulus.doors.api.paging import PAGE_ITEMS, Page
 from rotulus.doors.api.table import operation
-from rotulus.engine import conversations, embedding, facts
+from rotulus.engine import embedding, facts
 from rotulus.engine.curating import corrections
 from rotulus.engine.curating.corrections import Forgotten, Reach
 from rotulus.engine.facts import Explanation
@@ -56,6 +56,8 @@ def remember(
 @operation("POST", "/turns")
 def add_turns(desk: Local, conversation: str, turns: Sequence[Turn], *, visibility: str = "workspace") -> Added:
     """Append turns to a conversation, and learn from them. An id that it already has corrects that turn."""
+    from rotulus.engine import conversations  # its extractors take longer to import than most commands to run
+
     workspace = desk.project(True).workspace
     added = conversations.add(desk.engine, desk.principal, workspace, conversation, turns, visibility, later=desk.idle)
     desk.embed_soon(desk.principal, workspace)

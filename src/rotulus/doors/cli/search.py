@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-from rotulus.doors.api import documents
 from rotulus.doors.api.desk import Desk, Local
 from rotulus.doors.api.search import search as find
 from rotulus.doors.cli import render
@@ -81,6 +80,8 @@ def search(
 
 
 def _title(desk: Desk, document: str) -> str:
+    from rotulus.doors.api import documents
+
     try:
         return documents.get_document(desk, document).title or ""
     except NotFound:  # deleted since the search

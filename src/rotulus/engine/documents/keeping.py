@@ -14,7 +14,6 @@ from rotulus.engine.curating import corrections
 from rotulus.engine.documents import chunks, contexts, intake, reading
 from rotulus.engine.documents.intake import Body, Draft
 from rotulus.engine.documents.reading import Document
-from rotulus.engine.people import memory_sources
 from rotulus.model.documents import EXTRACT, FINISH, DocumentDetail, Format, Status
 from rotulus.model.errors import Conflict, InvalidInput, Refused
 from rotulus.model.records import Period, Record, RecordKind, State, new_id
@@ -89,7 +88,7 @@ def revision(engine: Engine, principal: Principal, workspace: Workspace, asked: 
 
 
 def erase(writing: Writing, document: Record) -> None:
-    memory_sources.withdraw(writing, document.id)
+    _withdraw_memories(writing, document.id)
     for record in (*chunks.of(writing, document), document):
         writing.erase(record.id)
     writing.hold(document.id, None)
@@ -141,7 +140,7 @@ def _keep(writing: Writing, held: Record | None, key: str, draft: Draft, body: B
     if held and held.document.ref != record.document.ref:
         _require_free(writing, record)
     if held and held.document.learn and (not record.document.learn or held.document.group != record.document.group):
-        memory_sources.withdraw(writing, held.id)
+        _withdraw_memories(writing, held.id)
     if held and not record.document.ref and key != held.key:  # its key no longer tells its content
         record = record._replace(key=f"={held.id}")
     at, detail = writing.now if draft.at is None else draft.at, record.document
@@ -217,3 +216,9 @@ def _checked(draft: Draft) -> Draft:
         metadata=None if draft.metadata is None else facts.checked_metadata(draft.metadata),
         context=draft.context and contexts.checked(draft.context),
     )
+
+
+def _withdraw_memories(writing: Writing, document: str) -> None:
+    from rotulus.engine.people import memory_sources  # its grammar is slow to import, and readers have no use for it
+
+    memory_sources.withdraw(writing, document)
