@@ -24,7 +24,7 @@ class Match(NamedTuple):
 
 class Group(NamedTuple):
     every: bool  # all of its parts must hold, or else any one
-    parts: "tuple[Match | Group, ...]"
+    parts: tuple["Match | Group", ...]  # quoted as a whole, it would make every hook start the compiler
 
 
 Condition = Match | Group

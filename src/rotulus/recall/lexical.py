@@ -24,12 +24,14 @@ class Weights(dict[int, float]):
         self._each = list(each)
 
     def __missing__(self, mask: int) -> float:
-        self[mask] = total = sum(weight for place, weight in enumerate(self._each) if mask >> place & 1)
+        last = mask.bit_length() - 1
+        self[mask] = total = self[mask ^ (1 << last)] + self._each[last] if mask else 0.0
         return total
 
 
 class Matches:
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Question, only: Filter) -> None:
+        self._alone = only.kinds == (RecordKind.FACT,)  # facts have no neighbours
         self.masks: dict[int, int] = {}  # by seat
         self.partial = 0  # the terms of which not every record was read
         self.shapes: dict[int, int] = {}
@@ -51,18 +53,15 @@ class Matches:
 
     def best(self, count: int) -> list[int]:
         """The seats most worth a closer look: the best matches, few of one shape, and their neighbours."""
-        weights, masks, shapes = self._weights, self.masks, self.shapes
+        weights, masks = self._weights, self.masks
+        if self._alone:
+            own, spare = self._unlike({seat: weights[mask] for seat, mask in masks.items()}, count)
+            return own + spare[: max(count // 2 - len(own), 0)]
         around = {
             conversation: _CONVERSATION_SHARE * weights[mask] for conversation, mask in self.conversations.items()
         }
         worth = {seat: weights[mask] + around[seat >> SEAT_BITS] for seat, mask in masks.items()}
-        own, spare, alike = list[int](), list[int](), dict[tuple[int, int], int]()
-        for seat in sorted(worth, key=worth.__getitem__, reverse=True):
-            likeness = (shapes[seat], masks[seat])
-            alike[likeness] = alike.get(likeness, 0) + 1
-            (own if alike[likeness] <= _ALIKE_MAX else spare).append(seat)
-            if len(own) >= 2 * count:
-                break
+        own, spare = self._unlike(worth, 2 * count)
         spread: dict[int, float] = {}
         for seat in own:
             weight, start = weights[masks[seat]], around[seat >> SEAT_BITS]
@@ -72,9 +71,20 @@ class Matches:
         chosen = own[: count // 2] + sorted(spread, key=spread.__getitem__, reverse=True)[:count]
         return chosen + spare[: max(count // 2 - len(own), 0)]
 
+    def _unlike(self, worth: dict[int, float], count: int) -> tuple[list[int], list[int]]:
+        """The best seats, and those among them that were passed over as too many of one shape."""
+        own, spare, alike = list[int](), list[int](), dict[tuple[int, int], int]()
+        for seat in sorted(worth, key=worth.__getitem__, reverse=True):
+            likeness = (self.shapes[seat], self.masks[seat])
+            alike[likeness] = alike.get(likeness, 0) + 1
+            (own if alike[likeness] <= _ALIKE_MAX else spare).append(seat)
+            if len(own) >= count:
+                break
+        return own, spare
+
 
 def matches(reading: Reading, question: Question, only: Filter) -> Matches:
-    found, left = Matches(question), POSTINGS_MAX
+    found, left = Matches(question, only), POSTINGS_MAX
     held = {1 << place: term for place, term in enumerate(question.terms) if term.records}
     # A speaker's name is in many turns and says little of them, so it is looked for in other records alone.
     names = {bit: term for bit, term in held.items() if term.name}

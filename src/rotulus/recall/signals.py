@@ -57,17 +57,6 @@ class Signals(NamedTuple):
     meaning_nearby: float  # the best in its conversation
 
 
-class Candidate(NamedTuple):
-    entry: Entry
-    signals: Signals
-    scene: "Scene"
-
-    @property
-    def support(self) -> float:
-        """From 0 to 1: how much of the query it meets, by its words, speaker and date."""
-        return self.scene.support(self.entry, self.signals)
-
-
 class Scene:
     """Everything that the lanes found for one question."""
 
@@ -97,7 +86,7 @@ class Scene:
         self._nearby = {seat >> SEAT_BITS: meanings[seat] for seat in sorted(meanings, key=meanings.__getitem__)}
         self._usual = sorted(meanings.values())[len(meanings) // 2] if meanings else 0.0
 
-    def candidates(self) -> list[Candidate]:
+    def candidates(self) -> list["Candidate"]:
         """One loop, with all that it uses at hand: this is where a search spends most of its time in Python."""
         question, shares, get, sure = self._question, self._shares, self._masks.get, ~self._guessed
         similarity, usual, nearby, found = self._meanings.get, self._usual, self._nearby.get, []
@@ -179,6 +168,17 @@ class Scene:
     def _mark(self, masks: dict[int, int], bit: int, needle: str) -> None:
         for seat in [entry.seat for entry, held in zip(self._entries, self._held, strict=True) if needle in held]:
             masks[seat] = masks.get(seat, 0) | bit
+
+
+class Candidate(NamedTuple):
+    entry: Entry
+    signals: Signals
+    scene: Scene
+
+    @property
+    def support(self) -> float:
+        """From 0 to 1: how much of the query it meets, by its words, speaker and date."""
+        return self.scene.support(self.entry, self.signals)
 
 
 def _damping(length: int) -> float:
