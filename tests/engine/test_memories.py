@@ -22,7 +22,9 @@ class Person:
 
     def learn(self, document, text, **options):
         self.now += SECOND
-        return memory_sources.learn(*self.at, document, [Passage(text)], **options)
+        engine, principal, workspace = self.at
+        with engine.gate.write(principal, workspace) as writing:
+            return memory_sources.learn_in(writing, document, [Passage(text)], **options)
 
     def delete(self, document):
         with self.engine.gate.write(*self.at[1:]) as writing:

@@ -88,7 +88,7 @@ def test_a_time_that_could_be_two_days_is_reported(tmp_path):
 def test_a_transcript_in_windows_1252_is_found_by_its_folder(home, tmp_path):
     (folder := tmp_path / "café").mkdir()
     (path := home / ".codex/sessions/a.jsonl").parent.mkdir(parents=True)
-    path.write_bytes(samples.TRANSCRIPTS["codex.jsonl"].replace("/work/shop", folder.as_posix()).encode("cp1252"))
+    path.write_bytes(samples.TRANSCRIPTS["codex.jsonl"].replace("/srv/shop", folder.as_posix()).encode("cp1252"))
     assert steps_for(folder)[0].text == samples.RULE
 
 

@@ -13,7 +13,7 @@ def _document(value):
 
 
 RULE, REPLY, AT = "Never edit the café's menu by hand.", "Understood. I ran `pytest -q`.", "2025-06-01T09:00:00Z"
-_CLAUDE = {"parentUuid": None, "cwd": "/work/shop", "sessionId": "s1", "timestamp": AT}
+_CLAUDE = {"parentUuid": None, "cwd": "/srv/shop", "sessionId": "s1", "timestamp": AT}
 _CALL = {"type": "tool_use", "id": "t1", "name": "Bash", "input": {"command": "pytest -q"}}
 _RESULT = {"type": "tool_result", "tool_use_id": "t1", "content": "Exit code 1\nError: 1 failed", "is_error": True}
 _GEMINI_CALL = {"name": "run_shell_command", "displayName": "Shell (a MCP Server)", "args": {"command": "pytest"}}
@@ -37,7 +37,7 @@ TRANSCRIPTS = {
         _CLAUDE | {"type": "user", "uuid": "3", "message": {"content": [_RESULT]}},
     ),
     "codex.jsonl": _lines(
-        {"timestamp": AT, "type": "session_meta", "payload": {"id": "s1", "cwd": "/work/shop", "timestamp": AT}},
+        {"timestamp": AT, "type": "session_meta", "payload": {"id": "s1", "cwd": "/srv/shop", "timestamp": AT}},
         _item(type="message", role="user", content=[{"type": "input_text", "text": RULE}]),
         _item(type="function_call", call_id="1", name="shell", arguments='{"command": ["bash", "-lc", "pytest"]}'),
         _item(type="function_call_output", call_id="1", output="Exit code: 1\nOutput:\n1 failed"),
@@ -48,7 +48,7 @@ TRANSCRIPTS = {
     "gemini.jsonl": _lines({"sessionId": "s1", "projectHash": "ab"}, *_GEMINI, {"$rewindTo": "2"}),
     "opencode.json": _document(
         {
-            "info": {"id": "ses_1", "projectID": "p", "directory": "/work/shop"},
+            "info": {"id": "ses_1", "projectID": "p", "directory": "/srv/shop"},
             "messages": [
                 {
                     "info": {"id": "1", "role": "user", "time": {"created": 1748768400000}},
@@ -62,7 +62,7 @@ TRANSCRIPTS = {
         }
     ),
     "copilot.jsonl": _lines(
-        {"type": "session.start", "timestamp": AT, "data": {"sessionId": "s1", "context": {"cwd": "/work/shop"}}},
+        {"type": "session.start", "timestamp": AT, "data": {"sessionId": "s1", "context": {"cwd": "/srv/shop"}}},
         {"type": "user.message", "id": "1", "timestamp": AT, "data": {"content": RULE}},
         {
             "type": "tool.execution_start",

@@ -158,17 +158,20 @@ def _embedding(engine: Engine, model: Embedder) -> "Callable[[str], Pending]":
     """Embeds each text once. After a failure, the rest of the call is lexical."""
     from rotulus.recall import dense
 
-    done: dict[str, Probe | None] = {}
+    has_failed = False
 
     def embed(text: str) -> "Probe | None":
-        if all(done.values()):
-            try:
-                done[text] = dense.probe(model, text if model.local else _redacted(text))
-                engine.notice_once("embeddings", "")
-            except ModelUnavailable as error:
-                done[text] = None
-                embedding.unavailable(engine, error)
-        return done.get(text)
+        nonlocal has_failed
+        if has_failed:
+            return None
+        try:
+            probe = dense.probe(model, text if model.local else _redacted(text))
+        except ModelUnavailable as error:
+            has_failed = True
+            embedding.unavailable(engine, error)
+            return None
+        engine.notice_once("embeddings", "")
+        return probe
 
     return cache(lambda text: dense.Pending(model.name, embedding.beside(embed, text)))
 

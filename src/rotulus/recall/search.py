@@ -86,11 +86,7 @@ def _scored(
     explain: bool,
 ) -> list[Found]:
     worth = weights.WITH_EMBEDDINGS if embedded else weights.LEXICAL
-    ranked = [
-        (_dot(worth, signals) + (entry.kind in _DISTILLED and _fact_bonus(c)), entry.valid_from, entry.number, c)
-        for c in pool
-        for entry, signals, _ in [c]
-    ]
+    ranked = [(_dot(worth, c.signals) + _fact_bonus(c), c.entry.valid_from, c.entry.number, c) for c in pool]
     ranked.sort(key=itemgetter(0, 1, 2), reverse=True)
     ranked = following.few_alike(ranked, lambda item: item[3].entry.terms, limit + limit // 4 + _JUDGED)
     records = reading.records.numbered([item[2] for item in ranked], only._replace(states=()))

@@ -95,8 +95,7 @@ class Scene:
         speakers = [f" {speaker} " for speaker in question.speakers]
         for entry, held in zip(self._entries, self._held, strict=True):
             _, seat, kind, _, has, length, _, _, _, _ = entry
-            own, meaning = get(seat, 0), similarity(seat, usual)
-            damping = _damping(length) if length > _ORDINARY_TERMS else 1.0
+            own, damping, meaning = get(seat, 0), _damping(length), similarity(seat, usual)
             asked, paired = seat - 1 in asking, 0.0
             if own & (own - 1) and pairs:
                 paired = sum([own & mask == mask and pair in held for mask, pair in pairs]) / len(pairs)

@@ -180,7 +180,7 @@ class Restore:
 
 def _is_passing(error: Exception) -> bool:
     """A store that is only locked, or on a full disk, is not damaged."""
-    return isinstance(error, StoreError) and not isinstance(error, ValueError) and may_pass(error)
+    return isinstance(error, StoreError) and may_pass(error)
 
 
 def _is_whole(live: Engine) -> bool:

@@ -37,24 +37,6 @@ class Passage(NamedTuple):
     at: Instant | None = None  # with none, a sentence is dated when it is first seen
 
 
-def learn(
-    engine: Engine,
-    principal: Principal,
-    workspace: Workspace,
-    document: str,
-    passages: Sequence[Passage],
-    *,
-    metadata: Mapping[str, Any] | None = None,
-    context: str = "",
-    visibility: str = PROJECT.visibility,
-) -> list[str]:
-    """Take the passages as all that the document with this id says now. Gives the ids of its memories."""
-    with engine.gate.write(principal, workspace) as writing:
-        ids = learn_in(writing, document, passages, metadata=metadata, context=context, visibility=visibility)
-    ask_model(engine, principal, workspace, document, visibility)
-    return ids
-
-
 def ask_model(
     engine: Engine, principal: Principal, workspace: Workspace, source: str, visibility: str = PROJECT.visibility
 ) -> None:
@@ -73,7 +55,10 @@ def learn_in(
     visibility: str = PROJECT.visibility,
     group: str = "",
 ) -> list[str]:
-    """`learn`, within the caller's transaction. If that withdrew something, the caller purges the files."""
+    """Take the passages as all that the document with this id says now. Gives the ids of its memories.
+
+    If that withdrew something, the caller purges the files.
+    """
     rules.check_label(writing.principal, PROJECT._replace(visibility=visibility))
     labels = facts.checked_metadata(metadata)
     held = [item for found in keeping.said_by(writing, document).values() for item in found.values()]
