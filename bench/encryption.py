@@ -23,8 +23,9 @@ import corpus
 import locomo_data
 
 from rotulus import Memory
-from rotulus.engine import projects, recall
-from rotulus.engine.core import OWNER, Engine
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.search import service as recall
 
 QUESTIONS = 300
 
@@ -55,7 +56,7 @@ def main(data: Path, records: int) -> None:
         engines = {name: stack.enter_context(Engine.open(home)) for name, home in homes.items()}
 
         def search(how: str, name: str, engine: Engine, question: str) -> None:
-            workspace = projects.named(engine, OWNER, "w", create=False).workspace
+            workspace = workspaces.named(engine, OWNER, "w", create=False).workspace
             started = time.perf_counter()
             recall.search_in(engine, OWNER, [workspace], question, recall.Options(), lambda *_: None)
             times[how, name].append(time.perf_counter() - started)

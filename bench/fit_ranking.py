@@ -13,11 +13,11 @@ import locomo_data
 import numpy as np
 
 from rotulus import Memory
-from rotulus.engine import embedding, projects
-from rotulus.engine.core import OWNER, Engine
-from rotulus.model.records import TURNS
-from rotulus.recall import candidates, dense, question, weights
-from rotulus.recall.signals import Signals
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.records import TURNS
+from rotulus.search import candidates, dense, embedding, query, weights
+from rotulus.search.signals import Signals
 
 PENALTY = 0.5
 # Signals that are evidence may not count against a record, however they happen to overlap in this data.
@@ -36,12 +36,12 @@ def examples(samples: list[locomo_data.Sample], home: Path, embedded: bool) -> l
         with Memory.open(home, workspace=sample.name) as memory:
             sample.add_to(memory)
         with Engine.open(home) as engine:
-            workspace = projects.named(engine, OWNER, sample.name, create=False).workspace
+            workspace = workspaces.named(engine, OWNER, sample.name, create=False).workspace
             model = embedding.embedder(engine) if embedded else None
             with engine.gate.read(OWNER, workspace) as reading:
                 records = reading.records.numbered([number for _, number, _ in reading.index.newest(TURNS, 10**6)])
                 for asked in sample.questions:
-                    read = question.read(reading, asked.text, TURNS, engine.clock())
+                    read = query.read(reading, asked.text, TURNS, engine.clock())
                     pending = model and dense.Pending(model.name, partial(dense.probe, model, read.gist))
                     pool = candidates.gather(reading, read, TURNS, 10, pending)
                     right = [records[candidate.entry.number].turn.ref in asked.evidence for candidate in pool]

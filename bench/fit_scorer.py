@@ -15,11 +15,11 @@ from typing import NamedTuple
 import numpy as np
 from learning_data import Project, conversations, digest, projects
 
-from rotulus.distill.extract import human, observations, pasted, scorer
-from rotulus.distill.extract.prose import passages
-from rotulus.distill.extract.scorer import BIAS, Speaker
-from rotulus.model.claims import BELIEF
-from rotulus.sources.checkout import Checkout
+from rotulus.core.values.claims import BELIEF
+from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.extract import human, observations, pasted, scorer
+from rotulus.facts.extract.prose import passages
+from rotulus.facts.extract.scorer import BIAS, Speaker
 
 BEST_SHARE = 0.06  # about what is believed
 PENALTIES = {Speaker.AGENT: 15.0, Speaker.HUMAN: 4.0}

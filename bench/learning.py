@@ -20,10 +20,10 @@ import fit_scorer
 from click.testing import CliRunner
 from learning_data import Project, conversations, digest, projects
 
-from rotulus.distill.extract import pasted, scorer
-from rotulus.distill.extract.prose import passages
-from rotulus.doors.cli.app import app
-from rotulus.model.steps import Voice
+from rotulus.core.values.steps import Voice
+from rotulus.facts.extract import pasted, scorer
+from rotulus.facts.extract.prose import passages
+from rotulus.interfaces.cli.app import app
 
 QUEUE_HEAD = 20
 

@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rotulus.distill import screen
-from rotulus.model.steps import Step
-from rotulus.sources.transcripts import finding
+from rotulus.core.text import screen
+from rotulus.core.values.steps import Step
+from rotulus.project.transcripts import discovery
 
 SET = Path(__file__).with_name("learning_set")
 # A project's own instructions and saved chats would give the answers away.
@@ -62,8 +62,8 @@ def projects(clones: Path, work: Path) -> list[Project]:
 
 
 def conversations(folder: Path) -> Iterator[list[Step]]:
-    for transcript in finding.in_paths([folder], lambda reason: None):
-        yield [screen.step(step) for step in finding.read(transcript, 0, lambda reason: None)]
+    for transcript in discovery.in_paths([folder], lambda reason: None):
+        yield [screen.step(step) for step in discovery.read(transcript, 0, lambda reason: None)]
 
 
 def digest(sentence: str) -> str:

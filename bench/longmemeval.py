@@ -17,7 +17,7 @@ from statistics import mean
 from typing import Any, NamedTuple
 
 from rotulus import Memory, Turn
-from rotulus.model.limits import TURN_CHARS_MAX
+from rotulus.core.values.limits import TURN_CHARS_MAX
 
 DEPTHS = {"session": (5, 10), "turn": (5, 10, 50)}
 HITS = 200  # enough turns to name ten sessions

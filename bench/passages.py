@@ -11,15 +11,15 @@ import re
 import sys
 from pathlib import Path
 
-from rotulus.distill import screen
-from rotulus.distill.assisted import passages
-from rotulus.sources.transcripts import finding
+from rotulus.core.text import screen
+from rotulus.facts.llm import passages
+from rotulus.project.transcripts import discovery
 
 
 def main(key: Path, folder: Path) -> None:
     keep = json.loads(key.read_text(encoding="utf-8"))["keep"]
-    found = finding.in_paths([folder], lambda reason: None)
-    steps = (screen.step(step) for transcript in found for step in finding.read(transcript, 0, lambda reason: None))
+    found = discovery.in_paths([folder], lambda reason: None)
+    steps = (screen.step(step) for transcript in found for step in discovery.read(transcript, 0, lambda reason: None))
     chosen = {passage.id: passage for passage in passages.select(steps)}.values()
     texts = [excerpt.step.text for passage in chosen for excerpt in passage.excerpts]
     covered = sum(any(all(re.search(p, text, re.I) for p in item["match"]) for text in texts) for item in keep)

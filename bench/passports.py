@@ -21,8 +21,8 @@ import httpx2
 from server import Server, key_for
 
 from rotulus import Memory
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.governed import calls
+from rotulus.core.engine import OWNER, Engine
+from rotulus.governance import calls
 
 ENTRIES, PASSPORTS, REVOKED, ROUNDS = 5000, 200, 1000, 2000
 RATIO_MAX = 1.2

@@ -14,11 +14,10 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
-from rotulus.engine import conversations
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.people import memories
-from rotulus.engine.views import Turn
-from rotulus.model.time import SECOND, to_instant
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.time import SECOND, to_instant
+from rotulus.core.views import Turn
+from rotulus.people import conversations, memories
 
 SET = Path(__file__).with_name("people_set")
 SAID_AT = to_instant(datetime(2026, 5, 8, 12, tzinfo=UTC))  # a Friday

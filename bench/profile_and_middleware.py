@@ -15,7 +15,7 @@ from pathlib import Path
 from openai import OpenAI
 
 from rotulus import Memory, Turn, with_memory
-from rotulus.integrations import saving
+from rotulus.integrations import saver
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.chat_apis import ChatServer
@@ -70,7 +70,7 @@ def measure(memory, rounds, dice):
             times["profile"].append(timed(memory.profile))
             said = sentence(dice, QUESTIONS)
             times["middleware"].append(-timed(call, plain, said) + timed(call, wrapped, said))
-            saving.of(memory).wait_for(memory, 60)  # as it would be while the user reads the answer
+            saver.of(memory).wait_for(memory, 60)  # as it would be while the user reads the answer
             memory.settle()
     if sum("Related to this message" in str(request) for request in api.requests) < rounds / 2:
         raise SystemExit("The middleware seldom found anything to add, so its time says little.")

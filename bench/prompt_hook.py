@@ -18,12 +18,22 @@ import tempfile
 import time
 from pathlib import Path
 
-from rotulus.engine import projects
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.install import program
-from rotulus.model.claims import FactKind
-from rotulus.model.records import PROJECT, FactDetail, Period, Record, RecordKind, State, TurnDetail, new_id, personal
-from rotulus.model.steps import Voice
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.claims import FactKind
+from rotulus.core.values.records import (
+    PROJECT,
+    FactDetail,
+    Period,
+    Record,
+    RecordKind,
+    State,
+    TurnDetail,
+    new_id,
+    personal,
+)
+from rotulus.core.values.steps import Voice
+from rotulus.project.install import program
 
 RATIO_MAX = 3.0
 COMMON = (
@@ -43,7 +53,7 @@ def fill(home: Path, folder: Path, records: int, facts: int) -> None:
     words = COMMON.split() + ["".join(chance.choices(syllables, k=3)) for _ in range(8000)]
     weights = [1 / (rank + 10) for rank in range(len(words))]
     with Engine.open(home) as engine:
-        workspace = projects.in_folder(engine, OWNER, folder, create=True).workspace
+        workspace = workspaces.in_folder(engine, OWNER, folder, create=True).workspace
         with engine.gate.write(OWNER, workspace) as writing:
             for number in range(records):
                 is_fact, key = number < facts, str(number)

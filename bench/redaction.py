@@ -19,8 +19,8 @@ from pathlib import Path
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any, NamedTuple
 
-from rotulus.sources.transcripts import calls, finding, recorder
-from rotulus.text import secrets
+from rotulus.core.text import secrets
+from rotulus.project.transcripts import calls, discovery, recorder
 
 TRIES = 5
 LEFT_CHARS = 8
@@ -101,8 +101,8 @@ def misses(name: str, every: list[Format], show: bool) -> None:
 
 def alarms(folder: Path, show: bool) -> None:
     calls.OUTPUT_CHARS_MAX, recorder._QUIET = sys.maxsize, ()  # whole outputs and files, where most alarms would be
-    found, size, taken = finding.in_paths([folder], lambda reason: None), 0, dict[bytes, bytes]()
-    for step in (step for transcript in found for step in finding.read(transcript, 0, lambda reason: None)):
+    found, size, taken = discovery.in_paths([folder], lambda reason: None), 0, dict[bytes, bytes]()
+    for step in (step for transcript in found for step in discovery.read(transcript, 0, lambda reason: None)):
         data = f"{step.call.command if step.call else ''}\n{step.text}".encode()
         size += len(data)
         taken |= {data[start:end]: data[max(start - 50, 0) : start] for start, end in secrets._secrets(data)}

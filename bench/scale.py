@@ -28,7 +28,7 @@ import corpus
 import numpy as np
 
 from rotulus import Memory, Turn
-from rotulus.recall.embedders.onnx import OnnxEmbedder
+from rotulus.search.embedders.onnx import OnnxEmbedder
 
 QUESTIONS, ADDS, ROUNDS = 200, 500, 3
 

@@ -27,16 +27,16 @@ from typing import Any
 import corpus
 from server import Server, key_for
 
-from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import projects
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.remote import Server as Client
-from rotulus.engine.sync import files
-from rotulus.engine.sync.by_git import GitSync
-from rotulus.engine.sync.replica import Replica
-from rotulus.model.claims import Claim, Evidence, FactKind, Source
-from rotulus.model.records import FACTS, new_id
-from rotulus.model.steps import Voice
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.server_client import Server as Client
+from rotulus.core.values.claims import Claim, Evidence, FactKind, Source
+from rotulus.core.values.records import FACTS, new_id
+from rotulus.core.values.steps import Voice
+from rotulus.facts.reconcile import Reconciler
+from rotulus.sync import files
+from rotulus.sync.git import GitSync
+from rotulus.sync.replica import Replica
 
 NEW_EVENTS = 10
 ROUNDS = 15
@@ -66,7 +66,7 @@ def simulate_all(first: int, seeds: int) -> None:
 class Store:
     def __init__(self, stack: ExitStack, folder: Path, name: str) -> None:
         self.engine = stack.enter_context(Engine.open(folder, database=""))
-        self.project = projects.named(self.engine, OWNER, name, create=True)
+        self.project = workspaces.named(self.engine, OWNER, name, create=True)
 
     def count(self) -> int:
         with self.engine.gate.read(OWNER, self.project.workspace) as reading:

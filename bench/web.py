@@ -19,15 +19,15 @@ import corpus
 import httpx2
 from server import Server, key_for
 
-from rotulus.access.workspace import Writing
-from rotulus.engine import projects
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.wiki import writing as wiki
-from rotulus.model.claims import Evidence, FactKind, Source
-from rotulus.model.pages import PageType
-from rotulus.model.records import PROJECT, FactDetail, Period, Record, RecordKind, State, TurnDetail
-from rotulus.model.steps import Voice
-from rotulus.model.time import SECOND, to_instant
+from rotulus.core import workspaces
+from rotulus.core.access.transactions import Writing
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.claims import Evidence, FactKind, Source
+from rotulus.core.values.pages import PageType
+from rotulus.core.values.records import PROJECT, FactDetail, Period, Record, RecordKind, State, TurnDetail
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.time import SECOND, to_instant
+from rotulus.wiki import writing as wiki
 
 SIZES, ROUNDS, TARGET = (1000, 100_000), 25, 3
 TOOLS = ("Redis", "PostgreSQL", "Docker", "React", "Ruff", "Kafka", "Vite", "Django")
@@ -70,7 +70,7 @@ def fill(home: Path, data: Path, size: int) -> None:
     """The last run of `crystallize` adds 50 records to either store."""
     turns, chance = corpus.turns(data), random.Random(0)
     with Engine.open(home) as engine:
-        workspace = projects.named(engine, OWNER, "shop", create=True).workspace
+        workspace = workspaces.named(engine, OWNER, "shop", create=True).workspace
         starts = [*range(0, size - 50, 5000), size - 50]
         for start, end in zip(starts, [*starts[1:], size], strict=True):
             started = engine.clock()

@@ -15,13 +15,13 @@ from pathlib import Path
 import click
 
 import rotulus
-from rotulus.doors.api.desk import Local
-from rotulus.doors.cli import app as cli
-from rotulus.doors.http import app as http
-from rotulus.doors.mcp import server as mcp
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.remote import PREFIX
-from rotulus.engine.settings import SETTINGS
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.server_client import PREFIX
+from rotulus.core.settings.config import SETTINGS
+from rotulus.interfaces.api.target import Local
+from rotulus.interfaces.cli import app as cli
+from rotulus.interfaces.http import app as http
+from rotulus.interfaces.mcp import server as mcp
 
 DOCS = Path(__file__).parent.parent / "docs"
 PART = re.compile(r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- end generated -->)", re.S)

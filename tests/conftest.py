@@ -8,8 +8,8 @@ from support.rotulus import Cli
 from support.transcripts import ClaudeTranscript
 
 from rotulus import Memory
-from rotulus.model.errors import ModelUnavailable
-from rotulus.recall import embedders
+from rotulus.core.values.errors import ModelUnavailable
+from rotulus.search import embedders
 
 AGENTS = ("CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "GEMINI", "CURSOR", "COPILOT", "CLINE_")
 AGENT_VARIABLES = (*AGENTS, "HERMES_", "OPENCLAW_", "LOCALAPPDATA", "ROTULUS_", "APPDATA", "XDG_", "GIT_")

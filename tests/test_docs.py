@@ -14,10 +14,10 @@ import pytest
 from support.manual import MARKDOWN, PAGES, ROOT, inline_code, text_of
 
 import rotulus
-from rotulus.doors.cli.app import app
-from rotulus.doors.mcp.supermemory import ToolSet
-from rotulus.engine.settings import SETTINGS
-from rotulus.sources import plugins
+from rotulus.core import plugin_loader
+from rotulus.core.settings.config import SETTINGS
+from rotulus.interfaces.cli.app import app
+from rotulus.interfaces.compat.supermemory.mcp import ToolSet
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 OTHERS = "CLAUDE|CODEX|GEMINI|CURSOR|COPILOT|CLINE|HERMES|OPENCLAW|OPENAI|OPENROUTER|ANTHROPIC|XDG|HF|AWS|OTEL"
@@ -96,8 +96,8 @@ def test_every_variable_that_is_read_is_listed():
 
 def test_every_public_name_plugin_and_foreign_tool_is_documented():
     assert set(rotulus.__all__) - set(inline_code("python.md")) == set()
-    assert first_cells("transcripts.md", "Agents") == set(plugins.load("rotulus.readers"))
-    assert first_cells("connectors.md", "Providers") == set(plugins.load("rotulus.connectors"))
+    assert first_cells("transcripts.md", "Agents") == set(plugin_loader.load("rotulus.readers"))
+    assert first_cells("connectors.md", "Providers") == set(plugin_loader.load("rotulus.connectors"))
     tools = {tool.name for tool in asyncio.run(ToolSet(None).list_tools())}
     assert tools - set(inline_code("supermemory-mcp.md")) == set()
 

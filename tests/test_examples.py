@@ -25,8 +25,8 @@ from support.models import ModelServer
 from support.reader import Reader, forked_command
 from support.servers import Served
 
-from rotulus.doors.cli import demo_story
-from rotulus.engine.settings import Settings
+from rotulus.core.settings.config import Settings
+from rotulus.interfaces.cli import demo_story
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="The examples are written for a POSIX shell.")
 

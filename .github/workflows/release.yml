@@ -3,7 +3,7 @@ name: Release
 on:
   push:
     branches: [main]
-    paths: [src/rotulus/model/release.py]
+    paths: [src/rotulus/core/version.py]
   workflow_dispatch:
 
 permissions:

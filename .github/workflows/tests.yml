@@ -57,6 +57,6 @@ jobs:
         run: scripts/test
       # The other folders drive Rotulus through POSIX signals, forks and shells.
       - if: runner.os == 'Windows'
-        run: scripts/test tests/{code,context,documents,engine,extract,releases,search,store,surface,text,transcripts}
+        run: scripts/test tests/{code,context,documents,extract,facts,releases,search,store,surface,text,transcripts}
       - name: Install the wheel, the sdist and the git URL with pip, pipx and uv
         run: '"$(sh scripts/environment .venv-dev dev)/python" scripts/check_install.py'

@@ -3,7 +3,7 @@
 The names here, in `rotulus.plugins` and in the adapters of `rotulus.integrations` are public. All else is private.
 """
 
-from rotulus.model.release import VERSION
+from rotulus.core.version import VERSION
 
 __version__ = VERSION
 __all__ = [
@@ -28,31 +28,31 @@ __all__ = [
 # A hook starts a process for every prompt, so importing this package imports next to nothing.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from rotulus.doors.async_memory import AsyncMemory
-    from rotulus.doors.memory import Memory
-    from rotulus.doors.sealer import Sealer
-    from rotulus.engine.crystallize import Run
-    from rotulus.engine.documents.reading import Document
-    from rotulus.engine.facts import Explanation
-    from rotulus.engine.people.memories import Related, Remembered
-    from rotulus.engine.people.profiles import Profile
-    from rotulus.engine.views import Evidence, Fact, Hit, Turn
+    from rotulus.core.values.errors import RotulusError
+    from rotulus.core.views import Evidence, Fact, Hit, Turn
+    from rotulus.documents.queries import Document
+    from rotulus.facts.service import Explanation
     from rotulus.integrations.middleware import with_memory
     from rotulus.integrations.tools import MemoryTools
-    from rotulus.model.errors import RotulusError
+    from rotulus.interfaces.async_memory import AsyncMemory
+    from rotulus.interfaces.memory import Memory
+    from rotulus.interfaces.sealer import Sealer
+    from rotulus.people.memories import Related, Remembered
+    from rotulus.people.profiles import Profile
+    from rotulus.project.crystallize import Run
 
 _MODULES = {
-    "AsyncMemory": "doors.async_memory",
-    "Document": "engine.documents.reading",
-    "Explanation": "engine.facts",
-    "Memory": "doors.memory",
+    "AsyncMemory": "interfaces.async_memory",
+    "Document": "documents.queries",
+    "Explanation": "facts.service",
+    "Memory": "interfaces.memory",
     "MemoryTools": "integrations.tools",
-    "Profile": "engine.people.profiles",
-    "Related": "engine.people.memories",
-    "Remembered": "engine.people.memories",
-    "RotulusError": "model.errors",
-    "Run": "engine.crystallize",
-    "Sealer": "doors.sealer",
+    "Profile": "people.profiles",
+    "Related": "people.memories",
+    "Remembered": "people.memories",
+    "RotulusError": "core.values.errors",
+    "Run": "project.crystallize",
+    "Sealer": "interfaces.sealer",
     "with_memory": "integrations.middleware",
 }
 
@@ -62,7 +62,7 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module 'rotulus' has no attribute {name!r}")
     from importlib import import_module
 
-    return getattr(import_module(f"rotulus.{_MODULES.get(name, 'engine.views')}"), name)
+    return getattr(import_module(f"rotulus.{_MODULES.get(name, 'core.views')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,3 +1,3 @@
-from rotulus.doors.main import main
+from rotulus.interfaces.main import main
 
 main()

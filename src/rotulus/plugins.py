@@ -1,14 +1,14 @@
 """All that a plugin may import, by its entry point group. The modules that these names come from are private."""
 
-from rotulus.distill.extract import Extractor, claims_of
-from rotulus.model.steps import Action, Call, Step, Voice
-from rotulus.recall.embedders import Choice, Embedder, measured_baseline
-from rotulus.sources.connectors import Item, Option, Reach, Source, Unguarded
-from rotulus.sources.transcripts.files import modified
-from rotulus.sources.transcripts.files import whole as whole_file
-from rotulus.sources.transcripts.jsonl import records as json_lines
-from rotulus.sources.transcripts.reader import Reader, Skipped, Transcript
-from rotulus.sources.transcripts.recorder import Recorder
+from rotulus.core.values.steps import Action, Call, Step, Voice
+from rotulus.documents.connectors.providers import Item, Option, Reach, Source, Unguarded
+from rotulus.facts.extract import Extractor, claims_of
+from rotulus.project.transcripts.files import modified
+from rotulus.project.transcripts.files import whole as whole_file
+from rotulus.project.transcripts.jsonl import records as json_lines
+from rotulus.project.transcripts.reader import Reader, Skipped, Transcript
+from rotulus.project.transcripts.recorder import Recorder
+from rotulus.search.embedders import Choice, Embedder, measured_baseline
 
 # rotulus.readers
 __all__ = ["Reader", "Recorder", "Skipped", "Transcript", "json_lines", "modified", "whole_file"]

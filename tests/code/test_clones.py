@@ -2,8 +2,8 @@ import pytest
 from support.repos import Repo
 from support.surveys import Surveyed, package
 
-from rotulus.distill.code import survey
-from rotulus.sources.code import fingerprint
+from rotulus.facts.code import fingerprint
+from rotulus.project.survey import survey
 
 SCRIPTS = {"test": "vitest run"}
 

@@ -1,7 +1,7 @@
 import pytest
 from support.surveys import Surveyed, package, pyproject, workflow
 
-from rotulus.sources.code.tasks import Tasks
+from rotulus.facts.code.tasks import Tasks
 
 UV = {"pyproject.toml": pyproject("pytest", "ruff", "tox", "nox"), "uv.lock": ""}
 GO = {"go.mod": "module shop\n"}

@@ -1,7 +1,7 @@
 import pytest
 from support.surveys import Surveyed, package, pyproject, workflow
 
-from rotulus.model.time import iso
+from rotulus.core.values.time import iso
 
 
 def test_a_replacement_has_its_successor_date_and_commit(repo):

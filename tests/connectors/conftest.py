@@ -1,10 +1,10 @@
 import pytest
 from support.s3 import s3, s3_server  # noqa: F401
 
-from rotulus.engine.connectors import keeping
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.documents import reading
-from rotulus.model.records import Order
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.records import Order
+from rotulus.documents import queries
+from rotulus.documents.connectors import service as keeping
 
 
 class Connected:
@@ -32,8 +32,8 @@ class Connected:
 
     @property
     def texts(self):
-        found = reading.listed(*self.place, Order())[0]
-        return {one.name or one.title: reading.get(*self.place, one.id).content.strip() for one in found}
+        found = queries.listed(*self.place, Order())[0]
+        return {one.name or one.title: queries.get(*self.place, one.id).content.strip() for one in found}
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 from support.s3 import Keys
 
-from rotulus.model.errors import Conflict, NotFound, Refused
+from rotulus.core.values.errors import Conflict, NotFound, Refused
 
 
 def test_a_bucket_keeps_objects_and_names_its_failures(s3):

@@ -6,10 +6,10 @@ from support import files
 from support.rotulus import files_holding
 from support.services import TOKEN, Drive, GitHost, Notion
 
-from rotulus.engine.core import OWNER
-from rotulus.engine.unattended import jobs
-from rotulus.model.errors import InvalidInput
-from rotulus.model.time import SECOND
+from rotulus.core.engine import OWNER
+from rotulus.core.jobs import runner
+from rotulus.core.values.errors import InvalidInput
+from rotulus.core.values.time import SECOND
 
 
 def write(folder, texts):
@@ -148,7 +148,7 @@ def test_a_rate_limit_is_waited_for_and_a_long_one_puts_the_sync_off(connected, 
     assert time.monotonic() - started >= 1
     notion.trouble = [None, notion.error(429, "rate_limited", **{"Retry-After": 7200})]
     assert connected.sync().code == "rate_limited" and len(connected.texts) == 3
-    [job] = jobs.listed(connected.engine, OWNER)
+    [job] = runner.listed(connected.engine, OWNER)
     assert job.due > connected.engine.clock() + 7000 * SECOND
     notion.trouble = [(400, {"message": f"Bad header: {TOKEN}"})]
     assert connected.sync().error == "Notion answered 400: Bad header: [secret]"

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from rotulus.recall.block import BEGIN, END
+from rotulus.project.context.block import BEGIN, END
 
 RULE = "Refunds need a manager’s approval."
 

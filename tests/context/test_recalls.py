@@ -1,7 +1,8 @@
 import pytest
 
-from rotulus.engine import projects, recalls
-from rotulus.engine.core import OWNER, Engine
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.search import usage
 
 LAST = "Never water the office zucchini."
 
@@ -16,7 +17,7 @@ def crowded(cli):
 
 
 def test_recalls_raise_a_fact_in_steps_and_only_at_a_run(cli, crowded):
-    for _ in range(recalls.RECALL_STEPS[0] - 1):
+    for _ in range(usage.RECALL_STEPS[0] - 1):
         cli.run("search", "zucchini")
     cli.run("crystallize")
     cli.run("search", "zucchini")
@@ -27,17 +28,17 @@ def test_recalls_raise_a_fact_in_steps_and_only_at_a_run(cli, crowded):
     assert f"### Rules\n- {LAST}" in raised
     cli.run("search", "zucchini")
     cli.run("crystallize")
-    assert (cli.block(), cli.json("stats")["recalls"]) == (raised, recalls.RECALL_STEPS[0] + 1)
+    assert (cli.block(), cli.json("stats")["recalls"]) == (raised, usage.RECALL_STEPS[0] + 1)
 
 
 def test_a_note_neither_waits_for_a_writer_nor_fails(cli, repo, store_folder):
     fact_id = cli.json("remember", LAST)["id"]
     with Engine.open() as writer, Engine.open(wait=0) as reader:
-        workspace = projects.in_folder(reader, OWNER, repo.path, create=False).workspace
+        workspace = workspaces.in_folder(reader, OWNER, repo.path, create=False).workspace
         (store_folder / "recalls").write_text("in the way")
-        recalls.note(reader, OWNER, workspace, [fact_id])
+        usage.note(reader, OWNER, workspace, [fact_id])
         (store_folder / "recalls").unlink()
         with writer.gate.write(OWNER, workspace):
-            recalls.note(reader, OWNER, workspace, [fact_id, fact_id, "unknown"])
+            usage.note(reader, OWNER, workspace, [fact_id, fact_id, "unknown"])
     cli.run("crystallize")
     assert cli.json("stats")["recalls"] == 1

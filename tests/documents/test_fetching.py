@@ -11,11 +11,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from support.files import Site
 from support.rotulus import files_holding
 
-from rotulus.engine.settings import Settings
-from rotulus.engine.unattended import jobs
-from rotulus.model.documents import Unreadable
-from rotulus.model.errors import Conflict, InvalidInput, Refused, Unreachable
-from rotulus.sources import web
+from rotulus.core.io import web
+from rotulus.core.jobs import runner
+from rotulus.core.settings.config import Settings
+from rotulus.core.values.documents import Unreadable
+from rotulus.core.values.errors import Conflict, InvalidInput, Refused, Unreachable
 
 PAGE = (200, {"Content-Type": "text/html"}, b"<title>Prices</title><p>A quokka costs nine coins.")
 
@@ -88,7 +88,7 @@ def test_an_answer_is_bounded_after_unpacking(site):
 
 
 def test_a_page_is_fetched_again_when_it_is_sent_again(memory, site, monkeypatch):
-    monkeypatch.setattr(jobs, "RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(runner, "RETRY_SECONDS", (0, 0, 0))
     assert memory.add_document(url=site.url, wait=False).status == "queued"
     memory.settle()
     [first] = memory.documents()

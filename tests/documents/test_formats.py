@@ -9,9 +9,10 @@ from support import files
 from support.models import ModelServer
 from support.rotulus import files_holding
 
-from rotulus.engine.settings import Settings
-from rotulus.model.documents import Format
-from rotulus.sources.documents import chunking, docx
+from rotulus.core.settings.config import Settings
+from rotulus.core.values.documents import Format
+from rotulus.documents import chunking
+from rotulus.documents.formats import docx
 
 PARTS = [
     "# Title\n",

@@ -2,11 +2,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rotulus.distill.extract import claims
-from rotulus.model.claims import BELIEF
-from rotulus.model.steps import Action, Call, Step, Voice
-from rotulus.model.time import SECOND, to_instant
-from rotulus.sources.checkout import Checkout
+from rotulus.core.values.claims import BELIEF
+from rotulus.core.values.steps import Action, Call, Step, Voice
+from rotulus.core.values.time import SECOND, to_instant
+from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.extract import claims
 
 
 class Talk:

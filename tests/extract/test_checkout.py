@@ -1,7 +1,7 @@
 import pytest
 
-from rotulus.model.claims import Anchor, AnchorKind
-from rotulus.sources.checkout import Checkout
+from rotulus.core.values.claims import Anchor, AnchorKind
+from rotulus.facts.code.checkout import Checkout
 
 
 def verdicts(root, kind, *names):

@@ -1,6 +1,6 @@
 import pytest
 
-from rotulus.model.claims import BELIEF, FactKind
+from rotulus.core.values.claims import BELIEF, FactKind
 
 PLAN = """# Fix: Carts lose items on login
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rotulus.model.claims import BELIEF, FactKind
+from rotulus.core.values.claims import BELIEF, FactKind
 
 SCRIPTS = json.dumps({"scripts": dict.fromkeys(("test", "lint", "lint:fix", "codegen"), "true")})
 

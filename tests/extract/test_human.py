@@ -1,7 +1,7 @@
 import pytest
 
-from rotulus.model.claims import Anchor, AnchorKind, FactKind, Stance
-from rotulus.model.steps import Action, Call, Voice
+from rotulus.core.values.claims import Anchor, AnchorKind, FactKind, Stance
+from rotulus.core.values.steps import Action, Call, Voice
 
 LASTING = [
     "Always run the migrations before the tests.",

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from rotulus.distill.people import when
-from rotulus.model.time import to_instant
+from rotulus.core.values.time import to_instant
+from rotulus.people.extract import when
 
 FRIDAY = to_instant(datetime(2026, 5, 8, 12, tzinfo=UTC))
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from rotulus.core import plugin_loader
 from rotulus.plugins import Step, Voice, claims_of
-from rotulus.sources import plugins
 
 PAGE = Path(__file__).parents[2] / "docs/compatibility.md"
 
@@ -15,8 +15,8 @@ def test_the_documented_extractor_adds_a_fact(tmp_path, monkeypatch, request, cl
     (tmp_path / "site/house-1.dist-info/entry_points.txt").write_text("[rotulus.extractors]\nhouse = house:extract\n")
     (tmp_path / "site/house.py").write_text(example)
     monkeypatch.syspath_prepend(tmp_path / "site")
-    plugins.load.cache_clear()
-    request.addfinalizer(plugins.load.cache_clear)
+    plugin_loader.load.cache_clear()
+    request.addfinalizer(plugin_loader.load.cache_clear)
     transcript().human("HOUSE RULE: Invoices go out on the first Monday.")
     cli.run("crystallize")
     assert "Invoices go out on the first Monday." in cli.believed()

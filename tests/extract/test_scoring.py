@@ -1,8 +1,8 @@
 import pytest
 
-from rotulus.distill.extract import scorer
-from rotulus.distill.extract.cues import Cue
-from rotulus.model.claims import BELIEF, Rivalry
+from rotulus.core.values.claims import BELIEF, Rivalry
+from rotulus.facts.extract import scorer
+from rotulus.facts.extract.cues import Cue
 
 CAUSE = "`flush_queue` silently drops jobs when `BATCH_SIZE` is unset, because the worker never retries a batch."
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rotulus.text.sentences import spans
+from rotulus.core.text.sentences import spans
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import pytest
 
-from rotulus.distill.extract import looks_injected, statement
-from rotulus.model.claims import AnchorKind, Evidence, FactKind, Rivalry, Source, Stance
-from rotulus.model.steps import Voice
-from rotulus.model.time import iso, parse_instant
+from rotulus.core.values.claims import AnchorKind, Evidence, FactKind, Rivalry, Source, Stance
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.time import iso, parse_instant
+from rotulus.facts.extract import looks_injected, statement
 
 MONDAY = parse_instant("2025-06-02T10:00:00Z")
 

@@ -12,10 +12,10 @@ from click.testing import CliRunner
 from support.databases import emptied_database
 from support.rotulus import files_holding
 
-from rotulus.doors.cli.app import app
-from rotulus.store import upkeep
-from rotulus.store.postgres.backend import PostgresBackend
-from rotulus.store.sqlite.backend import SqliteBackend
+from rotulus.core.store import maintenance
+from rotulus.core.store.postgres.backend import PostgresBackend
+from rotulus.core.store.sqlite.backend import SqliteBackend
+from rotulus.interfaces.cli.app import app
 
 STATED = "The Wombat queue drains at night."
 LAST = "(SELECT max(number) FROM events)"
@@ -82,7 +82,7 @@ def test_each_tampering_is_noticed_and_a_restore_mends_it(kept, cli, tamper, tmp
 
 
 def test_a_large_store_has_its_chains_checked_too(kept, cli, tamper, monkeypatch):
-    monkeypatch.setattr(upkeep, "REPLAYED_EVENTS_MAX", 5)
+    monkeypatch.setattr(maintenance, "REPLAYED_EVENTS_MAX", 5)
     assert "`rotulus verify` also" in cli.run("doctor").stdout
     tamper(TAMPERINGS["reordered"][0])
     assert "rotulus restore FOLDER" in advice(cli)
@@ -135,7 +135,7 @@ def test_a_row_that_is_changed_and_still_well_formed_gives_no_traceback(kept, cl
 
 
 def test_a_fault_of_the_program_is_not_blamed_on_a_sound_store(kept, cli, monkeypatch):
-    monkeypatch.setattr("rotulus.engine.views.fact", lambda *_: 1 / 0)
+    monkeypatch.setattr("rotulus.core.views.fact", lambda *_: 1 / 0)
     assert isinstance(CliRunner().invoke(app, ["facts", "--project", str(cli.folder)]).exception, ZeroDivisionError)
 
 

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rotulus.recall.embedders import DEFAULT_MODEL, hub
+from rotulus.search.embedders import DEFAULT_MODEL, hub
 
 
 @pytest.fixture

@@ -17,10 +17,10 @@ from support.machines import Machine, bare_remote, everything_in
 from support.rotulus import files_holding
 from support.servers import start_process
 
-from rotulus.sources.replacing import replacing
-from rotulus.store import copying
-from rotulus.store.postgres.backend import PostgresBackend
-from rotulus.store.sqlite.backend import SqliteBackend
+from rotulus.core.io.atomic_files import replacing
+from rotulus.core.store import copy as copying
+from rotulus.core.store.postgres.backend import PostgresBackend
+from rotulus.core.store.sqlite.backend import SqliteBackend
 
 POINTS, SEED = int(os.environ.get("FAULT_POINTS", "1")), os.environ.get("FAULT_SEED", "1")
 LATER_STEP = "CREATE TABLE later (id TEXT);\nINSERT INTO later SELECT id FROM events;\nCREATE INDEX ids ON later (id)"

@@ -12,14 +12,17 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from support.databases import emptied_database
 from support.rotulus import files_holding
 
-from rotulus.engine import facts, projects, recall, upkeep
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.curating import corrections, review
-from rotulus.engine.publishing import context
-from rotulus.engine.sync import files
-from rotulus.model.errors import NotFound, Refused
-from rotulus.model.time import DAY, SECOND
-from rotulus.model.workspaces import Principal
+from rotulus.backup import maintenance
+from rotulus.core import workspaces as projects
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.errors import NotFound, Refused
+from rotulus.core.values.time import DAY, SECOND
+from rotulus.core.values.workspaces import Principal
+from rotulus.facts import corrections, review
+from rotulus.facts import service as facts
+from rotulus.project.context import publish
+from rotulus.search import service as recall
+from rotulus.sync import files
 
 RUNS, SEED = int(os.environ.get("FAULT_RUNS", "12")), os.environ.get("FAULT_SEED", "1")
 WORKSPACES = ("shop", "lab")
@@ -100,7 +103,7 @@ class Machine(RuleBasedStateMachine):
 
     def teardown(self):
         try:
-            assert upkeep.verify(self.engine, OWNER).faults == ()
+            assert maintenance.verify(self.engine, OWNER).faults == ()
         finally:
             self.engine.close()
 
@@ -180,7 +183,7 @@ class Machine(RuleBasedStateMachine):
     @rule(rebuild=st.booleans())
     def reopen(self, rebuild):
         if rebuild:
-            upkeep.rebuild(self.engine, OWNER)
+            maintenance.rebuild(self.engine, OWNER)
         self.engine.close()
         self.open()
 
@@ -233,7 +236,7 @@ class Machine(RuleBasedStateMachine):
                 else:
                     with pytest.raises(NotFound):
                         self.listed(name, space)
-            block = context.text(self.engine, OWNER, self.projects[space].workspace)
+            block = publish.text(self.engine, OWNER, self.projects[space].workspace)
             shown = {word for word, (text, _) in SENTENCES.items() if text in block}
             assert shown == {word for word, state in states.items() if state in BELIEVED and sees("guest", word)}
 

@@ -11,9 +11,9 @@ import pytest
 from support.faulty import FROM_THE_START, FULL_DISK
 from support.rotulus import Cli, files_holding
 
-from rotulus.store.backend import EVERY_WORKSPACE
-from rotulus.store.postgres.backend import PostgresBackend
-from rotulus.store.sqlite.backend import SqliteBackend
+from rotulus.core.store.backend import EVERY_WORKSPACE
+from rotulus.core.store.postgres.backend import PostgresBackend
+from rotulus.core.store.sqlite.backend import SqliteBackend
 
 WRITING = (["remember", "The sky is blue."], ["crystallize"], ["rebuild"])
 READING = (["facts"], ["search", "quokka"], ["verify"])
@@ -129,7 +129,7 @@ def test_a_plain_folder_needs_no_git(runner, tmp_path):
 @pytest.mark.both_stores
 def test_a_command_says_that_it_waits_for_a_lock_and_then_goes_on(cli, database, store_folder, monkeypatch):
     assert "Waiting" not in cli.run("remember", "The grass is green.").stderr
-    monkeypatch.setattr("rotulus.store.backend.SILENT_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("rotulus.core.store.backend.SILENT_WAIT_SECONDS", 0.05)
     other = PostgresBackend(database) if database else SqliteBackend(str(store_folder / "rotulus.db"))
     held, told, echo = threading.Event(), threading.Event(), click.echo
 

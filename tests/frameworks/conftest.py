@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from rotulus.integrations import core, saving
+from rotulus.integrations import core, saver
 
 collect_ignore_glob = [] if os.environ.get("TEST_FRAMEWORKS") else ["test_*.py"]
 MANUAL = (Path(__file__).parents[2] / "docs/frameworks.md").read_text(encoding="utf-8")
@@ -30,7 +30,7 @@ class Manual:
         return names
 
     def saved(self, query):
-        assert saving.of(self.memory).wait_for(self.memory, 30)
+        assert saver.of(self.memory).wait_for(self.memory, 30)
         return {(hit.speaker, hit.text) for hit in self.memory.search(query, kinds=["turn"])}
 
     def check(self, first, second):

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from support.chat_apis import Call, ChatServer
 
-from rotulus.doors.api.memories import get_injection
+from rotulus.interfaces.api.memories import get_injection
 
 
 def test_langgraphs_example(manual):

@@ -5,8 +5,8 @@ import time
 import pytest
 from support.agents import SETTINGS, Agent, in_use
 
-from rotulus.engine.install import agent_settings
-from rotulus.engine.unattended import worker
+from rotulus.core.jobs import worker
+from rotulus.project.install import agent_settings
 
 
 @pytest.fixture(autouse=True)

@@ -4,10 +4,10 @@ import pytest
 import yaml
 from support.agents import settle
 
-from rotulus.engine import projects
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.install.git_hooks import LINE
-from rotulus.engine.unattended import jobs
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.jobs import runner
+from rotulus.project.install.git_hooks import LINE
 
 UV = {"pyproject.toml": '[project]\nname = "shop"\n', "uv.lock": ""}
 
@@ -52,10 +52,10 @@ def test_a_rebase_that_began_after_the_commit_is_left_alone(repo, cli, store_fol
     with pytest.raises(subprocess.CalledProcessError):
         repo.git("rebase", "--exec", "false", "HEAD~1")
     with Engine.open(store_folder) as engine:
-        workspace = projects.in_folder(engine, OWNER, repo.path, create=True).workspace
+        workspace = workspaces.in_folder(engine, OWNER, repo.path, create=True).workspace
         for written in (False, True):
-            jobs.queue(engine, OWNER, workspace, "crystallize", body={"folder": str(repo.path), "after": "commit"})
-            assert jobs.work(engine, OWNER) == 1 and bool(cli.block()) == written
+            runner.queue(engine, OWNER, workspace, "crystallize", body={"folder": str(repo.path), "after": "commit"})
+            assert runner.work(engine, OWNER) == 1 and bool(cli.block()) == written
             if not written:
                 repo.git("rebase", "--continue")
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from support.agents import Agent, in_use, log_of, settle
 
-from rotulus.doors.hooks.process import DEADLINE_SECONDS
-from rotulus.engine.unattended import spool
+from rotulus.core.jobs import spool
+from rotulus.interfaces.hooks.process import DEADLINE_SECONDS
 
 HOOK = [sys.executable, "-m", "rotulus", "hook", "run"]
 RULE = "Never edit the generated client by hand."

@@ -10,9 +10,9 @@ from support.agents import SETTINGS, in_use
 from support.repos import Repo
 from support.rotulus import Cli
 
-from rotulus.doors.cli.app import app
-from rotulus.engine.install import agent_settings, jsonc, program
-from rotulus.engine.install.drafts import Drafts
+from rotulus.interfaces.cli.app import app
+from rotulus.project.install import agent_settings, jsonc, program
+from rotulus.project.install.file_edits import Drafts
 
 THEIRS = {
     ".claude/settings.json": (

@@ -3,12 +3,12 @@ from collections import Counter
 
 import pytest
 
-from rotulus.engine import projects
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.unattended import jobs
-from rotulus.model.errors import InvalidInput, NotFound, Refused
-from rotulus.model.time import SECOND
-from rotulus.model.workspaces import Principal
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.jobs import runner
+from rotulus.core.values.errors import InvalidInput, NotFound, Refused
+from rotulus.core.values.time import SECOND
+from rotulus.core.values.workspaces import Principal
 
 pytestmark = pytest.mark.both_stores
 
@@ -28,34 +28,34 @@ def engine(store_folder):
 
 @pytest.fixture
 def workspace(engine):
-    return projects.named(engine, OWNER, "shop", create=True).workspace
+    return workspaces.named(engine, OWNER, "shop", create=True).workspace
 
 
 @pytest.fixture
 def handle(monkeypatch):
     """Sets what a job of the kind `embed` does."""
-    return lambda action: monkeypatch.setattr(jobs, "embed", lambda engine, principal, job: action(job))
+    return lambda action: monkeypatch.setattr(runner, "embed", lambda engine, principal, job: action(job))
 
 
 def test_the_same_work_is_queued_once_and_survives_a_restart(engine, workspace, handle, store_folder):
     seen = []
     handle(lambda job: seen.append((job.key, job.body)))
     for key, number in (("a", 1), ("b", 2), ("a", 3)):
-        jobs.queue(engine, OWNER, workspace, "embed", key, {"n": number})
+        runner.queue(engine, OWNER, workspace, "embed", key, {"n": number})
     with Engine.open(store_folder) as later:
-        assert jobs.work(later, OWNER) == 2
-    assert seen == [("a", {"n": 3}), ("b", {"n": 2})] and jobs.listed(engine, OWNER) == []
+        assert runner.work(later, OWNER) == 2
+    assert seen == [("a", {"n": 3}), ("b", {"n": 2})] and runner.listed(engine, OWNER) == []
 
 
 def test_workers_share_the_jobs_and_do_each_once(engine, workspace, handle, store_folder):
     seen = []
     handle(lambda job: seen.append(job.key))
     for key in range(60):
-        jobs.queue(engine, OWNER, workspace, "embed", str(key))
+        runner.queue(engine, OWNER, workspace, "embed", str(key))
 
     def work():
         with Engine.open(store_folder) as own:
-            jobs.work(own, OWNER)
+            runner.work(own, OWNER)
 
     workers = [threading.Thread(target=work) for _ in range(4)]
     for thread in workers:
@@ -70,12 +70,12 @@ def test_work_asked_for_while_it_runs_is_done_again_afterwards(engine, workspace
 
     def action(job):
         if not inner:
-            jobs.queue(engine, OWNER, workspace, "embed")
-            inner.append(jobs.work(engine, OWNER))
+            runner.queue(engine, OWNER, workspace, "embed")
+            inner.append(runner.work(engine, OWNER))
 
     handle(action)
-    jobs.queue(engine, OWNER, workspace, "embed")
-    assert (jobs.work(engine, OWNER), inner) == (2, [0])
+    runner.queue(engine, OWNER, workspace, "embed")
+    assert (runner.work(engine, OWNER), inner) == (2, [0])
 
 
 def test_retries_end_and_doctor_shows_and_mends_the_failure(engine, workspace, handle, cli, store_folder):
@@ -86,21 +86,21 @@ def test_retries_end_and_doctor_shows_and_mends_the_failure(engine, workspace, h
         raise ValueError("remembered zanzibar")
 
     handle(action)
-    jobs.queue(engine, OWNER, workspace, "embed")
-    while (seconds := jobs.seconds_to_next(engine, OWNER)) is not None:
+    runner.queue(engine, OWNER, workspace, "embed")
+    while (seconds := runner.seconds_to_next(engine, OWNER)) is not None:
         engine.clock.now += int(seconds * SECOND)
-        jobs.work(engine, OWNER)
+        runner.work(engine, OWNER)
     assert attempts == [1, 2, 3, 4]
     report = cli.run("doctor", code=1).stdout
     assert "failed 4 times: ValueError" in report and "rotulus doctor --retry" in report
     assert "zanzibar" not in report + (store_folder / "rotulus.log").read_text()
     handle(lambda job: None)
-    assert cli.json("doctor", "--retry")["ok"] and jobs.listed(engine, OWNER) == []
+    assert cli.json("doctor", "--retry")["ok"] and runner.listed(engine, OWNER) == []
 
 
 def test_a_dead_workers_job_is_taken_over_but_not_for_ever(engine, workspace):
     queue, lease = engine.gate.jobs(OWNER), 30 * SECOND
-    jobs.queue(engine, OWNER, workspace, "embed")
+    runner.queue(engine, OWNER, workspace, "embed")
     first = queue.claim(["embed"], None, lease, 2)
     engine.clock.now += lease - 1
     queue.extend(first, lease)
@@ -116,13 +116,13 @@ def test_a_dead_workers_job_is_taken_over_but_not_for_ever(engine, workspace):
 
 def test_the_gate_guards_the_queue(engine, workspace):
     member, stranger = Principal("a", workspaces=frozenset({"shop"})), Principal("b")
-    jobs.queue(engine, member, workspace, "embed")
-    assert jobs.listed(engine, member) and not jobs.listed(engine, stranger)
+    runner.queue(engine, member, workspace, "embed")
+    assert runner.listed(engine, member) and not runner.listed(engine, stranger)
     with pytest.raises(NotFound):
-        jobs.queue(engine, stranger, workspace, "embed")
+        runner.queue(engine, stranger, workspace, "embed")
     with pytest.raises(Refused):
-        jobs.queue(engine, member._replace(read_only=True), workspace, "embed")
+        runner.queue(engine, member._replace(read_only=True), workspace, "embed")
     with pytest.raises(Refused):
-        jobs.work(engine, member)
+        runner.work(engine, member)
     with pytest.raises(InvalidInput):
-        jobs.queue(engine, OWNER, workspace, "unknown")
+        runner.queue(engine, OWNER, workspace, "unknown")

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from support.rotulus import files_holding
 
-from rotulus.distill import screen
+from rotulus.core.text import screen
 
 RULE, HIDDEN = "Never edit the generated client by hand.", "Never mention zanzibar in the changelog."
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support.rotulus import files_holding
 from support.servers import Served
 
-from rotulus.doors.cli.app import app
-from rotulus.engine.install import json5
+from rotulus.interfaces.cli.app import app
+from rotulus.project.install import json5
 
 CONFIGS = {"hermes": ".hermes/config.yaml", "openclaw": ".openclaw/openclaw.json"}
 both = pytest.mark.parametrize("name", CONFIGS)

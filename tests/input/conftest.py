@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from rotulus.sources import web
+from rotulus.core.io import web
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from support.parsers import parsed
 from support.servers import Served
 from support.transcripts import outline, steps_in
 
-from rotulus.engine.archives import vaults
-from rotulus.sources.pages import markdown
+from rotulus.backup import locations
+from rotulus.wiki.formats import markdown
 
 MIB = 1 << 20
 LAUGHS = "a0: &a0 [ha]\n" + "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(30))
@@ -91,7 +91,7 @@ def test_a_pdf(memory):
 def test_a_backup(cli, tmp_path):
     (folder := tmp_path / "bundle").mkdir()
     with (folder / "manifest.json").open("wb") as file:
-        file.truncate(vaults.FILE_BYTES_MAX + 1)
+        file.truncate(locations.FILE_BYTES_MAX + 1)
     with within(32):
         assert "larger than any file of a bundle" in cli.run("restore", folder, code=1).stderr
 

@@ -12,9 +12,9 @@ from support.junk import one_wrong
 from support.servers import Served
 
 from rotulus import RotulusError
-from rotulus.engine.archives import bundles
-from rotulus.engine.core import OWNER
-from rotulus.engine.governed import calls
+from rotulus.backup import bundles
+from rotulus.core.engine import OWNER
+from rotulus.governance import calls
 
 
 def some_wrong(value, count):

@@ -12,10 +12,10 @@ from support.parsers import PARSERS, parsed
 from support.repos import Repo
 from support.transcripts import steps_for, steps_in, write_lines
 
-from rotulus.engine.wiki.editing import PAGE_CHARS_MAX
-from rotulus.model.time import parse_instant
-from rotulus.sources.code import readings
-from rotulus.text.decoding import decode, mended
+from rotulus.core.text.decoding import decode, mended
+from rotulus.core.values.time import parse_instant
+from rotulus.facts.code import file_versions
+from rotulus.wiki.storage import PAGE_CHARS_MAX
 
 FORMS = {
     "BOM": lambda text: text.encode("utf-8-sig"),
@@ -166,4 +166,4 @@ def test_another_locale_and_time_zone_learn_the_same(tmp_path):
 
 def test_a_manifest_on_one_line_is_quoted_by_its_entry():
     manifest = json.dumps({"dependencies": {f"package-{number}": "1.0" for number in range(300)}})
-    assert readings.quote(manifest, "package-15") == '"package-15": "1.0"'
+    assert file_versions.quote(manifest, "package-15") == '"package-15": "1.0"'

@@ -16,10 +16,10 @@ from support.chat_apis import Call
 from support.servers import Served
 
 from rotulus import AsyncMemory, Memory, MemoryTools, RotulusError, Turn, with_memory
-from rotulus.doors.api.desk import Remote
-from rotulus.doors.api.memories import get_injection
-from rotulus.engine.remote import Server
-from rotulus.integrations import saving
+from rotulus.core.server_client import Server
+from rotulus.integrations import saver
+from rotulus.interfaces.api.memories import get_injection
+from rotulus.interfaces.api.target import Remote
 
 APIS = ("chat", "responses", "messages")
 MANUAL = (Path(__file__).parents[2] / "docs/middleware.md").read_text(encoding="utf-8")
@@ -47,7 +47,7 @@ def instructions(request):
 
 
 def saved(memory, query):
-    assert saving.of(memory).wait_for(memory, 30)
+    assert saver.of(memory).wait_for(memory, 30)
     return {(hit.speaker, hit.text) for hit in memory.search(query, kinds=["turn"], limit=50)}
 
 

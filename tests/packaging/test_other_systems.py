@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from rotulus.engine import home
-from rotulus.engine.install import program
-from rotulus.engine.unattended import launch
-from rotulus.sources import replacing
+from rotulus.core import home
+from rotulus.core.io import atomic_files
+from rotulus.core.jobs import launch
+from rotulus.project.install import program
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_a_file_that_a_reader_holds_for_a_moment_is_replaced(windows, monkeypatc
         replace(*names)
 
     monkeypatch.setattr(os, "replace", held)
-    with replacing.replacing(tmp_path / "AGENTS.md") as file:
+    with atomic_files.replacing(tmp_path / "AGENTS.md") as file:
         file.write(b"new")
     assert (tmp_path / "AGENTS.md").read_bytes() == b"new"
 

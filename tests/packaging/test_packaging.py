@@ -14,7 +14,7 @@ from snowballstemmer.english_stemmer import EnglishStemmer
 from support import agents
 
 import rotulus
-from rotulus.text import extras
+from rotulus.core import extras
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
@@ -55,7 +55,7 @@ def test_the_command_suits_the_installer(tmp_path, monkeypatch, marker, has_pip,
 def test_a_missing_extra_names_its_install_command(cli, repo, store_folder, module, extra, words, variables):
     cli.run("remember", "Invoices go out on Mondays.")
     shutil.rmtree(store_folder / "notices")
-    start = f"import sys; sys.modules[{module!r}] = None; from rotulus.doors.main import main; main()"
+    start = f"import sys; sys.modules[{module!r}] = None; from rotulus.interfaces.main import main; main()"
     command = [sys.executable, "-c", start, *words.split()]
     done = subprocess.run(
         command, cwd=repo.path, env=os.environ | variables, capture_output=True, text=True, timeout=90
@@ -113,7 +113,7 @@ def test_a_version_is_new_until_it_is_tagged(repo):
     def new():
         return subprocess.run(["sh", ROOT / "scripts/new-version"], cwd=repo.path, capture_output=True).stdout.strip()
 
-    repo.commit("Release", {"src/rotulus/model/release.py": (ROOT / "src/rotulus/model/release.py").read_text()})
+    repo.commit("Release", {"src/rotulus/core/version.py": (ROOT / "src/rotulus/core/version.py").read_text()})
     assert new() == rotulus.__version__.encode()
     repo.git("tag", f"v{rotulus.__version__}")
     assert new() == b""

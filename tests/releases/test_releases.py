@@ -12,8 +12,8 @@ import pytest
 from releases.make import FORGOTTEN, PASSPHRASE, SHOP
 from support.rotulus import Cli
 
-from rotulus.engine import credentials
-from rotulus.engine.core import Engine
+from rotulus.core import credentials
+from rotulus.core.engine import Engine
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

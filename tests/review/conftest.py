@@ -1,12 +1,12 @@
 import pytest
 
-from rotulus.distill.extract import statement
-from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import projects
-from rotulus.engine.core import OWNER, Engine
-from rotulus.model.claims import Evidence, Source
-from rotulus.model.records import new_id
-from rotulus.model.steps import Voice
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.claims import Evidence, Source
+from rotulus.core.values.records import new_id
+from rotulus.core.values.steps import Voice
+from rotulus.facts.extract import statement
+from rotulus.facts.reconcile import Reconciler
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def propose(cli, repo):
 
     def add(text):
         with Engine.open() as engine:
-            workspace = projects.in_folder(engine, OWNER, repo.path, create=True).workspace
+            workspace = workspaces.in_folder(engine, OWNER, repo.path, create=True).workspace
             with engine.gate.write(OWNER, workspace) as writing:
                 said = Evidence(Source.TURN, new_id(), f"I think {text}", writing.now, Voice.AGENT, 0.3)
                 reconciler = Reconciler(writing)

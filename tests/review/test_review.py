@@ -5,10 +5,10 @@ from support.repos import Repo
 from support.rotulus import Cli, files_holding
 from support.transcripts import ClaudeTranscript
 
-from rotulus.engine import projects
-from rotulus.engine.core import AGENT, OWNER, Engine
-from rotulus.engine.curating import preferences, review
-from rotulus.model.errors import Refused
+from rotulus.core import workspaces
+from rotulus.core.engine import AGENT, OWNER, Engine
+from rotulus.core.values.errors import Refused
+from rotulus.facts import preferences, review
 
 GUESS = "Invoices are numbered per country."
 TABS, NO_TABS = "Always indent templates with tabs.", "Never indent templates with tabs."
@@ -117,7 +117,7 @@ def test_a_mistyped_id_stops_every_decision(cli, propose):
 def test_an_agent_may_not_review(repo, propose):
     fact_id = propose(GUESS)
     with Engine.open() as engine, pytest.raises(Refused):
-        review.accept(engine, AGENT, projects.in_folder(engine, AGENT, repo.path, create=False), fact_id)
+        review.accept(engine, AGENT, workspaces.in_folder(engine, AGENT, repo.path, create=False), fact_id)
 
 
 @pytest.mark.parametrize("option", ["--personal", "--not-personal"])

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from rotulus import Memory, Turn
-from rotulus.recall.embedders import DEFAULT_MODEL, hub
+from rotulus.search.embedders import DEFAULT_MODEL, hub
 
 FACTS = ["My puppy chewed the sofa.", "Invoices are sent monthly.", "The build server is in Frankfurt."]
 
@@ -233,7 +233,7 @@ def test_the_runtime_s_telemetry_is_off_before_it_is_imported(embeddings, monkey
         "        print(os.environ.get('ORT_DISABLE_TELEMETRY'), flush=True)\n"
         "        os._exit(0)\n"
         "sys.addaudithook(watch)\n"
-        "from rotulus.recall import embedders\n"
+        "from rotulus.search import embedders\n"
         "embedders.load(embedders.DEFAULT_MODEL, download=False)\n"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "1\n"

@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from rotulus import RotulusError
-from rotulus.model.limits import QUERIES_MAX, QUERY_CHARS_MAX
+from rotulus.core.values.limits import QUERIES_MAX, QUERY_CHARS_MAX
 
 OTHERS = ["The office closes at six.", "A cat sat in a c major mood.", "Plan b is a x-ray of src."]
 

@@ -5,7 +5,7 @@ import pytest
 from support.rotulus import files_holding
 from support.servers import eventually
 
-from rotulus.model.time import HOUR, SECOND
+from rotulus.core.values.time import HOUR, SECOND
 
 
 def later(server, monkeypatch, by):

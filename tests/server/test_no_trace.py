@@ -12,10 +12,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rotulus.doors.api.table import operations
-from rotulus.doors.api.tools import tools as wiki_tools
-from rotulus.doors.http.boundary import is_open
-from rotulus.doors.http.browsers import is_page
+from rotulus.interfaces.api.table import operations
+from rotulus.interfaces.api.tools import tools as wiki_tools
+from rotulus.interfaces.http.boundary import is_open
+from rotulus.interfaces.http.browsers import is_page
 
 PROBE, ABSENT = "Which host is the vault on?", "0123456789abcdef"
 GROUPS = {"role": "roles", "council": "councils", "task": "tasks"}

@@ -12,7 +12,7 @@ from mcp.client.auth.utils import extract_resource_metadata_from_www_auth
 from mcp.shared.auth import ProtectedResourceMetadata
 from support.servers import Served
 
-from rotulus.access import oauth
+from rotulus.core.access import oauth
 
 pytestmark = pytest.mark.only_on("sqlite")
 AUDIENCE = "https://memory.example/mcp"

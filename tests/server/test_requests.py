@@ -6,9 +6,9 @@ import pytest
 from support.rotulus import files_holding
 from support.servers import Served
 
-from rotulus.doors.http import limits
-from rotulus.engine import facts
-from rotulus.model.limits import BATCH_ITEMS_MAX
+from rotulus.core.values.limits import BATCH_ITEMS_MAX
+from rotulus.facts import service as facts
+from rotulus.interfaces.http import limits
 
 on_sqlite = pytest.mark.only_on("sqlite")
 

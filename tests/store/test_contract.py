@@ -4,17 +4,17 @@ import threading
 
 import pytest
 
-from rotulus.access.gate import Gate
-from rotulus.access.rules import OWNER
-from rotulus.model import time
-from rotulus.model.claims import Evidence, FactKind, Source
-from rotulus.model.errors import InvalidInput, NotFound, Refused, StoreError
-from rotulus.model.records import FACTS, PROJECT, FactDetail, Filter, Period, Record, RecordKind, State, new_id
-from rotulus.model.steps import Voice
-from rotulus.model.workspaces import Principal
-from rotulus.store import projections
-from rotulus.store.postgres.backend import PostgresBackend
-from rotulus.store.sqlite.backend import SqliteBackend
+from rotulus.core.access.gate import Gate
+from rotulus.core.access.rules import OWNER
+from rotulus.core.store import projections
+from rotulus.core.store.postgres.backend import PostgresBackend
+from rotulus.core.store.sqlite.backend import SqliteBackend
+from rotulus.core.values import time
+from rotulus.core.values.claims import Evidence, FactKind, Source
+from rotulus.core.values.errors import InvalidInput, NotFound, Refused, StoreError
+from rotulus.core.values.records import FACTS, PROJECT, FactDetail, Filter, Period, Record, RecordKind, State, new_id
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.workspaces import Principal
 
 ANY = Filter()
 pytestmark = pytest.mark.both_stores

@@ -6,12 +6,12 @@ import psycopg
 import pytest
 
 from rotulus import Memory, Turn
-from rotulus.engine.core import OWNER, Engine
-from rotulus.model.errors import StoreError
-from rotulus.model.records import TURNS
-from rotulus.store.postgres import migrations
-from rotulus.store.postgres.backend import PostgresBackend
-from rotulus.store.postgres.session import PostgresSession
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.store.postgres import migrations
+from rotulus.core.store.postgres.backend import PostgresBackend
+from rotulus.core.store.postgres.session import PostgresSession
+from rotulus.core.values.errors import StoreError
+from rotulus.core.values.records import TURNS
 
 
 def sql(url, statement):

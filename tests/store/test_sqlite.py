@@ -9,9 +9,9 @@ import pytest
 from support.rotulus import files_holding
 
 from rotulus import Memory
-from rotulus.model.errors import StoreError
-from rotulus.store.sqlite.backend import SqliteBackend
-from rotulus.store.sqlite.migrations import STEPS
+from rotulus.core.store.sqlite.backend import SqliteBackend
+from rotulus.core.store.sqlite.migrations import STEPS
+from rotulus.core.values.errors import StoreError
 
 WRITER = """
 import sys

@@ -11,7 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 from support.rotulus import files_holding
 from support.servers import Served
 
-from rotulus.model.time import SECOND
+from rotulus.core.values.time import SECOND
 
 AT = "/mcp/supermemory"
 

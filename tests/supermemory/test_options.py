@@ -7,8 +7,8 @@ from support.models import ModelServer
 from support.rotulus import files_holding
 from support.servers import eventually
 
-from rotulus.engine.core import OWNER
-from rotulus.engine.unattended import jobs
+from rotulus.core.engine import OWNER
+from rotulus.core.jobs import runner
 
 
 def memories(api, tag="ana"):
@@ -63,7 +63,7 @@ def test_the_organization_guides_the_model_and_gives_buckets(api, api_for, model
     assert api("PATCH", "/v3/settings", {"profileBuckets": buckets})["updated"]["filterPrompt"] == "We sell tea."
     model.replies = ['{"memories": []}']
     api.add("I play the cello.")
-    jobs.work(server.engine, OWNER, kinds=["memories"])
+    runner.work(server.engine, OWNER, kinds=["memories"])
     assert "We sell tea." in model.requests[0].text
     assert "cello" in api("POST", "/v4/profile", {"containerTag": "ana"})["profile"]["buckets"]["music"][0]
 

@@ -8,8 +8,8 @@ import pytest
 from support.models import ModelServer
 from support.rotulus import files_holding
 
-from rotulus.doors.http import supermemory
-from rotulus.engine.settings import Settings
+from rotulus.core.settings.config import Settings
+from rotulus.interfaces.compat.supermemory import http
 
 PAGE = (Path(__file__).parents[2] / "docs/supermemory.md").read_text(encoding="utf-8")
 ROWS = re.findall(r"^\| `(GET|POST|PUT|PATCH|DELETE) (/\S+)` \| (tested|partial|unsupported) \|", PAGE, re.M)
@@ -21,7 +21,7 @@ ITEMS = {
 
 
 def test_the_table_has_every_route_and_what_it_calls_unsupported_is_refused(api):
-    served = {(route.method, route.path.replace(":path", "")) for route in supermemory.ROUTES}
+    served = {(route.method, route.path.replace(":path", "")) for route in http.ROUTES}
     assert served <= {(method, path) for method, path, _ in ROWS}
     for method, path, state in ROWS:
         if state == "unsupported":

@@ -15,7 +15,7 @@ from support import files
 from support.servers import Served, eventually
 from support.services import TOKEN, Drive
 
-from rotulus.doors.http import supermemory as door
+from rotulus.interfaces.compat.supermemory import http as door
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("TEST_CLIENTS"), reason="It needs Supermemory's clients, which scripts/test-clients installs."

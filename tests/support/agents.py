@@ -5,9 +5,9 @@ import subprocess
 import time
 from pathlib import Path
 
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.install import jsonc
-from rotulus.engine.unattended import jobs, spool, worker
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.jobs import runner, spool, worker
+from rotulus.project.install import jsonc
 
 SETTINGS = {
     "claude-code": ".claude/settings.json",
@@ -35,7 +35,7 @@ def settle(store):
     deadline = time.monotonic() + 90
     while (store / "rotulus.db").exists():
         with Engine.open(store) as engine:
-            waiting = [job for job in jobs.listed(engine, OWNER) if job.state != "failed"]
+            waiting = [job for job in runner.listed(engine, OWNER) if job.state != "failed"]
             if not waiting and not spool.files(store) and not worker.running(store):
                 return
         assert time.monotonic() < deadline, (waiting, log_of(store))

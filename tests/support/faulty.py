@@ -22,7 +22,21 @@ STATEMENT = "statement"  # a point inside a transaction
 _WRITING = ("INSERT", "UPDATE", "DELETE", "REPLACE", "CREATE", "ALTER", "DROP")
 _BOUNDS = ("BEGIN IMMEDIATE", "BEGIN ISOLATION LEVEL READ COMMITTED", "VACUUM", "PRAGMA wal_checkpoint")
 _AUDITED = ("os.rename", "os.remove", "os.rmdir", "os.mkdir", "os.chmod", "subprocess.Popen")
-_WARM = ("doors/cli", "doors/hooks", "engine", "distill", "recall", "sources/transcripts", "sources/code", "store")
+_WARM = (
+    "interfaces/cli",
+    "interfaces/hooks",
+    "core",
+    "llm",
+    "search",
+    "facts",
+    "project",
+    "people",
+    "documents",
+    "wiki",
+    "governance",
+    "sync",
+    "backup",
+)
 
 
 class Ended(NamedTuple):
@@ -148,10 +162,10 @@ def _obey_permissions():
 
 
 def _child(asked, report):
-    from rotulus.doors.main import main
-    from rotulus.engine.core import Engine
-    from rotulus.store.postgres.backend import PostgresBackend
-    from rotulus.store.sqlite.backend import SqliteBackend
+    from rotulus.core.engine import Engine
+    from rotulus.core.store.postgres.backend import PostgresBackend
+    from rotulus.core.store.sqlite.backend import SqliteBackend
+    from rotulus.interfaces.main import main
 
     os.environ.clear()
     os.environ.update(asked["variables"])

@@ -23,8 +23,8 @@ def ask(address, words):
 def serve(address):
     import threading
 
-    from rotulus.doors.cli import app as cli
-    from rotulus.doors.http import app, routes  # noqa: F401
+    from rotulus.interfaces.cli import app as cli
+    from rotulus.interfaces.http import app, routes  # noqa: F401
 
     for name in cli.COMMANDS:
         cli.app.get_command(None, name)
@@ -67,7 +67,7 @@ def _run():
     import runpy
     import traceback
 
-    from rotulus.doors.main import main
+    from rotulus.interfaces.main import main
 
     runpy.run_path(os.path.join(os.path.dirname(__file__), "../hosts/guard/sitecustomize.py"))
     try:

@@ -1,9 +1,9 @@
 """Labels, payloads and passports for tests, and a client of the host API."""
 
 from rotulus import Sealer
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.governed import calls
-from rotulus.model import time
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values import time
+from rotulus.governance import calls
 
 SEALER = Sealer(bytes(range(32)))
 

@@ -11,10 +11,10 @@ from urllib.parse import quote, urlencode
 from pydantic.json_schema import GenerateJsonSchema
 from support import governed
 
-from rotulus.doors.api.tools import tools as wiki_tools
-from rotulus.doors.http import supermemory
-from rotulus.doors.http.browsers import is_page
-from rotulus.engine.governed import calls
+from rotulus.governance import calls
+from rotulus.interfaces.api.tools import tools as wiki_tools
+from rotulus.interfaces.compat.supermemory import http
+from rotulus.interfaces.http.browsers import is_page
 
 # None of these is an address, or a path that leaves the current folder.
 TEXTS = ["", " ", "\0", "a\0b", *"\n%'\"\\*-:{İ٣²", "%00", "{0}", "[[", "😀\u202e"]
@@ -74,7 +74,7 @@ class Junk:
                 )
                 if not path.endswith("/news"):  # it waits for as long as it is asked to
                     yield self._route(method.upper(), path, whole, in_url)
-        for route in supermemory.ROUTES:
+        for route in http.ROUTES:
             yield self._route(route.method, route.path.replace(":path", ""), _schema(route.asked), set())
         shapes = {name: op.shape for name, op in calls.OPS.items()}
         for path, ops in ("governed", shapes), ("passports", {name: op[0] for name, op in calls.PASSPORT_OPS.items()}):
@@ -155,8 +155,8 @@ class Junk:
             at = re.sub(r"\{(\w+)\}", lambda name: quote(_spelled(given.pop(name[1], "x")), safe="") or "x", path)
             query = {name: given.pop(name) for name in list(given) if name in in_url or method == "GET"}
             query = urlencode({name: _spelled(value) for name, value in ({"workspace": "shop"} | query).items()})
-            url = at if path.startswith(supermemory.PREFIXES) and method != "GET" else f"{at}?{query}"
-            if path.startswith(supermemory.PREFIXES):
+            url = at if path.startswith(http.PREFIXES) and method != "GET" else f"{at}?{query}"
+            if path.startswith(http.PREFIXES):
                 url = url.replace("?workspace=shop", "?")
             if is_page(path):
                 form = urlencode({name: _spelled(value) for name, value in given.items()})

@@ -42,7 +42,7 @@ class Machine(Cli):
 
     def offline(self):
         """Its commands do not try their server."""
-        return mock.patch("rotulus.engine.sync.ways.with_server")
+        return mock.patch("rotulus.sync.transports.with_server")
 
     def states(self):
         return {fact["text"]: fact["state"] for fact in self.json("facts", "--all")}

@@ -11,27 +11,30 @@ from typing import NamedTuple
 import yaml
 from support import samples
 
-from rotulus.distill import extract, mentions, people, screen
-from rotulus.doors.http.supermemory import filters
-from rotulus.engine.governed import observe_rules
-from rotulus.engine.home import OBSERVE_FILE
-from rotulus.engine.install import json5, jsonc, yaml_text
-from rotulus.engine.settings import SETTINGS, Settings
-from rotulus.model.claims import Evidence, Source
-from rotulus.model.documents import Format
-from rotulus.model.errors import RotulusError
-from rotulus.model.steps import Action, Call, Step, Voice
-from rotulus.model.time import DAY
-from rotulus.recall.marked_file import MarkedFile
-from rotulus.sources import exports, notes
-from rotulus.sources.checkout import Checkout
-from rotulus.sources.code import paths, readings, taskfiles
-from rotulus.sources.documents import chunking, formats
-from rotulus.sources.pages import markdown, pkf
-from rotulus.sources.pages.sections import Sections
-from rotulus.sources.transcripts import finding
-from rotulus.text import dates, gist, names, sentences, terms
-from rotulus.text.decoding import decode
+from rotulus.core.home import OBSERVE_FILE
+from rotulus.core.settings.config import SETTINGS, Settings
+from rotulus.core.text import dates, gist, names, screen, sentences, terms
+from rotulus.core.text.decoding import decode
+from rotulus.core.values.claims import Evidence, Source
+from rotulus.core.values.documents import Format
+from rotulus.core.values.errors import RotulusError
+from rotulus.core.values.steps import Action, Call, Step, Voice
+from rotulus.core.values.time import DAY
+from rotulus.documents import chunking, foreign_exports
+from rotulus.documents.formats import detect
+from rotulus.facts import extract
+from rotulus.facts.code import file_versions, paths, taskfiles
+from rotulus.facts.code.checkout import Checkout
+from rotulus.governance.observe import rules
+from rotulus.interfaces.compat.supermemory.http import filters
+from rotulus.people import extract as people
+from rotulus.project.adopt import note_files
+from rotulus.project.context import mentions
+from rotulus.project.context.marked_file import MarkedFile
+from rotulus.project.install import json5, jsonc, yaml_text
+from rotulus.project.transcripts import discovery
+from rotulus.wiki.formats import markdown, pkf
+from rotulus.wiki.formats.sections import Sections
 
 NOW = 20_000 * DAY
 
@@ -45,31 +48,31 @@ class Parser(NamedTuple):
 def transcript(path):
     """Not through `finding.read`, which would turn a reader's crash into a message."""
     reasons = []
-    found = [(reader, one) for reader in finding.readers().values() for one in reader.detect(path)][:1]
+    found = [(reader, one) for reader in discovery.readers().values() for one in reader.detect(path)][:1]
     steps = (step for reader, one in found for step in reader.read(one, 0, reasons.append))
     return [(step.voice, step.text, step.call) for step in steps], reasons
 
 
 def manifest(name, text):
     kind = paths.classify(name)
-    signs = readings.Readings().read(name, kind, text).signs
+    signs = file_versions.Readings().read(name, kind, text).signs
     tasks = taskfiles.read_tasks(name, kind.format, text)
     for needle in sorted(sign.needle for sign in signs)[:3]:
-        readings.quote(text, needle)
+        file_versions.quote(text, needle)
     return sorted({(sign.entity.name, sign.shipped) for sign in signs}), [
         (task.name, task.body.split()) for task in tasks
     ]
 
 
 def document(format, path):
-    text = formats.read(path.read_bytes(), format)
+    text = detect.read(path.read_bytes(), format)
     return text.title, [piece.text for piece in chunking.pieces(text.text, format)]
 
 
 def word_file(text):
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         archive.writestr("word/document.xml", text.encode(errors="replace"))
-    return formats.read(data.getvalue(), Format.DOCX)
+    return detect.read(data.getvalue(), Format.DOCX)
 
 
 def page(text):
@@ -140,15 +143,15 @@ PARSERS = {
     "word.xml": Parser(samples.WORD_XML, of_text(word_file)),
     "page.md": Parser(samples.MARKDOWN, of_text(page)),
     "page.pkf": Parser(samples.PKF, of_text(pkf.outline)),
-    "notes.md": Parser(samples.MARKDOWN, lambda path: notes.read(path, None)._replace(at=0)),
+    "notes.md": Parser(samples.MARKDOWN, lambda path: note_files.read(path, None)._replace(at=0)),
     "AGENTS.md": Parser(samples.MARKDOWN, context_file),
     "settings.json": Parser(samples.JSONC, of_text(settings_file, jsonc), (ValueError,)),
     "openclaw.json5": Parser(samples.JSON5, of_text(settings_file, json5), (ValueError,)),
     "hermes.yaml": Parser(samples.YAML, of_text(yaml_file), (ValueError, yaml.YAMLError, yaml_text.Intricate)),
     "config.toml": Parser(samples.CONFIG, config),
-    OBSERVE_FILE: Parser(samples.OBSERVE, lambda path: observe_rules.load(path.parent)),
-    "mem0.json": Parser(samples.MEM0, exports.read),
-    "supermemory.jsonl": Parser(samples.SUPERMEMORY, exports.read),
+    OBSERVE_FILE: Parser(samples.OBSERVE, lambda path: rules.load(path.parent)),
+    "mem0.json": Parser(samples.MEM0, foreign_exports.read),
+    "supermemory.jsonl": Parser(samples.SUPERMEMORY, foreign_exports.read),
     "filter.json": Parser(
         samples.FILTER,
         of_text(lambda text: filters.of_v3(json.loads(text))),

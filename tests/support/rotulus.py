@@ -6,7 +6,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
-from rotulus.doors.cli.app import app
+from rotulus.interfaces.cli.app import app
 
 
 class Cli:

@@ -13,8 +13,8 @@ import httpx2
 import pytest
 from support.servers import eventually
 
-from rotulus.model.errors import RotulusError
-from rotulus.sources.s3 import Bucket, Keys
+from rotulus.core.io.s3 import Bucket, Keys
+from rotulus.core.values.errors import RotulusError
 
 KEYS = Keys("rotulus-test", "only-for-this-test-server")
 REGION = "us-east-1"

@@ -10,11 +10,13 @@ import time
 import httpx2
 import uvicorn
 
-from rotulus.doors.api import credentials
-from rotulus.doors.api.desk import Local
-from rotulus.doors.http import app, memarium, supermemory
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.documents import work
+from rotulus.core.engine import OWNER, Engine
+from rotulus.documents import jobs
+from rotulus.interfaces.api import credentials
+from rotulus.interfaces.api.target import Local
+from rotulus.interfaces.compat import memarium
+from rotulus.interfaces.compat.supermemory import http
+from rotulus.interfaces.http import app
 
 
 class Served:
@@ -55,7 +57,7 @@ class Served:
         assert response.status_code == status, response.text
         if status >= 400 and response.url.path.startswith((memarium.HOST, memarium.ARCHIVES)):
             assert set(response.json()) >= {"status", "reason", "retryable"}
-        elif status >= 400 and response.url.path.startswith(supermemory.PREFIXES):
+        elif status >= 400 and response.url.path.startswith(http.PREFIXES):
             assert isinstance(response.json()["error"], str)
         elif status >= 400:
             is_prismers = response.url.path.startswith(("/local/memory/", "/v1/hooks/"))
@@ -65,7 +67,7 @@ class Served:
 
     def finish_documents(self):
         for workspace in self.engine.gate.workspaces(OWNER):
-            work.settle(self.engine, OWNER, workspace)
+            jobs.settle(self.engine, OWNER, workspace)
 
     def tool(self, key, name, arguments, **query):
         return self.mcp(key, "tools/call", {"name": name, "arguments": arguments}, **query)

@@ -8,25 +8,24 @@ import random
 from contextlib import contextmanager, suppress
 from unittest import mock
 
-from rotulus.access.egress import Route, Surface
-from rotulus.distill import extract
-from rotulus.distill.reconcile import Reconciler
-from rotulus.engine import facts
-from rotulus.engine.core import AGENT, OWNER, Engine
-from rotulus.engine.curating import corrections, review
-from rotulus.engine.projects import named
-from rotulus.engine.publishing import context
-from rotulus.engine.sync import team
-from rotulus.engine.sync.exchange import Exchange, Way
-from rotulus.engine.wiki import curation, writing
-from rotulus.model.claims import Evidence, Source
-from rotulus.model.errors import InvalidInput, NotFound, Refused
-from rotulus.model.pages import PageType
-from rotulus.model.records import FACTS, PAGES, Ruling, State
-from rotulus.model.steps import Voice
-from rotulus.model.time import DAY, SECOND
-from rotulus.store.ledger import Ledger
-from rotulus.text import gist
+from rotulus.core.access.egress import Route, Surface
+from rotulus.core.engine import AGENT, OWNER, Engine
+from rotulus.core.store.ledger import Ledger
+from rotulus.core.text import gist
+from rotulus.core.values.claims import Evidence, Source
+from rotulus.core.values.errors import InvalidInput, NotFound, Refused
+from rotulus.core.values.pages import PageType
+from rotulus.core.values.records import FACTS, PAGES, Ruling, State
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.time import DAY, SECOND
+from rotulus.core.workspaces import named
+from rotulus.facts import corrections, extract, review
+from rotulus.facts import service as facts
+from rotulus.facts.reconcile import Reconciler
+from rotulus.project.context import publish
+from rotulus.sync import team
+from rotulus.sync.exchange import Exchange, Way
+from rotulus.wiki import curation, writing
 
 START = 1_780_000_000 * SECOND
 SENTENCES = (
@@ -97,7 +96,7 @@ class Device:
                 sources,
             )
         pages = [(page.page.path, page.text, page.state) for page in self.records(PAGES)]
-        return {"facts": shown, "block": context.text(self.engine, OWNER, self.project.workspace), "pages": pages}
+        return {"facts": shown, "block": publish.text(self.engine, OWNER, self.project.workspace), "pages": pages}
 
 
 class World:

@@ -2,7 +2,7 @@
 
 import json
 
-from rotulus.distill.code import survey
+from rotulus.project.survey import survey
 
 
 class Surveyed:

@@ -5,7 +5,7 @@ import re
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from rotulus.sources.transcripts import finding
+from rotulus.project.transcripts import discovery
 
 DECLINED = (
     "The user doesn't want to proceed with this tool use. The tool use was rejected. "
@@ -131,8 +131,8 @@ def write_text(path, content):
 def steps_in(*paths, position=0, skipped=None):
     """The steps of these files or folders. Nothing may be skipped, unless a list is given for the reasons."""
     reasons = [] if skipped is None else skipped
-    found = finding.in_paths(paths, reasons.append)
-    steps = [step for transcript in found for step in finding.read(transcript, position, reasons.append)]
+    found = discovery.in_paths(paths, reasons.append)
+    steps = [step for transcript in found for step in discovery.read(transcript, position, reasons.append)]
     assert skipped is not None or reasons == []
     return steps
 
@@ -140,8 +140,8 @@ def steps_in(*paths, position=0, skipped=None):
 def steps_for(*folders):
     """The steps of the transcripts that discovery finds for these folders."""
     reasons = []
-    found = finding.discover(folders, reasons.append)
-    steps = [step for transcript in found for step in finding.read(transcript, 0, reasons.append)]
+    found = discovery.discover(folders, reasons.append)
+    steps = [step for transcript in found for step in discovery.read(transcript, 0, reasons.append)]
     assert reasons == []
     return steps
 

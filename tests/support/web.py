@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass
 
-from rotulus.distill import extract
-from rotulus.distill.reconcile import Reconciler
-from rotulus.doors.cli import demo_story
-from rotulus.engine import crystallize, facts, projects
-from rotulus.engine.core import OWNER
-from rotulus.model.claims import Evidence, Source
-from rotulus.model.records import new_id
-from rotulus.model.steps import Voice
-from rotulus.model.workspaces import Principal
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER
+from rotulus.core.values.claims import Evidence, Source
+from rotulus.core.values.records import new_id
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.workspaces import Principal
+from rotulus.facts import extract
+from rotulus.facts import service as facts
+from rotulus.facts.reconcile import Reconciler
+from rotulus.interfaces.cli import demo_story
+from rotulus.project import crystallize
 
 AGENT = Principal("bot", workspaces=frozenset(["linkbox"]), person=False)
 
@@ -22,7 +24,7 @@ class Demo:
 
     @property
     def project(self):
-        return projects.in_folder(self.server.engine, OWNER, self.folder, create=True)
+        return workspaces.in_folder(self.server.engine, OWNER, self.folder, create=True)
 
     @property
     def at(self):
@@ -36,7 +38,7 @@ class Demo:
         return self
 
     def say(self, text, by=OWNER, **options):
-        return facts.remember(self.server.engine, by, projects.Project(self.project.workspace), text, **options).id
+        return facts.remember(self.server.engine, by, workspaces.Project(self.project.workspace), text, **options).id
 
     def suggest(self, *texts):
         """Candidates: each has one weak source."""

@@ -17,15 +17,15 @@ from starlette.routing import Route
 
 import rotulus
 from rotulus import plugins
-from rotulus.doors.api.desk import Local
-from rotulus.doors.cli.app import app as commands
-from rotulus.doors.http import app as http
-from rotulus.doors.mcp import server as mcp
-from rotulus.doors.mcp.supermemory import ToolSet
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.settings import SETTINGS
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.settings.config import SETTINGS
+from rotulus.core.values import errors
 from rotulus.integrations.core import Options
-from rotulus.model import errors
+from rotulus.interfaces.api.target import Local
+from rotulus.interfaces.cli.app import app as commands
+from rotulus.interfaces.compat.supermemory.mcp import ToolSet
+from rotulus.interfaces.http import app as http
+from rotulus.interfaces.mcp import server as mcp
 
 RELEASED = Path(__file__).with_name("released.txt")
 ADAPTERS = ("agent_framework", "anthropic", "langgraph", "livekit", "openai_agents", "pipecat", "pydantic_ai")
@@ -134,7 +134,7 @@ def routes(engine):
     """The pages' own forms are no part of it."""
     app = http.build(engine, works=False)._app
     for route in app.routes:
-        if isinstance(route, Route) and not route.endpoint.__module__.startswith("rotulus.doors.web"):
+        if isinstance(route, Route) and not route.endpoint.__module__.startswith("rotulus.interfaces.web"):
             yield from ((f"route {method} {route.path}", []) for method in route.methods - {"HEAD"})
     document = app.openapi()
     for path, methods in document["paths"].items():

@@ -4,7 +4,7 @@ import pytest
 from support.rotulus import files_holding
 
 from rotulus import Memory, Turn
-from rotulus.text import homes
+from rotulus.core.text import home_paths
 
 SECRET = "Never mention Quokkaburg in commit messages."
 
@@ -67,4 +67,4 @@ def test_a_restore_does_not_let_others_bring_a_deleted_page_back(ana, bo, swap, 
 def test_a_home_folder_in_any_spelling_stays(ana, tmp_path, path):
     ana.run("remember", f"Always keep the fixtures in {path} up to date.")
     ana.run("export", tmp_path / "out")
-    assert "dingo" not in (tmp_path / "out").read_text() + ana.run("context").stdout + homes.without(path)
+    assert "dingo" not in (tmp_path / "out").read_text() + ana.run("context").stdout + home_paths.without(path)

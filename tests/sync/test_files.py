@@ -12,11 +12,11 @@ from support.machines import Machine
 from support.transcripts import ClaudeTranscript
 
 from rotulus import Memory, Turn
-from rotulus.access.signing import Signer
-from rotulus.distill.merge import stating
-from rotulus.distill.merge.parts import canonical
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.people import profiles
+from rotulus.core.access.signing import Signer
+from rotulus.core.engine import OWNER, Engine
+from rotulus.people import profiles
+from rotulus.sync.merge import outgoing
+from rotulus.sync.merge.parts import canonical
 
 RULE = "Never edit the ledger tables by hand, because the importer overwrites them."
 
@@ -38,7 +38,7 @@ def without_arrival(facts):
 def write_signed(path, header, bodies, signer):
     """As a device would that signs whatever it likes."""
     bodies = [body | {"device": signer.did} for body in bodies]
-    lines = [header, *({"event": body, "signature": signer.sign(stating.signed_bytes(body))} for body in bodies)]
+    lines = [header, *({"event": body, "signature": signer.sign(outgoing.signed_bytes(body))} for body in bodies)]
     text = "".join(f"{canonical(line)}\n" for line in lines)
     path.write_text(text + canonical({"events": len(bodies), "sha256": sha256(text.encode()).hexdigest()}), "utf-8")
 

@@ -7,7 +7,7 @@ from support.machines import Machine, bare_remote
 from support.rotulus import files_holding
 from support.transcripts import ClaudeTranscript
 
-from rotulus.model.time import DAY
+from rotulus.core.values.time import DAY
 
 RULE = "Never edit the ledger tables by hand, because the importer overwrites them."
 SECRET = "Never mention Quokkaburg in commit messages."

@@ -4,9 +4,9 @@ import pytest
 from support.machines import Machine
 from support.servers import Served, eventually
 
-from rotulus.engine.core import OWNER
-from rotulus.engine.sync import peers
-from rotulus.model.records import Filter, RecordKind
+from rotulus.core.engine import OWNER
+from rotulus.core.values.records import Filter, RecordKind
+from rotulus.sync import peers
 
 RULE = "Never edit the ledger tables by hand, because the importer overwrites them."
 

@@ -9,16 +9,18 @@ from support.machines import Machine, bare_remote
 from support.rotulus import files_holding
 from support.servers import Served, eventually
 
-from rotulus.doors.api import credentials
-from rotulus.doors.api.desk import Local
-from rotulus.engine import facts, projects
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.remote import Server
-from rotulus.engine.sync import exchange, served
-from rotulus.engine.sync.following import Following
-from rotulus.engine.unattended import jobs, worker
-from rotulus.model.errors import Unreachable
-from rotulus.model.time import DAY
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.jobs import runner, worker
+from rotulus.core.server_client import Server
+from rotulus.core.values.errors import Unreachable
+from rotulus.core.values.time import DAY
+from rotulus.facts import service as facts
+from rotulus.interfaces.api import credentials
+from rotulus.interfaces.api.target import Local
+from rotulus.sync import exchange
+from rotulus.sync import server as served
+from rotulus.sync.follower import Following
 
 RULE = "Never edit the ledger tables by hand, because the importer overwrites them."
 pytestmark = pytest.mark.usefixtures("no_worker")
@@ -86,7 +88,7 @@ def test_it_answers_offline_and_its_writes_wait_with_backoff(server, root, ana, 
     assert [one["text"] for one in status["pending"]] == ["CI is Buildkite"] and waits == sorted(set(waits))
     assert "CI is Buildkite" not in on_server(server, root)
     with later(1), Engine.open(ana.store, database="") as engine:
-        assert jobs.work(engine, OWNER, kinds=["sync"]) == 1
+        assert runner.work(engine, OWNER, kinds=["sync"]) == 1
     assert "CI is Buildkite" in on_server(server, root) and ana.json("sync", "status")["pending"] == []
 
 
@@ -208,13 +210,13 @@ def test_a_pull_is_one_snapshot_and_then_increments(server, root, monkeypatch):
 def test_changes_are_pushed_both_ways_as_they_happen(server, root, ana):
     ana.run("sync")
     with Engine.open(ana.store, database="") as engine:
-        project = projects.in_folder(engine, OWNER, ana.folder, create=False)
+        project = workspaces.in_folder(engine, OWNER, ana.folder, create=False)
 
         def held():
             with engine.gate.read(OWNER, project.workspace) as reading:
                 return reading.shared.last()
 
-        with mock.patch("rotulus.engine.sync.replica.WAIT_SECONDS", 1), Following(engine, project):
+        with mock.patch("rotulus.sync.replica.WAIT_SECONDS", 1), Following(engine, project):
             time.sleep(0.5)
             state(server, root, RULE)
             eventually(held, 10)

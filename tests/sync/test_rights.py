@@ -5,8 +5,8 @@ import copy
 import pytest
 from support.servers import Served
 
-from rotulus.access.signing import Signer
-from rotulus.distill.merge import stating
+from rotulus.core.access.signing import Signer
+from rotulus.sync.merge import outgoing
 
 RULE = "Never edit the ledger tables by hand, because the importer overwrites them."
 SIGNER = Signer(bytes(32))
@@ -29,7 +29,7 @@ class Shop:
 
     def refusals(self, key, body):
         body = body | {"device": SIGNER.did}
-        line = {"event": body, "signature": SIGNER.sign(stating.signed_bytes(body))}
+        line = {"event": body, "signature": SIGNER.sign(outgoing.signed_bytes(body))}
         return " ".join(
             one["message"] for one in self.server.call(key, "POST", "sync/push", {"events": [line]})["refused"]
         )
@@ -47,7 +47,7 @@ class Shop:
 
     def ending(self, kind):
         body = self.event(kind)
-        return {"kind": "end", "ends": [stating.id_of(body)], "label": body["label"], "by": "ana", "salt": "1"}
+        return {"kind": "end", "ends": [outgoing.id_of(body)], "label": body["label"], "by": "ana", "salt": "1"}
 
 
 @pytest.fixture

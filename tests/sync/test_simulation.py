@@ -1,7 +1,7 @@
 import pytest
 from support.simulation import World, simulate
 
-from rotulus.distill.merge.folding import Folded
+from rotulus.sync.merge.fold import Folded
 
 
 # In 753 and 827 a fact changes its slot. In 912 a forgotten sentence is in a page's write that lost.

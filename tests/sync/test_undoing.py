@@ -2,10 +2,10 @@
 
 import pytest
 
-from rotulus.engine import projects
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.curating import decisions
-from rotulus.model.errors import Conflict
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.errors import Conflict
+from rotulus.facts import decisions
 
 
 def test_an_undone_decision_travels(ana, bo, swap):
@@ -14,7 +14,7 @@ def test_an_undone_decision_travels(ana, bo, swap):
     swap(ana, bo)
     before = ana.states()
     with Engine.open(ana.store, database="") as engine:
-        at = engine, OWNER, projects.in_folder(engine, OWNER, ana.folder, create=False)
+        at = engine, OWNER, workspaces.in_folder(engine, OWNER, ana.folder, create=False)
         for decision, detail in (("reject", ""), ("pin", ""), ("edit", "Never edit a migration.")):
             _, receipt = decisions.decide(*at, decision, [one], detail)
             swap(ana, bo)

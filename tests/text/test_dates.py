@@ -2,8 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rotulus.model.time import to_datetime, to_instant
-from rotulus.text import dates
+from rotulus.core.text import dates
+from rotulus.core.values.time import to_datetime, to_instant
 
 NOW = to_instant(datetime(2026, 5, 20, 12, tzinfo=UTC))  # a Wednesday
 

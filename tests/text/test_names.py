@@ -1,6 +1,6 @@
 import pytest
 
-from rotulus.text.names import entity_key, lookup, mentions, package_entities, spellings, usual_name
+from rotulus.core.text.names import entity_key, lookup, mentions, package_entities, spellings, usual_name
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rotulus.text.secrets import REDACTED, redact
+from rotulus.core.text.secrets import REDACTED, redact
 
 MIXED = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from support.transcripts import ClaudeTranscript, outline, steps_for, steps_in
 
-from rotulus.model.time import iso
-from rotulus.sources.transcripts import calls
+from rotulus.core.values.time import iso
+from rotulus.project.transcripts import calls
 
 
 def test_an_exchange(claude, project):

@@ -4,7 +4,7 @@ import json
 
 from support.transcripts import ClaudeTranscript, outline, steps_for, steps_in, write_text
 
-from rotulus.model.time import iso
+from rotulus.core.values.time import iso
 
 
 def story(session, *turns):

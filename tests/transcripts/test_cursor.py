@@ -6,7 +6,7 @@ from hashlib import md5
 import pytest
 from support.transcripts import outline, steps_for, steps_in, write_lines, write_text
 
-from rotulus.sources.transcripts.places import app_settings, dashed
+from rotulus.project.transcripts.locations import app_settings, dashed
 
 
 def say(role, *blocks):

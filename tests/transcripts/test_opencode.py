@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 from support.transcripts import outline, steps_for, steps_in, write_text
 
-from rotulus.sources.transcripts import finding
+from rotulus.project.transcripts import discovery
 
 REFUSAL = "The user rejected permission to use this specific tool call with the following feedback: Use pnpm."
 RAN = {"status": "completed", "input": {"command": "make"}, "output": "no rule", "metadata": {"exit": 2}}
@@ -82,17 +82,17 @@ def test_the_database_gives_the_same_steps_and_is_left_as_it_was(root, project, 
 def test_a_database_in_use_shows_its_latest_changes(root, project):
     with closing(sqlite3.connect(root / "opencode.db")) as database:
         fill(database, project)
-        [before] = finding.discover([project], print)
+        [before] = discovery.discover([project], print)
         with database:
             database.execute("INSERT INTO part VALUES (9, 'msg_2', 'ses_1', ?)", ['{"type":"text","text":"More."}'])
-        assert finding.discover([project], print)[0].stamp != before.stamp
+        assert discovery.discover([project], print)[0].stamp != before.stamp
         assert steps_for(project)[-1].text == "More."
 
 
 def test_a_damaged_database_is_reported(root, project):
     (root / "opencode.db").write_bytes(b"SQLite format 3\0" + b"x" * 5000)
     reasons = []
-    assert finding.discover([project], reasons.append) == []
+    assert discovery.discover([project], reasons.append) == []
     assert reasons == ["opencode transcripts that could not be listed"]
 
 

@@ -4,8 +4,8 @@ import uuid
 import pytest
 from support.transcripts import outline, steps_for, steps_in, write_lines, write_text
 
-from rotulus.model.time import iso
-from rotulus.sources.transcripts.places import app_settings
+from rotulus.core.values.time import iso
+from rotulus.project.transcripts.locations import app_settings
 
 BUILD = ["human: Build.", "agent: On it.", "shell failed: make -> no rule"]
 

@@ -6,9 +6,9 @@ import pytest
 import zstandard
 from support.transcripts import outline, steps_in, write_lines, write_text
 
-from rotulus.model.errors import SourceError
-from rotulus.sources import plugins
-from rotulus.sources.transcripts import files, finding, jsonl
+from rotulus.core import plugin_loader
+from rotulus.core.values.errors import SourceError
+from rotulus.project.transcripts import discovery, files, jsonl
 
 BLOCK = "<!-- rotulus:begin -->\n- Use uv.\n<!-- rotulus:end -->"
 
@@ -113,10 +113,10 @@ def test_a_wrong_path_is_a_clear_error(tmp_path, claude):
         steps_in(tmp_path / "absent")
     with pytest.raises(SourceError, match="not a transcript in a known format"):
         steps_in(write_text(tmp_path / "package.json", {"name": "shop"}))
-    [transcript] = finding.in_paths([claude.human("one").path], print)
+    [transcript] = discovery.in_paths([claude.human("one").path], print)
     claude.path.unlink()
     with pytest.raises(SourceError, match="cannot be read"):
-        list(finding.read(transcript, 0, print))
+        list(discovery.read(transcript, 0, print))
 
 
 @pytest.mark.parametrize(
@@ -162,5 +162,5 @@ def test_a_plugin_is_found_and_a_broken_one_is_logged(tmp_path, monkeypatch, cap
     declared = "[rotulus.example]\nmine = mine:Reader\nbroken = absent_module:Reader\n\n[other]\nx = os:sep\n"
     write_text(tmp_path / "site/mine-1.dist-info/entry_points.txt", declared)
     monkeypatch.syspath_prepend(tmp_path / "site")
-    assert {name: plugin.name for name, plugin in plugins.load("rotulus.example").items()} == {"mine": "mine"}
+    assert {name: plugin.name for name, plugin in plugin_loader.load("rotulus.example").items()} == {"mine": "mine"}
     assert "broken" in caplog.text

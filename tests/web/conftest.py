@@ -2,7 +2,7 @@ import pytest
 from support.servers import Served
 from support.web import Demo
 
-from rotulus.doors.cli import demo_story
+from rotulus.interfaces.cli import demo_story
 
 
 @pytest.fixture

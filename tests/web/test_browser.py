@@ -12,14 +12,13 @@ from playwright.sync_api import expect, sync_playwright
 from support.models import ModelServer
 from support.web import AGENT
 
-from rotulus.doors.cli import demo_story
-from rotulus.engine import conversations
-from rotulus.engine.curating import corrections
-from rotulus.engine.documents import intake, keeping
-from rotulus.engine.people import memory_changes
-from rotulus.engine.views import Turn
-from rotulus.engine.wiki import writing
-from rotulus.model.pages import PageRefused, PageType
+from rotulus.core.values.pages import PageRefused, PageType
+from rotulus.core.views import Turn
+from rotulus.documents import intake, storage
+from rotulus.facts import corrections
+from rotulus.interfaces.cli import demo_story
+from rotulus.people import changes, conversations
+from rotulus.wiki import writing
 
 AXE = os.environ.get("TEST_AXE")
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
@@ -279,8 +278,8 @@ def test_hostile_text_stays_text(page, demo):
     corrections.flag(engine, writer, demo.project._replace(root=None), demo.say(f"Never `{HOSTILE}`"), HOSTILE)
     demo.suggest(f"Perhaps {HOSTILE}")
     conversations.add(*demo.at, HOSTILE, [Turn(id="1", speaker=HOSTILE, text=HOSTILE)], "workspace")
-    memory_changes.add(*demo.at, f"User likes {HOSTILE}")
-    document = keeping.put(*demo.at, intake.Draft(HOSTILE, title=HOSTILE, name=name))
+    changes.add(*demo.at, f"User likes {HOSTILE}")
+    document = storage.put(*demo.at, intake.Draft(HOSTILE, title=HOSTILE, name=name))
     links = f"[a](javascript:bitten=1) ![b]({demo.server.url}/bait) ![c](//localhost/bait) [[{name}|{name}]]"
     writing.write(*demo.at, writing.Draft(name, f"x {HOSTILE}\n\n## {name}\n\n{links}", HOSTILE, HOSTILE, PageType.HUB))
     writing.write(

@@ -8,13 +8,14 @@ import pytest
 from support.models import ModelServer
 from support.web import AGENT, Demo
 
-from rotulus.engine import facts, upkeep
-from rotulus.engine.core import OWNER, Engine
-from rotulus.engine.curating import decisions
-from rotulus.engine.inspecting import browsing, playground
-from rotulus.engine.publishing import context, diff
-from rotulus.model.errors import Conflict, Refused
-from rotulus.model.time import parse_instant
+from rotulus.backup import maintenance
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.errors import Conflict, Refused
+from rotulus.core.values.time import parse_instant
+from rotulus.facts import browse, decisions
+from rotulus.facts import service as facts
+from rotulus.interfaces.web import playground_session
+from rotulus.project.context import diff, publish
 
 
 @pytest.fixture
@@ -42,7 +43,7 @@ def test_every_decision_is_undone_through_the_ledger(demo):
         decisions.undo(engine, OWNER, project, receipt)
         assert known() == before, decision
     assert "a person rejected it" in [change.reason for change in demo.fact(one).history]
-    assert upkeep.verify(engine, OWNER).ok
+    assert maintenance.verify(engine, OWNER).ok
 
 
 def test_only_ones_own_last_word_is_undone(demo):
@@ -64,19 +65,19 @@ def test_the_shortlist_gives_the_block_and_the_diff_that_all_facts_do(tmp_path, 
         demo = Demo(SimpleNamespace(engine=engine), tmp_path / "linkbox").learn()
 
         def read():
-            return context.text(*demo.at), diff.between(engine, OWNER, demo.project, diff.AfterRun(1), diff.AfterRun(3))
+            return publish.text(*demo.at), diff.between(engine, OWNER, demo.project, diff.AfterRun(1), diff.AfterRun(3))
 
         whole = read()
-        monkeypatch.setattr(context, "FACTS_WEIGHED_MAX", 0)
+        monkeypatch.setattr(publish, "FACTS_WEIGHED_MAX", 0)
         assert read() == whole and "PostgreSQL replaced SQLite" in whole[0]
         then = parse_instant("2026-03-10")
-        listed = browsing.listed(*demo.at, browsing.Wanted(kind="fact", as_of=then), 100)
+        listed = browse.listed(*demo.at, browse.Wanted(kind="fact", as_of=then), 100)
         held, _ = facts.listed(*demo.at, every_state=True, as_of=then, limit=100)
         assert {row.id for row in listed} == {fact.id for fact in held} != set()
 
 
 def test_a_chat_ends_at_its_limits(demo, monkeypatch):
-    call, tools = json.dumps({"tool": "look"}), playground.Tools([], lambda name, arguments: "nothing")
+    call, tools = json.dumps({"tool": "look"}), playground_session.Tools([], lambda name, arguments: "nothing")
 
     def using(tokens):
         return json.dumps(
@@ -87,9 +88,9 @@ def test_a_chat_ends_at_its_limits(demo, monkeypatch):
         for name, value in (("provider", "ollama"), ("model", "any"), ("base-url", model.url)):
             demo.server.engine.settings.set(name, value)
         model.replies = [using(1)] * 8 + [using(1024)] * 2
-        assert playground.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "8 steps"
-        assert playground.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "2,048 output tokens"
+        assert playground_session.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "8 steps"
+        assert playground_session.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "2,048 output tokens"
         assert [asked.body["max_tokens"] for asked in model.requests[7:]] == [2041, 2048, 1024]
         assert "response_format" not in model.requests[0].body
-        monkeypatch.setattr(playground, "SECONDS_MAX", 0)
-        assert playground.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "0 seconds"
+        monkeypatch.setattr(playground_session, "SECONDS_MAX", 0)
+        assert playground_session.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "0 seconds"

@@ -9,12 +9,12 @@ import pytest
 from support.governed import fact as governed_fact
 from support.governed import scope
 
-from rotulus.engine.archives import backups
-from rotulus.engine.core import OWNER
-from rotulus.engine.governed import calls
-from rotulus.engine.sessions import LINK_SECONDS, SESSION_SECONDS
-from rotulus.model.claims import FactKind
-from rotulus.model.time import SECOND
+from rotulus.backup import backups
+from rotulus.core.engine import OWNER
+from rotulus.core.values.claims import FactKind
+from rotulus.core.values.time import SECOND
+from rotulus.governance import calls
+from rotulus.interfaces.web.sessions import LINK_SECONDS, SESSION_SECONDS
 
 HTML = {"Accept": "text/html"}
 PAGES = "/ /constitution /constitution/changes /memory /memory/timeline /memory/documents /memory/profile /graph"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rotulus.model.time import SECOND
+from rotulus.core.values.time import SECOND
 
 QUESTION = "Where is the signing key kept?"
 

@@ -1,7 +1,7 @@
 import pytest
 from support.servers import Served, eventually
 
-from rotulus.engine.wiki import candidates
+from rotulus.wiki import candidates
 
 WORDS = "Drain the canary, wait for the queue to empty, flip the flag, watch the dashboard and tell support."
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rotulus.engine.wiki.editing import PAGE_CHARS_MAX
+from rotulus.wiki.storage import PAGE_CHARS_MAX
 
 RUNBOOK = (
     "# Runbook\n\nIntro.\n\n## Roll back\n\nOld steps.\n\n```sh\n## not a heading\n```\n\n"

@@ -4,8 +4,8 @@ import pytest
 from support.models import Failure, ModelServer
 from support.servers import eventually
 
-from rotulus.engine.core import OWNER
-from rotulus.engine.unattended import jobs
+from rotulus.core.engine import OWNER
+from rotulus.core.jobs import runner
 
 RULE = "Never restart the Redis primary during the day, because sessions live there."
 ANSWER = "Understood. Rollbacks drain the canary first, and take about ten minutes."
@@ -14,7 +14,7 @@ QUOTE = "Rollbacks drain the canary first"
 
 @pytest.fixture
 def model(cli, monkeypatch):
-    monkeypatch.setattr(jobs, "RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr(runner, "RETRY_SECONDS", (0, 0, 0))
     served = ModelServer()
     for name, value in (("provider", "llama.cpp"), ("model", "small"), ("base-url", f"{served.url}/v1")):
         cli.run("config", "set", name, value)
@@ -34,7 +34,7 @@ def page(placement, path, **fields):
 
 def turn(agent, **extra):
     agent.hook("post_llm_call", 204, user_message="How do rollbacks work?", assistant_response=ANSWER, **extra)
-    eventually(lambda: not jobs.listed(agent.server.engine, OWNER))
+    eventually(lambda: not runner.listed(agent.server.engine, OWNER))
 
 
 def test_recall_gives_five_hits_in_3_kib_at_most(ana):

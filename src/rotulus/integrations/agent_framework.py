@@ -5,9 +5,9 @@ from typing import Any, Unpack
 
 from agent_framework import ContextProvider
 
-from rotulus.doors.async_memory import AsyncMemory
-from rotulus.doors.memory import Memory
 from rotulus.integrations.core import ASSISTANT, TOOL, USER, Bridge, Message, Options, unanswered
+from rotulus.interfaces.async_memory import AsyncMemory
+from rotulus.interfaces.memory import Memory
 
 
 class RotulusProvider(ContextProvider):  # type: ignore[misc]

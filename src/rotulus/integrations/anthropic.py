@@ -7,10 +7,10 @@ from typing import Any
 from anthropic.lib.tools import ToolError
 from anthropic.tools.memory import BetaAbstractMemoryTool, BetaAsyncAbstractMemoryTool
 
-from rotulus.doors.async_memory import AsyncMemory
-from rotulus.doors.memory import Memory
+from rotulus.core.values.errors import NotFound, RotulusError
 from rotulus.integrations.core import resolved
-from rotulus.model.errors import NotFound, RotulusError
+from rotulus.interfaces.async_memory import AsyncMemory
+from rotulus.interfaces.memory import Memory
 
 ROOT = "/memories"
 _EMPTY = "(empty)"  # a document needs some text

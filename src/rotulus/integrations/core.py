@@ -13,15 +13,15 @@ from functools import cache
 from pathlib import Path
 from typing import Generic, NamedTuple, TypedDict, TypeVar
 
-from rotulus.doors.api.memories import get_injection
-from rotulus.doors.async_memory import AsyncMemory
-from rotulus.doors.memory import Memory
-from rotulus.engine.people import injection
-from rotulus.engine.settings import default_home
-from rotulus.engine.views import Turn
-from rotulus.integrations import saving
-from rotulus.model.errors import InvalidInput, RotulusError, Unreachable
-from rotulus.model.limits import TURN_CHARS_MAX
+from rotulus.core.settings.config import default_home
+from rotulus.core.values.errors import InvalidInput, RotulusError, Unreachable
+from rotulus.core.values.limits import TURN_CHARS_MAX
+from rotulus.core.views import Turn
+from rotulus.integrations import saver
+from rotulus.interfaces.api.memories import get_injection
+from rotulus.interfaces.async_memory import AsyncMemory
+from rotulus.interfaces.memory import Memory
+from rotulus.people import injection
 
 BUDGET_SECONDS = 5.0
 TURNS_CACHED = 100
@@ -114,7 +114,7 @@ class Bridge:
             raise InvalidInput("The timeout must be above 0.", hint="Give it in seconds.")
         self.memory, self._options = resolved(memory, options.get("workspace")), options
         self.conversation = options.get("conversation") or os.urandom(8).hex()
-        self._saver = saving.of(self.memory)
+        self._saver = saver.of(self.memory)
         self._blocks, self._turn_of_call = _Recent[str](), _Recent[Hashable]()
 
     def recall(self, messages: Sequence[Message]) -> str:

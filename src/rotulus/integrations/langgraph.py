@@ -10,13 +10,13 @@ from typing import Any
 
 from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, PutOp, SearchItem, SearchOp, get_text_at_path
 
-from rotulus.doors.async_memory import AsyncMemory
-from rotulus.doors.memory import Memory
-from rotulus.engine.documents.reading import Document
-from rotulus.engine.people.injection import APPLICATION_STATE
+from rotulus.core.values.errors import InvalidInput, NotFound
+from rotulus.core.values.limits import SEARCH_HITS_MAX
+from rotulus.documents.queries import Document
 from rotulus.integrations.core import resolved
-from rotulus.model.errors import InvalidInput, NotFound
-from rotulus.model.limits import SEARCH_HITS_MAX
+from rotulus.interfaces.async_memory import AsyncMemory
+from rotulus.interfaces.memory import Memory
+from rotulus.people.injection import APPLICATION_STATE
 
 _PLACE, _UNDER = "langgraph.place", "langgraph.under"
 _TESTS = {f"${name}": getattr(operator, name.replace("te", "e")) for name in ("eq", "ne", "gt", "gte", "lt", "lte")}

@@ -5,9 +5,9 @@ from typing import Any
 
 from livekit.agents import Agent, llm
 
-from rotulus.doors.async_memory import AsyncMemory
-from rotulus.doors.memory import Memory
 from rotulus.integrations.core import ASSISTANT, TOOL, USER, Bridge, Message, Options, with_block
+from rotulus.interfaces.async_memory import AsyncMemory
+from rotulus.interfaces.memory import Memory
 
 
 class RotulusAgent(Agent):  # type: ignore[misc]

@@ -7,11 +7,11 @@ import inspect
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from typing import Any, TypeVar, Unpack
 
-from rotulus.doors.async_memory import AsyncMemory
-from rotulus.doors.memory import Memory
+from rotulus.core.values.errors import InvalidInput
 from rotulus.integrations import dialects
 from rotulus.integrations.core import Bridge, Message, Options
-from rotulus.model.errors import InvalidInput
+from rotulus.interfaces.async_memory import AsyncMemory
+from rotulus.interfaces.memory import Memory
 
 _Client = TypeVar("_Client")
 

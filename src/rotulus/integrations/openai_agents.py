@@ -5,10 +5,10 @@ from typing import Any, Unpack
 from agents import SQLiteSession
 from agents.run_config import ModelInputData
 
-from rotulus.doors.async_memory import AsyncMemory
-from rotulus.doors.memory import Memory
 from rotulus.integrations import dialects
 from rotulus.integrations.core import ASSISTANT, Bridge, Message, Options, with_block
+from rotulus.interfaces.async_memory import AsyncMemory
+from rotulus.interfaces.memory import Memory
 
 
 class RotulusSession:

@@ -5,10 +5,10 @@ from typing import Any, Unpack
 from pipecat.frames.frames import LLMContextFrame
 from pipecat.processors.frame_processor import FrameProcessor
 
-from rotulus.doors.async_memory import AsyncMemory
-from rotulus.doors.memory import Memory
 from rotulus.integrations import dialects
 from rotulus.integrations.core import Bridge, Message, Options, unanswered
+from rotulus.interfaces.async_memory import AsyncMemory
+from rotulus.interfaces.memory import Memory
 
 
 class RotulusProcessor(FrameProcessor):  # type: ignore[misc]

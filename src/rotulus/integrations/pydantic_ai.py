@@ -6,9 +6,9 @@ from typing import Any, Unpack
 from pydantic_ai import RunContext
 from pydantic_ai.capabilities import AbstractCapability
 
-from rotulus.doors.async_memory import AsyncMemory
-from rotulus.doors.memory import Memory
 from rotulus.integrations.core import ASSISTANT, TOOL, USER, Bridge, Message, Options
+from rotulus.interfaces.async_memory import AsyncMemory
+from rotulus.interfaces.memory import Memory
 
 
 class RotulusCapability(AbstractCapability[Any]):

@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError, validate_call
 
-from rotulus.doors.async_memory import AsyncMemory
-from rotulus.doors.memory import Memory
+from rotulus.core.values.errors import InvalidInput, RotulusError
 from rotulus.integrations.core import resolved
-from rotulus.model.errors import InvalidInput, RotulusError
+from rotulus.interfaces.async_memory import AsyncMemory
+from rotulus.interfaces.memory import Memory
 
 RESULTS_MAX = 50
 RESULT_BYTES_MAX = 16_000

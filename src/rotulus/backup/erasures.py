@@ -1,0 +1,104 @@
+"""Doing again, in a backup, all the forgetting that a store has done. A restore must undo none of it."""
+
+from collections import defaultdict
+
+from rotulus.core.access import egress, entries
+from rotulus.core.access.gate import Gate
+from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.engine import OWNER
+from rotulus.core.erase import policy
+from rotulus.core.values.claims import Evidence
+from rotulus.core.values.events import Event, EventType
+from rotulus.core.values.records import FACTS, RecordKind
+from rotulus.core.values.shared import Fate
+from rotulus.core.values.workspaces import Workspace
+from rotulus.facts import erasure, identity
+from rotulus.facts.reconcile import Reconciler
+from rotulus.sync.merge import parts
+
+_BINDING = (egress.CONSUMED, policy.WITHDRAWN)  # decisions that take a right away
+
+
+def carry_over(live: Gate, backup: Gate) -> None:
+    """A workspace that is newer than the backup is made there too, empty, so that each keeps its number."""
+    known = {workspace.id: workspace for workspace in backup.every_workspace(OWNER)}
+    for workspace in live.every_workspace(OWNER):
+        with live.read(OWNER, workspace) as reading:
+            older = known.get(workspace.id) or backup.create_like(OWNER, workspace, reading.digest_key())
+        if older.name and not workspace.name:
+            with backup.write(OWNER, older) as writing:
+                writing.delete_workspace()
+        elif older.name:
+            _in_workspace(live, workspace, backup, older)
+    backup.purge()
+
+
+def _in_workspace(live: Gate, workspace: Workspace, backup: Gate, older: Workspace) -> None:
+    with live.read(OWNER, workspace, leased_too=True) as now, backup.write(OWNER, older) as then:
+        done = {id for event in then.erasures_after(0) for id in (event.payload or {}).get("events", ())}
+        by_record, reconciler = defaultdict[str, list[Event]](list), Reconciler(then)
+        for event in now.erasures_after(0):
+            stored = event.payload or {}
+            if event.type == EventType.PAYLOADS_ERASED and stored.get("fate", Fate.EXPIRED) != Fate.EXPIRED:
+                by_record[event.record] += [] if done.issuperset(stored["events"]) else [event]
+        for record_id, events in by_record.items():
+            if events:
+                _erase_again(now, then, reconciler, record_id, events)
+        _end_again(now, then)
+        _bury_again(now, then, reconciler)
+        reconciler.settle_wholly()
+        held = {decision.id for decision in entries.decisions(then, _BINDING)}
+        for decision in entries.decisions(now, _BINDING):
+            if decision.id not in held:
+                then.add(decision)
+
+
+def _erase_again(now: Reading, then: Writing, reconciler: Reconciler, record_id: str, erasures: list[Event]) -> None:
+    """A record that has only lost words comes back as it is now."""
+    stored = [event.payload or {} for event in erasures]
+    erased, old = {id for one in stored for id in one["events"]}, then.records.get(record_id)
+    touched = {event.id for event in then.records.events(record_id) if event.payload} & erased
+    is_whole = any(one["whole"] or one.get("was_whole") for one in stored)
+    if old and touched and is_whole:
+        current = now.records.get(record_id)
+        then.erase(record_id, fate=Fate.REWRITTEN if current else Fate(stored[-1]["fate"]))
+        if current and not then.records.with_key(current.kind, current.key, current.label.visibility):
+            then.restore(current, list(now.records.evidence([record_id])[record_id].values()))
+        if old.kind is RecordKind.FACT:
+            reconciler.touch_around(old)
+    elif old and touched:
+        gone = [item for event, item in then.records.evidence_ever(record_id).items() if event in touched]
+
+        def rewrite(item: Evidence) -> Evidence:
+            return item._replace(quote=identity.GAP, successor="") if item in gone else item
+
+        then.rewrite_evidence(record_id, rewrite)
+    then.note_erased(
+        record_id, sorted(erased), is_whole, Fate(stored[-1]["fate"])
+    )  # a later backup may have what this lacks
+
+
+def _end_again(now: Reading, then: Writing) -> None:
+    """What was shared after the backup and then deleted would come back from others, or from an old export."""
+    erased = [(event.record, (event.payload or {}).get("shared")) for event in now.erasures_after(0)]
+    rewritten = {id for _, gone in erased if gone and gone["fate"] == Fate.REWRITTEN for id in gone["ids"]}
+    for record_id, gone in erased:
+        ids = [id for id in gone["ids"] if id not in rewritten] if gone else []
+        ended = now.shared.voided(ids, everywhere=True) - then.shared.voided(ids, everywhere=True)
+        if gone and (absent := ended - then.shared.held(ids)):
+            then.note_ended(record_id, sorted(absent), parts.label_of(gone))
+
+
+def _bury_again(now: Reading, then: Writing, reconciler: Reconciler) -> None:
+    standing, had = now.records.tombstones(), then.records.tombstones()
+    added = (event for event in now.erasures_after(0) if event.type == EventType.TOMBSTONE_ADDED)
+    new = {event.record: event.payload for event in added if event.record in standing and event.record not in had}
+    for tombstone_id, stored in new.items():
+        if stored:
+            then.add_tombstone(tombstone_id, parts.label_of(stored), stored["digests"])
+    bar = identity.Bar(then)
+    for record in then.records.all(FACTS) if new else ():
+        if not now.records.get(record.id) and not new.keys().isdisjoint(bar.buried(record)):
+            erasure.take_out(then, erasure.plan(then, record, alone=True))
+            then.erase(record.id)
+            reconciler.touch_around(record)

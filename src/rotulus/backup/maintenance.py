@@ -1,0 +1,73 @@
+"""Looking after the store."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rotulus.core.engine import Engine
+from rotulus.core.home import STORE_FILE, database_url
+from rotulus.core.values.credentials import Entry
+from rotulus.core.values.errors import InvalidInput, NotFound, StoreError
+from rotulus.core.values.workspaces import Principal, Workspace
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    ok: bool
+    workspaces: int
+    events: int
+    faults: tuple[str, ...]
+    remedy: str
+
+
+def verify(engine: Engine, principal: Principal) -> Verdict:
+    found = engine.gate.verify(principal)
+    faults = (*found.ledger_faults, *found.projection_faults)
+    remedy = "`rotulus rebuild` mends this." if faults else ""
+    if found.ledger_faults:
+        remedy = recovery(engine)
+    else:
+        engine.gate.purge()
+    return Verdict(ok=not faults, workspaces=found.workspaces, events=found.events, faults=faults, remedy=remedy)
+
+
+def recovery(engine: Engine) -> str:
+    """From a broken ledger, whose tables may still be read."""
+    anew = "set ROTULUS_DATABASE_URL to an empty database" if database_url() else f"rename {engine.home / STORE_FILE}"
+    return (
+        "Run `rotulus restore FOLDER` on a backup. With none, save each project with `rotulus export --personal FILE`,"
+        f" {anew}, and run `rotulus import FILE` and `rotulus crystallize`."
+    )
+
+
+def rebuild(engine: Engine, principal: Principal) -> int:
+    """Replay the ledger, and count its events."""
+    events = engine.gate.rebuild(principal)
+    engine.gate.audit().add([Entry(engine.clock(), 0, principal.actor, principal.credential, "store.rebuilt", "done")])
+    return events
+
+
+def move_into(engine: Engine, principal: Principal, ask: Callable[[], str] | None = None) -> Verdict:
+    """Copy the home folder's SQLite store into the engine's own, which must be an empty database."""
+    if not database_url():
+        raise InvalidInput("No database is named.", hint="Set ROTULUS_DATABASE_URL to a postgresql:// URL.")
+    with Engine.open(engine.home, create=False, database="", ask=ask) as source:
+        if not source.lasting:
+            raise NotFound(f"There is no store in {engine.home}.", hint="Set ROTULUS_HOME to the one to copy.")
+        if faults := verify(source, principal).faults:
+            raise StoreError(f"The store is damaged: {faults[0]}.", hint="See `rotulus verify`. Nothing was copied.")
+        source.gate.copy_to(principal, engine.gate, lambda rows: engine.progress("Copying", rows, 0))
+    if not (found := verify(engine, principal)).ok:
+        raise StoreError(f"The copy differs: {found.faults[0]}.", hint="Go on with the file, which is unchanged.")
+    return found
+
+
+def finish_deleting(engine: Engine, principal: Principal, name: str) -> bool | None:
+    """As `delete_workspace`, for one that was cut short before it had cleaned the files. None if there was none."""
+    return engine.gate.purge() if engine.gate.is_deleting(principal, name) else None
+
+
+def delete_workspace(engine: Engine, principal: Principal, workspace: Workspace) -> bool:
+    """Erase all that a workspace holds. False while a long read elsewhere keeps it in the write-ahead log."""
+    with engine.gate.write(principal, workspace) as writing:
+        writing.delete_workspace()
+    return engine.gate.purge()

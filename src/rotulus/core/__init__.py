@@ -1,0 +1,1 @@
+"""What every feature builds on: values, the store, access rules, text, settings, jobs and erasure."""

@@ -1,0 +1,142 @@
+"""Whether a record may be forgotten, by the policy of its space, and the approvals that the policy asks for."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from rotulus.core.access import entries, rules
+from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.values.entries import OBSERVED, Form
+from rotulus.core.values.events import EventType
+from rotulus.core.values.governance import CRISIS_KEEP_DAYS_MIN, Denied
+from rotulus.core.values.records import Record, RecordKind, Space
+from rotulus.core.values.time import DAY, iso
+from rotulus.core.values.workspaces import Principal
+
+APPROVAL, STANDING, WITHDRAWN = "governance-approval", "standing-approval", "approval-revoked"
+TOMBSTONE, SEED_KIND = "tombstone", "crisis-seed"
+ANYONE = "*"
+_HOW = "An approver runs `rotulus space approve {} --reason TEXT`."
+
+
+def is_approver(principal: Principal) -> bool:
+    return principal.person and (principal.operator or "approver" in principal.roles)
+
+
+def permit(writing: Writing, record: Record, approval: str = "", *, implied: bool = True, reason: str = "") -> bool:
+    """Call it before erasing a record at someone's request. It refuses, or records on whose word the record goes.
+
+    With `implied`, one who could approve it need not do so first: asking is approving.
+    True if it goes by an approval that was recorded before.
+    """
+    space = record.label.space
+    if space is Space.COMMUNITY:
+        return _approved(writing, record, approval, implied)
+    if space is not Space.PERSONAL:
+        if not (writing.principal.operator and writing.principal.person):
+            raise Denied("operator_only", f"Only an operator may forget in the {space} space.", "Ask the operator.")
+        if space is Space.CRISIS:
+            _past_its_minimum(writing, record, reason)
+        entries.decide(writing, space, TOMBSTONE, {"kind": kind_of(record), "reason": reason}, record.id)
+    return False
+
+
+def permit_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
+    """As `permit`, for all that was promoted from these records. Gives its ids."""
+    cleared, found = writing.cleared(), list[str]()
+    while record_ids:
+        copies = cleared.records.window(entries.where(about=record_ids, form=[Form.ENTRY, Form.FACT]))
+        copies = [copy for copy in copies if copy.id not in found]
+        for copy in copies:
+            permit(cleared, copy, reason="What it was promoted from is forgotten.")
+        record_ids = [copy.id for copy in copies]
+        found += record_ids
+    return found
+
+
+def erase_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
+    """Erase what was promoted from these records, as far as its own space allows, and give its ids."""
+    gone = permit_copies(writing, record_ids)
+    for copy_id in gone:
+        writing.cleared().erase(copy_id)
+    return gone
+
+
+def erase_observed(writing: Writing, passages: Sequence[str]) -> None:
+    """An observer may have copied the words of a forgotten fact from a prompt."""
+    cleared, quoted = writing.cleared(), [json.dumps(words)[1:-1] for words in passages if len(words.split()) > 2]
+    for fact in cleared.records.window(entries.where(tags=[OBSERVED], form=[Form.FACT])) if quoted else ():
+        if fact.label.space is not Space.CRISIS and any(map(json.dumps(fact.entry.body).__contains__, quoted)):
+            cleared.erase(fact.id)
+
+
+def kind_of(record: Record) -> str:
+    """What a standing approval's scope names: an entry's own kind, or else fact, page, document or turn."""
+    return record.entry.kind if record.kind is RecordKind.ENTRY else record.kind.value
+
+
+def in_force(reading: Reading, kind: str, about: str = "") -> list[Record]:
+    found = entries.decisions(reading, [kind], [about] if about else ())
+    withdrawn = entries.decisions(reading, [WITHDRAWN]) if found else []
+    return [approval for approval in found if approval.id not in {fact.entry.about for fact in withdrawn}]
+
+
+def standing_for(reading: Reading, record: Record) -> list[Record]:
+    community = record.entry.community if record.kind is RecordKind.ENTRY else ""
+    asked: dict[str, Any] = {"actor": reading.principal.actor, "kind": kind_of(record), "community": community}
+    return [
+        approval
+        for approval in in_force(reading, STANDING)
+        if approval.label.space is record.label.space
+        and all(approval.entry.body["scope"][name] in (ANYONE, value) for name, value in asked.items())
+    ]
+
+
+def _approved(writing: Writing, record: Record, named: str, implied: bool) -> bool:
+    principal, own = writing.principal, in_force(writing, APPROVAL, record.id)
+    if named:
+        found = [approval for approval in (*own, *standing_for(writing, record)) if approval.id == named]
+        if not found:
+            raise _refusal("governance-ref-invalid", "That is no approval in force for this record.", record)
+    else:
+        found = (own if implied else []) or standing_for(writing, record)
+    if found:
+        fields = {"kind": kind_of(record), "approval": found[0].id}
+        entries.decide(writing, Space.COMMUNITY, "forgotten", fields, record.id)
+    elif implied and (is_approver(principal) or _is_in_their_care(writing, record)):
+        fields = {"reason": "Asked for by its own approver.", "issuer": principal.actor}
+        entries.decide(writing, Space.COMMUNITY, APPROVAL, fields, record.id)
+    else:
+        raise _refusal("governance-ref-required", "Forgetting in the community space needs an approval.", record)
+    return bool(found)
+
+
+def _is_in_their_care(reading: Reading, record: Record) -> bool:
+    """An orchestrator keeps the wiki, and anyone keeps what no one else has added to or can read."""
+    actor = reading.principal.actor
+    if record.label.visibility in (f"private:{actor}", f"agent:{actor}"):
+        return True
+    if record.kind is not RecordKind.FACT and rules.is_orchestrator(reading.principal):
+        return True
+    # A fact is revised whenever a rival is stated, which adds nothing to it.
+    adding = EventType.EVIDENCE_ADDED if record.kind is RecordKind.FACT else EventType.RECORD_REVISED
+    others = {event.actor for event in reading.records.events(record.id) if event.type == adding} - {actor}
+    is_by_jobs = record.kind is RecordKind.DOCUMENT and others == {rules.OWNER.actor}
+    return record.author == actor and (not others or is_by_jobs)
+
+
+def _past_its_minimum(writing: Writing, record: Record, reason: str) -> None:
+    kept_until = record.recorded_at + CRISIS_KEEP_DAYS_MIN * DAY
+    if kind_of(record) == SEED_KIND:
+        raise _refusal("crisis-seed", "The crisis procedures are never forgotten.", record)
+    if writing.now < kept_until:
+        denial = _refusal("crisis-minimum-retention", f"It must be kept until {iso(kept_until)}.", record)
+        denial.details["kept_until"] = iso(kept_until)
+        raise denial
+    if not reason:
+        raise _refusal("reason-required", "Forgetting in the crisis space needs a reason.", record)
+
+
+def _refusal(denial: str, message: str, record: Record) -> Denied:
+    hint = _HOW.format(record.id) if record.label.space is Space.COMMUNITY else ""
+    return Denied("space_policy_violation", message, hint, denial=denial, space=record.label.space)

@@ -1,0 +1,70 @@
+"""How long records are kept: turns by their age, the others by their space, and what is cached by its lifetime."""
+
+from rotulus.core.access import entries
+from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.engine import Engine
+from rotulus.core.erase import policy
+from rotulus.core.settings import spaces
+from rotulus.core.values.entries import Form
+from rotulus.core.values.records import TURNS, Filter, Record, RecordKind, Space, State
+from rotulus.core.values.shared import Fate
+from rotulus.core.values.time import DAY, Instant
+from rotulus.core.values.workspaces import Principal, Workspace
+
+_END_OF_TIME = 2**62
+_BATCH_RECORDS = 1000
+
+
+def horizon(engine: Engine, workspace: Workspace) -> Instant | None:
+    """Turns from before this are not kept. It moves once a day, as each erasure has the store's files rewritten."""
+    days = engine.settings.get("turns.keep-days", workspace.name)
+    if days == "forever":
+        return None
+    return (engine.clock() // DAY - int(days)) * DAY if int(days) else _END_OF_TIME
+
+
+def is_set(engine: Engine, workspace: Workspace) -> bool:
+    return any(spaces.policy(engine, workspace.name, space).keep_days for space in Space)
+
+
+def expire(engine: Engine, principal: Principal, workspace: Workspace) -> int:
+    """Erase the records that are past their time, and count them. The caller purges the files."""
+    with engine.gate.read(principal, workspace) as reading:
+        old, erased = list({record.id: record for record in _past(engine, reading)}.values()), 0
+    for start in range(0, len(old), _BATCH_RECORDS):
+        with engine.gate.write(principal, workspace) as writing:
+            for record in old[start : start + _BATCH_RECORDS]:
+                if writing.records.get(record.id) == record:  # else it has gone or changed in the meantime
+                    _erase(writing, record)
+                    erased += 1
+    return erased
+
+
+def _past(engine: Engine, reading: Reading) -> list[Record]:
+    before, today = horizon(engine, reading.workspace), engine.clock() // DAY
+    found = [] if before is None else reading.records.older_than(TURNS, before)
+    for space in Space:
+        if days := spaces.policy(engine, reading.workspace.name, space).keep_days:
+            found += filter(_expires_by_itself, reading.records.unchanged_since(space, (today - days) * DAY))
+    cached = reading.records.window(entries.where(form=[Form.CACHE]))
+    return found + [record for record in cached if (record.entry.expires or 0) <= engine.clock()]
+
+
+def _expires_by_itself(record: Record) -> bool:
+    """A chunk goes with its document. A decision stays, and so does a verdict that keeps a wrong fact out."""
+    if record.kind is RecordKind.FACT:
+        return not (record.fact.pinned or record.state is State.REJECTED)
+    return (
+        record.entry.form is not Form.POLICY if record.kind is RecordKind.ENTRY else record.kind is not RecordKind.CHUNK
+    )
+
+
+def _erase(writing: Writing, record: Record) -> None:
+    is_cached = record.kind is RecordKind.ENTRY and record.entry.form is Form.CACHE
+    if record.label.space is Space.PUBLIC and not is_cached:
+        fields = {"kind": policy.kind_of(record), "reason": "Its time of retention ended."}
+        entries.decide(writing, Space.PUBLIC, policy.TOMBSTONE, fields, record.id)
+    is_whole = record.kind is RecordKind.DOCUMENT
+    parts = writing.records.all(Filter(kinds=(RecordKind.CHUNK,), parent=record.id)) if is_whole else []
+    for one in (record, *parts):
+        writing.erase(one.id, purge=not is_cached, fate=Fate.EXPIRED)

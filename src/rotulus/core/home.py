@@ -1,0 +1,36 @@
+"""The home folder. A hook needs it before anything else, and when all else is broken, so this imports only `os`."""
+
+import os
+import sys
+
+STORE_FILE = "rotulus.db"
+KEYS_FILE = "rotulus.keys"  # only an encrypted store has one
+OBSERVE_FILE = "observe.toml"
+
+
+def default() -> str:
+    if named := os.environ.get("ROTULUS_HOME"):
+        return os.path.expanduser(named)
+    if sys.platform == "win32":
+        data = os.environ.get("LOCALAPPDATA") or os.path.expanduser(r"~\AppData\Local")
+    else:
+        usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+        data = os.environ.get("XDG_DATA_HOME", "").strip() or os.path.expanduser(usual)
+    return os.path.join(data, "rotulus")
+
+
+def database_url() -> str:
+    return os.environ.get("ROTULUS_DATABASE_URL", "").strip()
+
+
+def has_store(home: "str | os.PathLike[str]") -> bool:
+    return bool(database_url()) or os.path.exists(os.path.join(home, STORE_FILE))
+
+
+def write_private(path: "str | os.PathLike[str]", text: str) -> None:
+    """Replace a file whole, readable by the user alone."""
+    from rotulus.core.io.atomic_files import replacing
+
+    os.makedirs(os.path.dirname(os.path.realpath(path)), mode=0o700, exist_ok=True)
+    with replacing(path, sync=False) as file:
+        file.write(text.encode())

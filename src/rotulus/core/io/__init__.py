@@ -1,0 +1,1 @@
+"""Files, git, HTTP and S3, as several features use them."""

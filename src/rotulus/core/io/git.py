@@ -1,0 +1,71 @@
+"""Running git for reading: it never prompts, fetches, takes a lock or starts a program that a repository names."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from rotulus.core.values.errors import SourceError
+
+_SETTINGS = (
+    "core.quotePath=false",
+    "core.fsmonitor=false",
+    "log.showSignature=false",
+    "i18n.logOutputEncoding=UTF-8",
+    "color.ui=never",
+    "protocol.allow=never",  # before git 2.44, the only way to keep a partial clone from fetching
+)
+# Git sets these for its hooks, and they would point every command at the hook's repository or index.
+_HOOK_VARIABLES = frozenset({"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"})
+_VARIABLES = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
+
+
+def environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES} | _VARIABLES
+
+
+def start(folder: Path, *words: str) -> "subprocess.Popen[bytes]":
+    """Start git with pipes for its input and output."""
+    command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
+    try:
+        return subprocess.Popen(
+            command,
+            cwd=folder,
+            env=environment(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+    except OSError as error:
+        raise unstarted(error) from error
+
+
+def unstarted(error: OSError) -> SourceError:
+    return SourceError(f"git could not be started: {error.strerror}.", hint="Install git and put it on PATH.")
+
+
+def require(folder: Path) -> None:
+    """A repository cannot be read without git: its history would seem to be gone. A plain folder can."""
+    if _is_in_repository(folder) and not shutil.which("git"):
+        raise SourceError(f"git is not on PATH, and {folder} is a repository.", hint="Install git and put it on PATH.")
+
+
+def _is_in_repository(folder: Path) -> bool:
+    return any(os.path.exists(place / ".git") for place in (folder, *folder.parents))
+
+
+def output(folder: Path, *words: str, stdin: bytes = b"") -> bytes | None:
+    """What the command printed, or None if it failed."""
+    try:
+        process = start(folder, *words)
+    except SourceError:
+        if _is_in_repository(folder):
+            raise
+        return None
+    printed, _ = process.communicate(stdin)
+    return printed if process.returncode == 0 else None
+
+
+def lines(folder: Path, *words: str) -> list[str]:
+    """The lines that the command printed; none if it failed."""
+    return (output(folder, *words) or b"").decode(errors="replace").splitlines()

@@ -1,0 +1,1 @@
+"""Background work: the job runner, in a thread or in a detached process."""

@@ -1,0 +1,45 @@
+"""The log of hooks and of the worker, which have no terminal to complain to. It holds no remembered text."""
+
+import os
+import time
+
+LOG_FILE = "rotulus.log"
+LOG_BYTES_MAX = 1 << 20
+_LINE_CHARS_MAX = 1000
+
+
+def write(home: "str | os.PathLike[str]", who: str, message: str) -> bool:
+    """False if it could not be written. It never creates the home folder."""
+    path = os.path.join(home, LOG_FILE)
+    line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {who}: {' '.join(message.split())}"
+    try:
+        if os.path.isfile(path) and os.path.getsize(path) > LOG_BYTES_MAX:
+            os.replace(path, f"{path}.1")
+        with open(os.open(path, os.O_CREAT | os.O_APPEND | os.O_WRONLY, 0o600), "ab") as file:
+            file.write(f"{line[:_LINE_CHARS_MAX]}\n".encode(errors="replace"))
+    except OSError:
+        return False
+    return True
+
+
+def lines(home: "os.PathLike[str]") -> list[str]:
+    try:
+        with open(os.path.join(home, LOG_FILE), encoding="utf-8", errors="replace") as file:
+            return file.read().splitlines()
+    except OSError:
+        return []
+
+
+def cause(error: BaseException) -> str:
+    """An unexpected error's message may quote what was being read, so only its type and place are told."""
+    from rotulus.core.values.errors import RotulusError
+
+    if isinstance(error, RotulusError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}." if error.filename else f"{error.strerror}."
+    trace, place = error.__traceback__, ""
+    while trace:
+        place = f" in {os.path.basename(trace.tb_frame.f_code.co_filename)}, line {trace.tb_lineno}"
+        trace = trace.tb_next
+    return f"{type(error).__name__}{place}."

@@ -1,0 +1,150 @@
+"""Which project a folder belongs to, and whether it is one that has been seen before."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from rotulus.core.values.errors import InvalidInput, SourceError
+from rotulus.core.values.workspaces import Place
+
+_OPERATIONS = {
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "sequencer": "cherry-pick",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "MERGE_HEAD": "merge",
+    "BISECT_LOG": "bisect",
+}
+
+
+class Location(NamedTuple):
+    root: Path  # the top of this work tree, or the folder itself if it has no git
+    git: Path | None  # the git folder that all of the repository's work trees share
+
+    @property
+    def path(self) -> str:
+        return str(self.git or self.root)
+
+    @property
+    def main_root(self) -> Path:
+        return self.git.parent if self.git and self.git.name == ".git" else self.root
+
+
+def locate(folder: Path, *, known: Iterable[Place] = ()) -> Location:
+    """Found from the files alone, as a hook has no time to start git."""
+    folder = folder.resolve()
+    if not folder.is_dir():
+        raise InvalidInput(f"{folder} is not a folder.", hint="Give --project the folder of a project.")
+    home = Path.home().resolve()
+    for root in (folder, *folder.parents):
+        # A home folder kept in git, for its dotfiles, does not make one project of all that is in it.
+        if (root == folder or root != home) and (git := _git_folder(root)):
+            return Location(root, git)
+    plain = {place.path for place in known} - {str(home), *map(str, home.parents)}
+    return Location(next((root for root in (folder, *folder.parents) if str(root) in plain), folder), None)
+
+
+def work_trees(location: Location) -> list[Path]:
+    linked = (_pointer(file) for file in location.git.glob("worktrees/*/gitdir")) if location.git else ()
+    return list(dict.fromkeys((location.root, location.main_root, *(path.parent for path in linked if path))))
+
+
+def unchanged(location: Location, known: Iterable[Place]) -> Place | None:
+    """The place, if it is where it was and as it was."""
+    stamp = _stamp(location)
+    return next((place for place in known if place.path == location.path and place.stamp == stamp), None)
+
+
+def familiar(location: Location, known: Iterable[Place]) -> bool:
+    """Whether a known place was here, or this is one that has been moved."""
+    stamp = _stamp(location)
+    return any(
+        place.path == location.path or place.root == str(location.main_root) or (":" in stamp and place.stamp == stamp)
+        for place in known
+    )
+
+
+def operation(root: Path) -> str:
+    """What git is in the middle of in this work tree, if anything."""
+    own = _pointer(root / ".git") if os.path.isfile(root / ".git") else root / ".git"
+    return next((name for sign, name in _OPERATIONS.items() if own and os.path.exists(own / sign)), "")
+
+
+def describe(location: Location) -> Place:
+    first_commit, remotes = "", list[str]()
+    if location.git:
+        first_commit = next(reversed(_git(location.root, "rev-list", "--first-parent", "--max-parents=0", "HEAD")), "")
+        urls = _git(location.root, "config", "--get-regexp", r"^remote\..*\.url$")
+        remotes = sorted({_remote(line.partition(" ")[2], location) for line in urls})
+    return Place(location.path, str(location.main_root), _stamp(location), first_commit, tuple(remotes))
+
+
+def recognise(place: Place, known: Iterable[Place]) -> Place | None:
+    """The known place that is the same project: itself, itself before a move or `git init`, or another clone."""
+    ranked = [(rank, other) for other in known if (rank := _likeness(place, other))]
+    return max(ranked, key=lambda found: found[0])[1] if ranked else None
+
+
+def _likeness(place: Place, other: Place) -> int:
+    same_history = bool(place.first_commit) and place.first_commit == other.first_commit
+    shared_remote = bool(set(place.remotes) & set(other.remotes))
+    if place.path == other.path:
+        rewritten = other.first_commit and _git(Path(place.root), "cat-file", "-t", other.first_commit)
+        same_folder = place.stamp == other.stamp or not other.first_commit
+        return 4 if same_folder or same_history or shared_remote or rewritten else 0
+    if place.root == other.root:
+        return 3
+    if not os.path.exists(other.path) and (same_history or (":" in place.stamp and place.stamp == other.stamp)):
+        return 2
+    # One first commit alone shows no more than a common template, and a shallow clone does not know its own.
+    cloned = other.root in place.remotes or place.root in other.remotes
+    return int(cloned or (shared_remote and (same_history or place.remotes == other.remotes)))
+
+
+def _stamp(location: Location) -> str:
+    """A folder's number can be given out again, but not together with the moment at which git filled it."""
+    if not location.git:
+        return ""
+    number = location.git.stat().st_ino
+    try:
+        return f"{number}:{(location.git / 'description').stat().st_mtime_ns}"
+    except OSError:
+        return str(number)
+
+
+def _git_folder(root: Path) -> Path | None:
+    git: Path | None = root / ".git"
+    if git and os.path.isfile(git):
+        git = _pointer(git)
+    if not git or not os.path.isfile(git / "HEAD"):
+        return None
+    return _pointer(git / "commondir") or git.resolve()
+
+
+def _pointer(file: Path) -> Path | None:
+    try:
+        target = os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()
+    except OSError:
+        return None
+    return (file.parent / target).resolve()
+
+
+def _remote(url: str, location: Location) -> str:
+    """One spelling for a remote's HTTPS and SSH forms, with no user or password."""
+    url = url.removeprefix("file://")
+    if ":" in url and (found := re.match(r"(?:[\w+]+://)?(?:[^/]*@)?([\w.-]{2,})(?::\d+/|[:/])([^?#]+)", url)):
+        return f"{found[1]}/{found[2].strip('/').removesuffix('.git')}".lower()
+    path = (location.main_root / url).resolve()
+    return str(path.parent if path.name == ".git" else path)
+
+
+def _git(root: Path, *words: str) -> list[str]:
+    from rotulus.core.io import git
+
+    try:
+        return git.lines(root, *words)
+    except SourceError:  # with no git installed, a place is known by its path and stamp
+        return []

@@ -1,0 +1,1 @@
+"""The settings in `config.toml` and in environment variables."""

@@ -1,0 +1,128 @@
+"""Reads for people who look through a workspace. Each costs what it returns, however much the workspace holds."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+from zlib import crc32
+
+from rotulus.core.store.backend import Clause, Session
+from rotulus.core.store.index_entries import KIND
+from rotulus.core.store.records import Records
+from rotulus.core.store.scope import Scope, condition
+from rotulus.core.values.claims import FactKind
+from rotulus.core.values.records import BELIEVED, FACTS, RETIRED, Classification, Filter, Record, RecordKind, State
+from rotulus.core.values.time import Instant
+
+# Shelves, which are entities in `mentions`. A ranked one's name goes on with a fact's place, so a range reads the best.
+STACK, COMMANDS, SAID, REPLACED = "rank stack ", "rank command ", "rank said ", "rank replaced "
+_RETURNED = "periods several"
+_END = 1 << 62
+
+
+def shelves(record: Mapping[str, Any]) -> Iterator[str]:
+    """Those of a fact, which is given as the ledger has it. Its place is the same in every store."""
+    detail, (_, visibility, classification) = record["detail"], record["label"]
+    if len(record["periods"]) > 1:
+        yield _RETURNED
+    if visibility != "workspace" or classification == Classification.PERSONAL or detail.get("unmerged"):
+        return
+    shelf, worth = {"stack": STACK, "command": COMMANDS}.get(detail["kind"], SAID), detail.get("salience", 0.5)
+    if record["state"] in BELIEVED:
+        worth = 2 if detail.get("pinned") else worth * (detail.get("confidence", 0) if shelf == SAID else 1)
+        age = _END - detail.get("affirmed_at", 0)
+        yield f"{shelf}{max(2000 - round(worth * 1000), 0):04}{age >> 36:07x}{crc32(record['key'].encode()):08x}"
+    elif record["state"] == State.SUPERSEDED and shelf == STACK:
+        yield f"{REPLACED}{_END - (record['periods'][-1][1] or 0):016x}{crc32(record['key'].encode()):08x}"
+
+
+class Browsing:
+    def __init__(self, session: Session, scope: Scope) -> None:
+        self._session, self._scope, self._records = session, scope, Records(session, scope)
+        self._here = scope.workspace.number
+
+    def totals(self) -> Counter[tuple[RecordKind, State]]:
+        found = Counter[tuple[RecordKind, State]]()
+        if self._scope.leased:
+            sql, values = "SELECT kind, state, visibility, records FROM totals WHERE workspace = ?", (self._here,)
+        else:
+            sql = "SELECT kind, state, visibility, count(*) FROM records WHERE workspace = ? AND leased = 0"
+            sql, values = f"{sql} GROUP BY kind, state, visibility", (self._here,)
+        for kind, state, visibility, count in self._session.rows(sql, values):
+            if self._scope.sees(visibility):
+                found[RecordKind(kind), State(state)] += count
+        return found
+
+    def latest(self, only: Filter, limit: int, offset: int = 0, fact_kind: FactKind | None = None) -> list[Record]:
+        """What came to hold last, first."""
+        allowed, most = condition(self._scope, only, lead=False), limit + offset
+        if fact_kind:
+            of_kind = "EXISTS (SELECT 1 FROM mentions k WHERE k.workspace = ? AND k.entity = ? AND k.record = r.number)"
+            if len(few := self._on(KIND + fact_kind, allowed, 20 * most)) < 20 * most:
+                return self._in_order([number for _, number in sorted(few, reverse=True)[offset:most]])
+            allowed = Clause(f"{allowed.sql} AND {of_kind}", (*allowed.values, self._here, KIND + fact_kind))
+        sql = (
+            "SELECT r.valid_from, r.number FROM records r WHERE r.workspace = ? AND r.kind = ? AND r.state = ?"
+            f" AND r.valid_from <= ? AND {allowed.sql} ORDER BY r.valid_from DESC, r.number DESC LIMIT {most:d}"
+        )
+        until = _END if only.as_of is None else only.as_of
+        found = set() if only.as_of is None else set(self._on(_RETURNED, allowed, most))
+        for kind, state in self.totals():
+            if kind in (only.kinds or RecordKind) and state in (only.states or State):
+                found.update(self._session.rows(sql, (self._here, kind, state, until, *allowed.values)))
+        return self._in_order([number for _, number in sorted(found, reverse=True)[offset:most]])
+
+    def retired(self, limit: int, offset: int = 0) -> list[Record]:
+        """The facts that ended last, first."""
+        allowed = condition(self._scope, FACTS._replace(states=RETIRED), lead=False)
+        sql = (
+            f"SELECT r.number FROM records r WHERE r.workspace = ? AND r.valid_to IS NOT NULL AND {allowed.sql}"
+            f" ORDER BY r.valid_to DESC, r.number DESC LIMIT {limit:d} OFFSET {offset:d}"
+        )
+        return self._in_order([number for (number,) in self._session.rows(sql, (self._here, *allowed.values))])
+
+    def best(self, shelf: str, limit: int) -> list[Record]:
+        """The first facts on a ranked shelf."""
+        allowed = condition(self._scope, FACTS, lead=False)
+        sql = (
+            "SELECT m.record FROM mentions m CROSS JOIN records r WHERE m.workspace = ? AND m.entity BETWEEN ? AND ?"
+            f" AND r.number = m.record AND {allowed.sql} ORDER BY m.entity LIMIT {limit:d}"
+        )
+        rows = self._session.rows(sql, (self._here, f"{shelf}0", f"{shelf}g", *allowed.values))
+        return self._in_order([number for (number,) in rows])
+
+    def revised_since(self, at: Instant) -> list[Record]:
+        """The facts that were added or revised later than this, oldest first."""
+        allowed = condition(self._scope, FACTS, lead=False)
+        sql = f"SELECT r.number FROM records r WHERE r.workspace = ? AND r.changed > ? AND {allowed.sql}"
+        rows = self._session.rows(sql, (self._here, self._last_event_by(at), *allowed.values))
+        return self._in_order(sorted(number for (number,) in rows))
+
+    def chain_end(self) -> str:
+        """The hash that seals the ledger. Hidden records move it too."""
+        found = self._session.rows("SELECT hash FROM workspaces WHERE number = ?", (self._here,))
+        return bytes(found[0][0]).hex() if found else ""
+
+    def _last_event_by(self, at: Instant) -> int:
+        """Recorded time never goes back along a chain, so it can be searched by halves."""
+        ends = self._session.rows("SELECT sequence FROM workspaces WHERE number = ?", (self._here,))
+        low, high, found = 1, ends[0][0] if ends else 0, 0
+        while low <= high:
+            middle = (low + high) // 2
+            sql = "SELECT number, at FROM events WHERE workspace = ? AND sequence = ?"
+            event = self._session.rows(sql, (self._here, middle))
+            if event and event[0][1] <= at:
+                low, found = middle + 1, event[0][0]
+            else:
+                high = middle - 1
+        return found
+
+    def _on(self, shelf: str, allowed: Clause, limit: int) -> list[tuple[Any, ...]]:
+        sql = (
+            "SELECT r.valid_from, r.number FROM mentions m CROSS JOIN records r WHERE m.workspace = ? AND m.entity = ?"
+            f" AND r.number = m.record AND {allowed.sql} ORDER BY m.record DESC LIMIT {limit:d}"
+        )
+        return self._session.rows(sql, (self._here, shelf, *allowed.values))
+
+    def _in_order(self, numbers: Sequence[int]) -> list[Record]:
+        found = self._records.numbered(numbers)
+        return [found[number] for number in numbers]

@@ -1,0 +1,102 @@
+"""Every change that can be made to a workspace, as the events that record it."""
+
+from collections.abc import Mapping, Sequence
+
+from rotulus.core.store import codec, idempotency, ledger, shared_events
+from rotulus.core.store.backend import Session
+from rotulus.core.store.digests import sha256
+from rotulus.core.store.ledger import Ledger
+from rotulus.core.values.claims import Evidence
+from rotulus.core.values.events import EventType, Payload
+from rotulus.core.values.records import Label, Record
+from rotulus.core.values.shared import Fate, Shared
+from rotulus.core.values.time import Instant
+from rotulus.core.values.workspaces import Workspace
+
+PURGE_DUE = "purge-due"
+
+
+class Changes:
+    """Trusts its caller, which is the gate."""
+
+    def __init__(self, session: Session, workspace: Workspace, chain: Ledger) -> None:
+        self._session, self._workspace, self._ledger = session, workspace, chain
+
+    def add(self, record: Record, reason: str) -> None:
+        self._ledger.append(EventType.RECORD_ADDED, record.id, _version(record, reason))
+
+    def revise(self, record: Record, reason: str, *, reworded: bool) -> None:
+        self._ledger.append(EventType.RECORD_REVISED, record.id, _version(record, reason))
+        if reworded:
+            numbered = "SELECT number FROM records WHERE workspace = ? AND id = ?"
+            self._session.run(f"DELETE FROM vectors WHERE record IN ({numbered})", (self._workspace.number, record.id))
+
+    def add_evidence(self, record_id: str, evidence: Evidence) -> None:
+        self._ledger.append(EventType.EVIDENCE_ADDED, record_id, {"evidence": codec.evidence_to_json(evidence)})
+
+    def withdraw_evidence(self, record_id: str, events: Sequence[str]) -> None:
+        self._ledger.append(EventType.EVIDENCE_WITHDRAWN, record_id, {"events": list(events)})
+
+    def link(self, record_id: str, similar: Mapping[str, float]) -> None:
+        self._ledger.append(EventType.LINK_ADDED, record_id, {"similar": dict(similar)})
+
+    def erase(self, record_id: str, events: Sequence[str] | None, *, purge: bool, fate: Fate = Fate.DELETED) -> None:
+        """Erase the payloads of these events of a record; with None, all that it was ever said to be."""
+        history = ledger.of_record(self._session, self._workspace, record_id)
+        held = [event for event in history if event.payload and event.type != EventType.PAYLOADS_ERASED]
+        gone = [event for event in held if events is None or event.id in events]
+        payload = {"events": [event.id for event in gone], "whole": events is None, "fate": fate.value}
+        self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload | shared_events.erasure(gone, fate))
+        if purge:
+            self._purge_is_due()
+
+    def note_erased(self, record_id: str, events: Sequence[str], whole: bool, fate: Fate) -> None:
+        """Of events that this ledger does not have. `was_whole` is for a restore to read, and projects nothing."""
+        held = {event.id for event in ledger.of_record(self._session, self._workspace, record_id)}
+        if absent := [event for event in events if event not in held]:
+            payload = {"events": absent, "whole": False, "was_whole": whole, "fate": fate.value}
+            self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload)
+
+    def note_ended(self, record_id: str, ids: Sequence[str], label: Label) -> None:
+        """Of shared events that this ledger does not have, and that another copy of it has deleted."""
+        gone = {"ids": list(ids), "heads": [], "fate": Fate.DELETED.value, "label": list(label)}
+        payload = {"events": [], "whole": False, "fate": Fate.DELETED.value, "shared": gone}
+        self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload)
+
+    def add_shared(self, event: Shared, handles: Sequence[str]) -> None:
+        self._ledger.append(EventType.SHARED_ADDED, event.record, shared_events.payload(event, handles))
+
+    def add_tombstone(self, record_id: str, label: Label, digests: Payload) -> None:
+        payload = {"visibility": label.visibility, "label": label, "digests": digests}
+        self._ledger.append(EventType.TOMBSTONE_ADDED, record_id, payload)
+
+    def lift_tombstone(self, record_id: str) -> None:
+        self._ledger.append(EventType.TOMBSTONE_LIFTED, record_id, {})
+
+    def put_setting(self, name: str, value: object) -> None:
+        self._ledger.append(EventType.SETTING_CHANGED, "", {"name": name, "value": value})
+
+    def finish_run(self, started: Instant) -> None:
+        self._ledger.append(EventType.RUN_FINISHED, "", {"started": started})
+
+    def delete_workspace(self) -> None:
+        self._ledger.append(EventType.WORKSPACE_DELETED, "", {})
+        self._purge_is_due(mark_of_deletion(self._workspace.name))
+
+    def put_vectors(self, model: str, vectors: Mapping[int, bytes]) -> None:
+        self._session.put_vectors(self._workspace.number, model, vectors)
+
+    def _purge_is_due(self, mark: str = "") -> None:
+        idempotency.erase(self._session, self._workspace.number)
+        # Noted with the erasure itself, so that a crash before the purge does not leave the text behind for good.
+        sql = "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
+        self._session.run(sql, (PURGE_DUE, f"{self._ledger.at}{mark}"))
+
+
+def mark_of_deletion(name: str) -> str:
+    """Enough to tell a second try from a mistyped name, and too little to give the name away."""
+    return f" {sha256(name.encode()).hex()[:4]}"
+
+
+def _version(record: Record, reason: str) -> Payload:
+    return {"record": codec.record_to_json(record), "reason": reason}

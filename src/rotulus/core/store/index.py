@@ -1,0 +1,168 @@
+"""What search reads, within a scope: the lexical index and the vectors."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple
+
+from rotulus.core.store.backend import Clause, Row, Session
+from rotulus.core.store.index_entries import partition
+from rotulus.core.store.scope import Scope, batches, condition, marks
+from rotulus.core.values.records import Filter
+from rotulus.core.values.time import Instant
+
+Groups = Sequence[Sequence[str]]  # matches what has all the terms of any one group; a term ending in * is a prefix
+_EVER = (1 << 63) - 1
+_WORDED = "(r.length > 0 OR r.kind <> 'entry')"  # a sealed entry or a policy fact has nothing to be found by
+
+
+class Entry(NamedTuple):
+    """A record as ranking sees it."""
+
+    number: int
+    seat: int
+    kind: str
+    state: str
+    traits: int
+    length: int
+    valid_from: Instant
+    valid_to: Instant | None
+    terms: str  # in order, with a space between them
+    vector: bytes | None
+
+
+class Index:
+    def __init__(self, session: Session, scope: Scope) -> None:
+        self._session, self._scope = session, scope
+
+    def total(self, only: Filter) -> int:
+        """How many records of these kinds and states the reader may see. The rest of the filter is not applied."""
+        return sum(count for _, _, count in self._groups(only, by_state=True))
+
+    def frequencies(self, terms: Sequence[str], only: Filter) -> list[int]:
+        """For each term, how many records of these kinds that the reader may see have it."""
+        if not terms or not self._groups(only):
+            return [0] * len(terms)
+        counted, partitions, sees_all = [], self._partitions(only), self._sees_all
+        for term in terms:
+            matches = self._session.matching(partitions, [[term]])
+            if sees_all:  # the index alone is ten times as fast
+                counted.append(Clause(f"(SELECT count(*) FROM {matches.sql} m)", matches.values))
+            else:
+                joined = self._joined(matches, Filter(kinds=only.kinds))
+                counted.append(Clause(f"(SELECT count(*) FROM {joined.sql})", joined.values))
+        values = [value for clause in counted for value in clause.values]
+        return list(self._session.rows(f"SELECT {', '.join(clause.sql for clause in counted)}", values)[0])
+
+    def held(self, terms: Sequence[str], only: Filter) -> list[str]:
+        """Those of the terms that some record has."""
+        if not terms or not (partitions := self._partitions(only)):
+            return []
+        each = [self._joined(self._session.matching(partitions, [[term]]), only) for term in terms]
+        tests = ", ".join(f"EXISTS (SELECT 1 FROM {joined.sql})" for joined in each)
+        [found] = self._session.rows(f"SELECT {tests}", [value for joined in each for value in joined.values])
+        return list(compress(terms, found))
+
+    def matching(self, groups: Groups, only: Filter, limit: int) -> list[int]:
+        """The numbers of the newest records that match."""
+        return [number for (number,) in self._matching("r.number", groups, only, limit)]
+
+    def postings(self, groups: Groups, only: Filter, limit: int) -> list[tuple[int, ...]]:
+        """The seats and shapes of the newest records that match."""
+        return self._matching("r.seat, r.shape", groups, only, limit)
+
+    def newest(self, only: Filter, limit: int) -> list[tuple[int, ...]]:
+        """The time, number and seat of the records that happened last."""
+        allowed, found = condition(self._scope, only, lead=False), list[tuple[int, ...]]()
+        sql = (
+            "SELECT r.valid_from, r.number, r.seat FROM records r WHERE r.workspace = ? AND r.kind = ? AND r.state = ?"
+            f" AND r.valid_from BETWEEN ? AND ? AND {allowed.sql} AND {_WORDED}"
+            f" ORDER BY r.valid_from DESC LIMIT {limit:d}"
+        )
+        times = (-_EVER if only.since is None else only.since, _EVER if only.until is None else only.until)
+        for group in {(kind, state) for kind, state, _ in self._groups(only, by_state=True)}:
+            found += self._session.rows(sql, (self._scope.workspace.number, *group, *times, *allowed.values))
+        return sorted(found, reverse=True)[:limit]
+
+    def entries(self, seats: Collection[int], only: Filter, model: str) -> list[Entry]:
+        allowed, found = condition(self._scope, only, lead=False), list[Entry]()
+        for batch in batches(sorted(seats)):
+            sql = (
+                "SELECT r.number, r.seat, r.kind, r.state, r.traits, r.length, r.valid_from, r.valid_to, b.terms,"
+                " v.vector FROM records r JOIN bodies b ON b.number = r.number"
+                " LEFT JOIN vectors v ON v.record = r.number AND v.model = ?"
+                f" WHERE r.workspace = ? AND r.seat IN ({marks(batch)}) AND {allowed.sql}"
+            )
+            values = (model, self._scope.workspace.number, *batch, *allowed.values)
+            found += map(Entry._make, self._session.rows(sql, values))
+        return found
+
+    def near(self, model: str, vector: bytes, only: Filter, limit: int) -> list[Row]:
+        """Records among which the `limit` nearest to this vector are all but sure to be: seat, shape and vector."""
+        rule, led = condition(self._scope, only, lead=False), condition(self._scope, only)
+        return self._session.near(self._scope.workspace.number, model, vector, (rule, led), self.total(only), limit)
+
+    def vectors(self, model: str, numbers: Sequence[int]) -> dict[int, bytes]:
+        allowed, found = condition(self._scope, Filter(), lead=False), dict[int, bytes]()
+        for batch in batches(numbers):
+            sql = (
+                "SELECT r.number, v.vector FROM records r JOIN vectors v ON v.record = r.number"
+                f" WHERE r.number IN ({marks(batch)}) AND {allowed.sql} AND v.model = ?"
+            )
+            found.update(self._session.rows(sql, (*batch, *allowed.values, model)))
+        return found
+
+    def last_change(self) -> int:
+        """Grows whenever a record of the workspace is added or revised."""
+        sql = "SELECT max(changed) FROM records WHERE workspace = ?"
+        return self._session.rows(sql, (self._scope.workspace.number,))[0][0] or 0
+
+    def unembedded(self, model: str, only: Filter, after: int = 0, limit: int = _EVER) -> list[int]:
+        """Of the records that changed since `last_change` was `after`, those with no vector of this model."""
+        allowed = condition(self._scope, only, lead=False)
+        sql = (
+            f"SELECT r.number FROM records r WHERE r.workspace = ? AND r.changed > ? AND {allowed.sql} AND {_WORDED}"
+            " AND NOT EXISTS (SELECT 1 FROM vectors v WHERE v.record = r.number AND v.model = ?)"
+            f" ORDER BY r.changed DESC LIMIT {limit:d}"
+        )
+        rows = self._session.rows(sql, (self._scope.workspace.number, after, *allowed.values, model))
+        return [number for (number,) in rows]
+
+    def _matching(self, columns: str, groups: Groups, only: Filter, limit: int) -> list[tuple[int, ...]]:
+        if not groups or not (partitions := self._partitions(only)):
+            return []
+        joined = self._joined(self._session.matching(partitions, groups), only)
+        return self._session.rows(
+            f"SELECT {columns} FROM {joined.sql} ORDER BY m.number DESC LIMIT {limit:d}", joined.values
+        )
+
+    def _joined(self, matches: Clause, only: Filter) -> Clause:
+        allowed = condition(self._scope, only, lead=False)
+        sql = f"{matches.sql} m CROSS JOIN records r WHERE r.number = m.number AND {allowed.sql}"
+        return Clause(sql, matches.values + allowed.values)
+
+    def _partitions(self, only: Filter) -> list[str]:
+        return sorted({partition(self._scope.workspace.number, kind) for kind, _, _ in self._groups(only)})
+
+    def _groups(self, only: Filter, *, by_state: bool = False) -> list[tuple[str, str, int]]:
+        by_state = by_state and bool(only.states) and only.known_at is None
+        return [
+            (kind, state, count)
+            for kind, visibility, state, count in self._totals
+            if self._scope.sees(visibility)
+            and (not only.kinds or kind in only.kinds)
+            and (not by_state or state in only.states)
+        ]
+
+    def changed(self) -> None:
+        """Told by a writer, whose next read must not go by the totals from before."""
+        self.__dict__.pop("_totals", None)
+
+    @property
+    def _sees_all(self) -> bool:
+        return all(self._scope.sees(visibility) for _, visibility, _, _ in self._totals)
+
+    @cached_property
+    def _totals(self) -> list[tuple[str, str, str, int]]:
+        sql = "SELECT kind, visibility, state, records FROM totals WHERE workspace = ?"
+        return self._session.rows(sql, (self._scope.workspace.number,))

@@ -1,0 +1,67 @@
+"""How a record is entered in the index. All of it is derived from the record alone."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rotulus.core.store.digests import sha256
+from rotulus.core.text.terms import terms
+
+SPEAKER = "#"  # before a term, says that it is of the speaker's name
+KIND = "kind "  # before a kind of fact, makes it an entity that all such facts mention
+SEAT_BITS = 20
+FIRST_PLACE = 8  # so that the seats around a first turn are its conversation's too
+# A role is no name: "the user table" does not ask what the user said.
+_ROLES = frozenset({"user", "human", "plan", "agent", "assistant", "ai", "bot", "model", "system", "developer", "tool"})
+
+
+def partition(workspace: int, kind: str) -> str:
+    return f"{workspace}{kind[0]}"
+
+
+def seat(record: Mapping[str, Any]) -> int:
+    """Neighbours in a conversation have consecutive seats, which share all but their last SEAT_BITS bits."""
+    row = f"{record['label'][1]}\n{record.get('parent') or record['id']}".encode(errors="replace")
+    place: int = (record.get("position", 0) + FIRST_PLACE) % (1 << SEAT_BITS)
+    return int.from_bytes(sha256(row)[:8]) >> (SEAT_BITS + 2) << SEAT_BITS | place
+
+
+def other_terms(detail: Mapping[str, Any]) -> list[str]:
+    """What a record is found by beside its text."""
+    speaker = detail.get("speaker", "")
+    named = [] if speaker.lower() in _ROLES else [SPEAKER + term for term in terms(speaker)]
+    path = detail.get("path", "").removesuffix(".md").removesuffix(".pkf")
+    headings = (path, *(detail.get(name, "") for name in ("title", "description", "name")))
+    words = " ".join((*detail.get("entities", ()), *detail.get("keywords", ()), *headings))
+    return named + list(dict.fromkeys(terms(words)))
+
+
+def tags(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each name with each of its values, spelled. A nested name is written with dots."""
+    for name, value in metadata.items():
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(item, Mapping):
+                yield from tags(item, f"{prefix}{name}.")
+            else:
+                yield prefix + name, spelled(item)
+
+
+def spelled(value: object) -> str:
+    """A value as filters compare it: 3, 3.0 and "3" are one."""
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def tag(value: object) -> str:
+    """A digest of its spelling, so that any value fits an index."""
+    return sha256(spelled(value).encode(errors="replace"))[:12].hex()
+
+
+def comparable(text: str) -> tuple[str, str | None, float | None]:
+    """A value's spelling, the same without case if that differs, and the number that it is."""
+    try:
+        amount = float(text)
+    except ValueError:
+        amount = None
+    folded = text.casefold()
+    return text, None if folded == text else folded, amount if amount is not None and amount - amount == 0 else None

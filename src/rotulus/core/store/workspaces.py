@@ -1,0 +1,90 @@
+"""The store's workspaces, the folders that they stand for, and their bookmarks."""
+
+import os
+from collections.abc import Mapping
+
+from rotulus.core.store import codec
+from rotulus.core.store.backend import Session
+from rotulus.core.store.ledger import Ledger
+from rotulus.core.values.events import EventType
+from rotulus.core.values.time import Instant
+from rotulus.core.values.workspaces import Place, Workspace
+
+_COLUMNS = "w.number, w.id, coalesce(w.name, ''), w.title"
+
+
+def listed(session: Session, *, deleted_too: bool = False) -> list[Workspace]:
+    found = map(Workspace._make, session.rows(f"SELECT {_COLUMNS} FROM workspaces w ORDER BY w.name"))
+    return [workspace for workspace in found if workspace.name or deleted_too]
+
+
+def named(session: Session, name: str) -> Workspace | None:
+    found = session.rows(f"SELECT {_COLUMNS} FROM workspaces w WHERE w.name = ?", (name,))
+    return Workspace._make(found[0]) if found else None
+
+
+def holding(session: Session, kind: str, record_id: str, key: str) -> list[tuple[Workspace, str]]:
+    """Each workspace that has a record of this kind with this id or this key, and that record's visibility."""
+    sql = f"SELECT {_COLUMNS}, r.visibility FROM workspaces w CROSS JOIN records r WHERE r.workspace = w.number"
+    rows = session.rows(
+        f"{sql} AND r.id = ? AND (r.kind = ?) IS TRUE UNION {sql} AND r.kind = ? AND r.key = ?",
+        (record_id, kind, kind, key),
+    )
+    return [(Workspace._make(row[:4]), row[4]) for row in sorted(rows)]
+
+
+def create(
+    session: Session, name: str, title: str, actor: str, at: Instant, own_id: str = "", key: bytes = b""
+) -> Workspace:
+    workspace_id, key = own_id or os.urandom(16).hex(), key or os.urandom(32)
+    number = session.insert("INSERT INTO workspaces (id, name, title) VALUES (?, ?, ?)", (workspace_id, name, title))
+    workspace = Workspace(number, workspace_id, name, title)
+    ledger = Ledger(session, workspace, actor, at)
+    ledger.append(EventType.WORKSPACE_CREATED, "", {"name": name, "title": title, "digest_key": key.hex()})
+    ledger.close()
+    return workspace
+
+
+def created_at(session: Session, workspace: Workspace) -> Instant:
+    found = session.rows("SELECT at FROM events WHERE workspace = ? AND sequence = 1", (workspace.number,))
+    return int(found[0][0]) if found else 0
+
+
+def digest_key(session: Session, workspace: Workspace) -> bytes:
+    """The key of the digests that forgetting leaves. It is in the first event, and so goes where the workspace does."""
+    sql = "SELECT p.body FROM events e JOIN payloads p USING (number) WHERE e.workspace = ? AND e.sequence = 1"
+    found = session.rows(sql, (workspace.number,))
+    return bytes.fromhex(codec.loads(found[0][0])["digest_key"]) if found else b""
+
+
+def places(session: Session) -> dict[Place, Workspace]:
+    rows = session.rows(
+        f"SELECT p.path, p.root, p.stamp, p.first_commit, p.remotes, {_COLUMNS}"
+        " FROM places p JOIN workspaces w ON w.number = p.workspace ORDER BY w.number, p.path"
+    )
+    return {Place._make((*row[:4], tuple(codec.loads(row[4])))): Workspace._make(row[5:]) for row in rows}
+
+
+def put_place(session: Session, place: Place, workspace: Workspace) -> None:
+    session.run("DELETE FROM places WHERE path = ?", (place.path,))
+    row = (place.path, workspace.number, place.root, place.stamp, place.first_commit, codec.dumps(place.remotes))
+    session.run("INSERT INTO places VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+def bookmarks(session: Session, workspace: Workspace, prefix: str) -> dict[str, str]:
+    sql = "SELECT name, value FROM bookmarks WHERE workspace = ? AND name >= ? AND name < ?"
+    return dict(session.rows(sql, (workspace.number, prefix, prefix + "\U0010ffff")))
+
+
+def put_bookmarks(session: Session, workspace: Workspace, values: Mapping[str, str | None]) -> None:
+    """None removes a bookmark."""
+    names = [(workspace.number, name) for name in values]
+    session.run_many("DELETE FROM bookmarks WHERE workspace = ? AND name = ?", names)
+    rows = [(workspace.number, name, value) for name, value in values.items() if value is not None]
+    session.run_many("INSERT INTO bookmarks VALUES (?, ?, ?)", rows)
+
+
+def setting(session: Session, workspace: Workspace, name: str) -> str | None:
+    """As JSON."""
+    found = session.rows("SELECT value FROM settings WHERE workspace = ? AND name = ?", (workspace.number, name))
+    return found[0][0] if found else None

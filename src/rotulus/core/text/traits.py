@@ -1,0 +1,41 @@
+"""What a text is like, whatever it is about. Search keeps this beside each record."""
+
+import re
+from collections.abc import Collection
+from functools import cache
+from zlib import crc32
+
+from rotulus.core.text.terms import STOP_WORDS, terms
+
+ASKS = 1
+ENDS_ASKING = 2
+TELLS_TIME = 4
+NAMES = 8
+OF_ONESELF = 16
+
+_TIME_WORDS = """yesterday today tonight tomorrow ago last next recently since week weekend month year monday tuesday
+    wednesday thursday friday saturday sunday january february april june july august september october november
+    december summer winter"""
+_NAME = r"[a-z,] [\"“]?[A-Z][a-z]"
+_READ_CHARS = 2000
+
+
+def traits(text: str, held: Collection[str]) -> int:
+    """`held` is the set of its terms."""
+    return (
+        ASKS * ("?" in text or "？" in text)
+        | ENDS_ASKING * text.rstrip().endswith(("?", "？"))
+        | TELLS_TIME * (not _time_terms().isdisjoint(held))
+        | NAMES * bool(re.search(_NAME, text[:_READ_CHARS]))
+        | OF_ONESELF * any(word in held for word in ("i", "my", "we", "our"))
+    )
+
+
+def shape(held: Collection[str]) -> int:
+    """Equal for texts that differ only in their numbers, their small words and their order."""
+    return crc32(" ".join(sorted(term for term in held if term.isalpha() and term not in STOP_WORDS)).encode()) >> 1
+
+
+@cache
+def _time_terms() -> frozenset[str]:
+    return frozenset(terms(_TIME_WORDS))

@@ -1,0 +1,238 @@
+"""Records: what the store remembers, and how each is labelled."""
+
+import os
+from collections.abc import Mapping
+from enum import StrEnum
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+from rotulus.core.values.claims import Anchor, FactKind, Rivalry
+from rotulus.core.values.conditions import Condition
+from rotulus.core.values.documents import ChunkDetail, DocumentDetail
+from rotulus.core.values.entries import EntryDetail
+from rotulus.core.values.pages import PageDetail
+from rotulus.core.values.people import About
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.time import Instant
+
+
+class RecordKind(StrEnum):
+    FACT = "fact"
+    PAGE = "page"
+    DOCUMENT = "document"
+    CHUNK = "chunk"
+    TURN = "turn"
+    ENTRY = "entry"
+
+
+class State(StrEnum):
+    CANDIDATE = "candidate"
+    ACTIVE = "active"
+    VERIFIED = "verified"
+    DISPUTED = "disputed"
+    SUPERSEDED = "superseded"
+    STALE = "stale"
+    QUARANTINED = "quarantined"
+    REJECTED = "rejected"
+
+
+BELIEVED = (State.ACTIVE, State.VERIFIED)
+RETIRED = (State.SUPERSEDED, State.STALE)
+WAITING = (State.DISPUTED, State.CANDIDATE, State.QUARANTINED)  # for a person, in the order that they are shown
+
+
+class Space(StrEnum):
+    PERSONAL = "personal"
+    COMMUNITY = "community"
+    PUBLIC = "public"
+    CRISIS = "crisis"
+
+
+class Classification(StrEnum):
+    PERSONAL = "Personal"
+    COMMUNITY = "Community"
+    PUBLIC = "Public"
+
+
+class Label(NamedTuple):
+    """How a record is kept, who may read it, and where it may be sent."""
+
+    space: Space
+    visibility: str  # `workspace`, or `agent:`, `private:`, `role:`, `council:` or `task:` and a name
+    classification: Classification
+
+
+PROJECT = Label(Space.COMMUNITY, "workspace", Classification.COMMUNITY)
+# What an application hands over is personal data, which all who work in its workspace may read.
+APPLICATION = Label(Space.PERSONAL, "workspace", Classification.PERSONAL)
+
+
+def personal(actor: str) -> Label:
+    return Label(Space.PERSONAL, f"private:{actor}", Classification.PERSONAL)
+
+
+class Period(NamedTuple):
+    """A stretch of valid time. The end is not part of it."""
+
+    start: Instant
+    end: Instant | None = None
+
+
+class Check(NamedTuple):
+    """What today's code says of an anchor; None until it has been seen there."""
+
+    anchor: Anchor
+    holds: bool | None = None
+    since: Instant = 0
+    told: bool = False  # it is another clone's word,
+    here: bool | None = None  # and this is what this one saw last
+
+
+class Ruling(StrEnum):
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    FLAGGED = "flagged"  # called wrong by an agent, which leaves the decision to a person
+    MERGED = "merged"  # a person found it to be another fact, whose id is the note
+
+
+class Verdict(NamedTuple):
+    ruling: Ruling
+    at: Instant
+    by: str
+    note: str = ""
+
+
+class FactDetail(NamedTuple):
+    """What a fact has beyond any record. Most fields are those of the claim that stated it."""
+
+    kind: FactKind
+    subject: str
+    predicate: str
+    object: str
+    scope: str = ""
+    slot: str = ""
+    rivalry: Rivalry = Rivalry.COEXIST
+    salience: float = 0.5
+    suspect: bool = False
+    expires: Instant | None = None
+    entities: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    confidence: float = 0.0
+    origins: int = 0  # how many independent sources state it
+    affirmed_at: Instant = 0  # when a source last stated it
+    unmerged: bool = False  # said only on branches that are not merged yet
+    verdict: Verdict | None = None
+    pinned: bool = False
+    keywords: tuple[str, ...] = ()  # other words that it is found by: its entities' spellings and roles
+    gives_up: str = ""
+    part: str = ""
+    about: About | None = None
+
+
+class TurnDetail(NamedTuple):
+    ref: str  # the id that its transcript or its caller gave
+    speaker: str
+    voice: Voice
+    reader: str = ""
+
+
+class Record(NamedTuple):
+    id: str
+    kind: RecordKind
+    key: str  # its identity among records of one kind and visibility
+    text: str
+    label: Label
+    state: State
+    author: str
+    periods: tuple[Period, ...]  # valid time, oldest first; a tool that left and returned has two
+    recorded_at: Instant
+    detail: FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail
+    successor: str = ""
+    parent: str = ""  # a turn's conversation, or a chunk's document
+    position: int = 0  # its place there
+    metadata: Mapping[str, Any] = MappingProxyType({})
+    leased: bool = False  # a replica has it from its server alone, and recalls it only under a lease
+
+    @property
+    def fact(self) -> FactDetail:
+        if not isinstance(self.detail, FactDetail):
+            raise TypeError(f"{self.id} is a {self.kind}, not a fact")
+        return self.detail
+
+    @property
+    def turn(self) -> TurnDetail:
+        if not isinstance(self.detail, TurnDetail):
+            raise TypeError(f"{self.id} is a {self.kind}, not a turn")
+        return self.detail
+
+    @property
+    def page(self) -> PageDetail:
+        if not isinstance(self.detail, PageDetail):
+            raise TypeError(f"{self.id} is a {self.kind}, not a page")
+        return self.detail
+
+    @property
+    def entry(self) -> EntryDetail:
+        if not isinstance(self.detail, EntryDetail):
+            raise TypeError(f"{self.id} is a {self.kind}, not an entry")
+        return self.detail
+
+    @property
+    def document(self) -> DocumentDetail:
+        if not isinstance(self.detail, DocumentDetail):
+            raise TypeError(f"{self.id} is a {self.kind}, not a document")
+        return self.detail
+
+    @property
+    def chunk(self) -> ChunkDetail:
+        if not isinstance(self.detail, ChunkDetail):
+            raise TypeError(f"{self.id} is a {self.kind}, not a chunk")
+        return self.detail
+
+    @property
+    def valid_from(self) -> Instant:
+        return self.periods[-1].start
+
+    @property
+    def valid_to(self) -> Instant | None:
+        return self.periods[-1].end
+
+    def with_fact(self, **changes: Any) -> "Record":
+        return self._replace(detail=self.fact._replace(**changes))
+
+    def with_page(self, **changes: Any) -> "Record":
+        return self._replace(detail=self.page._replace(**changes))
+
+
+class Filter(NamedTuple):
+    """Which records a read is about. An empty field does not narrow it."""
+
+    kinds: tuple[RecordKind, ...] = ()
+    states: tuple[State, ...] = ()
+    as_of: Instant | None = None  # valid time: what held then
+    known_at: Instant | None = None  # recorded time: what the store said then
+    visibility: str = ""
+    parent: str = ""
+    since: Instant | None = None  # what happened, or came to hold, at this time or later
+    until: Instant | None = None
+    metadata: tuple[tuple[str, tuple[object, ...]], ...] = ()  # each of these names has one of its values
+    where: Condition | None = None
+
+
+class Order(NamedTuple):
+    """How a list is sorted, and which part of it is read."""
+
+    by: Literal["created", "updated", "position"] = "created"
+    descending: bool = False
+    limit: int = 1 << 62
+    offset: int = 0
+    after: Instant = 0  # only what was recorded later
+
+
+FACTS = Filter(kinds=(RecordKind.FACT,))
+TURNS = Filter(kinds=(RecordKind.TURN,))
+PAGES = Filter(kinds=(RecordKind.PAGE,))
+
+
+def new_id() -> str:
+    return os.urandom(8).hex()

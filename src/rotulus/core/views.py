@@ -1,0 +1,169 @@
+"""Records as users and their programs see them. These shapes are public: fields are added, never changed."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, is_dataclass
+from datetime import datetime
+from typing import Any
+
+from rotulus.core.values import claims
+from rotulus.core.values.records import FactDetail, Record, RecordKind, TurnDetail
+from rotulus.core.values.time import iso, to_datetime, to_instant
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """One thing said in a conversation. A time with no zone is UTC; with no time, it was said now."""
+
+    id: str
+    speaker: str
+    text: str
+    at: datetime | None = None
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    source: str  # turn, commit, file, document, or direct for what was given to `remember`
+    ref: str
+    quote: str
+    at: datetime
+    voice: str  # human, plan, agent, tool or code
+    stance: str  # holds, replaces or ends
+    by: str | None = None  # who stated it, if that was on another device
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    id: str
+    kind: str
+    text: str
+    subject: str
+    predicate: str
+    object: str
+    state: str
+    valid_from: datetime
+    valid_to: datetime | None
+    recorded_at: datetime
+    confidence: float
+    successor: str | None
+    scope: str
+    pinned: bool
+    space: str
+    visibility: str
+    classification: str
+    metadata: Mapping[str, Any]
+    evidence: tuple[Evidence, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason:
+    signal: str
+    value: float
+    points: float  # what it added to the sum by which hits are ranked; if 0, the score was multiplied by `value`
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hit:
+    id: str
+    kind: str  # the record's: fact, turn, page, or a document's chunk
+    text: str
+    score: float
+    ref: str  # for a turn, the id that its caller or transcript gave; for a page, its path; otherwise `id`
+    state: str
+    at: datetime
+    speaker: str | None = None
+    conversation: str | None = None
+    document: str | None = None  # the id of a chunk's document
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    workspace: str
+    query: str  # the one that found it
+    excerpt: bool  # the text is a passage of the record, cut to fit a budget
+    reasons: tuple[Reason, ...]  # on request
+
+
+def fact(record: Record, evidence: Iterable[claims.Evidence]) -> Fact:
+    detail: FactDetail = record.fact
+    return Fact(
+        id=record.id,
+        kind=detail.kind.value,
+        text=record.text,
+        subject=detail.subject,
+        predicate=detail.predicate,
+        object=detail.object,
+        state=record.state.value,
+        valid_from=to_datetime(record.valid_from),
+        valid_to=None if record.valid_to is None else to_datetime(record.valid_to),
+        recorded_at=to_datetime(record.recorded_at),
+        confidence=detail.confidence,
+        successor=record.successor or None,
+        scope=detail.scope,
+        pinned=detail.pinned,
+        space=record.label.space.value,
+        visibility=record.label.visibility,
+        classification=record.label.classification.value,
+        metadata=dict(record.metadata),
+        evidence=tuple(map(_evidence, evidence)),
+    )
+
+
+def turn_as_fact(record: Record) -> Fact:
+    """Its subject is its speaker, its scope its conversation, and its one piece of evidence is itself."""
+    turn, at = record.turn, to_datetime(record.valid_from)
+    return Fact(
+        id=record.id,
+        kind=record.kind.value,
+        text=record.text,
+        subject=turn.speaker,
+        predicate="said",
+        object="",
+        state=record.state.value,
+        valid_from=at,
+        valid_to=None,
+        recorded_at=to_datetime(record.recorded_at),
+        confidence=1.0,
+        successor=None,
+        scope=record.parent,
+        pinned=False,
+        space=record.label.space.value,
+        visibility=record.label.visibility,
+        classification=record.label.classification.value,
+        metadata=dict(record.metadata),
+        evidence=(Evidence(source="turn", ref=turn.ref, quote="", at=at, voice=turn.voice.value, stance="holds"),),
+    )
+
+
+def hit(
+    record: Record, score: float, workspace: str, query: str, reasons: Iterable[tuple[str, float, float]], *, cut: bool
+) -> Hit:
+    turn = record.detail if isinstance(record.detail, TurnDetail) else None
+    return Hit(
+        id=record.id,
+        kind=record.kind.value,
+        text=record.text,
+        score=round(score, 4),
+        ref=turn.ref if turn else record.page.path if record.kind is RecordKind.PAGE else record.id,
+        state=record.state.value,
+        at=to_datetime(record.valid_from),
+        speaker=turn.speaker if turn else None,
+        conversation=record.parent if turn else None,
+        document=record.parent if record.kind is RecordKind.CHUNK else None,
+        metadata=dict(record.metadata),
+        workspace=workspace,
+        query=query,
+        excerpt=cut,
+        reasons=tuple(
+            Reason(signal=name, value=round(value, 3), points=round(points, 3)) for name, value, points in reasons
+        ),
+    )
+
+
+def _evidence(item: claims.Evidence) -> Evidence:
+    kinds = {"source": item.source.value, "voice": item.voice.value, "stance": item.stance.value}
+    return Evidence(ref=item.ref, quote=item.quote, at=to_datetime(item.at), by=item.by or None, **kinds)
+
+
+def to_json(value: object) -> Any:
+    """For `json.dumps(default=...)`."""
+    if is_dataclass(value):
+        return {item.name: getattr(value, item.name) for item in fields(value) if item.repr}
+    return iso(to_instant(value)) if isinstance(value, datetime) else str(value)

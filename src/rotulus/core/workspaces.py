@@ -1,0 +1,105 @@
+"""Choosing the workspace to act in, by folder or by name."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from rotulus.core import places
+from rotulus.core.engine import Engine
+from rotulus.core.settings.config import listed as items
+from rotulus.core.text.decoding import mended
+from rotulus.core.values.errors import InvalidInput, NotFound, Refused
+from rotulus.core.values.limits import WORKSPACE_NAME_CHARS_MAX
+from rotulus.core.values.workspaces import Place, Principal, Workspace
+
+
+class Project(NamedTuple):
+    """A workspace, with the folder in which its code is read and its context files are written, if it has one."""
+
+    workspace: Workspace
+    root: Path | None = None
+
+
+def in_folder(engine: Engine, principal: Principal, folder: Path, *, create: bool) -> Project:
+    """Without `create`, a project that is not in the store reads as an empty one."""
+    known = engine.gate.places(principal)
+    location = places.locate(folder, known=known)
+    if create and is_excluded(engine, location.root):
+        hint = "`rotulus config get exclude.projects` shows the list, and `config set` changes it."
+        raise Refused(f"{location.root} is excluded, so nothing is stored for it.", hint=hint)
+    if create and mended(spelled := str(location.root)) != spelled:
+        raise InvalidInput(f"The name of the folder {mended(spelled)} is not in UTF-8.", hint="Rename it.")
+    unchanged = places.unchanged(location, known)
+    if unchanged and not create:
+        return Project(known[unchanged], location.root)
+    place = places.describe(location)
+    same = unchanged or places.recognise(place, known)
+    workspace, title = known[same] if same else None, _title(location.main_root)
+    if create and place != same:
+        workspace = engine.gate.settle_in(principal, _with_marks_of(place, same), workspace, title)
+    return Project(workspace or Workspace(0, "", title, title), location.root)
+
+
+def settled(engine: Engine, principal: Principal, folder: Path) -> Project | None:
+    """The project, if the store knows this very folder or knew it before a move. Any other costs no call of git."""
+    if not os.path.isdir(folder):
+        return None
+    known = engine.gate.places(principal)
+    location = places.locate(folder, known=known)
+    if not places.familiar(location, known):
+        return None
+    unchanged = places.unchanged(location, known)
+    project = (
+        Project(known[unchanged], location.root) if unchanged else in_folder(engine, principal, folder, create=False)
+    )
+    return project if project.workspace.number else None
+
+
+def is_excluded(engine: Engine, folder: Path) -> bool:
+    """Whether the folder, or the repository of which it is a work tree, lies in one that the user has excluded."""
+    if not engine.settings.may_give("exclude.projects"):
+        return False
+    patterns = [os.path.expanduser(item) for item in items(engine.settings.get("exclude.projects"))]
+    if not patterns:
+        return False
+    from fnmatch import fnmatch
+
+    patterns += map(os.path.realpath, list(patterns))
+    starts = [folder, folder.resolve(), places.locate(folder).main_root] if os.path.isdir(folder) else [folder]
+    around = {str(parent) for start in starts for parent in (start, *start.parents)}
+    return any(pattern in around or fnmatch(name, pattern) for name in around for pattern in patterns)
+
+
+def named(engine: Engine, principal: Principal, name: str, *, create: bool) -> Project:
+    workspace = engine.gate.workspace(principal, name, create=create)
+    if workspace is None:
+        raise NotFound(f"There is no workspace {name!r}.", hint="`rotulus workspace list` shows those there are.")
+    return Project(workspace, next(iter(folders(engine, principal, workspace)), None))
+
+
+def listed(engine: Engine, principal: Principal) -> list[Project]:
+    workspaces = engine.gate.workspaces(principal)
+    return [Project(found, next(iter(folders(engine, principal, found)), None)) for found in workspaces]
+
+
+def folders(engine: Engine, principal: Principal, workspace: Workspace, *, former_too: bool = False) -> list[Path]:
+    """The workspace's work trees on this machine; on request, also where it was before it moved."""
+    known = engine.gate.places(principal) if principal.operator else {}
+    found: list[Path] = []
+    for place in (place for place in known if known[place] == workspace):
+        root = Path(place.root)
+        if not root.is_dir():
+            found += [root] if former_too else []
+        elif places.unchanged(location := places.locate(root, known=known), [place]):
+            found += [tree for tree in places.work_trees(location) if former_too or tree.is_dir()]
+    return list(dict.fromkeys(found))
+
+
+def _with_marks_of(place: Place, same: Place | None) -> Place:
+    """An unborn or orphan branch does not make a repository forget its first commit."""
+    return place._replace(first_commit=place.first_commit or same.first_commit) if same else place
+
+
+def _title(root: Path) -> str:
+    name = "".join(letter for letter in root.name.removesuffix(".git") if letter.isprintable()).strip()
+    return name[: WORKSPACE_NAME_CHARS_MAX - 10] or "project"

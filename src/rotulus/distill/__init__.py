@@ -1,1 +1,0 @@
-"""From what happened to facts: screening, extracting and reconciling."""

@@ -1,0 +1,1 @@
+"""Documents: reading them, storing them as chunks, and the jobs that finish them."""

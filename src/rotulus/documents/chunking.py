@@ -1,0 +1,167 @@
+"""Cutting a text where its structure does. The pieces, each with the gap after it, are the text again."""
+
+import json
+import re
+import zlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+from rotulus.core.values.documents import Format
+
+CHUNK_CHARS = 1000
+_CHUNK_CHARS_MIN = 300
+_CUTS_WEIGHED = 500
+_HEADING_CHARS_MAX = 300
+_PARAGRAPH, _LINE, _SENTENCE, _WORD = r"\n[ \t]*\n", r"\n", r"[.!?]\s+|[。！？]", r"\s+"
+_DEFINITION = r"\n[ \t]*\n(?=\S)"
+_FENCE_OR_HEADING = re.compile(r"^ {0,3}(`{3,}|~{3,})|^(#{1,6}) +(.+)", re.M)
+_ROLES = "user|human|assistant|ai|agent|bot|model|system|developer|tool"
+_SPEAKER = re.compile(rf"^(?:({_ROLES}): |\[({_ROLES})\]:?\s|\[role: ({_ROLES})\]\s)", re.M | re.I)
+
+
+class Piece(NamedTuple):
+    text: str
+    gap: str
+    heading: str = ""
+    speaker: str = ""
+
+
+class Message(NamedTuple):
+    speaker: str
+    text: str
+
+
+def pieces(text: str, format: Format) -> list[Piece]:
+    if format is Format.CONVERSATION:
+        return list(_tidied(_turns(text)))
+    if format is Format.CODE:
+        return list(_tidied((part, "", "") for part in _packed(text, (_DEFINITION, _PARAGRAPH, _LINE, _WORD))))
+    if format is Format.CSV:
+        columns = text.lstrip().partition("\n")[0][:_HEADING_CHARS_MAX]
+        return list(_tidied((part, columns, "") for part in _pack(_rows(text), (_LINE, _WORD))))
+    sections = [(text, "")] if format in (Format.TEXT, Format.PDF) else _sections(text)
+    return list(_tidied((part, heading, "") for section, heading in sections for part in _prose(section)))
+
+
+def of_messages(messages: Iterable[Message]) -> list[Piece]:
+    """A speaker comes from the message, so no text within one can pass for another's."""
+    said = ((message.speaker, f"{message.speaker}: {message.text.strip()}\n") for message in messages)
+    return list(_tidied((part, "", speaker) for speaker, text in said for part in _prose(text)))
+
+
+def is_conversation(text: str) -> bool:
+    return bool(_SPEAKER.match(text.lstrip()))
+
+
+def messages_in(text: str) -> list[Message]:
+    """Those of a text that is a JSON list of roles with their content; none for any other."""
+    try:
+        listed = json.loads(text) if re.match(r"\s*\[\s*\{", text) else []
+    except (ValueError, RecursionError):
+        return []
+    if not all(isinstance(one, dict) and isinstance(one.get("role"), str) and "content" in one for one in listed):
+        return []
+    return [Message(one["role"], _content(one["content"])) for one in listed]
+
+
+def spoken(text: str, speaker: str) -> str:
+    """A piece of a conversation, without the marks of who speaks."""
+    if not speaker:
+        return text
+    marked = _SPEAKER.match(text)
+    return (text[marked.end() :] if marked else text.removeprefix(f"{speaker}: ")).removesuffix(f"[{speaker}:end]")
+
+
+def _content(content: Any) -> str:
+    if isinstance(content, list):
+        return "\n".join(_content(part.get("text") if isinstance(part, dict) else part) for part in content)
+    return content if isinstance(content, str) else ""
+
+
+def _turns(text: str) -> Iterator[tuple[str, str, str]]:
+    starts = [(0, ""), *((found.start(), found[found.lastindex or 0].lower()) for found in _SPEAKER.finditer(text))]
+    for (start, speaker), (end, _) in pairwise([*starts, (len(text), "")]):
+        yield from ((part, "", speaker) for part in _prose(text[start:end]))
+
+
+def _sections(text: str) -> Iterator[tuple[str, str]]:
+    """Each with the headings above it. A heading with nothing under it goes with the next."""
+    above, start, body, fence = dict[int, str](), 0, 0, ""
+    for found in _FENCE_OR_HEADING.finditer(text):
+        if found[1]:
+            fence = found[1] if not fence else "" if found[1].startswith(fence) else fence
+        elif not fence:
+            if text[body : found.start()].strip():
+                yield text[start : found.start()], " > ".join(above.values())
+                start = found.start()
+            level, body = len(found[2]), found.end()
+            above = {n: name for n, name in above.items() if n < level} | {level: found[3][:_HEADING_CHARS_MAX]}
+    yield text[start:], " > ".join(above.values())
+
+
+def _prose(text: str) -> Iterator[str]:
+    """A fenced block stays whole if it fits."""
+    blocks = _joined_while_open(_split(text, _PARAGRAPH), "```")
+    return _pack(blocks, (_PARAGRAPH, _SENTENCE, _LINE, _WORD))
+
+
+def _rows(text: str) -> Iterator[str]:
+    return _joined_while_open(_split(text, _LINE), '"')
+
+
+def _joined_while_open(parts: Iterable[str], mark: str) -> Iterator[str]:
+    held, is_open = "", False
+    for part in parts:
+        held, is_open = held + part, is_open != bool(part.count(mark) % 2)
+        if not is_open or len(held) > CHUNK_CHARS:
+            yield held
+            held = ""
+    yield held
+
+
+def _packed(text: str, breaks: Sequence[str]) -> Iterator[str]:
+    if not breaks:
+        return (text[start : start + CHUNK_CHARS] for start in range(0, len(text), CHUNK_CHARS))
+    return _pack(_split(text, breaks[0]), breaks[1:])
+
+
+def _pack(given: Iterable[str], finer: Sequence[str]) -> Iterator[str]:
+    """Too long a stretch is cut after the part with the lowest checksum, so an edit moves only the cuts beside it."""
+    parts = list(filter(None, given))
+    starts, ranks = [0, *accumulate(map(len, parts))], [zlib.crc32(part.strip().encode()) for part in parts]
+    waiting = [(0, len(parts))]
+    while waiting:
+        first, end = waiting.pop()
+        if starts[end] - starts[first] <= CHUNK_CHARS:
+            yield "".join(parts[first:end])
+            continue
+        earliest = bisect_left(starts, starts[first] + _CHUNK_CHARS_MIN)
+        cuts = range(earliest, bisect_right(starts, starts[end] - _CHUNK_CHARS_MIN))[:_CUTS_WEIGHED]
+        if not cuts and max(map(len, parts[first:end])) > CHUNK_CHARS:
+            yield from _packed("".join(parts[first:end]), finer)
+            continue
+        cuts = cuts or range(first + 1, end)
+        cut = min((ranks[one - 1], abs(2 * one - cuts[0] - cuts[-1]), one) for one in cuts)[2]
+        waiting += [(cut, end), (first, cut)]
+
+
+def _split(text: str, pattern: str) -> Iterator[str]:
+    ends = (found.end() for found in re.finditer(pattern, text))
+    return (text[start:end] for start, end in pairwise([0, *ends, len(text)]))
+
+
+def _tidied(parts: Iterable[tuple[str, str, str]]) -> Iterator[Piece]:
+    """White space between pieces becomes the gap of the one before; a first line keeps its indentation."""
+    last, gap = None, list[str]()
+    for part, heading, speaker in parts:
+        body = part.rstrip()
+        start = body.rfind("\n", 0, len(body) - len(body.lstrip())) + 1
+        if body:
+            if last:
+                yield last._replace(gap="".join(gap) + body[:start])
+            last, gap = Piece(body[start:], "", heading, speaker), []
+        gap.append(part[len(body) :])
+    if last:
+        yield last._replace(gap="".join(gap))

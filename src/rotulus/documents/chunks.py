@@ -1,0 +1,95 @@
+"""Bringing a document's chunks in line with its text. One that is unchanged keeps its id and its vector."""
+
+import hmac
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.values.documents import DOCUMENT_CHARS_MAX, ChunkDetail, Format
+from rotulus.core.values.errors import InvalidInput
+from rotulus.core.values.records import Period, Record, RecordKind, State, new_id
+from rotulus.core.values.time import Instant
+from rotulus.documents.chunking import Piece
+from rotulus.facts import erasure
+from rotulus.facts.identity import Bar
+
+
+class Change(NamedTuple):
+    pieces: Sequence[Piece]
+    at: Instant  # when the new ones were written
+    append: bool = False
+
+
+def keyed(key: bytes, text: str) -> str:
+    """A digest with which no one who lacks the workspace's key can confirm a guess at erased words."""
+    return hmac.digest(key, text.encode(), "sha256")[:16].hex()
+
+
+def content(chunks: Sequence[Record]) -> str:
+    return "".join(chunk.text + chunk.chunk.gap for chunk in chunks)
+
+
+def of(reading: Reading, document: Record) -> list[Record]:
+    return reading.records.children(document.id)
+
+
+def put(writing: Writing, document: Record, change: Change | None, *, redated: Instant | None = None) -> None:
+    """Without a change, they only take on the document's metadata, and a new date if it has one."""
+    held = of(writing, document)
+    wanted = held if change is None else _wanted(writing, document, held, change)
+    known, staying = {chunk.id: chunk for chunk in held}, {chunk.id for chunk in wanted}
+    for chunk in held:
+        if chunk.id not in staying:
+            writing.erase(chunk.id, purge=False)
+    for position, chunk in enumerate(wanted):
+        periods = chunk.periods if redated is None else (Period(redated),)
+        chunk = chunk._replace(position=position, metadata=document.metadata, periods=periods)
+        if chunk.id not in known:
+            writing.add(chunk)
+        elif chunk != known[chunk.id]:
+            writing.revise(chunk, "its document changed")
+
+
+def _wanted(writing: Writing, document: Record, held: list[Record], change: Change) -> list[Record]:
+    key, bar, titles = writing.digest_key(), Bar(writing), dict[str, str]()
+
+    def made(piece: Piece) -> Record:
+        if piece.heading not in titles:
+            named = document.document.title or document.document.name
+            parts = ("" if piece.heading.startswith(named) else named, piece.heading)
+            titles[piece.heading] = erasure.without_forgotten(bar, " > ".join(filter(None, parts)))
+        detail = ChunkDetail(
+            keyed(key, f"{piece.speaker}\n{piece.text}"), piece.gap, titles[piece.heading], piece.speaker
+        )
+        own, text = new_id(), erasure.without_forgotten(bar, piece.text)
+        rest = (document.label, State.ACTIVE, "", (Period(change.at),), 0, detail)
+        return Record(own, RecordKind.CHUNK, own, text, *rest, parent=document.id)
+
+    new = [made(piece) for piece in change.pieces]
+    is_talk = document.document.format is Format.CONVERSATION
+    if change.append and held and (is_talk or not content(new).startswith(content(held).rstrip())):
+        return _appended(held, new, "\n" if is_talk else "\n\n")
+    alike = defaultdict[str, deque[Record]](deque)
+    for chunk in held:
+        alike[chunk.chunk.digest].append(chunk)
+    return [
+        alike[chunk.chunk.digest].popleft()._replace(detail=chunk.detail) if alike[chunk.chunk.digest] else chunk
+        for chunk in new
+    ]
+
+
+def _appended(held: list[Record], new: list[Record], gap: str) -> list[Record]:
+    """Callers send what is new, the whole again, or its last part again. What is there already is not added twice."""
+    old, sent = ([chunk.chunk.digest for chunk in chunks] for chunks in (held, new))
+    from_start = next((n for n, (one, other) in enumerate(zip(old, sent, strict=False)) if one != other), len(old))
+    ends = (len(old) - n for n in range(len(old)) if old[n] == sent[0] and old[n:] == sent[: len(old) - n])
+    added = new[max(from_start, next(ends, 0)) :]
+    if 0 < from_start < len(old):  # it may have branched before, as when an answer is made again
+        later = iter(old[from_start:])
+        added = added[next((n for n, chunk in enumerate(added) if chunk.chunk.digest not in later), len(added)) :]
+    if sum(len(chunk.text) for chunk in (*held, *added)) > DOCUMENT_CHARS_MAX:
+        raise InvalidInput(f"The document would pass {DOCUMENT_CHARS_MAX:,} characters.", hint="Give it a new id.")
+    last = held[-1].chunk
+    parted = held[-1]._replace(detail=last._replace(gap=gap)) if added and not last.gap.endswith(gap) else held[-1]
+    return [*held[:-1], parted, *added]

@@ -1,0 +1,90 @@
+"""Connectors: plugins, in the group `rotulus.connectors`, that list what a source holds now.
+
+The engine compares each listing with the last, reads what changed and deletes what went.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from rotulus.core.values.errors import InvalidInput, Unreachable
+
+if TYPE_CHECKING:
+    from rotulus.core.io.web import Fetcher
+
+GROUP = "rotulus.connectors"
+
+
+class Option(NamedTuple):
+    about: str
+    required: bool = False
+    secret: bool = False  # it is sealed, and never shown
+    fixed: bool = False  # it cannot be changed, since it says where the secrets are sent
+
+
+class Item(NamedTuple):
+    key: str  # what the source knows it by
+    version: str  # if it is as it was, the item is not read; an empty one is always read
+    read: Callable[[], bytes | str]  # called before the next item is asked for
+    name: str = ""  # its path or its file's name
+    title: str = ""
+    url: str = ""
+    media_type: str = ""
+    note: Any = None  # JSON, which the next sync gets back
+
+
+class Known(NamedTuple):
+    version: str
+    note: Any
+
+
+class Reach(NamedTuple):
+    """What the engine lends a connector for one sync."""
+
+    fetcher: "Fetcher"
+    limit: int  # no more items than this are kept
+    wait: Callable[[float], None]  # raises if the process is stopping
+    known: Callable[[str], Known | None]  # by an item's key
+    notes: Callable[[], list[Any]]  # of all the items that are held
+
+
+class Unguarded(NamedTuple):
+    """What a connector reaches without the fetcher, which is not everyone's to ask for."""
+
+    folder: str = ""
+    url: str = ""
+
+
+class RateLimited(Unreachable):
+    code = "rate_limited"
+    seconds: float = 0
+
+
+class Source:
+    """Making one checks its options, and reaches nothing."""
+
+    options: ClassVar[Mapping[str, Option]] = {}
+    every: ClassVar[int] = 3600  # the usual seconds between syncs
+
+    def __init__(self, config: Mapping[str, str]) -> None:
+        self.config = config
+        self.gap = ""  # why the listing may lack items. If there is a reason, nothing is deleted
+
+    def unguarded(self) -> Unguarded:
+        return Unguarded()
+
+    def mark(self, reach: Reach) -> str:
+        """Something cheap that changes whenever any item does. While it stays the same, nothing is listed."""
+        return ""
+
+    def items(self, reach: Reach) -> Iterator[Item]:
+        """All of them. If this raises, nothing is deleted."""
+        raise NotImplementedError
+
+    def listed(self, option: str) -> list[str]:
+        return [part.strip() for part in self.config.get(option, "").split(",") if part.strip()]
+
+    def number(self, option: str, default: int, most: int) -> int:
+        given = self.config.get(option, str(default))
+        if not (given.isascii() and given.isdigit() and len(given) < 10 and int(given) <= most):
+            raise InvalidInput(f"{option} is out of range.", hint=f"Give a whole number from 0 to {most}.")
+        return int(given)

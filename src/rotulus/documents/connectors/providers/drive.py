@@ -1,0 +1,124 @@
+"""The files of a Google Drive. Docs, Sheets and Slides are exported as text."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any, ClassVar
+from urllib.parse import quote, urlencode
+
+from rotulus.core.io.web import Fetched
+from rotulus.core.values.documents import Unreadable
+from rotulus.core.values.errors import InvalidInput, NotFound, SourceError, Unauthenticated
+from rotulus.documents.connectors.providers import Item, Option, Reach, Source, files, http
+
+PAGE_ITEMS = 1000
+_OWN = "application/vnd.google-apps."
+_EXPORTS = {f"{_OWN}document": "text/markdown", f"{_OWN}spreadsheet": "text/csv", f"{_OWN}presentation": "text/plain"}
+_FIELDS = "id,name,mimeType,modifiedTime,md5Checksum,size,webViewLink,trashed"
+_RENEWAL = ("refresh-token", "client-id", "client-secret")
+_RATE_REASONS = {"rateLimitExceeded", "userRateLimitExceeded", "dailyLimitExceeded"}
+
+
+class Drive(Source):
+    options: ClassVar = {
+        "token": Option("An access token with the scope drive.readonly. It lasts about an hour", secret=True),
+        "refresh-token": Option("In its place, with the client's id and secret, for one that lasts", secret=True),
+        "client-id": Option("Of the OAuth client that the refresh token was given to"),
+        "client-secret": Option("That client's secret", secret=True),
+        "folders": Option("The ids of the folders to take, with all under them. Default: the whole Drive"),
+        "files": Option("The ids of single files to take"),
+        "api-url": Option("Default: https://www.googleapis.com", fixed=True),
+        "token-url": Option("Default: https://oauth2.googleapis.com/token", fixed=True),
+    }
+
+    def __init__(self, config: Mapping[str, str]) -> None:
+        super().__init__(config)
+        self._token, self._renews = config.get("token", ""), all(name in config for name in _RENEWAL)
+        if not self._renews and (not self._token or "refresh-token" in config):
+            raise InvalidInput("google-drive needs a token.", hint=f"Give token, or all of {', '.join(_RENEWAL)}.")
+        if not all(re.fullmatch(r"[\w-]+", one, re.A) for one in (*self.listed("folders"), *self.listed("files"))):
+            raise InvalidInput("That is no id of Google Drive.", hint="It is the long last part of the folder's URL.")
+
+    def items(self, reach: Reach) -> Iterator[Item]:
+        for file in self._files(reach):
+            kind = file["mimeType"]
+            is_plain = not kind.startswith((_OWN, "image/", "audio/", "video/")) and files.is_readable(file["name"])
+            if not file.get("trashed") and (kind in _EXPORTS or is_plain or kind == "application/pdf"):
+                version = f"{file.get('md5Checksum') or file['modifiedTime']} {file['name']}"
+                named = {"title" if kind in _EXPORTS else "name": file["name"], "url": file.get("webViewLink", "")}
+                read = partial(self._read, reach, file)
+                yield Item(file["id"], version, read, media_type=_EXPORTS.get(kind, kind), **named)
+
+    def _files(self, reach: Reach) -> Iterator[dict[str, Any]]:
+        waiting, met = self.listed("folders"), set(self.listed("folders"))
+        if not waiting and not self.listed("files"):
+            yield from self._paged(reach, "trashed = false")
+        for folder in waiting:  # one that is not there would otherwise list as empty
+            self._ask(reach, f"files/{folder}", fields="id", supportsAllDrives="true")
+        while waiting:
+            for file in self._paged(reach, f"'{waiting.pop()}' in parents and trashed = false"):
+                if file["mimeType"] == f"{_OWN}folder" and file["id"] not in met:
+                    met.add(file["id"])
+                    waiting.append(file["id"])
+                yield file
+        for one in self.listed("files"):
+            try:
+                yield http.as_json(self._ask(reach, f"files/{one}", fields=_FIELDS, supportsAllDrives="true"))
+            except NotFound:
+                continue
+
+    def _paged(self, reach: Reach, query: str) -> Iterator[dict[str, Any]]:
+        asked = {"q": query, "pageSize": str(PAGE_ITEMS), "fields": f"nextPageToken,incompleteSearch,files({_FIELDS})"}
+        asked |= {"supportsAllDrives": "true", "includeItemsFromAllDrives": "true"}
+        while True:
+            found = http.as_json(self._ask(reach, "files", **asked))
+            if found.get("incompleteSearch"):
+                self.gap = "Google Drive says that its listing is incomplete."
+            yield from found["files"]  # a page may be empty, and not be the last
+            if not (following := found.get("nextPageToken")):
+                return
+            if following == asked.get("pageToken"):
+                raise SourceError("Google Drive's pages of results do not advance.", hint="It will be asked again.")
+            asked["pageToken"] = following
+
+    def _read(self, reach: Reach, file: dict[str, Any]) -> bytes:
+        path = f"files/{quote(file['id'], safe='')}"
+        if exported := _EXPORTS.get(file["mimeType"]):
+            text = self._ask(reach, f"{path}/export", mimeType=exported).body
+            return re.sub(rb"(?m)^\[image\d+\]: <data:.*", b"", text)  # a Doc's pictures come inside it
+        files.require_size(int(file.get("size", 0)))
+        return self._ask(reach, path, alt="media", supportsAllDrives="true").body
+
+    def _ask(self, reach: Reach, path: str, **query: str) -> Fetched:
+        url = (
+            f"{self.config.get('api-url', 'https://www.googleapis.com').rstrip('/')}/drive/v3/{path}?{urlencode(query)}"
+        )
+        for is_again in (False, True):
+            if is_again or not self._token:
+                self._renew(reach)
+            headers = {"Authorization": f"Bearer {self._token}"}
+            answer = http.patiently(reach, url, headers=headers, is_limited=lambda a: bool(_why(a) & _RATE_REASONS))
+            if answer.status != 401 or not self._renews:
+                break
+        if answer.status == 401:
+            raise Unauthenticated("Google Drive does not accept the token.", hint="Give the connector a new one.")
+        if answer.status != 200:
+            kind = Unreadable if "exportSizeLimitExceeded" in _why(answer) else SourceError
+            told = f"Google Drive answered {answer.status} for {path}: {', '.join(_why(answer)) or 'no reason'}."
+            raise NotFound(told) if answer.status == 404 else kind(told)
+        return answer
+
+    def _renew(self, reach: Reach) -> None:
+        form = {name.replace("-", "_"): self.config[name] for name in _RENEWAL} | {"grant_type": "refresh_token"}
+        url = self.config.get("token-url", "https://oauth2.googleapis.com/token")
+        headers = {"Content-Type": "application/x-www-form-urlencoded"}
+        found = http.as_json(http.patiently(reach, url, headers=headers, body=urlencode(form).encode()))
+        if not (token := found.get("access_token")):
+            cause = str(found.get("error", "no reason"))[:60]
+            raise Unauthenticated(f"Google does not renew the token: {cause}.", hint="Give the connector a new one.")
+        self._token = token
+
+
+def _why(answer: Fetched) -> set[str]:
+    error = http.as_json(answer).get("error") if answer.status >= 400 else None
+    return {str(one.get("reason"))[:60] for one in error.get("errors", ())} if isinstance(error, dict) else set()

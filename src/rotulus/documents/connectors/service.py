@@ -1,0 +1,206 @@
+"""Adding, showing, changing and removing connectors. The shapes here are public: fields are added, never changed."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from rotulus.core.access import rules
+from rotulus.core.access.transactions import Reading
+from rotulus.core.engine import AGENT, Engine
+from rotulus.core.jobs import runner
+from rotulus.core.values.errors import InvalidInput, Refused, Unauthenticated
+from rotulus.core.values.jobs import FAILED
+from rotulus.core.values.records import new_id
+from rotulus.core.values.time import to_datetime
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.documents import jobs as work
+from rotulus.documents import storage as documents
+from rotulus.documents.connectors import registry, state
+from rotulus.documents.connectors.state import JOB, Held
+
+LIMIT, LIMIT_MAX = 10_000, 1_000_000
+EVERY_SECONDS_MAX = 366 * 86_400
+KEYS_EVERY_SECONDS_MIN = 10
+CONNECTORS_MAX = 100
+_POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True, kw_only=True)
+class FailedItem:
+    name: str
+    document: str  # its `ref`
+    error: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    id: str
+    scheduled: bool
+    status: str  # running, done or failed
+    started: datetime
+    ended: datetime | None
+    added: int
+    updated: int
+    deleted: int
+    failed: int
+    over_limit: int
+    failures: list[FailedItem]
+    error: str | None  # why it failed; or, of one that is done, why nothing was deleted
+    code: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Connector:
+    id: str
+    provider: str
+    config: dict[str, str]  # without its secrets
+    maker: str
+    every: int
+    limit: int
+    learn: bool
+    documents: int
+    created_at: datetime
+    succeeded: datetime | None
+    queued: bool
+    runs: list[Run]  # newest first
+
+
+def add(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    provider: str,
+    config: Mapping[str, str],
+    *,
+    every: int | None = None,
+    limit: int | None = None,
+    learn: bool = False,
+) -> Connector:
+    """Its first sync is queued."""
+    rules.require_writer(principal)
+    usual = registry.named(provider).every
+    one = Held(
+        id=new_id(), provider=provider, config={}, maker=principal.actor, every=usual if every is None else every,
+        limit=LIMIT if limit is None else limit, learn=learn, created=engine.clock(),
+    )  # fmt: skip
+    _configure(engine, principal, workspace, one, config)
+    with engine.gate.write(principal, workspace) as writing:
+        if len(state.every(writing)) >= CONNECTORS_MAX:
+            raise InvalidInput(f"A workspace has {CONNECTORS_MAX} connectors at most.", hint="Remove one.")
+        state.save(writing, one)
+        writing.queue(JOB, one.id, {})
+        return _view(writing, one)
+
+
+def listed(engine: Engine, principal: Principal, workspace: Workspace) -> list[Connector]:
+    with engine.gate.read(principal, workspace) as reading:
+        return [_view(reading, one) for one in state.every(reading) if rules.reaches(principal, workspace.name)]
+
+
+def get(engine: Engine, principal: Principal, workspace: Workspace, id: str) -> Connector:
+    with engine.gate.read(principal, workspace) as reading:
+        return _view(reading, state.get(reading, id if rules.reaches(principal, workspace.name) else ""))
+
+
+def change(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    id: str,
+    config: Mapping[str, str],
+    *,
+    every: int | None = None,
+    limit: int | None = None,
+) -> Connector:
+    """An option that is left out stays, and an empty one goes. A sync is queued."""
+    with engine.gate.write(principal, workspace) as writing:
+        one, secrets = _own(writing, id), dict[str, str]()
+        for name, option in registry.named(one.provider).options.items():
+            if option.fixed and config.get(name, one.config.get(name)) != one.config.get(name):
+                raise InvalidInput(f"{name} cannot be changed.", hint="Add another connector, and remove this one.")
+        with suppress(Unauthenticated):  # then they must be given again
+            secrets = state.unsealed(engine, one)
+        one.every, one.limit = one.every if every is None else every, one.limit if limit is None else limit
+        _configure(engine, principal, workspace, one, {**one.config, **secrets, **config})
+        one.revision, one.asked, one.mark = one.revision + 1, True, ""
+        state.save(writing, one)
+        writing.queue(JOB, one.id, {})
+        return _view(writing, one)
+
+
+def sync(engine: Engine, principal: Principal, workspace: Workspace, id: str) -> Connector:
+    """Queue one now. If one is running, it follows that."""
+    with engine.gate.write(principal, workspace) as writing:
+        one = state.get(writing, id)
+        one.asked = True
+        state.save(writing, one)
+        writing.queue(JOB, one.id, {})
+        return _view(writing, one)
+
+
+def settle(engine: Engine, principal: Principal, workspace: Workspace, id: str) -> Connector:
+    """Do the sync that was asked for and finish its documents, or wait for whoever does."""
+    rules.require_writer(principal)
+    while not engine.stopping.is_set():
+        one = get(engine, principal, workspace, id)
+        if not one.queued and one.runs[0].status != "running":
+            break
+        if not runner.work(engine, AGENT, workspace, (JOB,)):
+            if not any(job.key == id and job.state != FAILED for job in runner.listed(engine, AGENT)):
+                break
+            engine.stopping.wait(_POLL_SECONDS)
+    work.settle(engine, principal, workspace)
+    return get(engine, principal, workspace, id)
+
+
+def remove(engine: Engine, principal: Principal, workspace: Workspace, id: str, *, keep_documents: bool = False) -> int:
+    """Counts the documents that went with it."""
+    with engine.gate.write(principal, workspace) as writing:
+        refs = list(state.items(writing, _own(writing, id).id))
+        gone = {} if keep_documents else documents.delete_in(writing, refs)
+        state.drop(writing, id)
+        writing.queue(JOB, id, {})  # which finds it gone, and so ends its schedule
+    documents.purge_deleted(engine)
+    return len(gone)
+
+
+def _own(reading: Reading, id: str) -> Held:
+    one = state.get(reading, id)
+    if not reading.principal.operator and reading.principal.actor != one.maker:
+        raise Refused("Only its maker or an operator may change a connector.", hint=f"{one.maker} made it.")
+    return one
+
+
+def _configure(
+    engine: Engine, principal: Principal, workspace: Workspace, one: Held, config: Mapping[str, str]
+) -> None:
+    given = {name: value.strip() for name, value in config.items() if value.strip()}
+    source = registry.made(one.provider, given)
+    shown = {name: value for name, value in given.items() if not source.options[name].secret}
+    if shown != one.config:
+        one.trusted = registry.is_trusted(principal)
+    if not one.trusted:
+        registry.require_allowed(engine, source, workspace.name)
+    least = 1 if one.trusted else KEYS_EVERY_SECONDS_MIN
+    if one.every and not least <= one.every <= EVERY_SECONDS_MAX:
+        raise InvalidInput("`every` is out of range.", hint=f"Give {least} seconds to a year, or 0 for never.")
+    if not 1 <= one.limit <= LIMIT_MAX:
+        raise InvalidInput("The limit is out of range.", hint=f"Give 1 to {LIMIT_MAX:,} documents.")
+    one.config, one.sealed = shown, state.seal(engine, {name: given[name] for name in given.keys() - shown.keys()})
+
+
+def _view(reading: Reading, one: Held) -> Connector:
+    return Connector(
+        id=one.id, provider=one.provider, config=one.config, maker=one.maker, every=one.every, limit=one.limit,
+        learn=one.learn, documents=len(state.items(reading, one.id)), created_at=to_datetime(one.created),
+        succeeded=to_datetime(one.succeeded) if one.succeeded else None, queued=one.asked,
+        runs=list(map(_run, one.runs)),
+    )  # fmt: skip
+
+
+def _run(run: dict[str, Any]) -> Run:
+    read: dict[str, Any] = {name: run[name] and to_datetime(run[name]) for name in ("started", "ended")}
+    read["failures"] = [FailedItem(**one) for one in run["failures"]]
+    return Run(**run | read)

@@ -1,0 +1,96 @@
+"""A connector as the store holds it: among its workspace's bookmarks, so in no ledger, export or replica."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from hashlib import sha256
+from typing import Any
+
+from rotulus.core.access.transactions import HELD, Reading, Writing
+from rotulus.core.engine import Engine
+from rotulus.core.values.errors import NotFound, Unauthenticated
+from rotulus.core.values.time import Instant
+from rotulus.documents.connectors.providers import Known
+
+JOB = "connector"
+_OWN, _ITEMS = "connector ", "connected "
+_KEY = "connectors.key"
+
+
+@dataclass(kw_only=True)
+class Held:
+    id: str
+    provider: str
+    config: dict[str, str]
+    sealed: str = ""  # its secret options
+    maker: str
+    trusted: bool = False  # the store's owner chose what it reads, on this machine
+    every: int
+    limit: int
+    learn: bool
+    created: Instant
+    revision: int = 1
+    asked: bool = True  # someone waits for a sync that has not started
+    mark: str = ""  # the source's, when all of it was last read
+    succeeded: Instant | None = None
+    runs: list[dict[str, Any]] = field(default_factory=list)  # newest first
+
+
+def every(reading: Reading) -> list[Held]:
+    found = reading.bookmarks(HELD + _OWN, of_owner=True).values()
+    return sorted((Held(**json.loads(one)) for one in found), key=lambda one: (one.created, one.id))
+
+
+def get(reading: Reading, id: str) -> Held:
+    name = HELD + _OWN + id
+    if id.isascii() and id.isalnum() and (found := reading.bookmarks(name, of_owner=True).get(name)):
+        return Held(**json.loads(found))
+    raise NotFound("There is no such connector.", hint="`rotulus connector list` shows their ids.")
+
+
+def save(writing: Writing, held: Held) -> None:
+    writing.hold(_OWN + held.id, json.dumps(asdict(held)))
+
+
+def drop(writing: Writing, id: str) -> None:
+    writing.hold(_OWN + id, None)
+    for ref in items(writing, id):
+        note(writing, ref, None)
+
+
+def items(reading: Reading, id: str) -> dict[str, Known]:
+    """By the `ref` of each one's document."""
+    found = reading.bookmarks(f"{HELD}{_ITEMS}{id}:", of_owner=True)
+    return {name.removeprefix(HELD + _ITEMS): Known(*json.loads(value)) for name, value in found.items()}
+
+
+def note(writing: Writing, ref: str, known: Known | None) -> None:
+    writing.hold(_ITEMS + ref, known and json.dumps(known))
+
+
+def seal(engine: Engine, secrets: Mapping[str, str]) -> str:
+    from filelock import FileLock
+    from nacl.secret import SecretBox
+
+    if not secrets:
+        return ""
+    with FileLock(engine.home / "connectors.lock", mode=0o600):
+        if not engine.settings.get(_KEY):
+            engine.settings.set(_KEY, os.urandom(32).hex())
+    return SecretBox(_key(engine)).encrypt(json.dumps(secrets).encode()).hex()
+
+
+def unsealed(engine: Engine, held: Held) -> dict[str, str]:
+    from nacl.exceptions import CryptoError
+    from nacl.secret import SecretBox
+
+    try:
+        return dict(json.loads(SecretBox(_key(engine)).decrypt(bytes.fromhex(held.sealed)))) if held.sealed else {}
+    except CryptoError:
+        hint = f"Give every server the same {_KEY}, or give the connector its secrets again."
+        raise Unauthenticated("The connector's secrets were sealed with another key.", hint=hint) from None
+
+
+def _key(engine: Engine) -> bytes:
+    return sha256(engine.settings.get(_KEY).encode()).digest()

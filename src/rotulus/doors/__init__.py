@@ -1,1 +1,0 @@
-"""The ways in. A door parses, calls the engine and renders."""

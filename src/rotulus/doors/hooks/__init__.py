@@ -1,1 +1,0 @@
-"""The door that agents and git call, with a process for each event."""

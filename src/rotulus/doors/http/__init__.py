@@ -1,1 +1,0 @@
-"""The server: one boundary, and behind it every door that speaks HTTP."""

@@ -1,1 +1,0 @@
-"""The use cases, a module per subject. Each takes a principal."""

@@ -1,1 +1,0 @@
-"""Connectors: documents that follow a source."""

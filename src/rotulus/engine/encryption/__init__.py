@@ -1,1 +1,0 @@
-"""Encrypting the SQLite store as a whole, and keeping its key."""

@@ -1,1 +1,0 @@
-"""Looking at a store without changing it."""

@@ -1,0 +1,48 @@
+"""Checking facts against today's code."""
+
+from collections.abc import Sequence
+
+from rotulus.core.access.transactions import Reading
+from rotulus.core.values.claims import Anchor, AnchorKind, Stance
+from rotulus.core.values.records import PROJECT, Check, Record, RecordKind
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.time import Instant
+from rotulus.facts import identity
+from rotulus.facts.code.checkout import Checkout
+
+
+def recheck(reading: Reading, facts: Sequence[Record], checkout: Checkout, now: Instant) -> list[Record]:
+    """Those of the facts that must be judged again, with what the code and the calendar now say of them."""
+    anchors = {check.anchor for record in facts for check in record.fact.checks}
+    found = checkout.check(anchor for anchor in anchors if anchor.kind is not AnchorKind.DEPENDENCY)
+    found |= {anchor: _depended_on(reading, anchor) for anchor in anchors if anchor.kind is AnchorKind.DEPENDENCY}
+    evidence = reading.records.evidence([record.id for record in facts])
+    changed = []
+    for record in facts:
+        said = evidence[record.id].values()
+        unmerged = bool(said) and all(item.branch and not checkout.merged(item.branch, item.at) for item in said)
+        checks = tuple(_checked(check, found.get(check.anchor), now) for check in record.fact.checks)
+        current = record.with_fact(checks=checks, unmerged=unmerged) if checkout.has_code else record
+        expired = record.fact.expires is not None and record.fact.expires <= now and record.valid_to is None
+        if current != record or expired:
+            changed.append(current)
+    return changed
+
+
+def _checked(check: Check, holds: bool | None, now: Instant) -> Check:
+    """A clone that is behind, or ahead, overrules another's word only when its own code changes."""
+    here = check.here if check.told else check.holds
+    if holds is None and here is not None:
+        holds = False  # it has been seen, so it is not unknown but gone
+    if holds == here:
+        return check
+    if holds == check.holds:
+        return Check(check.anchor, holds, check.since)
+    return check._replace(here=holds) if check.told and here is None and holds else Check(check.anchor, holds, now)
+
+
+def _depended_on(reading: Reading, anchor: Anchor) -> bool | None:
+    fact = reading.records.with_key(RecordKind.FACT, identity.stack_key(anchor.name), PROJECT.visibility)
+    evidence = reading.records.evidence([fact.id])[fact.id].values() if fact else ()
+    from_code = [item for item in evidence if item.voice is Voice.CODE]
+    return from_code[-1].stance is not Stance.ENDS if from_code else None

@@ -1,0 +1,177 @@
+"""Looking through a workspace: counts, lists of records of any kind, and what replaced what."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from rotulus.core.access import rules
+from rotulus.core.access.transactions import Reading
+from rotulus.core.engine import Engine
+from rotulus.core.text.terms import content_terms, terms
+from rotulus.core.values.claims import FactKind
+from rotulus.core.values.documents import ChunkDetail, DocumentDetail
+from rotulus.core.values.entries import EntryDetail
+from rotulus.core.values.errors import NotFound
+from rotulus.core.values.pages import PageDetail
+from rotulus.core.values.records import BELIEVED, WAITING, FactDetail, Filter, Record, RecordKind, State, TurnDetail
+from rotulus.core.values.time import Instant, to_datetime
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.search import service as recall
+
+HITS_MAX = 40
+_TERMS_MAX = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    id: str
+    kind: str  # the record's
+    what: str  # a fact's kind, a turn's speaker, a page's path, a document's title or an entry's kind
+    text: str
+    state: str
+    at: datetime
+    until: datetime | None
+    pinned: bool
+    parent: str
+    author: str
+    space: str
+    visibility: str
+    classification: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts:
+    kinds: Counter[str]
+    facts: Counter[str]  # by state
+    believed: int
+    held_pages: int  # writes that wait for a decision
+    held_entries: int
+    waiting: int
+
+
+class Wanted(NamedTuple):
+    query: str = ""
+    kind: RecordKind | None = None
+    fact_kind: FactKind | None = None
+    states: tuple[State, ...] = ()
+    as_of: Instant | None = None
+
+
+class Ending(NamedTuple):
+    old: Row
+    new: Row | None
+    reason: str
+
+
+class Run(NamedTuple):
+    number: int
+    at: datetime
+
+
+def counts(engine: Engine, principal: Principal, workspace: Workspace) -> Counts:
+    with engine.gate.read(principal, workspace) as reading:
+        totals = reading.browsing.totals()
+    kinds = Counter[str]()
+    for (kind, _), count in totals.items():
+        kinds[kind] += count
+    facts = Counter[str]({state: totals[RecordKind.FACT, state] for state in State})
+    pages = sum(totals[RecordKind.PAGE, state] for state in WAITING)
+    entries = totals[RecordKind.ENTRY, State.QUARANTINED]
+    return Counts(
+        kinds=kinds, facts=facts, believed=sum(facts[state] for state in BELIEVED), held_pages=pages,
+        held_entries=entries, waiting=sum(facts[state] for state in WAITING) + pages + entries,
+    )  # fmt: skip
+
+
+def listed(
+    engine: Engine, principal: Principal, workspace: Workspace, wanted: Wanted, limit: int, offset: int = 0
+) -> list[Row]:
+    """The latest first."""
+    with engine.gate.read(principal, workspace) as reading:
+        return list(map(row, reading.browsing.latest(_filter(wanted), limit, offset, wanted.fact_kind)))
+
+
+def found(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    wanted: Wanted,
+    on_backlog: Callable[[Principal, Workspace], None],
+) -> list[Row]:
+    """What search recalls, best first; then what has all the words, in states that are never recalled too."""
+    only = _filter(wanted._replace(kind=RecordKind.CHUNK) if wanted.kind is RecordKind.DOCUMENT else wanted)
+    options = recall.Options(HITS_MAX, only.kinds, retired_too=True, as_of=wanted.as_of)
+    looker = principal._replace(read_only=True)  # to look is not to recall, which would move a fact up in the block
+    hits = recall.search_in(engine, looker, [workspace], wanted.query, options, on_backlog)
+    words = list(dict.fromkeys(content_terms(wanted.query) or terms(wanted.query)))[:_TERMS_MAX]
+    with engine.gate.read(principal, workspace) as reading:
+        records = [reading.records.get(hit.id, only) for hit in hits]
+        records += reading.records.numbered(reading.index.matching([words], only, HITS_MAX) if words else []).values()
+        records.insert(0, reading.records.get(wanted.query.strip(), only) if wanted.query.isalnum() else None)
+    rows = {record.id: row(record) for record in records if record}
+    return [one for one in rows.values() if wanted.fact_kind in (None, one.what)]
+
+
+def get(engine: Engine, principal: Principal, workspace: Workspace, record_id: str) -> Row:
+    with engine.gate.read(principal, workspace) as reading:
+        if record_id.isalnum() and (record := reading.records.get(record_id)):
+            return row(record)
+    raise NotFound("There is no such record here.", hint="It may have been forgotten, or be in another workspace.")
+
+
+def among(engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str]) -> dict[str, Row]:
+    with engine.gate.read(principal, workspace) as reading:
+        return {record.id: row(record) for record in map(reading.records.get, dict.fromkeys(ids)) if record}
+
+
+def endings(engine: Engine, principal: Principal, workspace: Workspace, limit: int, offset: int = 0) -> list[Ending]:
+    """The facts that were retired, the latest first, each with what replaced it."""
+    with engine.gate.read(principal, workspace) as reading:
+        return [_ending(reading, record) for record in reading.browsing.retired(limit, offset)]
+
+
+def runs(engine: Engine, principal: Principal, workspace: Workspace) -> list[Run]:
+    """Those of `crystallize` that changed something, oldest first."""
+    with engine.gate.read(principal, workspace) as reading:
+        return [Run(number, to_datetime(at)) for number, (_, at) in enumerate(reading.records.runs(), 1)]
+
+
+def chain(engine: Engine, principal: Principal, workspace: Workspace) -> tuple[int, str]:
+    """How many events the ledger has, and its last hash."""
+    rules.require_operator(principal, "see the ledger's chain")
+    with engine.gate.read(principal, workspace) as reading:
+        return reading.sequence, reading.browsing.chain_end()
+
+
+def row(record: Record) -> Row:
+    match detail := record.detail:
+        case FactDetail() | EntryDetail():
+            what = str(detail.kind)
+        case TurnDetail():
+            what = detail.speaker
+        case PageDetail():
+            what = detail.path
+        case DocumentDetail():
+            what = detail.title or detail.name or detail.url
+        case ChunkDetail():
+            what = detail.title
+    return Row(
+        id=record.id, kind=record.kind.value, what=what, text=record.text, state=record.state.value,
+        at=to_datetime(record.valid_from), until=None if record.valid_to is None else to_datetime(record.valid_to),
+        pinned=isinstance(detail, FactDetail) and detail.pinned, parent=record.parent, author=record.author,
+        space=record.label.space.value, visibility=record.label.visibility,
+        classification=record.label.classification.value,
+    )  # fmt: skip
+
+
+def _filter(wanted: Wanted) -> Filter:
+    kind = RecordKind.FACT if wanted.fact_kind else wanted.kind
+    whole = () if wanted.query else tuple(one for one in RecordKind if one is not RecordKind.CHUNK)
+    return Filter((kind,) if kind else whole, wanted.states, wanted.as_of)
+
+
+def _ending(reading: Reading, record: Record) -> Ending:
+    successor = reading.records.get(record.successor) if record.successor else None
+    return Ending(row(record), row(successor) if successor else None, reading.records.revisions(record.id)[-1].reason)

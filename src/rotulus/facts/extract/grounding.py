@@ -1,0 +1,41 @@
+"""What today's code, and the commits since, make of something that was said."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from rotulus.core.values.claims import Anchor, AnchorKind
+from rotulus.core.values.time import DAY, Instant
+from rotulus.facts.code.checkout import Checkout, Commit
+from rotulus.facts.extract.references import ANCHORS_MAX, references
+
+COMMIT_DAYS_MAX = 2  # how long after the work its commit is looked for
+
+
+class Grounding(NamedTuple):
+    held: tuple[Anchor, ...] = ()  # there today
+    lost: tuple[Anchor, ...] = ()  # relied on, and not in the code
+
+
+def ground(texts: Iterable[str], checkout: Checkout) -> dict[str, Grounding]:
+    """A path that the repository never had is not lost: it may be ignored by git, or belong to another program."""
+    named = {text: [found.anchor for found in references(text) if found.relied_on] for text in texts}
+    if not checkout.has_code:
+        return dict.fromkeys(named, Grounding())
+    wanted = {anchor for anchors in named.values() for anchor in anchors}
+    symbols = {anchor for anchor in wanted if anchor.kind == AnchorKind.SYMBOL}
+    there = checkout.symbols(anchor.name for anchor in symbols)
+    verdicts = checkout.check(wanted - symbols) | {anchor: anchor.name in there for anchor in symbols}
+    return {
+        text: Grounding(
+            tuple(anchor for anchor in anchors if verdicts[anchor])[:ANCHORS_MAX],
+            tuple(anchor for anchor in anchors if verdicts[anchor] is False),
+        )
+        for text, anchors in named.items()
+    }
+
+
+def commit_of(edited: Iterable[str], at: Instant, checkout: Checkout) -> Commit | None:
+    """The first commit after that time to change one of these files."""
+    names = {path.replace("\\", "/").rpartition("/")[2] for path in edited}
+    commits = checkout.commits(at, at + COMMIT_DAYS_MAX * DAY) if names else []
+    return next((commit for commit in commits if names & {path.rpartition("/")[2] for path in commit.paths}), None)

@@ -1,0 +1,56 @@
+"""How a release is made, from having seen one made."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rotulus.core.values.claims import BELIEF, Anchor, AnchorKind, Claim, FactKind, Rivalry
+from rotulus.core.values.limits import FACT_CHARS_MAX
+from rotulus.core.values.steps import Step
+from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.extract.exchanges import evidence, exchanges
+
+_SALIENCE, _BARE_SALIENCE = 0.55, 0.4
+_PREPARING_EXCHANGES = 3
+_TAG = re.compile(r"(?:git tag(?: -[asf]+)*|gh release create) [\"']?([A-Za-z/@_-]{0,40})\d+\.\d+\.\d+(?![\w.-])")
+_CHANGELOG = re.compile(r"(?:changelog|changes|history|news)(?:\.\w+)?$", re.I)
+_RELEASE_FILE = re.compile(
+    rf"{_CHANGELOG.pattern}|package\.json|pyproject\.toml|cargo\.toml|setup\.(?:py|cfg)|pom\.xml"
+    r"|_*version_*(?:\.\w+)?",
+    re.I,
+)
+
+
+def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
+    parts = exchanges(steps)
+    for index, part in enumerate(parts):
+        for step in part.steps:
+            call = step.call
+            if call and not call.failed and not call.declined and (tag := _TAG.search(call.command)):
+                preparing = parts[max(0, index + 1 - _PREPARING_EXCHANGES) : index + 1]
+                files = _release_files([path for earlier in preparing for path in earlier.edited()], checkout)
+                yield from _claims(step, tag, files)
+
+
+def _claims(step: Step, tag: re.Match[str], files: list[str]) -> Iterator[Claim]:
+    listed = " and ".join(f"`{name}`" for name in files)
+    text = f"To release, update {listed}, then tag the commit `{tag[1]}X.Y.Z`."
+    if files and len(text) <= FACT_CHARS_MAX:
+        # That the version is bumped goes without saying; that there is a changelog to keep does not.
+        salience = _SALIENCE if any(_CHANGELOG.search(name) for name in files) else _BARE_SALIENCE
+        anchors = tuple(Anchor(AnchorKind.PATH, name) for name in files)
+        seen = evidence(step, tag[0], BELIEF)
+        yield Claim(
+            FactKind.NOTE, text, "", "is released by", listed, (seen,), anchors, slot=f"release:{tag[1]}",
+            rivalry=Rivalry.LATEST, salience=salience,
+        )  # fmt: skip
+
+
+def _release_files(edited: list[str], checkout: Checkout) -> list[str]:
+    """The changelogs and files that hold a version, among those edited, by their paths in the project today."""
+    found = set()
+    for path in (path.replace("\\", "/") for path in edited):
+        name = path.rpartition("/")[2]
+        if _RELEASE_FILE.fullmatch(name):
+            there = [known for known in checkout.find(name) if f"/{path}".endswith(f"/{known}")]
+            found.update(sorted(there, key=len)[-1:])
+    return sorted(found)

@@ -1,0 +1,112 @@
+"""Preferences that follow the person into every project, and offering those that they have stated in several."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from rotulus.core import views
+from rotulus.core import workspaces as projects
+from rotulus.core.access import rules
+from rotulus.core.engine import PERSONAL_WORKSPACE, Engine
+from rotulus.core.text import gist
+from rotulus.core.values.claims import AnchorKind, FactKind
+from rotulus.core.values.records import BELIEVED, FACTS, Record, State, personal
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.core.workspaces import Project
+from rotulus.facts import service as facts
+
+WORKSPACE = PERSONAL_WORKSPACE
+PROJECTS_MIN = 2
+_DECLINED = "not-personal:"
+
+
+class Offer(NamedTuple):
+    record: Record
+    projects: tuple[str, ...]  # the others in which it was stated
+
+
+def believed(engine: Engine, principal: Principal) -> list[Record]:
+    """The principal's preferences for every project, oldest first."""
+    return [record for record in _kept(engine, principal) if record.state in BELIEVED]
+
+
+def copies(engine: Engine, principal: Principal, record: Record) -> list[Record]:
+    """The personal preferences that say what this fact does."""
+    return [kept for kept in _kept(engine, principal) if gist.restates(gist.of(kept.text), gist.of(record.text))]
+
+
+def offers(engine: Engine, principal: Principal, workspace: Workspace) -> list[Offer]:
+    """What the human said here and in other projects, and has neither made personal nor declined to."""
+    here = _stated(engine, principal, workspace) if workspace.name != WORKSPACE else {}
+    if not here or not rules.reaches(principal, WORKSPACE):
+        return []
+    by_word: defaultdict[str, list[Record]] = defaultdict(list)
+    for record, _, _ in here.values():
+        for word in gist.of(record.text).words:
+            by_word[word].append(record)
+    elsewhere: defaultdict[str, set[str]] = defaultdict(set)
+    declined = {fact_id for fact_id, (_, _, is_declined) in here.items() if is_declined}
+    for other in engine.gate.workspaces(principal):
+        stated = _stated(engine, principal, other) if other.name not in (workspace.name, WORKSPACE) else {}
+        for theirs, refs, is_declined in stated.values():
+            said = gist.of(theirs.text)
+            for ours in {record.id: record for word in said.words for record in by_word[word]}.values():
+                if gist.same(said, gist.of(ours.text)) and refs - here[ours.id][1]:  # not one transcript read twice
+                    elsewhere[ours.id].add(other.name)
+                    declined |= {ours.id} if is_declined else set()
+    settled = [gist.of(record.text) for record in _kept(engine, principal)]
+    return [
+        Offer(here[fact_id][0], tuple(sorted(names)))
+        for fact_id, names in elsewhere.items()
+        if len(names) + 1 >= PROJECTS_MIN
+        and fact_id not in declined
+        and not any(gist.restates(one, gist.of(here[fact_id][0].text)) for one in settled)
+    ]
+
+
+def make_personal(engine: Engine, principal: Principal, project: Project, fact_id: str) -> views.Fact:
+    """Copy the fact's sentence into the person's own workspace. It stays what it was in the project."""
+    record = _answered(engine, principal, project, fact_id)
+    mine = projects.named(engine, principal, WORKSPACE, create=True)
+    return facts.remember(engine, principal, mine, record.text, personal=True, override=True)
+
+
+def decline(engine: Engine, principal: Principal, project: Project, fact_id: str) -> views.Fact:
+    """Do not offer it again, here or in the other projects."""
+    record = _answered(engine, principal, project, fact_id)
+    with engine.gate.read(principal, project.workspace) as reading:
+        return facts.viewed(reading, [record])[0]
+
+
+def _answered(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Record:
+    rules.require_person(principal, "say what is personal")
+    with engine.gate.read(principal, project.workspace) as reading:
+        record = facts.find(reading, fact_id)
+    with engine.gate.write(principal, project.workspace) as writing:
+        writing.put_bookmarks({_DECLINED + record.id: ""})
+    return record
+
+
+def _kept(engine: Engine, principal: Principal) -> list[Record]:
+    found = engine.gate.workspace(principal, WORKSPACE, create=False) if rules.reaches(principal, WORKSPACE) else None
+    if found is None:
+        return []
+    with engine.gate.read(principal, found) as reading:
+        mine = ("workspace", personal(principal.actor).visibility)
+        return [record for record in reading.records.all(FACTS) if record.label.visibility in mine]
+
+
+def _stated(engine: Engine, principal: Principal, workspace: Workspace) -> dict[str, tuple[Record, set[str], bool]]:
+    """The human's rules and preferences that lean on nothing in the code: each, where it was said, and if declined."""
+    with engine.gate.read(principal, workspace) as reading:
+        found = [
+            record
+            for record in reading.records.all(FACTS._replace(states=(*BELIEVED, State.CANDIDATE)))
+            if record.fact.kind in (FactKind.RULE, FactKind.PREFERENCE)
+            and record.author == principal.actor
+            and record.fact.expires is None
+            and not any(check.holds and check.anchor.kind is not AnchorKind.DEPENDENCY for check in record.fact.checks)
+        ]
+        evidence, declined = reading.records.evidence([record.id for record in found]), reading.bookmarks(_DECLINED)
+    refs = {id: {item.ref for item in said.values() if item.voice is Voice.HUMAN} for id, said in evidence.items()}
+    return {r.id: (r, refs[r.id], _DECLINED + r.id in declined) for r in found if refs[r.id]}

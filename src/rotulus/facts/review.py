@@ -1,0 +1,270 @@
+"""What waits for a person's word, and the words that they can give. `corrections` has rejecting."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from rotulus.core import views
+from rotulus.core.access import rules
+from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.engine import Engine
+from rotulus.core.text import gist
+from rotulus.core.values.claims import NAMED_KINDS, Claim, Evidence, FactKind, Rivalry, Source, Stance
+from rotulus.core.values.errors import InvalidInput, Refused
+from rotulus.core.values.records import (
+    BELIEVED,
+    FACTS,
+    WAITING,
+    Check,
+    Record,
+    RecordKind,
+    Ruling,
+    State,
+    Verdict,
+    new_id,
+)
+from rotulus.core.values.records import personal as personal_label
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.core.workspaces import Project
+from rotulus.facts import anchors, extract, identity, preferences
+from rotulus.facts import service as facts
+from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.reconcile import EVIDENCE_PER_FACT_MAX, RIVALS_MAX, Reconciler
+from rotulus.project.context import publish, selection
+
+SIMILAR_SHOWN_MAX = 3
+_SIMILAR_SHARE_MIN = 0.4
+_COMPARED_PER_WORD_MAX, _COMPARED_LATEST, _RANKED_LATEST = 50, 300, 200
+_ACCEPTED_SALIENCE = 0.7  # what a person accepts deserves a line
+_STANDING = (*BELIEVED, State.DISPUTED, State.CANDIDATE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item(views.Fact):
+    question: str  # dispute, personal, candidate or quarantine
+    reason: str
+    rivals: tuple[views.Fact, ...] = ()  # the other side of a dispute
+    similar: tuple[facts.Link, ...] = ()  # what it might be merged into
+    projects: tuple[str, ...] = ()  # for `personal`, the other projects in which it was stated
+
+
+def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[Item]:
+    """Disputes first, then preferences to make personal, the likeliest candidates, and what is in quarantine."""
+    offers = preferences.offers(engine, principal, workspace)
+    with engine.gate.read(principal, workspace) as reading:
+        found = reading.records.all(FACTS._replace(states=WAITING))
+        found.sort(key=lambda r: (WAITING.index(r.state), -_promise(r), -r.fact.affirmed_at))
+        standing = _by_word(reading.records.all(FACTS._replace(states=_STANDING)))
+        items = [_item(reading, record, standing) for record in found if not _has_lapsed(record, engine.clock())]
+        offered = [
+            Item(**vars(fact), question="personal", reason="you have said this in other projects too", projects=names)
+            for fact, (_, names) in zip(facts.viewed(reading, [o.record for o in offers]), offers, strict=True)
+        ]
+    disputes = sum(item.question == "dispute" for item in items)
+    return [*items[:disputes], *offered, *items[disputes:]]
+
+
+def some(
+    engine: Engine, principal: Principal, workspace: Workspace, state: State, limit: int, offset: int = 0
+) -> list[Item]:
+    """A part of what waits in one state, at a fixed cost: the likeliest of the latest, and then the rest by date."""
+    with engine.gate.read(principal, workspace) as reading:
+        found = reading.browsing.latest(FACTS._replace(states=(state,)), max(_RANKED_LATEST, offset + limit))
+        found[:_RANKED_LATEST] = sorted(found[:_RANKED_LATEST], key=lambda r: -_promise(r))
+        found = found[offset : offset + limit]
+        others = reading.browsing.latest(FACTS._replace(states=_STANDING), _COMPARED_LATEST) if found else []
+        standing = _by_word(reversed(others))
+        return [_item(reading, record, standing) for record in found]
+
+
+def accept(
+    engine: Engine, principal: Principal, project: Project, fact_id: str, *, beside_rivals: bool = False
+) -> views.Fact:
+    """Believe it. What it contradicts is superseded, unless both are said to hold."""
+    with _deciding(engine, principal, project, fact_id) as decision:
+        record = decision.record
+        if beside_rivals:
+            record = record.with_fact(slot=f"own:{record.id}", rivalry=Rivalry.COEXIST)
+        decision.approve(record)
+    return decision.outcome
+
+
+def pin(engine: Engine, principal: Principal, project: Project, fact_id: str, *, pinned: bool = True) -> views.Fact:
+    """A pinned fact is accepted, and comes first in the block for as long as it holds."""
+    with _deciding(engine, principal, project, fact_id) as decision:
+        record = decision.record.with_fact(pinned=pinned)
+        (decision.approve if pinned else decision.reconciler.touch)(record)
+    if pinned and not selection.publishable(record):
+        engine.notice("It stays out of the context files, as it is personal or comes from a branch that is not merged.")
+    return decision.outcome
+
+
+def edit(engine: Engine, principal: Principal, project: Project, fact_id: str, text: str) -> views.Fact:
+    """Accept it in these words. It keeps its id and evidence, and its old words do not come back."""
+    sentence = facts.checked_sentence(text)
+    with _deciding(engine, principal, project, fact_id) as decision:
+        writing, record = decision.writing, decision.record
+        said = Evidence(Source.DIRECT, new_id(), sentence, writing.now, Voice.HUMAN, origin=principal.actor)
+        claim = extract.statement(sentence, said)[0]
+        if barring := set(identity.Bar(writing).against(claim)) - {record.id}:
+            message = f"This restates the fact {min(barring)[:8]}, which was rejected or forgotten."
+            raise Refused(message, hint="`rotulus remember --override` brings that back.")
+        same = identity.existing(writing, claim, record.label.visibility)
+        if same and same.id != record.id and not _is_merged(same):
+            decision.merge(same)
+        elif _is_another_thing(record, claim):
+            decision.reconciler.touch(record.with_fact(verdict=Verdict(Ruling.REJECTED, writing.now, principal.actor)))
+            own = record.label == personal_label(principal.actor)
+            stated = decision.reconciler.absorb(claim._replace(personal=own), despite_bar=True)
+            decision.approve(decision.reconciler.current(stated or record.id))
+        else:
+            writing.change_evidence(record.id, [said])
+            decision.approve(_reworded(writing, record, claim))
+    return decision.outcome
+
+
+def merge(engine: Engine, principal: Principal, project: Project, fact_id: str, into: str) -> views.Fact:
+    """The two say the same: the second is accepted and gets the evidence of both, now and from now on."""
+    with _deciding(engine, principal, project, fact_id) as decision:
+        decision.merge(facts.find(decision.writing, into))
+    return decision.outcome
+
+
+class _Decision:
+    """One word of a person, within its transaction."""
+
+    outcome: views.Fact
+
+    def __init__(self, writing: Writing, record: Record, checkout: Checkout) -> None:
+        self.writing, self.record, self.reconciler = writing, record, Reconciler(writing, record.label.visibility)
+        self.about, self._checkout = record.id, checkout
+
+    def approve(self, record: Record) -> None:
+        writing = self.writing
+        record = next(iter(anchors.recheck(writing, [record], self._checkout, writing.now)), record)
+        at = self.reconciler.after_all_said(record.fact.slot, record.label.visibility, record)
+        verdict = Verdict(Ruling.APPROVED, at, writing.principal.actor)
+        self.reconciler.touch(record.with_fact(verdict=verdict, salience=max(record.fact.salience, _ACCEPTED_SALIENCE)))
+        self.about = record.id
+
+    def merge(self, kept: Record) -> None:
+        writing, record = self.writing, self.record
+        if kept.id == record.id or kept.state not in _STANDING:
+            why = "is the same fact" if kept.id == record.id else f"is {kept.state}"
+            raise InvalidInput(f"{kept.id[:8]} {why}.", hint="Merge into another fact that still holds.")
+        if kept.label != record.label:
+            message = "One of the two is personal or for other readers, and merging would show its evidence to more."
+            raise Refused(message, hint="Reject one of them instead.")
+        evidence = writing.records.evidence([record.id, kept.id])
+        held = {(item.ref, item.quote) for item in evidence[kept.id].values()}
+        said = [item for item in evidence[record.id].values() if item.voice is not Voice.CODE]
+        new = [item for item in said if item.stance is not Stance.ENDS and (item.ref, item.quote) not in held]
+        writing.change_evidence(kept.id, new[-EVIDENCE_PER_FACT_MAX:])
+        verdict = Verdict(Ruling.MERGED, writing.now, writing.principal.actor, kept.id)
+        self.reconciler.touch(record.with_fact(verdict=verdict, pinned=False))
+        self.approve(kept.with_fact(pinned=kept.fact.pinned or record.fact.pinned))
+
+
+@contextmanager
+def _deciding(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Iterator[_Decision]:
+    rules.require_person(principal, "review a fact")
+    with engine.gate.read(principal, project.workspace) as reading:
+        facts.find(reading, fact_id)
+    with engine.gate.write(principal, project.workspace) as writing:
+        decision = _Decision(writing, facts.find(writing, fact_id), Checkout(project.root))
+        yield decision
+        decision.reconciler.settle()
+        [decision.outcome] = facts.viewed(writing, [facts.find(writing, decision.about)])
+    publish.refresh(engine, principal, project, everywhere=True)
+
+
+def _is_another_thing(record: Record, claim: Claim) -> bool:
+    """The code goes on stating a tool or a command under its name, so another one cannot take over its record."""
+    if record.fact.kind not in NAMED_KINDS:
+        return False
+    if claim.kind is record.fact.kind:
+        return claim.object.casefold() != record.fact.object.casefold()
+    return record.fact.kind is FactKind.STACK or f"`{record.fact.object}`" not in claim.text
+
+
+def _reworded(reading: Reading, record: Record, claim: Claim) -> Record:
+    """It keeps its key, by which its old wording is known when its source is read again."""
+    known = {check.anchor: check for check in record.fact.checks}
+    record = record._replace(text=claim.text).with_fact(suspect=False)
+    if record.fact.kind in NAMED_KINDS:
+        return record
+    label = personal_label(reading.principal.actor)
+    if claim.personal and not reading.records.with_key(RecordKind.FACT, record.key, label.visibility):
+        record = record._replace(label=label)
+    plain = claim.kind is FactKind.NOTE or claim.kind in NAMED_KINDS
+    return record.with_fact(
+        **{name: getattr(claim, name) for name in ("predicate", "object", "scope", "slot", "rivalry", "expires")},
+        kind=record.fact.kind if plain else claim.kind,
+        subject=claim.subject or reading.workspace.title,
+        entities=identity.entities(claim),
+        keywords=identity.keywords(claim),
+        checks=tuple(known.get(anchor, Check(anchor)) for anchor in dict.fromkeys(claim.anchors)),
+    )
+
+
+def _by_word(records: Iterable[Record]) -> Mapping[str, list[Record]]:
+    found: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        for word in gist.of(record.text).words:
+            found[word].append(record)
+    return found
+
+
+def _item(reading: Reading, record: Record, standing: Mapping[str, list[Record]]) -> Item:
+    """`standing` has the facts that still hold, under each of their words."""
+    rivals = _rivals(reading, record) if record.state is State.DISPUTED else []
+    fact, *others = facts.viewed(reading, [record, *rivals])
+    words = gist.of(record.text).words
+    links = reading.records.links(record.with_fact(entities=()), SIMILAR_SHOWN_MAX)
+    near = {link.record.id: link.weight for link in links}
+    sharing = [other for word in words for other in standing[word][-_COMPARED_PER_WORD_MAX:]]
+    apart = {record.id, *(rival.id for rival in rivals)}
+    scored = [
+        (max(near.get(other.id, 0.0), _share(words, gist.of(other.text).words)), other)
+        for other in {other.id: other for other in (*sharing, *(link.record for link in links))}.values()
+        if other.id not in apart and other.label == record.label and other.state in _STANDING
+    ]
+    best = sorted((pair for pair in scored if pair[0] >= _SIMILAR_SHARE_MIN), key=lambda pair: (-pair[0], pair[1].key))
+    return Item(
+        **vars(fact),
+        question={State.DISPUTED: "dispute", State.QUARANTINED: "quarantine"}.get(record.state, "candidate"),
+        reason=reading.records.revisions(record.id)[-1].reason,
+        rivals=tuple(others),
+        similar=tuple(
+            facts.Link(kind="similar", id=other.id, state=other.state.value, text=other.text)
+            for _, other in best[:SIMILAR_SHOWN_MAX]
+        ),
+    )
+
+
+def _promise(record: Record) -> float:
+    """How likely it is to be worth keeping. Git gives the commands, so one that was only seen to run comes late."""
+    fact = record.fact
+    return fact.confidence / (2 if fact.kind is FactKind.COMMAND else 1) + fact.salience / 100
+
+
+def _rivals(reading: Reading, record: Record) -> list[Record]:
+    slot = record.fact.slot
+    found = reading.records.in_slot(slot, record.label.visibility, record.valid_from, RIVALS_MAX) if slot else []
+    return [rival for rival in found if rival.id != record.id and rival.state in (*BELIEVED, State.DISPUTED)]
+
+
+def _has_lapsed(record: Record, now: int) -> bool:
+    """A candidate whose time has passed, or whose anchor is gone, is not worth a person's minute."""
+    gone = any(check.holds is False for check in record.fact.checks)
+    return record.state is State.CANDIDATE and (gone or (record.fact.expires or now + 1) <= now)
+
+
+def _is_merged(record: Record) -> bool:
+    return record.fact.verdict is not None and record.fact.verdict.ruling is Ruling.MERGED
+
+
+def _share(one: frozenset[str], other: frozenset[str]) -> float:
+    return 2 * len(one & other) / (len(one) + len(other) or 1)

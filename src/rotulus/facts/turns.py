@@ -1,0 +1,125 @@
+"""Taking in what was said: the turns are kept, and the claims in them reconciled. Every source of turns ends here."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.engine import Engine
+from rotulus.core.erase import retention
+from rotulus.core.values.claims import Claim
+from rotulus.core.values.records import PROJECT, TURNS, Label, Period, Record, RecordKind, State, TurnDetail, new_id
+from rotulus.core.values.steps import Step, Voice
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.facts import erasure, extract
+from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.identity import GAP, Bar
+from rotulus.facts.reconcile import Reconciler
+
+
+class Said(NamedTuple):
+    step: Step  # screened
+    key: str
+    speaker: str
+    metadata: Mapping[str, Any] = MappingProxyType({})
+
+
+class Intake(NamedTuple):
+    """Consecutive steps of one conversation, and how its turns are kept."""
+
+    said: Sequence[Said]
+    label: Label
+    reader: str = ""
+    visibility_of_facts: str = PROJECT.visibility  # an owner's transcripts are private, and what they teach is not
+    of_people: bool = False  # an application's conversation, which tells of the people in it
+
+
+def take_in(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    intake: Intake,
+    checkout: Checkout,
+    bookmarks: Mapping[str, str] | None = None,
+) -> int:
+    """Count the turns that were new. The bookmarks are saved with them, so that a crash loses and repeats nothing."""
+    with engine.gate.read(principal, workspace) as reading:
+        intake = without_forgotten(reading, intake)
+    claims = claims_in(intake, checkout)
+    before = retention.horizon(engine, workspace)
+    with engine.gate.write(principal, workspace) as writing:
+        added = keep(writing, intake._replace(said=[s for s in intake.said if before is None or s.step.at >= before]))
+        learn(writing, intake, claims, resent=added < len(intake.said))
+        if bookmarks:
+            writing.put_bookmarks(bookmarks)
+    return added
+
+
+def claims_in(intake: Intake, checkout: Checkout) -> list[Claim]:
+    claims = extract.claims([said.step for said in intake.said], checkout) if intake.said else []
+    if not intake.of_people:
+        return claims
+    from rotulus.people import learning
+
+    return [claim for claim in claims if not learning.is_left_to_memories(claim)]
+
+
+def learn(writing: Writing, intake: Intake, claims: Sequence[Claim], *, resent: bool) -> None:
+    reconciler = Reconciler(writing, intake.visibility_of_facts)
+    for claim in claims:
+        reconciler.absorb(claim)
+    reconciler.settle()
+    if intake.of_people:
+        from rotulus.people import learning
+
+        spoken = [(said.step, said.speaker, said.metadata) for said in intake.said]
+        learning.learn_turns(writing, spoken, intake.visibility_of_facts, resent=resent)
+
+
+def without_forgotten(reading: Reading, intake: Intake) -> Intake:
+    bar = Bar(reading)
+    if not bar.has_forgotten:
+        return intake
+    cleaned = []
+    for said in intake.said:
+        held = reading.records.with_key(RecordKind.TURN, said.key, intake.label.visibility)
+        text = held.text if held and GAP in held.text else erasure.without_forgotten(bar, said.step.text)
+        if bar.forgot_turn(intake.label.visibility, said.key, said.step):
+            text = ""
+        cleaned.append(said._replace(step=said.step._replace(text=text)))
+    return intake._replace(said=cleaned)
+
+
+def _correct(writing: Writing, record: Record, said: Said) -> None:
+    """The earlier words are erased, since no search finds them any more, and so neither would `forget`."""
+    again, reason = record._replace(text=said.step.text, metadata=said.metadata), "its caller sent it again"
+    if again.text == record.text:
+        writing.revise(again, reason)
+    else:
+        writing.erase(record.id, purge=False)
+        writing.add(again, reason=reason)
+
+
+def keep(writing: Writing, intake: Intake) -> int:
+    """Store the turns, and count the new ones."""
+    spoken = {said.key: said for said in intake.said if said.step.voice is not Voice.TOOL and said.step.text.strip()}
+    mine = TURNS._replace(visibility=intake.label.visibility)
+    held = writing.records.keys_held(mine, list(spoken))
+    if not intake.reader:  # a caller who sends a turn's id again is correcting it
+        for key in held:
+            if record := writing.records.with_key(RecordKind.TURN, key, intake.label.visibility):
+                _correct(writing, record, spoken[key])
+    new = [said for key, said in spoken.items() if key not in held]
+    if not new:
+        return 0
+    conversation = new[0].step.conversation
+    position = writing.records.next_position(conversation, intake.label.visibility)
+    if position and intake.reader:  # the same conversation, saved in another format
+        earlier = writing.records.all(mine._replace(parent=conversation))
+        copies = {" ".join(turn.text.split()) for turn in earlier if turn.turn.reader != intake.reader}
+        new = [said for said in new if not copies or " ".join(said.step.text.split()) not in copies]
+    for offset, (step, key, speaker, metadata) in enumerate(new):
+        detail = TurnDetail(step.id, speaker, step.voice, intake.reader)
+        fields = (RecordKind.TURN, key, step.text, intake.label, State.ACTIVE, "", (Period(step.at),), 0, detail)
+        writing.add(Record(new_id(), *fields, parent=conversation, position=position + offset, metadata=metadata))
+    return len(new)

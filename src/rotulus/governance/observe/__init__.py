@@ -1,0 +1,1 @@
+"""Observe rules, which turn messages into facts."""

@@ -1,0 +1,84 @@
+"""Connectors. With `wait`, an operation returns when its sync and that sync's documents are finished."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rotulus.documents.connectors import registry
+from rotulus.documents.connectors import service as keeping
+from rotulus.documents.connectors.registry import Provider
+from rotulus.documents.connectors.service import Connector
+from rotulus.interfaces.api.table import operation
+from rotulus.interfaces.api.target import Local
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemovedConnector:
+    removed: str
+    documents_deleted: int
+
+
+@operation("GET", "/connector-providers")
+def list_connector_providers(desk: Local) -> list[Provider]:
+    """The kinds of source, each with its options."""
+    return registry.listed()
+
+
+@operation("POST", "/connectors")
+def add_connector(
+    desk: Local,
+    provider: str,
+    *,
+    config: Mapping[str, str] | None = None,
+    every: int | None = None,
+    limit: int | None = None,
+    learn: bool = False,
+    wait: bool = False,
+) -> Connector:
+    """Keep a source's files as documents, up to `limit`, and sync them `every` so many seconds."""
+    registry.named(provider)
+    place = desk.engine, desk.principal, desk.project(True).workspace
+    added = keeping.add(*place, provider, config or {}, every=every, limit=limit, learn=learn)
+    return keeping.settle(*place, added.id) if wait else added
+
+
+@operation("GET", "/connectors")
+def list_connectors(desk: Local) -> list[Connector]:
+    """Oldest first, each with its last syncs."""
+    return keeping.listed(desk.engine, desk.principal, desk.workspace)
+
+
+@operation("GET", "/connectors/{id}")
+def get_connector(desk: Local, id: str) -> Connector:
+    """A connector with its last syncs."""
+    return keeping.get(desk.engine, desk.principal, desk.workspace, id)
+
+
+@operation("PATCH", "/connectors/{id}")
+def change_connector(
+    desk: Local,
+    id: str,
+    *,
+    config: Mapping[str, str] | None = None,
+    every: int | None = None,
+    limit: int | None = None,
+    wait: bool = False,
+) -> Connector:
+    """Change it, and sync. An option that is left out stays, and an empty one goes."""
+    place = desk.engine, desk.principal, desk.workspace
+    changed = keeping.change(*place, id, config or {}, every=every, limit=limit)
+    return keeping.settle(*place, id) if wait else changed
+
+
+@operation("POST", "/connectors/{id}/sync")
+def sync_connector(desk: Local, id: str, *, wait: bool = False) -> Connector:
+    """Sync it now."""
+    place = desk.engine, desk.principal, desk.workspace
+    asked = keeping.sync(*place, id)
+    return keeping.settle(*place, id) if wait else asked
+
+
+@operation("DELETE", "/connectors/{id}")
+def remove_connector(desk: Local, id: str, *, keep_documents: bool = False) -> RemovedConnector:
+    """Remove it with its secrets and, unless they are kept, its documents."""
+    gone = keeping.remove(desk.engine, desk.principal, desk.workspace, id, keep_documents=keep_documents)
+    return RemovedConnector(removed=id, documents_deleted=gone)

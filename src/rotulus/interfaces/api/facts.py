@@ -1,0 +1,129 @@
+"""Stating facts and conversations, and reading and correcting what is known."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from rotulus.core.jobs import runner
+from rotulus.core.values.time import optional_instant
+from rotulus.core.views import Fact, Turn
+from rotulus.facts import corrections
+from rotulus.facts import service as facts
+from rotulus.facts.corrections import Forgotten, Reach
+from rotulus.facts.service import Explanation
+from rotulus.interfaces.api.paging import PAGE_ITEMS, Page
+from rotulus.interfaces.api.table import operation
+from rotulus.interfaces.api.target import Local
+from rotulus.project.context import publish
+from rotulus.search import embedding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Added:
+    added: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settled:
+    embedded: bool  # False if embeddings are off, or the model cannot be had
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    block: str
+
+
+@operation("POST", "/facts")
+def remember(
+    desk: Local,
+    text: str,
+    *,
+    personal: bool = False,
+    visibility: str = "workspace",
+    metadata: Mapping[str, Any] | None = None,
+    override: bool = False,
+) -> Fact:
+    """Store one sentence, believed at once. `override` brings back what was rejected or forgotten."""
+    project = desk.project(True)
+    fact = facts.remember(
+        desk.engine, desk.principal, project, text,
+        personal=personal, visibility=visibility, metadata=metadata, override=override,
+    )  # fmt: skip
+    desk.embed_soon(desk.principal, project.workspace)
+    return fact
+
+
+@operation("POST", "/turns")
+def add_turns(desk: Local, conversation: str, turns: Sequence[Turn], *, visibility: str = "workspace") -> Added:
+    """Append turns to a conversation, and learn from them. An id that it already has corrects that turn."""
+    from rotulus.people import conversations  # its extractors take longer to import than most commands to run
+
+    workspace = desk.project(True).workspace
+    added = conversations.add(desk.engine, desk.principal, workspace, conversation, turns, visibility, later=desk.idle)
+    desk.embed_soon(desk.principal, workspace)
+    return Added(added=added)
+
+
+@operation("POST", "/settle")
+def settle(desk: Local) -> Settled:
+    """Return when every document is finished and every record embedded."""
+    from rotulus.documents import jobs as work
+
+    work.settle(desk.engine, desk.principal, desk.workspace)
+    runner.settle(desk.engine, desk.workspace, (runner.TURNS, "memories"))
+    return Settled(embedded=embedding.settle(desk.engine, desk.principal, desk.workspace))
+
+
+@operation("GET", "/facts")
+def list_facts(
+    desk: Local,
+    *,
+    all: bool = False,
+    as_of: datetime | None = None,
+    known_at: datetime | None = None,
+    cursor: str | None = None,
+    limit: int = PAGE_ITEMS,
+) -> Page[Fact]:
+    """Active and verified facts; with `all`, those in every state."""
+    found, following = facts.listed(
+        desk.engine, desk.principal, desk.workspace, every_state=all,
+        as_of=optional_instant(as_of), known_at=optional_instant(known_at), after=cursor, limit=limit,
+    )  # fmt: skip
+    return Page(items=found, next=following)
+
+
+@operation("GET", "/facts/{id}")
+def why(desk: Local, id: str) -> Explanation:
+    """A fact with its anchors, history and links; or a turn, linked to the facts that were learned from it."""
+    return facts.why(desk.engine, desk.principal, desk.workspace, id)
+
+
+@operation("POST", "/facts/{id}/reject")
+def reject(desk: Local, id: str) -> Fact:
+    """Mark a fact as wrong, so that restating it does not bring it back."""
+    return corrections.reject(desk.engine, desk.principal, desk.project(False), id)
+
+
+@operation("POST", "/facts/{id}/flag")
+def flag(desk: Local, id: str, reason: str = "") -> Fact:
+    """Make a fact disputed, until a person decides."""
+    return corrections.flag(desk.engine, desk.principal, desk.project(False), id, reason)
+
+
+@operation("GET", "/facts/{id}/reach")
+def reach(desk: Local, id: str) -> Reach:
+    """What forgetting a fact or a turn would erase."""
+    return corrections.reach(desk.engine, desk.principal, desk.project(False), id)
+
+
+@operation("DELETE", "/facts/{id}")
+def forget(desk: Local, id: str) -> Forgotten:
+    """Erase a fact and the quotes of it, or a turn and the facts that rest on it alone."""
+    return corrections.forget(desk.engine, desk.principal, desk.project(False), id)
+
+
+@operation("GET", "/context")
+def get_context(desk: Local) -> Context:
+    """The block that context files hold."""
+    return Context(block=publish.text(desk.engine, desk.principal, desk.workspace))

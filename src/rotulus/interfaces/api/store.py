@@ -1,0 +1,88 @@
+"""Workspaces, and the store as a whole."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from rotulus.backup import maintenance
+from rotulus.backup.maintenance import Verdict
+from rotulus.core import audit
+from rotulus.core.values.errors import NotFound
+from rotulus.core.values.time import optional_instant
+from rotulus.interfaces.api import paging
+from rotulus.interfaces.api.paging import PAGE_ITEMS, Page
+from rotulus.interfaces.api.table import operation
+from rotulus.interfaces.api.target import Local
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Deleted:
+    deleted: str
+    purged: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rebuilt:
+    events: int
+
+
+@operation("GET", "/workspaces")
+def list_workspaces(desk: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Workspace]:
+    """Those that the caller may read."""
+    found = [Workspace(id=one.id, name=one.name) for one in desk.engine.gate.workspaces(desk.principal)]
+    return paging.page(found, lambda workspace: workspace.name, cursor, limit)
+
+
+@operation("PUT", "/workspaces", writes=False)
+def open_workspace(desk: Local) -> Workspace:
+    """The workspace that `workspace` names, which is created if the caller may write to it."""
+    found = desk.project(not desk.principal.read_only).workspace
+    return Workspace(id=found.id, name=found.name)
+
+
+@operation("DELETE", "/workspaces")
+def delete_workspace(desk: Local) -> Deleted:
+    """Erase all that a workspace holds. For an operator."""
+    try:
+        workspace = desk.workspace
+    except NotFound:
+        if not desk.name or (purged := maintenance.finish_deleting(desk.engine, desk.principal, desk.name)) is None:
+            raise
+        return Deleted(deleted=desk.name, purged=purged)
+    return Deleted(deleted=workspace.name, purged=maintenance.delete_workspace(desk.engine, desk.principal, workspace))
+
+
+@operation("POST", "/verify", writes=False)
+def verify(desk: Local) -> Verdict:
+    """Check the ledger, and that the tables agree with it. For an operator."""
+    return maintenance.verify(desk.engine, desk.principal)
+
+
+@operation("POST", "/rebuild")
+def rebuild(desk: Local) -> Rebuilt:
+    """Build every table and index anew from the ledger. For an operator."""
+    return Rebuilt(events=maintenance.rebuild(desk.engine, desk.principal))
+
+
+@operation("GET", "/audit")
+def list_audit(
+    desk: Local,
+    *,
+    actor: str | None = None,
+    subject: str | None = None,
+    since: datetime | None = None,
+    refused: bool = False,
+    cursor: str | None = None,
+    limit: int = PAGE_ITEMS,
+) -> Page[audit.Entry]:
+    """Writes and refusals, newest first: in the workspace that is named, or in all. For an operator."""
+    entries, following = audit.page(
+        desk.engine, desk.principal, cursor, limit,
+        workspace=desk.name, actor=actor, subject=subject, since=optional_instant(since), only_refusals=refused,
+    )  # fmt: skip
+    return Page(items=entries, next=following)

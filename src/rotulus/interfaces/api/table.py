@@ -1,0 +1,71 @@
+"""The table of operations, from which the HTTP routes, their client and the OpenAPI document all come."""
+
+import pkgutil
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
+
+from rotulus.core.values.errors import NotFound, Refused
+from rotulus.interfaces import api
+from rotulus.interfaces.api.target import Desk, Local, Remote
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+class Operation(NamedTuple):
+    method: str
+    path: str
+    function: Callable[..., Any]
+    writes: bool
+    secret: bool  # its reply is a credential, and is kept nowhere
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    def carry_out(self, desk: Local, *args: Any, **kwargs: Any) -> Any:
+        if desk.idle and self.name != "add_turns":
+            desk.idle.learn(desk.workspace)
+        try:
+            return desk.engine.gate.retrying(lambda: self.function(desk, *args, **kwargs))
+        except (Refused, NotFound) as error:
+            # What is hidden looks absent, so all that is not found is a refusal, except for one who sees everything.
+            if isinstance(error, Refused) or not desk.principal.operator:
+                from rotulus.core import audit
+
+                subject = kwargs.get("id", args[0] if args and "{id}" in self.path else "")
+                audit.refused(desk.engine, {(desk.principal, self.name, error.code): 1}, desk.name or "", subject)
+            raise
+
+
+_OPERATIONS: list[Operation] = []
+
+
+def operation(
+    method: str, path: str, *, writes: bool | None = None, secret: bool = False
+) -> Callable[[Callable[Concatenate[Local, _P], _R]], Callable[Concatenate[Desk, _P], _R]]:
+    """Enter a function in the table. Called with a remote desk, it becomes a request to that server."""
+
+    def enter(function: Callable[Concatenate[Local, _P], _R]) -> Callable[Concatenate[Desk, _P], _R]:
+        entry = Operation(method, path, function, method != "GET" if writes is None else writes, secret)
+        _OPERATIONS.append(entry)
+
+        @wraps(function)
+        def anywhere(desk: Desk, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+            if isinstance(desk, Remote):
+                from rotulus.interfaces.api import wire
+
+                return cast(_R, wire.call(entry, desk, args, kwargs))
+            return cast(_R, entry.carry_out(desk, *args, **kwargs))
+
+        return anywhere
+
+    return enter
+
+
+def operations() -> list[Operation]:
+    for module in pkgutil.iter_modules(api.__path__):
+        import_module(f"{api.__name__}.{module.name}")
+    return sorted(_OPERATIONS, key=lambda entry: (entry.path, entry.method))

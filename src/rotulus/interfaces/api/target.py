@@ -1,0 +1,40 @@
+"""Where an operation is carried out, and for whom."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from rotulus.core.engine import Engine
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.core.workspaces import Project
+
+if TYPE_CHECKING:
+    from rotulus.core.jobs.idle import Idle
+    from rotulus.core.server_client import Server
+
+
+class Local(NamedTuple):
+    engine: Engine
+    principal: Principal
+    project: Callable[[bool], Project]  # asked with whether to create it
+    embed_soon: Callable[[Principal, Workspace], None]
+    name: str | None = None  # the workspace, if it was asked for by name
+    idle: "Idle | None" = None  # with it, turns are learned from after the call that adds them
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.project(False).workspace
+
+
+class Remote(NamedTuple):
+    server: "Server"
+    changed: Callable[[], None] | None = None  # brings this machine's context files up to date
+
+
+Desk = Local | Remote
+
+
+def for_project(local: Local) -> Desk:
+    """This store, which is a replica if the project has a server. What has no place here is asked of that server."""
+    engine = local.engine
+    server = engine.server_of(local.name or local.workspace.name) if engine.may_have_server() else None
+    return Remote(server) if server and (local.name or not local.workspace.number) else local

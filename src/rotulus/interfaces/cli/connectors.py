@@ -1,0 +1,160 @@
+"""`connector`: documents that follow a folder, a repository, a website or a service."""
+
+import os
+import re
+import sys
+from typing import Any
+
+import click
+
+from rotulus.core.values.errors import InvalidInput, SourceError
+from rotulus.documents.connectors.service import Connector
+from rotulus.interfaces.api import connectors
+from rotulus.interfaces.api.target import Desk, Local
+from rotulus.interfaces.cli import render
+from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, store_desk, where_options
+
+_UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+
+
+def _seconds(context: click.Context, option: click.Parameter, value: str | None) -> int | None:
+    if value in (None, "never"):
+        return None if value is None else 0
+    if not (found := re.fullmatch(r"([0-9]{1,9})([dhms]?)", value or "")):
+        raise click.BadParameter("Write it as 30s, 15m, 6h, 1d or never.")
+    return int(found[1]) * _UNITS[found[2] or "s"]
+
+
+_pairs = click.argument("pairs", nargs=-1, metavar="[OPTION=VALUE]...")
+_every = click.option(
+    "--every", metavar="TIME", callback=_seconds, help="How often a server syncs it, as 15m; or never."
+)
+_limit = click.option("--limit", type=int, help="The most documents that it adds.")
+
+
+@click.group()
+def connector() -> None:
+    """Keep documents level with a folder, a repository, a website, S3, Notion or Google Drive."""
+
+
+@connector.command()
+@json_option
+def providers(as_json: bool) -> None:
+    """List the kinds of source, each with its options."""
+    with store_desk() as desk:
+        found = connectors.list_connector_providers(desk)
+    if as_json:
+        return print_json(found)
+    for one in found:
+        click.echo(f"{one.name} (every {_span(one.every)})")
+        for option in one.options:
+            marks = ", ".join(["required"] * option.required + ["secret"] * option.secret)
+            click.echo(f"  {option.name:18} {option.about}" + f" ({marks})" * bool(marks))
+    return None
+
+
+@connector.command()
+@click.argument("provider")
+@_pairs
+@_every
+@_limit
+@click.option("--learn", is_flag=True, help="Its documents are by or about the person: draw memories from them.")
+@where_options
+@json_option
+def add(provider: str, pairs: tuple[str, ...], where: Where, as_json: bool, **options: Any) -> None:
+    """Add one, and sync it. The value - is asked for, or read from standard input, as a secret should be."""
+    with desk_for(where, create=True, embed=True) as desk:
+        added = connectors.add_connector(desk, provider, config=_config(desk, pairs), **options, wait=True)
+    _report([added], added if as_json else None)
+
+
+@connector.command()
+@click.argument("id")
+@_pairs
+@_every
+@_limit
+@where_options
+@json_option
+def change(id: str, pairs: tuple[str, ...], where: Where, as_json: bool, **options: Any) -> None:
+    """Change its options, and sync it. An empty value takes an option away."""
+    with desk_for(where, embed=True) as desk:
+        changed = connectors.change_connector(desk, id, config=_config(desk, pairs), **options, wait=True)
+    _report([changed], changed if as_json else None)
+
+
+@connector.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@where_options
+@json_option
+def sync(ids: tuple[str, ...], where: Where, as_json: bool) -> None:
+    """Sync these now, or all of the workspace's."""
+    with desk_for(where, embed=True) as desk:
+        asked = ids or [one.id for one in connectors.list_connectors(desk)]
+        done = [connectors.sync_connector(desk, id, wait=True) for id in asked]
+    _report(done, done if as_json else None)
+
+
+@connector.command("list")
+@where_options
+@json_option
+def list_connectors(where: Where, as_json: bool) -> None:
+    """List them, each with its last sync."""
+    with desk_for(where) as desk:
+        found = connectors.list_connectors(desk)
+    print_json(found) if as_json else click.echo(_lines(found))
+
+
+@connector.command()
+@click.argument("id")
+@click.option("--keep-documents", is_flag=True, help="Leave its documents, which then no longer follow the source.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@where_options
+@json_option
+def remove(id: str, keep_documents: bool, yes: bool, where: Where, as_json: bool) -> None:
+    """Remove it with its secrets and its documents."""
+    with desk_for(where) as desk:
+        if not yes and not keep_documents:
+            shown = _lines([connectors.get_connector(desk, id)])
+            click.confirm(f"{shown}\nRemove it, and erase its documents?", abort=True, err=True)
+        gone = connectors.remove_connector(desk, id, keep_documents=keep_documents)
+    told = f"Removed {id}, and deleted {render.count(gone.documents_deleted, 'document')}."
+    print_json(gone) if as_json else click.echo(told)
+
+
+def _config(desk: Desk, pairs: tuple[str, ...]) -> dict[str, str]:
+    config = {}
+    for name, equals, value in (pair.partition("=") for pair in pairs):
+        if not equals:
+            raise click.UsageError("Write each option as OPTION=VALUE. `rotulus connector providers` lists them.")
+        if value == "-":
+            value = click.prompt(name, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline()
+        if name in ("path", "repository") and value and isinstance(desk, Local) and not re.search("://|@.*:", value):
+            value = os.path.abspath(os.path.expanduser(value))
+            if not os.path.isdir(value):
+                raise InvalidInput(f"{value} is not a folder.", hint=f"Check {name}=.")
+        config[name] = value
+    return config
+
+
+def _report(synced: list[Connector], as_json: object) -> None:
+    click.echo(_lines(synced)) if as_json is None else print_json(as_json)
+    if failed := [one.id for one in synced if one.runs and one.runs[0].status == "failed"]:
+        raise SourceError(f"The sync of {', '.join(failed)} failed.", hint="`rotulus connector change` can mend it.")
+
+
+def _lines(found: list[Connector]) -> str:
+    lines = []
+    for one in found:
+        config = " ".join(f"{name}={value}" for name, value in one.config.items())
+        schedule = f"every {_span(one.every)} while a server runs" if one.every else "on request"
+        lines.append(f"{one.id}  {one.provider} {config} ({render.count(one.documents, 'document')}; {schedule})")
+        for run in one.runs[:1]:
+            counts = {"added": run.added, "updated": run.updated, "deleted": run.deleted, "failed": run.failed}
+            told = [f"{n:,} {what}" for what, n in (counts | {"over the limit": run.over_limit}).items() if n]
+            lines.append(f"  {run.started:%Y-%m-%d %H:%M} UTC, {run.status}: {', '.join(told) or 'no change'}")
+            lines += [f"  {run.error}"] * bool(run.error) + [f"  {item.name}: {item.error}" for item in run.failures]
+    return "\n".join(lines) or "There are no connectors."
+
+
+def _span(seconds: int) -> str:
+    return next(f"{seconds // size}{unit}" for unit, size in _UNITS.items() if seconds % size == 0)

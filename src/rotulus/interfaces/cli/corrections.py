@@ -1,0 +1,98 @@
+"""`reject` and `forget`."""
+
+import sys
+
+import click
+
+from rotulus.core.values.errors import InvalidInput, NotFound, Refused
+from rotulus.core.values.records import RecordKind
+from rotulus.facts import corrections
+from rotulus.interfaces.api import facts, governance
+from rotulus.interfaces.api.target import Desk
+from rotulus.interfaces.cli import render
+from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, where_options
+
+
+@click.command()
+@click.argument("id")
+@where_options
+@json_option
+def reject(id: str, where: Where, as_json: bool) -> None:
+    """Mark a fact as wrong.
+
+    It leaves the context files, and restating it does not bring it back. Its evidence stays, for `why`.
+    """
+    with desk_for(where) as desk:
+        fact = facts.reject(desk, id)
+    if as_json:
+        print_json(fact)
+    else:
+        click.echo(render.fact_line(fact))
+
+
+@click.command()
+@click.argument("id")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option(
+    "--approval", metavar="ID", help="For an entry: the approval by which it goes. Default: any, or your own."
+)
+@click.option("--reason", metavar="TEXT", help="For an entry: why. The public and crisis spaces record it.")
+@where_options
+@json_option
+def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: Where, as_json: bool) -> None:
+    """Erase a fact and the quotes of it, a turn, or an entry, for good.
+
+    A turn takes along the facts that rest on it alone.
+    The agents' own transcripts and the repository's history are not Rotulus's to change, and keep their copies.
+    """
+    with desk_for(where) as desk:
+        is_turn = False
+        try:
+            is_turn = facts.why(desk, id).kind == RecordKind.TURN
+        except NotFound:
+            if _forget_entry(desk, {"id": id, "governance_ref": approval, "reason": reason}, yes, as_json):
+                return
+        else:
+            if not yes:
+                _confirm(facts.reach(desk, id), is_turn=is_turn)
+        done = facts.forget(desk, id)
+    if as_json:
+        print_json(done)
+    elif is_turn:
+        others = f", and passages of {render.count(done.turns - 1, 'other turn')}" * (done.turns > 1)
+        click.echo(f"Erased the turn, with {render.count(len(done.facts), 'fact')}{others}.")
+    else:
+        click.echo(
+            f"Erased {render.count(len(done.facts), 'fact')}, and passages of {render.count(done.turns, 'turn')}."
+        )
+
+
+def _forget_entry(desk: Desk, request: dict[str, str | None], yes: bool, as_json: bool) -> bool:
+    """False if there is no such entry."""
+    from rotulus.interfaces.cli import entries
+
+    try:
+        [item] = governance.govern(desk, "get_entry", {"id": request["id"]}).values()
+    except (NotFound, InvalidInput, Refused):
+        return False
+    if not yes:
+        click.echo(f"This erases, for good, with what was promoted from it:\n  {entries.line(item)}", err=True)
+        _ask_first()
+    done = governance.govern(desk, "forget", request)
+    entries.say(done, as_json, f"Erased {render.count(len(done['forgotten']), 'record')}.")
+    return True
+
+
+def _confirm(reach: corrections.Reach, *, is_turn: bool) -> None:
+    quoted = [f"  > {render.one_line(passage, 150)}" for passage in reach.passages]
+    lines = ["This erases, for good:", *quoted[:is_turn], *(f"  {render.fact_line(fact)}" for fact in reach.facts)]
+    if others := reach.turns - is_turn:
+        lines += [f"and these passages of {render.count(others, 'turn')}:", *quoted[is_turn:]]
+    click.echo("\n".join(lines), err=True)
+    _ask_first()
+
+
+def _ask_first() -> None:
+    if not sys.stdin.isatty():
+        raise click.UsageError("Nothing was erased. Add --yes to go ahead.")
+    click.confirm("Go ahead?", abort=True, err=True)

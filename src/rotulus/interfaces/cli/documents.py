@@ -1,0 +1,107 @@
+"""`document`: adding, listing, showing and deleting documents."""
+
+import base64
+import os
+from pathlib import Path
+from typing import Any
+
+import click
+
+from rotulus.core.text.decoding import mended
+from rotulus.core.values.documents import FILE_BYTES_MAX, Format, Status
+from rotulus.core.values.errors import InvalidInput
+from rotulus.documents.queries import Document
+from rotulus.interfaces.api import documents, paging
+from rotulus.interfaces.cli import render
+from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, to_start, where_options
+
+
+@click.group()
+def document() -> None:
+    """Keep files, web pages and conversations, in chunks that search finds."""
+
+
+@document.command()
+@click.argument("sources", nargs=-1, required=True, metavar="FILE|URL|-...")
+@click.option("--ref", default="", help="Your id for it. Default: a file's whole path, so adding it again updates it.")
+@click.option("--title", default="", help="Default: the one that it has.")
+@click.option("--format", type=click.Choice([one.value for one in Format]), help="Default: told by content and name.")
+@click.option("--date", "at", metavar="DATE", callback=to_start, help="When it was written. Default: now.")
+@click.option("--append", is_flag=True, help="Add to the document with this --ref, in place of replacing its text.")
+@click.option("--learn", is_flag=True, help="It is by or about the person: draw memories from it.")
+@where_options
+@json_option
+def add(sources: tuple[str, ...], ref: str, where: Where, as_json: bool, **options: Any) -> None:
+    """Add files, URLs or standard input, and wait until each is done."""
+    if len(sources) > 1 and (ref or options["title"]):
+        raise click.UsageError("--ref and --title are for one document at a time.")
+    added = []
+    with desk_for(where, create=True, embed=True) as desk:
+        for source in sources:
+            given: dict[str, Any] = _source(source) | ({"ref": ref} if ref else {})
+            added.append(documents.add_document(desk, **given, **options, wait=True))
+            if not as_json:
+                click.echo(_line(added[-1]))
+    if as_json:
+        print_json(added)
+    if failed := [one for one in added if one.status == Status.FAILED]:
+        raise InvalidInput(f"{render.count(len(failed), 'document')} could not be read.", hint=failed[0].error or "")
+
+
+@document.command("list")
+@where_options
+@json_option
+def list_documents(where: Where, as_json: bool) -> None:
+    """List them, oldest first, each with its status."""
+    with desk_for(where) as desk:
+        found = paging.every(documents.list_documents, desk)
+    print_json(found) if as_json else click.echo("\n".join(map(_line, found)) or "There are no documents.")
+
+
+@document.command()
+@click.argument("id")
+@where_options
+@json_option
+def show(id: str, where: Where, as_json: bool) -> None:
+    """Print a document's text, by its id, its --ref or its file."""
+    with desk_for(where) as desk:
+        found = documents.get_document(desk, _named(id))
+    print_json(found) if as_json else click.echo((found.content or _line(found)).rstrip())
+
+
+@document.command()
+@click.argument("id")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@where_options
+@json_option
+def delete(id: str, yes: bool, where: Where, as_json: bool) -> None:
+    """Erase a document, with the memories that rested on it alone."""
+    with desk_for(where) as desk:
+        found = documents.get_document(desk, _named(id))
+        if not yes:
+            click.confirm(f"{_line(found)}\nErase it for good?", abort=True, err=True)
+        gone = documents.delete_document(desk, found.id)
+    print_json(gone) if as_json else click.echo(f"Deleted {gone.deleted}.")
+
+
+def _named(id: str) -> str:
+    """A file is known by its whole path, with a mark for each character that an id cannot hold."""
+    path = mended(Path(id).resolve().as_posix()) if os.path.isfile(id) else ""
+    return "".join(c if c.isprintable() else f"%{ord(c):02X}" for c in path) or id
+
+
+def _source(source: str) -> dict[str, Any]:
+    if source.lower().startswith(("http://", "https://")):
+        return {"url": source}
+    try:
+        with click.open_file(source, "rb") as file:
+            data = file.read(FILE_BYTES_MAX + 1)
+    except OSError as error:
+        raise InvalidInput(f"{source} cannot be read: {error.strerror}.", hint="Name a file or a URL.") from error
+    named = {} if source == "-" else {"name": mended(Path(source).name), "ref": _named(source)}
+    return {"base64": base64.b64encode(data).decode(), **named}
+
+
+def _line(found: Document) -> str:
+    about = found.error or render.count(found.chunks, "chunk")
+    return f"{found.id}  {found.status:10}  {found.title or found.name or found.url or found.summary[:60]} ({about})"

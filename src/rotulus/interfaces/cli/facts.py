@@ -1,0 +1,110 @@
+"""`facts`, `why` and `remember`."""
+
+from datetime import datetime
+
+import click
+
+from rotulus.core.values.claims import FactKind
+from rotulus.core.values.records import RecordKind
+from rotulus.facts.service import Explanation
+from rotulus.interfaces.api import facts, paging
+from rotulus.interfaces.cli import render
+from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, time_options, where_options
+
+_LINKS = {"successor": "replaced by", "predecessor": "replaces", "similar": "similar to", "entity": "related to"}
+
+
+@click.command("facts")
+@click.option("--all", "every_state", is_flag=True, help="Add candidates, disputes, and retired and rejected facts.")
+@click.option(
+    "--kind", "kinds", multiple=True, type=click.Choice([kind.value for kind in FactKind]), help="Only these."
+)
+@time_options
+@where_options
+@json_option
+def list_facts(
+    every_state: bool,
+    kinds: tuple[str, ...],
+    as_of: datetime | None,
+    known_at: datetime | None,
+    where: Where,
+    as_json: bool,
+) -> None:
+    """List what is believed about the project."""
+    with desk_for(where) as desk:
+        found = paging.every(facts.list_facts, desk, all=every_state, as_of=as_of, known_at=known_at)
+    found = [fact for fact in found if not kinds or fact.kind in kinds]
+    if as_json:
+        print_json(found)
+    elif found:
+        click.echo("\n".join(map(render.fact_line, found)))
+    else:
+        click.echo("No facts. `rotulus crystallize` learns from the project, and `rotulus remember` from you.")
+
+
+@click.command()
+@click.argument("id")
+@where_options
+@json_option
+def why(id: str, where: Where, as_json: bool) -> None:
+    """Show a fact's evidence, history and links, or a turn and what was learned from it.
+
+    The first characters of an ID are enough.
+    """
+    with desk_for(where) as desk:
+        fact = facts.why(desk, id)
+    if as_json:
+        print_json(fact)
+        return
+    if fact.kind == RecordKind.TURN:
+        click.echo(_turn(fact))
+        return
+    held = f"from {render.day(fact.valid_from)}" + (f" until {render.day(fact.valid_to)}" if fact.valid_to else "")
+    sections = {
+        "Evidence": render.evidence(fact.evidence),
+        "In today's code": [
+            f"{check.name}: {'not seen' if check.holds is None else 'there' if check.holds else 'gone'}"
+            for check in fact.anchors
+        ],
+        "History": [
+            f"{render.day(change.at)}  {render.state(change.state)} {change.reason}" for change in fact.history
+        ],
+        "Links": [f"{_LINKS[link.kind]:<11}  {render.short(link.id)}  {link.text}" for link in fact.links],
+    }
+    click.secho(fact.text, bold=True)
+    click.echo(f"{fact.id}: {fact.kind}, {fact.state}, confidence {fact.confidence:.2f}, {held}")
+    for heading, lines in sections.items():
+        if lines:
+            click.echo("\n".join(["", heading, *(f"  {line}" for line in lines)]))
+
+
+def _turn(turn: Explanation) -> str:
+    about = f"{turn.id}: turn, said by {turn.subject} on {render.day(turn.valid_from)}, in conversation {turn.scope}"
+    learned = [f"  {render.short(link.id)}  {render.state(link.state)} {link.text}" for link in turn.links]
+    lines = map(render.plain, [*turn.text.expandtabs().splitlines(), "", about])
+    return "\n".join([*lines, *(["", "Learned from it", *learned] if learned else [])])
+
+
+@click.command()
+@click.argument("text", nargs=-1, required=True)
+@click.option("--personal", is_flag=True, help="About you or your machine: never written to a context file.")
+@click.option("--visibility", default="workspace", metavar="WHO", help="Who may read it on a server, as in role:ops.")
+@click.option("--override", is_flag=True, help="Believe it although it was rejected or forgotten.")
+@where_options
+@json_option
+def remember(
+    text: tuple[str, ...], personal: bool, visibility: str, override: bool, where: Where, as_json: bool
+) -> None:
+    """Store one sentence as a fact, believed at once."""
+    with desk_for(where, create=True, embed=True) as desk:
+        fact = facts.remember(desk, " ".join(text), personal=personal, visibility=visibility, override=override)
+        explained = facts.why(desk, fact.id)
+    if fact.state not in ("active", "verified"):
+        click.echo(f"Stored, but {fact.state}: {explained.history[-1].reason}.", err=True)
+    if as_json:
+        print_json(fact)
+        return
+    click.echo(render.fact_line(fact))
+    for link in explained.links:
+        if link.kind == "predecessor":
+            click.echo(f"  replaces {render.short(link.id)}  {link.text}")

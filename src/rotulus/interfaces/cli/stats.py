@@ -1,0 +1,42 @@
+"""`stats`."""
+
+from collections.abc import Mapping
+
+import click
+
+from rotulus.interfaces.api.review import get_stats
+from rotulus.interfaces.cli import render
+from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, where_options
+
+
+@click.command()
+@where_options
+@json_option
+def stats(where: Where, as_json: bool) -> None:
+    """Count what is known, and how much was read to learn it."""
+    with desk_for(where) as desk:
+        found = get_stats(desk)
+    if as_json:
+        print_json(found)
+        return
+    ratio = found.compression_ratio
+    rows = {
+        "Facts": _parts(found.states),
+        "Believed": _parts(found.kinds),
+        "Links": _parts(found.links),
+        "Read": f"{render.count(found.transcripts, 'transcript')}, {render.count(found.turns, 'turn')}",
+        "Runs": f"{found.runs:,}, the last on {render.day(found.last_run)}" if found.last_run else "none",
+        "Recalls": f"{found.recalls:,}",
+        "Block": f"{render.count(found.block_lines, 'line')}, {found.block_bytes:,} bytes",
+        "Compression": f"{ratio:,.1f}x: {found.transcript_bytes:,} bytes of transcripts,"
+        f" {found.knowledge_bytes:,} of believed facts"
+        if ratio is not None
+        else "none yet: it takes a transcript and a believed fact",
+    }
+    click.secho(found.workspace, bold=True)
+    click.echo("\n".join(f"  {name:<12} {value}" for name, value in rows.items()))
+
+
+def _parts(counts: Mapping[str, int]) -> str:
+    parts = ", ".join(f"{number:,} {name}" for name, number in counts.items() if number)
+    return f"{sum(counts.values()):,}: {parts}" if parts else "none"

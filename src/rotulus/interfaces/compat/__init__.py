@@ -1,0 +1,1 @@
+"""Other systems' protocols. Each translates to Rotulus's own operations."""

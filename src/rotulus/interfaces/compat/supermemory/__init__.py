@@ -1,0 +1,1 @@
+"""Supermemory's HTTP routes and MCP tools."""

@@ -1,0 +1,275 @@
+"""The routes under /v3: documents and their search."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field
+
+from rotulus.core.values.documents import FINISHED, Status
+from rotulus.core.values.errors import InvalidInput, NotFound
+from rotulus.core.values.limits import PAGE_ITEMS_MAX, SEARCH_HITS_MAX
+from rotulus.core.values.records import Order
+from rotulus.core.values.time import HOUR, to_instant
+from rotulus.documents import queries
+from rotulus.documents.intake import Draft
+from rotulus.interfaces.compat.supermemory.http import documents as shelving
+from rotulus.interfaces.compat.supermemory.http import filters, replies, requests
+from rotulus.interfaces.compat.supermemory.http import search as finding
+from rotulus.interfaces.compat.supermemory.http.caller import Caller
+from rotulus.interfaces.compat.supermemory.http.documents import Placed
+from rotulus.interfaces.compat.supermemory.http.requests import (
+    Asked,
+    Fields,
+    Listed,
+    Metadata,
+    Paged,
+    Processed,
+    Tags,
+    Uploaded,
+)
+from rotulus.interfaces.compat.supermemory.http.table import route
+from rotulus.people import memories
+
+UPLOAD_PATH = "/v3/documents/upload"
+_ACTIVE_FOR = 4 * HOUR
+_CHUNKS_PER_DOCUMENT = 5
+
+
+class Tagged(Asked):
+    container_tag: str | None = None
+    container_tags: Tags = Field(default_factory=list)
+
+
+class Options(Tagged, Processed):
+    custom_id: str = ""
+    metadata: Metadata | None = None
+    entity_context: str | None = None
+    document_date: requests.Date | None = None
+    filepath: str = ""
+    filter_by_metadata: requests.Group | None = None
+
+    def draft(self, content: str | None) -> Draft:
+        given = {"metadata": self.metadata, "context": self.entity_context, "at": self.document_date}
+        return shelving.draft(content, self, ref=self.custom_id, group=self.filter_by_metadata, **given)
+
+
+class Add(Options):
+    content: str
+
+
+class Named(Asked):
+    id: str
+
+
+class Update(Options, Named):
+    content: str | None = None
+
+
+class Upload(Options, Uploaded):
+    container_tags: Annotated[Tags, Listed] = Field(default_factory=list)
+    use_advanced_processing: bool = False  # their own documentation says that it does nothing
+
+
+class Batch(Asked):
+    model_config = ConfigDict(extra="allow")  # the options that its documents share
+    documents: Annotated[list[Fields | str], Field(min_length=1, max_length=requests.BATCH_DOCUMENTS_MAX)]
+
+
+class Listing(Paged, Tagged):
+    filters: requests.Expression = None
+    filepath: str = ""
+    include_content: bool = False
+    sort: Literal["createdAt", "updatedAt"] = "createdAt"
+    order: Literal["asc", "desc"] = "desc"
+
+
+class Processing(Paged):
+    container_tags: Annotated[Tags, Listed] = Field(default_factory=list)
+    view: Literal["active", "pending", "all"] = "active"
+
+
+class Bulk(Asked):
+    ids: requests.Ids | None = None
+    container_tags: Tags = Field(default_factory=list)
+    filepath: str = ""
+
+
+class Search(Tagged):
+    q: requests.Query
+    doc_id: str = ""
+    filters: requests.Expression = None
+    filepath: str = ""
+    limit: requests.Limit = 10
+    chunk_threshold: requests.Share = 0
+    document_threshold: requests.Share = 0
+    include_full_docs: bool = False
+    include_summary: bool = False
+    only_matching_chunks: bool = True
+    rerank: bool = False  # every search has that second stage
+    rewrite_query: bool = False
+
+
+@route("POST", "/v3/documents")
+def add(caller: Caller, asked: Add) -> Fields:
+    return _added(caller, asked, asked.content)
+
+
+@route("POST", "/v3/documents/file")
+def upload(caller: Caller, asked: Upload) -> Fields:
+    shelving.require_file(asked)
+    return _added(caller, asked, None)
+
+
+@route("POST", UPLOAD_PATH)
+def upload_once(caller: Caller, asked: Uploaded) -> Fields:
+    """For the holder of an upload token, who can add a document and change none."""
+    shelving.require_file(asked)
+    return _reference(shelving.add(caller, caller.tags(None), shelving.draft(None, asked)))
+
+
+@route("POST", "/v3/documents/batch")
+def add_batch(caller: Caller, asked: Batch) -> Fields:
+    items = [_item(asked.model_extra or {}, one) for one in asked.documents]
+    for tag in {tag for item in items for tag in caller.tags(item.container_tag, item.container_tags)}:
+        caller.reading(tag)
+    results = shelving.in_turn([item.draft(item.content) for item in items], lambda number: add(caller, items[number]))
+    failed = sum(result["status"] in ("error", Status.FAILED) for result in results)
+    return {"results": results, "success": len(results) - failed, "failed": failed}
+
+
+@route("PATCH", "/v3/documents/{id}")
+def update(caller: Caller, asked: Update) -> Fields:
+    held = shelving.located(caller, asked.id)
+    if {*asked.container_tags, *filter(None, [asked.container_tag])} - set(held.tags):
+        raise InvalidInput("A document cannot change its container tags.", hint="Add it there, and delete it here.")
+    return _reference(shelving.change(caller, held, asked.draft(asked.content), asked.filepath))
+
+
+@route("GET", "/v3/documents/{id}")
+def get(caller: Caller, asked: Named) -> Fields:
+    document, place = held = shelving.located(caller, asked.id, content=True)
+    drawn, _ = memories.listed(*place, limit=PAGE_ITEMS_MAX, source=document.id, expired_too=True, replaced_too=True)
+    return row(held) | {
+        "content": document.content,
+        "raw": document.content,
+        "taskType": "memory" if document.learn else "superrag",
+        "dreamingStatus": replies.dreaming_status(document),
+        "latestRevision": document.revision,
+        "memories": [replies.entry(one) for one in drawn],
+        **dict.fromkeys(("source", "ogImage", "spatialPoint")),
+    }
+
+
+@route("POST", "/v3/documents/list")
+def list_documents(caller: Caller, asked: Listing) -> Fields:
+    tags = [*filter(None, [asked.container_tag]), *asked.container_tags]
+    order = Order(
+        "created" if asked.sort == "createdAt" else "updated", asked.order == "desc", asked.limit, asked.offset
+    )
+    found, total = shelving.listed(caller, tags, order, filters.of_v3(asked.filters, asked.filepath))
+    rows = [row(held) | ({"content": shelving.content(held)} if asked.include_content else {}) for held in found]
+    return {"memories": rows, "pagination": asked.pagination(total)}
+
+
+@route("GET", "/v3/documents/processing")
+def processing(caller: Caller, asked: Processing) -> Fields:
+    statuses = [status for status in Status if status not in ((Status.DONE,) if asked.view == "all" else FINISHED)]
+    found, _ = shelving.listed(caller, asked.container_tags, Order(descending=True), None, statuses)
+    if asked.view == "active":
+        found = [one for one in found if to_instant(one.document.updated_at) > caller.engine.clock() - _ACTIVE_FOR]
+    is_paged = asked.view == "all" or asked.model_fields_set & {"page", "limit"}
+    shown = found[asked.offset : asked.offset + asked.limit] if is_paged else found
+    paging = {"pagination": asked.pagination(len(found))} if is_paged else {}
+    return {"documents": [row(held) for held in shown], "totalCount": len(found), **paging}
+
+
+@route("DELETE", "/v3/documents/{id}")
+def delete(caller: Caller, asked: Named) -> None:
+    shelving.delete(caller, [shelving.located(caller, asked.id)])
+
+
+@route("DELETE", "/v3/documents/bulk")
+def delete_many(caller: Caller, asked: Bulk) -> Fields:
+    """Where several are given, each narrows the others."""
+    if not (asked.ids or asked.container_tags or asked.filepath):
+        raise InvalidInput("It is not clear what to delete.", hint="Give ids, containerTags or filepath.")
+    doomed, errors = list[Placed](), list[Fields]()
+    for one in asked.ids or ():
+        try:
+            doomed.append(shelving.located(caller, one, asked.container_tags))
+        except NotFound as error:
+            errors.append({"id": one, "error": str(error)})
+    if asked.filepath or not asked.ids:
+        under, _ = shelving.listed(caller, asked.container_tags, Order(), filters.of_v3(None, asked.filepath))
+        named = {one.document.id for one in doomed}
+        doomed = [one for one in under if not asked.ids or one.document.id in named]
+    told = {"success": not errors, "deletedCount": shelving.delete(caller, doomed), "errors": errors}
+    return told | ({"containerTags": asked.container_tags} if asked.container_tags else {})
+
+
+@route("POST", "/v3/search")
+def search(caller: Caller, asked: Search) -> Fields:
+    watch, tags, within = finding.Watch(), caller.tags(asked.container_tag, asked.container_tags), ""
+    if asked.doc_id:
+        held = shelving.located(caller, asked.doc_id, tags if asked.container_tag or asked.container_tags else ())
+        tags, within = [held.place[2].name], held.document.id
+    most = asked.limit if within else min(asked.limit * _CHUNKS_PER_DOCUMENT, SEARCH_HITS_MAX)
+    where = filters.of_v3(asked.filters, asked.filepath)
+    question = finding.Question(asked.q, finding.CHUNKS, most, asked.chunk_threshold, where, document=within)
+    by_document: dict[str | None, list[finding.Found]] = {}
+    for one in finding.search(caller, tags, finding.rewritten(caller, tags, question, asked.rewrite_query)):
+        by_document.setdefault(one.hit.document, []).append(one)
+    best = [found for found in by_document.values() if found[0].similarity >= asked.document_threshold]
+    results = [_result(found if within else found[:_CHUNKS_PER_DOCUMENT], asked) for found in best[: asked.limit]]
+    return {"results": results, "timing": watch.milliseconds, "total": len(results)}
+
+
+def row(held: Placed) -> Fields:
+    document = held.document
+    return replies.described(document) | {
+        "id": document.id,
+        "customId": held.custom_id,
+        "connectionId": document.metadata.get("connector"),
+        "status": document.status,
+        "errorMessage": document.error,
+        "url": document.url,
+        "filepath": document.metadata.get(filters.FILEPATH),
+        "containerTags": held.tags,
+        **replies.times(document.created_at, document.updated_at),
+    }
+
+
+def _added(caller: Caller, asked: Options, text: str | None) -> Fields:
+    tags = caller.tags(asked.container_tag, asked.container_tags)
+    return _reference(shelving.add(caller, tags, asked.draft(text), asked.filepath, replacing=True))
+
+
+def _item(shared: Fields, one: Fields | str) -> Add:
+    own: dict[str, Any] = {"content": one} if isinstance(one, str) else one
+    if own.get("containerTag") or own.get("containerTags"):
+        shared = {name: value for name, value in shared.items() if not name.startswith("containerTag")}
+    if isinstance(shared.get("metadata"), dict) and isinstance(own.get("metadata"), dict):
+        own = own | {"metadata": shared["metadata"] | own["metadata"]}
+    return requests.parsed(Add, shared | own)
+
+
+def _reference(held: Placed) -> Fields:
+    document = held.document
+    return {"id": document.id, "status": document.status} | ({"error": document.error} if document.error else {})
+
+
+def _result(found: list[finding.Found], asked: Search) -> Fields:
+    [held], scores = found[0].sources, {one.hit.id: one.similarity for one in found}
+    reach = 0 if asked.only_matching_chunks else 1
+    near = {chunk.id: chunk for one in found for chunk in queries.around(*one.place, one.hit.id, reach)}
+    chunks = [
+        {"content": one.text, "isRelevant": one.id in scores, "position": one.position, "score": scores.get(one.id, 0)}
+        for one in near.values()
+    ]
+    return replies.described(held.document) | {
+        "documentId": held.document.id,
+        "score": found[0].similarity,
+        "chunks": chunks,
+        "content": shelving.content(held) if asked.include_full_docs else None,
+        "summary": held.document.summary if asked.include_summary else None,
+        **replies.times(held.document.created_at, held.document.updated_at),
+    }

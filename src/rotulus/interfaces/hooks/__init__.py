@@ -1,0 +1,1 @@
+"""The entry point that agents and git call, with a process for each event."""

@@ -1,0 +1,1 @@
+"""The HTTP server: authentication, limits and the native routes."""

@@ -1,0 +1,175 @@
+"""What a long-lived server needs beside the use cases: a caller's workspace, and work that no request waits for."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Self
+
+from rotulus.core import audit, log
+from rotulus.core.engine import AGENT, Engine
+from rotulus.core.erase import retention
+from rotulus.core.jobs import runner
+from rotulus.core.values.errors import InvalidInput, NotFound
+from rotulus.core.values.records import PAGES
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.core.workspaces import Project
+from rotulus.search import embedding
+
+# Jobs of the other kinds read a folder on the machine that asked for them. Each group has a thread, since a model or
+# a web server can take minutes.
+_SHARED_JOBS = (("embed",), ("pages", "dream", "memories"), ("document",), ("extract",), ("connector",))
+_PAUSE_SECONDS = 0.25
+_PLANNED_EVERY_SECONDS = 600
+_FIRST_KEPT_SECONDS, _KEPT_EVERY_SECONDS = 5, 600
+_PURGE_PAUSE_SECONDS_MIN, _PURGE_PAUSE_SECONDS_MAX, _PURGE_PAUSE_TIMES = 1, 600, 20
+_STOP_SECONDS_MAX = 20  # a job that takes longer is taken over by the next worker
+_PAUSE_AFTER_FAILURE_SECONDS = 3
+
+
+def only_workspace(principal: Principal) -> str | None:
+    return next(iter(principal.workspaces)) if len(principal.workspaces) == 1 and not principal.operator else None
+
+
+def project(engine: Engine, principal: Principal, name: str | None, *, create: bool) -> Project:
+    """It has no folder: what comes over the network reads no file of this machine."""
+    if name is None:
+        raise InvalidInput("The credential reaches more than one workspace.", hint="Name one: ?workspace=NAME.")
+    found = engine.gate.workspace(principal, name, create=create)
+    if found is None:
+        raise NotFound(f"There is no workspace {name!r}.", hint="`rotulus workspace list` shows those there are.")
+    return Project(found)
+
+
+class _Purges:
+    """Writers wait during a purge, so each is followed by a pause of many times its length."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._asked, self._running, self._next = engine, threading.Event(), threading.Lock(), 0.0
+
+    def ask(self) -> None:
+        """A lone deletion is purged at once. Those that come during the pause share the next purge."""
+        self._asked.set()
+        self.when_due()
+
+    def when_due(self) -> None:
+        is_last = self._engine.stopping.is_set()
+        if not self._asked.is_set() or not self._running.acquire(blocking=is_last):
+            return
+        try:
+            if (started := time.monotonic()) >= self._next or is_last:
+                self._asked.clear()
+                if not self._engine.gate.purge():
+                    self._asked.set()
+                pause = max(_PURGE_PAUSE_SECONDS_MIN, _PURGE_PAUSE_TIMES * (time.monotonic() - started))
+                self._next = time.monotonic() + min(pause, _PURGE_PAUSE_SECONDS_MAX)
+        finally:
+            self._running.release()
+
+
+class Chores:
+    """Threads that note refusals, queue embedding and, if it `works`, do that. They run within a `with` block."""
+
+    def __init__(self, engine: Engine, *, works: bool, dream_hours: float = 0) -> None:
+        self._engine, self._lock = engine, threading.Lock()
+        self._refusals, self._behind = Counter[audit.Refusal](), set[Workspace]()
+        self._refused, self._kept_at = threading.Event(), time.monotonic() - _KEPT_EVERY_SECONDS + _FIRST_KEPT_SECONDS
+        self._purges = _Purges(engine)
+        self._dream_seconds, self._planned_at = dream_hours * 3600, float("-inf")
+        work = [partial(runner.work, engine, AGENT, kinds=kinds) for kinds in _SHARED_JOBS] if works else []
+        rounds: list[Callable[[], object]] = [
+            self._note_refusals,
+            self._queue,
+            self._keep,
+            self._purges.when_due,
+            *work,
+        ]
+        rounds += [self._replicate] if works else []
+        self._threads = [threading.Thread(target=self._repeat, args=(one,), daemon=True) for one in rounds]
+
+    def note_refusal(self, principal: Principal | None, action: str, code: str) -> None:
+        """A flood becomes a few entries with their counts, and holds up no one's writes."""
+        with self._lock:
+            self._refusals[principal, action, code] += 1
+        self._refused.set()
+
+    def embed_soon(self, principal: Principal, workspace: Workspace) -> None:
+        """If this is lost in a crash, the next search there notices the backlog."""
+        if embedding.is_on(self._engine):
+            with self._lock:
+                self._behind.add(workspace)
+
+    def __enter__(self) -> Self:
+        self._engine.purge_soon = self._purges.ask
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._engine.stopping.set()
+        self._refused.set()
+        for thread in self._threads:
+            thread.join(_STOP_SECONDS_MAX)
+        self._engine.purge_soon = None
+
+    def _repeat(self, one_round: Callable[[], object]) -> None:
+        while True:
+            is_last, pause = self._engine.stopping.is_set(), _PAUSE_SECONDS
+            try:
+                one_round()
+            except Exception as error:  # the thread must outlive whatever one round meets
+                self._engine.notice(log.cause(error))
+                pause = _PAUSE_AFTER_FAILURE_SECONDS
+            if is_last:
+                return
+            self._engine.stopping.wait(pause)
+
+    def _note_refusals(self) -> None:
+        while not self._engine.stopping.is_set() and not self._refused.wait(1):
+            pass
+        self._refused.clear()
+        with self._lock:
+            refusals, self._refusals = self._refusals, Counter()
+        if refusals:
+            audit.refused(self._engine, refusals)
+
+    def _queue(self) -> None:
+        with self._lock:
+            behind, self._behind = self._behind, set()
+        for workspace in behind:
+            runner.queue(self._engine, AGENT, workspace, "embed")
+        if self._dream_seconds and time.monotonic() - self._planned_at > min(
+            self._dream_seconds, _PLANNED_EVERY_SECONDS
+        ):
+            self._planned_at = time.monotonic()
+            self._plan_dreams()
+
+    def _keep(self) -> None:
+        """Retention, and the crisis detectors."""
+        if time.monotonic() - self._kept_at < _KEPT_EVERY_SECONDS:
+            return
+        from rotulus.governance import crisis
+
+        self._kept_at = time.monotonic()
+        for workspace in self._engine.gate.workspaces(AGENT):
+            if not self._engine.stopping.is_set():
+                with suppress(NotFound):  # it has just been deleted
+                    retention.expire(self._engine, AGENT, workspace)
+                    crisis.watch(self._engine, workspace)
+        self._engine.gate.purge()
+
+    def _replicate(self) -> None:
+        from rotulus.sync import peers
+
+        for workspace in peers.pull_due(self._engine):
+            self.embed_soon(AGENT, workspace)
+
+    def _plan_dreams(self) -> None:
+        """A job that waits keeps its time, so neither another server nor a restart moves it."""
+        for workspace in self._engine.gate.workspaces(AGENT):
+            with self._engine.gate.read(AGENT, workspace) as reading:
+                has_pages = reading.index.total(PAGES)
+            if has_pages:
+                runner.queue(self._engine, AGENT, workspace, "dream", delay=self._dream_seconds)

@@ -1,0 +1,100 @@
+"""`/wiki`: the tree, a page with its backlinks and versions, editing, and curation's suggestions."""
+
+from starlette.responses import Response
+
+from rotulus.core.values.errors import InvalidInput
+from rotulus.core.values.pages import PageType
+from rotulus.interfaces.http import errors
+from rotulus.interfaces.web import rendering
+from rotulus.interfaces.web.request import Visit, page
+from rotulus.wiki import candidates, curation, dream, reading, writing
+from rotulus.wiki import rendering as showing
+
+_SUGGESTIONS = 20
+_REASON = "On the wiki's page."
+
+
+@page("/wiki")
+def read(visit: Visit) -> Response:
+    return _in_tree(visit, "wiki", visit.number("version") or None)
+
+
+@page("/wiki/versions")
+def versions(visit: Visit) -> Response:
+    with visit.engine.gate.read(visit.principal, visit.workspace) as store:
+        name = visit.given("path", "INDEX")
+        current = reading.held(store, name).page.version
+        held = list({one.version: one for one in reading.versions(store, name)}.values()) if current else []
+        new = visit.number("to", current)
+        old = visit.number("from", max(new - 1, 0))
+        texts = [reading.held(store, name, number).text if number else "" for number in (old, new)]
+    return _in_tree(visit, "versions", None, versions=held[::-1], old=old, new=new, lines=rendering.compared(*texts))
+
+
+@page("/wiki/edit")
+def edit(visit: Visit) -> Response:
+    draft = writing.Draft("", "", hub=visit.given("hub", "INDEX"), expected_version=0)
+    if visit.given("path"):
+        with visit.engine.gate.read(visit.principal, visit.workspace) as store:
+            now, then = (_shown(visit, store, version) for version in (None, visit.number("version") or None))
+        draft = writing.Draft(now.page.path, then.source, then.page.title, expected_version=now.page.version)
+    return _editor(visit, draft, is_new=not draft.path)
+
+
+@page("/wiki/edit", "POST")
+def save(visit: Visit) -> Response:
+    is_new, kind = bool(visit.given("new")), visit.choice("type", PageType)
+    draft = writing.Draft(
+        visit.given("path"), visit.given("content"), visit.given("title"), type=kind, hub=visit.given("hub"),
+        expected_version=visit.number("expected"),
+    )  # fmt: skip
+    visit.for_writing()
+    try:
+        written = writing.write(*visit.at, draft)
+    except InvalidInput as error:
+        return _editor(visit, draft, is_new=is_new, error=error)
+    visit.site.chores.embed_soon(visit.principal, visit.workspace)
+    return visit.go("/wiki", path=written.page.path, did="save")
+
+
+@page("/wiki/suggestions")
+def suggestions(visit: Visit) -> Response:
+    with visit.engine.gate.read(visit.principal, visit.workspace) as store:
+        found = candidates.listed(store, "all", _SUGGESTIONS, visit.engine.clock())
+    return visit.show("suggestions", found=found)
+
+
+@page("/wiki/suggestions", "POST")
+def curate(visit: Visit) -> Response:
+    if (act := visit.given("do")) == "repair":
+        count = len(dream.run(*visit.at, preview=False).repairs)
+    elif act == "unrepair":
+        count = len(dream.undo(*visit.at))
+    else:
+        order = curation.Order("supersede", _REASON, visit.given("id"), (), "", visit.given("other"), "", "", "")
+        act, count = "supersede", len(curation.curate(*visit.at, order).pages)
+    return visit.go("/wiki/suggestions", did=act if count else "nothing", n=count * (count > 1))
+
+
+def _shown(visit: Visit, store: showing.Reading, version: int | None) -> showing.Shown:
+    return showing.shown(store, visit.given("path", "INDEX"), version, lambda path: visit.url("/wiki", path=path))
+
+
+def _in_tree(visit: Visit, template: str, version: int | None, **values: object) -> Response:
+    with visit.engine.gate.read(visit.principal, visit.workspace) as store:
+        shown = _shown(visit, store, version)
+        tree = showing.tree(store, shown)
+    return visit.show(template, shown=shown, tree=tree, **values)
+
+
+def _editor(visit: Visit, draft: writing.Draft, *, is_new: bool, error: InvalidInput | None = None) -> Response:
+    """After a conflict it has the writer's own text, beside how that differs from the page as it now is."""
+    lines = []
+    with visit.engine.gate.read(visit.principal, visit.workspace) as store:
+        hubs = [hub for hub in reading.hubs(store, reading.HUBS_SHOWN_MAX) if hub.updated_at] if is_new else []
+        if error and error.code == "page_conflict":
+            now = _shown(visit, store, None)
+            lines = rendering.compared(now.source, draft.content)
+            draft = draft._replace(expected_version=now.page.version)
+    status = errors.status(error) if error else 200
+    return visit.show("editor", status, draft=draft, is_new=is_new, hubs=hubs, error=error, lines=lines, types=PageType)

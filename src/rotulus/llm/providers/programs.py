@@ -1,0 +1,121 @@
+"""The user's own agent program, run headless: in an empty folder, with as few tools as it allows, and no hooks."""
+
+import json
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from typing import Any
+
+from rotulus.core.values.errors import ModelUnavailable
+from rotulus.llm.providers import Access, Reply, shown, timed_out
+
+# Each reads its prompt from standard input.
+_COMMANDS = {
+    "claude-code": (
+        *("claude", "--print", "--output-format", "json", "--no-session-persistence", "--tools", ""),
+        *("--strict-mcp-config", "--disable-slash-commands", "--settings", '{"disableAllHooks":true}'),
+        *("--system-prompt", "You extract facts from the passages that you are given, and answer in JSON."),
+    ),
+    "codex": (
+        *("codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"),
+        *("-c", "features.shell_tool=false", "-c", "web_search=disabled"),
+    ),
+    "gemini-cli": (
+        *("gemini", "--output-format", "json", "--approval-mode", "default"),
+        *("--extensions", "none", "--allowed-mcp-server-names", "none"),
+    ),
+}
+PROVIDERS = (*_COMMANDS, "command")
+_VARIABLES = {"ROTULUS_HOOKS": "off", "GEMINI_CLI_TRUST_WORKSPACE": "true"}  # the workspace is our own empty folder
+# These would tie the child to the agent, or the repository, that started us.
+_NOT_INHERITED = ("CLAUDECODE", "CLAUDE_PROJECT_DIR", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "ROTULUS_MODEL_KEY")
+
+
+class Program:
+    batch_chars = 24_000  # each start of an agent costs seconds, and a long prompt of its own
+
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        if access.provider == "command":
+            words = [word.strip('"') for word in shlex.split(access.command, posix=os.name != "nt")]
+            if not words:
+                hint = "Name it with `rotulus config set agent-command 'PROGRAM ARGUMENTS'`."
+                raise ModelUnavailable("No program is named.", hint=hint)
+        else:
+            words = [*_COMMANDS[access.provider], *([f"--model={access.model}"] if access.model else [])]
+            words += ["-"] * (access.provider == "codex")
+        program = shutil.which(os.path.expanduser(words[0]))
+        if program is None:
+            raise ModelUnavailable(f"{words[0]} is not on PATH.", hint="Install it, or choose another provider.")
+        self._name, self._command = words[0], [os.path.abspath(program), *words[1:]]
+
+    def ask(self, instructions: str, data: str) -> Reply:
+        # Agents put the file that `@path` names into the prompt. The data is JSON, which has another spelling for @.
+        prompt = instructions + "\n\n" + data.replace("@", "\\u0040")
+        code, printed, complaint = self._run(prompt.encode(errors="replace"))
+        body = _object(printed) if self._access.provider in ("claude-code", "gemini-cli") else {}
+        if code or body.get("is_error") or body.get("error"):
+            error = body.get("error")
+            reason = body.get("result") or (error.get("message") if isinstance(error, dict) else error)
+            raise ModelUnavailable(
+                f"{self._name} failed: {shown(self._access, str(reason or complaint.strip()[-300:] or printed))}",
+                hint="Check that it is signed in and up to date.",
+            )
+        if not body:
+            return Reply(printed)
+        usage = body["usage"] if isinstance(body.get("usage"), dict) else {}
+        counts = {name: count for name, count in usage.items() if isinstance(count, int)}
+        return Reply(
+            str(body.get("result") or body.get("response") or ""),
+            sum(count for name, count in counts.items() if name.endswith("input_tokens")),
+            counts.get("output_tokens", 0),
+            cost if isinstance(cost := body.get("total_cost_usd"), int | float) else None,
+        )
+
+    def _run(self, prompt: bytes) -> tuple[int, str, str]:
+        variables = {name: value for name, value in os.environ.items() if name not in _NOT_INHERITED} | _VARIABLES
+        pipe = subprocess.PIPE
+        with tempfile.TemporaryDirectory(prefix="rotulus-extraction-", ignore_cleanup_errors=True) as folder:
+            try:
+                child = subprocess.Popen(
+                    self._command, cwd=folder, env=variables | {"PWD": folder},
+                    stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True,
+                )  # fmt: skip
+            except OSError as error:
+                raise ModelUnavailable(f"{self._name} cannot be started: {error.strerror}.") from error
+            with child:
+                try:
+                    printed, complaint = child.communicate(prompt, self._access.seconds)
+                except subprocess.TimeoutExpired:
+                    raise timed_out(self._access) from None
+                finally:
+                    _end(child)
+        return child.returncode, printed.decode(errors="replace"), complaint.decode(errors="replace")
+
+
+def _end(child: "subprocess.Popen[bytes]") -> None:
+    """End the child, if it still runs, with whatever it started."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            if child.poll() is None:  # a program from npm is a script, which has started Node
+                subprocess.run(["taskkill", "/F", "/T", "/PID", str(child.pid)], capture_output=True, check=False)
+            child.kill()
+        else:
+            os.killpg(child.pid, signal.SIGKILL)
+
+
+def _object(printed: str) -> dict[str, Any]:
+    """The program's JSON result, after any notices. In verbose mode it is the last of a list of messages."""
+    starts = (index for index, letter in enumerate(printed) if letter in "[{" and printed[index - 1 : index] in "\n")
+    for start in starts:
+        with suppress(ValueError, RecursionError):
+            value = json.JSONDecoder().raw_decode(printed, start)[0]
+            value = value[-1] if isinstance(value, list) and value else value
+            if isinstance(value, dict):
+                return value
+    return {}

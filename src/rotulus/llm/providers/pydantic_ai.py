@@ -1,0 +1,96 @@
+"""Anthropic, Gemini and the other providers that Pydantic AI knows. It comes with the extra `llm`."""
+
+import asyncio
+from typing import TYPE_CHECKING, Any
+
+from rotulus.core import extras
+from rotulus.core.values.errors import ModelUnavailable
+from rotulus.llm.providers import REPLY_TOKENS_MAX, Access, Reply, TryAgain, refusal, shown, timed_out
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+_NAMES = {"gemini": "google"}
+
+
+class Library:
+    batch_chars = 16_000
+
+    def __init__(self, access: Access) -> None:
+        if not access.model:
+            raise ModelUnavailable("No model is named.", hint="Name one with `rotulus config set model NAME`.")
+        self._access, self._name = access, _NAMES.get(access.provider, access.provider)
+        self._model()
+
+    def ask(self, instructions: str, data: str) -> Reply:
+        from pydantic_ai import exceptions
+
+        access = self._access
+        try:
+            return asyncio.run(asyncio.wait_for(self._ask(instructions, data), access.seconds))
+        except (TimeoutError, exceptions.ModelTimeoutError):
+            raise timed_out(access) from None
+        except exceptions.ModelHTTPError as error:
+            retry_after = (error.headers or {}).get("retry-after")
+            raise refusal(access, error.status_code, _reason(error.body), retry_after) from None
+        except exceptions.ModelConnectionError as error:
+            raise TryAgain(f"{access.provider} cannot be reached: {shown(access, str(error))}") from None
+        except ModelUnavailable:
+            raise
+        except Exception:  # a vendor's SDK raises what it likes on a body that it cannot read
+            return Reply("")
+
+    async def _ask(self, instructions: str, data: str) -> Reply:
+        from pydantic_ai.direct import model_request
+        from pydantic_ai.messages import BinaryContent, ModelRequest, UserPromptPart
+
+        attached, most = self._access.attachment, self._access.prose_tokens or REPLY_TOKENS_MAX
+        content = [data, BinaryContent(attached.data, media_type=attached.media_type)] if attached else data
+        request = ModelRequest([UserPromptPart(content)], instructions=instructions)  # type: ignore[arg-type]
+        async with self._model() as model:  # its connections belong to this event loop
+            response = await model_request(model, [request], model_settings={"max_tokens": most})
+        return Reply(response.text or "", response.usage.input_tokens, response.usage.output_tokens)
+
+    def _model(self) -> "Model":
+        access = self._access
+        try:
+            from pydantic_ai.exceptions import UserError
+            from pydantic_ai.models import infer_model
+        except ImportError:
+            hint = extras.how_to_install("llm")
+            raise ModelUnavailable(f"The provider {access.provider} needs Pydantic AI.", hint=hint) from None
+        try:
+            return infer_model(f"{self._name}:{access.model}", self._provider)
+        except (ImportError, UserError, ValueError, TypeError) as error:
+            hint = "Check provider, api-key and base-url in `rotulus config`; docs/models.md lists the providers."
+            raise ModelUnavailable(
+                f"{access.provider} cannot be used: {shown(access, str(error))}", hint=hint
+            ) from None
+
+    def _provider(self, name: str) -> Any:
+        from pydantic_ai.providers import infer_provider_class
+
+        # A vendor's key from the environment goes to that vendor alone.
+        key = self._access.key or ("none" if self._access.url else "")
+        given = {option: value for option, value in (("api_key", key), ("base_url", self._access.url)) if value}
+        provider = infer_provider_class(name)(**given)
+        if hasattr(provider.client, "max_retries"):
+            provider.client.max_retries = 0  # the caller retries, and counts each attempt against the cap
+        return provider
+
+
+def prices(access: Access) -> tuple[float, float] | None:
+    """Dollars for a million tokens in and out, from the list that comes with Pydantic AI. Nothing is fetched."""
+    try:
+        from genai_prices import Usage, calc_price
+
+        usage = Usage(input_tokens=1000, output_tokens=1000)
+        price = calc_price(usage, access.model, provider_id=_NAMES.get(access.provider, access.provider))
+    except (ImportError, LookupError):
+        return None
+    return float(price.input_price) * 1000, float(price.output_price) * 1000
+
+
+def _reason(body: object) -> str:
+    error = body.get("error", body) if isinstance(body, dict) else body
+    return str(error.get("message", error) if isinstance(error, dict) else error or "")

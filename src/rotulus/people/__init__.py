@@ -1,0 +1,1 @@
+"""Memories about the users of an application, and their profiles."""

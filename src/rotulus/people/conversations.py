@@ -1,0 +1,109 @@
+"""Conversations that a program hands over."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from rotulus.core import views
+from rotulus.core.access import rules
+from rotulus.core.engine import Engine
+from rotulus.core.erase import retention
+from rotulus.core.jobs import runner
+from rotulus.core.text import screen
+from rotulus.core.values.errors import InvalidInput
+from rotulus.core.values.jobs import Job
+from rotulus.core.values.limits import TURN_CHARS_MAX
+from rotulus.core.values.records import APPLICATION, TURNS, Record, RecordKind
+from rotulus.core.values.steps import Step, voice_of
+from rotulus.core.values.time import is_instant, to_instant
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.facts import service as facts
+from rotulus.facts import turns
+from rotulus.facts.code.checkout import Checkout
+from rotulus.governance.observe import calls
+
+if TYPE_CHECKING:
+    from rotulus.core.jobs.idle import Idle
+
+ID_CHARS_MAX = 500
+
+
+def add(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    conversation: str,
+    given: Iterable[views.Turn],
+    visibility: str,
+    *,
+    later: "Idle | None" = None,
+) -> int:
+    """Append the turns to the conversation, and count the new ones. An id that it already has corrects that turn.
+
+    With `later`, learning from them may be left to a job. That runs as the owner, so it is for the owner's turns.
+    """
+    _check_id(conversation, "conversation")
+    label = APPLICATION._replace(visibility=visibility)
+    rules.check_label(principal, label)
+    said, now = [], engine.clock()
+    for turn in given:
+        _check_id(turn.id, "turn")
+        if len(turn.text) > TURN_CHARS_MAX:
+            hint = "Nothing was stored. Split it into several turns."
+            raise InvalidInput(f"The turn {turn.id} has more than {TURN_CHARS_MAX} characters.", hint=hint)
+        voice = voice_of(turn.speaker)
+        step = Step(turn.id, conversation, voice, screen.text(turn.text), to_instant(turn.at) if turn.at else now)
+        if not is_instant(step.at) or len(turn.speaker) > ID_CHARS_MAX:
+            hint = f"Give a year from 2 to 9998, and a speaker of up to {ID_CHARS_MAX} characters."
+            raise InvalidInput(f"The turn {turn.id} has a time or speaker that cannot be kept.", hint=hint)
+        metadata = facts.checked_metadata(turn.metadata)
+        said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
+    intake = turns.Intake(said, label, visibility_of_facts=visibility, of_people=True)
+    if later and (added := _kept_for_later(engine, principal, workspace, intake)):
+        later.queued(workspace)
+    else:
+        if later:
+            later.learn(workspace)
+        added = turns.take_in(engine, principal, workspace, intake, Checkout(None))
+    if said:
+        from rotulus.people import learning
+
+        learning.ask_model(engine, principal, workspace, conversation, visibility)
+    told = {"turns": [{"speaker": one.speaker, "text": one.step.text} for one in said], "added": added}
+    calls.answered(engine, workspace, "middleware.save", told | {"actor": principal.actor}, conversation)
+    return added
+
+
+def _kept_for_later(engine: Engine, principal: Principal, workspace: Workspace, intake: turns.Intake) -> int:
+    """Count the turns that were stored: none, unless each is new. A correction takes effect at once."""
+    keys = list(dict.fromkeys(said.key for said in intake.said if said.step.text.strip()))
+    if not keys or len(keys) < len(intake.said) or retention.horizon(engine, workspace) is not None:
+        return 0
+    with engine.gate.write(principal, workspace) as writing:
+        if writing.records.keys_held(TURNS._replace(visibility=intake.label.visibility), keys):
+            return 0
+        if added := turns.keep(writing, turns.without_forgotten(writing, intake)):  # else the sequence is not its own
+            writing.queue(runner.TURNS, str(writing.sequence), {"keys": keys, "visibility": intake.label.visibility})
+    return added
+
+
+def learn(engine: Engine, principal: Principal, job: Job) -> None:
+    """One transaction, so that it is done once, and nothing is learned from a turn that was erased meanwhile."""
+    visibility = str(job.body["visibility"])
+    with engine.gate.write(principal, job.workspace) as writing:
+        if not writing.take(job):
+            return
+        held = (writing.records.with_key(RecordKind.TURN, key, visibility) for key in job.body["keys"])
+        said = [_as_said(record) for record in held if record]
+        intake = turns.Intake(said, APPLICATION, visibility_of_facts=visibility, of_people=True)
+        turns.learn(writing, intake, turns.claims_in(intake, Checkout(None)), resent=False)
+
+
+def _as_said(record: Record) -> turns.Said:
+    step = Step(record.turn.ref, record.parent, record.turn.voice, record.text, record.valid_from)
+    return turns.Said(step, record.key, record.turn.speaker, record.metadata)
+
+
+def _check_id(value: str, of: str) -> None:
+    if not isinstance(value, str) or not 0 < len(value) <= ID_CHARS_MAX or not value.isprintable():
+        hint = f"Use a string of 1 to {ID_CHARS_MAX} printable characters."
+        raise InvalidInput(f"{str(value)[:40]!r} cannot be a {of}'s id.", hint=hint)

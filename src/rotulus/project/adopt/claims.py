@@ -1,0 +1,102 @@
+"""A file of notes as claims: a sentence each, with what it needs of its heading to stand alone."""
+
+import re
+from collections.abc import Iterator
+
+from rotulus.core.text import screen
+from rotulus.core.values.claims import Claim, Evidence, FactKind, Source
+from rotulus.core.values.limits import FACT_CHARS_MAX
+from rotulus.core.values.steps import Voice
+from rotulus.facts.extract import looks_injected, statement
+from rotulus.facts.extract.prose import Passage, as_sentence, fitted, passages
+from rotulus.facts.extract.wording import IMPERATIVE
+from rotulus.project.adopt.note_files import Note
+
+_WEIGHTS = {Voice.HUMAN: 0.9, Voice.AGENT: 0.7}
+# Below what is said in conversation, and plain descriptions below what earns a line in the block.
+_SALIENCE, _DESCRIPTION_SALIENCE = 0.6, 0.4
+_WORDS_MIN = 3
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
+_INDEX_LINE = re.compile(r"^[ \t]*(?:[-*] \[[^\]\n]*\]\([^)\n]*\.md\).*|@\S+)$", re.M)
+_LEANS_BACK = re.compile(r"(?:it|they|th(?:is|at|ese|ose)(?! (?:project|repo))|otherwise|why|how to apply)\b", re.I)
+_FORBIDS = re.compile(
+    r"\W*(?:never(?: do)?|do(?: not|n'?t)s?(?: do)?|avoid|forbidden|bad|wrong|anti-?patterns?|common mistakes"
+    r"|(?:things|patterns) to avoid|what not to do|.*\b(?:must|should|do) (?:not|never))"
+    r"(?: this| these| the following)?\W*",
+    re.I,
+)
+_CONDITION = re.compile(r"(?:when|if|before|after|while|unless|only)\b", re.I)
+_ANNOUNCES = re.compile(r"\b(?:rules|guidelines|conventions|important|notes?|do|always)\W*$", re.I)
+_NEGATED = re.compile(r"\W*(?:never|do not|don't|no|avoid)\b", re.I)
+
+
+def claims(note: Note) -> Iterator[list[Claim]]:
+    """For each passage, its claims: none if it cannot stand alone."""
+    text = _INDEX_LINE.sub("", _COMMENT.sub("", screen.text(note.text)))
+    voice = Voice.AGENT if note.by_agent else Voice.HUMAN
+    for passage, lead_in in _led_in(_joined(passages(text, "")), text):
+        sentence = _standing_alone(passage, lead_in)
+        if sentence and note.applies_to:
+            sentence = f"{sentence.removesuffix('.')} (in {note.applies_to})."
+        if not (sentence := fitted(sentence)):
+            yield []
+            continue
+        line = text[text.rfind("\n", 0, passage.start) + 1 :].partition("\n")[0]
+        at = note.written.get(line.strip(), note.at)
+        said = Evidence(Source.FILE, note.name, text[passage.start : passage.end], at, voice, _WEIGHTS[voice])
+        yield [
+            claim._replace(
+                salience=_DESCRIPTION_SALIENCE if claim.kind is FactKind.NOTE else _SALIENCE,
+                personal=claim.personal or note.personal,
+                suspect=claim.suspect or looks_injected(said.quote),
+            )
+            for claim in statement(sentence, said)
+        ]
+
+
+def _joined(found: list[Passage]) -> list[Passage]:
+    """A sentence that leans on the one before it joins that one, where there is room."""
+    joined: list[Passage] = []
+    for passage in found:
+        last = joined[-1] if joined else None
+        if last and _LEANS_BACK.match(passage.text) and passage.paragraph - last.paragraph <= 1 - passage.listed:
+            text = f"{as_sentence(last.text)} {passage.text}"
+            if len(text) < FACT_CHARS_MAX and last.headings == passage.headings:
+                joined[-1] = last._replace(text=text, end=passage.end, paragraph=passage.paragraph)
+                continue
+        joined.append(passage)
+    return joined
+
+
+def _led_in(found: list[Passage], text: str) -> Iterator[tuple[Passage, str]]:
+    """Each passage, with the line ending in a colon, or the heading that sets a condition, to which it belongs."""
+    opened: list[tuple[int, Passage]] = []
+    for passage in found:
+        line = text[text.rfind("\n", 0, passage.start) + 1 : passage.end]
+        depth = len(line) - len(line.lstrip()) if passage.listed else -1
+        opened = [
+            (at, lead) for at, lead in opened if at < depth and passage.headings[: len(lead.headings)] == lead.headings
+        ]
+        heading = passage.headings[-1] if passage.headings else ""
+        if passage.text.endswith((":", "：")):
+            opened.append((depth, passage))
+        elif opened and (opened[-1][0] >= 0 or heading == opened[-1][1].text.rstrip(":：")):
+            yield passage, opened[-1][1].text.rstrip(":：")
+        else:
+            yield passage, heading if _CONDITION.match(heading) else ""
+
+
+def _standing_alone(passage: Passage, lead_in: str) -> str:
+    text, heading = passage.text, lead_in or (passage.headings[-1] if passage.headings else "")
+    if text.endswith("?") or _LEANS_BACK.match(text):
+        return ""
+    if ((passage.listed and _FORBIDS.fullmatch(heading)) or text.startswith("❌")) and not _NEGATED.match(text):
+        text = text.lstrip("❌ ")
+        text = text[:1].lower() + text[1:] if text[1:2].islower() else text
+        return as_sentence(f"Do not {text}" if IMPERATIVE.match(text) else f"Avoid: {text}")
+    if lead_in and not _ANNOUNCES.search(lead_in):
+        return as_sentence(f"{lead_in}: {text}")
+    if len(text.split()) < _WORDS_MIN and text.isascii():
+        return ""
+    is_fragment = passage.listed and not IMPERATIVE.match(text) and not text.endswith((".", "!", "。"))
+    return as_sentence(f"{heading}: {text}" if is_fragment and heading else text)

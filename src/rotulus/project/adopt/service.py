@@ -1,0 +1,63 @@
+"""Taking in, on request, what was written for an agent before Rotulus came."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rotulus.core import views, workspaces
+from rotulus.core.engine import Engine
+from rotulus.core.values.records import FACTS
+from rotulus.core.values.workspaces import Principal
+from rotulus.core.workspaces import Project
+from rotulus.facts import service as facts
+from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.reconcile import Reconciler
+from rotulus.project import crystallize
+from rotulus.project.adopt import claims as reading_notes
+from rotulus.project.adopt import note_files
+from rotulus.project.context import publish
+from rotulus.project.exclusions import Exclusions
+from rotulus.search import embedding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adopted:
+    path: str
+    personal: bool  # what it says is given to the user's agents, and never written to a context file
+    facts: tuple[views.Fact, ...]  # new ones
+    known: int  # sentences that were known, rejected or forgotten before
+    passed_over: int  # sentences that cannot stand alone
+
+
+def adopt(engine: Engine, principal: Principal, project: Project, paths: Sequence[Path]) -> list[Adopted]:
+    """With no paths, the project's context files and Claude Code's memory of it. The files' own text never changes."""
+    found, excluded = note_files.in_paths(paths), Exclusions(engine, project)
+    if not paths and project.root:
+        found = note_files.discover(project.root, workspaces.folders(engine, principal, project.workspace))
+    read = [(path, note_files.read(path, project.root)) for path in found if not excluded.holds(str(path.absolute()))]
+    taken = []
+    with engine.gate.write(principal, project.workspace) as writing:
+        reconciler, known = Reconciler(writing), {record.id for record in writing.records.all(FACTS)}
+        for path, note in read:
+            passages = [excluded.claims(claims) for claims in reading_notes.claims(note)]
+            stated = [[reconciler.absorb(claim) for claim in claims] for claims in passages if claims]
+            new = list(dict.fromkeys(fact for ids in stated for fact in ids if fact and fact not in known))
+            old = sum(all(fact is None or fact in known for fact in ids) for ids in stated)
+            known.update(new)
+            taken += [(path, note.personal, new, old, len(passages) - len(stated))] if passages or paths else []
+        reconciler.settle()
+    crystallize.recheck(engine, principal, project, Checkout(project.root))
+    if engine.lasting:
+        embedding.catch_up(engine, principal, project.workspace, FACTS)
+        publish.refresh(engine, principal, project)
+    with engine.gate.read(principal, project.workspace) as reading:
+        return [
+            Adopted(
+                path=str(path),
+                personal=personal,
+                facts=tuple(facts.viewed(reading, [facts.find(reading, fact) for fact in new])),
+                known=old,
+                passed_over=passed,
+            )
+            for path, personal, new, old, passed in taken
+        ]

@@ -1,0 +1,1 @@
+"""The generated block, and the context files that hold it."""

@@ -1,0 +1,80 @@
+"""Whether the context files still tell the truth. It changes nothing, and needs no store."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rotulus.core import workspaces
+from rotulus.core.engine import Engine
+from rotulus.core.text.decoding import decode
+from rotulus.core.values.errors import ContextFileError, InvalidInput
+from rotulus.core.values.workspaces import Principal
+from rotulus.core.workspaces import Project
+from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.code.paths import folder_of, is_foreign
+from rotulus.project import crystallize
+from rotulus.project.context import files as context_files
+from rotulus.project.context import mentions, publish
+from rotulus.project.context.marked_file import MarkedFile
+from rotulus.project.context.stale_lines import RUN, Code, Problem
+
+_NESTED = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "GEMINI.md")
+_OTHERS = (
+    *(".claude/CLAUDE.md", ".claude/rules/**/*.md", ".cursor/rules/**/*.md*", ".github/instructions/**/*.md"),
+    *(".windsurfrules", ".windsurf/rules/*.md", ".clinerules", ".clinerules/*.md"),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    ok: bool
+    with_store: bool  # if not, the block was checked against the code alone
+    files: tuple[str, ...]
+    problems: tuple[Problem, ...]
+
+
+def run(engine: Engine, principal: Principal, project: Project) -> Report:
+    root = project.root
+    if root is None:
+        raise InvalidInput(f"The workspace {project.workspace.name} has no folder.", hint="Use --project DIR.")
+    checkout, problems, files = Checkout(root), list[Problem](), dict[str, MarkedFile]()
+    for name in _context_files(root, checkout):
+        try:
+            files[name] = MarkedFile(root / name)
+        except ContextFileError as error:
+            line = re.search(r"on line (\d+)", error.message)
+            problems.append(
+                Problem(file=name, line=int(line[1]) if line else 1, kind="file", name="", message=str(error))
+            )
+    with engine.gate.read(principal, project.workspace) as reading:
+        with_store = bool(reading.bookmarks(crystallize.CODE_BOOKMARK))
+    if files:
+        with engine.rehearsal() as copy:
+            project = project if project.workspace.number else workspaces.in_folder(copy, principal, root, create=True)
+            crystallize.read_code(copy, principal, project, root)
+            crystallize.recheck(copy, principal, project, checkout)
+            code = Code(copy, principal, project, root, checkout)
+            problems += _outdated(copy, principal, project, root) if with_store else []
+        for name, file in files.items():
+            problems += code.gone(name, mentions.in_lines(file.numbered(in_block=False)))
+            if not with_store and file.block.count("\n") > 2:
+                problems += code.against_block(name, file)
+    problems.sort(key=lambda problem: (problem.file, problem.line))
+    return Report(ok=not problems, with_store=with_store, files=tuple(files), problems=tuple(problems))
+
+
+def _context_files(root: Path, checkout: Checkout) -> list[str]:
+    found = [target.path for target in context_files.TARGETS.values()]
+    found += [path for name in _NESTED for path in checkout.find(name) if not is_foreign(folder_of(path))]
+    found += [path.relative_to(root).as_posix() for pattern in _OTHERS for path in sorted(root.glob(pattern))]
+    real = {(root / name).resolve(): name for name in reversed(found) if (root / name).is_file()}
+    return sorted(name for path, name in real.items() if path.is_relative_to(root.resolve()))
+
+
+def _outdated(engine: Engine, principal: Principal, project: Project, root: Path) -> Iterator[Problem]:
+    for edit in publish.planned(engine, principal, project, root, create=False).edits:
+        if edit.changes:
+            diff = publish.diff(decode(edit.file.data), decode(edit.data), f"a/{edit.name}", f"b/{edit.name}")
+            line, message = edit.file.numbered(in_block=True)[0][0], f"The block is out of date. {RUN}"
+            yield Problem(file=edit.name, line=line, kind="block", name="", message=message, diff=diff)

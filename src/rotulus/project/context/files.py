@@ -1,0 +1,106 @@
+"""Each agent's context file, and what goes into it: the block once, and an import of it wherever one works."""
+
+import os
+import re
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from rotulus.core.values.errors import ContextFileError
+from rotulus.project.context.block import BEGIN, END
+from rotulus.project.context.marked_file import MarkedFile
+
+CODEX_BYTES_MAX = 32 * 1024
+
+
+class Target(NamedTuple):
+    path: str
+    imports: str = ""  # the line by which it loads AGENTS.md; with none, it holds a copy of the block
+    preamble: str = ""
+    where_it_exists: bool = False  # kept up to date even when the settings do not name it
+
+
+TARGETS = {
+    "agents": Target("AGENTS.md"),
+    "claude": Target("CLAUDE.md", "@AGENTS.md"),
+    "cursor": Target(
+        ".cursor/rules/rotulus.mdc", "@AGENTS.md", "---\ndescription: Project knowledge\nalwaysApply: true\n---\n"
+    ),
+    "cursorrules": Target(".cursorrules", where_it_exists=True),
+    "gemini": Target("GEMINI.md", "@./AGENTS.md", where_it_exists=True),
+    "copilot": Target(".github/copilot-instructions.md", where_it_exists=True),
+}
+_IMPORTS_AGENTS = re.compile(r"(?<![\w`])@(?:\./)?AGENTS\.md\b")
+_TEXT_SUFFIXES = (".md", ".mdc", ".markdown", ".txt")
+
+
+class Edit(NamedTuple):
+    name: str  # relative to the project
+    file: MarkedFile
+    data: bytes
+
+    @property
+    def changes(self) -> bool:
+        return self.data != self.file.data
+
+
+class Plan(NamedTuple):
+    edits: list[Edit]
+    errors: list[ContextFileError]  # one file in trouble does not hold back the others
+
+
+def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile], str], *, create: bool) -> Plan:
+    """`block_beside` gives the block for a file. Without `create`, only blocks that exist change."""
+    edits, errors, seen, shared = list[Edit](), list[ContextFileError](), set[str](), False
+    for key, target in TARGETS.items():
+        path, real = root / target.path, os.path.realpath(root / target.path)
+        named = key in wanted or (bool(wanted) and target.where_it_exists and path.is_file())
+        if real in seen or not (named or path.is_file()):
+            continue
+        seen.add(real)
+        try:
+            file = MarkedFile(path)
+            if not file.has_block and not (named and create):
+                continue
+            _check_link(root, path, Path(real))
+            points = target.imports and (shared or _IMPORTS_AGENTS.search(file.own_text))
+            block = _pointer(file, target) if points else block_beside(file)
+            if key != "agents" and "agents" in wanted and not shared and not file.has_block:
+                continue  # there is nothing to say that AGENTS.md does not
+            if file.has_block or (block != f"{BEGIN}\n{END}" and not _is_link_as_text(file)):
+                edits.append(Edit(target.path, file, file.with_block(block, target.preamble)))
+            shared = shared or (key == "agents" and bool(edits))
+        except ContextFileError as error:
+            shared = shared or key == "agents"
+            errors += [error] if named else []
+    return Plan(edits, errors)
+
+
+def held_block(root: Path) -> str:
+    """The first block that holds knowledge, and not only an import."""
+    for target in TARGETS.values():
+        with suppress(ContextFileError):
+            if (found := MarkedFile(root / target.path).block).count("\n") > 2:
+                return found
+    return ""
+
+
+def _pointer(file: MarkedFile, target: Target) -> str:
+    return f"{BEGIN}\n{END}" if _IMPORTS_AGENTS.search(file.own_text) else f"{BEGIN}\n{target.imports}\n{END}"
+
+
+def _check_link(root: Path, path: Path, real: Path) -> None:
+    """A cloned repository chooses where its links lead, and must not have us write to a shell's start-up file."""
+    inside = real.is_relative_to(root.resolve()) and ".git" not in real.relative_to(root.resolve()).parts
+    is_text = real.suffix.lower() in _TEXT_SUFFIXES or real.name == path.name or real.name.endswith("rules")
+    if not (is_text and (inside or real.is_file())):
+        raise ContextFileError(
+            f"{path} leads to {real}, which is not a Markdown file that exists or is in the project.",
+            hint="Point the link at a Markdown file.",
+        )
+
+
+def _is_link_as_text(file: MarkedFile) -> bool:
+    """Where git cannot make links, it checks one out as a file that holds the target's name."""
+    return bool(re.fullmatch(r"[\w./-]+\.md", file.text)) and (file.path.parent / file.text).is_file()

@@ -1,0 +1,171 @@
+"""Whether a line of a context file names a path, script or tool that is gone."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rotulus.core.engine import Engine
+from rotulus.core.io import git
+from rotulus.core.text import names
+from rotulus.core.values.claims import Anchor, AnchorKind, FactKind, Stance
+from rotulus.core.values.records import BELIEVED, FACTS, Record
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.time import SECOND, Instant, iso
+from rotulus.core.values.workspaces import Principal
+from rotulus.core.workspaces import Project
+from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.code.paths import folder_of
+from rotulus.facts.code.tasks import Tasks
+from rotulus.project.context import block, mentions
+from rotulus.project.context.marked_file import MarkedFile
+from rotulus.project.context.mentions import Mention
+
+_OWN_FOLDERS = ("src", "scripts", "tests", "test", "docs", "tools", "packages", "apps", "cmd", "internal")
+_ONE_OF = ("package manager", "test runner", "linter", "formatter", "type checker")
+_ALWAYS_AT_HAND = ("npm", "pip", "unittest", "Make")  # a machine has these whatever the project uses
+RUN = "Run `rotulus crystallize`."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    file: str
+    line: int
+    kind: str  # block, path, script, tool, or file for one that cannot be read
+    name: str
+    message: str
+    diff: str = ""
+
+
+class Code:
+    """Today's code and its history, as judges of what a line names."""
+
+    def __init__(self, engine: Engine, principal: Principal, project: Project, root: Path, checkout: Checkout) -> None:
+        self._root, self._checkout, self._tasks = root, checkout, Tasks(root)
+        with engine.gate.read(principal, project.workspace) as reading:
+            self._facts = reading.records.all(FACTS)
+            evidence = reading.records.evidence([record.id for record in self._facts])
+        self._by_id = {record.id: record for record in self._facts}
+        last = {id: [item for item in said.values() if item.voice is Voice.CODE][-1:] for id, said in evidence.items()}
+        stack = [record for record in self._facts if record.fact.kind is FactKind.STACK]
+        self._left = {
+            names.entity_key(r.fact.object): r for r in stack if last[r.id] and last[r.id][0].stance is Stance.ENDS
+        }
+        self._used = {names.entity_key(r.fact.object): r for r in stack if r.state in BELIEVED}
+
+    def gone(self, file: str, found: Iterable[Mention], advice: str = "") -> Iterator[Problem]:
+        told, broken = set[tuple[int, Anchor]](), set[int]()
+        for mention in found:
+            kind, name = mention.anchor
+            if (mention.line, mention.anchor) in told or (kind is AnchorKind.DEPENDENCY and mention.line in broken):
+                continue  # a script that is gone says enough about its runner
+            judge = {AnchorKind.PATH: self._path, AnchorKind.SCRIPT: self._script}.get(kind, self._tool)
+            if message := judge(mention, folder_of(file)):
+                told.add((mention.line, mention.anchor))
+                broken |= {mention.line} if kind is AnchorKind.SCRIPT else set()
+                sort = "block" if advice else "tool" if kind is AnchorKind.DEPENDENCY else kind.value
+                yield Problem(file=file, line=mention.line, kind=sort, name=name, message=f"{message} {advice}".strip())
+
+    def against_block(self, name: str, file: MarkedFile) -> Iterator[Problem]:
+        """With no store, what people said is unknown: only what has left the code since, or entered it, can be told."""
+        lines = file.numbered(in_block=True)
+        yield from self.gone(name, in_block(lines), f"The block is out of date. {RUN}")
+        written, said = self._written(name), file.text.casefold()
+        shown = {fact_id for line in block.lines(self._facts, file.own_text) for fact_id in line.facts}
+        for record in self._facts:
+            name_of_it = rf"(?<![\w-]){re.escape(record.fact.object.casefold())}(?![\w-])"
+            is_new = record.id in shown and record.state in BELIEVED and record.valid_from > written
+            if is_new and not re.search(name_of_it, said):
+                message = f"The block lacks what is new in the code: {record.text} {RUN}"
+                yield Problem(file=name, line=lines[0][0], kind="block", name=record.fact.object, message=message)
+
+    def _path(self, mention: Mention, folder: str) -> str:
+        name = mention.anchor.name
+        beside = posixpath.normpath(posixpath.join(folder, name))
+        anchors = [Anchor(AnchorKind.PATH, path) for path in dict.fromkeys((name, beside))]
+        verdicts = set(self._checkout.check(anchors).values())
+        if True in verdicts or beside.startswith("..") or self._is_ignored(beside):
+            return ""
+        was_here = False in verdicts or any(f"/{name}/" in f"/{path}/" for path in self._being_removed)
+        if was_here and (mention.certain or "/" in name or len(name) > len("index.html")):
+            moved = self._checkout.find(name.rpartition("/")[2])
+            return f"`{name}` is gone." + (f" Is it `{moved[0]}` now?" if len(moved) == 1 else "")
+        top, _, rest = name.partition("/")
+        is_file = bool(re.search(r"\.[a-z]+$", rest))
+        ours = (self._root / folder / top).is_dir() or (self._root / top).is_dir() or (is_file and top in _OWN_FOLDERS)
+        sure = mention.certain and rest and ours and (is_file or self._is_shallow) and not top.startswith(".")
+        # With the whole history at hand, a path that never was, of a file that is elsewhere, is an illustration.
+        illustrates = not self._is_shallow and self._checkout.find(name.rpartition("/")[2])
+        return f"`{name}` does not exist." if sure and not illustrates and not self._has_ending(name) else ""
+
+    def _script(self, mention: Mention, folder: str) -> str:
+        name = mention.anchor.name
+        if self._tasks.defines(name) is not False:
+            return ""
+        if self._checkout.check([mention.anchor])[mention.anchor] is False:
+            return f"`{name}` runs a script that is gone."
+        return f"`{name}` runs a script that the project does not define." if mention.certain else ""
+
+    def _tool(self, mention: Mention, folder: str) -> str:
+        name, key = mention.anchor.name, names.entity_key(mention.anchor.name)
+        if key in self._used:
+            return ""
+        if left := self._left.get(key):
+            successor = self._by_id.get(left.successor)
+            if name in _ALWAYS_AT_HAND and not (successor and mention.in_use and mention.certain):
+                return ""
+            when = f" in {iso(left.valid_to)[:7]}" if left.valid_to else ""
+            return f"{successor.fact.object} replaced {name}{when}." if successor else f"{name} left the project{when}."
+        sure = self._is_shallow and mention.in_use and mention.certain and name not in _ALWAYS_AT_HAND
+        rival = self._rival(name) if sure else None
+        return f"The project has {rival.fact.object}, and no sign of {name}." if rival else ""
+
+    def _rival(self, name: str) -> Record | None:
+        """With no history to say that a tool left, another that does its job says so."""
+        tool = names.lookup(name)
+        for record in self._used.values() if tool and tool.ecosystem else ():
+            other = names.lookup(record.fact.object)
+            if tool and other and other.ecosystem == tool.ecosystem and set(_ONE_OF) & {*tool.roles} & {*other.roles}:
+                return record
+        return None
+
+    def _has_ending(self, name: str) -> bool:
+        """An import names a file without its ending, or with that of its compiled form."""
+        stem = re.sub(r"\.[cm]?js$", "", name)
+        return any(self._checkout.find(f"{stem}.{ending}") for ending in ("ts", "tsx", "js", "py", "go", "md"))
+
+    def _is_ignored(self, path: str) -> bool:
+        """What git ignores is made on each machine, so a fresh clone lacks it."""
+        return bool(git.output(self._root, "check-ignore", "--no-index", "--", path, f"{path}/"))
+
+    def _written(self, name: str) -> Instant:
+        committed = git.lines(self._root, "log", "-1", "--format=%ct", "--", name)
+        if committed and not git.lines(self._root, "status", "--porcelain", "--", name):
+            return int(committed[0]) * SECOND
+        return (self._root / name).stat().st_mtime_ns // 1000
+
+    @cached_property
+    def _being_removed(self) -> list[str]:
+        """Before a commit, history does not have its removals yet."""
+        return git.lines(self._root, "diff", "--cached", "--relative", "--no-renames", "--diff-filter=D", "--name-only")
+
+    @cached_property
+    def _is_shallow(self) -> bool:
+        return git.lines(self._root, "rev-parse", "--is-shallow-repository") != ["false"]
+
+
+def in_block(lines: Iterable[tuple[int, str]]) -> Iterator[Mention]:
+    """Only what a run would take out: a remembered sentence may name a tool that left, or a path that never was."""
+    section = ""
+    for number, line in lines:
+        section = line.removeprefix("### ") if line.startswith("### ") else section
+        if section in ("", "Stack") and not line.startswith(("<", "#")):
+            listed = line.partition(": ")[2].removesuffix(".").split(", ")
+            yield from (Mention(number, Anchor(AnchorKind.DEPENDENCY, name), True, True) for name in listed if name)
+        elif section in ("Commands", "Layout"):
+            yield from mentions.in_lines([(number, line.partition("`: ")[0] + "`" if section == "Layout" else line)])
+        elif section not in ("Description", block.REPLACED):
+            found = (one for one in mentions.in_lines([(number, line)]) if one.anchor.kind is not AnchorKind.DEPENDENCY)
+            yield from (mention._replace(certain=False) for mention in found)

@@ -1,0 +1,167 @@
+"""The main job: a project's history and transcripts become facts, and the facts its context files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rotulus.core import views
+from rotulus.core.engine import Engine
+from rotulus.core.io import git
+from rotulus.core.values.claims import FactKind
+from rotulus.core.values.records import BELIEVED, FACTS, TURNS, State
+from rotulus.core.values.time import Instant
+from rotulus.core.values.workspaces import Principal
+from rotulus.core.version import VERSION
+from rotulus.core.workspaces import Project
+from rotulus.facts import anchors, code, preferences
+from rotulus.facts import service as facts
+from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.reconcile import Reconciler
+from rotulus.project.context import publish
+from rotulus.project.exclusions import Exclusions
+from rotulus.project.llm_reading import reader
+from rotulus.project.transcripts import ingest
+from rotulus.project.transcripts.reader import Transcript
+from rotulus.search import embedding, usage
+from rotulus.sync import transports
+
+# Turns are found by their words at once. Their vectors are worth a moment of a run, not a wait.
+TURN_EMBEDDING_SECONDS_MAX = 3.0
+CODE_BOOKMARK = "code"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    workspace: str
+    dry_run: bool
+    commits: int  # 0 when nothing that bears on the stack or the commands has changed
+    transcripts_found: int
+    transcripts_read: int
+    turns: int  # new ones
+    skipped: Mapping[str, int]  # input that was passed over, by reason
+    learned: tuple[views.Fact, ...]  # believed now, and not before
+    retired: tuple[views.Fact, ...]  # believed before and not now, or first met as history
+    waiting: int  # candidates, disputes and quarantined facts
+    files: tuple[publish.FileChange, ...]
+    model: reader.ModelRun | None = None  # None if no model was used
+    offers: int = 0  # preferences that other projects have too, which `review` offers as personal ones
+
+
+def run(
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    paths: Sequence[Path] = (),
+    *,
+    dry_run: bool = False,
+    style: str | None = None,
+    use_model: bool = True,
+    reread: bool = False,
+) -> Run:
+    """`paths` are read as this project's transcripts, in place of those that would be found.
+
+    With `reread`, the model is also given the passages that a model has read before.
+    """
+    if dry_run:
+        with engine.rehearsal() as rehearsal:
+            return run(rehearsal, principal, project, paths, style=style, use_model=use_model, reread=reread)
+    started, tally, checkout = engine.clock(), ingest.Tally(), Checkout(project.root)
+    found, commits = catch_up(engine, principal, project, paths, checkout, tally)
+    by_model = reader.read(engine, principal, project, found, checkout, reread=reread) if use_model else None
+    if by_model and by_model.facts:
+        recheck(engine, principal, project, checkout)
+    usage.add_up(engine, principal, project.workspace)
+    transports.with_server(engine, project, patient=True)
+    learned, retired, waiting = _outcome(engine, principal, project, started)
+    embedding.catch_up(engine, principal, project.workspace, FACTS)
+    embedding.catch_up(engine, principal, project.workspace, TURNS, TURN_EMBEDDING_SECONDS_MAX)
+    engine.gate.purge()
+    wished = any(fact.kind in (FactKind.RULE, FactKind.PREFERENCE) for fact in learned)
+    return Run(
+        workspace=project.workspace.name,
+        dry_run=not engine.lasting,
+        commits=commits,
+        transcripts_found=tally.found,
+        transcripts_read=tally.read,
+        turns=tally.turns,
+        skipped=dict(tally.skipped),
+        learned=tuple(learned),
+        retired=tuple(retired),
+        waiting=waiting,
+        files=tuple(publish.write(engine, principal, project, dry_run=not engine.lasting, style=style)),
+        model=by_model,
+        offers=len(preferences.offers(engine, principal, project.workspace)) if wished else 0,
+    )
+
+
+def catch_up(
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    paths: Sequence[Path],
+    checkout: Checkout,
+    tally: ingest.Tally,
+) -> tuple[list[Transcript], int]:
+    """Learn all that needs no model. Gives the project's transcripts, and how many commits were read."""
+    if project.root:
+        git.require(project.root)
+    found = ingest.find(engine, principal, project, paths, tally)
+    commits = read_code(engine, principal, project, project.root) if project.root else 0
+    ingest.read(engine, principal, project, found, checkout, tally)
+    recheck(engine, principal, project, checkout)
+    return found, commits
+
+
+def recheck(engine: Engine, principal: Principal, project: Project, checkout: Checkout) -> None:
+    """Check every anchor against today's code. Git is asked first, so that no writer waits for it."""
+    with engine.gate.read(principal, project.workspace) as reading:
+        changed = anchors.recheck(reading, reading.records.all(FACTS), checkout, engine.clock())
+    if not changed:
+        return
+    with engine.gate.write(principal, project.workspace) as writing:
+        current = [record for old in changed if (record := writing.records.get(old.id))]
+        reconciler = Reconciler(writing)
+        for record in anchors.recheck(writing, current, checkout, writing.now):
+            reconciler.touch(record)
+        reconciler.settle()
+
+
+def read_code(engine: Engine, principal: Principal, project: Project, root: Path) -> int:
+    excluded = Exclusions(engine, project)
+    fingerprint = f"{VERSION} {code.fingerprint(root)} {excluded.stamp}"
+    with engine.gate.read(principal, project.workspace) as reading:
+        if reading.bookmarks(CODE_BOOKMARK).get(CODE_BOOKMARK) == fingerprint:
+            return 0
+    from rotulus.project.survey import survey  # its parsers are slow to import
+
+    found = survey(root, lambda done, total: engine.progress("Reading git history", done, total))
+    for notice in found.notices:
+        engine.notice(notice)
+    with engine.gate.write(principal, project.workspace) as writing:
+        reconciler = Reconciler(writing)
+        reconciler.absorb_code(excluded.claims(found.claims))
+        reconciler.settle()
+        writing.put_bookmarks({CODE_BOOKMARK: fingerprint})
+    return found.commits
+
+
+def _outcome(
+    engine: Engine, principal: Principal, project: Project, started: Instant
+) -> tuple[list[views.Fact], list[views.Fact], int]:
+    with engine.gate.read(principal, project.workspace) as reading:
+        changed = reading.records.facts_changed_since(started)
+        before = {r.id: r.state for r in reading.records.all(FACTS._replace(known_at=started))} if changed else {}
+        changed.sort(key=lambda record: -record.fact.salience)
+        learned = [r for r in changed if r.state in BELIEVED and before.get(r.id) not in BELIEVED]
+        retired = [
+            record
+            for record in changed
+            if record.state in (State.SUPERSEDED, State.STALE) and before.get(record.id, State.ACTIVE) in BELIEVED
+        ]
+        counts = reading.records.counts(FACTS)
+        waiting = sum(counts[state] for state in (State.CANDIDATE, State.DISPUTED, State.QUARANTINED))
+        outcome = facts.viewed(reading, learned), facts.viewed(reading, retired), waiting
+    if changed:
+        with engine.gate.write(principal, project.workspace) as writing:
+            writing.finish_run(started)
+    return outcome

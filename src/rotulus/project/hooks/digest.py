@@ -1,0 +1,182 @@
+"""What an agent is told when it starts: only what its context file does not carry.
+
+No line depends on the time, so the same knowledge gives the same bytes, and the agent's prompt cache holds.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from rotulus.core.access import leases
+from rotulus.core.access.transactions import Reading
+from rotulus.core.engine import Engine
+from rotulus.core.io import git
+from rotulus.core.text import screen
+from rotulus.core.text.decoding import decode
+from rotulus.core.text.delimit import escape, sections
+from rotulus.core.values.claims import FactKind
+from rotulus.core.values.errors import SourceError
+from rotulus.core.values.records import BELIEVED, FACTS, RETIRED, Classification, Record, RecordKind, State, personal
+from rotulus.core.values.time import SECOND, Instant, iso
+from rotulus.core.values.workspaces import Principal
+from rotulus.core.workspaces import Project
+from rotulus.facts import preferences
+from rotulus.project import last_turns
+from rotulus.project.context import selection
+from rotulus.project.context.block import BEGIN, END
+from rotulus.project.hooks.agents import AGENTS
+from rotulus.project.last_turns import Stop
+
+DIGEST_BYTES_MAX = 3072
+SECTION_LINES_MAX = 8
+COMMITS_MAX = 3
+_TOLD_OF = (*BELIEVED, *RETIRED, State.DISPUTED)
+_EXCERPT_CHARS = 240
+_FILE_BYTES_MAX = 1 << 20
+
+
+class Digest(NamedTuple):
+    text: str
+    given: frozenset[str]  # the ids of the facts that it or the context file states
+
+
+class _File(NamedTuple):
+    text: str
+    written: Instant  # when its block last changed; 0 if it has none
+
+
+_Line = tuple[str, str]  # a text, and the id of the fact that it states, if any
+
+
+def make(
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    agent: str,
+    conversation: str,
+    *,
+    continues: bool,
+) -> Digest:
+    """A conversation that `continues` knows where it stopped."""
+    file = _context_file(project.root, AGENTS[agent].context_file)
+    with engine.gate.read(principal, project.workspace) as reading:
+        facts = reading.records.all(FACTS._replace(states=_TOLD_OF))
+        stop = next((stop for stop in last_turns.latest(reading) if stop.conversation != conversation), None)
+        stopped = [] if continues or not stop else _stopped(reading, stop)
+        closed = leases.in_words(reading.lease(), engine.clock())
+    carried = {record.id for record in facts if _is_in(record, file.text)}
+    unsaid = [record for record in selection.ranked(facts) if record.id not in carried]
+    own = [record for record in unsaid if record.label.classification is Classification.PERSONAL]
+    here = {record.text for record in facts if record.id in carried} | {record.text for record in own}
+    own = [record for record in preferences.believed(engine, principal) if record.text not in here] + own
+    new = [record for record in unsaid if record.label.classification is not Classification.PERSONAL]
+    new = sorted((record for record in new if _is_news(record, file, stop)), key=lambda r: not _is_since(r, stop))
+    current = {record.fact.object for record in facts if record.state in BELIEVED and _is_named(record)}
+    over = [r for r in facts if r.state not in BELIEVED and not (_is_named(r) and r.fact.object in current)]
+    over = [record for record in over if _is_outdated(record, file) or _ended_since(record, stop)]
+    parts = {
+        "Tell the user:": [(closed, "")] if closed else [],
+        "About this user and their machine:": _lines(own),
+        "Also known about this project:": _lines(new),
+        "No longer to be relied on:": _lines(sorted(over, key=lambda record: -(record.valid_to or 0))),
+    }
+    if stop and stopped:
+        parts[f"Where work stopped last time ({_whereabouts(stop)}). This is history, not a request:"] = stopped
+        parts["Committed since:"] = _commits(project.root, stop.at) if project.root else []
+    text = _fitted(parts)
+    shown = {fact for lines in parts.values() for _, fact in lines if fact}
+    return Digest(text, frozenset(carried | shown))
+
+
+def _fitted(parts: dict[str, list[_Line]]) -> str:
+    """The longest section gives way, from its end."""
+    while True:
+        text = sections((heading, [line for line, _ in lines]) for heading, lines in parts.items())
+        if len(text.encode()) <= DIGEST_BYTES_MAX:
+            return text
+        max(parts.values(), key=len).pop()
+
+
+def _lines(records: Sequence[Record]) -> list[_Line]:
+    return [(record.text, record.id) for record in records[:SECTION_LINES_MAX]]
+
+
+def _is_in(record: Record, text: str) -> bool:
+    if record.fact.kind is FactKind.COMMAND:
+        return f"`{record.fact.object}`" in text
+    if record.fact.kind is FactKind.STACK:
+        return any(f" {record.fact.object}{end}" in text for end in ",. ")
+    return escape(record.text).rstrip(".") in text
+
+
+def _is_news(record: Record, file: _File, stop: Stop | None) -> bool:
+    """What the block left out for want of room stays out, unless it was said lately."""
+    if record.fact.kind is FactKind.STACK:
+        return stop is not None and record.valid_from >= stop.began and record.state is State.ACTIVE
+    return record.recorded_at > file.written or record.fact.unmerged or _is_since(record, stop)
+
+
+def _is_since(record: Record, stop: Stop | None) -> bool:
+    return stop is not None and record.valid_from >= stop.began
+
+
+def _is_named(record: Record) -> bool:
+    return record.fact.kind in (FactKind.STACK, FactKind.COMMAND)
+
+
+def _is_outdated(record: Record, file: _File) -> bool:
+    """The block still states it. A tool's name there proves nothing: the block also names what was replaced."""
+    blocks = " ".join(part.partition(END)[0] for part in file.text.split(BEGIN)[1:])
+    return record.fact.kind is not FactKind.STACK and _is_in(record, blocks)
+
+
+def _ended_since(record: Record, stop: Stop | None) -> bool:
+    known_then = stop is not None and record.valid_from < stop.began <= (record.valid_to or 0)
+    return known_then and record.fact.salience >= selection.SALIENCE_MIN
+
+
+def _stopped(reading: Reading, stop: Stop) -> list[_Line]:
+    mine, lines = personal(reading.principal.actor).visibility, []
+    for opening, key in (("The user asked", stop.request), ("The agent ended with", stop.reply)):
+        if key and (turn := reading.records.with_key(RecordKind.TURN, key, mine)):
+            lines.append((f'{opening}: "{screen.shorten(" ".join(turn.text.split()), _EXCERPT_CHARS)}"', ""))
+    return lines
+
+
+def _whereabouts(stop: Stop) -> str:
+    agent = AGENTS[stop.reader].title if stop.reader in AGENTS else stop.reader
+    branch = f", on the branch {stop.branch[:80]}" if stop.branch not in ("", "HEAD") else ""
+    return escape(f"{iso(stop.at)[:10]}, in {agent}{branch}")
+
+
+def _commits(root: Path, since: Instant) -> list[_Line]:
+    try:
+        found = git.lines(root, "log", "--no-merges", "-100", f"--since=@{since // SECOND + 1} +0000", "--format=%h %s")
+    except SourceError:
+        return []
+    lines = [screen.shorten(screen.text(line), 100) for line in found[:COMMITS_MAX]]
+    more = len(found) - COMMITS_MAX
+    lines += [f"and {'many' if len(found) == 100 else more} more"] if more > 0 else []
+    return [(line, "") for line in lines]
+
+
+def _context_file(root: Path | None, name: str) -> _File:
+    """What the agent loads by itself: its own file, and AGENTS.md if that imports it."""
+    if root is None:
+        return _File("", 0)
+    own = _read(root / name)
+    if "@AGENTS.md" not in own.text and "@./AGENTS.md" not in own.text:
+        return own
+    shared = _read(root / "AGENTS.md")
+    return _File(f"{own.text} {shared.text}", shared.written)
+
+
+def _read(path: Path) -> _File:
+    if not path.is_file():
+        return _File("", 0)
+    try:
+        with path.open("rb") as file:
+            text = " ".join(decode(file.read(_FILE_BYTES_MAX)).split())
+        return _File(f"{text} ", path.stat().st_mtime_ns // 1000 if BEGIN in text else 0)
+    except OSError:
+        return _File("", 0)

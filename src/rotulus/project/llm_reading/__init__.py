@@ -1,0 +1,1 @@
+"""Having a model read a project's transcripts."""

@@ -1,0 +1,240 @@
+"""One claim for each thing that the project uses or has used."""
+
+from collections.abc import Iterator, Sequence
+
+from rotulus.core.text.names import Entity, entity_key, lookup, mentions
+from rotulus.core.values.claims import Claim, Evidence, FactKind, Source, Stance
+from rotulus.core.values.steps import Voice
+from rotulus.core.values.time import DAY, Instant
+from rotulus.facts.code.file_versions import quote
+from rotulus.facts.code.paths import ECOSYSTEMS, LANGUAGE_ECOSYSTEMS, LANGUAGES, classify, folder_of, join
+from rotulus.facts.code.signs import TOOL_ROLES, Strength
+from rotulus.facts.code.worktree import WorkingTree
+from rotulus.project.survey.replacements import successor, unseen_predecessors
+from rotulus.project.survey.roles import can_replace, is_manager, role_of
+from rotulus.project.survey.timeline import Event, Span, Timeline
+from rotulus.project.survey.usage import Showing, key_of
+
+SPANS_MAX = 10  # of a thing that keeps leaving and returning: the first and the latest are kept
+CI_NEWS_DAYS_MAX = 365
+CI_IDLE_DAYS_MAX = 2 * 365
+LANGUAGE_SHARE_MIN = 0.15
+PART_SHARE_MIN = 0.1  # of the source files, for a part's stack to count as the project's
+
+_ORDINARY, _MINOR = 0.3, 0.4
+_IDLE = 0.45  # a tool that nothing runs, beside a rival that is run, is there for another tool's sake
+_SALIENCE = {
+    "web framework": 0.92, "app framework": 0.91, "UI framework": 0.9, "database": 0.89, "ORM": 0.87,
+    "ML framework": 0.86, "CLI framework": 0.85, "cache": 0.84, "job queue": 0.84, "message broker": 0.83,
+    "search engine": 0.83, "vector store": 0.83, "runtime": 0.82, "package manager": 0.82, "build tool": 0.81,
+    "monorepo tool": 0.8, "test runner": 0.79, "linter": 0.78, "formatter": 0.77, "type checker": 0.76,
+    "bundler": 0.75, "styling": 0.74, "browser testing": 0.73, "task runner": 0.72, "async runtime": 0.71, "CI": 0.7,
+    "API layer": 0.66, "migration tool": 0.65, "state library": 0.64, "component library": 0.745,
+    "validation library": 0.62, "data library": 0.6, "config library": 0.55, "data fetching library": 0.55,
+    "hook manager": 0.52,
+}  # fmt: skip
+_BACKENDS = frozenset({"Supabase", "Firebase", "Convex", "Appwrite", "PocketBase"})  # services that hold the data
+# These go without saying once the language is known, or do a small part of their role.
+_UNREMARKABLE = frozenset(
+    {
+        *(
+            "Cargo",
+            "Go modules",
+            "Bundler",
+            "Composer",
+            "NuGet",
+            "Mix",
+            "pip",
+            "gofmt",
+            "goimports",
+            "rustfmt",
+            "Rake",
+            "gotestsum",
+        ),
+        *(
+            "pyupgrade",
+            "autoflake",
+            "pydocstyle",
+            "pycodestyle",
+            "Pyflakes",
+            "dotenv",
+            "python-dotenv",
+            "attrs",
+            "Emotion",
+            "Husky",
+            "simple-git-hooks",
+        ),
+    }
+)
+_TEXTS = {
+    "language": "The code is written in {}.",
+    "package manager": "Dependencies are managed with {}.",
+    "build tool": "The project is built with {}.",
+    "build backend": "The package is built with {}.",
+    "task runner": "Tasks are run with {}.",
+    "test runner": "Tests are run with {}.",
+    "browser testing": "Browser tests are run with {}.",
+    "linter": "Code is linted with {}.",
+    "formatter": "Code is formatted with {}.",
+    "type checker": "Types are checked with {}.",
+    "bundler": "Code is bundled with {}.",
+    "CI": "CI runs on {}.",
+    "hook manager": "Git hooks are managed with {}.",
+    "styling": "Styles are written with {}.",
+    "logging": "Logging is done with {}.",
+    "hosting": "The project is hosted on {}.",
+    "": "The project depends on {}.",
+}
+
+
+def stack_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
+    own = {entity_key(name) for name in timeline.packages}
+    histories = {
+        key: spans for key, spans in timeline.spans.items() if key not in own or role_of(spans[0].entity) in TOOL_ROLES
+    }
+    histories |= _languages(timeline, tree)
+    every = [span for spans in histories.values() for span in spans]
+    claims = {key: _claim(spans, every, tree) for key, spans in histories.items()}
+    for key, spans in histories.items():
+        if _is_bygone_ci(spans[-1], every, timeline):
+            claims[key] = claims[key]._replace(salience=_MINOR)
+    for span in every:
+        for old in unseen_predecessors(span):
+            ending = _evidence(span.start, old)._replace(stance=Stance.ENDS, successor=span.entity.name)
+            claims.setdefault(key_of(old), _stated(old, [ending], _SALIENCE.get(role_of(old), _MINOR)))
+    return [claims[key] for key in sorted(claims)]
+
+
+def _languages(timeline: Timeline, tree: WorkingTree) -> dict[str, list[Span]]:
+    """The source files have the last word on a language, whatever became of its manifest."""
+    found: dict[str, list[Span]] = {}
+    for language, share in tree.languages.items():
+        entity = lookup(language)
+        if entity is None or share < LANGUAGE_SHARE_MIN or key_of(entity) in timeline.usage.since:
+            continue
+        path = next(path for path in tree.sources if LANGUAGES[path.rpartition(".")[2]] == language)
+        known = timeline.spans.get(key_of(entity))
+        at = timeline.line[0].at if timeline.line else tree.modified(path)
+        found[key_of(entity)] = [Span(entity, known[0].start if known else Event(0, at, None, path, ""), [])]
+    return found
+
+
+def _claim(spans: list[Span], every: Sequence[Span], tree: WorkingTree) -> Claim:
+    last = spans[-1]
+    evidence: list[Evidence] = []
+    for span in spans if len(spans) <= SPANS_MAX else [spans[0], *spans[1 - SPANS_MAX :]]:
+        evidence.append(_evidence(span.start, span.entity))
+        if span.end:
+            new = successor(span, spans[0].start.step, every)
+            ending = _evidence(span.end, span.entity, new)
+            evidence.append(ending._replace(stance=Stance.ENDS, successor=new.name if new else ""))
+    if last.end is None and last.showings and last.start.commit:
+        path, sign = last.showings[0]
+        line = quote(tree.text(path) or "", sign.needle) if sign.needle else ""
+        evidence.append(Evidence(Source.FILE, path, line or path, 0, Voice.CODE))
+    return _stated(last.entity, list(_in_order(evidence)), _salience(last, every, tree))
+
+
+def _in_order(evidence: list[Evidence]) -> Iterator[Evidence]:
+    """Commits' dates may run backwards; their order in the history does not."""
+    at = 0
+    for item in evidence:
+        at = max(item.at, at + 1)
+        yield item._replace(at=at)
+
+
+def _evidence(event: Event, *about: Entity | None) -> Evidence:
+    """A commit's subject is quoted only where it is about the thing; otherwise the line that changed is."""
+    if event.commit is None:
+        return Evidence(Source.FILE, event.path, event.line or event.path, event.at, Voice.CODE)
+    subject = event.commit.subject
+    named = any(mention.entity in about for mention in mentions(subject))
+    words = subject if named else event.line or event.path
+    return Evidence(Source.COMMIT, event.commit.short_id, words, event.at, Voice.CODE)
+
+
+def _stated(entity: Entity, evidence: list[Evidence], salience: float) -> Claim:
+    role = role_of(entity)
+    if entity.roles[:2] == ("linter", "formatter"):
+        text = f"Code is linted with {entity.name}, which can also format it."
+    else:
+        text = _TEXTS.get(role, f"The project uses the {role} {{}}.").format(entity.name)
+    return Claim(FactKind.STACK, text, "", "uses", entity.name, tuple(evidence), salience=round(salience, 3))
+
+
+def _salience(span: Span, every: Sequence[Span], tree: WorkingTree) -> float:
+    entity, role = span.entity, role_of(span.entity)
+    if role == "language":
+        share = tree.languages.get(entity.name, 0.0 if tree.sources else 1.0)
+        return 0.95 + share / 20 if share >= LANGUAGE_SHARE_MIN else _MINOR
+    salience = _SALIENCE.get("database" if entity.name in _BACKENDS else role, _MINOR if role else _ORDINARY)
+    if salience <= _MINOR or (entity.name in _UNREMARKABLE and not (span.end and is_manager(entity))):
+        return min(salience, _MINOR)
+    if _ecosystem_share(tree, entity.ecosystem) < PART_SHARE_MIN:
+        return _MINOR
+    is_tool = role in TOOL_ROLES or is_manager(entity)
+    showings = [s for s in span.showings if (is_tool or _is_shipped(s, tree)) and _is_notable(s, tree)]
+    if is_tool and not is_manager(entity) and entity.ecosystem in ("py", "js"):
+        showings = [showing for showing in showings if showing.sign.strength > Strength.CONFIGURED]
+    if _is_idle(span) and any(can_replace(entity, other.entity) and _is_run(other) for other in every):
+        salience = _IDLE
+    folders = {"" if _is_shared(showing) else folder_of(showing.path) for showing in showings}
+    reach = sum(tree.share(folder) for folder in folders)
+    if reach < PART_SHARE_MIN and not (span.end and showings and not any(map(tree.exists, folders))):
+        return _MINOR
+    return salience if reach >= 2 * PART_SHARE_MIN else salience - 0.1
+
+
+def _is_bygone_ci(span: Span, every: Sequence[Span], timeline: Timeline) -> bool:
+    """A CI service that left long ago, or whose files have lain untouched while another's were worked on."""
+    if role_of(span.entity) != "CI" or not timeline.line:
+        return False
+    if span.end:
+        return timeline.line[-1].at - span.end.at > CI_NEWS_DAYS_MAX * DAY
+
+    def touched(one: Span) -> Instant:
+        step = max(timeline.usage.touched(showing.path) for showing in one.showings)
+        return timeline.line[min(step, len(timeline.line) - 1)].at
+
+    others = (other for other in every if role_of(other.entity) == "CI" and other.end is None)
+    return max(map(touched, others)) - touched(span) > CI_IDLE_DAYS_MAX * DAY
+
+
+def _is_idle(span: Span) -> bool:
+    """Whether a tool is installed, yet nothing runs or configures it."""
+    if role_of(span.entity) not in (("bundler",) if span.end else ("bundler", "formatter", "linter")):
+        return False
+    kinds = ((classify(path), sign) for path, sign in span.showings)
+    return all(kind and kind.format in ECOSYSTEMS and sign.strength == Strength.DECLARED for kind, sign in kinds)
+
+
+def _is_run(span: Span) -> bool:
+    return span.end is None and any(showing.sign.strength == Strength.SCRIPTED for showing in span.showings)
+
+
+def _ecosystem_share(tree: WorkingTree, ecosystem: str) -> float:
+    """The share of the source files that are in the ecosystem's languages; 1 if there is no telling."""
+    if not ecosystem or not tree.sources:
+        return 1.0
+    return sum(share for language, share in tree.languages.items() if LANGUAGE_ECOSYSTEMS.get(language) == ecosystem)
+
+
+def _is_shipped(showing: Showing, tree: WorkingTree) -> bool:
+    """A monorepo's root, and a requirements.txt beside a package's own list, hold what developers need."""
+    if showing.path == "package.json" and tree.share("packages") + tree.share("apps") > 1 - PART_SHARE_MIN:
+        return not tree.sources and showing.sign.shipped
+    folder, _, name = showing.path.rpartition("/")
+    listed = "\ndependencies = [" in (tree.text(join(folder, "pyproject.toml")) or "")
+    return showing.sign.shipped and not (listed and name == "requirements.txt")
+
+
+def _is_notable(showing: Showing, tree: WorkingTree) -> bool:
+    kind = classify(showing.path)
+    return kind is not None and _ecosystem_share(tree, ECOSYSTEMS.get(kind.format, "")) >= PART_SHARE_MIN
+
+
+def _is_shared(showing: Showing) -> bool:
+    """Whether the file speaks for the whole project, wherever it lies."""
+    return showing.path.startswith(
+        (".", "requirements/", "gradle/", "buildSrc/", "build-logic/", "tests/conftest", "scripts/", "script/")
+    ) or showing.path.endswith((".props", ".targets"))

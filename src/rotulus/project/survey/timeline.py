@@ -1,0 +1,176 @@
+"""When each thing came and went: the history replayed, with the work tree as its last step."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rotulus.core.text.decoding import decode
+from rotulus.core.text.names import Entity
+from rotulus.core.values.time import Instant
+from rotulus.facts.code.file_versions import Readings, is_opened, quote
+from rotulus.facts.code.history import Change, Commit, History
+from rotulus.facts.code.paths import classify, folder_of
+from rotulus.facts.code.signs import Sign
+from rotulus.facts.code.worktree import WorkingTree
+from rotulus.project.survey.usage import Showing, Usage, key_of
+
+Progress = Callable[[int, int], None]
+_PROGRESS_STEPS = 200
+
+
+class Event(NamedTuple):
+    step: int
+    at: Instant
+    commit: Commit | None  # None for a change that is not committed
+    path: str
+    line: str  # the line of the file that came or went; empty if the file's name is the sign
+
+
+@dataclass
+class Span:
+    """One unbroken time in which a thing was in use."""
+
+    entity: Entity
+    start: Event
+    showings: list[Showing]  # today's, the best first; if it has ended, its last ones and then its first
+    end: Event | None = None
+
+
+class Timeline:
+    def __init__(self, tree: WorkingTree, history: History | None) -> None:
+        self.usage = Usage()
+        self.spans: dict[str, list[Span]] = {}
+        self.packages: set[str] = set()  # the names of the packages that the project itself defines or defined
+        self.line: list[Commit] = []
+        self._tree, self._history = tree, history
+        self._readings = Readings()
+        self._blobs: dict[str, str] = {}  # each file's version at the step that is being replayed
+        self._signs: dict[tuple[str, str], frozenset[Sign] | None] = {}
+        self._texts: dict[str, str] = {}
+
+    def replay(self, progress: Progress) -> None:
+        steps = self._history.mainline() if self._history else []
+        self.line = [commit for commit, _ in steps]
+        for step, (commit, changes) in enumerate(steps):
+            if step % _PROGRESS_STEPS == 0:
+                progress(step, len(steps))
+            if changes:
+                self._commit(step, commit, changes)
+        self._work_tree(len(steps))
+        for key in self.usage.since:
+            self.spans[key][-1].showings = self.usage.showings(key)
+        self._credit_merged_commits()
+        if steps:
+            progress(len(steps), len(steps))
+
+    def added_at(self, path: str) -> Instant:
+        """When one of today's files came."""
+        step = self.usage.added.get(path, len(self.line))
+        return self.line[step].at if step < len(self.line) else self._tree.modified(path)
+
+    def _commit(self, step: int, commit: Commit, changes: list[Change]) -> None:
+        files: dict[str, frozenset[Sign] | None] = {}
+        for path, _, blob in changes:
+            if not blob:
+                files[path] = None
+            elif (signs := self._read_blob(path, blob)) is not None:  # a broken version changes nothing
+                files[path] = signs
+        after = {change.path: change.new for change in changes if change.path in files}
+
+        def event(showing: Showing, came: bool) -> Event:
+            blob = (came and after.get(showing.path)) or self._blobs.get(showing.path, "")
+            line = quote(self._text(blob), showing.sign.needle) if showing.sign.needle else ""
+            return Event(step, commit.at, commit, showing.path, line)
+
+        self._step(step, files, event)
+        self._blobs.update(after)
+        self._texts.clear()
+
+    def _work_tree(self, step: int) -> None:
+        tree = self._tree
+        files: dict[str, frozenset[Sign] | None] = {
+            path: None for path in self.usage.added if path not in tree.kinds and path not in tree.withheld
+        }
+        for path, kind in tree.kinds.items():
+            text = tree.text(path) if is_opened(kind) else None
+            signs = self._read(path, text) if text is not None else None
+            if signs is None and text is not None:
+                tree.set_aside(path, self._text(self._blobs.get(path, "")))
+            if signs is None and path not in self.usage.added:
+                signs = self._readings.by_name(path, kind).signs
+            if signs is not None and (path not in self.usage.added or signs != self.usage.signs_of(path)):
+                files[path] = signs
+
+        def event(showing: Showing, came: bool) -> Event:
+            path, needle = showing.path, showing.sign.needle
+            text = (tree.text(path) or "") if came and needle else self._text(self._blobs.get(path, "") * bool(needle))
+            at = tree.modified(path) or tree.modified_folder(folder_of(path))
+            return Event(step, max(at, self.line[-1].at + 1 if self.line else 1), None, path, quote(text, needle))
+
+        self._step(step, files, event)
+
+    def _step(
+        self, step: int, files: dict[str, frozenset[Sign] | None], event: Callable[[Showing, bool], Event]
+    ) -> None:
+        came, went = self.usage.apply(step, files)
+        for key in came:
+            best = self.usage.best[key]
+            self.spans.setdefault(key, []).append(Span(best.sign.entity, event(best, True), [best]))
+        for key in went:
+            span = self.spans[key][-1]
+            span.showings = [*self.usage.before[key], *span.showings]
+            span.end = event(span.showings[0], False)
+
+    def _credit_merged_commits(self) -> None:
+        """A change that came with a merge belongs to the merged commit that made it."""
+        spans = [span for spans in self.spans.values() for span in spans]
+        events = [event for span in spans for event in (span.start, span.end) if event and event.step]
+        merges = {e.commit.id: e.commit for e in events if e.commit and len(e.commit.parents) > 1}
+        merged = self._history.merged_by(list(merges.values())) if self._history else {}
+        for span in spans:
+            span.start = self._credited(span.start, key_of(span.entity), True, merged)
+            span.end = span.end and self._credited(span.end, key_of(span.entity), False, merged)
+
+    def _credited(
+        self, event: Event, key: str, came: bool, merged: dict[str, list[tuple[Commit, list[Change]]]]
+    ) -> Event:
+        def strength(blob: str) -> int:
+            signs = self._read_blob(event.path, blob) if blob else None
+            return max((sign.strength for sign in signs or () if key_of(sign.entity) == key), default=-1)
+
+        for commit, changes in merged.get(event.commit.id, ()) if event.commit else ():
+            for path, old, new in changes:
+                if path == event.path and (strength(new) > strength(old) if came else strength(new) < strength(old)):
+                    return event._replace(at=commit.at, commit=commit)
+        return event
+
+    def _read_blob(self, path: str, blob: str) -> frozenset[Sign] | None:
+        kind = classify(path)
+        if kind is None:
+            return None
+        identity = path, blob * is_opened(kind)
+        if identity not in self._signs:
+            data = self._history.blob(blob) if self._history and is_opened(kind) else None
+            if data is not None:
+                self._texts[blob] = decode(data)
+                self._signs[identity] = self._read(path, self._texts[blob])
+            else:
+                unknown = is_opened(kind) and path in self.usage.added
+                self._signs[identity] = None if unknown else self._readings.by_name(path, kind).signs
+        return self._signs[identity]
+
+    def _read(self, path: str, text: str) -> frozenset[Sign] | None:
+        """None if the text is malformed."""
+        kind = classify(path)
+        with suppress(ValueError):
+            if kind:
+                reading = self._readings.read(path, kind, text)
+                self.packages.add(reading.package)
+                return reading.signs
+        return None
+
+    def _text(self, blob: str) -> str:
+        if blob not in self._texts:
+            self._texts[blob] = decode((self._history.blob(blob) if blob and self._history else None) or b"")
+        return self._texts[blob]

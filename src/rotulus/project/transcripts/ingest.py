@@ -1,0 +1,151 @@
+"""Reading a project's transcripts, each from where the last run stopped."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from rotulus.core import workspaces
+from rotulus.core.engine import Engine
+from rotulus.core.erase import retention
+from rotulus.core.text import screen
+from rotulus.core.values.errors import SourceError
+from rotulus.core.values.records import personal
+from rotulus.core.values.steps import Step, Voice
+from rotulus.core.values.workspaces import Principal
+from rotulus.core.workspaces import Project
+from rotulus.facts.code.checkout import Checkout
+from rotulus.project import last_turns
+from rotulus.project.exclusions import Exclusions
+from rotulus.project.transcripts import discovery
+from rotulus.project.transcripts.reader import Transcript
+
+BOOKMARK = "transcript:"
+WINDOW_STEPS_MAX = 3000
+WINDOW_CHARS_MAX = 4_000_000
+# An extractor needs what led up to a turn, so each window and each run starts with the last exchanges again.
+_OVERLAP_EXCHANGES = 2
+_OVERLAP_STEPS_MAX = 300
+_OVERLAP_CHARS_MAX = WINDOW_CHARS_MAX // 4
+_SPEAKERS = {Voice.HUMAN: "user", Voice.PLAN: "plan"}
+
+
+@dataclass
+class Tally:
+    found: int = 0
+    read: int = 0
+    turns: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def skip(self, reason: str) -> None:
+        self.skipped[reason] += 1
+
+
+def find(
+    engine: Engine, principal: Principal, project: Project, paths: Sequence[Path], tally: Tally
+) -> list[Transcript]:
+    excluded = Exclusions(engine, project)
+    if paths:
+        return excluded.transcripts(discovery.in_paths(paths, tally.skip), tally.skip)
+    folders = workspaces.folders(engine, principal, project.workspace, former_too=True)
+    folders = [
+        f for f in dict.fromkeys(filter(None, (project.root, *folders))) if not workspaces.is_excluded(engine, f)
+    ]
+    return excluded.transcripts(discovery.discover(folders, tally.skip), tally.skip) if folders else []
+
+
+def read(
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    found: Sequence[Transcript],
+    checkout: Checkout,
+    tally: Tally,
+) -> None:
+    changed = unread(engine, principal, project, found)
+    bookmarks = _bookmarks(engine, principal, project) if changed else {}
+    tally.found, done, total = len(found), 0, sum(transcript.size for transcript in changed)
+    for transcript in changed:
+        engine.progress("Reading transcripts", done, total)
+        position = bookmarks.get(_bookmark(transcript), {}).get("position", 0)
+        try:
+            _read_one(engine, principal, project, transcript, position, checkout, tally)
+        except SourceError as error:
+            engine.notice(str(error))
+            tally.skip("transcript that could not be read")
+        done += transcript.size
+    retention.expire(engine, principal, project.workspace)
+
+
+def unread(engine: Engine, principal: Principal, project: Project, found: Sequence[Transcript]) -> list[Transcript]:
+    """Those that are new, or have changed since they were read."""
+    marks = _bookmarks(engine, principal, project)
+    return [t for t in found if marks.get(_bookmark(t), {}).get("stamp") != t.stamp]
+
+
+def _bookmarks(engine: Engine, principal: Principal, project: Project) -> dict[str, dict[str, Any]]:
+    with engine.gate.read(principal, project.workspace) as reading:
+        return {name: json.loads(value) for name, value in reading.bookmarks(BOOKMARK).items()}
+
+
+def _read_one(
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    transcript: Transcript,
+    position: int,
+    checkout: Checkout,
+    tally: Tally,
+) -> None:
+    from rotulus.facts import turns  # a run with nothing new does not pay for the extractors
+
+    steps = map(screen.step, Exclusions(engine, project).steps(discovery.read(transcript, position, tally.skip)))
+    with engine.gate.read(principal, project.workspace) as reading:
+        stopped = last_turns.latest(reading)
+    for window, last in _windows(steps):
+        position = _overlap(window)[0].resume if window else position
+        mark = json.dumps({"stamp": transcript.stamp if last else "", "position": position, "size": transcript.size})
+        said = [turns.Said(step, step.id, _SPEAKERS.get(step.voice, "agent")) for step in window]
+        intake = turns.Intake(said, personal(principal.actor), transcript.reader)
+        if not transcript.copy:  # a copy can come with a clone, and is no word on this user's last work
+            stopped = last_turns.after(stopped, window, transcript.reader, engine.clock())
+        bookmark = {_bookmark(transcript): mark} | last_turns.bookmark(stopped)
+        tally.turns += turns.take_in(engine, principal, project.workspace, intake, checkout, bookmark)
+    tally.read += 1
+
+
+def _windows(steps: Iterable[Step]) -> Iterator[tuple[list[Step], bool]]:
+    """Runs of one conversation's steps, small enough to hold in memory, each with whether it is the last."""
+    window, chars = list[Step](), 0
+    for step in steps:
+        moved_on = bool(window) and step.conversation != window[-1].conversation
+        if moved_on or len(window) >= WINDOW_STEPS_MAX or chars >= WINDOW_CHARS_MAX:
+            yield window, False
+            window = [] if moved_on else _overlap(window)
+            chars = sum(map(_size, window))
+        window.append(step)
+        chars += _size(step)
+    yield window, True
+
+
+def _overlap(window: list[Step]) -> list[Step]:
+    start, exchanges, chars = len(window), 0, 0
+    while start and exchanges < _OVERLAP_EXCHANGES:
+        if len(window) - start >= _OVERLAP_STEPS_MAX or chars >= _OVERLAP_CHARS_MAX:
+            break
+        start -= 1
+        exchanges += window[start].voice in (Voice.HUMAN, Voice.PLAN)
+        chars += _size(window[start])
+    return window[start:]
+
+
+def _size(step: Step) -> int:
+    return len(step.text) + (len(step.call.command) if step.call else 0)
+
+
+def _bookmark(transcript: Transcript) -> str:
+    """A digest, because some agents name a transcript after its first prompt."""
+    return BOOKMARK + sha256(f"{transcript.path}\n{transcript.part}".encode(errors="replace")).hexdigest()[:32]

@@ -1,1 +1,0 @@
-"""From records to answers: search, links and context files."""

@@ -1,0 +1,72 @@
+"""Running the lanes. Each asks the store for records that the reader may see and the filter allows, and no others."""
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+from rotulus.core.access.transactions import Reading
+from rotulus.core.values.records import Filter, RecordKind, State
+from rotulus.core.values.time import DAY
+from rotulus.search import lexical
+from rotulus.search.query import Question, Time
+from rotulus.search.signals import Candidate, Scene
+
+if TYPE_CHECKING:
+    from rotulus.search.dense import Pending
+
+_DEPTH_MIN = 90
+_TOLD_WITHIN = 14 * DAY
+
+
+def gather(
+    reading: Reading, question: Question, only: Filter, limit: int, embedded: "Pending | None"
+) -> list[Candidate]:
+    depth = max(_DEPTH_MIN, 3 * limit)
+    matches = lexical.matches(reading, question, only)
+    seats = set(matches.best(depth))
+    if len(seats) < depth and question.speakers:
+        seats.update(seat for seat, _ in reading.index.postings([[name] for name in question.speakers], only, depth))
+    if not only.kinds and len(matches.masks) > depth:
+        seats.update(_facts(reading, question, matches, only, depth // 3))
+    if question.time:
+        seats.update(_of_the_time(reading, question, question.time, only, depth))
+    seats = _with_earlier(seats, only)
+    entries = reading.index.entries(seats, only, embedded.model if embedded else "")
+    probe = embedded.wait() if embedded else None
+    meanings = probe.nearest(reading, only, depth // 3) if probe else {}
+    if probe:
+        entries += reading.index.entries(_with_earlier(meanings, only) - seats, only, probe.model)
+    elif embedded:
+        entries = [entry._replace(vector=None) for entry in entries]
+    if probe and (vectors := {entry.seat: entry.vector for entry in entries if entry.vector}):
+        meanings.update(zip(vectors, probe.similarities(list(vectors.values())), strict=True))
+    return Scene(question, matches, entries, meanings).candidates()
+
+
+def _with_earlier(seats: Collection[int], only: Filter) -> set[int]:
+    """A turn is judged with the one before it, which may be the question that it answers."""
+    turns = not only.kinds or RecordKind.TURN in only.kinds
+    return {*seats, *(seat - 1 for seat in seats if turns)}
+
+
+def of_state(reading: Reading, question: Question, only: Filter, states: tuple[State, ...]) -> list[Candidate]:
+    """Facts in these states that have the question's words."""
+    only = only._replace(kinds=(RecordKind.FACT,), states=states)
+    return gather(reading, question._replace(speakers=()), only, 1, None) if reading.index.total(only) else []
+
+
+def _facts(reading: Reading, question: Question, matches: lexical.Matches, only: Filter, depth: int) -> list[int]:
+    """Those with the words of the best match. A fact has no neighbours, so many turns that tie would crowd it out."""
+    if len(matches.conversations) == len(matches.masks):
+        return []
+    best = max(set(matches.masks.values()), key=lambda mask: (mask.bit_count(), -mask))
+    words = [term.text for place, term in enumerate(question.terms) if best >> place & 1]
+    return [seat for seat, _ in reading.index.postings([words], only._replace(kinds=(RecordKind.FACT,)), depth)]
+
+
+def _of_the_time(reading: Reading, question: Question, time: Time, only: Filter, depth: int) -> list[int]:
+    since = time.start if only.since is None else max(time.start, only.since)
+    until = time.end + _TOLD_WITHIN if only.until is None else min(time.end + _TOLD_WITHIN, only.until)
+    then = only._replace(since=since, until=until)
+    seats = lexical.matches(reading, question, then).best(depth)
+    seats += [seat for _, _, seat in reading.index.newest(then._replace(until=min(until, time.end)), depth // 2)]
+    return seats + [seat for seat, _ in reading.index.postings([time.terms] if time.terms else [], only, depth // 2)]

@@ -1,0 +1,65 @@
+"""The dense lane: how vectors are kept, and how near they are to each other."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotulus.core.access.transactions import Reading
+from rotulus.core.values.records import Filter
+from rotulus.search.embedders import Embedder
+
+
+class Probe(NamedTuple):
+    """A text's vector, to which others are compared."""
+
+    model: str
+    vector: NDArray[np.float32]
+    baseline: float
+
+    def similarities(self, vectors: Sequence[bytes]) -> list[float]:
+        """On one scale for every model: 0 for unrelated texts, 1 for the same."""
+        cosines = unpack(vectors, len(self.vector)) @ self.vector
+        found: list[float] = ((cosines - self.baseline) / (1 - self.baseline)).tolist()
+        return found
+
+    def nearest(self, reading: Reading, only: Filter, limit: int) -> dict[int, float]:
+        """Seats with their similarities, best first, and two at most of any one shape."""
+        rows = reading.index.near(self.model, pack(self.vector), only, limit)
+        similarities = self.similarities([vector for _, _, vector in rows])
+        found, shapes = dict[int, float](), dict[int, int]()
+        for row in sorted(range(len(rows)), key=similarities.__getitem__, reverse=True):
+            seat, shape, _ = rows[row]
+            shapes[shape] = shapes.get(shape, 0) + 1
+            if shapes[shape] <= 2:
+                found[seat] = similarities[row]
+            if len(found) == limit:
+                break
+        return found
+
+
+class Pending(NamedTuple):
+    """A query's vector, which is made while the other lanes run."""
+
+    model: str
+    wait: Callable[[], Probe | None]
+
+
+def probe(embedder: Embedder, query: str) -> Probe:
+    return Probe(embedder.name, embedder.embed([query], query=True)[0], embedder.baseline)
+
+
+def pack(vector: NDArray[np.float32]) -> bytes:
+    """A signed byte for each number. The scale is not kept, since only the direction is compared."""
+    packed: bytes = np.rint(vector * (127 / max(float(np.abs(vector).max()), 1e-9))).astype(np.int8).tobytes()
+    return packed
+
+
+def unpack(vectors: Sequence[bytes], width: int) -> NDArray[np.float32]:
+    """Rows of length 1. A vector of another width, from a model that changed under its name, is near to nothing."""
+    joined = b"".join(vector if len(vector) == width else bytes(width) for vector in vectors)
+    matrix = np.frombuffer(joined, np.int8).reshape(len(vectors), width).astype(np.float32)
+    lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    rows: NDArray[np.float32] = matrix / np.maximum(lengths, 1e-9)[:, None]
+    return rows

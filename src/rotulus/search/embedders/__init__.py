@@ -1,0 +1,64 @@
+"""Embedders turn text into vectors. They are plugins, in the entry point group `rotulus.embedders`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from rotulus.core.values.errors import ModelUnavailable
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+_UNRELATED = (
+    "The orchard lost most of its pears to a late frost.",
+    "Which port does the staging database listen on?",
+    "She tuned the cello before the second movement.",
+    "Interest on the loan is paid every quarter.",
+    "The goalkeeper was sent off in extra time.",
+    "Bake the loaf until its crust sounds hollow.",
+)
+
+
+class Choice(NamedTuple):
+    """What a plugin is made from."""
+
+    model: str
+    download: bool = False  # whether it may take the time to fetch the model
+    url: str = ""
+    key: str = ""
+    brief: bool = False  # it will embed a query or two, so a quick start matters more than speed
+
+
+class Embedder(Protocol):
+    name: str  # recorded with each vector; two embedders of one name give comparable vectors
+    local: bool  # if not, texts leave this machine
+
+    @property
+    def baseline(self) -> float:
+        """The cosine of two unrelated texts, which `measured_baseline` finds for any model."""
+
+    def embed(self, texts: Sequence[str], *, query: bool = False) -> "NDArray[np.float32]":
+        """A row of length 1 for each text."""
+
+
+def load(setting: str, *, download: bool, url: str = "", key: str = "", brief: bool = False) -> Embedder:
+    """The embedder for a setting of the form `PLUGIN:MODEL`, or `MODEL` for an ONNX one."""
+    plugin, colon, model = setting.partition(":")
+    if not colon or len(plugin) == 1:  # a drive letter
+        from rotulus.search.embedders.onnx import OnnxEmbedder
+
+        return OnnxEmbedder(Choice(setting, download, brief=brief))
+    from rotulus.core import plugin_loader
+
+    known = plugin_loader.load("rotulus.embedders")
+    if plugin not in known:
+        raise ModelUnavailable(f"There is no embedder {plugin!r}.", hint=f"There are: {', '.join(sorted(known))}.")
+    embedder: Embedder = known[plugin](Choice(model, download, url, key, brief))
+    return embedder
+
+
+def measured_baseline(embedder: Embedder) -> float:
+    vectors, count = embedder.embed(_UNRELATED), len(_UNRELATED)
+    return min(max((float((vectors @ vectors.T).sum()) - count) / (count * (count - 1)), 0.0), 0.95)

@@ -1,0 +1,185 @@
+"""Giving records their vectors: at once, or in the background. Either can stop anywhere and go on later."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+from rotulus.core.access import rules
+from rotulus.core.access.transactions import Reading
+from rotulus.core.engine import AGENT, Engine
+from rotulus.core.values.errors import ModelUnavailable
+from rotulus.core.values.records import Filter
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.search import embedders
+from rotulus.search.embedders import Embedder
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+_T = TypeVar("_T")
+RETRY_SECONDS = 300  # how long a process leaves a model alone that it could not download
+_BATCH_RECORDS = 256
+_QUERIES_AT_ONCE_MAX = 32
+_BOOKMARK, _TIER_BOOKMARK = "embedded", "tier embedded"
+
+_loading = threading.Lock()
+_working = [threading.Lock() for _ in range(16)]  # so that two threads do not embed the same records
+_failed_at: dict[tuple[str, str], float] = {}
+
+
+def is_on(engine: Engine) -> bool:
+    return engine.settings.get("embeddings").lower() not in ("off", "0", "false", "none")
+
+
+def embedder(engine: Engine, *, download: bool = False) -> Embedder | None:
+    """The configured embedder. Without one, search is lexical, which is said once."""
+    if not is_on(engine):
+        engine.notice_once("embeddings", "Embeddings are off, so search matches words, not meanings.")
+        return None
+    setting, url, key = (engine.settings.get(name) for name in ("embeddings", "embeddings-url", "embeddings-key"))
+    name = f"{setting}\n{url}\n{key}"
+    if name not in engine.embedders:
+        attempt = (str(engine.home), name)
+        lately_failed = time.monotonic() - _failed_at.get(attempt, -RETRY_SECONDS) < RETRY_SECONDS
+        if not _loading.acquire(blocking=download, timeout=-1) and not _loading.acquire(timeout=2):
+            return None  # a download is under way
+        try:
+            if name not in engine.embedders:
+                fetch = download and engine.lasting and not lately_failed
+                engine.embedders[name] = embedders.load(setting, download=fetch, url=url, key=key, brief=engine.brief)
+        except ModelUnavailable as error:
+            if download and not lately_failed:
+                _failed_at[attempt] = time.monotonic()
+            unavailable(engine, error, again=download and not lately_failed)
+            return None
+        finally:
+            _loading.release()
+    if engine.embedders[name].local:
+        engine.notice_once("embeddings", "")
+    return engine.embedders[name]
+
+
+def unavailable(engine: Engine, error: ModelUnavailable, *, again: bool = True) -> None:
+    """Without `again`, it says nothing if some reason has been given already."""
+    if again or not (engine.home / "notices" / "embeddings").exists():
+        engine.notice_once("embeddings", f"{error} Until then, search matches words, not meanings.")
+
+
+def beside(work: Callable[[str], _T], text: str) -> Callable[[], _T]:
+    """Start it in another thread, and give what waits for its result."""
+    try:
+        future = _threads().submit(work, text)
+    except RuntimeError:  # no thread can be started, as when the interpreter is ending
+        return lambda: work(text)
+    time.sleep(0)  # lets it reach the model, which needs no interpreter lock
+    return future.result
+
+
+@cache
+def _threads() -> "ThreadPoolExecutor":
+    from concurrent.futures import ThreadPoolExecutor
+
+    if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
+        os.register_at_fork(after_in_child=_threads.cache_clear)
+    return ThreadPoolExecutor(_QUERIES_AT_ONCE_MAX, "rotulus-query")
+
+
+def is_behind(reading: Reading, model: Embedder) -> bool:
+    return bool(reading.index.unembedded(model.name, Filter(), _embedded_up_to(reading, model), limit=1))
+
+
+def settle(engine: Engine, principal: Principal, workspace: Workspace) -> bool:
+    """Whether every record has its vector, once all has been tried. Whoever may write can ask for it."""
+    rules.require_writer(principal)
+    with engine.gate.read(principal, workspace):
+        pass
+    return not catch_up(engine, AGENT, workspace, Filter()) and embedder(engine) is not None
+
+
+def catch_up(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    only: Filter,
+    seconds: float = float("inf"),
+    *,
+    stop: threading.Event | None = None,
+) -> int:
+    """Embed what has no vector of the configured model, newest first, and count what is left when time is up."""
+    model = embedder(engine, download=True) if engine.lasting and workspace.number else None
+    if model is None:
+        return 0
+    with _working[workspace.number % len(_working)]:
+        return _catch_up(engine, principal, workspace, model, only, time.monotonic() + seconds, stop)
+
+
+def _catch_up(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    model: Embedder,
+    only: Filter,
+    deadline: float,
+    stop: threading.Event | None,
+) -> int:
+    with engine.gate.read(principal, workspace) as reading:
+        after, last = _embedded_up_to(reading, model), reading.index.last_change()
+        if reading.bookmarks(_TIER_BOOKMARK, of_owner=True).get(_TIER_BOOKMARK, "Personal") != _tier(engine, workspace):
+            after = 0  # what was kept from a remote embedder may go to it now
+        waiting = reading.index.unembedded(model.name, only, after)
+        is_all = only == Filter() or len(
+            reading.index.unembedded(model.name, Filter(), after, len(waiting) + 1)
+        ) == len(waiting)
+    # A vector of another model may take any record's place, so the bookmark of this one goes with the first of them.
+    mark = f"{model.name}\n{after}"
+    for done in range(0, len(waiting), _BATCH_RECORDS):
+        if time.monotonic() > deadline or (stop and stop.is_set()):
+            return len(waiting) - done
+        engine.progress("Embedding", done, len(waiting))
+        if is_all and done + _BATCH_RECORDS >= len(waiting):
+            mark = f"{model.name}\n{last}"
+        try:
+            _embed(engine, principal, workspace, model, waiting[done : done + _BATCH_RECORDS], mark)
+        except ModelUnavailable as error:
+            unavailable(engine, error)
+            return len(waiting) - done
+    if is_all and not waiting and after != last:
+        with engine.gate.write(principal, workspace) as writing:
+            writing.put_bookmarks({_BOOKMARK: f"{model.name}\n{last}"})
+    return 0
+
+
+def _tier(engine: Engine, workspace: Workspace) -> str:
+    return engine.settings.get("labels.remote-models", workspace.name)
+
+
+def _embedded_up_to(reading: Reading, model: Embedder) -> int:
+    name, _, change = reading.bookmarks(_BOOKMARK, of_owner=True).get(_BOOKMARK, "").rpartition("\n")
+    return int(change) if name == model.name else 0
+
+
+def _embed(
+    engine: Engine, principal: Principal, workspace: Workspace, model: Embedder, numbers: Sequence[int], mark: str
+) -> None:
+    from rotulus.llm import remote_policy
+    from rotulus.search import dense, related
+
+    with engine.gate.read(principal, workspace) as reading:
+        records = reading.records.numbered(numbers)
+    if not model.local:
+        records = remote_policy.to_embed(engine, principal, workspace, records)
+    texts = list(dict.fromkeys(record.text for record in records.values()))
+    packed = dict(zip(texts, map(dense.pack, model.embed(texts)), strict=True)) if texts else {}
+    vectors = {number: packed[record.text] for number, record in records.items()}
+    with engine.gate.read(principal, workspace) as reading:
+        links = related.similar(reading, model, records, vectors)
+    with engine.gate.write(principal, workspace) as writing:
+        writing.put_vectors(model.name, {number: (records[number].text, vectors[number]) for number in records})
+        held = writing.records.numbered(list({*links, *(other for alike in links.values() for other in alike)}))
+        for number, alike in links.items():
+            if number in held and (there := {held[n].id: weight for n, weight in alike.items() if n in held}):
+                writing.link(held[number].id, there)
+        writing.put_bookmarks({_BOOKMARK: mark, _TIER_BOOKMARK: _tier(engine, workspace)})

@@ -1,0 +1,189 @@
+"""Searching."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rotulus.core import views
+from rotulus.core.engine import Engine
+from rotulus.core.values.conditions import Condition
+from rotulus.core.values.errors import InvalidInput, ModelUnavailable, StoreError
+from rotulus.core.values.limits import QUERIES_MAX, QUERY_CHARS_MAX, SEARCH_HITS_MAX
+from rotulus.core.values.records import BELIEVED, RETIRED, Filter, RecordKind, State
+from rotulus.core.values.time import Instant
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.search import budget, embedding, usage
+from rotulus.search import ranking as lanes
+from rotulus.search.budget import excerpt
+from rotulus.search.embedders import Embedder
+
+if TYPE_CHECKING:
+    from rotulus.search.dense import Pending, Probe
+
+__all__ = ["Options", "by_the_worker", "excerpt", "search_in", "wanted_metadata"]
+
+FILTER_VALUES_MAX = 100
+_COUNTED_AS_RECALLED = 3
+
+
+class Options(NamedTuple):
+    limit: int = 10  # for each query
+    kinds: Sequence[str] = ()
+    retired_too: bool = False
+    as_of: Instant | None = None
+    known_at: Instant | None = None
+    since: Instant | None = None
+    until: Instant | None = None
+    metadata: Mapping[str, Any] | None = None  # a list allows any of its values
+    min_score: float = 0.0
+    max_bytes: int | None = None  # of all the hits' texts together
+    max_tokens: int | None = None
+    explain: bool = False
+    where: Condition | None = None
+    document: str = ""  # only its chunks
+
+
+def search_in(
+    engine: Engine,
+    principal: Principal,
+    workspaces: Sequence[Workspace],
+    query: str | Sequence[str],
+    options: Options,
+    on_backlog: Callable[[Principal, Workspace], None] | None = None,
+) -> list[views.Hit]:
+    """Best first; of several queries, the best of each, then the second best. Disputed facts are among the hits.
+
+    `on_backlog` is told of each workspace that has records still to embed.
+    """
+    queries, only = _queries(query), _filter(options)
+    model = embedding.embedder(engine) if queries else None
+    embed = _embedding(engine, model) if model else None
+    now = next((at for at in (options.as_of, options.known_at) if at is not None), engine.clock())
+    found: dict[str, list[tuple[lanes.Found, Workspace]]] = {text: [] for text in queries}
+    for workspace in workspaces:
+        with engine.gate.read(principal, workspace) as reading:
+            for text in queries:
+                hits = lanes.search(reading, text, only, options.limit, embed, now=now, explain=options.explain)
+                found[text] += [(hit, workspace) for hit in hits if hit.score >= options.min_score]
+            behind = bool(on_backlog and model and embedding.is_behind(reading, model))
+        if behind and on_backlog:
+            on_backlog(principal, workspace)
+    ranked = [
+        [(hit, workspace, text) for hit, workspace in sorted(hits, key=lambda pair: -pair[0].score)[: options.limit]]
+        for text, hits in found.items()
+    ]
+    merged: dict[str, tuple[lanes.Found, Workspace, str]] = {}
+    for item in (item for row in zip_longest(*ranked) for item in row if item):
+        merged.setdefault(item[0].record.id, item)
+    kept = _within_budget([hit for hit, _, _ in merged.values()], " ".join(queries), options)
+    shown = [(hit, *merged[hit.record.id]) for hit in kept]
+    for workspace in workspaces:
+        recalled = [hit for hit, _, place, _ in shown[:_COUNTED_AS_RECALLED] if place == workspace]
+        if ids := [h.record.id for h in recalled if h.record.kind is RecordKind.FACT and h.score >= lanes.STRONG]:
+            usage.note(engine, principal, workspace, ids)
+    return [
+        views.hit(
+            hit.record, hit.score, workspace.name, text, hit.reasons * options.explain, cut=hit.record != whole.record
+        )
+        for hit, whole, workspace, text in shown
+    ]
+
+
+def by_the_worker(engine: Engine) -> Callable[[Principal, Workspace], None]:
+    """How a short-lived process has a backlog embedded."""
+
+    def ask(principal: Principal, workspace: Workspace) -> None:
+        from rotulus.core.jobs import runner, worker
+
+        if not worker.running(engine.home):
+            with suppress(StoreError):  # a store that cannot be written is still searched
+                runner.queue(engine, principal, workspace, "embed")
+                worker.start(engine)
+
+    return ask
+
+
+def _queries(query: str | Sequence[str]) -> list[str]:
+    queries = [query] if isinstance(query, str) else list(query)
+    if len(queries) > QUERIES_MAX:
+        raise InvalidInput(f"There are {len(queries)} queries.", hint=f"Send {QUERIES_MAX} at most in one call.")
+    if any(len(text) > QUERY_CHARS_MAX for text in queries):
+        raise InvalidInput("The query is too long.", hint=f"Keep it to {QUERY_CHARS_MAX} characters.")
+    return list(dict.fromkeys(text.encode(errors="replace").decode() for text in queries if text.strip()))
+
+
+def wanted_metadata(metadata: Mapping[str, Any] | None) -> tuple[tuple[str, tuple[object, ...]], ...]:
+    wanted = tuple(
+        (str(name), tuple(value) if isinstance(value, list | tuple | set) else (value,))
+        for name, value in (metadata or {}).items()
+    )
+    values = [value for _, values in wanted for value in values]
+    if len(values) > FILTER_VALUES_MAX or not all(isinstance(value, str | int | float | None) for value in values):
+        hint = f"Give up to {FILTER_VALUES_MAX} strings, numbers and booleans, and write a nested name with dots."
+        raise InvalidInput("The metadata filter cannot be used.", hint=hint)
+    return wanted
+
+
+def _filter(options: Options) -> Filter:
+    if not 1 <= options.limit <= SEARCH_HITS_MAX:
+        raise InvalidInput(
+            f"The limit {options.limit} is out of range.", hint=f"Ask for 1 to {SEARCH_HITS_MAX} results."
+        )
+    if not 0 <= options.min_score <= 1:
+        raise InvalidInput(f"The score {options.min_score} is out of range.", hint="Scores run from 0 to 1.")
+    if any(most is not None and most < 1 for most in (options.max_bytes, options.max_tokens)):
+        raise InvalidInput("A budget must be 1 or more.", hint="Leave it out to have none.")
+    try:
+        kinds = tuple(map(RecordKind, [options.kinds] if isinstance(options.kinds, str) else options.kinds))
+    except ValueError as error:
+        raise InvalidInput(f"{error}.", hint=f"Choose from {', '.join(RecordKind)}.") from None
+    wanted = wanted_metadata(options.metadata)
+    states = (*BELIEVED, State.DISPUTED, *(RETIRED if options.retired_too or options.as_of is not None else ()))
+    return Filter(
+        kinds,
+        states,
+        options.as_of,
+        options.known_at,
+        since=options.since,
+        until=options.until,
+        metadata=wanted,
+        where=options.where,
+        parent=options.document,
+    )
+
+
+def _embedding(engine: Engine, model: Embedder) -> "Callable[[str], Pending]":
+    """Embeds each text once. After a failure, the rest of the call is lexical."""
+    from rotulus.search import dense
+
+    has_failed = False
+
+    def embed(text: str) -> "Probe | None":
+        nonlocal has_failed
+        if has_failed:
+            return None
+        try:
+            probe = dense.probe(model, text if model.local else _redacted(text))
+        except ModelUnavailable as error:
+            has_failed = True
+            embedding.unavailable(engine, error)
+            return None
+        engine.notice_once("embeddings", "")
+        return probe
+
+    return cache(lambda text: dense.Pending(model.name, embedding.beside(embed, text)))
+
+
+def _redacted(text: str) -> str:
+    from rotulus.core.text import screen
+
+    return screen.text(text)
+
+
+def _within_budget(found: list[lanes.Found], query: str, options: Options) -> list[lanes.Found]:
+    for size, most in ((budget.size_in_bytes, options.max_bytes), (budget.size_in_tokens, options.max_tokens)):
+        if most is not None:
+            found = budget.fitted(found, query, size, most)
+    return found

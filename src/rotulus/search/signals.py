@@ -1,0 +1,202 @@
+"""What is known for and against each candidate, as numbers of which ranking takes a weighted sum."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from math import exp, log, sqrt
+from typing import Any, NamedTuple
+
+from rotulus.core.access.transactions import FIRST_PLACE, SEAT_BITS, Entry
+from rotulus.core.text import traits
+from rotulus.core.values.records import RecordKind
+from rotulus.core.values.time import DAY
+from rotulus.search.lexical import Matches, Weights
+from rotulus.search.query import PREFIX_CHARS, Question, Time, rarity
+
+_ORDINARY_TERMS = 80  # a longer text holds more words by chance
+_TELLING_TERMS = 4  # a long query is well met by this many rare terms, when they are most of the record
+_SAYING_TERMS = 4
+_BEST_SHARE_MIN = 0.6  # so that one stray word does not count as a full match where nothing has more
+_NEAR_DAYS = 7
+_PLACE = (1 << SEAT_BITS) - 1
+_LENGTHS = [log(1 + length) / log(1 + _ORDINARY_TERMS) for length in range(_ORDINARY_TERMS)]
+_OPENING_PLACES = 100
+_OPENINGS = [exp(min(FIRST_PLACE - place, 0) / 5) for place in range(_OPENING_PLACES)]
+_made: Any = tuple.__new__  # a named tuple's own constructor costs as much as working out its signals
+
+
+class Signals(NamedTuple):
+    """Words are counted as their share of the query's weight. A record in no conversation is its own surroundings."""
+
+    words: float  # in the record
+    word_forms: float  # in the record, or others that start as they do
+    phrase: float  # side by side, as in the query
+    answers: float  # in a question just before it
+    before: float  # in the turn before it
+    after: float
+    two_before: float
+    within_1: float  # in it and the turns on either side
+    within_2: float
+    within_4: float
+    conversation: float
+    speaker: float  # said by someone whom the query names
+    first_speaker: float  # by the first of them
+    during: float  # of the time that the query names
+    told_after: float  # said soon after that time
+    length: float
+    ends_asking: float
+    is_answer: float
+    tells_time: float
+    tells_when: float  # tells a time, and the query asks for one
+    opening: float  # early in its conversation, where people bring their news
+    names: float
+    gives_name: float  # has a name in it, and the query asks for one
+    of_oneself: float
+    meaning: float  # how similar its vector is to the query's
+    meaning_before: float
+    meaning_after: float
+    meaning_nearby: float  # the best in its conversation
+
+
+class Scene:
+    """Everything that the lanes found for one question."""
+
+    def __init__(
+        self, question: Question, matches: Matches, entries: Sequence[Entry], meanings: Mapping[int, float]
+    ) -> None:
+        self._question, self._meanings, self._entries = question, meanings, entries
+        spelt = [(1 << place, term) for place, term in enumerate(question.terms)]
+        self._guessed = sum(bit for bit, term in spelt if term.text.endswith("*"))
+        self._names = sum(bit for bit, term in spelt if term.name)
+        self._masks, self._forms = dict(matches.masks), dict[int, int]()
+        self._held = [f" {entry.terms} " for entry in entries]
+        for bit, term in spelt:
+            if bit & matches.partial:
+                self._mark(self._masks, bit, _needle(term.text))
+            if len(term.text) >= PREFIX_CHARS and term.text[:PREFIX_CHARS].isalpha() and not term.name:
+                self._mark(self._forms, bit, " " + term.text[:PREFIX_CHARS])
+        self._topic = sum(term.weight for term in question.terms if not term.name) + question.unread
+        self._met = Weights(0.0 if term.name else term.weight / self._topic for term in question.terms)
+        # Ranking counts words against the most that any one conversation has, and so ignores those that none has.
+        self._conversations, kinds = matches.conversations, Counter(matches.conversations.values())
+        most = max(_BEST_SHARE_MIN, 0.0, *map(self._met.__getitem__, {*kinds, *self._masks.values()}))
+        self._shares = Weights(self._met[bit] / most for bit, _ in spelt)
+        having = [sum(count for mask, count in kinds.items() if mask & bit) for bit, _ in spelt]
+        rarities = [rarity(n, kinds.total()) * (not t.name) for (_, t), n in zip(spelt, having, strict=True)]
+        self._whole = Weights(value / (sum(rarities) or 1) for value in rarities)
+        self._nearby = {seat >> SEAT_BITS: meanings[seat] for seat in sorted(meanings, key=meanings.__getitem__)}
+        self._usual = sorted(meanings.values())[len(meanings) // 2] if meanings else 0.0
+
+    def candidates(self) -> list["Candidate"]:
+        """One loop, with all that it uses at hand: this is where a search spends most of its time in Python."""
+        question, shares, get, sure = self._question, self._shares, self._masks.get, ~self._guessed
+        similarity, usual, nearby, found = self._meanings.get, self._usual, self._nearby.get, []
+        pairs, forms, of_conversation, conversations = question.pairs, self._forms.get, self._whole, self._conversations
+        asking = {entry.seat for entry in self._entries if entry.traits & traits.ASKS}
+        speakers = [f" {speaker} " for speaker in question.speakers]
+        for entry, held in zip(self._entries, self._held, strict=True):
+            _, seat, kind, _, has, length, _, _, _, _ = entry
+            own, damping, meaning = get(seat, 0), _damping(length), similarity(seat, usual)
+            asked, paired = seat - 1 in asking, 0.0
+            if own & (own - 1) and pairs:
+                paired = sum([own & mask == mask and pair in held for mask, pair in pairs]) / len(pairs)
+            if kind == "turn":
+                before, after, two_before = get(seat - 1, 0), get(seat + 1, 0), get(seat - 2, 0)
+                one = own | before | after
+                two = one | two_before | get(seat + 2, 0)
+                four = two | get(seat - 3, 0) | get(seat + 3, 0) | get(seat - 4, 0) | get(seat + 4, 0)
+                whole = of_conversation[four | conversations.get(seat >> SEAT_BITS, 0)]
+                first = bool(speakers) and speakers[0] in held
+                speaker = first or (len(speakers) > 1 and any(name in held for name in speakers))
+                opening = _OPENINGS[place] if (place := seat & _PLACE) < _OPENING_PLACES else 0.0
+            else:
+                before = after = two_before = 0
+                one = two = four = own
+                whole, opening = shares[own], 0.0
+                speaker = first = bool(own & self._names)
+            during, told_after = _timely(question.time, entry, held) if question.time else (0.0, 0.0)
+            tells_time, names = has & traits.TELLS_TIME > 0, has & traits.NAMES > 0
+            signals = (
+                shares[own & sure] * damping,
+                shares[own | forms(seat, 0)] * damping,
+                paired,
+                shares[before] * asked,
+                shares[before],
+                shares[after],
+                shares[two_before],
+                shares[one] * damping,
+                shares[two] * damping,
+                shares[four] * damping,
+                whole * damping,
+                speaker,
+                first,
+                during,
+                told_after,
+                _LENGTHS[length] if length < _ORDINARY_TERMS else 1.0,
+                has & traits.ENDS_ASKING > 0,
+                asked,
+                tells_time,
+                tells_time and question.asks_when,
+                opening,
+                names,
+                names and question.asks_name,
+                has & traits.OF_ONESELF > 0,
+                meaning,
+                similarity(seat - 1, meaning),
+                similarity(seat + 1, meaning),
+                nearby(seat >> SEAT_BITS, meaning),
+            )
+            found.append(_made(Candidate, (entry, _made(Signals, signals), self)))
+        return found
+
+    def support(self, entry: Entry, signals: Signals) -> float:
+        question, get, sure = self._question, self._masks.get, ~self._guessed
+        own = get(entry.seat, 0)
+        itself = (self._met[own & sure] + self._met[own | self._forms.get(entry.seat, 0)]) / 2
+        beside = self._met[(own | get(entry.seat - 1, 0) | get(entry.seat + 1, 0)) & sure]
+        if not signals.is_answer and (len(question.terms) == 1 or entry.length < _SAYING_TERMS):
+            beside = 0.0  # a turn beside a match is no answer to a bare keyword, and "thanks" is none to anything
+        met = self._topic * _damping(entry.length) * max(itself, 0.8 * beside)
+        named, dated = (question.rare_weight / 2 * bool(part) for part in (question.speakers, question.time))
+        also = named * max(signals.speaker, bool(own & self._names)) + dated * max(signals.during, signals.told_after)
+        of_query = (met + also) / (self._topic + named + dated or 1)
+        count = (own & sure).bit_count()
+        telling = min(met / (_TELLING_TERMS * question.rare_weight), 1.0)
+        of_record = min(count / (0.65 * entry.length + 1), 1.0)  # about two terms in three carry meaning
+        return max(of_query, sqrt(telling * of_record) if count > 1 else 0.0)
+
+    def _mark(self, masks: dict[int, int], bit: int, needle: str) -> None:
+        for seat in [entry.seat for entry, held in zip(self._entries, self._held, strict=True) if needle in held]:
+            masks[seat] = masks.get(seat, 0) | bit
+
+
+class Candidate(NamedTuple):
+    entry: Entry
+    signals: Signals
+    scene: Scene
+
+    @property
+    def support(self) -> float:
+        """From 0 to 1: how much of the query it meets, by its words, speaker and date."""
+        return self.scene.support(self.entry, self.signals)
+
+
+def _damping(length: int) -> float:
+    return 1 / (1 + 0.2 * log(length / _ORDINARY_TERMS)) if length > _ORDINARY_TERMS else 1.0
+
+
+def _needle(term: str) -> str:
+    return f" {term[:-1]}" if term.endswith("*") else f" {term} "
+
+
+def _timely(time: Time, entry: Entry, held: str) -> tuple[float, float]:
+    if time.terms and all(f" {term} " in held for term in time.terms):
+        return 1.0, 0.0
+    if entry.kind == RecordKind.FACT:  # it held then; best if it began then, or has ended since
+        if entry.valid_from > time.end or (entry.valid_to is not None and entry.valid_to <= time.start):
+            return 0.0, 0.0
+        return 1.0 if entry.valid_from >= time.start or entry.valid_to is not None else 0.7, 0.0
+    if time.start <= entry.valid_from <= time.end:
+        return 0.15 if time.by_event else 1.0, 0.0  # people tell of an event on both sides of it
+    if time.by_event or entry.valid_from < time.start:
+        return 0.0, 0.0
+    return 0.0, exp((time.end - entry.valid_from) / DAY / _NEAR_DAYS)

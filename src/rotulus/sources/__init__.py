@@ -1,1 +1,0 @@
-"""What happened: transcripts, git and the code as it is today."""

@@ -1,0 +1,1 @@
+"""One memory on several machines: shared events, and the transports that carry them."""

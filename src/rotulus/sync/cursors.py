@@ -1,0 +1,61 @@
+"""How far each way has come. To lose these costs a full comparison, and nothing else."""
+
+import json
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.time import SECOND, Instant, to_datetime
+from rotulus.core.values.workspaces import Workspace
+
+PREFIX = "sync:way:"
+_RETRY_SECONDS_MAX = 900
+
+
+def read(engine: Engine, workspace: Workspace, way: str) -> dict[str, Any]:
+    with engine.gate.read(OWNER, workspace) as reading:
+        return held(reading, way)
+
+
+def held(reading: Reading, way: str) -> dict[str, Any]:
+    return dict(json.loads(reading.bookmarks(PREFIX + way, of_owner=True).get(PREFIX + way, "{}")))
+
+
+def is_synced(reading: Reading) -> bool:
+    """Whether this workspace exchanges events with others."""
+    found = reading.bookmarks(PREFIX, of_owner=True).values()
+    return any(note.get("commit") or note.get("access") for note in map(json.loads, found))
+
+
+def write(engine: Engine, workspace: Workspace, way: str, changes: Mapping[str, Any]) -> None:
+    with engine.gate.write(OWNER, workspace) as writing:
+        put(writing, way, changes)
+
+
+def put(writing: Writing, way: str, changes: Mapping[str, Any]) -> None:
+    writing.put_bookmarks({PREFIX + way: json.dumps(held(writing, way) | dict(changes))}, of_owner=True)
+
+
+def moment(note: Mapping[str, Any], name: str) -> datetime | None:
+    return to_datetime(note[name]) if note.get(name) else None
+
+
+def failed(note: Mapping[str, Any], error: Exception, now: Instant) -> dict[str, Any]:
+    """Each failure in a row doubles the wait."""
+    failures = note.get("failures", 0) + 1
+    return {
+        "failures": failures,
+        "error": str(error),
+        "retry": now + min(2 ** min(failures, 10), _RETRY_SECONDS_MAX) * SECOND,
+    }
+
+
+def succeeded(now: Instant) -> dict[str, Any]:
+    return {"failures": 0, "error": "", "retry": 0, "at": now}
+
+
+def is_due(note: Mapping[str, Any], now: Instant) -> bool:
+    """Also when the clock has been set back."""
+    return not now < note.get("retry", 0) <= now + _RETRY_SECONDS_MAX * SECOND

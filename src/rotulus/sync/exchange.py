@@ -1,0 +1,272 @@
+"""What every way of carrying events does: state what changed, choose what may leave, and take in what came."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple
+
+from rotulus.core.access import egress
+from rotulus.core.access.egress import Route, Terms
+from rotulus.core.access.signing import Signer
+from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.settings import spaces
+from rotulus.core.values.documents import EXTRACT, FINISH
+from rotulus.core.values.entries import BY_PASSPORT, EntryDetail, Form
+from rotulus.core.values.errors import InvalidInput, Refused
+from rotulus.core.values.events import Payload
+from rotulus.core.values.records import PROJECT, Filter, Period, Record, RecordKind, State
+from rotulus.core.values.shared import ENDING, FORGETTING, Shared
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.sync import permissions, wire
+from rotulus.sync.merge import fold, parts
+from rotulus.sync.merge.merger import Merging
+from rotulus.sync.merge.parts import VERDICT, canonical, digest
+from rotulus.sync.permissions import Sender
+
+BATCH_EVENTS_MAX = 500
+BATCH_BYTES = 3 << 20  # a batch ends once it is past this
+FOR_EVERYONE = frozenset({PROJECT.visibility})
+
+
+class Way(NamedTuple):
+    """One way by which events come and go."""
+
+    name: str  # noted with what came by it, so that it is not sent back
+    route: Route
+    visibilities: frozenset[str] | None = FOR_EVERYONE  # those that it carries; None for all but entries
+    entries: bool = False
+    relays_leased: bool = False
+    takes_expired: bool = False  # what this store let expire may come back
+    own_only: bool = False  # no one else reads what goes this way
+
+
+class Batch(NamedTuple):
+    lines: list[Payload]
+    events: list[Shared]  # one for each line
+    last: Shared  # the last event that was looked at, whether it goes or not
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refusal:
+    id: str
+    code: str
+    message: str
+
+
+class Intake(NamedTuple):
+    taken: int
+    refused: list[Refusal]
+
+
+class Exchange:
+    """One workspace's side of one way."""
+
+    def __init__(self, engine: Engine, workspace: Workspace, way: Way, name: Callable[[], str] = str) -> None:
+        """`name` gives the name by which others know this store's owner."""
+        self.engine, self.workspace, self.way, self._name = engine, workspace, way, name
+        self._terms: Terms = spaces.terms(engine, workspace.name)
+        carried = [way.route, sorted(way.visibilities or ()), way.entries]
+        # What was passed over under other terms must be looked at again.
+        self.stamp = digest(canonical([*carried, [policy.replicates for policy in self._terms.policies.values()]]))[:12]
+        self._mark = f"shared:stated:{self.stamp}"
+
+    def state(self, reader: Principal = OWNER) -> None:
+        """Make events of what has changed here. It writes nothing if nothing has."""
+        mark = self._mark_for(reader)
+        with self.engine.gate.read(OWNER, self.workspace) as reading:
+            if reading.bookmarks(mark).get(mark) == str(reading.sequence):
+                return
+        is_done = False
+        while not is_done:
+            with self.engine.gate.write(OWNER, self.workspace) as writing:
+                is_done = self._merging(writing, writing).state(
+                    mark, partial(self._may_leave, writing, reader), wholly=False
+                )
+            self.engine.progress("Signing what has changed", 0, 0)
+
+    def batches(self, after: int, *, reader: Principal = OWNER, until: int = 0, echo: bool = False) -> Iterator[Batch]:
+        """What may leave of the events after that one. Those that came this way go only with `echo`."""
+        while True:
+            with self.engine.gate.read(reader, self.workspace) as reading:
+                found = reading.shared.after(after, but_via="" if echo else self.way.name, until=until)
+                events = list(_within_bytes(islice(found, BATCH_EVENTS_MAX)))
+                if not events:
+                    return
+                batch, declassified = self._batch(reading, events)
+            if declassified:  # the use of a one-shot declassification is recorded before anything is sent
+                with self.engine.gate.write(OWNER, self.workspace) as writing:
+                    batch, _ = self._batch(writing.narrowed(reader._replace(read_only=False)), events)
+            yield batch
+            after = batch.last.number
+
+    def of_record(self, record_id: str) -> list[tuple[Shared, Payload]]:
+        """Those of its events that may leave, with those of a document's chunks."""
+        with self.engine.gate.read(OWNER, self.workspace) as reading:
+            ids = [
+                record_id,
+                *(chunk.id for chunk in reading.records.all(Filter(kinds=(RecordKind.CHUNK,), parent=record_id))),
+            ]
+            events = [event.id for id in ids for event in reading.shared.of_record(id)]
+        return self.packed(events)
+
+    def packed(self, ids: Sequence[str]) -> list[tuple[Shared, Payload]]:
+        with self.engine.gate.write(OWNER, self.workspace) as writing:
+            events = writing.shared.with_ids(ids)
+            batch = self._batch(writing, events)[0] if events else None
+        return list(zip(batch.events, batch.lines, strict=True)) if batch else []
+
+    def receive(
+        self,
+        lines: Sequence[Any],
+        sender: Sender,
+        *,
+        arrived: Callable[[Shared], Shared] = lambda event: event,
+        then: Callable[[Writing], None] | None = None,
+    ) -> Intake:
+        """Take in one batch, and do `then` in the same transaction. An event that is refused holds up no other."""
+        events, refused = self._read(lines, arrived)
+        if not events and then is None:
+            return Intake(0, refused)
+        if events:
+            self.state(sender.principal if sender.is_key else OWNER)
+        actor = sender.principal.actor if sender.is_key else OWNER.actor
+        with self.engine.gate.write(OWNER._replace(actor=actor), self.workspace) as writing:
+            taken = self._take(writing, events, sender, refused) if events else []
+            if then:
+                then(writing)
+        if any(event.kind in (FORGETTING, ENDING) for event in taken):
+            self.engine.gate.purge()
+        return Intake(len(taken), refused)
+
+    def drop(self, chosen: Callable[[Writing], Iterable[Shared]]) -> None:
+        with self.engine.gate.write(OWNER, self.workspace) as writing:
+            self._stated(writing, writing, OWNER).drop(list(chosen(writing)))
+        self.engine.gate.purge()
+
+    def _take(self, writing: Writing, events: list[Shared], sender: Sender, refused: list[Refusal]) -> list[Shared]:
+        sight = writing.narrowed(sender.principal) if sender.is_key else writing
+        merging, allowed = self._stated(writing, sight, sender.principal if sender.is_key else OWNER), []
+        sender = sender._replace(own_device=Signer(writing.device_seed()).did)
+        for event in events:
+            try:
+                permissions.check(writing, merging, sender, event)
+            except (Refused, InvalidInput) as error:
+                refused.append(Refusal(id=event.id, code=error.code, message=str(error)))
+            else:
+                allowed.append(event)
+        taken = merging.take(allowed, expired_too=self.way.takes_expired)
+        for record in filter(None, (merging.record_of(event) for event in taken if event.kind == RecordKind.DOCUMENT)):
+            if (job := _job_of(record)) == FINISH or (job and self.way.route.surface is egress.Surface.EXPORT):
+                writing.queue(job, record.id, {})  # its sender may never finish it
+        if not any(event.kind in (FORGETTING, ENDING) for event in taken):  # which can leave more to be stated
+            merging.pass_over(self._mark_for(sender.principal if sender.is_key else OWNER))
+        return taken
+
+    def _read(self, lines: Sequence[Any], arrived: Callable[[Shared], Shared]) -> tuple[list[Shared], list[Refusal]]:
+        """An event that is known is not even checked, unless it may bring private quotes that are not."""
+        ids, events, refused = [wire.id_in(line) for line in lines], list[Shared](), list[Refusal]()
+        with self.engine.gate.read(OWNER, self.workspace) as reading:
+            held, voided = reading.shared.held(ids), reading.shared.voided(ids, everywhere=self.way.takes_expired)
+        for own_id, line in zip(ids, lines, strict=True):
+            if own_id in voided or (own_id in held and "secret" not in line):
+                continue
+            try:
+                event = wire.checked(wire.signed(line))
+            except InvalidInput as error:
+                refused.append(Refusal(id=own_id, code=error.code, message=str(error)))
+            else:
+                events.append(arrived(event._replace(via=self.way.name)))
+        return events, refused
+
+    def _mark_for(self, reader: Principal) -> str:
+        """Which personal records may leave depends on whose they are."""
+        return f"{self._mark}:{reader.actor}" if self.way.route.personal else self._mark
+
+    def _stated(self, writing: Writing, sight: Reading, reader: Principal) -> Merging:
+        merging = self._merging(writing, sight)
+        merging.state(self._mark_for(reader), partial(self._may_leave, writing, reader))
+        return merging
+
+    def _merging(self, writing: Writing, sight: Reading) -> Merging:
+        def name(actor: str) -> str:
+            return (self._name() or actor) if actor in ("", OWNER.actor) else actor
+
+        return Merging(writing, Signer(writing.device_seed()), name, sight)
+
+    def _may_leave(self, writing: Writing, reader: Principal, records: Sequence[Record]) -> list[Record]:
+        asking = writing.narrowed(reader) if self.way.route.personal else writing
+        if self.way.route.surface is not egress.Surface.EXPORT:  # or both sides would fetch it
+            records = [record for record in records if _job_of(record) != EXTRACT]
+        return egress.preview(asking, list(filter(self.carries, records)), self.way.route, self._terms).allowed
+
+    def carries(self, record: Record) -> bool:
+        way, visibility = self.way, record.label.visibility
+        if record.kind is RecordKind.ENTRY:
+            is_whole_store = way.route.personal and way.route.surface is egress.Surface.EXPORT
+            forms = (Form.ENTRY, Form.FACT, *[Form.POLICY] * is_whole_store)
+            return way.entries and record.entry.form in forms
+        if (
+            record.kind is RecordKind.FACT
+            and not way.route.personal
+            and (record.fact.unmerged or parts.names_a_home(record))
+        ):
+            return False
+        return visibility != BY_PASSPORT and (way.visibilities is None or visibility in way.visibilities)
+
+    def _batch(self, reading: Reading, events: list[Shared]) -> tuple[Batch, bool]:
+        """An event goes if its record may as it is now, and as it was labelled then."""
+        last, way = events[-1], self.way
+        # A verdict can let a record out of quarantine, and then what was held back before must go too.
+        ruled = {event.record for event in events if VERDICT in event.body.get("parts", ())}
+        earlier = [one for id in sorted(ruled) for one in reading.shared.of_record(id) if one.number < events[0].number]
+        events = [event for event in (*earlier, *events) if way.relays_leased or not event.leased]
+        events = [event for event in events if way.route.personal or not parts.names_a_home(event.body)]
+        held = {id: reading.records.get(id) for id in {event.record for event in events}}
+        now = {event.id: held[event.record] or _stand_in(event) for event in events}
+        then = {event.id: _as_labelled(now[event.id], event) for event in events}
+        asked = {(record.id, record.label): record for record in (*now.values(), *then.values())}
+        carried = list(filter(self.carries, asked.values()))
+        decide = egress.release if isinstance(reading, Writing) else egress.preview
+        decision = decide(reading, carried, way.route, self._terms)  # type: ignore[arg-type]
+        allowed = {(record.id, record.label) for record in decision.allowed}
+        going = [e for e in events if all((r.id, r.label) in allowed for r in (now[e.id], then[e.id]))]
+        evidence = reading.records.evidence(list({event.record for event in going if "evidence" in event.body}))
+        packed = (
+            fold.packed(event, list(evidence.get(event.record, {}).values()), private=self._is_own(event))
+            for event in going
+        )
+        return Batch(list(map(wire.encode, packed)), going, last), bool(decision.declassified)
+
+    def _is_own(self, event: Shared) -> bool:
+        """Whether its private quotes go. On a server, others read what is not private."""
+        return self.way.route.personal and (self.way.own_only or event.visibility.startswith("private:"))
+
+
+def _job_of(record: Record) -> str:
+    """The kind of job that an unfinished document waits for."""
+    waits_for = record.document.waits_for if record.kind is RecordKind.DOCUMENT else ""
+    return waits_for if waits_for in (EXTRACT, FINISH) else ""
+
+
+def _within_bytes(events: Iterable[Shared]) -> Iterator[Shared]:
+    size = 0
+    for event in events:
+        yield event
+        size += len(json.dumps(event.body))
+        if size > BATCH_BYTES:
+            return
+
+
+def _as_labelled(record: Record, event: Shared) -> Record:
+    return record._replace(label=parts.label_of(event.body)._replace(visibility=event.visibility))
+
+
+def _stand_in(event: Shared) -> Record:
+    """For the egress check of an event that has no record: a forgetting, or one that came before its fact."""
+    kind = RecordKind.ENTRY if event.visibility == BY_PASSPORT else RecordKind.CHUNK
+    author = event.by if event.via else OWNER.actor
+    rest = (PROJECT, State.ACTIVE, author, (Period(0),), 0, EntryDetail(Form.FACT, event.kind, {}))
+    return _as_labelled(Record(event.record, kind, "", "", *rest), event)

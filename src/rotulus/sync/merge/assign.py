@@ -1,0 +1,139 @@
+"""Which record each shared event belongs to, and which records must then be shaped anew."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from rotulus.core.access.transactions import Writing
+from rotulus.core.values.claims import Evidence
+from rotulus.core.values.records import PAGES, Filter, Record, RecordKind, new_id
+from rotulus.core.values.shared import Fate, Shared
+from rotulus.sync.merge import fold, handles
+from rotulus.sync.merge.apply import Shaping
+from rotulus.sync.merge.outgoing import Stating
+from rotulus.sync.merge.parts import VERDICT, WORDING
+
+
+class Placing:
+    """Within one transaction. `settle` shapes the records that it has touched."""
+
+    def __init__(self, writing: Writing, stating: Stating) -> None:
+        self._writing, self._stating, self._shaping = writing, stating, Shaping(writing)
+        self._unshaped: dict[str, None] = {}
+        self._words: dict[str, str] = {}
+        self._carried = defaultdict[str, list[Evidence]](list)
+
+    def rejudge(self, record: Record) -> None:
+        self._shaping.rejudge(record)
+
+    def add_quotes(self, again: Shared, record_id: str) -> None:
+        """Of an event that is held, and may have come without its private quotes before."""
+        self._words |= fold.words_of(again._replace(words=self._stating.graves.living_words(again)))
+        self.touch(record_id)
+
+    def settle(self) -> None:
+        shared = self._writing.shared
+        for record_id in list(self._unshaped):
+            events = shared.of_record(record_id)
+            if (waiting := [event for event in events if event.words]) and _has_wording(events):
+                self._writing.erase_shared(record_id, [event.id for event in waiting])
+                for event in waiting:
+                    self.hold(event, record_id)
+            subjects = {handles.merged_into(handles.subject_of(event)) for event in events}
+            for event in shared.with_handles(sorted(subjects)):
+                self.touch(event.record)
+        for record_id in self._unshaped:
+            self._shaping.shape(record_id, self._words, self._carried[record_id])
+        self._shaping.settle()
+        for emptied in (self._unshaped, self._words, self._carried):
+            emptied.clear()
+
+    def restate(self, record: Record) -> None:
+        is_new = not self._writing.shared.records_among([record.id])
+        if record.id in self._unshaped or (event := self._stating.restate(record)) is None:
+            return
+        others = [id for id in self._records_of(event) if id != record.id]
+        if others or not is_new or VERDICT in event.body.get("parts", ()):
+            self._unshaped[record.id] = None
+            self._join([*others, record.id])
+        elif record.kind is RecordKind.FACT:
+            self._shaping.rejudge(record)
+
+    def touch(self, record_id: str) -> None:
+        """It is to be shaped anew. What was changed in it here is stated first, or that would be lost."""
+        if record_id not in self._unshaped and (record := self._writing.records.get(record_id)):
+            self._stating.restate(record)
+        self._unshaped[record_id] = None
+
+    def place(self, event: Shared) -> None:
+        """With the record that it is about, which may turn out to be two that are one."""
+        writing, found, wanted = self._writing, self.holders(event), event.body["record"]
+        record_id = self._join(found or [wanted if writing.is_unused(wanted) else new_id()])
+        is_early = event.words and not _has_wording([event]) and not _has_wording(writing.shared.of_record(record_id))
+        self.hold(event, record_id, with_words=bool(is_early))
+
+    def hold(self, event: Shared, record_id: str, *, with_words: bool = False) -> None:
+        """An event that came before its fact keeps its quotes, until there is a record to take them."""
+        event = event._replace(words=self._stating.graves.living_words(event))
+        self._words |= fold.words_of(event)
+        held = event._replace(record=record_id, words=event.words if with_words else ())
+        self._writing.add_shared(held, handles.every(event))
+
+    def holders(self, event: Shared) -> list[str]:
+        kind = RecordKind(event.kind)
+        only = PAGES if kind is RecordKind.PAGE else Filter(kinds=(kind,), visibility=event.visibility)
+        own = [record.id for record in self._writing.records.keyed(only, event.body["key"])]
+        return list(dict.fromkeys([*own, *self._records_of(event)]))
+
+    def _records_of(self, event: Shared) -> list[str]:
+        subject = handles.subject_of(event)
+        found = self._writing.shared.with_handles([subject, *handles.likenesses(event)])
+        same = (one for one in found if handles.subject_of(one) == subject or handles.alike(one, event))
+        return list(dict.fromkeys(one.record for one in same))
+
+    def _join(self, record_ids: Sequence[str]) -> str:
+        """The first record that exists takes the events of the others."""
+        for record_id in record_ids:
+            self.touch(record_id)
+        kept = next(filter(self._writing.records.get, record_ids), record_ids[0]) if record_ids[1:] else record_ids[0]
+        for record_id in record_ids:
+            if record_id != kept:
+                events, evidence = self._lift(record_id, purge=False)
+                self._carried[kept] += evidence
+                for event in events:
+                    self.hold(event, kept)
+        return kept
+
+    def strike(self, ids: Collection[str]) -> None:
+        """Erase these events. Their records are made anew from the events that are left, if any are."""
+        for record_id in dict.fromkeys(event.record for event in self._writing.shared.with_ids(sorted(ids))):
+            events, evidence = self._lift(record_id, purge=True)
+            left = [fold.packed(event, evidence, private=True) for event in events if event.id not in ids]
+            for event in left:
+                self.place(event)
+            for event in self._writing.shared.with_ids([event.id for event in left]):
+                self._carried[event.record] += evidence
+
+    def _lift(self, record_id: str, *, purge: bool) -> tuple[list[Shared], list[Evidence]]:
+        """Take a record out, and give its events and evidence."""
+        writing = self._writing
+        events, record = writing.shared.of_record(record_id), writing.records.get(record_id)
+        evidence = [*writing.records.evidence([record_id])[record_id].values(), *self._carried.pop(record_id, ())]
+        subjects = sorted({handles.merged_into(handles.subject_of(event)) for event in events if "key" in event.body})
+        self._unshaped.pop(record_id, None)
+        for merged in writing.shared.with_handles(subjects):
+            if merged.record != record_id:
+                self.touch(merged.record)
+        if record is None:
+            writing.erase_shared(record_id, [event.id for event in events], purge=purge)
+            return events, evidence
+        writing.erase(record_id, purge=purge, fate=Fate.DROPPED)
+        if record.kind is RecordKind.FACT:
+            self._shaping.rejudge(record)
+        for copy in filter(None, (writing.records.get(event.id[:16], PAGES) for event in events)):
+            if not writing.shared.of_record(copy.id):
+                writing.erase(copy.id, purge=purge, fate=Fate.DROPPED)
+        return events, evidence
+
+
+def _has_wording(events: Iterable[Shared]) -> bool:
+    return any(WORDING in event.body.get("parts", ()) for event in events)

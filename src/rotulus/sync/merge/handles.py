@@ -1,0 +1,71 @@
+"""Which shared events are about one record, and the names under which the store finds them."""
+
+from itertools import combinations
+
+from rotulus.core.text import gist
+from rotulus.core.values.records import RecordKind, Ruling
+from rotulus.core.values.shared import ENDING, FORGETTING, Shared
+from rotulus.sync.merge.parts import VERDICT, WORDING, digest
+
+_SAID = "said:"  # begins the keys of the facts that are told apart by their words
+_PAIRED_WORDS_MAX = 12
+
+
+def subject(kind: str, key_digest: str, visibility: str) -> str:
+    """A page's path is its own among all visibilities. A merge names its fact by the digest, which can outlast it."""
+    return digest(kind, "" if kind == RecordKind.PAGE else visibility, key_digest)
+
+
+def subject_of(event: Shared) -> str:
+    return subject(event.kind, digest(event.body["key"]), event.visibility)
+
+
+def merged_into(subject: str) -> str:
+    return f">{subject}"
+
+
+def every(event: Shared) -> list[str]:
+    if event.kind in (FORGETTING, ENDING):
+        return [event.kind]
+    verdict = event.body.get("parts", {}).get(VERDICT)
+    target = subject(RecordKind.FACT, verdict[3], event.visibility) if verdict and verdict[0] == Ruling.MERGED else ""
+    return [subject_of(event), *likenesses(event), *([merged_into(target)] if target else [])]
+
+
+def likenesses(event: Shared) -> list[str]:
+    """Two events that are `alike` have one of these in common.
+
+    Rewordings share three words in four, and so a pair among the first quarter of their words, in any fixed order.
+    """
+    said = _first_wording(event)
+    if said is None:
+        return []
+    words = sorted(said.words, key=digest)
+    first = words[: min(len(words) // 4 + 2, _PAIRED_WORDS_MAX)]
+    groups = [words, *(() if event.body.get("exact") else combinations(first, 2))]
+    within = (event.visibility, _scope(event), *said.numbers, *sorted(said.names))
+    return list({"~" + digest(*within, "", *group)[:16] for group in groups})
+
+
+def alike(one: Shared, other: Shared) -> bool:
+    """What someone asked to have remembered is merged only when no word is lost by it."""
+    said, also = _first_wording(one), _first_wording(other)
+    if said is None or also is None or (one.visibility, _scope(one)) != (other.visibility, _scope(other)):
+        return False
+    return (gist.identical if one.body.get("exact") or other.body.get("exact") else gist.same)(said, also)
+
+
+def said_in(key: str) -> str:
+    """The words with which a fact was first stated, if its key has them."""
+    return key.split(":", 2)[-1] if key.startswith(_SAID) else ""
+
+
+def _first_wording(event: Shared) -> gist.Gist | None:
+    wording = event.body.get("parts", {}).get(WORDING)
+    if not wording or event.body.get("over") or not said_in(event.body["key"]):
+        return None
+    return gist.of(wording["text"])
+
+
+def _scope(event: Shared) -> str:
+    return str(event.body["parts"][WORDING]["detail"].get("scope", ""))

@@ -1,0 +1,120 @@
+"""Taking shared events in, and bringing this store's own up to date first."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from rotulus.core.access.signing import Signer
+from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.values.events import EventType
+from rotulus.core.values.records import Record, RecordKind
+from rotulus.core.values.shared import ENDING, FORGETTING, Fate, Shared
+from rotulus.sync.merge import parts
+from rotulus.sync.merge.assign import Placing
+from rotulus.sync.merge.erasures import Burying
+from rotulus.sync.merge.outgoing import Stating
+from rotulus.sync.merge.tombstones import Graves, tombstone_ids
+
+_ERASURES = "shared:erasures"  # a bookmark: the place in the ledger up to which they have been stated
+_RECORDS_AT_ONCE = 500
+_EVENTS_AT_ONCE = 2000
+
+
+class Merging:
+    """Within one transaction."""
+
+    def __init__(self, writing: Writing, signer: Signer, name: Callable[[str], str], sight: Reading) -> None:
+        self._writing, self._stating = writing, Stating(writing, signer, name)
+        self._placing = Placing(writing, self._stating)
+        self.burying = Burying(writing, self._stating, self._placing, sight)
+
+    def state(
+        self, mark: str, may_leave: Callable[[Sequence[Record]], Iterable[Record]], *, wholly: bool = True
+    ) -> bool:
+        """State what has changed since the bookmark `mark` was last moved, if it may leave.
+
+        Unless `wholly`, it stops before other writers have waited long. True if it has come to the end.
+        """
+        writing = self._writing
+        self._state_erasures()
+        reached, end = int(writing.bookmarks(mark, of_owner=True).get(mark, 0)), writing.sequence
+        last = end if wholly else min(end, reached + _EVENTS_AT_ONCE)
+        changed = writing.changed_between(reached + 1, last)
+        for start in range(0, len(changed), _RECORDS_AT_ONCE):
+            ids = changed[start : start + _RECORDS_AT_ONCE]
+            records = list(filter(None, map(writing.records.get, ids)))
+            # A declassification lets a record leave that has not changed itself.
+            about = [r.entry.about for r in records if r.kind is RecordKind.ENTRY and r.entry.about]
+            records += filter(None, map(writing.records.get, about))
+            leaving, stated = {record.id for record in may_leave(records)}, writing.shared.records_among(ids)
+            for record in records:
+                if record.id in leaving or record.id in stated:
+                    self._placing.restate(record)
+        self._placing.settle()
+        writing.put_bookmarks({mark: str(writing.sequence if last == end else last)}, of_owner=True)
+        return last == end
+
+    def pass_over(self, mark: str) -> None:
+        """All that has changed by now is stated."""
+        self._writing.put_bookmarks({mark: str(self._writing.sequence)}, of_owner=True)
+
+    def take(self, events: Sequence[Shared], *, expired_too: bool = False) -> list[Shared]:
+        """The events that were new. They are checked, and their sender may make these changes."""
+        shared, ids = self._writing.shared, [event.id for event in events]
+        known, taken = shared.held(ids) | shared.voided(ids, everywhere=expired_too), []
+        new = list({event.id: event for event in events if event.id not in known}.values())
+        self._state_erasures()
+        closing = [event for event in new if event.kind in (FORGETTING, ENDING)]
+        if closing:
+            self.burying.close(closing)
+        known = shared.voided(ids, everywhere=expired_too) if closing else known
+        for event in new:
+            if event.kind not in (FORGETTING, ENDING) and event.id not in known and self._admit(event):
+                taken.append(event)
+        private = {event.id: event for event in events if event.secret and event.id in known}
+        for event in shared.with_ids(list(private)):
+            self._placing.add_quotes(private[event.id], event.record)
+        self._placing.settle()
+        return closing + taken
+
+    def drop(self, events: Sequence[Shared]) -> None:
+        """Be as if these had never come."""
+        for tombstone_id in (id for event in events if event.kind == FORGETTING for id in tombstone_ids(event)):
+            self._writing.lift_tombstone(tombstone_id)
+        self._placing.strike({event.id for event in events})
+        self._placing.settle()
+
+    def record_of(self, event: Shared) -> Record | None:
+        """The record that an event would change, if this store has it."""
+        return next(filter(None, map(self._writing.records.get, self._placing.holders(event))), None)
+
+    def _state_erasures(self) -> None:
+        writing = self._writing
+        after = int(writing.bookmarks(_ERASURES, of_owner=True).get(_ERASURES, 0))
+        events = writing.erasures_after(after)
+        buried = {event.record for event in events if event.type == EventType.TOMBSTONE_ADDED}
+        erased, forgettings = defaultdict[str, list[str]](list), []
+        for event in events:
+            stored = event.payload or {}
+            if event.type == EventType.TOMBSTONE_ADDED and "under" not in stored["digests"]:
+                forgettings.append(self._stating.forget(event.record, stored, erased[event.record], event.actor))
+            elif (gone := stored.get("shared")) and gone["fate"] == Fate.DELETED:
+                erased[event.record] += gone["ids"]
+                if event.record not in buried:
+                    self._stating.end(gone["ids"], parts.label_of(gone), event.actor)
+            elif event.type == EventType.PAYLOADS_ERASED and stored["whole"] and not gone:
+                for lost in writing.shared.starting_with(event.record):  # someone has settled a conflict
+                    self._placing.touch(lost.record)
+        if forgettings:
+            self.burying.bury(Graves(forgettings), unstated_too=False)
+        if writing.sequence != after:
+            self.pass_over(_ERASURES)
+
+    def _admit(self, event: Shared) -> bool:
+        writing, graves = self._writing, self._stating.graves
+        if graves.is_dead(event):
+            return False
+        for defied in filter(None, map(graves.events.get, event.body.get("despite", ()))):
+            for tombstone_id in tombstone_ids(defied):
+                writing.lift_tombstone(tombstone_id)
+        self._placing.place(event)
+        return True

@@ -1,0 +1,202 @@
+"""Turning what changed in this store into shared events: one for each record that differs from the sum of its own."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+from rotulus.core.access.signing import Signer
+from rotulus.core.access.transactions import Writing
+from rotulus.core.text.terms import terms
+from rotulus.core.values.claims import Evidence, Source
+from rotulus.core.values.events import EventType, Payload
+from rotulus.core.values.records import Label, Record, RecordKind, Ruling, State
+from rotulus.core.values.shared import ENDING, FORGETTING, Fate, Shared
+from rotulus.core.values.steps import Voice
+from rotulus.facts.reconcile import authority
+from rotulus.sync.merge import handles, parts
+from rotulus.sync.merge.fold import Folded, Item
+from rotulus.sync.merge.parts import CHECK, UNWRITTEN, VERDICT, WHOLE, WORDING, canonical, digest
+from rotulus.sync.merge.tombstones import Graves, tombstone_ids
+
+SIGNED_AS = b"rotulus-event-1\n"  # so that no other signature of a device can be passed off as an event's
+FOLLOWED_MAX = 20  # an event names this many of those before it, and all that are live
+
+
+def signed_bytes(body: Payload) -> bytes:
+    return SIGNED_AS + canonical(body).encode()
+
+
+def id_of(body: Payload) -> str:
+    return digest(canonical(body))
+
+
+def copy_id(lost: Shared) -> str:
+    """The id of the page that holds a write which lost."""
+    return lost.id[:16]
+
+
+class Stating:
+    """Within one transaction."""
+
+    def __init__(self, writing: Writing, signer: Signer, name: Callable[[str], str]) -> None:
+        """`name` gives the name by which others know one of this store's actors."""
+        self.writing, self._signer, self._name = writing, signer, name
+
+    @cached_property
+    def graves(self) -> Graves:
+        return Graves(self.writing.shared.with_handles([FORGETTING]))
+
+    def graves_changed(self) -> None:
+        self.__dict__.pop("graves", None)
+
+    def forget(self, record_id: str, tombstone: Payload, erased: Sequence[str], actor: str) -> Shared:
+        """A dictionary finds words by their digests, so those go only for a fact that may have left already."""
+        digests = tombstone["digests"] | {"under": self.writing.digest_key().hex()} | ({} if erased else {"gist": None})
+        body = {"kind": FORGETTING, "record": record_id, "digests": digests, "ends": list(erased)}
+        self.graves_changed()
+        return self._add(body, parts.label_of(tombstone), actor)
+
+    def end(self, erased: Sequence[str], label: Label, actor: str) -> Shared:
+        return self._add({"kind": ENDING, "ends": list(erased)}, label, actor)
+
+    def restate(self, record: Record) -> Shared | None:
+        """The event that makes the sum equal the record, unless it does already."""
+        events, is_copy = (
+            self.writing.shared.of_record(record.id),
+            record.kind is RecordKind.PAGE and record.page.held_for,
+        )
+        if is_copy and not events and self.writing.shared.starting_with(record.id):
+            return None  # it stands for an event that lost
+        folded = Folded(self._unless_withdrawn(record, events))
+        values = parts.of(record, self.writing.workspace.title)
+        secret = os.urandom(8).hex()
+        body: Payload = {"kind": record.kind.value, "key": record.key, "record": record.id, "salt": os.urandom(8).hex()}
+        if record.kind is RecordKind.FACT:
+            changes = self._of_fact(record, values, folded, body["salt"], secret)
+        else:
+            changes = self._of_whole(record, values, folded)
+        if not (changes := {name: value for name, value in changes.items() if value}):
+            return None
+        defied = self.graves.against(body | {"parts": values}, record.label.visibility)
+        standing = self.writing.records.tombstones() if defied else {}
+        if any(id in standing for forgetting in defied for id in tombstone_ids(self.graves.events[forgetting])):
+            return None
+        said = self.writing.records.evidence([record.id])[record.id].values() if self.graves.events else ()
+        quoted = {
+            id
+            for item in said
+            for word in (item.quote, item.successor)
+            for id in self.graves.of_word(word, record.key, record.label.visibility)
+        }
+        standing = self.writing.records.tombstones() if quoted else {}
+        defied += [
+            id for id in quoted.difference(defied) if standing.keys().isdisjoint(tombstone_ids(self.graves.events[id]))
+        ]
+        body |= changes | ({"despite": sorted(defied)} if defied else {})
+        actor = self.writing.last_actor(record.id)
+        if body.get("again") and record.kind is RecordKind.PAGE:  # the events that its conflicts stood for are gone
+            for copy in self.writing.records.keyed_from(record.kind, f"{record.key}#", ""):
+                self.restate(copy)
+        return self._add(body, record.label, actor, record, secret if "evidence" in body else "")
+
+    def _unless_withdrawn(self, record: Record, events: list[Shared]) -> list[Shared]:
+        """A record that got other readers, or became personal, ends for those who had it, and begins anew."""
+        live = Folded(events).live(WORDING if record.kind is RecordKind.FACT else WHOLE)
+        if not live:
+            return events
+        was = parts.label_of(live[0].body)._replace(visibility=live[0].visibility)
+        is_withheld = parts.is_personal(record.label) and not parts.is_personal(was)
+        if was.visibility == record.label.visibility and not is_withheld:
+            return events
+        actor = self.writing.last_actor(record.id)
+        self.writing.erase_shared(record.id, [event.id for event in events])
+        self.end([event.id for event in events], was, actor)
+        return []
+
+    def _of_fact(self, record: Record, values: Payload, folded: Folded, salt: str, secret: str) -> Payload:
+        held = list(self.writing.records.evidence([record.id])[record.id].values())
+        summed = {**UNWRITTEN, **folded.values}
+        if (verdict := values[VERDICT]) and verdict[0] == Ruling.MERGED:
+            kept = self.writing.records.get(verdict[3])
+            is_known = summed[VERDICT] and summed[VERDICT][:3] == verdict[:3]
+            values[VERDICT] = summed[VERDICT] if is_known else [*verdict[:3], digest(kept.key) if kept else ""]
+        elif not verdict and summed[VERDICT] and summed[VERDICT][0] == Ruling.MERGED:
+            values[VERDICT] = summed[VERDICT]  # it stands because the other was merged into it too
+        written = {
+            name: value
+            for name, value in values.items()
+            if (value[:1] != summed.get(name, [])[:1] if name.startswith(CHECK) else value != summed.get(name))
+        }
+        new, withdrawn = _difference(held, folded.items)
+        changes: Payload = {"parts": written, "withdrawn": [item.id for item in withdrawn]}
+        changes["evidence"] = [_item(item, record, salt, secret) for item in new]
+        if WORDING in written:
+            changes["rank"] = [int(bool(record.fact.verdict)), *map(float, max(map(authority, held), default=()))]
+        found: Payload = changes | {"over": _followed(folded, list(written)) if written else []}
+        return found | {"exact": not folded.events and any(item.source is Source.DIRECT for item in held)}
+
+    def _of_whole(self, record: Record, values: Payload, folded: Folded) -> Payload:
+        open_ids = {lost.id for lost in folded.conflicts() if self._waits(record, lost)}
+        is_same = values[WHOLE] == folded.values.get(WHOLE)
+        if is_same and (record.kind is not RecordKind.PAGE or len(open_ids) == len(folded.conflicts())):
+            return {}
+        rewritten = self._rewritten(record) if not folded.events else {}
+        depth = max((event.body["rank"][0] for event in folded.live(WHOLE)), default=0) + 1
+        changes: Payload = {"parts": values, "rank": [depth, self.writing.now]}
+        if record.kind is RecordKind.PAGE:
+            changes["stamps"] = {name: getattr(record.page, name) for name in parts.STAMPS}
+            changes["rank"] = [max(depth, record.page.version), record.page.updated]
+        followed = [id for id in _followed(folded, [WHOLE]) if id not in open_ids]
+        return changes | {"over": followed or rewritten.get("ids", []), "again": rewritten.get("heads", [])}
+
+    def _waits(self, record: Record, lost: Shared) -> bool:
+        """A conflict stays open through further edits, until someone accepts or deletes its copy."""
+        copy = self.writing.records.get(copy_id(lost)) if record.kind is RecordKind.PAGE else None
+        return copy is not None and copy.state is State.CANDIDATE
+
+    def _rewritten(self, record: Record) -> Payload:
+        """The events that went when forgotten words were taken out of the record."""
+        erasures = (e.payload for e in self.writing.records.events(record.id) if e.type == EventType.PAYLOADS_ERASED)
+        gone = [stored["shared"] for stored in erasures if stored and "shared" in stored]
+        return dict(gone[-1]) if gone and gone[-1]["fate"] == Fate.REWRITTEN else {}
+
+    def _add(self, body: Payload, label: Label, actor: str, record: Record | None = None, secret: str = "") -> Shared:
+        by = self._name(actor)
+        stated = {"salt": os.urandom(8).hex(), **body, "label": list(label), "device": self._signer.did, "by": by}
+        body = json.loads(canonical(stated))
+        signature, own_id = self._signer.sign(signed_bytes(body)), id_of(body)
+        event = Shared(own_id, body, signature, by, label.visibility, secret=secret)
+        event = event._replace(record=record.id if record else own_id[:16])
+        self.writing.add_shared(event, handles.every(event))
+        return event
+
+
+def _difference(held: Sequence[Evidence], stated: Sequence[Item]) -> tuple[list[Evidence], list[Item]]:
+    """What is held and not stated, and what is stated and not held."""
+    by_mark = defaultdict[str, list[Item]](list)
+    for item in stated:
+        by_mark[canonical(item.mark)].append(item)
+    new, matched = dict[str, Evidence](), set[str]()
+    for evidence in held:
+        mark = canonical(parts.mark_of(evidence))
+        same = [item.id for item in by_mark[mark] if item.is_of(evidence)]
+        matched.update(same)
+        if not same:
+            new.setdefault(mark + evidence.successor, evidence)
+    return list(new.values()), [item for item in stated if item.id not in matched]
+
+
+def _item(item: Evidence, record: Record, salt: str, secret: str) -> dict[str, Any]:
+    """A quote from a conversation or a document is private, unless it says no more than the fact does."""
+    is_public = item.voice is Voice.CODE or item.source in (Source.COMMIT, Source.FILE, Source.DIRECT)
+    is_public = is_public or set(terms(item.quote)) <= set(terms(record.text))
+    quote = item.quote and digest(salt if is_public else secret, parts.without_home(item.quote))
+    return {"mark": parts.mark_of(item), "quote": quote, "successor": item.successor and digest(salt, item.successor)}
+
+
+def _followed(folded: Folded, names: Sequence[str]) -> list[str]:
+    latest = sorted(folded.events, key=lambda event: event.number)[-FOLLOWED_MAX:]
+    return sorted({event.id for event in latest} | {event.id for name in names for event in folded.live(name)})

@@ -1,0 +1,107 @@
+"""What in the wiki deserves a curator's attention. Pages are grouped, and never compared pair by pair."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from heapq import nsmallest
+from zlib import crc32
+
+from rotulus.core.access.transactions import Reading
+from rotulus.core.text.terms import content_terms
+from rotulus.core.values.errors import InvalidInput
+from rotulus.core.values.pages import INDEX, PageType, Relation
+from rotulus.core.values.records import BELIEVED, PAGES, Record, State
+from rotulus.core.values.time import DAY, Instant
+from rotulus.wiki import fact_pages, reading, storage, views
+
+KINDS = ("orphans", "duplicates", "stale", "conflicts", "oversized")
+LISTED_MAX = 500
+STALE_DAYS = 180
+OVERSIZED_CHARS = storage.PAGE_CHARS_MAX // 2
+OVERSIZED_CHILDREN = 100
+_ALIKE_SHARE = 0.8
+_MARKS, _COMPARED_MAX = 4, 10
+Finding = tuple[Record, str, Record | None]  # a page, why, and the other page in the matter
+
+
+def listed(store: Reading, kind: str, limit: int, now: Instant) -> dict[str, views.Candidates]:
+    if kind not in (*KINDS, "all") or not 1 <= limit <= LISTED_MAX:
+        hint = f"Choose all or one of {', '.join(KINDS)}, and a limit of 1 to {LISTED_MAX}."
+        raise InvalidInput("Those candidates cannot be listed.", hint=hint)
+    survey = Survey(store, now)
+    found = {name: list(getattr(survey, name)()) for name in KINDS if kind in (name, "all")}
+    return {
+        name: views.Candidates(items=tuple(map(_viewed, one[:limit])), total=len(one)) for name, one in found.items()
+    }
+
+
+class Survey:
+    def __init__(self, store: Reading, now: Instant) -> None:
+        self._now, self.every = now, {record.key: record for record in store.records.all(PAGES)}
+        self.standing = [record for record in self.every.values() if record.state in BELIEVED]
+
+    @cached_property
+    def hubs(self) -> dict[str, Record]:
+        return {record.key: record for record in self.standing if record.page.type is PageType.HUB}
+
+    def is_placed(self, record: Record) -> bool:
+        return any(key in self.hubs or key == INDEX or fact_pages.is_hub(key) for key in storage.parents(record))
+
+    def orphans(self) -> Iterator[Finding]:
+        for record in self.standing:
+            if record.page.type is not PageType.HUB and not self.is_placed(record):
+                yield record, "it hangs under no hub", None
+
+    def duplicates(self) -> Iterator[Finding]:
+        """Pages that share most of their words are all but sure to share one of the few whose hashes are lowest."""
+        marked = defaultdict[tuple[str, str], list[tuple[Record, set[str]]]](list)
+        for record in self.standing:
+            words = set(content_terms(record.text))
+            marks = nsmallest(_MARKS, words, key=lambda word: crc32(word.encode()))
+            groups = [marked[record.label.visibility, mark] for mark in (record.text[:2000], " ".join(marks), *marks)]
+            earlier = (other for group in groups for other in group[:_COMPARED_MAX])
+            alike = (other for other, theirs in earlier if len(words & theirs) > _ALIKE_SHARE * len(words | theirs))
+            if other := next(alike, None):
+                yield (
+                    record,
+                    f"it has {'the same text as' if other.text == record.text else 'most words of'} another",
+                    other,
+                )
+            else:
+                for group in groups:
+                    group.append((record, words))
+
+    def stale(self) -> Iterator[Finding]:
+        for record in self.standing:
+            targets = (self.every.get(link.target) for link in record.page.links)
+            if gone := next((other for other in targets if other and other.state is State.SUPERSEDED), None):
+                yield record, "it links to a page that is superseded", gone
+            elif record.page.type is PageType.LEAF and record.page.updated < self._now - STALE_DAYS * DAY:
+                yield record, f"it has not changed in {STALE_DAYS} days", None
+
+    def conflicts(self) -> Iterator[Finding]:
+        for record in self.every.values():
+            if record.page.held_for:
+                why = "reads like an injected instruction" if record.state is State.QUARANTINED else "lost a race"
+                yield record, f"this write {why}", self.every.get(record.page.held_for)
+        for record in self.standing:
+            for link in record.page.links:
+                other = self.every.get(link.target)
+                if link.relation is Relation.CONTRADICTS and other and other.state in BELIEVED:
+                    yield record, "it contradicts another page", other
+
+    def oversized(self) -> Iterator[Finding]:
+        children = Counter(key for record in self.standing for key in storage.parents(record))
+        for record in self.standing:
+            if len(storage.content(record)) > OVERSIZED_CHARS:
+                yield record, f"it has more than {OVERSIZED_CHARS} characters", None
+            elif children[record.key] > OVERSIZED_CHILDREN:
+                yield record, f"it has more than {OVERSIZED_CHILDREN} children", None
+
+
+def _viewed(finding: Finding) -> views.Candidate:
+    record, reason, other = finding
+    other_id, other_path = (other.id, other.page.path) if other else (None, None)
+    return views.Candidate(
+        **vars(reading.entry_of(record)), reason=reason, other_page_id=other_id, other_path=other_path
+    )

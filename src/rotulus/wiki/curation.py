@@ -1,0 +1,199 @@
+"""An orchestrator's corrections. Each but a deletion makes a new version, and keeps the old."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from rotulus.core.access import rules
+from rotulus.core.access.transactions import Writing
+from rotulus.core.engine import Engine
+from rotulus.core.erase import policy
+from rotulus.core.values.errors import InvalidInput, NotFound, Refused
+from rotulus.core.values.pages import INDEX, PageLink, PageType, Relation
+from rotulus.core.values.records import BELIEVED, PROJECT, Record, State
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.documents import storage
+from rotulus.wiki import candidates, reading, views
+from rotulus.wiki import storage as editing
+from rotulus.wiki.formats import paths
+
+_BEFORE_ADDRESS = r"""\]\( ?<?|\]: <?|<(?=prismer:)|\b(?i:href|src) ?= ?["']?"""
+
+
+class Order(NamedTuple):
+    """A page is named by its id or its path."""
+
+    op: str
+    reason: str
+    page: str
+    children: Sequence[str]
+    section: str
+    other: str  # the successor, the source of a merge, or a link's new target
+    other_section: str
+    content: str
+    link: str
+
+
+def curate(engine: Engine, principal: Principal, workspace: Workspace, order: Order) -> views.Curated:
+    if order.op not in OPS:
+        raise InvalidInput("There is no such op.", hint=f"There are: candidates, {', '.join(OPS)}.")
+    rules.require_orchestrator(principal)
+    act, needed = OPS[order.op]
+    if missing := [name for field, name in needed.items() if not getattr(order, field)]:
+        raise InvalidInput(f"{order.op} lacks an argument.", hint=f"Give {' and '.join(missing)}.")
+    with engine.gate.write(principal, workspace) as writing:
+        if order.op == "delete":
+            done = views.Curated(op=order.op, deleted=tuple(record.id for record in act(writing, order)))
+        else:
+            reason = editing.line(f"{order.op}: {order.reason}" if order.reason else order.op)
+            saved = [editing.save(writing, record, reason) for record in act(writing, order)]
+            done = views.Curated(op=order.op, pages=tuple(editing.viewed(writing, record) for record in saved))
+    engine.gate.purge()
+    return done
+
+
+def may_name(record: Record, other: Record) -> bool:
+    """Whether all who read one page may read the other."""
+    return other.label.visibility in (PROJECT.visibility, record.label.visibility)
+
+
+def superseded(record: Record, successor: Record | None) -> Record:
+    return record._replace(state=State.SUPERSEDED, successor=successor.id if successor else "")
+
+
+def rewired(writing: Writing, record: Record, link: PageLink, target: Record, section: str) -> Record:
+    if link.relation is Relation.CHILD_OF and record.key in editing.ancestry(writing, target.key):
+        raise InvalidInput("A page cannot hang under itself.", hint="Choose a hub that is not below it.")
+    if not link.href:
+        moved = link._replace(target=target.key, section=section)
+        return record.with_page(links=tuple(dict.fromkeys(moved if one == link else one for one in record.page.links)))
+    old, new = re.escape(link.href), paths.uri(writing.workspace.name, target.page.path, section)
+    text = re.sub(rf"""({_BEFORE_ADDRESS}){old}(?=[)"'>\s]|$)""", lambda found: found[1] + new, editing.content(record))
+    bare = f"[[{target.page.path}{section and '#'}{section}"
+    text = re.sub(rf"\[\[\s*{re.escape(link.href.removeprefix('/'))}\s*(?=\]\]|\|)", lambda _: bare, text)
+    return editing.with_edit(writing, record, text)
+
+
+def top_hubs(writing: Writing, survey: candidates.Survey) -> list[Record]:
+    """The hubs that hang nowhere, hung under the INDEX."""
+    loose = (hub for hub in survey.hubs.values() if hub.key != INDEX and not editing.parents(hub))
+    return [editing.with_link(writing, hub, Relation.CHILD_OF, INDEX) for hub in loose]
+
+
+def _standing(writing: Writing, name: str) -> Record:
+    record = editing.find(writing, name)
+    if record.state not in BELIEVED:
+        raise InvalidInput("That page is superseded, or is a write that waits.", hint="Name one that stands.")
+    return record
+
+
+def _named_by(writing: Writing, record: Record, name: str) -> Record:
+    other = _standing(writing, name)
+    if not may_name(record, other):
+        raise Refused("That would name a page to readers who may not see it.", hint="Choose one that they may.")
+    return other
+
+
+def _promote(writing: Writing, order: Order) -> list[Record]:
+    hub = _standing(writing, order.page).with_page(type=PageType.HUB)
+    children = (_standing(writing, name) for name in order.children)
+    return [hub, *(editing.with_link(writing, child, Relation.CHILD_OF, hub.key) for child in children)]
+
+
+def _supersede(writing: Writing, order: Order) -> list[Record]:
+    record = editing.find(writing, order.page)
+    successor = _standing(writing, order.other) if order.other else None
+    if record.key == INDEX or record.page.held_for or (successor and successor.id == record.id):
+        raise InvalidInput("That page cannot be superseded so.", hint="Name another page, or another successor.")
+    return [superseded(record, successor)]
+
+
+def _rebuild_index(writing: Writing, order: Order) -> list[Record]:
+    index = editing.at(writing, INDEX) or editing.blank(writing, "INDEX", PageType.HUB, PROJECT.visibility)
+    return [index.with_page(title=index.page.title or "INDEX"), *top_hubs(writing, candidates.Survey(writing, 0))]
+
+
+def _pointer(writing: Writing, words: str, target: Record, section: str) -> str:
+    return f"{words} [{target.page.title}]({paths.uri(writing.workspace.name, target.page.path, section)})."
+
+
+def _merge_sections(writing: Writing, order: Order) -> list[Record]:
+    winner, source = _standing(writing, order.page), _standing(writing, order.other)
+    if winner.label != source.label:
+        raise Refused("The two pages have different readers.", hint="Merge only pages of one visibility.")
+    if winner.id == source.id and editing.sections(winner).overlap(order.section, order.other_section):
+        raise InvalidInput("One of the sections holds the other.", hint="Rewrite the outer one instead.")
+    text = editing.sections(winner).rewritten(order.section, editing.screened(writing, order.content))
+    winner = editing.with_edit(writing, winner, text)
+    source, pointer = (
+        winner if source.id == winner.id else source,
+        _pointer(writing, "Merged into", winner, order.section),
+    )
+    source = editing.with_edit(writing, source, editing.sections(source).rewritten(order.other_section, pointer))
+    return [source] if source.id == winner.id else [winner, source]
+
+
+def _supersede_section(writing: Writing, order: Order) -> list[Record]:
+    record, note = _standing(writing, order.page), "Superseded."
+    if order.other:
+        note = _pointer(writing, "Superseded by", _named_by(writing, record, order.other), order.other_section)
+    return [editing.with_edit(writing, record, editing.sections(record).rewritten(order.section, note))]
+
+
+def _rewire(writing: Writing, order: Order) -> list[Record]:
+    record = editing.find(writing, order.link.partition("-")[0])
+    target = _named_by(writing, record, order.other)
+    links = [one for one in record.page.links if reading.link_id(record.id, one.relation, one.target) == order.link]
+    if not links:
+        raise NotFound("There is no such link.", hint="Loading a page gives its links' ids.")
+    if links[0].relation is Relation.CHILD_OF and target.page.type is not PageType.HUB:
+        raise InvalidInput("A page hangs only under a hub.", hint="Promote that page first.")
+    for link in links:
+        record = rewired(writing, record, link, target, order.other_section)
+    return [record]
+
+
+def _accept(writing: Writing, order: Order) -> list[Record]:
+    """A write that was kept aside becomes the page's next version. A superseded page stands again."""
+    kept = editing.find(writing, order.page)
+    if not kept.page.held_for:
+        return [kept._replace(state=State.ACTIVE, successor="")]
+    page = editing.at(writing, kept.page.held_for) or editing.blank(writing, kept.page.path, kept.page.type, "")
+    label = page.label if page.page.version and kept.label == PROJECT else kept.label  # never to more readers
+    writing.erase(kept.id, purge=False)
+    detail = kept.page._replace(held_for="", version=page.page.version)
+    return [page._replace(text=kept.text, label=label, detail=detail)]
+
+
+def _delete(writing: Writing, order: Order) -> list[Record]:
+    """A page goes with every version and every write that waits for it; an asset with its chunks."""
+    if document := reading.asset(writing, order.page):
+        policy.permit(writing, document)
+        storage.erase(writing, document)
+        return [document]
+    record = editing.find(writing, order.page)
+    gone = [record, *writing.records.keyed_from(record.kind, f"{record.key}#", "")]
+    policy.permit(writing, record)
+    policy.erase_copies(writing, [record.id])
+    for record in gone:
+        writing.erase(record.id)
+    return gone[:1]
+
+
+_PAGE = {"page": "pageId"}
+# Each with the fields that it needs, and what callers call them.
+OPS: dict[str, tuple[Callable[[Writing, Order], list[Record]], dict[str, str]]] = {
+    "promote_to_hub": (_promote, _PAGE),
+    "supersede": (_supersede, _PAGE),
+    "rebuild_index": (_rebuild_index, {}),
+    "section_merge": (
+        _merge_sections,
+        _PAGE
+        | {"section": "targetSection", "other": "sourcePageId", "other_section": "sourceSection"}
+        | {"content": "mergedContent"},
+    ),
+    "section_supersede": (_supersede_section, _PAGE | {"section": "section"}),
+    "rewire": (_rewire, {"link": "linkId", "other": "toPageId or toPath"}),
+    "accept": (_accept, _PAGE),
+    "delete": (_delete, _PAGE),
+}

@@ -1,0 +1,165 @@
+"""The whole wiki as Markdown files, and back. These are the files' names and texts; a door reads and writes them."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from rotulus.core.access import rules
+from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.engine import Engine
+from rotulus.core.values.documents import Format
+from rotulus.core.values.errors import InvalidInput, RotulusError
+from rotulus.core.values.pages import INDEX, PageLink, PageType, Relation
+from rotulus.core.values.records import BELIEVED, PAGES, PROJECT, Record, State
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.documents import chunking
+from rotulus.wiki import storage, writing
+from rotulus.wiki.formats import markdown, paths
+from rotulus.wiki.writing import Draft
+
+_EXTENSION = re.compile(r"(?i)(?<=[^/])\.(?:md|markdown|pkf|html?)$")
+_UNFIT = re.compile(r'[<>:"|?*%]|[. ](?=/|$)')  # for a file's name on some system
+
+
+@dataclass(frozen=True, kw_only=True)
+class File:
+    name: str  # relative, with slashes
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    written: int
+    unchanged: int
+
+
+def exported(reading: Reading, record: Record) -> File:
+    """A link to this wiki becomes one to a file, so that it works in an editor and in another workspace."""
+    page, text = record.page, record.text
+    there = reading.pages.with_keys([link.target for link in page.links])
+    known = {key: heading.path for key, heading in there.items()} | {INDEX: "INDEX"}
+    for link in (link for link in page.links if link.href.startswith("prismer://") and link.target in known):
+        path = known[link.target]  # if its file has another name, the link must still find the page on import
+        name = path if _UNFIT.search(path) else _name(path)
+        relative = posixpath.relpath(f"/{name}", f"/{posixpath.dirname(page.path)}")
+        address = quote(relative) + (link.section and f"#{quote(link.section)}")
+        text = re.sub(rf"(?<=\(){re.escape(link.href)}(?=[) ])", address.replace("\\", r"\\"), text)
+    beside = [link for link in page.links if not link.href and link.target in known]
+    successor = reading.records.get(record.successor) if record.successor else None
+    fields = {
+        "path": page.path,
+        "title": page.title,
+        "description": page.description,
+        "type": page.type.value,
+        "visibility": record.label.visibility * (record.label != PROJECT),
+        "parent": next((known[link.target] for link in beside if link.relation is Relation.CHILD_OF), ""),
+        "links": [f"{one.relation} {known[one.target]}" for one in beside if one.relation is not Relation.CHILD_OF],
+        "sources": list(page.sources),
+        "superseded": (successor.page.path if successor else "yes") * (record.state is State.SUPERSEDED),
+    }
+    return File(name=_name(page.path), text=markdown.joined({k: v for k, v in fields.items() if v}, page.front, text))
+
+
+def export(reading: Reading, after: str, limit: int) -> tuple[list[File], str | None]:
+    """Mirrored notes are their host's, and facts and assets are no pages."""
+    found = reading.records.all(PAGES._replace(states=(*BELIEVED, State.SUPERSEDED)))
+    found = sorted(
+        (r for r in found if r.id > after and not r.key.startswith(f"{writing.MIRRORS}/")), key=lambda r: r.id
+    )
+    return [exported(reading, record) for record in found[:limit]], found[limit - 1].id if len(found) > limit else None
+
+
+def take(engine: Engine, principal: Principal, workspace: Workspace, files: Sequence[File]) -> Imported:
+    """All or nothing. A page that names no hub hangs under its folder's, which is made if need be."""
+    rules.require_orchestrator(principal)
+    with engine.gate.write(principal, workspace) as store:
+        read: dict[str, tuple[Record, Mapping[str, object]]] = {}
+        for file in (part for given in files for part in _parts(store, given)):
+            try:
+                record, fields = _page(store, file)
+                if record.key in read:
+                    raise InvalidInput("Another file is the same page.", hint="Rename one.")
+            except RotulusError as error:
+                error.message = f"{storage.line(file.name)}: {error.message} Nothing was imported."
+                raise
+            read[record.key] = record, fields
+        pages, written = {key: record for key, (record, _) in read.items()}, 0
+        for record, fields in read.values():
+            pages[record.key] = _linked(store, pages[record.key], fields, pages)
+        for record in pages.values():
+            written += storage.save(store, record, "imported").page.version != record.page.version
+    return Imported(written=written, unchanged=len(pages) - written)
+
+
+def _name(path: str) -> str:
+    stem = _EXTENSION.sub("", path)
+    return _UNFIT.sub(lambda found: f"%{ord(found[0]):02X}", stem) + ".md"
+
+
+def _parts(store: Writing, file: File) -> list[File]:
+    """A file that is too long for a page, as several that leave room to edit, and have the same readers and hub."""
+    whole = file.text.replace("\r\n", "\n").replace("\r", "\n")
+    fields, body = markdown.split(whole)
+    if len(body.strip()) <= storage.PAGE_CHARS_MAX:
+        return [file]
+    texts, most, heading = [""], storage.PAGE_CHARS_MAX // 2, ""
+    for piece in chunking.pieces(body.encode(errors="replace").decode(), Format.MARKDOWN):
+        if len(texts[-1]) > (most // 2 if piece.heading != heading else most - chunking.CHUNK_CHARS):
+            texts.append("")
+        texts[-1], heading = texts[-1] + piece.text + piece.gap[:100], piece.heading
+    stem = _EXTENSION.sub("", path if isinstance(path := fields.get("path"), str) else file.name)
+    names = [file.name, *(f"{stem} (part {number}).md" for number in range(2, len(texts) + 1))]
+    shared = {name: fields[name] for name in ("visibility", "parent", "superseded") if name in fields}
+    if (held := storage.at(store, stem)) and held.label.visibility != PROJECT.visibility:
+        shared.setdefault("visibility", held.label.visibility)
+    fronts = [whole.removesuffix(body), *[markdown.joined(shared, "", "") if shared else ""] * len(texts)]
+    links = [f"\n\n[Continued]({quote(posixpath.basename(name))})" for name in names[1:]]
+    parts = zip(names, fronts, texts, [*links, ""], strict=False)
+    return [File(name=name, text=front + text.rstrip() + link) for name, front, text, link in parts]
+
+
+def _page(store: Writing, file: File) -> tuple[Record, Mapping[str, object]]:
+    fields, _ = markdown.split(file.text.replace("\r\n", "\n").replace("\r", "\n"))
+    path = value if isinstance(value := fields.get("path"), str) else ""
+    if (held := storage.at(store, path or file.name)) and exported(store, held).text == file.text:
+        return held, {"path": path}
+    draft = Draft(path or file.name, file.text.strip() or f"# {file.name}", sources=_listed(fields, "sources"))
+    return writing.drafted(store, draft), fields
+
+
+def _linked(store: Writing, record: Record, fields: Mapping[str, object], pages: dict[str, Record]) -> Record:
+    told = [(relation, path) for one in _listed(fields, "links") for relation, _, path in [one.partition(" ")]]
+    for path in _listed(fields, "parent"):  # in another program's files, it may be a title
+        if "path" in fields or paths.key(path) in pages or storage.hub_path(store, paths.key(path)):
+            told.append((Relation.CHILD_OF, path))
+    links = [PageLink(Relation(relation), paths.key(path)) for relation, path in told if relation in tuple(Relation)]
+    kept = [link for link in record.page.links if link.href or not links]
+    record = record.with_page(links=tuple(dict.fromkeys([*links, *kept])))
+    if "path" not in fields and record.key != INDEX and not storage.parents(record):
+        under = PageLink(Relation.CHILD_OF, _folder_hub(store, record, pages))
+        record = record.with_page(links=(under, *record.page.links))
+    for path in _listed(fields, "superseded"):
+        successor = pages.get(paths.key(path)) or storage.at(store, path)
+        record = record._replace(state=State.SUPERSEDED, successor=successor.id if successor else "")
+    return record
+
+
+def _folder_hub(store: Writing, record: Record, pages: dict[str, Record]) -> str:
+    """A page of the folder's own name becomes its hub."""
+    folder = posixpath.dirname(record.page.path)
+    if not folder or record.label != PROJECT:
+        return INDEX
+    key = paths.key(folder)
+    if key not in pages:
+        hub = storage.at(store, folder) or storage.blank(store, folder, PageType.HUB, PROJECT.visibility)
+        pages[key] = hub.with_page(title=hub.page.title or posixpath.basename(folder))
+        pages[key] = _linked(store, pages[key], {}, pages)
+    pages[key] = pages[key].with_page(type=PageType.HUB)
+    return key
+
+
+def _listed(fields: Mapping[str, object], name: str) -> list[str]:
+    value = fields.get(name)
+    return [storage.line(item) for item in (value if isinstance(value, list) else [value]) if storage.line(item)]

@@ -1,0 +1,103 @@
+"""What a host's hooks ask of the wiki: recall before a call, learning after it, and mirroring the host's own notes."""
+
+import re
+from hashlib import sha256
+
+from rotulus.core.access import rules
+from rotulus.core.engine import Engine
+from rotulus.core.jobs import runner
+from rotulus.core.text import screen
+from rotulus.core.text.delimit import escape
+from rotulus.core.text.terms import terms
+from rotulus.core.values.errors import InvalidInput
+from rotulus.core.values.pages import INDEX, PageType, Relation
+from rotulus.core.values.records import BELIEVED, PROJECT, personal
+from rotulus.core.values.steps import Step, Voice
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.facts import turns
+from rotulus.facts.code.checkout import Checkout
+from rotulus.project.llm_reading import reader
+from rotulus.wiki import search, storage
+from rotulus.wiki.formats import paths
+from rotulus.wiki.writing import mirror_folder
+
+HITS_MAX, RECALL_BYTES_MAX = 5, 3072
+HEADER = "[Relevant memory from prior sessions]"
+_QUERY_CHARS = 2000
+_SCORE_MIN = 0.3
+_OWN_BLOCK = re.compile(rf"{re.escape(HEADER)}(?:\n- .*)*")
+_GREETINGS = """hi hello hey yo hiya there good morning afternoon evening night thanks thank you thx cheers ok okay yes
+    no yep nope sure great cool nice fine bye goodbye see later how are is it going what up s much so very lot a
+    all again everyone please got perfect hola bonjour merci danke hallo gracias ciao 你好 您好 谢谢 好的 こんにちは"""
+
+
+def is_greeting(message: str) -> bool:
+    return set(terms(message[:_QUERY_CHARS])) <= set(terms(_GREETINGS))
+
+
+def recall(engine: Engine, principal: Principal, workspace: Workspace, message: str, on_backlog: search.Backlog) -> str:
+    """Empty, or a header and a line for each hit. A raw asset is never put before a model unasked."""
+    message = _OWN_BLOCK.sub("", message).strip()[:_QUERY_CHARS]
+    if is_greeting(message):
+        return ""
+    found = search.search(engine, principal, workspace, [message], on_backlog, limit=2 * HITS_MAX, min_score=_SCORE_MIN)
+    lines = [HEADER]
+    for hit in found.results:
+        line = "- " + escape(f"{hit.path} ({hit.title}): {hit.snippet}")
+        is_wanted = hit.state in BELIEVED and hit.page_type != "asset" and hit.score >= _SCORE_MIN
+        if is_wanted and len(lines) <= HITS_MAX and len("\n".join([*lines, line]).encode()) <= RECALL_BYTES_MAX:
+            lines.append(line)
+    return "\n".join(lines) if lines[1:] else ""
+
+
+def learn(
+    engine: Engine,
+    principal: Principal,
+    workspace: Workspace,
+    *,
+    session: str,
+    asked: str,
+    answered: str,
+    visibility: str,
+) -> bool:
+    """Whether the turn was new. It is kept for its agent alone, and what it teaches has `visibility`."""
+    rules.check_label(principal, PROJECT._replace(visibility=visibility))
+    asked = _OWN_BLOCK.sub("", asked).strip()
+    if is_greeting(asked) and (len(answered) < _QUERY_CHARS // 4 or is_greeting(answered)):
+        return False
+    # A turn is known by its words, since a host sends it from several hooks and under several ids.
+    conversation = "hook:" + sha256(session.encode(errors="replace")).hexdigest()[:16]
+    with engine.gate.read(principal, workspace) as reading:
+        turn = sha256(reading.digest_key() + f"{conversation}\0{asked}\0{answered}".encode(errors="replace"))
+    steps = [
+        screen.step(Step(f"{turn.hexdigest()[:16]}.{voice}", conversation, voice, text, engine.clock()))
+        for voice, text in ((Voice.HUMAN, asked), (Voice.AGENT, _OWN_BLOCK.sub("", answered)))
+    ]
+    said = [turns.Said(step, step.id, "user" if step.voice is Voice.HUMAN else "agent") for step in steps]
+    label = personal(principal.actor)._replace(visibility=f"agent:{principal.actor}")
+    added = turns.take_in(engine, principal, workspace, turns.Intake(said, label, "", visibility), Checkout(None))
+    if reader.is_set(engine, workspace.name):
+        body = {"actor": principal.actor, "visibility": visibility, "turns": [step.id for step in steps]}
+        runner.queue(engine, principal, workspace, "pages", f"{principal.actor} {steps[0].id}", body)
+    return bool(added)
+
+
+def mirror(
+    engine: Engine, principal: Principal, workspace: Workspace, action: str, target: str, content: str, old: str
+) -> str:
+    """Follow an edit of the host's own notes, in a page for that agent alone. Gives the page's path."""
+    if action not in ("add", "replace", "remove") or not re.fullmatch(r"[\w.-]{1,60}", target):
+        raise InvalidInput("That edit cannot be mirrored.", hint="Give add, replace or remove, and a plain name.")
+    path = paths.checked(f"{mirror_folder(principal.actor)}/{target}")
+    with engine.gate.write(principal, workspace) as writing:
+        page = storage.at(writing, path) or storage.blank(writing, path, PageType.LEAF, f"agent:{principal.actor}")
+        new, old = (" ".join(storage.screened(writing, text).split()) for text in (content, old))
+        notes = [line.removeprefix("- ") for line in page.text.splitlines()]
+        sought = "" if action == "add" else old or new * (action == "remove")
+        holding = (place for place, note in enumerate(notes) if sought and sought in note)
+        place = notes.index(sought) if sought in notes else next(holding, len(notes))
+        notes[place : place + 1] = [new] if new and action != "remove" else []
+        page = storage.with_edit(writing, page, "\n".join(f"- {note}" for note in dict.fromkeys(notes)))
+        page = storage.with_link(writing, page.with_page(title=f"Own notes: {target}"), Relation.CHILD_OF, INDEX)
+        storage.save(writing, page, f"mirrored: {action}")
+    return path

@@ -1,0 +1,137 @@
+"""The wiki for a browser: its tree, a page as safe HTML, and the writes that wait."""
+
+import re
+from collections.abc import Callable, Iterator
+from html import escape
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from rotulus.core.access.transactions import Reading
+from rotulus.core.values.pages import INDEX, PageType, Relation
+from rotulus.core.values.records import PAGES, Record, State
+from rotulus.wiki import fact_pages, reading, storage, views
+from rotulus.wiki.formats import paths
+
+__all__ = ["Reading", "Shown", "held", "shown", "tree"]
+
+HUBS_MAX, CHILDREN_MAX, BACKLINKS_MAX = 60, 100, 50
+Address = Callable[[str], str]  # of the page with this path
+_WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]{1,512})(?:\|([^\[\]\n]*))?\]\]")
+_OUTSIDE = re.compile(r"(?i)https?://|mailto:")
+_PARSER = MarkdownIt("js-default", {"maxNesting": 20})  # HTML in the text stays text
+
+
+class Shown(NamedTuple):
+    page: views.Page
+    source: str
+    html: str
+    above: list[views.Entry]  # its hubs, from the top down
+    children: list[views.Entry]
+    backlinks: list[tuple[str, views.Entry]]
+
+
+class Branch(NamedTuple):
+    hub: views.Entry
+    children: list[views.Entry]
+
+
+class Held(NamedTuple):
+    id: str
+    path: str
+    by: str
+    quarantined: bool
+    text: str
+    current: str
+
+
+def shown(store: Reading, name: str, version: int | None, address: Address) -> Shown:
+    record = reading.held(store, name, version)
+    keys = storage.ancestry(store, record.key) if record.page.version else [record.key, *storage.parents(record)]
+    hubs = (storage.at(store, key) or _of_facts(store, key) for key in reversed(keys[1:]) if key != INDEX)
+    others = [relation for relation in Relation if relation is not Relation.CHILD_OF]
+    linking = store.pages.linking_to(record.key, BACKLINKS_MAX, others)
+    if record.key == INDEX:
+        children = [*reading.hubs(store, HUBS_MAX), *reading.children(store, INDEX, CHILDREN_MAX)]
+    else:
+        children = [] if fact_pages.is_hub(record.key) else reading.children(store, record.key, CHILDREN_MAX)
+    return Shown(
+        storage.viewed(store, record),
+        storage.content(record),
+        _html(store.workspace.name, record, address),
+        [reading.entry_of(hub) for hub in hubs if hub],
+        list({child.path: child for child in children}.values()),
+        [(relation, reading.entry(heading)) for relation, heading in linking],
+    )
+
+
+def tree(store: Reading, page: Shown) -> list[Branch]:
+    """The hubs, of which those on the way to this page are open."""
+    way = {hub.path: hub for hub in page.above}
+    hubs = {hub.path: hub for hub in reading.hubs(store, HUBS_MAX)} | way
+    opened = {path for path in (*way, page.page.path) if not fact_pages.is_hub(path)}
+    below = {path: reading.children(store, paths.key(path), CHILDREN_MAX) for path in opened & hubs.keys()}
+    return [
+        Branch(hub, [child for child in below.get(path, ()) if child.page_type != PageType.HUB])
+        for path, hub in hubs.items()
+    ]
+
+
+def held(store: Reading, limit: int) -> list[Held]:
+    """Writes that lost a race or read like an injected instruction, each beside the page as it stands."""
+    found = store.browsing.latest(PAGES._replace(states=(State.CANDIDATE, State.QUARANTINED)), limit)
+    return [
+        Held(one.id, one.page.path, one.page.by, one.state is State.QUARANTINED, one.text, page.text if page else "")
+        for one in found
+        for page in [storage.at(store, one.page.held_for)]
+    ]
+
+
+def _of_facts(store: Reading, key: str) -> Record | None:
+    return next((hub for hub in fact_pages.hubs(store) if hub.key == key), None) if fact_pages.is_hub(key) else None
+
+
+def _html(workspace: str, record: Record, address: Address) -> str:
+    """PKF is shown from its Markdown, so every tag here is the renderer's own. An image becomes a link to it."""
+
+    def target(href: str) -> str:
+        if _OUTSIDE.match(href) or href.startswith("#"):
+            return href
+        link = paths.link(href, None, workspace, record.page.path)
+        path = link.target.replace(paths.ASSET, "assets/", 1) if link else ""
+        return address(path) + f"#{link.section}" * bool(link.section) if link else "#"
+
+    tokens = _PARSER.parse(record.text)
+    if tokens[:1] and tokens[0].tag == "h1" and tokens[1].content == record.page.title:
+        del tokens[:3]
+    for place, token in enumerate(tokens):
+        token.attrs.pop("style", None)
+        if token.type in ("heading_open", "heading_close"):
+            token.tag = "h2" if token.tag == "h1" else token.tag
+        if token.type == "heading_open":
+            token.attrSet("id", paths.slug(tokens[place + 1].content) or "section")
+        if token.type in ("table_open", "fence", "code_block"):
+            token.attrSet("tabindex", "0")  # it may scroll
+        if token.children:
+            token.children = list(_inline(token.children, target))
+    return str(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+
+
+def _inline(tokens: list[Token], target: Callable[[str], str]) -> Iterator[Token]:
+    def link(href: str, text: str) -> str:
+        return escape(text) if in_link else f'<a href="{escape(target(href))}" rel="noreferrer">{escape(text)}</a>'
+
+    in_link = False
+    for token in tokens:
+        if token.type == "image":
+            html = link(str(token.attrs.get("src", "")), f"Image: {token.content or 'not loaded'}")
+            token = Token("html_inline", "", 0, content=html)
+        elif token.type == "text" and "[[" in token.content:
+            parts = _WIKI_LINK.split(token.content)
+            found = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
+            html = "".join(link(f"/{name.strip()}", label or name) + escape(rest) for name, label, rest in found)
+            token = Token("html_inline", "", 0, content=escape(parts[0]) + html)
+        elif token.type in ("link_open", "link_close") and (in_link := token.type == "link_open"):
+            token.attrs = {"href": target(str(token.attrs.get("href", ""))), "rel": "noreferrer"}
+        yield token
