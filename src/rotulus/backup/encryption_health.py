@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from rotulus.core.engine import Engine
 from rotulus.core.home import KEYS_FILE, STORE_FILE, database_url
+from rotulus.core.values.health import NOTE, OK, Finding
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
-from rotulus.interfaces.doctor import NOTE, OK, Finding
 
 _SEALED = "Only entries that their callers have sealed are"
 

@@ -14,8 +14,8 @@ from rotulus.backup import backups, bundles, encryption, erasures, locations
 from rotulus.core import encryption_keys
 from rotulus.core.access.gate import Gate
 from rotulus.core.engine import OWNER, Engine, Progress
+from rotulus.core.failures import may_pass
 from rotulus.core.home import KEYS_FILE, STORE_FILE, database_url
-from rotulus.core.store.failures import may_pass
 from rotulus.core.store.sqlite import files
 from rotulus.core.store.sqlite.backend import SqliteBackend
 from rotulus.core.values import time

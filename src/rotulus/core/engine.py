@@ -19,7 +19,7 @@ from rotulus.core.values.time import Instant
 if TYPE_CHECKING:
     from rotulus.core.server_client import Server
     from rotulus.core.store.backend import Backend
-    from rotulus.search.embedders import Embedder
+    from rotulus.core.values.embedder import Embedder
 
 __all__ = ["AGENT", "OWNER", "STORE_FILE", "Engine", "Progress"]
 

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 
-from rotulus.core import views
+from rotulus.core import extensions, views
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import Reading, Writing
 from rotulus.core.engine import Engine
@@ -20,7 +20,6 @@ from rotulus.core.workspaces import Project
 from rotulus.facts import erasure, preferences
 from rotulus.facts import service as facts
 from rotulus.facts.reconcile import Reconciler
-from rotulus.project.context import publish
 
 PURGE_DELAYED = (
     "The text is out of every answer, but another process is in a long read of the store, so it is still in the"
@@ -87,7 +86,7 @@ def forget(
             command = f"rotulus forget {copy.id[:8]} --workspace {preferences.WORKSPACE}"
             engine.notice(f"It is also one of your preferences for every project. `{command}` erases that.")
     try:
-        publish.refresh(engine, principal, project, everywhere=True)
+        extensions.facts_changed(engine, principal, project, everywhere=True)
     finally:
         purged = engine.gate.purge()
     if not purged:
@@ -171,5 +170,5 @@ def _rule(
             reconciler.touch(record.with_fact(verdict=Verdict(ruling, writing.now, principal.actor, note)))
             reconciler.settle()
         [fact] = facts.viewed(writing, [facts.find(writing, record.id)])
-    publish.refresh(engine, principal, project, everywhere=True)
+    extensions.facts_changed(engine, principal, project, everywhere=True)
     return fact

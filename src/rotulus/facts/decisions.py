@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from rotulus.core import views
+from rotulus.core import extensions, views
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import Writing
 from rotulus.core.engine import Engine
@@ -12,13 +12,12 @@ from rotulus.core.erase import policy
 from rotulus.core.values.errors import Conflict, InvalidInput
 from rotulus.core.values.events import EventType
 from rotulus.core.values.records import Record, Ruling
+from rotulus.core.values.shared import VERDICT
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.facts import corrections, review
 from rotulus.facts import service as facts
 from rotulus.facts.reconcile import Reconciler
-from rotulus.project.context import publish
-from rotulus.sync.merge.parts import VERDICT
 
 DECIDED_AT_ONCE_MAX = 50
 _DECISIONS: dict[str, Callable[..., views.Fact]] = {
@@ -68,7 +67,7 @@ def undo(engine: Engine, principal: Principal, project: Project, receipt: str) -
         for mark in filter(None, marks):
             _take_back(writing, reconciler, facts.find(writing, mark[1]), int(mark[2]), int(mark[3]))
         reconciler.settle_wholly()
-    publish.refresh(engine, principal, project, everywhere=True)
+    extensions.facts_changed(engine, principal, project, everywhere=True)
 
 
 def _take_back(writing: Writing, reconciler: Reconciler, record: Record, before: int, after: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from rotulus.core import views
+from rotulus.core import extensions, views
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import Reading, Writing
 from rotulus.core.engine import Engine
@@ -31,8 +31,8 @@ from rotulus.core.workspaces import Project
 from rotulus.facts import anchors, extract, identity, preferences
 from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.publishing import publishable
 from rotulus.facts.reconcile import EVIDENCE_PER_FACT_MAX, RIVALS_MAX, Reconciler
-from rotulus.project.context import publish, selection
 
 SIMILAR_SHOWN_MAX = 3
 _SIMILAR_SHARE_MIN = 0.4
@@ -96,7 +96,7 @@ def pin(engine: Engine, principal: Principal, project: Project, fact_id: str, *,
     with _deciding(engine, principal, project, fact_id) as decision:
         record = decision.record.with_fact(pinned=pinned)
         (decision.approve if pinned else decision.reconciler.touch)(record)
-    if pinned and not selection.publishable(record):
+    if pinned and not publishable(record):
         engine.notice("It stays out of the context files, as it is personal or comes from a branch that is not merged.")
     return decision.outcome
 
@@ -177,7 +177,7 @@ def _deciding(engine: Engine, principal: Principal, project: Project, fact_id: s
         yield decision
         decision.reconciler.settle()
         [decision.outcome] = facts.viewed(writing, [facts.find(writing, decision.about)])
-    publish.refresh(engine, principal, project, everywhere=True)
+    extensions.facts_changed(engine, principal, project, everywhere=True)
 
 
 def _is_another_thing(record: Record, claim: Claim) -> bool:

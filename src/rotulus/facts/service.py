@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from rotulus.core import views
+from rotulus.core import extensions, views
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import Reading, Writing
 from rotulus.core.engine import Engine
@@ -18,7 +18,6 @@ from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import Instant, to_datetime
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
-from rotulus.project.context import publish
 
 ID_PREFIX_CHARS_MIN = 4
 LINKS_SHOWN_MAX = 5
@@ -155,7 +154,7 @@ def remember(
             reconciler.touch(record)
         reconciler.settle()
         [fact] = viewed(writing, [reconciler.current(record.id)])
-    publish.refresh(engine, principal, project)
+    extensions.facts_changed(engine, principal, project)
     return fact
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from rotulus.core.access.transactions import Reading, Writing
 from rotulus.core.engine import Engine
@@ -24,6 +24,16 @@ class Said(NamedTuple):
     metadata: Mapping[str, Any] = MappingProxyType({})
 
 
+class PeopleLearner(Protocol):
+    """Learns memories about the people in a conversation."""
+
+    def is_left_to_memories(self, claim: Claim) -> bool: ...
+
+    def learn_turns(
+        self, writing: Writing, turns: Sequence[tuple[Step, str, Mapping[str, Any]]], visibility: str, *, resent: bool
+    ) -> None: ...
+
+
 class Intake(NamedTuple):
     """Consecutive steps of one conversation, and how its turns are kept."""
 
@@ -31,7 +41,7 @@ class Intake(NamedTuple):
     label: Label
     reader: str = ""
     visibility_of_facts: str = PROJECT.visibility  # an owner's transcripts are private, and what they teach is not
-    of_people: bool = False  # an application's conversation, which tells of the people in it
+    people: PeopleLearner | None = None  # for an application's conversation, which tells of the people in it
 
 
 def take_in(
@@ -57,11 +67,7 @@ def take_in(
 
 def claims_in(intake: Intake, checkout: Checkout) -> list[Claim]:
     claims = extract.claims([said.step for said in intake.said], checkout) if intake.said else []
-    if not intake.of_people:
-        return claims
-    from rotulus.people import learning
-
-    return [claim for claim in claims if not learning.is_left_to_memories(claim)]
+    return [claim for claim in claims if not (intake.people and intake.people.is_left_to_memories(claim))]
 
 
 def learn(writing: Writing, intake: Intake, claims: Sequence[Claim], *, resent: bool) -> None:
@@ -69,11 +75,9 @@ def learn(writing: Writing, intake: Intake, claims: Sequence[Claim], *, resent: 
     for claim in claims:
         reconciler.absorb(claim)
     reconciler.settle()
-    if intake.of_people:
-        from rotulus.people import learning
-
+    if intake.people:
         spoken = [(said.step, said.speaker, said.metadata) for said in intake.said]
-        learning.learn_turns(writing, spoken, intake.visibility_of_facts, resent=resent)
+        intake.people.learn_turns(writing, spoken, intake.visibility_of_facts, resent=resent)
 
 
 def without_forgotten(reading: Reading, intake: Intake) -> Intake:

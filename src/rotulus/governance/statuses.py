@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rotulus.core.store import failures
+from rotulus.core import failures
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused, RotulusError, StoreError, Unreachable
 from rotulus.core.values.governance import Denied
 

@@ -3,10 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from importlib import import_module
 
-from rotulus.backup import maintenance
+from rotulus.backup import encryption_health, maintenance
 from rotulus.core import log, workspaces
 from rotulus.core.engine import STORE_FILE, Engine
 from rotulus.core.home import database_url
@@ -14,6 +12,7 @@ from rotulus.core.io import git
 from rotulus.core.jobs import runner, spool, worker
 from rotulus.core.settings import config as settings
 from rotulus.core.values.errors import ModelUnavailable, RotulusError
+from rotulus.core.values.health import NOTE, OK, PROBLEM, Finding
 from rotulus.core.values.jobs import FAILED, RUNNING
 from rotulus.core.values.records import BELIEVED, FACTS, TURNS, State
 from rotulus.core.values.time import DAY, SECOND, iso
@@ -25,22 +24,8 @@ from rotulus.project.install import agent_settings, git_hooks, program
 from rotulus.project.install.setup import title
 from rotulus.project.transcripts import ingest
 from rotulus.search import embedders, embedding
+from rotulus.sync import health as sync_health
 
-OK, NOTE, PROBLEM = "ok", "note", "problem"  # a note is something that is off or missing, and may be meant so
-
-# Each section's check, as `module:name`: a `Check`. One that raises is itself a problem, and the others still run.
-CHECKS = {
-    "Store": "rotulus.interfaces.doctor:_store",
-    "Encryption": "rotulus.backup.encryption_health:findings",
-    "Project": "rotulus.interfaces.doctor:_project",
-    "Sync": "rotulus.sync.health:findings",
-    "Transcripts": "rotulus.interfaces.doctor:_transcripts",
-    "Hooks": "rotulus.interfaces.doctor:_hooks",
-    "Embeddings": "rotulus.interfaces.doctor:_embeddings",
-    "Model": "rotulus.interfaces.doctor:_model",
-    "Jobs": "rotulus.interfaces.doctor:_jobs",
-    "Log": "rotulus.interfaces.doctor:_log",
-}
 QUICK = ("Sync", "Jobs", "Log")  # the sections whose cost does not grow with the store
 LOG_LINES_MAX = 3
 _STORE_PARTS = (".db", ".db-wal")
@@ -48,26 +33,17 @@ _OVERDUE = 60 * SECOND
 _PRIVACY_SETTINGS = ("exclude.paths", "exclude.transcripts", "exclude.projects", "turns.keep-days")
 
 
-@dataclass(frozen=True)
-class Finding:
-    status: str
-    text: str
-    remedy: str = ""  # the command that mends it, or failing that, what to do
-
-
 Check = Callable[[Engine, Principal, Project], Iterable[Finding]]
 
 
 def examine(
-    engine: Engine, principal: Principal, project: Project, sections: Iterable[str] = CHECKS
+    engine: Engine, principal: Principal, project: Project, sections: Iterable[str] = ()
 ) -> dict[str, list[Finding]]:
     report: dict[str, list[Finding]] = {}
-    for section in sections:
-        module, _, name = CHECKS[section].partition(":")
+    for section in sections or CHECKS:
         findings = report[section] = []
         try:
-            check: Check = getattr(import_module(module), name)
-            findings.extend(check(engine, principal, project))
+            findings.extend(CHECKS[section](engine, principal, project))
         except (RotulusError, OSError) as error:
             findings.append(failure(error))
         except (ValueError, LookupError, TypeError) as error:
@@ -261,3 +237,18 @@ def _log(engine: Engine, principal: Principal, project: Project) -> Iterator[Fin
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+# Each section's check. One that raises is itself a problem, and the others still run.
+CHECKS: dict[str, Check] = {
+    "Store": _store,
+    "Encryption": encryption_health.findings,
+    "Project": _project,
+    "Sync": sync_health.findings,
+    "Transcripts": _transcripts,
+    "Hooks": _hooks,
+    "Embeddings": _embeddings,
+    "Model": _model,
+    "Jobs": _jobs,
+    "Log": _log,
+}

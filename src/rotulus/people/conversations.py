@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from rotulus.core import views
+from rotulus.core import extensions, views
 from rotulus.core.access import rules
 from rotulus.core.engine import Engine
 from rotulus.core.erase import retention
@@ -19,7 +19,7 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import service as facts
 from rotulus.facts import turns
 from rotulus.facts.code.checkout import Checkout
-from rotulus.governance.observe import calls
+from rotulus.people import learning
 
 if TYPE_CHECKING:
     from rotulus.core.jobs.idle import Idle
@@ -57,7 +57,7 @@ def add(
             raise InvalidInput(f"The turn {turn.id} has a time or speaker that cannot be kept.", hint=hint)
         metadata = facts.checked_metadata(turn.metadata)
         said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
-    intake = turns.Intake(said, label, visibility_of_facts=visibility, of_people=True)
+    intake = turns.Intake(said, label, visibility_of_facts=visibility, people=learning)
     if later and (added := _kept_for_later(engine, principal, workspace, intake)):
         later.queued(workspace)
     else:
@@ -65,11 +65,9 @@ def add(
             later.learn(workspace)
         added = turns.take_in(engine, principal, workspace, intake, Checkout(None))
     if said:
-        from rotulus.people import learning
-
         learning.ask_model(engine, principal, workspace, conversation, visibility)
     told = {"turns": [{"speaker": one.speaker, "text": one.step.text} for one in said], "added": added}
-    calls.answered(engine, workspace, "middleware.save", told | {"actor": principal.actor}, conversation)
+    extensions.call_answered(engine, workspace, "middleware.save", told | {"actor": principal.actor}, conversation)
     return added
 
 
@@ -94,7 +92,7 @@ def learn(engine: Engine, principal: Principal, job: Job) -> None:
             return
         held = (writing.records.with_key(RecordKind.TURN, key, visibility) for key in job.body["keys"])
         said = [_as_said(record) for record in held if record]
-        intake = turns.Intake(said, APPLICATION, visibility_of_facts=visibility, of_people=True)
+        intake = turns.Intake(said, APPLICATION, visibility_of_facts=visibility, people=learning)
         turns.learn(writing, intake, turns.claims_in(intake, Checkout(None)), resent=False)
 
 

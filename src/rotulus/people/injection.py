@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from rotulus.core import extensions
 from rotulus.core.engine import Engine
 from rotulus.core.text import sentences
 from rotulus.core.text.delimit import escape
@@ -14,7 +15,6 @@ from rotulus.core.values.steps import Voice, voice_of
 from rotulus.core.values.time import iso
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.views import Hit
-from rotulus.governance.observe import calls
 from rotulus.people import extract, memories, profiles
 from rotulus.search import service as recall
 
@@ -78,7 +78,7 @@ def compose(
         sections["relevant"] = [line.text for line in relevant if line.section]
         lines += relevant if explain else ()
     block, asked = _block(sections, template or TEMPLATE, iso(engine.clock())[:10]), {"query": message, "mode": mode}
-    calls.answered(engine, workspace, "middleware.recall", asked | {"actor": principal.actor}, reply=block)
+    extensions.call_answered(engine, workspace, "middleware.recall", asked | {"actor": principal.actor}, reply=block)
     return Injection(block=block, lines=tuple(lines))
 
 

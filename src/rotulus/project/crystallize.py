@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rotulus.core import views
+from rotulus.core import extensions, views
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.values.claims import FactKind
@@ -23,7 +23,6 @@ from rotulus.project.llm_reading import reader
 from rotulus.project.transcripts import ingest
 from rotulus.project.transcripts.reader import Transcript
 from rotulus.search import embedding, usage
-from rotulus.sync import transports
 
 # Turns are found by their words at once. Their vectors are worth a moment of a run, not a wait.
 TURN_EMBEDDING_SECONDS_MAX = 3.0
@@ -71,7 +70,7 @@ def run(
     if by_model and by_model.facts:
         recheck(engine, principal, project, checkout)
     usage.add_up(engine, principal, project.workspace)
-    transports.with_server(engine, project, patient=True)
+    extensions.sync_with_server(engine, project, patient=True)
     learned, retired, waiting = _outcome(engine, principal, project, started)
     embedding.catch_up(engine, principal, project.workspace, FACTS)
     embedding.catch_up(engine, principal, project.workspace, TURNS, TURN_EMBEDDING_SECONDS_MAX)

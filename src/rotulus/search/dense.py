@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rotulus.core.access.transactions import Reading
+from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.records import Filter
-from rotulus.search.embedders import Embedder
 
 
 class Probe(NamedTuple):

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, TypeVar
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import Reading
 from rotulus.core.engine import AGENT, Engine
+from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.errors import ModelUnavailable
 from rotulus.core.values.records import Filter
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.search import embedders
-from rotulus.search.embedders import Embedder
 
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor

@@ -7,9 +7,9 @@ import numpy as np
 
 from rotulus.core.access.transactions import Reading
 from rotulus.core.text.terms import content_terms
+from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.records import FACTS, Filter, Record, RecordKind
 from rotulus.search import dense
-from rotulus.search.embedders import Embedder
 
 LINKS_PER_FACT_MAX = 5
 _SIMILARITY_MIN = 0.6

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rotulus.core import views
 from rotulus.core.engine import Engine
 from rotulus.core.values.conditions import Condition
+from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.errors import InvalidInput, ModelUnavailable, StoreError
 from rotulus.core.values.limits import QUERIES_MAX, QUERY_CHARS_MAX, SEARCH_HITS_MAX
 from rotulus.core.values.records import BELIEVED, RETIRED, Filter, RecordKind, State
@@ -17,7 +18,6 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.search import budget, embedding, usage
 from rotulus.search import ranking as lanes
 from rotulus.search.budget import excerpt
-from rotulus.search.embedders import Embedder
 
 if TYPE_CHECKING:
     from rotulus.search.dense import Pending, Probe

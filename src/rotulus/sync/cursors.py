@@ -7,10 +7,10 @@ from typing import Any
 
 from rotulus.core.access.transactions import Reading, Writing
 from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.shared import SYNC_CURSOR
 from rotulus.core.values.time import SECOND, Instant, to_datetime
 from rotulus.core.values.workspaces import Workspace
 
-PREFIX = "sync:way:"
 _RETRY_SECONDS_MAX = 900
 
 
@@ -20,13 +20,7 @@ def read(engine: Engine, workspace: Workspace, way: str) -> dict[str, Any]:
 
 
 def held(reading: Reading, way: str) -> dict[str, Any]:
-    return dict(json.loads(reading.bookmarks(PREFIX + way, of_owner=True).get(PREFIX + way, "{}")))
-
-
-def is_synced(reading: Reading) -> bool:
-    """Whether this workspace exchanges events with others."""
-    found = reading.bookmarks(PREFIX, of_owner=True).values()
-    return any(note.get("commit") or note.get("access") for note in map(json.loads, found))
+    return dict(json.loads(reading.bookmarks(SYNC_CURSOR + way, of_owner=True).get(SYNC_CURSOR + way, "{}")))
 
 
 def write(engine: Engine, workspace: Workspace, way: str, changes: Mapping[str, Any]) -> None:
@@ -35,7 +29,7 @@ def write(engine: Engine, workspace: Workspace, way: str, changes: Mapping[str, 
 
 
 def put(writing: Writing, way: str, changes: Mapping[str, Any]) -> None:
-    writing.put_bookmarks({PREFIX + way: json.dumps(held(writing, way) | dict(changes))}, of_owner=True)
+    writing.put_bookmarks({SYNC_CURSOR + way: json.dumps(held(writing, way) | dict(changes))}, of_owner=True)
 
 
 def moment(note: Mapping[str, Any], name: str) -> datetime | None:

@@ -18,12 +18,12 @@ from rotulus.core.values.entries import BY_PASSPORT, EntryDetail, Form
 from rotulus.core.values.errors import InvalidInput, Refused
 from rotulus.core.values.events import Payload
 from rotulus.core.values.records import PROJECT, Filter, Period, Record, RecordKind, State
-from rotulus.core.values.shared import ENDING, FORGETTING, Shared
+from rotulus.core.values.shared import ENDING, FORGETTING, VERDICT, Shared
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.sync import permissions, wire
 from rotulus.sync.merge import fold, parts
 from rotulus.sync.merge.merger import Merging
-from rotulus.sync.merge.parts import VERDICT, canonical, digest
+from rotulus.sync.merge.parts import canonical, digest
 from rotulus.sync.permissions import Sender
 
 BATCH_EVENTS_MAX = 500

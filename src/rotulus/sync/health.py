@@ -5,16 +5,17 @@ from collections.abc import Iterator
 
 from rotulus.core.access import leases
 from rotulus.core.engine import Engine
+from rotulus.core.values.health import NOTE, OK, PROBLEM, Finding
+from rotulus.core.values.shared import SYNC_CURSOR
 from rotulus.core.values.time import iso
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
-from rotulus.interfaces.doctor import NOTE, OK, PROBLEM, Finding
-from rotulus.sync import cursors, replica
+from rotulus.sync import replica
 
 
 def findings(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
     with engine.gate.read(principal, project.workspace) as reading:
-        ways, dead = reading.bookmarks(cursors.PREFIX), len(reading.bookmarks(replica.DEAD))
+        ways, dead = reading.bookmarks(SYNC_CURSOR), len(reading.bookmarks(replica.DEAD))
         closed = leases.in_words(reading.lease(), engine.clock())
     if closed:
         yield Finding(PROBLEM, closed, "rotulus sync")
@@ -23,7 +24,7 @@ def findings(engine: Engine, principal: Principal, project: Project) -> Iterator
             PROBLEM, f"The server has refused {dead:,} of the changes that were made here.", "rotulus sync status"
         )
     for name, note in zip(ways, map(json.loads, ways.values()), strict=True):
-        way = name.removeprefix(cursors.PREFIX).partition(":")[0]
+        way = name.removeprefix(SYNC_CURSOR).partition(":")[0]
         if note.get("error"):
             yield Finding(NOTE, f"The last sync by {way} failed: {note['error']}", "rotulus sync")
         elif note.get("commit") or note.get("access"):

@@ -13,14 +13,13 @@ from rotulus.core.values.errors import Refused
 from rotulus.core.values.events import Payload
 from rotulus.core.values.governance import TIER_OF_SPACE, is_stricter
 from rotulus.core.values.records import Label, Record, RecordKind, Ruling, Space, State
-from rotulus.core.values.shared import ENDING, FORGETTING, Shared
+from rotulus.core.values.shared import ENDING, FORGETTING, PINNED, SALIENCE, VERDICT, WORDING, Shared
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.workspaces import Principal
 from rotulus.facts import extract
 from rotulus.sync.merge import handles, parts
 from rotulus.sync.merge.fold import Folded
 from rotulus.sync.merge.merger import Merging
-from rotulus.sync.merge.parts import PINNED, SALIENCE, VERDICT, WORDING
 
 
 class Sender(NamedTuple):

@@ -16,7 +16,7 @@ from rotulus.core.server_client import Server
 from rotulus.core.values.errors import NotFound, Refused, RotulusError, Unauthenticated, Unreachable
 from rotulus.core.values.events import Payload
 from rotulus.core.values.records import FACTS, Space
-from rotulus.core.values.shared import Lease, Shared
+from rotulus.core.values.shared import SYNC_CURSOR, Lease, Shared
 from rotulus.core.values.time import SECOND, to_datetime
 from rotulus.core.workspaces import Project
 from rotulus.sync import cursors, team, views, wire
@@ -233,7 +233,7 @@ def leave(engine: Engine, project: Project) -> bool:
     _drop_leased(Exchange(engine, project.workspace, Way(WAY, Route(Surface.REPLICATION), None)), 0)
     with engine.gate.write(OWNER, project.workspace) as writing:
         writing.put_lease(None)
-        writing.put_bookmarks(dict.fromkeys([*writing.bookmarks(cursors.PREFIX + WAY), *writing.bookmarks(DEAD)]))
+        writing.put_bookmarks(dict.fromkeys([*writing.bookmarks(SYNC_CURSOR + WAY), *writing.bookmarks(DEAD)]))
     return True
 
 

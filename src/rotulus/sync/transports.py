@@ -10,6 +10,7 @@ from rotulus.core.engine import OWNER, Engine
 from rotulus.core.jobs import runner
 from rotulus.core.values.errors import InvalidInput, RotulusError
 from rotulus.core.values.jobs import Job
+from rotulus.core.values.shared import SYNC_CURSOR
 from rotulus.core.values.time import SECOND
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
@@ -111,7 +112,7 @@ def by_git(engine: Engine, project: Project, *, first: bool = False) -> "views.O
     if auto == "off" or not engine.lasting or not project.root or engine.server_of(project.workspace.name):
         return None
     with engine.gate.read(OWNER, project.workspace) as reading:
-        if not first and not reading.bookmarks(f"{cursors.PREFIX}git:"):
+        if not first and not reading.bookmarks(f"{SYNC_CURSOR}git:"):
             return None
     from rotulus.sync.git import GitSync, chosen_remote
 

@@ -8,10 +8,9 @@ from typing import Any
 from rotulus.core.engine import OWNER
 from rotulus.core.values.events import Payload
 from rotulus.core.values.records import RecordKind
-from rotulus.core.values.shared import ENDING, FORGETTING, Shared
+from rotulus.core.values.shared import CHECK, ENDING, FORGETTING, PINNED, VERDICT, WHOLE, WORDING, Shared
 from rotulus.sync.exchange import Batch, Exchange, Refusal
 from rotulus.sync.merge import handles
-from rotulus.sync.merge.parts import CHECK, PINNED, VERDICT, WHOLE, WORDING
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,10 +14,10 @@ from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.events import Payload
 from rotulus.core.values.limits import FACT_CHARS_MAX, METADATA_BYTES_MAX, QUOTE_CHARS_MAX
 from rotulus.core.values.records import Record, RecordKind, Ruling
-from rotulus.core.values.shared import ENDING, FORGETTING, Shared
+from rotulus.core.values.shared import CHECK, ENDING, FORGETTING, PINNED, SALIENCE, VERDICT, WHOLE, WORDING, Shared
 from rotulus.core.values.time import is_instant
 from rotulus.sync.merge import outgoing, parts
-from rotulus.sync.merge.parts import CHECK, PINNED, SALIENCE, VERDICT, WHOLE, WORDING, canonical
+from rotulus.sync.merge.parts import canonical
 
 EVENT_BYTES_MAX = 12 << 20
 OWN_PRIVATE = "private:owner"  # what a person's own records have on their own machine

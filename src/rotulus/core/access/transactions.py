@@ -20,7 +20,7 @@ from rotulus.core.values.claims import Evidence
 from rotulus.core.values.errors import NotFound
 from rotulus.core.values.events import Event, EventType, Payload
 from rotulus.core.values.records import Label, Record
-from rotulus.core.values.shared import Fate, Lease, Shared
+from rotulus.core.values.shared import SYNC_CURSOR, Fate, Lease, Shared
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal, Workspace
 
@@ -75,6 +75,11 @@ class Reading:
         return ledger.after(
             self._session, self.workspace, sequence, (EventType.PAYLOADS_ERASED, EventType.TOMBSTONE_ADDED)
         )
+
+    def is_synced(self) -> bool:
+        """Whether this workspace exchanges events with others."""
+        cursors = map(codec.loads, self.bookmarks(SYNC_CURSOR, of_owner=True).values())
+        return any(cursor.get("commit") or cursor.get("access") for cursor in cursors)
 
     def lease(self) -> Lease | None:
         return shared_events.lease(self._session, self.workspace.number)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+EXTRACTION_TAG = "<rotulus-extraction"  # starts our requests to a model, so that their transcripts are not learned
 _CODE_OR_IMPORT = r"(?<!`)(`++).+?\1|(?<![\w`])@[\w~./\\-]*[\w/]"
 
 

@@ -10,6 +10,10 @@ from typing import NamedTuple
 from rotulus.core.values.events import Payload
 
 FORGETTING, ENDING = "forget", "end"  # the kinds of event that are about no kind of record
+# The parts of a fact, which devices write one at a time. Any other record is written whole.
+WORDING, VERDICT, PINNED, SALIENCE, CHECK = "wording", "verdict", "pinned", "salience", "check:"
+WHOLE = "whole"
+SYNC_CURSOR = "sync:way:"  # starts the name of the bookmark that says how far one transport has come
 
 
 class Fate(StrEnum):

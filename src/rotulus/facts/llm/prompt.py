@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from rotulus.core.text.delimit import EXTRACTION_TAG
 from rotulus.core.values.limits import FACT_CHARS_MAX
 from rotulus.core.values.steps import Voice
 from rotulus.facts.llm.passages import Passage
-from rotulus.project.transcripts.prompts import EXTRACTION_TAG
 
 KINDS = ("rule", "decision", "pitfall", "abandoned", "command", "preference", "note")
 FACTS_PER_REPLY_MAX = 40

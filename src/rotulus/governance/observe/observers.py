@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 
 from rotulus.core import log
 from rotulus.core.access import entries
-from rotulus.core.engine import Engine
+from rotulus.core.engine import AGENT, Engine
 from rotulus.core.values.entries import OBSERVED, EntryDetail, Form
 from rotulus.core.values.errors import RotulusError
 from rotulus.core.values.records import Space
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.governance.observe import rules
-from rotulus.governance.observe.rules import Message, Rule, Rules
+from rotulus.governance.observe.rules import PHASES, PRE_INPUT, Message, Rule, Rules
 
 VALUE_CHARS_MAX = 8000  # of one field, as JSON; a longer one is kept as text that is cut there
 
@@ -84,3 +84,13 @@ def _append(engine: Engine, principal: Principal, workspace: Workspace, rule: Ru
 def _short(value: Any) -> Any:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return value if len(text) <= VALUE_CHARS_MAX else text[:VALUE_CHARS_MAX] + "…"
+
+
+def see_answered(
+    engine: Engine, workspace: Workspace, message_type: str, payload: object, correlation_id: str, reply: str
+) -> None:
+    """Show each phase of a call that Rotulus has answered. The facts are the owner's, as the rules are."""
+    outcome = "annotate" if reply else "passthrough"
+    for phase in PHASES:
+        message = Message(message_type, payload, correlation_id, phase)
+        see(engine, AGENT, workspace, message if phase == PRE_INPUT else message._replace(outcome=outcome))

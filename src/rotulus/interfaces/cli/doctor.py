@@ -8,11 +8,12 @@ import click
 
 from rotulus.core.engine import OWNER
 from rotulus.core.values.errors import StoreError
+from rotulus.core.values.health import NOTE, OK, PROBLEM, Finding
 from rotulus.interfaces import doctor as checks
 from rotulus.interfaces.cli import render
 from rotulus.interfaces.cli.options import Where, json_option, opened, print_json, where_options
 
-_SIGNS = {checks.OK: ("ok", "green"), checks.NOTE: ("--", "yellow"), checks.PROBLEM: ("!!", "red")}
+_SIGNS = {OK: ("ok", "green"), NOTE: ("--", "yellow"), PROBLEM: ("!!", "red")}
 
 
 @click.command()
@@ -31,7 +32,7 @@ def doctor(retry: bool, where: Where, as_json: bool) -> None:
             report = checks.examine(engine, OWNER, project)
     except StoreError as error:
         report = {"Store": [checks.failure(error)]}
-    problems = sum(finding.status == checks.PROBLEM for findings in report.values() for finding in findings)
+    problems = sum(finding.status == PROBLEM for findings in report.values() for finding in findings)
     if as_json:
         found = [{"section": name.lower(), **vars(finding)} for name in report for finding in report[name]]
         print_json({"ok": not problems, "findings": found})
@@ -44,7 +45,7 @@ def doctor(retry: bool, where: Where, as_json: bool) -> None:
         click.echo("No problems found.")
 
 
-def _lines(report: dict[str, list[checks.Finding]]) -> list[str]:
+def _lines(report: dict[str, list[Finding]]) -> list[str]:
     lines = []
     for section, findings in report.items():
         for index, finding in enumerate(findings):

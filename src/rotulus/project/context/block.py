@@ -10,6 +10,7 @@ from rotulus.core.text.delimit import escape
 from rotulus.core.values.claims import COMMAND_PURPOSES, FactKind
 from rotulus.core.values.records import BELIEVED, Record, State
 from rotulus.core.values.time import DAY, to_datetime
+from rotulus.facts.publishing import publishable
 from rotulus.project.context import selection
 from rotulus.project.context.selection import OwnText
 from rotulus.project.overview.values import Overview
@@ -72,7 +73,7 @@ def lines(
     `carried` are those of the `standing` lines that other stores wrote. With any, what stands keeps its place, so that
     two stores do not undo each other's runs.
     """
-    facts, own = [record for record in facts if selection.publishable(record)], OwnText(own_text)
+    facts, own = [record for record in facts if publishable(record)], OwnText(own_text)
     best, full = selection.ranked(facts, recalled), overview is not None
     stack = [record for record in best if record.fact.kind is FactKind.STACK]
     commands = [record for record in best if record.fact.kind is FactKind.COMMAND]

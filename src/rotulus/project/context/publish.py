@@ -21,7 +21,6 @@ from rotulus.core.workspaces import Project
 from rotulus.project.context import block, files, marked_file
 from rotulus.project.overview.values import Overview
 from rotulus.search import usage
-from rotulus.sync import cursors
 
 # Of more facts than this, the block is chosen from the best of each sort, which are several times what fits in it.
 FACTS_WEIGHED_MAX = 2000
@@ -168,7 +167,7 @@ def _facts(
 ) -> tuple[Sequence[Record], dict[str, int]]:
     with engine.gate.read(principal, workspace) as reading:
         # Recalls are counted on each machine, and a team's block must be the same on all.
-        recalled = {} if cursors.is_synced(reading) else usage.steps(reading, known_at)
+        recalled = {} if reading.is_synced() else usage.steps(reading, known_at)
         if known_at is None:
             return contenders(reading, recalled), recalled
         return reading.records.all(_BEARING._replace(known_at=known_at)), recalled

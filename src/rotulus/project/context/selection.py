@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
-from rotulus.core.access import egress
-from rotulus.core.text import gist, home_paths, names, sentences
+from rotulus.core.text import gist, names, sentences
 from rotulus.core.values.claims import FactKind
-from rotulus.core.values.records import BELIEVED, Classification, Record, Space, State
+from rotulus.core.values.records import BELIEVED, Record, State
 from rotulus.core.values.time import DAY, Instant
 
 SALIENCE_MIN = 0.5
@@ -25,18 +24,6 @@ _KIND_WEIGHTS = {
     FactKind.NOTE: 0.7,
 }
 _OPTIONAL_RUN = re.compile(r"(?<=pnpm |yarn )run |(?<=npm )run (?=test\b|start\b)|(?<=bun )run (?!test\b|build\b)")
-
-
-def publishable(record: Record) -> bool:
-    """Writing a context file is publishing: nothing personal, and nothing for some readers only."""
-    return (
-        record.label.visibility == "workspace"
-        and record.label.space in (Space.COMMUNITY, Space.PUBLIC)
-        and egress.goes_as_it_is(record, Classification.COMMUNITY)
-        and not record.fact.unmerged
-        and not home_paths.HOME.search(record.text)
-        and "[redacted]" not in record.text
-    )
 
 
 def ranked(facts: Sequence[Record], recalled: Mapping[str, int] = NEVER_RECALLED) -> list[Record]:

@@ -20,6 +20,7 @@ from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.facts import extract, identity
 from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.publishing import publishable
 from rotulus.project.context import block, mentions, selection, stale_lines
 from rotulus.project.context.block import Line
 from rotulus.project.context.marked_file import MarkedFile
@@ -83,7 +84,7 @@ class _Store:
 
     def rival(self, line: Line) -> str:
         """The text of a believed fact that cannot hold beside the line."""
-        believed = [record for record in self.facts if record.state in BELIEVED and selection.publishable(record)]
+        believed = [record for record in self.facts if record.state in BELIEVED and publishable(record)]
         if command := block.command_in(line):
             best = (r for r in selection.ranked(believed) if r.fact.kind is FactKind.COMMAND)
             return next((r.text for r in best if (r.fact.predicate, r.fact.scope) == command[:2]), "")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from rotulus.core import log, workspaces
+from rotulus.core import extensions, log, workspaces
 from rotulus.core.access.transactions import Reading
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.values.claims import FactKind
@@ -36,11 +36,8 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str)
         if project is None:
             return ""
         continues = source in ("resume", "compact", "fork")
-        if engine.may_have_server():
-            from rotulus.sync import transports
-
-            with suppress(StoreError):  # the replica is a little behind
-                transports.with_server(engine, project, seconds=SERVER_WAIT_SECONDS)
+        with suppress(StoreError):  # the replica is a little behind
+            extensions.sync_with_server(engine, project, seconds=SERVER_WAIT_SECONDS)
         made = digest.make(engine, AGENT, project, agent, conversation, continues=continues)
         try:
             with engine.gate.write(AGENT, project.workspace) as writing:
@@ -85,11 +82,9 @@ def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
 
 def observe(home: str, folder: str, event: str, conversation: str, payload: object, reply: str) -> None:
     """Put an event that has been answered through the observe rules."""
-    from rotulus.governance.observe import calls
-
     with _open(home) as engine:
         if project := active(engine, folder):
-            calls.answered(engine, project.workspace, f"hook.{event}", payload, conversation, reply)
+            extensions.call_answered(engine, project.workspace, f"hook.{event}", payload, conversation, reply)
 
 
 def ask_for(home: str, kind: str, body: dict[str, str]) -> bool:

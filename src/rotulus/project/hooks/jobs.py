@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from rotulus.core import places, workspaces
+from rotulus.core import extensions, places, workspaces
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.jobs import runner
@@ -17,7 +17,6 @@ from rotulus.project.context.files import TARGETS
 from rotulus.project.hooks import handlers
 from rotulus.project.llm_reading import reader
 from rotulus.project.transcripts import ingest
-from rotulus.sync import transports
 
 
 def read(engine: Engine, principal: Principal, job: Job) -> None:
@@ -35,7 +34,7 @@ def crystallize(engine: Engine, principal: Principal, job: Job) -> None:
     wanted = after_commit or handlers.switch(engine, project) == "on"
     if not wanted or places.operation(project.root) or (after_commit and _is_ours(project.root)):
         return
-    transports.by_git(engine, project)
+    extensions.sync_by_git(engine, project)
     main_job.run(engine, principal, project, use_model=False)
     # A model can take minutes, by which time the user may be in the middle of something else.
     found, checkout = ingest.find(engine, principal, project, (), ingest.Tally()), Checkout(project.root)
@@ -59,7 +58,7 @@ def _read(engine: Engine, principal: Principal, project: Project, job: Job) -> N
             main_job.recheck(engine, principal, project, checkout)
         runner.queue(engine, principal, project.workspace, "embed")
     engine.gate.purge()
-    transports.with_server(engine, project)
+    extensions.sync_with_server(engine, project)
 
 
 def _project(engine: Engine, principal: Principal, job: Job) -> Project | None:

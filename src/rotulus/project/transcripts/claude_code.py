@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from rotulus.core.text.delimit import EXTRACTION_TAG
 from rotulus.core.values.steps import Action, Step
 from rotulus.project.transcripts import calls, files, jsonl, prompts
 from rotulus.project.transcripts.jsonl import Record
@@ -153,7 +154,7 @@ class _Session(Recorder):
         text = content_text(content)
         if not text:
             return
-        if not _is_typed(record, self.subagent) and prompts.EXTRACTION_TAG not in text:
+        if not _is_typed(record, self.subagent) and EXTRACTION_TAG not in text:
             return
         if text.startswith("<bash-input>"):
             self.call("!", "Bash", prompts.inside(text, "bash-input"))

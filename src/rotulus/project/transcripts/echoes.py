@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from rotulus.core.text.delimit import EXTRACTION_TAG
 from rotulus.core.values.steps import Call, Step, Voice
-from rotulus.project.transcripts.prompts import EXTRACTION_TAG
 
 _MARKER = re.compile(r"<!--\s*rotulus:(?:begin|(end))\s*-->|<(/)?rotulus[\w-]*(?:\s[^<>]{0,1000})?>")
 # What may stand before a marker that opens a line: a line number, a file's name from grep, a diff's or a quote's sign.

@@ -2,8 +2,6 @@
 
 import re
 
-EXTRACTION_TAG = "<rotulus-extraction"
-
 # Each of these elements is written by a program, whichever agent's transcript it has leaked into.
 _INJECTED = re.compile(
     r"<(system[-_](?:reminder|notification|instruction)|command-(?:name|message|contents)|local-command-\w+"

@@ -1,13 +1,9 @@
 """Embedders turn text into vectors. They are plugins, in the entry point group `rotulus.embedders`."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple
 
+from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.errors import ModelUnavailable
-
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -29,18 +25,6 @@ class Choice(NamedTuple):
     url: str = ""
     key: str = ""
     brief: bool = False  # it will embed a query or two, so a quick start matters more than speed
-
-
-class Embedder(Protocol):
-    name: str  # recorded with each vector; two embedders of one name give comparable vectors
-    local: bool  # if not, texts leave this machine
-
-    @property
-    def baseline(self) -> float:
-        """The cosine of two unrelated texts, which `measured_baseline` finds for any model."""
-
-    def embed(self, texts: Sequence[str], *, query: bool = False) -> "NDArray[np.float32]":
-        """A row of length 1 for each text."""
 
 
 def load(setting: str, *, download: bool, url: str = "", key: str = "", brief: bool = False) -> Embedder:

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from rotulus.core.access.transactions import KIND, Writing
 from rotulus.core.values.claims import Evidence, FactKind
 from rotulus.core.values.records import FACTS, Check, Period, Record, RecordKind, Ruling, State
-from rotulus.core.values.shared import Fate, Shared
+from rotulus.core.values.shared import VERDICT, WHOLE, WORDING, Fate, Shared
 from rotulus.facts.identity import GAP
 from rotulus.facts.reconcile import Reconciler
 from rotulus.facts.tool_dependencies import DEPENDANTS_MAX
 from rotulus.sync.merge import handles, outgoing, parts
 from rotulus.sync.merge.fold import Folded, Item
-from rotulus.sync.merge.parts import VERDICT, WHOLE, WORDING, canonical
+from rotulus.sync.merge.parts import canonical
 
 _MERGES_FOLLOWED_MAX = 50
 

@@ -6,11 +6,10 @@ from collections.abc import Collection, Iterable, Sequence
 from rotulus.core.access.transactions import Writing
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.records import PAGES, Filter, Record, RecordKind, new_id
-from rotulus.core.values.shared import Fate, Shared
+from rotulus.core.values.shared import VERDICT, WORDING, Fate, Shared
 from rotulus.sync.merge import fold, handles
 from rotulus.sync.merge.apply import Shaping
 from rotulus.sync.merge.outgoing import Stating
-from rotulus.sync.merge.parts import VERDICT, WORDING
 
 
 class Placing:

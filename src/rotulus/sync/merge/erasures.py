@@ -8,13 +8,12 @@ from rotulus.core.access.transactions import Reading, Writing
 from rotulus.core.erase import policy
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.records import FACTS, Record, RecordKind, Ruling
-from rotulus.core.values.shared import FORGETTING, Fate, Shared
+from rotulus.core.values.shared import FORGETTING, VERDICT, Fate, Shared
 from rotulus.facts import erasure
 from rotulus.facts.identity import GAP
 from rotulus.sync.merge import fold, handles, parts
 from rotulus.sync.merge.assign import Placing
 from rotulus.sync.merge.outgoing import Stating
-from rotulus.sync.merge.parts import VERDICT
 from rotulus.sync.merge.tombstones import Graves
 
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.events import Payload
 from rotulus.core.values.records import Ruling
-from rotulus.core.values.shared import Shared
+from rotulus.core.values.shared import CHECK, PINNED, SALIENCE, VERDICT, WHOLE, WORDING, Shared
 from rotulus.facts.identity import GAP
 from rotulus.sync.merge import parts
-from rotulus.sync.merge.parts import CHECK, PINNED, SALIENCE, VERDICT, WHOLE, WORDING, canonical, digest
+from rotulus.sync.merge.parts import canonical, digest
 
 # Among verdicts that were given without knowledge of each other, the last of these counts.
 _RULINGS = (Ruling.FLAGGED, Ruling.APPROVED, Ruling.MERGED, Ruling.REJECTED)

@@ -4,8 +4,8 @@ from itertools import combinations
 
 from rotulus.core.text import gist
 from rotulus.core.values.records import RecordKind, Ruling
-from rotulus.core.values.shared import ENDING, FORGETTING, Shared
-from rotulus.sync.merge.parts import VERDICT, WORDING, digest
+from rotulus.core.values.shared import ENDING, FORGETTING, VERDICT, WORDING, Shared
+from rotulus.sync.merge.parts import digest
 
 _SAID = "said:"  # begins the keys of the facts that are told apart by their words
 _PAIRED_WORDS_MAX = 12

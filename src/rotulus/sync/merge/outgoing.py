@@ -13,12 +13,12 @@ from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import Evidence, Source
 from rotulus.core.values.events import EventType, Payload
 from rotulus.core.values.records import Label, Record, RecordKind, Ruling, State
-from rotulus.core.values.shared import ENDING, FORGETTING, Fate, Shared
+from rotulus.core.values.shared import CHECK, ENDING, FORGETTING, VERDICT, WHOLE, WORDING, Fate, Shared
 from rotulus.core.values.steps import Voice
 from rotulus.facts.reconcile import authority
 from rotulus.sync.merge import handles, parts
 from rotulus.sync.merge.fold import Folded, Item
-from rotulus.sync.merge.parts import CHECK, UNWRITTEN, VERDICT, WHOLE, WORDING, canonical, digest
+from rotulus.sync.merge.parts import UNWRITTEN, canonical, digest
 from rotulus.sync.merge.tombstones import Graves, tombstone_ids
 
 SIGNED_AS = b"rotulus-event-1\n"  # so that no other signature of a device can be passed off as an event's

@@ -10,9 +10,8 @@ from rotulus.core.text import home_paths
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.events import Payload
 from rotulus.core.values.records import Classification, Label, Record, RecordKind, Space, State
+from rotulus.core.values.shared import CHECK, PINNED, SALIENCE, VERDICT, WHOLE, WORDING
 
-WORDING, VERDICT, PINNED, SALIENCE, CHECK = "wording", "verdict", "pinned", "salience", "check:"
-WHOLE = "whole"  # of any record but a fact
 UNWRITTEN: Mapping[str, object] = {VERDICT: None, PINNED: False}
 # A page's version, and who saved it when: beside its content, since two devices can save the same content.
 STAMPS = ("version", "by", "device", "updated", "dream")

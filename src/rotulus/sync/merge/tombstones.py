@@ -7,10 +7,9 @@ from rotulus.core.text import gist, sentences
 from rotulus.core.values.claims import NAMED_KINDS
 from rotulus.core.values.events import Payload
 from rotulus.core.values.records import RecordKind
-from rotulus.core.values.shared import Shared
+from rotulus.core.values.shared import WHOLE, WORDING, Shared
 from rotulus.facts.identity import Disguise, buried_gist, successor_keys
 from rotulus.sync.merge import handles
-from rotulus.sync.merge.parts import WHOLE, WORDING
 
 
 class Graves:

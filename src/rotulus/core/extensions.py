@@ -1,0 +1,53 @@
+"""The few calls from one feature to a feature that it may not import.
+
+Each names its target as text and imports it on first use. That keeps the packages free of cycles, and a hook pays
+only for the features that it really calls.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rotulus.core.home import OBSERVE_FILE
+
+if TYPE_CHECKING:
+    from rotulus.core.engine import Engine
+    from rotulus.core.values.workspaces import Principal, Workspace
+    from rotulus.core.workspaces import Project
+
+
+def load(target: str) -> Any:
+    """The object that `module:name` names."""
+    module, _, name = target.partition(":")
+    return getattr(import_module(module), name)
+
+
+def facts_changed(engine: "Engine", principal: "Principal", project: "Project", *, everywhere: bool = False) -> None:
+    """Update the blocks that already exist, in this work tree or in all of the workspace's."""
+    load("rotulus.project.context.publish:refresh")(engine, principal, project, everywhere=everywhere)
+
+
+def call_answered(
+    engine: "Engine",
+    workspace: "Workspace",
+    message_type: str,
+    payload: object,
+    correlation_id: str = "",
+    reply: str = "",
+) -> None:
+    """Show a call to the observe rules, if there are any. It never raises."""
+    if (engine.home / OBSERVE_FILE).exists():
+        answered = load("rotulus.governance.observe.observers:see_answered")
+        answered(engine, workspace, message_type, payload, correlation_id, reply)
+
+
+def sync_with_server(
+    engine: "Engine", project: "Project", *, seconds: float | None = None, patient: bool = False
+) -> None:
+    """Exchange events with the project's server, if it has one."""
+    if engine.may_have_server():
+        load("rotulus.sync.transports:with_server")(engine, project, seconds=seconds, patient=patient)
+
+
+def sync_by_git(engine: "Engine", project: "Project") -> None:
+    """Exchange events with the project's git remote, as far as the setting sync.auto allows."""
+    load("rotulus.sync.transports:by_git")(engine, project)
