@@ -43,7 +43,7 @@ def learned(engine, clock, name, messages):
         spoken = re.fullmatch(r"(assistant|system|[A-Z][a-z]+): (.*)", message)
         speaker, text = spoken.groups() if spoken else ("user", message)
         conversations.add(engine, OWNER, workspace, "c", [Turn(id=str(place), speaker=speaker, text=text)], "workspace")
-    return memories.listed(engine, OWNER, workspace, limit=100)[0]
+    return memories.list_memories(engine, OWNER, workspace, limit=100)[0]
 
 
 def measure(part, show=lambda *_: None):

@@ -20,7 +20,7 @@ import httpx2
 from server import Server, key_for
 
 from rotulus.core import workspaces
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.values.claims import Evidence, FactKind, Source
 from rotulus.core.values.pages import PageType
@@ -42,7 +42,7 @@ PAGES = [
 ]  # fmt: skip
 
 
-def add(writing: Writing, number: int, text: str, at: int, chance: random.Random) -> None:
+def add(writing: WriteTransaction, number: int, text: str, at: int, chance: random.Random) -> None:
     """Of every 20 records, one is a page, seven are turns and twelve are facts."""
     name, periods = f"{number:016x}", (Period(at),)
     if number % 20 == 19:

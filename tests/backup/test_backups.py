@@ -127,7 +127,7 @@ def test_a_job_that_always_fails_is_restored_as_failed(cli, kept, monkeypatch):
         cli.run("backup", kept)
         cli.run("restore", kept, "--yes")
         runner.work(engine, OWNER)
-        assert [job.state for job in runner.listed(engine, OWNER)] == ["failed"]
+        assert [job.state for job in runner.list_jobs(engine, OWNER)] == ["failed"]
 
 
 @pytest.mark.parametrize("damage", ["payloads/000002", "packages/000001.json", "manifest.json", "missing"])

@@ -32,7 +32,7 @@ class Connected:
 
     @property
     def texts(self):
-        found = queries.listed(*self.place, Order())[0]
+        found = queries.list_documents(*self.place, Order())[0]
         return {one.name or one.title: queries.get(*self.place, one.id).content.strip() for one in found}
 
 

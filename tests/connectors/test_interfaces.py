@@ -33,7 +33,7 @@ def test_a_server_watches_a_folder_and_the_hooks_worker_does_not(connected, note
         (notes / "a.md").rename(notes / "b.md")
         eventually(lambda: list(connected.texts) == ["b.md"])
         assert keeping.remove(*connected.place, connected.id, keep_documents=True) == 0
-        eventually(lambda: runner.listed(connected.engine, OWNER) == [])
+        eventually(lambda: runner.list_jobs(connected.engine, OWNER) == [])
     assert list(connected.texts) == ["b.md"]
 
 
@@ -101,4 +101,4 @@ def test_a_plugin_that_breaks_or_is_removed_in_mid_sync_leaves_things_in_order(c
 
     keeping.sync(*connected.place, connected.id)
     runner.work(connected.engine, OWNER, kinds=["connector"])
-    assert connected.texts == {} and runner.listed(connected.engine, OWNER) == []
+    assert connected.texts == {} and runner.list_jobs(connected.engine, OWNER) == []

@@ -8,8 +8,8 @@ def test_a_bucket_keeps_objects_and_names_its_failures(s3):
     bucket = s3.bucket
     for key in ("docs/a b.md", "docs/é.md", "docs-old/c.md", "other.md"):
         bucket.put(key, key.encode(), replace=False)
-    assert {one.key for one in bucket.listed("docs/")} == {"docs/a b.md", "docs/é.md"}
-    assert len(list(bucket.listed("docs"))) == 3
+    assert {one.key for one in bucket.list_objects("docs/")} == {"docs/a b.md", "docs/é.md"}
+    assert len(list(bucket.list_objects("docs"))) == 3
     assert bucket.get("docs/é.md") == "docs/é.md".encode()
     with pytest.raises(Conflict):
         bucket.put("other.md", b"again", replace=False)
@@ -17,7 +17,7 @@ def test_a_bucket_keeps_objects_and_names_its_failures(s3):
     with pytest.raises(NotFound):
         bucket.get("other.md")
     with pytest.raises(Refused, match="refuses the keys"):
-        list(s3._replace(keys=Keys("rotulus-test", "wrong")).bucket.listed())
+        list(s3._replace(keys=Keys("rotulus-test", "wrong")).bucket.list_objects())
 
 
 def test_the_connector_follows_a_prefix(s3, connected):

@@ -148,7 +148,7 @@ def test_a_rate_limit_is_waited_for_and_a_long_one_puts_the_sync_off(connected, 
     assert time.monotonic() - started >= 1
     notion.trouble = [None, notion.error(429, "rate_limited", **{"Retry-After": 7200})]
     assert connected.sync().code == "rate_limited" and len(connected.texts) == 3
-    [job] = runner.listed(connected.engine, OWNER)
+    [job] = runner.list_jobs(connected.engine, OWNER)
     assert job.due > connected.engine.clock() + 7000 * SECOND
     notion.trouble = [(400, {"message": f"Bad header: {TOKEN}"})]
     assert connected.sync().error == "Notion answered 400: Bad header: [secret]"

@@ -12,7 +12,7 @@ PARAGRAPHS = [f"Paragraph {n} is about topic{n}, and goes on for some words more
 
 
 def chunk_ids(memory, ref):
-    return [chunk.id for chunk in documents.list_chunks(memory._desk, ref)]
+    return [chunk.id for chunk in documents.list_chunks(memory._target, ref)]
 
 
 @pytest.mark.both_stores
@@ -33,7 +33,7 @@ def test_an_update_redoes_only_what_changed(memory, store_folder):
 
 def test_an_unchanged_chunk_keeps_its_vector(embeddings, memory, store_folder, monkeypatch):
     memory.add_document("\n\n".join(PARAGRAPHS[:40]), ref="guide", learn=False)
-    [model] = memory._desk.engine.embedders.values()
+    [model] = memory._target.engine.embedders.values()
     embedded, embed = [], model.embed
     monkeypatch.setattr(model, "embed", lambda texts, **options: embedded.extend(texts) or embed(texts, **options))
     assert memory.add_document("\n\n".join(["An opening.", *PARAGRAPHS[:40]]), ref="guide").status == "done"

@@ -31,10 +31,10 @@ def believed(memory):
 def test_it_learns_what_learning_at_once_does(memory):
     memory.add_conversation("c", turns(*SAID))
     other = memory.in_workspace("at once")
-    conversations.add(other._desk.engine, OWNER, other._desk.workspace, "c", turns(*SAID), "workspace")
+    conversations.add(other._target.engine, OWNER, other._target.workspace, "c", turns(*SAID), "workspace")
     assert len(believed(memory)) >= 3
     assert believed(memory) == believed(other)
-    assert runner.listed(memory._desk.engine, OWNER) == []
+    assert runner.list_jobs(memory._target.engine, OWNER) == []
 
 
 def test_a_turn_corrected_before_it_is_read_teaches_only_its_new_words(memory):
@@ -56,7 +56,7 @@ def test_another_reader_sees_it_with_no_further_call(memory, store_folder):
 def test_a_writer_that_ends_without_closing_loses_nothing(store_folder, ending, left):
     subprocess.run([sys.executable, "-c", WRITER + ending], check=True)
     with Engine.open(store_folder) as engine:
-        assert len(runner.listed(engine, OWNER)) == left
+        assert len(runner.list_jobs(engine, OWNER)) == left
     with Memory.open(store_folder, workspace="support") as memory:
         assert [one.text for one in memory.memories()] == ["User lives in Lisbon."]
 
@@ -64,7 +64,7 @@ def test_a_writer_that_ends_without_closing_loses_nothing(store_folder, ending, 
 @pytest.fixture
 def unattended(memory):
     """Its thread never gets to learn."""
-    memory._desk = memory._here = memory._desk._replace(embed_soon=lambda *_: None)
+    memory._target = memory._here = memory._target._replace(embed_soon=lambda *_: None)
     return memory
 
 
@@ -78,11 +78,11 @@ def test_a_forgotten_turn_that_is_sent_again_costs_no_other_its_lesson(unattende
 
 @pytest.mark.both_stores
 def test_the_writer_reads_what_another_worker_has_claimed_and_it_is_learned_once(unattended):
-    engine, workspace = unattended._desk.engine, unattended._desk.workspace
+    engine, workspace = unattended._target.engine, unattended._target.workspace
     unattended.add_conversation("c", turns(SAID[0]))
     claimed = engine.gate.jobs(OWNER).claim((runner.TURNS,), workspace, 10**9, runner.ATTEMPTS_MAX)
     assert believed(unattended) == ["User lives in Lisbon."]
-    assert runner.listed(engine, OWNER) == []
+    assert runner.list_jobs(engine, OWNER) == []
     unattended.add_conversation("c", turns("I like tea.", start=1))  # its job may get the same number
     conversations.learn(engine, OWNER, claimed)
     engine.gate.jobs(OWNER).finish(claimed)

@@ -33,7 +33,7 @@ class Person:
         return erased
 
     def known(self, **options):
-        return {one.text: one for one in memories.listed(*self.at, limit=100, **options)[0]}
+        return {one.text: one for one in memories.list_memories(*self.at, limit=100, **options)[0]}
 
     def found(self, query):
         return [hit.text for hit in recall.search_in(self.engine, OWNER, [self.at[2]], query, recall.Options())]

@@ -108,7 +108,7 @@ class Machine(RuleBasedStateMachine):
             self.engine.close()
 
     def listed(self, name, space, **options):
-        found, _ = facts.listed(self.engine, PRINCIPALS[name], self.projects[space].workspace, limit=99, **options)
+        found, _ = facts.list_facts(self.engine, PRINCIPALS[name], self.projects[space].workspace, limit=99, **options)
         return {word_of(fact.text): fact.state for fact in found}
 
     def tick(self):
@@ -196,7 +196,7 @@ class Machine(RuleBasedStateMachine):
         with Engine.open(path.with_suffix(""), clock=lambda: self.now, database="") as other:
             project = projects.named(other, OWNER, space, create=True)
             assert files.take_in(other, OWNER, project, path, files.check(other, path)).refused == ()
-            found, _ = facts.listed(other, OWNER, project.workspace, every_state=True, limit=99)
+            found, _ = facts.list_facts(other, OWNER, project.workspace, every_state=True, limit=99)
         assert {word_of(fact.text): fact.state for fact in found} == self.models[space].states(self.now)
 
     @precondition(lambda self: self.exports)

@@ -18,7 +18,7 @@ def test_langgraphs_example(manual):
 
     manual.run("LangGraph", model=Scripted(messages=iter(["In Porto."])))
     assert heard == ["Be brief.\nUser lives in Porto."]
-    assert get_injection(manual.memory._desk, query="Porto").block.count("Porto") == 1
+    assert get_injection(manual.memory._target, query="Porto").block.count("Porto") == 1
 
 
 def test_the_store_answers_as_langgraphs_own_does(manual):

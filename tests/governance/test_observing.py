@@ -137,6 +137,6 @@ def test_middleware_calls_are_observed_by_phase(store, store_folder):
     )
     with Memory.open(workspace="shop") as memory:
         memory.add_conversation("c1", [Turn(id="1", speaker="user", text="I live in Porto.")])
-        block = get_injection(memory._desk, query="Where do I live?").block
+        block = get_injection(memory._target, query="Where do I live?").block
     assert seen(store, "saved", "personal") == [{"last": "I live in Porto.", "conversation": "c1"}]
     assert [fact["outcome"] for fact in seen(store, "recalled", "personal")] == ["", "annotate"] and "Porto" in block

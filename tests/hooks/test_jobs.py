@@ -44,7 +44,7 @@ def test_the_same_work_is_queued_once_and_survives_a_restart(engine, workspace, 
         runner.queue(engine, OWNER, workspace, "embed", key, {"n": number})
     with Engine.open(store_folder) as later:
         assert runner.work(later, OWNER) == 2
-    assert seen == [("a", {"n": 3}), ("b", {"n": 2})] and runner.listed(engine, OWNER) == []
+    assert seen == [("a", {"n": 3}), ("b", {"n": 2})] and runner.list_jobs(engine, OWNER) == []
 
 
 def test_workers_share_the_jobs_and_do_each_once(engine, workspace, handle, store_folder):
@@ -95,7 +95,7 @@ def test_retries_end_and_doctor_shows_and_mends_the_failure(engine, workspace, h
     assert "failed 4 times: ValueError" in report and "rotulus doctor --retry" in report
     assert "zanzibar" not in report + (store_folder / "rotulus.log").read_text()
     handle(lambda job: None)
-    assert cli.json("doctor", "--retry")["ok"] and runner.listed(engine, OWNER) == []
+    assert cli.json("doctor", "--retry")["ok"] and runner.list_jobs(engine, OWNER) == []
 
 
 def test_a_dead_workers_job_is_taken_over_but_not_for_ever(engine, workspace):
@@ -111,13 +111,13 @@ def test_a_dead_workers_job_is_taken_over_but_not_for_ever(engine, workspace):
     queue.finish(first)  # too late: it is no longer theirs
     engine.clock.now += lease
     assert queue.claim(["embed"], None, lease, 2) is None
-    assert [job.state for job in queue.listed()] == ["failed"]
+    assert [job.state for job in queue.list_jobs()] == ["failed"]
 
 
 def test_the_gate_guards_the_queue(engine, workspace):
     member, stranger = Principal("a", workspaces=frozenset({"shop"})), Principal("b")
     runner.queue(engine, member, workspace, "embed")
-    assert runner.listed(engine, member) and not runner.listed(engine, stranger)
+    assert runner.list_jobs(engine, member) and not runner.list_jobs(engine, stranger)
     with pytest.raises(NotFound):
         runner.queue(engine, stranger, workspace, "embed")
     with pytest.raises(Refused):

@@ -140,7 +140,7 @@ def test_each_mode_tells_its_part_and_the_engine_says_the_same(api, memory, mode
     memory.remember("Refunds take five days.")
     create(with_memory(client_of("chat"), memory, mode=mode, save=False), "chat", "How long do refunds take?", "")
     assert re.findall("Porto|five", instructions(api.requests[0])) == told
-    shown = get_injection(memory._desk, query="How long do refunds take?", mode=mode, explain=True)
+    shown = get_injection(memory._target, query="How long do refunds take?", mode=mode, explain=True)
     assert shown.block == instructions(api.requests[0]) and len([one for one in shown.lines if one.section]) == len(
         told
     )
@@ -150,7 +150,7 @@ def test_what_was_replaced_or_forgotten_does_not_return_through_its_turn(memory)
     said = ["I live in Lisbon. The trams in Lisbon are packed.", "I moved to Porto.", "I love Lisbon pastries."]
     memory.add_conversation("c", [Turn(id=str(n), speaker="user", text=text) for n, text in enumerate(said)])
     memory.forget_memories(text="I love Lisbon pastries.", erase=False)
-    block = get_injection(memory._desk, query="Lisbon").block
+    block = get_injection(memory._target, query="Lisbon").block
     assert "trams" in block and "Porto" in block and not re.search("lives? in Lisbon|pastries", block)
 
 

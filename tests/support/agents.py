@@ -35,7 +35,7 @@ def settle(store):
     deadline = time.monotonic() + 90
     while (store / "rotulus.db").exists():
         with Engine.open(store) as engine:
-            waiting = [job for job in runner.listed(engine, OWNER) if job.state != "failed"]
+            waiting = [job for job in runner.list_jobs(engine, OWNER) if job.state != "failed"]
             if not waiting and not spool.files(store) and not worker.running(store):
                 return
         assert time.monotonic() < deadline, (waiting, log_of(store))

@@ -55,7 +55,7 @@ def transcript(path):
 
 def manifest(name, text):
     kind = paths.classify(name)
-    signs = file_versions.Readings().read(name, kind, text).signs
+    signs = file_versions.FileVersions().read(name, kind, text).signs
     tasks = taskfiles.read_tasks(name, kind.format, text)
     for needle in sorted(sign.needle for sign in signs)[:3]:
         file_versions.quote(text, needle)
@@ -147,7 +147,7 @@ PARSERS = {
     "AGENTS.md": Parser(samples.MARKDOWN, context_file),
     "settings.json": Parser(samples.JSONC, of_text(settings_file, jsonc), (ValueError,)),
     "openclaw.json5": Parser(samples.JSON5, of_text(settings_file, json5), (ValueError,)),
-    "hermes.yaml": Parser(samples.YAML, of_text(yaml_file), (ValueError, yaml.YAMLError, yaml_text.Intricate)),
+    "hermes.yaml": Parser(samples.YAML, of_text(yaml_file), (ValueError, yaml.YAMLError, yaml_text.UnsupportedYaml)),
     "config.toml": Parser(samples.CONFIG, config),
     OBSERVE_FILE: Parser(samples.OBSERVE, lambda path: rules.load(path.parent)),
     "mem0.json": Parser(samples.MEM0, foreign_exports.read),

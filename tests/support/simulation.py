@@ -24,7 +24,7 @@ from rotulus.facts import service as facts
 from rotulus.facts.reconcile import Reconciler
 from rotulus.project.context import publish
 from rotulus.sync import team
-from rotulus.sync.exchange import Exchange, Way
+from rotulus.sync.exchange import Exchange, Transport
 from rotulus.wiki import curation, writing
 
 START = 1_780_000_000 * SECOND
@@ -59,7 +59,7 @@ class Device:
         self.engine = Engine.open(self.folder, clock=lambda: self.world.now + self.skew, database="")
         self.engine.notice = lambda message: None
         self.project = named(self.engine, OWNER, f"shop of {self.name}", create=True)
-        way = Way("network", Route(Surface.REPLICATION))
+        way = Transport("network", Route(Surface.REPLICATION))
         self.exchange = Exchange(self.engine, self.project.workspace, way, lambda: self.name)
         self.sender = team.members(self.engine, self.project.workspace.name)
 

@@ -20,7 +20,7 @@ from rotulus.interfaces.api import credentials
 from rotulus.interfaces.api.target import Local
 from rotulus.sync import exchange
 from rotulus.sync import server as served
-from rotulus.sync.follower import Following
+from rotulus.sync.follower import Follower
 
 RULE = "Never edit the ledger tables by hand, because the importer overwrites them."
 pytestmark = pytest.mark.usefixtures("no_worker")
@@ -216,7 +216,7 @@ def test_changes_are_pushed_both_ways_as_they_happen(server, root, ana):
             with engine.gate.read(OWNER, project.workspace) as reading:
                 return reading.shared.last()
 
-        with mock.patch("rotulus.sync.replica.WAIT_SECONDS", 1), Following(engine, project):
+        with mock.patch("rotulus.sync.replica.WAIT_SECONDS", 1), Follower(engine, project):
             time.sleep(0.5)
             state(server, root, RULE)
             eventually(held, 10)

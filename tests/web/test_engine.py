@@ -32,7 +32,7 @@ def test_every_decision_is_undone_through_the_ledger(demo):
     tool, side, _ = (demo.say(text, AGENT) for text in ("We use Redis.", "Always use npm.", "Never use npm."))
 
     def known():
-        return facts.listed(*demo.at, every_state=True, limit=100)[0]
+        return facts.list_facts(*demo.at, every_state=True, limit=100)[0]
 
     before = known()
     made = [(name, one, "") for name in ("accept", "reject", "pin")] + [("accept", side, ""), ("both", side, "")]
@@ -71,8 +71,8 @@ def test_the_shortlist_gives_the_block_and_the_diff_that_all_facts_do(tmp_path, 
         monkeypatch.setattr(publish, "FACTS_WEIGHED_MAX", 0)
         assert read() == whole and "PostgreSQL replaced SQLite" in whole[0]
         then = parse_instant("2026-03-10")
-        listed = browse.listed(*demo.at, browse.Wanted(kind="fact", as_of=then), 100)
-        held, _ = facts.listed(*demo.at, every_state=True, as_of=then, limit=100)
+        listed = browse.list_records(*demo.at, browse.Wanted(kind="fact", as_of=then), 100)
+        held, _ = facts.list_facts(*demo.at, every_state=True, as_of=then, limit=100)
         assert {row.id for row in listed} == {fact.id for fact in held} != set()
 
 

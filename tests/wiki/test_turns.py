@@ -34,7 +34,7 @@ def page(placement, path, **fields):
 
 def turn(agent, **extra):
     agent.hook("post_llm_call", 204, user_message="How do rollbacks work?", assistant_response=ANSWER, **extra)
-    eventually(lambda: not runner.listed(agent.server.engine, OWNER))
+    eventually(lambda: not runner.list_jobs(agent.server.engine, OWNER))
 
 
 def test_recall_gives_five_hits_in_3_kib_at_most(ana):

@@ -12,7 +12,7 @@ from rotulus.backup.bundles import PRIVATE, Fields
 from rotulus.core import status_facts
 from rotulus.core.access import egress
 from rotulus.core.access.egress import ANY_TOPIC, Route, Surface
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import policy
 from rotulus.core.settings import spaces
@@ -23,7 +23,7 @@ from rotulus.core.values.records import Classification, Filter, Record, RecordKi
 from rotulus.governance import entries, labels, requests, schemas
 from rotulus.governance.authority import Call
 from rotulus.governance.entries import Reply
-from rotulus.sync.exchange import Exchange, Way
+from rotulus.sync.exchange import Exchange, Transport
 from rotulus.sync.merge.parts import canonical
 
 PREPARED = "archival-package-prepared"
@@ -94,7 +94,7 @@ def shown(call: Call, request: Named) -> Reply:
     return {"backup_id": about["id"], "place": vault.shown, "manifest": about, "packages": described}
 
 
-def staged(call: Call, bundle_id: str) -> tuple[locations.Vault, Fields]:
+def staged(call: Call, bundle_id: str) -> tuple[locations.Location, Fields]:
     folder = call.engine.home / bundles.FOLDER / bundle_id
     if re.fullmatch(bundles.ID, bundle_id) and folder.is_dir():
         about = bundles.manifest(vault := locations.Folder(folder))
@@ -103,7 +103,7 @@ def staged(call: Call, bundle_id: str) -> tuple[locations.Vault, Fields]:
     raise NotFound("This workspace has no such archive.", hint="`rotulus archive list` shows those there are.")
 
 
-def opened(engine: Engine, vault: locations.Vault, about: Fields, ordinal: int) -> bundles.Package:
+def opened(engine: Engine, vault: locations.Location, about: Fields, ordinal: int) -> bundles.Package:
     """A package of a bundle that may still be sealed under the store's key."""
     stored = bundles.stored_payload(vault, ordinal)
     if "sealed_under" in about:
@@ -115,11 +115,11 @@ def opened(engine: Engine, vault: locations.Vault, about: Fields, ordinal: int) 
 
 def exchange_for(call: Call, scope: str, topic: str) -> Exchange:
     is_private = scope == PRIVATE
-    way = Way("archive", Route(Surface.EXPORT, TIERS[scope], topic, is_private), entries=True, takes_expired=True)
+    way = Transport("archive", Route(Surface.EXPORT, TIERS[scope], topic, is_private), entries=True, takes_expired=True)
     return Exchange(call.engine, call.workspace, way._replace(visibilities=None, own_only=True) if is_private else way)
 
 
-def _chosen(call: Call, reading: Reading, request: Wanted) -> Iterator[Record]:
+def _chosen(call: Call, reading: ReadTransaction, request: Wanted) -> Iterator[Record]:
     for record_id in dict.fromkeys(request.ids):
         yield entries.found(call, reading, requests.OnRecord(id=record_id, space=request.space))
     for record in () if request.ids else reading.records.all(Filter(kinds=_WHOLE_KINDS)):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from rotulus.backup.archives import Scope
 from rotulus.core.access import entries
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.entries import Form
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.governance import Denied
@@ -132,7 +132,7 @@ def archivists(call: Call, request: requests.Request) -> Reply:
         return {"archivists": list(_offers(reading).values())}
 
 
-def offer_of(reading: Reading, node: str) -> Mapping[str, Any]:
+def offer_of(reading: ReadTransaction, node: str) -> Mapping[str, Any]:
     if offer := _offers(reading).get(node):
         return offer
     raise NotFound("That archivist has no advertisement here.", hint="`rotulus archive accept FILE` takes one.")
@@ -143,7 +143,7 @@ def takes(offer: Mapping[str, Any], described: Mapping[str, Any]) -> bool:
     return is_in_scope and described["artifact/type"] in offer.get("accepted/artifact-types", ())
 
 
-def _offers(reading: Reading) -> dict[str, Mapping[str, Any]]:
+def _offers(reading: ReadTransaction) -> dict[str, Mapping[str, Any]]:
     """The latest of each archivist."""
     only = entries.where([State.ACTIVE], kind=[ADVERTISEMENT], form=[Form.FACT], space=[Space.COMMUNITY, Space.PUBLIC])
     found = sorted(reading.records.window(only), key=lambda record: record.valid_from)

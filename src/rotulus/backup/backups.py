@@ -65,7 +65,7 @@ def make(engine: Engine, principal: Principal, place: str) -> Backup:
     return _viewed(noted)
 
 
-def listed(engine: Engine, principal: Principal) -> list[Backup]:
+def list_backups(engine: Engine, principal: Principal) -> list[Backup]:
     """The backups and archives that were made from this home folder, newest first."""
     rules.require_operator(principal, "list backups")
     found, folder = [], engine.home / bundles.FOLDER

@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rotulus.backup.locations import Vault
+from rotulus.backup.locations import Location
 from rotulus.core.io.atomic_files import drafted
 from rotulus.core.values.errors import InvalidInput, NotFound, StoreError
 from rotulus.core.values.time import SECOND, Instant, iso
@@ -88,7 +88,7 @@ def drafting(parent: Path, at: Instant) -> Iterator[Draft]:
         raise StoreError(f"{parent} cannot be written: {error.strerror}.", hint=hint) from error
 
 
-def manifest(vault: Vault) -> Fields:
+def manifest(vault: Location) -> Fields:
     try:
         found = json.loads(vault.get(MANIFEST))
         version, _, _ = found["version"], found["format"], [str.upper(digest) for digest in found["packages"]]
@@ -112,32 +112,32 @@ def _is_whole(about: Fields) -> bool:
     return bool(re.fullmatch(ID, about["id"]) and about["of"] and isinstance(about["packages"], list) and has_key)
 
 
-def description(vault: Vault, about: Fields, ordinal: int) -> Fields:
+def description(vault: Location, about: Fields, ordinal: int) -> Fields:
     with suppress(NotFound):
         if proof(data := vault.get(description_path(ordinal))) == about["packages"][ordinal - 1]:
             return dict(json.loads(data))
     raise damaged(vault, f"package {ordinal} is missing or was changed")
 
 
-def checked(vault: Vault, described: Fields, payload: bytes) -> Package:
+def checked(vault: Location, described: Fields, payload: bytes) -> Package:
     if proof(payload) != described["integrity/proof"]["verification_ref"]:
         raise damaged(vault, f"the payload of {described['package/id']} was changed")
     return Package(described, payload)
 
 
-def stored_payload(vault: Vault, ordinal: int) -> bytes:
+def stored_payload(vault: Location, ordinal: int) -> bytes:
     try:
         return vault.get(payload_path(ordinal))
     except NotFound:
         raise damaged(vault, f"the payload of package {ordinal} is missing") from None
 
 
-def packages(vault: Vault, about: Fields) -> Iterator[Package]:
+def packages(vault: Location, about: Fields) -> Iterator[Package]:
     for ordinal in range(1, len(about["packages"]) + 1):
         yield checked(vault, description(vault, about, ordinal), stored_payload(vault, ordinal))
 
 
-def sent(every: Iterable[Package], target: Vault, about: Fields) -> Iterator[str]:
+def sent(every: Iterable[Package], target: Location, about: Fields) -> Iterator[str]:
     """Each package's id, once it has been written. The manifest goes last, so a bundle that has one is whole."""
     for ordinal, (described, payload) in enumerate(every, 1):
         target.put(payload_path(ordinal), payload)
@@ -146,7 +146,7 @@ def sent(every: Iterable[Package], target: Vault, about: Fields) -> Iterator[str
     target.put(MANIFEST, spelled({name: value for name, value in about.items() if name != "sealed_under"}))
 
 
-def damaged(vault: Vault, why: str) -> InvalidInput:
+def damaged(vault: Location, why: str) -> InvalidInput:
     return InvalidInput(
         f"The bundle at {vault.shown} is damaged: {why}.", hint="Nothing was changed. Use another copy."
     )

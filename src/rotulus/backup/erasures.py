@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from rotulus.core.access import egress, entries
 from rotulus.core.access.gate import Gate
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import OWNER
 from rotulus.core.erase import policy
 from rotulus.core.values.claims import Evidence
@@ -53,7 +53,9 @@ def _in_workspace(live: Gate, workspace: Workspace, backup: Gate, older: Workspa
                 then.add(decision)
 
 
-def _erase_again(now: Reading, then: Writing, reconciler: Reconciler, record_id: str, erasures: list[Event]) -> None:
+def _erase_again(
+    now: ReadTransaction, then: WriteTransaction, reconciler: Reconciler, record_id: str, erasures: list[Event]
+) -> None:
     """A record that has only lost words comes back as it is now."""
     stored = [event.payload or {} for event in erasures]
     erased, old = {id for one in stored for id in one["events"]}, then.records.get(record_id)
@@ -78,7 +80,7 @@ def _erase_again(now: Reading, then: Writing, reconciler: Reconciler, record_id:
     )  # a later backup may have what this lacks
 
 
-def _end_again(now: Reading, then: Writing) -> None:
+def _end_again(now: ReadTransaction, then: WriteTransaction) -> None:
     """What was shared after the backup and then deleted would come back from others, or from an old export."""
     erased = [(event.record, (event.payload or {}).get("shared")) for event in now.erasures_after(0)]
     rewritten = {id for _, gone in erased if gone and gone["fate"] == Fate.REWRITTEN for id in gone["ids"]}
@@ -89,14 +91,14 @@ def _end_again(now: Reading, then: Writing) -> None:
             then.note_ended(record_id, sorted(absent), parts.label_of(gone))
 
 
-def _bury_again(now: Reading, then: Writing, reconciler: Reconciler) -> None:
+def _bury_again(now: ReadTransaction, then: WriteTransaction, reconciler: Reconciler) -> None:
     standing, had = now.records.tombstones(), then.records.tombstones()
     added = (event for event in now.erasures_after(0) if event.type == EventType.TOMBSTONE_ADDED)
     new = {event.record: event.payload for event in added if event.record in standing and event.record not in had}
     for tombstone_id, stored in new.items():
         if stored:
             then.add_tombstone(tombstone_id, parts.label_of(stored), stored["digests"])
-    bar = identity.Bar(then)
+    bar = identity.Blocklist(then)
     for record in then.records.all(FACTS) if new else ():
         if not now.records.get(record.id) and not new.keys().isdisjoint(bar.buried(record)):
             erasure.take_out(then, erasure.plan(then, record, alone=True))

@@ -93,7 +93,7 @@ def retrieve(call: Call, request: Retrieval) -> Reply:
     return {"source": "archive", "id": record_id, "response": response}
 
 
-def _preflight(call: Call, request: Handoff, source: locations.Vault, about: Fields) -> None:
+def _preflight(call: Call, request: Handoff, source: locations.Location, about: Fields) -> None:
     """Each package is whole, and nothing has happened since that would keep its record here."""
     terms = spaces.terms(call.engine, call.workspace.name)
     with call.engine.gate.read(call.principal, call.workspace) as reading:
@@ -115,7 +115,7 @@ def _preflight(call: Call, request: Handoff, source: locations.Vault, about: Fie
                 raise Denied("policy_denied", f"That archivist does not take the scope or the type of {name}.")
 
 
-def _fetched(call: Call, vault: locations.Vault, ordinal: int) -> tuple[str | None, Fields]:
+def _fetched(call: Call, vault: locations.Location, ordinal: int) -> tuple[str | None, Fields]:
     try:
         about = bundles.manifest(vault)
         if about["of"] != bundles.RECORDS or ordinal > len(about["packages"]):

@@ -12,7 +12,7 @@ S3 = "s3://"
 FILE_BYTES_MAX = 256 << 20
 
 
-class Vault(Protocol):
+class Location(Protocol):
     shown: str
 
     def get(self, name: str) -> bytes: ...
@@ -23,7 +23,7 @@ class Vault(Protocol):
     def delete(self, name: str) -> None: ...
 
 
-def at(place: str, *within: str) -> Vault:
+def at(place: str, *within: str) -> Location:
     """A bucket is reached with the machine's own credentials, so only an operator may name one."""
     if place.startswith(S3):
         return _InBucket("/".join([place.removeprefix(S3).strip("/"), *within]))

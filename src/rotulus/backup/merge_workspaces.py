@@ -10,10 +10,10 @@ from rotulus.core.values.records import Filter, Record, RecordKind, Space
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.documents import jobs, queries
 from rotulus.documents.connectors import service as connectors
-from rotulus.sync.exchange import Exchange, Way
+from rotulus.sync.exchange import Exchange, Transport
 from rotulus.sync.permissions import Sender
 
-_WAY = Way("move", Route(Surface.EXPORT, personal=True), visibilities=None, entries=True, own_only=True)
+_WAY = Transport("move", Route(Surface.EXPORT, personal=True), visibilities=None, entries=True, own_only=True)
 _KEPT = "Nothing was deleted."
 
 
@@ -23,7 +23,7 @@ def move(engine: Engine, principal: Principal, source: Workspace, name: str) -> 
     rules.require_writer(principal)
     if name == source.name:
         raise InvalidInput("It cannot be moved into itself.", hint=f"{_KEPT} Name another.")
-    if connectors.listed(engine, principal, source):
+    if connectors.list_connectors(engine, principal, source):
         raise InvalidInput(
             "It has connectors, which do not move.", hint=f"{_KEPT} Remove them, keeping their documents."
         )

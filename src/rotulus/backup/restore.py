@@ -194,7 +194,7 @@ def _is_whole(live: Engine) -> bool:
         return _is_passing(error)
 
 
-def _newest_at(place: str) -> locations.Vault:
+def _newest_at(place: str) -> locations.Location:
     """The bundle that is named, or the newest backup in the folder that is."""
     vault = locations.at(place)
     if not isinstance(vault, locations.Folder) or (vault.path / bundles.MANIFEST).exists():

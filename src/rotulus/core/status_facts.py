@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from rotulus.core.access import entries
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text.secrets import redact
 from rotulus.core.values.entries import EntryDetail, Form
@@ -28,7 +28,12 @@ def append(
 
 
 def append_in(
-    writing: Writing, kind: str, fields: Mapping[str, Any], space: Space = Space.COMMUNITY, *, subject: str = ""
+    writing: WriteTransaction,
+    kind: str,
+    fields: Mapping[str, Any],
+    space: Space = Space.COMMUNITY,
+    *,
+    subject: str = "",
 ) -> Record:
     """It is Personal, so it stays in this store. `subject` is a tag, by which `latest` finds it."""
     body = redacted(json.loads(json.dumps(fields, default=str)))
@@ -36,7 +41,7 @@ def append_in(
     return entries.add(writing.cleared(), space, Classification.PERSONAL, detail)
 
 
-def latest(reading: Reading, *kinds: str, subject: str = "", limit: int = 1) -> list[Record]:
+def latest(reading: ReadTransaction, *kinds: str, subject: str = "", limit: int = 1) -> list[Record]:
     """Newest first; the fields are in `.entry.body`. Only an operator's reading finds any."""
     only = entries.where(tags=[subject] if subject else (), kind=kinds, form=[Form.FACT])
     return reading.records.window(only, limit, newest=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rotulus.core import places
 from rotulus.core.engine import Engine
-from rotulus.core.settings.config import listed as items
+from rotulus.core.settings.config import split_list as items
 from rotulus.core.text.decoding import mended
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused
 from rotulus.core.values.limits import WORKSPACE_NAME_CHARS_MAX
@@ -77,7 +77,7 @@ def named(engine: Engine, principal: Principal, name: str, *, create: bool) -> P
     return Project(workspace, next(iter(folders(engine, principal, workspace)), None))
 
 
-def listed(engine: Engine, principal: Principal) -> list[Project]:
+def list_projects(engine: Engine, principal: Principal) -> list[Project]:
     workspaces = engine.gate.workspaces(principal)
     return [Project(found, next(iter(folders(engine, principal, found)), None)) for found in workspaces]
 

@@ -5,14 +5,14 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.values.documents import DOCUMENT_CHARS_MAX, ChunkDetail, Format
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.records import Period, Record, RecordKind, State, new_id
 from rotulus.core.values.time import Instant
 from rotulus.documents.chunking import Piece
 from rotulus.facts import erasure
-from rotulus.facts.identity import Bar
+from rotulus.facts.identity import Blocklist
 
 
 class Change(NamedTuple):
@@ -30,11 +30,11 @@ def content(chunks: Sequence[Record]) -> str:
     return "".join(chunk.text + chunk.chunk.gap for chunk in chunks)
 
 
-def of(reading: Reading, document: Record) -> list[Record]:
+def of(reading: ReadTransaction, document: Record) -> list[Record]:
     return reading.records.children(document.id)
 
 
-def put(writing: Writing, document: Record, change: Change | None, *, redated: Instant | None = None) -> None:
+def put(writing: WriteTransaction, document: Record, change: Change | None, *, redated: Instant | None = None) -> None:
     """Without a change, they only take on the document's metadata, and a new date if it has one."""
     held = of(writing, document)
     wanted = held if change is None else _wanted(writing, document, held, change)
@@ -51,8 +51,8 @@ def put(writing: Writing, document: Record, change: Change | None, *, redated: I
             writing.revise(chunk, "its document changed")
 
 
-def _wanted(writing: Writing, document: Record, held: list[Record], change: Change) -> list[Record]:
-    key, bar, titles = writing.digest_key(), Bar(writing), dict[str, str]()
+def _wanted(writing: WriteTransaction, document: Record, held: list[Record], change: Change) -> list[Record]:
+    key, bar, titles = writing.digest_key(), Blocklist(writing), dict[str, str]()
 
     def made(piece: Piece) -> Record:
         if piece.heading not in titles:

@@ -80,7 +80,7 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
                 yield decompress.bounded(_memories_in(zipfile.ZipFile(file)), size)
             else:
                 yield decompress.bounded(gzip.GzipFile(fileobj=file), size) if mark[:2] == b"\x1f\x8b" else file
-    except decompress.TooMuch:
+    except decompress.TooLarge:
         raise InvalidInput(f"{path} unpacks to {decompress.BEYOND}.", hint=decompress.BY_HAND) from None
     except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
         raise InvalidInput(f"{path} cannot be read: {error}.", hint="Nothing was imported. Export it again.") from None

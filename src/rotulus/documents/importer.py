@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text import screen
 from rotulus.core.values.claims import Evidence, Source
@@ -106,7 +106,7 @@ def _imported(
     return outcomes
 
 
-def _state(writing: Writing, item: Item, known: dict[str, str]) -> str:
+def _state(writing: WriteTransaction, item: Item, known: dict[str, str]) -> str:
     """In its own words, as of its own date, and resting on its documents if they are here."""
     try:
         text, metadata = facts.checked_sentence(item.text), facts.checked_metadata(item.metadata)

@@ -61,7 +61,7 @@ class Body(NamedTuple):
 def fetcher(engine: Engine) -> "Fetcher":
     from rotulus.core.io.web import Fetcher
 
-    return Fetcher(settings.listed(engine.settings.get("documents.allow-hosts")))
+    return Fetcher(settings.split_list(engine.settings.get("documents.allow-hosts")))
 
 
 def line(text: str) -> str:

@@ -9,7 +9,7 @@ from itertools import accumulate, groupby
 
 from rotulus.core import log
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import HELD, Writing
+from rotulus.core.access.transactions import HELD, WriteTransaction
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.jobs import runner
 from rotulus.core.text import screen
@@ -39,7 +39,7 @@ def extract(engine: Engine, principal: Principal, job: Job) -> None:
             return
         _mark(engine, principal, job, record, Status.EXTRACTING)
         with engine.gate.read(principal, job.workspace) as store:
-            media = store.bookmarks(HELD + record.id, of_owner=True).get(HELD + record.id)
+            media = store.local_state(HELD + record.id, of_owner=True).get(HELD + record.id)
         if media:
             body = _read_by_model(engine, job.workspace, record, base64.b64decode(media))
         elif not record.document.url:
@@ -80,7 +80,7 @@ def settle(engine: Engine, principal: Principal, workspace: Workspace, document_
         pass
     while not engine.stopping.is_set() and any(
         job.workspace.number == workspace.number and document_id in ("", job.key)
-        for job in runner.listed(engine, AGENT)
+        for job in runner.list_jobs(engine, AGENT)
         if job.kind in (EXTRACT, FINISH) and job.state != FAILED
     ):
         if not runner.work(engine, AGENT, workspace, (EXTRACT, FINISH)):
@@ -117,7 +117,7 @@ def _mark(engine: Engine, principal: Principal, job: Job, record: Record, status
                 writing.hold(record.id, None)
 
 
-def _learn(writing: Writing, document: Record) -> bool:
+def _learn(writing: WriteTransaction, document: Record) -> bool:
     """Whether it has anything to draw memories from."""
     detail = document.document
     if not detail.learn:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text import screen
 from rotulus.core.values.conditions import Condition
@@ -57,7 +57,7 @@ class Chunk:
     created_at: datetime
 
 
-def named(reading: Reading, asked: str) -> Record | None:
+def named(reading: ReadTransaction, asked: str) -> Record | None:
     """By its own id, or its caller's. Of several that have the caller's id, the reader's own comes first."""
     asked = asked.encode(errors="replace").decode()
     if found := reading.records.get(asked, DOCUMENTS):
@@ -90,7 +90,7 @@ def get(engine: Engine, principal: Principal, workspace: Workspace, asked: str, 
     raise absent(asked)
 
 
-def listed(
+def list_documents(
     engine: Engine,
     principal: Principal,
     workspace: Workspace,
@@ -145,7 +145,7 @@ def stating(
         ]
 
 
-def view(reading: Reading, record: Record, *, content: bool = False) -> Document:
+def view(reading: ReadTransaction, record: Record, *, content: bool = False) -> Document:
     detail = record.document
     first = chunks.of(reading, record) if content else reading.records.children(record.id, 0, 1)
     return Document(
@@ -184,7 +184,7 @@ def _with_lost_jobs(
     """A job whose workers all died could not note that in its document."""
     if all(document.status in FINISHED for document in documents):
         return documents
-    jobs = [job for job in engine.gate.jobs(principal).listed() if job.workspace.number == workspace.number]
+    jobs = [job for job in engine.gate.jobs(principal).list_jobs() if job.workspace.number == workspace.number]
     lost = {job.key: job.error for job in jobs if job.state == FAILED}
     for job in jobs:
         if job.state != FAILED:

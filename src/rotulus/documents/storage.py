@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import policy
 from rotulus.core.text import screen
@@ -19,7 +19,7 @@ from rotulus.documents.intake import Body, Draft
 from rotulus.documents.queries import Document
 from rotulus.facts import corrections, erasure
 from rotulus.facts import service as facts
-from rotulus.facts.identity import Bar
+from rotulus.facts.identity import Blocklist
 from rotulus.people import document_context
 
 REF_CHARS_MAX = 1000
@@ -64,7 +64,7 @@ def delete(
     return gone
 
 
-def delete_in(writing: Writing, ids: Sequence[str]) -> dict[str, str]:
+def delete_in(writing: WriteTransaction, ids: Sequence[str]) -> dict[str, str]:
     gone = {}
     for asked in ids:
         if record := queries.named(writing, asked):
@@ -89,20 +89,20 @@ def revision(engine: Engine, principal: Principal, workspace: Workspace, asked: 
         return record.document.revision if (record := queries.named(store, asked)) else 0
 
 
-def erase(writing: Writing, document: Record) -> None:
+def erase(writing: WriteTransaction, document: Record) -> None:
     _withdraw_memories(writing, document.id)
     for record in (*chunks.of(writing, document), document):
         writing.erase(record.id)
     writing.hold(document.id, None)
 
 
-def take_body(writing: Writing, record: Record, body: Body, at: Instant, *, append: bool) -> Record:
+def take_body(writing: WriteTransaction, record: Record, body: Body, at: Instant, *, append: bool) -> Record:
     """Give a document this text; or note why it has none, and leave it what it had. Its job is queued."""
     detail = record.document
     status, job = (Status.FAILED, "") if body.error else (Status.QUEUED, EXTRACT if body.media else FINISH)
     grows = append and bool(detail.digest)
     if not grows and not (body.error and detail.digest):
-        title = erasure.without_forgotten(Bar(writing), body.title)
+        title = erasure.without_forgotten(Blocklist(writing), body.title)
         detail = detail._replace(format=body.format, title=detail.title if detail.titled else title)
     digest = _digest(writing, body, append) if body.digest else detail.digest
     detail = detail._replace(status=status, error=body.error, digest=digest, waits_for=job, appends=append)
@@ -114,7 +114,7 @@ def take_body(writing: Writing, record: Record, body: Body, at: Instant, *, appe
     return record
 
 
-def save(writing: Writing, record: Record) -> Record:
+def save(writing: WriteTransaction, record: Record) -> Record:
     """An earlier title is erased, since `forget` would no longer find it."""
     detail, held = record.document._replace(updated=writing.now), writing.records.get(record.id)
     record = record._replace(text=detail.title or detail.name or detail.url or detail.format.value, detail=detail)
@@ -125,7 +125,7 @@ def save(writing: Writing, record: Record) -> Record:
     return writing.revise(record, f"it is {detail.status}")
 
 
-def _digest(writing: Writing, body: Body, append: bool) -> str:
+def _digest(writing: WriteTransaction, body: Body, append: bool) -> str:
     return chunks.keyed(writing.digest_key(), f"{body.format} {append} {body.digest} {body.error}")
 
 
@@ -133,7 +133,7 @@ def _words(record: Record) -> tuple[str, str]:
     return record.document.title, record.document.context
 
 
-def _keep(writing: Writing, held: Record | None, key: str, draft: Draft, body: Body | None) -> Record:
+def _keep(writing: WriteTransaction, held: Record | None, key: str, draft: Draft, body: Body | None) -> Record:
     record = _described(writing, held, key, draft)
     is_fetched = body is None and bool(draft.url)
     is_same = body is None or _digest(writing, body, draft.append) == record.document.digest
@@ -161,7 +161,7 @@ def _keep(writing: Writing, held: Record | None, key: str, draft: Draft, body: B
     return record
 
 
-def _described(writing: Writing, held: Record | None, key: str, draft: Draft) -> Record:
+def _described(writing: WriteTransaction, held: Record | None, key: str, draft: Draft) -> Record:
     """The document with all that the draft says of it, but its content."""
     if held is None:
         is_fetched = draft.content is None  # a page on the web does not speak for whoever saved it
@@ -169,7 +169,7 @@ def _described(writing: Writing, held: Record | None, key: str, draft: Draft) ->
         detail = detail._replace(context=document_context.of(writing))
         rest = (draft.label, State.ACTIVE, "", (Period(writing.now),), 0, detail)
         held = Record(draft.id or new_id(), RecordKind.DOCUMENT, key, "", *rest)
-    bar, detail = Bar(writing), held.document
+    bar, detail = Blocklist(writing), held.document
     detail = detail._replace(
         ref=draft.ref or detail.ref,
         title=erasure.without_forgotten(bar, draft.title) or detail.title,
@@ -188,17 +188,17 @@ def _described(writing: Writing, held: Record | None, key: str, draft: Draft) ->
     )
 
 
-def _group(writing: Writing, draft: Draft) -> str:
+def _group(writing: WriteTransaction, draft: Draft) -> str:
     values = {name: sorted(one) if isinstance(one, list) else one for name, one in (draft.group or {}).items()}
     return chunks.keyed(writing.digest_key(), json.dumps(values, sort_keys=True))[:16] if values else ""
 
 
-def _require_free(writing: Writing, record: Record) -> None:
+def _require_free(writing: WriteTransaction, record: Record) -> None:
     if writing.records.with_key(RecordKind.DOCUMENT, record.key, record.label.visibility):
         raise Refused(f"Another document has the id {record.document.ref!r}.", hint="Delete it, or choose another.")
 
 
-def _key(writing: Writing, draft: Draft, body: Body | None) -> str:
+def _key(writing: WriteTransaction, draft: Draft, body: Body | None) -> str:
     if draft.ref:
         return queries.REF + draft.ref
     same = draft.url if draft.content is None else (body and body.digest) or new_id()
@@ -220,7 +220,7 @@ def _checked(draft: Draft) -> Draft:
     )
 
 
-def _withdraw_memories(writing: Writing, document: str) -> None:
+def _withdraw_memories(writing: WriteTransaction, document: str) -> None:
     from rotulus.people import learning  # its grammar is slow to import, and readers have no use for it
 
     learning.withdraw(writing, document)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.claims import Anchor, AnchorKind, Stance
 from rotulus.core.values.records import PROJECT, Check, Record, RecordKind
 from rotulus.core.values.steps import Voice
@@ -11,7 +11,7 @@ from rotulus.facts import identity
 from rotulus.facts.code.checkout import Checkout
 
 
-def recheck(reading: Reading, facts: Sequence[Record], checkout: Checkout, now: Instant) -> list[Record]:
+def recheck(reading: ReadTransaction, facts: Sequence[Record], checkout: Checkout, now: Instant) -> list[Record]:
     """Those of the facts that must be judged again, with what the code and the calendar now say of them."""
     anchors = {check.anchor for record in facts for check in record.fact.checks}
     found = checkout.check(anchor for anchor in anchors if anchor.kind is not AnchorKind.DEPENDENCY)
@@ -41,7 +41,7 @@ def _checked(check: Check, holds: bool | None, now: Instant) -> Check:
     return check._replace(here=holds) if check.told and here is None and holds else Check(check.anchor, holds, now)
 
 
-def _depended_on(reading: Reading, anchor: Anchor) -> bool | None:
+def _depended_on(reading: ReadTransaction, anchor: Anchor) -> bool | None:
     fact = reading.records.with_key(RecordKind.FACT, identity.stack_key(anchor.name), PROJECT.visibility)
     evidence = reading.records.evidence([fact.id])[fact.id].values() if fact else ()
     from_code = [item for item in evidence if item.voice is Voice.CODE]

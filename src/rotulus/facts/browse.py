@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text.terms import content_terms, terms
 from rotulus.core.values.claims import FactKind
@@ -85,7 +85,7 @@ def counts(engine: Engine, principal: Principal, workspace: Workspace) -> Counts
     )  # fmt: skip
 
 
-def listed(
+def list_records(
     engine: Engine, principal: Principal, workspace: Workspace, wanted: Wanted, limit: int, offset: int = 0
 ) -> list[Row]:
     """The latest first."""
@@ -172,6 +172,6 @@ def _filter(wanted: Wanted) -> Filter:
     return Filter((kind,) if kind else whole, wanted.states, wanted.as_of)
 
 
-def _ending(reading: Reading, record: Record) -> Ending:
+def _ending(reading: ReadTransaction, record: Record) -> Ending:
     successor = reading.records.get(record.successor) if record.successor else None
     return Ending(row(record), row(successor) if successor else None, reading.records.revisions(record.id)[-1].reason)

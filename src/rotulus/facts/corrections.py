@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rotulus.core import extensions, views
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import policy
 from rotulus.core.jobs import runner
@@ -80,7 +80,7 @@ def forget(
             is_turn = record.kind is RecordKind.TURN
             plan = (_erase_turn if is_turn else erase)(writing, record, approval, implied=implied)
             begun = _UNFINISHED + record.id, [fact.id for fact in plan.facts], len(plan.turns)
-            writing.put_bookmarks({begun[0]: json.dumps(begun[1:])})
+            writing.put_local_state({begun[0]: json.dumps(begun[1:])})
         asked = plan.facts if is_turn else [record]
         for copy in (copy for fact in asked for copy in preferences.copies(engine, principal, fact)):
             command = f"rotulus forget {copy.id[:8]} --workspace {preferences.WORKSPACE}"
@@ -93,25 +93,25 @@ def forget(
         engine.notice(PURGE_DELAYED)
     bookmark, ids, turns = begun
     with engine.gate.write(principal, project.workspace) as writing:
-        writing.put_bookmarks({bookmark: None})
+        writing.put_local_state({bookmark: None})
     return Forgotten(facts=tuple(ids), turns=turns, purged=purged)
 
 
-def _unfinished(reading: Reading, fact_id: str) -> tuple[str, list[str], int] | None:
+def _unfinished(reading: ReadTransaction, fact_id: str) -> tuple[str, list[str], int] | None:
     """What this principal's erasure of the fact took, if it did not get to clean the files. None if the fact stands."""
     try:
         facts.find(reading, fact_id, or_turn=True)
     except NotFound:
         prefix = fact_id.strip().lower()
         is_id = len(prefix) >= facts.ID_PREFIX_CHARS_MIN and prefix.isascii() and prefix.isalnum()
-        for bookmark, noted in reading.bookmarks(_UNFINISHED + prefix).items() if is_id else ():
+        for bookmark, noted in reading.local_state(_UNFINISHED + prefix).items() if is_id else ():
             ids, turns = json.loads(noted)
             return bookmark, ids, turns
         raise
     return None
 
 
-def erase(writing: Writing, fact: Record, approval: str = "", *, implied: bool = True) -> erasure.Erasure:
+def erase(writing: WriteTransaction, fact: Record, approval: str = "", *, implied: bool = True) -> erasure.Erasure:
     """Forget a fact as its space allows. What restates it goes by the same recorded approval, or needs its own.
 
     A personal fact goes at once whatever else says the same, so there a restatement that may not go stays.
@@ -131,7 +131,7 @@ def erase(writing: Writing, fact: Record, approval: str = "", *, implied: bool =
     return plan
 
 
-def _erase_turn(writing: Writing, turn: Record, approval: str, *, implied: bool) -> erasure.Erasure:
+def _erase_turn(writing: WriteTransaction, turn: Record, approval: str, *, implied: bool) -> erasure.Erasure:
     """What was learned from it alone is forgotten with it, each as its own space allows."""
     policy.permit(writing, turn, approval, implied=implied)
     standing = (writing.records.get(fact.id) for fact in _resting_on(writing, turn))  # one may take another along
@@ -142,7 +142,7 @@ def _erase_turn(writing: Writing, turn: Record, approval: str, *, implied: bool)
     return plan
 
 
-def _resting_on(reading: Reading, turn: Record) -> list[Record]:
+def _resting_on(reading: ReadTransaction, turn: Record) -> list[Record]:
     return [fact for fact, alone in erasure.taught_by(reading, turn) if alone]
 
 

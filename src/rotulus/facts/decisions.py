@@ -6,7 +6,7 @@ from functools import partial
 
 from rotulus.core import extensions, views
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import policy
 from rotulus.core.values.errors import Conflict, InvalidInput
@@ -70,7 +70,7 @@ def undo(engine: Engine, principal: Principal, project: Project, receipt: str) -
     extensions.facts_changed(engine, principal, project, everywhere=True)
 
 
-def _take_back(writing: Writing, reconciler: Reconciler, record: Record, before: int, after: int) -> None:
+def _take_back(writing: WriteTransaction, reconciler: Reconciler, record: Record, before: int, after: int) -> None:
     versions = writing.records.revisions(record.id)
     made = versions[before:after]
     if not made or made[0].actor != writing.principal.actor or _ruling(made[-1].record) != _ruling(record):
@@ -87,7 +87,7 @@ def _take_back(writing: Writing, reconciler: Reconciler, record: Record, before:
     reconciler.touch_around(writing.revise(versions[before - 1].record, "a person took their decision back"))
 
 
-def _is_a_shared_merge(writing: Writing, record: Record) -> bool:
+def _is_a_shared_merge(writing: WriteTransaction, record: Record) -> bool:
     """Shared events cannot part two facts again, so the next sync would merge them anew."""
     verdict = record.fact.verdict
     if verdict is None or verdict.ruling is not Ruling.MERGED:

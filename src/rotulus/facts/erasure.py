@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from rotulus.core.access.transactions import Reading, Writing, shelves
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
 from rotulus.core.text import gist, sentences
 from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import NAMED_KINDS, Evidence, Source
@@ -28,7 +28,7 @@ class Erasure(NamedTuple):
     pages: dict[str, list[str]]  # each page, document or chunk that has such words in any version, with them
 
 
-def plan(reading: Reading, fact: Record, *, alone: bool = False) -> Erasure:
+def plan(reading: ReadTransaction, fact: Record, *, alone: bool = False) -> Erasure:
     """Unless it goes `alone`, the facts that restate it go too."""
     wordings = {revision.record.text for revision in reading.records.revisions(fact.id)}
     gists = [gist.of(wording) for wording in wordings]
@@ -61,14 +61,14 @@ def plan(reading: Reading, fact: Record, *, alone: bool = False) -> Erasure:
     return Erasure(facts, left, sorted(passages.union(*pages.values())), pages)
 
 
-def carry_out(writing: Writing, erasure: Erasure) -> None:
-    bar = identity.Bar(writing)
+def carry_out(writing: WriteTransaction, erasure: Erasure) -> None:
+    bar = identity.Blocklist(writing)
     for record in erasure.facts:
         writing.forget(record.id, bar.digests(record))
     take_out(writing, erasure)
 
 
-def taught_by(reading: Reading, turn: Record) -> list[tuple[Record, bool]]:
+def taught_by(reading: ReadTransaction, turn: Record) -> list[tuple[Record, bool]]:
     """The facts that have evidence from a turn, each with whether it has no other."""
     known = reading.records.all(FACTS)
     evidence = reading.records.evidence([fact.id for fact in known])
@@ -76,9 +76,9 @@ def taught_by(reading: Reading, turn: Record) -> list[tuple[Record, bool]]:
     return [(fact, all(from_it)) for fact, from_it in sources if any(from_it)]
 
 
-def forget_turn(writing: Writing, turn: Record) -> None:
+def forget_turn(writing: WriteTransaction, turn: Record) -> None:
     """The turn, and its words where a fact quotes them. `turn` is as it was before any of its facts were forgotten."""
-    first, *others = identity.Bar(writing).digests_of_turn(turn)
+    first, *others = identity.Blocklist(writing).digests_of_turn(turn)
     writing.forget(turn.id, first)
     for digests in others:
         writing.add_tombstone(new_id(), turn.label, digests)
@@ -86,7 +86,7 @@ def forget_turn(writing: Writing, turn: Record) -> None:
         writing.rewrite_evidence(fact.id, lambda item: item._replace(quote=GAP) if _came_from(item, turn) else item)
 
 
-def take_out(writing: Writing, erasure: Erasure) -> None:
+def take_out(writing: WriteTransaction, erasure: Erasure) -> None:
     """The facts' words, from all other records."""
     for turn_id, text in erasure.turns.items():
         writing.reword(turn_id, text)
@@ -115,14 +115,14 @@ def take_out(writing: Writing, erasure: Erasure) -> None:
     reconciler.settle_wholly()
 
 
-def _pages_behind(writing: Writing, rewritten: Collection[str]) -> list[str]:
+def _pages_behind(writing: WriteTransaction, rewritten: Collection[str]) -> list[str]:
     """The copy of a write that lost stands for one of its page's shared events, so the page must be stated anew too."""
     copies = (page_id for page_id in rewritten if not writing.shared.of_record(page_id))
     behind = {lost.record for copy in copies for lost in writing.shared.starting_with(copy)}
     return [page_id for page_id in sorted(behind) if page_id not in rewritten and writing.records.get(page_id)]
 
 
-def _take_out_of_memories(writing: Writing, document: str, gone: Sequence[str]) -> None:
+def _take_out_of_memories(writing: WriteTransaction, document: str, gone: Sequence[str]) -> None:
     """They carry their document's metadata, as it is or as it was."""
     for record in writing.records.numbered(writing.memories.numbers(shelves.from_source(document), Filter())).values():
         ever = [revision.record.metadata for revision in writing.records.revisions(record.id)]
@@ -138,14 +138,14 @@ def without(text: str, passages: Iterable[str]) -> str:
     return text
 
 
-def without_forgotten(bar: identity.Bar, text: str) -> str:
+def without_forgotten(bar: identity.Blocklist, text: str) -> str:
     """A new turn, less the sentences that restate what was forgotten."""
     if not bar.has_forgotten:
         return text
     return without(text, [sentence for sentence in _sentences(text) if bar.restates_forgotten(sentence)])
 
 
-def metadata_without_forgotten(bar: identity.Bar, metadata: Mapping[str, Any]) -> Any:
+def metadata_without_forgotten(bar: identity.Blocklist, metadata: Mapping[str, Any]) -> Any:
     return _mapped(metadata, partial(without_forgotten, bar)) if bar.has_forgotten else metadata
 
 
@@ -166,7 +166,7 @@ def _strings(value: Any) -> list[str]:
 
 
 def _in_pages(
-    reading: Reading, words: Sequence[str], gists: Sequence[gist.Gist], quotes: Sequence[str]
+    reading: ReadTransaction, words: Sequence[str], gists: Sequence[gist.Gist], quotes: Sequence[str]
 ) -> dict[str, list[str]]:
     """Earlier versions are in no index, so every page is looked through."""
     found, stems = {}, [word[: max(len(word) - 1, 3)] for word in words]
@@ -256,7 +256,7 @@ def _came_from(item: Evidence, turn: Record) -> bool:
     return item.source is Source.TURN and item.ref == turn.turn.ref and item.origin in ("", turn.parent)
 
 
-def _with_any(reading: Reading, words: Sequence[str], only: Filter) -> list[Record]:
+def _with_any(reading: ReadTransaction, words: Sequence[str], only: Filter) -> list[Record]:
     found = reading.index.matching([[word] for word in set(words)], only, _EVERY) if words else {}
     return list(reading.records.numbered(list(found)).values())
 

@@ -4,7 +4,7 @@ import hmac
 from functools import cached_property
 from typing import NamedTuple
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text import gist, names
 from rotulus.core.text.gist import Gist
 from rotulus.core.text.terms import terms
@@ -61,7 +61,7 @@ def keywords(claim: Claim) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*found, *([claim.kind.value] if claim.kind is not FactKind.NOTE else [])]))
 
 
-def existing(reading: Reading, claim: Claim, visibility: str) -> Record | None:
+def existing(reading: ReadTransaction, claim: Claim, visibility: str) -> Record | None:
     """The fact that this claim states again, in these words or others."""
     found = reading.records.with_key(RecordKind.FACT, key(claim), visibility)
     if found or claim.kind in NAMED_KINDS or claim.about:
@@ -77,7 +77,7 @@ def existing(reading: Reading, claim: Claim, visibility: str) -> Record | None:
     return None
 
 
-def _sharing_words(reading: Reading, text: str, visibility: str, *, every: bool) -> list[Record]:
+def _sharing_words(reading: ReadTransaction, text: str, visibility: str, *, every: bool) -> list[Record]:
     """A rewording keeps most words, and so all those of at least one of a few groups: no pair need be compared."""
     said = gist.of(text)
     words = sorted(said.words & set(terms(text)))
@@ -106,10 +106,10 @@ class Disguise(NamedTuple):
         return self.whole(word)[:3]
 
 
-class Bar:
+class Blocklist:
     """What was rejected or forgotten."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadTransaction) -> None:
         self._reading = reading
 
     def against(self, claim: Claim) -> list[str]:

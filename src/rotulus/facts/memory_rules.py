@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from rotulus.core.access.transactions import Reading, shelves
+from rotulus.core.access.transactions import ReadTransaction, shelves
 from rotulus.core.values.claims import Claim, Evidence, Source, Stance
 from rotulus.core.values.records import RETIRED, Classification, Filter, Label, Record, Space
 
@@ -35,13 +35,13 @@ def restated(record: Record, held: Sequence[Evidence], claim: Claim) -> Record:
     return record
 
 
-def inferred_from(reading: Reading, records: Iterable[Record]) -> list[Record]:
+def inferred_from(reading: ReadTransaction, records: Iterable[Record]) -> list[Record]:
     stated = (record for record in records if record.fact.about and not record.fact.about.inferred)
     numbers = [n for record in stated for n in reading.memories.numbers(shelves.based_on(record.id), Filter())]
     return [one for one in reading.records.numbered(numbers).values() if one.fact.about and one.fact.about.inferred]
 
 
-def endings(reading: Reading, record: Record, evidence: Sequence[Evidence]) -> list[Evidence]:
+def endings(reading: ReadTransaction, record: Record, evidence: Sequence[Evidence]) -> list[Evidence]:
     """An inference ends with the state of affairs that it was drawn from."""
     about = record.fact.about
     basis = reading.records.get(about.basis) if about and about.inferred and about.basis and evidence else None

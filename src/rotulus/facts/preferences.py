@@ -83,7 +83,7 @@ def _answered(engine: Engine, principal: Principal, project: Project, fact_id: s
     with engine.gate.read(principal, project.workspace) as reading:
         record = facts.find(reading, fact_id)
     with engine.gate.write(principal, project.workspace) as writing:
-        writing.put_bookmarks({_DECLINED + record.id: ""})
+        writing.put_local_state({_DECLINED + record.id: ""})
     return record
 
 
@@ -107,6 +107,6 @@ def _stated(engine: Engine, principal: Principal, workspace: Workspace) -> dict[
             and record.fact.expires is None
             and not any(check.holds and check.anchor.kind is not AnchorKind.DEPENDENCY for check in record.fact.checks)
         ]
-        evidence, declined = reading.records.evidence([record.id for record in found]), reading.bookmarks(_DECLINED)
+        evidence, declined = reading.records.evidence([record.id for record in found]), reading.local_state(_DECLINED)
     refs = {id: {item.ref for item in said.values() if item.voice is Voice.HUMAN} for id, said in evidence.items()}
     return {r.id: (r, refs[r.id], _DECLINED + r.id in declined) for r in found if refs[r.id]}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.text import screen
 from rotulus.core.values.claims import Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.core.values.errors import NotFound
@@ -36,11 +36,11 @@ _FOR_EVER = 1 << 62
 class Reconciler:
     """Gathers changes to facts within one transaction. `settle` judges them and all that they affect."""
 
-    def __init__(self, writing: Writing, visibility: str = PROJECT.visibility) -> None:
+    def __init__(self, writing: WriteTransaction, visibility: str = PROJECT.visibility) -> None:
         """New facts have this visibility, unless they are personal."""
         self._writing, self._label = writing, PROJECT._replace(visibility=visibility)
         self._records = writing.records
-        self._bar = identity.Bar(writing)
+        self._bar = identity.Blocklist(writing)
         self._touched: dict[str, Record] = {}
         self._added: dict[str, Record] = {}
         self._former: list[Record] = []

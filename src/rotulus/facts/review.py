@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rotulus.core import extensions, views
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text import gist
 from rotulus.core.values.claims import NAMED_KINDS, Claim, Evidence, FactKind, Rivalry, Source, Stance
@@ -108,7 +108,7 @@ def edit(engine: Engine, principal: Principal, project: Project, fact_id: str, t
         writing, record = decision.writing, decision.record
         said = Evidence(Source.DIRECT, new_id(), sentence, writing.now, Voice.HUMAN, origin=principal.actor)
         claim = extract.statement(sentence, said)[0]
-        if barring := set(identity.Bar(writing).against(claim)) - {record.id}:
+        if barring := set(identity.Blocklist(writing).against(claim)) - {record.id}:
             message = f"This restates the fact {min(barring)[:8]}, which was rejected or forgotten."
             raise Refused(message, hint="`rotulus remember --override` brings that back.")
         same = identity.existing(writing, claim, record.label.visibility)
@@ -137,7 +137,7 @@ class _Decision:
 
     outcome: views.Fact
 
-    def __init__(self, writing: Writing, record: Record, checkout: Checkout) -> None:
+    def __init__(self, writing: WriteTransaction, record: Record, checkout: Checkout) -> None:
         self.writing, self.record, self.reconciler = writing, record, Reconciler(writing, record.label.visibility)
         self.about, self._checkout = record.id, checkout
 
@@ -189,7 +189,7 @@ def _is_another_thing(record: Record, claim: Claim) -> bool:
     return record.fact.kind is FactKind.STACK or f"`{record.fact.object}`" not in claim.text
 
 
-def _reworded(reading: Reading, record: Record, claim: Claim) -> Record:
+def _reworded(reading: ReadTransaction, record: Record, claim: Claim) -> Record:
     """It keeps its key, by which its old wording is known when its source is read again."""
     known = {check.anchor: check for check in record.fact.checks}
     record = record._replace(text=claim.text).with_fact(suspect=False)
@@ -217,7 +217,7 @@ def _by_word(records: Iterable[Record]) -> Mapping[str, list[Record]]:
     return found
 
 
-def _item(reading: Reading, record: Record, standing: Mapping[str, list[Record]]) -> Item:
+def _item(reading: ReadTransaction, record: Record, standing: Mapping[str, list[Record]]) -> Item:
     """`standing` has the facts that still hold, under each of their words."""
     rivals = _rivals(reading, record) if record.state is State.DISPUTED else []
     fact, *others = facts.viewed(reading, [record, *rivals])
@@ -250,7 +250,7 @@ def _promise(record: Record) -> float:
     return fact.confidence / (2 if fact.kind is FactKind.COMMAND else 1) + fact.salience / 100
 
 
-def _rivals(reading: Reading, record: Record) -> list[Record]:
+def _rivals(reading: ReadTransaction, record: Record) -> list[Record]:
     slot = record.fact.slot
     found = reading.records.in_slot(slot, record.label.visibility, record.valid_from, RIVALS_MAX) if slot else []
     return [rival for rival in found if rival.id != record.id and rival.state in (*BELIEVED, State.DISPUTED)]

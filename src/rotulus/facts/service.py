@@ -8,7 +8,7 @@ from typing import Any
 
 from rotulus.core import extensions, views
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.claims import Claim, Evidence, FactKind, Source
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused
@@ -55,7 +55,7 @@ class Explanation(views.Fact):
     links: tuple[Link, ...]
 
 
-def listed(
+def list_facts(
     engine: Engine,
     principal: Principal,
     workspace: Workspace,
@@ -109,7 +109,7 @@ def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str
     return Explanation(**vars(fact), anchors=tuple(anchors), history=tuple(history), links=tuple(links))
 
 
-def _of_turn(reading: Reading, turn: Record) -> Explanation:
+def _of_turn(reading: ReadTransaction, turn: Record) -> Explanation:
     from rotulus.facts.erasure import taught_by
 
     links = (Link(kind="learned", id=f.id, state=f.state.value, text=f.text) for f, _ in taught_by(reading, turn))
@@ -187,7 +187,7 @@ def checked_metadata(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
     return dict(json.loads(stored))
 
 
-def find(reading: Reading, fact_id: str, *, or_turn: bool = False) -> Record:
+def find(reading: ReadTransaction, fact_id: str, *, or_turn: bool = False) -> Record:
     """The fact with this id, or with the only one that starts so."""
     prefix = fact_id.strip().lower()
     found = reading.records.starting_with(prefix) if len(prefix) >= ID_PREFIX_CHARS_MIN and prefix.isascii() else []
@@ -201,15 +201,15 @@ def find(reading: Reading, fact_id: str, *, or_turn: bool = False) -> Record:
     return facts[0]
 
 
-def viewed(reading: Reading, records: Sequence[Record]) -> list[views.Fact]:
+def viewed(reading: ReadTransaction, records: Sequence[Record]) -> list[views.Fact]:
     evidence = reading.records.evidence([record.id for record in records])
     return [views.fact(record, evidence[record.id].values()) for record in records]
 
 
-def _clear_the_way(writing: Writing, claim: Claim, override: bool) -> None:
-    from rotulus.facts.identity import Bar
+def _clear_the_way(writing: WriteTransaction, claim: Claim, override: bool) -> None:
+    from rotulus.facts.identity import Blocklist
 
-    barring = Bar(writing).against(claim)
+    barring = Blocklist(writing).against(claim)
     if barring and not override:
         raise Refused(
             f"This restates the fact {barring[0][:8]}, which was rejected or forgotten, so it was not stored.",

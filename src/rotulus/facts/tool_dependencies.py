@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text import names
 from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import Evidence, FactKind, Stance
@@ -20,7 +20,7 @@ _SETS_ASIDE = re.compile(
 )
 
 
-def endings(reading: Reading, record: Record, evidence: Sequence[Evidence]) -> Iterator[Evidence]:
+def endings(reading: ReadTransaction, record: Record, evidence: Sequence[Evidence]) -> Iterator[Evidence]:
     """The changes, made after the fact was first stated, that took away a tool which it relies on."""
     if not evidence or any(item.voice is Voice.CODE for item in evidence):
         return
@@ -55,7 +55,7 @@ def relied_on(record: Record) -> list[str]:
     return [entity for entity in fact.entities if entity not in aside and not entity.startswith(identity.GIVEN_UP)]
 
 
-def dependants(reading: Reading, record: Record, *, has_ended: bool) -> list[Record]:
+def dependants(reading: ReadTransaction, record: Record, *, has_ended: bool) -> list[Record]:
     """The facts that a change in this one may end or bring back."""
     entities = [names.entity_key(record.fact.gives_up)] if record.fact.gives_up else []
     if has_ended and record.fact.kind is FactKind.STACK:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple, Protocol
 
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import retention
 from rotulus.core.values.claims import Claim
@@ -13,11 +13,11 @@ from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import erasure, extract
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.identity import GAP, Bar
+from rotulus.facts.identity import GAP, Blocklist
 from rotulus.facts.reconcile import Reconciler
 
 
-class Said(NamedTuple):
+class IncomingTurn(NamedTuple):
     step: Step  # screened
     key: str
     speaker: str
@@ -30,25 +30,30 @@ class PeopleLearner(Protocol):
     def is_left_to_memories(self, claim: Claim) -> bool: ...
 
     def learn_turns(
-        self, writing: Writing, turns: Sequence[tuple[Step, str, Mapping[str, Any]]], visibility: str, *, resent: bool
+        self,
+        writing: WriteTransaction,
+        turns: Sequence[tuple[Step, str, Mapping[str, Any]]],
+        visibility: str,
+        *,
+        resent: bool,
     ) -> None: ...
 
 
-class Intake(NamedTuple):
+class TurnBatch(NamedTuple):
     """Consecutive steps of one conversation, and how its turns are kept."""
 
-    said: Sequence[Said]
+    said: Sequence[IncomingTurn]
     label: Label
     reader: str = ""
     visibility_of_facts: str = PROJECT.visibility  # an owner's transcripts are private, and what they teach is not
     people: PeopleLearner | None = None  # for an application's conversation, which tells of the people in it
 
 
-def take_in(
+def ingest(
     engine: Engine,
     principal: Principal,
     workspace: Workspace,
-    intake: Intake,
+    intake: TurnBatch,
     checkout: Checkout,
     bookmarks: Mapping[str, str] | None = None,
 ) -> int:
@@ -61,16 +66,16 @@ def take_in(
         added = keep(writing, intake._replace(said=[s for s in intake.said if before is None or s.step.at >= before]))
         learn(writing, intake, claims, resent=added < len(intake.said))
         if bookmarks:
-            writing.put_bookmarks(bookmarks)
+            writing.put_local_state(bookmarks)
     return added
 
 
-def claims_in(intake: Intake, checkout: Checkout) -> list[Claim]:
+def claims_in(intake: TurnBatch, checkout: Checkout) -> list[Claim]:
     claims = extract.claims([said.step for said in intake.said], checkout) if intake.said else []
     return [claim for claim in claims if not (intake.people and intake.people.is_left_to_memories(claim))]
 
 
-def learn(writing: Writing, intake: Intake, claims: Sequence[Claim], *, resent: bool) -> None:
+def learn(writing: WriteTransaction, intake: TurnBatch, claims: Sequence[Claim], *, resent: bool) -> None:
     reconciler = Reconciler(writing, intake.visibility_of_facts)
     for claim in claims:
         reconciler.absorb(claim)
@@ -80,8 +85,8 @@ def learn(writing: Writing, intake: Intake, claims: Sequence[Claim], *, resent: 
         intake.people.learn_turns(writing, spoken, intake.visibility_of_facts, resent=resent)
 
 
-def without_forgotten(reading: Reading, intake: Intake) -> Intake:
-    bar = Bar(reading)
+def without_forgotten(reading: ReadTransaction, intake: TurnBatch) -> TurnBatch:
+    bar = Blocklist(reading)
     if not bar.has_forgotten:
         return intake
     cleaned = []
@@ -94,7 +99,7 @@ def without_forgotten(reading: Reading, intake: Intake) -> Intake:
     return intake._replace(said=cleaned)
 
 
-def _correct(writing: Writing, record: Record, said: Said) -> None:
+def _correct(writing: WriteTransaction, record: Record, said: IncomingTurn) -> None:
     """The earlier words are erased, since no search finds them any more, and so neither would `forget`."""
     again, reason = record._replace(text=said.step.text, metadata=said.metadata), "its caller sent it again"
     if again.text == record.text:
@@ -104,7 +109,7 @@ def _correct(writing: Writing, record: Record, said: Said) -> None:
         writing.add(again, reason=reason)
 
 
-def keep(writing: Writing, intake: Intake) -> int:
+def keep(writing: WriteTransaction, intake: TurnBatch) -> int:
     """Store the turns, and count the new ones."""
     spoken = {said.key: said for said in intake.said if said.step.voice is not Voice.TOOL and said.step.text.strip()}
     mine = TURNS._replace(visibility=intake.label.visibility)

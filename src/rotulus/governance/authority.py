@@ -6,7 +6,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from rotulus.core.access import passports, revocations
-from rotulus.core.access.passport_registry import Held
+from rotulus.core.access.passport_registry import InstalledPassport
 from rotulus.core.access.passports import HTTP_MODULE, IN_PROCESS, PARTICIPANT, Caller, Passport, Target, Trust
 from rotulus.core.access.revocations import LocalPolicy
 from rotulus.core.access.signing import Signer
@@ -41,7 +41,7 @@ class Call(NamedTuple):
 
 
 class Installed(NamedTuple):
-    held: Held
+    held: InstalledPassport
     own: str
     by_caller: dict[str, list[Passport]]
     lately: dict[tuple[str, str, bool, Target], tuple[LocalPolicy, range, Authority]]  # allowed, and for how long

@@ -125,7 +125,7 @@ OPS = {
     "archivists": Op("", requests.Request, _OPERATOR, artifacts.archivists),
     "accept_document": Op("", artifacts.Offered, "memarium/write", artifacts.accept, True),
     "observe": Op("", messages.Posted, _ITSELF, messages.posted, True),
-    "observe_rules": Op("", requests.Request, _OPERATOR, messages.listed),
+    "observe_rules": Op("", requests.Request, _OPERATOR, messages.list_rules),
     "relay_status": Op("", messages.Tracked, "memarium/read", messages.relay_status),
 }
 CAPABILITIES = tuple(dict.fromkeys(op.capability for op in OPS.values() if op.capability))
@@ -143,7 +143,7 @@ PASSPORT_OPS: dict[str, tuple[type[schemas.Shape], Callable[[Engine, Principal, 
     "install": (passports.Installing, passports.put),
     "revoke": (passports.Revoking, passports.revoke),
     "delegate": (passports.Delegating, passports.delegate),
-    "list": (requests.Request, lambda engine, principal, _: passports.listed(engine, principal)),
+    "list": (requests.Request, lambda engine, principal, _: passports.list_passports(engine, principal)),
 }
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from rotulus.core.access import entries, revocations, rules
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.erase.policy import SEED_KIND
 from rotulus.core.status_facts import redacted
@@ -127,12 +127,12 @@ def look(engine: Engine, workspace: Workspace) -> dict[str, str]:
     return faults
 
 
-def _applied(reading: Reading) -> Record | None:
+def _applied(reading: ReadTransaction) -> Record | None:
     found = entries.decisions(reading, [SEEDED])
     return next((fact for fact in found if fact.entry.body["version"] == crisis_seed.VERSION), None)
 
 
-def _latest(reading: Reading) -> dict[str, Record]:
+def _latest(reading: ReadTransaction) -> dict[str, Record]:
     return {fact.entry.body["detector"]: fact for fact in entries.decisions(reading, [DETECTED, RESOLVED])}
 
 
@@ -155,7 +155,7 @@ def _failing_storage(engine: Engine, workspace: Workspace) -> str:
 
 def _lagging_queue(engine: Engine, workspace: Workspace) -> str:
     waiting = [
-        job.due for job in engine.gate.jobs(OWNER).listed() if job.state == QUEUED and job.workspace == workspace
+        job.due for job in engine.gate.jobs(OWNER).list_jobs() if job.state == QUEUED and job.workspace == workspace
     ]
     lag = (engine.clock() - min(waiting, default=engine.clock())) // SECOND
     return f"A job has been due for {lag // 60} minutes." * (lag > QUEUE_LAG_SECONDS_MAX)

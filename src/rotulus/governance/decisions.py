@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rotulus.core.access import egress, entries
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.erase import policy as forgetting
 from rotulus.core.settings import spaces
 from rotulus.core.status_facts import redacted
@@ -176,7 +176,7 @@ def _forgotten(call: Call, record: Record, ids: Sequence[str], purged: bool) -> 
     return {"forgotten": list(ids), "policy": policy, "tombstone": tombstone, "purged": purged}
 
 
-def _release(writing: Writing, record: Record, state: State, reason: str) -> None:
+def _release(writing: WriteTransaction, record: Record, state: State, reason: str) -> None:
     origin = {
         name: part for name, part in record.entry.origin.items() if name != "quarantine" or state is State.REJECTED
     }

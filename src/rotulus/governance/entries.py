@@ -7,7 +7,7 @@ from typing import Any
 
 from rotulus.core.access import egress, entries
 from rotulus.core.access.passports import Target
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.erase import policy
 from rotulus.core.settings import spaces
 from rotulus.core.status_facts import redacted
@@ -138,7 +138,7 @@ def cache_invalidate(call: Call, request: requests.Cached) -> Reply:
         return {"invalidated": _drop(call, writing, request)}
 
 
-def found(call: Call, reading: Reading, request: requests.OnRecord) -> Record:
+def found(call: Call, reading: ReadTransaction, request: requests.OnRecord) -> Record:
     """The record of any kind that a request names. One outside the request's target looks absent."""
     record, kinds = reading.records.get(request.id), call.authority.kinds
     if record is None and call.is_native and len(request.id) >= _ID_START_CHARS_MIN:
@@ -185,7 +185,7 @@ def searchable(form: Form, body: Mapping[str, Any]) -> str:
     return words.replace("\0", "")[:TURN_CHARS_MAX]
 
 
-def viewed(reading: Reading, records: Sequence[Record]) -> list[Reply]:
+def viewed(reading: ReadTransaction, records: Sequence[Record]) -> list[Reply]:
     trails = egress.trails(reading, [record.id for record in records])
     return [_view(record, trails.get(record.id, [])) for record in records]
 
@@ -223,7 +223,7 @@ def _redacted_origin(origin: Mapping[str, Any]) -> Mapping[str, Any]:
     return origin if "public_projection" in origin["bound_subjects"] else redacted(origin)
 
 
-def _parent(call: Call, reading: Reading, parent_id: str) -> Record:
+def _parent(call: Call, reading: ReadTransaction, parent_id: str) -> Record:
     """The new label tells of its parents, so the caller must be one who may read them."""
     record = reading.records.get(parent_id)
     if record is None:
@@ -237,7 +237,7 @@ def _parent(call: Call, reading: Reading, parent_id: str) -> Record:
     return record
 
 
-def _every(reading: Reading, only: Filter) -> Iterator[Record]:
+def _every(reading: ReadTransaction, only: Filter) -> Iterator[Record]:
     offset = 0
     while page := reading.records.window(only, _PAGE_RECORDS, offset):
         yield from page
@@ -249,13 +249,13 @@ def _cache_key(request: requests.Cached) -> str:
     return "cache:" + sha256(f"{request.space}\n{request.community_id}\n{request.key}".encode()).hexdigest()
 
 
-def _cached(call: Call, reading: Reading, request: requests.Cached) -> Record | None:
+def _cached(call: Call, reading: ReadTransaction, request: requests.Cached) -> Record | None:
     held = next(iter(reading.records.keyed(entries.where(), _cache_key(request))), None)
     kinds = call.authority.kinds
     return held if held and (kinds is None or held.entry.kind in kinds or held.author == call.principal.actor) else None
 
 
-def _drop(call: Call, writing: Writing, request: requests.Cached) -> bool:
+def _drop(call: Call, writing: WriteTransaction, request: requests.Cached) -> bool:
     held = _cached(call, writing, request)
     if held:
         writing.erase(held.id, purge=False, fate=Fate.EXPIRED)
@@ -281,7 +281,7 @@ def _absent(record_id: str) -> NotFound:
     return NotFound(f"There is no entry or fact {shown} there.", hint="`rotulus entry list` shows the ids.")
 
 
-def _gone(reading: Reading, request: requests.OnRecord) -> NotFound:
+def _gone(reading: ReadTransaction, request: requests.OnRecord) -> NotFound:
     error = _absent(request.id)
     for fact in entries.decisions(reading, [policy.TOMBSTONE], [request.id]):
         if request.space in (None, fact.label.space):

@@ -9,7 +9,7 @@ from typing import Any
 
 from rotulus.core.access import entries
 from rotulus.core.access.egress import Trail
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.entries import Form
 from rotulus.core.values.errors import InvalidInput
@@ -23,7 +23,7 @@ Origin = dict[str, Any]
 
 
 def for_write(
-    engine: Engine, writing: Writing, space: Space, given: schemas.Label | None, parents: Sequence[Record]
+    engine: Engine, writing: WriteTransaction, space: Space, given: schemas.Label | None, parents: Sequence[Record]
 ) -> tuple[Classification, Origin]:
     if held := [parent for parent in parents if parent.state in (State.QUARANTINED, State.REJECTED)]:
         raise Denied("quarantined", f"{held[0].id} is in quarantine or rejected, so nothing is derived from it.")
@@ -91,7 +91,7 @@ def step(fact: Record, used: int | None) -> dict[str, Any]:
     return body | ({"expires_at": iso(until)} if until else {})
 
 
-def is_strict(engine: Engine, reading: Reading) -> bool:
+def is_strict(engine: Engine, reading: ReadTransaction) -> bool:
     """It goes by facts that only an accepted write appends, so neither a restart nor a refused call moves it."""
     mode, first_day, days = (
         engine.settings.get(f"labels.{name}", reading.workspace.name)
@@ -103,13 +103,13 @@ def is_strict(engine: Engine, reading: Reading) -> bool:
     return not last or not int(days) or engine.clock() // DAY - last[0].recorded_at // DAY > int(days)
 
 
-def stamps(reading: Reading, space: Space) -> dict[str, int]:
+def stamps(reading: ReadTransaction, space: Space) -> dict[str, int]:
     """How many unlabelled writes there were, by `YYYY-MM-DD:space`."""
     found = reading.records.window(entries.where(kind=[STAMPED], form=[Form.POLICY], space=[space]))
     return dict(Counter(f"{iso(fact.recorded_at)[:10]}:{space}" for fact in found))
 
 
-def _stamped(engine: Engine, writing: Writing, space: Space) -> tuple[Classification, Origin]:
+def _stamped(engine: Engine, writing: WriteTransaction, space: Space) -> tuple[Classification, Origin]:
     if is_strict(engine, writing):
         raise Denied("classification_missing", "This store takes no write without a label.", "Send `classification`.")
     entries.decide(writing, space, STAMPED, {})

@@ -92,7 +92,7 @@ def put(engine: Engine, principal: Principal, request: Installing) -> Document:
     return {"passport_id": passport.id, "callers": callers}
 
 
-def listed(engine: Engine, principal: Principal) -> Document:
+def list_passports(engine: Engine, principal: Principal) -> Document:
     own = _signer(engine, principal).did
     held, view = engine.gate.passports.held(), revocations.view(engine)
     trust, standings = Trust(own, revocations.local_policy(engine).issuers), {}

@@ -190,7 +190,7 @@ class Bridge:
         def fetch() -> None:
             try:
                 self._saver.wait_for(self.memory, min(SAVE_WAIT_SECONDS, self._seconds / 2))
-                found = get_injection(self.memory._desk, query=query, mode=self._mode, template=self._template)
+                found = get_injection(self.memory._target, query=query, mode=self._mode, template=self._template)
                 done.set_result(found.block)
             except Exception as error:
                 done.set_exception(error)

@@ -87,7 +87,7 @@ def of(memory: Memory) -> Saver:
 
 
 def _workspace(memory: Memory) -> str | None:
-    return memory._desk.server.workspace if isinstance(memory._desk, Remote) else memory._desk.name
+    return memory._target.server.workspace if isinstance(memory._target, Remote) else memory._target.name
 
 
 @atexit.register

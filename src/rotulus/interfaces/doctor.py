@@ -156,7 +156,7 @@ def _agent(engine: Engine, principal: Principal, project: Project, name: str) ->
     lacking = [event for event in agent.events if event not in commands]
     lacking += [] if own.server or shared.server else ["the MCP server"]
     with engine.gate.read(principal, project.workspace) as reading:
-        seen = reading.bookmarks(handlers.SEEN).get(handlers.SEEN + name)
+        seen = reading.local_state(handlers.SEEN).get(handlers.SEEN + name)
     if not commands and project.root and agent_settings.has_plugin(name, project.root):
         yield Finding(OK, f"{agent.title}: hooks and MCP server, by the plugin.")
     elif not commands:
@@ -205,7 +205,7 @@ def _model(engine: Engine, principal: Principal, project: Project) -> Iterator[F
 
 
 def _jobs(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
-    found, alive = runner.listed(engine, principal), worker.running(engine.home)
+    found, alive = runner.list_jobs(engine, principal), worker.running(engine.home)
     for job in (job for job in found if job.state == FAILED):
         text = f"{job.kind} for {job.workspace.name} failed {_count(job.attempts, 'time')}: {job.error}"
         yield Finding(PROBLEM, text, "rotulus doctor --retry")

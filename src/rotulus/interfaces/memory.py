@@ -21,7 +21,7 @@ from rotulus.documents.queries import Document
 from rotulus.facts.service import Explanation
 from rotulus.interfaces.api import documents, facts, paging
 from rotulus.interfaces.api.search import search
-from rotulus.interfaces.api.target import Desk, Local, Remote
+from rotulus.interfaces.api.target import Local, Remote, Target
 from rotulus.interfaces.memory_people import People
 from rotulus.project.context import publish as context
 from rotulus.sync import transports
@@ -35,9 +35,9 @@ StrPath = str | os.PathLike[str]
 class Memory(People):
     """One workspace, in a store or on a server. Threads may share it. Failures are `RotulusError`s."""
 
-    def __init__(self, desk: Desk, here: Local | None, resources: ExitStack) -> None:
+    def __init__(self, target: Target, here: Local | None, resources: ExitStack) -> None:
         """Use `Memory.open` or `Memory.connect`."""
-        self._desk, self._here, self._resources = desk, here, resources
+        self._target, self._here, self._resources = target, here, resources
         self._shared = resources  # of the `Memory` that was opened, which those made by `in_workspace` lean on
 
     @classmethod
@@ -62,33 +62,33 @@ class Memory(People):
         from rotulus.interfaces.api.store import open_workspace
 
         with ExitStack() as resources:
-            desk = Remote(Server(url, key, workspace))
-            resources.callback(desk.server.close)
-            desk.server.workspace = open_workspace(desk).name
+            target = Remote(Server(url, key, workspace))
+            resources.callback(target.server.close)
+            target.server.workspace = open_workspace(target).name
             if project is None:
-                return cls(desk, None, resources.pop_all())
+                return cls(target, None, resources.pop_all())
             here = _opened(resources, None, None, project)
-            here.engine.server = desk.server
+            here.engine.server = target.server
 
             def changed() -> None:
                 transports.with_server(here.engine, here.project(False), patient=True)
                 context.refresh(here.engine, OWNER, here.project(False))
 
-            return cls(desk._replace(changed=changed), here, resources.pop_all())
+            return cls(target._replace(changed=changed), here, resources.pop_all())
 
     def in_workspace(self, name: str) -> Self:
         """Another workspace, such as one user's, on the same store or connection. It lasts until this one is closed."""
         from rotulus.interfaces.api.store import open_workspace
 
-        desk: Desk
-        if isinstance(self._desk, Remote):
-            desk = Remote(copy.copy(self._desk.server))
-            desk.server.workspace = name
-            open_workspace(desk)
+        target: Target
+        if isinstance(self._target, Remote):
+            target = Remote(copy.copy(self._target.server))
+            target.server.workspace = name
+            open_workspace(target)
         else:
-            project = workspaces.named(self._desk.engine, OWNER, name, create=True)
-            desk = self._desk._replace(project=lambda create: project, name=name)
-        other = type(self)(desk, desk if isinstance(desk, Local) else None, ExitStack())
+            project = workspaces.named(self._target.engine, OWNER, name, create=True)
+            target = self._target._replace(project=lambda create: project, name=name)
+        other = type(self)(target, target if isinstance(target, Local) else None, ExitStack())
         other._shared = self._shared
         return other
 
@@ -103,7 +103,7 @@ class Memory(People):
     ) -> Fact:
         """Store one sentence, believed at once. `override` brings back what was rejected or forgotten."""
         return facts.remember(
-            self._desk, text, personal=personal, visibility=visibility, metadata=metadata, override=override
+            self._target, text, personal=personal, visibility=visibility, metadata=metadata, override=override
         )
 
     def add_conversation(self, conversation: str, turns: Iterable[Turn], *, visibility: str = "workspace") -> int:
@@ -115,9 +115,9 @@ class Memory(People):
         if odd := [type(turn).__name__ for turn in given if not isinstance(turn, Turn)]:
             hint = 'Make each as `rotulus.Turn(id="1", speaker=message["role"], text=message["content"])`.'
             raise InvalidInput(f"A turn must be a Turn, and not of the type {odd[0]}.", hint=hint)
-        size = BATCH_ITEMS_MAX if isinstance(self._desk, Remote) else len(given) + 1
+        size = BATCH_ITEMS_MAX if isinstance(self._target, Remote) else len(given) + 1
         batches = (given[start : start + size] for start in range(0, len(given) or 1, size))
-        return sum(facts.add_turns(self._desk, conversation, batch, visibility=visibility).added for batch in batches)
+        return sum(facts.add_turns(self._target, conversation, batch, visibility=visibility).added for batch in batches)
 
     def add_document(
         self,
@@ -141,26 +141,26 @@ class Memory(People):
             raise InvalidInput(f"The content must be str or bytes, and not {type(content).__name__}.", hint=hint)
         coded = base64.b64encode(content).decode() if isinstance(content, bytes) else None
         return documents.add_document(
-            self._desk, text=None if isinstance(content, bytes) else content, base64=coded, url=url, ref=ref,
+            self._target, text=None if isinstance(content, bytes) else content, base64=coded, url=url, ref=ref,
             title=title, name=name, format=format, metadata=metadata, at=at, learn=learn, append=append,
             visibility=visibility, wait=wait,
         )  # fmt: skip
 
     def document(self, id: str) -> Document:
         """A document with its status and its text, by its id or its `ref`."""
-        return documents.get_document(self._desk, id)
+        return documents.get_document(self._target, id)
 
     def documents(self) -> list[Document]:
         """Oldest first, without their text."""
-        return paging.every(documents.list_documents, self._desk)
+        return paging.every(documents.list_documents, self._target)
 
     def delete_document(self, id: str) -> None:
         """Erase a document, with the memories that rested on it alone."""
-        documents.delete_document(self._desk, id)
+        documents.delete_document(self._target, id)
 
     def settle(self) -> None:
         """Return when all queued indexing and extraction is done. What was added is found by its words even before."""
-        facts.settle(self._desk)
+        facts.settle(self._target)
 
     def search(
         self,
@@ -181,7 +181,7 @@ class Memory(People):
     ) -> list[Hit]:
         """The best records first, up to `limit` for each query. docs/search.md explains the options."""
         return search(
-            self._desk, query, limit=limit, kinds=[kinds] if isinstance(kinds, str) else kinds or (), all=all,
+            self._target, query, limit=limit, kinds=[kinds] if isinstance(kinds, str) else kinds or (), all=all,
             as_of=as_of, known_at=known_at, since=since, until=until, metadata=metadata,
             min_score=min_score, max_bytes=max_bytes, max_tokens=max_tokens, explain=explain,
         )  # fmt: skip
@@ -190,23 +190,23 @@ class Memory(People):
         self, *, all: bool = False, as_of: datetime | None = None, known_at: datetime | None = None
     ) -> list[Fact]:
         """Active and verified facts; with `all`, those in every state."""
-        return paging.every(facts.list_facts, self._desk, all=all, as_of=as_of, known_at=known_at)
+        return paging.every(facts.list_facts, self._target, all=all, as_of=as_of, known_at=known_at)
 
     def why(self, id: str) -> Explanation:
         """A fact with its anchors, history and links; or a turn, linked to the facts that were learned from it."""
-        return facts.why(self._desk, id)
+        return facts.why(self._target, id)
 
     def reject(self, id: str) -> Fact:
         """Mark a fact as wrong, so that restating it does not bring it back."""
-        return facts.reject(self._desk, id)
+        return facts.reject(self._target, id)
 
     def forget(self, id: str) -> None:
         """Erase a fact and the quotes of it, or a turn and what it alone taught, from every file of the store."""
-        facts.forget(self._desk, id)
+        facts.forget(self._target, id)
 
     def context(self) -> str:
         """The block that context files hold."""
-        return facts.get_context(self._desk).block
+        return facts.get_context(self._target).block
 
     def crystallize(self, *, transcripts: Sequence[StrPath] = (), dry_run: bool = False) -> "Run":
         """Learn from the project's history and transcripts, and write its context files."""
@@ -223,12 +223,12 @@ class Memory(People):
         from rotulus.interfaces.api import governance
 
         if not plugin:
-            return governance.govern(self._desk, op, request)
-        if not isinstance(self._desk, Local):
+            return governance.govern(self._target, op, request)
+        if not isinstance(self._target, Local):
             raise InvalidInput("A plugin runs beside its store.", hint="On a server, use a key that has a passport.")
         from rotulus.governance import calls
 
-        return calls.as_module(self._desk.engine, plugin, self._desk.workspace, op, request or {})
+        return calls.as_module(self._target.engine, plugin, self._target.workspace, op, request or {})
 
     def _learn_now(self) -> None:
         if self._here and self._here.idle:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Reading, Writing, shelves
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
 from rotulus.core.engine import Engine
 from rotulus.core.text import screen
 from rotulus.core.text.terms import terms
@@ -127,7 +127,7 @@ def with_text(engine: Engine, principal: Principal, workspace: Workspace, text: 
         return memories.viewed(reading, _with_text(reading, text, engine.clock())[:1], engine.clock())[0]
 
 
-def _expire(writing: Writing, records: Sequence[Record], reason: str) -> None:
+def _expire(writing: WriteTransaction, records: Sequence[Record], reason: str) -> None:
     reconciler = Reconciler(writing)
     for record in records:
         about = record.fact.about and record.fact.about._replace(reason=_reason(reason))
@@ -139,13 +139,13 @@ def _reason(given: str) -> str:
     return screen.shorten(" ".join(screen.text(given).split()), FACT_CHARS_MAX)
 
 
-def _said(writing: Writing, sentence: str) -> Evidence:
+def _said(writing: WriteTransaction, sentence: str) -> Evidence:
     voice = Voice.HUMAN if writing.principal.person else Voice.AGENT
     return Evidence(Source.DIRECT, new_id(), sentence, writing.now, voice, origin=writing.principal.actor)
 
 
 def _state(
-    writing: Writing,
+    writing: WriteTransaction,
     text: str,
     static: bool | None,
     metadata: Mapping[str, Any],
@@ -162,14 +162,14 @@ def _state(
         is_static = main.about.static and expires is None if static is None else static
         main = main._replace(about=main.about._replace(static=is_static, reason=_reason(reason)))
     claims = [one._replace(expires=expires) if expires is not None else one for one in (main, *others)]
-    if identity.Bar(writing).against(main):
+    if identity.Blocklist(writing).against(main):
         hint = "If it is true after all, a person can say so with `rotulus remember --override`."
         raise Refused("This restates what was rejected or erased, so it was not stored.", hint=hint)
     ids = keeping.keep(writing, ((keeping.grouped(one, group), metadata) for one in claims), visibility)
     return memories.find(writing, ids[0])
 
 
-def _with_text(reading: Reading, text: str, now: Instant) -> list[Record]:
+def _with_text(reading: ReadTransaction, text: str, now: Instant) -> list[Record]:
     """The current memories with this text, or that were stated in just these words."""
     wanted, only = _plain(screen.text(text)), FACTS._replace(states=BELIEVED)
     numbers = reading.index.matching([terms(wanted)[:20]], only, _COMPARED_MAX) if terms(wanted) else []

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from rotulus.core.access.transactions import Reading, Writing, shelves
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
 from rotulus.core.text.terms import content_terms
 from rotulus.core.values.claims import Claim, Evidence, Stance
 from rotulus.core.values.people import LASTING, USER
@@ -15,12 +15,12 @@ from rotulus.people.extract.frames import kind_of
 ENDED_MAX = 200  # the newest memories of a kind among which an ending looks for what it ends
 
 
-def on(reading: Reading, shelf: str, only: Filter = Filter(), limit: int = 1 << 62) -> list[Record]:  # noqa: B008
+def on(reading: ReadTransaction, shelf: str, only: Filter = Filter(), limit: int = 1 << 62) -> list[Record]:  # noqa: B008
     """The newest memories of a shelf, oldest first."""
     return list(reading.records.numbered(reading.memories.numbers(shelf, only, limit=limit)).values())
 
 
-def user_name(reading: Reading, visibility: str) -> str:
+def user_name(reading: ReadTransaction, visibility: str) -> str:
     named = on(reading, shelves.family(USER, "name"), Filter(visibility=visibility), 1)
     return named[0].fact.object if named else ""
 
@@ -36,7 +36,11 @@ def group_of(record: Record) -> str:
 
 
 def keep(
-    writing: Writing, claims: Iterable[tuple[Claim, Mapping[str, Any]]], visibility: str, *, despite_bar: bool = False
+    writing: WriteTransaction,
+    claims: Iterable[tuple[Claim, Mapping[str, Any]]],
+    visibility: str,
+    *,
+    despite_bar: bool = False,
 ) -> list[str]:
     """Reconcile each claim, with its metadata, and give the ids of the memories that they state."""
     reconciler, ids = Reconciler(writing, visibility), list[str]()
@@ -63,7 +67,7 @@ def keep(
     return list(dict.fromkeys(ids))
 
 
-def _endings(reading: Reading, claim: Claim, visibility: str) -> list[Claim]:
+def _endings(reading: ReadTransaction, claim: Claim, visibility: str) -> list[Claim]:
     """An ending for each memory that the claim speaks of. With no words to go by, there must be just one of a kind."""
     words, said, found = set(content_terms(claim.object)), claim.evidence[0], list[Record]()
 
@@ -92,7 +96,7 @@ def _endings(reading: Reading, claim: Claim, visibility: str) -> list[Claim]:
     ]
 
 
-def _extended(reading: Reading, claim: Claim, visibility: str) -> str:
+def _extended(reading: ReadTransaction, claim: Claim, visibility: str) -> str:
     """The last memory that says the same kind of thing of the same person, if both can hold."""
     if not claim.about or claim.about.aspect not in LASTING or claim.evidence[0].stance is Stance.ENDS:
         return ""
@@ -103,13 +107,13 @@ def _extended(reading: Reading, claim: Claim, visibility: str) -> str:
     return next((record.id for record in earlier if not claim.slot or record.fact.slot != claim.slot), "")
 
 
-def said_by(reading: Reading, source: str) -> dict[str, dict[str, Evidence]]:
+def said_by(reading: ReadTransaction, source: str) -> dict[str, dict[str, Evidence]]:
     """For each memory, the evidence that a document or conversation gave."""
     held = reading.records.evidence([record.id for record in on(reading, shelves.from_source(source))])
     return {id: {event: item for event, item in found.items() if item.origin == source} for id, found in held.items()}
 
 
-def withdraw(writing: Writing, source: str, is_gone: Callable[[Record, Evidence], bool]) -> int:
+def withdraw(writing: WriteTransaction, source: str, is_gone: Callable[[Record, Evidence], bool]) -> int:
     """Erase the source's evidence that is gone, and the memories that rested on it alone. Counts those."""
     records = on(writing, shelves.from_source(source))
     held = writing.records.evidence([record.id for record in records])

@@ -56,14 +56,14 @@ def add(
             hint = f"Give a year from 2 to 9998, and a speaker of up to {ID_CHARS_MAX} characters."
             raise InvalidInput(f"The turn {turn.id} has a time or speaker that cannot be kept.", hint=hint)
         metadata = facts.checked_metadata(turn.metadata)
-        said.append(turns.Said(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
-    intake = turns.Intake(said, label, visibility_of_facts=visibility, people=learning)
+        said.append(turns.IncomingTurn(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
+    intake = turns.TurnBatch(said, label, visibility_of_facts=visibility, people=learning)
     if later and (added := _kept_for_later(engine, principal, workspace, intake)):
         later.queued(workspace)
     else:
         if later:
             later.learn(workspace)
-        added = turns.take_in(engine, principal, workspace, intake, Checkout(None))
+        added = turns.ingest(engine, principal, workspace, intake, Checkout(None))
     if said:
         learning.ask_model(engine, principal, workspace, conversation, visibility)
     told = {"turns": [{"speaker": one.speaker, "text": one.step.text} for one in said], "added": added}
@@ -71,7 +71,7 @@ def add(
     return added
 
 
-def _kept_for_later(engine: Engine, principal: Principal, workspace: Workspace, intake: turns.Intake) -> int:
+def _kept_for_later(engine: Engine, principal: Principal, workspace: Workspace, intake: turns.TurnBatch) -> int:
     """Count the turns that were stored: none, unless each is new. A correction takes effect at once."""
     keys = list(dict.fromkeys(said.key for said in intake.said if said.step.text.strip()))
     if not keys or len(keys) < len(intake.said) or retention.horizon(engine, workspace) is not None:
@@ -92,13 +92,13 @@ def learn(engine: Engine, principal: Principal, job: Job) -> None:
             return
         held = (writing.records.with_key(RecordKind.TURN, key, visibility) for key in job.body["keys"])
         said = [_as_said(record) for record in held if record]
-        intake = turns.Intake(said, APPLICATION, visibility_of_facts=visibility, people=learning)
+        intake = turns.TurnBatch(said, APPLICATION, visibility_of_facts=visibility, people=learning)
         turns.learn(writing, intake, turns.claims_in(intake, Checkout(None)), resent=False)
 
 
-def _as_said(record: Record) -> turns.Said:
+def _as_said(record: Record) -> turns.IncomingTurn:
     step = Step(record.turn.ref, record.parent, record.turn.voice, record.text, record.valid_from)
-    return turns.Said(step, record.key, record.turn.speaker, record.metadata)
+    return turns.IncomingTurn(step, record.key, record.turn.speaker, record.metadata)
 
 
 def _check_id(value: str, of: str) -> None:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text import screen
 from rotulus.core.values.errors import InvalidInput
@@ -26,7 +26,7 @@ def checked(text: str) -> str:
     return screen.text(text)
 
 
-def of(reading: Reading) -> str:
+def of(reading: ReadTransaction) -> str:
     return str((reading.setting(_SETTING) or {}).get("text", ""))
 
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Writing, shelves
+from rotulus.core.access.transactions import WriteTransaction, shelves
 from rotulus.core.engine import Engine
 from rotulus.core.jobs import runner
 from rotulus.core.text import screen
@@ -48,7 +48,7 @@ def ask_model(
 
 
 def learn_in(
-    writing: Writing,
+    writing: WriteTransaction,
     document: str,
     passages: Sequence[Passage],
     *,
@@ -89,7 +89,7 @@ def is_left_to_memories(claim: Claim) -> bool:
     return all(is_kept(item.quote) for item in claim.evidence)
 
 
-def withdraw(writing: Writing, source: str) -> int:
+def withdraw(writing: WriteTransaction, source: str) -> int:
     """Erase what rested on this document or conversation alone, and count that. The caller purges the files."""
     return keeping.withdraw(writing, source, lambda record, item: True)
 
@@ -131,7 +131,7 @@ def _claims(
 
 
 def learn_turns(
-    writing: Writing, turns: Sequence[tuple[Step, str, Mapping[str, Any]]], visibility: str, *, resent: bool
+    writing: WriteTransaction, turns: Sequence[tuple[Step, str, Mapping[str, Any]]], visibility: str, *, resent: bool
 ) -> None:
     """Learn from screened turns of one conversation, with their speakers and metadata. Some may be `resent`."""
     if not turns:
@@ -164,7 +164,7 @@ def learn_turns(
     keeping.keep(writing, claims, visibility)
 
 
-def _said_before(writing: Writing, step: Step, speaker: str, visibility: str) -> list[str]:
+def _said_before(writing: WriteTransaction, step: Step, speaker: str, visibility: str) -> list[str]:
     """The speaker's last stored turns before this one."""
     held = writing.records.all(TURNS._replace(visibility=visibility, parent=step.conversation))
     held.sort(key=lambda record: record.position)

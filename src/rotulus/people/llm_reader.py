@@ -7,7 +7,7 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import Any
 
-from rotulus.core.access.transactions import Reading, Writing, shelves
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
 from rotulus.core.engine import Engine
 from rotulus.core.jobs import runner
 from rotulus.core.text import screen
@@ -51,7 +51,7 @@ def read(engine: Engine, worker: Principal, job: Job) -> None:
     bookmark, said = f"memories:{visibility}:{source}", Filter((RecordKind.TURN, RecordKind.CHUNK), parent=source)
     while reader.is_set(engine, workspace.name):
         with engine.gate.read(worker, workspace) as reading:
-            done = reading.bookmarks(bookmark).get(bookmark, "").split()
+            done = reading.local_state(bookmark).get(bookmark, "").split()
             held = sorted(reading.records.all(said._replace(visibility=visibility)), key=lambda one: one.position)
             batch = _batch([record for record in held if _digest(record) not in done])
             known, context = _known(reading, visibility, _group(reading, source)), _context(reading, source)
@@ -63,7 +63,7 @@ def read(engine: Engine, worker: Principal, job: Job) -> None:
             for finding in found:
                 with suppress(InvalidInput, ValueError, KeyError, TypeError, IndexError):  # the others still count
                     _take(writing, finding, standing, known, source, visibility)
-            writing.put_bookmarks({bookmark: " ".join([*done, *map(_digest, batch)])})
+            writing.put_local_state({bookmark: " ".join([*done, *map(_digest, batch)])})
         runner.queue(engine, worker, workspace, "embed")
 
 
@@ -89,18 +89,18 @@ def _is_a_persons(record: Record) -> bool:
     return voice_of(_speaker(record)) is Voice.HUMAN
 
 
-def _group(reading: Reading, source: str) -> str:
+def _group(reading: ReadTransaction, source: str) -> str:
     document = reading.records.get(source, Filter(kinds=(RecordKind.DOCUMENT,)))
     return document.document.group if document else ""
 
 
-def _known(reading: Reading, visibility: str, group: str) -> dict[str, str]:
+def _known(reading: ReadTransaction, visibility: str, group: str) -> dict[str, str]:
     only, held = Filter(visibility=visibility), (shelves.CORE, shelves.STATIC, shelves.DYNAMIC)
     found = (record for shelf in held for record in keeping.on(reading, shelf, only, KNOWN_SHOWN))
     return {record.id: record.text for record in found if keeping.group_of(record) == group}
 
 
-def _context(reading: Reading, source: str) -> str:
+def _context(reading: ReadTransaction, source: str) -> str:
     document = reading.records.get(source, Filter(kinds=(RecordKind.DOCUMENT,)))
     return (document.document.context if document else "") or document_context.of(reading)
 
@@ -123,7 +123,7 @@ def _found(
 
 
 def _take(
-    writing: Writing,
+    writing: WriteTransaction,
     finding: Mapping[str, Any],
     passages: Sequence[Record | None],
     known: Mapping[str, str],

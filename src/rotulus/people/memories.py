@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from rotulus.core.access.transactions import Reading, shelves
+from rotulus.core.access.transactions import ReadTransaction, shelves
 from rotulus.core.engine import Engine
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.people import About
@@ -63,7 +63,7 @@ def described(engine: Engine, principal: Principal, workspace: Workspace, ids: S
         return {one.id: one for one in viewed(reading, records, engine.clock())}
 
 
-def listed(
+def list_memories(
     engine: Engine,
     principal: Principal,
     workspace: Workspace,
@@ -128,7 +128,7 @@ def related(
     return [Related(relation=how, place=place, memory=one) for (place, how, _), one in zip(found, shown, strict=True)]
 
 
-def find(reading: Reading, memory_id: str) -> Record:
+def find(reading: ReadTransaction, memory_id: str) -> Record:
     try:
         record = facts.find(reading, memory_id)
     except NotFound:
@@ -138,7 +138,7 @@ def find(reading: Reading, memory_id: str) -> Record:
     return record
 
 
-def viewed(reading: Reading, records: Sequence[Record], now: Instant) -> list[Remembered]:
+def viewed(reading: ReadTransaction, records: Sequence[Record], now: Instant) -> list[Remembered]:
     earlier, changed = _earlier(reading, records), reading.memories.changed_at([record.id for record in records])
     return [_view(record, earlier[record.id], changed[record.id], now) for record in records]
 
@@ -169,7 +169,7 @@ def _view(record: Record, earlier: Sequence[Record], changed: Instant, now: Inst
     )
 
 
-def _earlier(reading: Reading, records: Sequence[Record]) -> dict[str, list[Record]]:
+def _earlier(reading: ReadTransaction, records: Sequence[Record]) -> dict[str, list[Record]]:
     """For each, the versions before it, nearest first."""
     before, asked, front = dict[str, Record](), set[str](), [record.id for record in records]
     for _ in range(VERSIONS_MAX):
@@ -187,7 +187,7 @@ def _earlier(reading: Reading, records: Sequence[Record]) -> dict[str, list[Reco
     return chains
 
 
-def _built_on(reading: Reading, record: Record, limit: int) -> list[tuple[str, Record]]:
+def _built_on(reading: ReadTransaction, record: Record, limit: int) -> list[tuple[str, Record]]:
     numbers = reading.memories.numbers(shelves.based_on(record.id), Filter(states=_SHOWN), limit=limit)
     return [(_relation(one), one) for one in reading.records.numbered(numbers).values()]
 

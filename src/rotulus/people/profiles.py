@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rotulus.core.access.transactions import Reading, shelves
+from rotulus.core.access.transactions import ReadTransaction, shelves
 from rotulus.core.engine import Engine
 from rotulus.core.text.terms import content_terms
 from rotulus.core.values.errors import InvalidInput
@@ -99,18 +99,20 @@ def checked_buckets(held: Mapping[str, str], changes: Mapping[str, str | None]) 
     return kept
 
 
-def _described(reading: Reading) -> dict[str, str]:
+def _described(reading: ReadTransaction) -> dict[str, str]:
     return _BUILT_IN | dict(reading.common(SETTING) or {}) | dict(reading.setting(SETTING) or {})
 
 
-def _lines(reading: Reading, shelf: str, only: Filter, now: Instant, limit: int) -> list[Line]:
+def _lines(reading: ReadTransaction, shelf: str, only: Filter, now: Instant, limit: int) -> list[Line]:
     return [
         Line(id=record["id"], text=record["text"], inferred="inferred" in record["detail"]["about"])
         for record in (reading.memories.newest(shelf, only, now, limit) if limit else ())
     ]
 
 
-def _bucket(reading: Reading, name: str, description: str, only: Filter, now: Instant, limit: int) -> list[Line]:
+def _bucket(
+    reading: ReadTransaction, name: str, description: str, only: Filter, now: Instant, limit: int
+) -> list[Line]:
     """The newest memories whose words or topics are among those that describe it."""
     if name == PREFERENCES:
         return _lines(reading, shelves.PREFERENCES, only, now, limit)

@@ -129,7 +129,7 @@ def read_code(engine: Engine, principal: Principal, project: Project, root: Path
     excluded = Exclusions(engine, project)
     fingerprint = f"{VERSION} {code.fingerprint(root)} {excluded.stamp}"
     with engine.gate.read(principal, project.workspace) as reading:
-        if reading.bookmarks(CODE_BOOKMARK).get(CODE_BOOKMARK) == fingerprint:
+        if reading.local_state(CODE_BOOKMARK).get(CODE_BOOKMARK) == fingerprint:
             return 0
     from rotulus.project.survey import survey  # its parsers are slow to import
 
@@ -140,7 +140,7 @@ def read_code(engine: Engine, principal: Principal, project: Project, root: Path
         reconciler = Reconciler(writing)
         reconciler.absorb_code(excluded.claims(found.claims))
         reconciler.settle()
-        writing.put_bookmarks({CODE_BOOKMARK: fingerprint})
+        writing.put_local_state({CODE_BOOKMARK: fingerprint})
     return found.commits
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rotulus.core import workspaces
 from rotulus.core.engine import Engine
-from rotulus.core.settings.config import listed
+from rotulus.core.settings.config import split_list
 from rotulus.core.values.claims import AnchorKind, Claim, Source
 from rotulus.core.values.steps import Step, Voice
 from rotulus.core.workspaces import Project
@@ -95,4 +95,6 @@ class Exclusions:
     def _patterns(self, setting: str, project: Project) -> Sequence[str]:
         """A project's own list adds to the general one: setting it must not quietly lift an exclusion."""
         values = (self._engine.settings.get(setting, name) for name in ("", project.workspace.name))
-        return list({os.path.expanduser(item).replace("\\", "/"): None for value in values for item in listed(value)})
+        return list(
+            {os.path.expanduser(item).replace("\\", "/"): None for value in values for item in split_list(value)}
+        )

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.time import DAY, Instant
 
@@ -23,9 +23,9 @@ class Stop(NamedTuple):
     reply: str
 
 
-def latest(reading: Reading) -> list[Stop]:
+def latest(reading: ReadTransaction) -> list[Stop]:
     """Newest first."""
-    return [Stop._make(fields) for fields in json.loads(reading.bookmarks(_BOOKMARK).get(_BOOKMARK, "[]"))]
+    return [Stop._make(fields) for fields in json.loads(reading.local_state(_BOOKMARK).get(_BOOKMARK, "[]"))]
 
 
 def after(stops: Sequence[Stop], steps: Sequence[Step], reader: str, now: Instant) -> list[Stop]:

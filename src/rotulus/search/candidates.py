@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.records import Filter, RecordKind, State
 from rotulus.core.values.time import DAY
 from rotulus.search import lexical
@@ -18,7 +18,7 @@ _TOLD_WITHIN = 14 * DAY
 
 
 def gather(
-    reading: Reading, question: Question, only: Filter, limit: int, embedded: "Pending | None"
+    reading: ReadTransaction, question: Question, only: Filter, limit: int, embedded: "Pending | None"
 ) -> list[Candidate]:
     depth = max(_DEPTH_MIN, 3 * limit)
     matches = lexical.matches(reading, question, only)
@@ -48,13 +48,15 @@ def _with_earlier(seats: Collection[int], only: Filter) -> set[int]:
     return {*seats, *(seat - 1 for seat in seats if turns)}
 
 
-def of_state(reading: Reading, question: Question, only: Filter, states: tuple[State, ...]) -> list[Candidate]:
+def of_state(reading: ReadTransaction, question: Question, only: Filter, states: tuple[State, ...]) -> list[Candidate]:
     """Facts in these states that have the question's words."""
     only = only._replace(kinds=(RecordKind.FACT,), states=states)
     return gather(reading, question._replace(speakers=()), only, 1, None) if reading.index.total(only) else []
 
 
-def _facts(reading: Reading, question: Question, matches: lexical.Matches, only: Filter, depth: int) -> list[int]:
+def _facts(
+    reading: ReadTransaction, question: Question, matches: lexical.Matches, only: Filter, depth: int
+) -> list[int]:
     """Those with the words of the best match. A fact has no neighbours, so many turns that tie would crowd it out."""
     if len(matches.conversations) == len(matches.masks):
         return []
@@ -63,7 +65,7 @@ def _facts(reading: Reading, question: Question, matches: lexical.Matches, only:
     return [seat for seat, _ in reading.index.postings([words], only._replace(kinds=(RecordKind.FACT,)), depth)]
 
 
-def _of_the_time(reading: Reading, question: Question, time: Time, only: Filter, depth: int) -> list[int]:
+def _of_the_time(reading: ReadTransaction, question: Question, time: Time, only: Filter, depth: int) -> list[int]:
     since = time.start if only.since is None else max(time.start, only.since)
     until = time.end + _TOLD_WITHIN if only.until is None else min(time.end + _TOLD_WITHIN, only.until)
     then = only._replace(since=since, until=until)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.records import Filter
 
@@ -24,7 +24,7 @@ class Probe(NamedTuple):
         found: list[float] = ((cosines - self.baseline) / (1 - self.baseline)).tolist()
         return found
 
-    def nearest(self, reading: Reading, only: Filter, limit: int) -> dict[int, float]:
+    def nearest(self, reading: ReadTransaction, only: Filter, limit: int) -> dict[int, float]:
         """Seats with their similarities, best first, and two at most of any one shape."""
         rows = reading.index.near(self.model, pack(self.vector), only, limit)
         similarities = self.similarities([vector for _, _, vector in rows])

@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.errors import ModelUnavailable
@@ -87,7 +87,7 @@ def _threads() -> "ThreadPoolExecutor":
     return ThreadPoolExecutor(_QUERIES_AT_ONCE_MAX, "rotulus-query")
 
 
-def is_behind(reading: Reading, model: Embedder) -> bool:
+def is_behind(reading: ReadTransaction, model: Embedder) -> bool:
     return bool(reading.index.unembedded(model.name, Filter(), _embedded_up_to(reading, model), limit=1))
 
 
@@ -127,7 +127,9 @@ def _catch_up(
 ) -> int:
     with engine.gate.read(principal, workspace) as reading:
         after, last = _embedded_up_to(reading, model), reading.index.last_change()
-        if reading.bookmarks(_TIER_BOOKMARK, of_owner=True).get(_TIER_BOOKMARK, "Personal") != _tier(engine, workspace):
+        if reading.local_state(_TIER_BOOKMARK, of_owner=True).get(_TIER_BOOKMARK, "Personal") != _tier(
+            engine, workspace
+        ):
             after = 0  # what was kept from a remote embedder may go to it now
         waiting = reading.index.unembedded(model.name, only, after)
         is_all = only == Filter() or len(
@@ -148,7 +150,7 @@ def _catch_up(
             return len(waiting) - done
     if is_all and not waiting and after != last:
         with engine.gate.write(principal, workspace) as writing:
-            writing.put_bookmarks({_BOOKMARK: f"{model.name}\n{last}"})
+            writing.put_local_state({_BOOKMARK: f"{model.name}\n{last}"})
     return 0
 
 
@@ -156,8 +158,8 @@ def _tier(engine: Engine, workspace: Workspace) -> str:
     return engine.settings.get("labels.remote-models", workspace.name)
 
 
-def _embedded_up_to(reading: Reading, model: Embedder) -> int:
-    name, _, change = reading.bookmarks(_BOOKMARK, of_owner=True).get(_BOOKMARK, "").rpartition("\n")
+def _embedded_up_to(reading: ReadTransaction, model: Embedder) -> int:
+    name, _, change = reading.local_state(_BOOKMARK, of_owner=True).get(_BOOKMARK, "").rpartition("\n")
     return int(change) if name == model.name else 0
 
 
@@ -182,4 +184,4 @@ def _embed(
         for number, alike in links.items():
             if number in held and (there := {held[n].id: weight for n, weight in alike.items() if n in held}):
                 writing.link(held[number].id, there)
-        writing.put_bookmarks({_BOOKMARK: mark, _TIER_BOOKMARK: _tier(engine, workspace)})
+        writing.put_local_state({_BOOKMARK: mark, _TIER_BOOKMARK: _tier(engine, workspace)})

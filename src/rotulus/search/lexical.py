@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
 
-from rotulus.core.access.transactions import SEAT_BITS, Reading
+from rotulus.core.access.transactions import SEAT_BITS, ReadTransaction
 from rotulus.core.values.records import Filter, RecordKind
 from rotulus.search.query import Question
 
@@ -83,7 +83,7 @@ class Matches:
         return own, spare
 
 
-def matches(reading: Reading, question: Question, only: Filter) -> Matches:
+def matches(reading: ReadTransaction, question: Question, only: Filter) -> Matches:
     found, left = Matches(question, only), POSTINGS_MAX
     held = {1 << place: term for place, term in enumerate(question.terms) if term.records}
     # A speaker's name is in many turns and says little of them, so it is looked for in other records alone.
@@ -106,7 +106,7 @@ def matches(reading: Reading, question: Question, only: Filter) -> Matches:
     return found
 
 
-def _add_common(reading: Reading, found: Matches, held: dict[int, str], only: Filter) -> None:
+def _add_common(reading: ReadTransaction, found: Matches, held: dict[int, str], only: Filter) -> None:
     """All the terms first, then fewer, then any."""
 
     def ask(groups: Sequence[Sequence[int]], mask: int) -> int:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text.terms import STOP_WORDS
 from rotulus.core.values.events import LinkKind
 from rotulus.core.values.records import RETIRED, Filter, Record, RecordKind, State, TurnDetail
@@ -53,7 +53,7 @@ def few_alike(ranked: Sequence[_T], terms: Callable[[_T], str], count: int) -> l
 
 
 def succession(
-    reading: Reading, found: Sequence[Found], only: Filter, left_out: Sequence[State], *, dated: bool
+    reading: ReadTransaction, found: Sequence[Found], only: Filter, left_out: Sequence[State], *, dated: bool
 ) -> list[Found]:
     """A retired fact leads to the one that stands in its place, and ranks below it, unless its time was asked for."""
     best: dict[str, Found] = {}
@@ -92,7 +92,7 @@ def varied(found: Sequence[Found], limit: int) -> list[Found]:
     return sorted(kept, key=lambda hit: -hit.score)[:limit]
 
 
-def linked(reading: Reading, found: Sequence[Found], only: Filter, room: int) -> list[Found]:
+def linked(reading: ReadTransaction, found: Sequence[Found], only: Filter, room: int) -> list[Found]:
     """Facts one link away from the best ones, to follow every direct hit."""
     room, more = min(room, LINKED_MAX), dict[str, Found]()
     shown = {hit.record.id for hit in found}
@@ -105,7 +105,7 @@ def linked(reading: Reading, found: Sequence[Found], only: Filter, room: int) ->
     return list(more.values())[:room]
 
 
-def _current(reading: Reading, record: Record, only: Filter) -> Record | None:
+def _current(reading: ReadTransaction, record: Record, only: Filter) -> Record | None:
     for _ in range(_SUCCESSORS_MAX):
         following = reading.records.get(record.successor) if record.successor else None
         if following is None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import log
 from typing import NamedTuple
 
-from rotulus.core.access.transactions import SPEAKER, Reading, shelves
+from rotulus.core.access.transactions import SPEAKER, ReadTransaction, shelves
 from rotulus.core.text.terms import STOP_WORDS, terms
 from rotulus.core.values.records import TURNS, Filter, RecordKind
 from rotulus.core.values.time import Instant
@@ -51,7 +51,7 @@ class Question(NamedTuple):
 
 
 def read(
-    reading: Reading, text: str, only: Filter, now: Instant | None, begin: Callable[[str], object] | None = None
+    reading: ReadTransaction, text: str, only: Filter, now: Instant | None, begin: Callable[[str], object] | None = None
 ) -> Question:
     """Without `now`, a date is taken as words like any others. `begin` is given the gist as soon as that is known."""
     time, rest = _time(reading, text, only, now) if now is not None else (None, text)
@@ -104,7 +104,7 @@ def rarity(records: int, total: int) -> float:
     return log(1 + (total - records + 0.5) / (records + 0.5))
 
 
-def _without_the_user(reading: Reading, text: str) -> str:
+def _without_the_user(reading: ReadTransaction, text: str) -> str:
     """Every memory of the user names them, so there the word tells whom a query is about, and not what."""
     if "user" not in text.lower():
         return text
@@ -128,13 +128,13 @@ def _has_prefix(term: str, among: int) -> bool:
     return len(term) >= PREFIX_CHARS and term.isalpha() and among <= KEPT_TERMS_MAX
 
 
-def _speakers(reading: Reading, wanted: list[str], only: Filter) -> tuple[str, ...]:
+def _speakers(reading: ReadTransaction, wanted: list[str], only: Filter) -> tuple[str, ...]:
     if only.kinds and RecordKind.TURN not in only.kinds:
         return ()
     return tuple(reading.index.held([SPEAKER + term for term in wanted], TURNS))
 
 
-def _time(reading: Reading, text: str, only: Filter, now: Instant) -> tuple[Time | None, str]:
+def _time(reading: ReadTransaction, text: str, only: Filter, now: Instant) -> tuple[Time | None, str]:
     from rotulus.core.text import dates
 
     found = dates.named(text, now, lambda: next((at for at, _, _ in reading.index.newest(only, 1)), now))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from operator import itemgetter, mul
 from typing import TYPE_CHECKING
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text.terms import STOP_WORDS, terms
 from rotulus.core.values.records import RETIRED, Filter, Record, RecordKind, State
 from rotulus.core.values.time import Instant
@@ -41,7 +41,7 @@ _dot: Callable[[Signals, Signals], float] = getattr(math, "sumprod", lambda a, b
 
 
 def search(
-    reading: Reading,
+    reading: ReadTransaction,
     query: str,
     only: Filter,
     limit: int,
@@ -78,7 +78,7 @@ def search(
 
 
 def _scored(
-    reading: Reading,
+    reading: ReadTransaction,
     asked: Question,
     pool: Sequence[Candidate],
     only: Filter,
@@ -164,7 +164,7 @@ def _reasons(worth: Signals, candidate: Candidate, exact: bool, topical: float) 
     return iter(sorted((part for part in parts if abs(part.points) >= 0.005), key=lambda part: -part.points))
 
 
-def _timed_by_event(reading: Reading, asked: Question, only: Filter) -> Question:
+def _timed_by_event(reading: ReadTransaction, asked: Question, only: Filter) -> Question:
     """Date "before the migration" by the record that tells of the migration."""
     lower = asked.text.lower()
     named = any(word in lower for word in ("before ", "after ", "since ", "until ")) and re.search(_EVENT, asked.text)
@@ -180,7 +180,7 @@ def _timed_by_event(reading: Reading, asked: Question, only: Filter) -> Question
     return asked._replace(time=Time(EARLIEST, at - 1, by_event=True) if earlier else Time(at, LATEST, by_event=True))
 
 
-def _scan(reading: Reading, query: str, only: Filter, limit: int) -> list[Found]:
+def _scan(reading: ReadTransaction, query: str, only: Filter, limit: int) -> list[Found]:
     numbers = [number for _, number, _ in reading.index.newest(only, SCANNED_RECORDS_MAX)]
     records: dict[int, Record] = reading.records.numbered(numbers, only)
     having = [records[number] for number in numbers if number in records and query.strip() in records[number].text]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rotulus.core.access.transactions import SPEAKER, Reading
+from rotulus.core.access.transactions import SPEAKER, ReadTransaction
 from rotulus.core.text.terms import STOP_WORDS
 from rotulus.core.values.claims import Stance
 from rotulus.core.values.records import BELIEVED, RETIRED, Record, RecordKind, State
@@ -27,7 +27,7 @@ def as_at(record: Record, now: Instant) -> Record:
     return record._replace(state=State.STALE) if expires is not None and expires <= now else record
 
 
-def current_first(reading: Reading, found: Sequence[Found]) -> list[Found]:
+def current_first(reading: ReadTransaction, found: Sequence[Found]) -> list[Found]:
     """`found` is best first, and still holds the retired facts that matched."""
     retired = [hit.record.id for hit in found if hit.record.state in RETIRED]
     evidence = (item for held in reading.records.evidence(retired).values() for item in held.values())

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text.terms import content_terms
 from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.records import FACTS, Filter, Record, RecordKind
@@ -19,7 +19,7 @@ _WORDS_TRIED = 4
 
 
 def similar(
-    reading: Reading, model: Embedder, records: Mapping[int, Record], vectors: Mapping[int, bytes]
+    reading: ReadTransaction, model: Embedder, records: Mapping[int, Record], vectors: Mapping[int, bytes]
 ) -> dict[int, dict[int, float]]:
     """For the facts among these newly embedded records, the numbers of the most similar facts, with how similar."""
     by_visibility: defaultdict[str, list[int]] = defaultdict(list)
@@ -34,7 +34,7 @@ def similar(
 
 
 def _similar(
-    reading: Reading,
+    reading: ReadTransaction,
     model: Embedder,
     only: Filter,
     facts: Sequence[int],

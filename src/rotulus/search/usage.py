@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.records import FACTS
 from rotulus.core.values.time import Instant
@@ -53,22 +53,22 @@ def add_up(engine: Engine, principal: Principal, workspace: Workspace) -> None:
             new_steps = bisect_right(RECALL_STEPS, count) - len(reached)
             if count:
                 changed[record.id] = json.dumps([count, reached + [writing.now] * new_steps])
-        writing.put_bookmarks({_BOOKMARK + fact_id: value for fact_id, value in changed.items()})
+        writing.put_local_state({_BOOKMARK + fact_id: value for fact_id, value in changed.items()})
 
 
-def steps(reading: Reading, known_at: Instant | None = None) -> dict[str, int]:
+def steps(reading: ReadTransaction, known_at: Instant | None = None) -> dict[str, int]:
     """How many of the steps each recalled fact has reached, now or by that time."""
     held = _held(reading).items()
     return {id: sum(known_at is None or at <= known_at for at in reached) for id, (_, reached) in held}
 
 
-def counts(reading: Reading) -> dict[str, int]:
+def counts(reading: ReadTransaction) -> dict[str, int]:
     return {fact_id: count for fact_id, (count, _) in _held(reading).items()}
 
 
-def _held(reading: Reading) -> dict[str, tuple[int, list[Instant]]]:
+def _held(reading: ReadTransaction) -> dict[str, tuple[int, list[Instant]]]:
     """Each fact's count, and when it reached each step."""
-    found = reading.bookmarks(_BOOKMARK).items()
+    found = reading.local_state(_BOOKMARK).items()
     return {name.removeprefix(_BOOKMARK): tuple(json.loads(value)) for name, value in found}
 
 

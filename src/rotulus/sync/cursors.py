@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.values.shared import SYNC_CURSOR
 from rotulus.core.values.time import SECOND, Instant, to_datetime
@@ -19,8 +19,8 @@ def read(engine: Engine, workspace: Workspace, way: str) -> dict[str, Any]:
         return held(reading, way)
 
 
-def held(reading: Reading, way: str) -> dict[str, Any]:
-    return dict(json.loads(reading.bookmarks(SYNC_CURSOR + way, of_owner=True).get(SYNC_CURSOR + way, "{}")))
+def held(reading: ReadTransaction, way: str) -> dict[str, Any]:
+    return dict(json.loads(reading.local_state(SYNC_CURSOR + way, of_owner=True).get(SYNC_CURSOR + way, "{}")))
 
 
 def write(engine: Engine, workspace: Workspace, way: str, changes: Mapping[str, Any]) -> None:
@@ -28,8 +28,8 @@ def write(engine: Engine, workspace: Workspace, way: str, changes: Mapping[str, 
         put(writing, way, changes)
 
 
-def put(writing: Writing, way: str, changes: Mapping[str, Any]) -> None:
-    writing.put_bookmarks({SYNC_CURSOR + way: json.dumps(held(writing, way) | dict(changes))}, of_owner=True)
+def put(writing: WriteTransaction, way: str, changes: Mapping[str, Any]) -> None:
+    writing.put_local_state({SYNC_CURSOR + way: json.dumps(held(writing, way) | dict(changes))}, of_owner=True)
 
 
 def moment(note: Mapping[str, Any], name: str) -> datetime | None:

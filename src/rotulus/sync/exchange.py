@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from rotulus.core.access import egress
 from rotulus.core.access.egress import Route, Terms
 from rotulus.core.access.signing import Signer
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.settings import spaces
 from rotulus.core.values.documents import EXTRACT, FINISH
@@ -22,7 +22,7 @@ from rotulus.core.values.shared import ENDING, FORGETTING, VERDICT, Shared
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.sync import permissions, wire
 from rotulus.sync.merge import fold, parts
-from rotulus.sync.merge.merger import Merging
+from rotulus.sync.merge.merger import Merger
 from rotulus.sync.merge.parts import canonical, digest
 from rotulus.sync.permissions import Sender
 
@@ -31,7 +31,7 @@ BATCH_BYTES = 3 << 20  # a batch ends once it is past this
 FOR_EVERYONE = frozenset({PROJECT.visibility})
 
 
-class Way(NamedTuple):
+class Transport(NamedTuple):
     """One way by which events come and go."""
 
     name: str  # noted with what came by it, so that it is not sent back
@@ -64,7 +64,7 @@ class Intake(NamedTuple):
 class Exchange:
     """One workspace's side of one way."""
 
-    def __init__(self, engine: Engine, workspace: Workspace, way: Way, name: Callable[[], str] = str) -> None:
+    def __init__(self, engine: Engine, workspace: Workspace, way: Transport, name: Callable[[], str] = str) -> None:
         """`name` gives the name by which others know this store's owner."""
         self.engine, self.workspace, self.way, self._name = engine, workspace, way, name
         self._terms: Terms = spaces.terms(engine, workspace.name)
@@ -77,7 +77,7 @@ class Exchange:
         """Make events of what has changed here. It writes nothing if nothing has."""
         mark = self._mark_for(reader)
         with self.engine.gate.read(OWNER, self.workspace) as reading:
-            if reading.bookmarks(mark).get(mark) == str(reading.sequence):
+            if reading.local_state(mark).get(mark) == str(reading.sequence):
                 return
         is_done = False
         while not is_done:
@@ -124,7 +124,7 @@ class Exchange:
         sender: Sender,
         *,
         arrived: Callable[[Shared], Shared] = lambda event: event,
-        then: Callable[[Writing], None] | None = None,
+        then: Callable[[WriteTransaction], None] | None = None,
     ) -> Intake:
         """Take in one batch, and do `then` in the same transaction. An event that is refused holds up no other."""
         events, refused = self._read(lines, arrived)
@@ -141,12 +141,14 @@ class Exchange:
             self.engine.gate.purge()
         return Intake(len(taken), refused)
 
-    def drop(self, chosen: Callable[[Writing], Iterable[Shared]]) -> None:
+    def drop(self, chosen: Callable[[WriteTransaction], Iterable[Shared]]) -> None:
         with self.engine.gate.write(OWNER, self.workspace) as writing:
             self._stated(writing, writing, OWNER).drop(list(chosen(writing)))
         self.engine.gate.purge()
 
-    def _take(self, writing: Writing, events: list[Shared], sender: Sender, refused: list[Refusal]) -> list[Shared]:
+    def _take(
+        self, writing: WriteTransaction, events: list[Shared], sender: Sender, refused: list[Refusal]
+    ) -> list[Shared]:
         sight = writing.narrowed(sender.principal) if sender.is_key else writing
         merging, allowed = self._stated(writing, sight, sender.principal if sender.is_key else OWNER), []
         sender = sender._replace(own_device=Signer(writing.device_seed()).did)
@@ -185,18 +187,18 @@ class Exchange:
         """Which personal records may leave depends on whose they are."""
         return f"{self._mark}:{reader.actor}" if self.way.route.personal else self._mark
 
-    def _stated(self, writing: Writing, sight: Reading, reader: Principal) -> Merging:
+    def _stated(self, writing: WriteTransaction, sight: ReadTransaction, reader: Principal) -> Merger:
         merging = self._merging(writing, sight)
         merging.state(self._mark_for(reader), partial(self._may_leave, writing, reader))
         return merging
 
-    def _merging(self, writing: Writing, sight: Reading) -> Merging:
+    def _merging(self, writing: WriteTransaction, sight: ReadTransaction) -> Merger:
         def name(actor: str) -> str:
             return (self._name() or actor) if actor in ("", OWNER.actor) else actor
 
-        return Merging(writing, Signer(writing.device_seed()), name, sight)
+        return Merger(writing, Signer(writing.device_seed()), name, sight)
 
-    def _may_leave(self, writing: Writing, reader: Principal, records: Sequence[Record]) -> list[Record]:
+    def _may_leave(self, writing: WriteTransaction, reader: Principal, records: Sequence[Record]) -> list[Record]:
         asking = writing.narrowed(reader) if self.way.route.personal else writing
         if self.way.route.surface is not egress.Surface.EXPORT:  # or both sides would fetch it
             records = [record for record in records if _job_of(record) != EXTRACT]
@@ -216,7 +218,7 @@ class Exchange:
             return False
         return visibility != BY_PASSPORT and (way.visibilities is None or visibility in way.visibilities)
 
-    def _batch(self, reading: Reading, events: list[Shared]) -> tuple[Batch, bool]:
+    def _batch(self, reading: ReadTransaction, events: list[Shared]) -> tuple[Batch, bool]:
         """An event goes if its record may as it is now, and as it was labelled then."""
         last, way = events[-1], self.way
         # A verdict can let a record out of quarantine, and then what was held back before must go too.
@@ -229,7 +231,7 @@ class Exchange:
         then = {event.id: _as_labelled(now[event.id], event) for event in events}
         asked = {(record.id, record.label): record for record in (*now.values(), *then.values())}
         carried = list(filter(self.carries, asked.values()))
-        decide = egress.release if isinstance(reading, Writing) else egress.preview
+        decide = egress.release if isinstance(reading, WriteTransaction) else egress.preview
         decision = decide(reading, carried, way.route, self._terms)  # type: ignore[arg-type]
         allowed = {(record.id, record.label) for record in decision.allowed}
         going = [e for e in events if all((r.id, r.label) in allowed for r in (now[e.id], then[e.id]))]

@@ -23,7 +23,7 @@ from rotulus.core.workspaces import Project
 from rotulus.people import document_context, profiles
 from rotulus.project.context import publish
 from rotulus.sync import team, views, wire
-from rotulus.sync.exchange import BATCH_BYTES, BATCH_EVENTS_MAX, Exchange, Refusal, Way
+from rotulus.sync.exchange import BATCH_BYTES, BATCH_EVENTS_MAX, Exchange, Refusal, Transport
 from rotulus.sync.merge.parts import canonical
 
 FORMAT, VERSION = "rotulus-events", 1
@@ -100,8 +100,8 @@ def _adopt_settings(engine: Engine, principal: Principal, project: Project, head
         document_context.put(engine, principal, project.workspace, header["context"])
 
 
-def _way(personal: bool) -> Way:
-    way = Way("file", Route(Surface.EXPORT, personal=personal), relays_leased=True)
+def _way(personal: bool) -> Transport:
+    way = Transport("file", Route(Surface.EXPORT, personal=personal), relays_leased=True)
     return way._replace(visibilities=None, entries=True, own_only=True) if personal else way
 
 
@@ -147,7 +147,7 @@ def _opened(path: Path) -> Iterator[Iterator[str]]:
             is_packed, size = raw.peek(2).startswith(_GZIP), os.fstat(raw.fileno()).st_size
             data = decompress.bounded(gzip.GzipFile(fileobj=raw), size) if is_packed else raw
             yield decoding.lines(data, LINE_CHARS_MAX + 1)
-    except decompress.TooMuch:
+    except decompress.TooLarge:
         raise InvalidInput(f"{path} unpacks to {decompress.BEYOND}.", hint=decompress.BY_HAND) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InvalidInput(f"{path} is cut short or damaged.", hint=_AGAIN) from error

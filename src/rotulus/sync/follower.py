@@ -17,7 +17,7 @@ _RENEW_SECONDS = 600  # of the lease, while nothing happens
 _STOP_SECONDS_MAX = 3
 
 
-class Following:
+class Follower:
     """Within a `with` block, what the server announces is pulled, and what is written here is pushed."""
 
     def __init__(

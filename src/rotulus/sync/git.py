@@ -17,9 +17,9 @@ from rotulus.core.values.shared import ENDING, FORGETTING, Shared
 from rotulus.core.version import VERSION
 from rotulus.core.workspaces import Project
 from rotulus.sync import cursors, git_ref, team, views, wire
-from rotulus.sync.exchange import BATCH_EVENTS_MAX, Exchange, Refusal, Way
+from rotulus.sync.exchange import BATCH_EVENTS_MAX, Exchange, Refusal, Transport
 from rotulus.sync.merge.parts import canonical, digest
-from rotulus.sync.merge.tombstones import Graves
+from rotulus.sync.merge.tombstones import Tombstones
 
 REF = "refs/rotulus/memory"
 READABLE = "Everyone who can read {} can read this memory. docs/sync.md says what forgetting can erase there."
@@ -59,7 +59,7 @@ class GitSync:
             raise InvalidInput("This workspace has no git remote to sync through.", hint=hint)
         ref = REF if in_git else f"refs/rotulus/{digest(name)[:16]}"
         self._ref = git_ref.Ref(folder, remote, f"{ref}-personal" if personal else ref, seconds=seconds)
-        self._way = Way(f"git:{self._ref.id}", Route(Surface.REPLICATION, personal=personal), own_only=personal)
+        self._way = Transport(f"git:{self._ref.id}", Route(Surface.REPLICATION, personal=personal), own_only=personal)
         self._way = self._way._replace(visibilities=None) if personal else self._way
         self._sender = (team.oneself if personal else team.members)(engine, name)
 
@@ -186,7 +186,7 @@ class GitSync:
     def _cleaned(self, exchange: Exchange, seen: _Reading) -> Iterator[tuple[str, bytes | None]]:
         """Changes that rid the remote's files of what was forgotten or deleted. What was only refused here stays."""
         with exchange.engine.gate.read(OWNER, exchange.workspace) as reading:
-            graves = Graves(reading.shared.with_handles([FORGETTING]))
+            graves = Tombstones(reading.shared.with_handles([FORGETTING]))
             for path, lines in self._files(seen):
                 ids = [wire.id_in(line) for line in lines]
                 void, held = reading.shared.voided(ids, everywhere=True), reading.shared.held(ids)
@@ -214,14 +214,14 @@ def _file(lines: list[Any]) -> tuple[str, bytes]:
     return f"events-1/{name[:2]}/{name}.jsonl", text.encode(errors="replace")
 
 
-def _is_dead(line: Any, graves: Graves) -> bool:
+def _is_dead(line: Any, graves: Tombstones) -> bool:
     try:
         return graves.is_dead(wire.checked(wire.signed(line)))
     except InvalidInput:
         return False
 
 
-def _without_forgotten(line: Any, graves: Graves) -> Any:
+def _without_forgotten(line: Any, graves: Tombstones) -> Any:
     if not isinstance(words := line.get("words"), list):
         return line
     event = Shared("", line["event"], "", "", line["event"]["label"][1], words=list(map(str, words)))

@@ -16,7 +16,7 @@ from rotulus.core.values.errors import InvalidInput, NotFound, RotulusError
 from rotulus.core.values.time import SECOND
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.sync import cursors, team, views
-from rotulus.sync.exchange import Exchange, Refusal, Way
+from rotulus.sync.exchange import Exchange, Refusal, Transport
 
 FILE = "peers.json"
 EVERY_SECONDS = 5
@@ -62,7 +62,7 @@ def remove(engine: Engine, principal: Principal, workspace: Workspace, url: str)
     _keep(engine, left)
 
 
-def listed(engine: Engine, principal: Principal, workspace: Workspace) -> list[Peer]:
+def list_peers(engine: Engine, principal: Principal, workspace: Workspace) -> list[Peer]:
     rules.require_operator(principal, "list peers")
     own = [
         (peer, cursors.read(engine, workspace, peer.name))
@@ -93,7 +93,7 @@ def pull_due(engine: Engine) -> list[Workspace]:
 
 
 def _pull(engine: Engine, workspace: Workspace, peer: _Peer) -> views.Outcome:
-    exchange = Exchange(engine, workspace, Way(peer.name, Route(Surface.REPLICATION), entries=True))
+    exchange = Exchange(engine, workspace, Transport(peer.name, Route(Surface.REPLICATION), entries=True))
     policies, members = spaces.terms(engine, workspace.name).policies, team.members(engine, workspace.name)
     sender = members._replace(
         principal=members.principal._replace(cleared=True),

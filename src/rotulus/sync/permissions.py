@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.erase import policy
 from rotulus.core.text import gist
 from rotulus.core.values.claims import NAMED_KINDS, Source
@@ -19,7 +19,7 @@ from rotulus.core.values.workspaces import Principal
 from rotulus.facts import extract
 from rotulus.sync.merge import handles, parts
 from rotulus.sync.merge.fold import Folded
-from rotulus.sync.merge.merger import Merging
+from rotulus.sync.merge.merger import Merger
 
 
 class Sender(NamedTuple):
@@ -44,7 +44,7 @@ class Sender(NamedTuple):
         return self.principal._replace(person=self.devices[device])
 
 
-def check(writing: Writing, merging: Merging, sender: Sender, event: Shared) -> None:
+def check(writing: WriteTransaction, merging: Merger, sender: Sender, event: Shared) -> None:
     """`writing` is the store's own."""
     principal, label = sender.behind(event), parts.label_of(event.body)._replace(visibility=event.visibility)
     rules.require_writer(principal)
@@ -88,7 +88,7 @@ def _keeps_its_label(label: Label, held: Record | None) -> None:
         raise Refused(f"That record lies in the {held.label.space} space.", hint="Only an operator promotes.")
 
 
-def _closing(theirs: Writing, merging: Merging, sender: Sender, event: Shared) -> None:
+def _closing(theirs: WriteTransaction, merging: Merger, sender: Sender, event: Shared) -> None:
     principal, ends = theirs.principal, event.body["ends"]
     if event.kind == FORGETTING or not sender.is_key:
         rules.require_person(principal, "forget or delete")
@@ -108,7 +108,7 @@ def _closing(theirs: Writing, merging: Merging, sender: Sender, event: Shared) -
         policy.permit_copies(theirs, [record.id])
 
 
-def _fact(theirs: Writing, body: Payload, held: Record | None) -> None:
+def _fact(theirs: WriteTransaction, body: Payload, held: Record | None) -> None:
     principal, written = theirs.principal, body.get("parts", {})
     if principal.person:
         return

@@ -10,7 +10,7 @@ from typing import Any
 
 from rotulus.core.access import leases
 from rotulus.core.access.egress import Route, Surface
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.server_client import Server
 from rotulus.core.values.errors import NotFound, Refused, RotulusError, Unauthenticated, Unreachable
@@ -20,7 +20,7 @@ from rotulus.core.values.shared import SYNC_CURSOR, Lease, Shared
 from rotulus.core.values.time import SECOND, to_datetime
 from rotulus.core.workspaces import Project
 from rotulus.sync import cursors, team, views, wire
-from rotulus.sync.exchange import Exchange, Refusal, Way
+from rotulus.sync.exchange import Exchange, Refusal, Transport
 from rotulus.sync.permissions import Sender
 
 WAY = "server"
@@ -34,7 +34,7 @@ _SERVER = Sender(OWNER, frozenset(Space))
 class Replica:
     def __init__(self, engine: Engine, project: Project, server: Server, *, personal: bool = False) -> None:
         self._engine, self._project, self._workspace, self._server = engine, project, project.workspace, server
-        self._way = Way(WAY, Route(Surface.REPLICATION, personal=personal), None)
+        self._way = Transport(WAY, Route(Surface.REPLICATION, personal=personal), None)
         self._exchange = Exchange(engine, project.workspace, self._way, team.own_name(engine, project))
         self.name = note_name(server, personal)
 
@@ -77,7 +77,7 @@ class Replica:
             exchange.state()
             going = [one for batch in exchange.batches(self._sent(note)) for one in views.outgoing(exchange, batch)]
         with self._engine.gate.read(OWNER, self._workspace) as reading:
-            lease, reasons = reading.lease(), reading.bookmarks(DEAD)
+            lease, reasons = reading.lease(), reading.local_state(DEAD)
             dead = [
                 views.DeadLetter(
                     id=event.id,
@@ -106,15 +106,15 @@ class Replica:
         refused = self._send([line for _, line in pairs], last_try=True)
         gone = set(self._dead_ids()) - {one.id for one in refused}
         with self._engine.gate.write(OWNER, self._workspace) as writing:
-            writing.put_bookmarks(dict.fromkeys(DEAD + id for id in gone) | {DEAD + r.id: r.message for r in refused})
+            writing.put_local_state(dict.fromkeys(DEAD + id for id in gone) | {DEAD + r.id: r.message for r in refused})
         return views.Outcome(way=WAY, where=self._server.url, sent=len(pairs) - len(refused), refused=tuple(refused))
 
     def discard_dead(self) -> int:
         """Undo here what the server has refused, and count it."""
         ids = self._dead_ids()
 
-        def chosen(writing: Writing) -> list[Shared]:
-            writing.put_bookmarks(dict.fromkeys(DEAD + id for id in ids))
+        def chosen(writing: WriteTransaction) -> list[Shared]:
+            writing.put_local_state(dict.fromkeys(DEAD + id for id in ids))
             cursors.put(writing, self.name, {"cursor": ""})  # what they had erased comes back from the server
             return writing.shared.with_ids(ids)
 
@@ -137,8 +137,8 @@ class Replica:
             if not page["more"] or (deadline and time.monotonic() > deadline):
                 return taken, refused, not page["more"] and not page["read_only"]
 
-    def _noted(self, page: Payload) -> Callable[[Writing], None]:
-        def note(writing: Writing) -> None:
+    def _noted(self, page: Payload) -> Callable[[WriteTransaction], None]:
+        def note(writing: WriteTransaction) -> None:
             known = {name: page[name] for name in ("access", "workspace", "read_only")}
             cursors.put(writing, self.name, known | {"cursor": page["next"]})
             if not page["more"]:
@@ -179,7 +179,7 @@ class Replica:
         for batch in self._exchange.batches(self._sent(note)):
             turned_away = self._send(batch.lines, last_try=note.get("faults", 0) + 1 >= FAILURES_MAX)
             with self._engine.gate.write(OWNER, self._workspace) as writing:
-                writing.put_bookmarks({DEAD + one.id: one.message for one in turned_away})
+                writing.put_local_state({DEAD + one.id: one.message for one in turned_away})
                 cursors.put(writing, self.name, {"sent": batch.last.number, "stamp": self._exchange.stamp, "faults": 0})
             sent += len(batch.lines) - len(turned_away)
             refused += turned_away
@@ -212,7 +212,7 @@ class Replica:
 
     def _dead_ids(self) -> list[str]:
         with self._engine.gate.read(OWNER, self._workspace) as reading:
-            return [name.removeprefix(DEAD) for name in reading.bookmarks(DEAD)]
+            return [name.removeprefix(DEAD) for name in reading.local_state(DEAD)]
 
     def _note(self) -> Payload:
         return cursors.read(self._engine, self._workspace, self.name)
@@ -230,10 +230,10 @@ def leave(engine: Engine, project: Project) -> bool:
     with engine.gate.read(OWNER, project.workspace) as reading:
         if reading.lease() is None:
             return False
-    _drop_leased(Exchange(engine, project.workspace, Way(WAY, Route(Surface.REPLICATION), None)), 0)
+    _drop_leased(Exchange(engine, project.workspace, Transport(WAY, Route(Surface.REPLICATION), None)), 0)
     with engine.gate.write(OWNER, project.workspace) as writing:
         writing.put_lease(None)
-        writing.put_bookmarks(dict.fromkeys([*writing.bookmarks(SYNC_CURSOR + WAY), *writing.bookmarks(DEAD)]))
+        writing.put_local_state(dict.fromkeys([*writing.local_state(SYNC_CURSOR + WAY), *writing.local_state(DEAD)]))
     return True
 
 
@@ -243,7 +243,7 @@ def _drop_leased(exchange: Exchange, sent: int, dead: Sequence[str] = ()) -> Non
     The outbox stays, and so does a fact that this machine has a source for.
     """
 
-    def chosen(writing: Writing) -> Iterator[Shared]:
+    def chosen(writing: WriteTransaction) -> Iterator[Shared]:
         events = list(writing.shared.after(0))
         own = {e.record for e in events if not e.leased and not e.body.get("over") and "rank" in e.body}
         known_here = {record.id for record in writing.records.all(FACTS) if not record.leased}

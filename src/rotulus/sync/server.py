@@ -14,7 +14,7 @@ from rotulus.core.values.shared import Shared
 from rotulus.core.values.time import HOUR, SECOND
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.sync import wire
-from rotulus.sync.exchange import Exchange, Refusal, Way
+from rotulus.sync.exchange import Exchange, Refusal, Transport
 from rotulus.sync.merge.parts import canonical, digest
 from rotulus.sync.permissions import Sender
 
@@ -110,9 +110,9 @@ def push(engine: Engine, principal: Principal, workspace: Workspace, lines: Sequ
 def _exchange(engine: Engine, principal: Principal, workspace: Workspace, personal: bool) -> tuple[Exchange, Principal]:
     """With the principal who reads. A peer gets entries too, and nothing that is for some readers only."""
     if PEER in principal.roles and rules.reaches(principal, workspace.name):
-        way = Way("key", Route(Surface.REPLICATION), entries=True)
+        way = Transport("key", Route(Surface.REPLICATION), entries=True)
         return Exchange(engine, workspace, way), principal._replace(cleared=True)
-    return Exchange(engine, workspace, Way("key", Route(Surface.REPLICATION, personal=personal), None)), principal
+    return Exchange(engine, workspace, Transport("key", Route(Surface.REPLICATION, personal=personal), None)), principal
 
 
 def _access(exchange: Exchange, reader: Principal) -> str:

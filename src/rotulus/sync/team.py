@@ -63,5 +63,5 @@ def devices(engine: Engine, principal: Principal, project: Project) -> list[Devi
 
 
 def _trusted(engine: Engine, workspace: str) -> dict[str, bool] | None:
-    named = settings.listed(engine.settings.get("sync.trust", workspace))
+    named = settings.split_list(engine.settings.get("sync.trust", workspace))
     return None if named == ["all"] else {name.removesuffix(_AS_AGENT): not name.endswith(_AS_AGENT) for name in named}

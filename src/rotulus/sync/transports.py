@@ -102,7 +102,7 @@ def level_with_server(engine: Engine, project: Project) -> Iterator[None]:
     yield
     if changes() != before:
         with_server(engine, project, seconds=QUICK_SECONDS)
-        if any(job.kind == "sync" for job in runner.listed(engine, OWNER)):
+        if any(job.kind == "sync" for job in runner.list_jobs(engine, OWNER)):
             worker.start(engine)
 
 
@@ -112,7 +112,7 @@ def by_git(engine: Engine, project: Project, *, first: bool = False) -> "views.O
     if auto == "off" or not engine.lasting or not project.root or engine.server_of(project.workspace.name):
         return None
     with engine.gate.read(OWNER, project.workspace) as reading:
-        if not first and not reading.bookmarks(f"{SYNC_CURSOR}git:"):
+        if not first and not reading.local_state(f"{SYNC_CURSOR}git:"):
             return None
     from rotulus.sync.git import GitSync, chosen_remote
 

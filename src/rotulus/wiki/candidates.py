@@ -6,7 +6,7 @@ from functools import cached_property
 from heapq import nsmallest
 from zlib import crc32
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text.terms import content_terms
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.pages import INDEX, PageType, Relation
@@ -24,7 +24,7 @@ _MARKS, _COMPARED_MAX = 4, 10
 Finding = tuple[Record, str, Record | None]  # a page, why, and the other page in the matter
 
 
-def listed(store: Reading, kind: str, limit: int, now: Instant) -> dict[str, views.Candidates]:
+def list_candidates(store: ReadTransaction, kind: str, limit: int, now: Instant) -> dict[str, views.Candidates]:
     if kind not in (*KINDS, "all") or not 1 <= limit <= LISTED_MAX:
         hint = f"Choose all or one of {', '.join(KINDS)}, and a limit of 1 to {LISTED_MAX}."
         raise InvalidInput("Those candidates cannot be listed.", hint=hint)
@@ -36,7 +36,7 @@ def listed(store: Reading, kind: str, limit: int, now: Instant) -> dict[str, vie
 
 
 class Survey:
-    def __init__(self, store: Reading, now: Instant) -> None:
+    def __init__(self, store: ReadTransaction, now: Instant) -> None:
         self._now, self.every = now, {record.key: record for record in store.records.all(PAGES)}
         self.standing = [record for record in self.every.values() if record.state in BELIEVED]
 

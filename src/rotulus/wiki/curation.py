@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import policy
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused
@@ -61,7 +61,7 @@ def superseded(record: Record, successor: Record | None) -> Record:
     return record._replace(state=State.SUPERSEDED, successor=successor.id if successor else "")
 
 
-def rewired(writing: Writing, record: Record, link: PageLink, target: Record, section: str) -> Record:
+def rewired(writing: WriteTransaction, record: Record, link: PageLink, target: Record, section: str) -> Record:
     if link.relation is Relation.CHILD_OF and record.key in editing.ancestry(writing, target.key):
         raise InvalidInput("A page cannot hang under itself.", hint="Choose a hub that is not below it.")
     if not link.href:
@@ -74,33 +74,33 @@ def rewired(writing: Writing, record: Record, link: PageLink, target: Record, se
     return editing.with_edit(writing, record, text)
 
 
-def top_hubs(writing: Writing, survey: candidates.Survey) -> list[Record]:
+def top_hubs(writing: WriteTransaction, survey: candidates.Survey) -> list[Record]:
     """The hubs that hang nowhere, hung under the INDEX."""
     loose = (hub for hub in survey.hubs.values() if hub.key != INDEX and not editing.parents(hub))
     return [editing.with_link(writing, hub, Relation.CHILD_OF, INDEX) for hub in loose]
 
 
-def _standing(writing: Writing, name: str) -> Record:
+def _standing(writing: WriteTransaction, name: str) -> Record:
     record = editing.find(writing, name)
     if record.state not in BELIEVED:
         raise InvalidInput("That page is superseded, or is a write that waits.", hint="Name one that stands.")
     return record
 
 
-def _named_by(writing: Writing, record: Record, name: str) -> Record:
+def _named_by(writing: WriteTransaction, record: Record, name: str) -> Record:
     other = _standing(writing, name)
     if not may_name(record, other):
         raise Refused("That would name a page to readers who may not see it.", hint="Choose one that they may.")
     return other
 
 
-def _promote(writing: Writing, order: Order) -> list[Record]:
+def _promote(writing: WriteTransaction, order: Order) -> list[Record]:
     hub = _standing(writing, order.page).with_page(type=PageType.HUB)
     children = (_standing(writing, name) for name in order.children)
     return [hub, *(editing.with_link(writing, child, Relation.CHILD_OF, hub.key) for child in children)]
 
 
-def _supersede(writing: Writing, order: Order) -> list[Record]:
+def _supersede(writing: WriteTransaction, order: Order) -> list[Record]:
     record = editing.find(writing, order.page)
     successor = _standing(writing, order.other) if order.other else None
     if record.key == INDEX or record.page.held_for or (successor and successor.id == record.id):
@@ -108,16 +108,16 @@ def _supersede(writing: Writing, order: Order) -> list[Record]:
     return [superseded(record, successor)]
 
 
-def _rebuild_index(writing: Writing, order: Order) -> list[Record]:
+def _rebuild_index(writing: WriteTransaction, order: Order) -> list[Record]:
     index = editing.at(writing, INDEX) or editing.blank(writing, "INDEX", PageType.HUB, PROJECT.visibility)
     return [index.with_page(title=index.page.title or "INDEX"), *top_hubs(writing, candidates.Survey(writing, 0))]
 
 
-def _pointer(writing: Writing, words: str, target: Record, section: str) -> str:
+def _pointer(writing: WriteTransaction, words: str, target: Record, section: str) -> str:
     return f"{words} [{target.page.title}]({paths.uri(writing.workspace.name, target.page.path, section)})."
 
 
-def _merge_sections(writing: Writing, order: Order) -> list[Record]:
+def _merge_sections(writing: WriteTransaction, order: Order) -> list[Record]:
     winner, source = _standing(writing, order.page), _standing(writing, order.other)
     if winner.label != source.label:
         raise Refused("The two pages have different readers.", hint="Merge only pages of one visibility.")
@@ -133,14 +133,14 @@ def _merge_sections(writing: Writing, order: Order) -> list[Record]:
     return [source] if source.id == winner.id else [winner, source]
 
 
-def _supersede_section(writing: Writing, order: Order) -> list[Record]:
+def _supersede_section(writing: WriteTransaction, order: Order) -> list[Record]:
     record, note = _standing(writing, order.page), "Superseded."
     if order.other:
         note = _pointer(writing, "Superseded by", _named_by(writing, record, order.other), order.other_section)
     return [editing.with_edit(writing, record, editing.sections(record).rewritten(order.section, note))]
 
 
-def _rewire(writing: Writing, order: Order) -> list[Record]:
+def _rewire(writing: WriteTransaction, order: Order) -> list[Record]:
     record = editing.find(writing, order.link.partition("-")[0])
     target = _named_by(writing, record, order.other)
     links = [one for one in record.page.links if reading.link_id(record.id, one.relation, one.target) == order.link]
@@ -153,7 +153,7 @@ def _rewire(writing: Writing, order: Order) -> list[Record]:
     return [record]
 
 
-def _accept(writing: Writing, order: Order) -> list[Record]:
+def _accept(writing: WriteTransaction, order: Order) -> list[Record]:
     """A write that was kept aside becomes the page's next version. A superseded page stands again."""
     kept = editing.find(writing, order.page)
     if not kept.page.held_for:
@@ -165,7 +165,7 @@ def _accept(writing: Writing, order: Order) -> list[Record]:
     return [page._replace(text=kept.text, label=label, detail=detail)]
 
 
-def _delete(writing: Writing, order: Order) -> list[Record]:
+def _delete(writing: WriteTransaction, order: Order) -> list[Record]:
     """A page goes with every version and every write that waits for it; an asset with its chunks."""
     if document := reading.asset(writing, order.page):
         policy.permit(writing, document)
@@ -182,7 +182,7 @@ def _delete(writing: Writing, order: Order) -> list[Record]:
 
 _PAGE = {"page": "pageId"}
 # Each with the fields that it needs, and what callers call them.
-OPS: dict[str, tuple[Callable[[Writing, Order], list[Record]], dict[str, str]]] = {
+OPS: dict[str, tuple[Callable[[WriteTransaction, Order], list[Record]], dict[str, str]]] = {
     "promote_to_hub": (_promote, _PAGE),
     "supersede": (_supersede, _PAGE),
     "rebuild_index": (_rebuild_index, {}),

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.jobs import Job
@@ -39,7 +39,9 @@ def run(engine: Engine, principal: Principal, workspace: Workspace, *, preview: 
     rules.require_orchestrator(principal)
     with suppress(_Preview), engine.gate.write(principal, workspace) as writing:
         repairs = _Repairs(writing).make()
-        dream = Dream(repairs=repairs, to_review=candidates.listed(writing, "all", candidates.LISTED_MAX, writing.now))
+        dream = Dream(
+            repairs=repairs, to_review=candidates.list_candidates(writing, "all", candidates.LISTED_MAX, writing.now)
+        )
         if preview:
             raise _Preview
     return dream
@@ -65,7 +67,7 @@ def undo(engine: Engine, principal: Principal, workspace: Workspace) -> tuple[Re
 
 
 class _Repairs:
-    def __init__(self, writing: Writing) -> None:
+    def __init__(self, writing: WriteTransaction) -> None:
         self._writing, self._made = writing, list[Repair]()
 
     def make(self) -> tuple[Repair, ...]:

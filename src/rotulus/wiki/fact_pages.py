@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from rotulus.core.access.transactions import KIND, Reading
+from rotulus.core.access.transactions import KIND, ReadTransaction
 from rotulus.core.text import names
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.pages import INDEX, PageDetail, PageLink, PageType, Relation
@@ -32,17 +32,17 @@ def path_of(fact: Record) -> str:
     return f"{FOLDER}/{fact.fact.kind}/{fact.id}"
 
 
-def hubs(reading: Reading) -> list[Record]:
+def hubs(reading: ReadTransaction) -> list[Record]:
     """Those with a fact that this reader may see, without their text."""
     there = _ABOUT if reading.index.total(_BELIEVED) else ()
     return [_hub(kind, "") for kind in there if reading.records.mentioning(KIND + kind, _BELIEVED, 1)]
 
 
-def facts(reading: Reading, hub: str, limit: int = LISTED_MAX) -> list[Record]:
+def facts(reading: ReadTransaction, hub: str, limit: int = LISTED_MAX) -> list[Record]:
     return reading.records.mentioning(KIND + hub.rpartition("/")[2], _BELIEVED, limit)
 
 
-def page(reading: Reading, key: str) -> Record | None:
+def page(reading: ReadTransaction, key: str) -> Record | None:
     """What stands at this key, made up as a page."""
     if is_hub(key):
         return _hub(FactKind(key.rpartition("/")[2]), _by_topic(facts(reading, key)))

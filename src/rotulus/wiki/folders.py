@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.documents import Format
 from rotulus.core.values.errors import InvalidInput, RotulusError
@@ -35,7 +35,7 @@ class Imported:
     unchanged: int
 
 
-def exported(reading: Reading, record: Record) -> File:
+def exported(reading: ReadTransaction, record: Record) -> File:
     """A link to this wiki becomes one to a file, so that it works in an editor and in another workspace."""
     page, text = record.page, record.text
     there = reading.pages.with_keys([link.target for link in page.links])
@@ -62,7 +62,7 @@ def exported(reading: Reading, record: Record) -> File:
     return File(name=_name(page.path), text=markdown.joined({k: v for k, v in fields.items() if v}, page.front, text))
 
 
-def export(reading: Reading, after: str, limit: int) -> tuple[list[File], str | None]:
+def export(reading: ReadTransaction, after: str, limit: int) -> tuple[list[File], str | None]:
     """Mirrored notes are their host's, and facts and assets are no pages."""
     found = reading.records.all(PAGES._replace(states=(*BELIEVED, State.SUPERSEDED)))
     found = sorted(
@@ -98,7 +98,7 @@ def _name(path: str) -> str:
     return _UNFIT.sub(lambda found: f"%{ord(found[0]):02X}", stem) + ".md"
 
 
-def _parts(store: Writing, file: File) -> list[File]:
+def _parts(store: WriteTransaction, file: File) -> list[File]:
     """A file that is too long for a page, as several that leave room to edit, and have the same readers and hub."""
     whole = file.text.replace("\r\n", "\n").replace("\r", "\n")
     fields, body = markdown.split(whole)
@@ -120,7 +120,7 @@ def _parts(store: Writing, file: File) -> list[File]:
     return [File(name=name, text=front + text.rstrip() + link) for name, front, text, link in parts]
 
 
-def _page(store: Writing, file: File) -> tuple[Record, Mapping[str, object]]:
+def _page(store: WriteTransaction, file: File) -> tuple[Record, Mapping[str, object]]:
     fields, _ = markdown.split(file.text.replace("\r\n", "\n").replace("\r", "\n"))
     path = value if isinstance(value := fields.get("path"), str) else ""
     if (held := storage.at(store, path or file.name)) and exported(store, held).text == file.text:
@@ -129,7 +129,7 @@ def _page(store: Writing, file: File) -> tuple[Record, Mapping[str, object]]:
     return writing.drafted(store, draft), fields
 
 
-def _linked(store: Writing, record: Record, fields: Mapping[str, object], pages: dict[str, Record]) -> Record:
+def _linked(store: WriteTransaction, record: Record, fields: Mapping[str, object], pages: dict[str, Record]) -> Record:
     told = [(relation, path) for one in _listed(fields, "links") for relation, _, path in [one.partition(" ")]]
     for path in _listed(fields, "parent"):  # in another program's files, it may be a title
         if "path" in fields or paths.key(path) in pages or storage.hub_path(store, paths.key(path)):
@@ -146,7 +146,7 @@ def _linked(store: Writing, record: Record, fields: Mapping[str, object], pages:
     return record
 
 
-def _folder_hub(store: Writing, record: Record, pages: dict[str, Record]) -> str:
+def _folder_hub(store: WriteTransaction, record: Record, pages: dict[str, Record]) -> str:
     """A page of the folder's own name becomes its hub."""
     folder = posixpath.dirname(record.page.path)
     if not folder or record.label != PROJECT:

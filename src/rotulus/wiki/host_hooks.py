@@ -73,9 +73,9 @@ def learn(
         screen.step(Step(f"{turn.hexdigest()[:16]}.{voice}", conversation, voice, text, engine.clock()))
         for voice, text in ((Voice.HUMAN, asked), (Voice.AGENT, _OWN_BLOCK.sub("", answered)))
     ]
-    said = [turns.Said(step, step.id, "user" if step.voice is Voice.HUMAN else "agent") for step in steps]
+    said = [turns.IncomingTurn(step, step.id, "user" if step.voice is Voice.HUMAN else "agent") for step in steps]
     label = personal(principal.actor)._replace(visibility=f"agent:{principal.actor}")
-    added = turns.take_in(engine, principal, workspace, turns.Intake(said, label, "", visibility), Checkout(None))
+    added = turns.ingest(engine, principal, workspace, turns.TurnBatch(said, label, "", visibility), Checkout(None))
     if reader.is_set(engine, workspace.name):
         body = {"actor": principal.actor, "visibility": visibility, "turns": [step.id for step in steps]}
         runner.queue(engine, principal, workspace, "pages", f"{principal.actor} {steps[0].id}", body)

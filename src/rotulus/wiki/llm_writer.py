@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.jobs import runner
 from rotulus.core.text import screen
@@ -49,7 +49,7 @@ def file_pages(engine: Engine, worker: Principal, job: Job) -> None:
     with engine.gate.read(agent, workspace) as reading:
         found = (reading.records.with_key(RecordKind.TURN, key, f"agent:{actor}") for key in job.body["turns"])
         said = {turn.turn.speaker: turn.text[:TURN_CHARS] for turn in found if turn}
-        if not said or reading.bookmarks(bookmark):
+        if not said or reading.local_state(bookmark):
             return
     shown = search.browse(engine, audience, workspace, " ".join(said.values()), lambda *_: None)
     hubs, nearest = shown.hubs[:_HUBS_SHOWN], [one for one in shown.nearest if one.page_type in tuple(PageType)]
@@ -57,11 +57,11 @@ def file_pages(engine: Engine, worker: Principal, job: Job) -> None:
     pages = _pages(reader.ask(engine, workspace.name, _INSTRUCTIONS, json.dumps(data, ensure_ascii=False)))
     known = {paths.key(one.path) for one in (*hubs, *nearest)}
     with engine.gate.write(agent, workspace) as store:
-        if not store.bookmarks(bookmark):
+        if not store.local_state(bookmark):
             for page in list(_quoting(pages, " ".join(" ".join(said.values()).split())))[:PAGES_MAX]:
                 with suppress(InvalidInput, NotFound, Refused):  # no one is there to mend it, and the turn is kept
                     writing.put(store, _draft(store, page, known, visibility, bookmark), suspects=True)
-            store.put_bookmarks({bookmark: ""})
+            store.put_local_state({bookmark: ""})
     runner.queue(engine, worker, workspace, "embed")
 
 
@@ -83,7 +83,7 @@ def _quoting(pages: list[Any], exchange: str) -> Iterator[dict[str, str]]:
             yield {name: value for name, value in page.items() if isinstance(value, str)}
 
 
-def _draft(store: Writing, page: Mapping[str, str], known: set[str], visibility: str, source: str) -> Draft:
+def _draft(store: WriteTransaction, page: Mapping[str, str], known: set[str], visibility: str, source: str) -> Draft:
     """What it may not extend becomes a new page beside it, so a model never writes over anything."""
     placement, title = page.get("placement"), storage.line(page.get("title")) or "Notes"
     path, content = paths.checked(page.get("path") or paths.slug(title)), screen.text(page.get("content", ""))
@@ -105,9 +105,9 @@ def _draft(store: Writing, page: Mapping[str, str], known: set[str], visibility:
     )
 
 
-def _is_free(store: Writing, path: str) -> bool:
+def _is_free(store: WriteTransaction, path: str) -> bool:
     return paths.key(path) != INDEX and not store.pages.is_taken(paths.key(path))
 
 
-def _was_just_filed(store: Writing, key: str) -> bool:
+def _was_just_filed(store: WriteTransaction, key: str) -> bool:
     return any(heading.updated == store.now for heading in store.pages.with_keys([key]).values())

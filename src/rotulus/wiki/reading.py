@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
 
-from rotulus.core.access.transactions import Heading, Reading
+from rotulus.core.access.transactions import Heading, ReadTransaction
 from rotulus.core.text import screen
 from rotulus.core.text.delimit import escape, sections
 from rotulus.core.values.errors import InvalidInput, NotFound
@@ -23,7 +23,7 @@ _MORE = "There are more hubs: use memory_browse."
 _HUB_LIST = re.compile(r"^## Hubs$((?:\n(?:- \[.*)?$)*)", re.M)
 
 
-def load(reading: Reading, name: str, section: str = "", version: int | None = None) -> views.Loaded:
+def load(reading: ReadTransaction, name: str, section: str = "", version: int | None = None) -> views.Loaded:
     """By id, path or URI. The INDEX ends with the hubs that this reader may see."""
     if named := paths.from_uri(name):
         if named[0] != reading.workspace.name:
@@ -43,7 +43,7 @@ def load(reading: Reading, name: str, section: str = "", version: int | None = N
     )
 
 
-def held(reading: Reading, name: str, version: int | None = None) -> Record:
+def held(reading: ReadTransaction, name: str, version: int | None = None) -> Record:
     """The page with this id or path, whether it was written or is made from facts or an asset."""
     key = paths.key(name)
     record = index(reading) if key == INDEX else fact_pages.page(reading, key) or _asset_page(reading, key)
@@ -66,7 +66,7 @@ def without_hub_list(text: str) -> str:
     return _HUB_LIST.sub(rest, text).strip()
 
 
-def versions(reading: Reading, name: str) -> list[views.Version]:
+def versions(reading: ReadTransaction, name: str) -> list[views.Version]:
     return [
         views.Version(version=page.version, at=to_datetime(page.updated), actor=page.by, device=page.device, reason=why)
         for _, _, record, why in reading.records.revisions(storage.find(reading, name).id)
@@ -74,26 +74,28 @@ def versions(reading: Reading, name: str) -> list[views.Version]:
     ]
 
 
-def index(reading: Reading) -> Record:
+def index(reading: ReadTransaction) -> Record:
     """It exists before anyone has written it."""
     unwritten = PageDetail("INDEX", PageType.HUB, "INDEX")
     blank = Record(INDEX, RecordKind.PAGE, INDEX, "", PROJECT, State.ACTIVE, "", (Period(0),), 0, unwritten)
     return storage.at(reading, INDEX) or blank
 
 
-def hubs(reading: Reading, limit: int) -> list[views.Entry]:
+def hubs(reading: ReadTransaction, limit: int) -> list[views.Entry]:
     """Those that were written, then those of facts."""
     written = [entry(heading) for heading in reading.pages.of_type(PageType.HUB, limit + 1) if heading.key != INDEX]
     return [*written, *map(entry_of, fact_pages.hubs(reading))][:limit]
 
 
-def children(reading: Reading, key: str, limit: int) -> list[views.Entry]:
+def children(reading: ReadTransaction, key: str, limit: int) -> list[views.Entry]:
     found = [entry(heading) for _, heading in reading.pages.linking_to(key, limit, [Relation.CHILD_OF])]
     facts = fact_pages.facts(reading, key, limit) if fact_pages.is_hub(key) else []
     return [*sorted(found, key=lambda one: one.path), *map(entry_of, facts)][:limit]
 
 
-def listed(reading: Reading, types: list[PageType], after: str, limit: int) -> tuple[list[views.Entry], str | None]:
+def list_pages(
+    reading: ReadTransaction, types: list[PageType], after: str, limit: int
+) -> tuple[list[views.Entry], str | None]:
     """By path, after the page with the id `after`; and the id to go on from."""
     last = reading.records.get(after) if after else None
     if after and last is None:
@@ -104,7 +106,7 @@ def listed(reading: Reading, types: list[PageType], after: str, limit: int) -> t
     return [entry(heading) for heading in found[:limit]], found[limit - 1].id if len(found) > limit else None
 
 
-def digest(reading: Reading, most: int) -> str:
+def digest(reading: ReadTransaction, most: int) -> str:
     """It has no date and no count, so its bytes change only when a hub's line does."""
     if most < DIGEST_BYTES_MIN:
         raise InvalidInput("That budget holds nothing.", hint=f"Allow {DIGEST_BYTES_MIN} bytes or more.")
@@ -123,7 +125,7 @@ def digest(reading: Reading, most: int) -> str:
     return sections([(heading, lines)])
 
 
-def asset(reading: Reading, asset_id: str) -> Record | None:
+def asset(reading: ReadTransaction, asset_id: str) -> Record | None:
     return reading.records.get(asset_id, Filter(kinds=(RecordKind.DOCUMENT,)))
 
 
@@ -154,7 +156,7 @@ def entry_of(record: Record) -> views.Entry:
     )
 
 
-def _every_hub(reading: Reading) -> Iterator[Heading]:
+def _every_hub(reading: ReadTransaction) -> Iterator[Heading]:
     after = ""
     while found := reading.pages.of_type(PageType.HUB, _HUBS_READ_AT_ONCE, after):
         yield from (heading for heading in found if heading.key != INDEX)
@@ -163,7 +165,7 @@ def _every_hub(reading: Reading) -> Iterator[Heading]:
         after = found[-1].key
 
 
-def _asset_page(reading: Reading, key: str) -> Record | None:
+def _asset_page(reading: ReadTransaction, key: str) -> Record | None:
     """`assets/ID/N` is a chunk, and `assets/ID` the first."""
     folder, asset_id, place = (*key.split("/"), "0", "0")[:3]
     if folder != "assets" or not asset_id or not (place.isascii() and place.isdigit() and len(place) < 9):
@@ -176,7 +178,7 @@ def _asset_page(reading: Reading, key: str) -> Record | None:
     return None
 
 
-def _outbound(reading: Reading, record: Record) -> Iterator[views.Link]:
+def _outbound(reading: ReadTransaction, record: Record) -> Iterator[views.Link]:
     """A link to a page that this reader may not see is left out, as one to no page is."""
     workspace, there = reading.workspace.name, reading.pages.with_keys([link.target for link in record.page.links])
     for link in {link[:3]: link for link in record.page.links}.values():
@@ -195,7 +197,7 @@ def _built_in(link: PageLink) -> str:
     return "INDEX" if link.target == INDEX else link.target if fact_pages.is_hub(link.target) else ""
 
 
-def _backlinks(reading: Reading, record: Record) -> Iterator[views.Link]:
+def _backlinks(reading: ReadTransaction, record: Record) -> Iterator[views.Link]:
     for relation, source in reading.pages.linking_to(record.key, LINKS_SHOWN_MAX):
         yield views.Link(
             id=link_id(source.id, relation, record.key),

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.pages import INDEX, PageType, Relation
 from rotulus.core.values.records import PAGES, Record, State
 from rotulus.wiki import fact_pages, reading, storage, views
 from rotulus.wiki.formats import paths
 
-__all__ = ["Reading", "Shown", "held", "shown", "tree"]
+__all__ = ["ReadTransaction", "Shown", "held", "shown", "tree"]
 
 HUBS_MAX, CHILDREN_MAX, BACKLINKS_MAX = 60, 100, 50
 Address = Callable[[str], str]  # of the page with this path
@@ -46,7 +46,7 @@ class Held(NamedTuple):
     current: str
 
 
-def shown(store: Reading, name: str, version: int | None, address: Address) -> Shown:
+def shown(store: ReadTransaction, name: str, version: int | None, address: Address) -> Shown:
     record = reading.held(store, name, version)
     keys = storage.ancestry(store, record.key) if record.page.version else [record.key, *storage.parents(record)]
     hubs = (storage.at(store, key) or _of_facts(store, key) for key in reversed(keys[1:]) if key != INDEX)
@@ -66,7 +66,7 @@ def shown(store: Reading, name: str, version: int | None, address: Address) -> S
     )
 
 
-def tree(store: Reading, page: Shown) -> list[Branch]:
+def tree(store: ReadTransaction, page: Shown) -> list[Branch]:
     """The hubs, of which those on the way to this page are open."""
     way = {hub.path: hub for hub in page.above}
     hubs = {hub.path: hub for hub in reading.hubs(store, HUBS_MAX)} | way
@@ -78,7 +78,7 @@ def tree(store: Reading, page: Shown) -> list[Branch]:
     ]
 
 
-def held(store: Reading, limit: int) -> list[Held]:
+def held(store: ReadTransaction, limit: int) -> list[Held]:
     """Writes that lost a race or read like an injected instruction, each beside the page as it stands."""
     found = store.browsing.latest(PAGES._replace(states=(State.CANDIDATE, State.QUARANTINED)), limit)
     return [
@@ -88,7 +88,7 @@ def held(store: Reading, limit: int) -> list[Held]:
     ]
 
 
-def _of_facts(store: Reading, key: str) -> Record | None:
+def _of_facts(store: ReadTransaction, key: str) -> Record | None:
     return next((hub for hub in fact_pages.hubs(store) if hub.key == key), None) if fact_pages.is_hub(key) else None
 
 

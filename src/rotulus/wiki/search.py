@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.pages import INDEX, PageType, Relation
@@ -89,7 +89,9 @@ def browse(engine: Engine, principal: Principal, workspace: Workspace, query: st
         )
 
 
-def _results(store: Reading, query: str, hits: list[Hit], limit: int, types: Sequence[PageType]) -> list[views.Result]:
+def _results(
+    store: ReadTransaction, query: str, hits: list[Hit], limit: int, types: Sequence[PageType]
+) -> list[views.Result]:
     """A superseded page is shown, below its successor. A retired fact has only led to its own."""
     hits = [hit for hit in hits if hit.kind == RecordKind.PAGE or hit.state not in RETIRED][:limit]
     found = [(record, hit.score) for hit in hits if (record := store.records.get(hit.id))]
@@ -105,7 +107,7 @@ def _results(store: Reading, query: str, hits: list[Hit], limit: int, types: Seq
     return results
 
 
-def _linked(store: Reading, record: Record) -> list[Record]:
+def _linked(store: ReadTransaction, record: Record) -> list[Record]:
     sideways = [relation for relation in Relation if relation is not Relation.CHILD_OF]
     headings = [*store.pages.with_keys([one.target for one in record.page.links if one.relation in sideways]).values()]
     headings += [heading for _, heading in store.pages.linking_to(record.key, _LINKED_MAX, sideways)]
@@ -113,7 +115,7 @@ def _linked(store: Reading, record: Record) -> list[Record]:
     return [other for heading in standing if (other := store.records.get(heading.id))]
 
 
-def _result(store: Reading, record: Record, query: str, score: float, via: str) -> views.Result:
+def _result(store: ReadTransaction, record: Record, query: str, score: float, via: str) -> views.Result:
     shown, hub, successor = reading.entry_of(record), None, None
     if record.kind is RecordKind.PAGE:
         hub = next(filter(None, (storage.hub_path(store, key) for key in storage.parents(record))), None)
@@ -135,7 +137,7 @@ def _result(store: Reading, record: Record, query: str, score: float, via: str) 
     )
 
 
-def _navigation(store: Reading) -> views.Navigation:
+def _navigation(store: ReadTransaction) -> views.Navigation:
     def point(hub: views.Entry, count: int) -> views.StartPoint:
         return views.StartPoint(path=hub.path, title=hub.title, page_type=hub.page_type, children_count=count)
 

@@ -3,14 +3,14 @@
 import posixpath
 from hashlib import sha256
 
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.text import screen
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused
 from rotulus.core.values.pages import INDEX, PageDetail, PageLink, PageRefused, PageType, Relation
 from rotulus.core.values.records import BELIEVED, PAGES, PROJECT, Period, Record, RecordKind, State, new_id
 from rotulus.core.values.time import Instant, to_datetime
 from rotulus.facts import erasure
-from rotulus.facts.identity import Bar
+from rotulus.facts.identity import Blocklist
 from rotulus.wiki import fact_pages, views
 from rotulus.wiki.formats import markdown, paths, pkf
 from rotulus.wiki.formats.sections import Sections
@@ -21,11 +21,11 @@ LINE_CHARS_MAX = 300  # of a title or a description
 _DEPTH_MAX = 100
 
 
-def at(reading: Reading, path: str) -> Record | None:
+def at(reading: ReadTransaction, path: str) -> Record | None:
     return next(iter(reading.records.keyed(PAGES, paths.key(path))), None)
 
 
-def find(reading: Reading, page: str) -> Record:
+def find(reading: ReadTransaction, page: str) -> Record:
     """By its id, path or URI."""
     named = paths.from_uri(page)
     found = reading.records.get(page, PAGES) or at(reading, named[1] if named else page)
@@ -34,7 +34,7 @@ def find(reading: Reading, page: str) -> Record:
     return found
 
 
-def blank(writing: Writing, path: str, type: PageType, visibility: str) -> Record:
+def blank(writing: WriteTransaction, path: str, type: PageType, visibility: str) -> Record:
     """A page that has not been saved yet."""
     if writing.pages.is_taken(paths.key(path)):
         raise Refused("That path belongs to a page that you may not read.", hint="Choose another.")
@@ -52,23 +52,23 @@ def sections(record: Record) -> Sections:
     return Sections(content(record), is_pkf=bool(record.page.pkf))
 
 
-def screened(reading: Reading, text: str) -> str:
+def screened(reading: ReadTransaction, text: str) -> str:
     if len(text) > 2 * PAGE_CHARS_MAX:
         raise _too_long(len(text))
     clean = screen.text(text.replace("\r\n", "\n").replace("\r", "\n"))
-    return erasure.without_forgotten(Bar(reading), clean).strip("\n").rstrip()
+    return erasure.without_forgotten(Blocklist(reading), clean).strip("\n").rstrip()
 
 
 def line(text: object) -> str:
     return screen.shorten(" ".join(screen.text(text).split()), LINE_CHARS_MAX) if isinstance(text, str) else ""
 
 
-def heading(reading: Reading, text: object) -> str:
+def heading(reading: ReadTransaction, text: object) -> str:
     """A title or a description."""
-    return erasure.without_forgotten(Bar(reading), line(text))
+    return erasure.without_forgotten(Blocklist(reading), line(text))
 
 
-def with_content(reading: Reading, record: Record, text: str, *, is_pkf: bool) -> Record:
+def with_content(reading: ReadTransaction, record: Record, text: str, *, is_pkf: bool) -> Record:
     """`text` is screened, and has no YAML front matter. The links that were set beside the old text stay."""
     if len(text) > PAGE_CHARS_MAX:
         raise _too_long(len(text))
@@ -87,11 +87,11 @@ def with_content(reading: Reading, record: Record, text: str, *, is_pkf: bool) -
     return record._replace(text=outline.markdown, detail=changed)
 
 
-def with_edit(reading: Reading, record: Record, text: str) -> Record:
+def with_edit(reading: ReadTransaction, record: Record, text: str) -> Record:
     return with_content(reading, record, text, is_pkf=bool(record.page.pkf))
 
 
-def with_link(reading: Reading, record: Record, relation: Relation, target: str) -> Record:
+def with_link(reading: ReadTransaction, record: Record, relation: Relation, target: str) -> Record:
     """A page has one hub, beside any that its text names."""
     if relation is Relation.CHILD_OF and record.key in ancestry(reading, target):
         raise InvalidInput("A page cannot hang under itself.", hint="Choose a hub that is not below it.")
@@ -105,7 +105,7 @@ def parents(record: Record) -> list[str]:
     return [link.target for link in record.page.links if link.relation is Relation.CHILD_OF]
 
 
-def ancestry(reading: Reading, key: str) -> list[str]:
+def ancestry(reading: ReadTransaction, key: str) -> list[str]:
     """The key, and those of the hubs above it."""
     found = [key]
     for above in found:
@@ -114,7 +114,7 @@ def ancestry(reading: Reading, key: str) -> list[str]:
     return found
 
 
-def hub_path(reading: Reading, key: str) -> str | None:
+def hub_path(reading: ReadTransaction, key: str) -> str | None:
     """The path of the hub with this key, if this reader has one."""
     if key == INDEX or fact_pages.is_hub(key):
         return "INDEX" if key == INDEX else key
@@ -122,7 +122,7 @@ def hub_path(reading: Reading, key: str) -> str | None:
     return found.path if found and found.type == PageType.HUB and found.state in BELIEVED else None
 
 
-def save(writing: Writing, record: Record, reason: str, *, dream: Instant = 0) -> Record:
+def save(writing: WriteTransaction, record: Record, reason: str, *, dream: Instant = 0) -> Record:
     """As its next version, if it differs from the one that is held."""
     held = writing.records.get(record.id) if record.page.version else None
     record = record._replace(metadata={"page_type": record.page.type.value})
@@ -135,7 +135,7 @@ def save(writing: Writing, record: Record, reason: str, *, dream: Instant = 0) -
     return writing.revise(record, reason) if held else writing.add(record, reason=reason)
 
 
-def viewed(reading: Reading, record: Record) -> views.Page:
+def viewed(reading: ReadTransaction, record: Record) -> views.Page:
     page, successor = record.page, reading.records.get(record.successor) if record.successor else None
     return views.Page(
         id=record.id,

@@ -5,7 +5,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text import screen
 from rotulus.core.values.errors import InvalidInput, Refused
@@ -48,7 +48,7 @@ def write(engine: Engine, principal: Principal, workspace: Workspace, draft: Dra
     return outcome
 
 
-def put(writing: Writing, draft: Draft, *, suspects: bool) -> views.Written | PageRefused:
+def put(writing: WriteTransaction, draft: Draft, *, suspects: bool) -> views.Written | PageRefused:
     """A write that is kept aside is an error to its writer, and must be committed all the same."""
     path = _checked_path(draft.path)
     held = storage.at(writing, path)
@@ -75,7 +75,7 @@ def put(writing: Writing, draft: Draft, *, suspects: bool) -> views.Written | Pa
     return views.Written(page=storage.viewed(writing, saved), link=placement)
 
 
-def drafted(writing: Writing, draft: Draft) -> Record:
+def drafted(writing: WriteTransaction, draft: Draft) -> Record:
     """The page as the draft would make it, neither placed nor saved."""
     path = _checked_path(draft.path)
     held = storage.at(writing, path)
@@ -101,7 +101,7 @@ def check_made_elsewhere(record: Record) -> None:
         raise InvalidInput("The page is too long.", hint="Split it into pages under a hub.")
 
 
-def _new(writing: Writing, path: str) -> Record:
+def _new(writing: WriteTransaction, path: str) -> Record:
     return storage.blank(writing, path, PageType.LEAF, PROJECT.visibility)
 
 
@@ -113,7 +113,7 @@ def _checked_path(given: str) -> str:
     return path
 
 
-def _with_source(writing: Writing, draft: Draft) -> Draft:
+def _with_source(writing: WriteTransaction, draft: Draft) -> Draft:
     """An asset that was added here is known by its content, whatever hash the writer gives."""
     if len(draft.sources) > SOURCES_MAX:
         raise InvalidInput("The page has too many sources.", hint=f"Give up to {SOURCES_MAX}.")
@@ -124,14 +124,14 @@ def _with_source(writing: Writing, draft: Draft) -> Draft:
     return draft._replace(sources=sources)
 
 
-def _distilled_before(writing: Writing, draft: Draft) -> Record | None:
+def _distilled_before(writing: WriteTransaction, draft: Draft) -> Record | None:
     for source in draft.sources:
         for _, heading in writing.pages.linking_to(source, 1, ["source"]) if source.startswith(paths.ASSET) else ():
             return writing.records.get(heading.id)
     return None
 
 
-def _relabelled(writing: Writing, record: Record, draft: Draft) -> Record:
+def _relabelled(writing: WriteTransaction, record: Record, draft: Draft) -> Record:
     label = record.label._replace(visibility=draft.visibility or record.label.visibility)
     rules.check_label(writing.principal, label)
     if record.key == INDEX and label != PROJECT:
@@ -142,7 +142,7 @@ def _relabelled(writing: Writing, record: Record, draft: Draft) -> Record:
     return record._replace(label=label)
 
 
-def _with_text(writing: Writing, record: Record, draft: Draft, *, is_new: bool) -> tuple[Record, Draft]:
+def _with_text(writing: WriteTransaction, record: Record, draft: Draft, *, is_new: bool) -> tuple[Record, Draft]:
     """Front matter fills in what the draft leaves open."""
     text = storage.screened(writing, draft.content)
     fields: Mapping[str, object] = {}
@@ -180,7 +180,9 @@ def _with_text(writing: Writing, record: Record, draft: Draft, *, is_new: bool) 
     return record, draft._replace(hub=draft.hub or hub, visibility=draft.visibility or visibility)
 
 
-def _placed(writing: Writing, record: Record, draft: Draft, *, is_new: bool) -> tuple[Record, views.Placement | None]:
+def _placed(
+    writing: WriteTransaction, record: Record, draft: Draft, *, is_new: bool
+) -> tuple[Record, views.Placement | None]:
     hub = storage.hub_path(writing, paths.key(draft.hub)) if draft.hub else None
     if hub:
         placement = views.Placement(target_path=hub, relation=draft.relation.value)
@@ -194,12 +196,12 @@ def _placed(writing: Writing, record: Record, draft: Draft, *, is_new: bool) -> 
     raise PageRefused("placement_required", message, hint, hubs=hubs)
 
 
-def _has_a_place(writing: Writing, record: Record) -> bool:
+def _has_a_place(writing: WriteTransaction, record: Record) -> bool:
     is_child = any(storage.hub_path(writing, parent) for parent in storage.parents(record))
     return is_child or bool(writing.pages.linking_to(record.key, 1))
 
 
-def _kept_aside(writing: Writing, record: Record, state: State, reason: str) -> Record:
+def _kept_aside(writing: WriteTransaction, record: Record, state: State, reason: str) -> Record:
     own_id = new_id()
     copy = record._replace(id=own_id, key=f"{record.key}#{own_id}", state=state, successor="")
     return storage.save(writing, copy.with_page(held_for=record.key, version=0), reason)

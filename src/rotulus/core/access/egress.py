@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.values.governance import Denied, SpacePolicy, is_stricter
 from rotulus.core.values.records import Classification, Record, RecordKind, Space, State
 from rotulus.core.values.time import Instant
@@ -64,7 +64,7 @@ def goes_as_it_is(record: Record, tier: Classification) -> bool:
     return not _is_held(record) and not is_stricter(record.label.classification, tier)
 
 
-def preview(reading: Reading, records: Sequence[Record], route: Route, terms: Terms) -> Decision:
+def preview(reading: ReadTransaction, records: Sequence[Record], route: Route, terms: Terms) -> Decision:
     """What `release` would decide now. It uses nothing up, so nothing may be sent on its word alone."""
     refused, too_strict = dict[str, Denied](), list[Record]()
     for record in records:
@@ -82,7 +82,7 @@ def preview(reading: Reading, records: Sequence[Record], route: Route, terms: Te
     return Decision([record for record in records if record.id not in refused], refused, used)
 
 
-def release(writing: Writing, records: Sequence[Record], route: Route, terms: Terms) -> Decision:
+def release(writing: WriteTransaction, records: Sequence[Record], route: Route, terms: Terms) -> Decision:
     """Decide, and record each one-shot declassification as used. Send only once the transaction has been committed."""
     from rotulus.core.access import entries
 
@@ -96,7 +96,7 @@ def release(writing: Writing, records: Sequence[Record], route: Route, terms: Te
 Trail = list[tuple[Record, Instant | None]]  # each declassification, and when it was used up
 
 
-def trails(reading: Reading, record_ids: Sequence[str]) -> dict[str, Trail]:
+def trails(reading: ReadTransaction, record_ids: Sequence[str]) -> dict[str, Trail]:
     if not record_ids:
         return {}
     from rotulus.core.access import entries

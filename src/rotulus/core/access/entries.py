@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.values.entries import BY_PASSPORT, EntryDetail, Form
 from rotulus.core.values.records import Classification, Filter, Label, Period, Record, RecordKind, Space, State, new_id
 from rotulus.core.values.time import Instant
 
 
 def add(
-    writing: Writing,
+    writing: WriteTransaction,
     space: Space,
     tier: Classification,
     detail: EntryDetail,
@@ -30,14 +30,19 @@ def add(
 
 
 def decide(
-    writing: Writing, space: Space, kind: str, fields: Mapping[str, Any], about: str = "", until: Instant | None = None
+    writing: WriteTransaction,
+    space: Space,
+    kind: str,
+    fields: Mapping[str, Any],
+    about: str = "",
+    until: Instant | None = None,
 ) -> Record:
     """Append a policy fact. It is Personal, since what one store decides binds no other."""
     detail = EntryDetail(Form.POLICY, kind, fields, about=about, expires=until)
     return add(writing.cleared(), space, Classification.PERSONAL, detail)
 
 
-def decisions(reading: Reading, kinds: Sequence[str], about: Sequence[str] = ()) -> list[Record]:
+def decisions(reading: ReadTransaction, kinds: Sequence[str], about: Sequence[str] = ()) -> list[Record]:
     """The policy facts of these kinds, oldest first. Show them only to one who may read entries."""
     return reading.cleared().records.window(where(about=about, kind=kinds, form=[Form.POLICY]))
 

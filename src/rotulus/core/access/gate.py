@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.store import shared_events, workspaces
 from rotulus.core.store.backend import Backend, Session
 from rotulus.core.store.ledger import Ledger
@@ -20,9 +20,9 @@ from rotulus.core.values.workspaces import Place, Principal, Workspace
 if TYPE_CHECKING:  # a hook opens the gate for every prompt, and has no use for these
     from rotulus.core.access.audit import Audit
     from rotulus.core.access.credentials import Credentials
-    from rotulus.core.access.idempotency import Replies
-    from rotulus.core.access.key_values import Notes
-    from rotulus.core.access.passport_registry import Registry
+    from rotulus.core.access.idempotency import IdempotentReplies
+    from rotulus.core.access.key_values import KeyValues
+    from rotulus.core.access.passport_registry import PassportRegistry
     from rotulus.core.access.queue import Queue
     from rotulus.core.store.maintenance import Examination, Verification
 
@@ -51,15 +51,17 @@ class Gate:
         return act()
 
     @contextmanager
-    def read(self, principal: Principal, workspace: Workspace, *, leased_too: bool = False) -> Iterator[Reading]:
+    def read(
+        self, principal: Principal, workspace: Workspace, *, leased_too: bool = False
+    ) -> Iterator[ReadTransaction]:
         """With `leased_too`, also what a replica's lease no longer covers: for the store's upkeep, and for no reply."""
         _admit(principal, workspace.name)
         with self._backend.read() as session:
             lease = None if leased_too else shared_events.lease(session, workspace.number)
-            yield Reading(session, principal, workspace, leased=lease is None or self._clock() < lease.until)
+            yield ReadTransaction(session, principal, workspace, leased=lease is None or self._clock() < lease.until)
 
     @contextmanager
-    def write(self, principal: Principal, workspace: Workspace) -> Iterator[Writing]:
+    def write(self, principal: Principal, workspace: Workspace) -> Iterator[WriteTransaction]:
         """Events and their projections are committed together when the block ends, or not at all."""
         _admit(principal, workspace.name)
         rules.require_writer(principal)
@@ -67,13 +69,13 @@ class Gate:
             raise Refused("A grant allows only reading.", hint="Write to a workspace of your own.")
         with self._backend.write(workspace.number) as session:
             ledger = Ledger(session, workspace, principal.actor, self._clock())
-            yield Writing(session, principal, workspace, ledger)
+            yield WriteTransaction(session, principal, workspace, ledger)
             ledger.close()
         self._thread.has_written = True
 
     def workspaces(self, principal: Principal) -> list[Workspace]:
         with self._backend.read() as session:
-            return [found for found in workspaces.listed(session) if rules.may_read(principal, found.name)]
+            return [found for found in workspaces.list_workspaces(session) if rules.may_read(principal, found.name)]
 
     def workspace(self, principal: Principal, name: str, *, create: bool) -> Workspace | None:
         if not name.strip() or len(name) > WORKSPACE_NAME_CHARS_MAX or not name.isprintable():
@@ -129,26 +131,26 @@ class Gate:
         return Credentials(self._backend, self._clock)
 
     @cached_property
-    def passports(self) -> "Registry":
-        from rotulus.core.access.passport_registry import Registry
+    def passports(self) -> "PassportRegistry":
+        from rotulus.core.access.passport_registry import PassportRegistry
 
-        return Registry(self._backend, self._clock)
+        return PassportRegistry(self._backend, self._clock)
 
     @cached_property
-    def notes(self) -> "Notes":
-        from rotulus.core.access.key_values import Notes
+    def notes(self) -> "KeyValues":
+        from rotulus.core.access.key_values import KeyValues
 
-        return Notes(self._backend, self._clock)
+        return KeyValues(self._backend, self._clock)
 
     def audit(self) -> "Audit":
         from rotulus.core.access.audit import Audit
 
         return Audit(self._backend)
 
-    def replies(self, principal: Principal) -> "Replies":
-        from rotulus.core.access.idempotency import Replies
+    def replies(self, principal: Principal) -> "IdempotentReplies":
+        from rotulus.core.access.idempotency import IdempotentReplies
 
-        return Replies(self._backend, principal, self._clock)
+        return IdempotentReplies(self._backend, principal, self._clock)
 
     def ping(self) -> None:
         """Fail unless the store answers. It shows no record, so it needs no principal."""
@@ -165,7 +167,7 @@ class Gate:
         """In the order of their making, with those that were deleted and so have no name."""
         rules.require_operator(principal, "restore the store")
         with self._backend.read() as session:
-            return sorted(workspaces.listed(session, deleted_too=True))
+            return sorted(workspaces.list_workspaces(session, deleted_too=True))
 
     def create_like(self, principal: Principal, other: Workspace, digest_key: bytes) -> Workspace:
         """An empty workspace with the identity of one in another copy of this store."""

@@ -15,7 +15,7 @@ KEPT = DAY
 ABANDONED_AFTER = 30 * SECOND
 
 
-class Replies:
+class IdempotentReplies:
     def __init__(self, backend: Backend, principal: Principal, clock: Callable[[], Instant]) -> None:
         self._backend, self._principal, self._clock = backend, principal, clock
 

@@ -18,7 +18,7 @@ UPLOAD_SECONDS = 120
 _UPLOAD = re.compile(rf"{UPLOAD_PREFIX}([0-9a-f]{{16}})_[0-9a-f]{{48}}")
 
 
-class Notes:
+class KeyValues:
     def __init__(self, backend: Backend, clock: Callable[[], Instant]) -> None:
         self._backend, self._clock = backend, clock
 

@@ -11,26 +11,28 @@ from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal
 
 
-class Held(NamedTuple):
+class InstalledPassport(NamedTuple):
     edition: str
     passports: list[tuple[list[str], dict[str, Any]]]  # each with the callers that it was installed for
     revoked: frozenset[str]
     seed: bytes = b""  # of the store's own signing key
 
 
-class Registry:
+class PassportRegistry:
     def __init__(self, backend: Backend, clock: Callable[[], Instant]) -> None:
         self._backend, self._clock = backend, clock
-        self._held = Held("", [], frozenset())
+        self._held = InstalledPassport("", [], frozenset())
 
-    def held(self) -> Held:
+    def held(self) -> InstalledPassport:
         """As it is now, so that a revocation holds at once in every process. It is for checks, and not to be shown."""
         held = self._held
         if passports.edition_now(self._backend) != held.edition:
             with self._backend.read() as session:
                 edition = passports.edition(session)
                 seed = passports.issuer_seed(session, create=False)
-                held = self._held = Held(edition, passports.listed(session), passports.revoked(session), seed)
+                held = self._held = InstalledPassport(
+                    edition, passports.list_passports(session), passports.revoked(session), seed
+                )
         return held
 
     def issuer_seed(self, by: Principal) -> bytes:

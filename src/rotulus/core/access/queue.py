@@ -24,9 +24,9 @@ class Queue:
         with self._backend.write(0) as session:
             jobs.put(session, workspace, kind, key, body, self._clock(), self._clock() + delay)
 
-    def listed(self) -> list[Job]:
+    def list_jobs(self) -> list[Job]:
         with self._backend.read() as session:
-            return [job for job in jobs.listed(session) if rules.reaches(self._principal, job.workspace.name)]
+            return [job for job in jobs.list_jobs(session) if rules.reaches(self._principal, job.workspace.name)]
 
     def next_due(self, kinds: Sequence[str], workspace: Workspace | None) -> Instant | None:
         self._require_worker()
@@ -59,7 +59,7 @@ class Queue:
     def revive_failed(self) -> None:
         self._require_worker()
         with self._backend.write(0) as session:
-            for job in jobs.listed(session):
+            for job in jobs.list_jobs(session):
                 if job.state == FAILED:
                     jobs.revive(session, job, self._clock())
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from rotulus.core.access.egress import Revocations
-from rotulus.core.access.passport_registry import Held
+from rotulus.core.access.passport_registry import InstalledPassport
 from rotulus.core.engine import Engine
-from rotulus.core.settings.config import listed
+from rotulus.core.settings.config import split_list
 from rotulus.core.text.decoding import decode
 from rotulus.core.values.time import SECOND, Instant
 
@@ -58,15 +58,15 @@ def local_policy(engine: Engine) -> LocalPolicy:
     if known is None or known[0] != stamp:
         names = ("issuers", "deny", "auto-issue", "subjects", "revocations-file", "directory", "freshness")
         *lists, subjects, file, directory, seconds = (engine.settings.get(f"passports.{name}") for name in names)
-        issuers, denied, auto_issued = (frozenset(listed(value)) for value in lists)
-        bound = {name.strip(): key for name, _, key in (pair.partition("=") for pair in listed(subjects))}
+        issuers, denied, auto_issued = (frozenset(split_list(value)) for value in lists)
+        bound = {name.strip(): key for name, _, key in (pair.partition("=") for pair in split_list(subjects))}
         policy = LocalPolicy(issuers, denied, auto_issued, bound, tuple(filter(None, (file, directory))), int(seconds))
         known = _policies[engine] = stamp, policy
     return known[1]
 
 
 def view(
-    engine: Engine, held: Held | None = None, local: LocalPolicy | None = None, wanted: float = _NEVER
+    engine: Engine, held: InstalledPassport | None = None, local: LocalPolicy | None = None, wanted: float = _NEVER
 ) -> Revocations:
     """A source that cannot be read keeps what it last said, and ages. One that never answered is stale."""
     ids, age = (held or engine.gate.passports.held()).revoked, 0.0

@@ -27,7 +27,17 @@ from rotulus.core.values.workspaces import Principal, Workspace
 if TYPE_CHECKING:
     from rotulus.core.values.jobs import Job
 
-__all__ = ["FIRST_PLACE", "KIND", "SEAT_BITS", "SPEAKER", "Entry", "Heading", "Reading", "Writing", "shelves"]
+__all__ = [
+    "FIRST_PLACE",
+    "KIND",
+    "SEAT_BITS",
+    "SPEAKER",
+    "Entry",
+    "Heading",
+    "ReadTransaction",
+    "WriteTransaction",
+    "shelves",
+]
 __all__ += ["evidence_from_json", "evidence_to_json", "ranks", "record_from_json", "record_to_json"]
 
 _CHANGES = (EventType.RECORD_ADDED, EventType.RECORD_REVISED, EventType.EVIDENCE_ADDED, EventType.EVIDENCE_WITHDRAWN)
@@ -35,7 +45,7 @@ _CHANGES = (EventType.RECORD_ADDED, EventType.RECORD_REVISED, EventType.EVIDENCE
 HELD = "held "
 
 
-class Reading:
+class ReadTransaction:
     """Every query made through this carries the reader's rule."""
 
     def __init__(self, session: Session, principal: Principal, workspace: Workspace, leased: bool = True) -> None:
@@ -45,12 +55,12 @@ class Reading:
         scope = Scope(workspace, rules.visibilities(principal, workspace.name), leased)
         self.shared = shared_events.SharedEvents(session, scope)
         self.records, self.index, self.pages = Records(session, scope), Index(session, scope), Pages(session, scope)
-        self.memories, self.browsing = shelves.Memories(session, scope), ranks.Browsing(session, scope)
+        self.memories, self.browsing = shelves.Memories(session, scope), ranks.BrowseQueries(session, scope)
 
-    def bookmarks(self, prefix: str, *, of_owner: bool = False) -> dict[str, str]:
+    def local_state(self, prefix: str, *, of_owner: bool = False) -> dict[str, str]:
         """Notes of how far this principal's work has come, such as where a transcript was left; or the owner's."""
         mine = f"{(rules.OWNER if of_owner else self.principal).actor}\n"
-        found = workspaces.bookmarks(self._session, self.workspace, mine + prefix)
+        found = workspaces.local_state(self._session, self.workspace, mine + prefix)
         return {name.removeprefix(mine): value for name, value in found.items()}
 
     def cleared(self) -> Self:
@@ -67,7 +77,7 @@ class Reading:
     def _as(self, principal: Principal) -> Self:
         other = object.__new__(type(self))
         other.__dict__.update(self.__dict__)
-        Reading.__init__(other, self._session, principal, self.workspace, self._leased)
+        ReadTransaction.__init__(other, self._session, principal, self.workspace, self._leased)
         return other
 
     def erasures_after(self, sequence: int) -> list[Event]:
@@ -78,7 +88,7 @@ class Reading:
 
     def is_synced(self) -> bool:
         """Whether this workspace exchanges events with others."""
-        cursors = map(codec.loads, self.bookmarks(SYNC_CURSOR, of_owner=True).values())
+        cursors = map(codec.loads, self.local_state(SYNC_CURSOR, of_owner=True).values())
         return any(cursor.get("commit") or cursor.get("access") for cursor in cursors)
 
     def lease(self) -> Lease | None:
@@ -107,7 +117,7 @@ class Reading:
         return workspaces.digest_key(self._session, self.workspace)
 
 
-class Writing(Reading):
+class WriteTransaction(ReadTransaction):
     """Every change is checked against the record that it touches, as well as the one that it writes."""
 
     def __init__(self, session: Session, principal: Principal, workspace: Workspace, chain: Ledger) -> None:
@@ -229,12 +239,12 @@ class Writing(Reading):
             model, {n: vectors[n][1] for n, record in held.items() if record.text == vectors[n][0]}
         )
 
-    def put_bookmarks(self, values: Mapping[str, str | None], *, of_owner: bool = False) -> None:
+    def put_local_state(self, values: Mapping[str, str | None], *, of_owner: bool = False) -> None:
         if of_owner:
             rules.require_operator(self.principal, "move the owner's bookmarks")
         actor = (rules.OWNER if of_owner else self.principal).actor
         mine = {f"{actor}\n{name}": value for name, value in values.items()}
-        workspaces.put_bookmarks(self._session, self.workspace, mine)
+        workspaces.put_local_state(self._session, self.workspace, mine)
 
     def queue(self, kind: str, key: str, body: Mapping[str, object]) -> None:
         """A job that is committed with these changes, so that a crash cannot part them."""
@@ -251,11 +261,11 @@ class Writing(Reading):
 
     def hold(self, name: str, value: str | None) -> None:
         """Leave something for a job, among the owner's bookmarks that start with HELD. None takes it away."""
-        workspaces.put_bookmarks(self._session, self.workspace, {f"{rules.OWNER.actor}\n{HELD}{name}": value})
+        workspaces.put_local_state(self._session, self.workspace, {f"{rules.OWNER.actor}\n{HELD}{name}": value})
 
     def put_lease(self, lease: Lease | None) -> None:
         rules.require_operator(self.principal, "change a replica's lease")
-        workspaces.put_bookmarks(self._session, self.workspace, {shared_events.LEASE: lease and codec.dumps(lease)})
+        workspaces.put_local_state(self._session, self.workspace, {shared_events.LEASE: lease and codec.dumps(lease)})
 
     def add_shared(self, event: Shared, handles: Sequence[str]) -> None:
         """`handles` are the names under which it is looked up."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rotulus.core.access import entries, rules
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.values.entries import OBSERVED, Form
 from rotulus.core.values.events import EventType
 from rotulus.core.values.governance import CRISIS_KEEP_DAYS_MIN, Denied
@@ -23,7 +23,9 @@ def is_approver(principal: Principal) -> bool:
     return principal.person and (principal.operator or "approver" in principal.roles)
 
 
-def permit(writing: Writing, record: Record, approval: str = "", *, implied: bool = True, reason: str = "") -> bool:
+def permit(
+    writing: WriteTransaction, record: Record, approval: str = "", *, implied: bool = True, reason: str = ""
+) -> bool:
     """Call it before erasing a record at someone's request. It refuses, or records on whose word the record goes.
 
     With `implied`, one who could approve it need not do so first: asking is approving.
@@ -41,7 +43,7 @@ def permit(writing: Writing, record: Record, approval: str = "", *, implied: boo
     return False
 
 
-def permit_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
+def permit_copies(writing: WriteTransaction, record_ids: Sequence[str]) -> list[str]:
     """As `permit`, for all that was promoted from these records. Gives its ids."""
     cleared, found = writing.cleared(), list[str]()
     while record_ids:
@@ -54,7 +56,7 @@ def permit_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
     return found
 
 
-def erase_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
+def erase_copies(writing: WriteTransaction, record_ids: Sequence[str]) -> list[str]:
     """Erase what was promoted from these records, as far as its own space allows, and give its ids."""
     gone = permit_copies(writing, record_ids)
     for copy_id in gone:
@@ -62,7 +64,7 @@ def erase_copies(writing: Writing, record_ids: Sequence[str]) -> list[str]:
     return gone
 
 
-def erase_observed(writing: Writing, passages: Sequence[str]) -> None:
+def erase_observed(writing: WriteTransaction, passages: Sequence[str]) -> None:
     """An observer may have copied the words of a forgotten fact from a prompt."""
     cleared, quoted = writing.cleared(), [json.dumps(words)[1:-1] for words in passages if len(words.split()) > 2]
     for fact in cleared.records.window(entries.where(tags=[OBSERVED], form=[Form.FACT])) if quoted else ():
@@ -75,13 +77,13 @@ def kind_of(record: Record) -> str:
     return record.entry.kind if record.kind is RecordKind.ENTRY else record.kind.value
 
 
-def in_force(reading: Reading, kind: str, about: str = "") -> list[Record]:
+def in_force(reading: ReadTransaction, kind: str, about: str = "") -> list[Record]:
     found = entries.decisions(reading, [kind], [about] if about else ())
     withdrawn = entries.decisions(reading, [WITHDRAWN]) if found else []
     return [approval for approval in found if approval.id not in {fact.entry.about for fact in withdrawn}]
 
 
-def standing_for(reading: Reading, record: Record) -> list[Record]:
+def standing_for(reading: ReadTransaction, record: Record) -> list[Record]:
     community = record.entry.community if record.kind is RecordKind.ENTRY else ""
     asked: dict[str, Any] = {"actor": reading.principal.actor, "kind": kind_of(record), "community": community}
     return [
@@ -92,7 +94,7 @@ def standing_for(reading: Reading, record: Record) -> list[Record]:
     ]
 
 
-def _approved(writing: Writing, record: Record, named: str, implied: bool) -> bool:
+def _approved(writing: WriteTransaction, record: Record, named: str, implied: bool) -> bool:
     principal, own = writing.principal, in_force(writing, APPROVAL, record.id)
     if named:
         found = [approval for approval in (*own, *standing_for(writing, record)) if approval.id == named]
@@ -111,7 +113,7 @@ def _approved(writing: Writing, record: Record, named: str, implied: bool) -> bo
     return bool(found)
 
 
-def _is_in_their_care(reading: Reading, record: Record) -> bool:
+def _is_in_their_care(reading: ReadTransaction, record: Record) -> bool:
     """An orchestrator keeps the wiki, and anyone keeps what no one else has added to or can read."""
     actor = reading.principal.actor
     if record.label.visibility in (f"private:{actor}", f"agent:{actor}"):
@@ -125,7 +127,7 @@ def _is_in_their_care(reading: Reading, record: Record) -> bool:
     return record.author == actor and (not others or is_by_jobs)
 
 
-def _past_its_minimum(writing: Writing, record: Record, reason: str) -> None:
+def _past_its_minimum(writing: WriteTransaction, record: Record, reason: str) -> None:
     kept_until = record.recorded_at + CRISIS_KEEP_DAYS_MIN * DAY
     if kind_of(record) == SEED_KIND:
         raise _refusal("crisis-seed", "The crisis procedures are never forgotten.", record)

@@ -1,7 +1,7 @@
 """How long records are kept: turns by their age, the others by their space, and what is cached by its lifetime."""
 
 from rotulus.core.access import entries
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import policy
 from rotulus.core.settings import spaces
@@ -40,7 +40,7 @@ def expire(engine: Engine, principal: Principal, workspace: Workspace) -> int:
     return erased
 
 
-def _past(engine: Engine, reading: Reading) -> list[Record]:
+def _past(engine: Engine, reading: ReadTransaction) -> list[Record]:
     before, today = horizon(engine, reading.workspace), engine.clock() // DAY
     found = [] if before is None else reading.records.older_than(TURNS, before)
     for space in Space:
@@ -59,7 +59,7 @@ def _expires_by_itself(record: Record) -> bool:
     )
 
 
-def _erase(writing: Writing, record: Record) -> None:
+def _erase(writing: WriteTransaction, record: Record) -> None:
     is_cached = record.kind is RecordKind.ENTRY and record.entry.form is Form.CACHE
     if record.label.space is Space.PUBLIC and not is_cached:
         fields = {"kind": policy.kind_of(record), "reason": "Its time of retention ended."}

@@ -9,7 +9,7 @@ BEYOND = f"more than {RATIO_MAX} times its size"
 BY_HAND = "Nothing was imported. If you trust it, unpack it yourself and import that."
 
 
-class TooMuch(Exception):
+class TooLarge(Exception):
     """The data goes on past its bound. All before that was read."""
 
 
@@ -29,7 +29,7 @@ class _Bounded(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         data = self._source.read(min(len(buffer), self._left or 1))
         if len(data) > self._left:
-            raise TooMuch
+            raise TooLarge
         self._left -= len(data)
         buffer[: len(data)] = data
         return len(data)

@@ -49,7 +49,7 @@ class Bucket:
                 **{option: value for option, value in given.items() if value},
             )
 
-    def listed(self, prefix: str = "") -> Iterator[Stored]:
+    def list_objects(self, prefix: str = "") -> Iterator[Stored]:
         """Every object whose key starts with the prefix, which need not end at a slash."""
         with self._translated():
             for page in self._store.list(prefix.rpartition("/")[0] or None):

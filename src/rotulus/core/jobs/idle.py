@@ -22,7 +22,7 @@ class Idle:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._waiting: dict[tuple[Principal, Workspace], None] = {}
-        self._unlearned = {job.workspace for job in runner.listed(engine, AGENT) if job.kind == runner.TURNS}
+        self._unlearned = {job.workspace for job in runner.list_jobs(engine, AGENT) if job.kind == runner.TURNS}
         self._asked_at = 0.0
         self._lock, self._embedding, self._stop = threading.Lock(), threading.Lock(), threading.Event()
         self._learning = [threading.Lock() for _ in range(64)]  # so that one user's turns seldom hold up another

@@ -79,7 +79,7 @@ def settle(engine: Engine, workspace: Workspace, kinds: Sequence[str]) -> None:
     """Do these jobs, or wait for whoever does, until each is done or has failed once. The caller checks the right."""
     while not engine.stopping.is_set() and any(
         job.workspace.number == workspace.number and job.kind in kinds and not job.error and job.state != FAILED
-        for job in listed(engine, AGENT)
+        for job in list_jobs(engine, AGENT)
     ):
         if not work(engine, AGENT, workspace, kinds):
             engine.stopping.wait(_POLL_SECONDS)
@@ -91,7 +91,7 @@ def learn_from_turns(engine: Engine, workspace: Workspace) -> bool:
     waiting = engine.gate.jobs(AGENT)
     if waiting.next_due((TURNS,), workspace) is None:
         return True
-    for job in waiting.listed():
+    for job in waiting.list_jobs():
         if (job.workspace.number, job.kind, job.state) == (workspace.number, TURNS, RUNNING):
             with suppress(Exception):  # it is noted by whoever has the claim, or takes it over
                 _do(engine, AGENT, job)
@@ -104,9 +104,9 @@ def seconds_to_next(engine: Engine, principal: Principal, workspace: Workspace |
     return None if due is None else max(0.0, (due - engine.clock()) / SECOND)
 
 
-def listed(engine: Engine, principal: Principal) -> list[Job]:
+def list_jobs(engine: Engine, principal: Principal) -> list[Job]:
     """Those that wait, run or have failed. A finished job leaves no trace."""
-    return engine.gate.jobs(principal).listed()
+    return engine.gate.jobs(principal).list_jobs()
 
 
 def retry_failed(engine: Engine, principal: Principal) -> None:

@@ -14,7 +14,7 @@ from rotulus.core.values.errors import InvalidInput
 CONTEXT_FILES = ("agents", "claude", "cursor", "cursorrules", "gemini", "copilot")
 
 
-def listed(value: str) -> list[str]:
+def split_list(value: str) -> list[str]:
     return [item.strip() for item in value.split(",") if item.strip() and item.strip() != "none"]
 
 
@@ -32,7 +32,7 @@ SETTINGS = {
     "context.files": Setting(
         "agents,claude,cursor",
         f"The context files to write: none, or some of {', '.join(CONTEXT_FILES)}",
-        lambda value: bool(value) and set(listed(value)) <= set(CONTEXT_FILES),
+        lambda value: bool(value) and set(split_list(value)) <= set(CONTEXT_FILES),
     ),
     "documents.allow-hosts": Setting(
         "none", "Hosts, as NAME or NAME:PORT, that documents are fetched from although their address is not public"
@@ -41,7 +41,7 @@ SETTINGS = {
     "connectors.allow-folders": Setting(
         "none",
         "Folders, each starting with / or ~, under which a key may have a connector read",
-        lambda value: bool(value) and all(os.path.isabs(os.path.expanduser(item)) for item in listed(value)),
+        lambda value: bool(value) and all(os.path.isabs(os.path.expanduser(item)) for item in split_list(value)),
     ),
     "connectors.key": Setting(
         "",
@@ -62,7 +62,7 @@ SETTINGS = {
     "sync.trust": Setting(
         "all",
         "The devices whose events are taken from git, files and peers: all, or their ids. ID=agent may not decide",
-        lambda value: value == "all" or all(item.startswith("did:key:") for item in listed(value)),
+        lambda value: value == "all" or all(item.startswith("did:key:") for item in split_list(value)),
     ),
     "sync.lease-hours": Setting(
         "72",
@@ -79,7 +79,7 @@ SETTINGS = {
     "exclude.projects": Setting(
         "none",
         "Folders in which Rotulus does nothing, each starting with / or ~",
-        lambda value: bool(value) and all(os.path.isabs(os.path.expanduser(item)) for item in listed(value)),
+        lambda value: bool(value) and all(os.path.isabs(os.path.expanduser(item)) for item in split_list(value)),
     ),
     "turns.keep-days": Setting(
         "forever",

@@ -35,7 +35,7 @@ def shelves(record: Mapping[str, Any]) -> Iterator[str]:
         yield f"{REPLACED}{_END - (record['periods'][-1][1] or 0):016x}{crc32(record['key'].encode()):08x}"
 
 
-class Browsing:
+class BrowseQueries:
     def __init__(self, session: Session, scope: Scope) -> None:
         self._session, self._scope, self._records = session, scope, Records(session, scope)
         self._here = scope.workspace.number

@@ -34,7 +34,7 @@ _decoded = json.JSONDecoder().decode
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError)
 
 
-class Misshapen(StoreError, ValueError):
+class DamagedRow(StoreError, ValueError):
     """To whoever checks what came from elsewhere, it is a bad value like any other."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ def loads(text: str) -> Any:
     try:
         return _decoded(text)
     except _MISSHAPEN as error:
-        raise Misshapen from error
+        raise DamagedRow from error
 
 
 _Detail = FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail
@@ -78,7 +78,7 @@ def record_from_json(stored: Payload) -> Record:
         fields["detail"] = _DETAILS[kind](dict(fields["detail"]))
         return Record(**fields)
     except _MISSHAPEN as error:
-        raise Misshapen from error
+        raise DamagedRow from error
 
 
 def _fact(fields: dict[str, Any]) -> FactDetail:
@@ -144,4 +144,4 @@ def evidence_from_json(stored: Payload) -> Evidence:
         fields["stance"] = Stance(fields.get("stance", Stance.HOLDS))
         return Evidence(**fields)
     except _MISSHAPEN as error:
-        raise Misshapen from error
+        raise DamagedRow from error

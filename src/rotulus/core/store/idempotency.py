@@ -6,14 +6,16 @@ from rotulus.core.store.backend import Session
 from rotulus.core.values.time import Instant
 
 
-class Kept(NamedTuple):
+class StoredReply(NamedTuple):
     request: str  # a digest; empty once erased
     body: str | None  # None while the request is being carried out; empty once erased
     at: Instant
 
 
-def get(session: Session, key: str) -> Kept | None:
-    return next(map(Kept._make, session.rows("SELECT request, body, at FROM replies WHERE key = ?", (key,))), None)
+def get(session: Session, key: str) -> StoredReply | None:
+    return next(
+        map(StoredReply._make, session.rows("SELECT request, body, at FROM replies WHERE key = ?", (key,))), None
+    )
 
 
 def begin(session: Session, key: str, workspace: int, request: str, at: Instant) -> None:

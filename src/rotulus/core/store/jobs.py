@@ -27,7 +27,7 @@ def put(
     )
 
 
-def listed(session: Session) -> list[Job]:
+def list_jobs(session: Session) -> list[Job]:
     return _select(session, "TRUE ORDER BY j.number", ())
 
 

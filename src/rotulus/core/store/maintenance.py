@@ -35,7 +35,7 @@ def verify(backend: Backend) -> Verification:
     copy = backend.rehearsal()
     try:
         with copy.write(EVERY_WORKSPACE) as session:
-            listed = workspaces.listed(session, deleted_too=True)
+            listed = workspaces.list_workspaces(session, deleted_too=True)
             broken += _orphans(session)
             session.clear_index()
             for workspace in listed:
@@ -65,7 +65,7 @@ def examine(backend: Backend) -> Examination:
         return Examination(broken, None, is_due)
     with backend.read() as session:
         broken += _orphans(session)
-        for workspace in workspaces.listed(session, deleted_too=True):
+        for workspace in workspaces.list_workspaces(session, deleted_too=True):
             broken += [f"{workspace.name or workspace.id}: {fault}" for fault in ledger.faults(session, workspace)]
     return Examination(broken, None, is_due)
 
@@ -86,7 +86,7 @@ def rebuild(backend: Backend) -> int:
     """Replay every chain, and count the events. A broken chain is refused: its tables may hold all that is left."""
     events = 0
     with backend.write(EVERY_WORKSPACE) as session:
-        listed = workspaces.listed(session, deleted_too=True)
+        listed = workspaces.list_workspaces(session, deleted_too=True)
         broken = (f"{one.name or one.id}: {fault}" for one in listed for fault in ledger.faults(session, one))
         if fault := next(chain(_orphans(session), broken), None):
             hint = "Nothing was rebuilt. `rotulus doctor` says how to recover."

@@ -31,7 +31,7 @@ def put(session: Session, passport_id: str, callers: list[str], document: dict[s
     _changed(session)
 
 
-def listed(session: Session) -> list[tuple[list[str], dict[str, Any]]]:
+def list_passports(session: Session) -> list[tuple[list[str], dict[str, Any]]]:
     """Each with the callers that it was installed for."""
     found = (codec.loads(body) for (body,) in session.rows("SELECT body FROM passports ORDER BY id"))
     return [(one["callers"], one["document"]) for one in found]

@@ -13,7 +13,7 @@ from rotulus.core.values.workspaces import Place, Workspace
 _COLUMNS = "w.number, w.id, coalesce(w.name, ''), w.title"
 
 
-def listed(session: Session, *, deleted_too: bool = False) -> list[Workspace]:
+def list_workspaces(session: Session, *, deleted_too: bool = False) -> list[Workspace]:
     found = map(Workspace._make, session.rows(f"SELECT {_COLUMNS} FROM workspaces w ORDER BY w.name"))
     return [workspace for workspace in found if workspace.name or deleted_too]
 
@@ -71,12 +71,12 @@ def put_place(session: Session, place: Place, workspace: Workspace) -> None:
     session.run("INSERT INTO places VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
-def bookmarks(session: Session, workspace: Workspace, prefix: str) -> dict[str, str]:
+def local_state(session: Session, workspace: Workspace, prefix: str) -> dict[str, str]:
     sql = "SELECT name, value FROM bookmarks WHERE workspace = ? AND name >= ? AND name < ?"
     return dict(session.rows(sql, (workspace.number, prefix, prefix + "\U0010ffff")))
 
 
-def put_bookmarks(session: Session, workspace: Workspace, values: Mapping[str, str | None]) -> None:
+def put_local_state(session: Session, workspace: Workspace, values: Mapping[str, str | None]) -> None:
     """None removes a bookmark."""
     names = [(workspace.number, name) for name in values]
     session.run_many("DELETE FROM bookmarks WHERE workspace = ? AND name = ?", names)

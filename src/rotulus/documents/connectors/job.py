@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from rotulus.core import log
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.jobs import runner
 from rotulus.core.text import screen
@@ -181,7 +181,7 @@ class _Sync:
             runner.queue(self._engine, self._worker, self._workspace, JOB, one.id, delay=delay)
 
     @contextmanager
-    def _writing(self) -> Iterator[Writing]:
+    def _writing(self) -> Iterator[WriteTransaction]:
         with self._engine.gate.write(self._maker, self._workspace) as writing:
             if (self._held.id, self._held.revision) not in ((one.id, one.revision) for one in state.every(writing)):
                 raise _Interrupted

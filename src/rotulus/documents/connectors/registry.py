@@ -32,7 +32,7 @@ class Provider:
     options: list[ProviderOption]
 
 
-def listed() -> list[Provider]:
+def list_providers() -> list[Provider]:
     def options(kind: type[Source]) -> list[ProviderOption]:
         return [
             ProviderOption(name=name, about=one.about, required=one.required, secret=one.secret)
@@ -81,7 +81,7 @@ def require_allowed(engine: Engine, source: Source, workspace: str) -> None:
     from rotulus.core.io import web
 
     folder, url = source.unguarded()
-    allowed = settings.listed(engine.settings.get("connectors.allow-folders", workspace))
+    allowed = settings.split_list(engine.settings.get("connectors.allow-folders", workspace))
     if folder and not any(_real(folder).is_relative_to(_real(one)) for one in allowed):
         hint = "The store's owner can add the connector on the server, or set connectors.allow-folders."
         raise Refused("A key may not have that folder read.", hint=hint)
@@ -89,7 +89,7 @@ def require_allowed(engine: Engine, source: Source, workspace: str) -> None:
         found = web.parsed(url)
         host = f"[{found.host}]" if ":" in found.host else found.host
         names = {host, f"{host}:{found.port or (443 if found.scheme == 'https' else 80)}"}
-        if names.isdisjoint(settings.listed(engine.settings.get("documents.allow-hosts").lower())):
+        if names.isdisjoint(settings.split_list(engine.settings.get("documents.allow-hosts").lower())):
             hint = "The store's owner can add the connector on the server, or name the host in documents.allow-hosts."
             raise Refused(f"A key may not have this kind of connector reach {host}.", hint=hint)
 

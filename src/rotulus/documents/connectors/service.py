@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.jobs import runner
 from rotulus.core.values.errors import InvalidInput, Refused, Unauthenticated
@@ -18,7 +18,7 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.documents import jobs as work
 from rotulus.documents import storage as documents
 from rotulus.documents.connectors import registry, state
-from rotulus.documents.connectors.state import JOB, Held
+from rotulus.documents.connectors.state import JOB, ConnectorState
 
 LIMIT, LIMIT_MAX = 10_000, 1_000_000
 EVERY_SECONDS_MAX = 366 * 86_400
@@ -81,7 +81,7 @@ def add(
     """Its first sync is queued."""
     rules.require_writer(principal)
     usual = registry.named(provider).every
-    one = Held(
+    one = ConnectorState(
         id=new_id(), provider=provider, config={}, maker=principal.actor, every=usual if every is None else every,
         limit=LIMIT if limit is None else limit, learn=learn, created=engine.clock(),
     )  # fmt: skip
@@ -94,7 +94,7 @@ def add(
         return _view(writing, one)
 
 
-def listed(engine: Engine, principal: Principal, workspace: Workspace) -> list[Connector]:
+def list_connectors(engine: Engine, principal: Principal, workspace: Workspace) -> list[Connector]:
     with engine.gate.read(principal, workspace) as reading:
         return [_view(reading, one) for one in state.every(reading) if rules.reaches(principal, workspace.name)]
 
@@ -148,7 +148,7 @@ def settle(engine: Engine, principal: Principal, workspace: Workspace, id: str) 
         if not one.queued and one.runs[0].status != "running":
             break
         if not runner.work(engine, AGENT, workspace, (JOB,)):
-            if not any(job.key == id and job.state != FAILED for job in runner.listed(engine, AGENT)):
+            if not any(job.key == id and job.state != FAILED for job in runner.list_jobs(engine, AGENT)):
                 break
             engine.stopping.wait(_POLL_SECONDS)
     work.settle(engine, principal, workspace)
@@ -166,7 +166,7 @@ def remove(engine: Engine, principal: Principal, workspace: Workspace, id: str, 
     return len(gone)
 
 
-def _own(reading: Reading, id: str) -> Held:
+def _own(reading: ReadTransaction, id: str) -> ConnectorState:
     one = state.get(reading, id)
     if not reading.principal.operator and reading.principal.actor != one.maker:
         raise Refused("Only its maker or an operator may change a connector.", hint=f"{one.maker} made it.")
@@ -174,7 +174,7 @@ def _own(reading: Reading, id: str) -> Held:
 
 
 def _configure(
-    engine: Engine, principal: Principal, workspace: Workspace, one: Held, config: Mapping[str, str]
+    engine: Engine, principal: Principal, workspace: Workspace, one: ConnectorState, config: Mapping[str, str]
 ) -> None:
     given = {name: value.strip() for name, value in config.items() if value.strip()}
     source = registry.made(one.provider, given)
@@ -191,7 +191,7 @@ def _configure(
     one.config, one.sealed = shown, state.seal(engine, {name: given[name] for name in given.keys() - shown.keys()})
 
 
-def _view(reading: Reading, one: Held) -> Connector:
+def _view(reading: ReadTransaction, one: ConnectorState) -> Connector:
     return Connector(
         id=one.id, provider=one.provider, config=one.config, maker=one.maker, every=one.every, limit=one.limit,
         learn=one.learn, documents=len(state.items(reading, one.id)), created_at=to_datetime(one.created),

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from typing import Any
 
-from rotulus.core.access.transactions import HELD, Reading, Writing
+from rotulus.core.access.transactions import HELD, ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.errors import NotFound, Unauthenticated
 from rotulus.core.values.time import Instant
@@ -19,7 +19,7 @@ _KEY = "connectors.key"
 
 
 @dataclass(kw_only=True)
-class Held:
+class ConnectorState:
     id: str
     provider: str
     config: dict[str, str]
@@ -37,35 +37,35 @@ class Held:
     runs: list[dict[str, Any]] = field(default_factory=list)  # newest first
 
 
-def every(reading: Reading) -> list[Held]:
-    found = reading.bookmarks(HELD + _OWN, of_owner=True).values()
-    return sorted((Held(**json.loads(one)) for one in found), key=lambda one: (one.created, one.id))
+def every(reading: ReadTransaction) -> list[ConnectorState]:
+    found = reading.local_state(HELD + _OWN, of_owner=True).values()
+    return sorted((ConnectorState(**json.loads(one)) for one in found), key=lambda one: (one.created, one.id))
 
 
-def get(reading: Reading, id: str) -> Held:
+def get(reading: ReadTransaction, id: str) -> ConnectorState:
     name = HELD + _OWN + id
-    if id.isascii() and id.isalnum() and (found := reading.bookmarks(name, of_owner=True).get(name)):
-        return Held(**json.loads(found))
+    if id.isascii() and id.isalnum() and (found := reading.local_state(name, of_owner=True).get(name)):
+        return ConnectorState(**json.loads(found))
     raise NotFound("There is no such connector.", hint="`rotulus connector list` shows their ids.")
 
 
-def save(writing: Writing, held: Held) -> None:
+def save(writing: WriteTransaction, held: ConnectorState) -> None:
     writing.hold(_OWN + held.id, json.dumps(asdict(held)))
 
 
-def drop(writing: Writing, id: str) -> None:
+def drop(writing: WriteTransaction, id: str) -> None:
     writing.hold(_OWN + id, None)
     for ref in items(writing, id):
         note(writing, ref, None)
 
 
-def items(reading: Reading, id: str) -> dict[str, Known]:
+def items(reading: ReadTransaction, id: str) -> dict[str, Known]:
     """By the `ref` of each one's document."""
-    found = reading.bookmarks(f"{HELD}{_ITEMS}{id}:", of_owner=True)
+    found = reading.local_state(f"{HELD}{_ITEMS}{id}:", of_owner=True)
     return {name.removeprefix(HELD + _ITEMS): Known(*json.loads(value)) for name, value in found.items()}
 
 
-def note(writing: Writing, ref: str, known: Known | None) -> None:
+def note(writing: WriteTransaction, ref: str, known: Known | None) -> None:
     writing.hold(_ITEMS + ref, known and json.dumps(known))
 
 
@@ -81,7 +81,7 @@ def seal(engine: Engine, secrets: Mapping[str, str]) -> str:
     return SecretBox(_key(engine)).encrypt(json.dumps(secrets).encode()).hex()
 
 
-def unsealed(engine: Engine, held: Held) -> dict[str, str]:
+def unsealed(engine: Engine, held: ConnectorState) -> dict[str, str]:
     from nacl.exceptions import CryptoError
     from nacl.secret import SecretBox
 

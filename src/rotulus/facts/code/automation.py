@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from rotulus.core.text.names import lookup, mentions
 from rotulus.facts.code import signs
-from rotulus.facts.code.signs import Reading, Sign, Strength
+from rotulus.facts.code.signs import FileSigns, Sign, Strength
 
 _KEYED = re.compile(r"([\w.-]+):(?:\s+|$)(.*)")
 _COMMAND_KEYS = frozenset(
@@ -23,15 +23,15 @@ _SERVICE_ROLES = frozenset({"database", "cache", "search engine", "message broke
 _IMAGES = {"postgis": "PostgreSQL", "pgvector": "PostgreSQL", "cp-kafka": "Kafka", "redis-stack": "Redis"}
 
 
-def ci(text: str, path: str) -> Reading:
-    return Reading(frozenset(sign for line in text.split("\n") for sign in _line(line, Strength.DECLARED)))
+def ci(text: str, path: str) -> FileSigns:
+    return FileSigns(frozenset(sign for line in text.split("\n") for sign in _line(line, Strength.DECLARED)))
 
 
-def task_file(text: str, path: str) -> Reading:
-    return Reading(frozenset(sign for line in text.split("\n") for sign in _line(line, Strength.SCRIPTED)))
+def task_file(text: str, path: str) -> FileSigns:
+    return FileSigns(frozenset(sign for line in text.split("\n") for sign in _line(line, Strength.SCRIPTED)))
 
 
-def recipes(text: str, path: str) -> Reading:
+def recipes(text: str, path: str) -> FileSigns:
     """A makefile or justfile, whose commands are its indented lines."""
     return task_file("\n".join(line for line in text.split("\n") if line[:1] in (" ", "\t")), path)
 
@@ -56,14 +56,14 @@ def _line(line: str, strength: Strength) -> tuple[Sign, ...]:
     return tuple(signs.commands(content[1:-1] if quoted else content, strength))
 
 
-def pre_commit(text: str, path: str) -> Reading:
+def pre_commit(text: str, path: str) -> FileSigns:
     found = signs.tool("pre-commit", Strength.DECLARED)
     for hook in re.split(r"(?m)^(?=[ \t-]*id:)", text)[1:]:
         hook_id = hook.partition(":")[2].partition("\n")[0].partition("#")[0].strip(" '\"")
         entry = re.search(r"(?m)^[ \t]*entry:.*", hook)
         run = _line(entry[0], Strength.DECLARED) if entry else ()
         found += run or _hook(hook_id)  # a local hook's id can outlive its tool
-    return Reading(frozenset(found))
+    return FileSigns(frozenset(found))
 
 
 def _hook(hook_id: str) -> list[Sign]:
@@ -73,7 +73,7 @@ def _hook(hook_id: str) -> list[Sign]:
     return [Sign(entity, Strength.DECLARED, f"id: {hook_id}")] if entity and entity.roles[0] in signs.TOOL_ROLES else []
 
 
-def compose(text: str, path: str) -> Reading:
+def compose(text: str, path: str) -> FileSigns:
     found: list[Sign] = []
     for image in re.findall(r"""(?m)^[ \t]+image:\s*['"]?([^\s'"]+)""", text):
         name = re.split("[:@]", image.rpartition("/")[2])[0]
@@ -82,4 +82,4 @@ def compose(text: str, path: str) -> Reading:
             entity = next((mention.entity for mention in mentions(image.replace("/", " "))), None)
         if entity and entity.roles[0] in _SERVICE_ROLES:
             found.append(Sign(entity, Strength.DECLARED, image.partition(":")[0], shipped="test" not in path))
-    return Reading(frozenset(found))
+    return FileSigns(frozenset(found))

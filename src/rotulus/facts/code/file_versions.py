@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from rotulus.facts.code import automation, manifests, python, signs
 from rotulus.facts.code.paths import UNOPENED, Format, Kind
-from rotulus.facts.code.signs import Reading, Sign, Strength
+from rotulus.facts.code.signs import FileSigns, Sign, Strength
 
-_READERS: dict[Format, Callable[[str, str], Reading]] = {
+_READERS: dict[Format, Callable[[str, str], FileSigns]] = {
     Format.PYPROJECT: python.pyproject,
     Format.HATCH: python.pyproject,
     Format.REQUIREMENTS: python.requirements,
@@ -55,27 +55,27 @@ def is_opened(kind: Kind) -> bool:
     return kind.format not in UNOPENED and kind.format in _READERS
 
 
-class Readings:
+class FileVersions:
     def __init__(self) -> None:
-        self._known: dict[tuple[str, bytes], Reading] = {}
+        self._known: dict[tuple[str, bytes], FileSigns] = {}
 
-    def read(self, path: str, kind: Kind, text: str) -> Reading:
+    def read(self, path: str, kind: Kind, text: str) -> FileSigns:
         """Raises ValueError if the text is malformed."""
         key = path, hashlib.sha1(_VERSIONS.sub("0", text).encode(errors="replace"), usedforsecurity=False).digest()
         if key not in self._known:
             try:
-                reading = _READERS[kind.format](text, path) if is_opened(kind) else Reading(frozenset())
+                reading = _READERS[kind.format](text, path) if is_opened(kind) else FileSigns(frozenset())
             except (RecursionError, MemoryError):  # Python's parser raises the second
                 raise ValueError("it is nested too deeply") from None
             self._known[key] = _finished(reading, path, kind)
         return self._known[key]
 
-    def by_name(self, path: str, kind: Kind) -> Reading:
+    def by_name(self, path: str, kind: Kind) -> FileSigns:
         """What the file shows without being opened."""
-        return _finished(Reading(frozenset()), path, kind)
+        return _finished(FileSigns(frozenset()), path, kind)
 
 
-def _finished(reading: Reading, path: str, kind: Kind) -> Reading:
+def _finished(reading: FileSigns, path: str, kind: Kind) -> FileSigns:
     found = reading.signs.union(signs.tool(kind.tool, _BY_NAME_ALONE.get(kind.format, Strength.DECLARED)))
     if kind.for_tests:
         found = frozenset(sign._replace(shipped=False) for sign in found if not _builds(sign))

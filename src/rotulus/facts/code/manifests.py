@@ -5,7 +5,7 @@ import re
 from rotulus.core.text import structured
 from rotulus.facts.code import signs
 from rotulus.facts.code.parsed import json_table, strings, table
-from rotulus.facts.code.signs import Reading, Sign, Strength
+from rotulus.facts.code.signs import FileSigns, Sign, Strength
 
 _LOCAL = ("workspace:", "link:", "file:", "portal:")
 _SETTINGS_KEYS = {"jest": "Jest", "eslintConfig": "ESLint", "prettier": "Prettier", "ava": "AVA", "mocha": "Mocha"}
@@ -15,7 +15,7 @@ _DRIVER_FEATURES = {"postgres": "PostgreSQL", "mysql": "MySQL", "sqlite": "SQLit
 _XML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 
 
-def package_json(text: str, path: str) -> Reading:
+def package_json(text: str, path: str) -> FileSigns:
     document = json_table(text)
     found = signs.tool("npm", Strength.DEFAULT)
     for section in ("dependencies", "peerDependencies", "optionalDependencies", "devDependencies"):
@@ -33,17 +33,17 @@ def package_json(text: str, path: str) -> Reading:
             found += signs.tool(name, Strength.CONFIGURED, f'"{key}"')
     scripted = signs.commands("\n".join(strings(document.get("scripts"))), Strength.SCRIPTED)
     found += (sign for sign in scripted if "package manager" not in sign.entity.roles)
-    return Reading(frozenset(found), str(document.get("name", "")))
+    return FileSigns(frozenset(found), str(document.get("name", "")))
 
 
-def deno(text: str, path: str) -> Reading:
+def deno(text: str, path: str) -> FileSigns:
     document = json_table(text)
     imported = (re.match(r"(?:npm|jsr):/?(@?[^@]+)", target) for target in strings(document.get("imports")))
     found = signs.packages("js", [name[1] for name in imported if name]) + signs.tool("Deno", Strength.CONFIGURED)
-    return Reading(frozenset(found), str(document.get("name", "")))
+    return FileSigns(frozenset(found), str(document.get("name", "")))
 
 
-def go_mod(text: str, path: str) -> Reading:
+def go_mod(text: str, path: str) -> FileSigns:
     found = signs.tool("Go modules", Strength.PINNED, "module ")
     directive = module = ""
     for line in text.split("\n"):
@@ -58,22 +58,22 @@ def go_mod(text: str, path: str) -> Reading:
                 found += signs.packages("go", rest[:1])
             elif verb == "tool" and rest:
                 found += signs.packages("go", [rest[0].partition("/cmd/")[0]], shipped=False)
-    return Reading(frozenset(found), module)
+    return FileSigns(frozenset(found), module)
 
 
-def go_legacy(text: str, path: str) -> Reading:
+def go_legacy(text: str, path: str) -> FileSigns:
     """Gopkg.toml and glide.yaml."""
     names = re.findall(
         r'(?:\[\[constraint\]\]\s+(?:branch.{0,200}\s++)?name = "|- package: )([\w./-]+)', _without_comments(text)
     )
-    return Reading(frozenset(signs.packages("go", names)))
+    return FileSigns(frozenset(signs.packages("go", names)))
 
 
 def _without_comments(text: str) -> str:
     return re.sub(r"#.*", "", text)
 
 
-def cargo(text: str, path: str) -> Reading:
+def cargo(text: str, path: str) -> FileSigns:
     document = structured.toml(text)
     found = signs.tool("Cargo", Strength.DECLARED)
     workspace = table(document, "workspace")  # it only sets versions: the members say what they ship
@@ -84,7 +84,7 @@ def cargo(text: str, path: str) -> Reading:
                 found += _crate(name, table(detail), shipped=section == "dependencies" and owner is not workspace)
         if table(owner, "lints", "clippy"):
             found += signs.tool("Clippy", Strength.CONFIGURED, "clippy")
-    return Reading(frozenset(found), str(table(document, "package").get("name", "")))
+    return FileSigns(frozenset(found), str(table(document, "package").get("name", "")))
 
 
 def _crate(name: str, detail: dict[str, object], *, shipped: bool) -> list[Sign]:
@@ -97,7 +97,7 @@ def _crate(name: str, detail: dict[str, object], *, shipped: bool) -> list[Sign]
     return found
 
 
-def maven(text: str, path: str) -> Reading:
+def maven(text: str, path: str) -> FileSigns:
     text = re.sub(r"<(exclusions|dependencyManagement)>.*?(?:</\1>|\Z)", "", _XML_COMMENT.sub("", text), flags=re.S)
     found: list[Sign] = []
     for element, body in re.findall(
@@ -108,10 +108,10 @@ def maven(text: str, path: str) -> Reading:
             name = f"{group[1] if group else 'org.apache.maven.plugins'}:{artifact[1]}"
             listed = signs.packages("jvm", [name], shipped=element != "plugin" and "<scope>test" not in body)
             found += (s._replace(needle=artifact[1]) for s in listed if element == "dependency" or s.entity.roles)
-    return Reading(frozenset(found))
+    return FileSigns(frozenset(found))
 
 
-def gradle(text: str, path: str) -> Reading:
+def gradle(text: str, path: str) -> FileSigns:
     found: list[Sign] = []
     for line in text.split("\n"):
         if line.lstrip().startswith(("//", "#", "*", "exclude")):
@@ -128,15 +128,15 @@ def gradle(text: str, path: str) -> Reading:
         found += (sign for sign in signs.packages("jvm", plugins) if sign.entity.roles)
         if "useJUnitPlatform" in line:
             found += signs.tool("JUnit", Strength.CONFIGURED, "useJUnitPlatform")
-    return Reading(frozenset(found))
+    return FileSigns(frozenset(found))
 
 
-def ant(text: str, path: str) -> Reading:
+def ant(text: str, path: str) -> FileSigns:
     """Other tools' files are called build.xml too."""
-    return Reading(frozenset(signs.tool("Ant", Strength.DECLARED, "<javac") if "<javac" in text else ()))
+    return FileSigns(frozenset(signs.tool("Ant", Strength.DECLARED, "<javac") if "<javac" in text else ()))
 
 
-def gemfile(text: str, path: str) -> Reading:
+def gemfile(text: str, path: str) -> FileSigns:
     """A Gemfile or a gemspec."""
     found: list[Sign] = []
     group_indent: int | None = None
@@ -153,7 +153,7 @@ def gemfile(text: str, path: str) -> Reading:
             if not re.search(r"\bpath(:| *=>)", line):
                 found += signs.packages("rb", [gem[1]], shipped=group_indent is None and not for_tests)
     name = path.rpartition("/")[2]
-    return Reading(frozenset(found), name.removesuffix(".gemspec") if name != "Gemfile" else "")
+    return FileSigns(frozenset(found), name.removesuffix(".gemspec") if name != "Gemfile" else "")
 
 
 def uses_gem_above(text: str) -> bool:
@@ -161,47 +161,47 @@ def uses_gem_above(text: str) -> bool:
     return bool(re.search(r"""(?m)^[ \t]*gem\b.*\bpath(?::| *=>) *['"]\.\.(?:/\.\.)*/?['"]""", text))
 
 
-def composer(text: str, path: str) -> Reading:
+def composer(text: str, path: str) -> FileSigns:
     document = json_table(text)
     found = signs.packages("php", table(document, "require"))
     found += signs.packages("php", table(document, "require-dev"), shipped=False)
     found += signs.commands("\n".join(strings(document.get("scripts"))), Strength.SCRIPTED)
-    return Reading(frozenset(found), str(document.get("name", "")))
+    return FileSigns(frozenset(found), str(document.get("name", "")))
 
 
-def msbuild(text: str, path: str) -> Reading:
+def msbuild(text: str, path: str) -> FileSigns:
     text = _XML_COMMENT.sub("", text)
     names = re.findall(r'<(?:(?:Global)?Package|Framework)Reference\s[^<>]*?Include\s*=\s*["\']([^"\']+)', text)
     package = path.rpartition("/")[2].rpartition(".")[0] if path.endswith("proj") else ""
     names += re.findall(r'<package id="([^"]+)"', text) + re.findall(r'Sdk="(Microsoft\.NET\.Sdk\.Web)"', text)
-    return Reading(frozenset(signs.packages("net", names, shipped="test" not in path.lower())), package)
+    return FileSigns(frozenset(signs.packages("net", names, shipped="test" not in path.lower())), package)
 
 
-def mix(text: str, path: str) -> Reading:
+def mix(text: str, path: str) -> FileSigns:
     found: list[Sign] = []
     for name, rest in re.findall(r'\{\s*:(\w+),\s*((?:"[~>=<\d]|git(?:hub)?:)[^{}]*)', _without_comments(text)):
         found += signs.packages("ex", [name], shipped=not re.search(r"only:|optional: true", rest))
     app = re.search(r"\bapp: :(\w+)", text)
-    return Reading(frozenset(found), app[1] if app else "")
+    return FileSigns(frozenset(found), app[1] if app else "")
 
 
-def swift_package(text: str, path: str) -> Reading:
+def swift_package(text: str, path: str) -> FileSigns:
     code = re.sub(r"(?m)^[ \t]*//.*", "", text)
     addresses = re.findall(r'\.package\(\s*(?:name: *"[^"]*",\s*)?url: *"([^"]+)"', code)
     names = (address.rstrip("/").rpartition("/")[2].removesuffix(".git") for address in addresses)
-    return Reading(frozenset(signs.packages("swift", names)))
+    return FileSigns(frozenset(signs.packages("swift", names)))
 
 
-def pubspec(text: str, path: str) -> Reading:
+def pubspec(text: str, path: str) -> FileSigns:
     found: list[Sign] = []
     for section, body in re.findall(r"(?m)^((?:dev_)?dependencies):.*\n((?:[ \t].*\n?|\n)*)", _without_comments(text)):
         entries = re.findall(r"(?m)^( +)(\w+):", body)
         names = (name for indent, name in entries if indent == entries[0][0])
         found += signs.packages("dart", names, shipped=section == "dependencies")
     package = re.search(r"(?m)^name: *(\w+)", text)
-    return Reading(frozenset(found), package[1] if package else "")
+    return FileSigns(frozenset(found), package[1] if package else "")
 
 
-def prisma(text: str, path: str) -> Reading:
+def prisma(text: str, path: str) -> FileSigns:
     source = re.search(r'datasource\s+\w+\s*\{[^{}]*?provider\s*=\s*"(\w+)"', text)
-    return Reading(frozenset(signs.tool(source[1], Strength.DECLARED, f'"{source[1]}"') if source else ()))
+    return FileSigns(frozenset(signs.tool(source[1], Strength.DECLARED, f'"{source[1]}"') if source else ()))

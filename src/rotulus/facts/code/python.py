@@ -10,7 +10,7 @@ from rotulus.core.text import structured
 from rotulus.core.text.names import package_entities
 from rotulus.facts.code import signs
 from rotulus.facts.code.parsed import ini_sections, strings, table
-from rotulus.facts.code.signs import Reading, Sign, Strength
+from rotulus.facts.code.signs import FileSigns, Sign, Strength
 
 _REQUIREMENT = re.compile(r"\s*([A-Za-z][\w.-]*)\s*(?:$|[\[<>=!~;@(#,\\])")
 _FOR_DEVELOPMENT = re.compile(r"dev|test|doc|lint|ci\b|typ|build|style|local|bench")
@@ -46,7 +46,7 @@ def as_pyproject(text: str, path: str) -> dict[str, Any]:
     return {"tool": {"hatch": document}} if path.endswith("hatch.toml") else document
 
 
-def pyproject(text: str, path: str) -> Reading:
+def pyproject(text: str, path: str) -> FileSigns:
     document = as_pyproject(text, path)
     project, tools = table(document, "project"), table(document, "tool")
     poetry, hatch = table(tools, "poetry"), table(tools, "hatch", "envs")
@@ -76,11 +76,11 @@ def pyproject(text: str, path: str) -> Reading:
     scripts += [table(hatch, name, "scripts") for name in hatch]
     found += signs.commands("\n".join(strings(scripts)), Strength.SCRIPTED) + _tox(table(tools, "tox"))
     found += ini("".join(strings(table(tools, "tox").get("legacy_tox_ini"))), path).signs
-    return Reading(frozenset(found), str(project.get("name") or poetry.get("name") or ""))
+    return FileSigns(frozenset(found), str(project.get("name") or poetry.get("name") or ""))
 
 
-def tox_toml(text: str, path: str) -> Reading:
-    return Reading(frozenset(_tox(structured.toml(text))))
+def tox_toml(text: str, path: str) -> FileSigns:
+    return FileSigns(frozenset(_tox(structured.toml(text))))
 
 
 def _tox(settings: dict[str, object]) -> list[Sign]:
@@ -102,7 +102,7 @@ def _lists(groups: dict[str, object]) -> list[list[object]]:
     return [group for group in groups.values() if isinstance(group, list)]
 
 
-def requirements(text: str, path: str) -> Reading:
+def requirements(text: str, path: str) -> FileSigns:
     shipped = not _FOR_DEVELOPMENT.search(path.lower())
     compiled = _COMPILED.search(text) or "# via" in text
     names = requirement_names(_direct(text) if compiled else text.split("\n"))
@@ -111,7 +111,7 @@ def requirements(text: str, path: str) -> Reading:
     found = signs.packages("py", names, shipped=shipped)
     if header := re.search(r"^#.*pip-compile", text, re.M):
         found += signs.tool("pip-tools", Strength.CONFIGURED, header[0])
-    return Reading(frozenset(found + signs.tool("pip", Strength.DEFAULT)))
+    return FileSigns(frozenset(found + signs.tool("pip", Strength.DEFAULT)))
 
 
 def _direct(text: str) -> Iterator[str]:
@@ -122,13 +122,13 @@ def _direct(text: str) -> Iterator[str]:
             yield entry.partition("\n")[0]
 
 
-def setup_py(text: str, path: str) -> Reading:
+def setup_py(text: str, path: str) -> FileSigns:
     try:
         with warnings.catch_warnings(action="ignore"):
             nodes = list(ast.walk(ast.parse(text)))
     except SyntaxError:  # Python 2
         listed = re.search(r"install_requires\s*=\s*\[(.*?)(?:\]|\Z)", text, re.S)
-        return Reading(
+        return FileSigns(
             frozenset(_requirements(re.findall(r"['\"](.+?)['\"]", listed[1] if listed else ""), shipped=True))
         )
     assigned = {t.id: n.value for n in nodes if isinstance(n, ast.Assign) for t in n.targets if isinstance(t, ast.Name)}
@@ -137,7 +137,7 @@ def setup_py(text: str, path: str) -> Reading:
     for node in nodes:
         if isinstance(node, ast.keyword) and node.arg in ("install_requires", "tests_require", "extras_require"):
             found += _requirements(_listed(node.value, dict(assigned)), shipped=node.arg == "install_requires")
-    return Reading(frozenset(found))
+    return FileSigns(frozenset(found))
 
 
 def _listed(node: ast.AST, assigned: dict[str, ast.expr]) -> Iterator[str]:
@@ -149,7 +149,7 @@ def _listed(node: ast.AST, assigned: dict[str, ast.expr]) -> Iterator[str]:
             yield from (e.value for e in part.elts if isinstance(e, ast.Constant) and isinstance(e.value, str))
 
 
-def ini(text: str, path: str) -> Reading:
+def ini(text: str, path: str) -> FileSigns:
     """setup.cfg and tox.ini, which also hold other tools' settings."""
     found: list[Sign] = []
     for name, section in ini_sections(text).items():
@@ -163,25 +163,25 @@ def ini(text: str, path: str) -> Reading:
             found += _requirements(deps.split("\n"), shipped=False) + signs.commands(commands, Strength.SCRIPTED)
         else:
             found += _configured(name.removeprefix("tool:").partition(":")[0], f"[{name}]")
-    return Reading(frozenset(found))
+    return FileSigns(frozenset(found))
 
 
-def pipfile(text: str, path: str) -> Reading:
+def pipfile(text: str, path: str) -> FileSigns:
     document = structured.toml(text)
     found = signs.packages("py", table(document, "packages")) + signs.tool("Pipenv", Strength.LOCKED)
-    return Reading(frozenset(found + signs.packages("py", table(document, "dev-packages"), shipped=False)))
+    return FileSigns(frozenset(found + signs.packages("py", table(document, "dev-packages"), shipped=False)))
 
 
-def conda(text: str, path: str) -> Reading:
+def conda(text: str, path: str) -> FileSigns:
     listed = re.search(r"^dependencies:.*\n((?:[ #-].*\n?|\n)*)", text, re.M)
     if listed is None:
-        return Reading(frozenset())
+        return FileSigns(frozenset())
     found = _requirements(re.findall(r"""^[ \t]*- +["']?(?:[\w-]+::)?([^"'\n]+)""", listed[1], re.M), shipped=False)
-    return Reading(frozenset(found + signs.tool("Conda", Strength.CONFIGURED)))
+    return FileSigns(frozenset(found + signs.tool("Conda", Strength.CONFIGURED)))
 
 
-def noxfile(text: str, path: str) -> Reading:
-    return Reading(frozenset(signs.commands(nox_commands(text), Strength.SCRIPTED)))
+def noxfile(text: str, path: str) -> FileSigns:
+    return FileSigns(frozenset(signs.commands(nox_commands(text), Strength.SCRIPTED)))
 
 
 def nox_commands(text: str) -> str:

@@ -44,7 +44,7 @@ class Sign(NamedTuple):
     shipped: bool = True  # false for what only development, tests or an extra need
 
 
-class Reading(NamedTuple):
+class FileSigns(NamedTuple):
     signs: frozenset[Sign]
     package: str = ""  # the name of the package that the file defines
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.text import gist
 from rotulus.core.values.claims import NAMED_KINDS, Claim, Evidence, Source
 from rotulus.core.values.records import FACTS, PROJECT, Check, Record, State
@@ -12,11 +12,11 @@ from rotulus.facts.reconcile import Reconciler
 _SHARED_WORDS_MIN = 0.5  # of the shorter fact: one sentence can hold two facts
 
 
-class Twins:
+class Duplicates:
     """Reconciles a model's claims, so that a sentence read twice is one fact, and a rejected one stays out."""
 
-    def __init__(self, writing: Writing) -> None:
-        self._writing, self._bar = writing, identity.Bar(writing)
+    def __init__(self, writing: WriteTransaction) -> None:
+        self._writing, self._bar = writing, identity.Blocklist(writing)
         self._by_step: defaultdict[str, list[tuple[str, str, Evidence]]] = defaultdict(list)
         ids = [record.id for record in writing.records.all(FACTS) if record.fact.kind not in NAMED_KINDS]
         for fact_id, evidence in writing.records.evidence(ids).items():

@@ -53,7 +53,7 @@ def posted(call: Call, request: Posted) -> Reply:
     return {"verdict": verdict, "annotations": notes, "fact_ids": recorded, "skipped": skipped}
 
 
-def listed(call: Call, request: requests.Request) -> Reply:
+def list_rules(call: Call, request: requests.Request) -> Reply:
     compiled = observers.rules_of(call.engine)
     shown = ("name", "enabled", "message_types", "phases", "fact_kind", "space", "tier")
     rules = [{field: getattr(rule, field) for field in shown} for rule in compiled.rules]

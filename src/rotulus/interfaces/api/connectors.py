@@ -18,14 +18,14 @@ class RemovedConnector:
 
 
 @operation("GET", "/connector-providers")
-def list_connector_providers(desk: Local) -> list[Provider]:
+def list_connector_providers(target: Local) -> list[Provider]:
     """The kinds of source, each with its options."""
-    return registry.listed()
+    return registry.list_providers()
 
 
 @operation("POST", "/connectors")
 def add_connector(
-    desk: Local,
+    target: Local,
     provider: str,
     *,
     config: Mapping[str, str] | None = None,
@@ -36,26 +36,26 @@ def add_connector(
 ) -> Connector:
     """Keep a source's files as documents, up to `limit`, and sync them `every` so many seconds."""
     registry.named(provider)
-    place = desk.engine, desk.principal, desk.project(True).workspace
+    place = target.engine, target.principal, target.project(True).workspace
     added = keeping.add(*place, provider, config or {}, every=every, limit=limit, learn=learn)
     return keeping.settle(*place, added.id) if wait else added
 
 
 @operation("GET", "/connectors")
-def list_connectors(desk: Local) -> list[Connector]:
+def list_connectors(target: Local) -> list[Connector]:
     """Oldest first, each with its last syncs."""
-    return keeping.listed(desk.engine, desk.principal, desk.workspace)
+    return keeping.list_connectors(target.engine, target.principal, target.workspace)
 
 
 @operation("GET", "/connectors/{id}")
-def get_connector(desk: Local, id: str) -> Connector:
+def get_connector(target: Local, id: str) -> Connector:
     """A connector with its last syncs."""
-    return keeping.get(desk.engine, desk.principal, desk.workspace, id)
+    return keeping.get(target.engine, target.principal, target.workspace, id)
 
 
 @operation("PATCH", "/connectors/{id}")
 def change_connector(
-    desk: Local,
+    target: Local,
     id: str,
     *,
     config: Mapping[str, str] | None = None,
@@ -64,21 +64,21 @@ def change_connector(
     wait: bool = False,
 ) -> Connector:
     """Change it, and sync. An option that is left out stays, and an empty one goes."""
-    place = desk.engine, desk.principal, desk.workspace
+    place = target.engine, target.principal, target.workspace
     changed = keeping.change(*place, id, config or {}, every=every, limit=limit)
     return keeping.settle(*place, id) if wait else changed
 
 
 @operation("POST", "/connectors/{id}/sync")
-def sync_connector(desk: Local, id: str, *, wait: bool = False) -> Connector:
+def sync_connector(target: Local, id: str, *, wait: bool = False) -> Connector:
     """Sync it now."""
-    place = desk.engine, desk.principal, desk.workspace
+    place = target.engine, target.principal, target.workspace
     asked = keeping.sync(*place, id)
     return keeping.settle(*place, id) if wait else asked
 
 
 @operation("DELETE", "/connectors/{id}")
-def remove_connector(desk: Local, id: str, *, keep_documents: bool = False) -> RemovedConnector:
+def remove_connector(target: Local, id: str, *, keep_documents: bool = False) -> RemovedConnector:
     """Remove it with its secrets and, unless they are kept, its documents."""
-    gone = keeping.remove(desk.engine, desk.principal, desk.workspace, id, keep_documents=keep_documents)
+    gone = keeping.remove(target.engine, target.principal, target.workspace, id, keep_documents=keep_documents)
     return RemovedConnector(removed=id, documents_deleted=gone)

@@ -16,14 +16,14 @@ CAPABILITY_SECONDS = 900
 
 
 @operation("GET", "/me")
-def get_rights(desk: Local) -> Rights:
+def get_rights(target: Local) -> Rights:
     """Whom the credential stands for, and what it reaches."""
-    return credentials.rights(desk.principal)
+    return credentials.rights(target.principal)
 
 
 @operation("POST", "/keys", secret=True)
 def create_key(
-    desk: Local,
+    target: Local,
     actor: str,
     *,
     workspaces: Sequence[str] = (),
@@ -38,25 +38,25 @@ def create_key(
     """Make an API key, and the workspaces that it names. For an operator."""
     groups = frozenset(workspaces), frozenset(roles), frozenset(councils), frozenset(tasks)
     wanted = Principal(actor, operator, *groups, read_only=read_only, person=not agent)
-    return credentials.create_key(desk.engine, desk.principal, wanted, optional_instant(expires))
+    return credentials.create_key(target.engine, target.principal, wanted, optional_instant(expires))
 
 
 @operation("GET", "/keys")
-def list_keys(desk: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Key]:
+def list_keys(target: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Key]:
     """Every key, without its secret. For an operator."""
-    found = credentials.keys(desk.engine, desk.principal)
+    found = credentials.keys(target.engine, target.principal)
     return paging.page(found, lambda key: f"{key.created_at:%Y%m%d%H%M%S%f}{key.id}", cursor, limit)
 
 
 @operation("DELETE", "/keys/{id}")
-def revoke_key(desk: Local, id: str) -> Key:
+def revoke_key(target: Local, id: str) -> Key:
     """End a key at once, with the capabilities that it minted. For an operator."""
-    return credentials.revoke(desk.engine, desk.principal, id)
+    return credentials.revoke(target.engine, target.principal, id)
 
 
 @operation("POST", "/capabilities", secret=True)
 def mint_capability(
-    desk: Local,
+    target: Local,
     agent: str,
     *,
     roles: Sequence[str] = (),
@@ -66,32 +66,32 @@ def mint_capability(
     seconds: int = CAPABILITY_SECONDS,
 ) -> Capability:
     """A short-lived credential for one agent in one workspace, no wider than the caller's."""
-    groups = frozenset([desk.workspace.name]), frozenset(roles), frozenset(councils), frozenset(tasks)
-    wanted = Principal(agent, False, *groups, read_only=read_only or desk.principal.read_only)
-    return credentials.mint(desk.engine, desk.principal, wanted, seconds)
+    groups = frozenset([target.workspace.name]), frozenset(roles), frozenset(councils), frozenset(tasks)
+    wanted = Principal(agent, False, *groups, read_only=read_only or target.principal.read_only)
+    return credentials.mint(target.engine, target.principal, wanted, seconds)
 
 
 @operation("POST", "/capabilities/renew", secret=True)
-def renew_capability(desk: Local, *, seconds: int = CAPABILITY_SECONDS) -> Capability:
+def renew_capability(target: Local, *, seconds: int = CAPABILITY_SECONDS) -> Capability:
     """A new capability with the rights of the one that is presented."""
-    wanted = desk.principal._replace(workspaces=frozenset([desk.workspace.name]))
-    return credentials.mint(desk.engine, desk.principal, wanted, seconds)
+    wanted = target.principal._replace(workspaces=frozenset([target.workspace.name]))
+    return credentials.mint(target.engine, target.principal, wanted, seconds)
 
 
 @operation("GET", "/grants")
-def list_grants(desk: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Grant]:
+def list_grants(target: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Grant]:
     """Which workspaces may read which. For an operator."""
-    found = credentials.grants(desk.engine, desk.principal)
+    found = credentials.grants(target.engine, target.principal)
     return paging.page(found, lambda grant: f"{grant.reader}\n{grant.source}", cursor, limit)
 
 
 @operation("POST", "/grants")
-def add_grant(desk: Local, reader: str, source: str) -> Grant:
+def add_grant(target: Local, reader: str, source: str) -> Grant:
     """Let the members of `reader` read what all members of `source` may. For an operator."""
-    return credentials.set_grant(desk.engine, desk.principal, Grant(reader=reader, source=source), granted=True)
+    return credentials.set_grant(target.engine, target.principal, Grant(reader=reader, source=source), granted=True)
 
 
 @operation("DELETE", "/grants")
-def revoke_grant(desk: Local, reader: str, source: str) -> Grant:
+def revoke_grant(target: Local, reader: str, source: str) -> Grant:
     """End a grant at once. For an operator."""
-    return credentials.set_grant(desk.engine, desk.principal, Grant(reader=reader, source=source), granted=False)
+    return credentials.set_grant(target.engine, target.principal, Grant(reader=reader, source=source), granted=False)

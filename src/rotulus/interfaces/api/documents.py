@@ -30,7 +30,7 @@ class DeletedDocument:
 
 @operation("POST", "/documents")
 def add_document(
-    desk: Local,
+    target: Local,
     *,
     text: str | None = None,
     base64: str | None = None,
@@ -55,44 +55,44 @@ def add_document(
         format=Format(format) if format else None, metadata=metadata, at=optional_instant(at), learn=learn,
         append=append, label=APPLICATION._replace(visibility=visibility),
     )  # fmt: skip
-    workspace = desk.project(True).workspace
-    document = storage.put(desk.engine, desk.principal, workspace, draft)
+    workspace = target.project(True).workspace
+    document = storage.put(target.engine, target.principal, workspace, draft)
     if not wait:
         return document
-    jobs.settle(desk.engine, desk.principal, workspace, document.id)
-    return queries.get(desk.engine, desk.principal, workspace, document.id, content=False)
+    jobs.settle(target.engine, target.principal, workspace, document.id)
+    return queries.get(target.engine, target.principal, workspace, document.id, content=False)
 
 
 @operation("GET", "/documents")
-def list_documents(desk: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Document]:
+def list_documents(target: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Document]:
     """Oldest first, without their content."""
     if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
         raise InvalidInput("That is no cursor of this list.", hint="Send the `next` of the page before.")
-    found, _ = queries.listed(
-        desk.engine, desk.principal, desk.workspace, Order(limit=limit + 1, after=int(cursor or 0))
+    found, _ = queries.list_documents(
+        target.engine, target.principal, target.workspace, Order(limit=limit + 1, after=int(cursor or 0))
     )
     return Page(items=found[:limit], next=str(to_instant(found[limit - 1].created_at)) if len(found) > limit else None)
 
 
 @operation("GET", "/document")
-def get_document(desk: Local, id: str) -> Document:
+def get_document(target: Local, id: str) -> Document:
     """A document with its status and its text."""
-    return queries.get(desk.engine, desk.principal, desk.workspace, id)
+    return queries.get(target.engine, target.principal, target.workspace, id)
 
 
 @operation("GET", "/document/chunks")
-def list_chunks(desk: Local, id: str) -> list[Chunk]:
+def list_chunks(target: Local, id: str) -> list[Chunk]:
     """The passages of a document, as search finds them."""
-    document = queries.get(desk.engine, desk.principal, desk.workspace, id, content=False)
+    document = queries.get(target.engine, target.principal, target.workspace, id, content=False)
     return queries.chunks_of(
-        desk.engine, desk.principal, desk.workspace, Order("position"), Filter(parent=document.id)
+        target.engine, target.principal, target.workspace, Order("position"), Filter(parent=document.id)
     )[0]
 
 
 @operation("DELETE", "/document")
-def delete_document(desk: Local, id: str) -> DeletedDocument:
+def delete_document(target: Local, id: str) -> DeletedDocument:
     """Erase a document, with the memories that rested on it alone."""
-    if gone := storage.delete(desk.engine, desk.principal, desk.workspace, [id]):
+    if gone := storage.delete(target.engine, target.principal, target.workspace, [id]):
         return DeletedDocument(deleted=gone[id])
     raise queries.absent(id)
 

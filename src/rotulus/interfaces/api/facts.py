@@ -36,7 +36,7 @@ class Context:
 
 @operation("POST", "/facts")
 def remember(
-    desk: Local,
+    target: Local,
     text: str,
     *,
     personal: bool = False,
@@ -45,39 +45,41 @@ def remember(
     override: bool = False,
 ) -> Fact:
     """Store one sentence, believed at once. `override` brings back what was rejected or forgotten."""
-    project = desk.project(True)
+    project = target.project(True)
     fact = facts.remember(
-        desk.engine, desk.principal, project, text,
+        target.engine, target.principal, project, text,
         personal=personal, visibility=visibility, metadata=metadata, override=override,
     )  # fmt: skip
-    desk.embed_soon(desk.principal, project.workspace)
+    target.embed_soon(target.principal, project.workspace)
     return fact
 
 
 @operation("POST", "/turns")
-def add_turns(desk: Local, conversation: str, turns: Sequence[Turn], *, visibility: str = "workspace") -> Added:
+def add_turns(target: Local, conversation: str, turns: Sequence[Turn], *, visibility: str = "workspace") -> Added:
     """Append turns to a conversation, and learn from them. An id that it already has corrects that turn."""
     from rotulus.people import conversations  # its extractors take longer to import than most commands to run
 
-    workspace = desk.project(True).workspace
-    added = conversations.add(desk.engine, desk.principal, workspace, conversation, turns, visibility, later=desk.idle)
-    desk.embed_soon(desk.principal, workspace)
+    workspace = target.project(True).workspace
+    added = conversations.add(
+        target.engine, target.principal, workspace, conversation, turns, visibility, later=target.idle
+    )
+    target.embed_soon(target.principal, workspace)
     return Added(added=added)
 
 
 @operation("POST", "/settle")
-def settle(desk: Local) -> Settled:
+def settle(target: Local) -> Settled:
     """Return when every document is finished and every record embedded."""
     from rotulus.documents import jobs as work
 
-    work.settle(desk.engine, desk.principal, desk.workspace)
-    runner.settle(desk.engine, desk.workspace, (runner.TURNS, "memories"))
-    return Settled(embedded=embedding.settle(desk.engine, desk.principal, desk.workspace))
+    work.settle(target.engine, target.principal, target.workspace)
+    runner.settle(target.engine, target.workspace, (runner.TURNS, "memories"))
+    return Settled(embedded=embedding.settle(target.engine, target.principal, target.workspace))
 
 
 @operation("GET", "/facts")
 def list_facts(
-    desk: Local,
+    target: Local,
     *,
     all: bool = False,
     as_of: datetime | None = None,
@@ -86,44 +88,44 @@ def list_facts(
     limit: int = PAGE_ITEMS,
 ) -> Page[Fact]:
     """Active and verified facts; with `all`, those in every state."""
-    found, following = facts.listed(
-        desk.engine, desk.principal, desk.workspace, every_state=all,
+    found, following = facts.list_facts(
+        target.engine, target.principal, target.workspace, every_state=all,
         as_of=optional_instant(as_of), known_at=optional_instant(known_at), after=cursor, limit=limit,
     )  # fmt: skip
     return Page(items=found, next=following)
 
 
 @operation("GET", "/facts/{id}")
-def why(desk: Local, id: str) -> Explanation:
+def why(target: Local, id: str) -> Explanation:
     """A fact with its anchors, history and links; or a turn, linked to the facts that were learned from it."""
-    return facts.why(desk.engine, desk.principal, desk.workspace, id)
+    return facts.why(target.engine, target.principal, target.workspace, id)
 
 
 @operation("POST", "/facts/{id}/reject")
-def reject(desk: Local, id: str) -> Fact:
+def reject(target: Local, id: str) -> Fact:
     """Mark a fact as wrong, so that restating it does not bring it back."""
-    return corrections.reject(desk.engine, desk.principal, desk.project(False), id)
+    return corrections.reject(target.engine, target.principal, target.project(False), id)
 
 
 @operation("POST", "/facts/{id}/flag")
-def flag(desk: Local, id: str, reason: str = "") -> Fact:
+def flag(target: Local, id: str, reason: str = "") -> Fact:
     """Make a fact disputed, until a person decides."""
-    return corrections.flag(desk.engine, desk.principal, desk.project(False), id, reason)
+    return corrections.flag(target.engine, target.principal, target.project(False), id, reason)
 
 
 @operation("GET", "/facts/{id}/reach")
-def reach(desk: Local, id: str) -> Reach:
+def reach(target: Local, id: str) -> Reach:
     """What forgetting a fact or a turn would erase."""
-    return corrections.reach(desk.engine, desk.principal, desk.project(False), id)
+    return corrections.reach(target.engine, target.principal, target.project(False), id)
 
 
 @operation("DELETE", "/facts/{id}")
-def forget(desk: Local, id: str) -> Forgotten:
+def forget(target: Local, id: str) -> Forgotten:
     """Erase a fact and the quotes of it, or a turn and the facts that rest on it alone."""
-    return corrections.forget(desk.engine, desk.principal, desk.project(False), id)
+    return corrections.forget(target.engine, target.principal, target.project(False), id)
 
 
 @operation("GET", "/context")
-def get_context(desk: Local) -> Context:
+def get_context(target: Local) -> Context:
     """The block that context files hold."""
-    return Context(block=publish.text(desk.engine, desk.principal, desk.workspace))
+    return Context(block=publish.text(target.engine, target.principal, target.workspace))

@@ -8,21 +8,21 @@ from rotulus.interfaces.api.target import Local
 
 
 @operation("POST", "/governed")
-def govern(desk: Local, op: str, request: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def govern(target: Local, op: str, request: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Carry out one operation on entries, labels, approvals or the crisis space."""
     from rotulus.governance import calls
 
     reply = calls.carry_out(
-        desk.engine, desk.principal, lambda create: desk.project(create).workspace, op, request or {}
+        target.engine, target.principal, lambda create: target.project(create).workspace, op, request or {}
     )
     if op in calls.SEARCHABLE:
-        desk.embed_soon(desk.principal._replace(cleared=True), desk.workspace)
+        target.embed_soon(target.principal._replace(cleared=True), target.workspace)
     return reply
 
 
 @operation("POST", "/passports")
-def manage_passports(desk: Local, op: str, request: Mapping[str, Any] | None = None) -> dict[str, Any]:
+def manage_passports(target: Local, op: str, request: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Sign, issue, install, list, revoke or delegate passports."""
     from rotulus.governance import calls
 
-    return calls.on_passports(desk.engine, desk.principal, op, request or {})
+    return calls.on_passports(target.engine, target.principal, op, request or {})

@@ -27,7 +27,7 @@ class Buckets:
 
 @operation("POST", "/memories")
 def add_memory(
-    desk: Local,
+    target: Local,
     text: str,
     *,
     static: bool | None = None,
@@ -36,93 +36,93 @@ def add_memory(
     visibility: str = "workspace",
 ) -> Remembered:
     """Store one sentence about a person. It replaces what it contradicts."""
-    workspace = desk.project(True).workspace
+    workspace = target.project(True).workspace
     added = memory_changes.add(
-        desk.engine, desk.principal, workspace, text,
+        target.engine, target.principal, workspace, text,
         static=static, metadata=metadata, expires=optional_instant(expires), visibility=visibility,
     )  # fmt: skip
-    desk.embed_soon(desk.principal, workspace)
+    target.embed_soon(target.principal, workspace)
     return added
 
 
 @operation("GET", "/memories")
 def list_memories(
-    desk: Local, *, all: bool = False, source: str = "", cursor: str | None = None, limit: int = PAGE_ITEMS
+    target: Local, *, all: bool = False, source: str = "", cursor: str | None = None, limit: int = PAGE_ITEMS
 ) -> Page[Remembered]:
     """Oldest first; with `all`, replaced and expired ones too. `source` is a document's id, or a conversation's."""
     if cursor is not None and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 19):
         raise InvalidInput("That is no cursor of this list.", hint="Send the `next` of the page before.")
     start = int(cursor or 0)
-    found, total = memories.listed(
-        desk.engine, desk.principal, desk.workspace, limit=limit, offset=start,
+    found, total = memories.list_memories(
+        target.engine, target.principal, target.workspace, limit=limit, offset=start,
         source=source, expired_too=all, replaced_too=all, oldest_first=True,
     )  # fmt: skip
     return Page(items=found, next=str(start + limit) if start + limit < total else None)
 
 
 @operation("GET", "/memories/{id}")
-def get_memory(desk: Local, id: str) -> Remembered:
+def get_memory(target: Local, id: str) -> Remembered:
     """A memory, in whatever state."""
-    return memories.get(desk.engine, desk.principal, desk.workspace, id)
+    return memories.get(target.engine, target.principal, target.workspace, id)
 
 
 @operation("GET", "/memories/{id}/related")
-def related_memories(desk: Local, id: str) -> list[Related]:
+def related_memories(target: Local, id: str) -> list[Related]:
     """What a memory updates, extends or derives from, and what does so to it."""
-    return memories.related(desk.engine, desk.principal, desk.workspace, id)
+    return memories.related(target.engine, target.principal, target.workspace, id)
 
 
 @operation("POST", "/memories/{id}/update")
 def update_memory(
-    desk: Local, id: str, text: str, *, metadata: Mapping[str, Any] | None = None, expires: datetime | None = None
+    target: Local, id: str, text: str, *, metadata: Mapping[str, Any] | None = None, expires: datetime | None = None
 ) -> Remembered:
     """Replace a memory by a new version."""
     updated = memory_changes.update(
-        desk.engine, desk.principal, desk.workspace, text,
+        target.engine, target.principal, target.workspace, text,
         memory_id=id, metadata=metadata, expires=optional_instant(expires),
     )  # fmt: skip
-    desk.embed_soon(desk.principal, desk.workspace)
+    target.embed_soon(target.principal, target.workspace)
     return updated
 
 
 @operation("POST", "/memories/forget")
 def forget_memories(
-    desk: Local, *, ids: Sequence[str] = (), text: str = "", erase: bool = True, reason: str = ""
+    target: Local, *, ids: Sequence[str] = (), text: str = "", erase: bool = True, reason: str = ""
 ) -> Dropped:
     """By ids or exact text. Without `erase`, they expire at once and stay in the history."""
     return memory_changes.forget(
-        desk.engine, desk.principal, desk.workspace, ids=ids, text=text, erase=erase, reason=reason
+        target.engine, target.principal, target.workspace, ids=ids, text=text, erase=erase, reason=reason
     )
 
 
 @operation("POST", "/profile", writes=False)
 def get_profile(
-    desk: Local, *, buckets: Sequence[str] = (), metadata: Mapping[str, Any] | None = None, limit: int | None = None
+    target: Local, *, buckets: Sequence[str] = (), metadata: Mapping[str, Any] | None = None, limit: int | None = None
 ) -> Profile:
     """What lasts, what is recent, and the buckets named."""
     only = FACTS._replace(metadata=recall.wanted_metadata(metadata))
-    return profiles.read(desk.engine, desk.principal, desk.workspace, buckets=buckets, only=only, limit=limit)
+    return profiles.read(target.engine, target.principal, target.workspace, buckets=buckets, only=only, limit=limit)
 
 
 @operation("GET", "/profile/buckets")
-def list_buckets(desk: Local) -> Buckets:
+def list_buckets(target: Local) -> Buckets:
     """Each bucket's name with its description."""
-    return Buckets(buckets=profiles.buckets(desk.engine, desk.principal, desk.workspace))
+    return Buckets(buckets=profiles.buckets(target.engine, target.principal, target.workspace))
 
 
 @operation("PUT", "/profile/buckets")
-def change_buckets(desk: Local, *, changes: Mapping[str, str | None] | None = None) -> Buckets:
+def change_buckets(target: Local, *, changes: Mapping[str, str | None] | None = None) -> Buckets:
     """Add or describe these buckets, and remove those given null."""
-    workspace = desk.project(True).workspace
-    return Buckets(buckets=profiles.change_buckets(desk.engine, desk.principal, workspace, changes or {}))
+    workspace = target.project(True).workspace
+    return Buckets(buckets=profiles.change_buckets(target.engine, target.principal, workspace, changes or {}))
 
 
 @operation("POST", "/injection", writes=False)
 def get_injection(
-    desk: Local, *, query: str = "", mode: str = "full", template: str | None = None, explain: bool = False
+    target: Local, *, query: str = "", mode: str = "full", template: str | None = None, explain: bool = False
 ) -> Injection:
     """The block that middleware adds to a call whose last message is `query`; with `explain`, why."""
     return injection.compose(
-        desk.engine, desk.principal, desk.workspace, mode, query,
-        template=template, explain=explain, on_backlog=desk.embed_soon,
+        target.engine, target.principal, target.workspace, mode, query,
+        template=template, explain=explain, on_backlog=target.embed_soon,
     )  # fmt: skip

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from rotulus.core.values.limits import PAGE_ITEMS_MAX
-from rotulus.interfaces.api.target import Desk, Remote
+from rotulus.interfaces.api.target import Remote, Target
 
 PAGE_ITEMS = 100
 _T = TypeVar("_T")
@@ -23,12 +23,12 @@ def page(items: Iterable[_T], place: Callable[[_T], str], cursor: str | None, li
     return Page(items=rest[:limit], next=place(rest[limit - 1]) if len(rest) > limit else None)
 
 
-def every(operation: Callable[..., Page[_T]], desk: Desk, **options: object) -> list[_T]:
+def every(operation: Callable[..., Page[_T]], target: Target, **options: object) -> list[_T]:
     """All the items of a list. Only a server limits the size of a page."""
-    limit = PAGE_ITEMS_MAX if isinstance(desk, Remote) else 1 << 30
-    found = operation(desk, limit=limit, **options)
+    limit = PAGE_ITEMS_MAX if isinstance(target, Remote) else 1 << 30
+    found = operation(target, limit=limit, **options)
     items = list(found.items)
     while found.next:
-        found = operation(desk, limit=limit, cursor=found.next, **options)
+        found = operation(target, limit=limit, cursor=found.next, **options)
         items += found.items
     return items

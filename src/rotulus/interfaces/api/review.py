@@ -17,43 +17,43 @@ from rotulus.project.stats import Stats
 
 
 @operation("GET", "/review")
-def list_waiting(desk: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Item]:
+def list_waiting(target: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Item]:
     """Disputes, candidates and what is in quarantine. After a decision, start again from the first page."""
-    items = review.waiting(desk.engine, desk.principal, desk.workspace)
+    items = review.waiting(target.engine, target.principal, target.workspace)
     places = {id(item): f"{number:09}" for number, item in enumerate(items)}
     return paging.page(items, lambda item: places[id(item)], cursor, limit)
 
 
 @operation("POST", "/facts/{id}/accept")
-def accept(desk: Local, id: str, *, beside_rivals: bool = False) -> Fact:
+def accept(target: Local, id: str, *, beside_rivals: bool = False) -> Fact:
     """Believe a fact. What it contradicts is superseded, unless both are said to hold."""
-    return review.accept(desk.engine, desk.principal, desk.project(False), id, beside_rivals=beside_rivals)
+    return review.accept(target.engine, target.principal, target.project(False), id, beside_rivals=beside_rivals)
 
 
 @operation("POST", "/facts/{id}/edit")
-def edit(desk: Local, id: str, text: str) -> Fact:
+def edit(target: Local, id: str, text: str) -> Fact:
     """Accept a fact in these words."""
-    project = desk.project(False)
-    fact = review.edit(desk.engine, desk.principal, project, id, text)
-    desk.embed_soon(desk.principal, project.workspace)
+    project = target.project(False)
+    fact = review.edit(target.engine, target.principal, project, id, text)
+    target.embed_soon(target.principal, project.workspace)
     return fact
 
 
 @operation("POST", "/facts/{id}/merge")
-def merge(desk: Local, id: str, into: str) -> Fact:
+def merge(target: Local, id: str, into: str) -> Fact:
     """A fact says the same as another, which is kept and accepted."""
-    return review.merge(desk.engine, desk.principal, desk.project(False), id, into)
+    return review.merge(target.engine, target.principal, target.project(False), id, into)
 
 
 @operation("POST", "/facts/{id}/pin")
-def pin(desk: Local, id: str, *, pinned: bool = True) -> Fact:
+def pin(target: Local, id: str, *, pinned: bool = True) -> Fact:
     """Accept a fact and put it first in the block, or let it take its turn again."""
-    return review.pin(desk.engine, desk.principal, desk.project(False), id, pinned=pinned)
+    return review.pin(target.engine, target.principal, target.project(False), id, pinned=pinned)
 
 
 @operation("GET", "/diff")
 def get_diff(
-    desk: Local,
+    target: Local,
     *,
     since: datetime | None = None,
     until: datetime | None = None,
@@ -63,10 +63,10 @@ def get_diff(
     """The facts added, retired and changed between two times or runs, and the block's diff."""
     start = optional_instant(since) if since_run is None else AfterRun(since_run)
     end = optional_instant(until) if until_run is None else AfterRun(until_run)
-    return diff.between(desk.engine, desk.principal, desk.project(False), start, end)
+    return diff.between(target.engine, target.principal, target.project(False), start, end)
 
 
 @operation("GET", "/stats")
-def get_stats(desk: Local) -> Stats:
+def get_stats(target: Local) -> Stats:
     """Counts of the facts, turns and links that the caller may see."""
-    return stats.of(desk.engine, desk.principal, desk.project(False))
+    return stats.of(target.engine, target.principal, target.project(False))

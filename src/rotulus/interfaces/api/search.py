@@ -13,7 +13,7 @@ from rotulus.search import service as recall
 
 @operation("POST", "/search", writes=False)
 def search(
-    desk: Local,
+    target: Local,
     query: str | Sequence[str],
     *,
     limit: int = 10,
@@ -35,5 +35,5 @@ def search(
     options = recall.Options(
         limit, kinds, all, held, known, first, last, metadata, min_score, max_bytes, max_tokens, explain
     )
-    workspaces = desk.engine.gate.workspaces(desk.principal) if all_workspaces else [desk.workspace]
-    return recall.search_in(desk.engine, desk.principal, workspaces, query, options, desk.embed_soon)
+    workspaces = target.engine.gate.workspaces(target.principal) if all_workspaces else [target.workspace]
+    return recall.search_in(target.engine, target.principal, workspaces, query, options, target.embed_soon)

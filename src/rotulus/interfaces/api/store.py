@@ -32,46 +32,51 @@ class Rebuilt:
 
 
 @operation("GET", "/workspaces")
-def list_workspaces(desk: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Workspace]:
+def list_workspaces(target: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Workspace]:
     """Those that the caller may read."""
-    found = [Workspace(id=one.id, name=one.name) for one in desk.engine.gate.workspaces(desk.principal)]
+    found = [Workspace(id=one.id, name=one.name) for one in target.engine.gate.workspaces(target.principal)]
     return paging.page(found, lambda workspace: workspace.name, cursor, limit)
 
 
 @operation("PUT", "/workspaces", writes=False)
-def open_workspace(desk: Local) -> Workspace:
+def open_workspace(target: Local) -> Workspace:
     """The workspace that `workspace` names, which is created if the caller may write to it."""
-    found = desk.project(not desk.principal.read_only).workspace
+    found = target.project(not target.principal.read_only).workspace
     return Workspace(id=found.id, name=found.name)
 
 
 @operation("DELETE", "/workspaces")
-def delete_workspace(desk: Local) -> Deleted:
+def delete_workspace(target: Local) -> Deleted:
     """Erase all that a workspace holds. For an operator."""
     try:
-        workspace = desk.workspace
+        workspace = target.workspace
     except NotFound:
-        if not desk.name or (purged := maintenance.finish_deleting(desk.engine, desk.principal, desk.name)) is None:
+        if (
+            not target.name
+            or (purged := maintenance.finish_deleting(target.engine, target.principal, target.name)) is None
+        ):
             raise
-        return Deleted(deleted=desk.name, purged=purged)
-    return Deleted(deleted=workspace.name, purged=maintenance.delete_workspace(desk.engine, desk.principal, workspace))
+        return Deleted(deleted=target.name, purged=purged)
+    return Deleted(
+        deleted=workspace.name, purged=maintenance.delete_workspace(target.engine, target.principal, workspace)
+    )
 
 
 @operation("POST", "/verify", writes=False)
-def verify(desk: Local) -> Verdict:
+def verify(target: Local) -> Verdict:
     """Check the ledger, and that the tables agree with it. For an operator."""
-    return maintenance.verify(desk.engine, desk.principal)
+    return maintenance.verify(target.engine, target.principal)
 
 
 @operation("POST", "/rebuild")
-def rebuild(desk: Local) -> Rebuilt:
+def rebuild(target: Local) -> Rebuilt:
     """Build every table and index anew from the ledger. For an operator."""
-    return Rebuilt(events=maintenance.rebuild(desk.engine, desk.principal))
+    return Rebuilt(events=maintenance.rebuild(target.engine, target.principal))
 
 
 @operation("GET", "/audit")
 def list_audit(
-    desk: Local,
+    target: Local,
     *,
     actor: str | None = None,
     subject: str | None = None,
@@ -82,7 +87,7 @@ def list_audit(
 ) -> Page[audit.Entry]:
     """Writes and refusals, newest first: in the workspace that is named, or in all. For an operator."""
     entries, following = audit.page(
-        desk.engine, desk.principal, cursor, limit,
-        workspace=desk.name, actor=actor, subject=subject, since=optional_instant(since), only_refusals=refused,
+        target.engine, target.principal, cursor, limit,
+        workspace=target.name, actor=actor, subject=subject, since=optional_instant(since), only_refusals=refused,
     )  # fmt: skip
     return Page(items=entries, next=following)

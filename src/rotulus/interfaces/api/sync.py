@@ -11,17 +11,17 @@ from rotulus.sync.server import Pulled, Pushed
 
 @operation("POST", "/sync/pull", writes=False)
 def pull_events(
-    desk: Local, *, after: str = "", until: str = "", access: str = "", personal: bool = False, create: bool = False
+    target: Local, *, after: str = "", until: str = "", access: str = "", personal: bool = False, create: bool = False
 ) -> Pulled:
     """The signed events that the caller may see, after a cursor. `access` is the last reply's."""
-    workspace = desk.project(create and not desk.principal.read_only).workspace
-    return server.pull(desk.engine, desk.principal, workspace, after, until, access, personal)
+    workspace = target.project(create and not target.principal.read_only).workspace
+    return server.pull(target.engine, target.principal, workspace, after, until, access, personal)
 
 
 @operation("POST", "/sync/push")
-def push_events(desk: Local, events: Sequence[dict[str, Any]]) -> Pushed:
+def push_events(target: Local, events: Sequence[dict[str, Any]]) -> Pushed:
     """Take in signed events. Each is authorised by itself, and one that is refused holds up no other."""
-    workspace = desk.workspace
-    pushed = server.push(desk.engine, desk.principal, workspace, events)
-    desk.embed_soon(desk.principal, workspace)
+    workspace = target.workspace
+    pushed = server.push(target.engine, target.principal, workspace, events)
+    target.embed_soon(target.principal, workspace)
     return pushed

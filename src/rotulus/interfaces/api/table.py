@@ -8,7 +8,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from rotulus.core.values.errors import NotFound, Refused
 from rotulus.interfaces import api
-from rotulus.interfaces.api.target import Desk, Local, Remote
+from rotulus.interfaces.api.target import Local, Remote, Target
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -25,18 +25,18 @@ class Operation(NamedTuple):
     def name(self) -> str:
         return self.function.__name__
 
-    def carry_out(self, desk: Local, *args: Any, **kwargs: Any) -> Any:
-        if desk.idle and self.name != "add_turns":
-            desk.idle.learn(desk.workspace)
+    def carry_out(self, target: Local, *args: Any, **kwargs: Any) -> Any:
+        if target.idle and self.name != "add_turns":
+            target.idle.learn(target.workspace)
         try:
-            return desk.engine.gate.retrying(lambda: self.function(desk, *args, **kwargs))
+            return target.engine.gate.retrying(lambda: self.function(target, *args, **kwargs))
         except (Refused, NotFound) as error:
             # What is hidden looks absent, so all that is not found is a refusal, except for one who sees everything.
-            if isinstance(error, Refused) or not desk.principal.operator:
+            if isinstance(error, Refused) or not target.principal.operator:
                 from rotulus.core import audit
 
                 subject = kwargs.get("id", args[0] if args and "{id}" in self.path else "")
-                audit.refused(desk.engine, {(desk.principal, self.name, error.code): 1}, desk.name or "", subject)
+                audit.refused(target.engine, {(target.principal, self.name, error.code): 1}, target.name or "", subject)
             raise
 
 
@@ -45,20 +45,20 @@ _OPERATIONS: list[Operation] = []
 
 def operation(
     method: str, path: str, *, writes: bool | None = None, secret: bool = False
-) -> Callable[[Callable[Concatenate[Local, _P], _R]], Callable[Concatenate[Desk, _P], _R]]:
-    """Enter a function in the table. Called with a remote desk, it becomes a request to that server."""
+) -> Callable[[Callable[Concatenate[Local, _P], _R]], Callable[Concatenate[Target, _P], _R]]:
+    """Enter a function in the table. Called with a remote target, it becomes a request to that server."""
 
-    def enter(function: Callable[Concatenate[Local, _P], _R]) -> Callable[Concatenate[Desk, _P], _R]:
+    def enter(function: Callable[Concatenate[Local, _P], _R]) -> Callable[Concatenate[Target, _P], _R]:
         entry = Operation(method, path, function, method != "GET" if writes is None else writes, secret)
         _OPERATIONS.append(entry)
 
         @wraps(function)
-        def anywhere(desk: Desk, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-            if isinstance(desk, Remote):
+        def anywhere(target: Target, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+            if isinstance(target, Remote):
                 from rotulus.interfaces.api import wire
 
-                return cast(_R, wire.call(entry, desk, args, kwargs))
-            return cast(_R, entry.carry_out(desk, *args, **kwargs))
+                return cast(_R, wire.call(entry, target, args, kwargs))
+            return cast(_R, entry.carry_out(target, *args, **kwargs))
 
         return anywhere
 

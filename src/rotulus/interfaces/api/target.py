@@ -30,10 +30,10 @@ class Remote(NamedTuple):
     changed: Callable[[], None] | None = None  # brings this machine's context files up to date
 
 
-Desk = Local | Remote
+Target = Local | Remote
 
 
-def for_project(local: Local) -> Desk:
+def for_project(local: Local) -> Target:
     """This store, which is a replica if the project has a server. What has no place here is asked of that server."""
     engine = local.engine
     server = engine.server_of(local.name or local.workspace.name) if engine.may_have_server() else None

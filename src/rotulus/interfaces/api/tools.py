@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_camel
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.interfaces.api import wiki, wire
 from rotulus.interfaces.api.table import Operation, operations
-from rotulus.interfaces.api.target import Desk
+from rotulus.interfaces.api.target import Target
 
 _PREFIX = "memory_"
 
@@ -33,7 +33,7 @@ class Tool:
         fields = {name: _lean(field) for name, field in whole["properties"].items()}
         return {"type": "object", "properties": fields, "required": whole.get("required", [])}
 
-    def call(self, desk: Desk, given: Mapping[str, Any]) -> Any:
+    def call(self, target: Target, given: Mapping[str, Any]) -> Any:
         """A model often sends null for what it means to leave out."""
         try:
             checked = self.arguments.model_validate({name: value for name, value in given.items() if value is not None})
@@ -42,7 +42,7 @@ class Tool:
             message = f"{'.'.join(str(part)[:40] for part in first['loc'])}: {first['msg']}."
             raise InvalidInput(message, hint=f"Its arguments are {', '.join(self.schema['properties'])}.") from None
         function: Callable[..., Any] = getattr(wiki, self.operation.name)
-        return function(desk, **dict(checked))
+        return function(target, **dict(checked))
 
 
 @cache

@@ -22,7 +22,7 @@ def encode(value: object) -> str:
 
 @cache
 def parameters(entry: Operation) -> dict[str, inspect.Parameter]:
-    """Without the desk."""
+    """Without the target."""
     hints, found = get_type_hints(entry.function), list(inspect.signature(entry.function).parameters.values())[1:]
     return {one.name: one.replace(annotation=hints[one.name]) for one in found}
 
@@ -31,7 +31,7 @@ def result_type(entry: Operation) -> Any:
     return get_type_hints(entry.function)["return"]
 
 
-def call(entry: Operation, desk: Remote, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
+def call(entry: Operation, target: Remote, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Any:
     """Only what differs from its default is sent, so that an older server understands what it can."""
     known = parameters(entry)
     given = dict(zip(known, args, strict=False)) | dict(kwargs)
@@ -46,11 +46,11 @@ def call(entry: Operation, desk: Remote, args: tuple[Any, ...], kwargs: Mapping[
         hint = "Use strings, numbers, booleans, lists and mappings."
         raise InvalidInput(f"An argument is not JSON: {error}.", hint=hint) from error
     if entry.method in ("GET", "DELETE"):
-        answer = desk.server.call(entry.method, path, json.loads(body))
+        answer = target.server.call(entry.method, path, json.loads(body))
     else:
-        answer = desk.server.call(entry.method, path, body=body.encode(errors="replace"))
-    if entry.writes and desk.changed and entry.path.startswith("/facts"):
-        desk.changed()
+        answer = target.server.call(entry.method, path, body=body.encode(errors="replace"))
+    if entry.writes and target.changed and entry.path.startswith("/facts"):
+        target.changed()
     return _reader(entry).validate_python(answer)
 
 

@@ -39,8 +39,8 @@ def token() -> None:
 @json_option
 def create_token(as_json: bool, **wanted: Any) -> None:
     """Print a new key. It is stored hashed, so it cannot be shown again."""
-    with store_desk(create=True) as desk:
-        made = credentials.create_key(desk, **wanted)
+    with store_desk(create=True) as target:
+        made = credentials.create_key(target, **wanted)
     if as_json:
         print_json(made)
     else:
@@ -51,8 +51,8 @@ def create_token(as_json: bool, **wanted: Any) -> None:
 @json_option
 def list_tokens(as_json: bool) -> None:
     """List the keys, without their secrets."""
-    with store_desk() as desk:
-        keys = paging.every(credentials.list_keys, desk)
+    with store_desk() as target:
+        keys = paging.every(credentials.list_keys, target)
     if as_json:
         print_json(keys)
     else:
@@ -64,8 +64,8 @@ def list_tokens(as_json: bool) -> None:
 @json_option
 def revoke_token(id: str, as_json: bool) -> None:
     """End a key at once, with the capabilities that it minted. ID is its id, or the key itself."""
-    with store_desk() as desk:
-        key = credentials.revoke_key(desk, id.split("_")[1] if id.count("_") == 2 else id)
+    with store_desk() as target:
+        key = credentials.revoke_key(target, id.split("_")[1] if id.count("_") == 2 else id)
     if as_json:
         print_json(key)
     else:
@@ -83,8 +83,8 @@ def grant() -> None:
 @json_option
 def add_grant(reader: str, source: str, as_json: bool) -> None:
     """Let the members of READER read what all members of SOURCE may."""
-    with store_desk() as desk:
-        done = credentials.add_grant(desk, reader, source)
+    with store_desk() as target:
+        done = credentials.add_grant(target, reader, source)
     print_json(done) if as_json else click.echo(f"{reader} may read {source}.")
 
 
@@ -94,8 +94,8 @@ def add_grant(reader: str, source: str, as_json: bool) -> None:
 @json_option
 def revoke_grant(reader: str, source: str, as_json: bool) -> None:
     """End a grant at once."""
-    with store_desk() as desk:
-        done = credentials.revoke_grant(desk, reader, source)
+    with store_desk() as target:
+        done = credentials.revoke_grant(target, reader, source)
     print_json(done) if as_json else click.echo(f"{reader} may not read {source}.")
 
 
@@ -103,8 +103,8 @@ def revoke_grant(reader: str, source: str, as_json: bool) -> None:
 @json_option
 def list_grants(as_json: bool) -> None:
     """List the grants."""
-    with store_desk() as desk:
-        grants = paging.every(credentials.list_grants, desk)
+    with store_desk() as target:
+        grants = paging.every(credentials.list_grants, target)
     if as_json:
         print_json(grants)
     else:
@@ -121,11 +121,11 @@ def list_grants(as_json: bool) -> None:
 @json_option
 def audit(workspace: str | None, limit: int, as_json: bool, **only: Any) -> None:
     """Show writes and refusals, newest first. The log holds no remembered text."""
-    with store_desk(workspace) as desk:
-        page = store.list_audit(desk, limit=min(limit, PAGE_ITEMS_MAX), **only)
+    with store_desk(workspace) as target:
+        page = store.list_audit(target, limit=min(limit, PAGE_ITEMS_MAX), **only)
         entries = list(page.items)
         while page.next and len(entries) < limit:
-            page = store.list_audit(desk, limit=min(limit - len(entries), PAGE_ITEMS_MAX), cursor=page.next, **only)
+            page = store.list_audit(target, limit=min(limit - len(entries), PAGE_ITEMS_MAX), cursor=page.next, **only)
             entries += page.items
     if as_json:
         print_json(entries)

@@ -46,7 +46,7 @@ def list_archives(as_json: bool) -> None:
     from rotulus.backup import backups
 
     with engine_for() as engine:
-        found = backups.listed(engine, OWNER)
+        found = backups.list_backups(engine, OWNER)
     told = (
         f"{one.id}  {one.workspace or 'the whole store':<20} {render.count(one.packages, 'package')}  {one.place}"
         for one in found

@@ -10,7 +10,7 @@ import click
 from rotulus.core.values.errors import InvalidInput, SourceError
 from rotulus.documents.connectors.service import Connector
 from rotulus.interfaces.api import connectors
-from rotulus.interfaces.api.target import Desk, Local
+from rotulus.interfaces.api.target import Local, Target
 from rotulus.interfaces.cli import render
 from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, store_desk, where_options
 
@@ -41,8 +41,8 @@ def connector() -> None:
 @json_option
 def providers(as_json: bool) -> None:
     """List the kinds of source, each with its options."""
-    with store_desk() as desk:
-        found = connectors.list_connector_providers(desk)
+    with store_desk() as target:
+        found = connectors.list_connector_providers(target)
     if as_json:
         return print_json(found)
     for one in found:
@@ -63,8 +63,8 @@ def providers(as_json: bool) -> None:
 @json_option
 def add(provider: str, pairs: tuple[str, ...], where: Where, as_json: bool, **options: Any) -> None:
     """Add one, and sync it. The value - is asked for, or read from standard input, as a secret should be."""
-    with desk_for(where, create=True, embed=True) as desk:
-        added = connectors.add_connector(desk, provider, config=_config(desk, pairs), **options, wait=True)
+    with desk_for(where, create=True, embed=True) as target:
+        added = connectors.add_connector(target, provider, config=_config(target, pairs), **options, wait=True)
     _report([added], added if as_json else None)
 
 
@@ -77,8 +77,8 @@ def add(provider: str, pairs: tuple[str, ...], where: Where, as_json: bool, **op
 @json_option
 def change(id: str, pairs: tuple[str, ...], where: Where, as_json: bool, **options: Any) -> None:
     """Change its options, and sync it. An empty value takes an option away."""
-    with desk_for(where, embed=True) as desk:
-        changed = connectors.change_connector(desk, id, config=_config(desk, pairs), **options, wait=True)
+    with desk_for(where, embed=True) as target:
+        changed = connectors.change_connector(target, id, config=_config(target, pairs), **options, wait=True)
     _report([changed], changed if as_json else None)
 
 
@@ -88,9 +88,9 @@ def change(id: str, pairs: tuple[str, ...], where: Where, as_json: bool, **optio
 @json_option
 def sync(ids: tuple[str, ...], where: Where, as_json: bool) -> None:
     """Sync these now, or all of the workspace's."""
-    with desk_for(where, embed=True) as desk:
-        asked = ids or [one.id for one in connectors.list_connectors(desk)]
-        done = [connectors.sync_connector(desk, id, wait=True) for id in asked]
+    with desk_for(where, embed=True) as target:
+        asked = ids or [one.id for one in connectors.list_connectors(target)]
+        done = [connectors.sync_connector(target, id, wait=True) for id in asked]
     _report(done, done if as_json else None)
 
 
@@ -99,8 +99,8 @@ def sync(ids: tuple[str, ...], where: Where, as_json: bool) -> None:
 @json_option
 def list_connectors(where: Where, as_json: bool) -> None:
     """List them, each with its last sync."""
-    with desk_for(where) as desk:
-        found = connectors.list_connectors(desk)
+    with desk_for(where) as target:
+        found = connectors.list_connectors(target)
     print_json(found) if as_json else click.echo(_lines(found))
 
 
@@ -112,23 +112,23 @@ def list_connectors(where: Where, as_json: bool) -> None:
 @json_option
 def remove(id: str, keep_documents: bool, yes: bool, where: Where, as_json: bool) -> None:
     """Remove it with its secrets and its documents."""
-    with desk_for(where) as desk:
+    with desk_for(where) as target:
         if not yes and not keep_documents:
-            shown = _lines([connectors.get_connector(desk, id)])
+            shown = _lines([connectors.get_connector(target, id)])
             click.confirm(f"{shown}\nRemove it, and erase its documents?", abort=True, err=True)
-        gone = connectors.remove_connector(desk, id, keep_documents=keep_documents)
+        gone = connectors.remove_connector(target, id, keep_documents=keep_documents)
     told = f"Removed {id}, and deleted {render.count(gone.documents_deleted, 'document')}."
     print_json(gone) if as_json else click.echo(told)
 
 
-def _config(desk: Desk, pairs: tuple[str, ...]) -> dict[str, str]:
+def _config(target: Target, pairs: tuple[str, ...]) -> dict[str, str]:
     config = {}
     for name, equals, value in (pair.partition("=") for pair in pairs):
         if not equals:
             raise click.UsageError("Write each option as OPTION=VALUE. `rotulus connector providers` lists them.")
         if value == "-":
             value = click.prompt(name, hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.readline()
-        if name in ("path", "repository") and value and isinstance(desk, Local) and not re.search("://|@.*:", value):
+        if name in ("path", "repository") and value and isinstance(target, Local) and not re.search("://|@.*:", value):
             value = os.path.abspath(os.path.expanduser(value))
             if not os.path.isdir(value):
                 raise InvalidInput(f"{value} is not a folder.", hint=f"Check {name}=.")

@@ -8,7 +8,7 @@ from rotulus.core.values.errors import InvalidInput, NotFound, Refused
 from rotulus.core.values.records import RecordKind
 from rotulus.facts import corrections
 from rotulus.interfaces.api import facts, governance
-from rotulus.interfaces.api.target import Desk
+from rotulus.interfaces.api.target import Target
 from rotulus.interfaces.cli import render
 from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, where_options
 
@@ -22,8 +22,8 @@ def reject(id: str, where: Where, as_json: bool) -> None:
 
     It leaves the context files, and restating it does not bring it back. Its evidence stays, for `why`.
     """
-    with desk_for(where) as desk:
-        fact = facts.reject(desk, id)
+    with desk_for(where) as target:
+        fact = facts.reject(target, id)
     if as_json:
         print_json(fact)
     else:
@@ -45,17 +45,17 @@ def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: 
     A turn takes along the facts that rest on it alone.
     The agents' own transcripts and the repository's history are not Rotulus's to change, and keep their copies.
     """
-    with desk_for(where) as desk:
+    with desk_for(where) as target:
         is_turn = False
         try:
-            is_turn = facts.why(desk, id).kind == RecordKind.TURN
+            is_turn = facts.why(target, id).kind == RecordKind.TURN
         except NotFound:
-            if _forget_entry(desk, {"id": id, "governance_ref": approval, "reason": reason}, yes, as_json):
+            if _forget_entry(target, {"id": id, "governance_ref": approval, "reason": reason}, yes, as_json):
                 return
         else:
             if not yes:
-                _confirm(facts.reach(desk, id), is_turn=is_turn)
-        done = facts.forget(desk, id)
+                _confirm(facts.reach(target, id), is_turn=is_turn)
+        done = facts.forget(target, id)
     if as_json:
         print_json(done)
     elif is_turn:
@@ -67,18 +67,18 @@ def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: 
         )
 
 
-def _forget_entry(desk: Desk, request: dict[str, str | None], yes: bool, as_json: bool) -> bool:
+def _forget_entry(target: Target, request: dict[str, str | None], yes: bool, as_json: bool) -> bool:
     """False if there is no such entry."""
     from rotulus.interfaces.cli import entries
 
     try:
-        [item] = governance.govern(desk, "get_entry", {"id": request["id"]}).values()
+        [item] = governance.govern(target, "get_entry", {"id": request["id"]}).values()
     except (NotFound, InvalidInput, Refused):
         return False
     if not yes:
         click.echo(f"This erases, for good, with what was promoted from it:\n  {entries.line(item)}", err=True)
         _ask_first()
-    done = governance.govern(desk, "forget", request)
+    done = governance.govern(target, "forget", request)
     entries.say(done, as_json, f"Erased {render.count(len(done['forgotten']), 'record')}.")
     return True
 

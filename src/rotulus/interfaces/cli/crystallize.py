@@ -71,13 +71,13 @@ def crystallize(
 @json_option
 def show_context(write: bool, style: str | None, where: Where, as_json: bool) -> None:
     """Print the block that agents are given."""
-    with desk_for(where) as desk:
-        if isinstance(desk, Remote):
+    with desk_for(where) as target:
+        if isinstance(target, Remote):
             if write or style:
                 raise click.UsageError("--write and --style need a project that is set up here: run `rotulus init`.")
-            block, files = get_context(desk).block, []
+            block, files = get_context(target).block, []
         else:
-            engine, project = desk.engine, desk.project(False)
+            engine, project = target.engine, target.project(False)
             overview = publish.overview_for(engine, project, style)
             block = publish.text(engine, OWNER, project.workspace, overview=overview)
             files = publish.write(engine, OWNER, project, style=style) if write else []

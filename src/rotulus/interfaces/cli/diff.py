@@ -38,8 +38,10 @@ def diff(since: Point, until: Point, where: Where, as_json: bool) -> None:
 
     Runs of `crystallize` that changed something are numbered from 1.
     """
-    with desk_for(where) as desk:
-        found = get_diff(desk, since=_moment(since), until=_moment(until), since_run=_run(since), until_run=_run(until))
+    with desk_for(where) as target:
+        found = get_diff(
+            target, since=_moment(since), until=_moment(until), since_run=_run(since), until_run=_run(until)
+        )
     if as_json:
         print_json(found)
         return

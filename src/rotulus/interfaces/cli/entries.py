@@ -34,8 +34,10 @@ _key_option = click.option(
 
 
 def ask(where: Where, op: str, *, create: bool = False, **request: Any) -> Fields:
-    with desk_for(where, create=create) as desk:
-        return governance.govern(desk, op, {name: value for name, value in request.items() if value not in (None, ())})
+    with desk_for(where, create=create) as target:
+        return governance.govern(
+            target, op, {name: value for name, value in request.items() if value not in (None, ())}
+        )
 
 
 def say(reply: Fields, as_json: bool, *lines: str) -> None:
@@ -126,14 +128,14 @@ def show(id: str, opens: bool, key: Path | None, where: Where, as_json: bool) ->
 @where_options
 @json_option
 def list_entries(
-    tags: tuple[str, ...], are_facts: bool, limit: int, offset: int, where: Where, as_json: bool, **target: Any
+    tags: tuple[str, ...], are_facts: bool, limit: int, offset: int, where: Where, as_json: bool, **scope: Any
 ) -> None:
     """List a space's entries, newest first."""
     name = "facts" if are_facts else "entries"
     query = {"any_tag": list(tags), "limit": limit, "offset": offset, "order_by": "created-at-desc"}
-    reply = ask(where, f"query_{name}", create=target["space"] == "crisis", query=query, **target)
+    reply = ask(where, f"query_{name}", create=scope["space"] == "crisis", query=query, **scope)
     more = [f"--offset {reply['next_offset']} shows more."] if reply["next_offset"] else []
-    say(reply, as_json, *(list(map(line, reply[name])) or [f"No {name} in the {target['space']} space."]), *more)
+    say(reply, as_json, *(list(map(line, reply[name])) or [f"No {name} in the {scope['space']} space."]), *more)
 
 
 @entry.command("cache")

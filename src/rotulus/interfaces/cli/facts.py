@@ -31,8 +31,8 @@ def list_facts(
     as_json: bool,
 ) -> None:
     """List what is believed about the project."""
-    with desk_for(where) as desk:
-        found = paging.every(facts.list_facts, desk, all=every_state, as_of=as_of, known_at=known_at)
+    with desk_for(where) as target:
+        found = paging.every(facts.list_facts, target, all=every_state, as_of=as_of, known_at=known_at)
     found = [fact for fact in found if not kinds or fact.kind in kinds]
     if as_json:
         print_json(found)
@@ -51,8 +51,8 @@ def why(id: str, where: Where, as_json: bool) -> None:
 
     The first characters of an ID are enough.
     """
-    with desk_for(where) as desk:
-        fact = facts.why(desk, id)
+    with desk_for(where) as target:
+        fact = facts.why(target, id)
     if as_json:
         print_json(fact)
         return
@@ -96,9 +96,9 @@ def remember(
     text: tuple[str, ...], personal: bool, visibility: str, override: bool, where: Where, as_json: bool
 ) -> None:
     """Store one sentence as a fact, believed at once."""
-    with desk_for(where, create=True, embed=True) as desk:
-        fact = facts.remember(desk, " ".join(text), personal=personal, visibility=visibility, override=override)
-        explained = facts.why(desk, fact.id)
+    with desk_for(where, create=True, embed=True) as target:
+        fact = facts.remember(target, " ".join(text), personal=personal, visibility=visibility, override=override)
+        explained = facts.why(target, fact.id)
     if fact.state not in ("active", "verified"):
         click.echo(f"Stored, but {fact.state}: {explained.history[-1].reason}.", err=True)
     if as_json:

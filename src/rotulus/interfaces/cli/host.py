@@ -62,7 +62,7 @@ def install(
 
     workspace = project_name() if where.folder else where.workspace
     wish, usual = (
-        hosts.Wish(url=url, key=key, workspace=workspace, actor=actor, roles=roles),
+        hosts.Options(url=url, key=key, workspace=workspace, actor=actor, roles=roles),
         f"http://127.0.0.1:{PORT}",
     )
     with engine_for() as engine:

@@ -30,8 +30,8 @@ def verify(where: Where, as_json: bool) -> None:
 
     The whole store is checked, whichever project is chosen.
     """
-    with store_desk() as desk:
-        found = store.verify(desk)
+    with store_desk() as target:
+        found = store.verify(target)
     if as_json:
         print_json(found)
     if not found.ok:
@@ -49,8 +49,8 @@ def rebuild(where: Where, as_json: bool) -> None:
 
     The whole store is rebuilt, whichever project is chosen.
     """
-    with store_desk() as desk:
-        events = store.rebuild(desk).events
+    with store_desk() as target:
+        events = store.rebuild(target).events
     if as_json:
         print_json({"events": events})
     else:
@@ -82,10 +82,10 @@ def workspace() -> None:
 @json_option
 def list_workspaces(as_json: bool) -> None:
     """List the store's workspaces, with their folders."""
-    with store_desk() as desk:
-        here = workspaces.listed(desk.engine, OWNER) if isinstance(desk, Local) else []
+    with store_desk() as target:
+        here = workspaces.list_projects(target.engine, OWNER) if isinstance(target, Local) else []
         roots = {space.id: root for space, root in here}
-        found = [(space, roots.get(space.id)) for space in paging.every(store.list_workspaces, desk)]
+        found = [(space, roots.get(space.id)) for space in paging.every(store.list_workspaces, target)]
     if as_json:
         print_json([{"id": space.id, "name": space.name, "folder": root} for space, root in found])
     else:
@@ -98,10 +98,10 @@ def list_workspaces(as_json: bool) -> None:
 @json_option
 def delete_workspace(name: str, yes: bool, as_json: bool) -> None:
     """Erase all that a workspace holds. Its context files stay as they are."""
-    with store_desk(name) as desk:
+    with store_desk(name) as target:
         if not yes:
             click.confirm(f"Erase every record of {name}, for good?", abort=True, err=True)
-        purged = store.delete_workspace(desk).purged
+        purged = store.delete_workspace(target).purged
     if as_json:
         print_json({"deleted": name, "purged": purged})
     else:

@@ -47,6 +47,6 @@ def mcp(skill: bool, wiki: bool, supermemory: bool, where: Where) -> None:
 def _following(here: Local) -> AbstractContextManager[object]:
     if here.name or not here.engine.may_have_server():
         return nullcontext()
-    from rotulus.sync.follower import Following
+    from rotulus.sync.follower import Follower
 
-    return Following(here.engine, here.project(False))
+    return Follower(here.engine, here.project(False))

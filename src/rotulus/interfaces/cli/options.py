@@ -18,7 +18,7 @@ from rotulus.core.values.time import Instant, parse_instant, to_datetime
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
 from rotulus.interfaces.api import target as desks
-from rotulus.interfaces.api.target import Desk, Local, Remote
+from rotulus.interfaces.api.target import Local, Remote, Target
 from rotulus.interfaces.cli import progress
 
 _WAITING = "Another process is writing to the store. Waiting for it, two minutes at most."
@@ -112,7 +112,7 @@ def opened(where: Where, *, create: bool = False) -> Iterator[tuple[Engine, Proj
 
 
 @contextmanager
-def desk_for(where: Where, *, create: bool = False, embed: bool = False) -> Iterator[Desk]:
+def desk_for(where: Where, *, create: bool = False, embed: bool = False) -> Iterator[Target]:
     """The project's server if it has one, and the store otherwise. With `embed`, facts get vectors at once."""
     from rotulus.core.values.records import FACTS
     from rotulus.search import embedding
@@ -129,25 +129,25 @@ def desk_for(where: Where, *, create: bool = False, embed: bool = False) -> Iter
         if create and where.workspace is None and engine.may_have_server():
             project(True)
             project.cache_clear()
-        desk = desks.for_project(Local(engine, OWNER, project, soon, where.workspace))
-        with _level_with_server(desk):
-            yield desk
+        target = desks.for_project(Local(engine, OWNER, project, soon, where.workspace))
+        with _level_with_server(target):
+            yield target
 
 
 @contextmanager
-def _level_with_server(desk: Desk) -> Iterator[None]:
+def _level_with_server(target: Target) -> Iterator[None]:
     """A replica pulls before a command, and pushes what it wrote."""
-    if isinstance(desk, Remote) or not desk.engine.may_have_server():
+    if isinstance(target, Remote) or not target.engine.may_have_server():
         yield
         return
     from rotulus.sync import transports
 
-    with transports.level_with_server(desk.engine, desk.project(False)):
+    with transports.level_with_server(target.engine, target.project(False)):
         yield
 
 
 @contextmanager
-def store_desk(workspace: str | None = None, *, create: bool = False) -> Iterator[Desk]:
+def store_desk(workspace: str | None = None, *, create: bool = False) -> Iterator[Target]:
     """For a command on the whole store: the server that is set for all workspaces, or else this machine's."""
     with engine_for(create=create) as engine:
         if server := engine.server_of(""):

@@ -104,8 +104,8 @@ def delegate(did: str, expires: datetime, as_json: bool) -> None:
 
 
 def _ask(op: str, **request: Any) -> Fields:
-    with store_desk(create=True) as desk:
-        return governance.manage_passports(desk, op, request)
+    with store_desk(create=True) as target:
+        return governance.manage_passports(target, op, request)
 
 
 def _profiles(given: Fields) -> Any:

@@ -9,7 +9,7 @@ import click
 from rotulus.core import views
 from rotulus.interfaces.api import facts, paging, wiki
 from rotulus.interfaces.api import review as queue
-from rotulus.interfaces.api.target import Desk
+from rotulus.interfaces.api.target import Target
 from rotulus.interfaces.cli import render, review_terminal
 from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, where_options
 
@@ -65,24 +65,24 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
     ]
     if asked and listing:
         raise click.UsageError("Give --list or decisions, not both.")
-    with desk_for(where, embed=True) as desk:
+    with desk_for(where, embed=True) as target:
         if asked:
             for _, values in asked:  # a mistyped id stops it before anything is decided
-                if facts.why(desk, values[0]).kind == "turn":
+                if facts.why(target, values[0]).kind == "turn":
                     raise click.UsageError(f"{values[0]} is a turn, and only facts are reviewed.")
             done = []
             for action, values in asked:
-                done.append(action(desk, *values))
+                done.append(action(target, *values))
                 if not as_json:
                     click.echo(render.fact_line(done[-1]))
             if as_json:
                 print_json(done)
             return
-        items = paging.every(queue.list_waiting, desk)
+        items = paging.every(queue.list_waiting, target)
         if as_json:
             print_json(items)
             return
-        pages = _waiting_in_wiki(desk)
+        pages = _waiting_in_wiki(target)
         if not items:
             click.echo("No fact waits for you." if pages else "Nothing waits for you.")
         elif listing or not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -91,12 +91,12 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
                 f"\n{render.count(len(items), 'fact')} to decide: on a terminal, or with --accept ID, --reject ID."
             )
         else:
-            review_terminal.go_through(desk, items)
+            review_terminal.go_through(target, items)
         if pages:
             click.echo(f"In the wiki, {pages}: `rotulus wiki curate candidates` lists them.")
 
 
-def _waiting_in_wiki(desk: Desk) -> str:
+def _waiting_in_wiki(target: Target) -> str:
     """What `dream` leaves for review, counted by kind."""
-    found = wiki.memory_curate(desk, "candidates", limit=1).candidates or {}
+    found = wiki.memory_curate(target, "candidates", limit=1).candidates or {}
     return ", ".join(f"{kind}: {listed.total:,}" for kind, listed in found.items() if listed.total)

@@ -14,7 +14,7 @@ from rotulus.core.views import Fact
 from rotulus.facts import preferences
 from rotulus.facts.review import Item
 from rotulus.interfaces.api import facts, paging, review
-from rotulus.interfaces.api.target import Desk, Remote
+from rotulus.interfaces.api.target import Remote, Target
 from rotulus.interfaces.cli import render
 
 EVIDENCE_SHOWN_MAX = 3
@@ -32,24 +32,24 @@ def card(item: Item) -> str:
     return "\n".join(lines)
 
 
-def go_through(desk: Desk, items: Sequence[Item]) -> None:
+def go_through(target: Target, items: Sequence[Item]) -> None:
     decided = 0
     with suppress(KeyboardInterrupt, EOFError):
         for number, item in enumerate(items, 1):
-            if not _still_waits(desk, item):
+            if not _still_waits(target, item):
                 continue
             click.echo(f"\n{click.style(f'[{number}/{len(items)}]', bold=True)} {card(item)}")
-            decided += _decide(desk, item)
-    left = len(paging.every(review.list_waiting, desk))
+            decided += _decide(target, item)
+    left = len(paging.every(review.list_waiting, target))
     click.echo(f"\nDecided {decided:,}; {left:,} still waiting.")
 
 
-def answer_offer(desk: Desk, fact_id: str, *, personal: bool) -> Fact:
-    if isinstance(desk, Remote):
+def answer_offer(target: Target, fact_id: str, *, personal: bool) -> Fact:
+    if isinstance(target, Remote):
         hint = f"State it with `rotulus remember --personal --workspace {preferences.WORKSPACE}`."
         raise InvalidInput("Preferences for every project are kept on your own machine.", hint=hint)
     answer = preferences.make_personal if personal else preferences.decline
-    return answer(desk.engine, desk.principal, desk.project(False), fact_id)
+    return answer(target.engine, target.principal, target.project(False), fact_id)
 
 
 def _fact(fact: Fact) -> list[str]:
@@ -63,16 +63,16 @@ def _fact(fact: Fact) -> list[str]:
     return lines + ([f"    and {more} more: `rotulus why {fact.id[: render.ID_CHARS]}`"] if more > 0 else [])
 
 
-def _still_waits(desk: Desk, item: Item) -> bool:
+def _still_waits(target: Target, item: Item) -> bool:
     """To decide one side of a dispute settles the other."""
     try:
-        state = facts.why(desk, item.id).state
+        state = facts.why(target, item.id).state
     except NotFound:
         return False
     return item.question == "personal" or state == item.state
 
 
-def _decide(desk: Desk, item: Item) -> bool:
+def _decide(target: Target, item: Item) -> bool:
     """False if it was skipped. Quitting is EOFError, as it is from the keyboard."""
     keys = _OFFER_KEYS if item.question == "personal" else {**_KEYS, **({"b": "both hold"} if item.rivals else {})}
     keys = {**keys, **_ALWAYS}
@@ -87,25 +87,25 @@ def _decide(desk: Desk, item: Item) -> bool:
         if key == "s":
             return False
         try:
-            if fact := _act(desk, item, key):
+            if fact := _act(target, item, key):
                 click.echo(f"  -> {render.fact_line(fact)}")
                 return True
         except RotulusError as error:
             click.echo(f"  {error}")
 
 
-def _act(desk: Desk, item: Item, key: str) -> Fact | None:
+def _act(target: Target, item: Item, key: str) -> Fact | None:
     if item.question == "personal":
-        return answer_offer(desk, item.id, personal=key == "a")
+        return answer_offer(target, item.id, personal=key == "a")
     if key == "e":
         text = _typed("  New wording (empty to go back): ", item.text)
-        return review.edit(desk, item.id, text) if text else None
+        return review.edit(target, item.id, text) if text else None
     if key == "m":
         into = _other(item)
-        return review.merge(desk, item.id, into) if into else None
+        return review.merge(target, item.id, into) if into else None
     if key in "ab":
-        return review.accept(desk, item.id, beside_rivals=key == "b")
-    return review.pin(desk, item.id) if key == "p" else facts.reject(desk, item.id)
+        return review.accept(target, item.id, beside_rivals=key == "b")
+    return review.pin(target, item.id) if key == "p" else facts.reject(target, item.id)
 
 
 def _other(item: Item) -> str:

@@ -9,7 +9,7 @@ from rotulus.core.values.limits import SEARCH_HITS_MAX
 from rotulus.core.values.records import RecordKind
 from rotulus.core.views import Hit
 from rotulus.interfaces.api.search import search as find
-from rotulus.interfaces.api.target import Desk, Local
+from rotulus.interfaces.api.target import Local, Target
 from rotulus.interfaces.cli import render
 from rotulus.interfaces.cli.options import (
     Where,
@@ -64,11 +64,11 @@ def search(
     """
     if all_projects and any(where):
         raise click.UsageError("Give --all-projects, or one project or workspace, not both.")
-    with desk_for(where) as desk:
-        hits = find(desk, [" ".join(query), *also], all_workspaces=all_projects, **options)
+    with desk_for(where) as target:
+        hits = find(target, [" ".join(query), *also], all_workspaces=all_projects, **options)
         named = () if as_json or all_projects else {hit.document for hit in hits if hit.document}
-        titles = {one: _title(desk, one) for one in named}
-        is_new = isinstance(desk, Local) and not hits and not all_projects and not desk.workspace.number
+        titles = {one: _title(target, one) for one in named}
+        is_new = isinstance(target, Local) and not hits and not all_projects and not target.workspace.number
     if as_json:
         print_json(hits)
     else:
@@ -79,11 +79,11 @@ def search(
         )
 
 
-def _title(desk: Desk, document: str) -> str:
+def _title(target: Target, document: str) -> str:
     from rotulus.interfaces.api import documents
 
     try:
-        return documents.get_document(desk, document).title or ""
+        return documents.get_document(target, document).title or ""
     except NotFound:  # deleted since the search
         return ""
 

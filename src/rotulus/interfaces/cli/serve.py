@@ -87,7 +87,7 @@ def worker() -> None:
 
     with engine_for(create=True, serves=True) as engine:
         stopped = _until_stopped()
-        with server_state.Chores(engine, works=True):
+        with server_state.Maintenance(engine, works=True):
             while not stopped.wait(1):
                 pass
 

@@ -14,8 +14,8 @@ from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_j
 @json_option
 def stats(where: Where, as_json: bool) -> None:
     """Count what is known, and how much was read to learn it."""
-    with desk_for(where) as desk:
-        found = get_stats(desk)
+    with desk_for(where) as target:
+        found = get_stats(target)
     if as_json:
         print_json(found)
         return

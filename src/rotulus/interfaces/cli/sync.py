@@ -12,7 +12,7 @@ from rotulus.interfaces.cli import render
 from rotulus.interfaces.cli.options import Where, json_option, opened, print_json, where_options
 from rotulus.project.context import publish
 from rotulus.sync import peers, team, transports, views
-from rotulus.sync.follower import Following
+from rotulus.sync.follower import Follower
 
 REFUSALS_SHOWN_MAX = 5
 PENDING_SHOWN_MAX = 20
@@ -143,7 +143,7 @@ def remove_peer(url: str, where: Where, as_json: bool) -> None:
 def list_peers(where: Where, as_json: bool) -> None:
     """List a workspace's peers, and how the last pull from each went."""
     with opened(where) as (engine, project):
-        found = peers.listed(engine, OWNER, project.workspace)
+        found = peers.list_peers(engine, OWNER, project.workspace)
     told = (f"{one.url}  {one.workspace}  last pulled: {_moment(one.synced_at)}  {one.error}".strip() for one in found)
     return print_json(found) if as_json else click.echo("\n".join(told) or "No peers.")
 
@@ -205,7 +205,7 @@ def _follow(where: Where) -> None:
 
         engine.progress = lambda *_: None
         click.echo("Following the server. Ctrl-C ends it.")
-        with Following(engine, project, tell):
+        with Follower(engine, project, tell):
             forever = threading.Event()
             while not forever.wait(1):
                 pass

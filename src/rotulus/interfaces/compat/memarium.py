@@ -38,12 +38,12 @@ def failure(error: RotulusError, http: int) -> tuple[Fields, int]:
 
 def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> None:
     def desk_for(request: Request) -> Local:
-        desk = desk_in(request, None)
-        return desk_in(request, DEFAULT_WORKSPACE) if desk.name is None and desk.principal.operator else desk
+        target = desk_in(request, None)
+        return desk_in(request, DEFAULT_WORKSPACE) if target.name is None and target.principal.operator else target
 
     def add(path: str, act: Callable[[Local, Any], Fields], method: str = "POST") -> None:
         def endpoint(request: Request, body: _Body = None) -> Response:
-            return _answered(desk_for(request), path.rpartition("/")[2], lambda desk: act(desk, body))
+            return _answered(desk_for(request), path.rpartition("/")[2], lambda target: act(target, body))
 
         def without_body(request: Request) -> Response:
             return endpoint(request)
@@ -58,51 +58,51 @@ def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> Non
     for route, name in _PASSPORT_ROUTES.items():
         add(f"capabilities/capability.{route}", _of_passports(name))
     add("capabilities/capability.passports", _of_passports("list"), "GET")
-    add("observe", lambda desk, body: _carried_out(desk, "observe", _fields(body), ""))
+    add("observe", lambda target, body: _carried_out(target, "observe", _fields(body), ""))
     for path, op in _ARCHIVE_ROUTES.items():
         add(ARCHIVES + path, _of_op(op))
     add(f"{ARCHIVES}archivists", _of_op("archivists"), "GET")
 
     @app.get(f"{ARCHIVES}backups/{{id}}", include_in_schema=False)
     def archive(request: Request, id: str) -> Response:
-        return _answered(desk_for(request), "backups", lambda desk: _of_op("archive_show")(desk, {"backup_id": id}))
+        return _answered(desk_for(request), "backups", lambda target: _of_op("archive_show")(target, {"backup_id": id}))
 
 
 def _of_op(op: str) -> Callable[[Local, Any], Fields]:
-    return lambda desk, body: _carried_out(desk, op, {} if body is None else _fields(body), "")
+    return lambda target, body: _carried_out(target, op, {} if body is None else _fields(body), "")
 
 
 def _of_capability(capability: str) -> Callable[[Local, Any], Fields]:
-    def act(desk: Local, body: Any) -> Fields:
+    def act(target: Local, body: Any) -> Fields:
         if _fields(body).keys() != {"op", "request"} or not isinstance(body["op"], str):
             raise InvalidInput("The body must have exactly `op` and `request`.", hint="See docs/host-api.md.")
-        return _carried_out(desk, body["op"], _fields(body["request"]), capability)
+        return _carried_out(target, body["op"], _fields(body["request"]), capability)
 
     return act
 
 
 def _of_passports(name: str) -> Callable[[Local, Any], Fields]:
-    def act(desk: Local, body: Any) -> Fields:
-        reply = calls.on_passports(desk.engine, desk.principal, name, {} if body is None else _fields(body))
+    def act(target: Local, body: Any) -> Fields:
+        reply = calls.on_passports(target.engine, target.principal, name, {} if body is None else _fields(body))
         return reply if "signature" in reply else {"status": "ok", **reply}  # a field more would break the signature
 
     return act
 
 
-def _carried_out(desk: Local, op: str, request: Fields, capability: str) -> Fields:
+def _carried_out(target: Local, op: str, request: Fields, capability: str) -> Fields:
     def workspace(create: bool) -> Workspace:
-        is_default = desk.name == DEFAULT_WORKSPACE and desk.principal.operator and not desk.principal.read_only
-        return desk.project(create or is_default).workspace
+        is_default = target.name == DEFAULT_WORKSPACE and target.principal.operator and not target.principal.read_only
+        return target.project(create or is_default).workspace
 
-    reply = calls.carry_out(desk.engine, desk.principal, workspace, op, request, capability=capability)
+    reply = calls.carry_out(target.engine, target.principal, workspace, op, request, capability=capability)
     if op in calls.SEARCHABLE:
-        desk.embed_soon(desk.principal, workspace(False))
+        target.embed_soon(target.principal, workspace(False))
     return {"status": "ok", **reply}
 
 
-def _answered(desk: Local, action: str, act: Callable[[Local], Fields]) -> Response:
+def _answered(target: Local, action: str, act: Callable[[Local], Fields]) -> Response:
     try:
-        return Response(wire.encode(desk.engine.gate.retrying(lambda: act(desk))), media_type="application/json")
+        return Response(wire.encode(target.engine.gate.retrying(lambda: act(target))), media_type="application/json")
     except Exception as raised:  # even a fault has its row in the table
         error = raised if isinstance(raised, RotulusError) else errors.FAULT
         status = statuses.of(error)
@@ -111,9 +111,9 @@ def _answered(desk: Local, action: str, act: Callable[[Local], Fields]) -> Respo
             log.exception("A request failed.")
         elif isinstance(error, StoreError):
             log.error("%s", error)
-            reason = reason if desk.principal.operator else "The store cannot be used just now."
+            reason = reason if target.principal.operator else "The store cannot be used just now."
     if isinstance(error, Refused):
-        calls.note_refusal(desk.engine, desk.principal, desk.name or "", action, error)
+        calls.note_refusal(target.engine, target.principal, target.name or "", action, error)
     told, headers = statuses.told(status, reason, error.details), {"Retry-After": "5"} if row.retryable else {}
     return Response(wire.encode(told), row.http, headers, "application/json")
 

@@ -36,14 +36,14 @@ def failure(error: RotulusError, status: int) -> tuple[Fields, int]:
 def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> None:
     def desk_for(request: Request, named: object) -> Local:
         """A workspace out of the credential's reach is a bad credential, whether or not it exists."""
-        desk, principal = (
+        target, principal = (
             desk_in(request, named if isinstance(named, str) and named else None),
             principal_of(request.scope),
         )
-        if desk.name and not principal.operator and desk.name not in principal.workspaces | principal.granted:
-            audit.refused(desk.engine, {(principal, "workspace", "refused"): 1}, desk.name)
+        if target.name and not principal.operator and target.name not in principal.workspaces | principal.granted:
+            audit.refused(target.engine, {(principal, "workspace", "refused"): 1}, target.name)
             raise Unauthenticated("The credential is for another workspace.", hint="Use that one's name as the id.")
-        return desk
+        return target
 
     def add(method: str, name: str, act: Callable[[Local, Fields], object]) -> None:
         def endpoint(request: Request, body: _Body = None) -> Response:
@@ -64,16 +64,16 @@ def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> Non
         """Whatever agent the body names, the credential's is the one who acts."""
         given = (body or {}).get("extra")
         extra, session = given if isinstance(given, dict) else {}, _text(body or {}, "session_id")
-        desk, asked = desk_for(request, extra.get("workspace_id")), _text(extra, "user_message")
+        target, asked = desk_for(request, extra.get("workspace_id")), _text(extra, "user_message")
         if event not in ("pre_llm_call", "post_llm_call", "post_api_request", "on_session_end"):
             raise HttpError("unknown_hook_event", "There is no such hook.", "Send pre_llm_call or post_llm_call.")
-        if desk.name is None:
+        if target.name is None:
             raise HttpError("unresolved_profile", "No workspace is named.", "Send extra.workspace_id.")
         if event == "pre_llm_call":
-            return _reply({"context": wiki.recall_for_turn(desk, asked).text})
+            return _reply({"context": wiki.recall_for_turn(target, asked).text})
         if event == "post_llm_call":
             visibility = _text(extra, "visibility") or "workspace"
-            wiki.learn_from_turn(desk, session, asked, _text(extra, "assistant_response"), visibility=visibility)
+            wiki.learn_from_turn(target, session, asked, _text(extra, "assistant_response"), visibility=visibility)
         return Response(status_code=204)
 
 
@@ -96,13 +96,13 @@ def _renamed(fields: Fields, **names: str) -> Fields:
     return {names.get(name, name): value for name, value in fields.items()}
 
 
-def _call(name: str, desk: Local, fields: Fields) -> Any:
+def _call(name: str, target: Local, fields: Fields) -> Any:
     """Their clients also send what a credential decides here, and what serves only their own replica."""
     tool = tools.named(f"memory_{name}")
-    return tool.call(desk, {name: value for name, value in fields.items() if name in tool.schema["properties"]})
+    return tool.call(target, {name: value for name, value in fields.items() if name in tool.schema["properties"]})
 
 
-def _search(desk: Local, fields: Fields) -> object:
+def _search(target: Local, fields: Fields) -> object:
     fields = {"query": ""} | _renamed(fields, q="query", topK="limit")
     if "queries" in fields:
         try:
@@ -111,11 +111,11 @@ def _search(desk: Local, fields: Fields) -> object:
             raise InvalidInput("queries is not JSON.", hint="Send a list of strings.") from None
     if "pageType" in fields:
         fields["pageType"] = fields["pageType"].split(",")
-    return _call("search", desk, fields)
+    return _call("search", target, fields)
 
 
-def _browse(desk: Local, fields: Fields) -> object:
-    found = _call("browse", desk, _renamed(fields, q="query"))
+def _browse(target: Local, fields: Fields) -> object:
+    found = _call("browse", target, _renamed(fields, q="query"))
     hubs = [
         tools.spelled(hub) | {"updatedAt": int(hub.updated_at.timestamp() * 1000) if hub.updated_at else 0}
         for hub in found.hubs
@@ -123,83 +123,83 @@ def _browse(desk: Local, fields: Fields) -> object:
     return tools.spelled(found) | {"hubs": hubs, "hubsByRecent": sorted(hubs, key=lambda hub: -hub["updatedAt"])}
 
 
-def _write(desk: Local, fields: Fields) -> object:
+def _write(target: Local, fields: Fields) -> object:
     if isinstance(who := fields.get("visibility"), dict):
         name = next(filter(None, (_text(who, key) for key in ("imUserId", "slug", "id"))), "")
         fields["visibility"] = f"{_text(who, 'kind') or '?'}:{name}".removesuffix(":")
     if isinstance(source := fields.pop("deliverableSource", None), dict):
         fields |= {"assetId": source.get("assetId"), "assetHash": source.get("contentHash")}
-    return _call("write", desk, fields)
+    return _call("write", target, fields)
 
 
-def _curate(desk: Local, fields: Fields) -> object:
-    done = _call("curate", desk, fields)
+def _curate(target: Local, fields: Fields) -> object:
+    done = _call("curate", target, fields)
     return {"ok": True, "op": done.op, "data": done} | ({"candidates": done.candidates} if done.candidates else {})
 
 
-def _list(desk: Local, fields: Fields) -> object:
+def _list(target: Local, fields: Fields) -> object:
     if (type := fields.get("pageType")) not in (None, *wiki.Type.__args__):  # type: ignore[attr-defined]
         raise InvalidInput("There is no such type of page.", hint="Leave pageType out for all.")
     limit = min(max(_number(fields, "limit", paging.PAGE_ITEMS), 1), PAGE_ITEMS_MAX)
-    found = wiki.list_pages(desk, page_type=type, cursor=fields.get("cursor"), limit=limit)
+    found = wiki.list_pages(target, page_type=type, cursor=fields.get("cursor"), limit=limit)
     return {"pages": [tools.spelled(page) | {"id": page.page_id} for page in found.items], "next": found.next}
 
 
-def _conflicts(desk: Local, fields: Fields) -> object:
-    found = wiki.memory_curate(desk, "candidates", kind="conflicts", limit=_number(fields, "limit", 50)).candidates
+def _conflicts(target: Local, fields: Fields) -> object:
+    found = wiki.memory_curate(target, "candidates", kind="conflicts", limit=_number(fields, "limit", 50)).candidates
     return {
         "pages": [tools.spelled(one) | {"id": one.page_id} for kind in (found or {}).values() for one in kind.items]
     }
 
 
-def _mirror(desk: Local, fields: Fields) -> object:
+def _mirror(target: Local, fields: Fields) -> object:
     told = fields.get("metadata")
     old = _text(told, "old_text") if isinstance(told, dict) else ""
-    action, content, target = fields.get("action", "add"), _text(fields, "content"), _text(fields, "target") or "memory"
-    return {"ok": True, "path": wiki.mirror_note(desk, action, content, target=target, old_text=old).path}
+    action, content, note = fields.get("action", "add"), _text(fields, "content"), _text(fields, "target") or "memory"
+    return {"ok": True, "path": wiki.mirror_note(target, action, content, target=note, old_text=old).path}
 
 
-def _refresh(desk: Local, fields: Fields) -> object:
-    renewed = credentials.renew_capability(desk)
+def _refresh(target: Local, fields: Fields) -> object:
+    renewed = credentials.renew_capability(target)
     return {"cap": renewed.capability, "exp": int(renewed.expires.timestamp() * 1000)}
 
 
-def _stats(desk: Local, fields: Fields) -> object:
-    return {"workspaceId": desk.workspace.name, "pageCount": len(paging.every(wiki.list_pages, desk))}
+def _stats(target: Local, fields: Fields) -> object:
+    return {"workspaceId": target.workspace.name, "pageCount": len(paging.every(wiki.list_pages, target))}
 
 
-def _tools(desk: Local, fields: Fields) -> object:
+def _tools(target: Local, fields: Fields) -> object:
     listed = [
         {"name": n, "description": one.description, "inputSchema": one.schema} for n, one in tools.tools().items()
     ]
     return {"tools": listed}
 
 
-def _nothing_to_do(desk: Local, fields: Fields) -> object:
+def _nothing_to_do(target: Local, fields: Fields) -> object:
     """There is no replica to flush, bring up to date or empty, and no one to send events to."""
     return {"ok": True}
 
 
-def _unsupported(desk: Local, fields: Fields) -> object:
+def _unsupported(target: Local, fields: Fields) -> object:
     raise NotFound("Rotulus does not serve this route.", hint="Use search and load.")
 
 
 _ROUTES: dict[tuple[str, str], Callable[[Local, Fields], object]] = {
     ("GET", "search"): _search,
-    ("GET", "load"): lambda desk, fields: _call("load", desk, fields),
+    ("GET", "load"): lambda target, fields: _call("load", target, fields),
     ("GET", "place-context"): _browse,
     ("POST", "write"): _write,
-    ("GET", "health"): lambda desk, fields: _curate(desk, fields | {"op": "candidates"}),
+    ("GET", "health"): lambda target, fields: _curate(target, fields | {"op": "candidates"}),
     ("POST", "curate"): _curate,
-    ("POST", "delete"): lambda desk, fields: _curate(desk, fields | {"op": "delete"}),
+    ("POST", "delete"): lambda target, fields: _curate(target, fields | {"op": "delete"}),
     ("GET", "list"): _list,
     ("GET", "conflicts"): _conflicts,
     ("POST", "mirror"): _mirror,
     ("POST", "cap/refresh"): _refresh,
-    ("GET", "digest"): lambda desk, fields: wiki.get_digest(desk, max_bytes=_number(fields, "maxBytes", 8192)),
+    ("GET", "digest"): lambda target, fields: wiki.get_digest(target, max_bytes=_number(fields, "maxBytes", 8192)),
     ("GET", "stats"): _stats,
     ("GET", "tools"): _tools,
-    ("POST", "tools/{tool}"): lambda desk, fields: tools.named(fields.pop("tool")).call(desk, fields),
+    ("POST", "tools/{tool}"): lambda target, fields: tools.named(fields.pop("tool")).call(target, fields),
     **{
         ("POST", name): _nothing_to_do
         for name in ("flush", "sync", "invalidate", "observability/emit", "recall/finalize")

@@ -59,7 +59,7 @@ def build(
     observers.rules_of(engine)  # a rule that is wrong stops the start
     authenticator, telemetry = Authenticator(engine), Telemetry()
     engine.on_unlabelled = telemetry.count_unlabelled
-    chores = server_state.Chores(engine, works=works, dream_hours=dream_hours)
+    chores = server_state.Maintenance(engine, works=works, dream_hours=dream_hours)
 
     def desk_for(request: Request, name: str | None = None) -> Local:
         principal = principal_of(request.scope)
@@ -68,8 +68,8 @@ def build(
         return Local(engine, principal, project, chores.embed_soon, name)
 
     def desk_for_agent(context: Context) -> Local:
-        desk = desk_for(context.request_context.request)  # type: ignore[arg-type]
-        return desk._replace(principal=desk.principal._replace(person=False))
+        target = desk_for(context.request_context.request)  # type: ignore[arg-type]
+        return target._replace(principal=target.principal._replace(person=False))
 
     makers: dict[str, Callable[[], MCPServer]] = {
         "project": lambda: mcp.build(desk_for_agent),

@@ -14,7 +14,7 @@ from rotulus.core.values.errors import InvalidInput, RotulusError, StoreError, U
 from rotulus.core.values.workspaces import Principal
 from rotulus.interfaces.http import browsers, errors, limits
 from rotulus.interfaces.http.hosts import Hosts
-from rotulus.interfaces.http.server_state import Chores
+from rotulus.interfaces.http.server_state import Maintenance
 from rotulus.interfaces.http.telemetry import Exchange, Telemetry, log
 from rotulus.interfaces.web.sessions import Sessions
 
@@ -70,7 +70,7 @@ class Boundary:
         hosts: Hosts,
         rate: limits.Rate,
         telemetry: Telemetry,
-        chores: Chores,
+        chores: Maintenance,
         shapes: errors.Shapes,
         sessions: Sessions,
         failure_page: Callable[[RotulusError], Response],

@@ -33,13 +33,13 @@ def add_to(app: FastAPI, desk_for: Callable[[Request], Local]) -> None:
         seconds: Annotated[float, Query(ge=0, le=WAIT_SECONDS_MAX)] = 0,
     ) -> News:
         """Answers as soon as a pull would bring something, or after `seconds`."""
-        desk, deadline, seen = desk_for(request), time.monotonic() + seconds, -1
-        asked = (desk.engine, desk.principal, await to_thread.run_sync(lambda: desk.workspace))
+        target, deadline, seen = desk_for(request), time.monotonic() + seconds, -1
+        asked = (target.engine, target.principal, await to_thread.run_sync(lambda: target.workspace))
         while True:
             if (changes := await to_thread.run_sync(server.changes, *asked)) != seen:
                 seen = changes
                 if await to_thread.run_sync(server.has_news, *asked, after, access, personal):
                     return News(news=True)
-            if time.monotonic() >= deadline or desk.engine.stopping.is_set() or await request.is_disconnected():
+            if time.monotonic() >= deadline or target.engine.stopping.is_set() or await request.is_disconnected():
                 return News(news=False)
             await sleep(_LOOK_SECONDS)

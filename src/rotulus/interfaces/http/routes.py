@@ -57,24 +57,26 @@ def _endpoint(entry: Operation) -> Callable[..., Response]:
     def endpoint(request: Request, workspace: str | None, idempotency_key: str | None = None, **given: Any) -> Response:
         if unknown := sorted(request.query_params.keys() - known):
             raise InvalidInput(f"There is no parameter {unknown[0][:40]!r}.", hint="See /openapi.json.")
-        desk: Local = request.app.state.desk_for(request)
+        target: Local = request.app.state.desk_for(request)
         body = given.pop("body", None)
         given |= dict(body or {})
 
         def act() -> str:
-            return wire.encode(entry.carry_out(desk, **given))
+            return wire.encode(entry.carry_out(target, **given))
 
-        if idempotency_key is None or desk.principal.read_only:
+        if idempotency_key is None or target.principal.read_only:
             return Response(act(), media_type="application/json")
         # A reply that may quote a record is tied to its workspace, so that forgetting there erases it.
         place = 0
         if entry.method != "DELETE" and entry.path.startswith(("/facts", "/documents", "/wiki")):
             with suppress(NotFound):  # the operation meets it too, and notes the refusal
-                place = desk.project(
+                place = target.project(
                     entry.path in ("/facts", "/documents", "/wiki/pages", "/wiki/assets")
                 ).workspace.number
         asked = wire.encode([entry.name, workspace, given])
-        reply = desk.engine.gate.replies(desk.principal).once(idempotency_key, asked, place, act, keep=not entry.secret)
+        reply = target.engine.gate.replies(target.principal).once(
+            idempotency_key, asked, place, act, keep=not entry.secret
+        )
         return Response(reply, media_type="application/json")
 
     endpoint.__signature__ = signature  # type: ignore[attr-defined]

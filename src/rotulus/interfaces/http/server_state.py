@@ -69,7 +69,7 @@ class _Purges:
             self._running.release()
 
 
-class Chores:
+class Maintenance:
     """Threads that note refusals, queue embedding and, if it `works`, do that. They run within a `with` block."""
 
     def __init__(self, engine: Engine, *, works: bool, dream_hours: float = 0) -> None:

@@ -16,7 +16,7 @@ from rotulus.core.views import Hit
 from rotulus.facts import preferences
 from rotulus.interfaces.api import facts
 from rotulus.interfaces.api.search import search
-from rotulus.interfaces.api.target import Desk, Local
+from rotulus.interfaces.api.target import Local, Target
 from rotulus.interfaces.mcp import learn
 from rotulus.interfaces.mcp.errors import as_tool_errors
 from rotulus.interfaces.mcp.wiki import WithWiki
@@ -32,7 +32,7 @@ _WRITES = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 _log = logging.getLogger(__name__)
 
 
-def build(desk_for: Callable[[Context], Desk], here: Local | None = None, *, wiki: bool = False) -> MCPServer:
+def build(desk_for: Callable[[Context], Target], here: Local | None = None, *, wiki: bool = False) -> MCPServer:
     """`here` is the project on the agent's own machine. Without it, there are no tools that read its files."""
     running = threading.Lock()
 

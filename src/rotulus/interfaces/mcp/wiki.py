@@ -8,14 +8,14 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 
 from rotulus.interfaces.api import tools, wire
-from rotulus.interfaces.api.target import Desk
+from rotulus.interfaces.api.target import Target
 from rotulus.interfaces.mcp.errors import as_tool_errors
 
 
 class WithWiki(MCPServer):
     """A server that has the five tools beside those that are added to it."""
 
-    desk_for: Callable[[Any], Desk]
+    desk_for: Callable[[Any], Target]
 
     async def list_tools(self) -> list[Tool]:
         own = [

@@ -8,14 +8,14 @@ from rotulus.core.values.time import to_datetime
 from rotulus.facts import browse
 from rotulus.governance import calls, crisis
 from rotulus.interfaces import doctor
-from rotulus.interfaces.web.request import Visit, page
+from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.sync import peers
 
 _ENTRIES = 40
 
 
 @page("/audit")
-def activity(visit: Visit) -> Response:
+def activity(visit: PageRequest) -> Response:
     engine, who, workspace = visit.at
     entries, following = audit.page(
         engine, who, visit.given("cursor") or None, _ENTRIES,
@@ -28,7 +28,7 @@ def activity(visit: Visit) -> Response:
 
 
 @page("/audit/access")
-def access(visit: Visit) -> Response:
+def access(visit: PageRequest) -> Response:
     engine, who, _ = visit.at
     return visit.show(
         "access",
@@ -40,17 +40,17 @@ def access(visit: Visit) -> Response:
 
 
 @page("/audit/keys/{id}/revoke", "POST")
-def revoke(visit: Visit) -> Response:
+def revoke(visit: PageRequest) -> Response:
     credentials.revoke(visit.engine, visit.principal, visit.given("id"))
     return visit.go("/audit/access", did="revoke")
 
 
 @page("/audit/store")
-def store(visit: Visit) -> Response:
+def store(visit: PageRequest) -> Response:
     return _store(visit)
 
 
-def _store(visit: Visit, **checked: object) -> Response:
+def _store(visit: PageRequest, **checked: object) -> Response:
     engine, who, workspace = visit.at
     return visit.show(
         "store",
@@ -58,15 +58,15 @@ def _store(visit: Visit, **checked: object) -> Response:
         findings=crisis.recorded(*visit.at),
         detectors=crisis.DETECTORS,
         spaces=calls.carry_out(engine, who, lambda _: workspace, "all_projections", {})["projections"],
-        backups=backups.listed(engine, who),
+        backups=backups.list_backups(engine, who),
         sync=doctor.examine(engine, who, visit.project, ["Sync"])["Sync"],
-        peers=peers.listed(*visit.at),
+        peers=peers.list_peers(*visit.at),
         **{"verdict": None, "faults": None, "report": None} | checked,
     )
 
 
 @page("/audit/store", "POST")
-def check(visit: Visit) -> Response:
+def check(visit: PageRequest) -> Response:
     """Each of these reads the whole store, so none is made unasked."""
     engine, who, workspace = visit.at
     browse.chain(*visit.at)  # for an operator alone

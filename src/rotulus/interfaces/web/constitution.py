@@ -5,14 +5,14 @@ from starlette.responses import JSONResponse, Response
 from rotulus.facts import browse
 from rotulus.facts import service as facts
 from rotulus.interfaces.web import rendering
-from rotulus.interfaces.web.request import Visit, page
+from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.project.context import diff, publish
 
 _CHANGES_SHOWN_MAX = 100
 
 
 @page("/constitution")
-def block(visit: Visit) -> Response:
+def block(visit: PageRequest) -> Response:
     lines = publish.traced(visit.engine, visit.principal, visit.project)
     return visit.show(
         "constitution",
@@ -24,7 +24,7 @@ def block(visit: Visit) -> Response:
 
 
 @page("/constitution/changes")
-def changes(visit: Visit) -> Response:
+def changes(visit: PageRequest) -> Response:
     runs = browse.runs(*visit.at)
     since, until = visit.number("from", max(len(runs) - 1, 0)), visit.number("to", len(runs) + 1)
     since, until = sorted((since, until))
@@ -35,13 +35,13 @@ def changes(visit: Visit) -> Response:
 
 
 @page("/constitution/regenerate", "POST")
-def regenerate(visit: Visit) -> Response:
+def regenerate(visit: PageRequest) -> Response:
     visit.site.regenerations.start(visit.principal, visit.for_writing())
     return visit.go("/constitution", ran=1)
 
 
 @page("/constitution/progress")
-def progress(visit: Visit) -> Response:
+def progress(visit: PageRequest) -> Response:
     found = visit.site.regenerations.latest(visit.principal, visit.workspace)
     fields = ("running", "task", "done", "total")
     return JSONResponse({name: getattr(found, name) for name in fields} if found else {"running": False})

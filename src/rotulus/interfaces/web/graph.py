@@ -6,11 +6,11 @@ from rotulus.core.values.claims import FactKind
 from rotulus.facts import graph
 from rotulus.facts import service as facts
 from rotulus.interfaces.web import graph_layout
-from rotulus.interfaces.web.request import Visit, page
+from rotulus.interfaces.web.request import PageRequest, page
 
 
 @page("/graph")
-def picture(visit: Visit) -> Response:
+def picture(visit: PageRequest) -> Response:
     name, kind, fact_id = visit.given("q").strip(), visit.choice("kind", FactKind), visit.given("fact")
     if name or kind:
         found = graph.around(*visit.at, name, kind)
@@ -21,5 +21,5 @@ def picture(visit: Visit) -> Response:
 
 
 @page("/graph/facts/{id}")
-def panel(visit: Visit) -> Response:
+def panel(visit: PageRequest) -> Response:
     return visit.show("panel", fact=facts.why(*visit.at, visit.given("id")))

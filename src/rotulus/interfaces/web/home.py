@@ -6,21 +6,21 @@ from rotulus.core.values.records import BELIEVED, RecordKind
 from rotulus.core.workspaces import Project
 from rotulus.facts import browse
 from rotulus.interfaces import doctor
-from rotulus.interfaces.web.request import WORKSPACES_SHOWN_MAX, Visit, page
+from rotulus.interfaces.web.request import WORKSPACES_SHOWN_MAX, PageRequest, page
 from rotulus.search import embedding
 
 _LEARNED, _RETIRED, _WORKSPACES = 7, 4, 8
 
 
 @page("/")
-def overview(visit: Visit) -> Response:
+def overview(visit: PageRequest) -> Response:
     engine, who, workspace = visit.at
     name = visit.given("find").casefold()
     named = [one for one in visit.workspaces if name in one.name.casefold()]
     listed = named[: WORKSPACES_SHOWN_MAX if name else _WORKSPACES]
     return visit.show(
         "home",
-        learned=browse.listed(*visit.at, browse.Wanted(kind=RecordKind.FACT, states=BELIEVED), _LEARNED),
+        learned=browse.list_records(*visit.at, browse.Wanted(kind=RecordKind.FACT, states=BELIEVED), _LEARNED),
         retired=browse.endings(*visit.at, _RETIRED),
         runs=browse.runs(*visit.at),
         listed=[(one, browse.counts(engine, who, one)) for one in listed],

@@ -10,7 +10,7 @@ from rotulus.core.values.time import parse_instant
 from rotulus.documents import intake, queries, storage
 from rotulus.facts import browse, corrections, decisions
 from rotulus.facts import service as facts
-from rotulus.interfaces.web.request import Visit, page
+from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.people import profiles
 
 ROWS = 30
@@ -18,7 +18,7 @@ _PREVIEW_CHUNKS = 40
 
 
 @page("/memory")
-def records(visit: Visit) -> Response:
+def records(visit: PageRequest) -> Response:
     query, offset, day = visit.given("q").strip(), visit.number("offset"), visit.given("as_of")
     kind = visit.given("kind", "all" if query else "fact")
     fact_kind, state = visit.choice("about", FactKind), visit.given("state")
@@ -35,26 +35,26 @@ def records(visit: Visit) -> Response:
     if query:
         rows = browse.found(*visit.at, wanted, visit.site.chores.embed_soon)[offset:]
     else:
-        rows = browse.listed(*visit.at, wanted, ROWS + 1, offset)
+        rows = browse.list_records(*visit.at, wanted, ROWS + 1, offset)
     return visit.show("records", rows=rows, kind=kind, offset=offset, size=ROWS, fact_kinds=FactKind, states=State)
 
 
 @page("/memory/timeline")
-def timeline(visit: Visit) -> Response:
+def timeline(visit: PageRequest) -> Response:
     offset = visit.number("offset")
     return visit.show("timeline", rows=browse.endings(*visit.at, ROWS + 1, offset), offset=offset, size=ROWS)
 
 
 @page("/memory/documents")
-def documents(visit: Visit) -> Response:
+def documents(visit: PageRequest) -> Response:
     offset = visit.number("offset")
-    rows = browse.listed(*visit.at, browse.Wanted(kind=RecordKind.DOCUMENT), ROWS + 1, offset)
+    rows = browse.list_records(*visit.at, browse.Wanted(kind=RecordKind.DOCUMENT), ROWS + 1, offset)
     found = queries.found(*visit.at, [row.id for row in rows])
     return visit.show("documents", rows=list(found.values()), offset=offset, size=ROWS)
 
 
 @page("/memory/documents", "POST")
-def upload(visit: Visit) -> Response:
+def upload(visit: PageRequest) -> Response:
     files = [file for file in visit.form.getlist("file") if isinstance(file, UploadFile) and file.filename]
     drafts = [intake.Draft(file.file.read(), name=file.filename or "") for file in files]
     if text := visit.given("text").strip():
@@ -68,19 +68,19 @@ def upload(visit: Visit) -> Response:
 
 
 @page("/memory/profile")
-def profile(visit: Visit) -> Response:
+def profile(visit: PageRequest) -> Response:
     return visit.show("profile", profile=profiles.read(*visit.at, buckets=None))
 
 
 @page("/memory", "POST")
-def remember(visit: Visit) -> Response:
+def remember(visit: PageRequest) -> Response:
     fact = facts.remember(visit.engine, visit.principal, visit.for_writing(), visit.given("text"))
     visit.site.chores.embed_soon(visit.principal, visit.workspace)
     return visit.go(f"/memory/{fact.id}")
 
 
 @page("/memory/{id}")
-def record(visit: Visit) -> Response:
+def record(visit: PageRequest) -> Response:
     row = browse.get(*visit.at, visit.given("id"))
     if row.kind == RecordKind.FACT:
         return visit.show("fact", row=row, fact=facts.why(*visit.at, row.id))
@@ -94,7 +94,7 @@ def record(visit: Visit) -> Response:
 
 
 @page("/memory/{id}", "POST")
-def decide(visit: Visit) -> Response:
+def decide(visit: PageRequest) -> Response:
     engine, who, decision, fact_id = visit.engine, visit.principal, visit.given("do"), visit.given("id")
     if decision == "undo":
         decisions.undo(engine, who, visit.project, visit.given("undo"))
@@ -105,7 +105,7 @@ def decide(visit: Visit) -> Response:
 
 
 @page("/memory/{id}/forget")
-def reach(visit: Visit) -> Response:
+def reach(visit: PageRequest) -> Response:
     row = browse.get(*visit.at, visit.given("id"))
     if row.kind == RecordKind.DOCUMENT:
         return visit.show("forget", row=row, reach=None)
@@ -113,7 +113,7 @@ def reach(visit: Visit) -> Response:
 
 
 @page("/memory/{id}/forget", "POST")
-def forget(visit: Visit) -> Response:
+def forget(visit: PageRequest) -> Response:
     row = browse.get(*visit.at, visit.given("id"))
     if row.kind == RecordKind.DOCUMENT:
         storage.delete(*visit.at, [row.id])

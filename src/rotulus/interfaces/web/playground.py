@@ -13,19 +13,19 @@ from rotulus.core.views import Turn
 from rotulus.core.workspaces import Project
 from rotulus.interfaces.api.target import Local
 from rotulus.interfaces.web import playground_session
-from rotulus.interfaces.web.request import Visit, page
+from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.people import conversations, injection
 from rotulus.project.llm_reading import reader as models
 
 
 @page("/playground")
-def inspect(visit: Visit) -> Response:
+def inspect(visit: PageRequest) -> Response:
     is_asked = bool(visit.given("q") or visit.given("mode"))
     return _shown(visit, injected=_injected(visit) if is_asked else None)
 
 
 @page("/playground", "POST")
-def chat(visit: Visit) -> Response:
+def chat(visit: PageRequest) -> Response:
     """The page holds the conversation, and nothing of it is stored unless that is ticked."""
     visit.chosen = visit.given("workspace") or None
     earlier = list(zip(("user", "assistant") * len(said := visit.every("said")), said, strict=False))
@@ -48,28 +48,28 @@ def chat(visit: Visit) -> Response:
     return _shown(visit, said=[*earlier, *exchange], injected=injected, answer=answer)
 
 
-def _reader(visit: Visit) -> Principal:
+def _reader(visit: PageRequest) -> Principal:
     if actor := visit.given("as").strip():
         return playground_session.as_agent(*visit.at, actor, visit.given("roles").replace(",", " ").split())
     return visit.principal
 
 
-def _injected(visit: Visit) -> injection.Injection:
+def _injected(visit: PageRequest) -> injection.Injection:
     reader = _reader(visit)._replace(read_only=True)  # so that trying it out does not count as recalling
     return injection.compose(visit.engine, reader, visit.workspace, visit.given("mode", "full"), visit.given("q"))
 
 
-def _tools(visit: Visit, saves: bool) -> playground_session.Tools:
+def _tools(visit: PageRequest, saves: bool) -> playground_session.Tools:
     from rotulus.integrations.tools import MemoryTools
     from rotulus.interfaces.memory import Memory
 
     agent, workspace = _reader(visit)._replace(person=False, read_only=not saves), visit.workspace
-    desk = Local(visit.engine, agent, lambda _: Project(workspace), visit.site.chores.embed_soon, workspace.name)
-    tools = MemoryTools(Memory(desk, None, ExitStack()), read_only=not saves)
+    target = Local(visit.engine, agent, lambda _: Project(workspace), visit.site.chores.embed_soon, workspace.name)
+    tools = MemoryTools(Memory(target, None, ExitStack()), read_only=not saves)
     return playground_session.Tools([tool["function"] for tool in tools.chat], tools.call)
 
 
-def _shown(visit: Visit, **values: Any) -> Response:
+def _shown(visit: PageRequest, **values: Any) -> Response:
     engine, who, workspace = visit.at
     keys = credentials.keys(engine, who) if who.operator else []
     return visit.show(

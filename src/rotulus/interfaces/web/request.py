@@ -30,7 +30,7 @@ from rotulus.project.regeneration import Regenerations
 
 WORKSPACES_SHOWN_MAX, OFFSET_MAX = 30, 100_000
 _Choice = TypeVar("_Choice", bound=StrEnum)
-Show = Callable[["Visit"], Response]
+Show = Callable[["PageRequest"], Response]
 _PAGES: list[tuple[str, str, Show]] = []
 
 
@@ -49,7 +49,7 @@ class Site:
         self,
         engine: Engine,
         sessions: Sessions,
-        chores: server_state.Chores,
+        chores: server_state.Maintenance,
         folder: Path | None,
         workspace: str | None,
     ) -> None:
@@ -72,12 +72,12 @@ class Site:
     def _endpoint(self, show: Show) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
             async with request.form(max_part_size=BODY_BYTES_MAX) as form:
-                return await to_thread.run_sync(Visit(self, request, form).answer, show)
+                return await to_thread.run_sync(PageRequest(self, request, form).answer, show)
 
         return endpoint
 
 
-class Visit:
+class PageRequest:
     def __init__(self, site: Site, request: Request, form: FormData) -> None:
         self.site, self.engine, self.request, self.form = site, site.engine, request, form
         self.chosen = request.query_params.get("workspace") or None

@@ -9,7 +9,7 @@ from rotulus.core.values.records import State
 from rotulus.facts import decisions, review
 from rotulus.governance import calls
 from rotulus.interfaces.web import rendering
-from rotulus.interfaces.web.request import Visit, page
+from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.wiki import curation
 from rotulus.wiki import rendering as showing
 
@@ -20,7 +20,7 @@ _REASON = "Decided on the review page."
 
 
 @page("/review")
-def waiting(visit: Visit) -> Response:
+def waiting(visit: PageRequest) -> Response:
     counts, offset = visit.counts, visit.number("offset")
     tabs = {name: counts.facts[state] for name, state in _TABS.items()} | {"pages": counts.held_pages}
     tabs["quarantine"] += counts.held_entries
@@ -43,7 +43,7 @@ def waiting(visit: Visit) -> Response:
 
 
 @page("/review", "POST")
-def decide(visit: Visit) -> Response:
+def decide(visit: PageRequest) -> Response:
     """A button's value is a decision, and then what it is about, unless that is all that is ticked."""
     engine, who = visit.engine, visit.principal
     decision, subject, other = [*visit.given("do").split(), "", "", ""][:3]
@@ -64,12 +64,12 @@ def decide(visit: Visit) -> Response:
     return visit.go("/review", **place, did=decision, n=len(ids) * (len(ids) > 1), undo=" ".join(receipts))
 
 
-def _decide_on_page(visit: Visit, op: str, page_id: str) -> None:
+def _decide_on_page(visit: PageRequest, op: str, page_id: str) -> None:
     with visit.engine.gate.read(visit.principal, visit.workspace) as store:
         if all(one.id != page_id for one in showing.held(store, 2 * ITEMS)):
             raise InvalidInput("That write no longer waits.", hint="Someone else has decided on it.")
     curation.curate(*visit.at, curation.Order(op, _REASON, page_id, (), "", "", "", "", ""))
 
 
-def _govern(visit: Visit, op: str, **request: object) -> dict[str, Any]:
+def _govern(visit: PageRequest, op: str, **request: object) -> dict[str, Any]:
     return calls.carry_out(visit.engine, visit.principal, lambda _: visit.workspace, op, request)

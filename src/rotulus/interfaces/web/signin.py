@@ -6,25 +6,25 @@ from starlette.responses import RedirectResponse, Response
 from rotulus.core.values.errors import NotFound, RotulusError, Unauthenticated
 from rotulus.interfaces.http import browsers, errors
 from rotulus.interfaces.web import rendering
-from rotulus.interfaces.web.request import Visit, page
+from rotulus.interfaces.web.request import PageRequest, page
 
 
 @page(browsers.STATIC + "{name}")
-def static(visit: Visit) -> Response:
+def static(visit: PageRequest) -> Response:
     if found := rendering.static().get(visit.given("name")):
         return Response(found[0], media_type=found[1], headers={"Cache-Control": "max-age=31536000, immutable"})
     raise NotFound("There is no such file.")
 
 
 @page(browsers.SIGN_IN)
-def by_link(visit: Visit) -> Response:
+def by_link(visit: PageRequest) -> Response:
     if not visit.given("code") or visit.request.method == "HEAD":
         return rendering.html("signin", error=None)
     return _signed_in(visit, visit.site.sessions.by_link(visit.given("code")))
 
 
 @page(browsers.SIGN_IN, "POST")
-def by_key(visit: Visit) -> Response:
+def by_key(visit: PageRequest) -> Response:
     browsers.require_own_page("POST", visit.request.headers)
     try:
         return _signed_in(visit, visit.site.sessions.by_key(str(visit.form.get("key", "")).strip()))
@@ -34,7 +34,7 @@ def by_key(visit: Visit) -> Response:
 
 
 @page("/signout", "POST")
-def sign_out(visit: Visit) -> Response:
+def sign_out(visit: PageRequest) -> Response:
     visit.site.sessions.end(browsers.session(visit.request.headers))
     response = RedirectResponse(browsers.SIGN_IN, 303)
     response.delete_cookie(browsers.cookie_name(visit.request.headers))
@@ -47,7 +47,7 @@ def failure(error: RotulusError) -> Response:
     return rendering.html("refused", status, error=errors.discreet(error))
 
 
-def _signed_in(visit: Visit, session: str) -> Response:
+def _signed_in(visit: PageRequest, session: str) -> Response:
     request, response = visit.request, visit.go("/")
     visit.site.sessions.end(browsers.session(request.headers))
     response.set_cookie(browsers.cookie_name(request.headers), session, httponly=True, secure=_is_secure(request))

@@ -6,7 +6,7 @@ from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.pages import PageType
 from rotulus.interfaces.http import errors
 from rotulus.interfaces.web import rendering
-from rotulus.interfaces.web.request import Visit, page
+from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.wiki import candidates, curation, dream, reading, writing
 from rotulus.wiki import rendering as showing
 
@@ -15,12 +15,12 @@ _REASON = "On the wiki's page."
 
 
 @page("/wiki")
-def read(visit: Visit) -> Response:
+def read(visit: PageRequest) -> Response:
     return _in_tree(visit, "wiki", visit.number("version") or None)
 
 
 @page("/wiki/versions")
-def versions(visit: Visit) -> Response:
+def versions(visit: PageRequest) -> Response:
     with visit.engine.gate.read(visit.principal, visit.workspace) as store:
         name = visit.given("path", "INDEX")
         current = reading.held(store, name).page.version
@@ -32,7 +32,7 @@ def versions(visit: Visit) -> Response:
 
 
 @page("/wiki/edit")
-def edit(visit: Visit) -> Response:
+def edit(visit: PageRequest) -> Response:
     draft = writing.Draft("", "", hub=visit.given("hub", "INDEX"), expected_version=0)
     if visit.given("path"):
         with visit.engine.gate.read(visit.principal, visit.workspace) as store:
@@ -42,7 +42,7 @@ def edit(visit: Visit) -> Response:
 
 
 @page("/wiki/edit", "POST")
-def save(visit: Visit) -> Response:
+def save(visit: PageRequest) -> Response:
     is_new, kind = bool(visit.given("new")), visit.choice("type", PageType)
     draft = writing.Draft(
         visit.given("path"), visit.given("content"), visit.given("title"), type=kind, hub=visit.given("hub"),
@@ -58,14 +58,14 @@ def save(visit: Visit) -> Response:
 
 
 @page("/wiki/suggestions")
-def suggestions(visit: Visit) -> Response:
+def suggestions(visit: PageRequest) -> Response:
     with visit.engine.gate.read(visit.principal, visit.workspace) as store:
-        found = candidates.listed(store, "all", _SUGGESTIONS, visit.engine.clock())
+        found = candidates.list_candidates(store, "all", _SUGGESTIONS, visit.engine.clock())
     return visit.show("suggestions", found=found)
 
 
 @page("/wiki/suggestions", "POST")
-def curate(visit: Visit) -> Response:
+def curate(visit: PageRequest) -> Response:
     if (act := visit.given("do")) == "repair":
         count = len(dream.run(*visit.at, preview=False).repairs)
     elif act == "unrepair":
@@ -76,18 +76,18 @@ def curate(visit: Visit) -> Response:
     return visit.go("/wiki/suggestions", did=act if count else "nothing", n=count * (count > 1))
 
 
-def _shown(visit: Visit, store: showing.Reading, version: int | None) -> showing.Shown:
+def _shown(visit: PageRequest, store: showing.ReadTransaction, version: int | None) -> showing.Shown:
     return showing.shown(store, visit.given("path", "INDEX"), version, lambda path: visit.url("/wiki", path=path))
 
 
-def _in_tree(visit: Visit, template: str, version: int | None, **values: object) -> Response:
+def _in_tree(visit: PageRequest, template: str, version: int | None, **values: object) -> Response:
     with visit.engine.gate.read(visit.principal, visit.workspace) as store:
         shown = _shown(visit, store, version)
         tree = showing.tree(store, shown)
     return visit.show(template, shown=shown, tree=tree, **values)
 
 
-def _editor(visit: Visit, draft: writing.Draft, *, is_new: bool, error: InvalidInput | None = None) -> Response:
+def _editor(visit: PageRequest, draft: writing.Draft, *, is_new: bool, error: InvalidInput | None = None) -> Response:
     """After a conflict it has the writer's own text, beside how that differs from the page as it now is."""
     lines = []
     with visit.engine.gate.read(visit.principal, visit.workspace) as store:

@@ -61,10 +61,10 @@ def connect(access: Access) -> Provider:
             raise ModelUnavailable(f"{access.provider} cannot be sent a file.", hint="Set an API as the provider.")
         return programs.Program(access)
     if access.provider in openai_compatible.URLS:
-        return openai_compatible.Compatible(access)
+        return openai_compatible.OpenAiCompatible(access)
     from rotulus.llm.providers import pydantic_ai
 
-    return pydantic_ai.Library(access)
+    return pydantic_ai.PydanticAiProvider(access)
 
 
 def timed_out(access: Access) -> TryAgain:

@@ -28,7 +28,7 @@ _OPTIONS: tuple[dict[str, Any], ...] = (
 )
 
 
-class Compatible:
+class OpenAiCompatible:
     batch_chars = 6000  # with the instructions and the reply, within the 4,096 tokens that local servers start with
 
     def __init__(self, access: Access) -> None:

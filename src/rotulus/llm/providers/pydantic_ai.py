@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _NAMES = {"gemini": "google"}
 
 
-class Library:
+class PydanticAiProvider:
     batch_chars = 16_000
 
     def __init__(self, access: Access) -> None:

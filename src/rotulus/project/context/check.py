@@ -48,7 +48,7 @@ def run(engine: Engine, principal: Principal, project: Project) -> Report:
                 Problem(file=name, line=int(line[1]) if line else 1, kind="file", name="", message=str(error))
             )
     with engine.gate.read(principal, project.workspace) as reading:
-        with_store = bool(reading.bookmarks(crystallize.CODE_BOOKMARK))
+        with_store = bool(reading.local_state(crystallize.CODE_BOOKMARK))
     if files:
         with engine.rehearsal() as copy:
             project = project if project.workspace.number else workspaces.in_folder(copy, principal, root, create=True)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rotulus.core import views
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.records import BELIEVED, FACTS, RETIRED, Period, Record, State
@@ -108,7 +108,7 @@ def _instant(point: Instant | AfterRun, runs: list[tuple[Instant, Instant]]) -> 
     return runs[point.number - 1][1] if point.number else runs[0][0] if runs else 0
 
 
-def _at(reading: Reading, today: list[Record], at: Instant | None, known_from: Instant) -> dict[str, Record]:
+def _at(reading: ReadTransaction, today: list[Record], at: Instant | None, known_from: Instant) -> dict[str, Record]:
     if at is None:
         return {record.id: record for record in today}
     if at >= known_from:
@@ -117,7 +117,7 @@ def _at(reading: Reading, today: list[Record], at: Instant | None, known_from: I
     return {record.id: record for record in found if record.periods}
 
 
-def _rewound(reading: Reading, records: list[Record], at: Instant | None) -> dict[str, Record]:
+def _rewound(reading: ReadTransaction, records: list[Record], at: Instant | None) -> dict[str, Record]:
     found = (r if at is None else reading.records.get(r.id, FACTS._replace(known_at=at)) for r in records)
     return {record.id: record for record in found if record}
 
@@ -135,7 +135,7 @@ def _believed(record: Record | None) -> bool:
     return record is not None and record.state in BELIEVED
 
 
-def _changed(reading: Reading, old: Record, new: Record) -> Changed | None:
+def _changed(reading: ReadTransaction, old: Record, new: Record) -> Changed | None:
     before, [after] = views.fact(old, ()), facts.viewed(reading, [new])
     was = {name: getattr(before, name) for name in _COMPARED if getattr(before, name) != getattr(after, name)}
     return Changed(**vars(after), was=was) if was else None

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from rotulus.core import workspaces
-from rotulus.core.access.transactions import Reading, ranks
+from rotulus.core.access.transactions import ReadTransaction, ranks
 from rotulus.core.engine import Engine
 from rotulus.core.settings import config as settings
 from rotulus.core.settings.llm import STYLES
@@ -56,7 +56,7 @@ def traced(engine: Engine, principal: Principal, project: Project) -> list[tuple
     return [(line, ids.get(line, ())) for line in block.render(chosen, full=overview is not None).split("\n")]
 
 
-def contenders(reading: Reading, recalled: Mapping[str, int]) -> list[Record]:
+def contenders(reading: ReadTransaction, recalled: Mapping[str, int]) -> list[Record]:
     """The facts from which today's block is chosen."""
     if reading.index.total(_BEARING) <= FACTS_WEIGHED_MAX:
         return reading.records.all(_BEARING)
@@ -140,7 +140,7 @@ def planned(
     tell: Callable[[str], None] | None = None,
 ) -> files.Plan:
     """The edits that would bring one work tree's context files up to date. `tell` hears of others' lines that go."""
-    wanted = settings.listed(engine.settings.get("context.files", project.workspace.name))
+    wanted = settings.split_list(engine.settings.get("context.files", project.workspace.name))
 
     @cache
     def known() -> tuple[Sequence[Record], dict[str, int], Overview | None]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.text import gist, names
@@ -56,8 +56,8 @@ def merged(
 class _Store:
     """What this store has to say of a line."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading, self._bar = reading, identity.Bar(reading)
+    def __init__(self, reading: ReadTransaction) -> None:
+        self._reading, self._bar = reading, identity.Blocklist(reading)
         # A candidate here may be well founded there, and what is personal here may be the team's rule there.
         self.facts = [
             record

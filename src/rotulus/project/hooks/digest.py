@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rotulus.core.access import leases
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.text import screen
@@ -135,7 +135,7 @@ def _ended_since(record: Record, stop: Stop | None) -> bool:
     return known_then and record.fact.salience >= selection.SALIENCE_MIN
 
 
-def _stopped(reading: Reading, stop: Stop) -> list[_Line]:
+def _stopped(reading: ReadTransaction, stop: Stop) -> list[_Line]:
     mine, lines = personal(reading.principal.actor).visibility, []
     for opening, key in (("The user asked", stop.request), ("The agent ended with", stop.reply)):
         if key and (turn := reading.records.with_key(RecordKind.TURN, key, mine)):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rotulus.core import extensions, log, workspaces
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.errors import StoreError
@@ -41,13 +41,13 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str)
         made = digest.make(engine, AGENT, project, agent, conversation, continues=continues)
         try:
             with engine.gate.write(AGENT, project.workspace) as writing:
-                notes = writing.bookmarks(_GIVEN)
+                notes = writing.local_state(_GIVEN)
                 old = [
                     name for name, note in notes.items() if int(note.split()[0]) < writing.now - GIVEN_DAYS_MAX * DAY
                 ]
                 kept = _given(writing, conversation) if source == "resume" else set()  # else the agent has lost them
                 marks = _note(conversation, writing.now, kept | made.given) | {SEEN + agent: str(writing.now)}
-                writing.put_bookmarks(dict.fromkeys(old) | marks)
+                writing.put_local_state(dict.fromkeys(old) | marks)
         except StoreError as error:
             log.write(home, f"hook {agent}", f"The digest could not be noted as given. {error.message}")
         return made.text
@@ -75,7 +75,7 @@ def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
                 len((text := sections([(_HEADING, (found[fact_id] for fact_id in fresh))])).encode()) > PROMPT_BYTES_MAX
             ):
                 fresh.pop()
-            writing.put_bookmarks(_note(conversation, writing.now, given | set(fresh)))
+            writing.put_local_state(_note(conversation, writing.now, given | set(fresh)))
         usage.note(engine, AGENT, project.workspace, fresh)
         return text
 
@@ -124,7 +124,7 @@ def active(engine: Engine, folder: str) -> Project | None:
 def switch(engine: Engine, project: Project) -> str:
     """`on` after `init`, `off` after `hook uninstall`, and empty if the user has said neither."""
     with engine.gate.read(AGENT, project.workspace) as reading:
-        return reading.bookmarks(SWITCH).get(SWITCH, "")
+        return reading.local_state(SWITCH).get(SWITCH, "")
 
 
 def _open(home: str) -> Engine:
@@ -135,7 +135,7 @@ def _is_on(engine: Engine, project: Project) -> bool:
     return switch(engine, project) != "off" and not (project.root and workspaces.is_excluded(engine, project.root))
 
 
-def _matches(reading: Reading, prompt: str) -> list[Record]:
+def _matches(reading: ReadTransaction, prompt: str) -> list[Record]:
     """One word in common can answer a question, but "proceed" asks for nothing that a fact with that word could add."""
     from rotulus.core.text.terms import content_terms
     from rotulus.search import ranking
@@ -163,9 +163,9 @@ def _is_better_way(other: Record, record: Record) -> bool:
     return same and two.salience < _OTHER_WAY_SALIENCE <= one.salience
 
 
-def _given(reading: Reading, conversation: str) -> set[str]:
+def _given(reading: ReadTransaction, conversation: str) -> set[str]:
     name = _GIVEN + conversation[:200]
-    return set(reading.bookmarks(name).get(name, "").split()[1:])
+    return set(reading.local_state(name).get(name, "").split()[1:])
 
 
 def _note(conversation: str, now: int, given: Iterable[str]) -> dict[str, str | None]:

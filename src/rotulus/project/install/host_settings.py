@@ -52,7 +52,7 @@ class Hermes:
     def _editing(self, draft: Draft, by_hand: str) -> Iterator[None]:
         try:
             yield
-        except yaml_text.Intricate:
+        except yaml_text.UnsupportedYaml:
             hint = f"Nothing was changed. In that file, {by_hand}; then run this again."
             raise InvalidInput(f"{draft.path} cannot be edited without changing other settings.", hint=hint) from None
 

@@ -32,7 +32,7 @@ _STATE = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wish:
+class Options:
     """What is not given stays as it was installed."""
 
     url: str | None = None
@@ -65,7 +65,7 @@ def plan_install(
     engine: Engine,
     principal: Principal,
     host: Host,
-    wish: Wish,
+    wish: Options,
     *,
     usual_url: str,
     usual_workspace: Callable[[], str],
@@ -79,7 +79,7 @@ def plan_install(
     held = _own_key(engine, principal, before)
     if wish.key is not None:
         _take_key(plan, wish)
-    elif wish != Wish() or not before.get("key") or before.get("key_id"):
+    elif wish != Options() or not before.get("key") or before.get("key_id"):
         _make_key(engine, plan, wish, held, usual_url, usual_workspace)
     plan.old_key = held.id if held and plan.connection["key"] != before["key"] else None
     if any(before.get(part) not in (None, plan.connection.get(part)) for part in ("workspace", "actor")):
@@ -153,7 +153,7 @@ def carry_out(engine: Engine, principal: Principal, plan: Plan) -> None:
 def _make_key(
     engine: Engine,
     plan: Plan,
-    wish: Wish,
+    wish: Options,
     held: credentials.Key | None,
     usual_url: str,
     usual_workspace: Callable[[], str],
@@ -178,7 +178,7 @@ def _make_key(
         plan.connection |= {"key": _KEY_TO_COME, "key_id": _KEY_TO_COME}
 
 
-def _take_key(plan: Plan, wish: Wish) -> None:
+def _take_key(plan: Plan, wish: Options) -> None:
     if not wish.url or wish.actor or wish.roles:
         raise InvalidInput("--key goes with --url, and has its own actor and roles.", hint="Give those two alone.")
     key, say = (wish.key or "").strip(), plan.drafts.by_hand.append

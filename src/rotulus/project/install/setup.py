@@ -97,7 +97,7 @@ def plan_uninstall(
     root, drafts = _root(project), Drafts()
     others = [
         other
-        for other in workspaces.listed(engine, principal)
+        for other in workspaces.list_projects(engine, principal)
         if other.root and other.workspace != project.workspace and handlers.switch(engine, other) == "on"
     ]
     remain = bool(others) and not everywhere
@@ -119,7 +119,7 @@ def carry_out(engine: Engine, principal: Principal, plan: Plan) -> Project:
         draft.write()
     if plan.switch and project.workspace.number and handlers.switch(engine, project) != plan.switch:
         with engine.gate.write(principal, project.workspace) as writing:
-            writing.put_bookmarks({handlers.SWITCH: plan.switch})
+            writing.put_local_state({handlers.SWITCH: plan.switch})
     return project
 
 
@@ -134,7 +134,7 @@ def context_files(engine: Engine, project: Project, plan: Plan) -> list[str]:
     value = engine.settings.get("context.files", project.workspace.name)
     gemini = any(agent.name == "gemini" and agent.connected for agent in plan.agents)
     is_default = value == settings.SETTINGS["context.files"].default
-    return [*settings.listed(value), *(["gemini"] if gemini and is_default else [])]
+    return [*settings.split_list(value), *(["gemini"] if gemini and is_default else [])]
 
 
 def context_paths(engine: Engine, project: Project, plan: Plan) -> list[str]:
@@ -145,7 +145,7 @@ def context_paths(engine: Engine, project: Project, plan: Plan) -> list[str]:
 
 def choose_context_files(engine: Engine, project: Project, plan: Plan) -> None:
     wanted, name = context_files(engine, project, plan), project.workspace.name
-    if wanted != settings.listed(engine.settings.get("context.files", name)):
+    if wanted != settings.split_list(engine.settings.get("context.files", name)):
         engine.settings.set("context.files", ",".join(wanted), name)
 
 

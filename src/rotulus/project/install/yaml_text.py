@@ -11,7 +11,7 @@ from yaml import MappingNode, Node
 from rotulus.core.text import structured
 
 
-class Intricate(Exception):
+class UnsupportedYaml(Exception):
     """The edit would change something else too, as where an alias shares the value."""
 
 
@@ -38,7 +38,7 @@ def remove(text: str, section: str, name: str) -> str:
     outer = _member(root, section)
     inner = outer and _member(outer[1], name)
     if not outer or not inner:
-        raise Intricate
+        raise UnsupportedYaml
     holder, (key, value) = (outer[1], inner) if rest else (root, outer)
     if holder.flow_style:
         return _checked(text[: _start(key)] + re.sub(r"^\s*, ?", "", text[_end(value) :]), wanted)
@@ -105,4 +105,4 @@ def _checked(text: str, wanted: dict[Any, Any]) -> str:
     with suppress(yaml.YAMLError):
         if (parse(text) or {}) == wanted:
             return text
-    raise Intricate
+    raise UnsupportedYaml

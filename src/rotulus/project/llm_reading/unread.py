@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 
-from rotulus.core.access.transactions import Reading
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text import screen, sentences
 from rotulus.core.values.errors import SourceError
@@ -15,11 +15,11 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
 from rotulus.facts import erasure
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.identity import GAP, Bar
+from rotulus.facts.identity import GAP, Blocklist
 from rotulus.facts.llm import findings as checking
 from rotulus.facts.llm import passages as choosing
 from rotulus.facts.llm import prompt
-from rotulus.facts.llm.duplicates import Twins
+from rotulus.facts.llm.duplicates import Duplicates
 from rotulus.facts.llm.passages import Excerpt, Passage
 from rotulus.facts.llm.prompt import Finding
 from rotulus.facts.reconcile import Reconciler
@@ -51,7 +51,7 @@ class Queue:
         self._excluded = Exclusions(engine, project)
         self._reader = sha256(reader.encode(errors="replace")).hexdigest()[:8]
         with engine.gate.read(principal, project.workspace) as reading:
-            self._marks = reading.bookmarks(_BOOKMARKS)
+            self._marks = reading.local_state(_BOOKMARKS)
         self.left = 0
         self._waiting = heapq.nlargest(QUEUED_PASSAGES_MAX, self._unread(found), key=self._rank)
 
@@ -78,10 +78,10 @@ class Queue:
             for passage in batch
         }
         with self._engine.gate.write(self._principal, self._workspace) as writing:
-            reconciler, twins = Reconciler(writing), Twins(writing) if claims else None
+            reconciler, twins = Reconciler(writing), Duplicates(writing) if claims else None
             ids = [twins.absorb(reconciler, screen.claim(claim)) for claim in claims] if twins else []
             reconciler.settle()
-            writing.put_bookmarks(marks)
+            writing.put_local_state(marks)
             taken.facts |= {id: reconciler.current(id).state.value for id in ids if id}
         taken.dropped += Counter("it was rejected or forgotten" for id in ids if id is None)
         self._marks |= marks
@@ -111,7 +111,7 @@ class Queue:
                 finished[_bookmark(transcript)] = transcript.stamp
         if finished:
             with self._engine.gate.write(self._principal, self._workspace) as writing:
-                writing.put_bookmarks(finished)
+                writing.put_local_state(finished)
 
     def _failures(self, passage: Passage) -> int:
         reader, _, count = self._marks.get(_PASSAGE + passage.id, "").partition(" ")
@@ -122,7 +122,7 @@ class Queue:
 
     def _without_forgotten(self, batch: Sequence[Passage]) -> Sequence[Passage]:
         with self._engine.gate.read(self._principal, self._workspace) as reading:
-            bar = Bar(reading)
+            bar = Blocklist(reading)
             if not bar.has_forgotten:
                 return batch
             return [p._replace(excerpts=tuple(_cleaned(reading, bar, e) for e in p.excerpts)) for p in batch]
@@ -131,14 +131,14 @@ class Queue:
 def start_over(engine: Engine, principal: Principal, workspace: Workspace) -> None:
     """Take every passage as unread."""
     with engine.gate.write(principal, workspace) as writing:
-        writing.put_bookmarks(dict.fromkeys(writing.bookmarks(_BOOKMARKS)))
+        writing.put_local_state(dict.fromkeys(writing.local_state(_BOOKMARKS)))
 
 
 def answered(findings: Sequence[Finding]) -> prompt.Answer:
     return prompt.Answer(list(findings[: prompt.FACTS_PER_REPLY_MAX]), whole=True)
 
 
-def _cleaned(reading: Reading, bar: Bar, excerpt: Excerpt) -> Excerpt:
+def _cleaned(reading: ReadTransaction, bar: Blocklist, excerpt: Excerpt) -> Excerpt:
     """The transcript still has what `forget` took out of the stored turn."""
     visibility = personal(reading.principal.actor).visibility
     is_gone = bar.forgot_turn(visibility, excerpt.step.id, excerpt.step)

@@ -15,7 +15,7 @@ from rotulus.facts.code.shell import invocations
 from rotulus.facts.code.tasks import TaskCall, Tasks
 from rotulus.facts.code.worktree import WorkingTree
 from rotulus.project.survey.default_commands import USUAL, is_workspace, usual_offers
-from rotulus.project.survey.documented_commands import Witnesses
+from rotulus.project.survey.documented_commands import DocumentedCommands
 from rotulus.project.survey.part import Offer, Part
 from rotulus.project.survey.task_commands import wrapper_offers
 from rotulus.project.survey.timeline import Timeline
@@ -49,7 +49,7 @@ _DEEDS = {
 
 
 def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
-    tasks, witnesses = Tasks(tree), Witnesses(tree)
+    tasks, witnesses = Tasks(tree), DocumentedCommands(tree)
     retired = timeline.spans.keys() - timeline.usage.since.keys()
     parts = _parts(timeline, tree)
     served: dict[str, set[tuple[str, str]]] = {}  # by folder: each purpose and ecosystem that has a command
@@ -127,7 +127,7 @@ def _workspace_offers(part: Part, parts: list[Part], tasks: Tasks) -> Iterator[O
             yield Offer(name, line, USUAL + 8, scripts[0].path, scripts[0].needle, "js")
 
 
-def _ranked(offers: list[Offer], part: Part, witnesses: Witnesses) -> Iterator[list[Offer]]:
+def _ranked(offers: list[Offer], part: Part, witnesses: DocumentedCommands) -> Iterator[list[Offer]]:
     """The ways for each purpose, best first."""
 
     def score(offer: Offer) -> float:
@@ -182,7 +182,7 @@ def _weighed(leading: list[Offer], ways: list[Offer], part: Part) -> Iterator[tu
     yield from ((offer, _OTHER) for offer in [offer for offer in others if not offer.variant][:OTHER_WAYS_MAX])
 
 
-def _claim(offer: Offer, part: Part, salience: float, timeline: Timeline, witnesses: Witnesses) -> Claim:
+def _claim(offer: Offer, part: Part, salience: float, timeline: Timeline, witnesses: DocumentedCommands) -> Claim:
     line = f"cd {shlex.quote(part.folder)} && {offer.line}" if part.folder else offer.line
     place = f" in {part.folder}" if part.folder else ""
     if offer.variant:

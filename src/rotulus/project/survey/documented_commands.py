@@ -27,7 +27,7 @@ _XTASKS = {"test": "test", "lint": "lint", "clippy": "lint", "fmt": "format", "f
 _CODE = re.compile(r"(?m)`([^`\n]+)`|^[ \t]*(?:[$>] )?([a-z.][^\n`#]*)")
 
 
-class Witnesses:
+class DocumentedCommands:
     def __init__(self, tree: WorkingTree) -> None:
         self._in_ci = ci_lines(tree)
         self._in_guides = [

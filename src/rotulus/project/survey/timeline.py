@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rotulus.core.text.decoding import decode
 from rotulus.core.text.names import Entity
 from rotulus.core.values.time import Instant
-from rotulus.facts.code.file_versions import Readings, is_opened, quote
+from rotulus.facts.code.file_versions import FileVersions, is_opened, quote
 from rotulus.facts.code.history import Change, Commit, History
 from rotulus.facts.code.paths import classify, folder_of
 from rotulus.facts.code.signs import Sign
@@ -44,7 +44,7 @@ class Timeline:
         self.packages: set[str] = set()  # the names of the packages that the project itself defines or defined
         self.line: list[Commit] = []
         self._tree, self._history = tree, history
-        self._readings = Readings()
+        self._readings = FileVersions()
         self._blobs: dict[str, str] = {}  # each file's version at the step that is being replayed
         self._signs: dict[tuple[str, str], frozenset[Sign] | None] = {}
         self._texts: dict[str, str] = {}

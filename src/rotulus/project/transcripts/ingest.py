@@ -88,7 +88,7 @@ def unread(engine: Engine, principal: Principal, project: Project, found: Sequen
 
 def _bookmarks(engine: Engine, principal: Principal, project: Project) -> dict[str, dict[str, Any]]:
     with engine.gate.read(principal, project.workspace) as reading:
-        return {name: json.loads(value) for name, value in reading.bookmarks(BOOKMARK).items()}
+        return {name: json.loads(value) for name, value in reading.local_state(BOOKMARK).items()}
 
 
 def _read_one(
@@ -108,12 +108,12 @@ def _read_one(
     for window, last in _windows(steps):
         position = _overlap(window)[0].resume if window else position
         mark = json.dumps({"stamp": transcript.stamp if last else "", "position": position, "size": transcript.size})
-        said = [turns.Said(step, step.id, _SPEAKERS.get(step.voice, "agent")) for step in window]
-        intake = turns.Intake(said, personal(principal.actor), transcript.reader)
+        said = [turns.IncomingTurn(step, step.id, _SPEAKERS.get(step.voice, "agent")) for step in window]
+        intake = turns.TurnBatch(said, personal(principal.actor), transcript.reader)
         if not transcript.copy:  # a copy can come with a clone, and is no word on this user's last work
             stopped = last_turns.after(stopped, window, transcript.reader, engine.clock())
         bookmark = {_bookmark(transcript): mark} | last_turns.bookmark(stopped)
-        tally.turns += turns.take_in(engine, principal, project.workspace, intake, checkout, bookmark)
+        tally.turns += turns.ingest(engine, principal, project.workspace, intake, checkout, bookmark)
     tally.read += 1
 
 

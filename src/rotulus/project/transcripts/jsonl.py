@@ -134,7 +134,7 @@ def _unpacked(file: IO[bytes], skipped: Skipped) -> Iterator[tuple[int, Record]]
         yield from stream(decompress.bounded(unpacker, os.fstat(file.fileno()).st_size, UNPACKED_BYTES_MAX), 0, skipped)
     except zstandard.ZstdError:
         skipped("broken compressed data")
-    except decompress.TooMuch:
+    except decompress.TooLarge:
         skipped("compressed data over the size limit")
 
 

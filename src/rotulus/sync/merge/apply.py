@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from rotulus.core.access.transactions import KIND, Writing
+from rotulus.core.access.transactions import KIND, WriteTransaction
 from rotulus.core.values.claims import Evidence, FactKind
 from rotulus.core.values.records import FACTS, Check, Period, Record, RecordKind, Ruling, State
 from rotulus.core.values.shared import VERDICT, WHOLE, WORDING, Fate, Shared
@@ -17,10 +17,10 @@ from rotulus.sync.merge.parts import canonical
 _MERGES_FOLLOWED_MAX = 50
 
 
-class Shaping:
+class Applier:
     """Within one transaction. `settle` judges the facts that it has shaped."""
 
-    def __init__(self, writing: Writing) -> None:
+    def __init__(self, writing: WriteTransaction) -> None:
         self._writing, self._reconciler = writing, Reconciler(writing)
         self._has_new_stack = False
 

@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.records import PAGES, Filter, Record, RecordKind, new_id
 from rotulus.core.values.shared import VERDICT, WORDING, Fate, Shared
 from rotulus.sync.merge import fold, handles
-from rotulus.sync.merge.apply import Shaping
-from rotulus.sync.merge.outgoing import Stating
+from rotulus.sync.merge.apply import Applier
+from rotulus.sync.merge.outgoing import EventWriter
 
 
-class Placing:
+class Assigner:
     """Within one transaction. `settle` shapes the records that it has touched."""
 
-    def __init__(self, writing: Writing, stating: Stating) -> None:
-        self._writing, self._stating, self._shaping = writing, stating, Shaping(writing)
+    def __init__(self, writing: WriteTransaction, stating: EventWriter) -> None:
+        self._writing, self._stating, self._shaping = writing, stating, Applier(writing)
         self._unshaped: dict[str, None] = {}
         self._words: dict[str, str] = {}
         self._carried = defaultdict[str, list[Evidence]](list)

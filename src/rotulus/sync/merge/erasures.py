@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.erase import policy
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.records import FACTS, Record, RecordKind, Ruling
@@ -12,13 +12,15 @@ from rotulus.core.values.shared import FORGETTING, VERDICT, Fate, Shared
 from rotulus.facts import erasure
 from rotulus.facts.identity import GAP
 from rotulus.sync.merge import fold, handles, parts
-from rotulus.sync.merge.assign import Placing
-from rotulus.sync.merge.outgoing import Stating
-from rotulus.sync.merge.tombstones import Graves
+from rotulus.sync.merge.assign import Assigner
+from rotulus.sync.merge.outgoing import EventWriter
+from rotulus.sync.merge.tombstones import Tombstones
 
 
-class Burying:
-    def __init__(self, writing: Writing, stating: Stating, placing: Placing, sight: Reading) -> None:
+class ErasureApplier:
+    def __init__(
+        self, writing: WriteTransaction, stating: EventWriter, placing: Assigner, sight: ReadTransaction
+    ) -> None:
         """Forgetting that comes in takes its words only out of what `sight` shows."""
         self._writing, self._stating, self._placing, self._sight = writing, stating, placing, sight
 
@@ -27,7 +29,7 @@ class Burying:
         writing = self._writing
         ids = [event.record for event in writing.shared.with_ids(closing.body["ends"])]
         if closing.kind == FORGETTING:
-            graves = Graves([closing])
+            graves = Tombstones([closing])
             ids += [e.record for e in writing.shared.after(0) if e.kind == RecordKind.FACT and graves.is_dead(e)]
             ids += [record.id for record in writing.records.all(FACTS) if _is_about(graves, record)]
         return list(filter(None, map(writing.records.get, dict.fromkeys(ids))))
@@ -46,14 +48,14 @@ class Burying:
             writing.add_shared(event._replace(record=event.id[:16], words=()), handles.every(event))
         if forgettings := [event for event in closing if event.kind == FORGETTING]:
             self._stating.graves_changed()
-            defied = self.bury(Graves(forgettings), unstated_too=True)
+            defied = self.bury(Tombstones(forgettings), unstated_too=True)
             for event in forgettings:
                 if event.id not in defied:
                     label = parts.label_of(event.body)._replace(visibility=event.visibility)
                     writing.add_tombstone(event.id[:16], label, event.body["digests"])
         self._placing.strike(ended)
 
-    def bury(self, graves: Graves, *, unstated_too: bool) -> set[str]:
+    def bury(self, graves: Tombstones, *, unstated_too: bool) -> set[str]:
         """Erase what these forgettings are about. Gives those that an event defies."""
         writing, dead, defied = self._writing, defaultdict[str, list[Shared]](list), set[str]()
         quoting, merged = list[Shared](), list[str]()
@@ -94,7 +96,7 @@ class Burying:
             self._placing.touch(record_id)
         return defied
 
-    def _unquote(self, graves: Graves, event: Shared) -> None:
+    def _unquote(self, graves: Tombstones, event: Shared) -> None:
         """Take out of an event's quotes what was forgotten, whether or not this store ever had that fact."""
         writing, record = self._writing, self._writing.records.get(event.record)
         held = list(writing.records.evidence([event.record])[event.record].values())
@@ -114,12 +116,12 @@ class Burying:
             self._placing.rejudge(record)
 
 
-def _is_about(graves: Graves, record: Record) -> bool:
+def _is_about(graves: Tombstones, record: Record) -> bool:
     body = {"kind": record.kind, "key": record.key, "parts": parts.of(record, "")}
     return bool(graves.against(body, record.label.visibility))
 
 
-def _without(graves: Graves, record: Record) -> Record:
+def _without(graves: Tombstones, record: Record) -> Record:
     texts = (record.text, *((record.page.title, record.page.description) if record.kind is RecordKind.PAGE else ()))
     return erasure.record_without(
         [passage for text in texts for passage in graves.passages(text, record.label.visibility)], record

@@ -4,28 +4,30 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
 from rotulus.core.access.signing import Signer
-from rotulus.core.access.transactions import Reading, Writing
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.values.events import EventType
 from rotulus.core.values.records import Record, RecordKind
 from rotulus.core.values.shared import ENDING, FORGETTING, Fate, Shared
 from rotulus.sync.merge import parts
-from rotulus.sync.merge.assign import Placing
-from rotulus.sync.merge.erasures import Burying
-from rotulus.sync.merge.outgoing import Stating
-from rotulus.sync.merge.tombstones import Graves, tombstone_ids
+from rotulus.sync.merge.assign import Assigner
+from rotulus.sync.merge.erasures import ErasureApplier
+from rotulus.sync.merge.outgoing import EventWriter
+from rotulus.sync.merge.tombstones import Tombstones, tombstone_ids
 
 _ERASURES = "shared:erasures"  # a bookmark: the place in the ledger up to which they have been stated
 _RECORDS_AT_ONCE = 500
 _EVENTS_AT_ONCE = 2000
 
 
-class Merging:
+class Merger:
     """Within one transaction."""
 
-    def __init__(self, writing: Writing, signer: Signer, name: Callable[[str], str], sight: Reading) -> None:
-        self._writing, self._stating = writing, Stating(writing, signer, name)
-        self._placing = Placing(writing, self._stating)
-        self.burying = Burying(writing, self._stating, self._placing, sight)
+    def __init__(
+        self, writing: WriteTransaction, signer: Signer, name: Callable[[str], str], sight: ReadTransaction
+    ) -> None:
+        self._writing, self._stating = writing, EventWriter(writing, signer, name)
+        self._placing = Assigner(writing, self._stating)
+        self.burying = ErasureApplier(writing, self._stating, self._placing, sight)
 
     def state(
         self, mark: str, may_leave: Callable[[Sequence[Record]], Iterable[Record]], *, wholly: bool = True
@@ -36,7 +38,7 @@ class Merging:
         """
         writing = self._writing
         self._state_erasures()
-        reached, end = int(writing.bookmarks(mark, of_owner=True).get(mark, 0)), writing.sequence
+        reached, end = int(writing.local_state(mark, of_owner=True).get(mark, 0)), writing.sequence
         last = end if wholly else min(end, reached + _EVENTS_AT_ONCE)
         changed = writing.changed_between(reached + 1, last)
         for start in range(0, len(changed), _RECORDS_AT_ONCE):
@@ -50,12 +52,12 @@ class Merging:
                 if record.id in leaving or record.id in stated:
                     self._placing.restate(record)
         self._placing.settle()
-        writing.put_bookmarks({mark: str(writing.sequence if last == end else last)}, of_owner=True)
+        writing.put_local_state({mark: str(writing.sequence if last == end else last)}, of_owner=True)
         return last == end
 
     def pass_over(self, mark: str) -> None:
         """All that has changed by now is stated."""
-        self._writing.put_bookmarks({mark: str(self._writing.sequence)}, of_owner=True)
+        self._writing.put_local_state({mark: str(self._writing.sequence)}, of_owner=True)
 
     def take(self, events: Sequence[Shared], *, expired_too: bool = False) -> list[Shared]:
         """The events that were new. They are checked, and their sender may make these changes."""
@@ -89,7 +91,7 @@ class Merging:
 
     def _state_erasures(self) -> None:
         writing = self._writing
-        after = int(writing.bookmarks(_ERASURES, of_owner=True).get(_ERASURES, 0))
+        after = int(writing.local_state(_ERASURES, of_owner=True).get(_ERASURES, 0))
         events = writing.erasures_after(after)
         buried = {event.record for event in events if event.type == EventType.TOMBSTONE_ADDED}
         erased, forgettings = defaultdict[str, list[str]](list), []
@@ -105,7 +107,7 @@ class Merging:
                 for lost in writing.shared.starting_with(event.record):  # someone has settled a conflict
                     self._placing.touch(lost.record)
         if forgettings:
-            self.burying.bury(Graves(forgettings), unstated_too=False)
+            self.burying.bury(Tombstones(forgettings), unstated_too=False)
         if writing.sequence != after:
             self.pass_over(_ERASURES)
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from rotulus.core.access.signing import Signer
-from rotulus.core.access.transactions import Writing
+from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import Evidence, Source
 from rotulus.core.values.events import EventType, Payload
@@ -19,7 +19,7 @@ from rotulus.facts.reconcile import authority
 from rotulus.sync.merge import handles, parts
 from rotulus.sync.merge.fold import Folded, Item
 from rotulus.sync.merge.parts import UNWRITTEN, canonical, digest
-from rotulus.sync.merge.tombstones import Graves, tombstone_ids
+from rotulus.sync.merge.tombstones import Tombstones, tombstone_ids
 
 SIGNED_AS = b"rotulus-event-1\n"  # so that no other signature of a device can be passed off as an event's
 FOLLOWED_MAX = 20  # an event names this many of those before it, and all that are live
@@ -38,16 +38,16 @@ def copy_id(lost: Shared) -> str:
     return lost.id[:16]
 
 
-class Stating:
+class EventWriter:
     """Within one transaction."""
 
-    def __init__(self, writing: Writing, signer: Signer, name: Callable[[str], str]) -> None:
+    def __init__(self, writing: WriteTransaction, signer: Signer, name: Callable[[str], str]) -> None:
         """`name` gives the name by which others know one of this store's actors."""
         self.writing, self._signer, self._name = writing, signer, name
 
     @cached_property
-    def graves(self) -> Graves:
-        return Graves(self.writing.shared.with_handles([FORGETTING]))
+    def graves(self) -> Tombstones:
+        return Tombstones(self.writing.shared.with_handles([FORGETTING]))
 
     def graves_changed(self) -> None:
         self.__dict__.pop("graves", None)

@@ -12,7 +12,7 @@ from rotulus.facts.identity import Disguise, buried_gist, successor_keys
 from rotulus.sync.merge import handles
 
 
-class Graves:
+class Tombstones:
     """A forgetting bears on the events of its own visibility alone, since its author may see no others."""
 
     def __init__(self, forgettings: Iterable[Shared]) -> None:

@@ -36,7 +36,7 @@ class Objects(Source):
     def items(self, reach: Reach) -> Iterator[Item]:
         choice, prefix = files.Choice(self), self.config.get("prefix", "").lstrip("/")
         try:
-            for one in self._bucket.listed(prefix):
+            for one in self._bucket.list_objects(prefix):
                 if one.size and choice.takes(one.key[prefix.rfind("/") + 1 :]):
                     yield Item(one.key, one.version, partial(self._read, one), name=one.key)
         except Refused as error:

@@ -45,12 +45,12 @@ def add_to(app: FastAPI, desk_for: Callable[[Request], Local]) -> None:
         add(route)
 
 
-def _answer(route: Route, desk: Local, given: requests.Fields) -> Response:
+def _answer(route: Route, target: Local, given: requests.Fields) -> Response:
     asked = requests.parsed(route.asked, given)
     try:
-        reply = desk.engine.gate.retrying(lambda: route.act(Caller(desk), asked))
+        reply = target.engine.gate.retrying(lambda: route.act(Caller(target), asked))
     except Refused as error:
-        audit.refused(desk.engine, {(desk.principal, f"{route.method} {route.path}", error.code): 1})
+        audit.refused(target.engine, {(target.principal, f"{route.method} {route.path}", error.code): 1})
         raise
     if isinstance(reply, Accepted):
         return Response(wire.encode(reply.body), 202, media_type="application/json")

@@ -15,8 +15,8 @@ In = tuple[Engine, Principal, Workspace]
 
 
 class Caller:
-    def __init__(self, desk: Local) -> None:
-        self.engine, self.principal, self.embed_soon = desk.engine, desk.principal, desk.embed_soon
+    def __init__(self, target: Local) -> None:
+        self.engine, self.principal, self.embed_soon = target.engine, target.principal, target.embed_soon
 
     def tags(self, one: str | None, several: Sequence[str] = ()) -> list[str]:
         """With none named, it is the key's only workspace, or else the default tag."""

@@ -63,15 +63,15 @@ def options(given: Mapping[str, object]) -> dict[str, str]:
     }
 
 
-def listed(caller: Caller, tags: Sequence[str], provider: str = "") -> list[Connected]:
+def list_connectors(caller: Caller, tags: Sequence[str], provider: str = "") -> list[Connected]:
     """With no tags, all that the key reaches."""
     places = [caller.reading(tag) for tag in dict.fromkeys(tags)] or caller.everywhere()
-    found = (Connected(one, place) for place in places for one in keeping.listed(*place))
+    found = (Connected(one, place) for place in places for one in keeping.list_connectors(*place))
     return [one for one in found if provider in ("", one.provider, one.connector.provider)]
 
 
 def located(caller: Caller, id: str, tags: Sequence[str] = ()) -> Connected:
-    if found := [one for one in listed(caller, tags) if one.connector.id == id]:
+    if found := [one for one in list_connectors(caller, tags) if one.connector.id == id]:
         return found[0]
     raise NotFound("There is no such connector.", hint="Listing them shows their ids.")
 

@@ -125,13 +125,13 @@ def delete(caller: Caller, doomed: Sequence[Placed]) -> int:
     return len(gone)
 
 
-def listed(
+def list_documents(
     caller: Caller, tags: Sequence[str], order: Order, where: Condition | None, statuses: Sequence[Status] = ()
 ) -> tuple[list[Placed], int]:
     """Those under any of the tags; with none, under all that the key reaches."""
     places = [caller.reading(tag) for tag in dict.fromkeys(tags)] or caller.everywhere()
     if len(places) == 1:
-        documents, total = queries.listed(*places[0], order, where=where, statuses=statuses)
+        documents, total = queries.list_documents(*places[0], order, where=where, statuses=statuses)
         return [Placed(document, places[0]) for document in documents], total
     homes = [Match(HOME, Test.EQUALS, tag, negated=True) for tag in tags] or [
         Match(HOME, Test.STARTS, "", negated=True)
@@ -142,7 +142,7 @@ def listed(
     )
     found, total = dict[str, Placed](), 0
     for place in places:
-        documents, count = queries.listed(*place, wider, where=once, statuses=statuses)
+        documents, count = queries.list_documents(*place, wider, where=once, statuses=statuses)
         total += count - sum(document.id in found for document in documents)
         found = {document.id: Placed(document, place) for document in documents} | found
     ranked = sorted(found.values(), key=lambda one: getattr(one.document, f"{order.by}_at"), reverse=order.descending)

@@ -95,4 +95,4 @@ def _details(place: In) -> Fields:
 
 
 def _counts(place: In) -> tuple[int, int]:
-    return queries.listed(*place, Order(limit=0))[1], memories.counts(*place, [""])[""]
+    return queries.list_documents(*place, Order(limit=0))[1], memories.counts(*place, [""])[""]

@@ -168,6 +168,6 @@ def _search_in(caller: Caller, place: In, question: Question) -> list[Found]:
 
 def _retired(place: In, document: str) -> tuple[int, int]:
     """How many of a document's memories are forgotten or replaced, and how many are not."""
-    ever = memories.listed(*place, limit=0, source=document, expired_too=True, replaced_too=True)[1]
+    ever = memories.list_memories(*place, limit=0, source=document, expired_too=True, replaced_too=True)[1]
     current = memories.counts(*place, [document])[document]
     return ever - current, current

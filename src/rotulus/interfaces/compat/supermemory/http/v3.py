@@ -147,7 +147,9 @@ def update(caller: Caller, asked: Update) -> Fields:
 @route("GET", "/v3/documents/{id}")
 def get(caller: Caller, asked: Named) -> Fields:
     document, place = held = shelving.located(caller, asked.id, content=True)
-    drawn, _ = memories.listed(*place, limit=PAGE_ITEMS_MAX, source=document.id, expired_too=True, replaced_too=True)
+    drawn, _ = memories.list_memories(
+        *place, limit=PAGE_ITEMS_MAX, source=document.id, expired_too=True, replaced_too=True
+    )
     return row(held) | {
         "content": document.content,
         "raw": document.content,
@@ -165,7 +167,7 @@ def list_documents(caller: Caller, asked: Listing) -> Fields:
     order = Order(
         "created" if asked.sort == "createdAt" else "updated", asked.order == "desc", asked.limit, asked.offset
     )
-    found, total = shelving.listed(caller, tags, order, filters.of_v3(asked.filters, asked.filepath))
+    found, total = shelving.list_documents(caller, tags, order, filters.of_v3(asked.filters, asked.filepath))
     rows = [row(held) | ({"content": shelving.content(held)} if asked.include_content else {}) for held in found]
     return {"memories": rows, "pagination": asked.pagination(total)}
 
@@ -173,7 +175,7 @@ def list_documents(caller: Caller, asked: Listing) -> Fields:
 @route("GET", "/v3/documents/processing")
 def processing(caller: Caller, asked: Processing) -> Fields:
     statuses = [status for status in Status if status not in ((Status.DONE,) if asked.view == "all" else FINISHED)]
-    found, _ = shelving.listed(caller, asked.container_tags, Order(descending=True), None, statuses)
+    found, _ = shelving.list_documents(caller, asked.container_tags, Order(descending=True), None, statuses)
     if asked.view == "active":
         found = [one for one in found if to_instant(one.document.updated_at) > caller.engine.clock() - _ACTIVE_FOR]
     is_paged = asked.view == "all" or asked.model_fields_set & {"page", "limit"}
@@ -199,7 +201,7 @@ def delete_many(caller: Caller, asked: Bulk) -> Fields:
         except NotFound as error:
             errors.append({"id": one, "error": str(error)})
     if asked.filepath or not asked.ids:
-        under, _ = shelving.listed(caller, asked.container_tags, Order(), filters.of_v3(None, asked.filepath))
+        under, _ = shelving.list_documents(caller, asked.container_tags, Order(), filters.of_v3(None, asked.filepath))
         named = {one.document.id for one in doomed}
         doomed = [one for one in under if not asked.ids or one.document.id in named]
     told = {"success": not errors, "deletedCount": shelving.delete(caller, doomed), "errors": errors}

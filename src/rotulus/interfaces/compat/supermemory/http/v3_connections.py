@@ -38,7 +38,7 @@ class Delete(Listing, v3.Named):
 
 @route("POST", f"{_AT}/list")
 def list_connections(caller: Caller, asked: Listing) -> list[Fields]:
-    return list(map(_shown, connectors.listed(caller, asked.container_tags)))
+    return list(map(_shown, connectors.list_connectors(caller, asked.container_tags)))
 
 
 @route("POST", f"{_AT}/{{provider}}")
@@ -71,8 +71,8 @@ def sync(caller: Caller, asked: OfProvider) -> str:
 def list_documents(caller: Caller, asked: OfProvider) -> list[Fields]:
     return [
         v3.row(Placed(document, place))
-        for connector, place in connectors.listed(caller, asked.container_tags, asked.provider)
-        for document in queries.listed(*place, Order(), where=Match("connector", Test.EQUALS, connector.id))[0]
+        for connector, place in connectors.list_connectors(caller, asked.container_tags, asked.provider)
+        for document in queries.list_documents(*place, Order(), where=Match("connector", Test.EQUALS, connector.id))[0]
     ]
 
 
@@ -93,7 +93,7 @@ def choose_repositories(caller: Caller, asked: Anything) -> Fields:
 
 
 def _of_provider(caller: Caller, provider: str, tags: list[str]) -> list[Connected]:
-    if found := connectors.listed(caller, tags, provider):
+    if found := connectors.list_connectors(caller, tags, provider):
         return found
     raise NotFound("There is no connection to that provider.", hint="Check the container tags.")
 

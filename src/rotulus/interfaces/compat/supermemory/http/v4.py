@@ -218,7 +218,7 @@ def list_memories(caller: Caller, asked: Listing) -> Fields:
     tag, *others = caller.tags(asked.container_tag, asked.container_tags)
     if others:
         raise InvalidInput("Memories are listed for one container tag at a time.", hint="Send a request for each.")
-    found, total = memories.listed(
+    found, total = memories.list_memories(
         *caller.reading(tag), limit=asked.limit, offset=asked.offset, by_update=asked.sort == "updatedAt",
         oldest_first=asked.order == "asc", only=FACTS._replace(where=filters.of_v3(asked.filters)),
     )  # fmt: skip

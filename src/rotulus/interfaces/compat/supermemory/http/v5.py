@@ -137,7 +137,7 @@ def get_document(caller: Caller, asked: GetDocument) -> Fields:
         reply["chunks"] = list(map(_chunk, queries.chunks_of(*place, Order("position"), Filter(parent=document.id))[0]))
     if "memories" in asked.include:
         reply["memories"] = list(
-            map(shown_memory, memories.listed(*place, limit=PAGE_ITEMS_MAX, source=document.id)[0])
+            map(shown_memory, memories.list_memories(*place, limit=PAGE_ITEMS_MAX, source=document.id)[0])
         )
     return reply
 
@@ -163,14 +163,14 @@ def list_any(caller: Caller, asked: Listing) -> Fields:
             raise InvalidInput(f"{option} is only for {only_for}.", hint="Leave it out.")
     order = Order(asked.sort.removesuffix("At"), asked.order == "desc", asked.limit, asked.offset)  # type: ignore[arg-type]
     if asked.type == "documents":
-        documents, total = queries.listed(*place, order, where=where)
+        documents, total = queries.list_documents(*place, order, where=where)
         rows = [_row(Placed(document, place), include) for document in documents]
     elif asked.type == "chunks":
         chunks, total = queries.chunks_of(*place, order, Filter(where=where))
         of = {id: _id(Placed(one, place)) for id, one in queries.found(*place, [c.document for c in chunks]).items()}
         rows = [_chunk(chunk) | {"documentId": of.get(chunk.document, chunk.document)} for chunk in chunks]
     else:
-        found, total = memories.listed(
+        found, total = memories.list_memories(
             *place, limit=asked.limit, offset=asked.offset, only=FACTS._replace(where=where),
             expired_too=include.forgotten, by_update=order.by == "updated", oldest_first=not order.descending,
         )  # fmt: skip

@@ -58,12 +58,12 @@ class Delete(Named):
 
 @route("GET", "/connectors")
 def list_all(caller: Caller, asked: Listing) -> Fields:
-    return _page(connectors.listed(caller, (), asked.provider), asked)
+    return _page(connectors.list_connectors(caller, (), asked.provider), asked)
 
 
 @route("GET", f"{NS}/connectors")
 def list_within(caller: Caller, asked: ListingWithin) -> Fields:
-    return _page(connectors.listed(caller, [asked.namespace], asked.provider), asked)
+    return _page(connectors.list_connectors(caller, [asked.namespace], asked.provider), asked)
 
 
 @route("POST", f"{NS}/connectors")

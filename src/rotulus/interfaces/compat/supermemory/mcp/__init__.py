@@ -105,14 +105,14 @@ class ToolSet(MCPServer):
             raise MCPError(types.INVALID_REQUEST, str(error)) from error
 
     async def _run(self, context: Any, name: str, act: Callable[[Call], _T]) -> _T:
-        request, desk = context.request_context.request, self._desk_for(context)
-        call = Call(desk, str(request.base_url).rstrip("/") if request else "")
+        request, target = context.request_context.request, self._desk_for(context)
+        call = Call(target, str(request.base_url).rstrip("/") if request else "")
 
         def run() -> _T:
             try:
-                return desk.engine.gate.retrying(partial(act, call))
+                return target.engine.gate.retrying(partial(act, call))
             except Refused as error:
-                audit.refused(desk.engine, {(desk.principal, name, error.code): 1})
+                audit.refused(target.engine, {(target.principal, name, error.code): 1})
                 raise
 
         return await to_thread.run_sync(run)

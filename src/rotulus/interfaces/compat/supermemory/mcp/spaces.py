@@ -16,10 +16,10 @@ _ACTIVE = "active space"
 
 
 class Call(Caller):
-    def __init__(self, desk: Local, origin: str) -> None:
+    def __init__(self, target: Local, origin: str) -> None:
         """`origin` is the server's URL. Over a pipe there is none, and no worker either."""
-        super().__init__(desk)
-        self.origin, self._default = origin, desk.name or DEFAULT_TAG
+        super().__init__(target)
+        self.origin, self._default = origin, target.name or DEFAULT_TAG
 
     def space(self, asked: Scoped | None = None) -> str:
         """An active space that is out of reach is an error: another in its place would get what was meant for it."""
@@ -64,8 +64,8 @@ class Call(Caller):
 
 
 def _described(place: In) -> Fields:
-    documents, document_count = queries.listed(*place, Order("updated", True, 1))
-    remembered, memory_count = memories.listed(*place, limit=1, by_update=True)
+    documents, document_count = queries.list_documents(*place, Order("updated", True, 1))
+    remembered, memory_count = memories.list_memories(*place, limit=1, by_update=True)
     times = [*(one.updated_at for one in documents), *(one.updated_at for one in remembered)]
     return {
         **dict.fromkeys(("name", "namespace", "containerTag"), place[2].name),

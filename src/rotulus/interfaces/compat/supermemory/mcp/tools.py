@@ -120,7 +120,7 @@ def forget_memory(call: Call, asked: Forget) -> Answer:
 def list_documents(call: Call, asked: Listing) -> Answer:
     """The documents of a space, newest first."""
     place = call.reading(space := call.space(asked))
-    found, total = queries.listed(*place, Order("created", True, asked.limit, asked.offset))
+    found, total = queries.list_documents(*place, Order("created", True, asked.limit, asked.offset))
     rows = [v3.row(Placed(one, place)) for one in found]
     text = _paged([f"[{row['id']}; {row['status']}] {row['title']}" for row in rows], asked, total)
     return Answer(text, named(space) | {"documents": rows, "pagination": asked.pagination(total)})
@@ -129,7 +129,9 @@ def list_documents(call: Call, asked: Listing) -> Answer:
 @tool("list_memories", "listMemories")
 def list_memories(call: Call, asked: Listing) -> Answer:
     """The memories of a space, newest first."""
-    found, total = memories.listed(*call.reading(space := call.space(asked)), limit=asked.limit, offset=asked.offset)
+    found, total = memories.list_memories(
+        *call.reading(space := call.space(asked)), limit=asked.limit, offset=asked.offset
+    )
     fields = {"memoryEntries": list(map(replies.entry, found)), "pagination": asked.pagination(total)}
     return Answer(_paged([f"[{one.id}] {one.text}" for one in found], asked, total), named(space) | fields)
 

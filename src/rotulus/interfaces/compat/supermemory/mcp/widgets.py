@@ -116,12 +116,12 @@ def memory_graph(call: Call, asked: Scoped) -> Answer:
 def fetch_graph_data(call: Call, asked: Graph) -> Answer:
     """One page of documents with their memories. The first also has recent memories that no document states."""
     place = call.reading(space := call.space(asked))
-    found, total = queries.listed(*place, Order("created", True, asked.limit, asked.offset))
+    found, total = queries.list_documents(*place, Order("created", True, asked.limit, asked.offset))
     documents = []
     for one in found:
-        drawn, _ = memories.listed(*place, limit=GRAPH_MEMORIES_EACH, source=one.id, replaced_too=True)
+        drawn, _ = memories.list_memories(*place, limit=GRAPH_MEMORIES_EACH, source=one.id, replaced_too=True)
         documents.append(v3.row(Placed(one, place)) | {"memoryEntries": list(map(replies.entry, drawn))})
-    recent, count = memories.listed(*place, limit=200 * (asked.page == 1))
+    recent, count = memories.list_memories(*place, limit=200 * (asked.page == 1))
     sourced = queries.found(*place, [source for one in recent for source in one.sources])
     loose = [replies.entry(one) for one in recent if sourced.keys().isdisjoint(one.sources)][:GRAPH_MEMORIES_EACH]
     fields: Fields = {"view": "graph", "documents": documents, "memories": loose, "pagination": asked.pagination(total)}
