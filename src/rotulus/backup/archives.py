@@ -16,6 +16,7 @@ from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import policy
 from rotulus.core.settings import spaces
+from rotulus.core.values import kinds
 from rotulus.core.values.entries import Form
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.governance import Denied, is_stricter
@@ -34,7 +35,7 @@ TIERS = {
     "public-vault": Classification.PUBLIC,
 }
 _BASES = {PRIVATE: "operator-consultation", "federation-vault": "federation-policy", "public-vault": "public-scope"}
-_WHOLE_KINDS = (RecordKind.FACT, RecordKind.PAGE, RecordKind.DOCUMENT, RecordKind.TURN, RecordKind.ENTRY)
+_WHOLE_KINDS = tuple(kind for kind in kinds.standalone() if not kinds.is_local(kind))
 _OWN_FACTS = ("archival-", "replication-", "crisis-")
 
 
@@ -130,7 +131,7 @@ def _chosen(call: Call, reading: ReadTransaction, request: Wanted) -> Iterator[R
 
 
 def _unfit(exchange: Exchange, record: Record, scope: str) -> Denied | None:
-    if not exchange.carries(record) or record.kind is RecordKind.CHUNK:
+    if not exchange.carries(record) or record.kind not in _WHOLE_KINDS:
         message = f"{record.id} is for some readers only, names a home folder, or is no whole record."
         return Denied("classification_mismatch", message, f"The scope {PRIVATE} takes the first two.")
     if TIERS[scope] is Classification.PUBLIC and labels.subjects_of(labels.origin_of(record)):

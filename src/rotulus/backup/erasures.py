@@ -7,6 +7,7 @@ from rotulus.core.access.gate import Gate
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import OWNER
 from rotulus.core.erase import policy
+from rotulus.core.values import kinds
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.events import Event, EventType
 from rotulus.core.values.records import FACTS, RecordKind
@@ -62,7 +63,7 @@ def _erase_again(
     touched = {event.id for event in then.records.events(record_id) if event.payload} & erased
     is_whole = any(one["whole"] or one.get("was_whole") for one in stored)
     if old and touched and is_whole:
-        current = now.records.get(record_id)
+        current = None if kinds.is_derived(old.kind) else now.records.get(record_id)  # the backup may lack its sources
         then.erase(record_id, fate=Fate.REWRITTEN if current else Fate(stored[-1]["fate"]))
         if current and not then.records.with_key(current.kind, current.key, current.label.visibility):
             then.restore(current, list(now.records.evidence([record_id])[record_id].values()))

@@ -4,6 +4,7 @@ from rotulus.backup import maintenance
 from rotulus.core.access import rules
 from rotulus.core.access.egress import Route, Surface
 from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values import kinds
 from rotulus.core.values.entries import Form
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.records import Filter, Record, RecordKind, Space
@@ -41,7 +42,7 @@ def move(engine: Engine, principal: Principal, source: Workspace, name: str) -> 
     for batch in leaving.batches(0, echo=True):
         arriving.receive(batch.lines, Sender(OWNER, frozenset(Space)))
     with engine.gate.read(OWNER, source) as store:
-        records = store.records.all(Filter(kinds=tuple(RecordKind)))
+        records = store.records.all(Filter(kinds=tuple(kind for kind in RecordKind if not kinds.is_local(kind))))
     # The store's own entries about the source, such as its decisions, need not outlive it.
     records = [one for one in records if one.kind is not RecordKind.ENTRY or one.entry.form is Form.ENTRY]
     if missing := _missing(engine, target, records):

@@ -10,12 +10,10 @@ from rotulus.core.access import rules
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text.terms import content_terms, terms
+from rotulus.core.values import kinds
 from rotulus.core.values.claims import FactKind
-from rotulus.core.values.documents import ChunkDetail, DocumentDetail
-from rotulus.core.values.entries import EntryDetail
 from rotulus.core.values.errors import NotFound
-from rotulus.core.values.pages import PageDetail
-from rotulus.core.values.records import BELIEVED, WAITING, FactDetail, Filter, Record, RecordKind, State, TurnDetail
+from rotulus.core.values.records import BELIEVED, WAITING, Filter, Record, RecordKind, State
 from rotulus.core.values.time import Instant, to_datetime
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.search import service as recall
@@ -146,21 +144,10 @@ def chain(engine: Engine, principal: Principal, workspace: Workspace) -> tuple[i
 
 
 def row(record: Record) -> Row:
-    match detail := record.detail:
-        case FactDetail() | EntryDetail():
-            what = str(detail.kind)
-        case TurnDetail():
-            what = detail.speaker
-        case PageDetail():
-            what = detail.path
-        case DocumentDetail():
-            what = detail.title or detail.name or detail.url
-        case ChunkDetail():
-            what = detail.title
     return Row(
-        id=record.id, kind=record.kind.value, what=what, text=record.text, state=record.state.value,
+        id=record.id, kind=record.kind.value, what=kinds.caption(record), text=record.text, state=record.state.value,
         at=to_datetime(record.valid_from), until=None if record.valid_to is None else to_datetime(record.valid_to),
-        pinned=isinstance(detail, FactDetail) and detail.pinned, parent=record.parent, author=record.author,
+        pinned=record.kind is RecordKind.FACT and record.fact.pinned, parent=record.parent, author=record.author,
         space=record.label.space.value, visibility=record.label.visibility,
         classification=record.label.classification.value,
     )  # fmt: skip
@@ -168,7 +155,7 @@ def row(record: Record) -> Row:
 
 def _filter(wanted: Wanted) -> Filter:
     kind = RecordKind.FACT if wanted.fact_kind else wanted.kind
-    whole = () if wanted.query else tuple(one for one in RecordKind if one is not RecordKind.CHUNK)
+    whole = () if wanted.query else kinds.standalone()
     return Filter((kind,) if kind else whole, wanted.states, wanted.as_of)
 
 

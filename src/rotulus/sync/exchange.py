@@ -13,6 +13,7 @@ from rotulus.core.access.signing import Signer
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.settings import spaces
+from rotulus.core.values import kinds
 from rotulus.core.values.documents import EXTRACT, FINISH
 from rotulus.core.values.entries import BY_PASSPORT, EntryDetail, Form
 from rotulus.core.values.errors import InvalidInput, Refused
@@ -206,9 +207,11 @@ class Exchange:
 
     def carries(self, record: Record) -> bool:
         way, visibility = self.way, record.label.visibility
+        if kinds.is_local(record.kind):
+            return False
         if record.kind is RecordKind.ENTRY:
             is_whole_store = way.route.personal and way.route.surface is egress.Surface.EXPORT
-            forms = (Form.ENTRY, Form.FACT, *[Form.POLICY] * is_whole_store)
+            forms = (Form.ENTRY, Form.FACT, Form.POLICY) if is_whole_store else (Form.ENTRY, Form.FACT)
             return way.entries and record.entry.form in forms
         if (
             record.kind is RecordKind.FACT

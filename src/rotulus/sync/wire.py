@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from rotulus.core.access import signing
 from rotulus.core.text import screen
+from rotulus.core.values import kinds
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.events import Payload
@@ -24,11 +25,6 @@ OWN_PRIVATE = "private:owner"  # what a person's own records have on their own m
 _NAME_CHARS_MAX = 300
 _KEY_BYTES_MAX = 2000
 _HEX = re.compile(r"(?:[0-9a-f]{2})*")
-_TEXTS = {  # beside a record's own
-    RecordKind.FACT: ("subject", "object"),
-    RecordKind.PAGE: ("title", "description", "pkf", "front"),
-    RecordKind.DOCUMENT: ("title", "name", "url", "ref", "context"),
-}
 
 _Id = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
 _Name = Annotated[str, Field(max_length=_NAME_CHARS_MAX)]
@@ -146,7 +142,8 @@ def checked(event: Shared) -> Shared:
 def _check_change(body: Payload, visibility: str) -> None:
     written: Payload = body.get("parts", {})
     _require(len(body["key"].encode()) <= _KEY_BYTES_MAX)
-    if RecordKind(body["kind"]) is not RecordKind.FACT:
+    _require(not kinds.is_local(body["kind"]))
+    if kinds.KINDS[body["kind"]].merge is kinds.Merge.WHOLE:
         _require(set(written) == {WHOLE} and "evidence" not in body and len(body["rank"]) == 2)
         _require(set(body.get("stamps", ())) == (set(parts.STAMPS) if body["kind"] == RecordKind.PAGE else set()))
         _check_record(parts.whole_from(body, visibility), body)
@@ -185,7 +182,7 @@ def _check_record(record: Record, body: Payload) -> None:
     is_page = record.kind is RecordKind.PAGE
     _require(not is_page or (0 < record.page.version < 1 << 40 and is_instant(record.page.updated)))
     is_entry = record.kind is RecordKind.ENTRY
-    _check_screened([record.text, *(getattr(record.detail, name) for name in _TEXTS.get(record.kind, ()))])
+    _check_screened(kinds.texts(record))
     if not is_entry and screen.metadata(record.metadata) != record.metadata:
         raise _unscreened()
 

@@ -147,6 +147,8 @@ class WriteTransaction(ReadTransaction):
         record = record._replace(kind=held.kind, author=held.author, recorded_at=held.recorded_at)
         if record != held:
             self._changes.revise(record, reason, reworded=record.text != held.text)
+            if (record.text, record.label) != (held.text, held.label):
+                self._changes.erase_derived(record.id, purge=False)
             self.index.changed()
         return record
 

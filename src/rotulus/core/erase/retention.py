@@ -5,6 +5,7 @@ from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import policy
 from rotulus.core.settings import spaces
+from rotulus.core.values import kinds
 from rotulus.core.values.entries import Form
 from rotulus.core.values.records import TURNS, Filter, Record, RecordKind, Space, State
 from rotulus.core.values.shared import Fate
@@ -54,9 +55,9 @@ def _expires_by_itself(record: Record) -> bool:
     """A chunk goes with its document. A decision stays, and so does a verdict that keeps a wrong fact out."""
     if record.kind is RecordKind.FACT:
         return not (record.fact.pinned or record.state is State.REJECTED)
-    return (
-        record.entry.form is not Form.POLICY if record.kind is RecordKind.ENTRY else record.kind is not RecordKind.CHUNK
-    )
+    if record.kind is RecordKind.ENTRY:
+        return record.entry.form is not Form.POLICY
+    return record.kind in kinds.standalone()
 
 
 def _erase(writing: WriteTransaction, record: Record) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from rotulus.core.store import codec, idempotency, ledger, shared_events
+from rotulus.core.store import codec, idempotency, index_entries, ledger, shared_events
 from rotulus.core.store.backend import Session
 from rotulus.core.store.digests import sha256
 from rotulus.core.store.ledger import Ledger
@@ -47,8 +47,19 @@ class Changes:
         gone = [event for event in held if events is None or event.id in events]
         payload = {"events": [event.id for event in gone], "whole": events is None, "fate": fate.value}
         self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload | shared_events.erasure(gone, fate))
+        if events is None:
+            self.erase_derived(record_id, purge=False)
         if purge:
             self._purge_is_due()
+
+    def erase_derived(self, source_id: str, *, purge: bool) -> None:
+        """Erase the records derived from this one, whoever may read them. They would otherwise keep its old words."""
+        sql = (
+            "SELECT r.id FROM mentions m CROSS JOIN records r"
+            " WHERE m.workspace = ? AND m.entity = ? AND r.number = m.record ORDER BY m.record"
+        )
+        for (derived_id,) in self._session.rows(sql, (self._workspace.number, index_entries.derived_from(source_id))):
+            self.erase(derived_id, None, purge=purge, fate=Fate.DROPPED)
 
     def note_erased(self, record_id: str, events: Sequence[str], whole: bool, fate: Fate) -> None:
         """Of events that this ledger does not have. `was_whole` is for a restore to read, and projects nothing."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from rotulus.core.store.digests import sha256
 from rotulus.core.text.terms import terms
+from rotulus.core.values.kinds import KINDS
 
 SPEAKER = "#"  # before a term, says that it is of the speaker's name
 KIND = "kind "  # before a kind of fact, makes it an entity that all such facts mention
@@ -15,7 +16,17 @@ _ROLES = frozenset({"user", "human", "plan", "agent", "assistant", "ai", "bot", 
 
 
 def partition(workspace: int, kind: str) -> str:
-    return f"{workspace}{kind[0]}"
+    return f"{workspace}{KINDS[kind].letter}"
+
+
+def derived_from(source_id: str) -> str:
+    """The entity that every record derived from this one mentions."""
+    return f"derived from {source_id}"
+
+
+def source_entities(record: Mapping[str, Any]) -> set[str]:
+    field = KINDS[record["kind"]].sources_field
+    return {derived_from(source_id) for source_id in record["detail"].get(field, ())}
 
 
 def seat(record: Mapping[str, Any]) -> int:

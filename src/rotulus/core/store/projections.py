@@ -119,6 +119,8 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
         session.run_many("INSERT INTO tags VALUES (?, ?, ?, ?, ?, ?, ?)", tags)
     session.run("INSERT INTO bodies VALUES (?, ?, ?)", (number, held, codec.dumps(record)))
     session.index(number, partition(workspace, record["kind"]), held)
+    if sources := index_entries.source_entities(record):
+        session.run_many("INSERT INTO mentions VALUES (?, ?, ?)", [(workspace, entity, number) for entity in sources])
     if record["kind"] == RecordKind.FACT:  # other records have one state, and hold from their start
         spans = [(number, record["state"], start, end, event.at) for start, end in periods]
         session.run_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, NULL)", spans)

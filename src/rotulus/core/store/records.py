@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rotulus.core.store import codec, ledger
+from rotulus.core.store import codec, index_entries, ledger
 from rotulus.core.store.backend import Clause, Session
 from rotulus.core.store.index_entries import tag
 from rotulus.core.store.scope import Scope, batches, condition, marks
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.events import Event, EventType, LinkKind, Payload
+from rotulus.core.values.kinds import KINDS
 from rotulus.core.values.records import FACTS, Filter, Order, Record, RecordKind, Space, State
 from rotulus.core.values.time import Instant
 
@@ -105,6 +106,10 @@ class Records:
             number for (number,) in self._session.rows(sql, (self._scope.workspace.number, entity, *allowed.values))
         ]
         return list(self.numbered(numbers, only).values())
+
+    def derived_from(self, source_id: str) -> list[Record]:
+        """The records of derived kinds that name this one among their sources."""
+        return self.mentioning(index_entries.derived_from(source_id), ANY, 1 << 62)
 
     def older_than(self, only: Filter, at: Instant) -> list[Record]:
         return self._select(only, Clause("r.valid_from < ?", (at,)))
@@ -219,6 +224,6 @@ class Records:
         return {number: record for number, record in rewound.items() if record}
 
     def _as_known(self, record: Record, at: Instant) -> Record | None:
-        if record.kind not in (RecordKind.FACT, RecordKind.PAGE):
+        if not KINDS[record.kind].has_history:
             return record
         return next((revision.record for revision in reversed(self.revisions(record.id)) if revision.at <= at), None)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from enum import StrEnum
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from rotulus.core.values.claims import Anchor, FactKind, Rivalry
 from rotulus.core.values.conditions import Condition
@@ -17,6 +17,8 @@ from rotulus.core.values.time import Instant
 
 
 class RecordKind(StrEnum):
+    """`kinds.KINDS` describes each of them."""
+
     FACT = "fact"
     PAGE = "page"
     DOCUMENT = "document"
@@ -136,6 +138,10 @@ class TurnDetail(NamedTuple):
     reader: str = ""
 
 
+Detail = FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail
+_D = TypeVar("_D", bound=Detail)
+
+
 class Record(NamedTuple):
     id: str
     kind: RecordKind
@@ -146,48 +152,41 @@ class Record(NamedTuple):
     author: str
     periods: tuple[Period, ...]  # valid time, oldest first; a tool that left and returned has two
     recorded_at: Instant
-    detail: FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail
+    detail: Detail
     successor: str = ""
     parent: str = ""  # a turn's conversation, or a chunk's document
     position: int = 0  # its place there
     metadata: Mapping[str, Any] = MappingProxyType({})
     leased: bool = False  # a replica has it from its server alone, and recalls it only under a lease
 
+    def detail_as(self, expected: type[_D]) -> _D:
+        if not isinstance(self.detail, expected):
+            raise TypeError(f"{self.id} is a {self.kind}, which has no {expected.__name__}")
+        return self.detail
+
     @property
     def fact(self) -> FactDetail:
-        if not isinstance(self.detail, FactDetail):
-            raise TypeError(f"{self.id} is a {self.kind}, not a fact")
-        return self.detail
+        return self.detail_as(FactDetail)
 
     @property
     def turn(self) -> TurnDetail:
-        if not isinstance(self.detail, TurnDetail):
-            raise TypeError(f"{self.id} is a {self.kind}, not a turn")
-        return self.detail
+        return self.detail_as(TurnDetail)
 
     @property
     def page(self) -> PageDetail:
-        if not isinstance(self.detail, PageDetail):
-            raise TypeError(f"{self.id} is a {self.kind}, not a page")
-        return self.detail
+        return self.detail_as(PageDetail)
 
     @property
     def entry(self) -> EntryDetail:
-        if not isinstance(self.detail, EntryDetail):
-            raise TypeError(f"{self.id} is a {self.kind}, not an entry")
-        return self.detail
+        return self.detail_as(EntryDetail)
 
     @property
     def document(self) -> DocumentDetail:
-        if not isinstance(self.detail, DocumentDetail):
-            raise TypeError(f"{self.id} is a {self.kind}, not a document")
-        return self.detail
+        return self.detail_as(DocumentDetail)
 
     @property
     def chunk(self) -> ChunkDetail:
-        if not isinstance(self.detail, ChunkDetail):
-            raise TypeError(f"{self.id} is a {self.kind}, not a chunk")
-        return self.detail
+        return self.detail_as(ChunkDetail)
 
     @property
     def valid_from(self) -> Instant:

@@ -9,6 +9,7 @@ from rotulus.core.access.transactions import evidence_from_json, evidence_to_jso
 from rotulus.core.text import home_paths
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.events import Payload
+from rotulus.core.values.kinds import KINDS, Merge
 from rotulus.core.values.records import Classification, Label, Record, RecordKind, Space, State
 from rotulus.core.values.shared import CHECK, PINNED, SALIENCE, VERDICT, WHOLE, WORDING
 
@@ -51,7 +52,7 @@ def label_of(body: Payload) -> Label:
 
 def of(record: Record, title: str) -> Payload:
     """`title` is the workspace's, which another clone may spell otherwise."""
-    if record.kind is not RecordKind.FACT:
+    if KINDS[record.kind].merge is not Merge.BY_PART:
         fields = _fields(record)
         if record.kind is RecordKind.PAGE:
             fields["detail"] = {name: value for name, value in fields["detail"].items() if name not in STAMPS}
