@@ -42,7 +42,9 @@ def test_a_derived_record_goes_when_a_source_changes(change, memory, monkeypatch
         said, other = (writing.add(record(RecordKind.TURN, "Hi.", TurnDetail(n, "", Voice.HUMAN))) for n in "12")
         sources = {"both": (said.id, other.id), "one": (other.id,)}
         both, one = (
-            writing.add(record(RecordKind.PAGE, "Hi.", PageDetail(path, PageType.LEAF, "", sources=ids)))
+            writing.add(
+                record(RecordKind.PAGE, "Hi.", PageDetail(path, PageType.LEAF, "", sources=ids, version=1, updated=1))
+            )
             for path, ids in sources.items()
         )
         writing.revise(other._replace(position=3), "its words stay")
