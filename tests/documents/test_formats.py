@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import files
-from support.models import ModelServer
+from support.models import CutOff, ModelServer
 from support.rotulus import files_holding
 
 from rotulus.core.settings.config import Settings
@@ -127,3 +127,16 @@ def test_a_model_reads_pictures_and_sound(memory, store_folder, provider, data, 
     assert found.status == "done" and [hit.document for hit in memory.search("receipt")] == [found.id]
     memory.delete_document(found.id)
     assert files_holding("Quokka", store_folder) == []
+
+
+def test_a_file_whose_text_is_cut_off_is_not_taken_as_read(memory, store_folder):
+    model = ModelServer()
+    model.replies = [CutOff("The first of many pages")]
+    given = {"provider": "openai", "base-url": model.url, "model": "words", "documents.media-model": "eyes"}
+    for name, value in given.items():
+        Settings(store_folder).set(name, value)
+    try:
+        found = memory.add_document(files.PNG, learn=False)
+    finally:
+        model.close()
+    assert found.status == "failed" and "Split the file" in found.error

@@ -11,8 +11,7 @@ from rotulus.core.settings import spaces
 from rotulus.core.values.errors import InvalidInput, ModelUnavailable
 from rotulus.core.values.records import Classification
 from rotulus.core.values.workspaces import Principal
-from rotulus.llm import remote_policy
-from rotulus.project.llm_reading import reader
+from rotulus.llm import client, remote_policy
 
 PERSONAL, COMMUNITY, PUBLIC = Classification
 BOT = Principal("bot", workspaces=frozenset(["shop"]))
@@ -149,7 +148,7 @@ def test_a_tier_is_kept_from_a_remote_model_and_not_from_a_local_one(store, cli,
     transcript().human("Never edit the generated client by hand, because the build overwrites it.")
     assert "labels.remote-models" in cli.run("crystallize").output
     with pytest.raises(ModelUnavailable, match="keeps Personal text"):
-        reader.ask(store.engine, "shop", "File it.", "A turn.")
+        client.converse(store.engine, "shop", "File it.", "A turn.", 10, 100)
     assert not marker.exists()
     local = ModelServer()
     try:

@@ -30,6 +30,7 @@ def say(memory, *said, day=8):
 
 
 def test_a_model_adds_what_rules_miss_where_it_quotes_a_person(memory, model):
+    model.obeys = False  # so that the made-up aspect gets through
     model.replies.append(
         found(
             (0, "Mudei-me para o Porto", "User lives in Porto.", "attribute"),

@@ -74,7 +74,7 @@ def test_a_program_that_is_missing_or_fails_is_named(cli, programs):
 
 
 def test_a_program_that_hangs_is_ended_with_what_it_started(cli, programs, tmp_path, monkeypatch):
-    monkeypatch.setattr("rotulus.project.llm_reading.reader.ATTEMPTS_MAX", 1)
+    monkeypatch.setattr("rotulus.core.io.retry.ATTEMPTS_MAX", 1)
     beat = tmp_path / "beat"
     hang = f"import time\nos.fork()\nwhile True:\n    open({str(beat)!r}, 'a').write('.')\n    time.sleep(0.01)"
     stand_in(programs, "codex", "", then=hang)

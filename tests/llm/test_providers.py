@@ -4,7 +4,7 @@ import sys
 
 import pytest
 from filelock import FileLock
-from support.models import SILENCE, Failure, fact, facts
+from support.models import SILENCE, CutOff, Failure, fact, facts
 
 SAID = "the warehouse people get cross when order exports land outside their night window"
 LEARNED = "Order exports land in the warehouse's night window."
@@ -66,7 +66,7 @@ def test_a_rate_limit_is_waited_out(cli, server, provider):
 )
 def test_a_failure_loses_nothing(cli, server, provider, transcript, replies, reason):
     transcript().human("Never commit generated files, because they bloat the reviews.")
-    server.replies = list(replies)
+    server.replies, server.obeys = list(replies), False
     result = cli.run("crystallize")
     assert reason in result.stderr and KEY not in result.output
     assert "generated files" in cli.block() and len(server.requests) == len(replies)
@@ -76,7 +76,7 @@ def test_a_failure_loses_nothing(cli, server, provider, transcript, replies, rea
 
 
 def test_a_time_out_loses_nothing(cli, server, provider, monkeypatch):
-    monkeypatch.setattr("rotulus.project.llm_reading.reader.ATTEMPTS_MAX", 1)
+    monkeypatch.setattr("rotulus.core.io.retry.ATTEMPTS_MAX", 1)
     cli.run("config", "set", "model-timeout", "0.3")
     server.replies = [SILENCE]
     run = cli.json("crystallize")["model"]
@@ -102,19 +102,26 @@ def test_a_server_that_is_down_is_named(cli, server):
     ],
 )
 def test_replies_in_other_shapes_are_read(cli, server, reply):
-    server.replies = [reply]
+    server.replies, server.obeys = [reply], False
     assert cli.json("crystallize")["model"]["passages_left"] == 0
     assert cli.believed() == [LEARNED]
 
 
 def test_a_cut_reply_keeps_its_whole_facts_and_its_passages_wait(cli, server):
-    server.replies = [REPLY.removesuffix("]}") + ', {"quote": "the wareh']
+    server.replies = [CutOff(REPLY.removesuffix("]}") + ', {"quote": "the wareh')]
     assert cli.json("crystallize")["model"]["passages_left"] == 1
     assert cli.believed() == [LEARNED]
 
 
+@pytest.mark.parametrize(("tokens", "advice"), [(None, "thinking counts"), (700, "context length")])
+def test_a_cut_reply_names_the_limit_that_it_met(cli, server, provider, tokens, advice):
+    server.replies = [CutOff('{"facts": [{"quote": "the', tokens)]
+    stopped = cli.json("crystallize")["model"]["stopped"]
+    assert "cut off" in stopped and advice in stopped and "larger model" not in stopped
+
+
 def test_passages_that_a_model_cannot_answer_wait_for_another(cli, server):
-    server.replies = ["No."] * 3 + [REPLY]
+    server.replies, server.obeys = ["No."] * 3 + [REPLY], False
     for _ in range(5):
         cli.run("crystallize")
     assert len(server.requests) == 3

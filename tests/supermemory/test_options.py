@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.models import ModelServer
+from support.models import CutOff, ModelServer
 from support.rotulus import files_holding
 from support.servers import eventually
 
@@ -75,7 +75,7 @@ def test_a_model_rewrites_and_aggregates(api, model):
     model.replies = [json.dumps({"queries": ["cello", 7]})]
     assert api.found("hidden talents", rewriteQuery=True) == ["User plays the cello."]
     merged = [{"text": "User plays cello and harp.", "notes": [0, 1]}, {"text": "Made up.", "notes": [0, 9]}]
-    model.replies = [json.dumps({"merged": merged}), "No JSON."]
+    model.replies = [json.dumps({"merged": merged}), CutOff('{"merged": [{"text": "User')]
     [one] = api("POST", "/ns/ana/search", {"query": "plays", "searchMode": "memories", "rerank": "aggregate"})[
         "results"
     ]

@@ -7,6 +7,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from support import response_format
+
 
 class Request(NamedTuple):
     path: str
@@ -24,6 +26,13 @@ class Failure(NamedTuple):
     retry_after: str | None = "0"
 
 
+class CutOff(NamedTuple):
+    """The model stops at a limit: the request's own, or after `tokens` if its context is full by then."""
+
+    text: str
+    tokens: int | None = None
+
+
 SILENCE = object()
 
 
@@ -36,17 +45,21 @@ def facts(*found):
 
 
 class ModelServer:
-    """Gives `replies` in turn, then no facts. Each is the model's text, a Failure, a raw body in bytes or SILENCE."""
+    """Gives `replies` in turn, then no facts. Each is text, a CutOff, a Failure, a raw body in bytes or SILENCE.
+
+    Text is forced into the request's `response_format`. With `obeys` off, the server ignores that, as some do.
+    """
 
     def __init__(self):
         self.replies, self.requests, self._closing = [], [], threading.Event()
+        self.obeys = True
         server = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 server.requests.append(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
-                reply = server.replies.pop(0) if server.replies else facts()
+                reply = server._next_reply(body)
                 if reply is SILENCE:
                     server._closing.wait(30)
                     return
@@ -66,6 +79,12 @@ class ModelServer:
         self.url = f"http://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
 
+    def _next_reply(self, body):
+        if self.obeys and (complaint := response_format.complaint(body)):
+            return Failure(400, complaint, None)
+        reply = self.replies.pop(0) if self.replies else facts()
+        return response_format.constrain(body, reply) if self.obeys and isinstance(reply, str) else reply
+
     @property
     def heard(self):
         return "\n".join(request.text for request in self.requests)
@@ -82,17 +101,29 @@ def _response(path, body, reply):
     if isinstance(reply, Failure):
         error = {"type": "api_error", "code": reply.status, "status": "ERROR", "message": reply.message}
         return reply.status, json.dumps({"type": "error", "error": error}).encode()
+    is_cut, written = isinstance(reply, CutOff), 100
+    if is_cut:
+        limit = body.get("max_tokens") or body.get("max_completion_tokens")
+        reply, written = reply.text, reply.tokens or limit or body["generationConfig"]["maxOutputTokens"]
     if path == "/v1/chat/completions":
-        choice = {"index": 0, "message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}
-        usage = {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100}
+        choice = {
+            "index": 0,
+            "message": {"role": "assistant", "content": reply},
+            "finish_reason": "length" if is_cut else "stop",
+        }
+        usage = {"prompt_tokens": 1000, "completion_tokens": written, "total_tokens": 1000 + written}
         shape = {"id": "chatcmpl-1", "object": "chat.completion", "choices": [choice], "usage": usage}
     elif path.startswith("/v1/messages") and "max_tokens" in body:
         shape = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
-        shape |= {"content": [{"type": "text", "text": reply}], "stop_reason": "end_turn", "stop_sequence": None}
-        shape |= {"usage": {"input_tokens": 1000, "output_tokens": 100}}
+        shape |= {"content": [{"type": "text", "text": reply}], "stop_sequence": None}
+        shape |= {"stop_reason": "max_tokens" if is_cut else "end_turn"}
+        shape |= {"usage": {"input_tokens": 1000, "output_tokens": written}}
     elif named := re.fullmatch(r"/v1beta/models/(.+):generateContent", path):
-        candidate = {"content": {"role": "model", "parts": [{"text": reply}]}, "finishReason": "STOP"}
-        usage = {"promptTokenCount": 1000, "candidatesTokenCount": 100, "totalTokenCount": 1100}
+        candidate = {
+            "content": {"role": "model", "parts": [{"text": reply}]},
+            "finishReason": "MAX_TOKENS" if is_cut else "STOP",
+        }
+        usage = {"promptTokenCount": 1000, "candidatesTokenCount": written, "totalTokenCount": 1000 + written}
         shape = {"candidates": [candidate], "usageMetadata": usage, "modelVersion": named[1]}
     else:
         return 404, b'{"error": {"message": "Not found."}}'

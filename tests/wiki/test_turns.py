@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.models import Failure, ModelServer
+from support.models import CutOff, Failure, ModelServer
 from support.servers import eventually
 
 from rotulus.core.engine import OWNER
@@ -90,8 +90,9 @@ def test_a_model_places_pages_by_extend_attach_hub_or_new(ana, model):
         page("attach", "releases/timing", hub="releases"),
         page("new", "invented", quote="Nobody said this at all"),
     ]
+    model.obeys = False  # it gives more pages than the schema allows
     pages += [page("new", f"loose-{number}") for number in range(4)]
-    model.replies = [Failure(500), "not JSON", json.dumps({"pages": pages})]
+    model.replies = [Failure(500), CutOff('{"pages": [{"placement'), json.dumps({"pages": pages})]
     turn(ana)
     turn(ana)
     assert len(model.requests) == 3

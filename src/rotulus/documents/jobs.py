@@ -141,14 +141,14 @@ def _given_date(record: Record) -> Instant | None:
 
 
 def _read_by_model(engine: Engine, workspace: Workspace, record: Record, data: bytes) -> Body:
+    from rotulus.llm import client
     from rotulus.llm.providers import Attachment
-    from rotulus.project.llm_reading import reader
 
     model, format = engine.settings.get("documents.media-model", workspace.name), record.document.format
     try:
-        text = reader.read_file(
+        text = client.read_file(
             engine, workspace.name, model, _INSTRUCTIONS, Attachment(data, detect.signed_type(data))
         )
-    except ModelUnavailable as error:  # it has been tried again already
+    except ModelUnavailable as error:  # the client has already retried
         return Body(format, error=screen.text(str(error)))
     return intake.of_text(text, Format.MARKDOWN)._replace(format=format)

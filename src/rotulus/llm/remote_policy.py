@@ -1,4 +1,4 @@
-"""Keeping a tier from models and embedders that do not run on this machine."""
+"""Which classifications may be sent to a model or embedder that runs on another machine."""
 
 from collections.abc import Mapping
 from urllib.parse import urlsplit
@@ -37,7 +37,7 @@ def require(engine: Engine, workspace: str, tier: Classification) -> None:
 def to_embed(
     engine: Engine, principal: Principal, workspace: Workspace, records: Mapping[int, Record]
 ) -> dict[int, Record]:
-    """Those that an embedder outside this process may be sent. The others are still found by their words."""
+    """The records that may be sent to the configured remote embedder. The others are still found by their words."""
     tier, url = limit(engine, workspace.name), engine.settings.get("embeddings-url")
     is_ollama = engine.settings.get("embeddings").startswith("ollama:")
     is_here = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1") if url else is_ollama

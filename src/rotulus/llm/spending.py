@@ -7,6 +7,9 @@ from rotulus.core.engine import Engine
 from rotulus.core.settings.config import write_private
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.time import iso
+from rotulus.llm.providers import Access
+
+_BYTES_PER_TOKEN = 3  # on the safe side for English, and right for most other scripts
 
 
 class Use(NamedTuple):
@@ -37,7 +40,7 @@ class Budget:
         price_in, price_out = self.prices or (0.0, 0.0)
         return Use(tokens_in + tokens_out, (tokens_in * price_in + tokens_out * price_out) / 1e6)
 
-    def cap_against(self, use: Use) -> str:
+    def cap_exceeded_by(self, use: Use) -> str:
         """The cap that this much more would pass, in words; empty if there is none."""
         total = self.today.plus(use)
         if total.tokens > self._cap.tokens:
@@ -47,3 +50,20 @@ class Budget:
     def charge(self, use: Use, times: int = 1) -> None:
         self.today = self.today.plus(use, times)
         write_private(self._path, json.dumps({"day": self._day, **self.today._asdict()}))
+
+
+def prices(access: Access, setting: str) -> tuple[float, float] | None:
+    """Dollars for a million tokens in and out, or None if unknown. `setting` is the value of model-price."""
+    from rotulus.llm.providers import openai_compatible, programs, pydantic_ai
+
+    if setting:
+        price_in, price_out = map(float, setting.split(","))
+        return price_in, price_out
+    if access.provider in programs.PROVIDERS:
+        return None
+    url = openai_compatible.URLS.get(access.provider, "")
+    return (0.0, 0.0) if openai_compatible.is_local(url) else pydantic_ai.prices(access)
+
+
+def estimate_tokens(text: str) -> int:
+    return len(text.encode(errors="replace")) // _BYTES_PER_TOKEN

@@ -16,7 +16,7 @@ from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import turns
 from rotulus.facts.code.checkout import Checkout
-from rotulus.project.llm_reading import reader
+from rotulus.llm import client
 from rotulus.wiki import search, storage
 from rotulus.wiki.formats import paths
 from rotulus.wiki.writing import mirror_folder
@@ -76,7 +76,7 @@ def learn(
     said = [turns.IncomingTurn(step, step.id, "user" if step.voice is Voice.HUMAN else "agent") for step in steps]
     label = personal(principal.actor)._replace(visibility=f"agent:{principal.actor}")
     added = turns.ingest(engine, principal, workspace, turns.TurnBatch(said, label, "", visibility), Checkout(None))
-    if reader.is_set(engine, workspace.name):
+    if client.is_set(engine, workspace.name):
         body = {"actor": principal.actor, "visibility": visibility, "turns": [step.id for step in steps]}
         runner.queue(engine, principal, workspace, "pages", f"{principal.actor} {steps[0].id}", body)
     return bool(added)

@@ -1,4 +1,4 @@
-"""What a model is asked, and reading what it answers."""
+"""The task of extracting facts from passages: its instructions, its schema and its answer."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from rotulus.core.text.delimit import EXTRACTION_TAG
 from rotulus.core.values.limits import FACT_CHARS_MAX
 from rotulus.core.values.steps import Voice
 from rotulus.facts.llm.passages import Passage
+from rotulus.llm.structured import BOOLEAN, STRING, ListSchema, object_of, one_of, parse_list
 
 KINDS = ("rule", "decision", "pitfall", "abandoned", "command", "preference", "note")
 FACTS_PER_REPLY_MAX = 40
@@ -33,26 +34,12 @@ For each fact give:
 - important: true only if a future agent would probably go wrong without it"""
 
 _REPLY = 'Answer with JSON alone: {"facts": [{"quote": "...", "text": "...", "kind": "...", "important": false}]}'
-_FIELDS = {
-    "quote": {"type": "string"},
-    "text": {"type": "string"},
-    "kind": {"type": "string", "enum": list(KINDS)},
-    "important": {"type": "boolean"},
-}
-_FACT = {"type": "object", "properties": _FIELDS, "required": list(_FIELDS), "additionalProperties": False}
-# For the small batches of local servers. A weak model would repeat itself without end.
-SCHEMA = {
-    "type": "object",
-    "properties": {"facts": {"type": "array", "items": _FACT, "maxItems": 12}},
-    "required": ["facts"],
-    "additionalProperties": False,
-}
+_FACT = object_of(quote=STRING, text=STRING, kind=one_of(KINDS), important=BOOLEAN)
+SCHEMA = ListSchema("facts", _FACT, items_max=12)  # enough for the small batches of the providers that take a schema
 # The tag marks a conversation as ours, so that an agent's transcript of it is never learned from.
 INSTRUCTIONS = f"{EXTRACTION_TAG}>\n{GUIDANCE}\n{_REPLY}\n</rotulus-extraction>"
 
 _SPEAKERS = {Voice.HUMAN: "user", Voice.PLAN: "approved plan", Voice.TOOL: "tool output"}
-_THOUGHTS = re.compile(r"<(think|thinking)>.*?(?:</\1>|\Z)", re.S)
-_OPENING = re.compile(r'\{\s*"|\[\s*[{\]]')
 
 
 class Finding(NamedTuple):
@@ -83,21 +70,10 @@ def data(passages: Sequence[Passage]) -> str:
 
 
 def answer(reply: str) -> Answer:
-    """Thoughts, fences and chatter around the JSON are passed over, and a cut reply keeps its complete facts."""
-    reply, decoder = _THOUGHTS.sub("", reply), json.JSONDecoder(strict=False)
-    loose, position = list[Any](), 0
-    while opening := _OPENING.search(reply, position):
-        try:
-            value, position = decoder.raw_decode(reply, opening.start())
-        except (ValueError, RecursionError):
-            position = opening.start() + 1
-            continue
-        listed = value.get("facts") if isinstance(value, dict) else value
-        if isinstance(listed, list) and not loose and (listed or isinstance(value, dict) or len(reply) < 20):
-            findings = _findings(listed)
-            return Answer(findings, whole=bool(findings) or not listed)
-        loose.append(value)
-    return Answer(_findings(loose), whole=False)
+    """A reply that was cut off keeps its complete facts. A list that holds only other things is no answer."""
+    parsed = parse_list(reply, SCHEMA)
+    findings = _findings(parsed.items)
+    return Answer(findings, whole=parsed.complete and (bool(findings) or not parsed.items))
 
 
 def _findings(items: Sequence[Any]) -> list[Finding]:

@@ -14,8 +14,8 @@ from rotulus.core.workspaces import Project
 from rotulus.interfaces.api.target import Local
 from rotulus.interfaces.web import playground_session
 from rotulus.interfaces.web.request import PageRequest, page
+from rotulus.llm import client as models
 from rotulus.people import conversations, injection
-from rotulus.project.llm_reading import reader as models
 
 
 @page("/playground")

@@ -4,7 +4,6 @@ Every provider takes text and gives text, so a tool is called by answering with 
 """
 
 import json
-import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from rotulus.core.engine import Engine
 from rotulus.core.text import screen
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.project.llm_reading import reader
+from rotulus.llm import client, structured
 
 STEPS_MAX, SECONDS_MAX, OUTPUT_TOKENS_MAX = 8, 120, 2048
 CONVERSATION_CHARS_MAX = 60_000
@@ -79,10 +78,15 @@ def chat(
         if seconds <= 0 or tokens <= 0:
             answer.stopped = f"{SECONDS_MAX} seconds" if seconds <= 0 else f"{OUTPUT_TOKENS_MAX:,} output tokens"
             return answer
-        text, used = reader.converse(engine, workspace.name, told, "\n\n".join(said), seconds, tokens)
+        reply = client.converse(engine, workspace.name, told, "\n\n".join(said), seconds, tokens)
+        text, used = reply.text, reply.tokens_out
         answer.tokens += used
         if tools is None or (call := _call(text)) is None:
-            answer.text, answer.stopped = text.strip(), f"{OUTPUT_TOKENS_MAX:,} output tokens" * (used >= tokens)
+            answer.text = text.strip()
+            if used >= tokens:
+                answer.stopped = f"{OUTPUT_TOKENS_MAX:,} output tokens"
+            elif reply.cut_off:
+                answer.stopped = "the model's context length"
             return answer
         step = Step(call[0], json.dumps(call[1], ensure_ascii=False), tools.call(*call))
         answer.steps.append(step)
@@ -92,9 +96,7 @@ def chat(
 
 
 def _call(text: str) -> tuple[str, Mapping[str, Any]] | None:
-    try:
-        asked = json.loads(re.sub(r"^```\w*|```$", "", text.strip()))
-    except (ValueError, RecursionError):
+    asked = structured.parse_object(text)
+    if asked is None or not isinstance(asked.get("tool"), str):
         return None
-    is_call = isinstance(asked, dict) and isinstance(asked.get("tool"), str)
-    return (asked["tool"], asked.get("arguments") or {}) if is_call else None
+    return asked["tool"], asked.get("arguments") or {}

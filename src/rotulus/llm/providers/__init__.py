@@ -1,10 +1,11 @@
-"""The ways of reaching a language model. Each takes instructions and data, and gives back text."""
+"""The ways of reaching a language model. A provider sends one request, once; `llm.client` does everything else."""
 
 from typing import NamedTuple, Protocol
 
-from rotulus.core.io import retry_after as pacing
+from rotulus.core.io import retry
 from rotulus.core.text.secrets import redact
 from rotulus.core.values.errors import ModelUnavailable
+from rotulus.llm.structured import ListSchema
 
 REPLY_TOKENS_MAX = 4000
 _DETAIL_CHARS = 300
@@ -26,8 +27,14 @@ class Access(NamedTuple):
     url: str = ""
     command: str = ""
     seconds: float = 120.0
-    attachment: Attachment | None = None  # goes with each request, whose answer is then prose
-    prose_tokens: int = 0  # if given, the answer is prose too, of this length at most
+
+
+class Request(NamedTuple):
+    instructions: str  # they describe the reply's form too, for providers that take no schema
+    data: str
+    schema: ListSchema | None = None  # None asks for prose
+    attachment: Attachment | None = None
+    reply_tokens_max: int = REPLY_TOKENS_MAX
 
 
 class Reply(NamedTuple):
@@ -35,21 +42,22 @@ class Reply(NamedTuple):
     tokens_in: int = 0  # 0 where the provider does not say
     tokens_out: int = 0
     dollars: float | None = None
+    cut_off: bool = False  # the model stopped at a limit on tokens, not because it had finished
 
 
 class Provider(Protocol):
-    batch_chars: int  # how much of the passages goes into one request
+    batch_chars: int  # how much data a task should put into one request
 
-    def ask(self, instructions: str, data: str) -> Reply:
+    def ask(self, request: Request) -> Reply:
         """Raises ModelUnavailable, or TryAgain if the trouble may pass."""
 
 
-class TryAgain(ModelUnavailable):
+class TryAgain(ModelUnavailable, retry.Retryable):
     """A time-out, a rate limit or a server's fault."""
 
     def __init__(self, message: str, *, hint: str = "", wait: float | None = None, billed: bool = False) -> None:
         super().__init__(message, hint=hint)
-        self.wait = wait  # the seconds that the server asked for
+        self.wait = wait
         self.billed = billed  # the model may have done the work
 
 
@@ -57,8 +65,6 @@ def connect(access: Access) -> Provider:
     from rotulus.llm.providers import openai_compatible, programs
 
     if access.provider in programs.PROVIDERS:
-        if access.attachment:
-            raise ModelUnavailable(f"{access.provider} cannot be sent a file.", hint="Set an API as the provider.")
         return programs.Program(access)
     if access.provider in openai_compatible.URLS:
         return openai_compatible.OpenAiCompatible(access)
@@ -74,14 +80,14 @@ def timed_out(access: Access) -> TryAgain:
 
 def refusal(access: Access, status: int, detail: str, retry_after: str | None) -> ModelUnavailable:
     message = f"{access.provider} answered {status}: {shown(access, detail)}"
-    if status in (408, 409, 429) or status >= 500:
-        return TryAgain(message, wait=pacing.retry_after(retry_after))
+    if retry.is_temporary(status) or status == 409:
+        return TryAgain(message, wait=retry.retry_after(retry_after))
     setting = "api-key" if status in (401, 403) else "model and base-url"
     return ModelUnavailable(message, hint=f"Check {setting} in `rotulus config`.")
 
 
 def shown(access: Access, detail: str) -> str:
-    """A provider's own words, which may repeat the key, fit to be shown in a line."""
+    """A provider's error message as one short line, with the key and other secrets redacted."""
     detail = detail.replace(access.key, "[redacted]") if access.key else detail
     line = " ".join("".join(c if c.isprintable() else " " for c in redact(detail[-20_000:])).split())
     return (line[:_DETAIL_CHARS].rstrip(".") or "no reason was given") + "."

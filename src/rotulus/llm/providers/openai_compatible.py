@@ -8,8 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from rotulus.core.values.errors import ModelUnavailable
-from rotulus.facts.llm.prompt import SCHEMA
-from rotulus.llm.providers import REPLY_TOKENS_MAX, Access, Attachment, Reply, TryAgain, refusal, timed_out
+from rotulus.llm.providers import Access, Attachment, Reply, Request, TryAgain, refusal, timed_out
 
 URLS = {
     "openai": "https://api.openai.com/v1",
@@ -20,12 +19,6 @@ URLS = {
 }
 RESPONSE_BYTES_MAX = 4 << 20
 _KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "openrouter": "OPENROUTER_API_KEY"}
-# Servers differ in what they accept. Each is tried when the one before it is refused.
-_OPTIONS: tuple[dict[str, Any], ...] = (
-    {"response_format": {"type": "json_schema", "json_schema": {"name": "facts", "strict": True, "schema": SCHEMA}}},
-    {"response_format": {"type": "json_object"}},
-    {},
-)
 
 
 class OpenAiCompatible:
@@ -41,28 +34,42 @@ class OpenAiCompatible:
         url = urlsplit((access.url or URLS[access.provider]).rstrip("/").removesuffix("/chat/completions"))
         self._url = url._replace(path=f"{url.path.rstrip('/') or '/v1'}/chat/completions").geturl()
         self._access, self._host = access, url.hostname
-        self._options = list(_OPTIONS[-1:] if access.attachment or access.prose_tokens else _OPTIONS)
-        self._limits: dict[str, Any] = {"max_tokens": access.prose_tokens or REPLY_TOKENS_MAX, "temperature": 0}
+        # Servers differ in what they accept. These change when one refuses an option.
+        self._formats = ["json_schema", "json_object"]
+        self._limit_name, self._takes_temperature = "max_tokens", True
 
-    def ask(self, instructions: str, data: str) -> Reply:
-        attached = self._access.attachment
-        content = [{"type": "text", "text": data}, _part(attached)] if attached else data
-        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": content}]
+    def ask(self, request: Request) -> Reply:
         while True:
-            body = {"model": self._access.model, "messages": messages, **self._limits, **self._options[0]}
+            body = self._body(request)
             status, text, retry_after = self._post(body)
             if status == 200:
                 return _reply(text)
-            if status not in (400, 422) or not self._adapt(text):
+            if status not in (400, 422) or not self._drop_refused_option(body, text):
                 raise refusal(self._access, status, _reason(text), retry_after)
 
-    def _adapt(self, complaint: str) -> bool:
-        if "max_completion_tokens" in complaint and "max_tokens" in self._limits:
-            self._limits = {"max_completion_tokens": self._limits["max_tokens"]}
-        elif "temperature" in complaint and "temperature" in self._limits:
-            del self._limits["temperature"]
-        elif len(self._options) > 1:
-            del self._options[0]
+    def _body(self, request: Request) -> dict[str, Any]:
+        attached = request.attachment
+        content = [{"type": "text", "text": request.data}, _part(attached)] if attached else request.data
+        messages = [{"role": "system", "content": request.instructions}, {"role": "user", "content": content}]
+        body = {"model": self._access.model, "messages": messages, self._limit_name: request.reply_tokens_max}
+        if self._takes_temperature:
+            body["temperature"] = 0
+        if request.schema and self._formats:
+            response_format: dict[str, Any] = {"type": self._formats[0]}
+            if self._formats[0] == "json_schema":
+                schema = request.schema.as_json_schema()
+                response_format["json_schema"] = {"name": request.schema.name, "strict": True, "schema": schema}
+            body["response_format"] = response_format
+        return body
+
+    def _drop_refused_option(self, body: dict[str, Any], complaint: str) -> bool:
+        """False if the request has no option left to change."""
+        if "max_completion_tokens" in complaint and "max_tokens" in body:
+            self._limit_name, self._takes_temperature = "max_completion_tokens", False
+        elif "temperature" in complaint and "temperature" in body:
+            self._takes_temperature = False
+        elif "response_format" in body:
+            del self._formats[0]
         else:
             return False
         return True
@@ -112,10 +119,12 @@ def _reply(text: str) -> Reply:
     """A body of another shape is an empty reply, which the caller takes as malformed."""
     try:
         body = json.loads(text)
-        content, usage = body["choices"][0]["message"]["content"] or "", body.get("usage") or {}
+        choice, usage = body["choices"][0], body.get("usage") or {}
+        content = choice["message"].get("content") or ""
         if isinstance(content, list):
             content = "".join(part.get("text", "") for part in content)
-        return Reply(str(content), int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0))
+        tokens_in, tokens_out = int(usage.get("prompt_tokens") or 0), int(usage.get("completion_tokens") or 0)
+        return Reply(str(content), tokens_in, tokens_out, cut_off=choice.get("finish_reason") == "length")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Reply("")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rotulus.core import extras
 from rotulus.core.values.errors import ModelUnavailable
-from rotulus.llm.providers import REPLY_TOKENS_MAX, Access, Reply, TryAgain, refusal, shown, timed_out
+from rotulus.llm.providers import Access, Reply, Request, TryAgain, refusal, shown, timed_out
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -22,12 +22,12 @@ class PydanticAiProvider:
         self._access, self._name = access, _NAMES.get(access.provider, access.provider)
         self._model()
 
-    def ask(self, instructions: str, data: str) -> Reply:
+    def ask(self, request: Request) -> Reply:
         from pydantic_ai import exceptions
 
         access = self._access
         try:
-            return asyncio.run(asyncio.wait_for(self._ask(instructions, data), access.seconds))
+            return asyncio.run(asyncio.wait_for(self._ask(request), access.seconds))
         except (TimeoutError, exceptions.ModelTimeoutError):
             raise timed_out(access) from None
         except exceptions.ModelHTTPError as error:
@@ -40,16 +40,17 @@ class PydanticAiProvider:
         except Exception:  # a vendor's SDK raises what it likes on a body that it cannot read
             return Reply("")
 
-    async def _ask(self, instructions: str, data: str) -> Reply:
+    async def _ask(self, request: Request) -> Reply:
         from pydantic_ai.direct import model_request
         from pydantic_ai.messages import BinaryContent, ModelRequest, UserPromptPart
 
-        attached, most = self._access.attachment, self._access.prose_tokens or REPLY_TOKENS_MAX
+        attached, data = request.attachment, request.data
         content = [data, BinaryContent(attached.data, media_type=attached.media_type)] if attached else data
-        request = ModelRequest([UserPromptPart(content)], instructions=instructions)  # type: ignore[arg-type]
+        message = ModelRequest([UserPromptPart(content)], instructions=request.instructions)  # type: ignore[arg-type]
         async with self._model() as model:  # its connections belong to this event loop
-            response = await model_request(model, [request], model_settings={"max_tokens": most})
-        return Reply(response.text or "", response.usage.input_tokens, response.usage.output_tokens)
+            response = await model_request(model, [message], model_settings={"max_tokens": request.reply_tokens_max})
+        usage, cut_off = response.usage, response.finish_reason == "length"
+        return Reply(response.text or "", usage.input_tokens, usage.output_tokens, cut_off=cut_off)
 
     def _model(self) -> "Model":
         access = self._access

@@ -1,9 +1,8 @@
 """Embedders behind an HTTP API: OpenAI's and those that copy it, Gemini's and Ollama's."""
 
 import os
-import time
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -11,15 +10,14 @@ import httpx2
 import numpy as np
 from numpy.typing import NDArray
 
-from rotulus.core.io import retry_after
+from rotulus.core.io import retry
 from rotulus.core.values.errors import ModelUnavailable
+from rotulus.llm.providers import TryAgain
 from rotulus.search.embedders import Choice, measured_baseline
 
 TEXT_BYTES_MAX = 6000  # of a longer text, the start is embedded
 TEXTS_PER_REQUEST_MAX = 32
 QUERY_SECONDS_MAX, BATCH_SECONDS_MAX = 10.0, 120.0
-_ATTEMPTS = 3
-_PAUSE_SECONDS_MAX = 30.0
 
 
 class _Remote:
@@ -63,23 +61,23 @@ class _Remote:
         """Someone waits for a query, so that is tried once."""
         headers = {header: self._key} if header else {"Authorization": f"Bearer {self._key}"}
         seconds = QUERY_SECONDS_MAX if query else BATCH_SECONDS_MAX
-        for attempts_left in reversed(range(1 if query else _ATTEMPTS)):
-            try:
-                reply = self._client.post(
-                    self._url + path, json=body, headers=headers if self._key else {}, timeout=seconds
-                )
-            except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-                message = f"{self.name} cannot be reached ({type(error).__name__})."
-                raise ModelUnavailable(message, hint="Check the network, and the setting embeddings-url.") from error
-            if not attempts_left or (reply.status_code != 429 and reply.status_code < 500):
-                break
-            pause = retry_after.retry_after(reply.headers.get("Retry-After"))
-            time.sleep(min(1.0 if pause is None else pause, _PAUSE_SECONDS_MAX))
-        if not reply.is_success:
-            hints = {401: "Check embeddings-key.", 403: "Check embeddings-key.", 404: "Check the model's name."}
-            hint = hints.get(reply.status_code, "It is tried again later.")
-            raise ModelUnavailable(f"{self.name} answered {reply.status_code}.", hint=hint)
-        return reply.json()
+        request = partial(self._post_once, path, body, headers if self._key else {}, seconds)
+        return retry.call(request, attempts=1 if query else None)
+
+    def _post_once(self, path: str, body: dict[str, Any], headers: dict[str, str], seconds: float) -> Any:
+        try:
+            reply = self._client.post(self._url + path, json=body, headers=headers, timeout=seconds)
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            message = f"{self.name} cannot be reached ({type(error).__name__})."
+            raise ModelUnavailable(message, hint="Check the network, and the setting embeddings-url.") from error
+        if reply.is_success:
+            return reply.json()
+        hints = {401: "Check embeddings-key.", 403: "Check embeddings-key.", 404: "Check the model's name."}
+        message = f"{self.name} answered {reply.status_code}."
+        hint = hints.get(reply.status_code, "It is tried again later.")
+        if retry.is_temporary(reply.status_code):
+            raise TryAgain(message, hint=hint, wait=retry.retry_after(reply.headers.get("Retry-After")))
+        raise ModelUnavailable(message, hint=hint)
 
 
 class OpenAiEmbedder(_Remote):
