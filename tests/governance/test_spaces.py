@@ -112,7 +112,7 @@ def test_retention_erases_every_kind_of_record_of_its_space_and_no_other(store):
 
 def test_a_server_runs_retention_by_itself(store_folder, monkeypatch):
     old = Store(store_folder, days=-5)
-    monkeypatch.setattr(server_state, "_FIRST_KEPT_SECONDS", 0)
+    monkeypatch.setattr(server_state, "_FIRST_RETENTION_SECONDS", 0)
     with old.engine:
         old.do("write_entry", entry(body="A quokka."))
         old.set("spaces.public.keep-days", "1")

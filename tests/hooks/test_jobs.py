@@ -9,6 +9,7 @@ from rotulus.core.jobs import runner
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused
 from rotulus.core.values.time import SECOND
 from rotulus.core.values.workspaces import Principal
+from rotulus.search import embedding
 
 pytestmark = pytest.mark.both_stores
 
@@ -34,7 +35,7 @@ def workspace(engine):
 @pytest.fixture
 def handle(monkeypatch):
     """Sets what a job of the kind `embed` does."""
-    return lambda action: monkeypatch.setattr(runner, "embed", lambda engine, principal, job: action(job))
+    return lambda action: monkeypatch.setattr(embedding, "run_job", lambda engine, principal, job: action(job))
 
 
 def test_the_same_work_is_queued_once_and_survives_a_restart(engine, workspace, handle, store_folder):

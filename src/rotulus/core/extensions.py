@@ -40,6 +40,11 @@ def call_answered(
         answered(engine, workspace, message_type, payload, correlation_id, reply)
 
 
+def queue_hook_request(engine: "Engine", kind: str, body: dict[str, str]) -> None:
+    """Queue the job that a hook asked for while it could not reach the store."""
+    load("rotulus.project.hooks.handlers:queue")(engine, kind, body)
+
+
 def sync_with_server(
     engine: "Engine", project: "Project", *, seconds: float | None = None, patient: bool = False
 ) -> None:

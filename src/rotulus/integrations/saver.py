@@ -1,14 +1,14 @@
-"""Saving turns behind the caller's back, in order. What is pending is finished when the memory closes, or at exit."""
+"""Saving turns in the background, in order. What is pending is finished when the memory closes, or at exit."""
 
 import atexit
 import threading
-import time
-from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import cast
 from weakref import WeakKeyDictionary
 
+from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import Unreachable
 from rotulus.core.views import Turn
 from rotulus.interfaces.api.target import Remote
@@ -19,59 +19,42 @@ FINISH_SECONDS_MAX = 30.0
 _AFTER_REPLY_SECONDS = 0.003  # the caller gets its reply before saving competes for the interpreter
 
 
-class _Save(NamedTuple):
+@dataclass(frozen=True)
+class _Save:
     memory: Memory
     conversation: str
     turns: Sequence[Turn]
     report: Callable[[Exception], None]
 
+    def __call__(self) -> None:
+        try:
+            self.memory.add_conversation(self.conversation, self.turns)
+            self.memory._learn_now()
+        except Exception as error:
+            self.report(error)
+
 
 class Saver:
-    """Its thread lives only while there is something to save."""
-
     def __init__(self) -> None:
-        self._pending, self._by_workspace = deque[_Save](), Counter[str | None]()
-        self._changed, self._is_closed = threading.Condition(), False
+        self._scheduler = Scheduler("save")
 
     def put(
         self, memory: Memory, conversation: str, turns: Sequence[Turn], report: Callable[[Exception], None]
     ) -> None:
-        with self._changed:
-            if is_taken := not self._is_closed and len(self._pending) < PENDING_MAX:
-                self._pending.append(_Save(memory, conversation, turns, report))
-                self._by_workspace[_workspace(memory)] += 1
-                if len(self._pending) == 1:
-                    threading.Thread(target=self._work, name="rotulus-save", daemon=True).start()
-        if not is_taken:
-            report(Unreachable("The memory is closed." if self._is_closed else f"{PENDING_MAX} saves are waiting."))
+        save = _Save(memory, conversation, turns, report)
+        if self._scheduler.unfinished() >= PENDING_MAX:
+            report(Unreachable(f"{PENDING_MAX} saves are waiting."))
+        elif not self._scheduler.submit(save, key=_workspace(memory), delay=_AFTER_REPLY_SECONDS):
+            report(Unreachable("The memory is closed."))
 
     def wait_for(self, memory: Memory, seconds: float) -> bool:
-        """Whether the workspace's saves were all over in time."""
-        with self._changed:
-            return self._changed.wait_for(lambda: not self._by_workspace[_workspace(memory)], seconds)
+        """Whether the workspace's saves all finished in time."""
+        return self._scheduler.wait(_workspace(memory), seconds)
 
     def finish(self) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._pending, FINISH_SECONDS_MAX)
-            self._is_closed, left = True, list(self._pending)
-        for save in left:
-            save.report(Unreachable(f"It was still waiting after {FINISH_SECONDS_MAX:g} seconds, at closing."))
-
-    def _work(self) -> None:
-        time.sleep(_AFTER_REPLY_SECONDS)
-        while not self._is_closed:
-            memory, conversation, turns, report = self._pending[0]
-            try:
-                memory.add_conversation(conversation, turns)
-                memory._learn_now()
-            except Exception as error:
-                report(error)
-            with self._changed:
-                self._pending.popleft()
-                self._by_workspace -= Counter([_workspace(memory)])
-                self._changed.notify_all()
-                if not self._pending:
-                    return
+        for save in self._scheduler.close(FINISH_SECONDS_MAX):
+            error = Unreachable(f"It was still waiting after {FINISH_SECONDS_MAX:g} seconds, at closing.")
+            cast(_Save, save).report(error)
 
 
 _savers, _lock = WeakKeyDictionary[ExitStack, Saver](), threading.Lock()

@@ -13,7 +13,6 @@ from rotulus.core import workspaces
 from rotulus.core.access import leases
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.erase import retention
-from rotulus.core.jobs.idle import Idle
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.limits import BATCH_ITEMS_MAX
 from rotulus.core.views import Fact, Hit, Turn
@@ -23,6 +22,7 @@ from rotulus.interfaces.api import documents, facts, paging
 from rotulus.interfaces.api.search import search
 from rotulus.interfaces.api.target import Local, Remote, Target
 from rotulus.interfaces.memory_people import People
+from rotulus.people.background_learning import BackgroundLearning
 from rotulus.project.context import publish as context
 from rotulus.sync import transports
 
@@ -253,6 +253,6 @@ def _opened(resources: ExitStack, home: StrPath | None, workspace: str | None, f
         project = workspaces.in_folder(engine, OWNER, Path(folder or "."), create=True)
     if retention.is_set(engine, project.workspace) and retention.expire(engine, OWNER, project.workspace):
         engine.gate.purge()
-    idle = Idle(engine)
+    idle = BackgroundLearning(engine)
     resources.callback(idle.close)
     return Local(engine, OWNER, lambda create: project, idle.soon, project.workspace.name, idle)

@@ -22,7 +22,7 @@ from rotulus.facts.code.checkout import Checkout
 from rotulus.people import learning
 
 if TYPE_CHECKING:
-    from rotulus.core.jobs.idle import Idle
+    from rotulus.people.background_learning import BackgroundLearning
 
 ID_CHARS_MAX = 500
 
@@ -35,7 +35,7 @@ def add(
     given: Iterable[views.Turn],
     visibility: str,
     *,
-    later: "Idle | None" = None,
+    later: "BackgroundLearning | None" = None,
 ) -> int:
     """Append the turns to the conversation, and count the new ones. An id that it already has corrects that turn.
 

@@ -1,4 +1,4 @@
-"""`crystallize` in a server's own process, for someone who watches its progress."""
+"""Running `crystallize` in the background of the web or MCP server, with its progress."""
 
 import copy
 import threading
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from rotulus.core import log
 from rotulus.core.access import rules
 from rotulus.core.engine import Engine
+from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import InvalidInput, RotulusError
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
@@ -25,13 +26,14 @@ class Progress:
 
 
 class Regenerations:
-    """One at a time for each workspace. A run that is cut short leaves what an interrupted command would."""
+    """At most one run for each workspace. A run that is cut short leaves what an interrupted command would."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._lock = engine, threading.Lock()
+        self._engine, self._lock, self._scheduler = engine, threading.Lock(), Scheduler("crystallize")
         self._latest: dict[str, Progress] = {}
 
-    def start(self, principal: Principal, project: Project) -> None:
+    def start(self, principal: Principal, project: Project) -> bool:
+        """False if a run is already under way."""
         rules.require_operator(principal, "read the project's folder")
         rules.require_writer(principal)
         if project.root is None:
@@ -39,9 +41,13 @@ class Regenerations:
             raise InvalidInput("This workspace has no folder on the server's machine.", hint=hint)
         with self._lock:
             if (held := self._latest.get(project.workspace.id)) and held.running:
-                return
+                return False
             progress = self._latest[project.workspace.id] = Progress()
-        threading.Thread(target=self._run, args=(principal, project, progress), daemon=True).start()
+        return self._scheduler.submit(lambda: self._run(principal, project, progress))
+
+    def wait(self) -> None:
+        """Wait for the runs that were started."""
+        self._scheduler.wait(key=None)
 
     def latest(self, principal: Principal, workspace: Workspace) -> Progress | None:
         return self._latest.get(workspace.id) if principal.operator else None
@@ -50,12 +56,17 @@ class Regenerations:
         def report(task: str, done: int, total: int) -> None:
             progress.task, progress.done, progress.total = task, done, total
 
+        def notice(text: str) -> None:
+            progress.notices.append(text)
+            self._engine.notice(text)
+
         engine = copy.copy(self._engine)
         engine.progress = report
-        engine.notice = progress.notices.append  # type: ignore[method-assign, assignment]
+        engine.notice = notice  # type: ignore[method-assign, assignment]
         try:
             progress.run = crystallize.run(engine, principal, project)
-        except Exception as error:  # whoever watches must hear of any end
+        except Exception as error:  # the progress page must show any failure
             progress.error = str(error) if isinstance(error, RotulusError) else log.cause(error)
+            self._engine.notice(f"crystallize failed: {progress.error}")
         finally:
             progress.running = False

@@ -19,6 +19,8 @@ from rotulus.search import embedders
 if TYPE_CHECKING:
     from concurrent.futures import ThreadPoolExecutor
 
+    from rotulus.core.values.jobs import Job
+
 _T = TypeVar("_T")
 RETRY_SECONDS = 300  # how long a process leaves a model alone that it could not download
 _BATCH_RECORDS = 256
@@ -97,6 +99,15 @@ def settle(engine: Engine, principal: Principal, workspace: Workspace) -> bool:
     with engine.gate.read(principal, workspace):
         pass
     return not catch_up(engine, AGENT, workspace, Filter()) and embedder(engine) is not None
+
+
+def run_job(engine: Engine, principal: Principal, job: "Job") -> None:
+    """The job `embed`. If the process stops before the end, it is queued again."""
+    from rotulus.core.jobs import runner
+
+    left = catch_up(engine, principal, job.workspace, Filter(), stop=engine.stopping)
+    if left and engine.stopping.is_set():
+        runner.queue(engine, principal, job.workspace, job.kind)
 
 
 def catch_up(

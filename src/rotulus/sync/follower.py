@@ -1,4 +1,4 @@
-"""Keeping a replica level with its server for as long as a process runs."""
+"""Keeping a replica in sync with its server for as long as a process runs."""
 
 import threading
 from collections.abc import Callable
@@ -7,12 +7,14 @@ from typing import Self
 
 from rotulus.core import log
 from rotulus.core.engine import OWNER, Engine
+from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import RotulusError
 from rotulus.core.values.time import SECOND
 from rotulus.core.workspaces import Project
 from rotulus.sync import cursors, replica, views
 
-_LOOK_SECONDS = 0.3
+_POLL_SECONDS = 0.3
+_AFTER_ERROR_SECONDS = 1.3
 _RENEW_SECONDS = 600  # of the lease, while nothing happens
 _STOP_SECONDS_MAX = 3
 
@@ -24,21 +26,25 @@ class Follower:
         self, engine: Engine, project: Project, tell: Callable[[views.Outcome | RotulusError], None] = lambda _: None
     ) -> None:
         self._engine, self._project, self._tell = engine, project, tell
-        self._stopped, self._news, self._level = threading.Event(), threading.Event(), threading.Event()
-        self._threads = [threading.Thread(target=work, daemon=True) for work in (self._keep_up, self._listen)]
-        self._sequence = -1
+        self._syncing, self._listening = Scheduler("sync", self._log), Scheduler("listen", self._log)
+        self._news, self._is_listening = threading.Event(), False
+        self._sequence, self._is_started = -1, False
 
     def __enter__(self) -> Self:
         if self._project.workspace.number and self._engine.server_of(self._project.workspace.name):
-            for thread in self._threads:
-                thread.start()
+            self._is_started = True
+            self._syncing.repeat(self._step)
         return self
 
     def __exit__(self, *_: object) -> None:
-        """What does not get out in time stays in the outbox."""
-        self._stopped.set()
-        if self._threads[0].is_alive():
-            self._threads[0].join(_STOP_SECONDS_MAX)
+        """What is not sent in time stays in the outbox."""
+        self._listening.close(0)
+        if self._is_started:
+            self._syncing.submit(self._step)
+        self._syncing.close(_STOP_SECONDS_MAX)
+
+    def _log(self, error: Exception) -> None:
+        log.write(self._engine.home, "sync", log.cause(error))
 
     def _replica(self) -> replica.Replica:
         server = self._engine.server_of(self._project.workspace.name)
@@ -46,20 +52,15 @@ class Follower:
             raise RotulusError("This project has no server any more.")
         return replica.Replica(self._engine, self._project, server)
 
-    def _keep_up(self) -> None:
-        is_last = False
-        while not is_last:
-            is_last = self._stopped.wait(_LOOK_SECONDS if self._sequence >= 0 else 0)
-            try:
-                self._round()
-            except RotulusError as error:
-                self._tell(error)
-                self._stopped.wait(1)
-            except Exception as error:  # the thread must outlive whatever one round meets
-                log.write(self._engine.home, "sync", log.cause(error))
-                self._stopped.wait(_STOP_SECONDS_MAX)
+    def _step(self) -> float:
+        try:
+            self._sync_if_needed()
+        except RotulusError as error:
+            self._tell(error)
+            return _AFTER_ERROR_SECONDS
+        return _POLL_SECONDS
 
-    def _round(self) -> None:
+    def _sync_if_needed(self) -> None:
         engine, workspace = self._engine, self._project.workspace
         server = engine.server_of(workspace.name)
         with engine.gate.read(OWNER, workspace) as reading:
@@ -73,16 +74,16 @@ class Follower:
         self._news.clear()
         outcome = self._replica().run()
         self._sequence = sequence
-        self._level.set()
+        if not self._is_listening:
+            self._is_listening = True
+            self._listening.repeat(self._listen)
         self._tell(outcome)
 
-    def _listen(self) -> None:
-        """It asks again only once the news has been pulled, or it would hear the same at once."""
-        while not self._stopped.is_set():
-            if self._level.wait(1):
-                has_news = True
-                with suppress(RotulusError):  # a round meets the same, and waits before it tries again
-                    has_news = self._replica().wait()
-                if has_news:
-                    self._level.clear()
-                    self._news.set()
+    def _listen(self) -> float | None:
+        """One long poll. After news it stops until the next sync, or it would hear the same news again at once."""
+        with suppress(RotulusError):  # the sync meets the same error, and waits before it tries again
+            if not self._replica().wait():
+                return 0
+        self._is_listening = False
+        self._news.set()
+        return None

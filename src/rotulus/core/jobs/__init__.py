@@ -1,1 +1,1 @@
-"""Background work: the job runner, in a thread or in a detached process."""
+"""Background work: `runner` has the queue of jobs in the store, and `scheduler` the loop that does the work."""

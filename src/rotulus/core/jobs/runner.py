@@ -1,15 +1,13 @@
-"""Work that is noted now and done later: once, by whichever worker claims it, with a few retries."""
+"""The queue of jobs in the store. A job is done once, by whichever worker claims it, with a few retries."""
 
-import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from importlib import import_module
 
-from rotulus.core import log
+from rotulus.core import extensions, log
 from rotulus.core.engine import AGENT, Engine
+from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import InvalidInput, StoreError
 from rotulus.core.values.jobs import FAILED, RUNNING, Job
-from rotulus.core.values.records import Filter
 from rotulus.core.values.time import SECOND
 from rotulus.core.values.workspaces import Principal, Workspace
 
@@ -18,7 +16,7 @@ TURNS = "turns"
 # It may be run again after a crash, so doing it twice must do no harm.
 KINDS = {
     TURNS: "rotulus.people.conversations:learn",
-    "embed": "rotulus.core.jobs.runner:embed",
+    "embed": "rotulus.search.embedding:run_job",
     "read": "rotulus.project.hooks.jobs:read",
     "crystallize": "rotulus.project.hooks.jobs:crystallize",
     "document": "rotulus.documents.jobs:finish",
@@ -29,7 +27,7 @@ KINDS = {
     "pages": "rotulus.wiki.llm_writer:file_pages",
     "dream": "rotulus.wiki.dream:on_schedule",
 }
-# These come back for ever, and would keep the hooks' worker alive. They are done only by one who names them.
+# These queue themselves again, and would keep the hooks' worker alive. `work` does them only if they are named.
 ENDLESS = ("connector",)
 RETRY_SECONDS = (2, 10, 30)
 ATTEMPTS_MAX = len(RETRY_SECONDS) + 1
@@ -57,11 +55,11 @@ def queue(
 def work(engine: Engine, principal: Principal, workspace: Workspace | None = None, kinds: Sequence[str] = ()) -> int:
     """Do the jobs that are due, in this process, and count them. One that fails is noted and left for later."""
     waiting, done = engine.gate.jobs(principal), 0
-    wanted, lease = kinds or _ending(), int(LEASE_SECONDS * SECOND)
+    wanted, lease = kinds or _finite_kinds(), int(LEASE_SECONDS * SECOND)
     while not engine.stopping.is_set() and (job := waiting.claim(wanted, workspace, lease, ATTEMPTS_MAX)):
         try:
-            with _lease_kept(engine, principal, job):
-                _do(engine, principal, job)
+            with _renewing_lease(engine, principal, job):
+                _run_job(engine, principal, job)
         except Exception as error:  # whatever one job raises, the others are still done
             from rotulus.core.text.secrets import redact
 
@@ -75,12 +73,19 @@ def work(engine: Engine, principal: Principal, workspace: Workspace | None = Non
     return done
 
 
-def settle(engine: Engine, workspace: Workspace, kinds: Sequence[str]) -> None:
-    """Do these jobs, or wait for whoever does, until each is done or has failed once. The caller checks the right."""
-    while not engine.stopping.is_set() and any(
-        job.workspace.number == workspace.number and job.kind in kinds and not job.error and job.state != FAILED
-        for job in list_jobs(engine, AGENT)
-    ):
+def settle(
+    engine: Engine, workspace: Workspace, kinds: Sequence[str], *, key: str = "", through_retries: bool = False
+) -> None:
+    """Do these jobs, or wait for whoever does. The caller checks the permission.
+
+    A job that fails is not waited for again, unless `through_retries`. With `key`, only that job is waited for.
+    """
+
+    def is_awaited(job: Job) -> bool:
+        is_wanted = job.workspace.number == workspace.number and job.kind in kinds and key in ("", job.key)
+        return is_wanted and job.state != FAILED and (through_retries or not job.error)
+
+    while not engine.stopping.is_set() and any(map(is_awaited, list_jobs(engine, AGENT))):
         if not work(engine, AGENT, workspace, kinds):
             engine.stopping.wait(_POLL_SECONDS)
 
@@ -94,13 +99,13 @@ def learn_from_turns(engine: Engine, workspace: Workspace) -> bool:
     for job in waiting.list_jobs():
         if (job.workspace.number, job.kind, job.state) == (workspace.number, TURNS, RUNNING):
             with suppress(Exception):  # it is noted by whoever has the claim, or takes it over
-                _do(engine, AGENT, job)
+                _run_job(engine, AGENT, job)
     return waiting.next_due((TURNS,), workspace) is None
 
 
 def seconds_to_next(engine: Engine, principal: Principal, workspace: Workspace | None = None) -> float | None:
     """How long until `work` could find something to do; None if nothing is waiting or running."""
-    due = engine.gate.jobs(principal).next_due(_ending(), workspace)
+    due = engine.gate.jobs(principal).next_due(_finite_kinds(), workspace)
     return None if due is None else max(0.0, (due - engine.clock()) / SECOND)
 
 
@@ -113,41 +118,26 @@ def retry_failed(engine: Engine, principal: Principal) -> None:
     engine.gate.jobs(principal).revive_failed()
 
 
-def embed(engine: Engine, principal: Principal, job: Job) -> None:
-    from rotulus.search import embedding
-
-    if (
-        embedding.catch_up(engine, principal, job.workspace, Filter(), stop=engine.stopping)
-        and engine.stopping.is_set()
-    ):
-        queue(engine, principal, job.workspace, job.kind)
+def _run_job(engine: Engine, principal: Principal, job: Job) -> None:
+    extensions.load(KINDS[job.kind])(engine, principal, job)
 
 
-def _do(engine: Engine, principal: Principal, job: Job) -> None:
-    module, _, name = KINDS[job.kind].partition(":")
-    getattr(import_module(module), name)(engine, principal, job)
-
-
-def _ending() -> list[str]:
+def _finite_kinds() -> list[str]:
     return [kind for kind in KINDS if kind not in ENDLESS]
 
 
 @contextmanager
-def _lease_kept(engine: Engine, principal: Principal, job: Job) -> Iterator[None]:
+def _renewing_lease(engine: Engine, principal: Principal, job: Job) -> Iterator[None]:
     """The lease is short, so that a dead worker's job is soon taken over, and is renewed while the worker lives."""
-    ended = threading.Event()
 
-    def renew() -> None:
-        while not ended.wait(LEASE_SECONDS / 3):
-            with suppress(StoreError):  # the next renewal may get through
-                engine.gate.jobs(principal).extend(job, int(LEASE_SECONDS * SECOND))
+    def renew() -> float:
+        with suppress(StoreError):  # the next renewal may get through
+            engine.gate.jobs(principal).extend(job, int(LEASE_SECONDS * SECOND))
+        return LEASE_SECONDS / 3
 
-    keeper = threading.Thread(target=renew, daemon=True)
-    with suppress(RuntimeError):  # no thread starts while the interpreter ends, and the first lease has to do
-        keeper.start()
+    renewals = Scheduler("lease")
+    renewals.repeat(renew, delay=LEASE_SECONDS / 3)
     try:
         yield
     finally:
-        ended.set()
-        if keeper.is_alive():
-            keeper.join()
+        renewals.close()

@@ -2,16 +2,15 @@
 
 import os
 import sys
-import time
 from pathlib import Path
 
-from rotulus.core import log
+from rotulus.core import extensions, log
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.home import has_store
 from rotulus.core.jobs import launch, runner, spool
+from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.workspaces import Principal
-from rotulus.project.hooks import handlers
 
 WAIT_SECONDS_MAX = 60.0
 _POLL_SECONDS = 0.2
@@ -32,7 +31,7 @@ def drain(engine: Engine, principal: Principal) -> int:
     for file in spool.files(engine.home):
         if request := spool.read(file):
             try:
-                handlers.queue(engine, *request)
+                extensions.queue_hook_request(engine, *request)
             except InvalidInput as error:
                 log.write(engine.home, "worker", f"A hook's request was dropped. {error}")
         Path(file).unlink(missing_ok=True)
@@ -40,25 +39,31 @@ def drain(engine: Engine, principal: Principal) -> int:
 
 
 def serve(home: Path) -> None:
-    """Whoever found the lock taken has left their job to its holder, who therefore looks again after letting go."""
+    """A process that finds the lock taken starts no worker, so the holder checks the queue again after releasing it."""
     while has_store(home):
         with launch.lock(home, launch.WORKER_LOCK, patience=0.1) as held:  # `running` holds it for an instant
             if not held:
                 return
             _serve(home)
         with Engine.open(home, create=False) as engine:
-            if _wait(engine) is None:
+            if _seconds_to_wait(engine) is None:
                 return
 
 
 def _serve(home: Path) -> None:
     with Engine.open(home, create=False) as engine:
-        while has_store(home) and (seconds := _wait(engine)) is not None:
-            time.sleep(min(seconds, _POLL_SECONDS))
+
+        def step() -> float | None:
+            if not has_store(home):
+                return None
             drain(engine, AGENT)
+            seconds = _seconds_to_wait(engine)
+            return None if seconds is None else min(seconds, _POLL_SECONDS)
+
+        Scheduler("worker").repeat_here(step)
 
 
-def _wait(engine: Engine) -> float | None:
+def _seconds_to_wait(engine: Engine) -> float | None:
     seconds = 0.0 if spool.files(engine.home) else runner.seconds_to_next(engine, AGENT)
     return None if seconds is None or seconds > WAIT_SECONDS_MAX else seconds
 

@@ -8,8 +8,8 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
 
 if TYPE_CHECKING:
-    from rotulus.core.jobs.idle import Idle
     from rotulus.core.server_client import Server
+    from rotulus.people.background_learning import BackgroundLearning
 
 
 class Local(NamedTuple):
@@ -18,7 +18,7 @@ class Local(NamedTuple):
     project: Callable[[bool], Project]  # asked with whether to create it
     embed_soon: Callable[[Principal, Workspace], None]
     name: str | None = None  # the workspace, if it was asked for by name
-    idle: "Idle | None" = None  # with it, turns are learned from after the call that adds them
+    idle: "BackgroundLearning | None" = None  # with it, turns are learned from after the call that adds them
 
     @property
     def workspace(self) -> Workspace:

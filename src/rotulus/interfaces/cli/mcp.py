@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from rotulus.core.engine import AGENT, Engine
-from rotulus.core.jobs.idle import Idle
 from rotulus.interfaces.api.target import Local, for_project
 from rotulus.interfaces.cli.options import Where, where_options
+from rotulus.people.background_learning import BackgroundLearning
 
 
 @click.command()
@@ -32,7 +32,7 @@ def mcp(skill: bool, wiki: bool, supermemory: bool, where: Where) -> None:
         )
     if not any(where) and (folder := os.environ.get("CLAUDE_PROJECT_DIR")):
         where = Where(Path(folder), None)
-    with Engine.open() as engine, closing(Idle(engine)) as idle:
+    with Engine.open() as engine, closing(BackgroundLearning(engine)) as idle:
         # The project is looked up on every call, since the folder can become one while the agent runs.
         here = Local(engine, AGENT, lambda create: where.project(engine, create=create), idle.soon, where.workspace)
         if supermemory:

@@ -12,6 +12,7 @@ from rotulus.core import audit, log
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.erase import retention
 from rotulus.core.jobs import runner
+from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.records import PAGES
 from rotulus.core.values.workspaces import Principal, Workspace
@@ -23,10 +24,9 @@ from rotulus.search import embedding
 _SHARED_JOBS = (("embed",), ("pages", "dream", "memories"), ("document",), ("extract",), ("connector",))
 _PAUSE_SECONDS = 0.25
 _PLANNED_EVERY_SECONDS = 600
-_FIRST_KEPT_SECONDS, _KEPT_EVERY_SECONDS = 5, 600
+_FIRST_RETENTION_SECONDS, _RETENTION_EVERY_SECONDS = 5, 600
 _PURGE_PAUSE_SECONDS_MIN, _PURGE_PAUSE_SECONDS_MAX, _PURGE_PAUSE_TIMES = 1, 600, 20
 _STOP_SECONDS_MAX = 20  # a job that takes longer is taken over by the next worker
-_PAUSE_AFTER_FAILURE_SECONDS = 3
 
 
 def only_workspace(principal: Principal) -> str | None:
@@ -70,89 +70,73 @@ class _Purges:
 
 
 class Maintenance:
-    """Threads that note refusals, queue embedding and, if it `works`, do that. They run within a `with` block."""
+    """A server's background work, within a `with` block. Only if it `works` does it take jobs from the queue."""
 
     def __init__(self, engine: Engine, *, works: bool, dream_hours: float = 0) -> None:
-        self._engine, self._lock = engine, threading.Lock()
-        self._refusals, self._behind = Counter[audit.Refusal](), set[Workspace]()
-        self._refused, self._kept_at = threading.Event(), time.monotonic() - _KEPT_EVERY_SECONDS + _FIRST_KEPT_SECONDS
+        self._engine, self._works, self._dream_seconds = engine, works, dream_hours * 3600
+        self._lock, self._refusals, self._refusals_written_at = threading.Lock(), Counter[audit.Refusal](), 0.0
         self._purges = _Purges(engine)
-        self._dream_seconds, self._planned_at = dream_hours * 3600, float("-inf")
-        work = [partial(runner.work, engine, AGENT, kinds=kinds) for kinds in _SHARED_JOBS] if works else []
-        rounds: list[Callable[[], object]] = [
-            self._note_refusals,
-            self._queue,
-            self._keep,
-            self._purges.when_due,
-            *work,
-        ]
-        rounds += [self._replicate] if works else []
-        self._threads = [threading.Thread(target=self._repeat, args=(one,), daemon=True) for one in rounds]
+        self._schedulers: list[Scheduler] = []
+        self._small_writes = self._new_scheduler()
 
     def note_refusal(self, principal: Principal | None, action: str, code: str) -> None:
         """A flood becomes a few entries with their counts, and holds up no one's writes."""
         with self._lock:
             self._refusals[principal, action, code] += 1
-        self._refused.set()
+        delay = self._refusals_written_at + _PAUSE_SECONDS - time.monotonic()
+        self._small_writes.submit_unless_waiting(self._write_refusals, key="refusals", delay=delay)
 
     def embed_soon(self, principal: Principal, workspace: Workspace) -> None:
         """If this is lost in a crash, the next search there notices the backlog."""
         if embedding.is_on(self._engine):
-            with self._lock:
-                self._behind.add(workspace)
+            queue = partial(runner.queue, self._engine, AGENT, workspace, "embed")
+            self._small_writes.submit_unless_waiting(queue, key=workspace, delay=_PAUSE_SECONDS)
 
     def __enter__(self) -> Self:
         self._engine.purge_soon = self._purges.ask
-        for thread in self._threads:
-            thread.start()
+        self._every(_PAUSE_SECONDS, self._purges.when_due)
+        self._every(_RETENTION_EVERY_SECONDS, self._apply_retention, first=_FIRST_RETENTION_SECONDS)
+        if self._dream_seconds:
+            self._every(min(self._dream_seconds, _PLANNED_EVERY_SECONDS), self._plan_dreams)
+        if self._works:
+            self._every(_PAUSE_SECONDS, self._replicate)
+            for kinds in _SHARED_JOBS:
+                self._every(_PAUSE_SECONDS, partial(runner.work, self._engine, AGENT, kinds=kinds))
         return self
 
     def __exit__(self, *_: object) -> None:
         self._engine.stopping.set()
-        self._refused.set()
-        for thread in self._threads:
-            thread.join(_STOP_SECONDS_MAX)
+        self._small_writes.submit(self._purges.when_due)
+        for scheduler in reversed(self._schedulers):  # the small writes go last, since the others can add to them
+            scheduler.close(_STOP_SECONDS_MAX)
         self._engine.purge_soon = None
 
-    def _repeat(self, one_round: Callable[[], object]) -> None:
-        while True:
-            is_last, pause = self._engine.stopping.is_set(), _PAUSE_SECONDS
-            try:
-                one_round()
-            except Exception as error:  # the thread must outlive whatever one round meets
-                self._engine.notice(log.cause(error))
-                pause = _PAUSE_AFTER_FAILURE_SECONDS
-            if is_last:
-                return
-            self._engine.stopping.wait(pause)
+    def _new_scheduler(self) -> Scheduler:
+        self._schedulers.append(Scheduler("server", lambda error: self._engine.notice(log.cause(error))))
+        return self._schedulers[-1]
 
-    def _note_refusals(self) -> None:
-        while not self._engine.stopping.is_set() and not self._refused.wait(1):
-            pass
-        self._refused.clear()
+    def _every(self, seconds: float, work: Callable[[], object], *, first: float = 0) -> None:
+        """Each gets its own scheduler, so that slow work delays no other."""
+
+        def step() -> float | None:
+            if self._engine.stopping.is_set():
+                return None
+            work()
+            return seconds
+
+        self._new_scheduler().repeat(step, delay=first)
+
+    def _write_refusals(self) -> None:
+        self._refusals_written_at = time.monotonic()
         with self._lock:
             refusals, self._refusals = self._refusals, Counter()
         if refusals:
             audit.refused(self._engine, refusals)
 
-    def _queue(self) -> None:
-        with self._lock:
-            behind, self._behind = self._behind, set()
-        for workspace in behind:
-            runner.queue(self._engine, AGENT, workspace, "embed")
-        if self._dream_seconds and time.monotonic() - self._planned_at > min(
-            self._dream_seconds, _PLANNED_EVERY_SECONDS
-        ):
-            self._planned_at = time.monotonic()
-            self._plan_dreams()
-
-    def _keep(self) -> None:
-        """Retention, and the crisis detectors."""
-        if time.monotonic() - self._kept_at < _KEPT_EVERY_SECONDS:
-            return
+    def _apply_retention(self) -> None:
+        """It also runs the crisis detectors."""
         from rotulus.governance import crisis
 
-        self._kept_at = time.monotonic()
         for workspace in self._engine.gate.workspaces(AGENT):
             if not self._engine.stopping.is_set():
                 with suppress(NotFound):  # it has just been deleted

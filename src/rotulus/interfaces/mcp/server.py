@@ -1,8 +1,6 @@
 """The tools that an agent is given. Their listing is sent with every request, so it is kept short."""
 
 import asyncio
-import logging
-import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
@@ -10,7 +8,6 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import ToolAnnotations
 
 from rotulus.core.access import leases
-from rotulus.core.values.errors import RotulusError
 from rotulus.core.version import VERSION
 from rotulus.core.views import Hit
 from rotulus.facts import preferences
@@ -20,8 +17,8 @@ from rotulus.interfaces.api.target import Local, Target
 from rotulus.interfaces.mcp import learn
 from rotulus.interfaces.mcp.errors import as_tool_errors
 from rotulus.interfaces.mcp.wiki import WithWiki
-from rotulus.project import crystallize as job
 from rotulus.project.context import publish
+from rotulus.project.regeneration import Regenerations
 from rotulus.search import service as recall
 
 HITS_MAX = 20
@@ -29,19 +26,17 @@ _HIT_CHARS = 600
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 
-_log = logging.getLogger(__name__)
-
 
 def build(desk_for: Callable[[Context], Target], here: Local | None = None, *, wiki: bool = False) -> MCPServer:
     """`here` is the project on the agent's own machine. Without it, there are no tools that read its files."""
-    running = threading.Lock()
+    runs = Regenerations(here.engine) if here else None
 
     @asynccontextmanager
     async def until_the_run_ends(_: object) -> AsyncIterator[None]:
         """An agent may ask for a run as its last act. The store stays open for it."""
         yield
-        await asyncio.to_thread(running.acquire)
-        running.release()
+        if runs:
+            await asyncio.to_thread(runs.wait)
 
     server = (WithWiki if wiki else MCPServer)(
         "rotulus",
@@ -86,28 +81,21 @@ def build(desk_for: Callable[[Context], Target], here: Local | None = None, *, w
             fact = facts.flag(desk_for(call), id, reason)
         return f"{fact.id} is now {fact.state}."
 
-    if here:
-        _add_crystallize(server, here, running)
+    if here and runs:
+        _add_crystallize(server, here, runs)
         learn.add_to(server, here.engine, here.principal, here.project)
     return server
 
 
-def _add_crystallize(server: MCPServer, here: Local, running: threading.Lock) -> None:
+def _add_crystallize(server: MCPServer, here: Local, runs: Regenerations) -> None:
     @server.tool(annotations=_WRITES, structured_output=False)
     def crystallize() -> str:
         """Start learning from new commits and transcripts, and updating the context files. Returns at once."""
-        if not running.acquire(blocking=False):
-            return "A run is already under way."
-        threading.Thread(target=run_in_background, daemon=True).start()
-        return "Started. What it learns can be asked for in a few seconds."
-
-    def run_in_background() -> None:
-        try:
-            job.run(here.engine, here.principal, here.project(True))
-        except RotulusError as error:
-            _log.error("crystallize failed: %s", error)
-        finally:
-            running.release()
+        with as_tool_errors():
+            started = runs.start(here.principal, here.project(True))
+        return (
+            "Started. What it learns can be asked for in a few seconds." if started else "A run is already under way."
+        )
 
 
 def _with_lease(here: Local | None, answer: str) -> str:

@@ -5,8 +5,10 @@ import threading
 import time
 from contextlib import suppress
 
+from rotulus.core import log
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.jobs import runner
+from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import RotulusError, StoreError
 from rotulus.core.values.records import Filter
 from rotulus.core.values.workspaces import Principal, Workspace
@@ -16,28 +18,27 @@ _QUIET_SECONDS = 0.2
 _BURST_SECONDS_MAX = 5.0
 
 
-class Idle:
-    """Its thread starts when there is work, and ends when there is none."""
+class BackgroundLearning:
+    """Learns and embeds after a caller's writes, once they pause. `learn` catches up at once, before a read."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
-        self._waiting: dict[tuple[Principal, Workspace], None] = {}
+        self._engine, self._scheduler = engine, Scheduler("learn", lambda error: engine.notice(log.cause(error)))
+        self._waiting: dict[tuple[Principal, Workspace], None] = {}  # an ordered set
         self._unlearned = {job.workspace for job in runner.list_jobs(engine, AGENT) if job.kind == runner.TURNS}
-        self._asked_at = 0.0
+        self._last_write_at = self._waiting_since = 0.0
         self._lock, self._embedding, self._stop = threading.Lock(), threading.Lock(), threading.Event()
         self._learning = [threading.Lock() for _ in range(64)]  # so that one user's turns seldom hold up another
-        self._running = False
+        self._is_scheduled = False
 
     def soon(self, principal: Principal, workspace: Workspace) -> None:
         if principal.read_only or not (workspace in self._unlearned or embedding.is_on(self._engine)):
             return
         with self._lock:
-            self._waiting[principal, workspace], self._asked_at = None, time.monotonic()
-            if not self._running and not self._stop.is_set():
+            self._waiting[principal, workspace], self._last_write_at = None, time.monotonic()
+            if not self._is_scheduled and not self._stop.is_set():
+                self._is_scheduled, self._waiting_since = True, self._last_write_at
                 atexit.register(self.close)
-                with suppress(RuntimeError):  # no thread starts while the interpreter ends
-                    threading.Thread(target=self._run, name="rotulus-idle", daemon=True).start()
-                    self._running = True
+                self._scheduler.repeat(self._step, delay=_QUIET_SECONDS)
 
     def queued(self, workspace: Workspace) -> None:
         """Turns have been stored, with a job to learn from them."""
@@ -53,37 +54,38 @@ class Idle:
                         self._unlearned.add(workspace)
 
     def close(self) -> None:
-        """Returns once the batch in hand is embedded. The next process finds what is left."""
+        """Returns once the current batch is embedded. The next process finds what is left."""
         self._stop.set()
+        self._scheduler.close(0)
         for workspace in list(self._unlearned):
             self.learn(workspace)
         for lock in (*self._learning, self._embedding):
             with lock:
                 pass
 
-    def _run(self) -> None:
-        while work := self._next():
-            try:
-                self.learn(work[1])
-                # Not under the lock: closing does not wait for a download.
-                if embedding.is_on(self._engine) and embedding.embedder(self._engine, download=True):
-                    with self._embedding:
-                        if not self._stop.is_set():
-                            embedding.catch_up(self._engine, *work, Filter(), stop=self._stop)
-            except RotulusError as error:
-                self._engine.notice(f"Embedding stopped: {error}")
+    def _step(self) -> float | None:
+        """Catch up on one workspace. A burst of writes is given a few seconds to finish first."""
         with self._lock:
-            if not self._running:
+            if not self._waiting:
+                self._is_scheduled = False
                 atexit.unregister(self.close)
+                return None
+            now = time.monotonic()
+            if now - self._last_write_at < _QUIET_SECONDS and now - self._waiting_since < _BURST_SECONDS_MAX:
+                return _QUIET_SECONDS
+            principal, workspace = next(iter(self._waiting))
+            del self._waiting[principal, workspace]
+        try:
+            self.learn(workspace)
+            self._embed(principal, workspace)
+        except RotulusError as error:
+            self._engine.notice(f"Embedding stopped: {error}")
+        self._waiting_since = time.monotonic()
+        return 0
 
-    def _next(self) -> tuple[Principal, Workspace] | None:
-        """A burst of writes is given a few seconds to finish first."""
-        for _ in range(int(_BURST_SECONDS_MAX / _QUIET_SECONDS)):
-            if self._stop.wait(_QUIET_SECONDS) or time.monotonic() - self._asked_at >= _QUIET_SECONDS:
-                break
-        with self._lock:
-            work = None if self._stop.is_set() else next(iter(self._waiting), None)
-            if work:
-                del self._waiting[work]
-            self._running = work is not None
-            return work
+    def _embed(self, principal: Principal, workspace: Workspace) -> None:
+        # The model is loaded outside the lock, so that `close` does not wait for a download.
+        if embedding.is_on(self._engine) and embedding.embedder(self._engine, download=True):
+            with self._embedding:
+                if not self._stop.is_set():
+                    embedding.catch_up(self._engine, principal, workspace, Filter(), stop=self._stop)
