@@ -93,6 +93,8 @@ def test_a_website_is_crawled_within_its_folder_and_its_rules(connected):
         assert "nothing was deleted" in connected.sync().error and connected.texts["b.html"] == "Ash."
         del site.pages["/docs/b.html"]
         assert connected.changes() == (0, 0, 1)
+        site.pages |= {"/docs/old": (302, {"Location": "private.html"}, b""), "/docs/private.html": page("Yew.")}
+        assert connected.changes() == (0, 0, 0)  # a redirect does not get around robots.txt
 
 
 @pytest.fixture

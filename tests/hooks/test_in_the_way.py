@@ -152,4 +152,4 @@ def test_the_prompt_hook_imports_nothing_heavy(cli, repo):
     done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "billing" in done.stdout and "sqlite3" in imported
-    assert not imported & {"click", "numpy", "dataclasses", "subprocess", "logging", "re2", "inspect"}
+    assert not imported & {"click", "numpy", "dataclasses", "subprocess", "logging", "re2", "inspect", "chardet"}

@@ -10,9 +10,9 @@ import pytest
 from support import samples
 from support.parsers import PARSERS, parsed
 from support.repos import Repo
-from support.transcripts import steps_for, steps_in, write_lines
+from support.transcripts import steps_in, write_lines
 
-from rotulus.core.text.decoding import decode, mended
+from rotulus.core.io.text_files import printable_name
 from rotulus.core.values.time import parse_instant
 from rotulus.facts.code import file_versions
 from rotulus.wiki.storage import PAGE_CHARS_MAX
@@ -25,6 +25,7 @@ FORMS = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
 }
+UTF8_ONLY = {"config.toml", "observe.toml", *(name for name in samples.TRANSCRIPTS if name.endswith(".jsonl"))}
 
 
 @pytest.mark.parametrize("name", PARSERS)
@@ -32,7 +33,8 @@ def test_an_encoding_or_a_line_ending_changes_nothing(name, tmp_path):
     sample = PARSERS[name].sample
     clean = parsed(name, sample.encode(), tmp_path)
     assert clean and not isinstance(clean, Exception)
-    assert [form for form, saved in FORMS.items() if parsed(name, saved(sample), tmp_path) != clean] == []
+    forms = ("BOM", "CRLF", "CR") if name in UTF8_ONLY else FORMS
+    assert [form for form in forms if parsed(name, FORMS[form](sample), tmp_path) != clean] == []
 
 
 @pytest.mark.parametrize(
@@ -43,8 +45,9 @@ def test_blank_lines_change_nothing(name, tmp_path):
     assert parsed(name, f"\n{sample}\n  \n\n".encode(), tmp_path) == parsed(name, sample.encode(), tmp_path)
 
 
-def test_a_line_from_another_editor_spoils_no_other():
-    assert decode("Zoë’s café\n".encode() + "“naïve”\n".encode("cp1252")) == "Zoë’s café\n“naïve”\n"
+@pytest.mark.parametrize("name", ["config.toml", "observe.toml"])
+def test_settings_that_are_not_utf8_are_refused_with_the_remedy(name, tmp_path):
+    assert "Save it as UTF-8" in parsed(name, PARSERS[name].sample.encode("utf-16"), tmp_path).hint
 
 
 @pytest.mark.parametrize(
@@ -85,13 +88,6 @@ def test_a_time_that_could_be_two_days_is_reported(tmp_path):
     assert len(steps_in(path, skipped=reasons)) == 1 and "ISO 8601" in reasons[0]
 
 
-def test_a_transcript_in_windows_1252_is_found_by_its_folder(home, tmp_path):
-    (folder := tmp_path / "café").mkdir()
-    (path := home / ".codex/sessions/a.jsonl").parent.mkdir(parents=True)
-    path.write_bytes(samples.TRANSCRIPTS["codex.jsonl"].replace("/srv/shop", folder.as_posix()).encode("cp1252"))
-    assert steps_for(folder)[0].text == samples.RULE
-
-
 def test_a_file_that_is_too_long_for_a_page_becomes_several(cli, tmp_path):
     sections = [f"## Release {number}\n\n{f'Change {number} was made. ' * 40}".strip() for number in range(170)]
     (folder := tmp_path / "notes").mkdir()
@@ -114,7 +110,7 @@ ASCII_ONLY = {"LC_ALL": "C", "LANGUAGE": "de", "PYTHONUTF8": "0", "PYTHONCOERCEC
 
 @pytest.mark.parametrize("name", ODD_NAMES)
 def test_an_odd_name(cli, tmp_path, name):
-    cli.folder = (repo := Repo.create(tmp_path / mended(name))).path
+    cli.folder = (repo := Repo.create(tmp_path / printable_name(name))).path
     transcript = {f".rotulus/transcripts/{name}.jsonl": samples.TRANSCRIPTS["plain.jsonl"]}
     repo.commit("Start", {"package.json": samples.MANIFESTS["package.json"], f"{name}.md": "Oak is best."} | transcript)
     cli.run("crystallize")
@@ -122,11 +118,11 @@ def test_an_odd_name(cli, tmp_path, name):
     cli.run("document", "add", "--", f"{name}.md")
     assert "Oak is best." in cli.run("search", "oak").stdout
     cli.run("adopt", ".")
-    if name.isprintable() or name != mended(name):  # a page's path has no line break, and the refusal says so
+    if name.isprintable() or name != printable_name(name):  # a page's path has no line break, and the refusal says so
         cli.run("wiki", "import", ".")
-        assert "Oak is best." in cli.run("wiki", "load", "--", mended(name)).stdout
-    cli.run("export", tmp_path / f"{mended(name)}.gz")
-    cli.run("import", tmp_path / f"{mended(name)}.gz", "--workspace", "copy")
+        assert "Oak is best." in cli.run("wiki", "load", "--", printable_name(name)).stdout
+    cli.run("export", tmp_path / f"{printable_name(name)}.gz")
+    cli.run("import", tmp_path / f"{printable_name(name)}.gz", "--workspace", "copy")
     assert samples.RULE in [fact["text"] for fact in cli.json("facts", "--workspace", "copy")]
 
 

@@ -12,9 +12,9 @@ import yaml
 from support import samples
 
 from rotulus.core.home import OBSERVE_FILE
+from rotulus.core.io.text_files import to_text
 from rotulus.core.settings.config import SETTINGS, Settings
 from rotulus.core.text import dates, gist, names, screen, sentences, terms
-from rotulus.core.text.decoding import decode
 from rotulus.core.values.claims import Evidence, Source
 from rotulus.core.values.documents import Format
 from rotulus.core.values.errors import RotulusError
@@ -129,7 +129,7 @@ def query(text):
 
 
 def of_text(read, *first):
-    return lambda path: read(*first, decode(path.read_bytes()))
+    return lambda path: read(*first, to_text(path.read_bytes()))
 
 
 PARSERS = {

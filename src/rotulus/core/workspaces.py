@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from rotulus.core import places
 from rotulus.core.engine import Engine
+from rotulus.core.io.text_files import printable_name
 from rotulus.core.settings.config import split_list as items
-from rotulus.core.text.decoding import mended
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused
 from rotulus.core.values.limits import WORKSPACE_NAME_CHARS_MAX
 from rotulus.core.values.workspaces import Place, Principal, Workspace
@@ -27,8 +27,8 @@ def in_folder(engine: Engine, principal: Principal, folder: Path, *, create: boo
     if create and is_excluded(engine, location.root):
         hint = "`rotulus config get exclude.projects` shows the list, and `config set` changes it."
         raise Refused(f"{location.root} is excluded, so nothing is stored for it.", hint=hint)
-    if create and mended(spelled := str(location.root)) != spelled:
-        raise InvalidInput(f"The name of the folder {mended(spelled)} is not in UTF-8.", hint="Rename it.")
+    if create and (spelled := printable_name(str(location.root))) != str(location.root):
+        raise InvalidInput(f"The name of the folder {spelled} is not in UTF-8.", hint="Rename it.")
     unchanged = places.unchanged(location, known)
     if unchanged and not create:
         return Project(known[unchanged], location.root)

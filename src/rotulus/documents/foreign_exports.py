@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from rotulus.core.io import decompress
-from rotulus.core.text.decoding import decode
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.time import Instant, is_instant, parse_instant
 
@@ -49,7 +49,7 @@ def read(path: Path) -> list[Item] | None:
     """None if it is no such export."""
     try:
         with _opened(path) as file:
-            head = decode(file.read(_HEAD_BYTES)).lstrip()
+            head = to_text(file.read(_HEAD_BYTES)).lstrip()
     except InvalidInput:
         return None
     if (
@@ -64,7 +64,7 @@ def read(path: Path) -> list[Item] | None:
             hint = "Import it a page at a time."
             raise InvalidInput(f"{path} has more than {EXPORT_BYTES_MAX >> 20} MiB.", hint=hint)
     with _opened(path) as file:
-        text = decode(file.read())
+        text = to_text(file.read())
     try:
         return [item for value in _values(text) for item in _items(value, ())]
     except (ValueError, RecursionError) as error:

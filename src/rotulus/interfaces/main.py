@@ -11,13 +11,15 @@ def _restart_in_utf8() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
 
 
-def _mend_arguments() -> None:
-    """Words from a terminal in another encoding. A file's name must stay as it is, to be opened."""
+def _decode_arguments() -> None:
+    """Decode the words from a terminal that is not in UTF-8. A file's name must stay as it is, to be opened."""
     import os
 
-    from rotulus.core.text.decoding import mended
+    from rotulus.core.io.text_files import printable_name
 
-    sys.argv[1:] = [word if mended(word) == word or os.path.exists(word) else mended(word) for word in sys.argv[1:]]
+    sys.argv[1:] = [
+        word if printable_name(word) == word or os.path.exists(word) else printable_name(word) for word in sys.argv[1:]
+    ]
 
 
 def main() -> None:
@@ -27,7 +29,7 @@ def main() -> None:
         from rotulus.interfaces.hooks.process import run as run_hook
 
         run_hook(sys.argv[3:])
-    _mend_arguments()
+    _decode_arguments()
     from rotulus.interfaces.cli.app import run
 
     run()

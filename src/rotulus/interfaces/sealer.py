@@ -11,7 +11,7 @@ from typing import Any, Self
 from nacl import bindings
 from nacl.exceptions import CryptoError
 
-from rotulus.core.text.decoding import decode
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.errors import InvalidInput
 
 KEY_BYTES, SUITE = 32, "xchacha20-poly1305@v1"
@@ -34,7 +34,7 @@ class Sealer:
         try:
             if create and not file.exists():
                 _create(file)
-            return cls(bytes.fromhex(decode(file.read_bytes())))
+            return cls(bytes.fromhex(to_text(file.read_bytes())))
         except (OSError, ValueError) as error:
             cause = error.strerror if isinstance(error, OSError) else "it is not hex"
             raise InvalidInput(

@@ -1,6 +1,7 @@
 """Events in a file: a header, an event a line, and a last line that vouches for all before it."""
 
 import gzip
+import io
 import json
 import os
 import zlib
@@ -16,7 +17,6 @@ from rotulus.core.engine import Engine
 from rotulus.core.io import decompress
 from rotulus.core.io.atomic_files import replacing
 from rotulus.core.jobs import runner
-from rotulus.core.text import decoding
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
@@ -146,7 +146,10 @@ def _opened(path: Path) -> Iterator[Iterator[str]]:
         with path.open("rb") as raw:
             is_packed, size = raw.peek(2).startswith(_GZIP), os.fstat(raw.fileno()).st_size
             data = decompress.bounded(gzip.GzipFile(fileobj=raw), size) if is_packed else raw
-            yield decoding.lines(data, LINE_CHARS_MAX + 1)
+            with io.TextIOWrapper(data, "utf-8-sig") as text:
+                yield iter(lambda: text.readline(LINE_CHARS_MAX + 1), "")
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{path} is not in UTF-8, as JSON Lines must be.", hint="Save it as UTF-8.") from None
     except decompress.TooLarge:
         raise InvalidInput(f"{path} unpacks to {decompress.BEYOND}.", hint=decompress.BY_HAND) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

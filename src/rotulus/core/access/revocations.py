@@ -13,8 +13,8 @@ from weakref import WeakKeyDictionary
 from rotulus.core.access.egress import Revocations
 from rotulus.core.access.passport_registry import InstalledPassport
 from rotulus.core.engine import Engine
+from rotulus.core.io.text_files import to_text
 from rotulus.core.settings.config import split_list
-from rotulus.core.text.decoding import decode
 from rotulus.core.values.time import SECOND, Instant
 
 DIRECTORY_SECONDS_MAX = 5
@@ -104,7 +104,7 @@ def _in_files(source: str) -> Iterator[str]:
     path = Path(source).expanduser()
     for file in sorted(path.iterdir()) if path.is_dir() else [path]:
         if file == path or (file.is_file() and not file.name.startswith(".")):
-            yield from _in_text(decode(file.read_bytes()).strip())
+            yield from _in_text(to_text(file.read_bytes()).strip())
 
 
 def _in_text(text: str) -> Iterator[str]:

@@ -2,11 +2,10 @@
 
 import codecs
 import re
-from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from rotulus.core.text import decoding
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.documents import Format, Unreadable
 
 _CODE = "py js mjs cjs jsx ts tsx go rs java kt swift c h cc cpp hpp cs rb php sh sql lua ex exs scala dart css tf"
@@ -40,6 +39,10 @@ _SIGNATURES = {
     rb"....ftypM4A": "audio/mp4",
 }
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1a]")  # a tenth of the bytes of a packed file, and a few of a text at most
+# Web servers state these by default, whatever the page is in, so they say nothing about it.
+_DEFAULT_CHARSETS = re.compile(r"iso8859-1|ascii|utf.*")
+# On the web, the name of one of these encodings stands for its superset.
+_SUPERSETS = {"gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 _OTHERS = "Send text, Markdown, HTML, code, CSV, PDF, DOCX, an image or audio."
 
 
@@ -61,7 +64,7 @@ def of_file(data: bytes, name: str, media_type: str) -> Format:
     for known in (Format.IMAGE, Format.AUDIO):
         if signed.startswith(f"{known}/"):
             return known
-    return _MEDIA_TYPES.get(signed or stated) or of_text(decoding.decode(data[:4096]), name)
+    return _MEDIA_TYPES.get(signed or stated) or of_text(to_text(data[:4096]), name)
 
 
 def of_text(text: str, name: str) -> Format:
@@ -81,7 +84,7 @@ def read(content: bytes | str, format: Format, media_type: str = "") -> Text:
 
         reader = {Format.PDF: pdf.read, Format.DOCX: docx.read}.get(format)
         return Text(*reader(content)) if reader else Text("")
-    text = content if isinstance(content, str) else _decoded(content, format, media_type)
+    text = content if isinstance(content, str) else _text_of(content, media_type)
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if format is Format.HTML:
         from rotulus.documents.formats import html
@@ -90,14 +93,20 @@ def read(content: bytes | str, format: Format, media_type: str = "") -> Text:
     return Text(text)
 
 
-def _decoded(data: bytes, format: Format, media_type: str) -> str:
-    stated = f"{media_type} {data[:1024].decode('latin-1') if format is Format.HTML else ''}"
-    text = decoding.decode(data)
-    if (named := re.search(r"(?i)charset=[\"']?([\w-]+)", stated)) and decoding.sniff(data) == ("utf-8", b""):
-        with suppress(LookupError, UnicodeError):
-            # On the web, Latin-1 stands for Windows-1252; and a page whose own tag can be read is not in UTF-16.
-            if not re.fullmatch(r"iso8859-1|ascii|utf.*", codec := codecs.lookup(named[1]).name):
-                text = data.decode(codec)
+def _stated_codec(media_type: str) -> str | None:
+    """The codec that a Content-Type header names, if it names a usable one."""
+    named = re.search(r"(?i)charset=[\"']?([\w-]+)", media_type)
+    try:
+        codec = codecs.lookup(named[1] if named else "ascii").name
+        b" ".decode(codec, "replace")  # Python also has codecs that are not for text, such as zip
+    except (LookupError, UnicodeError):
+        return None
+    return None if _DEFAULT_CHARSETS.fullmatch(codec) else _SUPERSETS.get(codec, codec)
+
+
+def _text_of(data: bytes, media_type: str) -> str:
+    codec = _stated_codec(media_type)
+    text = data.decode(codec, "replace") if codec else to_text(data)
     if len(_CONTROLS.findall(head := text[:8192])) > 4 + len(head) // 20:
         raise Unreadable("The file is in a format that cannot be read.", hint=_OTHERS)
     return text

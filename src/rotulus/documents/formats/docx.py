@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from rotulus.core.text.decoding import decode
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.documents import Unreadable
 
 UNPACKED_BYTES_MAX = 64 << 20  # of one part
@@ -44,7 +44,7 @@ def _part(archive: zipfile.ZipFile, name: str) -> Element:
     if len(xml) > UNPACKED_BYTES_MAX or xml.count(b"<") > TAGS_MAX:
         message = f"The Word file unpacks to more than {UNPACKED_BYTES_MAX >> 20} MiB or {TAGS_MAX:,} tags."
         raise Unreadable(message, hint="Split it.")
-    if "<!DOCTYPE" in (text := decode(xml)):
+    if "<!DOCTYPE" in (text := to_text(xml)):
         raise ValueError("Word declares no entities, which can multiply without end")
     return ElementTree.fromstring(text)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rotulus.core.io import git
-from rotulus.core.text.decoding import decode, on_disk
+from rotulus.core.io.text_files import on_disk, to_text
 from rotulus.core.values.claims import Anchor, AnchorKind
 from rotulus.core.values.time import DAY, SECOND, Instant
 from rotulus.facts.code.shell import invocations
@@ -127,7 +127,7 @@ class Checkout:
 
     def read(self, name: str) -> str:
         """A file of the project as text; empty if it is missing, a link, or too large."""
-        return decode(self._content(name))
+        return to_text(self._content(name))
 
     def _content(self, name: str) -> bytes:
         path = f"{self.root}/{on_disk(name)}"

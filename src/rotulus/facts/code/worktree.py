@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rotulus.core.io import git
-from rotulus.core.text.decoding import decode, on_disk
+from rotulus.core.io.text_files import on_disk, to_text
 from rotulus.core.values.errors import SourceError
 from rotulus.core.values.time import Instant
 from rotulus.facts.code.paths import LANGUAGES, UNOPENED, Format, Kind, classify, folder_of, is_foreign, is_source
@@ -141,7 +141,7 @@ class WorkingTree:
             self.notices.append(f"{path} was skipped: it is larger than {FILE_BYTES_MAX // 1024 // 1024} MB.")
             return None
         try:
-            return decode((self.root / on_disk(path)).read_bytes())
+            return to_text((self.root / on_disk(path)).read_bytes())
         except OSError as error:
             self.notices.append(f"{path} could not be read: {error.strerror}.")
             return None

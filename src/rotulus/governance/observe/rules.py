@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from rotulus.core.home import OBSERVE_FILE
 from rotulus.core.text import structured
-from rotulus.core.text.decoding import decode
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.governance import TIER_OF_SPACE
 from rotulus.core.values.records import Classification, Space
@@ -103,7 +102,9 @@ class Rules(NamedTuple):
 def load(home: Path) -> Rules:
     file = home / OBSERVE_FILE
     try:
-        given = structured.toml(decode(file.read_bytes())) if file.exists() else {}
+        given = structured.toml(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
+    except UnicodeDecodeError:
+        raise InvalidInput(f"{file} is not in UTF-8, as TOML must be.", hint="Save it as UTF-8.") from None
     except (OSError, ValueError) as error:
         raise InvalidInput(f"{file} cannot be read: {error}.", hint="Correct it, or remove it.") from error
     enriches, plugins = given.pop("enrich", False), modules.declared("OBSERVE_RULES")

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from rotulus.core.engine import OWNER
-from rotulus.core.text.decoding import decode
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.governance import TIER_OF_SPACE
 from rotulus.core.values.records import Space
@@ -104,7 +104,7 @@ def retrieve(where: Where, as_json: bool, **request: Any) -> None:
 def accept(file: Path, space: str, community_id: str | None, where: Where, as_json: bool) -> None:
     """Keep an archivist's advertisement, a knowledge artifact or a learning outcome, from a file of JSON."""
     try:
-        document = json.loads(decode(file.read_bytes()))
+        document = json.loads(to_text(file.read_bytes()))
     except (OSError, ValueError, RecursionError) as error:
         raise InvalidInput(f"{file} cannot be read as JSON: {error}.") from error
     label = entries.label(space, TIER_OF_SPACE[Space(space)])

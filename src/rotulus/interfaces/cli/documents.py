@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from rotulus.core.text.decoding import mended
+from rotulus.core.io.text_files import printable_name
 from rotulus.core.values.documents import FILE_BYTES_MAX, Format, Status
 from rotulus.core.values.errors import InvalidInput
 from rotulus.documents.queries import Document
@@ -86,7 +86,7 @@ def delete(id: str, yes: bool, where: Where, as_json: bool) -> None:
 
 def _named(id: str) -> str:
     """A file is known by its whole path, with a mark for each character that an id cannot hold."""
-    path = mended(Path(id).resolve().as_posix()) if os.path.isfile(id) else ""
+    path = printable_name(Path(id).resolve().as_posix()) if os.path.isfile(id) else ""
     return "".join(c if c.isprintable() else f"%{ord(c):02X}" for c in path) or id
 
 
@@ -98,7 +98,7 @@ def _source(source: str) -> dict[str, Any]:
             data = file.read(FILE_BYTES_MAX + 1)
     except OSError as error:
         raise InvalidInput(f"{source} cannot be read: {error.strerror}.", hint="Name a file or a URL.") from error
-    named = {} if source == "-" else {"name": mended(Path(source).name), "ref": _named(source)}
+    named = {} if source == "-" else {"name": printable_name(Path(source).name), "ref": _named(source)}
     return {"base64": base64.b64encode(data).decode(), **named}
 
 

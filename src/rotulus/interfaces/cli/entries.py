@@ -60,9 +60,9 @@ def line(item: Fields) -> str:
 
 def json_in(text: str) -> Any:
     """`-` stands for standard input. What is not JSON is taken as text."""
-    from rotulus.core.text.decoding import decode
+    from rotulus.core.io.text_files import to_text
 
-    text = decode(sys.stdin.buffer.read()) if text == "-" else text
+    text = to_text(sys.stdin.buffer.read()) if text == "-" else text
     try:
         return json.loads(text, parse_constant=str)
     except (ValueError, RecursionError):

@@ -6,7 +6,7 @@ from typing import IO, Any
 
 import click
 
-from rotulus.core.text.decoding import decode
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.errors import InvalidInput
 from rotulus.interfaces.api import governance
 from rotulus.interfaces.cli.access import expiry
@@ -122,7 +122,7 @@ def _profiles(given: Fields) -> Any:
 
 def _json(file: IO[bytes]) -> Any:
     try:
-        return json.loads(decode(file.read()))
+        return json.loads(to_text(file.read()))
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"{file.name} is not JSON: {error}.", hint="Give the file as it was printed.") from None
 

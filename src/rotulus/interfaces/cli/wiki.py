@@ -9,7 +9,7 @@ from typing import Any
 import click
 from pydantic.alias_generators import to_snake
 
-from rotulus.core.text.decoding import decode, mended
+from rotulus.core.io.text_files import printable_name, to_text
 from rotulus.core.values.errors import InvalidInput
 from rotulus.interfaces.api import paging, tools, wiki
 from rotulus.interfaces.api.target import Remote
@@ -65,7 +65,7 @@ def wiki_group() -> None:
 def _add_tool(name: str, tool: tools.Tool, lines: Callable[[Any], Iterator[str]]) -> None:
     def run(where: Where, as_json: bool, **given: Any) -> None:
         if given.get("content") == "-":
-            given["content"] = decode(sys.stdin.buffer.read())
+            given["content"] = to_text(sys.stdin.buffer.read())
         arguments = {field: given[to_snake(field)] for field in tool.schema["properties"]}
         with desk_for(where, create=name == "write", embed=tool.operation.writes) as target:
             result = tool.call(target, {field: value for field, value in arguments.items() if value != ()})
@@ -186,7 +186,7 @@ def asset(file: Path, visibility: str, where: Where, as_json: bool) -> None:
     """Keep a text file as it is, in chunks that search finds."""
     text = _read(file)
     with desk_for(where, create=True) as target:
-        added = wiki.add_asset(target, mended(file.name), text, visibility=visibility)
+        added = wiki.add_asset(target, printable_name(file.name), text, visibility=visibility)
     print_json(added) if as_json else click.echo(f"{added.uri}: {render.count(added.chunks, 'chunk')}")
 
 
@@ -223,7 +223,7 @@ def import_wiki(place: Path, where: Where, as_json: bool) -> None:
     """Write a folder's Markdown files as pages. A page that exists gets a new version."""
     names = sorted(path.relative_to(place) for path in place.rglob("*") if path.suffix.lower() in (".md", ".markdown"))
     names = [name for name in names if (place / name).is_file() and not any(part[0] == "." for part in name.parts)]
-    files: Sequence[File] = [File(name=mended(name.as_posix()), text=_read(place / name)) for name in names]
+    files: Sequence[File] = [File(name=printable_name(name.as_posix()), text=_read(place / name)) for name in names]
     files = sorted(files, key=lambda file: "\nsuperseded: " in file.text)  # so that a server has their successors
     if not files:
         raise InvalidInput(f"{place} holds no Markdown file.", hint="Name the wiki's folder.")
@@ -258,7 +258,7 @@ def dream(dry_run: bool, undo: bool, where: Where, as_json: bool) -> None:
 
 def _read(file: Path) -> str:
     try:
-        text = decode(file.read_bytes())
+        text = to_text(file.read_bytes())
     except OSError as error:
         raise InvalidInput(f"{file} cannot be read: {error.strerror}.", hint="Check its permissions.") from error
     if "\0" in text:

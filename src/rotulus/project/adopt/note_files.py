@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rotulus.core.io import git
-from rotulus.core.text.decoding import decode, mended
+from rotulus.core.io.text_files import printable_name, to_text
 from rotulus.core.values.errors import SourceError
 from rotulus.core.values.time import SECOND, Instant
 from rotulus.project.transcripts import files
@@ -55,7 +55,7 @@ def read(path: Path, root: Path | None) -> Note:
     try:
         if not path.is_file() or path.stat().st_size > NOTE_BYTES_MAX:
             raise SourceError(f"{path} is not a file of at most 1 MiB.", hint="Name a Markdown file of notes.")
-        text, at = decode(path.read_bytes()), files.modified(path)
+        text, at = to_text(path.read_bytes()), files.modified(path)
     except OSError as error:
         raise SourceError(f"{path} cannot be read: {error.strerror}.", hint="Check its permissions.") from error
     if "\0" in text:
@@ -68,7 +68,7 @@ def read(path: Path, root: Path | None) -> Note:
     path = path.parent.resolve() / path.name
     inside = root is not None and path.is_relative_to(root)
     return Note(
-        name=mended(path.relative_to(root).as_posix() if root and inside else path.name),
+        name=printable_name(path.relative_to(root).as_posix() if root and inside else path.name),
         text=text[front.end() :] if front else text,
         at=at,
         written=_written(path.resolve(), root) if root and inside else {},
@@ -81,7 +81,7 @@ def read(path: Path, root: Path | None) -> Note:
 def _written(path: Path, root: Path) -> dict[str, Instant]:
     """A clone, or a new block, makes the whole file new. An old line must not outdate what has happened since."""
     try:
-        blamed = decode(git.output(root, "blame", "--line-porcelain", "--no-textconv", "--", str(path)) or b"")
+        blamed = to_text(git.output(root, "blame", "--line-porcelain", "--no-textconv", "--", str(path)) or b"")
     except SourceError:
         return {}
     return {line.strip(): int(at) * SECOND for commit, at, line in _BLAMED.findall(blamed) if commit.strip("0")}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rotulus.core import workspaces
 from rotulus.core.engine import Engine
-from rotulus.core.text.decoding import decode
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.errors import ContextFileError, InvalidInput
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
@@ -75,6 +75,6 @@ def _context_files(root: Path, checkout: Checkout) -> list[str]:
 def _outdated(engine: Engine, principal: Principal, project: Project, root: Path) -> Iterator[Problem]:
     for edit in publish.planned(engine, principal, project, root, create=False).edits:
         if edit.changes:
-            diff = publish.diff(decode(edit.file.data), decode(edit.data), f"a/{edit.name}", f"b/{edit.name}")
+            diff = publish.diff(to_text(edit.file.data), to_text(edit.data), f"a/{edit.name}", f"b/{edit.name}")
             line, message = edit.file.numbered(in_block=True)[0][0], f"The block is out of date. {RUN}"
             yield Problem(file=edit.name, line=line, kind="block", name="", message=message, diff=diff)

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from rotulus.core.io.atomic_files import replacing
-from rotulus.core.text.decoding import sniff
+from rotulus.core.io.text_files import EditableText
 from rotulus.core.values.errors import ContextFileError
 from rotulus.project.context.block import BEGIN, END
 
@@ -20,14 +20,11 @@ class MarkedFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.data = _read(path)
-        self._codec, self._bom = sniff(self.data)
-        body = self.data[len(self._bom) :]
-        if self._codec == "utf-8" and not _is_utf8(body):
-            self._codec = "latin-1"  # whatever it is, each byte comes back as it was
         try:
-            self.text = body.decode(self._codec, "surrogatepass")
-        except UnicodeDecodeError:
-            raise ContextFileError(f"{path} is not valid {self._codec}.", hint="Save it again as UTF-8.") from None
+            self._file = EditableText(self.data)
+        except UnicodeError:
+            raise ContextFileError(f"{path} is not valid text.", hint="Save it again as UTF-8.") from None
+        self.text = self._file.text
         self._span, self._open_fence = self._find_block()
 
     @property
@@ -52,8 +49,7 @@ class MarkedFile:
     def with_block(self, block: str, preamble: str = "") -> bytes:
         """The file's bytes with this block in place of the old one, or at the end. A new file gets the preamble."""
         newline = self._newline()
-        if self._codec == "latin-1":
-            block = block.encode("cp1252", "xmlcharrefreplace").decode("latin-1")
+        block = block.encode(self._file.codec, "xmlcharrefreplace").decode(self._file.codec)
         block = block.replace("\n", newline)
         if self._span:
             text = self.text[: self._span[0]] + block + self.text[self._span[1] :]
@@ -64,7 +60,11 @@ class MarkedFile:
             head = self.text or preamble
             endings = len(re.findall(r"\r\n|\r|\n", head[len(head.rstrip("\r\n")) :]))
             text = head + newline * (max(0, 2 - endings) if head else 0) + block + newline
-        return self._bom + text.encode(self._codec, "surrogatepass")
+        try:
+            return self._file.with_text(text)
+        except UnicodeError:
+            message = f"The block cannot be written to {self.path}, which is in {self._file.codec}."
+            raise ContextFileError(message, hint="Save it again as UTF-8.") from None
 
     def _newline(self) -> str:
         text = self.text[self._span[0] : self._span[1]] if self._span else self.text
@@ -126,11 +126,3 @@ def _read(path: Path) -> bytes:
         return b""
     except OSError as error:
         raise ContextFileError(f"{path} cannot be read: {error.strerror}.", hint="Check its permissions.") from error
-
-
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True

@@ -9,10 +9,10 @@ from pathlib import Path
 from rotulus.core import workspaces
 from rotulus.core.access.transactions import ReadTransaction, ranks
 from rotulus.core.engine import Engine
+from rotulus.core.io.text_files import to_text
 from rotulus.core.settings import config as settings
 from rotulus.core.settings.llm import STYLES
 from rotulus.core.text import delimit
-from rotulus.core.text.decoding import decode
 from rotulus.core.values.errors import ContextFileError, InvalidInput
 from rotulus.core.values.records import BELIEVED, FACTS, Record, State
 from rotulus.core.values.time import Instant
@@ -179,5 +179,5 @@ def diff(before: str, after: str, old_name: str, new_name: str) -> str:
 
 def _change(edit: files.Edit) -> FileChange:
     change = "unchanged" if not edit.changes else "updated" if edit.file.data else "created"
-    shown = diff(decode(edit.file.data), decode(edit.data), f"a/{edit.name}", f"b/{edit.name}")
+    shown = diff(to_text(edit.file.data), to_text(edit.data), f"a/{edit.name}", f"b/{edit.name}")
     return FileChange(path=edit.name, change=change, diff=shown)

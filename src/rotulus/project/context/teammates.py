@@ -9,8 +9,8 @@ from pathlib import Path
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
+from rotulus.core.io.text_files import to_text
 from rotulus.core.text import gist, names
-from rotulus.core.text.decoding import decode
 from rotulus.core.text.delimit import escape
 from rotulus.core.values.claims import COMMAND_PURPOSES, AnchorKind, Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.core.values.records import BELIEVED, FACTS, PROJECT, RETIRED, Record, State
@@ -144,7 +144,7 @@ class _Judge:
             git.output(self._path.parent, "cat-file", "blob", f"{commit}:./{self._path.name}")
             for commit in ("HEAD", "MERGE_HEAD")
         )
-        return {line.text for data in versions if data for line in block.read(decode(data))[0]}
+        return {line.text for data in versions if data for line in block.read(to_text(data))[0]}
 
 
 def _rewords(record: Record, said: gist.Gist) -> bool:

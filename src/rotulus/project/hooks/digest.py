@@ -12,7 +12,6 @@ from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.text import screen
-from rotulus.core.text.decoding import decode
 from rotulus.core.text.delimit import escape, sections
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.errors import SourceError
@@ -176,7 +175,8 @@ def _read(path: Path) -> _File:
         return _File("", 0)
     try:
         with path.open("rb") as file:
-            text = " ".join(decode(file.read(_FILE_BYTES_MAX)).split())
+            # The agent reads it as UTF-8, and this is to know what the agent has already been told.
+            text = " ".join(file.read(_FILE_BYTES_MAX).decode("utf-8-sig", "replace").split())
         return _File(f"{text} ", path.stat().st_mtime_ns // 1000 if BEGIN in text else 0)
     except OSError:
         return _File("", 0)

@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 from rotulus.core.io.atomic_files import replacing
-from rotulus.core.text.decoding import sniff
+from rotulus.core.io.text_files import UNICODE, EditableText
 from rotulus.core.values.errors import InvalidInput
 from rotulus.project.context.publish import diff
 
@@ -17,12 +17,11 @@ class Draft:
         self.path, self.owner, self._mode = path, owner, mode
         self.purposes: list[str] = []
         self._data = _read(path)
-        self._codec, self._bom = sniff(self._data)
-        self._errors = "surrogateescape" if self._codec == "utf-8" else "surrogatepass"  # every byte comes back
         try:
-            self.text = self.before = self._data[len(self._bom) :].decode(self._codec, self._errors)
-        except UnicodeDecodeError:
-            raise InvalidInput(f"{path} is not valid {self._codec}.", hint="Save it again as UTF-8.") from None
+            self._file = EditableText(self._data, UNICODE)  # agents read their settings in no legacy encoding
+        except UnicodeError:
+            raise InvalidInput(f"{path} is not valid text.", hint="Save it again as UTF-8.") from None
+        self.text = self.before = self._file.text
 
     def edit(self, text: str, purpose: str) -> None:
         if text != self.text:
@@ -53,7 +52,10 @@ class Draft:
                 return
             target.parent.mkdir(parents=True, exist_ok=True)
             with replacing(target, self._mode, keep_mode=True) as file:
-                file.write(self._bom + self.text.encode(self._codec, self._errors))
+                file.write(self._file.with_text(self.text))
+        except UnicodeError:
+            message = f"The change cannot be written to {self.path}, which is in {self._file.codec}."
+            raise InvalidInput(message, hint="Save it again as UTF-8.") from None
         except OSError as error:
             hint = "It is as it was. Check its permissions and free space, and run this again."
             raise InvalidInput(f"{self.path} cannot be written: {error.strerror}.", hint=hint) from error

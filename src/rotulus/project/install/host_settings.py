@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from rotulus.core.text.decoding import decode
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.errors import InvalidInput
 from rotulus.project.install import json5, yaml_text
 from rotulus.project.install.file_edits import Draft
@@ -61,7 +61,7 @@ class Hermes:
         windows = (_variable("LOCALAPPDATA") or Path.home() / "AppData" / "Local") / "hermes"
         root = _variable("HERMES_HOME") or (windows if sys.platform == "win32" else Path.home() / ".hermes")
         with suppress(OSError, ValueError):
-            profile = decode((root / "active_profile").read_bytes()).strip()
+            profile = to_text((root / "active_profile").read_bytes()).strip()
             if profile not in ("", "default") and (root / "profiles" / profile).is_dir():
                 return root / "profiles" / profile
         return root

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rotulus.core.text.decoding import decode
+from rotulus.core.io.text_files import to_text
 from rotulus.core.text.names import Entity
 from rotulus.core.values.time import Instant
 from rotulus.facts.code.file_versions import FileVersions, is_opened, quote
@@ -153,7 +153,7 @@ class Timeline:
         if identity not in self._signs:
             data = self._history.blob(blob) if self._history and is_opened(kind) else None
             if data is not None:
-                self._texts[blob] = decode(data)
+                self._texts[blob] = to_text(data)
                 self._signs[identity] = self._read(path, self._texts[blob])
             else:
                 unknown = is_opened(kind) and path in self.usage.added
@@ -172,5 +172,5 @@ class Timeline:
 
     def _text(self, blob: str) -> str:
         if blob not in self._texts:
-            self._texts[blob] = decode((self._history.blob(blob) if blob and self._history else None) or b"")
+            self._texts[blob] = to_text((self._history.blob(blob) if blob and self._history else None) or b"")
         return self._texts[blob]

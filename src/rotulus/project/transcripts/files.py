@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from rotulus.core.text.decoding import decode
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.errors import SourceError
 from rotulus.core.values.time import Instant
 from rotulus.project.transcripts.reader import Skipped, Transcript
@@ -38,7 +38,7 @@ def head(path: Path | str, size: int = HEAD_BYTES) -> str:
             data = file.read(size)
     except OSError:
         return ""
-    return decode(data)
+    return to_text(data)
 
 
 def json_head(path: Path) -> str:
@@ -64,7 +64,7 @@ def text(path: Path) -> str:
             f"{path} is larger than {DOCUMENT_BYTES_MAX // 2**20} MiB, the limit for its format.",
             hint="Split it, or convert it to the plain JSONL format, which has no such limit.",
         )
-    return decode(path.read_bytes())
+    return to_text(path.read_bytes())
 
 
 def document(path: Path, skipped: Skipped) -> Any:

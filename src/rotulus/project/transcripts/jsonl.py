@@ -1,5 +1,6 @@
 """JSON Lines by stream, in bounded memory, from where the last run stopped."""
 
+import codecs
 import io
 import itertools
 import json
@@ -11,8 +12,6 @@ from pathlib import Path
 from typing import IO, Any
 
 from rotulus.core.io import decompress
-from rotulus.core.text import decoding
-from rotulus.core.text.decoding import decode
 from rotulus.project.transcripts.reader import Skipped
 
 LINE_BYTES_MAX = 64 * 2**20
@@ -36,11 +35,10 @@ def records(path: Path, position: int, skipped: Skipped) -> Generator[tuple[int,
     with path.open("rb", buffering=_BUFFER_BYTES) as file:
         start = file.readline(STRING_BYTES_MAX) + file.read(4)
         file.seek(0)
-        codec = decoding.sniff(start).codec
         if start.startswith(ZSTD_MAGIC):
             yield from _unpacked(file, skipped)
-        elif codec != "utf-8" or _BARE_RETURN.search(start):
-            yield from stream(io.BufferedReader(_Utf8(decoding.lines(file, _BUFFER_BYTES))), 0, skipped)
+        elif _BARE_RETURN.search(start):
+            yield from stream(io.BufferedReader(_ReturnsAsNewlines(file)), 0, skipped)
         else:
             file.seek(max(position - 1, 0))
             if position <= 0 or file.read(1) != b"\n":
@@ -74,7 +72,7 @@ def unpacked_head(path: str, size: int) -> str:
 
     try:
         with open(path, "rb") as file:
-            return decode(zstandard.ZstdDecompressor().stream_reader(file).read(size))
+            return zstandard.ZstdDecompressor().stream_reader(file).read(size).decode("utf-8-sig", "replace")
     except (OSError, zstandard.ZstdError):
         return ""
 
@@ -100,16 +98,25 @@ def stream(file: IO[bytes], position: int, skipped: Skipped) -> Iterator[tuple[i
             record = _parse_untidy(line)
         if type(record) is dict:
             yield start, record
-        elif ended and decode(line).strip():  # a last line with no end is still being written
-            skipped("broken line")
+        elif ended and line.removeprefix(codecs.BOM_UTF8).strip():  # a last line with no end is still being written
+            skipped(_fault(line))
 
 
 def _parse_untidy(line: bytes) -> object:
-    """A line that is indented, starts with a byte-order mark or is not UTF-8."""
+    """A line that is indented, or starts with a byte-order mark or with the zeros that a crash leaves."""
     try:
-        return _parse(decode(line.lstrip(b"\0")).strip())[0]
+        return _parse(line.lstrip(b"\0").decode("utf-8-sig").strip())[0]
     except (ValueError, RecursionError):
         return None
+
+
+def _fault(line: bytes) -> str:
+    """Why a line could not be parsed, in words for the user."""
+    try:
+        line.decode()
+    except UnicodeDecodeError:
+        return "line that is not in UTF-8 (save the file as UTF-8)"
+    return "broken line"
 
 
 def _shortened(line: bytes) -> bytes:
@@ -138,17 +145,16 @@ def _unpacked(file: IO[bytes], skipped: Skipped) -> Iterator[tuple[int, Record]]
         skipped("compressed data over the size limit")
 
 
-class _Utf8(io.RawIOBase):
-    """Text as a stream of UTF-8."""
+class _ReturnsAsNewlines(io.RawIOBase):
+    """A file whose lines end in CR, read as if they ended in LF."""
 
-    def __init__(self, source: Iterator[str]) -> None:
-        self._source, self._ready = source, b""
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._ready = self._ready or next(self._source, "").encode()
-        data, self._ready = self._ready[: len(buffer)], self._ready[len(buffer) :]
+        data = self._file.read(len(buffer)).replace(b"\r", b"\n")
         buffer[: len(data)] = data
         return len(data)

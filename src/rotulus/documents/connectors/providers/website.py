@@ -8,10 +8,12 @@ from functools import partial
 from hashlib import sha256
 from html.parser import HTMLParser
 from typing import ClassVar
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
+
+from protego import Protego
 
 from rotulus.core.io import web
-from rotulus.core.text.decoding import decode
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.documents import Unreadable
 from rotulus.core.values.errors import Refused, SourceError, Unreachable
 from rotulus.documents.connectors.providers import Item, Known, Option, RateLimited, Reach, Source, http
@@ -21,6 +23,7 @@ DEPTH, DEPTH_MAX = 3, 20
 LINKS_MAX = 5000  # of one page
 DELAY_SECONDS_MAX = 30.0
 _ATTEMPTS = 3
+_USER_AGENT = "rotulus"
 _NO_PAGE = re.compile(
     r"(?i)\.(png|jpe?g|gif|webp|svg|ico|avif|css|m?js|json|xml|woff2?|ttf|mp[34]|wav|webm|mov|zip|gz|tgz|xz|dmg|exe)$"
 )
@@ -38,15 +41,16 @@ class Website(Source):
         super().__init__(config)
         self._start, self._depth = _whole(config["url"]), self.number("depth", DEPTH, DEPTH_MAX)
         self._within = _folder(self._start)
+        self._robots: dict[str, _Robots] = {}  # by origin
 
     def items(self, reach: Reach) -> Iterator[Item]:
-        robots, waiting, met, taken = dict[str, _Robots](), deque([(self._start, 0)]), {self._start}, set[str]()
+        self._robots.clear()
+        waiting, met, taken = deque([(self._start, 0)]), {self._start}, set[str]()
         for _ in range(2 * reach.limit):  # a calendar has links without end
             if not waiting:
                 return
             url, depth = waiting.popleft()
-            origin = _origin(url)
-            rules = robots.get(origin) or robots.setdefault(origin, _Robots(reach, origin))
+            rules = self._robots_for(reach, url)
             if not rules.allows(url):
                 if not depth:
                     raise Refused("The site's robots.txt does not allow that page.", hint="Nothing was read.")
@@ -64,6 +68,11 @@ class Website(Source):
             waiting.extend((link, depth + 1) for link in new)
         self.gap = self.gap or ("The site has more pages than the limit allows." if waiting else "")
 
+    def _robots_for(self, reach: Reach, url: str) -> "_Robots":
+        if (origin := _origin(url)) not in self._robots:
+            self._robots[origin] = _Robots(reach, origin)
+        return self._robots[origin]
+
     def _page(self, reach: Reach, url: str, *, is_first: bool) -> tuple[Item | None, list[str]] | None:
         known = reach.known(url)
         asked = known.note["if"] if known and known.version and known.note else {}
@@ -75,6 +84,12 @@ class Website(Source):
             if known or isinstance(error, Unreachable):
                 self.gap = f"{url}: {error.message}"
             return _as_it_was(url, known) if known else None
+        return self._from_answer(reach, url, answer, is_first=is_first)
+
+    def _from_answer(
+        self, reach: Reach, url: str, answer: web.Fetched, *, is_first: bool
+    ) -> tuple[Item | None, list[str]] | None:
+        known = reach.known(url)
         if answer.status == 304 and known:
             return _as_it_was(url, known)
         if answer.status != 200 and is_first:
@@ -87,12 +102,14 @@ class Website(Source):
             return _as_it_was(url, known)
         if answer.status != 200 or not self._is_within(final) or not _READABLE.match(kind):
             return None
+        if not self._robots_for(reach, final).allows(final):  # a redirect led to it
+            return None
         return self._read(final, answer, kind)
 
     def _read(self, url: str, answer: web.Fetched, kind: str) -> tuple[Item | None, list[str]]:
         found = _Links(answer.url, answer.headers.get("x-robots-tag", ""))
         if "html" in kind.lower() or not kind:
-            html.feed(found, decode(answer.body))
+            html.feed(found, to_text(answer.body))
         links = [] if "nofollow" in found.robots else list(filter(self._is_within, found.links))[:LINKS_MAX]
         names = {"If-None-Match": "etag", "If-Modified-Since": "last-modified"}
         note = {"if": {ask: answer.headers[name] for ask, name in names.items() if name in answer.headers}}
@@ -125,42 +142,16 @@ class _Links(HTMLParser):
 
 
 class _Robots:
-    """As RFC 9309 has it: the longest rule decides. The standard library's reader knows no wildcards."""
+    """A site's robots.txt. A site that has none allows everything."""
 
     def __init__(self, reach: Reach, origin: str) -> None:
         answer = http.patiently(reach, f"{origin}/robots.txt", attempts=_ATTEMPTS)
-        groups, agents, is_naming = dict[str, list[tuple[str, str]]](), list[str](), False
-        for line in decode(answer.body).splitlines() if answer.status == 200 else ():
-            name, _, value = (part.strip() for part in line.partition("#")[0].partition(":"))
-            if name.lower() == "user-agent":
-                agents, is_naming = [*(agents if is_naming else ()), value.lower()], True
-                groups.setdefault(value.lower(), [])
-            elif name:
-                is_naming = False
-                for agent in agents:
-                    groups[agent].append((name.lower(), value))
-        own = groups.get("rotulus", groups.get("*", []))
-        self._rules = [(_plain(path), name == "allow") for name, path in own if name in ("allow", "disallow") and path]
-        delays = [float(value) for name, value in own if name == "crawl-delay" and re.fullmatch(r"\d+(\.\d+)?", value)]
-        self.delay = min(max(delays, default=0), DELAY_SECONDS_MAX)
+        self._rules = Protego.parse(to_text(answer.body) if answer.status == 200 else "")
+        delay = self._rules.crawl_delay(_USER_AGENT) or 0.0
+        self.delay = min(delay, DELAY_SECONDS_MAX) if delay > 0 else 0.0
 
     def allows(self, url: str) -> bool:
-        path = _plain(url.removeprefix(_origin(url)))
-        return max(((len(rule), allows) for rule, allows in self._rules if _fits(rule, path)), default=(0, True))[1]
-
-
-def _fits(rule: str, path: str) -> bool:
-    first, *others = (rule[:-1] + "\n" if rule.endswith("$") else rule).split("*")
-    path, at = f"{path}\n", len(first)
-    for part in others:
-        if (at := path.find(part, at)) < 0:
-            return False
-        at += len(part)
-    return path.startswith(first)
-
-
-def _plain(path: str) -> str:
-    return quote(unquote(path), safe="/*$?=&")
+        return self._rules.can_fetch(url, _USER_AGENT)
 
 
 def _as_it_was(url: str, known: Known) -> tuple[Item, list[str]]:
