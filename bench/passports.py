@@ -22,7 +22,7 @@ from server import Server, key_for
 
 from rotulus import Memory
 from rotulus.core.engine import OWNER, Engine
-from rotulus.governance import calls
+from rotulus.interfaces.api import governed
 
 ENTRIES, PASSPORTS, REVOKED, ROUNDS = 5000, 200, 1000, 2000
 RATIO_MAX = 1.2
@@ -37,7 +37,7 @@ def fill(home: str, memory: Memory) -> list[str]:
         for number in range(PASSPORTS):
             callers = [{"label": f"module-{number}", "kind": kind} for kind in ("http-module", "in-process-module")]
             scope = {"allowed_callers": callers, "profiles": [profile | {"max_revocation_staleness_seconds": 300}]}
-            calls.on_passports(engine, OWNER, "sign", {"scope": scope})
+            governed.on_passports(engine, OWNER, "sign", {"scope": scope})
     label = {"schema": "classification.v1", "source_tier": "Community", "effective_tier": "Community"}
     parts = {"provenance": {"kind": "local-space", "space": "Public"}, "bound_subjects": {"personal_or_community": []}}
     entry = {"space": "public", "artifact_kind": "note", "classification": label | parts | {"declassify_trail": []}}

@@ -129,7 +129,7 @@ def failures(server, operator):
         database.execute("COMMIT")
         yield "storage_error", operator.send("get_entry", at("public") | {"entry_id": written})
         with pytest.MonkeyPatch.context() as patch:
-            patch.setitem(calls.OPS, "get_entry", calls.OPS["get_entry"]._replace(act=lambda call, request: 1 / 0))
+            patch.setattr(calls, "run", lambda *arguments, **options: 1 / 0)
             yield "internal_error", operator.send("get_entry", at("public") | {"entry_id": written})
         database.execute("DROP TABLE tags")
         yield "storage_error", operator.send("write_entry", entry())

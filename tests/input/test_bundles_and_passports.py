@@ -14,7 +14,7 @@ from support.servers import Served
 from rotulus import RotulusError
 from rotulus.backup import bundles
 from rotulus.core.engine import OWNER
-from rotulus.governance import calls
+from rotulus.interfaces.api import governed
 
 
 def some_wrong(value, count):
@@ -59,10 +59,10 @@ def test_an_archive(tmp_path, name, effort):
 def test_a_passport_and_its_scope(effort):
     with Served() as server:
         key, wanted = server.key("notes"), {"scope": scope("notes", "write", "read")}
-        passport = calls.on_passports(server.engine, OWNER, "issue", wanted)
+        passport = governed.on_passports(server.engine, OWNER, "issue", wanted)
         for op, right in ("sign", wanted), ("install", {"passport": passport}):
             for wrong in some_wrong(right, 40 * effort):
                 with suppress(RotulusError):
-                    calls.on_passports(server.engine, OWNER, op, wrong if isinstance(wrong, dict) else {})
+                    governed.on_passports(server.engine, OWNER, op, wrong if isinstance(wrong, dict) else {})
                     write = {"op": "write_entry", "request": entry()}
                     assert server.request(key, "POST", "governed", write).status_code < 500

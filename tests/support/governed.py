@@ -3,7 +3,9 @@
 from rotulus import Sealer
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.values import time
-from rotulus.governance import calls
+from rotulus.core.workspaces import Project
+from rotulus.interfaces.api import governed, table
+from rotulus.interfaces.api.target import Local
 
 SEALER = Sealer(bytes(range(32)))
 
@@ -52,6 +54,10 @@ def scope(caller, *grants, spaces=("public",), kind="http-module", **more):
     return {"allowed_callers": [{"label": caller, "kind": kind}], "profiles": [profile | more]}
 
 
+def local(engine, principal, workspace):
+    return Local(engine, principal, lambda _: Project(workspace), lambda *_: None)
+
+
 class Store:
     """One workspace of an engine whose clock a test moves."""
 
@@ -61,10 +67,10 @@ class Store:
         self.workspace = self.engine.gate.workspace(OWNER, "shop", create=True)
 
     def do(self, op, request=None, by=OWNER, **fields):
-        return calls.carry_out(self.engine, by, lambda _: self.workspace, op, (request or {}) | fields)
+        return governed.run(local(self.engine, by, self.workspace), op, (request or {}) | fields)
 
     def passports(self, op, **request):
-        return calls.on_passports(self.engine, OWNER, op, request)
+        return governed.on_passports(self.engine, OWNER, op, request)
 
     def set(self, name, value):
         self.engine.settings.set(name, value)
@@ -81,7 +87,9 @@ class Host:
         return self.server.request(None, "POST", f"/v1/host/capabilities/{name}", body, headers=self.headers, **query)
 
     def send(self, op, request, **query):
-        return self.post(f"memarium.{calls.OPS[op].capability}", {"op": op, "request": request}, **query)
+        return self.post(
+            f"memarium.{table.ops(governed.GOVERNED)[op].endpoint}", {"op": op, "request": request}, **query
+        )
 
     def ok(self, op, request, **query):
         response = self.send(op, request, **query)

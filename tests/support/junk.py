@@ -11,7 +11,8 @@ from urllib.parse import quote, urlencode
 from pydantic.json_schema import GenerateJsonSchema
 from support import governed
 
-from rotulus.governance import calls
+from rotulus.interfaces.api import governed as governed_ops
+from rotulus.interfaces.api import table
 from rotulus.interfaces.api.tools import tools as wiki_tools
 from rotulus.interfaces.compat.supermemory import http
 from rotulus.interfaces.http.browsers import is_page
@@ -76,10 +77,9 @@ class Junk:
                     yield self._route(method.upper(), path, whole, in_url)
         for route in http.ROUTES:
             yield self._route(route.method, route.path.replace(":path", ""), _schema(route.asked), set())
-        shapes = {name: op.shape for name, op in calls.OPS.items()}
-        for path, ops in ("governed", shapes), ("passports", {name: op[0] for name, op in calls.PASSPORT_OPS.items()}):
-            for op, shape in ops.items():
-                yield Target(f"{path} {op}", _schema(shape), self._wrapping(path, op))
+        for path in governed_ops.GOVERNED, governed_ops.PASSPORTS:
+            for op, row in table.ops(path).items():
+                yield Target(f"{path[1:]} {op}", _schema(row.shape), self._wrapping(path[1:], op))
         yield from self._others()
 
     def _others(self):

@@ -14,7 +14,7 @@ from rotulus.core.values.errors import Conflict, Refused
 from rotulus.core.values.time import parse_instant
 from rotulus.facts import browse, decisions
 from rotulus.facts import service as facts
-from rotulus.interfaces.web import playground_session
+from rotulus.people import playground
 from rotulus.project.context import diff, publish
 
 
@@ -77,7 +77,7 @@ def test_the_shortlist_gives_the_block_and_the_diff_that_all_facts_do(tmp_path, 
 
 
 def test_a_chat_ends_at_its_limits(demo, monkeypatch):
-    call, tools = json.dumps({"tool": "look"}), playground_session.Tools([], lambda name, arguments: "nothing")
+    call, tools = json.dumps({"tool": "look"}), playground.Tools([], lambda name, arguments: "nothing")
 
     def using(tokens):
         return json.dumps(
@@ -88,9 +88,9 @@ def test_a_chat_ends_at_its_limits(demo, monkeypatch):
         for name, value in (("provider", "ollama"), ("model", "any"), ("base-url", model.url)):
             demo.server.engine.settings.set(name, value)
         model.replies = [using(1)] * 8 + [using(1024)] * 2
-        assert playground_session.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "8 steps"
-        assert playground_session.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "2,048 output tokens"
+        assert playground.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "8 steps"
+        assert playground.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "2,048 output tokens"
         assert [asked.body["max_tokens"] for asked in model.requests[7:]] == [2041, 2048, 1024]
         assert "response_format" not in model.requests[0].body
-        monkeypatch.setattr(playground_session, "SECONDS_MAX", 0)
-        assert playground_session.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "0 seconds"
+        monkeypatch.setattr(playground, "SECONDS_MAX", 0)
+        assert playground.chat(*demo.at, [("user", "Hi")], tools=tools).stopped == "0 seconds"

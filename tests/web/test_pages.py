@@ -7,13 +7,13 @@ import sys
 import httpx2
 import pytest
 from support.governed import fact as governed_fact
-from support.governed import scope
+from support.governed import local, scope
 
 from rotulus.backup import backups
 from rotulus.core.engine import OWNER
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.time import SECOND
-from rotulus.governance import calls
+from rotulus.interfaces.api import governed
 from rotulus.interfaces.web.sessions import LINK_SECONDS, SESSION_SECONDS
 
 HTML = {"Accept": "text/html"}
@@ -99,7 +99,7 @@ def test_a_member_reaches_neither_the_folder_nor_the_audit(demo, client):
 
 def test_an_unlabelled_entry_is_released(demo, client):
     engine, _, workspace = demo.at
-    entry = calls.carry_out(engine, OWNER, lambda _: workspace, "write_fact", governed_fact(classification=None))
+    entry = governed.run(local(engine, OWNER, workspace), "write_fact", governed_fact(classification=None))
     client.get(demo.link())
     [decision] = re.findall(r"entry-accept \w+", client.get("/review").text)
     assert decision.split()[1] in str(entry)
@@ -146,5 +146,5 @@ def test_the_forms_that_no_page_s_main_task_needs(demo, client, tmp_path):
     assert "We deploy on Tuesdays." in "".join(client.get(f"/wiki?path=facts/{kind}").text for kind in FactKind)
 
     backups.make(engine, OWNER, str(tmp_path / "safe"))
-    calls.on_passports(engine, OWNER, "sign", {"scope": scope("reader", "read")})
+    governed.on_passports(engine, OWNER, "sign", {"scope": scope("reader", "read")})
     assert "The whole store" in client.get("/audit/store").text and ">valid<" in client.get("/audit/access").text

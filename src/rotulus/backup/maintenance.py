@@ -71,3 +71,8 @@ def delete_workspace(engine: Engine, principal: Principal, workspace: Workspace)
     with engine.gate.write(principal, workspace) as writing:
         writing.delete_workspace()
     return engine.gate.purge()
+
+
+def is_damaged(engine: Engine, principal: Principal) -> bool:
+    found = engine.gate.examine(principal)
+    return bool(found.ledger_faults or found.projection_faults)

@@ -42,6 +42,11 @@ def refused(engine: Engine, refusals: Mapping[Refusal, int], workspace: str = ""
         engine.gate.audit().add(entries, workspace)
 
 
+def signed_in(engine: Engine, principal: Principal) -> None:
+    entry = credentials.Entry(engine.clock(), 0, principal.actor, principal.credential, "signed.in", "done")
+    engine.gate.audit().add([entry])
+
+
 def page(
     engine: Engine,
     principal: Principal,

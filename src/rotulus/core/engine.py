@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from rotulus.core import extras
 from rotulus.core.access.gate import Gate
@@ -28,6 +28,7 @@ PERSONAL_WORKSPACE = "@personal"  # the preferences for every project, which nev
 
 # Told what is being done, how much of it is done, and how much there is (0 if that is not known).
 Progress = Callable[[str, int, int], None]
+_T = TypeVar("_T")
 
 
 class Engine:
@@ -82,6 +83,22 @@ class Engine:
         copy = Engine(self.home, self.gate.rehearsal(), self.clock, lasting=False)
         copy.progress, copy.embedders, copy.server = self.progress, self.embedders, self.server
         return copy
+
+    def retrying(self, act: Callable[[], _T]) -> _T:
+        """Call `act`, and call it again if the database restarts before it has written anything."""
+        return self.gate.retrying(act)
+
+    def ping(self) -> None:
+        """Raise StoreError unless the store answers."""
+        self.gate.ping()
+
+    def purge(self) -> bool:
+        """Remove erased text from the store's files. False if that has to be tried again later."""
+        return self.gate.purge()
+
+    def on_lock_wait(self, callback: Callable[[], None]) -> None:
+        """Call `callback`, from another thread, when a write has waited a few seconds for a lock."""
+        self.gate.on_wait(callback)
 
     def may_have_server(self) -> bool:
         return self.server is not None or self.settings.is_given("server.url")

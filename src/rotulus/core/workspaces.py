@@ -77,6 +77,15 @@ def named(engine: Engine, principal: Principal, name: str, *, create: bool) -> P
     return Project(workspace, next(iter(folders(engine, principal, workspace)), None))
 
 
+def find(engine: Engine, principal: Principal, name: str, *, create: bool) -> Workspace | None:
+    """None if it does not exist yet. Raises NotFound if the principal may not read a workspace of that name."""
+    return engine.gate.workspace(principal, name, create=create)
+
+
+def readable(engine: Engine, principal: Principal) -> list[Workspace]:
+    return engine.gate.workspaces(principal)
+
+
 def list_projects(engine: Engine, principal: Principal) -> list[Project]:
     workspaces = engine.gate.workspaces(principal)
     return [Project(found, next(iter(folders(engine, principal, found)), None)) for found in workspaces]

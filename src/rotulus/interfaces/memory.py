@@ -9,8 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from rotulus.core import workspaces
-from rotulus.core.access import leases
+from rotulus.core import leases, workspaces
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.erase import retention
 from rotulus.core.values.errors import InvalidInput
@@ -226,9 +225,9 @@ class Memory(People):
             return governance.govern(self._target, op, request)
         if not isinstance(self._target, Local):
             raise InvalidInput("A plugin runs beside its store.", hint="On a server, use a key that has a passport.")
-        from rotulus.governance import calls
+        from rotulus.interfaces.api import governed
 
-        return calls.as_module(self._target.engine, plugin, self._target.workspace, op, request or {})
+        return governed.run_as_plugin(self._target, plugin, op, request or {})
 
     def _learn_now(self) -> None:
         if self._here and self._here.idle:
@@ -252,7 +251,7 @@ def _opened(resources: ExitStack, home: StrPath | None, workspace: str | None, f
     else:
         project = workspaces.in_folder(engine, OWNER, Path(folder or "."), create=True)
     if retention.is_set(engine, project.workspace) and retention.expire(engine, OWNER, project.workspace):
-        engine.gate.purge()
+        engine.purge()
     idle = BackgroundLearning(engine)
     resources.callback(idle.close)
     return Local(engine, OWNER, lambda create: project, idle.soon, project.workspace.name, idle)

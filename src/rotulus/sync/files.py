@@ -11,7 +11,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any
 
-from rotulus.core.access import leases, rules
+from rotulus.core import leases
+from rotulus.core.access import rules
 from rotulus.core.access.egress import Route, Surface
 from rotulus.core.engine import Engine
 from rotulus.core.io import decompress

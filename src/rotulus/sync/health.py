@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from rotulus.core.access import leases
+from rotulus.core import leases
 from rotulus.core.engine import Engine
 from rotulus.core.values.health import NOTE, OK, PROBLEM, Finding
 from rotulus.core.values.shared import SYNC_CURSOR

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from rotulus.core.access import leases
+from rotulus.core import leases
 from rotulus.core.access.egress import Route, Surface
 from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import OWNER, Engine

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from rotulus.core import log
-from rotulus.core.access import leases, rules
+from rotulus.core import leases, log
+from rotulus.core.access import rules
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.jobs import runner
 from rotulus.core.values.errors import InvalidInput, RotulusError

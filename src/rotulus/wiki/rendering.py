@@ -14,8 +14,6 @@ from rotulus.core.values.records import PAGES, Record, State
 from rotulus.wiki import fact_pages, reading, storage, views
 from rotulus.wiki.formats import paths
 
-__all__ = ["ReadTransaction", "Shown", "held", "shown", "tree"]
-
 HUBS_MAX, CHILDREN_MAX, BACKLINKS_MAX = 60, 100, 50
 Address = Callable[[str], str]  # of the page with this path
 _WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]{1,512})(?:\|([^\[\]\n]*))?\]\]")

@@ -1,4 +1,7 @@
-"""Entries, labels, approvals and passports. Their requests and replies are the host API's."""
+"""The two routes for entries, labels, approvals and passports.
+
+Their operations are in `governed`, which is slow to import and so is loaded on first use.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,19 +13,14 @@ from rotulus.interfaces.api.target import Local
 @operation("POST", "/governed")
 def govern(target: Local, op: str, request: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Carry out one operation on entries, labels, approvals or the crisis space."""
-    from rotulus.governance import calls
+    from rotulus.interfaces.api import governed
 
-    reply = calls.carry_out(
-        target.engine, target.principal, lambda create: target.project(create).workspace, op, request or {}
-    )
-    if op in calls.SEARCHABLE:
-        target.embed_soon(target.principal._replace(cleared=True), target.workspace)
-    return reply
+    return governed.run(target, op, request or {})
 
 
 @operation("POST", "/passports")
 def manage_passports(target: Local, op: str, request: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """Sign, issue, install, list, revoke or delegate passports."""
-    from rotulus.governance import calls
+    from rotulus.interfaces.api import governed
 
-    return calls.on_passports(target.engine, target.principal, op, request or {})
+    return governed.on_passports(target.engine, target.principal, op, request or {})

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from rotulus.core import workspaces
 from rotulus.core.values.time import optional_instant
 from rotulus.core.views import Hit
 from rotulus.interfaces.api.table import operation
@@ -35,5 +36,5 @@ def search(
     options = recall.Options(
         limit, kinds, all, held, known, first, last, metadata, min_score, max_bytes, max_tokens, explain
     )
-    workspaces = target.engine.gate.workspaces(target.principal) if all_workspaces else [target.workspace]
-    return recall.search_in(target.engine, target.principal, workspaces, query, options, target.embed_soon)
+    searched = workspaces.readable(target.engine, target.principal) if all_workspaces else [target.workspace]
+    return recall.search_in(target.engine, target.principal, searched, query, options, target.embed_soon)

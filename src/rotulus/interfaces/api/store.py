@@ -5,7 +5,7 @@ from datetime import datetime
 
 from rotulus.backup import maintenance
 from rotulus.backup.maintenance import Verdict
-from rotulus.core import audit
+from rotulus.core import audit, workspaces
 from rotulus.core.values.errors import NotFound
 from rotulus.core.values.time import optional_instant
 from rotulus.interfaces.api import paging
@@ -34,7 +34,7 @@ class Rebuilt:
 @operation("GET", "/workspaces")
 def list_workspaces(target: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Workspace]:
     """Those that the caller may read."""
-    found = [Workspace(id=one.id, name=one.name) for one in target.engine.gate.workspaces(target.principal)]
+    found = [Workspace(id=one.id, name=one.name) for one in workspaces.readable(target.engine, target.principal)]
     return paging.page(found, lambda workspace: workspace.name, cursor, limit)
 
 

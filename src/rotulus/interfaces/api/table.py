@@ -19,17 +19,21 @@ class Operation(NamedTuple):
     path: str
     function: Callable[..., Any]
     writes: bool
-    secret: bool  # its reply is a credential, and is kept nowhere
+    secret: bool = False  # its reply is a credential, and is kept nowhere
+    # The rest is for operations that share one route, where a request chooses among them by its `op`.
+    op: str = ""
+    shape: type | None = None  # of the request
+    endpoint: str = ""  # where Memarium's host API offers it
 
     @property
     def name(self) -> str:
-        return self.function.__name__
+        return self.op or self.function.__name__
 
-    def carry_out(self, target: Local, *args: Any, **kwargs: Any) -> Any:
+    def run(self, target: Local, *args: Any, **kwargs: Any) -> Any:
         if target.idle and self.name != "add_turns":
             target.idle.learn(target.workspace)
         try:
-            return target.engine.gate.retrying(lambda: self.function(target, *args, **kwargs))
+            return target.engine.retrying(lambda: self.function(target, *args, **kwargs))
         except (Refused, NotFound) as error:
             # What is hidden looks absent, so all that is not found is a refusal, except for one who sees everything.
             if isinstance(error, Refused) or not target.principal.operator:
@@ -40,32 +44,42 @@ class Operation(NamedTuple):
             raise
 
 
-_OPERATIONS: list[Operation] = []
+_TABLE: dict[tuple[str, str], dict[str, Operation]] = {}  # by path and method, then by op; a route's own op is ""
+
+
+def add(entry: Operation) -> None:
+    _TABLE.setdefault((entry.path, entry.method), {})[entry.op] = entry
+
+
+def ops(path: str) -> dict[str, Operation]:
+    """The operations that share this route, by op."""
+    return {op: entry for op, entry in _TABLE[path, "POST"].items() if op}
 
 
 def operation(
     method: str, path: str, *, writes: bool | None = None, secret: bool = False
 ) -> Callable[[Callable[Concatenate[Local, _P], _R]], Callable[Concatenate[Target, _P], _R]]:
-    """Enter a function in the table. Called with a remote target, it becomes a request to that server."""
+    """Add a function to the table. Called with a remote target, it becomes a request to that server."""
 
-    def enter(function: Callable[Concatenate[Local, _P], _R]) -> Callable[Concatenate[Target, _P], _R]:
+    def decorate(function: Callable[Concatenate[Local, _P], _R]) -> Callable[Concatenate[Target, _P], _R]:
         entry = Operation(method, path, function, method != "GET" if writes is None else writes, secret)
-        _OPERATIONS.append(entry)
+        add(entry)
 
         @wraps(function)
-        def anywhere(target: Target, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        def call(target: Target, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
             if isinstance(target, Remote):
                 from rotulus.interfaces.api import wire
 
                 return cast(_R, wire.call(entry, target, args, kwargs))
-            return cast(_R, entry.carry_out(target, *args, **kwargs))
+            return cast(_R, entry.run(target, *args, **kwargs))
 
-        return anywhere
+        return call
 
-    return enter
+    return decorate
 
 
 def operations() -> list[Operation]:
+    """One operation for each route."""
     for module in pkgutil.iter_modules(api.__path__):
         import_module(f"{api.__name__}.{module.name}")
-    return sorted(_OPERATIONS, key=lambda entry: (entry.path, entry.method))
+    return [_TABLE[route][""] for route in sorted(_TABLE)]

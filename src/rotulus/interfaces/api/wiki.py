@@ -11,7 +11,8 @@ from rotulus.core.values.workspaces import Workspace
 from rotulus.interfaces.api.paging import PAGE_ITEMS, Page
 from rotulus.interfaces.api.table import operation
 from rotulus.interfaces.api.target import Local
-from rotulus.wiki import assets, candidates, curation, dream, folders, host_hooks, reading, search, views, writing
+from rotulus.wiki import assets, curation, dream, folders, host_hooks, reading, search, views, writing
+from rotulus.wiki import queries as wiki_queries
 
 Type = Literal["hub", "leaf", "decision", "glossary", "archive"]
 Op = Literal[
@@ -67,8 +68,8 @@ def memory_load(
     """Read a page or one of its sections, by path, id or URI, with its version, links and backlinks."""
     if not (path or uri):
         raise InvalidInput("No page is named.", hint="Give a path or a URI. INDEX is the top.")
-    with target.engine.gate.read(target.principal, _source(target, source_workspace_id)) as store:
-        return reading.load(store, uri or path, section, version)
+    workspace = _source(target, source_workspace_id)
+    return wiki_queries.load(target.engine, target.principal, workspace, uri or path, section, version)
 
 
 @operation("POST", "/wiki/browse", writes=False)
@@ -136,10 +137,8 @@ def memory_curate(
     target section, a source page and section, and the merged content; rewire a link and its new page; accept a
     conflict's id; delete a page."""
     if op == "candidates":
-        with target.engine.gate.read(target.principal, target.workspace) as store:
-            return views.Curated(
-                op=op, candidates=candidates.list_candidates(store, kind, limit, target.engine.clock())
-            )
+        found = wiki_queries.curation_candidates(target.engine, target.principal, target.workspace, kind, limit)
+        return views.Curated(op=op, candidates=found)
     other = superseded_by_page_id or source_page_id or to_page_id or to_path
     other_section = superseded_by_section or source_section or to_section
     order = curation.Order(
@@ -155,25 +154,23 @@ def list_pages(
     target: Local, *, page_type: Type | None = None, cursor: str | None = None, limit: int = PAGE_ITEMS
 ) -> Page[views.Entry]:
     """The pages that were written, by path."""
-    with target.engine.gate.read(target.principal, target.workspace) as store:
-        found, following = reading.list_pages(
-            store, [PageType(page_type)] if page_type else list(PageType), cursor or "", limit
-        )
+    types = [PageType(page_type)] if page_type else list(PageType)
+    found, following = wiki_queries.list_pages(
+        target.engine, target.principal, target.workspace, types, cursor or "", limit
+    )
     return Page(items=found, next=following)
 
 
 @operation("GET", "/wiki/versions")
 def list_versions(target: Local, path: str) -> list[views.Version]:
     """Who wrote each version of a page, when, and on which device."""
-    with target.engine.gate.read(target.principal, target.workspace) as store:
-        return reading.versions(store, path)
+    return wiki_queries.versions(target.engine, target.principal, target.workspace, path)
 
 
 @operation("GET", "/wiki/digest")
 def get_digest(target: Local, *, max_bytes: int = reading.DIGEST_BYTES) -> Text:
     """The INDEX and a line for each hub that the caller may see, for a system prompt."""
-    with target.engine.gate.read(target.principal, target.workspace) as store:
-        return Text(text=reading.digest(store, max_bytes))
+    return Text(text=wiki_queries.digest(target.engine, target.principal, target.workspace, max_bytes))
 
 
 @operation("POST", "/wiki/assets")
@@ -188,8 +185,7 @@ def add_asset(target: Local, name: str, content: str, *, visibility: str = "work
 @operation("GET", "/wiki/files")
 def export_files(target: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[folders.File]:
     """Each page as a Markdown file."""
-    with target.engine.gate.read(target.principal, target.workspace) as store:
-        files, following = folders.export(store, cursor or "", limit)
+    files, following = wiki_queries.export(target.engine, target.principal, target.workspace, cursor or "", limit)
     return Page(items=files, next=following)
 
 

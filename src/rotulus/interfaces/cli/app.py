@@ -131,11 +131,11 @@ class _Commands(click.Group):
 
 def _is_store_damaged() -> bool:
     """A changed row can be well formed, and fail anywhere that it is used."""
+    from rotulus.backup import maintenance
     from rotulus.core.engine import OWNER, Engine
 
     with suppress(RotulusError), Engine.open(create=False) as engine:
-        found = engine.gate.examine(OWNER)
-        return bool(found.ledger_faults or found.projection_faults)
+        return maintenance.is_damaged(engine, OWNER)
     return False
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
+from rotulus import doctor as checks
 from rotulus.core.engine import OWNER
 from rotulus.core.values.errors import StoreError
 from rotulus.core.values.health import NOTE, OK, PROBLEM, Finding
-from rotulus.interfaces import doctor as checks
 from rotulus.interfaces.cli import render
 from rotulus.interfaces.cli.options import Where, json_option, opened, print_json, where_options
 

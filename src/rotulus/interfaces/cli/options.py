@@ -32,7 +32,7 @@ class Where(NamedTuple):
 
     def project(self, engine: Engine, *, create: bool) -> Project:
         if self.workspace is not None and not create and engine.server_of(self.workspace):
-            found = engine.gate.workspace(OWNER, self.workspace, create=False)
+            found = workspaces.find(engine, OWNER, self.workspace, create=False)
             return Project(found or Workspace(0, "", self.workspace, self.workspace))
         if self.workspace is not None:
             return workspaces.named(engine, OWNER, self.workspace, create=create)
@@ -96,12 +96,12 @@ def engine_for(*, create: bool = False, serves: bool = False) -> Iterator[Engine
     """Only a command that stores something creates the store. One that `serves` has no one waiting at it."""
     with Engine.open(create=create, ask=ask_passphrase()) as engine, progress.on_terminal() as engine.progress:
         if not serves:
-            engine.gate.on_wait(lambda: click.echo(_WAITING, err=True))
+            engine.on_lock_wait(lambda: click.echo(_WAITING, err=True))
         try:
             yield engine
         except NotFound:  # it may be the second try of a deletion that was cut short before it had cleaned the files
             with suppress(StoreError):
-                engine.gate.purge()
+                engine.purge()
             raise
 
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from fastapi import Body, FastAPI, Request, Response
 
 from rotulus.core.values.errors import InvalidInput, Refused, RotulusError, StoreError
-from rotulus.core.values.workspaces import Workspace
+from rotulus.core.workspaces import Project
 from rotulus.governance import calls, statuses
 from rotulus.governance.statuses import STATUSES
-from rotulus.interfaces.api import wire
+from rotulus.interfaces.api import governed, table, wire
 from rotulus.interfaces.api.target import Local
 from rotulus.interfaces.http import errors
 from rotulus.interfaces.http.telemetry import log
@@ -18,7 +18,7 @@ HOST, ARCHIVES = "/v1/host/", "/v1/memarium/"
 DEFAULT_WORKSPACE = "default"
 Fields = dict[str, Any]
 _Body = Annotated[Any, Body()]
-_PASSPORT_ROUTES = {f"passport.{name}": name for name in calls.PASSPORT_OPS if name != "list"}
+_PASSPORT_ROUTES = {f"passport.{name}": name for name in table.ops(governed.PASSPORTS) if name != "list"}
 _ARCHIVE_ROUTES = {
     "backups": "archive",
     "archival/handoffs": "archive_handoff",
@@ -43,7 +43,7 @@ def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> Non
 
     def add(path: str, act: Callable[[Local, Any], Fields], method: str = "POST") -> None:
         def endpoint(request: Request, body: _Body = None) -> Response:
-            return _answered(desk_for(request), path.rpartition("/")[2], lambda target: act(target, body))
+            return _respond(desk_for(request), path.rpartition("/")[2], lambda target: act(target, body))
 
         def without_body(request: Request) -> Response:
             return endpoint(request)
@@ -53,56 +53,54 @@ def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> Non
             path if path.startswith("/") else HOST + path, chosen, methods=[method], include_in_schema=False
         )
 
-    for capability in calls.CAPABILITIES:
+    for capability in dict.fromkeys(row.endpoint for row in table.ops(governed.GOVERNED).values() if row.endpoint):
         add(f"capabilities/memarium.{capability}", _of_capability(capability))
     for route, name in _PASSPORT_ROUTES.items():
         add(f"capabilities/capability.{route}", _of_passports(name))
     add("capabilities/capability.passports", _of_passports("list"), "GET")
-    add("observe", lambda target, body: _carried_out(target, "observe", _fields(body), ""))
+    add("observe", lambda target, body: _run(target, "observe", _fields(body), ""))
     for path, op in _ARCHIVE_ROUTES.items():
         add(ARCHIVES + path, _of_op(op))
     add(f"{ARCHIVES}archivists", _of_op("archivists"), "GET")
 
     @app.get(f"{ARCHIVES}backups/{{id}}", include_in_schema=False)
     def archive(request: Request, id: str) -> Response:
-        return _answered(desk_for(request), "backups", lambda target: _of_op("archive_show")(target, {"backup_id": id}))
+        return _respond(desk_for(request), "backups", lambda target: _of_op("archive_show")(target, {"backup_id": id}))
 
 
 def _of_op(op: str) -> Callable[[Local, Any], Fields]:
-    return lambda target, body: _carried_out(target, op, {} if body is None else _fields(body), "")
+    return lambda target, body: _run(target, op, {} if body is None else _fields(body), "")
 
 
 def _of_capability(capability: str) -> Callable[[Local, Any], Fields]:
     def act(target: Local, body: Any) -> Fields:
         if _fields(body).keys() != {"op", "request"} or not isinstance(body["op"], str):
             raise InvalidInput("The body must have exactly `op` and `request`.", hint="See docs/host-api.md.")
-        return _carried_out(target, body["op"], _fields(body["request"]), capability)
+        return _run(target, body["op"], _fields(body["request"]), capability)
 
     return act
 
 
 def _of_passports(name: str) -> Callable[[Local, Any], Fields]:
     def act(target: Local, body: Any) -> Fields:
-        reply = calls.on_passports(target.engine, target.principal, name, {} if body is None else _fields(body))
+        reply = governed.on_passports(target.engine, target.principal, name, {} if body is None else _fields(body))
         return reply if "signature" in reply else {"status": "ok", **reply}  # a field more would break the signature
 
     return act
 
 
-def _carried_out(target: Local, op: str, request: Fields, capability: str) -> Fields:
-    def workspace(create: bool) -> Workspace:
-        is_default = target.name == DEFAULT_WORKSPACE and target.principal.operator and not target.principal.read_only
-        return target.project(create or is_default).workspace
+def _run(target: Local, op: str, request: Fields, capability: str) -> Fields:
+    is_default = target.name == DEFAULT_WORKSPACE and target.principal.operator and not target.principal.read_only
 
-    reply = calls.carry_out(target.engine, target.principal, workspace, op, request, capability=capability)
-    if op in calls.SEARCHABLE:
-        target.embed_soon(target.principal, workspace(False))
-    return {"status": "ok", **reply}
+    def project(create: bool) -> Project:
+        return target.project(create or is_default)
+
+    return {"status": "ok", **governed.run(target._replace(project=project), op, request, endpoint=capability)}
 
 
-def _answered(target: Local, action: str, act: Callable[[Local], Fields]) -> Response:
+def _respond(target: Local, action: str, act: Callable[[Local], Fields]) -> Response:
     try:
-        return Response(wire.encode(target.engine.gate.retrying(lambda: act(target))), media_type="application/json")
+        return Response(wire.encode(target.engine.retrying(lambda: act(target))), media_type="application/json")
     except Exception as raised:  # even a fault has its row in the table
         error = raised if isinstance(raised, RotulusError) else errors.FAULT
         status = statuses.of(error)

@@ -152,7 +152,7 @@ def _add_service_routes(app: FastAPI, engine: Engine, authenticator: Authenticat
     @app.head("/readyz", include_in_schema=False)
     def readiness() -> dict[str, str]:
         """The store answers too."""
-        engine.gate.ping()
+        engine.ping()
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=Response)

@@ -12,6 +12,7 @@ from fastapi import Body, FastAPI, Header, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BeforeValidator, ConfigDict, Field, create_model
 
+from rotulus.core import callers
 from rotulus.core.server_client import PREFIX
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.limits import BATCH_ITEMS_MAX, PAGE_ITEMS_MAX
@@ -62,7 +63,7 @@ def _endpoint(entry: Operation) -> Callable[..., Response]:
         given |= dict(body or {})
 
         def act() -> str:
-            return wire.encode(entry.carry_out(target, **given))
+            return wire.encode(entry.run(target, **given))
 
         if idempotency_key is None or target.principal.read_only:
             return Response(act(), media_type="application/json")
@@ -74,9 +75,7 @@ def _endpoint(entry: Operation) -> Callable[..., Response]:
                     entry.path in ("/facts", "/documents", "/wiki/pages", "/wiki/assets")
                 ).workspace.number
         asked = wire.encode([entry.name, workspace, given])
-        reply = target.engine.gate.replies(target.principal).once(
-            idempotency_key, asked, place, act, keep=not entry.secret
-        )
+        reply = callers.once(target.engine, target.principal, idempotency_key, asked, place, act, keep=not entry.secret)
         return Response(reply, media_type="application/json")
 
     endpoint.__signature__ = signature  # type: ignore[attr-defined]

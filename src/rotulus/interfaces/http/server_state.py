@@ -8,16 +8,16 @@ from contextlib import suppress
 from functools import partial
 from typing import Self
 
-from rotulus.core import audit, log
+from rotulus.core import audit, log, workspaces
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.erase import retention
 from rotulus.core.jobs import runner
 from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import InvalidInput, NotFound
-from rotulus.core.values.records import PAGES
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
 from rotulus.search import embedding
+from rotulus.wiki import queries as wiki_queries
 
 # Jobs of the other kinds read a folder on the machine that asked for them. Each group has a thread, since a model or
 # a web server can take minutes.
@@ -37,7 +37,7 @@ def project(engine: Engine, principal: Principal, name: str | None, *, create: b
     """It has no folder: what comes over the network reads no file of this machine."""
     if name is None:
         raise InvalidInput("The credential reaches more than one workspace.", hint="Name one: ?workspace=NAME.")
-    found = engine.gate.workspace(principal, name, create=create)
+    found = workspaces.find(engine, principal, name, create=create)
     if found is None:
         raise NotFound(f"There is no workspace {name!r}.", hint="`rotulus workspace list` shows those there are.")
     return Project(found)
@@ -61,7 +61,7 @@ class _Purges:
         try:
             if (started := time.monotonic()) >= self._next or is_last:
                 self._asked.clear()
-                if not self._engine.gate.purge():
+                if not self._engine.purge():
                     self._asked.set()
                 pause = max(_PURGE_PAUSE_SECONDS_MIN, _PURGE_PAUSE_TIMES * (time.monotonic() - started))
                 self._next = time.monotonic() + min(pause, _PURGE_PAUSE_SECONDS_MAX)
@@ -137,12 +137,12 @@ class Maintenance:
         """It also runs the crisis detectors."""
         from rotulus.governance import crisis
 
-        for workspace in self._engine.gate.workspaces(AGENT):
+        for workspace in workspaces.readable(self._engine, AGENT):
             if not self._engine.stopping.is_set():
                 with suppress(NotFound):  # it has just been deleted
                     retention.expire(self._engine, AGENT, workspace)
                     crisis.watch(self._engine, workspace)
-        self._engine.gate.purge()
+        self._engine.purge()
 
     def _replicate(self) -> None:
         from rotulus.sync import peers
@@ -152,8 +152,6 @@ class Maintenance:
 
     def _plan_dreams(self) -> None:
         """A job that waits keeps its time, so neither another server nor a restart moves it."""
-        for workspace in self._engine.gate.workspaces(AGENT):
-            with self._engine.gate.read(AGENT, workspace) as reading:
-                has_pages = reading.index.total(PAGES)
-            if has_pages:
+        for workspace in workspaces.readable(self._engine, AGENT):
+            if wiki_queries.has_pages(self._engine, AGENT, workspace):
                 runner.queue(self._engine, AGENT, workspace, "dream", delay=self._dream_seconds)

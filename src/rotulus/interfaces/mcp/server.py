@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.types import ToolAnnotations
 
-from rotulus.core.access import leases
+from rotulus.core import leases
 from rotulus.core.version import VERSION
 from rotulus.core.views import Hit
 from rotulus.facts import preferences

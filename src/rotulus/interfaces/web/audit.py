@@ -2,12 +2,13 @@
 
 from starlette.responses import Response
 
+from rotulus import doctor
 from rotulus.backup import backups, maintenance
 from rotulus.core import audit, credentials
 from rotulus.core.values.time import to_datetime
 from rotulus.facts import browse
-from rotulus.governance import calls, crisis
-from rotulus.interfaces import doctor
+from rotulus.governance import crisis
+from rotulus.interfaces.api import governed
 from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.sync import peers
 
@@ -34,7 +35,7 @@ def access(visit: PageRequest) -> Response:
         "access",
         keys=credentials.keys(engine, who)[::-1],
         grants=credentials.grants(engine, who),
-        passports=calls.on_passports(engine, who, "list", {}),
+        passports=governed.on_passports(engine, who, "list", {}),
         now=to_datetime(engine.clock()),
     )
 
@@ -51,13 +52,13 @@ def store(visit: PageRequest) -> Response:
 
 
 def _store(visit: PageRequest, **checked: object) -> Response:
-    engine, who, workspace = visit.at
+    engine, who = visit.engine, visit.principal
     return visit.show(
         "store",
         chain=browse.chain(*visit.at),
         findings=crisis.recorded(*visit.at),
         detectors=crisis.DETECTORS,
-        spaces=calls.carry_out(engine, who, lambda _: workspace, "all_projections", {})["projections"],
+        spaces=governed.run(visit.target, "all_projections", {})["projections"],
         backups=backups.list_backups(engine, who),
         sync=doctor.examine(engine, who, visit.project, ["Sync"])["Sync"],
         peers=peers.list_peers(*visit.at),

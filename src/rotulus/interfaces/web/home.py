@@ -2,10 +2,10 @@
 
 from starlette.responses import Response
 
+from rotulus import doctor
 from rotulus.core.values.records import BELIEVED, RecordKind
 from rotulus.core.workspaces import Project
 from rotulus.facts import browse
-from rotulus.interfaces import doctor
 from rotulus.interfaces.web.request import WORKSPACES_SHOWN_MAX, PageRequest, page
 from rotulus.search import embedding
 

@@ -10,12 +10,9 @@ from rotulus.core import credentials
 from rotulus.core.values.errors import ModelUnavailable
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.views import Turn
-from rotulus.core.workspaces import Project
-from rotulus.interfaces.api.target import Local
-from rotulus.interfaces.web import playground_session
 from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.llm import client as models
-from rotulus.people import conversations, injection
+from rotulus.people import conversations, injection, playground
 
 
 @page("/playground")
@@ -34,7 +31,7 @@ def chat(visit: PageRequest) -> Response:
         return _shown(visit, said=earlier, injected=_injected(visit))
     saves, injected = bool(visit.given("save")) and not visit.given("as"), None if is_loop else _injected(visit)
     try:
-        answer = playground_session.chat(
+        answer = playground.chat(
             *visit.at, [*earlier, ("user", message)],
             block=injected.block if injected else "", tools=_tools(visit, saves) if is_loop else None,
         )  # fmt: skip
@@ -50,7 +47,7 @@ def chat(visit: PageRequest) -> Response:
 
 def _reader(visit: PageRequest) -> Principal:
     if actor := visit.given("as").strip():
-        return playground_session.as_agent(*visit.at, actor, visit.given("roles").replace(",", " ").split())
+        return playground.as_agent(*visit.at, actor, visit.given("roles").replace(",", " ").split())
     return visit.principal
 
 
@@ -59,14 +56,13 @@ def _injected(visit: PageRequest) -> injection.Injection:
     return injection.compose(visit.engine, reader, visit.workspace, visit.given("mode", "full"), visit.given("q"))
 
 
-def _tools(visit: PageRequest, saves: bool) -> playground_session.Tools:
-    from rotulus.integrations.tools import MemoryTools
+def _tools(visit: PageRequest, saves: bool) -> playground.Tools:
     from rotulus.interfaces.memory import Memory
+    from rotulus.interfaces.memory_tools import ToolSet
 
-    agent, workspace = _reader(visit)._replace(person=False, read_only=not saves), visit.workspace
-    target = Local(visit.engine, agent, lambda _: Project(workspace), visit.site.chores.embed_soon, workspace.name)
-    tools = MemoryTools(Memory(target, None, ExitStack()), read_only=not saves)
-    return playground_session.Tools([tool["function"] for tool in tools.chat], tools.call)
+    target = visit.target._replace(principal=_reader(visit)._replace(person=False, read_only=not saves))
+    tools = ToolSet(Memory(target, None, ExitStack()), read_only=not saves)
+    return playground.Tools([tool["function"] for tool in tools.chat], tools.call)
 
 
 def _shown(visit: PageRequest, **values: Any) -> Response:
@@ -77,6 +73,6 @@ def _shown(visit: PageRequest, **values: Any) -> Response:
         actors=sorted({key.actor for key in keys if not key.revoked}),
         has_model=models.is_set(engine, workspace.name),
         modes=injection.MODES,
-        limits=playground_session,
+        limits=playground,
         **{"injected": None, "said": [], "answer": None, "error": None} | values,
     )

@@ -21,6 +21,7 @@ from rotulus.core.values.errors import InvalidInput, NotFound, Refused, RotulusE
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
 from rotulus.facts import browse
+from rotulus.interfaces.api.target import Local
 from rotulus.interfaces.http import browsers, errors, server_state
 from rotulus.interfaces.http.boundary import is_open, principal_of
 from rotulus.interfaces.http.limits import BODY_BYTES_MAX
@@ -88,7 +89,7 @@ class PageRequest:
 
     @cached_property
     def workspaces(self) -> list[Workspace]:
-        return self.engine.gate.workspaces(self.principal)
+        return projects.readable(self.engine, self.principal)
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -117,6 +118,14 @@ class PageRequest:
     def at(self) -> tuple[Engine, Principal, Workspace]:
         """What most of the engine's functions take first."""
         return self.engine, self.principal, self.workspace
+
+    @property
+    def target(self) -> Local:
+        """For calling an operation in the page's workspace."""
+        workspace = self.workspace
+        return Local(
+            self.engine, self.principal, lambda _: Project(workspace), self.site.chores.embed_soon, workspace.name
+        )
 
     @cached_property
     def counts(self) -> browse.Counts:
@@ -175,7 +184,7 @@ class PageRequest:
     def answer(self, show: Show) -> Response:
         path = self.request.url.path
         try:
-            return self.engine.gate.retrying(lambda: show(self))
+            return self.engine.retrying(lambda: show(self))
         except RotulusError as error:
             if is_open(path):
                 raise

@@ -7,11 +7,11 @@ from starlette.responses import Response
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.records import State
 from rotulus.facts import decisions, review
-from rotulus.governance import calls
+from rotulus.interfaces.api import governed
 from rotulus.interfaces.web import rendering
 from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.wiki import curation
-from rotulus.wiki import rendering as showing
+from rotulus.wiki import queries as wiki_queries
 
 ITEMS = 20
 _TABS = {"disputes": State.DISPUTED, "candidates": State.CANDIDATE, "quarantine": State.QUARANTINED}
@@ -32,8 +32,7 @@ def waiting(visit: PageRequest) -> Response:
     for item in found[:ITEMS]:  # a dispute is shown once, from one of its sides
         items += [item] * (item.id not in told)
         told.update(rival.id for rival in item.rivals)
-    with visit.engine.gate.read(visit.principal, visit.workspace) as store:
-        held = showing.held(store, ITEMS) if tab == "pages" else []
+    held = wiki_queries.pending_writes(*visit.at, ITEMS) if tab == "pages" else []
     entries = _govern(visit, "quarantine_list", limit=ITEMS) if tab == "quarantine" and counts.held_entries else {}
     return visit.show(
         "review", tab=tab, tabs=tabs, items=items, rows=found, offset=offset, size=ITEMS,
@@ -65,11 +64,10 @@ def decide(visit: PageRequest) -> Response:
 
 
 def _decide_on_page(visit: PageRequest, op: str, page_id: str) -> None:
-    with visit.engine.gate.read(visit.principal, visit.workspace) as store:
-        if all(one.id != page_id for one in showing.held(store, 2 * ITEMS)):
-            raise InvalidInput("That write no longer waits.", hint="Someone else has decided on it.")
+    if all(one.id != page_id for one in wiki_queries.pending_writes(*visit.at, 2 * ITEMS)):
+        raise InvalidInput("That write no longer waits.", hint="Someone else has decided on it.")
     curation.curate(*visit.at, curation.Order(op, _REASON, page_id, (), "", "", "", "", ""))
 
 
 def _govern(visit: PageRequest, op: str, **request: object) -> dict[str, Any]:
-    return calls.carry_out(visit.engine, visit.principal, lambda _: visit.workspace, op, request)
+    return governed.run(visit.target, op, request)

@@ -5,9 +5,9 @@ import threading
 from hashlib import sha256
 from typing import NamedTuple
 
+from rotulus.core import audit
 from rotulus.core.credentials import Authenticator
 from rotulus.core.engine import OWNER, Engine
-from rotulus.core.values.credentials import Entry
 from rotulus.core.values.errors import Unauthenticated
 from rotulus.core.values.time import SECOND, Instant
 from rotulus.core.values.workspaces import Principal
@@ -58,7 +58,7 @@ class Sessions:
             oldest = [name for name, held in self._open.items() if held.token == token][:-SESSIONS_PER_CREDENTIAL_MAX]
             kept = {name: held for name, held in self._open.items() if held.until > now and name not in oldest}
             self._open = kept | {_digest(session): _Held(token, now + SESSION_SECONDS * SECOND)}
-        self._engine.gate.audit().add([Entry(now, 0, principal.actor, principal.credential, "signed.in", "done")])
+        audit.signed_in(self._engine, principal)
         return session
 
 

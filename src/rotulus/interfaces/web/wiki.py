@@ -7,7 +7,7 @@ from rotulus.core.values.pages import PageType
 from rotulus.interfaces.http import errors
 from rotulus.interfaces.web import rendering
 from rotulus.interfaces.web.request import PageRequest, page
-from rotulus.wiki import candidates, curation, dream, reading, writing
+from rotulus.wiki import curation, dream, queries, writing
 from rotulus.wiki import rendering as showing
 
 _SUGGESTIONS = 20
@@ -21,22 +21,17 @@ def read(visit: PageRequest) -> Response:
 
 @page("/wiki/versions")
 def versions(visit: PageRequest) -> Response:
-    with visit.engine.gate.read(visit.principal, visit.workspace) as store:
-        name = visit.given("path", "INDEX")
-        current = reading.held(store, name).page.version
-        held = list({one.version: one for one in reading.versions(store, name)}.values()) if current else []
-        new = visit.number("to", current)
-        old = visit.number("from", max(new - 1, 0))
-        texts = [reading.held(store, name, number).text if number else "" for number in (old, new)]
-    return _in_tree(visit, "versions", None, versions=held[::-1], old=old, new=new, lines=rendering.compared(*texts))
+    old, new = (visit.number(name) if visit.given(name) else None for name in ("from", "to"))
+    found = queries.compare(*visit.at, visit.given("path", "INDEX"), old, new)
+    lines = rendering.compared(found.old_text, found.new_text)
+    return _in_tree(visit, "versions", None, versions=found.versions[::-1], old=found.old, new=found.new, lines=lines)
 
 
 @page("/wiki/edit")
 def edit(visit: PageRequest) -> Response:
     draft = writing.Draft("", "", hub=visit.given("hub", "INDEX"), expected_version=0)
     if visit.given("path"):
-        with visit.engine.gate.read(visit.principal, visit.workspace) as store:
-            now, then = (_shown(visit, store, version) for version in (None, visit.number("version") or None))
+        now, then = (_shown(visit, version) for version in (None, visit.number("version") or None))
         draft = writing.Draft(now.page.path, then.source, then.page.title, expected_version=now.page.version)
     return _editor(visit, draft, is_new=not draft.path)
 
@@ -59,8 +54,7 @@ def save(visit: PageRequest) -> Response:
 
 @page("/wiki/suggestions")
 def suggestions(visit: PageRequest) -> Response:
-    with visit.engine.gate.read(visit.principal, visit.workspace) as store:
-        found = candidates.list_candidates(store, "all", _SUGGESTIONS, visit.engine.clock())
+    found = queries.curation_candidates(*visit.at, "all", _SUGGESTIONS)
     return visit.show("suggestions", found=found)
 
 
@@ -76,25 +70,23 @@ def curate(visit: PageRequest) -> Response:
     return visit.go("/wiki/suggestions", did=act if count else "nothing", n=count * (count > 1))
 
 
-def _shown(visit: PageRequest, store: showing.ReadTransaction, version: int | None) -> showing.Shown:
-    return showing.shown(store, visit.given("path", "INDEX"), version, lambda path: visit.url("/wiki", path=path))
+def _shown(visit: PageRequest, version: int | None) -> showing.Shown:
+    return queries.render(*visit.at, visit.given("path", "INDEX"), version, lambda path: visit.url("/wiki", path=path))
 
 
 def _in_tree(visit: PageRequest, template: str, version: int | None, **values: object) -> Response:
-    with visit.engine.gate.read(visit.principal, visit.workspace) as store:
-        shown = _shown(visit, store, version)
-        tree = showing.tree(store, shown)
+    name = visit.given("path", "INDEX")
+    shown, tree = queries.render_with_tree(*visit.at, name, version, lambda path: visit.url("/wiki", path=path))
     return visit.show(template, shown=shown, tree=tree, **values)
 
 
 def _editor(visit: PageRequest, draft: writing.Draft, *, is_new: bool, error: InvalidInput | None = None) -> Response:
     """After a conflict it has the writer's own text, beside how that differs from the page as it now is."""
     lines = []
-    with visit.engine.gate.read(visit.principal, visit.workspace) as store:
-        hubs = [hub for hub in reading.hubs(store, reading.HUBS_SHOWN_MAX) if hub.updated_at] if is_new else []
-        if error and error.code == "page_conflict":
-            now = _shown(visit, store, None)
-            lines = rendering.compared(now.source, draft.content)
-            draft = draft._replace(expected_version=now.page.version)
+    hubs = queries.written_hubs(*visit.at) if is_new else []
+    if error and error.code == "page_conflict":
+        now = _shown(visit, None)
+        lines = rendering.compared(now.source, draft.content)
+        draft = draft._replace(expected_version=now.page.version)
     status = errors.status(error) if error else 200
     return visit.show("editor", status, draft=draft, is_new=is_new, hubs=hubs, error=error, lines=lines, types=PageType)

@@ -48,7 +48,7 @@ def add_to(app: FastAPI, desk_for: Callable[[Request], Local]) -> None:
 def _answer(route: Route, target: Local, given: requests.Fields) -> Response:
     asked = requests.parsed(route.asked, given)
     try:
-        reply = target.engine.gate.retrying(lambda: route.act(Caller(target), asked))
+        reply = target.engine.retrying(lambda: route.act(Caller(target), asked))
     except Refused as error:
         audit.refused(target.engine, {(target.principal, f"{route.method} {route.path}", error.code): 1})
         raise

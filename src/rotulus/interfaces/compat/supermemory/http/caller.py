@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rotulus.core import workspaces
 from rotulus.core.engine import Engine
 from rotulus.core.values.errors import NotFound, Refused
 from rotulus.core.values.workspaces import Principal, Workspace
@@ -36,11 +37,11 @@ class Caller:
         return found
 
     def everywhere(self) -> list[In]:
-        return [(self.engine, self.principal, found) for found in self.engine.gate.workspaces(self.principal)]
+        return [(self.engine, self.principal, found) for found in workspaces.readable(self.engine, self.principal)]
 
     def _in(self, name: str, *, create: bool) -> In:
         try:
-            found = self.engine.gate.workspace(self.principal, name, create=create)
+            found = workspaces.find(self.engine, self.principal, name, create=create)
         except NotFound:  # whether or not it exists
             hint = "Use a key that was made with --workspace for it, or with --operator."
             raise Refused(f"The key does not reach the namespace {name!r}.", hint=hint) from None

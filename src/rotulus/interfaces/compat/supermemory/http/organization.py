@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from rotulus.core import callers
 from rotulus.core.values.records import new_id
 from rotulus.core.values.time import DAY
 from rotulus.interfaces.compat.supermemory.http import requests
@@ -90,10 +91,10 @@ def change_settings(caller: Caller, asked: Settings) -> Fields:
 def feedback(caller: Caller, asked: Feedback) -> Fields:
     """It goes to this server's operator, and never to the vendor."""
     engine, principal, today = caller.engine, caller.principal, caller.engine.clock() // DAY
-    day, sent = engine.gate.notes.own(principal, "feedback") or (today, 0)
+    day, sent = callers.caller_value(engine, principal, "feedback") or (today, 0)
     if (sent := sent * (day == today) + 1) > FEEDBACK_A_DAY_MAX:
         raise HttpError("too_often", f"Feedback is taken {FEEDBACK_A_DAY_MAX} times a day.", "Send it tomorrow.")
-    engine.gate.notes.put_own(principal, "feedback", [today, sent])
+    callers.set_caller_value(engine, principal, "feedback", [today, sent])
     id = new_id()
     organization.note_feedback(engine, principal, {"id": id, **asked.model_dump(by_alias=True, exclude_defaults=True)})
     return {"id": id, "remaining": FEEDBACK_A_DAY_MAX - sent}

@@ -9,11 +9,11 @@ from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.limits import PAGE_ITEMS_MAX, SEARCH_HITS_MAX
 from rotulus.core.values.records import Order
 from rotulus.core.values.time import HOUR, to_instant
-from rotulus.documents import queries
+from rotulus.documents import memory_search, queries
 from rotulus.documents.intake import Draft
 from rotulus.interfaces.compat.supermemory.http import documents as shelving
 from rotulus.interfaces.compat.supermemory.http import filters, replies, requests
-from rotulus.interfaces.compat.supermemory.http import search as finding
+from rotulus.interfaces.compat.supermemory.http import search as searches
 from rotulus.interfaces.compat.supermemory.http.caller import Caller
 from rotulus.interfaces.compat.supermemory.http.documents import Placed
 from rotulus.interfaces.compat.supermemory.http.requests import (
@@ -210,15 +210,17 @@ def delete_many(caller: Caller, asked: Bulk) -> Fields:
 
 @route("POST", "/v3/search")
 def search(caller: Caller, asked: Search) -> Fields:
-    watch, tags, within = finding.Watch(), caller.tags(asked.container_tag, asked.container_tags), ""
+    watch, tags, within = searches.Stopwatch(), caller.tags(asked.container_tag, asked.container_tags), ""
     if asked.doc_id:
         held = shelving.located(caller, asked.doc_id, tags if asked.container_tag or asked.container_tags else ())
         tags, within = [held.place[2].name], held.document.id
     most = asked.limit if within else min(asked.limit * _CHUNKS_PER_DOCUMENT, SEARCH_HITS_MAX)
     where = filters.of_v3(asked.filters, asked.filepath)
-    question = finding.Question(asked.q, finding.CHUNKS, most, asked.chunk_threshold, where, document=within)
-    by_document: dict[str | None, list[finding.Found]] = {}
-    for one in finding.search(caller, tags, finding.rewritten(caller, tags, question, asked.rewrite_query)):
+    question = memory_search.Question(
+        asked.q, memory_search.CHUNKS, most, asked.chunk_threshold, where, document=within
+    )
+    by_document: dict[str | None, list[memory_search.Found]] = {}
+    for one in searches.search(caller, tags, searches.rewritten(caller, tags, question, asked.rewrite_query)):
         by_document.setdefault(one.hit.document, []).append(one)
     best = [found for found in by_document.values() if found[0].similarity >= asked.document_threshold]
     results = [_result(found if within else found[:_CHUNKS_PER_DOCUMENT], asked) for found in best[: asked.limit]]
@@ -259,8 +261,8 @@ def _reference(held: Placed) -> Fields:
     return {"id": document.id, "status": document.status} | ({"error": document.error} if document.error else {})
 
 
-def _result(found: list[finding.Found], asked: Search) -> Fields:
-    [held], scores = found[0].sources, {one.hit.id: one.similarity for one in found}
+def _result(found: list[memory_search.Found], asked: Search) -> Fields:
+    [held], scores = searches.sources_of(found[0]), {one.hit.id: one.similarity for one in found}
     reach = 0 if asked.only_matching_chunks else 1
     near = {chunk.id: chunk for one in found for chunk in queries.around(*one.place, one.hit.id, reach)}
     chunks = [

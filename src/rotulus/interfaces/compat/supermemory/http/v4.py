@@ -9,10 +9,10 @@ from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.limits import FACT_CHARS_MAX
 from rotulus.core.values.records import FACTS
 from rotulus.core.values.time import optional_instant
-from rotulus.documents import intake, queries
+from rotulus.documents import intake, memory_search, queries
 from rotulus.interfaces.compat.supermemory.http import documents as shelving
 from rotulus.interfaces.compat.supermemory.http import filters, replies, requests
-from rotulus.interfaces.compat.supermemory.http import search as finding
+from rotulus.interfaces.compat.supermemory.http import search as searches
 from rotulus.interfaces.compat.supermemory.http.caller import Caller, In
 from rotulus.interfaces.compat.supermemory.http.requests import Asked, Fields, Metadata, Paged
 from rotulus.interfaces.compat.supermemory.http.table import route
@@ -38,7 +38,7 @@ class Search(Tagged):
     filters: requests.Expression = None
     filepath: str = ""
     limit: requests.Limit = 10
-    threshold: requests.Share = finding.USUAL_THRESHOLD
+    threshold: requests.Share = memory_search.USUAL_THRESHOLD
     search_mode: Literal["memories", "hybrid", "documents"] | None = None
     include: Include = Include()
     rerank: bool = False  # every search has that second stage
@@ -52,7 +52,7 @@ class Scoped(Asked):
 
 class Profile(Scoped):
     q: str = ""
-    threshold: requests.Share = finding.USUAL_THRESHOLD
+    threshold: requests.Share = memory_search.USUAL_THRESHOLD
     filters: requests.Expression = None
     buckets: list[str] | None = None
     include: list[Literal["static", "dynamic", "buckets"]] | None = None
@@ -71,7 +71,7 @@ class ForgetMatching(Scoped):
     query: requests.Query | None = None
     ids: requests.Ids | None = None
     dry_run: bool = False
-    threshold: requests.Share = finding.CLOSE_THRESHOLD
+    threshold: requests.Share = memory_search.CLOSE_THRESHOLD
     max_forget: Annotated[int, Field(ge=1, le=requests.IDS_MAX)] = requests.IDS_MAX
     reason: str = ""
 
@@ -124,16 +124,18 @@ class Conversation(Tagged):
 
 @route("POST", "/v4/search")
 def search(caller: Caller, asked: Search) -> Fields:
-    watch, tags = finding.Watch(), caller.tags(asked.container_tag, asked.container_tags)
-    where, kinds = filters.of_v3(asked.filters, asked.filepath), finding.KINDS[asked.search_mode or "memories"]
-    question = finding.Question(asked.q, kinds, asked.limit, asked.threshold, where, asked.include.forgotten_memories)
-    question = finding.rewritten(caller, tags, question, asked.rewrite_query)
-    found = finding.search(caller, tags, question)
+    watch, tags = searches.Stopwatch(), caller.tags(asked.container_tag, asked.container_tags)
+    where, kinds = filters.of_v3(asked.filters, asked.filepath), searches.KINDS[asked.search_mode or "memories"]
+    question = memory_search.Question(
+        asked.q, kinds, asked.limit, asked.threshold, where, asked.include.forgotten_memories
+    )
+    question = searches.rewritten(caller, tags, question, asked.rewrite_query)
+    found = searches.search(caller, tags, question)
     if not found and asked.search_mode is None:
-        found = finding.passages_instead(caller, tags, question)
+        found = searches.fallback_chunks(caller, tags, question)
     if asked.aggregate:
-        found = finding.aggregated(caller, tags, question, found, "aggregate")
-    results = [_result(one, asked.include) | one.aggregation for one in found]
+        found = searches.aggregated(caller, tags, question, found, "aggregate")
+    results = [_result(one, asked.include) | searches.aggregation(one) for one in found]
     return {"results": results, "timing": watch.milliseconds, "total": len(results)}
 
 
@@ -234,8 +236,8 @@ def add_conversation(caller: Caller, asked: Conversation) -> Fields:
 
 
 def matching(caller: Caller, tag: str, query: str, threshold: float, most: int) -> list[tuple[Remembered, float]]:
-    question = finding.Question(finding.subject_of(query), finding.MEMORIES, most, threshold)
-    return [(one.memory, one.similarity) for one in finding.search(caller, [tag], question) if one.memory]
+    question = memory_search.Question(searches.subject_of(query), memory_search.MEMORIES, most, threshold)
+    return [(one.memory, one.similarity) for one in searches.search(caller, [tag], question) if one.memory]
 
 
 def _chosen(place: In, asked: Chosen) -> Remembered:
@@ -260,12 +262,12 @@ def _text(message: Message) -> str:
     )
 
 
-def _result(found: finding.Found, include: Include) -> Fields:
+def _result(found: memory_search.Found, include: Include) -> Fields:
     hit, memory = found.hit, found.memory
-    updated = found.chunk_of.document.updated_at if found.chunk_of else memory.updated_at if memory else hit.at
+    updated = found.document.updated_at if found.document else memory.updated_at if memory else hit.at
     result: Fields = {
         "id": hit.id,
-        "chunk" if found.chunk_of else "memory": hit.text,
+        "chunk" if found.document else "memory": hit.text,
         "similarity": found.similarity,
         "metadata": replies.metadata(hit.metadata),
         "filepath": hit.metadata.get(filters.FILEPATH),
@@ -273,8 +275,10 @@ def _result(found: finding.Found, include: Include) -> Fields:
         "version": memory.version if memory else 1,
         "rootMemoryId": memory and memory.root,
     }
-    sources = found.sources if found.chunk_of or include.documents or include.summaries or include.chunks else []
-    if found.chunk_of or include.documents or include.summaries:
+    sources = (
+        searches.sources_of(found) if found.document or include.documents or include.summaries or include.chunks else []
+    )
+    if found.document or include.documents or include.summaries:
         result["documents"] = [
             {"id": one.id, **replies.described(one), **replies.times(one.created_at, one.updated_at)}
             for one, _ in sources
@@ -283,7 +287,12 @@ def _result(found: finding.Found, include: Include) -> Fields:
         near = (c for one, at in sources for c in queries.stating(*at, one.id, hit.id)[:_CHUNKS_MAX])
         result["chunks"] = [{"content": c.text, "documentId": c.document, "position": c.position} for c in near]
     if include.related_memories:
-        result["context"] = {name: [] for name in _PLACES.values()}
-        for one in memories.related(*found.place, memory.id, _RELATED_MAX) if memory else ():
-            result["context"][_PLACES[one.place]].append(replies.entry(one.memory) | {"relation": one.relation})
+        result["context"] = _related_memories(found)
     return result
+
+
+def _related_memories(found: memory_search.Found) -> dict[str, list[Fields]]:
+    related: dict[str, list[Fields]] = {name: [] for name in _PLACES.values()}
+    for one in memories.related(*found.place, found.memory.id, _RELATED_MAX) if found.memory else ():
+        related[_PLACES[one.place]].append(replies.entry(one.memory) | {"relation": one.relation})
+    return related

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rotulus.core.values.records import FACTS
+from rotulus.documents import memory_search
 from rotulus.interfaces.compat.supermemory.http import filters, replies, requests, v4
-from rotulus.interfaces.compat.supermemory.http import search as finding
+from rotulus.interfaces.compat.supermemory.http import search as searches
 from rotulus.interfaces.compat.supermemory.http.caller import Caller, In
 from rotulus.interfaces.compat.supermemory.http.documents import Placed
 from rotulus.interfaces.compat.supermemory.http.namespaces import NS, Within
@@ -55,13 +56,13 @@ class Profile(Within):
 
 @route("POST", f"{NS}/search")
 def search(caller: Caller, asked: Search) -> Fields:
-    watch, kinds, where = finding.Watch(), finding.KINDS[asked.search_mode], filters.of_v5(asked.filter)
-    question = finding.Question(asked.query, kinds, asked.limit, asked.threshold, where, asked.include.forgotten)
+    watch, kinds, where = searches.Stopwatch(), searches.KINDS[asked.search_mode], filters.of_v5(asked.filter)
+    question = memory_search.Question(asked.query, kinds, asked.limit, asked.threshold, where, asked.include.forgotten)
     tags = [asked.namespace]
-    found = finding.search(caller, tags, finding.rewritten(caller, tags, question, asked.rewrite_query))
+    found = searches.search(caller, tags, searches.rewritten(caller, tags, question, asked.rewrite_query))
     if asked.rerank == "aggregate":
-        found = finding.aggregated(caller, tags, question, found, "rerank: aggregate")
-    results = [_result(one, asked.include) | one.aggregation for one in found]
+        found = searches.aggregated(caller, tags, question, found, "rerank: aggregate")
+    results = [_result(one, asked.include) | searches.aggregation(one) for one in found]
     return {"results": results, "searchTime": watch.milliseconds}
 
 
@@ -80,7 +81,7 @@ def profile(caller: Caller, asked: Profile) -> Fields:
 @route("GET", f"{NS}/memories/{{id}}")
 def get_memory(caller: Caller, asked: GetMemory) -> Fields:
     memory = memories.get(*(place := caller.reading(asked.namespace)), asked.id)
-    included = _source(finding.sources(place, memory)) if "documents" in asked.include else {}
+    included = _source(searches.sources(place, memory)) if "documents" in asked.include else {}
     if "related" in asked.include:
         included["related"] = _related(place, memory, asked.related_limit, sourced="documents" in asked.include)
     return shown_memory(memory) | ({"included": included} if asked.include else {})
@@ -98,7 +99,7 @@ def forget(caller: Caller, asked: Several) -> Fields:
 
 @route("DELETE", f"{NS}/memories/semantic")
 def forget_matching(caller: Caller, asked: Described) -> Fields:
-    matches = v4.matching(caller, asked.namespace, asked.query, finding.CLOSE_THRESHOLD, requests.IDS_MAX)
+    matches = v4.matching(caller, asked.namespace, asked.query, memory_search.CLOSE_THRESHOLD, requests.IDS_MAX)
     return _forgotten(caller.reading(asked.namespace), [one for one, _ in matches], dry_run=asked.dry_run)
 
 
@@ -115,21 +116,21 @@ def _source(sources: list[Placed]) -> Fields:
 def _related(place: In, memory: Remembered | None, limit: int, *, sourced: bool = False) -> Fields:
     related: Fields = {name: [] for name in _PLACES.values()}
     for one in memories.related(*place, memory.id, limit) if memory else ():
-        source = _source(finding.sources(place, one.memory)) if sourced else {}
+        source = _source(searches.sources(place, one.memory)) if sourced else {}
         where = _PLACES[one.place] if one.relation == "updates" else "siblings"  # the other two are for versions
         related[where].append(shown_memory(one.memory) | {"relation": one.relation} | source)
     return {name: found[:limit] for name, found in related.items()}
 
 
-def _result(found: finding.Found, include: SearchInclude) -> Fields:
+def _result(found: memory_search.Found, include: SearchInclude) -> Fields:
     hit, memory = found.hit, found.memory
     created, updated = (memory.created_at, memory.updated_at) if memory else (hit.at, hit.at)
-    included = _source(found.sources) if include.documents else {}
-    if include.related and not found.chunk_of:
+    included = _source(searches.sources_of(found)) if include.documents else {}
+    if include.related and not found.document:
         included["related"] = _related(found.place, memory, _RELATED)
     return {
         "id": hit.id,
-        "chunk" if found.chunk_of else "memory": hit.text,
+        "chunk" if found.document else "memory": hit.text,
         "metadata": replies.metadata(hit.metadata),
         "similarity": found.similarity,
         "isLatest": memory.latest if memory else True,

@@ -110,7 +110,7 @@ class ToolSet(MCPServer):
 
         def run() -> _T:
             try:
-                return target.engine.gate.retrying(partial(act, call))
+                return target.engine.retrying(partial(act, call))
             except Refused as error:
                 audit.refused(target.engine, {(target.principal, name, error.code): 1})
                 raise

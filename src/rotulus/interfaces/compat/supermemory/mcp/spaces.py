@@ -1,5 +1,6 @@
 """Who calls, the spaces that they reach, and the one that is active for them."""
 
+from rotulus.core import callers
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused
 from rotulus.core.values.records import Order
 from rotulus.documents import jobs, queries
@@ -27,7 +28,7 @@ class Call(Caller):
             if len(named) > 1:
                 raise InvalidInput("namespace and containerTag differ.", hint="Give one of them.")
             return str(named.pop())
-        if (active := self.engine.gate.notes.own(self.principal, _ACTIVE)) is None:
+        if (active := callers.caller_value(self.engine, self.principal, _ACTIVE)) is None:
             return self._default
         if active != self._default:
             try:
@@ -45,7 +46,7 @@ class Call(Caller):
 
     def activate(self, name: str) -> None:
         (self.reading if name == self._default else self.existing)(name)
-        self.engine.gate.notes.put_own(self.principal, _ACTIVE, name)
+        callers.set_caller_value(self.engine, self.principal, _ACTIVE, name)
 
     def may_write(self, name: str) -> bool:
         who = self.principal

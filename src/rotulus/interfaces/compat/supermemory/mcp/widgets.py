@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from rotulus.core import callers
 from rotulus.core.values.errors import InvalidInput, Refused
 from rotulus.core.values.records import Order
 from rotulus.documents import intake, queries, storage
@@ -81,7 +82,7 @@ def upload_file(call: Call, asked: Asked) -> Answer:
 @tool("prepare-file-upload", writes=True, for_model=False)
 def prepare_file_upload(call: Call, asked: Scoped) -> Answer:
     """A token that adds one file to a space, within two minutes."""
-    token, until = call.engine.gate.notes.allow_upload(call.principal, call.reading(call.space(asked))[2].name)
+    token, until = callers.create_upload_token(call.engine, call.principal, call.reading(call.space(asked))[2].name)
     url = f"{call.origin}{v3.UPLOAD_PATH}" if call.origin else None
     return Answer("The upload is prepared.", {"uploadUrl": url, "uploadToken": token, "expiresAt": until // 1000})
 
@@ -89,7 +90,7 @@ def prepare_file_upload(call: Call, asked: Scoped) -> Answer:
 @tool("finish-file-upload", writes=True, for_model=False)
 def finish_file_upload(call: Call, asked: File) -> Answer:
     """Send the file through the host, with its token. So the widget needs no way to the network."""
-    uploader = call.engine.gate.notes.use_upload(asked.upload_token)
+    uploader = callers.redeem_upload_token(call.engine, asked.upload_token)
     if uploader.actor != call.principal.actor:
         raise Refused("The upload was prepared by someone else.", hint="Prepare it again.")
     try:

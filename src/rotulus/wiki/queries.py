@@ -1,0 +1,100 @@
+"""The wiki's reads, as the interfaces ask for them. Each runs in one transaction."""
+
+from typing import NamedTuple
+
+from rotulus.core.engine import Engine
+from rotulus.core.values.pages import PageType
+from rotulus.core.values.records import PAGES
+from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.wiki import candidates, folders, reading, rendering, views
+
+
+class Comparison(NamedTuple):
+    versions: list[views.Version]  # oldest first
+    old: int
+    new: int
+    old_text: str
+    new_text: str
+
+
+def load(
+    engine: Engine, principal: Principal, workspace: Workspace, name: str, section: str, version: int | None
+) -> views.Loaded:
+    with engine.gate.read(principal, workspace) as store:
+        return reading.load(store, name, section, version)
+
+
+def has_pages(engine: Engine, principal: Principal, workspace: Workspace) -> bool:
+    with engine.gate.read(principal, workspace) as store:
+        return bool(store.index.total(PAGES))
+
+
+def list_pages(
+    engine: Engine, principal: Principal, workspace: Workspace, types: list[PageType], after: str, limit: int
+) -> tuple[list[views.Entry], str | None]:
+    with engine.gate.read(principal, workspace) as store:
+        return reading.list_pages(store, types, after, limit)
+
+
+def written_hubs(engine: Engine, principal: Principal, workspace: Workspace) -> list[views.Entry]:
+    """The hubs under which a new page can go, which excludes those generated from facts."""
+    with engine.gate.read(principal, workspace) as store:
+        return [hub for hub in reading.hubs(store, reading.HUBS_SHOWN_MAX) if hub.updated_at]
+
+
+def versions(engine: Engine, principal: Principal, workspace: Workspace, name: str) -> list[views.Version]:
+    with engine.gate.read(principal, workspace) as store:
+        return reading.versions(store, name)
+
+
+def compare(
+    engine: Engine, principal: Principal, workspace: Workspace, name: str, old: int | None, new: int | None
+) -> Comparison:
+    """Two versions of a page: by default the current one and the one before it. Version 0 is empty."""
+    with engine.gate.read(principal, workspace) as store:
+        current = reading.held(store, name).page.version
+        distinct = {one.version: one for one in reading.versions(store, name)} if current else {}
+        new = current if new is None else new
+        old = max(new - 1, 0) if old is None else old
+        old_text, new_text = (reading.held(store, name, number).text if number else "" for number in (old, new))
+    return Comparison(list(distinct.values()), old, new, old_text, new_text)
+
+
+def digest(engine: Engine, principal: Principal, workspace: Workspace, max_bytes: int) -> str:
+    with engine.gate.read(principal, workspace) as store:
+        return reading.digest(store, max_bytes)
+
+
+def export(
+    engine: Engine, principal: Principal, workspace: Workspace, after: str, limit: int
+) -> tuple[list[folders.File], str | None]:
+    with engine.gate.read(principal, workspace) as store:
+        return folders.export(store, after, limit)
+
+
+def curation_candidates(
+    engine: Engine, principal: Principal, workspace: Workspace, kind: str, limit: int
+) -> dict[str, views.Candidates]:
+    with engine.gate.read(principal, workspace) as store:
+        return candidates.list_candidates(store, kind, limit, engine.clock())
+
+
+def pending_writes(engine: Engine, principal: Principal, workspace: Workspace, limit: int) -> list[rendering.Held]:
+    with engine.gate.read(principal, workspace) as store:
+        return rendering.held(store, limit)
+
+
+def render(
+    engine: Engine, principal: Principal, workspace: Workspace, name: str, version: int | None, url: rendering.Address
+) -> rendering.Shown:
+    """A page as HTML. `url` gives the address of the page at a path."""
+    with engine.gate.read(principal, workspace) as store:
+        return rendering.shown(store, name, version, url)
+
+
+def render_with_tree(
+    engine: Engine, principal: Principal, workspace: Workspace, name: str, version: int | None, url: rendering.Address
+) -> tuple[rendering.Shown, list[rendering.Branch]]:
+    with engine.gate.read(principal, workspace) as store:
+        page = rendering.shown(store, name, version, url)
+        return page, rendering.tree(store, page)
