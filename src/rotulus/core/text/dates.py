@@ -5,29 +5,30 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
+from rotulus.core.text import date_words
+from rotulus.core.text.date_words import (
+    ANY_WEEKDAY,
+    COUNT,
+    DAY,
+    MONTH,
+    SEASON,
+    SEASONS,
+    SHORT_MONTHS,
+    UNIT,
+    UNIT_DAYS,
+    WEEKDAYS,
+    YEAR,
+)
 from rotulus.core.values.time import Instant, to_datetime, to_instant
 
 EARLIEST, LATEST = -(1 << 62), 1 << 62
 
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_WEEKDAYS = "mon tue wed thu fri sat sun".split()  # noqa: SIM905
-SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
-_COUNTS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}  # noqa: SIM905
-_COUNTS |= {"a": 1, "an": 1, "few": 3, "couple": 2}
-_UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
-
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
+_MONTH = rf"{MONTH}\.?"
+_AFTER_PREPOSITION = (
+    r"(?:(?<=\bin )|(?<=during )|(?<=since )|(?<=before )|(?<=after )|(?<=until )|(?<=\bof )|(?<=early )|(?<=late ))"
 )
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
-YEAR = r"(?P<year>(?:19|20)\d\d)\b"
-_SEASON = "(?P<season>" + "|".join(SEASONS) + r")\b"
-_COUNT = r"(?:a )?(?P<count>\d{1,3}|" + "|".join(_COUNTS) + r")(?: of)?"
-_UNIT = r"(?P<unit>day|week|month|year)s?\b"
-_LED = r"(?:(?<=\bin )|(?<=during )|(?<=since )|(?<=before )|(?<=after )|(?<=until )|(?<=\bof )|(?<=early )|(?<=late ))"
 # A question with none of these words names no time, and is spared compiling the patterns.
-_CUES = (*_MONTHS, *SEASONS, "day", "week", "month", "year", "night", "19", "20")
+_CUES = (*SHORT_MONTHS, *SEASONS, *UNIT_DAYS, "night", "19", "20")
 
 
 class Days(NamedTuple):
@@ -80,8 +81,7 @@ def _qualified(text: str, words: tuple[int, int], days: Days) -> Named:
 
 def _calendar(parts: dict[str, str], today: date) -> Days:
     months = 3 if "season" in parts else 1 if "month" in parts else 12
-    name = parts.get("month", "1")
-    month = SEASONS.get(parts.get("season", "")) or (int(name) if name.isdigit() else _MONTHS.index(name[:3]) + 1)
+    month = SEASONS.get(parts.get("season", "")) or date_words.month_number(parts.get("month", "1"))
 
     def in_year(year: int) -> Days:
         if "day" in parts:
@@ -108,20 +108,19 @@ def _unit(parts: dict[str, str], today: date) -> Days:
 
 
 def _recent(parts: dict[str, str], today: date) -> Days:
-    return Days(today - timedelta(_count(parts) * _UNIT_DAYS[parts["unit"]]), today + timedelta(1))
+    return Days(today - timedelta(_count(parts) * UNIT_DAYS[parts["unit"]]), today + timedelta(1))
 
 
 def _near_day(parts: dict[str, str], today: date) -> Days:
     name = parts["name"]
     if name in ("today", "yesterday", "night"):
         return _days(today - timedelta(name != "today"), 1)
-    weekday = 5 if name == "weekend" else _WEEKDAYS.index(name[:3])
+    weekday = 5 if name == "weekend" else WEEKDAYS.index(name)
     return _days(today - timedelta((today.weekday() - weekday) % 7 or 7), 2 if name == "weekend" else 1)
 
 
 def _count(parts: dict[str, str]) -> int:
-    count = parts.get("count", "1")
-    return _COUNTS.get(count) or int(count)
+    return date_words.count(parts.get("count", "1"))
 
 
 def _days(first: date, count: int) -> Days:
@@ -139,15 +138,15 @@ def _instant(day: date) -> Instant:
 
 _PATTERNS: tuple[tuple[str, Callable[[dict[str, str], date], Days]], ...] = (
     (rf"{YEAR}-(?P<month>\d\d)(?:-(?P<day>\d\d))?", _calendar),
-    (rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{YEAR})?", _calendar),
-    (rf"{_MONTH} (?:the )?{_DAY}(?:,? ?{YEAR})?", _calendar),
-    (rf"(?:{_MONTH}|{_SEASON}),? (?:of )?{YEAR}", _calendar),
-    (rf"(?P<which>last|this) (?:(?<=last )|(?!may ))(?:{_MONTH}|{_SEASON})", _calendar),
-    (rf"{_LED}(?:{_MONTH}|{YEAR}|the {_SEASON})", _calendar),
-    (rf"(?:past|(?<=the )last) (?:{_COUNT} )?{_UNIT}(?! of)", _recent),
-    (rf"last {_COUNT} {_UNIT}", _recent),
-    (rf"{_COUNT} {_UNIT} ago", _unit),
-    (r"last (?P<name>night|weekend|(?:mon|tues|wednes|thurs|fri|satur|sun)day)", _near_day),
+    (rf"{DAY} (?:of )?{_MONTH}(?:,? ?{YEAR})?", _calendar),
+    (rf"{_MONTH} (?:the )?{DAY}(?:,? ?{YEAR})?", _calendar),
+    (rf"(?:{_MONTH}|{SEASON}),? (?:of )?{YEAR}", _calendar),
+    (rf"(?P<which>last|this) (?:(?<=last )|(?!may ))(?:{_MONTH}|{SEASON})", _calendar),
+    (rf"{_AFTER_PREPOSITION}(?:{_MONTH}|{YEAR}|the {SEASON})", _calendar),
+    (rf"(?:past|(?<=the )last) (?:{COUNT} )?{UNIT}(?! of)", _recent),
+    (rf"last {COUNT} {UNIT}", _recent),
+    (rf"{COUNT} {UNIT} ago", _unit),
+    (rf"last (?P<name>night|weekend|{ANY_WEEKDAY})", _near_day),
     (r"(?P<which>last|this) (?P<unit>week|month|year)(?! of)", _unit),
     (r"(?P<name>yesterday|today)", _near_day),
 )

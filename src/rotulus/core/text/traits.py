@@ -5,6 +5,7 @@ from collections.abc import Collection
 from functools import cache
 from zlib import crc32
 
+from rotulus.core.text.date_words import MONTHS, NEAR_DAYS, SEASONS, UNIT_DAYS, WEEKDAYS
 from rotulus.core.text.terms import STOP_WORDS, terms
 
 ASKS = 1
@@ -13,9 +14,21 @@ TELLS_TIME = 4
 NAMES = 8
 OF_ONESELF = 16
 
-_TIME_WORDS = """yesterday today tonight tomorrow ago last next recently since week weekend month year monday tuesday
-    wednesday thursday friday saturday sunday january february april june july august september october november
-    december summer winter"""
+_TIME_WORDS = {
+    *NEAR_DAYS,
+    *UNIT_DAYS,
+    *WEEKDAYS,
+    *MONTHS,
+    *SEASONS,
+    "weekend",
+    "ago",
+    "last",
+    "next",
+    "recently",
+    "since",
+}
+# Stored traits were computed without these, most of which have a commoner meaning.
+_TIME_WORDS -= {"day", "march", "may", "spring", "autumn", "fall"}
 _NAME = r"[a-z,] [\"“]?[A-Z][a-z]"
 _READ_CHARS = 2000
 
@@ -38,4 +51,4 @@ def shape(held: Collection[str]) -> int:
 
 @cache
 def _time_terms() -> frozenset[str]:
-    return frozenset(terms(_TIME_WORDS))
+    return frozenset(terms(" ".join(_TIME_WORDS)))

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from rotulus.core.text import home_paths
+from rotulus.core.text import date_words, home_paths
 from rotulus.core.values.time import DAY, Instant, to_datetime, to_instant
 
 TEMPORARY_DAYS = 14  # for "temporarily" and the like, which name no end
@@ -42,15 +42,14 @@ _PERSONAL = re.compile(
     r"|\bresponde\b",
     re.I,
 )
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_DAYS = {"day": 1, "week": 7, "sprint": 14, "month": 31, "quarter": 92}
-_COUNTS = {"two": 2, "three": 3, "four": 4, "few": 3}
+# How long a temporary rule holds for each unit. A month is rounded up, so that a rule does not end early.
+_DAYS = {unit: date_words.UNIT_DAYS[unit] for unit in ("day", "week")} | {"sprint": 14, "month": 31, "quarter": 92}
+_COUNTS = "|".join([*date_words.NUMBERS, "few"])
 _TEMPORARY = re.compile(
-    rf"\b(?:until|till|through) (?:(?P<date>\d{{4}}-\d\d-\d\d)|(?:next )?(?P<weekday>{'|'.join(_WEEKDAYS)})\b"
-    rf"|(?P<before>\d\d? )?(?P<month>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?\b"
+    rf"\b(?:until|till|through) (?:(?P<date>\d{{4}}-\d\d-\d\d)|(?:next )?(?P<weekday>{date_words.ANY_WEEKDAY})\b"
+    rf"|(?P<before>\d\d? )?{date_words.MONTH}"
     r"(?P<after> \d\d?(?!\d))?(?:(?:st|nd|rd|th)?,? (?P<year>20\d\d))?)"
-    rf"|\b(?:this|(?:until|for) (?:the )?(?:next|end of the)(?: (?P<count>\d\d?|{'|'.join(_COUNTS)}))?)"
+    rf"|\b(?:this|(?:until|for) (?:the )?(?:next|end of the)(?: (?P<count>\d\d?|{_COUNTS}))?)"
     rf" (?P<unit>{'|'.join(_DAYS)})s?\b"
     r"|\b(?P<soon>(?:for|only) today|today only|until tomorrow)\b"
     r"|\b(?:for now|for the (?:moment|time being)|temporarily|until further notice)\b",
@@ -89,10 +88,9 @@ def expiry(text: str, said: Instant) -> Instant | None:
         except ValueError:
             pass
     elif match["weekday"]:
-        days = (_WEEKDAYS.index(match["weekday"].lower()) - to_datetime(said).weekday() - 1) % 7 + 1
+        days = (date_words.WEEKDAYS.index(match["weekday"].lower()) - to_datetime(said).weekday() - 1) % 7 + 1
     elif match["unit"]:
-        count = (match["count"] or "1").lower()
-        days = _DAYS[match["unit"].lower()] * (_COUNTS.get(count) or int(count))
+        days = _DAYS[match["unit"].lower()] * date_words.count(match["count"] or "1")
     elif match["soon"]:
         days = 1
     return said - said % DAY + (days + 1) * DAY - 1
@@ -101,6 +99,6 @@ def expiry(text: str, said: Instant) -> Instant | None:
 def _date(match: re.Match[str], said: datetime) -> datetime:
     if match["date"]:
         return datetime.fromisoformat(match["date"])
-    month, day = _MONTHS.index(match["month"].lower()) + 1, int(match["before"] or match["after"] or 1)
+    month, day = date_words.month_number(match["month"]), int(match["before"] or match["after"] or 1)
     year = int(match["year"] or said.year + ((month, day) < (said.month, said.day)))
     return datetime(year, month, day, tzinfo=UTC)

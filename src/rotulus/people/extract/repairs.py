@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from rotulus.core.text import names
+from rotulus.core.text import date_words, names
 from rotulus.people.extract.words import KIN, NOT_NAMES, PETS, TOPICS, either
 
 _WORDS_MAX = 4
@@ -31,13 +31,13 @@ _NO_VALUE = NOT_NAMES - {"a", "an", "this", "today", "tomorrow", "yesterday", "m
     *("sure", "hmm", "nah", "nope", "definitely", "certainly", "probably", "hopefully", "absolutely", "obviously"),
 }
 _WHOLE = re.compile(r"(?:that )?((?:I|[Mm]y|[Ww]e|[Oo]ur)\b.+)")
-_DAYS = "(?:mon|tues|wednes|thurs|fri|satur|sun)day|today|tomorrow|yesterday|tonight"
+_DAYS = "|".join([*date_words.WEEKDAYS, *date_words.NEAR_DAYS])
 _SORTS = tuple(
     re.compile(rf"\b(?:{pattern})\b", re.I)
     for pattern in (
         rf"(?:(?:next|this|last) )?(?:{_DAYS})|(?:next|this|last) (?:week|month|year)",
-        "january|february|march|april|(?-i:May)|june|july|august|september|october|november|december",
-        r"\d+(?:st|nd|rd|th)?|two|three|four|five|six|seven|eight|nine|ten",
+        "|".join("(?-i:May)" if month == "may" else month for month in date_words.MONTHS),
+        "|".join([r"\d+(?:st|nd|rd|th)?", *date_words.NUMBERS[1:]]),
         either(KIN | PETS),
     )
 )

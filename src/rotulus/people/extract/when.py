@@ -5,36 +5,29 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
-from rotulus.core.text.dates import SEASONS, YEAR
+from rotulus.core.text import date_words
+from rotulus.core.text.date_words import (
+    ANY_WEEKDAY,
+    COUNT,
+    DAY,
+    MONTH,
+    MONTHS,
+    SEASON,
+    SEASONS,
+    SHORT_MONTHS,
+    UNIT,
+    WEEKDAYS,
+    YEAR,
+)
 from rotulus.core.values.time import HOUR, Instant, to_datetime, to_instant
 
-_MONTHS = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
-]
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
-_NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_COUNTS = {word: n for n, word in enumerate(_NUMBERS, 1)} | {"a": 1, "an": 1, "couple": 2, "few": 3}
-_SHORT_MONTHS = [month[:3].lower() for month in _MONTHS]
 _WESTMOST = 12 * HOUR  # a day is over everywhere this long after it is in UTC
 
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b"
-_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
-_SPAN = rf"(?:a )?(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})(?: of)? (?P<unit>day|week|month|year)s?"
+_SPAN = f"{COUNT} {UNIT}"
 _WHICH = r"(?P<which>last|next|this coming|this past|this|coming)"
 _LEAD = r"(?:(?P<lead>on|in|by|until|till|since|from|for|to|before|after|through|starting|during|of) )?"
 _CUE = re.compile(
-    rf"\d|day|night|week|month|year|morrow|morning|noon|evening|\b(?:{'|'.join([*SEASONS, *_SHORT_MONTHS])})"
+    rf"\d|day|night|week|month|year|morrow|morning|noon|evening|\b(?:{'|'.join([*SEASONS, *SHORT_MONTHS])})"
 )
 _NAMING = re.compile(r"\b(?:goes by|named|(?:be|is|dog|cat) called|name is)$")
 
@@ -96,7 +89,7 @@ def _is_a_name(text: str, match: re.Match[str]) -> bool:
 
 
 def _written(day: date) -> str:
-    return f"{day.day} {_MONTHS[day.month - 1]} {day.year}"
+    return f"{day.day} {MONTHS[day.month - 1].title()} {day.year}"
 
 
 def _day(day: date, part: str = "") -> Days:
@@ -106,7 +99,7 @@ def _day(day: date, part: str = "") -> Days:
 def _month(year: int, month: int) -> Days:
     year, index = divmod(year * 12 + month - 1, 12)
     first = date(year, index + 1, 1)
-    return Days(first, (first + timedelta(31)).replace(day=1), f"in {_MONTHS[index]} {year}")
+    return Days(first, (first + timedelta(31)).replace(day=1), f"in {MONTHS[index].title()} {year}")
 
 
 def _unit(today: date, unit: str, steps: int) -> Days:
@@ -137,8 +130,7 @@ def _nearest(options: list[Days], parts: dict[str, str], context: _Context) -> D
 
 
 def _calendar(parts: dict[str, str], context: _Context) -> Days | None:
-    name = parts["month"]
-    month = int(name) if name.isdigit() else _SHORT_MONTHS.index(name[:3]) + 1
+    month = date_words.month_number(parts["month"])
     if not parts.keys() & {"day", "year", "which"} and parts.get("lead", "to") in ("to", "for", "of"):
         return None  # it may be someone's name
     years = [int(parts["year"])] if "year" in parts else range(context.today.year - 2, context.today.year + 2)
@@ -154,10 +146,10 @@ def _season(parts: dict[str, str], context: _Context) -> Days:
 
 
 def _weekday(parts: dict[str, str], context: _Context) -> Days:
-    ahead = (_WEEKDAYS.index(parts["name"]) - context.today.weekday()) % 7
+    ahead = (WEEKDAYS.index(parts["name"]) - context.today.weekday()) % 7
     if "week" in parts:
         monday = _unit(context.today, "week", {"last": -1, "this": 0, "next": 1}[parts["week"]]).first
-        return _day(monday + timedelta(_WEEKDAYS.index(parts["name"])))
+        return _day(monday + timedelta(WEEKDAYS.index(parts["name"])))
     if _looks_back(parts, context):
         return _day(context.today + timedelta(ahead - 7))
     return _day(context.today + timedelta(ahead or 7 * (parts.get("which") != "this")))
@@ -179,7 +171,7 @@ def _stepped(parts: dict[str, str], context: _Context) -> Days:
 def _counted(parts: dict[str, str], context: _Context) -> Days | None:
     if context.past and "ago" not in parts:
         return None  # "finished it in two weeks"
-    count = _COUNTS.get(parts["count"]) or int(parts["count"])
+    count = date_words.count(parts["count"])
     steps = -count if "ago" in parts else count
     if parts["unit"] == "week":
         day = context.today + timedelta(7 * steps)
@@ -197,14 +189,14 @@ def _year(parts: dict[str, str], context: _Context) -> Days | None:
     return _unit(context.today, "year", int(parts["year"]) - context.today.year) if known else None
 
 
-_NAME = rf"(?P<name>{'|'.join(_WEEKDAYS)})"
+_NAME = rf"(?P<name>{ANY_WEEKDAY})"
 _PATTERNS: tuple[tuple[re.Pattern[str], Callable[[dict[str, str], _Context], Days | None]], ...] = tuple(
     (re.compile(rf"(?<![\w/.-])(?<!every )(?<!each ){_LEAD}{pattern}(?![\w'/-])", re.I), read)
     for pattern, read in (
         (rf"{YEAR}-(?P<month>\d\d)-(?P<day>\d\d)", _calendar),
-        (rf"(?:{_NAME},? )?(?:the )?{_DAY} (?:of )?{_MONTH}(?:,? {YEAR})?", _calendar),
-        (rf"(?:{_NAME},? )?{_MONTH}\.? (?:the )?{_DAY}(?:,? {YEAR})?", _calendar),
-        (rf"(?:{_WHICH} )?{_MONTH}(?:,? (?:of )?{YEAR})?", _calendar),
+        (rf"(?:{_NAME},? )?(?:the )?{DAY} (?:of )?{MONTH}(?:,? {YEAR})?", _calendar),
+        (rf"(?:{_NAME},? )?{MONTH}\.? (?:the )?{DAY}(?:,? {YEAR})?", _calendar),
+        (rf"(?:{_WHICH} )?{MONTH}(?:,? (?:of )?{YEAR})?", _calendar),
         (r"(?P<name>(?:the )?day (?:after tomorrow|before yesterday))", _near),
         (r"(?P<name>tomorrow|yesterday|this(?= [mae]))(?: (?P<part>morning|afternoon|evening|night))", _near),
         (r"(?:earlier |later )?(?P<name>tomorrow|yesterday|today|tonight|last night)", _near),
@@ -212,7 +204,7 @@ _PATTERNS: tuple[tuple[re.Pattern[str], Callable[[dict[str, str], _Context], Day
         (rf"(?:{_WHICH} )?{_NAME}", _weekday),
         (rf"(?<!the )(?:earlier |later )?{_WHICH} (?P<unit>weekend|week|month|year)", _stepped),
         (r"(?:over|at) the (?P<unit>weekend)", _stepped),
-        (rf"(?:{_WHICH}|in the(?= \w+$)) (?P<season>{'|'.join(SEASONS)})", _season),
+        (rf"(?:{_WHICH}|in the(?= \w+$)) {SEASON}", _season),
         (rf"(?:about |around )?{_SPAN} (?P<ago>ago|back)", _counted),
         (rf"{_SPAN} from (?:now|today)", _counted),
         (rf"in (?:about )?{_SPAN}", _counted),
