@@ -13,7 +13,7 @@ from rotulus.core.jobs import runner, spool, worker
 from rotulus.core.settings import config as settings
 from rotulus.core.values.errors import ModelUnavailable, RotulusError
 from rotulus.core.values.health import NOTE, OK, PROBLEM, Finding
-from rotulus.core.values.jobs import FAILED, RUNNING
+from rotulus.core.values.jobs import FAILED, RUNNING, Job
 from rotulus.core.values.records import BELIEVED, FACTS, TURNS, State
 from rotulus.core.values.time import DAY, SECOND, iso
 from rotulus.core.values.workspaces import Principal
@@ -205,25 +205,26 @@ def _model(engine: Engine, principal: Principal, project: Project) -> Iterator[F
 
 
 def _jobs(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
-    found, alive = runner.list_jobs(engine, principal), worker.running(engine.home)
+    found = runner.list_jobs(engine, principal)
     for job in (job for job in found if job.state == FAILED):
         text = f"{job.kind} for {job.workspace.name} failed {_count(job.attempts, 'time')}: {job.error}"
         yield Finding(PROBLEM, text, "rotulus doctor --retry")
-    waiting, left = (
-        [job for job in found if job.state != FAILED and job.kind not in runner.ENDLESS],
-        len(spool.files(engine.home)),
-    )
+    waiting = [job for job in found if job.state != FAILED and job.kind not in runner.ENDLESS]
+    yield _queue_status(engine, waiting)
+    for job in (job for job in waiting if job.error):
+        yield Finding(NOTE, f"{job.kind} for {job.workspace.name} will be tried again: {job.error}")
+
+
+def _queue_status(engine: Engine, waiting: list[Job]) -> Finding:
+    alive, left = worker.running(engine.home), len(spool.files(engine.home))
     running = sum(job.state == RUNNING for job in waiting)
     is_served = any(job.state == RUNNING and job.due > engine.clock() for job in waiting)  # by a server, perhaps
     if not (alive or is_served) and (left or any(job.due < engine.clock() - _OVERDUE for job in waiting)):
-        yield Finding(PROBLEM, f"{len(waiting) + left:,} queued, and no worker is running.", "rotulus doctor --retry")
-    elif waiting or alive:
+        return Finding(PROBLEM, f"{len(waiting) + left:,} queued, and no worker is running.", "rotulus doctor --retry")
+    if waiting or alive:
         queued = f"{len(waiting) - running + left:,} queued, {running:,} running."
-        yield Finding(OK, f"{queued} The worker is at it, and ends when they are done." if alive else queued)
-    else:
-        yield Finding(OK, "None is queued." if database_url() else "None is queued, and no worker is running.")
-    for job in (job for job in waiting if job.error):
-        yield Finding(NOTE, f"{job.kind} for {job.workspace.name} will be tried again: {job.error}")
+        return Finding(OK, f"{queued} The worker is at it, and ends when they are done." if alive else queued)
+    return Finding(OK, "None is queued." if database_url() else "None is queued, and no worker is running.")
 
 
 def _log(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:

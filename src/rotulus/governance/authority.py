@@ -91,17 +91,31 @@ def _check(engine: Engine, principal: Principal, target: Target) -> Authority:
     asker, at = (principal.actor, principal.credential, principal.person, target), engine.clock()
     if (last := known.lately.get(asker)) and last[0] is local and at in last[1]:
         return last[2]
-    granted, until = _decided(engine, principal, target, known, local)
+    granted, until = _decide(engine, principal, target, known, local)
     if len(known.lately) >= _REUSED_MAX:
         known.lately.clear()
     known.lately[asker] = local, range(at, until), granted
     return granted
 
 
-def _decided(
+def _usable_passports(known: Installed, caller: str, grant: str, *, is_minted: bool) -> list[Passport]:
+    """Authority is delegated once at most, by a passport or by minting a capability, and some grants never are."""
+    held = known.by_caller.get(caller, [])
+    if is_minted and grant in _NOT_DELEGATED:
+        return []
+    if is_minted or grant in _NOT_DELEGATED:
+        return [one for one in held if not one.delegated]
+    return held
+
+
+def _naming_participants(held: list[Passport]) -> list[Passport]:
+    return [one for one in held if any(caller.get("kind") == PARTICIPANT for caller in one.callers)]
+
+
+def _decide(
     engine: Engine, principal: Principal, target: Target, known: Installed, local: LocalPolicy
 ) -> tuple[Authority, Instant]:
-    """With how long it may be used again."""
+    """The caller's authority, and until when that decision may be reused."""
     needs_person, is_plugin, at = target.grant in _BY_A_PERSON, principal.credential == IN_PROCESS, engine.clock()
     named = principal.actor.removeprefix(MODULE) if is_plugin else principal.actor
     label = named if named in known.by_caller else named.partition("/")[0]  # a capability has its minter's passports
@@ -109,12 +123,10 @@ def _decided(
         raise Denied("policy_denied", f"Local policy denies {named}.", "See the setting passports.deny.")
     if is_plugin and label not in known.by_caller:
         known = _from_template(engine, label, auto_issue=label in local.auto_issued)
-    held = known.by_caller.get(label, [])
-    if label != named or target.grant in _NOT_DELEGATED:
-        held = [one for one in held if not one.delegated and (label == named or target.grant not in _NOT_DELEGATED)]
+    held = _usable_passports(known, label, target.grant, is_minted=label != named)
     kinds = (IN_PROCESS,) if is_plugin else (HTTP_MODULE, PARTICIPANT) if principal.person else (HTTP_MODULE,)
     if needs_person:
-        held, kinds = [one for one in held if any(c.get("kind") == PARTICIPANT for c in one.callers)], (PARTICIPANT,)
+        held, kinds = _naming_participants(held), (PARTICIPANT,)
         if not (held and principal.person):
             require_operator(principal)
     if not held:

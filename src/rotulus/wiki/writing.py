@@ -142,16 +142,20 @@ def _relabelled(writing: WriteTransaction, record: Record, draft: Draft) -> Reco
     return record._replace(label=label)
 
 
-def _with_text(writing: WriteTransaction, record: Record, draft: Draft, *, is_new: bool) -> tuple[Record, Draft]:
-    """Front matter fills in what the draft leaves open."""
-    text = storage.screened(writing, draft.content)
-    fields: Mapping[str, object] = {}
+def _check_draft(draft: Draft) -> None:
     if not draft.content.strip() or draft.op not in OPS or (draft.op != "replace" and not draft.section.strip()):
         hint = f"Give content, an op of {', '.join(OPS)}, and for the last two a section."
         raise InvalidInput("The write is not complete.", hint=hint)
     if draft.op == "replace" and draft.section.strip():
         hint = "Give the op rewrite-section or append-section, or leave the section out."
         raise InvalidInput("A section is named, and the whole page would be replaced.", hint=hint)
+
+
+def _with_text(writing: WriteTransaction, record: Record, draft: Draft, *, is_new: bool) -> tuple[Record, Draft]:
+    """The page with the draft's content, and the draft with the hub and visibility that its front matter gives."""
+    text = storage.screened(writing, draft.content)
+    fields: Mapping[str, object] = {}
+    _check_draft(draft)
     if record.key == INDEX:
         text = reading.without_hub_list(text)
     if draft.op != "replace":
@@ -169,11 +173,18 @@ def _with_text(writing: WriteTransaction, record: Record, draft: Draft, *, is_ne
         fields, body = markdown.split(text)
         record = storage.with_content(writing, record, body, is_pkf=False)
         record = record.with_page(front=markdown.foreign_fields(text)) if fields else record
-    told = next((PageType(str(name)) for name in [fields.get("type")] if name in tuple(PageType)), None)
+    return _with_fields(writing, record, draft, fields)
+
+
+def _with_fields(
+    writing: WriteTransaction, record: Record, draft: Draft, fields: Mapping[str, object]
+) -> tuple[Record, Draft]:
+    """Each field comes from the draft, else from the front matter, else from the page as it was."""
+    stated_type = PageType(str(fields["type"])) if fields.get("type") in tuple(PageType) else None
     record = record.with_page(
         title=storage.heading(writing, draft.title or fields.get("title")) or record.page.title,
         description=storage.heading(writing, draft.description or fields.get("description")) or record.page.description,
-        type=PageType.HUB if record.key == INDEX else draft.type or told or record.page.type,
+        type=PageType.HUB if record.key == INDEX else draft.type or stated_type or record.page.type,
         sources=tuple(dict.fromkeys([*record.page.sources, *draft.sources]))[-SOURCES_MAX:],
     )
     hub, visibility = (storage.line(fields.get(name)) for name in ("parent", "visibility"))

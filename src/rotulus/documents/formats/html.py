@@ -46,8 +46,10 @@ class _Page(HTMLParser):
             if hides and self._hidden_from is None:
                 self._hidden_from = len(self._open)
             self._open.append(tag)
-        if self._hidden_from is not None:
-            return
+        if self._hidden_from is None:
+            self._start_element(tag, given)
+
+    def _start_element(self, tag: str, given: dict[str, str | None]) -> None:
         if tag in _HEADINGS:
             self._due, self._lead = "\n\n", f"{_HEADINGS[tag]} "
         elif tag == "pre":

@@ -31,9 +31,8 @@ class Adopted:
 
 def adopt(engine: Engine, principal: Principal, project: Project, paths: Sequence[Path]) -> list[Adopted]:
     """With no paths, the project's context files and Claude Code's memory of it. The files' own text never changes."""
-    found, excluded = note_files.in_paths(paths), Exclusions(engine, project)
-    if not paths and project.root:
-        found = note_files.discover(project.root, workspaces.folders(engine, principal, project.workspace))
+    excluded = Exclusions(engine, project)
+    found = _note_paths(engine, principal, project, paths)
     read = [(path, note_files.read(path, project.root)) for path in found if not excluded.holds(str(path.absolute()))]
     taken = []
     with engine.gate.write(principal, project.workspace) as writing:
@@ -41,8 +40,7 @@ def adopt(engine: Engine, principal: Principal, project: Project, paths: Sequenc
         for path, note in read:
             passages = [excluded.claims(claims) for claims in reading_notes.claims(note)]
             stated = [[reconciler.absorb(claim) for claim in claims] for claims in passages if claims]
-            new = list(dict.fromkeys(fact for ids in stated for fact in ids if fact and fact not in known))
-            old = sum(all(fact is None or fact in known for fact in ids) for ids in stated)
+            new, old = _new_and_known(stated, known)
             known.update(new)
             taken += [(path, note.personal, new, old, len(passages) - len(stated))] if passages or paths else []
         reconciler.settle()
@@ -61,3 +59,15 @@ def adopt(engine: Engine, principal: Principal, project: Project, paths: Sequenc
             )
             for path, personal, new, old, passed in taken
         ]
+
+
+def _note_paths(engine: Engine, principal: Principal, project: Project, paths: Sequence[Path]) -> list[Path]:
+    if not paths and project.root:
+        return note_files.discover(project.root, workspaces.folders(engine, principal, project.workspace))
+    return note_files.in_paths(paths)
+
+
+def _new_and_known(stated: Sequence[Sequence[str | None]], known: set[str]) -> tuple[list[str], int]:
+    """Given each passage's fact ids: the new facts, and how many passages said nothing new."""
+    new = list(dict.fromkeys(fact for ids in stated for fact in ids if fact and fact not in known))
+    return new, sum(all(fact is None or fact in known for fact in ids) for ids in stated)

@@ -187,8 +187,8 @@ def _commands(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
         yield Line(COMMANDS, escape(text), (record.id,), order)
 
 
-def _replacements(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
-    stack = {record.id: record for record in facts if record.fact.kind is FactKind.STACK}
+def _recently_replaced(stack: dict[str, Record], own: OwnText) -> dict[str, dict[str, Record]]:
+    """For the id of each tool in use, the tools that it replaced, by name and newest first."""
     in_use = {record.fact.object for record in stack.values() if record.state in BELIEVED}
     newest = max((record.valid_to or record.valid_from for record in stack.values()), default=0)
     replaced: defaultdict[str, dict[str, Record]] = defaultdict(dict)
@@ -199,6 +199,12 @@ def _replacements(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
         recent = newest - (old.valid_to or 0) <= REPLACEMENT_DAYS_MAX * DAY
         if recent and old.fact.salience >= selection.SALIENCE_MIN:
             replaced[new.id][old.fact.object] = old
+    return replaced
+
+
+def _replacements(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
+    stack = {record.id: record for record in facts if record.fact.kind is FactKind.STACK}
+    replaced = _recently_replaced(stack, own)
     told, ids = [], list[str]()
     for successor, olds in list(replaced.items())[:REPLACEMENTS_MAX]:
         month = to_datetime(next(iter(olds.values())).valid_to or 0).strftime("%Y-%m")

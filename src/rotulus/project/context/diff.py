@@ -52,11 +52,7 @@ def between(
     """With no `since`, from the start of the last run that changed something."""
     with engine.gate.read(principal, project.workspace) as reading:
         runs = reading.records.runs()
-        end = None if until is None else _instant(until, runs)
-        latest = max((started for started, at in runs if end is None or at <= end), default=0)
-        start = latest if since is None else _instant(since, runs)
-        if end is not None and start > end:
-            raise InvalidInput("The start comes after the end.", hint="Swap them.")
+        start, end = _period(runs, since, until)
         steps = usage.steps(reading, start), usage.steps(reading, end)
         dated = [at for at in (since, until) if isinstance(at, int)]
         first = next((record.recorded_at for record in reading.records.window(FACTS, 1)), 0) if dated else 0
@@ -70,16 +66,7 @@ def between(
             for record in revised:
                 kept_as_is.pop(record.id, None)
             before, after = (kept_as_is | _rewound(reading, revised, at) for at in (start, end))
-        added = [r for r in after.values() if r.state in BELIEVED and not _believed(before.get(r.id))]
-        retired = [
-            after[id] for id, r in before.items() if r.state in BELIEVED and id in after and not _believed(after[id])
-        ]
-        kept = [(r, after[id]) for id, r in before.items() if r.state in BELIEVED and _believed(after.get(id))]
-        difference = (
-            tuple(facts.viewed(reading, sorted(added, key=lambda record: -record.fact.salience))),
-            tuple(facts.viewed(reading, retired)),
-            tuple(found for old, new in kept if old != new and (found := _changed(reading, old, new))),
-        )
+        added, retired, changed = _compare(reading, before, after)
     overview = publish.overview_for(engine, project)
     old_block, new_block = (
         block.render(block.lines(list(known.values()), recalled=recalled, overview=overview), full=overview is not None)
@@ -90,9 +77,9 @@ def between(
         until=None if end is None else to_datetime(end),
         basis=basis,
         runs=len(runs),
-        added=difference[0],
-        retired=difference[1],
-        changed=difference[2],
+        added=added,
+        retired=retired,
+        changed=changed,
         block=publish.diff(old_block, new_block, "block, before", "block, after"),
     )
 
@@ -139,3 +126,30 @@ def _changed(reading: ReadTransaction, old: Record, new: Record) -> Changed | No
     before, [after] = views.fact(old, ()), facts.viewed(reading, [new])
     was = {name: getattr(before, name) for name in _COMPARED if getattr(before, name) != getattr(after, name)}
     return Changed(**vars(after), was=was) if was else None
+
+
+def _compare(
+    reading: ReadTransaction, before: dict[str, Record], after: dict[str, Record]
+) -> tuple[tuple[views.Fact, ...], tuple[views.Fact, ...], tuple[Changed, ...]]:
+    """The facts that were added, retired and changed."""
+    added = [r for r in after.values() if r.state in BELIEVED and not _believed(before.get(r.id))]
+    retired = [
+        after[id] for id, r in before.items() if r.state in BELIEVED and id in after and not _believed(after[id])
+    ]
+    kept = [(r, after[id]) for id, r in before.items() if r.state in BELIEVED and _believed(after.get(id))]
+    return (
+        tuple(facts.viewed(reading, sorted(added, key=lambda record: -record.fact.salience))),
+        tuple(facts.viewed(reading, retired)),
+        tuple(found for old, new in kept if old != new and (found := _changed(reading, old, new))),
+    )
+
+
+def _period(
+    runs: list[tuple[Instant, Instant]], since: Instant | AfterRun | None, until: Instant | AfterRun | None
+) -> tuple[Instant, Instant | None]:
+    end = None if until is None else _instant(until, runs)
+    latest = max((started for started, at in runs if end is None or at <= end), default=0)
+    start = latest if since is None else _instant(since, runs)
+    if end is not None and start > end:
+        raise InvalidInput("The start comes after the end.", hint="Swap them.")
+    return start, end

@@ -55,7 +55,7 @@ def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile
     edits, errors, seen, shared = list[Edit](), list[ContextFileError](), set[str](), False
     for key, target in TARGETS.items():
         path, real = root / target.path, os.path.realpath(root / target.path)
-        named = key in wanted or (bool(wanted) and target.where_it_exists and path.is_file())
+        named = _is_wanted(key, path, wanted)
         if real in seen or not (named or path.is_file()):
             continue
         seen.add(real)
@@ -64,11 +64,10 @@ def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile
             if not file.has_block and not (named and create):
                 continue
             _check_link(root, path, Path(real))
-            points = target.imports and (shared or _IMPORTS_AGENTS.search(file.own_text))
-            block = _pointer(file, target) if points else block_beside(file)
+            block = _pointer(file, target) if _imports_agents_md(file, target, shared) else block_beside(file)
             if key != "agents" and "agents" in wanted and not shared and not file.has_block:
                 continue  # there is nothing to say that AGENTS.md does not
-            if file.has_block or (block != f"{BEGIN}\n{END}" and not _is_link_as_text(file)):
+            if _should_write(file, block):
                 edits.append(Edit(target.path, file, file.with_block(block, target.preamble)))
             shared = shared or (key == "agents" and bool(edits))
         except ContextFileError as error:
@@ -104,3 +103,16 @@ def _check_link(root: Path, path: Path, real: Path) -> None:
 def _is_link_as_text(file: MarkedFile) -> bool:
     """Where git cannot make links, it checks one out as a file that holds the target's name."""
     return bool(re.fullmatch(r"[\w./-]+\.md", file.text)) and (file.path.parent / file.text).is_file()
+
+
+def _is_wanted(key: str, path: Path, wanted: Collection[str]) -> bool:
+    return key in wanted or (bool(wanted) and TARGETS[key].where_it_exists and path.is_file())
+
+
+def _imports_agents_md(file: MarkedFile, target: Target, agents_md_has_block: bool) -> bool:
+    return bool(target.imports and (agents_md_has_block or _IMPORTS_AGENTS.search(file.own_text)))
+
+
+def _should_write(file: MarkedFile, block: str) -> bool:
+    """An existing block is always updated. A new one is added only if it says something."""
+    return file.has_block or (block != f"{BEGIN}\n{END}" and not _is_link_as_text(file))

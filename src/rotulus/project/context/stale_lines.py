@@ -92,13 +92,18 @@ class Code:
         if was_here and (mention.certain or "/" in name or len(name) > len("index.html")):
             moved = self._checkout.find(name.rpartition("/")[2])
             return f"`{name}` is gone." + (f" Is it `{moved[0]}` now?" if len(moved) == 1 else "")
+        return f"`{name}` does not exist." if self._should_exist(mention, folder) else ""
+
+    def _should_exist(self, mention: Mention, folder: str) -> bool:
+        """Whether a path that the history has never had is surely meant as one of this project's."""
+        name = mention.anchor.name
         top, _, rest = name.partition("/")
         is_file = bool(re.search(r"\.[a-z]+$", rest))
         ours = (self._root / folder / top).is_dir() or (self._root / top).is_dir() or (is_file and top in _OWN_FOLDERS)
         sure = mention.certain and rest and ours and (is_file or self._is_shallow) and not top.startswith(".")
         # With the whole history at hand, a path that never was, of a file that is elsewhere, is an illustration.
         illustrates = not self._is_shallow and self._checkout.find(name.rpartition("/")[2])
-        return f"`{name}` does not exist." if sure and not illustrates and not self._has_ending(name) else ""
+        return bool(sure and not illustrates and not self._has_ending(name))
 
     def _script(self, mention: Mention, folder: str) -> str:
         name = mention.anchor.name

@@ -150,6 +150,13 @@ def carry_out(engine: Engine, principal: Principal, plan: Plan) -> None:
         file.path.parent.rmdir()
 
 
+def _require_local_server(url: str, team_server: Server | None) -> None:
+    if team_server or urlsplit(url).hostname not in _LOOPBACK:
+        url = team_server.url if team_server else url
+        hint = f"Give --url {url} and --key, with a key from `rotulus token create --agent` there."
+        raise InvalidInput(f"{url} would not accept a key from this machine's store.", hint=hint)
+
+
 def _make_key(
     engine: Engine,
     plan: Plan,
@@ -165,11 +172,7 @@ def _make_key(
     before = before if before.get("key_id") else {}
     url = Server(wish.url or before.get("url") or usual_url, _KEY_TO_COME, None).url
     workspace = wish.workspace or before.get("workspace") or usual_workspace()
-    elsewhere = None if wish.url or before else engine.server_of(workspace)
-    if elsewhere or urlsplit(url).hostname not in _LOOPBACK:
-        url = elsewhere.url if elsewhere else url
-        hint = f"Give --url {url} and --key, with a key from `rotulus token create --agent` there."
-        raise InvalidInput(f"{url} would not accept a key from this machine's store.", hint=hint)
+    _require_local_server(url, None if wish.url or before else engine.server_of(workspace))
     actor = wish.actor or before.get("actor") or plan.host.name
     roles = sorted({role for role in wish.roles or before.get("roles", ()) if role})
     plan.connection |= {"url": url, "workspace": workspace, "actor": actor, "roles": roles}

@@ -69,15 +69,7 @@ def plan_install(engine: Engine, principal: Principal, project: Project, names: 
     chosen = [name for name in AGENTS if name in names or (not names and agent_settings.is_in_use(name))]
     drafts, ours = Drafts(), program.installed(engine.home)
     for name in chosen:
-        if not shared and agent_settings.has_plugin(name, root):
-            continue
-        before = len(drafts.changed())
-        where = agent_settings.files(name, root if shared else None)
-        agent_settings.connect(drafts, name, where, program.PORTABLE if shared else ours)
-        if len(drafts.changed()) > before:
-            drafts.by_hand += filter(None, (_BY_HAND.get(name), _BY_HAND_IF_SHARED.get(name) if shared else None))
-        if agent_settings.present(name, where).disabled:
-            drafts.by_hand.append(f"Hooks are turned off in {AGENTS[name].title}'s settings: turn them on.")
+        _connect_agent(drafts, name, root, ours, shared=shared)
     if drafts.changed():
         drafts.by_hand.append("Restart any agent that is running now.")
     if shared and not program.can_start("rotulus"):
@@ -90,16 +82,32 @@ def plan_install(engine: Engine, principal: Principal, project: Project, names: 
     return Plan(root, drafts, tuple(dict.fromkeys(seen)), "on")
 
 
+def _connect_agent(drafts: Drafts, name: str, root: Path, ours: program.Program, *, shared: bool) -> None:
+    if not shared and agent_settings.has_plugin(name, root):
+        return
+    before = len(drafts.changed())
+    where = agent_settings.files(name, root if shared else None)
+    agent_settings.connect(drafts, name, where, program.PORTABLE if shared else ours)
+    if len(drafts.changed()) > before:
+        drafts.by_hand += filter(None, (_BY_HAND.get(name), _BY_HAND_IF_SHARED.get(name) if shared else None))
+    if agent_settings.present(name, where).disabled:
+        drafts.by_hand.append(f"Hooks are turned off in {AGENTS[name].title}'s settings: turn them on.")
+
+
+def _other_connected_projects(engine: Engine, principal: Principal, project: Project) -> list[Project]:
+    return [
+        other
+        for other in workspaces.list_projects(engine, principal)
+        if other.root and other.workspace != project.workspace and handlers.switch(engine, other) == "on"
+    ]
+
+
 def plan_uninstall(
     engine: Engine, principal: Principal, project: Project, names: Sequence[str], *, everywhere: bool
 ) -> Plan:
     """The user's own settings serve every project, so they stay while another uses them, unless agents are named."""
     root, drafts = _root(project), Drafts()
-    others = [
-        other
-        for other in workspaces.list_projects(engine, principal)
-        if other.root and other.workspace != project.workspace and handlers.switch(engine, other) == "on"
-    ]
+    others = _other_connected_projects(engine, principal, project)
     remain = bool(others) and not everywhere
     roots = [root, *(other.root for other in others if everywhere and other.root)]
     for name in (name for name in AGENTS if name in names or not names):

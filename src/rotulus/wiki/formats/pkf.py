@@ -118,13 +118,17 @@ class _Reader(HTMLParser):
         if tag == "a" and given.get("rel", Relation.RELATED) not in tuple(Relation):
             self.faults.append(f"a rel that is none of {', '.join(Relation)}")
 
+    def _link(self, tag: str, address: str, given: dict[str, str]) -> tuple[str, str]:
+        relation = given.get("rel", "")
+        if tag == "a" or address.startswith("prismer:"):
+            self.addresses.append((address, Relation(relation) if relation in tuple(Relation) else None))
+        target = address.replace(" ", "%20") + (relation and f' "{relation}"')
+        return ("[", f"]({target})") if tag == "a" else (f"[{given.get('alt') or 'image'}]({target})", "")
+
     def _markdown(self, tag: str, given: dict[str, str]) -> tuple[str, str]:
-        address, relation = given.get("href" if tag == "a" else "src", ""), given.get("rel", "")
+        address = given.get("href" if tag == "a" else "src", "")
         if tag in ("a", "img") and address:
-            if tag == "a" or address.startswith("prismer:"):
-                self.addresses.append((address, Relation(relation) if relation in tuple(Relation) else None))
-            target = address.replace(" ", "%20") + (relation and f' "{relation}"')
-            return ("[", f"]({target})") if tag == "a" else (f"[{given.get('alt') or 'image'}]({target})", "")
+            return self._link(tag, address, given)
         if tag in _MARKS and all(name != "pre" for name, _ in self._open):
             return _MARKS[tag], _MARKS[tag]
         if re.fullmatch(r"h[1-6]", tag):
