@@ -48,7 +48,7 @@ def fill(home: str, memory: Memory) -> list[str]:
     ]
 
 
-def compare(door: str, without: Read, checked: Read, ids: list[str]) -> None:
+def compare(via: str, without: Read, checked: Read, ids: list[str]) -> None:
     requests: dict[str, Callable[[int], dict[str, Any]]] = {
         "get_entry": lambda n: {"entry_id": ids[n % len(ids)]},
         "query_entries": lambda n: {"query": {"any_tag": [f"t{n % 100}"], "limit": 20}},
@@ -63,7 +63,7 @@ def compare(door: str, without: Read, checked: Read, ids: list[str]) -> None:
         plain, by_passport = map(median, times)
         verdict = "met" if by_passport <= RATIO_MAX * plain else "NOT met"
         print(
-            f"{door}, {op}: {plain:.3f} ms, by passport {by_passport:.3f} ms, {by_passport / plain - 1:+.0%}: {verdict}"
+            f"{via}, {op}: {plain:.3f} ms, by passport {by_passport:.3f} ms, {by_passport / plain - 1:+.0%}: {verdict}"
         )
 
 

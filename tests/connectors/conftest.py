@@ -19,11 +19,11 @@ class Connected:
 
     def add(self, provider, config, **options):
         self.id = keeping.add(*self.place, provider, config, **options).id
-        return keeping.settle(*self.place, self.id).runs[0]
+        return keeping.wait_for_sync(*self.place, self.id).runs[0]
 
     def sync(self, **config):
         keeping.change(*self.place, self.id, config) if config else keeping.sync(*self.place, self.id)
-        return keeping.settle(*self.place, self.id).runs[0]
+        return keeping.wait_for_sync(*self.place, self.id).runs[0]
 
     def changes(self, **config):
         run = self.sync(**config)

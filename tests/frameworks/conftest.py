@@ -18,7 +18,7 @@ class Manual:
     """Runs the examples of docs/frameworks.md, and looks into the workspace that they use."""
 
     def __init__(self):
-        self.memory = core.resolved(None, "ana")
+        self.memory = core.resolve_memory(None, "ana")
 
     def run(self, heading, **names):
         return asyncio.run(self.arun(heading, **names))
@@ -45,4 +45,4 @@ def manual(home, monkeypatch):
     monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
     found = Manual()
     yield found
-    core.resolved(None).close()
+    core.resolve_memory(None).close()

@@ -155,7 +155,7 @@ def test_every_status_of_the_table_is_produced(server, operator):
 
 
 @pytest.mark.both_stores
-def test_a_module_does_what_its_passport_allows_and_no_other_door_shows_entries(server, operator):
+def test_a_module_does_what_its_passport_allows_and_no_other_interface_shows_entries(server, operator):
     grants, spaces = ("read", "write", "index", "cache", "forget"), ("personal", "community", "public")
     operator.sign(scope("bot", *grants, spaces=spaces, community_ids=["choir"], entry_kinds=["note"]))
     bot = module(server, "bot")

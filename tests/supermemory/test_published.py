@@ -15,7 +15,7 @@ from support import files
 from support.servers import Served, eventually
 from support.services import TOKEN, Drive
 
-from rotulus.interfaces.compat.supermemory import http as door
+from rotulus.interfaces.compat.supermemory import http as compat_http
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("TEST_CLIENTS"), reason="It needs Supermemory's clients, which scripts/test-clients installs."
@@ -28,12 +28,12 @@ ANSWERED, RAN = set(), set()
 
 @pytest.fixture
 def server(monkeypatch, request):
-    def noted(route, *rest, answer=door._answer):
+    def noted(route, *rest, answer=compat_http._answer):
         response = answer(route, *rest)
         ANSWERED.add(f"{route.method} {route.path.replace(':path', '')}")
         return response
 
-    monkeypatch.setattr(door, "_answer", noted)
+    monkeypatch.setattr(compat_http, "_answer", noted)
     RAN.add(request.node.name)
     with Served() as served:
         served.secret = served.key("app", (), operator=True)

@@ -33,7 +33,7 @@ class S3(NamedTuple):
 
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
-    """The URLs of its S3 door and of its filer. TEST_WEED names the program, if it is not on PATH."""
+    """The URLs of its S3 endpoint and of its filer. TEST_WEED names the program, if it is not on PATH."""
     if not (program := os.environ.get("TEST_WEED") or shutil.which("weed")):
         pytest.skip("SeaweedFS is not installed")
     folder = tmp_path_factory.mktemp("s3")

@@ -43,8 +43,8 @@ class Served:
         self.engine.close()
 
     def key(self, actor="ana", workspaces=("shop",), **rights):
-        desk = Local(self.engine, OWNER, None, None)
-        return credentials.create_key(desk, actor, workspaces=workspaces, **rights).key
+        target = Local(self.engine, OWNER, None, None)
+        return credentials.create_key(target, actor, workspaces=workspaces, **rights).key
 
     def request(self, key, method, path, body=None, /, *, headers=(), content=None, **query):
         """A path with no leading slash is one of the native API."""

@@ -119,7 +119,7 @@ def test_the_ends_and_errors_of_a_long_output_are_kept_in_whole_lines(claude):
 
 
 def test_no_word_of_one_long_line_is_cut():
-    assert set(calls.ends("0123456789abcdef " * 1000).split()) == {"0123456789abcdef", "[...]"}
+    assert set(calls.trim_output("0123456789abcdef " * 1000).split()) == {"0123456789abcdef", "[...]"}
 
 
 def test_discovery_goes_by_the_recorded_folder(home, project, tmp_path):

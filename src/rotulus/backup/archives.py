@@ -110,7 +110,7 @@ def opened(engine: Engine, vault: locations.Location, about: Fields, ordinal: in
     if "sealed_under" in about:
         from rotulus.core import encryption_keys
 
-        stored = encryption_keys.unsealed(engine.home, engine.key, about["sealed_under"], stored)
+        stored = encryption_keys.unseal(engine.home, engine.key, about["sealed_under"], stored)
     return bundles.checked(vault, bundles.description(vault, about, ordinal), stored)
 
 
@@ -151,7 +151,7 @@ def _described(record: Record, request: Wanted, trail: egress.Trail, used: list[
         "publication/scope": request.scope,
         "archival/basis": _BASES[request.scope],
         "provenance/refs": [f"memarium:space:{record.label.space}:kind:{policy.kind_of(record)}:entry:{record.id}"],
-        "classification": labels.shown(record, [item for item in trail if item[0] in used], effective),
+        "classification": labels.view(record, [item for item in trail if item[0] in used], effective),
         "policy_annotations": {"payload": "rotulus-events-1", "anchors": anchors},
     }
     return described | ({"publication/timing-profile": "delayed-bundle"} if tier is Classification.PUBLIC else {})
@@ -163,7 +163,7 @@ def _sealed(engine: Engine, payload: bytes) -> bytes | None:
         return None
     from rotulus.core import encryption_keys
 
-    return encryption_keys.sealed(engine.key, payload)
+    return encryption_keys.seal(engine.key, payload)
 
 
 def _sealed_under(engine: Engine) -> Fields:

@@ -12,7 +12,7 @@ from rotulus.core.values.entries import Form
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.governance import Denied
 from rotulus.core.values.records import Space, State
-from rotulus.governance import entries as keeping
+from rotulus.governance import entries as entry_operations
 from rotulus.governance import requests, schemas
 from rotulus.governance.authority import Call
 from rotulus.governance.entries import Reply
@@ -120,11 +120,11 @@ def accept(call: Call, request: Offered) -> Reply:
     asked = schemas.parsed(requests.WriteFact, given | {"community_id": request.community_id or None})
     asked.occurred_at = read.at
     with call.engine.gate.read(call.principal, call.workspace) as reading:
-        only = keeping.narrowed(call, asked, [Form.FACT], [State.ACTIVE, State.QUARANTINED], [read.id])
+        only = entry_operations.narrowed(call, asked, [Form.FACT], [State.ACTIVE, State.QUARANTINED], [read.id])
         for held in reading.records.window(only, 1, newest=True):
             if held.entry.body == request.document:
-                return {"fact_id": held.id, "fact": keeping.viewed(reading, [held])[0]}
-    return keeping.write_fact(call, asked)
+                return {"fact_id": held.id, "fact": entry_operations.viewed(reading, [held])[0]}
+    return entry_operations.write_fact(call, asked)
 
 
 def archivists(call: Call, request: requests.Request) -> Reply:

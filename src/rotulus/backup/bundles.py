@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rotulus.backup.locations import Location
-from rotulus.core.io.atomic_files import drafted
+from rotulus.core.io.atomic_files import temporary_file
 from rotulus.core.values.errors import InvalidInput, NotFound, StoreError
 from rotulus.core.values.time import SECOND, Instant, iso
 
@@ -81,7 +81,7 @@ def drafting(parent: Path, at: Instant) -> Iterator[Draft]:
     bundle_id = new_id(at)
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        with drafted(parent / bundle_id, 0o700, is_folder=True) as folder:
+        with temporary_file(parent / bundle_id, 0o700, is_folder=True) as folder:
             yield Draft(Path(folder), bundle_id, at)
     except OSError as error:
         hint = "Check its permissions and free space. No bundle was made."

@@ -46,7 +46,7 @@ class Conversion:
             key = os.urandom(encryption_keys.KEY_BYTES)
             files.driver(key)
             former = [store.key, *encryption_keys.former_keys([slot], store.key)] if store.key else []
-            new = encryption_keys.kept(key, passphrase and passphrase(), former)
+            new = encryption_keys.make_slot(key, passphrase and passphrase(), former)
             self._convert(store, key, [slot, new])
         return Converted(
             encrypted=True, changed=True, kept_by=_kept_by(new), recovery_key=encryption_keys.recovery_key(key)
@@ -77,7 +77,7 @@ class Conversion:
         former: list[bytes] = []
         with suppress(encryption_keys.Locked):
             former = encryption_keys.former_keys(encryption_keys.read(self._keys), key)
-        self._write([slot := encryption_keys.kept(key, passphrase and passphrase(), former)])
+        self._write([slot := encryption_keys.make_slot(key, passphrase and passphrase(), former)])
         return Converted(encrypted=True, changed=True, kept_by=_kept_by(slot))
 
     def _opened(self) -> SqliteBackend:
@@ -147,7 +147,7 @@ def conversion(home: Path, ask: encryption_keys.Ask | None, progress: Progress) 
 
 
 def write_keys(home: Path, slots: list[encryption_keys.Slot]) -> None:
-    write_private(draft := home / f"{KEYS_FILE}.new", encryption_keys.spelled(slots))
+    write_private(draft := home / f"{KEYS_FILE}.new", encryption_keys.serialize(slots))
     replace_durably(str(draft), str(home / KEYS_FILE))
 
 

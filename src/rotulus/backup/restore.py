@@ -14,7 +14,7 @@ from rotulus.backup import backups, bundles, encryption, erasures, locations
 from rotulus.core import encryption_keys
 from rotulus.core.access.gate import Gate
 from rotulus.core.engine import OWNER, Engine, Progress
-from rotulus.core.failures import may_pass
+from rotulus.core.failures import is_transient
 from rotulus.core.home import KEYS_FILE, STORE_FILE, database_url
 from rotulus.core.store.sqlite import files
 from rotulus.core.store.sqlite.backend import SqliteBackend
@@ -106,7 +106,7 @@ class Restore:
             else []
         )
         found = next((key for key in own if encryption_keys.id_of(key) == slot["id"]), None)
-        return found or next(encryption_keys.of_slots([slot], self._ask, "The backup"))
+        return found or next(encryption_keys.unlock_slots([slot], self._ask, "The backup"))
 
     def _unpacked(self, folder: Path, key: bytes | None) -> Gate:
         files.remove(path := str(folder / STORE_FILE))
@@ -141,7 +141,7 @@ class Restore:
             if key and not self._keeps(key):
                 if (self._home / KEYS_FILE).exists():
                     shutil.copy(self._home / KEYS_FILE, f"{aside}.keys")
-                encryption.write_keys(self._home, [encryption_keys.at_hand(self._about["key"], key)])
+                encryption.write_keys(self._home, [encryption_keys.usable_slot(self._about["key"], key)])
         finally:
             release()
         return stack.enter_context(Engine.open(self._home, ask=self._ask)), aside if is_damaged else None
@@ -184,7 +184,7 @@ class Restore:
 
 def _is_passing(error: Exception) -> bool:
     """A store that is only locked, or on a full disk, is not damaged."""
-    return isinstance(error, StoreError) and may_pass(error)
+    return isinstance(error, StoreError) and is_transient(error)
 
 
 def _is_whole(live: Engine) -> bool:

@@ -1,4 +1,4 @@
-"""Who did what, and who was refused what."""
+"""The audit log: who did what, and who was refused what."""
 
 import re
 from collections.abc import Mapping
@@ -31,7 +31,7 @@ class Entry:
 
 
 def refused(engine: Engine, refusals: Mapping[Refusal, int], workspace: str = "", subject: str = "") -> None:
-    """Of what a caller sent, only an id is kept."""
+    """Log refusals. The subject is kept only if it looks like an id, so no text of a caller's is logged."""
     subject = subject if re.fullmatch(r"[0-9a-f]{4,32}", subject) else ""
     entries = [
         credentials.Entry(engine.clock(), 0, who.actor, who.credential, action, code, subject, times)
@@ -59,7 +59,7 @@ def page(
     since: Instant | None,
     only_refusals: bool,
 ) -> tuple[list[Entry], str | None]:
-    """Newest first, and the cursor of what follows."""
+    """One page of entries, newest first, and the cursor of the next page."""
     if cursor and not re.fullmatch(r"[0-9]{1,18}\.[0-9]{1,18}", cursor):
         raise InvalidInput("The cursor cannot be read.", hint="Send a page's `next` as it came.")
     number = workspaces.named(engine, principal, workspace, create=False).workspace.number if workspace else None

@@ -56,7 +56,7 @@ class Grant:
 
 
 class Authenticator:
-    """The one way from a bearer token to a principal, for every door of a server."""
+    """Turns a bearer token into a principal, for every interface of a server."""
 
     def __init__(self, engine: Engine) -> None:
         self._gate, self._credentials = engine.gate, engine.gate.credentials()

@@ -34,7 +34,7 @@ _unlocked: dict[str, bytes] = {}  # by a person, who is asked once in a process
 
 
 class Locked(StoreError):
-    """The store is encrypted, and its key is not at hand."""
+    """The store is encrypted, and its key is not available."""
 
 
 def id_of(key: bytes) -> str:
@@ -42,7 +42,7 @@ def id_of(key: bytes) -> str:
 
 
 def recovery_key(key: bytes) -> str:
-    """The key itself, with three bytes that show a typing error."""
+    """The key as text, with a three-byte checksum that catches typing errors."""
     letters = base64.b32encode(key + sha256(key).digest()[:3]).decode()
     return "-".join(letters[start : start + 7] for start in range(0, len(letters), 7))
 
@@ -67,20 +67,20 @@ def read(path: Path) -> list[Slot]:
     raise Locked(f"{path} cannot be read.", hint="`rotulus encrypt --recover` writes it anew from the recovery key.")
 
 
-def spelled(slots: list[Slot]) -> str:
+def serialize(slots: list[Slot]) -> str:
     return json.dumps({"version": 1, "keys": slots}, indent=2) + "\n"
 
 
 def candidates(path: Path, ask: Ask | None = None) -> Iterator[bytes | None]:
-    """Each key that the store may have, the cheapest first; None for none."""
+    """Yield each key that may open the store, the cheapest to get first. None means no encryption."""
     slots = read(path)
     if PLAIN in slots:
         yield None
-    yield from of_slots([slot for slot in slots if slot != PLAIN], ask, "The store")
+    yield from unlock_slots([slot for slot in slots if slot != PLAIN], ask, "The store")
 
 
-def of_slots(slots: list[Slot], ask: Ask | None, what: str) -> Iterator[bytes]:
-    """It raises at the end if any stays locked. A person is asked only when the keys at hand have run out."""
+def unlock_slots(slots: list[Slot], ask: Ask | None, what: str) -> Iterator[bytes]:
+    """Yield each slot's key, then raise if any stayed locked. The user is asked only as a last resort."""
     told, locked = os.environ.get(PASSPHRASE_VARIABLE, ""), []
     for slot in slots:
         if key := _unlocked.get(slot["id"]) or _opened(slot, told):
@@ -98,7 +98,7 @@ def of_slots(slots: list[Slot], ask: Ask | None, what: str) -> Iterator[bytes]:
         raise _locked(locked[-1], told, what)
 
 
-def at_hand(slot: Slot, key: bytes) -> Slot:
+def usable_slot(slot: Slot, key: bytes) -> Slot:
     """A backup's slot, for the store that is made of it. Where there is no keyring, the recovery key still opens it."""
     if "keyring" in slot:
         with suppress(InvalidInput):
@@ -106,12 +106,12 @@ def at_hand(slot: Slot, key: bytes) -> Slot:
     return slot
 
 
-def sealed(key: bytes, data: bytes) -> bytes:
+def seal(key: bytes, data: bytes) -> bytes:
     return bytes(_for_files(key).encrypt(data))
 
 
-def unsealed(home: Path, key: bytes | None, key_id: str, data: bytes) -> bytes:
-    """What was sealed under the store's key, or under one that it had before."""
+def unseal(home: Path, key: bytes | None, key_id: str, data: bytes) -> bytes:
+    """Decrypt what was sealed under the store's key or one of its earlier keys."""
     for known in [key, *former_keys(read(home / KEYS_FILE), key)] if key else ():
         if id_of(known) == key_id:
             with suppress(CryptoError):
@@ -119,7 +119,7 @@ def unsealed(home: Path, key: bytes | None, key_id: str, data: bytes) -> bytes:
     raise InvalidInput("It was sealed under a key that this store does not have, or was changed.", hint="Make it anew.")
 
 
-def kept(key: bytes, passphrase: str | None, former: list[bytes]) -> Slot:
+def make_slot(key: bytes, passphrase: str | None, former: list[bytes]) -> Slot:
     """With no passphrase, it goes into the keyring. `former` are earlier keys, which older backups need."""
     slot: Slot = {"id": id_of(key), "former": _for_files(key).encrypt(b"".join(former)).hex()}
     if passphrase is None:

@@ -1,4 +1,4 @@
-"""What to type to get an extra into the environment that Rotulus runs in, however that was made."""
+"""The command that installs an optional extra, for the way in which Rotulus itself was installed."""
 
 import os
 import sys

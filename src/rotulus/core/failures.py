@@ -1,4 +1,4 @@
-"""Telling a failure that may pass from one that will not."""
+"""Telling a store's temporary errors from its permanent ones."""
 
 from rotulus.core.store.codec import DamagedRow
 from rotulus.core.values.errors import Interrupted, StoreError
@@ -7,7 +7,7 @@ _PASSING_IN_SQLITE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_FULL", "SQLITE_IOE
 _PASSING_IN_POSTGRES = ("08", "40", "53", "55", "57")  # classes of SQLSTATE
 
 
-def may_pass(error: StoreError) -> bool:
+def is_transient(error: StoreError) -> bool:
     if isinstance(error, DamagedRow):
         return False
     cause = error.__cause__

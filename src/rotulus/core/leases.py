@@ -1,4 +1,4 @@
-"""Why a replica does not recall what its server sent. The gate is what closes it. A hook imports this."""
+"""Messages that explain why a replica's lease has ended. The gate enforces the lease. Hooks import this."""
 
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.values.shared import Lease
@@ -7,12 +7,12 @@ from rotulus.core.values.workspaces import Workspace
 
 
 def why_closed(engine: Engine, workspace: Workspace) -> str:
-    """Empty if it is open, or no replica."""
+    """Why the workspace's shared memory cannot be read. Empty if it can, or if this is not a replica."""
     with engine.gate.read(OWNER, workspace) as reading:
-        return in_words(reading.lease(), engine.clock())
+        return describe(reading.lease(), engine.clock())
 
 
-def in_words(lease: Lease | None, now: int) -> str:
+def describe(lease: Lease | None, now: int) -> str:
     if lease is None or now < lease.until:
         return ""
     reason = lease.reason or f"Its lease ended at {iso(lease.until)}."

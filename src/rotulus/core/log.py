@@ -1,4 +1,4 @@
-"""The log of hooks and of the worker, which have no terminal to complain to. It holds no remembered text."""
+"""The log file of the hooks and the worker, which have no terminal. It holds no remembered text."""
 
 import os
 import time
@@ -31,7 +31,10 @@ def lines(home: "os.PathLike[str]") -> list[str]:
 
 
 def cause(error: BaseException) -> str:
-    """An unexpected error's message may quote what was being read, so only its type and place are told."""
+    """Describe an error for the log.
+
+    An unexpected one gives only its type and place: its message may hold user text.
+    """
     from rotulus.core.values.errors import RotulusError
 
     if isinstance(error, RotulusError):

@@ -34,7 +34,7 @@ class Location(NamedTuple):
 
 
 def locate(folder: Path, *, known: Iterable[Place] = ()) -> Location:
-    """Found from the files alone, as a hook has no time to start git."""
+    """Find the folder's project from the files alone, because starting git is too slow for a hook."""
     folder = folder.resolve()
     if not folder.is_dir():
         raise InvalidInput(f"{folder} is not a folder.", hint="Give --project the folder of a project.")
@@ -53,13 +53,13 @@ def work_trees(location: Location) -> list[Path]:
 
 
 def unchanged(location: Location, known: Iterable[Place]) -> Place | None:
-    """The place, if it is where it was and as it was."""
+    """The known place at this location, if it has not moved or been replaced."""
     stamp = _stamp(location)
     return next((place for place in known if place.path == location.path and place.stamp == stamp), None)
 
 
-def familiar(location: Location, known: Iterable[Place]) -> bool:
-    """Whether a known place was here, or this is one that has been moved."""
+def is_known_location(location: Location, known: Iterable[Place]) -> bool:
+    """Whether a known project was at this location, or was moved to it."""
     stamp = _stamp(location)
     return any(
         place.path == location.path or place.root == str(location.main_root) or (":" in stamp and place.stamp == stamp)

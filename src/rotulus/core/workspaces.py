@@ -40,13 +40,13 @@ def in_folder(engine: Engine, principal: Principal, folder: Path, *, create: boo
     return Project(workspace or Workspace(0, "", title, title), location.root)
 
 
-def settled(engine: Engine, principal: Principal, folder: Path) -> Project | None:
-    """The project, if the store knows this very folder or knew it before a move. Any other costs no call of git."""
+def known_project(engine: Engine, principal: Principal, folder: Path) -> Project | None:
+    """The project, if the store knows this folder or knew it before a move. Unknown folders never start git."""
     if not os.path.isdir(folder):
         return None
     known = engine.gate.places(principal)
     location = places.locate(folder, known=known)
-    if not places.familiar(location, known):
+    if not places.is_known_location(location, known):
         return None
     unchanged = places.unchanged(location, known)
     project = (

@@ -1,4 +1,4 @@
-"""Cutting a text where its structure does. The pieces, each with the gap after it, are the text again."""
+"""Splitting a text into chunks along its structure. The chunks and the gaps after them add up to the text."""
 
 import json
 import re
@@ -46,7 +46,7 @@ def pieces(text: str, format: Format) -> list[Piece]:
 
 
 def of_messages(messages: Iterable[Message]) -> list[Piece]:
-    """A speaker comes from the message, so no text within one can pass for another's."""
+    """Chunk a conversation. Speakers come from the messages, so a message's text cannot impersonate one."""
     said = ((message.speaker, f"{message.speaker}: {message.text.strip()}\n") for message in messages)
     return list(_tidied((part, "", speaker) for speaker, text in said for part in _prose(text)))
 
@@ -66,8 +66,8 @@ def messages_in(text: str) -> list[Message]:
     return [Message(one["role"], _content(one["content"])) for one in listed]
 
 
-def spoken(text: str, speaker: str) -> str:
-    """A piece of a conversation, without the marks of who speaks."""
+def without_speakers(text: str, speaker: str) -> str:
+    """A chunk of a conversation, without its speaker labels."""
     if not speaker:
         return text
     marked = _SPEAKER.match(text)

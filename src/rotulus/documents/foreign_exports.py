@@ -1,4 +1,4 @@
-"""What Supermemory and mem0 give out: their lists, page by page or joined, as JSON or JSON Lines, packed or not."""
+"""Reading Supermemory's and mem0's exports: JSON or JSON Lines, paged or joined, compressed or not."""
 
 import gzip
 import io

@@ -19,10 +19,10 @@ from rotulus.documents import jobs, queries, storage
 from rotulus.documents.foreign_exports import Item, read
 from rotulus.documents.intake import Draft
 from rotulus.facts import service as facts
-from rotulus.people import claims as recollecting
+from rotulus.people import claims as memory_claims
 from rotulus.people import extract
 
-__all__ = ["Imported", "read", "take_in"]
+__all__ = ["Imported", "import_items", "read"]
 
 _AT_ONCE = 200  # memories in one transaction
 _UNTAGGED = "sm_project_default"
@@ -37,7 +37,7 @@ class Imported:
     skipped: dict[str, int]  # by reason
 
 
-def take_in(engine: Engine, principal: Principal, items: Sequence[Item], into: str | None) -> Imported:
+def import_items(engine: Engine, principal: Principal, items: Sequence[Item], into: str | None) -> Imported:
     """Importing it again adds nothing. `into` names the workspace for an export of one owner, or of none."""
     by_owner, done, skipped = _by_owner(items, into), Counter[bool](), Counter[str]()
     for name in by_owner:  # a name that cannot be a workspace's stops it before anything is written
@@ -118,11 +118,11 @@ def _state(writing: WriteTransaction, item: Item, known: dict[str, str]) -> str:
     )
     held = (queries.named(writing, known.get(source, source)) for source in item.sources)
     origins = [(Source.DOCUMENT, one.id) for one in held if one] or [(Source.DIRECT, item.system)]
-    name, kept = recollecting.user_name(writing, APPLICATION.visibility), list[str]()
+    name, kept = memory_claims.user_name(writing, APPLICATION.visibility), list[str]()
     for source, origin in origins:
         main, *others = extract.stated(Evidence(source, ref, text, at, Voice.HUMAN, origin=origin), name)
         if main.about and item.static is not None:
             main = main._replace(about=main.about._replace(static=item.static))
         claims = (claim._replace(expires=item.expires or claim.expires) for claim in (main, *others))
-        kept += recollecting.keep(writing, ((claim, metadata) for claim in claims), APPLICATION.visibility)
+        kept += memory_claims.reconcile_claims(writing, ((claim, metadata) for claim in claims), APPLICATION.visibility)
     return "" if kept else "erased or rejected here"

@@ -1,4 +1,4 @@
-"""From what a caller sends to screened pieces. It comes before anything is stored, so that no secret ever is."""
+"""Turning what a caller sends into redacted chunks. This happens before storing, so no secret is stored."""
 
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
@@ -21,7 +21,7 @@ from rotulus.documents.formats import detect
 if TYPE_CHECKING:
     from rotulus.core.io.web import Fetcher
 
-__all__ = ["Body", "Draft", "Message", "fetched", "fetcher", "line", "of_text", "read"]
+__all__ = ["Body", "Draft", "Message", "fetch", "fetcher", "line", "of_text", "read"]
 
 LINE_CHARS_MAX = 300
 URL_CHARS_MAX = 8000
@@ -80,8 +80,8 @@ def read(engine: Engine, workspace: Workspace, draft: Draft) -> Body | None:
     return _of_file(engine, workspace, draft.content, draft)
 
 
-def fetched(engine: Engine, workspace: Workspace, url: str) -> Body:
-    """Raises Unreachable if trying again may help."""
+def fetch(engine: Engine, workspace: Workspace, url: str) -> Body:
+    """Download and read a URL. Raises Unreachable if trying again may help."""
     try:
         page = fetcher(engine).fetch(url).successful()
     except (Unreadable, Refused) as error:
@@ -106,7 +106,7 @@ def _of_url(engine: Engine, workspace: Workspace, draft: Draft) -> Body | None:
 
     try:
         web.parsed(draft.url if len(draft.url) <= URL_CHARS_MAX else "")
-        return None if screen.text(draft.url) == draft.url else fetched(engine, workspace, draft.url)
+        return None if screen.text(draft.url) == draft.url else fetch(engine, workspace, draft.url)
     except Unreadable as error:
         raise InvalidInput(error.message, hint=f"{error.hint} It may have {URL_CHARS_MAX} characters.") from None
     except Unreachable as error:
@@ -123,7 +123,7 @@ def _of_file(engine: Engine, workspace: Workspace, content: str | bytes, draft: 
     except Unreadable as error:
         return Body(format, error=str(error))
     if format in _PICTURED and isinstance(content, bytes) and not text.strip():
-        if not detect.signed_type(content):
+        if not detect.type_by_signature(content):
             return Body(format, error="Its format is not known. Send PNG, JPEG, GIF, WebP, WAV, MP3, Ogg, FLAC or M4A.")
         if not engine.settings.get("documents.media-model", workspace.name):
             return Body(format, error=f"{_PICTURED[format]} needs a model, and none is set. {_MEDIA_HINT}")

@@ -45,7 +45,7 @@ def extract(engine: Engine, principal: Principal, job: Job) -> None:
                 record.document.format, error="Its file stayed in the store that it was sent to. Send it again."
             )
         else:
-            body = intake.fetched(engine, job.workspace, record.document.url)
+            body = intake.fetch(engine, job.workspace, record.document.url)
         with engine.gate.write(principal, job.workspace) as writing:
             held = writing.records.get(record.id)
             if held and held.document.revision == record.document.revision:
@@ -119,7 +119,7 @@ def _learn(writing: WriteTransaction, document: Record) -> bool:
     held = [] if detail.format in (Format.CODE, Format.CSV) else chunks.of(writing, document)
     held = held[: bisect_right(list(accumulate(len(chunk.text) for chunk in held)), LEARNED_CHARS_MAX)]
     passages = [
-        learning.Passage("".join(chunking.spoken(c.text, speaker) + c.chunk.gap for c in said), speaker, at)
+        learning.Passage("".join(chunking.without_speakers(c.text, speaker) + c.chunk.gap for c in said), speaker, at)
         for (speaker, at), said in groupby(held, lambda chunk: (chunk.chunk.speaker, _given_date(chunk)))
     ]
     learning.learn_in(
@@ -141,7 +141,7 @@ def _read_by_model(engine: Engine, workspace: Workspace, record: Record, data: b
     model, format = engine.settings.get("documents.media-model", workspace.name), record.document.format
     try:
         text = client.read_file(
-            engine, workspace.name, model, _INSTRUCTIONS, Attachment(data, detect.signed_type(data))
+            engine, workspace.name, model, _INSTRUCTIONS, Attachment(data, detect.type_by_signature(data))
         )
     except ModelUnavailable as error:  # the client has already retried
         return Body(format, error=screen.text(str(error)))

@@ -122,8 +122,8 @@ def _search_in(place: Place, question: Question, embed_soon: EmbedSoon) -> list[
     )
     hits = recall.search_in(engine, principal, [workspace], question.text, options, embed_soon)
     hits = [hit for hit in hits if similarity(hit.score) >= question.threshold and hit.state != State.SUPERSEDED]
-    known = memories.described(*place, [hit.id for hit in hits if not hit.document])
-    documents = queries.found(*place, [hit.document for hit in hits if hit.document])
+    known = memories.get_many(*place, [hit.id for hit in hits if not hit.document])
+    documents = queries.get_many(*place, [hit.document for hit in hits if hit.document])
 
     @cache
     def is_outdated(document: str) -> bool:

@@ -58,7 +58,7 @@ class Chunk:
 
 
 def named(reading: ReadTransaction, asked: str) -> Record | None:
-    """By its own id, or its caller's. Of several that have the caller's id, the reader's own comes first."""
+    """Find a document by its id or its `ref`. If several share the `ref`, the reader's own is preferred."""
     asked = asked.encode(errors="replace").decode()
     if found := reading.records.get(asked, DOCUMENTS):
         return found
@@ -66,7 +66,7 @@ def named(reading: ReadTransaction, asked: str) -> Record | None:
     return min(having, key=lambda record: record.author != reading.principal.actor, default=None)
 
 
-def absent(asked: str) -> NotFound:
+def not_found_error(asked: str) -> NotFound:
     return NotFound(f"There is no document {screen.text(asked)[:60]!r}.", hint="`rotulus document list` shows them.")
 
 
@@ -75,7 +75,7 @@ def holders(engine: Engine, principal: Principal, asked: str) -> list[Workspace]
     return engine.gate.holders(principal, RecordKind.DOCUMENT, asked, REF + asked)
 
 
-def found(
+def get_many(
     engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str], *, content: bool = False
 ) -> dict[str, Document]:
     with engine.gate.read(principal, workspace) as reading:
@@ -85,9 +85,9 @@ def found(
 
 
 def get(engine: Engine, principal: Principal, workspace: Workspace, asked: str, *, content: bool = True) -> Document:
-    if document := found(engine, principal, workspace, [asked], content=content).get(asked):
+    if document := get_many(engine, principal, workspace, [asked], content=content).get(asked):
         return document
-    raise absent(asked)
+    raise not_found_error(asked)
 
 
 def list_documents(
@@ -99,7 +99,7 @@ def list_documents(
     where: Condition | None = None,
     statuses: Sequence[Status] = (),
 ) -> tuple[list[Document], int]:
-    """Some of them, and how many there are."""
+    """One page of documents, and the total count."""
     only = DOCUMENTS._replace(where=where)
     with engine.gate.read(principal, workspace) as reading:
         if not statuses:
@@ -132,7 +132,7 @@ def around(engine: Engine, principal: Principal, workspace: Workspace, chunk_id:
         return list(map(_chunk, reading.records.children(held.parent, held.position - reach, held.position + reach)))
 
 
-def stating(
+def chunks_quoted_by(
     engine: Engine, principal: Principal, workspace: Workspace, document_id: str, record_id: str
 ) -> list[Chunk]:
     """The chunks of a document that a memory quotes. Given a chunk, that one."""

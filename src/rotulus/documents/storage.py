@@ -40,7 +40,7 @@ def put(engine: Engine, principal: Principal, workspace: Workspace, draft: Draft
         held = held or writing.records.with_key(RecordKind.DOCUMENT, key, draft.label.visibility)
         if held is None and body is None and not draft.url:
             if draft.id or draft.ref:
-                raise queries.absent(draft.id or draft.ref)
+                raise queries.not_found_error(draft.id or draft.ref)
             raise InvalidInput("The document has no content.", hint="Give its text, its file or its URL.")
         if held and held.document.waits_for:  # asking again revives a job that was given up
             writing.queue(held.document.waits_for, held.id, {})

@@ -146,12 +146,12 @@ def _decide(
 
 def _from_template(engine: Engine, name: str, *, auto_issue: bool) -> Installed:
     from rotulus.core.engine import OWNER
-    from rotulus.governance import passports as issuing
+    from rotulus.governance import passports as passport_operations
     from rotulus.governance.observe import modules
 
     if profiles := modules.template(name):
         if not auto_issue:
             hint = f"Its template grants nothing until `rotulus passport issue {name} --template` is run."
             raise Denied("passport_lookup_failed", f"{name} has no passport.", hint, template=profiles)
-        issuing.sign(engine, OWNER, issuing.Wanted(template=name), install=True)
+        passport_operations.sign(engine, OWNER, passport_operations.Wanted(template=name), install=True)
     return installed(engine)

@@ -34,7 +34,7 @@ _seen = WeakKeyDictionary[Engine, dict[int, tuple[Instant, dict[str, str]]]]()
 
 
 def seed(engine: Engine, workspace: Workspace) -> Record:
-    """Apply it unless it has been, and give the fact which says so."""
+    """Write the initial crisis procedures if that has not been done, and return the fact that records it."""
     text = json.dumps(crisis_seed.PROCEDURES, sort_keys=True)
     if hashlib.sha256(text.encode()).hexdigest() != crisis_seed.DIGEST:
         raise RotulusError("The crisis procedures differ from their pinned digest.", hint="Install Rotulus again.")
@@ -58,7 +58,7 @@ def status(call: Call, request: requests.Request) -> Reply:
         applied = seed(engine, workspace)
     at, faults = _seen.get(engine, {}).get(workspace.number, (0, {}))
     if call.principal.operator or not 0 <= engine.clock() - at < _LOOK_AGAIN_SECONDS * SECOND:
-        faults = look(engine, workspace)
+        faults = run_detectors(engine, workspace)
     latest: dict[str, Record] = {}
     with suppress(StoreError), engine.gate.read(OWNER, workspace) as reading:
         latest = _latest(reading)
@@ -73,7 +73,7 @@ def status(call: Call, request: requests.Request) -> Reply:
 
 
 def resolve(call: Call, request: requests.Resolve) -> Reply:
-    """It silences a finding until its condition has gone and come back."""
+    """Silence a finding until its condition clears and occurs again."""
     reason = request.reason
     has_controls = any(not letter.isprintable() and letter not in "\n\t" and letter <= "\x9f" for letter in reason)
     if not reason.strip() or len(reason.encode(errors="replace")) > REASON_BYTES_MAX or has_controls:
@@ -83,29 +83,29 @@ def resolve(call: Call, request: requests.Resolve) -> Reply:
     if request.detector not in DETECTORS:
         hint = f"There are: {', '.join(DETECTORS)}."
         raise Denied("unknown_detector", "There is no such detector.", hint, valid_detector_ids=list(DETECTORS))
-    holds = request.detector in look(call.engine, call.workspace)
+    holds = request.detector in run_detectors(call.engine, call.workspace)
     fields = {"detector": request.detector, "resolution": FORCED if holds else CLEARED, "reason": redacted(reason)}
     with call.engine.gate.write(call.principal, call.workspace) as writing:
         return {"fact_id": entries.decide(writing, Space.CRISIS, RESOLVED, fields).id, **fields}
 
 
 def recorded(engine: Engine, principal: Principal, workspace: Workspace) -> dict[str, Record]:
-    """Each detector's last word in the ledger. Nothing is looked at anew."""
+    """Each detector's latest result in the ledger. The detectors are not run."""
     rules.require_operator(principal, "read the crisis findings")
     with engine.gate.read(principal, workspace) as reading:
         return _latest(reading)
 
 
 def watch(engine: Engine, workspace: Workspace) -> None:
-    """A server's round. It looks only where the crisis space is in use."""
+    """A server's periodic run of the detectors, in workspaces that use the crisis space."""
     with engine.gate.read(OWNER, workspace) as reading:
         is_in_use = _applied(reading) is not None
     if is_in_use:
-        look(engine, workspace)
+        run_detectors(engine, workspace)
 
 
-def look(engine: Engine, workspace: Workspace) -> dict[str, str]:
-    """What each detector finds wrong now. A fact is appended when a condition comes, and when it goes."""
+def run_detectors(engine: Engine, workspace: Workspace) -> dict[str, str]:
+    """Return the current findings. A fact is appended when a condition starts and when it ends."""
     faults: dict[str, str] = {}
     for name, detector in DETECTORS.items():
         try:

@@ -9,13 +9,13 @@ from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.erase import policy as forgetting
 from rotulus.core.settings import spaces
 from rotulus.core.status_facts import redacted
-from rotulus.core.text.anonymize import anonymised
+from rotulus.core.text.anonymize import anonymize
 from rotulus.core.values.entries import EntryDetail, Form
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.governance import TIERS, Denied
 from rotulus.core.values.records import Classification, Record, RecordKind, Space, State, new_id
 from rotulus.core.values.time import SECOND, iso
-from rotulus.governance import entries as keeping
+from rotulus.governance import entries as entry_operations
 from rotulus.governance import labels, requests, schemas
 from rotulus.governance.authority import Call
 from rotulus.governance.entries import Reply
@@ -28,16 +28,16 @@ def promote(call: Call, request: requests.Promote) -> Reply:
     """The record stays as it is, and a copy of the same tier goes into the wider space."""
     to_space = request.to_space
     with call.engine.gate.write(call.principal, call.workspace) as writing:
-        source = keeping.found(call, writing, request)
+        source = entry_operations.found(call, writing, request)
         _check_promotion(source, to_space)
         tier, origin = labels.derived([source])
         detail = _copied(call, source, request)._replace(about=source.id, origin=origin)
         if spaces.policy(call.engine, call.workspace.name, to_space).anonymised:
             detail = _anonymous(detail)
-        copy = entries.add(writing, to_space, tier, detail, text=keeping.searchable(detail.form, detail.body))
+        copy = entries.add(writing, to_space, tier, detail, text=entry_operations.searchable(detail.form, detail.body))
         fields = {"source_id": source.id, "from_space": source.label.space, "to_space": to_space, "copy_id": copy.id}
         fact = entries.decide(writing, to_space, PROMOTION, fields | {"reason": redacted(request.reason)}, copy.id)
-        [view] = keeping.viewed(writing, [copy])
+        [view] = entry_operations.viewed(writing, [copy])
     return {f"{detail.form}_id": copy.id, detail.form: view, "provenance_fact_id": fact.id}
 
 
@@ -47,14 +47,14 @@ def forget(call: Call, request: requests.Forget, *, standing: bool = False) -> R
     from rotulus.facts import corrections
 
     with call.engine.gate.read(call.principal, call.workspace) as reading:
-        record = keeping.found(call, reading, request)
+        record = entry_operations.found(call, reading, request)
     if record.kind is RecordKind.FACT and not standing:
         project = workspaces.named(call.engine, call.principal, call.workspace.name, create=False)
         by = (call.engine, call.principal._replace(cleared=False), project)
         done = corrections.forget(*by, record.id, request.governance_ref, implied=call.is_native)
         return _forgotten(call, record, done.facts, done.purged)
     with call.engine.gate.write(call.principal, call.workspace) as writing:
-        record = keeping.found(call, writing, request)
+        record = entry_operations.found(call, writing, request)
         if record.kind is not RecordKind.ENTRY:
             raise InvalidInput(f"{record.id} is a {record.kind}.", hint=f"Delete it as a {record.kind}.")
         if record.entry.form is Form.POLICY:
@@ -75,7 +75,7 @@ def forget(call: Call, request: requests.Forget, *, standing: bool = False) -> R
 
 def approve(call: Call, request: requests.Decided) -> Reply:
     with call.engine.gate.write(call.principal, call.workspace) as writing:
-        record = keeping.found(call, writing, request)
+        record = entry_operations.found(call, writing, request)
         if record.label.space is not Space.COMMUNITY:
             raise InvalidInput(f"{record.id} is in the {record.label.space} space.", hint="Only community needs one.")
         fields = {"reason": redacted(request.reason), "issuer": call.principal.actor}
@@ -126,7 +126,7 @@ def declassify(call: Call, request: requests.Declassify) -> Reply:
     if anchor := request.revocation_anchor:
         fields |= {"revocation_anchor": anchor, "anchors": [*fields["anchors"], anchor]}
     with call.engine.gate.write(call.principal, call.workspace) as writing:
-        record = keeping.found(call, writing, request)
+        record = entry_operations.found(call, writing, request)
         _require_released(record)
         trail = [fact.entry.body for fact, _ in egress.trails(writing, [record.id]).get(record.id, [])]
         here = (one for one in trail if (one["surface"], one["topic_class"]) == (request.surface, request.topic_class))
@@ -145,9 +145,9 @@ def quarantine_list(call: Call, request: requests.Held) -> Reply:
     with call.engine.gate.read(call.principal, call.workspace) as reading:
         for name, form, offset in asked:
             page = reading.records.window(
-                keeping.narrowed(call, request, [form], [State.QUARANTINED]), limit + 1, offset
+                entry_operations.narrowed(call, request, [form], [State.QUARANTINED]), limit + 1, offset
             )
-            reply[name] = keeping.viewed(reading, page[:limit])
+            reply[name] = entry_operations.viewed(reading, page[:limit])
             reply[f"next_{form}_offset"] = offset + limit if len(page) > limit else None
     return reply
 
@@ -158,7 +158,7 @@ def quarantine_decide(call: Call, request: requests.Decided, state: State) -> Re
     decision = "accepted" if state is State.ACTIVE else "rejected"
     kind = f"classification-quarantine-{decision}"
     with call.engine.gate.write(call.principal, call.workspace) as writing:
-        record = keeping.found(call, writing, request)
+        record = entry_operations.found(call, writing, request)
         if record.kind is not RecordKind.ENTRY:
             raise InvalidInput(f"{record.id} is a {record.kind}.", hint="`rotulus review` decides on those.")
         if earlier := entries.decisions(writing, [kind], [record.id]):
@@ -214,7 +214,9 @@ def _copied(call: Call, source: Record, request: requests.Promote) -> EntryDetai
     detail = source.entry if is_entry else EntryDetail(Form.FACT, f"promoted-{source.kind}", {"text": source.text})
     if detail.form is Form.ENTRY:
         payload = request.payload or schemas.parsed(schemas.Payload, detail.body["payload"])
-        detail = detail._replace(body={**detail.body, "payload": keeping.kept_payload(call, request.to_space, payload)})
+        detail = detail._replace(
+            body={**detail.body, "payload": entry_operations.kept_payload(call, request.to_space, payload)}
+        )
     elif request.payload:
         raise InvalidInput("Only an entry has a payload.", hint="Leave it out.")
     return detail._replace(community=community)
@@ -237,10 +239,10 @@ def _anonymous(detail: EntryDetail) -> EntryDetail:
 
 def _without(value: Any, names: Sequence[str]) -> Any:
     if isinstance(value, dict):
-        return {anonymised(name, names): _without(item, names) for name, item in value.items()}
+        return {anonymize(name, names): _without(item, names) for name, item in value.items()}
     if isinstance(value, list):
         return [_without(item, names) for item in value]
-    return anonymised(value, names) if isinstance(value, str) else value
+    return anonymize(value, names) if isinstance(value, str) else value
 
 
 def _approval(fact: Record) -> Reply:

@@ -67,7 +67,7 @@ def get(call: Call, request: requests.Get, form: Form) -> Reply:
             raise decision.refused[record.id]
         [view] = viewed(writing, [record])
         if decision.declassified:
-            view["classification"] = labels.shown(record, egress.trails(writing, [record.id])[record.id], route.tier)
+            view["classification"] = labels.view(record, egress.trails(writing, [record.id])[record.id], route.tier)
     return {_name(record): view}
 
 
@@ -201,7 +201,7 @@ def _view(record: Record, trail: egress.Trail) -> Reply:
         {"id": record.id, "space": record.label.space, **own, "tags": list(detail.tags), "state": record.state}
         | {name: value for name, value in beside.items() if value}
         | {"author": record.author, "occurred_at": iso(record.valid_from), "created_at": iso(record.recorded_at)}
-        | {"classification": labels.shown(record, trail)}
+        | {"classification": labels.view(record, trail)}
     )
 
 

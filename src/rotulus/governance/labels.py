@@ -1,4 +1,4 @@
-"""An entry's label: taking one in, stamping what has none, and showing one with its trail."""
+"""Classification labels of entries: validating them, giving a default, and showing one with its history."""
 
 import hashlib
 import json
@@ -44,7 +44,7 @@ def local(space: Space, tier: Classification) -> Origin:
 
 
 def derived(parents: Sequence[Record]) -> tuple[Classification, Origin]:
-    """The strictest tier, and every subject."""
+    """The label of derived data: the strictest tier of its sources, and all their subjects."""
     tier, origins = strictest(parent.label.classification for parent in parents), list(map(origin_of, parents))
     if len(origins) == 1:
         return tier, {name: origins[0][name] for name in ("provenance", "bound_subjects")}
@@ -68,13 +68,13 @@ def subjects_of(origin: Mapping[str, Any]) -> list[dict[str, str]]:
 
 
 def projected(subjects: Sequence[Mapping[str, str]]) -> dict[str, Any]:
-    """Salted with what is then thrown away, so that two projections cannot be matched with each other or a guess."""
+    """Hash the subjects with a salt that is then discarded, so that they cannot be matched or guessed."""
     digest = hashlib.sha256(os.urandom(16 * bool(subjects)) + json.dumps(subjects).encode()).hexdigest()
     kinds = {"redacted_refs": [{"kind": subject["kind"]} for subject in subjects]} if subjects else {}
     return {"public_projection": {"subject_set_hash": digest, "count": len(subjects), **kinds}}
 
 
-def shown(record: Record, trail: Trail, effective: Classification | None = None) -> dict[str, Any]:
+def view(record: Record, trail: Trail, effective: Classification | None = None) -> dict[str, Any]:
     """Only a read that has passed the egress check shows an effective tier below the source's."""
     source, origin = record.label.classification, dict(origin_of(record))
     if effective is Classification.PUBLIC and source is not effective:
@@ -92,7 +92,7 @@ def step(fact: Record, used: int | None) -> dict[str, Any]:
 
 
 def is_strict(engine: Engine, reading: ReadTransaction) -> bool:
-    """It goes by facts that only an accepted write appends, so neither a restart nor a refused call moves it."""
+    """Whether labels are required. It is read from stored facts, so a restart or a refused call cannot change it."""
     mode, first_day, days = (
         engine.settings.get(f"labels.{name}", reading.workspace.name)
         for name in ("mode", "strict-not-before", "clean-days")

@@ -1,4 +1,4 @@
-"""What each request must look like."""
+"""The schemas of governed operations' requests."""
 
 from typing import Annotated, Any, Literal, Self
 

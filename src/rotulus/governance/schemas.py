@@ -1,4 +1,4 @@
-"""What a label and a payload must look like, and the bounds of all that is sent."""
+"""The schemas of labels and payloads, and the size limits of requests."""
 
 import base64
 import json
@@ -77,7 +77,7 @@ class Shape(BaseModel):
 
 
 def parsed(shape: type[_S], value: object, name: str = "request") -> _S:
-    """A null stands for what is left out. The error never repeats a value."""
+    """Validate a request. Null counts as a missing field. The error never quotes a value."""
     given = {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
     try:
         return shape.model_validate(given)

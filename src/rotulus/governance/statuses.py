@@ -1,4 +1,4 @@
-"""The closed table of statuses, and the status of each failure."""
+"""The host API's fixed list of statuses, and the status for each error."""
 
 from typing import Any, NamedTuple
 
@@ -55,11 +55,11 @@ def of(error: RotulusError) -> str:
     if isinstance(error, Denied):
         return error.status
     if isinstance(error, StoreError):
-        return "storage_unavailable" if failures.may_pass(error) else "storage_error"
+        return "storage_unavailable" if failures.is_transient(error) else "storage_error"
     return next((status for kind, status in _BY_KIND.items() if isinstance(error, kind)), "internal_error")
 
 
-def told(status: str, reason: str, details: dict[str, object]) -> dict[str, Any]:
+def error_body(status: str, reason: str, details: dict[str, object]) -> dict[str, Any]:
     row = STATUSES[status]
     beside = {"audit_decision": row.audit, "details": details}
     return {"status": status, "reason": reason, "retryable": row.retryable} | {n: v for n, v in beside.items() if v}

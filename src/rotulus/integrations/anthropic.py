@@ -8,7 +8,7 @@ from anthropic.lib.tools import ToolError
 from anthropic.tools.memory import BetaAbstractMemoryTool, BetaAsyncAbstractMemoryTool
 
 from rotulus.core.values.errors import NotFound, RotulusError
-from rotulus.integrations.core import resolved
+from rotulus.integrations.core import resolve_memory
 from rotulus.interfaces.async_memory import AsyncMemory
 from rotulus.interfaces.memory import Memory
 
@@ -19,7 +19,7 @@ _EMPTY = "(empty)"  # a document needs some text
 class RotulusMemoryTool(BetaAbstractMemoryTool):
     def __init__(self, memory: Memory | AsyncMemory | None = None, *, workspace: str | None = None) -> None:
         super().__init__()
-        self._memory = resolved(memory, workspace)
+        self._memory = resolve_memory(memory, workspace)
 
     def execute(self, command: Any) -> Any:
         try:

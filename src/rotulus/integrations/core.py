@@ -66,8 +66,8 @@ def with_block(instructions: str | None, block: str) -> str:
     return "\n\n".join(filter(None, (without_block(instructions or ""), block)))
 
 
-def resolved(memory: Memory | AsyncMemory | None, workspace: str | None = None) -> Memory:
-    """With no memory, it is the store in ROTULUS_HOME."""
+def resolve_memory(memory: Memory | AsyncMemory | None, workspace: str | None = None) -> Memory:
+    """The `Memory` to use. The default is the store in ROTULUS_HOME."""
     held = memory._memory if isinstance(memory, AsyncMemory) else _default(default_home()) if memory is None else memory
     if not isinstance(held, Memory):
         raise InvalidInput(f"A {type(held).__name__} is no memory.", hint="Give `Memory.open(...)`, or `workspace=`.")
@@ -101,7 +101,7 @@ class _Recent(Generic[_T]):
 
 
 class Bridge:
-    """Between one workspace and the calls of a model. Threads and tasks may share it."""
+    """Connects one workspace to a model's calls. Threads and tasks may share it."""
 
     def __init__(self, memory: Memory | AsyncMemory | None, options: Options) -> None:
         if unknown := sorted(options.keys() - Options.__optional_keys__):
@@ -112,7 +112,7 @@ class Bridge:
         self._seconds = options.get("timeout", BUDGET_SECONDS)
         if not self._seconds > 0:
             raise InvalidInput("The timeout must be above 0.", hint="Give it in seconds.")
-        self.memory, self._options = resolved(memory, options.get("workspace")), options
+        self.memory, self._options = resolve_memory(memory, options.get("workspace")), options
         self.conversation = options.get("conversation") or os.urandom(8).hex()
         self._saver = saver.of(self.memory)
         self._blocks, self._turn_of_call = _Recent[str](), _Recent[Hashable]()
@@ -208,7 +208,7 @@ class Bridge:
 
 
 def unanswered(messages: Sequence[Message]) -> Sequence[Message]:
-    """Those after the assistant's last answer. Words put in its mouth at the very end are no answer."""
+    """The messages after the assistant's last answer. A prefilled assistant message at the end is not an answer."""
     end = len(messages)
     while end and messages[end - 1].role == ASSISTANT:
         end -= 1

@@ -12,7 +12,7 @@ _TEXTS = ("text", "input_text", "output_text")
 
 
 def field(item: object, name: str) -> Any:
-    """Of a mapping, or of an SDK's object."""
+    """Read a field of a mapping or of an SDK's object."""
     return item.get(name) if isinstance(item, Mapping) else getattr(item, name, None)
 
 

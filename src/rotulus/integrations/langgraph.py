@@ -13,7 +13,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, PutOp
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.limits import SEARCH_HITS_MAX
 from rotulus.documents.queries import Document
-from rotulus.integrations.core import resolved
+from rotulus.integrations.core import resolve_memory
 from rotulus.interfaces.async_memory import AsyncMemory
 from rotulus.interfaces.memory import Memory
 from rotulus.people.injection import APPLICATION_STATE
@@ -26,7 +26,7 @@ class RotulusStore(BaseStore):  # type: ignore[misc]
     """All its namespaces lie in one workspace. A document holds an item's value, and another its searchable words."""
 
     def __init__(self, memory: Memory | AsyncMemory | None = None, *, workspace: str | None = None) -> None:
-        self._memory = resolved(memory, workspace)
+        self._memory = resolve_memory(memory, workspace)
 
     def batch(self, ops: Iterable[Any]) -> list[Any]:
         doers = {GetOp: self._get, PutOp: self._put, SearchOp: self._search, ListNamespacesOp: self._namespaces}

@@ -1,6 +1,6 @@
 """Ready-made tools with which a model searches, adds to and corrects a memory."""
 
-from rotulus.integrations.core import resolved
+from rotulus.integrations.core import resolve_memory
 from rotulus.interfaces.async_memory import AsyncMemory
 from rotulus.interfaces.memory import Memory
 from rotulus.interfaces.memory_tools import ToolSet
@@ -12,4 +12,4 @@ class MemoryTools(ToolSet):
     def __init__(
         self, memory: Memory | AsyncMemory | None = None, *, workspace: str | None = None, read_only: bool = False
     ) -> None:
-        super().__init__(resolved(memory, workspace), read_only=read_only)
+        super().__init__(resolve_memory(memory, workspace), read_only=read_only)

@@ -1,4 +1,4 @@
-"""The Python door, for asyncio."""
+"""The Python API for asyncio."""
 
 import asyncio
 from collections.abc import Callable, Coroutine

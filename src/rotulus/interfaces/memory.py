@@ -1,4 +1,4 @@
-"""The Python door."""
+"""The Python API."""
 
 import base64
 import copy
@@ -151,7 +151,7 @@ class Memory(People):
 
     def documents(self) -> list[Document]:
         """Oldest first, without their text."""
-        return paging.every(documents.list_documents, self._target)
+        return paging.all_items(documents.list_documents, self._target)
 
     def delete_document(self, id: str) -> None:
         """Erase a document, with the memories that rested on it alone."""
@@ -189,7 +189,7 @@ class Memory(People):
         self, *, all: bool = False, as_of: datetime | None = None, known_at: datetime | None = None
     ) -> list[Fact]:
         """Active and verified facts; with `all`, those in every state."""
-        return paging.every(facts.list_facts, self._target, all=all, as_of=as_of, known_at=known_at)
+        return paging.all_items(facts.list_facts, self._target, all=all, as_of=as_of, known_at=known_at)
 
     def why(self, id: str) -> Explanation:
         """A fact with its anchors, history and links; or a turn, linked to the facts that were learned from it."""

@@ -1,4 +1,4 @@
-"""The part of the Python door that is about people."""
+"""The methods of the Python API for memories about people."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
@@ -29,7 +29,7 @@ class People:
 
     def memories(self, *, all: bool = False, source: str = "") -> list[Remembered]:
         """Oldest first; with `all`, replaced and expired ones too. `source` is a document's id, or a conversation's."""
-        return paging.every(memories.list_memories, self._target, all=all, source=source)
+        return paging.all_items(memories.list_memories, self._target, all=all, source=source)
 
     def memory(self, id: str) -> Remembered:
         """A memory, in whatever state."""

@@ -19,7 +19,7 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import corrections, identity
 from rotulus.facts import service as facts
 from rotulus.facts.reconcile import Reconciler
-from rotulus.people import claims as keeping
+from rotulus.people import claims as memory_claims
 from rotulus.people import extract, memories
 from rotulus.people.memories import Remembered
 
@@ -50,7 +50,7 @@ def add(
     labels = facts.checked_metadata(metadata)
     with engine.gate.write(principal, workspace) as writing:
         record = _state(writing, text, static, labels, expires, reason, visibility)
-        return memories.viewed(writing, [record], writing.now)[0]
+        return memories.view_memories(writing, [record], writing.now)[0]
 
 
 def update(
@@ -73,7 +73,9 @@ def update(
             raise InvalidInput(f"The memory {old.id} has been replaced.", hint=hint)
         labels = dict(old.metadata) if metadata is None else facts.checked_metadata(metadata)
         static = old.fact.about.static if old.fact.about and expires is None else None
-        new = _state(writing, new_text, static, labels, expires, reason, old.label.visibility, keeping.group_of(old))
+        new = _state(
+            writing, new_text, static, labels, expires, reason, old.label.visibility, memory_claims.group_of(old)
+        )
         reconciler = Reconciler(writing)
         if new.id == old.id:  # it says the same, perhaps in other words
             reconciler.touch(new._replace(text=facts.checked_sentence(new_text), metadata=labels))
@@ -83,7 +85,7 @@ def update(
             writing.change_evidence(old.id, [ended])
             reconciler.touch(reconciler.current(old.id))
         reconciler.settle()
-        return memories.viewed(writing, [reconciler.current(new.id)], writing.now)[0]
+        return memories.view_memories(writing, [reconciler.current(new.id)], writing.now)[0]
 
 
 def forget(
@@ -109,7 +111,7 @@ def forget(
                 found[record.id] = record
             except NotFound:
                 missing.append(memory_id)
-        shown = memories.viewed(writing, list(found.values()), writing.now)
+        shown = memories.view_memories(writing, list(found.values()), writing.now)
         if erase:
             for record_id in found:
                 if held := writing.records.get(record_id):  # it may have gone with an earlier one
@@ -124,7 +126,7 @@ def forget(
 def with_text(engine: Engine, principal: Principal, workspace: Workspace, text: str) -> Remembered:
     """The current memory that `update` would take this text for."""
     with engine.gate.read(principal, workspace) as reading:
-        return memories.viewed(reading, _with_text(reading, text, engine.clock())[:1], engine.clock())[0]
+        return memories.view_memories(reading, _with_text(reading, text, engine.clock())[:1], engine.clock())[0]
 
 
 def _expire(writing: WriteTransaction, records: Sequence[Record], reason: str) -> None:
@@ -157,7 +159,7 @@ def _state(
     if expires is not None and not is_instant(expires):
         raise InvalidInput("That time of expiry cannot be kept.", hint="Give a year from 2 to 9998.")
     said = _said(writing, facts.checked_sentence(text))
-    main, *others = extract.stated(said, keeping.user_name(writing, visibility))
+    main, *others = extract.stated(said, memory_claims.user_name(writing, visibility))
     if main.about:
         is_static = main.about.static and expires is None if static is None else static
         main = main._replace(about=main.about._replace(static=is_static, reason=_reason(reason)))
@@ -165,7 +167,9 @@ def _state(
     if identity.Blocklist(writing).against(main):
         hint = "If it is true after all, a person can say so with `rotulus remember --override`."
         raise Refused("This restates what was rejected or erased, so it was not stored.", hint=hint)
-    ids = keeping.keep(writing, ((keeping.grouped(one, group), metadata) for one in claims), visibility)
+    ids = memory_claims.reconcile_claims(
+        writing, ((memory_claims.grouped(one, group), metadata) for one in claims), visibility
+    )
     return memories.find(writing, ids[0])
 
 

@@ -1,4 +1,4 @@
-"""Claims about a person on their way through the reconciler, and back out when their source goes."""
+"""Reconciling claims about a person, and withdrawing them when their source is deleted."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -15,13 +15,18 @@ from rotulus.people.extract.frames import kind_of
 ENDED_MAX = 200  # the newest memories of a kind among which an ending looks for what it ends
 
 
-def on(reading: ReadTransaction, shelf: str, only: Filter = Filter(), limit: int = 1 << 62) -> list[Record]:  # noqa: B008
-    """The newest memories of a shelf, oldest first."""
-    return list(reading.records.numbered(reading.memories.numbers(shelf, only, limit=limit)).values())
+def newest_in_group(
+    reading: ReadTransaction,
+    group: str,
+    only: Filter = Filter(),  # noqa: B008
+    limit: int = 1 << 62,
+) -> list[Record]:
+    """The newest memories of a group, oldest first."""
+    return list(reading.records.numbered(reading.memories.numbers(group, only, limit=limit)).values())
 
 
 def user_name(reading: ReadTransaction, visibility: str) -> str:
-    named = on(reading, shelves.family(USER, "name"), Filter(visibility=visibility), 1)
+    named = newest_in_group(reading, shelves.family(USER, "name"), Filter(visibility=visibility), 1)
     return named[0].fact.object if named else ""
 
 
@@ -35,7 +40,7 @@ def group_of(record: Record) -> str:
     return record.fact.about.group if record.fact.about else ""
 
 
-def keep(
+def reconcile_claims(
     writing: WriteTransaction,
     claims: Iterable[tuple[Claim, Mapping[str, Any]]],
     visibility: str,
@@ -77,7 +82,9 @@ def _endings(reading: ReadTransaction, claim: Claim, visibility: str) -> list[Cl
         return words <= set(content_terms(thing))
 
     for predicate in claim.predicate.removeprefix(ANY_OF).split():
-        held = on(reading, shelves.family(claim.subject, predicate), Filter(visibility=visibility), ENDED_MAX)
+        held = newest_in_group(
+            reading, shelves.family(claim.subject, predicate), Filter(visibility=visibility), ENDED_MAX
+        )
         held = [one for one in held if claim.about and group_of(one) == claim.about.group]
         held = [one for one in held if one.valid_from <= said.at and is_meant(one.fact.object)]
         quotes = reading.records.evidence([one.id for one in held])
@@ -102,20 +109,20 @@ def _extended(reading: ReadTransaction, claim: Claim, visibility: str) -> str:
         return ""
     if claim.slot.endswith(f":{claim.predicate}") or claim.predicate in ("is", "has"):
         return ""
-    earlier = on(reading, shelves.family(claim.subject, claim.predicate), Filter(visibility=visibility), 1)
+    earlier = newest_in_group(reading, shelves.family(claim.subject, claim.predicate), Filter(visibility=visibility), 1)
     earlier = [record for record in earlier if group_of(record) == claim.about.group]
     return next((record.id for record in earlier if not claim.slot or record.fact.slot != claim.slot), "")
 
 
-def said_by(reading: ReadTransaction, source: str) -> dict[str, dict[str, Evidence]]:
+def evidence_from(reading: ReadTransaction, source: str) -> dict[str, dict[str, Evidence]]:
     """For each memory, the evidence that a document or conversation gave."""
-    held = reading.records.evidence([record.id for record in on(reading, shelves.from_source(source))])
+    held = reading.records.evidence([record.id for record in newest_in_group(reading, shelves.from_source(source))])
     return {id: {event: item for event, item in found.items() if item.origin == source} for id, found in held.items()}
 
 
 def withdraw(writing: WriteTransaction, source: str, is_gone: Callable[[Record, Evidence], bool]) -> int:
-    """Erase the source's evidence that is gone, and the memories that rested on it alone. Counts those."""
-    records = on(writing, shelves.from_source(source))
+    """Erase the source's removed evidence and the memories that had no other. Returns how many memories."""
+    records = newest_in_group(writing, shelves.from_source(source))
     held = writing.records.evidence([record.id for record in records])
     erased, affected = set[str](), list[str]()
     for record in records:

@@ -1,4 +1,4 @@
-"""What a workspace's new documents are about, for those that do not say. It can name the person who is "I" in them."""
+"""A workspace's default context for new documents. It can name the person who is "I" in them."""
 
 from datetime import datetime
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What is put before a model of a workspace's memories, and why each line is there."""
+"""Choosing the memories to put in a model's prompt, with the reason for each line."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence

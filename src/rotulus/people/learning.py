@@ -20,7 +20,7 @@ from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import identity
 from rotulus.facts import service as facts
-from rotulus.people import claims as keeping
+from rotulus.people import claims as memory_claims
 from rotulus.people import extract
 from rotulus.people.extract.clauses import FULL_NAME
 
@@ -57,41 +57,41 @@ def learn_in(
     visibility: str = PROJECT.visibility,
     group: str = "",
 ) -> list[str]:
-    """Take the passages as all that the document with this id says now. Gives the ids of its memories.
+    """Learn from passages that are the document's whole current content. Returns the ids of its memories.
 
     If that withdrew something, the caller purges the files.
     """
     rules.check_label(writing.principal, PROJECT._replace(visibility=visibility))
     labels = facts.checked_metadata(metadata)
-    held = [item for found in keeping.said_by(writing, document).values() for item in found.values()]
+    held = [item for found in memory_claims.evidence_from(writing, document).values() for item in found.values()]
     named = _NAMING.search(context)
-    name = named[1] if named else keeping.user_name(writing, visibility)
+    name = named[1] if named else memory_claims.user_name(writing, visibility)
     spoken = [part for passage in passages for part in _by_speaker(passage._replace(text=screen.text(passage.text)))]
     claims = list(_claims(document, spoken, name, {(item.ref, item.quote): item.at for item in held}, writing.now))
-    claims = [keeping.grouped(claim, group) for claim in claims]
+    claims = [memory_claims.grouped(claim, group) for claim in claims]
     stated = {(identity.key(claim), claim.evidence[0]) for claim in map(screen.claim, claims)}
     whole = "\n".join(passage.text for passage in spoken)
 
     def is_gone(record: Record, item: Evidence) -> bool:
         return item.quote not in whole if item.ref.endswith(extract.BY_MODEL) else (record.key, item) not in stated
 
-    keeping.withdraw(writing, document, is_gone)
-    ids = keeping.keep(writing, ((claim, labels) for claim in claims), visibility)
-    for record in keeping.on(writing, shelves.from_source(document)) if held else ():
+    memory_claims.withdraw(writing, document, is_gone)
+    ids = memory_claims.reconcile_claims(writing, ((claim, labels) for claim in claims), visibility)
+    for record in memory_claims.newest_in_group(writing, shelves.from_source(document)) if held else ():
         if record.metadata != labels and record.fact.about and record.fact.about.sources == (document,):
             writing.revise(record._replace(metadata=labels), "its document's metadata changed")
     return ids
 
 
 def is_left_to_memories(claim: Claim) -> bool:
-    """What is kept as a memory is not kept as a project's fact too, where nothing would replace it."""
+    """Whether a claim is stored as a memory only. A copy as a project fact would never be replaced."""
     is_kept = extract.tells if claim.kind is FactKind.PREFERENCE else extract.is_personal
     return all(is_kept(item.quote) for item in claim.evidence)
 
 
 def withdraw(writing: WriteTransaction, source: str) -> int:
     """Erase what rested on this document or conversation alone, and count that. The caller purges the files."""
-    return keeping.withdraw(writing, source, lambda record, item: True)
+    return memory_claims.withdraw(writing, source, lambda record, item: True)
 
 
 def _by_speaker(passage: Passage) -> Iterator[Passage]:
@@ -136,9 +136,11 @@ def learn_turns(
     """Learn from screened turns of one conversation, with their speakers and metadata. Some may be `resent`."""
     if not turns:
         return
-    conversation, name = turns[0][0].conversation, keeping.user_name(writing, visibility)
+    conversation, name = turns[0][0].conversation, memory_claims.user_name(writing, visibility)
     held = (
-        [item for found in keeping.said_by(writing, conversation).values() for item in found.values()] if resent else []
+        [item for found in memory_claims.evidence_from(writing, conversation).values() for item in found.values()]
+        if resent
+        else []
     )
     dated, listeners = {(item.ref, item.quote): item.at for item in held}, dict[str, extract.Listener]()
     claims, place = list[tuple[Claim, Mapping[str, Any]]](), 0
@@ -160,8 +162,8 @@ def learn_turns(
                 return False
             return item not in stated if turn == item.ref else item.quote not in sent[turn]
 
-        keeping.withdraw(writing, conversation, is_gone)
-    keeping.keep(writing, claims, visibility)
+        memory_claims.withdraw(writing, conversation, is_gone)
+    memory_claims.reconcile_claims(writing, claims, visibility)
 
 
 def _said_before(writing: WriteTransaction, step: Step, speaker: str, visibility: str) -> list[str]:

@@ -109,7 +109,7 @@ def _group(reading: ReadTransaction, source: str) -> str:
 
 def _known(reading: ReadTransaction, visibility: str, group: str) -> dict[str, str]:
     only, held = Filter(visibility=visibility), (shelves.CORE, shelves.STATIC, shelves.DYNAMIC)
-    found = (record for shelf in held for record in memories.on(reading, shelf, only, KNOWN_SHOWN))
+    found = (record for shelf in held for record in memories.newest_in_group(reading, shelf, only, KNOWN_SHOWN))
     return {record.id: record.text for record in found if memories.group_of(record) == group}
 
 
@@ -149,7 +149,7 @@ def _store_finding(
     )
     name, group = memories.user_name(writing, visibility), _group(writing, source)
     claims = [memories.grouped(claim, group) for claim in _claims(finding, said, name)]
-    ids = memories.keep(writing, ((claim, passage.metadata) for claim in claims), visibility)
+    ids = memories.reconcile_claims(writing, ((claim, passage.metadata) for claim in claims), visibility)
     old = writing.records.get(replaced) if (replaced := finding.get("replaces")) in list(known) else None
     if old and ids and old.id not in ids and not finding.get("inferred") and old.fact.affirmed_at < said.at:
         writing.change_evidence(old.id, [said._replace(stance=Stance.ENDS, successor=ids[0])])

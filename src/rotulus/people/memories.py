@@ -51,16 +51,16 @@ class Related:
 
 def get(engine: Engine, principal: Principal, workspace: Workspace, memory_id: str) -> Remembered:
     with engine.gate.read(principal, workspace) as reading:
-        return viewed(reading, [find(reading, memory_id)], engine.clock())[0]
+        return view_memories(reading, [find(reading, memory_id)], engine.clock())[0]
 
 
-def described(engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str]) -> dict[str, Remembered]:
-    """Those of the ids, such as a search's, that are memories."""
+def get_many(engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str]) -> dict[str, Remembered]:
+    """The memories with these ids. Ids of other records are ignored."""
     with engine.gate.read(principal, workspace) as reading:
         records = [
             record for record in (reading.records.get(one, FACTS) for one in ids) if record and record.fact.about
         ]
-        return {one.id: one for one in viewed(reading, records, engine.clock())}
+        return {one.id: one for one in view_memories(reading, records, engine.clock())}
 
 
 def list_memories(
@@ -88,7 +88,7 @@ def list_memories(
             shelf, only, live, limit=limit, offset=offset, by_change=by_update, oldest_first=oldest_first
         )
         records = reading.records.numbered(numbers)
-        return viewed(reading, [records[n] for n in numbers], now), reading.memories.count(shelf, only, live)
+        return view_memories(reading, [records[n] for n in numbers], now), reading.memories.count(shelf, only, live)
 
 
 def quotes(engine: Engine, principal: Principal, workspace: Workspace, source: str, limit: int) -> set[str]:
@@ -124,7 +124,7 @@ def related(
             "sibling": [one for one in _built_on(reading, basis, limit + 1) if one[1].id != record.id] if basis else [],
         }
         found = [(place, *one) for place, ones in places.items() for one in ones[:limit] if one[1].fact.about]
-        shown = viewed(reading, [other for _, _, other in found], engine.clock())
+        shown = view_memories(reading, [other for _, _, other in found], engine.clock())
     return [Related(relation=how, place=place, memory=one) for (place, how, _), one in zip(found, shown, strict=True)]
 
 
@@ -138,7 +138,7 @@ def find(reading: ReadTransaction, memory_id: str) -> Record:
     return record
 
 
-def viewed(reading: ReadTransaction, records: Sequence[Record], now: Instant) -> list[Remembered]:
+def view_memories(reading: ReadTransaction, records: Sequence[Record], now: Instant) -> list[Remembered]:
     earlier, changed = _earlier(reading, records), reading.memories.changed_at([record.id for record in records])
     return [_view(record, earlier[record.id], changed[record.id], now) for record in records]
 

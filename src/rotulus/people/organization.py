@@ -1,4 +1,4 @@
-"""What concerns every workspace: guidance for the model that draws memories, buckets, and callers' feedback."""
+"""Settings for all workspaces: guidance for the model that extracts memories, buckets, and callers' feedback."""
 
 import json
 import os
@@ -25,7 +25,7 @@ def guidance(engine: Engine) -> Guidance:
     return Guidance(*engine.gate.notes.common(_GUIDANCE) or ())
 
 
-def guide(engine: Engine, principal: Principal, given: Guidance) -> None:
+def set_guidance(engine: Engine, principal: Principal, given: Guidance) -> None:
     engine.gate.notes.put_common(principal, _GUIDANCE, [document_context.checked(given.text), given.on])
 
 

@@ -1,4 +1,4 @@
-"""Trying a workspace out: as another agent sees it, and with the configured model.
+"""The playground: viewing a workspace as another agent, and chatting with the configured model.
 
 Every provider takes text and gives text, so a tool is called by answering with one JSON object.
 """
@@ -46,7 +46,7 @@ class Answer:
 
 
 def as_agent(engine: Engine, by: Principal, workspace: Workspace, actor: str, roles: Iterable[str]) -> Principal:
-    """One who reads what this actor's newest key would here, or a plain member if they have none. It cannot write."""
+    """A read-only principal with the rights of the actor's newest key, or of a plain member if there is none."""
     rules.require_operator(by, "look as another agent")
     agent = Principal(actor, workspaces=frozenset([workspace.name]))
     for key in credentials.keys(engine, by):

@@ -1,4 +1,4 @@
-"""A profile: what lasts about a workspace's people, what is going on with them, and buckets by subject."""
+"""Profiles: the lasting and the recent memories about a workspace's people, and buckets by subject."""
 
 import re
 from collections.abc import Mapping, Sequence

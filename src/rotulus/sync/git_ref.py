@@ -152,7 +152,7 @@ class Ref:
                 timeout=seconds, start_new_session=alone,
             )  # fmt: skip
         except OSError as error:
-            raise git.unstarted(error) from error
+            raise git.start_error(error) from error
 
     def _failure(self, deed: str, done: "subprocess.CompletedProcess[bytes]") -> Unreachable:
         said = (done.stderr + done.stdout).decode(errors="replace").splitlines()

@@ -16,7 +16,7 @@ from rotulus.sync import replica
 def findings(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
     with engine.gate.read(principal, project.workspace) as reading:
         ways, dead = reading.local_state(SYNC_CURSOR), len(reading.local_state(replica.DEAD))
-        closed = leases.in_words(reading.lease(), engine.clock())
+        closed = leases.describe(reading.lease(), engine.clock())
     if closed:
         yield Finding(PROBLEM, closed, "rotulus sync")
     if dead:

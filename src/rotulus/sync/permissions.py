@@ -1,4 +1,4 @@
-"""Whether the one who sent an event may make its change: what the same change would need through any other door."""
+"""Whether the one who sent an event may make its change: what the same change would need through any interface."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -148,9 +148,9 @@ def _would_sideline(body: Payload, held: Record) -> bool:
 
 
 def _page(principal: Principal, page: Record, held: Record | None) -> None:
-    from rotulus.wiki.writing import check_made_elsewhere
+    from rotulus.wiki.writing import check_synced_page
 
-    check_made_elsewhere(page)
+    check_synced_page(page)
     waits = page.state if page.state is State.QUARANTINED else State.CANDIDATE
     was = held.state if held else waits if page.page.held_for else State.ACTIVE
     if page.state is not was or (held and held.label != page.label and held.author != principal.actor):

@@ -87,7 +87,7 @@ class Replica:
                 )
                 for event in reading.shared.with_ids([name.removeprefix(DEAD) for name in reasons])
             ]
-        closed = leases.in_words(lease, self._engine.clock())
+        closed = leases.describe(lease, self._engine.clock())
         return views.Status(
             way=WAY,
             where=self._server.url,

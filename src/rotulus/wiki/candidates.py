@@ -1,4 +1,4 @@
-"""What in the wiki deserves a curator's attention. Pages are grouped, and never compared pair by pair."""
+"""Finding the pages that need a curator's attention. Pages are grouped, never compared pair by pair."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator

@@ -47,7 +47,7 @@ def curate(engine: Engine, principal: Principal, workspace: Workspace, order: Or
         else:
             reason = editing.line(f"{order.op}: {order.reason}" if order.reason else order.op)
             saved = [editing.save(writing, record, reason) for record in act(writing, order)]
-            done = views.Curated(op=order.op, pages=tuple(editing.viewed(writing, record) for record in saved))
+            done = views.Curated(op=order.op, pages=tuple(editing.view_page(writing, record) for record in saved))
     engine.gate.purge()
     return done
 
@@ -109,7 +109,7 @@ def _supersede(writing: WriteTransaction, order: Order) -> list[Record]:
 
 
 def _rebuild_index(writing: WriteTransaction, order: Order) -> list[Record]:
-    index = editing.at(writing, INDEX) or editing.blank(writing, "INDEX", PageType.HUB, PROJECT.visibility)
+    index = editing.get_by_key(writing, INDEX) or editing.new_page(writing, "INDEX", PageType.HUB, PROJECT.visibility)
     return [index.with_page(title=index.page.title or "INDEX"), *top_hubs(writing, candidates.Survey(writing, 0))]
 
 
@@ -158,7 +158,9 @@ def _accept(writing: WriteTransaction, order: Order) -> list[Record]:
     kept = editing.find(writing, order.page)
     if not kept.page.held_for:
         return [kept._replace(state=State.ACTIVE, successor="")]
-    page = editing.at(writing, kept.page.held_for) or editing.blank(writing, kept.page.path, kept.page.type, "")
+    page = editing.get_by_key(writing, kept.page.held_for) or editing.new_page(
+        writing, kept.page.path, kept.page.type, ""
+    )
     label = page.label if page.page.version and kept.label == PROJECT else kept.label  # never to more readers
     writing.erase(kept.id, purge=False)
     detail = kept.page._replace(held_for="", version=page.page.version)

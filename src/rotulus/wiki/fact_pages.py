@@ -43,7 +43,7 @@ def facts(reading: ReadTransaction, hub: str, limit: int = LISTED_MAX) -> list[R
 
 
 def page(reading: ReadTransaction, key: str) -> Record | None:
-    """What stands at this key, made up as a page."""
+    """The generated page for this key, if it names a fact or a hub of facts."""
     if is_hub(key):
         return _hub(FactKind(key.rpartition("/")[2]), _by_topic(facts(reading, key)))
     hub, _, fact_id = key.rpartition("/")

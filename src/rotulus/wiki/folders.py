@@ -1,4 +1,4 @@
-"""The whole wiki as Markdown files, and back. These are the files' names and texts; a door reads and writes them."""
+"""Exporting the wiki as Markdown files, and importing it. The caller reads and writes the files."""
 
 import posixpath
 import re
@@ -35,7 +35,7 @@ class Imported:
     unchanged: int
 
 
-def exported(reading: ReadTransaction, record: Record) -> File:
+def to_file(reading: ReadTransaction, record: Record) -> File:
     """A link to this wiki becomes one to a file, so that it works in an editor and in another workspace."""
     page, text = record.page, record.text
     there = reading.pages.with_keys([link.target for link in page.links])
@@ -63,16 +63,16 @@ def exported(reading: ReadTransaction, record: Record) -> File:
 
 
 def export(reading: ReadTransaction, after: str, limit: int) -> tuple[list[File], str | None]:
-    """Mirrored notes are their host's, and facts and assets are no pages."""
+    """One page of files. Mirrored notes, facts and assets are not exported."""
     found = reading.records.all(PAGES._replace(states=(*BELIEVED, State.SUPERSEDED)))
     found = sorted(
         (r for r in found if r.id > after and not r.key.startswith(f"{writing.MIRRORS}/")), key=lambda r: r.id
     )
-    return [exported(reading, record) for record in found[:limit]], found[limit - 1].id if len(found) > limit else None
+    return [to_file(reading, record) for record in found[:limit]], found[limit - 1].id if len(found) > limit else None
 
 
-def take(engine: Engine, principal: Principal, workspace: Workspace, files: Sequence[File]) -> Imported:
-    """All or nothing. A page that names no hub hangs under its folder's, which is made if need be."""
+def import_files(engine: Engine, principal: Principal, workspace: Workspace, files: Sequence[File]) -> Imported:
+    """Import all the files or none. A page with no hub goes under its folder's hub, created if needed."""
     rules.require_orchestrator(principal)
     with engine.gate.write(principal, workspace) as store:
         read: dict[str, tuple[Record, Mapping[str, object]]] = {}
@@ -112,7 +112,7 @@ def _parts(store: WriteTransaction, file: File) -> list[File]:
     stem = _EXTENSION.sub("", path if isinstance(path := fields.get("path"), str) else file.name)
     names = [file.name, *(f"{stem} (part {number}).md" for number in range(2, len(texts) + 1))]
     shared = {name: fields[name] for name in ("visibility", "parent", "superseded") if name in fields}
-    if (held := storage.at(store, stem)) and held.label.visibility != PROJECT.visibility:
+    if (held := storage.get_by_key(store, stem)) and held.label.visibility != PROJECT.visibility:
         shared.setdefault("visibility", held.label.visibility)
     fronts = [whole.removesuffix(body), *[markdown.joined(shared, "", "") if shared else ""] * len(texts)]
     links = [f"\n\n[Continued]({quote(posixpath.basename(name))})" for name in names[1:]]
@@ -123,10 +123,10 @@ def _parts(store: WriteTransaction, file: File) -> list[File]:
 def _page(store: WriteTransaction, file: File) -> tuple[Record, Mapping[str, object]]:
     fields, _ = markdown.split(file.text.replace("\r\n", "\n").replace("\r", "\n"))
     path = value if isinstance(value := fields.get("path"), str) else ""
-    if (held := storage.at(store, path or file.name)) and exported(store, held).text == file.text:
+    if (held := storage.get_by_key(store, path or file.name)) and to_file(store, held).text == file.text:
         return held, {"path": path}
     draft = Draft(path or file.name, file.text.strip() or f"# {file.name}", sources=_listed(fields, "sources"))
-    return writing.drafted(store, draft), fields
+    return writing.apply_draft(store, draft), fields
 
 
 def _linked(store: WriteTransaction, record: Record, fields: Mapping[str, object], pages: dict[str, Record]) -> Record:
@@ -141,7 +141,7 @@ def _linked(store: WriteTransaction, record: Record, fields: Mapping[str, object
         under = PageLink(Relation.CHILD_OF, _folder_hub(store, record, pages))
         record = record.with_page(links=(under, *record.page.links))
     for path in _listed(fields, "superseded"):
-        successor = pages.get(paths.key(path)) or storage.at(store, path)
+        successor = pages.get(paths.key(path)) or storage.get_by_key(store, path)
         record = record._replace(state=State.SUPERSEDED, successor=successor.id if successor else "")
     return record
 
@@ -153,7 +153,7 @@ def _folder_hub(store: WriteTransaction, record: Record, pages: dict[str, Record
         return INDEX
     key = paths.key(folder)
     if key not in pages:
-        hub = storage.at(store, folder) or storage.blank(store, folder, PageType.HUB, PROJECT.visibility)
+        hub = storage.get_by_key(store, folder) or storage.new_page(store, folder, PageType.HUB, PROJECT.visibility)
         pages[key] = hub.with_page(title=hub.page.title or posixpath.basename(folder))
         pages[key] = _linked(store, pages[key], {}, pages)
     pages[key] = pages[key].with_page(type=PageType.HUB)

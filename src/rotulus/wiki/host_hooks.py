@@ -90,7 +90,9 @@ def mirror(
         raise InvalidInput("That edit cannot be mirrored.", hint="Give add, replace or remove, and a plain name.")
     path = paths.checked(f"{mirror_folder(principal.actor)}/{target}")
     with engine.gate.write(principal, workspace) as writing:
-        page = storage.at(writing, path) or storage.blank(writing, path, PageType.LEAF, f"agent:{principal.actor}")
+        page = storage.get_by_key(writing, path) or storage.new_page(
+            writing, path, PageType.LEAF, f"agent:{principal.actor}"
+        )
         new, old = (" ".join(storage.screened(writing, text).split()) for text in (content, old))
         notes = [line.removeprefix("- ") for line in page.text.splitlines()]
         sought = "" if action == "add" else old or new * (action == "remove")

@@ -90,7 +90,7 @@ def _draft(store: WriteTransaction, page: Mapping[str, str], known: set[str], vi
     """If the model may not extend a page, its text becomes a new page, so that it never overwrites anything."""
     placement, title = page.get("placement"), storage.line(page.get("title")) or "Notes"
     path, content = paths.checked(page.get("path") or paths.slug(title)), screen.text(page.get("content", ""))
-    held, sources = storage.at(store, path), [source.replace("filed:", "turn:")]
+    held, sources = storage.get_by_key(store, path), [source.replace("filed:", "turn:")]
     if placement == "extend" and held and held.key in known and held.label.visibility == visibility:
         return Draft(path, content, op="append-section", section=title, sources=sources)
     free, number = path, 1

@@ -52,11 +52,11 @@ def compare(
 ) -> Comparison:
     """Two versions of a page: by default the current one and the one before it. Version 0 is empty."""
     with engine.gate.read(principal, workspace) as store:
-        current = reading.held(store, name).page.version
+        current = reading.get_record(store, name).page.version
         distinct = {one.version: one for one in reading.versions(store, name)} if current else {}
         new = current if new is None else new
         old = max(new - 1, 0) if old is None else old
-        old_text, new_text = (reading.held(store, name, number).text if number else "" for number in (old, new))
+        old_text, new_text = (reading.get_record(store, name, number).text if number else "" for number in (old, new))
     return Comparison(list(distinct.values()), old, new, old_text, new_text)
 
 
@@ -79,22 +79,24 @@ def curation_candidates(
         return candidates.list_candidates(store, kind, limit, engine.clock())
 
 
-def pending_writes(engine: Engine, principal: Principal, workspace: Workspace, limit: int) -> list[rendering.Held]:
+def pending_writes(
+    engine: Engine, principal: Principal, workspace: Workspace, limit: int
+) -> list[rendering.PendingWrite]:
     with engine.gate.read(principal, workspace) as store:
-        return rendering.held(store, limit)
+        return rendering.pending_writes(store, limit)
 
 
 def render(
     engine: Engine, principal: Principal, workspace: Workspace, name: str, version: int | None, url: rendering.Address
-) -> rendering.Shown:
+) -> rendering.RenderedPage:
     """A page as HTML. `url` gives the address of the page at a path."""
     with engine.gate.read(principal, workspace) as store:
-        return rendering.shown(store, name, version, url)
+        return rendering.render_page(store, name, version, url)
 
 
 def render_with_tree(
     engine: Engine, principal: Principal, workspace: Workspace, name: str, version: int | None, url: rendering.Address
-) -> tuple[rendering.Shown, list[rendering.Branch]]:
+) -> tuple[rendering.RenderedPage, list[rendering.Branch]]:
     with engine.gate.read(principal, workspace) as store:
-        page = rendering.shown(store, name, version, url)
+        page = rendering.render_page(store, name, version, url)
         return page, rendering.tree(store, page)

@@ -1,4 +1,4 @@
-"""Loading, listing and the digest. Each is made for its reader."""
+"""Loading and listing pages, and the digest. Each shows only what its reader may see."""
 
 import re
 from collections.abc import Iterator
@@ -29,13 +29,13 @@ def load(reading: ReadTransaction, name: str, section: str = "", version: int | 
         if named[0] != reading.workspace.name:
             raise NotFound("That URI is of another workspace.", hint="Name that one as the source.")
         name, section = named[1], section or named[2]
-    key, record = paths.key(name), held(reading, name, version)
+    key, record = paths.key(name), get_record(reading, name, version)
     parts, text = storage.sections(record), storage.content(record)
     if key == INDEX and version is None:
         listed = (f"- [{hub.title}](/{hub.path}): {hub.snippet}" for hub in hubs(reading, HUBS_SHOWN_MAX))
         text = "\n".join([record.text, "", "## Hubs", "", *listed]).strip()
     return views.Loaded(
-        page=storage.viewed(reading, record),
+        page=storage.view_page(reading, record),
         content=parts.text(section) if section else text,
         section=section or None,
         sections=tuple(one.anchor or paths.slug(one.title) for one in parts.all),
@@ -43,7 +43,7 @@ def load(reading: ReadTransaction, name: str, section: str = "", version: int | 
     )
 
 
-def held(reading: ReadTransaction, name: str, version: int | None = None) -> Record:
+def get_record(reading: ReadTransaction, name: str, version: int | None = None) -> Record:
     """The page with this id or path, whether it was written or is made from facts or an asset."""
     key = paths.key(name)
     record = index(reading) if key == INDEX else fact_pages.page(reading, key) or _asset_page(reading, key)
@@ -75,14 +75,14 @@ def versions(reading: ReadTransaction, name: str) -> list[views.Version]:
 
 
 def index(reading: ReadTransaction) -> Record:
-    """It exists before anyone has written it."""
+    """The INDEX page, which is empty until someone writes it."""
     unwritten = PageDetail("INDEX", PageType.HUB, "INDEX")
     blank = Record(INDEX, RecordKind.PAGE, INDEX, "", PROJECT, State.ACTIVE, "", (Period(0),), 0, unwritten)
-    return storage.at(reading, INDEX) or blank
+    return storage.get_by_key(reading, INDEX) or blank
 
 
 def hubs(reading: ReadTransaction, limit: int) -> list[views.Entry]:
-    """Those that were written, then those of facts."""
+    """The written hubs, then those generated from facts."""
     written = [entry(heading) for heading in reading.pages.of_type(PageType.HUB, limit + 1) if heading.key != INDEX]
     return [*written, *map(entry_of, fact_pages.hubs(reading))][:limit]
 
@@ -107,7 +107,7 @@ def list_pages(
 
 
 def digest(reading: ReadTransaction, most: int) -> str:
-    """It has no date and no count, so its bytes change only when a hub's line does."""
+    """A summary for a system prompt. It has no dates or counts, so it changes only when a hub's line does."""
     if most < DIGEST_BYTES_MIN:
         raise InvalidInput("That budget holds nothing.", hint=f"Allow {DIGEST_BYTES_MIN} bytes or more.")
     whole = " ".join(index(reading).text.split())

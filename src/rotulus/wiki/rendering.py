@@ -21,7 +21,7 @@ _OUTSIDE = re.compile(r"(?i)https?://|mailto:")
 _PARSER = MarkdownIt("js-default", {"maxNesting": 20})  # HTML in the text stays text
 
 
-class Shown(NamedTuple):
+class RenderedPage(NamedTuple):
     page: views.Page
     source: str
     html: str
@@ -35,7 +35,7 @@ class Branch(NamedTuple):
     children: list[views.Entry]
 
 
-class Held(NamedTuple):
+class PendingWrite(NamedTuple):
     id: str
     path: str
     by: str
@@ -44,18 +44,18 @@ class Held(NamedTuple):
     current: str
 
 
-def shown(store: ReadTransaction, name: str, version: int | None, address: Address) -> Shown:
-    record = reading.held(store, name, version)
+def render_page(store: ReadTransaction, name: str, version: int | None, address: Address) -> RenderedPage:
+    record = reading.get_record(store, name, version)
     keys = storage.ancestry(store, record.key) if record.page.version else [record.key, *storage.parents(record)]
-    hubs = (storage.at(store, key) or _of_facts(store, key) for key in reversed(keys[1:]) if key != INDEX)
+    hubs = (storage.get_by_key(store, key) or _of_facts(store, key) for key in reversed(keys[1:]) if key != INDEX)
     others = [relation for relation in Relation if relation is not Relation.CHILD_OF]
     linking = store.pages.linking_to(record.key, BACKLINKS_MAX, others)
     if record.key == INDEX:
         children = [*reading.hubs(store, HUBS_MAX), *reading.children(store, INDEX, CHILDREN_MAX)]
     else:
         children = [] if fact_pages.is_hub(record.key) else reading.children(store, record.key, CHILDREN_MAX)
-    return Shown(
-        storage.viewed(store, record),
+    return RenderedPage(
+        storage.view_page(store, record),
         storage.content(record),
         _html(store.workspace.name, record, address),
         [reading.entry_of(hub) for hub in hubs if hub],
@@ -64,7 +64,7 @@ def shown(store: ReadTransaction, name: str, version: int | None, address: Addre
     )
 
 
-def tree(store: ReadTransaction, page: Shown) -> list[Branch]:
+def tree(store: ReadTransaction, page: RenderedPage) -> list[Branch]:
     """The hubs, of which those on the way to this page are open."""
     way = {hub.path: hub for hub in page.above}
     hubs = {hub.path: hub for hub in reading.hubs(store, HUBS_MAX)} | way
@@ -76,13 +76,15 @@ def tree(store: ReadTransaction, page: Shown) -> list[Branch]:
     ]
 
 
-def held(store: ReadTransaction, limit: int) -> list[Held]:
+def pending_writes(store: ReadTransaction, limit: int) -> list[PendingWrite]:
     """Writes that lost a race or read like an injected instruction, each beside the page as it stands."""
     found = store.browsing.latest(PAGES._replace(states=(State.CANDIDATE, State.QUARANTINED)), limit)
     return [
-        Held(one.id, one.page.path, one.page.by, one.state is State.QUARANTINED, one.text, page.text if page else "")
+        PendingWrite(
+            one.id, one.page.path, one.page.by, one.state is State.QUARANTINED, one.text, page.text if page else ""
+        )
         for one in found
-        for page in [storage.at(store, one.page.held_for)]
+        for page in [storage.get_by_key(store, one.page.held_for)]
     ]
 
 

@@ -39,7 +39,7 @@ def search(
     max_bytes: int = SNIPPET_BYTES,
     min_score: float = 0.0,
 ) -> views.Found:
-    """A miss gives the map of what this reader may see."""
+    """Search the wiki. With no hits, the result lists the hubs that the reader may start from."""
     if not 1 <= len(queries) <= QUERIES_MAX or not 1 <= limit <= RESULTS_MAX or max_bytes < 1:
         hint = f"Give 1 to {QUERIES_MAX} queries, a limit of 1 to {RESULTS_MAX}, and a budget above 0."
         raise InvalidInput("The search is out of range.", hint=hint)
@@ -119,7 +119,7 @@ def _result(store: ReadTransaction, record: Record, query: str, score: float, vi
     shown, hub, successor = reading.entry_of(record), None, None
     if record.kind is RecordKind.PAGE:
         hub = next(filter(None, (storage.hub_path(store, key) for key in storage.parents(record))), None)
-        successor = storage.viewed(store, record).superseded_by if record.successor else None
+        successor = storage.view_page(store, record).superseded_by if record.successor else None
     elif record.kind is RecordKind.FACT:
         hub = f"{fact_pages.FOLDER}/{record.fact.kind}"
     return views.Result(

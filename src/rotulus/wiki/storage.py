@@ -1,4 +1,4 @@
-"""The one way in which a page is found, given new content and saved."""
+"""Finding a page, changing its content and saving it."""
 
 import posixpath
 from hashlib import sha256
@@ -21,20 +21,20 @@ LINE_CHARS_MAX = 300  # of a title or a description
 _DEPTH_MAX = 100
 
 
-def at(reading: ReadTransaction, path: str) -> Record | None:
+def get_by_key(reading: ReadTransaction, path: str) -> Record | None:
     return next(iter(reading.records.keyed(PAGES, paths.key(path))), None)
 
 
 def find(reading: ReadTransaction, page: str) -> Record:
     """By its id, path or URI."""
     named = paths.from_uri(page)
-    found = reading.records.get(page, PAGES) or at(reading, named[1] if named else page)
+    found = reading.records.get(page, PAGES) or get_by_key(reading, named[1] if named else page)
     if found is None:
         raise NotFound("There is no such page.", hint="Search or browse for its path.")
     return found
 
 
-def blank(writing: WriteTransaction, path: str, type: PageType, visibility: str) -> Record:
+def new_page(writing: WriteTransaction, path: str, type: PageType, visibility: str) -> Record:
     """A page that has not been saved yet."""
     if writing.pages.is_taken(paths.key(path)):
         raise Refused("That path belongs to a page that you may not read.", hint="Choose another.")
@@ -109,7 +109,7 @@ def ancestry(reading: ReadTransaction, key: str) -> list[str]:
     """The key, and those of the hubs above it."""
     found = [key]
     for above in found:
-        if len(found) < _DEPTH_MAX and (record := at(reading, above)):
+        if len(found) < _DEPTH_MAX and (record := get_by_key(reading, above)):
             found += sorted(set(parents(record)).difference(found))
     return found
 
@@ -123,7 +123,7 @@ def hub_path(reading: ReadTransaction, key: str) -> str | None:
 
 
 def save(writing: WriteTransaction, record: Record, reason: str, *, dream: Instant = 0) -> Record:
-    """As its next version, if it differs from the one that is held."""
+    """Save the page as its next version, if it differs from the stored one."""
     held = writing.records.get(record.id) if record.page.version else None
     record = record._replace(metadata={"page_type": record.page.type.value})
     if held and (held.state, held.successor, held.label, held.text, held.page) == _essence(record):
@@ -135,7 +135,7 @@ def save(writing: WriteTransaction, record: Record, reason: str, *, dream: Insta
     return writing.revise(record, reason) if held else writing.add(record, reason=reason)
 
 
-def viewed(reading: ReadTransaction, record: Record) -> views.Page:
+def view_page(reading: ReadTransaction, record: Record) -> views.Page:
     page, successor = record.page, reading.records.get(record.successor) if record.successor else None
     return views.Page(
         id=record.id,

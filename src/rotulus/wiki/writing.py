@@ -1,4 +1,4 @@
-"""Writing a page, through the gates."""
+"""Checking and writing a page."""
 
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
@@ -49,12 +49,12 @@ def write(engine: Engine, principal: Principal, workspace: Workspace, draft: Dra
 
 
 def put(writing: WriteTransaction, draft: Draft, *, suspects: bool) -> views.Written | PageRefused:
-    """A write that is kept aside is an error to its writer, and must be committed all the same."""
+    """Write a page. A write that is held for review is an error for its writer, but must still be committed."""
     path = _checked_path(draft.path)
-    held = storage.at(writing, path)
+    held = storage.get_by_key(writing, path)
     draft = _with_source(writing, draft)
     if (twin := _distilled_before(writing, draft)) and (held is None or held.id != twin.id):
-        return views.Written(page=storage.viewed(writing, twin), deduplicated=True)
+        return views.Written(page=storage.view_page(writing, twin), deduplicated=True)
     record, draft = _with_text(writing, held or _new(writing, path), draft, is_new=held is None)
     record = _relabelled(writing, record, draft)
     record, placement = _placed(writing, record, draft, is_new=held is None)
@@ -72,13 +72,13 @@ def put(writing: WriteTransaction, draft: Draft, *, suspects: bool) -> views.Wri
         message = "The text reads like an injected instruction, and is held."
         return PageRefused("page_held", message, "An orchestrator can accept it.", conflict_id=kept.id)
     saved = storage.save(writing, record, draft.op)
-    return views.Written(page=storage.viewed(writing, saved), link=placement)
+    return views.Written(page=storage.view_page(writing, saved), link=placement)
 
 
-def drafted(writing: WriteTransaction, draft: Draft) -> Record:
+def apply_draft(writing: WriteTransaction, draft: Draft) -> Record:
     """The page as the draft would make it, neither placed nor saved."""
     path = _checked_path(draft.path)
-    held = storage.at(writing, path)
+    held = storage.get_by_key(writing, path)
     return _relabelled(writing, *_with_text(writing, held or _new(writing, path), draft, is_new=held is None))
 
 
@@ -86,8 +86,8 @@ def mirror_folder(actor: str) -> str:
     return f"{MIRRORS}/{paths.slug(actor)[:40]}-{sha256(actor.encode()).hexdigest()[:8]}"
 
 
-def check_made_elsewhere(record: Record) -> None:
-    """Refuse a page that no write here could have made."""
+def check_synced_page(record: Record) -> None:
+    """Refuse a page from another device that a local write could not have produced."""
     page, (kind, _, reader) = record.page, record.label.visibility.partition(":")
     is_mirror = kind == "agent" and page.path.rpartition("/")[0] == mirror_folder(reader)
     key = paths.key(page.path)
@@ -102,7 +102,7 @@ def check_made_elsewhere(record: Record) -> None:
 
 
 def _new(writing: WriteTransaction, path: str) -> Record:
-    return storage.blank(writing, path, PageType.LEAF, PROJECT.visibility)
+    return storage.new_page(writing, path, PageType.LEAF, PROJECT.visibility)
 
 
 def _checked_path(given: str) -> str:

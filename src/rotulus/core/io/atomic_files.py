@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all, and clearing away the drafts of writers that were killed."""
+"""Atomic file writes, and removal of the temporary files that killed writers left behind."""
 
 import os
 import stat
@@ -23,7 +23,7 @@ def replacing(path: _StrPath, mode: int = 0o600, *, keep_mode: bool = False, syn
     """
     target = os.path.realpath(path)
     kept = stat.S_IMODE(os.stat(target).st_mode) if keep_mode and os.path.exists(target) else None
-    with drafted(target, mode if kept is None else 0o600) as draft, open(draft, "wb") as file:
+    with temporary_file(target, mode if kept is None else 0o600) as draft, open(draft, "wb") as file:
         yield file
         file.flush()
         if sync:
@@ -33,7 +33,7 @@ def replacing(path: _StrPath, mode: int = 0o600, *, keep_mode: bool = False, syn
 
 
 @contextmanager
-def drafted(path: _StrPath, mode: int, *, is_folder: bool = False) -> Iterator[str]:
+def temporary_file(path: _StrPath, mode: int, *, is_folder: bool = False) -> Iterator[str]:
     """An empty file or folder beside the path, which gets that name if the block ends well."""
     with scratch(os.path.dirname(path), mode, is_folder=is_folder) as draft:
         yield draft

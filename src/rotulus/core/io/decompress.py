@@ -1,4 +1,4 @@
-"""Reading a compressed file no further than a real one of its size could go."""
+"""Decompression with a limit on the output's size, against compression bombs."""
 
 import io
 from typing import IO, Any
@@ -10,7 +10,7 @@ BY_HAND = "Nothing was imported. If you trust it, unpack it yourself and import 
 
 
 class TooLarge(Exception):
-    """The data goes on past its bound. All before that was read."""
+    """The data exceeds its limit. Everything before the limit was read."""
 
 
 def bounded(unpacker: Any, packed_bytes: int, most: float = float("inf")) -> IO[bytes]:

@@ -37,15 +37,15 @@ def start(folder: Path, *words: str) -> "subprocess.Popen[bytes]":
             stderr=subprocess.DEVNULL,
         )
     except OSError as error:
-        raise unstarted(error) from error
+        raise start_error(error) from error
 
 
-def unstarted(error: OSError) -> SourceError:
+def start_error(error: OSError) -> SourceError:
     return SourceError(f"git could not be started: {error.strerror}.", hint="Install git and put it on PATH.")
 
 
 def require(folder: Path) -> None:
-    """A repository cannot be read without git: its history would seem to be gone. A plain folder can."""
+    """Raise if the folder is a repository and git is missing, since its history would look deleted."""
     if _is_in_repository(folder) and not shutil.which("git"):
         raise SourceError(f"git is not on PATH, and {folder} is a repository.", hint="Install git and put it on PATH.")
 

@@ -1,4 +1,4 @@
-"""What a setting is."""
+"""The type that describes one setting."""
 
 import re
 from collections.abc import Callable
@@ -14,5 +14,5 @@ class Setting(NamedTuple):
 
 
 def like(pattern: str, default: str, about: str, variable: str = "") -> Setting:
-    """One whose values all match a pattern."""
+    """A setting whose values must match a pattern."""
     return Setting(default, about, lambda value: bool(re.fullmatch(pattern, value, re.A)), variable)

@@ -1,4 +1,4 @@
-"""Taking out of a text what points at a person."""
+"""Removing the details that identify a person from a text."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ _POINTERS = (
 )
 
 
-def anonymised(text: str, names: Sequence[str]) -> str:
+def anonymize(text: str, names: Sequence[str]) -> str:
     """Without email and IPv4 addresses, phone numbers, home folders and these names. `nym:ana` stands for `ana` too."""
     for pattern, mark in _POINTERS:
         text = re.sub(pattern, mark, text)

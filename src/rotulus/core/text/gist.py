@@ -142,7 +142,7 @@ def restates(new: Gist, old: Gist) -> bool:
 
 
 def without_synonyms(words: Sequence[str]) -> list[str]:
-    """Those of a gist's words that any sentence with this gist has as they stand."""
+    """The gist's words that have no synonyms, and so appear literally in every sentence with this gist."""
     synonyms = _vocabulary()[1]
     return [word for word in words if word not in synonyms]
 

@@ -1,4 +1,4 @@
-"""Paths of people's own folders, which name them."""
+"""Finding and removing home folder paths, which reveal user names."""
 
 import re
 

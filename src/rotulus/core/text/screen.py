@@ -1,4 +1,4 @@
-"""What all text passes before it is stored, logged or sent to a model."""
+"""The filter for all text that is stored, logged or sent to a model."""
 
 import re
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ _UNSEEN = re.compile(
 
 
 def text(raw: str) -> str:
-    """Without secrets, what is marked private, Rotulus's own output, or characters that a reader cannot see."""
+    """Remove secrets, text marked as private, Rotulus's own output and invisible characters."""
     clean = _UNSEEN.sub("", raw)
     if "<" in clean:
         clean = _OWN_OUTPUT.sub("", _without_private(clean))

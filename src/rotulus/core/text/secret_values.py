@@ -40,7 +40,7 @@ _RANDOM_CHARS_MIN = 24
 
 
 def is_filled(value: str) -> bool:
-    """For a place that holds nothing but secrets: anything that is not a placeholder."""
+    """Whether the value is not a placeholder. Used for fields that only ever hold secrets."""
     return not _PLACEHOLDER.match(value)
 
 
@@ -57,7 +57,7 @@ def is_password(value: str, *, quoted: bool, alone: bool) -> bool:
 
 
 def is_token(value: str, *, quoted: bool = False) -> bool:
-    """Programs make tokens, so a token is no word, name or short number."""
+    """Whether the value could be a token: not a word, a name or a short number."""
     if len(value) < 6 or " " in value or not value.isascii() or not is_filled(value) or _LOCATION.match(value):
         return False
     if _COLOUR.fullmatch(value):  # of a token in a highlighter's theme
@@ -83,13 +83,13 @@ def is_random(value: str) -> bool:
 
 
 def is_sprinkled(value: str) -> bool:
-    """Whether digits stand among the letters as often as by chance. In a name they are few."""
+    """Whether digits are as frequent among the letters as in random text. Names have few."""
     value = value[:200]
     return not _HEX.match(value) and len(_NUMBERS.findall(value)) >= len(value) * 0.1
 
 
 def is_generated(value: str) -> bool:
-    """A program made it, whatever its name: it is long, and no word, path or date."""
+    """Whether the value looks machine-generated: long, and not a word, a path or a date."""
     if len(value) < 16 or not re.fullmatch(r"[\w+/=.~:|%-]+", value, re.A) or not is_filled(value):
         return False
     mixed = len(re.findall(r"\d[A-Za-z]|[A-Za-z]\d", value[:200])) >= min(len(value), 200) * 0.1

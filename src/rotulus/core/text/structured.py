@@ -1,4 +1,4 @@
-"""TOML and YAML within bounds. Their libraries have none, so a small file could take any time or memory."""
+"""Parsing TOML and YAML with limits. The libraries have none, so a small file could exhaust time or memory."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""What a text is like, whatever it is about. Search keeps this beside each record."""
+"""Features of a text's form, such as whether it is a question. Search stores them with each record."""
 
 import re
 from collections.abc import Collection
@@ -34,7 +34,7 @@ _READ_CHARS = 2000
 
 
 def traits(text: str, held: Collection[str]) -> int:
-    """`held` is the set of its terms."""
+    """The text's traits as bit flags. `held` is the set of its terms."""
     return (
         ASKS * ("?" in text or "？" in text)
         | ENDS_ASKING * text.rstrip().endswith(("?", "？"))
@@ -45,7 +45,7 @@ def traits(text: str, held: Collection[str]) -> int:
 
 
 def shape(held: Collection[str]) -> int:
-    """Equal for texts that differ only in their numbers, their small words and their order."""
+    """A hash that is equal for texts that differ only in numbers, stop words and word order."""
     return crc32(" ".join(sorted(term for term in held if term.isalpha() and term not in STOP_WORDS)).encode()) >> 1
 
 

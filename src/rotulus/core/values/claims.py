@@ -71,7 +71,7 @@ class Anchor(NamedTuple):
 
 
 class Rivalry(StrEnum):
-    """What two different facts in one slot mean."""
+    """How to treat two different facts in the same slot."""
 
     COEXIST = "coexist"  # both can hold, unless one says that it replaces the other
     LATEST = "latest"  # the slot holds one value, the latest

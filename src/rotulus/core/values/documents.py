@@ -64,6 +64,6 @@ class ChunkDetail(NamedTuple):
 
 
 class Unreadable(SourceError):
-    """Trying again would not help."""
+    """A document cannot be read, and trying again would not help."""
 
     code = "unreadable"

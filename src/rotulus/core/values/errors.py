@@ -1,4 +1,4 @@
-"""The one tree of errors. Each names its cause, and the next step as a hint."""
+"""The error classes. Each error names its cause, and gives the next step as a hint."""
 
 
 class RotulusError(Exception):
@@ -35,13 +35,13 @@ class Refused(RotulusError):
 
 
 class Unauthenticated(RotulusError):
-    """No principal can be made from what was presented."""
+    """The credential is missing or not valid."""
 
     code = "unauthenticated"
 
 
 class Conflict(RotulusError):
-    """The same request is, or has been, carried out."""
+    """The same request is already running, or has already run."""
 
     code = "conflict"
 

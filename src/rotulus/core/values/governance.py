@@ -34,7 +34,7 @@ class SpacePolicy(NamedTuple):
 
 
 class Denied(Refused):
-    """`status` is from a closed list, and `details` says more. Programs go by those two, and never by the words."""
+    """A refusal. Programs should check `status`, which is from a fixed list, and `details`, not the message."""
 
     def __init__(self, status: str, message: str, hint: str = "", **details: object) -> None:
         super().__init__(message, hint=hint)

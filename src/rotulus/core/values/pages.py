@@ -54,7 +54,7 @@ class PageDetail(NamedTuple):
 
 
 class PageRefused(InvalidInput):
-    """A write gate's answer. Its code says what to change."""
+    """A page failed one of the checks on writing. The code says what to change."""
 
     def __init__(self, code: str, message: str, hint: str, **details: object) -> None:
         super().__init__(message, hint=hint)

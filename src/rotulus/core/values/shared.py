@@ -1,4 +1,4 @@
-"""Shared events: the ledger's events that travel. Each is one device's signed word on one subject.
+"""Shared events: the ledger's events that sync sends. Each is one device's signed statement about one subject.
 
 They carry no clock and no counter. Each names the events that it follows, so a set of them means the same in any order.
 """

@@ -28,7 +28,7 @@ def optional_instant(moment: datetime | None) -> Instant | None:
 
 
 def is_instant(value: int) -> bool:
-    """Whether it is a date in the years 2 to 9998, so that a year's reckoning either way still gives one."""
+    """Whether the value is in the years 2 to 9998, so that adding or subtracting a year cannot overflow."""
     return -62_104_060_800 * SECOND <= value < 253_370_764_800 * SECOND
 
 

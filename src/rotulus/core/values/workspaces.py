@@ -28,7 +28,7 @@ class Principal(NamedTuple):
 
 
 class Place(NamedTuple):
-    """A folder of this machine, and the marks by which it is recognised after a move or as a clone."""
+    """A project folder on this machine, with what identifies it after a move or in another clone."""
 
     path: str  # a repository's git folder, which its worktrees share, or a plain folder
     root: str

@@ -1,4 +1,4 @@
-"""The job that brings a connector's documents level with its source, and queues the next."""
+"""The job that syncs a connector's documents with its source, and queues the next sync."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -82,8 +82,8 @@ class _Sync:
 
     def _level(self) -> None:
         engine, one = self._engine, self._held
-        self._secrets = state.unsealed(engine, one)
-        source = registry.made(one.provider, one.config | self._secrets)
+        self._secrets = state.unseal(engine, one)
+        source = registry.create_source(one.provider, one.config | self._secrets)
         if not one.trusted:
             registry.require_allowed(engine, source, self._workspace.name)
         reach = Reach(
@@ -183,7 +183,9 @@ class _Sync:
     @contextmanager
     def _writing(self) -> Iterator[WriteTransaction]:
         with self._engine.gate.write(self._maker, self._workspace) as writing:
-            if (self._held.id, self._held.revision) not in ((one.id, one.revision) for one in state.every(writing)):
+            if (self._held.id, self._held.revision) not in (
+                (one.id, one.revision) for one in state.list_states(writing)
+            ):
                 raise _Interrupted
             yield writing
 

@@ -51,7 +51,7 @@ def named(provider: str) -> type[Source]:
     return known[provider]
 
 
-def made(provider: str, config: Mapping[str, str]) -> Source:
+def create_source(provider: str, config: Mapping[str, str]) -> Source:
     kind = named(provider)
     for name, value in config.items():
         if name not in kind.options:

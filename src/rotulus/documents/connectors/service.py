@@ -15,7 +15,7 @@ from rotulus.core.values.jobs import FAILED
 from rotulus.core.values.records import new_id
 from rotulus.core.values.time import to_datetime
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.documents import jobs as work
+from rotulus.documents import jobs as document_jobs
 from rotulus.documents import storage as documents
 from rotulus.documents.connectors import registry, state
 from rotulus.documents.connectors.state import JOB, ConnectorState
@@ -87,7 +87,7 @@ def add(
     )  # fmt: skip
     _configure(engine, principal, workspace, one, config)
     with engine.gate.write(principal, workspace) as writing:
-        if len(state.every(writing)) >= CONNECTORS_MAX:
+        if len(state.list_states(writing)) >= CONNECTORS_MAX:
             raise InvalidInput(f"A workspace has {CONNECTORS_MAX} connectors at most.", hint="Remove one.")
         state.save(writing, one)
         writing.queue(JOB, one.id, {})
@@ -96,7 +96,7 @@ def add(
 
 def list_connectors(engine: Engine, principal: Principal, workspace: Workspace) -> list[Connector]:
     with engine.gate.read(principal, workspace) as reading:
-        return [_view(reading, one) for one in state.every(reading) if rules.reaches(principal, workspace.name)]
+        return [_view(reading, one) for one in state.list_states(reading) if rules.reaches(principal, workspace.name)]
 
 
 def get(engine: Engine, principal: Principal, workspace: Workspace, id: str) -> Connector:
@@ -121,7 +121,7 @@ def change(
             if option.fixed and config.get(name, one.config.get(name)) != one.config.get(name):
                 raise InvalidInput(f"{name} cannot be changed.", hint="Add another connector, and remove this one.")
         with suppress(Unauthenticated):  # then they must be given again
-            secrets = state.unsealed(engine, one)
+            secrets = state.unseal(engine, one)
         one.every, one.limit = one.every if every is None else every, one.limit if limit is None else limit
         _configure(engine, principal, workspace, one, {**one.config, **secrets, **config})
         one.revision, one.asked, one.mark = one.revision + 1, True, ""
@@ -140,8 +140,8 @@ def sync(engine: Engine, principal: Principal, workspace: Workspace, id: str) ->
         return _view(writing, one)
 
 
-def settle(engine: Engine, principal: Principal, workspace: Workspace, id: str) -> Connector:
-    """Do the sync that was asked for and finish its documents, or wait for whoever does."""
+def wait_for_sync(engine: Engine, principal: Principal, workspace: Workspace, id: str) -> Connector:
+    """Run the requested sync and process its documents, or wait for the worker that is doing so."""
     rules.require_writer(principal)
     while not engine.stopping.is_set():
         one = get(engine, principal, workspace, id)
@@ -151,12 +151,12 @@ def settle(engine: Engine, principal: Principal, workspace: Workspace, id: str) 
             if not any(job.key == id and job.state != FAILED for job in runner.list_jobs(engine, AGENT)):
                 break
             engine.stopping.wait(_POLL_SECONDS)
-    work.settle(engine, principal, workspace)
+    document_jobs.settle(engine, principal, workspace)
     return get(engine, principal, workspace, id)
 
 
 def remove(engine: Engine, principal: Principal, workspace: Workspace, id: str, *, keep_documents: bool = False) -> int:
-    """Counts the documents that went with it."""
+    """Remove a connector, and return how many documents were deleted with it."""
     with engine.gate.write(principal, workspace) as writing:
         refs = list(state.items(writing, _own(writing, id).id))
         gone = {} if keep_documents else documents.delete_in(writing, refs)
@@ -177,7 +177,7 @@ def _configure(
     engine: Engine, principal: Principal, workspace: Workspace, one: ConnectorState, config: Mapping[str, str]
 ) -> None:
     given = {name: value.strip() for name, value in config.items() if value.strip()}
-    source = registry.made(one.provider, given)
+    source = registry.create_source(one.provider, given)
     shown = {name: value for name, value in given.items() if not source.options[name].secret}
     if shown != one.config:
         one.trusted = registry.is_trusted(principal)

@@ -1,4 +1,4 @@
-"""A connector as the store holds it: among its workspace's bookmarks, so in no ledger, export or replica."""
+"""A connector's stored state. It is local state, so it is in no ledger, export or replica."""
 
 import json
 import os
@@ -37,7 +37,7 @@ class ConnectorState:
     runs: list[dict[str, Any]] = field(default_factory=list)  # newest first
 
 
-def every(reading: ReadTransaction) -> list[ConnectorState]:
+def list_states(reading: ReadTransaction) -> list[ConnectorState]:
     found = reading.local_state(HELD + _OWN, of_owner=True).values()
     return sorted((ConnectorState(**json.loads(one)) for one in found), key=lambda one: (one.created, one.id))
 
@@ -81,7 +81,7 @@ def seal(engine: Engine, secrets: Mapping[str, str]) -> str:
     return SecretBox(_key(engine)).encrypt(json.dumps(secrets).encode()).hex()
 
 
-def unsealed(engine: Engine, held: ConnectorState) -> dict[str, str]:
+def unseal(engine: Engine, held: ConnectorState) -> dict[str, str]:
     from nacl.exceptions import CryptoError
     from nacl.secret import SecretBox
 

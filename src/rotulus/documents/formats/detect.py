@@ -1,4 +1,4 @@
-"""What a file is, and its text."""
+"""Detecting a file's format and extracting its text."""
 
 import codecs
 import re
@@ -51,16 +51,16 @@ class Text(NamedTuple):
     title: str = ""
 
 
-def signed_type(data: bytes) -> str:
+def type_by_signature(data: bytes) -> str:
     """The media type that a file's first bytes show, if they show one."""
     return next((name for start, name in _SIGNATURES.items() if re.match(start, data[:64], re.S)), "")
 
 
 def of_file(data: bytes, name: str, media_type: str) -> Format:
-    """Its first bytes count for more than its name or its stated type."""
+    """The file's format. Its signature takes priority over its name and its stated type."""
     if data.startswith(b"PK\x03\x04"):
         return Format.DOCX
-    signed, stated = signed_type(data), media_type.partition(";")[0].strip().lower()
+    signed, stated = type_by_signature(data), media_type.partition(";")[0].strip().lower()
     for known in (Format.IMAGE, Format.AUDIO):
         if signed.startswith(f"{known}/"):
             return known

@@ -21,7 +21,7 @@ def read(source: str) -> tuple[str, str]:
 
 
 def feed(parser: HTMLParser, source: str) -> None:
-    """The page, less what the library's parser fails on. As in a browser, a tag left open hides the rest."""
+    """Feed a page to the parser, minus constructs that crash it. As in a browser, an unclosed tag hides the rest."""
     parser.feed(_UNPARSED.sub(lambda found: "<!-" if found[0] == "<![" else "\ufffd", source))
     if not parser.rawdata.startswith("<"):  # closing would read on to the end from each `<` that is left
         parser.close()

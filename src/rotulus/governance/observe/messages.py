@@ -1,4 +1,4 @@
-"""Messages that callers post to be observed, their enrichment, and the status that a relay's facts add up to."""
+"""Posting messages for observation, enriching them, and working out a relay's status from its facts."""
 
 from contextlib import suppress
 from typing import Any, Literal
@@ -12,7 +12,7 @@ from rotulus.core.values.governance import Denied
 from rotulus.core.values.records import Space, State
 from rotulus.core.values.time import iso
 from rotulus.governance import authority, requests, schemas
-from rotulus.governance import entries as keeping
+from rotulus.governance import entries as entry_operations
 from rotulus.governance.authority import Call
 from rotulus.governance.entries import Reply
 from rotulus.governance.observe import observers
@@ -36,7 +36,7 @@ class Tracked(requests.InSpace):
     correlation_id: schemas.Name
 
 
-def posted(call: Call, request: Posted) -> Reply:
+def post(call: Call, request: Posted) -> Reply:
     """A rule writes for a poster only what the poster's passport would let it write itself."""
 
     def admit(rule: Rule) -> None:
@@ -68,7 +68,7 @@ def relay_status(call: Call, request: Tracked) -> Reply:
         latest = reading.records.window(only, 1, newest=True) if kinds else []
         if not latest:
             raise NotFound("No relay fact has that correlation id.", hint="It comes with the observed message.")
-        [fact] = keeping.viewed(reading, latest)
+        [fact] = entry_operations.viewed(reading, latest)
     return {"sync_status": RELAY_STATUSES[latest[0].entry.kind], "since": iso(latest[0].recorded_at), "fact": fact}
 
 
@@ -80,7 +80,9 @@ def _annotations(call: Call, request: Posted) -> list[Reply]:
         with suppress(Denied):
             allowed = authority.check(call.engine, call.principal, Target("memarium/read", space, community, KNOWLEDGE))
             asked = requests.InSpace.model_construct(space=space, community_id=community, entry_kind=KNOWLEDGE)
-            only = keeping.narrowed(call._replace(authority=allowed), asked, [Form.ENTRY], [State.ACTIVE], tags)
+            only = entry_operations.narrowed(
+                call._replace(authority=allowed), asked, [Form.ENTRY], [State.ACTIVE], tags
+            )
             with call.engine.gate.read(call.principal, call.workspace) as reading:
-                found += keeping.viewed(reading, reading.records.window(only, ANNOTATIONS_MAX, newest=True))
+                found += entry_operations.viewed(reading, reading.records.window(only, ANNOTATIONS_MAX, newest=True))
     return found

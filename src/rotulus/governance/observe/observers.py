@@ -1,4 +1,4 @@
-"""Turning messages into facts. Whatever goes wrong here, the message goes on as it was."""
+"""Turning messages into facts. A failure here never affects the message itself."""
 
 import json
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _compiled = WeakKeyDictionary[Engine, Rules]()
 
 
 def rules_of(engine: Engine) -> Rules:
-    """Compiled once, so a server or a `Memory` takes a change up when it next starts."""
+    """The rules, compiled once. A server or a `Memory` sees changes to them when it next starts."""
     if engine not in _compiled:
         _compiled[engine] = rules.load(engine.home)
         for warning in _compiled[engine].warnings:

@@ -1,4 +1,4 @@
-"""The way to the server. Nothing here raises because of it, and only a tool call waits long for it."""
+"""The client for the Rotulus server. Server failures never raise, and only a tool call waits long."""
 
 import itertools
 import json

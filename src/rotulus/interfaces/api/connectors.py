@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rotulus.documents.connectors import registry
-from rotulus.documents.connectors import service as keeping
+from rotulus.documents.connectors import service as connector_service
 from rotulus.documents.connectors.registry import Provider
 from rotulus.documents.connectors.service import Connector
 from rotulus.interfaces.api.table import operation
@@ -37,20 +37,20 @@ def add_connector(
     """Keep a source's files as documents, up to `limit`, and sync them `every` so many seconds."""
     registry.named(provider)
     place = target.engine, target.principal, target.project(True).workspace
-    added = keeping.add(*place, provider, config or {}, every=every, limit=limit, learn=learn)
-    return keeping.settle(*place, added.id) if wait else added
+    added = connector_service.add(*place, provider, config or {}, every=every, limit=limit, learn=learn)
+    return connector_service.wait_for_sync(*place, added.id) if wait else added
 
 
 @operation("GET", "/connectors")
 def list_connectors(target: Local) -> list[Connector]:
     """Oldest first, each with its last syncs."""
-    return keeping.list_connectors(target.engine, target.principal, target.workspace)
+    return connector_service.list_connectors(target.engine, target.principal, target.workspace)
 
 
 @operation("GET", "/connectors/{id}")
 def get_connector(target: Local, id: str) -> Connector:
     """A connector with its last syncs."""
-    return keeping.get(target.engine, target.principal, target.workspace, id)
+    return connector_service.get(target.engine, target.principal, target.workspace, id)
 
 
 @operation("PATCH", "/connectors/{id}")
@@ -65,20 +65,22 @@ def change_connector(
 ) -> Connector:
     """Change it, and sync. An option that is left out stays, and an empty one goes."""
     place = target.engine, target.principal, target.workspace
-    changed = keeping.change(*place, id, config or {}, every=every, limit=limit)
-    return keeping.settle(*place, id) if wait else changed
+    changed = connector_service.change(*place, id, config or {}, every=every, limit=limit)
+    return connector_service.wait_for_sync(*place, id) if wait else changed
 
 
 @operation("POST", "/connectors/{id}/sync")
 def sync_connector(target: Local, id: str, *, wait: bool = False) -> Connector:
     """Sync it now."""
     place = target.engine, target.principal, target.workspace
-    asked = keeping.sync(*place, id)
-    return keeping.settle(*place, id) if wait else asked
+    asked = connector_service.sync(*place, id)
+    return connector_service.wait_for_sync(*place, id) if wait else asked
 
 
 @operation("DELETE", "/connectors/{id}")
 def remove_connector(target: Local, id: str, *, keep_documents: bool = False) -> RemovedConnector:
     """Remove it with its secrets and, unless they are kept, its documents."""
-    gone = keeping.remove(target.engine, target.principal, target.workspace, id, keep_documents=keep_documents)
+    gone = connector_service.remove(
+        target.engine, target.principal, target.workspace, id, keep_documents=keep_documents
+    )
     return RemovedConnector(removed=id, documents_deleted=gone)

@@ -94,7 +94,7 @@ def delete_document(target: Local, id: str) -> DeletedDocument:
     """Erase a document, with the memories that rested on it alone."""
     if gone := storage.delete(target.engine, target.principal, target.workspace, [id]):
         return DeletedDocument(deleted=gone[id])
-    raise queries.absent(id)
+    raise queries.not_found_error(id)
 
 
 def _content(

@@ -70,9 +70,9 @@ def add_turns(target: Local, conversation: str, turns: Sequence[Turn], *, visibi
 @operation("POST", "/settle")
 def settle(target: Local) -> Settled:
     """Return when every document is finished and every record embedded."""
-    from rotulus.documents import jobs as work
+    from rotulus.documents import jobs as document_jobs
 
-    work.settle(target.engine, target.principal, target.workspace)
+    document_jobs.settle(target.engine, target.principal, target.workspace)
     runner.settle(target.engine, target.workspace, (runner.TURNS, "memories"))
     return Settled(embedded=embedding.settle(target.engine, target.principal, target.workspace))
 

@@ -152,7 +152,7 @@ _governed("archive_handoff", handoff.Handoff, OPERATOR, handoff.hand_off, writes
 _governed("archive_retrieve", handoff.Retrieval, OPERATOR, handoff.retrieve, writes=True, embeds=True)
 _governed("archivists", requests.Request, OPERATOR, artifacts.archivists)
 _governed("accept_document", artifacts.Offered, "memarium/write", artifacts.accept, writes=True, embeds=True)
-_governed("observe", messages.Posted, CHECKS_ITSELF, messages.posted, writes=True)
+_governed("observe", messages.Posted, CHECKS_ITSELF, messages.post, writes=True)
 _governed("observe_rules", requests.Request, OPERATOR, messages.list_rules)
 _governed("relay_status", messages.Tracked, "memarium/read", messages.relay_status)
 

@@ -23,7 +23,7 @@ def page(items: Iterable[_T], place: Callable[[_T], str], cursor: str | None, li
     return Page(items=rest[:limit], next=place(rest[limit - 1]) if len(rest) > limit else None)
 
 
-def every(operation: Callable[..., Page[_T]], target: Target, **options: object) -> list[_T]:
+def all_items(operation: Callable[..., Page[_T]], target: Target, **options: object) -> list[_T]:
     """All the items of a list. Only a server limits the size of a page."""
     limit = PAGE_ITEMS_MAX if isinstance(target, Remote) else 1 << 30
     found = operation(target, limit=limit, **options)

@@ -1,4 +1,4 @@
-"""What waits for a person, their decisions, and what has changed."""
+"""The review queue, decisions on it, diffs and statistics."""
 
 from datetime import datetime
 

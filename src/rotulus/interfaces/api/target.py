@@ -1,4 +1,4 @@
-"""Where an operation is carried out, and for whom."""
+"""Where an operation runs, and for whom."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
@@ -34,7 +34,7 @@ Target = Local | Remote
 
 
 def for_project(local: Local) -> Target:
-    """This store, which is a replica if the project has a server. What has no place here is asked of that server."""
+    """The local store, or the project's server for a workspace that has no local replica."""
     engine = local.engine
     server = engine.server_of(local.name or local.workspace.name) if engine.may_have_server() else None
     return Remote(server) if server and (local.name or not local.workspace.number) else local

@@ -1,4 +1,4 @@
-"""The wiki's five tools, in Prismer's spelling. Their schemas are made from the operations, and stand nowhere else."""
+"""The wiki's five tools, with Prismer's field names. Their schemas are generated from the operations."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -56,13 +56,13 @@ def named(name: str) -> Tool:
     return tools()[name]
 
 
-def spelled(result: object) -> Any:
+def to_camel_case_json(result: object) -> Any:
     """A result as JSON values, with its fields' names in camel case and none that is null."""
     if hasattr(result, "__dataclass_fields__"):
-        return {to_camel(name): spelled(value) for name, value in vars(result).items() if value is not None}
+        return {to_camel(name): to_camel_case_json(value) for name, value in vars(result).items() if value is not None}
     if isinstance(result, Mapping):
-        return {name: spelled(value) for name, value in result.items()}
-    return [spelled(item) for item in result] if isinstance(result, list | tuple) else result
+        return {name: to_camel_case_json(value) for name, value in result.items()}
+    return [to_camel_case_json(item) for item in result] if isinstance(result, list | tuple) else result
 
 
 def _model(entry: Operation) -> type[BaseModel]:

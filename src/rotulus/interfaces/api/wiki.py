@@ -193,7 +193,7 @@ def export_files(target: Local, *, cursor: str | None = None, limit: int = PAGE_
 def import_files(target: Local, files: Sequence[folders.File]) -> folders.Imported:
     """Write Markdown files as pages, all or none. For an orchestrator."""
     workspace = target.project(True).workspace
-    done = folders.take(target.engine, target.principal, workspace, files)
+    done = folders.import_files(target.engine, target.principal, workspace, files)
     target.embed_soon(target.principal, workspace)
     return done
 

@@ -10,7 +10,7 @@ from rotulus.core.credentials import Key
 from rotulus.core.values.limits import PAGE_ITEMS_MAX
 from rotulus.interfaces.api import credentials, paging, store
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import json_option, print_json, store_desk, to_moment, to_start
+from rotulus.interfaces.cli.options import json_option, open_store_target, print_json, to_moment, to_start
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
@@ -39,7 +39,7 @@ def token() -> None:
 @json_option
 def create_token(as_json: bool, **wanted: Any) -> None:
     """Print a new key. It is stored hashed, so it cannot be shown again."""
-    with store_desk(create=True) as target:
+    with open_store_target(create=True) as target:
         made = credentials.create_key(target, **wanted)
     if as_json:
         print_json(made)
@@ -51,8 +51,8 @@ def create_token(as_json: bool, **wanted: Any) -> None:
 @json_option
 def list_tokens(as_json: bool) -> None:
     """List the keys, without their secrets."""
-    with store_desk() as target:
-        keys = paging.every(credentials.list_keys, target)
+    with open_store_target() as target:
+        keys = paging.all_items(credentials.list_keys, target)
     if as_json:
         print_json(keys)
     else:
@@ -64,7 +64,7 @@ def list_tokens(as_json: bool) -> None:
 @json_option
 def revoke_token(id: str, as_json: bool) -> None:
     """End a key at once, with the capabilities that it minted. ID is its id, or the key itself."""
-    with store_desk() as target:
+    with open_store_target() as target:
         key = credentials.revoke_key(target, id.split("_")[1] if id.count("_") == 2 else id)
     if as_json:
         print_json(key)
@@ -83,7 +83,7 @@ def grant() -> None:
 @json_option
 def add_grant(reader: str, source: str, as_json: bool) -> None:
     """Let the members of READER read what all members of SOURCE may."""
-    with store_desk() as target:
+    with open_store_target() as target:
         done = credentials.add_grant(target, reader, source)
     print_json(done) if as_json else click.echo(f"{reader} may read {source}.")
 
@@ -94,7 +94,7 @@ def add_grant(reader: str, source: str, as_json: bool) -> None:
 @json_option
 def revoke_grant(reader: str, source: str, as_json: bool) -> None:
     """End a grant at once."""
-    with store_desk() as target:
+    with open_store_target() as target:
         done = credentials.revoke_grant(target, reader, source)
     print_json(done) if as_json else click.echo(f"{reader} may not read {source}.")
 
@@ -103,8 +103,8 @@ def revoke_grant(reader: str, source: str, as_json: bool) -> None:
 @json_option
 def list_grants(as_json: bool) -> None:
     """List the grants."""
-    with store_desk() as target:
-        grants = paging.every(credentials.list_grants, target)
+    with open_store_target() as target:
+        grants = paging.all_items(credentials.list_grants, target)
     if as_json:
         print_json(grants)
     else:
@@ -121,7 +121,7 @@ def list_grants(as_json: bool) -> None:
 @json_option
 def audit(workspace: str | None, limit: int, as_json: bool, **only: Any) -> None:
     """Show writes and refusals, newest first. The log holds no remembered text."""
-    with store_desk(workspace) as target:
+    with open_store_target(workspace) as target:
         page = store.list_audit(target, limit=min(limit, PAGE_ITEMS_MAX), **only)
         entries = list(page.items)
         while page.next and len(entries) < limit:

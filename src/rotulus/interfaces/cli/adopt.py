@@ -8,7 +8,7 @@ import click
 from rotulus.core.engine import OWNER
 from rotulus.core.io.text_files import printable_name
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.hook import shown
+from rotulus.interfaces.cli.hook import display_path
 from rotulus.interfaces.cli.options import Where, engine_for, json_option, print_json, where_options
 from rotulus.project.adopt import service as adoption
 
@@ -34,9 +34,8 @@ def adopt(paths: tuple[Path, ...], dry_run: bool, where: Where, as_json: bool) -
         counts += [f"{file.known:,} known before"] if file.known else []
         counts += [f"{render.count(file.passed_over, 'sentence')} passed over"] if file.passed_over else []
         kept = " (personal: never published)" if file.personal else ""
-        click.echo(
-            f"{click.style(printable_name(shown(file.path, project.root)), bold=True)}{kept}: {', '.join(counts)}"
-        )
+        name = printable_name(display_path(file.path, project.root))
+        click.echo(f"{click.style(name, bold=True)}{kept}: {', '.join(counts)}")
         click.echo("".join(f"  {render.fact_line(fact)}\n" for fact in file.facts))
     if not files:
         click.echo("No hand-written context file or memory file was found. Name one: `rotulus adopt FILE`.")

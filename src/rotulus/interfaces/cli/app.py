@@ -1,4 +1,4 @@
-"""The table of commands. Each is imported when it is asked for, so that none pays for another's imports."""
+"""The table of commands. Each is imported only when it is run, to keep start-up fast."""
 
 import atexit
 import errno

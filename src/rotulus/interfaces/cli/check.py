@@ -7,7 +7,7 @@ import click
 from rotulus.core.engine import OWNER
 from rotulus.interfaces.cli import render
 from rotulus.interfaces.cli.options import Where, json_option, opened, print_json, where_options
-from rotulus.project.context import check as checking
+from rotulus.project.context import check as context_check
 
 
 @click.command()
@@ -20,7 +20,7 @@ def check(where: Where, as_json: bool) -> None:
     and needs no store, so it suits CI and pre-commit. `<!-- rotulus-ignore -->` on a line, or above it, excuses it.
     """
     with opened(where) as (engine, project):
-        report = checking.run(engine, OWNER, project)
+        report = context_check.run(engine, OWNER, project)
     files = render.count(len(report.files), "context file")
     if as_json:
         print_json(report)

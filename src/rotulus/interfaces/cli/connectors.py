@@ -12,7 +12,7 @@ from rotulus.documents.connectors.service import Connector
 from rotulus.interfaces.api import connectors
 from rotulus.interfaces.api.target import Local, Target
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, store_desk, where_options
+from rotulus.interfaces.cli.options import Where, json_option, open_store_target, open_target, print_json, where_options
 
 _UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
@@ -41,7 +41,7 @@ def connector() -> None:
 @json_option
 def providers(as_json: bool) -> None:
     """List the kinds of source, each with its options."""
-    with store_desk() as target:
+    with open_store_target() as target:
         found = connectors.list_connector_providers(target)
     if as_json:
         return print_json(found)
@@ -63,7 +63,7 @@ def providers(as_json: bool) -> None:
 @json_option
 def add(provider: str, pairs: tuple[str, ...], where: Where, as_json: bool, **options: Any) -> None:
     """Add one, and sync it. The value - is asked for, or read from standard input, as a secret should be."""
-    with desk_for(where, create=True, embed=True) as target:
+    with open_target(where, create=True, embed=True) as target:
         added = connectors.add_connector(target, provider, config=_config(target, pairs), **options, wait=True)
     _report([added], added if as_json else None)
 
@@ -77,7 +77,7 @@ def add(provider: str, pairs: tuple[str, ...], where: Where, as_json: bool, **op
 @json_option
 def change(id: str, pairs: tuple[str, ...], where: Where, as_json: bool, **options: Any) -> None:
     """Change its options, and sync it. An empty value takes an option away."""
-    with desk_for(where, embed=True) as target:
+    with open_target(where, embed=True) as target:
         changed = connectors.change_connector(target, id, config=_config(target, pairs), **options, wait=True)
     _report([changed], changed if as_json else None)
 
@@ -88,7 +88,7 @@ def change(id: str, pairs: tuple[str, ...], where: Where, as_json: bool, **optio
 @json_option
 def sync(ids: tuple[str, ...], where: Where, as_json: bool) -> None:
     """Sync these now, or all of the workspace's."""
-    with desk_for(where, embed=True) as target:
+    with open_target(where, embed=True) as target:
         asked = ids or [one.id for one in connectors.list_connectors(target)]
         done = [connectors.sync_connector(target, id, wait=True) for id in asked]
     _report(done, done if as_json else None)
@@ -99,7 +99,7 @@ def sync(ids: tuple[str, ...], where: Where, as_json: bool) -> None:
 @json_option
 def list_connectors(where: Where, as_json: bool) -> None:
     """List them, each with its last sync."""
-    with desk_for(where) as target:
+    with open_target(where) as target:
         found = connectors.list_connectors(target)
     print_json(found) if as_json else click.echo(_lines(found))
 
@@ -112,7 +112,7 @@ def list_connectors(where: Where, as_json: bool) -> None:
 @json_option
 def remove(id: str, keep_documents: bool, yes: bool, where: Where, as_json: bool) -> None:
     """Remove it with its secrets and its documents."""
-    with desk_for(where) as target:
+    with open_target(where) as target:
         if not yes and not keep_documents:
             shown = _lines([connectors.get_connector(target, id)])
             click.confirm(f"{shown}\nRemove it, and erase its documents?", abort=True, err=True)

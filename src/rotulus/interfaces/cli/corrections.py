@@ -10,7 +10,7 @@ from rotulus.facts import corrections
 from rotulus.interfaces.api import facts, governance
 from rotulus.interfaces.api.target import Target
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, where_options
+from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, where_options
 
 
 @click.command()
@@ -22,7 +22,7 @@ def reject(id: str, where: Where, as_json: bool) -> None:
 
     It leaves the context files, and restating it does not bring it back. Its evidence stays, for `why`.
     """
-    with desk_for(where) as target:
+    with open_target(where) as target:
         fact = facts.reject(target, id)
     if as_json:
         print_json(fact)
@@ -45,7 +45,7 @@ def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: 
     A turn takes along the facts that rest on it alone.
     The agents' own transcripts and the repository's history are not Rotulus's to change, and keep their copies.
     """
-    with desk_for(where) as target:
+    with open_target(where) as target:
         is_turn = False
         try:
             is_turn = facts.why(target, id).kind == RecordKind.TURN

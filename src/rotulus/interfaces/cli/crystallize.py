@@ -12,7 +12,7 @@ from rotulus.core.views import Fact
 from rotulus.interfaces.api.facts import get_context
 from rotulus.interfaces.api.target import Remote
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, desk_for, engine_for, json_option, print_json, where_options
+from rotulus.interfaces.cli.options import Where, engine_for, json_option, open_target, print_json, where_options
 from rotulus.project import crystallize as job
 from rotulus.project.context import publish
 from rotulus.project.llm_reading.reader import ModelRun, money
@@ -71,7 +71,7 @@ def crystallize(
 @json_option
 def show_context(write: bool, style: str | None, where: Where, as_json: bool) -> None:
     """Print the block that agents are given."""
-    with desk_for(where) as target:
+    with open_target(where) as target:
         if isinstance(target, Remote):
             if write or style:
                 raise click.UsageError("--write and --style need a project that is set up here: run `rotulus init`.")

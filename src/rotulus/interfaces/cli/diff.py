@@ -7,8 +7,8 @@ import click
 from rotulus.core.values.time import DAY, Instant, to_datetime
 from rotulus.interfaces.api.review import get_diff
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, to_instant, where_options
-from rotulus.project.context import diff as comparing
+from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, to_instant, where_options
+from rotulus.project.context import diff as context_diff
 from rotulus.project.context.diff import AfterRun
 
 Point = Instant | AfterRun | None
@@ -38,7 +38,7 @@ def diff(since: Point, until: Point, where: Where, as_json: bool) -> None:
 
     Runs of `crystallize` that changed something are numbered from 1.
     """
-    with desk_for(where) as target:
+    with open_target(where) as target:
         found = get_diff(
             target, since=_moment(since), until=_moment(until), since_run=_run(since), until_run=_run(until)
         )
@@ -77,7 +77,7 @@ def _time(moment: datetime | None, otherwise: str) -> str:
     return moment.strftime("%Y-%m-%d %H:%M UTC") if moment else otherwise
 
 
-def _was(fact: comparing.Changed) -> str:
+def _was(fact: context_diff.Changed) -> str:
     told = {
         **fact.was,
         **({"pinned": "pinned" if fact.was["pinned"] else "not pinned"} if "pinned" in fact.was else {}),

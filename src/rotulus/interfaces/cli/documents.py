@@ -13,7 +13,7 @@ from rotulus.core.values.errors import InvalidInput
 from rotulus.documents.queries import Document
 from rotulus.interfaces.api import documents, paging
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, to_start, where_options
+from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, to_start, where_options
 
 
 @click.group()
@@ -36,7 +36,7 @@ def add(sources: tuple[str, ...], ref: str, where: Where, as_json: bool, **optio
     if len(sources) > 1 and (ref or options["title"]):
         raise click.UsageError("--ref and --title are for one document at a time.")
     added = []
-    with desk_for(where, create=True, embed=True) as target:
+    with open_target(where, create=True, embed=True) as target:
         for source in sources:
             given: dict[str, Any] = _source(source) | ({"ref": ref} if ref else {})
             added.append(documents.add_document(target, **given, **options, wait=True))
@@ -53,8 +53,8 @@ def add(sources: tuple[str, ...], ref: str, where: Where, as_json: bool, **optio
 @json_option
 def list_documents(where: Where, as_json: bool) -> None:
     """List them, oldest first, each with its status."""
-    with desk_for(where) as target:
-        found = paging.every(documents.list_documents, target)
+    with open_target(where) as target:
+        found = paging.all_items(documents.list_documents, target)
     print_json(found) if as_json else click.echo("\n".join(map(_line, found)) or "There are no documents.")
 
 
@@ -64,7 +64,7 @@ def list_documents(where: Where, as_json: bool) -> None:
 @json_option
 def show(id: str, where: Where, as_json: bool) -> None:
     """Print a document's text, by its id, its --ref or its file."""
-    with desk_for(where) as target:
+    with open_target(where) as target:
         found = documents.get_document(target, _named(id))
     print_json(found) if as_json else click.echo((found.content or _line(found)).rstrip())
 
@@ -76,7 +76,7 @@ def show(id: str, where: Where, as_json: bool) -> None:
 @json_option
 def delete(id: str, yes: bool, where: Where, as_json: bool) -> None:
     """Erase a document, with the memories that rested on it alone."""
-    with desk_for(where) as target:
+    with open_target(where) as target:
         found = documents.get_document(target, _named(id))
         if not yes:
             click.confirm(f"{_line(found)}\nErase it for good?", abort=True, err=True)

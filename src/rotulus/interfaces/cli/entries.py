@@ -13,7 +13,7 @@ from rotulus.core.values.governance import TIER_OF_SPACE
 from rotulus.core.values.records import Classification, Space
 from rotulus.interfaces.api import governance
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, where_options
+from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, where_options
 
 if TYPE_CHECKING:
     from rotulus.interfaces.sealer import Sealer
@@ -34,7 +34,7 @@ _key_option = click.option(
 
 
 def ask(where: Where, op: str, *, create: bool = False, **request: Any) -> Fields:
-    with desk_for(where, create=create) as target:
+    with open_target(where, create=create) as target:
         return governance.govern(
             target, op, {name: value for name, value in request.items() if value not in (None, ())}
         )

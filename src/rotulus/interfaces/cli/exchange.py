@@ -42,7 +42,7 @@ def import_file(file: Path, where: Where, as_json: bool) -> None:
     if (items := importer.read(file)) is not None:
         with engine_for(create=True) as engine:
             into = where.project(engine, create=True).workspace.name if where.folder else where.workspace
-            imported = importer.take_in(engine, OWNER, items, into)
+            imported = importer.import_items(engine, OWNER, items, into)
         print_json(imported) if as_json else click.echo(_told(imported))
         return
     with engine_for() as engine:

@@ -9,7 +9,7 @@ from rotulus.core.values.records import RecordKind
 from rotulus.facts.service import Explanation
 from rotulus.interfaces.api import facts, paging
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, time_options, where_options
+from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, time_options, where_options
 
 _LINKS = {"successor": "replaced by", "predecessor": "replaces", "similar": "similar to", "entity": "related to"}
 
@@ -31,8 +31,8 @@ def list_facts(
     as_json: bool,
 ) -> None:
     """List what is believed about the project."""
-    with desk_for(where) as target:
-        found = paging.every(facts.list_facts, target, all=every_state, as_of=as_of, known_at=known_at)
+    with open_target(where) as target:
+        found = paging.all_items(facts.list_facts, target, all=every_state, as_of=as_of, known_at=known_at)
     found = [fact for fact in found if not kinds or fact.kind in kinds]
     if as_json:
         print_json(found)
@@ -51,7 +51,7 @@ def why(id: str, where: Where, as_json: bool) -> None:
 
     The first characters of an ID are enough.
     """
-    with desk_for(where) as target:
+    with open_target(where) as target:
         fact = facts.why(target, id)
     if as_json:
         print_json(fact)
@@ -96,7 +96,7 @@ def remember(
     text: tuple[str, ...], personal: bool, visibility: str, override: bool, where: Where, as_json: bool
 ) -> None:
     """Store one sentence as a fact, believed at once."""
-    with desk_for(where, create=True, embed=True) as target:
+    with open_target(where, create=True, embed=True) as target:
         fact = facts.remember(target, " ".join(text), personal=personal, visibility=visibility, override=override)
         explained = facts.why(target, fact.id)
     if fact.state not in ("active", "verified"):

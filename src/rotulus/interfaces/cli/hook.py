@@ -78,17 +78,17 @@ def _finish(plan: setup.Plan, nothing: str, *, dry_run: bool, as_json: bool) -> 
     changes = plan.changes()
     if not dry_run:
         with engine_for(create=plan.switch == "on") as engine:
-            setup.carry_out(engine, OWNER, plan)
+            setup.apply(engine, OWNER, plan)
     if as_json:
         print_json({"dry_run": dry_run, "changes": changes, "by_hand": plan.drafts.by_hand})
         return
     lines = change_lines(changes, plan.root, diffs=dry_run, done=not dry_run) or [nothing]
     ending = ["", "Dry run: nothing was written."] if dry_run else []
-    click.echo("\n".join([*lines, *by_hand_lines(plan.drafts.by_hand), *ending]))
+    click.echo("\n".join([*lines, *manual_step_lines(plan.drafts.by_hand), *ending]))
 
 
 def change_lines(changes: Sequence[setup.Change], root: Path, *, diffs: bool, done: bool = False) -> list[str]:
-    paths = [shown(change.path, root) for change in changes]
+    paths = [display_path(change.path, root) for change in changes]
     lines, owner = [], ""
     for change, path in zip(changes, paths, strict=True):
         verb = _DONE[change.change] if done else change.change
@@ -99,11 +99,11 @@ def change_lines(changes: Sequence[setup.Change], root: Path, *, diffs: bool, do
     return lines
 
 
-def by_hand_lines(steps: Sequence[str]) -> list[str]:
+def manual_step_lines(steps: Sequence[str]) -> list[str]:
     return ["", click.style("Left for you", bold=True), *(f"  - {step}" for step in steps)] if steps else []
 
 
-def shown(path: str | Path, root: Path | None) -> str:
+def display_path(path: str | Path, root: Path | None) -> str:
     """Relative to the project, or to the home folder."""
     if root and Path(path).is_relative_to(root):
         return Path(path).relative_to(root).as_posix()

@@ -97,7 +97,7 @@ def _finish(plan: hosts.Plan, nothing: str, *, installed: bool, dry_run: bool, a
     changes = plan.changes()
     if not dry_run:
         with engine_for(create=plan.new_key is not None) as engine:
-            hosts.carry_out(engine, OWNER, plan)
+            hosts.apply(engine, OWNER, plan)
     told = {part: plan.connection.get(part) for part in ("url", "workspace", "actor")}
     if as_json:
         keys = {"new_key": plan.new_key is not None, "revoked_key": plan.old_key}
@@ -109,4 +109,4 @@ def _finish(plan: hosts.Plan, nothing: str, *, installed: bool, dry_run: bool, a
     if installed and told["actor"]:
         lines += ["", "{} remembers as {actor}, in the workspace {workspace} at {url}.".format(plan.host.title, **told)]
     ending = ["", "Dry run: nothing was written."] if dry_run else []
-    click.echo("\n".join([*lines, *hook.by_hand_lines(plan.drafts.by_hand), *ending]))
+    click.echo("\n".join([*lines, *hook.manual_step_lines(plan.drafts.by_hand), *ending]))

@@ -14,8 +14,8 @@ from rotulus.interfaces.cli.options import (
     ask_passphrase,
     engine_for,
     json_option,
+    open_store_target,
     print_json,
-    store_desk,
     where_options,
 )
 
@@ -30,7 +30,7 @@ def verify(where: Where, as_json: bool) -> None:
 
     The whole store is checked, whichever project is chosen.
     """
-    with store_desk() as target:
+    with open_store_target() as target:
         found = store.verify(target)
     if as_json:
         print_json(found)
@@ -49,7 +49,7 @@ def rebuild(where: Where, as_json: bool) -> None:
 
     The whole store is rebuilt, whichever project is chosen.
     """
-    with store_desk() as target:
+    with open_store_target() as target:
         events = store.rebuild(target).events
     if as_json:
         print_json({"events": events})
@@ -82,10 +82,10 @@ def workspace() -> None:
 @json_option
 def list_workspaces(as_json: bool) -> None:
     """List the store's workspaces, with their folders."""
-    with store_desk() as target:
+    with open_store_target() as target:
         here = workspaces.list_projects(target.engine, OWNER) if isinstance(target, Local) else []
         roots = {space.id: root for space, root in here}
-        found = [(space, roots.get(space.id)) for space in paging.every(store.list_workspaces, target)]
+        found = [(space, roots.get(space.id)) for space in paging.all_items(store.list_workspaces, target)]
     if as_json:
         print_json([{"id": space.id, "name": space.name, "folder": root} for space, root in found])
     else:
@@ -98,7 +98,7 @@ def list_workspaces(as_json: bool) -> None:
 @json_option
 def delete_workspace(name: str, yes: bool, as_json: bool) -> None:
     """Erase all that a workspace holds. Its context files stay as they are."""
-    with store_desk(name) as target:
+    with open_store_target(name) as target:
         if not yes:
             click.confirm(f"Erase every record of {name}, for good?", abort=True, err=True)
         purged = store.delete_workspace(target).purged

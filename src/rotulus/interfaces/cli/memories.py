@@ -6,7 +6,7 @@ import click
 
 from rotulus.interfaces.api import memories, paging
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, to_moment, where_options
+from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, to_moment, where_options
 from rotulus.people.memories import Remembered
 
 _expires_option = click.option("--expires", metavar="DATE", callback=to_moment, help="Its last day (UTC), or a time.")
@@ -24,8 +24,8 @@ def group() -> None:
 @json_option
 def list_memories(every: bool, source: str, where: Where, as_json: bool) -> None:
     """List the memories, oldest first."""
-    with desk_for(where) as target:
-        found = paging.every(memories.list_memories, target, all=every, source=source)
+    with open_target(where) as target:
+        found = paging.all_items(memories.list_memories, target, all=every, source=source)
     if as_json:
         print_json(found)
     else:
@@ -40,7 +40,7 @@ def list_memories(every: bool, source: str, where: Where, as_json: bool) -> None
 @json_option
 def add(text: str, static: bool | None, expires: datetime | None, where: Where, as_json: bool) -> None:
     """Store one sentence about a person."""
-    with desk_for(where, create=True, embed=True) as target:
+    with open_target(where, create=True, embed=True) as target:
         _show(memories.add_memory(target, text, static=static, expires=expires), as_json)
 
 
@@ -52,7 +52,7 @@ def add(text: str, static: bool | None, expires: datetime | None, where: Where, 
 @json_option
 def update(id: str, text: str, expires: datetime | None, where: Where, as_json: bool) -> None:
     """Replace a memory by a new version."""
-    with desk_for(where, embed=True) as target:
+    with open_target(where, embed=True) as target:
         _show(memories.update_memory(target, id, text, expires=expires), as_json)
 
 
@@ -62,7 +62,7 @@ def update(id: str, text: str, expires: datetime | None, where: Where, as_json: 
 @json_option
 def show(id: str, where: Where, as_json: bool) -> None:
     """Show a memory with its relations. `why` shows its evidence."""
-    with desk_for(where) as target:
+    with open_target(where) as target:
         memory, related = memories.get_memory(target, id), memories.related_memories(target, id)
     if as_json:
         print_json({**vars(memory), "related": related})
@@ -79,7 +79,7 @@ def bucket(name: str, description: str | None, remove: bool, where: Where) -> No
     """Add a bucket to the profile, or describe it anew."""
     if remove == (description is not None):
         raise click.UsageError("Give a DESCRIPTION or --remove.")
-    with desk_for(where, create=True) as target:
+    with open_target(where, create=True) as target:
         held = memories.change_buckets(target, changes={name: description}).buckets
     click.echo("\n".join(f"{name}: {about}" for name, about in held.items()))
 
@@ -90,7 +90,7 @@ def bucket(name: str, description: str | None, remove: bool, where: Where) -> No
 @json_option
 def profile(limit: int | None, where: Where, as_json: bool) -> None:
     """Show what lasts about a workspace's people, what is recent, and each bucket."""
-    with desk_for(where) as target:
+    with open_target(where) as target:
         found = memories.get_profile(target, buckets=list(memories.list_buckets(target).buckets), limit=limit)
     if as_json:
         print_json(found)

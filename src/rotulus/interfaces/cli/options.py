@@ -17,7 +17,7 @@ from rotulus.core.values.errors import InvalidInput, NotFound, StoreError
 from rotulus.core.values.time import Instant, parse_instant, to_datetime
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
-from rotulus.interfaces.api import target as desks
+from rotulus.interfaces.api import target as targets
 from rotulus.interfaces.api.target import Local, Remote, Target
 from rotulus.interfaces.cli import progress
 
@@ -112,7 +112,7 @@ def opened(where: Where, *, create: bool = False) -> Iterator[tuple[Engine, Proj
 
 
 @contextmanager
-def desk_for(where: Where, *, create: bool = False, embed: bool = False) -> Iterator[Target]:
+def open_target(where: Where, *, create: bool = False, embed: bool = False) -> Iterator[Target]:
     """The project's server if it has one, and the store otherwise. With `embed`, facts get vectors at once."""
     from rotulus.core.values.records import FACTS
     from rotulus.search import embedding
@@ -129,7 +129,7 @@ def desk_for(where: Where, *, create: bool = False, embed: bool = False) -> Iter
         if create and where.workspace is None and engine.may_have_server():
             project(True)
             project.cache_clear()
-        target = desks.for_project(Local(engine, OWNER, project, soon, where.workspace))
+        target = targets.for_project(Local(engine, OWNER, project, soon, where.workspace))
         with _level_with_server(target):
             yield target
 
@@ -147,7 +147,7 @@ def _level_with_server(target: Target) -> Iterator[None]:
 
 
 @contextmanager
-def store_desk(workspace: str | None = None, *, create: bool = False) -> Iterator[Target]:
+def open_store_target(workspace: str | None = None, *, create: bool = False) -> Iterator[Target]:
     """For a command on the whole store: the server that is set for all workspaces, or else this machine's."""
     with engine_for(create=create) as engine:
         if server := engine.server_of(""):

@@ -11,7 +11,7 @@ from rotulus.core.values.errors import InvalidInput
 from rotulus.interfaces.api import governance
 from rotulus.interfaces.cli.access import expiry
 from rotulus.interfaces.cli.entries import SPACES, Fields, say
-from rotulus.interfaces.cli.options import json_option, print_json, store_desk
+from rotulus.interfaces.cli.options import json_option, open_store_target, print_json
 
 _GRANTS = ("read", "write", "index", "cache", "forget", "quarantine", "crisis-status")
 _KINDS = {"key": "http-module", "plugin": "in-process-module", "person": "participant"}
@@ -104,7 +104,7 @@ def delegate(did: str, expires: datetime, as_json: bool) -> None:
 
 
 def _ask(op: str, **request: Any) -> Fields:
-    with store_desk(create=True) as target:
+    with open_store_target(create=True) as target:
         return governance.manage_passports(target, op, request)
 
 

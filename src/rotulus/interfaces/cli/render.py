@@ -1,4 +1,4 @@
-"""Records as lines for a person."""
+"""Formatting records for the terminal."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -30,7 +30,7 @@ def one_line(text: str, chars: int) -> str:
 
 
 def plain(text: str) -> str:
-    """A file's own words cannot steer the terminal."""
+    """Remove control characters, so that text from a file cannot control the terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 

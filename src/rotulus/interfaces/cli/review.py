@@ -11,7 +11,7 @@ from rotulus.interfaces.api import facts, paging, wiki
 from rotulus.interfaces.api import review as queue
 from rotulus.interfaces.api.target import Target
 from rotulus.interfaces.cli import render, review_terminal
-from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, where_options
+from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, where_options
 
 _Action = Callable[..., views.Fact]
 # By option: its help, the names of its values, and what it does.
@@ -65,7 +65,7 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
     ]
     if asked and listing:
         raise click.UsageError("Give --list or decisions, not both.")
-    with desk_for(where, embed=True) as target:
+    with open_target(where, embed=True) as target:
         if asked:
             for _, values in asked:  # a mistyped id stops it before anything is decided
                 if facts.why(target, values[0]).kind == "turn":
@@ -78,7 +78,7 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
             if as_json:
                 print_json(done)
             return
-        items = paging.every(queue.list_waiting, target)
+        items = paging.all_items(queue.list_waiting, target)
         if as_json:
             print_json(items)
             return
@@ -91,7 +91,7 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
                 f"\n{render.count(len(items), 'fact')} to decide: on a terminal, or with --accept ID, --reject ID."
             )
         else:
-            review_terminal.go_through(target, items)
+            review_terminal.review_each(target, items)
         if pages:
             click.echo(f"In the wiki, {pages}: `rotulus wiki curate candidates` lists them.")
 

@@ -32,7 +32,7 @@ def card(item: Item) -> str:
     return "\n".join(lines)
 
 
-def go_through(target: Target, items: Sequence[Item]) -> None:
+def review_each(target: Target, items: Sequence[Item]) -> None:
     decided = 0
     with suppress(KeyboardInterrupt, EOFError):
         for number, item in enumerate(items, 1):
@@ -40,7 +40,7 @@ def go_through(target: Target, items: Sequence[Item]) -> None:
                 continue
             click.echo(f"\n{click.style(f'[{number}/{len(items)}]', bold=True)} {card(item)}")
             decided += _decide(target, item)
-    left = len(paging.every(review.list_waiting, target))
+    left = len(paging.all_items(review.list_waiting, target))
     click.echo(f"\nDecided {decided:,}; {left:,} still waiting.")
 
 

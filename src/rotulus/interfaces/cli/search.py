@@ -13,8 +13,8 @@ from rotulus.interfaces.api.target import Local, Target
 from rotulus.interfaces.cli import render
 from rotulus.interfaces.cli.options import (
     Where,
-    desk_for,
     json_option,
+    open_target,
     print_json,
     time_options,
     to_moment,
@@ -64,7 +64,7 @@ def search(
     """
     if all_projects and any(where):
         raise click.UsageError("Give --all-projects, or one project or workspace, not both.")
-    with desk_for(where) as target:
+    with open_target(where) as target:
         hits = find(target, [" ".join(query), *also], all_workspaces=all_projects, **options)
         named = () if as_json or all_projects else {hit.document for hit in hits if hit.document}
         titles = {one: _title(target, one) for one in named}

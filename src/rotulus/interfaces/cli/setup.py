@@ -38,7 +38,7 @@ def init(yes: bool, dry_run: bool, names: tuple[str, ...], shared: bool, where: 
         _confirm()
     if not dry_run:
         with engine_for(create=True) as engine:
-            project = setup.carry_out(engine, OWNER, plan)
+            project = setup.apply(engine, OWNER, plan)
             setup.choose_context_files(engine, project, plan)
             if (team := transports.by_git(engine, project, first=True)) and team.received:
                 say(f"\nTook in the team's memory from {team.where}. `rotulus sync` shares yours.")
@@ -48,9 +48,9 @@ def init(yes: bool, dry_run: bool, names: tuple[str, ...], shared: bool, where: 
         print_json(planned | {"by_hand": plan.drafts.by_hand, "run": run})
     elif run:
         ready = "Done. From now on it learns as you work. `rotulus doctor` checks; `rotulus hook uninstall` undoes."
-        say("\n".join(["", *summary(run), *hook.by_hand_lines(plan.drafts.by_hand), "", ready]))
+        say("\n".join(["", *summary(run), *hook.manual_step_lines(plan.drafts.by_hand), "", ready]))
     else:
-        say("\n".join([*hook.by_hand_lines(plan.drafts.by_hand), "", "Dry run: nothing was written."]))
+        say("\n".join([*hook.manual_step_lines(plan.drafts.by_hand), "", "Dry run: nothing was written."]))
 
 
 def _confirm() -> None:
@@ -63,7 +63,7 @@ def _confirm() -> None:
 
 
 def _proposal(plan: setup.Plan, changes: Sequence[setup.Change], files: Sequence[str], *, diffs: bool) -> list[str]:
-    lines = [f"Setting up Rotulus for {hook.shown(plan.root, None)}", "", click.style("Agents", bold=True)]
+    lines = [f"Setting up Rotulus for {hook.display_path(plan.root, None)}", "", click.style("Agents", bold=True)]
     for agent in plan.agents:
         found = (
             f"{render.count(agent.transcripts, 'transcript')} here" if agent.transcripts else "no transcripts here yet"

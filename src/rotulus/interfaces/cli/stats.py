@@ -6,7 +6,7 @@ import click
 
 from rotulus.interfaces.api.review import get_stats
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, where_options
+from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, where_options
 
 
 @click.command()
@@ -14,7 +14,7 @@ from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_j
 @json_option
 def stats(where: Where, as_json: bool) -> None:
     """Count what is known, and how much was read to learn it."""
-    with desk_for(where) as target:
+    with open_target(where) as target:
         found = get_stats(target)
     if as_json:
         print_json(found)

@@ -149,7 +149,7 @@ def list_peers(where: Where, as_json: bool) -> None:
 
 
 def show(outcome: views.Outcome, *, dry_run: bool, as_json: bool) -> None:
-    """It fails once all is said if anything was refused."""
+    """Print the result, then fail if anything was refused."""
     if as_json:
         print_json(outcome)
     else:

@@ -14,7 +14,7 @@ from rotulus.core.values.errors import InvalidInput
 from rotulus.interfaces.api import paging, tools, wiki
 from rotulus.interfaces.api.target import Remote
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, desk_for, json_option, print_json, where_options
+from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, where_options
 from rotulus.wiki import views
 from rotulus.wiki.folders import File
 
@@ -67,7 +67,7 @@ def _add_tool(name: str, tool: tools.Tool, lines: Callable[[Any], Iterator[str]]
         if given.get("content") == "-":
             given["content"] = to_text(sys.stdin.buffer.read())
         arguments = {field: given[to_snake(field)] for field in tool.schema["properties"]}
-        with desk_for(where, create=name == "write", embed=tool.operation.writes) as target:
+        with open_target(where, create=name == "write", embed=tool.operation.writes) as target:
             result = tool.call(target, {field: value for field, value in arguments.items() if value != ()})
         print_json(result) if as_json else click.echo("\n".join(lines(result)))
 
@@ -161,7 +161,7 @@ for _name, _lines in _SHOWN.items():
 @json_option
 def versions(path: str, where: Where, as_json: bool) -> None:
     """List a page's versions. `wiki load --version` shows one."""
-    with desk_for(where) as target:
+    with open_target(where) as target:
         found = wiki.list_versions(target, path)
     lines = (f"{one.version:>4}  {one.at:%Y-%m-%d %H:%M}  {one.actor} on {one.device}  {one.reason}" for one in found)
     print_json(found) if as_json else click.echo("\n".join(lines))
@@ -172,7 +172,7 @@ def versions(path: str, where: Where, as_json: bool) -> None:
 @json_option
 def digest(where: Where, as_json: bool) -> None:
     """Print the INDEX and a line for each hub, as agents are given them."""
-    with desk_for(where) as target:
+    with open_target(where) as target:
         found = wiki.get_digest(target)
     print_json(found) if as_json else click.echo(found.text)
 
@@ -185,7 +185,7 @@ def digest(where: Where, as_json: bool) -> None:
 def asset(file: Path, visibility: str, where: Where, as_json: bool) -> None:
     """Keep a text file as it is, in chunks that search finds."""
     text = _read(file)
-    with desk_for(where, create=True) as target:
+    with open_target(where, create=True) as target:
         added = wiki.add_asset(target, printable_name(file.name), text, visibility=visibility)
     print_json(added) if as_json else click.echo(f"{added.uri}: {render.count(added.chunks, 'chunk')}")
 
@@ -196,8 +196,8 @@ def asset(file: Path, visibility: str, where: Where, as_json: bool) -> None:
 @json_option
 def export_wiki(place: Path, where: Where, as_json: bool) -> None:
     """Write each page that you may read into a new or empty folder, as Markdown."""
-    with desk_for(where) as target:
-        files = paging.every(wiki.export_files, target)
+    with open_target(where) as target:
+        files = paging.all_items(wiki.export_files, target)
     try:
         if place.exists() and any(place.iterdir()):
             raise InvalidInput(f"{place} is not empty.", hint="Name a new folder, so that nothing is written over.")
@@ -227,7 +227,7 @@ def import_wiki(place: Path, where: Where, as_json: bool) -> None:
     files = sorted(files, key=lambda file: "\nsuperseded: " in file.text)  # so that a server has their successors
     if not files:
         raise InvalidInput(f"{place} holds no Markdown file.", hint="Name the wiki's folder.")
-    with desk_for(where, create=True) as target:
+    with open_target(where, create=True) as target:
         size = _FILES_AT_ONCE if isinstance(target, Remote) else len(files)
         done = [wiki.import_files(target, files[start : start + size]) for start in range(0, len(files), size)]
     written, unchanged = sum(one.written for one in done), sum(one.unchanged for one in done)
@@ -244,7 +244,7 @@ def dream(dry_run: bool, undo: bool, where: Where, as_json: bool) -> None:
     """Consolidate the wiki: make the safe repairs, and list the rest for review."""
     if dry_run and undo:
         raise click.UsageError("Give --dry-run or --undo, not both.")
-    with desk_for(where) as target:
+    with open_target(where) as target:
         result = None if undo else wiki.run_dream(target, preview=dry_run)
         repairs = result.repairs if result else wiki.undo_dream(target)
     if as_json:

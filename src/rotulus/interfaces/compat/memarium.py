@@ -28,22 +28,22 @@ _ARCHIVE_ROUTES = {
 
 
 def failure(error: RotulusError, http: int) -> tuple[Fields, int]:
-    """The table has no row for what is refused before a call is read, so that keeps its own HTTP code."""
+    """The reply to a request that was refused before it was parsed. It keeps its own HTTP status."""
     by_code = {403: "policy_denied", 404: "not_found", 422: "invalid_request", 500: "internal_error"}
     if status := statuses.of(error) if isinstance(error, StoreError) else by_code.get(http):
-        return statuses.told(status, str(error), {}), STATUSES[status].http
+        return statuses.error_body(status, str(error), {}), STATUSES[status].http
     status = "memarium_unavailable" if http in (429, 503) else "invalid_request"
-    return statuses.told(status, str(error), {"code": error.code}), http
+    return statuses.error_body(status, str(error), {"code": error.code}), http
 
 
-def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> None:
-    def desk_for(request: Request) -> Local:
-        target = desk_in(request, None)
-        return desk_in(request, DEFAULT_WORKSPACE) if target.name is None and target.principal.operator else target
+def add_to(app: FastAPI, target_in: Callable[[Request, str | None], Local]) -> None:
+    def target_for(request: Request) -> Local:
+        target = target_in(request, None)
+        return target_in(request, DEFAULT_WORKSPACE) if target.name is None and target.principal.operator else target
 
     def add(path: str, act: Callable[[Local, Any], Fields], method: str = "POST") -> None:
         def endpoint(request: Request, body: _Body = None) -> Response:
-            return _respond(desk_for(request), path.rpartition("/")[2], lambda target: act(target, body))
+            return _respond(target_for(request), path.rpartition("/")[2], lambda target: act(target, body))
 
         def without_body(request: Request) -> Response:
             return endpoint(request)
@@ -65,7 +65,9 @@ def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> Non
 
     @app.get(f"{ARCHIVES}backups/{{id}}", include_in_schema=False)
     def archive(request: Request, id: str) -> Response:
-        return _respond(desk_for(request), "backups", lambda target: _of_op("archive_show")(target, {"backup_id": id}))
+        return _respond(
+            target_for(request), "backups", lambda target: _of_op("archive_show")(target, {"backup_id": id})
+        )
 
 
 def _of_op(op: str) -> Callable[[Local, Any], Fields]:
@@ -112,7 +114,7 @@ def _respond(target: Local, action: str, act: Callable[[Local], Fields]) -> Resp
             reason = reason if target.principal.operator else "The store cannot be used just now."
     if isinstance(error, Refused):
         calls.note_refusal(target.engine, target.principal, target.name or "", action, error)
-    told, headers = statuses.told(status, reason, error.details), {"Retry-After": "5"} if row.retryable else {}
+    told, headers = statuses.error_body(status, reason, error.details), {"Retry-After": "5"} if row.retryable else {}
     return Response(wire.encode(told), row.http, headers, "application/json")
 
 

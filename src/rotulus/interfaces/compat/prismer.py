@@ -29,15 +29,18 @@ _CODES = {
 
 def failure(error: RotulusError, status: int) -> tuple[Fields, int]:
     code = _CODES.get(error.code, error.code)
-    details = {to_camel(name): json.loads(wire.encode(tools.spelled(value))) for name, value in error.details.items()}
+    details = {
+        to_camel(name): json.loads(wire.encode(tools.to_camel_case_json(value)))
+        for name, value in error.details.items()
+    }
     return {"error": code, "code": code, "message": str(error), **details}, 400 if code == "invalid_json" else status
 
 
-def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> None:
-    def desk_for(request: Request, named: object) -> Local:
+def add_to(app: FastAPI, target_in: Callable[[Request, str | None], Local]) -> None:
+    def target_for(request: Request, named: object) -> Local:
         """A workspace out of the credential's reach is a bad credential, whether or not it exists."""
         target, principal = (
-            desk_in(request, named if isinstance(named, str) and named else None),
+            target_in(request, named if isinstance(named, str) and named else None),
             principal_of(request.scope),
         )
         if target.name and not principal.operator and target.name not in principal.workspaces | principal.granted:
@@ -48,7 +51,7 @@ def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> Non
     def add(method: str, name: str, act: Callable[[Local, Fields], object]) -> None:
         def endpoint(request: Request, body: _Body = None) -> Response:
             given = dict(request.query_params) | (body or {})
-            return _reply(act(desk_for(request, given.pop("workspaceId", None)), given | request.path_params))
+            return _reply(act(target_for(request, given.pop("workspaceId", None)), given | request.path_params))
 
         def without_body(request: Request) -> Response:
             return endpoint(request)
@@ -64,7 +67,7 @@ def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> Non
         """Whatever agent the body names, the credential's is the one who acts."""
         given = (body or {}).get("extra")
         extra, session = given if isinstance(given, dict) else {}, _text(body or {}, "session_id")
-        target, asked = desk_for(request, extra.get("workspace_id")), _text(extra, "user_message")
+        target, asked = target_for(request, extra.get("workspace_id")), _text(extra, "user_message")
         if event not in ("pre_llm_call", "post_llm_call", "post_api_request", "on_session_end"):
             raise HttpError("unknown_hook_event", "There is no such hook.", "Send pre_llm_call or post_llm_call.")
         if target.name is None:
@@ -78,7 +81,7 @@ def add_to(app: FastAPI, desk_in: Callable[[Request, str | None], Local]) -> Non
 
 
 def _reply(result: object) -> Response:
-    return Response(wire.encode(tools.spelled(result)), media_type="application/json")
+    return Response(wire.encode(tools.to_camel_case_json(result)), media_type="application/json")
 
 
 def _text(fields: Mapping[str, Any], name: str) -> str:
@@ -117,10 +120,13 @@ def _search(target: Local, fields: Fields) -> object:
 def _browse(target: Local, fields: Fields) -> object:
     found = _call("browse", target, _renamed(fields, q="query"))
     hubs = [
-        tools.spelled(hub) | {"updatedAt": int(hub.updated_at.timestamp() * 1000) if hub.updated_at else 0}
+        tools.to_camel_case_json(hub) | {"updatedAt": int(hub.updated_at.timestamp() * 1000) if hub.updated_at else 0}
         for hub in found.hubs
     ]
-    return tools.spelled(found) | {"hubs": hubs, "hubsByRecent": sorted(hubs, key=lambda hub: -hub["updatedAt"])}
+    return tools.to_camel_case_json(found) | {
+        "hubs": hubs,
+        "hubsByRecent": sorted(hubs, key=lambda hub: -hub["updatedAt"]),
+    }
 
 
 def _write(target: Local, fields: Fields) -> object:
@@ -142,13 +148,18 @@ def _list(target: Local, fields: Fields) -> object:
         raise InvalidInput("There is no such type of page.", hint="Leave pageType out for all.")
     limit = min(max(_number(fields, "limit", paging.PAGE_ITEMS), 1), PAGE_ITEMS_MAX)
     found = wiki.list_pages(target, page_type=type, cursor=fields.get("cursor"), limit=limit)
-    return {"pages": [tools.spelled(page) | {"id": page.page_id} for page in found.items], "next": found.next}
+    return {
+        "pages": [tools.to_camel_case_json(page) | {"id": page.page_id} for page in found.items],
+        "next": found.next,
+    }
 
 
 def _conflicts(target: Local, fields: Fields) -> object:
     found = wiki.memory_curate(target, "candidates", kind="conflicts", limit=_number(fields, "limit", 50)).candidates
     return {
-        "pages": [tools.spelled(one) | {"id": one.page_id} for kind in (found or {}).values() for one in kind.items]
+        "pages": [
+            tools.to_camel_case_json(one) | {"id": one.page_id} for kind in (found or {}).values() for one in kind.items
+        ]
     }
 
 
@@ -165,7 +176,7 @@ def _refresh(target: Local, fields: Fields) -> object:
 
 
 def _stats(target: Local, fields: Fields) -> object:
-    return {"workspaceId": target.workspace.name, "pageCount": len(paging.every(wiki.list_pages, target))}
+    return {"workspaceId": target.workspace.name, "pageCount": len(paging.all_items(wiki.list_pages, target))}
 
 
 def _tools(target: Local, fields: Fields) -> object:

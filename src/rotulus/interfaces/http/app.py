@@ -1,4 +1,4 @@
-"""Putting the server together."""
+"""Building the HTTP application."""
 
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -61,20 +61,20 @@ def build(
     engine.on_unlabelled = telemetry.count_unlabelled
     chores = server_state.Maintenance(engine, works=works, dream_hours=dream_hours)
 
-    def desk_for(request: Request, name: str | None = None) -> Local:
+    def target_for(request: Request, name: str | None = None) -> Local:
         principal = principal_of(request.scope)
         name = name or request.query_params.get("workspace", server_state.only_workspace(principal))
         project = cache(lambda create: server_state.project(engine, principal, name, create=create))
         return Local(engine, principal, project, chores.embed_soon, name)
 
-    def desk_for_agent(context: Context) -> Local:
-        target = desk_for(context.request_context.request)  # type: ignore[arg-type]
+    def target_for_agent(context: Context) -> Local:
+        target = target_for(context.request_context.request)  # type: ignore[arg-type]
         return target._replace(principal=target.principal._replace(person=False))
 
     makers: dict[str, Callable[[], MCPServer]] = {
-        "project": lambda: mcp.build(desk_for_agent),
-        "wiki": lambda: mcp.build(desk_for_agent, wiki=True),
-        "supermemory": lambda: ToolSet(desk_for_agent),
+        "project": lambda: mcp.build(target_for_agent),
+        "wiki": lambda: mcp.build(target_for_agent, wiki=True),
+        "supermemory": lambda: ToolSet(target_for_agent),
     }
     tool_sets = {"/mcp": makers[tools](), **{f"/mcp/{name}": make() for name, make in makers.items()}}
 
@@ -102,11 +102,11 @@ def build(
             "auto_configure": False,
         },
     )
-    routes.add_to(app, desk_for)
-    changes.add_to(app, desk_for)
-    prismer.add_to(app, desk_for)
-    memarium.add_to(app, desk_for)
-    http.add_to(app, desk_for)
+    routes.add_to(app, target_for)
+    changes.add_to(app, target_for)
+    prismer.add_to(app, target_for)
+    memarium.add_to(app, target_for)
+    http.add_to(app, target_for)
     sessions = Sessions(engine, authenticator)
     web.Site(engine, sessions, chores, folder, workspace).add_to(app)
     app.router.routes.extend(_mcp_route(path, one) for path, one in tool_sets.items())

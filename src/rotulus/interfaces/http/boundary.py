@@ -1,4 +1,7 @@
-"""The one way in. It wraps the whole application, so a route cannot be added outside it."""
+"""The middleware that authenticates and limits every request.
+
+It wraps the whole application, so no route escapes it.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -37,7 +40,7 @@ def is_open(path: str) -> bool:
 
 
 def principal_of(scope: Scope) -> Principal:
-    """Nothing but the boundary puts one there."""
+    """The request's principal, which only the boundary sets."""
     principal: Principal = scope[_PRINCIPAL]
     return principal
 
@@ -120,7 +123,7 @@ class Boundary:
         purpose = scope["path"] == _LATE_RENEWAL_PATH, (scope["method"], scope["path"]) == _UPLOAD_ONCE
         if token:
             principal = await to_thread.run_sync(self._authenticator.principal, token, *purpose)
-        elif is_page and (session := browsers.session(headers)):  # a cookie opens the pages, and no other door
+        elif is_page and (session := browsers.session(headers)):  # a cookie is valid only for the web pages
             browsers.require_own_page(scope["method"], headers)
             principal = await to_thread.run_sync(self.sessions.principal, session)
         else:

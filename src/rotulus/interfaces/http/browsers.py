@@ -1,4 +1,4 @@
-"""What the boundary knows of browsers: which paths are pages, their cookie, and the headers that confine them."""
+"""Handling browsers: which paths are pages, the session cookie, and security headers."""
 
 from starlette.datastructures import Headers
 from starlette.requests import cookie_parser

@@ -22,7 +22,7 @@ class News:
     news: bool
 
 
-def add_to(app: FastAPI, desk_for: Callable[[Request], Local]) -> None:
+def add_to(app: FastAPI, target_for: Callable[[Request], Local]) -> None:
     @app.get(f"{PREFIX}/sync/news", operation_id="wait_for_events", responses={"4XX": {"model": Failure}})
     async def wait_for_events(
         request: Request,
@@ -33,7 +33,7 @@ def add_to(app: FastAPI, desk_for: Callable[[Request], Local]) -> None:
         seconds: Annotated[float, Query(ge=0, le=WAIT_SECONDS_MAX)] = 0,
     ) -> News:
         """Answers as soon as a pull would bring something, or after `seconds`."""
-        target, deadline, seen = desk_for(request), time.monotonic() + seconds, -1
+        target, deadline, seen = target_for(request), time.monotonic() + seconds, -1
         asked = (target.engine, target.principal, await to_thread.run_sync(lambda: target.workspace))
         while True:
             if (changes := await to_thread.run_sync(server.changes, *asked)) != seen:

@@ -1,4 +1,4 @@
-"""The one shape of an error, and the status of each."""
+"""The JSON form of errors, and the HTTP status of each."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -65,15 +65,15 @@ def status(error: RotulusError) -> int:
     return next((STATUSES[code] for code in codes if code in STATUSES), 500)
 
 
-def discreet(error: RotulusError) -> RotulusError:
-    """Where the store lies is for an operator alone to know."""
+def without_store_details(error: RotulusError) -> RotulusError:
+    """Hide a store error's details, such as its location, from all but operators."""
     if isinstance(error, StoreError):
         return StoreError("The store cannot be used just now.", hint="Try again shortly.")
     return error
 
 
 def response(error: RotulusError, path: str, shapes: Shapes, *, to_operator: bool = False) -> JSONResponse:
-    error = error if to_operator else discreet(error)
+    error = error if to_operator else without_store_details(error)
     number = status(error)
     headers = {"Retry-After": "1" if number == 429 else "5"} if number in (429, 503) else {}
     for starts, shape in shapes.items():

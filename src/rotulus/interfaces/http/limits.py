@@ -1,4 +1,4 @@
-"""How large a request may be, and how often one may come."""
+"""Limits on the size and rate of requests."""
 
 import threading
 import time
@@ -51,7 +51,7 @@ def check_json(data: bytes) -> None:
 
 
 class Rate:
-    """A bucket of requests for each credential, in this process."""
+    """A token bucket for each credential, in this process."""
 
     def __init__(self, per_second: float) -> None:
         self._per_second, self._lock = per_second, threading.Lock()

@@ -28,8 +28,8 @@ _Workspace = Annotated[str | None, Query(description="It may be left out if the 
 _Key = Annotated[str | None, Header(min_length=1, max_length=IDEMPOTENCY_KEY_CHARS_MAX)]
 
 
-def add_to(app: FastAPI, desk_for: Callable[[Request], Local]) -> None:
-    app.state.desk_for = desk_for
+def add_to(app: FastAPI, target_for: Callable[[Request], Local]) -> None:
+    app.state.target_for = target_for
     app.router.routes.extend(_routes())
 
 
@@ -58,7 +58,7 @@ def _endpoint(entry: Operation) -> Callable[..., Response]:
     def endpoint(request: Request, workspace: str | None, idempotency_key: str | None = None, **given: Any) -> Response:
         if unknown := sorted(request.query_params.keys() - known):
             raise InvalidInput(f"There is no parameter {unknown[0][:40]!r}.", hint="See /openapi.json.")
-        target: Local = request.app.state.desk_for(request)
+        target: Local = request.app.state.target_for(request)
         body = given.pop("body", None)
         given |= dict(body or {})
 

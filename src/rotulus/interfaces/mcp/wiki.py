@@ -15,7 +15,7 @@ from rotulus.interfaces.mcp.errors import as_tool_errors
 class WithWiki(MCPServer):
     """A server that has the five tools beside those that are added to it."""
 
-    desk_for: Callable[[Any], Target]
+    target_for: Callable[[Any], Target]
 
     async def list_tools(self) -> list[Tool]:
         own = [
@@ -37,6 +37,8 @@ class WithWiki(MCPServer):
 
         def call() -> str:
             with as_tool_errors():
-                return wire.encode(tools.spelled(tools.named(name).call(self.desk_for(context), arguments)))
+                return wire.encode(
+                    tools.to_camel_case_json(tools.named(name).call(self.target_for(context), arguments))
+                )
 
         return CallToolResult(content=[TextContent(type="text", text=await to_thread.run_sync(call))])

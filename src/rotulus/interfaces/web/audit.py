@@ -74,7 +74,7 @@ def check(visit: PageRequest) -> Response:
     if visit.given("do") == "doctor":
         checked: dict[str, object] = {"report": doctor.examine(engine, who, visit.project)}
     elif visit.given("do") == "crisis":
-        checked = {"faults": crisis.look(engine, workspace) if workspace.number else {}}
+        checked = {"faults": crisis.run_detectors(engine, workspace) if workspace.number else {}}
     else:
         checked = {"verdict": maintenance.verify(engine, who)}
     return _store(visit, **checked)

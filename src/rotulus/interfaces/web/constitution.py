@@ -13,7 +13,7 @@ _CHANGES_SHOWN_MAX = 100
 
 @page("/constitution")
 def block(visit: PageRequest) -> Response:
-    lines = publish.traced(visit.engine, visit.principal, visit.project)
+    lines = publish.lines_with_fact_ids(visit.engine, visit.principal, visit.project)
     return visit.show(
         "constitution",
         lines=lines,

@@ -49,7 +49,7 @@ def timeline(visit: PageRequest) -> Response:
 def documents(visit: PageRequest) -> Response:
     offset = visit.number("offset")
     rows = browse.list_records(*visit.at, browse.Wanted(kind=RecordKind.DOCUMENT), ROWS + 1, offset)
-    found = queries.found(*visit.at, [row.id for row in rows])
+    found = queries.get_many(*visit.at, [row.id for row in rows])
     return visit.show("documents", rows=list(found.values()), offset=offset, size=ROWS)
 
 

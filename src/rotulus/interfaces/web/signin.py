@@ -44,7 +44,7 @@ def sign_out(visit: PageRequest) -> Response:
 def failure(error: RotulusError) -> Response:
     if (status := errors.status(error)) == 401:
         return rendering.html("signin", status, error=error if isinstance(error, Unauthenticated) else None)
-    return rendering.html("refused", status, error=errors.discreet(error))
+    return rendering.html("refused", status, error=errors.without_store_details(error))
 
 
 def _signed_in(visit: PageRequest, session: str) -> Response:

@@ -8,7 +8,7 @@ from rotulus.interfaces.http import errors
 from rotulus.interfaces.web import rendering
 from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.wiki import curation, dream, queries, writing
-from rotulus.wiki import rendering as showing
+from rotulus.wiki import rendering as wiki_rendering
 
 _SUGGESTIONS = 20
 _REASON = "On the wiki's page."
@@ -70,7 +70,7 @@ def curate(visit: PageRequest) -> Response:
     return visit.go("/wiki/suggestions", did=act if count else "nothing", n=count * (count > 1))
 
 
-def _shown(visit: PageRequest, version: int | None) -> showing.Shown:
+def _shown(visit: PageRequest, version: int | None) -> wiki_rendering.RenderedPage:
     return queries.render(*visit.at, visit.given("path", "INDEX"), version, lambda path: visit.url("/wiki", path=path))
 
 

@@ -40,15 +40,15 @@ class Note(NamedTuple):
 def discover(root: Path, folders: Sequence[Path]) -> list[Path]:
     """The project's context files, and Claude Code's memory of any of its folders."""
     found = [root / name for name in _CONTEXT_FILES]
-    found += [Path(file) for folder in _RULE_FOLDERS for file in files.below(root / folder, _SUFFIXES)]
+    found += [Path(file) for folder in _RULE_FOLDERS for file in files.walk(root / folder, _SUFFIXES)]
     found = [path for path in found if path.resolve().is_relative_to(root)]  # a clone chooses where its links lead
     for folder in _memory_folders(root, folders):
-        found += map(Path, files.below(folder, _SUFFIXES))
+        found += map(Path, files.walk(folder, _SUFFIXES))
     return list({path.resolve(): path for path in reversed(found) if path.is_file()}.values())[::-1]
 
 
 def in_paths(paths: Sequence[Path]) -> list[Path]:
-    return [Path(file) for path in paths for file in (files.below(path, _SUFFIXES) if path.is_dir() else [path])]
+    return [Path(file) for path in paths for file in (files.walk(path, _SUFFIXES) if path.is_dir() else [path])]
 
 
 def read(path: Path, root: Path | None) -> Note:

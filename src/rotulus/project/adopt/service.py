@@ -1,4 +1,4 @@
-"""Taking in, on request, what was written for an agent before Rotulus came."""
+"""Importing, on request, the notes that were written for an agent before Rotulus was installed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.reconcile import Reconciler
 from rotulus.project import crystallize
-from rotulus.project.adopt import claims as reading_notes
+from rotulus.project.adopt import claims as note_claims
 from rotulus.project.adopt import note_files
 from rotulus.project.context import publish
 from rotulus.project.exclusions import Exclusions
@@ -38,7 +38,7 @@ def adopt(engine: Engine, principal: Principal, project: Project, paths: Sequenc
     with engine.gate.write(principal, project.workspace) as writing:
         reconciler, known = Reconciler(writing), {record.id for record in writing.records.all(FACTS)}
         for path, note in read:
-            passages = [excluded.claims(claims) for claims in reading_notes.claims(note)]
+            passages = [excluded.claims(claims) for claims in note_claims.claims(note)]
             stated = [[reconciler.absorb(claim) for claim in claims] for claims in passages if claims]
             new, old = _new_and_known(stated, known)
             known.update(new)

@@ -1,4 +1,4 @@
-"""The block that stands in a context file: a few lines, the same for the same facts."""
+"""The generated block of a context file. The same facts always give the same lines."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Whether the context files still tell the truth. It changes nothing, and needs no store."""
+"""Checking whether the context files are still true. It changes nothing, and needs no store."""
 
 import re
 from collections.abc import Iterator
@@ -73,7 +73,7 @@ def _context_files(root: Path, checkout: Checkout) -> list[str]:
 
 
 def _outdated(engine: Engine, principal: Principal, project: Project, root: Path) -> Iterator[Problem]:
-    for edit in publish.planned(engine, principal, project, root, create=False).edits:
+    for edit in publish.plan_edits(engine, principal, project, root, create=False).edits:
         if edit.changes:
             diff = publish.diff(to_text(edit.file.data), to_text(edit.data), f"a/{edit.name}", f"b/{edit.name}")
             line, message = edit.file.numbered(in_block=True)[0][0], f"The block is out of date. {RUN}"

@@ -62,7 +62,7 @@ def between(
             before, after = (_at(reading, today, at, first) for at in (start, end))
         else:
             revised = reading.browsing.revised_since(start)
-            kept_as_is = {record.id: record for record in publish.contenders(reading, steps[1])}
+            kept_as_is = {record.id: record for record in publish.candidate_facts(reading, steps[1])}
             for record in revised:
                 kept_as_is.pop(record.id, None)
             before, after = (kept_as_is | _rewound(reading, revised, at) for at in (start, end))

@@ -76,7 +76,7 @@ def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile
     return Plan(edits, errors)
 
 
-def held_block(root: Path) -> str:
+def existing_block(root: Path) -> str:
     """The first block that holds knowledge, and not only an import."""
     for target in TARGETS.values():
         with suppress(ContextFileError):

@@ -1,4 +1,4 @@
-"""The block, and the context files that hold it."""
+"""Generating the block and writing it to the context files."""
 
 import difflib
 from collections.abc import Callable, Mapping, Sequence
@@ -48,7 +48,7 @@ def text(
     return block.render(block.lines(facts, recalled=recalled, overview=overview), full=overview is not None)
 
 
-def traced(engine: Engine, principal: Principal, project: Project) -> list[tuple[str, tuple[str, ...]]]:
+def lines_with_fact_ids(engine: Engine, principal: Principal, project: Project) -> list[tuple[str, tuple[str, ...]]]:
     """Each line of `text`, in the project's style, with the ids of the facts that it rests on."""
     facts, recalled = _facts(engine, principal, project.workspace, None)
     chosen = block.lines(facts, recalled=recalled, overview=(overview := overview_for(engine, project)))
@@ -56,7 +56,7 @@ def traced(engine: Engine, principal: Principal, project: Project) -> list[tuple
     return [(line, ids.get(line, ())) for line in block.render(chosen, full=overview is not None).split("\n")]
 
 
-def contenders(reading: ReadTransaction, recalled: Mapping[str, int]) -> list[Record]:
+def candidate_facts(reading: ReadTransaction, recalled: Mapping[str, int]) -> list[Record]:
     """The facts from which today's block is chosen."""
     if reading.index.total(_BEARING) <= FACTS_WEIGHED_MAX:
         return reading.records.all(_BEARING)
@@ -71,7 +71,7 @@ def overview_for(engine: Engine, project: Project, style: str | None = None) -> 
     if style not in (None, *STYLES):
         raise InvalidInput(f"There is no style {style!r}.", hint=f"Choose {' or '.join(STYLES)}.")
     style = style or engine.settings.get("context.style", project.workspace.name)
-    stands_full = style == "keep" and project.root and block.is_full(files.held_block(project.root))
+    stands_full = style == "keep" and project.root and block.is_full(files.existing_block(project.root))
     if style != "full" and not stands_full:
         return None
     from rotulus.core.text import screen
@@ -96,10 +96,10 @@ def delimited(lines: Sequence[str]) -> str:
 def write(
     engine: Engine, principal: Principal, project: Project, *, dry_run: bool = False, style: str | None = None
 ) -> list[FileChange]:
-    """Bring the project's context files up to date. A file in trouble is an error once the others are written."""
+    """Update the project's context files. If one fails, the others are still written before the error is raised."""
     if project.root is None:
         return []
-    plan = planned(engine, principal, project, project.root, style, create=True, tell=engine.notice)
+    plan = plan_edits(engine, principal, project, project.root, style, create=True, tell=engine.notice)
     for edit in plan.edits:
         if edit.changes and not dry_run:
             marked_file.replace(edit.file.path, edit.file.data, edit.data)
@@ -117,7 +117,7 @@ def refresh(engine: Engine, principal: Principal, project: Project, *, everywher
     others = workspaces.folders(engine, principal, project.workspace) if everywhere else []
     failures: list[ContextFileError] = []
     for root in dict.fromkeys(filter(None, (project.root, *others))):
-        plan = planned(engine, principal, project, root, create=False, tell=engine.notice)
+        plan = plan_edits(engine, principal, project, root, create=False, tell=engine.notice)
         for edit in (edit for edit in plan.edits if edit.changes):
             try:
                 marked_file.replace(edit.file.path, edit.file.data, edit.data)
@@ -129,7 +129,7 @@ def refresh(engine: Engine, principal: Principal, project: Project, *, everywher
         raise ContextFileError(f"The store has the change, but {failures[0].message}", hint=failures[0].hint)
 
 
-def planned(
+def plan_edits(
     engine: Engine,
     principal: Principal,
     project: Project,
@@ -139,7 +139,7 @@ def planned(
     create: bool,
     tell: Callable[[str], None] | None = None,
 ) -> files.Plan:
-    """The edits that would bring one work tree's context files up to date. `tell` hears of others' lines that go."""
+    """The edits that would update one work tree's context files. `tell` is told of teammates' removed lines."""
     wanted = settings.split_list(engine.settings.get("context.files", project.workspace.name))
 
     @cache
@@ -169,7 +169,7 @@ def _facts(
         # Recalls are counted on each machine, and a team's block must be the same on all.
         recalled = {} if reading.is_synced() else usage.steps(reading, known_at)
         if known_at is None:
-            return contenders(reading, recalled), recalled
+            return candidate_facts(reading, recalled), recalled
         return reading.records.all(_BEARING._replace(known_at=known_at)), recalled
 
 

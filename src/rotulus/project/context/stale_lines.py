@@ -40,7 +40,7 @@ class Problem:
 
 
 class Code:
-    """Today's code and its history, as judges of what a line names."""
+    """Checks what a line mentions against the current code and its history."""
 
     def __init__(self, engine: Engine, principal: Principal, project: Project, root: Path, checkout: Checkout) -> None:
         self._root, self._checkout, self._tasks = root, checkout, Tasks(root)

@@ -36,7 +36,7 @@ def merged(
     file: MarkedFile,
     lines_with: Callable[..., list[Line]],
 ) -> tuple[list[Line], list[str]]:
-    """The block's lines with those of others among them, and what of theirs it loses, with why."""
+    """Merge teammates' lines into the block's. Also returns their lines that are dropped, with reasons."""
     standing, named = block.read(file.block)
     with engine.gate.read(principal, project.workspace) as reading:
         store = _Store(reading)

@@ -62,7 +62,7 @@ def make(
         facts = reading.records.all(FACTS._replace(states=_TOLD_OF))
         stop = next((stop for stop in last_turns.latest(reading) if stop.conversation != conversation), None)
         stopped = [] if continues or not stop else _stopped(reading, stop)
-        closed = leases.in_words(reading.lease(), engine.clock())
+        closed = leases.describe(reading.lease(), engine.clock())
     carried = {record.id for record in facts if _is_in(record, file.text)}
     unsaid = [record for record in selection.ranked(facts) if record.id not in carried]
     own = [record for record in unsaid if record.label.classification is Classification.PERSONAL]

@@ -56,7 +56,7 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str)
 def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
     """The few facts that match the prompt strongly and are new to the conversation. Usually there are none."""
     with _open(home) as engine:
-        project = workspaces.settled(engine, AGENT, Path(folder))
+        project = workspaces.known_project(engine, AGENT, Path(folder))
         if project is None or not prompt.strip() or "<rotulus-" in prompt:
             return ""
         with engine.gate.read(AGENT, project.workspace) as reading:
@@ -117,7 +117,7 @@ def queue(engine: Engine, kind: str, body: dict[str, str]) -> bool:
 
 
 def active(engine: Engine, folder: str) -> Project | None:
-    project = workspaces.settled(engine, AGENT, Path(folder))
+    project = workspaces.known_project(engine, AGENT, Path(folder))
     return project if project and _is_on(engine, project) else None
 
 

@@ -71,7 +71,7 @@ def plan_install(
     usual_workspace: Callable[[], str],
     tools: Sequence[Mapping[str, Any]],
 ) -> Plan:
-    """`tools` serve the host until it has heard the server's own."""
+    """Plan the installation. The host uses `tools` until it has fetched the server's own list."""
     drafts, folder = Drafts(), host.home / NAME
     config, file = drafts.of(host.config, host.title, 0o600), _connection_file(drafts, host)
     chosen, before = host.chosen(config), _read(file)
@@ -121,7 +121,7 @@ def plan_uninstall(engine: Engine, principal: Principal, host: Host) -> Plan:
     return Plan(host, drafts, before, None, held.id if held else None, discarded)
 
 
-def carry_out(engine: Engine, principal: Principal, plan: Plan) -> None:
+def apply(engine: Engine, principal: Principal, plan: Plan) -> None:
     """The host's settings never name a plugin that is not there: they are written after it, and before its removal."""
     file, made = _connection_file(plan.drafts, plan.host), None
     if plan.new_key:

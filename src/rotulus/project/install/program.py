@@ -1,4 +1,4 @@
-"""How another program is to start this one."""
+"""The command with which other programs start Rotulus."""
 
 import os
 import re
@@ -30,7 +30,7 @@ PORTABLE = Program(("rotulus",))
 
 
 def installed(home: Path) -> Program:
-    """By its full path, as agents and git clients seldom have the shell's PATH."""
+    """The command with its full path, since agents and git clients seldom have the shell's PATH."""
     named = home.as_posix() if os.environ.get("ROTULUS_HOME") or os.environ.get("XDG_DATA_HOME") else ""
     started = Path(sys.argv[0]).absolute()
     script = shutil.which("rotulus", path=str(started.parent)) if started.stem == "rotulus" else None
@@ -41,7 +41,7 @@ def installed(home: Path) -> Program:
     return Program((Path(link if link and os.path.samefile(link, script) else script).absolute().as_posix(),), named)
 
 
-def is_passing(program: Program) -> bool:
+def is_temporary(program: Program) -> bool:
     """Whether it lies in the cache of a runner such as uvx, which may be cleared."""
     return bool(re.search(r"/uv/(?:cache/)?archive-v\d|/pipx/\.cache/|/(?:\.cache|Caches)/pipx/", program.words[0]))
 

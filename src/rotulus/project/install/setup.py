@@ -28,7 +28,7 @@ _BY_HAND_IF_SHARED = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sighting:
+class DetectedAgent:
     name: str
     title: str
     transcripts: int
@@ -48,7 +48,7 @@ class Change:
 class Plan:
     root: Path
     drafts: Drafts
-    agents: tuple[Sighting, ...] = ()
+    agents: tuple[DetectedAgent, ...] = ()
     switch: str = ""  # whether hooks are to act in the project from now on; empty to leave that as it is
 
     def changes(self) -> list[Change]:
@@ -76,9 +76,11 @@ def plan_install(engine: Engine, principal: Principal, project: Project, names: 
         drafts.by_hand.append("Put rotulus on the PATH: the project's settings call it by name.")
     if GIT in names or not names:
         git_hooks.connect(drafts, root, ours)
-    if program.is_passing(ours):
+    if program.is_temporary(ours):
         drafts.by_hand.append("This Rotulus is in a cache. Install it with pipx or `uv tool`, and run `init` again.")
-    seen = [Sighting(name=n, title=title(n), transcripts=found[n], connected=n in chosen) for n in (*chosen, *found)]
+    seen = [
+        DetectedAgent(name=n, title=title(n), transcripts=found[n], connected=n in chosen) for n in (*chosen, *found)
+    ]
     return Plan(root, drafts, tuple(dict.fromkeys(seen)), "on")
 
 
@@ -121,7 +123,7 @@ def plan_uninstall(
     return Plan(root, drafts, (), "" if names else "off")
 
 
-def carry_out(engine: Engine, principal: Principal, plan: Plan) -> Project:
+def apply(engine: Engine, principal: Principal, plan: Plan) -> Project:
     project = workspaces.in_folder(engine, principal, plan.root, create=plan.switch == "on")
     for draft in plan.drafts.changed():
         draft.write()

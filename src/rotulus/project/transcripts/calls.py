@@ -1,4 +1,4 @@
-"""Tool calls in one vocabulary, and the little of their output that is kept."""
+"""Describing every agent's tool calls in one form, and trimming their output."""
 
 import re
 import shlex
@@ -82,7 +82,7 @@ def outcome(output: str) -> tuple[str, bool | None]:
     return output, code[1] != "0" if code else None
 
 
-def ends(output: str) -> str:
+def trim_output(output: str) -> str:
     """The start and end of an output, and error lines from between them. No word is cut, so no secret is."""
     if "\x1b" in output:
         output = _COLOUR.sub("", output)

@@ -31,7 +31,7 @@ class ClaudeCode:
         roots = [agent_home("CLAUDE_CONFIG_DIR", ".claude"), agent_home("XDG_CONFIG_HOME", ".config") / "claude"]
         for entry in (entry for root in dict.fromkeys(roots) for entry in files.entries(root / "projects")):
             name = dashed(entry.name)
-            for path in files.below(entry.path, (".jsonl",)):
+            for path in files.walk(entry.path, (".jsonl",)):
                 folder = _recorded_folder(path)
                 if folder in project:
                     yield from files.whole(self.name, Path(path), Path(path).stem)

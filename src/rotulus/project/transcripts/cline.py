@@ -32,7 +32,7 @@ class Cline:
         data = agent_home("CLINE_DATA_DIR", str(agent_home("CLINE_DIR", ".cline") / "data"))
         for entry in files.entries(agent_home("CLINE_SESSION_DATA_DIR", str(data / "sessions"))):
             if files.field(files.head(f"{entry.path}/{entry.name}.json"), "cwd") in project:
-                for path in files.below(entry.path, (_SESSION_SUFFIX,)):
+                for path in files.walk(entry.path, (_SESSION_SUFFIX,)):
                     yield from self.detect(Path(path))
         extension = Path("User", "globalStorage", "saoudrizwan.claude-dev")
         for root in (data, *(app_settings() / editor / extension for editor in _EDITORS)):

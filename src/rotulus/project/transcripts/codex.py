@@ -33,7 +33,7 @@ class Codex:
     def discover(self, folders: Sequence[Path]) -> Iterator[Transcript]:
         project, home = Project(folders), agent_home("CODEX_HOME", ".codex")
         for folder in ("sessions", "archived_sessions"):
-            for path in files.below(home / folder, (".jsonl", ".jsonl.zst")):
+            for path in files.walk(home / folder, (".jsonl", ".jsonl.zst")):
                 if _recorded_folder(path) in project:
                     yield from self._transcript(Path(path))
 
@@ -187,7 +187,7 @@ class _Rollout(Recorder):
             self.result(key, string(wrapped.get("output")), None if code is None else code != 0)
         elif running := _RUNNING.search(output, 0, 400):
             self._jobs[running[1]] = key
-            self._printed[key] = calls.ends(self._printed.get(key, "") + calls.outcome(output)[0]) + "\n"
+            self._printed[key] = calls.trim_output(self._printed.get(key, "") + calls.outcome(output)[0]) + "\n"
         elif key in self._printed:
             output, failed = calls.outcome(output)
             self.result(key, self._printed.pop(key) + output, failed)

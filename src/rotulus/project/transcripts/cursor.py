@@ -26,12 +26,12 @@ class Cursor:
         project, home = Project(folders), agent_home("CURSOR_CONFIG_DIR", ".cursor")
         for entry in files.entries(home / "projects"):
             if _is_named_after(entry, project):
-                for path in files.below(f"{entry.path}/agent-transcripts", (".jsonl", ".txt")):
+                for path in files.walk(f"{entry.path}/agent-transcripts", (".jsonl", ".txt")):
                     yield from self.detect(Path(path))
         if (home / "chats").is_dir():
             for folder in project.with_subfolders():
                 name = md5(os.fsencode(folder), usedforsecurity=False).hexdigest()
-                for path in files.below(f"{home}/chats/{name}", ("store.db",)):
+                for path in files.walk(f"{home}/chats/{name}", ("store.db",)):
                     yield self._store(Path(path))
         yield from cursor_editor.discover(self.name, project)
 

@@ -46,7 +46,7 @@ def in_paths(paths: Sequence[Path], skipped: Skipped) -> list[Transcript]:
     found: list[Transcript] = []
     for path in (path.resolve() for path in paths):
         if path.is_dir():
-            for file in map(Path, files.below(path)):
+            for file in map(Path, files.walk(path)):
                 found += _in_folder(file, order, skipped)
         else:
             found += _in_named_file(path, order, skipped)

@@ -1,4 +1,4 @@
-"""Rotulus's own words, come back in a transcript. Learning from them would make every fact confirm itself."""
+"""Removing Rotulus's own output from a transcript. Learning from it would make every fact confirm itself."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Cheap looks at files: readers see thousands of them on every run, and read few."""
+"""Quick file helpers for the readers, which look at thousands of files on every run and read few."""
 
 import json
 import os
@@ -106,7 +106,7 @@ def entries(folder: Path | str) -> list[os.DirEntry[str]]:
         return []
 
 
-def below(folder: Path | str, suffixes: tuple[str, ...] = ("",), seen: set[str] | None = None) -> Iterator[str]:
+def walk(folder: Path | str, suffixes: tuple[str, ...] = ("",), seen: set[str] | None = None) -> Iterator[str]:
     """The regular files at any depth. A linked folder is followed once, so that a loop of links ends."""
     seen = set() if seen is None else seen
     for entry in entries(folder):
@@ -122,4 +122,4 @@ def below(folder: Path | str, suffixes: tuple[str, ...] = ("",), seen: set[str] 
                 if target in seen or Path(os.path.realpath(folder)).is_relative_to(target):
                     continue
                 seen.add(target)
-            yield from below(entry.path, suffixes, seen)
+            yield from walk(entry.path, suffixes, seen)

@@ -34,7 +34,7 @@ class Gemini:
         names |= {sha256(folder.encode(errors="replace")).hexdigest() for folder in project.with_subfolders()}
         for entry in listing:
             if entry.name in names or files.head(f"{entry.path}/.project_root").strip() in project:
-                for path in files.below(Path(entry.path, "chats"), (".json", ".jsonl")):
+                for path in files.walk(Path(entry.path, "chats"), (".json", ".jsonl")):
                     yield from self.detect(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:

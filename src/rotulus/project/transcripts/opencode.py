@@ -35,7 +35,7 @@ class OpenCode:
 
     def discover(self, folders: Sequence[Path]) -> Iterator[Transcript]:
         project, root = Project(folders), agent_home("XDG_DATA_HOME", ".local", "share") / "opencode"
-        for path in files.below(root / "storage" / "session", (".json",)):
+        for path in files.walk(root / "storage" / "session", (".json",)):
             if files.field(files.head(path), "directory") in project:
                 yield self._stored(Path(path))
         for entry in files.entries(root):
@@ -94,7 +94,7 @@ def _is_stored(path: Path) -> bool:
 
 def _stored_messages(path: Path, skipped: Skipped) -> Iterator[Message]:
     def objects(folder: Path) -> list[Record]:
-        return [files.mapping(files.document(Path(file), skipped)) for file in files.below(folder, (".json",))]
+        return [files.mapping(files.document(Path(file), skipped)) for file in files.walk(folder, (".json",))]
 
     storage = path.parents[2]
     for info in objects(storage / "message" / path.stem):

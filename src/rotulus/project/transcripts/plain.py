@@ -18,7 +18,7 @@ class Plain:
 
     def discover(self, folders: Sequence[Path]) -> Iterator[Transcript]:
         for folder in folders:
-            for path in files.below(folder / ".rotulus" / "transcripts", (".jsonl",)):
+            for path in files.walk(folder / ".rotulus" / "transcripts", (".jsonl",)):
                 yield from self.detect(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:

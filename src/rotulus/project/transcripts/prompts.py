@@ -63,7 +63,7 @@ _PLAN_FOOTER = re.compile(
 _PLAN_FEEDBACK = "User feedback on this plan:"
 
 
-def typed(text: str) -> str:
+def typed_text(text: str) -> str:
     """The message without injected text. Of a slash command, the arguments stay."""
     if "<" in text:
         if _SETTING_COMMAND.search(text):
@@ -110,11 +110,11 @@ def is_interruption(text: str) -> bool:
 
 
 def refusal(output: str) -> str | None:
-    """What the human said, perhaps nothing, in declining a call; None if this result is not a refusal."""
+    """What the human said in declining a tool call, which may be empty. None if the result is not a refusal."""
     if not _REFUSAL.match(output.removeprefix("Error: ")):
         return None
     said = _CORRECTION.search(output, 0, 400)
-    return typed(_AFTER_CORRECTION.split(output[said.end() :])[0]) if said else ""
+    return typed_text(_AFTER_CORRECTION.split(output[said.end() :])[0]) if said else ""
 
 
 def approved_plan(text: str) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""What a transcript reader is. Readers are plugins, in the entry point group `rotulus.readers`."""
+"""The interface of a transcript reader. Readers are plugins, in the entry point group `rotulus.readers`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path

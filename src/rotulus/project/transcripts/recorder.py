@@ -108,7 +108,7 @@ class Recorder:
     def prompt(self, text: str, *, queued: bool = False) -> None:
         """A message in the user's role, of which only some is the human's."""
         self.interrupted |= prompts.is_interruption(text)
-        plan, words = prompts.approved_plan(prompts.typed(text))
+        plan, words = prompts.approved_plan(prompts.typed_text(text))
         if self.subagent:
             self.agent(plan or words)
             return
@@ -147,7 +147,7 @@ class Recorder:
         if key not in self._pending:
             return
         (action, tool, command, paths, *_), step, position = self._pending.pop(key)
-        text = "" if declined or (action in _QUIET and not failed) else calls.ends(output)
+        text = "" if declined or (action in _QUIET and not failed) else calls.trim_output(output)
         call = Call(action, tool, command, paths, None if declined else failed, declined)
         self._add(step, Voice.TOOL, text, position, call)
         self.interrupted |= declined

@@ -36,7 +36,7 @@ class SpecStory:
     def discover(self, folders: Sequence[Path]) -> Iterator[Transcript]:
         for folder in folders:
             for parent in (str(folder), *(entry.path for entry in files.entries(folder))):
-                for path in files.below(f"{parent}/.specstory/history", (".md",)):
+                for path in files.walk(f"{parent}/.specstory/history", (".md",)):
                     yield from self.detect(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:

@@ -22,7 +22,7 @@ class Windsurf:
     def discover(self, folders: Sequence[Path]) -> Iterator[Transcript]:
         """No folder is recorded, so a conversation belongs where the first path that it worked on is."""
         project = Project(folders)
-        for path in files.below(Path.home() / ".windsurf" / "transcripts", (".jsonl",)):
+        for path in files.walk(Path.home() / ".windsurf" / "transcripts", (".jsonl",)):
             first = _PATH.search(files.head(path, _SEARCHED_BYTES))
             if first and files.parsed(first[1]) in project:
                 yield from self.detect(Path(path))

@@ -24,7 +24,7 @@ _WIKI_LINK = re.compile(r"\[\[([^\[\]|\n]{1,512})(?:\|[^\[\]\n]*)?\]\]")
 
 
 def split(content: str) -> tuple[Mapping[str, object], str]:
-    """The front matter, and the rest. Between two rules, what is no mapping is text."""
+    """Split the front matter from the body. A block between two `---` lines that is not a mapping is body text."""
     if (found := _FRONT_MATTER.match(content)) and _bracket_depth(found[1]) <= _NESTING_MAX:
         import yaml
 
@@ -65,7 +65,7 @@ def _yaml(fields: Mapping[str, object]) -> str:
 
 
 def outline(text: str) -> Outline:
-    """Of a text with no front matter."""
+    """The outline of a text that has no front matter."""
     tokens = _parser().parse(text)
     starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     headings = [

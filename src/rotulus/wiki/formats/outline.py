@@ -1,4 +1,4 @@
-"""What is read from a page, whichever form it has."""
+"""A page's sections and links, in the same form for Markdown and PKF."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from rotulus.core.values.pages import Relation
 
 
 class Section(NamedTuple):
-    """Its places are those of characters in the page as it was written."""
+    """A section. Its positions are character offsets in the page's source."""
 
     anchor: str
     title: str

@@ -17,7 +17,7 @@ _EXTENSION = re.compile(r"(?<=[^/])\.(?:md|markdown|pkf|html?)$", re.I)
 
 
 def checked(path: str) -> str:
-    """The path in its one spelling."""
+    """Validate a path and normalise it."""
     tidy = unicodedata.normalize("NFC", path).strip().replace("\\", "/").strip("/")
     segments = [segment.strip() for segment in tidy.split("/")]
     is_short = len(tidy.encode(errors="replace")) <= PATH_BYTES_MAX
@@ -28,7 +28,7 @@ def checked(path: str) -> str:
 
 
 def key(path: str) -> str:
-    """Paths that differ in case or extension alone are one page's, as they would be one file."""
+    """The lookup key of a path. Paths that differ only in case or extension have the same key."""
     return _EXTENSION.sub("", unicodedata.normalize("NFC", path).strip().strip("/")).casefold()
 
 

@@ -38,7 +38,7 @@ class Known(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """What the engine lends a connector for one sync."""
+    """The services that a connector can use during one sync."""
 
     fetcher: "Fetcher"
     limit: int  # no more items than this are kept
@@ -48,7 +48,7 @@ class Reach(NamedTuple):
 
 
 class Unguarded(NamedTuple):
-    """What a connector reaches without the fetcher, which is not everyone's to ask for."""
+    """A resource that a connector reads without the guarded fetcher, and so needs permission for."""
 
     folder: str = ""
     url: str = ""
@@ -60,7 +60,7 @@ class RateLimited(Unreachable):
 
 
 class Source:
-    """Making one checks its options, and reaches nothing."""
+    """A connector's base class. The constructor checks the options and makes no requests."""
 
     options: ClassVar[Mapping[str, Option]] = {}
     every: ClassVar[int] = 3600  # the usual seconds between syncs

@@ -97,7 +97,7 @@ class Drive(Source):
             if is_again or not self._token:
                 self._renew(reach)
             headers = {"Authorization": f"Bearer {self._token}"}
-            answer = http.patiently(reach, url, headers=headers, is_limited=lambda a: bool(_why(a) & _RATE_REASONS))
+            answer = http.request(reach, url, headers=headers, is_limited=lambda a: bool(_why(a) & _RATE_REASONS))
             if answer.status != 401 or not self._renews:
                 break
         if answer.status == 401:
@@ -112,7 +112,7 @@ class Drive(Source):
         form = {name.replace("-", "_"): self.config[name] for name in _RENEWAL} | {"grant_type": "refresh_token"}
         url = self.config.get("token-url", "https://oauth2.googleapis.com/token")
         headers = {"Content-Type": "application/x-www-form-urlencoded"}
-        found = http.as_json(http.patiently(reach, url, headers=headers, body=urlencode(form).encode()))
+        found = http.as_json(http.request(reach, url, headers=headers, body=urlencode(form).encode()))
         if not (token := found.get("access_token")):
             cause = str(found.get("error", "no reason"))[:60]
             raise Unauthenticated(f"Google does not renew the token: {cause}.", hint="Give the connector a new one.")

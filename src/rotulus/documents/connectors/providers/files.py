@@ -1,4 +1,4 @@
-"""Which of a source's files are documents."""
+"""Choosing which of a source's files become documents."""
 
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath

@@ -93,7 +93,7 @@ class Repository(Source):
         except subprocess.TimeoutExpired:
             raise Unreachable(f"The repository was not fetched in {FETCH_SECONDS_MAX} seconds.") from None
         except OSError as error:
-            raise git.unstarted(error) from None
+            raise git.start_error(error) from None
         said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         if done.returncode and re.search("Authentication failed|could not read Username|error: 40[13]", said):
             raise Unauthenticated("The repository's server refuses access.", hint="Give a token that can read it.")

@@ -1,4 +1,4 @@
-"""Asking a service over HTTP, at the pace that it allows."""
+"""HTTP requests for connectors, with retries and respect for rate limits."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -18,7 +18,7 @@ class _Busy(retry.Retryable):
         self.answer, self.wait = answer, retry.retry_after(answer.headers.get("retry-after"))
 
 
-def patiently(
+def request(
     reach: Reach,
     url: str,
     *,

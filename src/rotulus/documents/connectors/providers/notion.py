@@ -84,7 +84,7 @@ class Notion(Source):
         headers = {"Authorization": f"Bearer {self.config['token']}", "Notion-Version": API_VERSION}
         url = f"{self.config.get('api-url', 'https://api.notion.com').rstrip('/')}/v1/{path}"
         sent = json.dumps(body).encode() if body else None
-        answer = http.patiently(reach, url, headers=headers | {"Content-Type": "application/json"}, body=sent)
+        answer = http.request(reach, url, headers=headers | {"Content-Type": "application/json"}, body=sent)
         found = http.as_json(answer)
         if answer.status == 401:
             raise Unauthenticated("Notion does not accept the token.", hint="Give the connector a new one.")

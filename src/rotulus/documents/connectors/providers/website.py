@@ -77,7 +77,7 @@ class Website(Source):
         known = reach.known(url)
         asked = known.note["if"] if known and known.version and known.note else {}
         try:
-            answer = http.patiently(reach, url, headers=asked, attempts=_ATTEMPTS)
+            answer = http.request(reach, url, headers=asked, attempts=_ATTEMPTS)
         except (Unreachable, Unreadable, Refused) as error:
             if is_first or isinstance(error, RateLimited):
                 raise
@@ -145,7 +145,7 @@ class _Robots:
     """A site's robots.txt. A site that has none allows everything."""
 
     def __init__(self, reach: Reach, origin: str) -> None:
-        answer = http.patiently(reach, f"{origin}/robots.txt", attempts=_ATTEMPTS)
+        answer = http.request(reach, f"{origin}/robots.txt", attempts=_ATTEMPTS)
         self._rules = Protego.parse(to_text(answer.body) if answer.status == 200 else "")
         delay = self._rules.crawl_delay(_USER_AGENT) or 0.0
         self.delay = min(delay, DELAY_SECONDS_MAX) if delay > 0 else 0.0

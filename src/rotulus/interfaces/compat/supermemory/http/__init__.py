@@ -33,10 +33,10 @@ def failure(error: RotulusError, status: int) -> tuple[dict[str, str], int]:
     return told, 400 if status == 422 else status
 
 
-def add_to(app: FastAPI, desk_for: Callable[[Request], Local]) -> None:
+def add_to(app: FastAPI, target_for: Callable[[Request], Local]) -> None:
     def add(route: Route) -> None:
         async def endpoint(request: Request) -> Response:
-            return await run_in_threadpool(_answer, route, desk_for(request), await requests.given(request))
+            return await run_in_threadpool(_answer, route, target_for(request), await requests.given(request))
 
         app.add_api_route(route.path, endpoint, methods=[route.method], include_in_schema=False)
 

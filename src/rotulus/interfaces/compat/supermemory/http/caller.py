@@ -1,4 +1,4 @@
-"""Who asks, and the workspaces that their namespaces and container tags name."""
+"""The caller, and the workspaces that its namespaces and container tags name."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from rotulus.interfaces.http import server_state
 DEFAULT_TAG = "sm_project_default"
 
 # The first three arguments of every use case.
-In = tuple[Engine, Principal, Workspace]
+Place = tuple[Engine, Principal, Workspace]
 
 
 class Caller:
@@ -24,22 +24,22 @@ class Caller:
         named = list(dict.fromkeys([*([] if one is None else [one]), *several]))
         return named or [server_state.only_workspace(self.principal) or DEFAULT_TAG]
 
-    def reading(self, name: str) -> In:
+    def reading(self, name: str) -> Place:
         """One that the key may reach and nothing was written to yet reads as empty."""
         return self._in(name, create=False)
 
-    def writing(self, name: str) -> In:
+    def writing(self, name: str) -> Place:
         return self._in(name, create=True)
 
-    def existing(self, name: str) -> In:
+    def existing(self, name: str) -> Place:
         if not (found := self.reading(name))[2].number:
             raise NotFound(f"There is no namespace {name!r}.", hint="The first write makes it.")
         return found
 
-    def everywhere(self) -> list[In]:
+    def everywhere(self) -> list[Place]:
         return [(self.engine, self.principal, found) for found in workspaces.readable(self.engine, self.principal)]
 
-    def _in(self, name: str, *, create: bool) -> In:
+    def _in(self, name: str, *, create: bool) -> Place:
         try:
             found = workspaces.find(self.engine, self.principal, name, create=create)
         except NotFound:  # whether or not it exists

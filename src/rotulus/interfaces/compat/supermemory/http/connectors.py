@@ -1,4 +1,4 @@
-"""Connectors, as both families name and set them up. With no page for signing in, a request brings its token."""
+"""Connectors, for both API versions. There is no sign-in page, so a request carries its own token."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,9 +8,9 @@ from pydantic.alias_generators import to_camel
 
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.documents.connectors import registry
-from rotulus.documents.connectors import service as keeping
+from rotulus.documents.connectors import service as connector_service
 from rotulus.documents.connectors.service import Connector, Run
-from rotulus.interfaces.compat.supermemory.http.caller import Caller, In
+from rotulus.interfaces.compat.supermemory.http.caller import Caller, Place
 from rotulus.interfaces.compat.supermemory.http.requests import Fields
 
 Config = dict[str, str | int | float | bool]
@@ -22,7 +22,7 @@ _CODES = {"unauthenticated": "auth_expired", "rate_limited": "rate_limited", "in
 
 class Connected(NamedTuple):
     connector: Connector
-    place: In
+    place: Place
 
     @property
     def provider(self) -> str:
@@ -40,7 +40,7 @@ class Connected(NamedTuple):
 
 
 def add(caller: Caller, tag: str, provider: str, given: Config, limit: int | None, field: str) -> Connector:
-    """`field` is where this family takes a connector's options."""
+    """`field` is where this API version takes a connector's options."""
     own, config = _PROVIDERS.get(provider, provider), options(given)
     registry.named(own)
     if own in _BY_TOKEN and not config.keys() & {"token", "refresh-token"}:
@@ -50,8 +50,10 @@ def add(caller: Caller, tag: str, provider: str, given: Config, limit: int | Non
     if scope and (scope == "full") == bool(config.keys() & {"folders", "files"}):
         hint = f"There is no picker: give `full`, or `selected` with {field}.folders or {field}.files."
         raise InvalidInput("syncScope cannot be honoured.", hint=hint)
-    registry.made(own, {name: value for name, value in config.items() if value})  # before a namespace is made for it
-    return keeping.add(*caller.writing(tag), own, config, limit=limit)
+    registry.create_source(
+        own, {name: value for name, value in config.items() if value}
+    )  # before a namespace is made for it
+    return connector_service.add(*caller.writing(tag), own, config, limit=limit)
 
 
 def options(given: Mapping[str, object]) -> dict[str, str]:
@@ -66,11 +68,11 @@ def options(given: Mapping[str, object]) -> dict[str, str]:
 def list_connectors(caller: Caller, tags: Sequence[str], provider: str = "") -> list[Connected]:
     """With no tags, all that the key reaches."""
     places = [caller.reading(tag) for tag in dict.fromkeys(tags)] or caller.everywhere()
-    found = (Connected(one, place) for place in places for one in keeping.list_connectors(*place))
+    found = (Connected(one, place) for place in places for one in connector_service.list_connectors(*place))
     return [one for one in found if provider in ("", one.provider, one.connector.provider)]
 
 
-def located(caller: Caller, id: str, tags: Sequence[str] = ()) -> Connected:
+def find(caller: Caller, id: str, tags: Sequence[str] = ()) -> Connected:
     if found := [one for one in list_connectors(caller, tags) if one.connector.id == id]:
         return found[0]
     raise NotFound("There is no such connector.", hint="Listing them shows their ids.")

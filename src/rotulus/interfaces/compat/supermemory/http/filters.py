@@ -1,4 +1,4 @@
-"""Both families' filters, as conditions."""
+"""Translating the filters of both API versions into conditions."""
 
 import math
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from pydantic import StrictBool, StrictFloat, StrictInt, StrictStr
 
 from rotulus.core.values.conditions import Condition, Group, Match, Test
 from rotulus.core.values.errors import InvalidInput
-from rotulus.interfaces.compat.supermemory.http.requests import OWN, Asked, parsed
+from rotulus.interfaces.compat.supermemory.http.requests import OWN, RequestModel, parsed
 
 DEPTH_MAX, OPERANDS_MAX = 5, 200
 FILEPATH = f"{OWN}filepath"
@@ -19,7 +19,7 @@ _V5 |= {"contains": Test.CONTAINS, "arrayContains": Test.EQUALS}
 _V5_NEGATED = {"neq": "eq", "notContains": "contains", "arrayNotContains": "arrayContains"}
 
 
-class _OldTest(Asked):
+class _OldTest(RequestModel):
     key: str
     value: _Value
     filter_type: Literal["metadata", "numeric", "array_contains", "string_contains"] = "metadata"
@@ -28,7 +28,7 @@ class _OldTest(Asked):
     ignore_case: bool = False
 
 
-class _NewTest(Asked):
+class _NewTest(RequestModel):
     field: str
     operator: str
     value: _Value

@@ -4,15 +4,15 @@ from rotulus.backup import maintenance, merge_workspaces
 from rotulus.core.values.records import Order, new_id
 from rotulus.documents import queries
 from rotulus.interfaces.compat.supermemory.http import replies
-from rotulus.interfaces.compat.supermemory.http.caller import Caller, In
-from rotulus.interfaces.compat.supermemory.http.requests import Asked, Fields, Paged
+from rotulus.interfaces.compat.supermemory.http.caller import Caller, Place
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, Paged, RequestModel
 from rotulus.interfaces.compat.supermemory.http.table import Accepted, route
 from rotulus.people import document_context, memories, profiles
 
 NS = "/ns/{namespace}"
 
 
-class Within(Asked):
+class Within(RequestModel):
     namespace: str
 
 
@@ -88,11 +88,11 @@ def delete_buckets(caller: Caller, asked: Named) -> Fields:
     return {"buckets": profiles.change_buckets(*caller.existing(asked.namespace), dict.fromkeys(asked.buckets))}
 
 
-def _details(place: In) -> Fields:
+def _details(place: Place) -> Fields:
     context = document_context.get(*place)
     system = replies.times(context.created, context.updated)
     return {"namespace": place[2].name, "supportingContext": context.text or None, "system": system}
 
 
-def _counts(place: In) -> tuple[int, int]:
+def _counts(place: Place) -> tuple[int, int]:
     return queries.list_documents(*place, Order(limit=0))[1], memories.counts(*place, [""])[""]

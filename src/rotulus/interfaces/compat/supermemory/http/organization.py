@@ -1,4 +1,4 @@
-"""The organization, which is the whole store: its settings in both families, and feedback to its operator."""
+"""The organization, which is the whole store: its settings in both API versions, and feedback to its operator."""
 
 from typing import Annotated, Literal
 
@@ -9,7 +9,7 @@ from rotulus.core.values.records import new_id
 from rotulus.core.values.time import DAY
 from rotulus.interfaces.compat.supermemory.http import requests
 from rotulus.interfaces.compat.supermemory.http.caller import Caller
-from rotulus.interfaces.compat.supermemory.http.requests import Asked, Fields
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, RequestModel
 from rotulus.interfaces.compat.supermemory.http.table import route
 from rotulus.interfaces.http.errors import HttpError
 from rotulus.people import organization
@@ -19,16 +19,16 @@ FEEDBACK_A_DAY_MAX = 20
 _Told = Annotated[str, Field(max_length=10_000)]
 
 
-class Organization(Asked):
+class Organization(RequestModel):
     organizational_context: str | None = None
 
 
-class Bucket(Asked):
+class Bucket(RequestModel):
     key: str
     description: str = ""
 
 
-class Settings(Asked):
+class Settings(RequestModel):
     filter_prompt: str | None = None
     should_filter: bool | None = Field(None, alias="shouldLLMFilter")
     profile_buckets: list[Bucket] | None = None
@@ -37,7 +37,7 @@ class Settings(Asked):
     exclude_items: requests.NoSetting = None
 
 
-class Feedback(Asked):
+class Feedback(RequestModel):
     type: Literal["bug", "feature_request", "docs", "other"]
     title: _Told
     description: _Told
@@ -50,7 +50,7 @@ class Feedback(Asked):
 
 
 @route("GET", "/organization")
-def get(caller: Caller, asked: Asked) -> Fields:
+def get(caller: Caller, asked: RequestModel) -> Fields:
     text, on = organization.guidance(caller.engine)
     return {"organizationalContext": text if on and text else None, "namespaceCount": len(caller.everywhere())}
 
@@ -59,12 +59,12 @@ def get(caller: Caller, asked: Asked) -> Fields:
 def change(caller: Caller, asked: Organization) -> Fields:
     if "organizational_context" in asked.model_fields_set:
         text = asked.organizational_context or ""
-        organization.guide(caller.engine, caller.principal, organization.Guidance(text, bool(text)))
+        organization.set_guidance(caller.engine, caller.principal, organization.Guidance(text, bool(text)))
     return get(caller, asked)
 
 
 @route("GET", "/v3/settings")
-def get_settings(caller: Caller, asked: Asked) -> Fields:
+def get_settings(caller: Caller, asked: RequestModel) -> Fields:
     text, on = organization.guidance(caller.engine)
     buckets = [{"key": name, "description": about} for name, about in organization.buckets(caller.engine).items()]
     unset = dict.fromkeys(("chunkSize", "includeItems", "excludeItems"))
@@ -77,7 +77,7 @@ def change_settings(caller: Caller, asked: Settings) -> Fields:
     if asked.should_filter:
         llm_search.require_model(engine, "", "shouldLLMFilter")
     text = (asked.filter_prompt or "") if "filter_prompt" in asked.model_fields_set else text
-    organization.guide(
+    organization.set_guidance(
         engine,
         caller.principal,
         organization.Guidance(text, on if asked.should_filter is None else asked.should_filter),

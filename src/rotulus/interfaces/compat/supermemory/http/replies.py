@@ -1,4 +1,4 @@
-"""What the replies of both families have in common."""
+"""The parts of replies that both API versions share."""
 
 from collections.abc import Mapping
 from datetime import datetime

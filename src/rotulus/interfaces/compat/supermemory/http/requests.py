@@ -1,4 +1,4 @@
-"""What a request asks. A field that is not known is refused, and so is an option that cannot be honoured."""
+"""Parsing requests. Unknown fields and unsupported options are refused."""
 
 import json
 from collections.abc import Mapping
@@ -17,19 +17,19 @@ from rotulus.core.values.time import Instant, is_instant, parse_instant
 from rotulus.interfaces.http.limits import BODY_BYTES_MAX
 
 Fields = dict[str, Any]
-OWN = "supermemory:"  # before a name in the metadata, marks what this door keeps there and shows elsewhere
+OWN = "supermemory:"  # before a name in the metadata, marks what these routes keep there and show elsewhere
 BATCH_DOCUMENTS_MAX = 600
 IDS_MAX = 100
 TAGS_MAX = 20
 _HINT = "docs/supermemory.md lists what each route takes."
-_A = TypeVar("_A", bound="Asked")
+_A = TypeVar("_A", bound="RequestModel")
 
 
-class Asked(BaseModel):
+class RequestModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", allow_inf_nan=False)
 
 
-class Anything(Asked):
+class Anything(RequestModel):
     model_config = ConfigDict(extra="allow")
 
 
@@ -96,7 +96,7 @@ NoSignIn = Annotated[str, _refusing("it has no pages for signing in or picking f
 NoSetting = Annotated[Any, _refusing("chunks follow a document's structure, and a connector has include and exclude")]
 
 
-class Paged(Asked):
+class Paged(RequestModel):
     page: Annotated[int, Field(ge=1, le=10**9)] = 1
     limit: Limit = 10
 
@@ -113,12 +113,12 @@ class Paged(Asked):
         }
 
 
-class Processed(Asked):
+class Processed(RequestModel):
     task_type: Literal["memory", "superrag"] | None = None
     dreaming: Literal["dynamic", "instant"] | None = None  # drawn at once, and in the light of what is known
 
 
-class Uploaded(Asked):
+class Uploaded(RequestModel):
     file: Annotated[Any, AfterValidator(lambda value: value if isinstance(value, File) else _no_file())] = None
     file_type: Literal["text", "pdf", "image", "audio", "webpage"] | None = None
     mime_type: str = ""

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from rotulus.documents import memory_search, queries
 from rotulus.documents.memory_search import CHUNKS, MEMORIES, Found, Question
-from rotulus.interfaces.compat.supermemory.http.caller import Caller, In
-from rotulus.interfaces.compat.supermemory.http.documents import Placed
+from rotulus.interfaces.compat.supermemory.http.caller import Caller, Place
+from rotulus.interfaces.compat.supermemory.http.documents import WorkspaceDocument
 from rotulus.people.memories import Remembered
 
 KINDS = {"memories": MEMORIES, "hybrid": MEMORIES + CHUNKS, "chunks": CHUNKS, "documents": CHUNKS}
@@ -29,13 +29,15 @@ def subject_of(order: str) -> str:
     return re.sub(opening, "", order) or order
 
 
-def sources(place: In, memory: Remembered | None) -> list[Placed]:
-    return [Placed(one, place) for one in queries.found(*place, memory.sources).values()] if memory else []
+def sources(place: Place, memory: Remembered | None) -> list[WorkspaceDocument]:
+    return (
+        [WorkspaceDocument(one, place) for one in queries.get_many(*place, memory.sources).values()] if memory else []
+    )
 
 
-def sources_of(found: Found) -> list[Placed]:
+def sources_of(found: Found) -> list[WorkspaceDocument]:
     """The document of a chunk, or the documents that a memory was learned from."""
-    return [Placed(found.document, found.place)] if found.document else sources(found.place, found.memory)
+    return [WorkspaceDocument(found.document, found.place)] if found.document else sources(found.place, found.memory)
 
 
 def aggregation(found: Found) -> dict[str, object]:

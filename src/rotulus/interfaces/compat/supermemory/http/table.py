@@ -1,10 +1,10 @@
-"""The table of routes. Each is a function of its caller and of what was asked, which its annotation describes."""
+"""The table of routes. Each is a function of the caller and the request, whose annotation is its schema."""
 
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
-from rotulus.interfaces.compat.supermemory.http.requests import Asked
+from rotulus.interfaces.compat.supermemory.http.requests import RequestModel
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -13,7 +13,7 @@ class Route(NamedTuple):
     method: str
     path: str
     act: Callable[..., object]
-    asked: type[Asked]
+    asked: type[RequestModel]
 
     @property
     def fixed(self) -> int:

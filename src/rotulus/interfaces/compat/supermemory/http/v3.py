@@ -11,18 +11,18 @@ from rotulus.core.values.records import Order
 from rotulus.core.values.time import HOUR, to_instant
 from rotulus.documents import memory_search, queries
 from rotulus.documents.intake import Draft
-from rotulus.interfaces.compat.supermemory.http import documents as shelving
+from rotulus.interfaces.compat.supermemory.http import documents as compat_documents
 from rotulus.interfaces.compat.supermemory.http import filters, replies, requests
 from rotulus.interfaces.compat.supermemory.http import search as searches
 from rotulus.interfaces.compat.supermemory.http.caller import Caller
-from rotulus.interfaces.compat.supermemory.http.documents import Placed
+from rotulus.interfaces.compat.supermemory.http.documents import WorkspaceDocument
 from rotulus.interfaces.compat.supermemory.http.requests import (
-    Asked,
     Fields,
     Listed,
     Metadata,
     Paged,
     Processed,
+    RequestModel,
     Tags,
     Uploaded,
 )
@@ -34,7 +34,7 @@ _ACTIVE_FOR = 4 * HOUR
 _CHUNKS_PER_DOCUMENT = 5
 
 
-class Tagged(Asked):
+class Tagged(RequestModel):
     container_tag: str | None = None
     container_tags: Tags = Field(default_factory=list)
 
@@ -49,14 +49,14 @@ class Options(Tagged, Processed):
 
     def draft(self, content: str | None) -> Draft:
         given = {"metadata": self.metadata, "context": self.entity_context, "at": self.document_date}
-        return shelving.draft(content, self, ref=self.custom_id, group=self.filter_by_metadata, **given)
+        return compat_documents.draft(content, self, ref=self.custom_id, group=self.filter_by_metadata, **given)
 
 
 class Add(Options):
     content: str
 
 
-class Named(Asked):
+class Named(RequestModel):
     id: str
 
 
@@ -69,7 +69,7 @@ class Upload(Options, Uploaded):
     use_advanced_processing: bool = False  # their own documentation says that it does nothing
 
 
-class Batch(Asked):
+class Batch(RequestModel):
     model_config = ConfigDict(extra="allow")  # the options that its documents share
     documents: Annotated[list[Fields | str], Field(min_length=1, max_length=requests.BATCH_DOCUMENTS_MAX)]
 
@@ -87,7 +87,7 @@ class Processing(Paged):
     view: Literal["active", "pending", "all"] = "active"
 
 
-class Bulk(Asked):
+class Bulk(RequestModel):
     ids: requests.Ids | None = None
     container_tags: Tags = Field(default_factory=list)
     filepath: str = ""
@@ -115,15 +115,15 @@ def add(caller: Caller, asked: Add) -> Fields:
 
 @route("POST", "/v3/documents/file")
 def upload(caller: Caller, asked: Upload) -> Fields:
-    shelving.require_file(asked)
+    compat_documents.require_file(asked)
     return _added(caller, asked, None)
 
 
 @route("POST", UPLOAD_PATH)
 def upload_once(caller: Caller, asked: Uploaded) -> Fields:
     """For the holder of an upload token, who can add a document and change none."""
-    shelving.require_file(asked)
-    return _reference(shelving.add(caller, caller.tags(None), shelving.draft(None, asked)))
+    compat_documents.require_file(asked)
+    return _reference(compat_documents.add(caller, caller.tags(None), compat_documents.draft(None, asked)))
 
 
 @route("POST", "/v3/documents/batch")
@@ -131,22 +131,24 @@ def add_batch(caller: Caller, asked: Batch) -> Fields:
     items = [_item(asked.model_extra or {}, one) for one in asked.documents]
     for tag in {tag for item in items for tag in caller.tags(item.container_tag, item.container_tags)}:
         caller.reading(tag)
-    results = shelving.in_turn([item.draft(item.content) for item in items], lambda number: add(caller, items[number]))
+    results = compat_documents.run_batch(
+        [item.draft(item.content) for item in items], lambda number: add(caller, items[number])
+    )
     failed = sum(result["status"] in ("error", Status.FAILED) for result in results)
     return {"results": results, "success": len(results) - failed, "failed": failed}
 
 
 @route("PATCH", "/v3/documents/{id}")
 def update(caller: Caller, asked: Update) -> Fields:
-    held = shelving.located(caller, asked.id)
+    held = compat_documents.find(caller, asked.id)
     if {*asked.container_tags, *filter(None, [asked.container_tag])} - set(held.tags):
         raise InvalidInput("A document cannot change its container tags.", hint="Add it there, and delete it here.")
-    return _reference(shelving.change(caller, held, asked.draft(asked.content), asked.filepath))
+    return _reference(compat_documents.change(caller, held, asked.draft(asked.content), asked.filepath))
 
 
 @route("GET", "/v3/documents/{id}")
 def get(caller: Caller, asked: Named) -> Fields:
-    document, place = held = shelving.located(caller, asked.id, content=True)
+    document, place = held = compat_documents.find(caller, asked.id, content=True)
     drawn, _ = memories.list_memories(
         *place, limit=PAGE_ITEMS_MAX, source=document.id, expired_too=True, replaced_too=True
     )
@@ -167,15 +169,17 @@ def list_documents(caller: Caller, asked: Listing) -> Fields:
     order = Order(
         "created" if asked.sort == "createdAt" else "updated", asked.order == "desc", asked.limit, asked.offset
     )
-    found, total = shelving.list_documents(caller, tags, order, filters.of_v3(asked.filters, asked.filepath))
-    rows = [row(held) | ({"content": shelving.content(held)} if asked.include_content else {}) for held in found]
+    found, total = compat_documents.list_documents(caller, tags, order, filters.of_v3(asked.filters, asked.filepath))
+    rows = [
+        row(held) | ({"content": compat_documents.content(held)} if asked.include_content else {}) for held in found
+    ]
     return {"memories": rows, "pagination": asked.pagination(total)}
 
 
 @route("GET", "/v3/documents/processing")
 def processing(caller: Caller, asked: Processing) -> Fields:
     statuses = [status for status in Status if status not in ((Status.DONE,) if asked.view == "all" else FINISHED)]
-    found, _ = shelving.list_documents(caller, asked.container_tags, Order(descending=True), None, statuses)
+    found, _ = compat_documents.list_documents(caller, asked.container_tags, Order(descending=True), None, statuses)
     if asked.view == "active":
         found = [one for one in found if to_instant(one.document.updated_at) > caller.engine.clock() - _ACTIVE_FOR]
     is_paged = asked.view == "all" or asked.model_fields_set & {"page", "limit"}
@@ -186,7 +190,7 @@ def processing(caller: Caller, asked: Processing) -> Fields:
 
 @route("DELETE", "/v3/documents/{id}")
 def delete(caller: Caller, asked: Named) -> None:
-    shelving.delete(caller, [shelving.located(caller, asked.id)])
+    compat_documents.delete(caller, [compat_documents.find(caller, asked.id)])
 
 
 @route("DELETE", "/v3/documents/bulk")
@@ -194,17 +198,19 @@ def delete_many(caller: Caller, asked: Bulk) -> Fields:
     """Where several are given, each narrows the others."""
     if not (asked.ids or asked.container_tags or asked.filepath):
         raise InvalidInput("It is not clear what to delete.", hint="Give ids, containerTags or filepath.")
-    doomed, errors = list[Placed](), list[Fields]()
+    doomed, errors = list[WorkspaceDocument](), list[Fields]()
     for one in asked.ids or ():
         try:
-            doomed.append(shelving.located(caller, one, asked.container_tags))
+            doomed.append(compat_documents.find(caller, one, asked.container_tags))
         except NotFound as error:
             errors.append({"id": one, "error": str(error)})
     if asked.filepath or not asked.ids:
-        under, _ = shelving.list_documents(caller, asked.container_tags, Order(), filters.of_v3(None, asked.filepath))
+        under, _ = compat_documents.list_documents(
+            caller, asked.container_tags, Order(), filters.of_v3(None, asked.filepath)
+        )
         named = {one.document.id for one in doomed}
         doomed = [one for one in under if not asked.ids or one.document.id in named]
-    told = {"success": not errors, "deletedCount": shelving.delete(caller, doomed), "errors": errors}
+    told = {"success": not errors, "deletedCount": compat_documents.delete(caller, doomed), "errors": errors}
     return told | ({"containerTags": asked.container_tags} if asked.container_tags else {})
 
 
@@ -212,7 +218,7 @@ def delete_many(caller: Caller, asked: Bulk) -> Fields:
 def search(caller: Caller, asked: Search) -> Fields:
     watch, tags, within = searches.Stopwatch(), caller.tags(asked.container_tag, asked.container_tags), ""
     if asked.doc_id:
-        held = shelving.located(caller, asked.doc_id, tags if asked.container_tag or asked.container_tags else ())
+        held = compat_documents.find(caller, asked.doc_id, tags if asked.container_tag or asked.container_tags else ())
         tags, within = [held.place[2].name], held.document.id
     most = asked.limit if within else min(asked.limit * _CHUNKS_PER_DOCUMENT, SEARCH_HITS_MAX)
     where = filters.of_v3(asked.filters, asked.filepath)
@@ -227,7 +233,7 @@ def search(caller: Caller, asked: Search) -> Fields:
     return {"results": results, "timing": watch.milliseconds, "total": len(results)}
 
 
-def row(held: Placed) -> Fields:
+def row(held: WorkspaceDocument) -> Fields:
     document = held.document
     return replies.described(document) | {
         "id": document.id,
@@ -244,7 +250,7 @@ def row(held: Placed) -> Fields:
 
 def _added(caller: Caller, asked: Options, text: str | None) -> Fields:
     tags = caller.tags(asked.container_tag, asked.container_tags)
-    return _reference(shelving.add(caller, tags, asked.draft(text), asked.filepath, replacing=True))
+    return _reference(compat_documents.add(caller, tags, asked.draft(text), asked.filepath, replacing=True))
 
 
 def _item(shared: Fields, one: Fields | str) -> Add:
@@ -256,7 +262,7 @@ def _item(shared: Fields, one: Fields | str) -> Add:
     return requests.parsed(Add, shared | own)
 
 
-def _reference(held: Placed) -> Fields:
+def _reference(held: WorkspaceDocument) -> Fields:
     document = held.document
     return {"id": document.id, "status": document.status} | ({"error": document.error} if document.error else {})
 
@@ -273,7 +279,7 @@ def _result(found: list[memory_search.Found], asked: Search) -> Fields:
         "documentId": held.document.id,
         "score": found[0].similarity,
         "chunks": chunks,
-        "content": shelving.content(held) if asked.include_full_docs else None,
+        "content": compat_documents.content(held) if asked.include_full_docs else None,
         "summary": held.document.summary if asked.include_summary else None,
         **replies.times(held.document.created_at, held.document.updated_at),
     }

@@ -6,18 +6,18 @@ from rotulus.core.values.conditions import Match, Test
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.records import Order
 from rotulus.documents import queries
-from rotulus.documents.connectors import service as keeping
+from rotulus.documents.connectors import service as connector_service
 from rotulus.interfaces.compat.supermemory.http import connectors, replies, requests, v3
 from rotulus.interfaces.compat.supermemory.http.caller import Caller
 from rotulus.interfaces.compat.supermemory.http.connectors import Connected
-from rotulus.interfaces.compat.supermemory.http.documents import Placed
-from rotulus.interfaces.compat.supermemory.http.requests import Anything, Asked, Fields, Tags
+from rotulus.interfaces.compat.supermemory.http.documents import WorkspaceDocument
+from rotulus.interfaces.compat.supermemory.http.requests import Anything, Fields, RequestModel, Tags
 from rotulus.interfaces.compat.supermemory.http.table import route
 
 _AT = "/v3/connections"
 
 
-class Listing(Asked):
+class Listing(RequestModel):
     container_tags: Tags = Field(default_factory=list)
 
 
@@ -52,7 +52,7 @@ def create(caller: Caller, asked: Setup) -> Fields:
 
 @route("GET", f"{_AT}/{{id}}")
 def get(caller: Caller, asked: v3.Named) -> Fields:
-    return _shown(connectors.located(caller, asked.id))
+    return _shown(connectors.find(caller, asked.id))
 
 
 @route("POST", f"{_AT}/{{provider}}/connection")
@@ -63,14 +63,14 @@ def get_by_tags(caller: Caller, asked: OfProvider) -> Fields:
 @route("POST", f"{_AT}/{{provider}}/import")
 def sync(caller: Caller, asked: OfProvider) -> str:
     for connector, place in _of_provider(caller, asked.provider, asked.container_tags):
-        keeping.sync(*place, connector.id)
+        connector_service.sync(*place, connector.id)
     return "The sync is queued."
 
 
 @route("POST", f"{_AT}/{{provider}}/documents")
 def list_documents(caller: Caller, asked: OfProvider) -> list[Fields]:
     return [
-        v3.row(Placed(document, place))
+        v3.row(WorkspaceDocument(document, place))
         for connector, place in connectors.list_connectors(caller, asked.container_tags, asked.provider)
         for document in queries.list_documents(*place, Order(), where=Match("connector", Test.EQUALS, connector.id))[0]
     ]
@@ -80,9 +80,9 @@ def list_documents(caller: Caller, asked: OfProvider) -> list[Fields]:
 def delete(caller: Caller, asked: Delete) -> list[Fields]:
     """With container tags, the path names a provider."""
     tags = asked.container_tags
-    doomed = _of_provider(caller, asked.id, tags) if tags else [connectors.located(caller, asked.id)]
+    doomed = _of_provider(caller, asked.id, tags) if tags else [connectors.find(caller, asked.id)]
     for connector, place in doomed:
-        keeping.remove(*place, connector.id, keep_documents=not asked.delete_documents)
+        connector_service.remove(*place, connector.id, keep_documents=not asked.delete_documents)
     return [{"id": one.connector.id, "provider": one.provider} for one in doomed]
 
 

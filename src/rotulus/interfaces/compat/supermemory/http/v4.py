@@ -10,11 +10,11 @@ from rotulus.core.values.limits import FACT_CHARS_MAX
 from rotulus.core.values.records import FACTS
 from rotulus.core.values.time import optional_instant
 from rotulus.documents import intake, memory_search, queries
-from rotulus.interfaces.compat.supermemory.http import documents as shelving
+from rotulus.interfaces.compat.supermemory.http import documents as compat_documents
 from rotulus.interfaces.compat.supermemory.http import filters, replies, requests
 from rotulus.interfaces.compat.supermemory.http import search as searches
-from rotulus.interfaces.compat.supermemory.http.caller import Caller, In
-from rotulus.interfaces.compat.supermemory.http.requests import Asked, Fields, Metadata, Paged
+from rotulus.interfaces.compat.supermemory.http.caller import Caller, Place
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, Metadata, Paged, RequestModel
 from rotulus.interfaces.compat.supermemory.http.table import route
 from rotulus.interfaces.compat.supermemory.http.v3 import Tagged
 from rotulus.people import changes, memories, profiles
@@ -25,7 +25,7 @@ _RELATED_MAX = _CHUNKS_MAX = 5
 _UNSAID = ("system", "developer")  # instructions to the model are no part of what was said
 
 
-class Include(Asked):
+class Include(RequestModel):
     chunks: bool = False
     documents: bool = False
     summaries: bool = False
@@ -46,7 +46,7 @@ class Search(Tagged):
     rewrite_query: bool = False
 
 
-class Scoped(Asked):
+class Scoped(RequestModel):
     container_tag: str
 
 
@@ -76,7 +76,7 @@ class ForgetMatching(Scoped):
     reason: str = ""
 
 
-class Lasting(Asked):
+class Lasting(RequestModel):
     metadata: Metadata | None = None
     forget_after: requests.Date | None = None
     forget_reason: str | None = None
@@ -108,7 +108,7 @@ class Listing(Paged, Tagged):
     order: Literal["asc", "desc"] = "desc"
 
 
-class Message(Asked):
+class Message(RequestModel):
     model_config = ConfigDict(alias_generator=None, extra="allow")  # a model's API adds fields of its own
     role: Literal["user", "assistant", "system", "developer", "tool"]
     content: str | list[Fields] | None = None
@@ -201,7 +201,7 @@ def forget_matching(caller: Caller, asked: ForgetMatching) -> Fields:
     if asked.query:
         matches = matching(caller, asked.container_tag, asked.query, asked.threshold, asked.max_forget)
     else:
-        matches = [(one, 1.0) for one in memories.described(*place, asked.ids or ()).values() if not one.expired]
+        matches = [(one, 1.0) for one in memories.get_many(*place, asked.ids or ()).values() if not one.expired]
     if matches and not asked.dry_run:
         changes.forget(*place, ids=[one.id for one, _ in matches], erase=False, reason=asked.reason)
     return {
@@ -231,7 +231,7 @@ def list_memories(caller: Caller, asked: Listing) -> Fields:
 def add_conversation(caller: Caller, asked: Conversation) -> Fields:
     said = [intake.Message(one.role, _text(one)) for one in asked.messages if one.role not in _UNSAID]
     draft = intake.Draft(said, ref=asked.conversation_id, metadata=asked.metadata, context=asked.entity_context)
-    document, _ = shelving.add(caller, caller.tags(asked.container_tag, asked.container_tags), draft)
+    document, _ = compat_documents.add(caller, caller.tags(asked.container_tag, asked.container_tags), draft)
     return {"id": document.id, "conversationId": asked.conversation_id, "status": document.status}
 
 
@@ -240,12 +240,12 @@ def matching(caller: Caller, tag: str, query: str, threshold: float, most: int) 
     return [(one.memory, one.similarity) for one in searches.search(caller, [tag], question) if one.memory]
 
 
-def _chosen(place: In, asked: Chosen) -> Remembered:
+def _chosen(place: Place, asked: Chosen) -> Remembered:
     if not asked.id and not asked.content:
         raise InvalidInput("No memory is named.", hint="Give its id, or its exact content.")
     if not asked.id:
         return changes.with_text(*place, asked.content)
-    if found := memories.described(*place, [asked.id]).get(asked.id):
+    if found := memories.get_many(*place, [asked.id]).get(asked.id):
         return found
     raise NotFound("There is no memory with that id.", hint="Use the id of a result that has a `memory`.")
 
@@ -284,7 +284,7 @@ def _result(found: memory_search.Found, include: Include) -> Fields:
             for one, _ in sources
         ]
     if include.chunks:
-        near = (c for one, at in sources for c in queries.stating(*at, one.id, hit.id)[:_CHUNKS_MAX])
+        near = (c for one, at in sources for c in queries.chunks_quoted_by(*at, one.id, hit.id)[:_CHUNKS_MAX])
         result["chunks"] = [{"content": c.text, "documentId": c.document, "position": c.position} for c in near]
     if include.related_memories:
         result["context"] = _related_memories(found)

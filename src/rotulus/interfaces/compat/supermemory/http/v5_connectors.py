@@ -5,13 +5,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from rotulus.core.values.errors import Conflict, InvalidInput
-from rotulus.documents.connectors import service as keeping
+from rotulus.documents.connectors import service as connector_service
 from rotulus.documents.connectors.service import Run
 from rotulus.interfaces.compat.supermemory.http import connectors, replies, requests
 from rotulus.interfaces.compat.supermemory.http.caller import Caller
 from rotulus.interfaces.compat.supermemory.http.connectors import Connected
 from rotulus.interfaces.compat.supermemory.http.namespaces import NS, Within
-from rotulus.interfaces.compat.supermemory.http.requests import Asked, Fields, Listed, Paged
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, Listed, Paged, RequestModel
 from rotulus.interfaces.compat.supermemory.http.table import route
 
 _SELECTED = ("files", "folders")
@@ -41,7 +41,7 @@ class Get(Named):
     return_url: requests.NoSignIn = ""
 
 
-class Selection(Asked):
+class Selection(RequestModel):
     files: list[str] = Field(default_factory=list)
     folders: list[str] = Field(default_factory=list)
 
@@ -74,33 +74,33 @@ def create(caller: Caller, asked: Setup) -> Fields:
 
 @route("GET", f"{NS}/connectors/{{id}}")
 def get(caller: Caller, asked: Get) -> Fields:
-    found = connectors.located(caller, asked.id, [asked.namespace])
+    found = connectors.find(caller, asked.id, [asked.namespace])
     return _shown(found) | ({"syncs": list(map(_sync, found.connector.runs))} if asked.include else {})
 
 
 @route("PATCH", f"{NS}/connectors/{{id}}")
 def update(caller: Caller, asked: Update) -> Fields:
-    place, config = connectors.located(caller, asked.id, [asked.namespace]).place, connectors.options(asked.config)
+    place, config = connectors.find(caller, asked.id, [asked.namespace]).place, connectors.options(asked.config)
     if asked.selection:
         config |= {kind: ",".join(ids) for kind, ids in asked.selection}
         if not any(ids for _, ids in asked.selection):
             raise InvalidInput("selection names nothing.", hint="Name files or folders, or delete the connector.")
-    return _shown(Connected(keeping.change(*place, asked.id, config, limit=asked.document_limit), place))
+    return _shown(Connected(connector_service.change(*place, asked.id, config, limit=asked.document_limit), place))
 
 
 @route("DELETE", f"{NS}/connectors/{{id}}")
 def delete(caller: Caller, asked: Delete) -> Fields:
-    place = connectors.located(caller, asked.id, [asked.namespace]).place
-    keeping.remove(*place, asked.id, keep_documents=not asked.delete_documents)
+    place = connectors.find(caller, asked.id, [asked.namespace]).place
+    connector_service.remove(*place, asked.id, keep_documents=not asked.delete_documents)
     return {"id": asked.id, "deleted": True}
 
 
 @route("POST", f"{NS}/connectors/{{id}}/sync")
 def sync(caller: Caller, asked: Named) -> Fields:
-    connector, place = connectors.located(caller, asked.id, [asked.namespace])
+    connector, place = connectors.find(caller, asked.id, [asked.namespace])
     if connector.runs and connector.runs[0].status == "running":
         raise Conflict("A sync of this connector is running.", hint="Ask again when it has ended.")
-    keeping.sync(*place, asked.id)
+    connector_service.sync(*place, asked.id)
     return {"id": asked.id, "status": "queued"}
 
 

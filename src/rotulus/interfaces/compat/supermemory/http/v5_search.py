@@ -8,10 +8,10 @@ from rotulus.core.values.records import FACTS
 from rotulus.documents import memory_search
 from rotulus.interfaces.compat.supermemory.http import filters, replies, requests, v4
 from rotulus.interfaces.compat.supermemory.http import search as searches
-from rotulus.interfaces.compat.supermemory.http.caller import Caller, In
-from rotulus.interfaces.compat.supermemory.http.documents import Placed
+from rotulus.interfaces.compat.supermemory.http.caller import Caller, Place
+from rotulus.interfaces.compat.supermemory.http.documents import WorkspaceDocument
 from rotulus.interfaces.compat.supermemory.http.namespaces import NS, Within
-from rotulus.interfaces.compat.supermemory.http.requests import Asked, Fields, Listed
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, Listed, RequestModel
 from rotulus.interfaces.compat.supermemory.http.table import route
 from rotulus.interfaces.compat.supermemory.http.v5 import Several, shown_document, shown_memory
 from rotulus.people import changes, memories, profiles
@@ -32,7 +32,7 @@ class Described(Within):
     dry_run: bool
 
 
-class SearchInclude(Asked):
+class SearchInclude(RequestModel):
     documents: bool = False
     related: bool = False
     forgotten: bool = False
@@ -90,7 +90,7 @@ def get_memory(caller: Caller, asked: GetMemory) -> Fields:
 @route("DELETE", f"{NS}/memories")
 def forget(caller: Caller, asked: Several) -> Fields:
     place = caller.reading(asked.namespace)
-    found = {id: one for id, one in memories.described(*place, asked.ids).items() if not one.expired}
+    found = {id: one for id, one in memories.get_many(*place, asked.ids).items() if not one.expired}
     errors = [
         {"id": one, "error": "There is no such memory, or it is forgotten."} for one in asked.ids if one not in found
     ]
@@ -103,17 +103,17 @@ def forget_matching(caller: Caller, asked: Described) -> Fields:
     return _forgotten(caller.reading(asked.namespace), [one for one, _ in matches], dry_run=asked.dry_run)
 
 
-def _forgotten(place: In, found: list[Remembered], *, dry_run: bool) -> Fields:
+def _forgotten(place: Place, found: list[Remembered], *, dry_run: bool) -> Fields:
     if found and not dry_run:
         changes.forget(*place, ids=[one.id for one in found], erase=False)
     return {"count": len(found), "matches": [{"id": one.id, "memory": one.text} for one in found], "errors": []}
 
 
-def _source(sources: list[Placed]) -> Fields:
+def _source(sources: list[WorkspaceDocument]) -> Fields:
     return {"document": shown_document(sources[0])} if sources else {}
 
 
-def _related(place: In, memory: Remembered | None, limit: int, *, sourced: bool = False) -> Fields:
+def _related(place: Place, memory: Remembered | None, limit: int, *, sourced: bool = False) -> Fields:
     related: Fields = {name: [] for name in _PLACES.values()}
     for one in memories.related(*place, memory.id, limit) if memory else ():
         source = _source(searches.sources(place, one.memory)) if sourced else {}

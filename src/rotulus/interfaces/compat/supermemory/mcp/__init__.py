@@ -54,14 +54,14 @@ _RESOURCES: dict[str, tuple[str, Callable[[Call], str]]] = {
 
 
 class ToolSet(MCPServer):
-    def __init__(self, desk_for: Callable[[Any], Local]) -> None:
+    def __init__(self, target_for: Callable[[Any], Local]) -> None:
         apps, page = Apps(), files(__name__).joinpath("widget.html").read_text(encoding="utf-8")
         for part in ("widget.js", "graph.js"):
             page = page.replace(f"/* {part} */", files(__name__).joinpath(part).read_text(encoding="utf-8"))
         apps.add_html_resource(WIDGET, page, name="Memory", csp=ResourceCsp(), prefers_border=True)
         told = "The user's long-term memory. Search it when their past or wishes matter, and save what lasts."
         super().__init__("rotulus", version=VERSION, instructions=told, log_level="WARNING", extensions=[apps])
-        self._desk_for = desk_for
+        self._target_for = target_for
 
     async def list_tools(self) -> list[types.Tool]:
         return [_described(name, tool) for name, tool in TOOLS.items()]
@@ -105,7 +105,7 @@ class ToolSet(MCPServer):
             raise MCPError(types.INVALID_REQUEST, str(error)) from error
 
     async def _run(self, context: Any, name: str, act: Callable[[Call], _T]) -> _T:
-        request, target = context.request_context.request, self._desk_for(context)
+        request, target = context.request_context.request, self._target_for(context)
         call = Call(target, str(request.base_url).rstrip("/") if request else "")
 
         def run() -> _T:

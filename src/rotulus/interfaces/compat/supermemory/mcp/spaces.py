@@ -1,4 +1,4 @@
-"""Who calls, the spaces that they reach, and the one that is active for them."""
+"""The caller of a tool, the spaces that it may reach, and its active space."""
 
 from rotulus.core import callers
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused
@@ -7,7 +7,7 @@ from rotulus.documents import jobs, queries
 from rotulus.documents.queries import Document
 from rotulus.interfaces.api.target import Local
 from rotulus.interfaces.compat.supermemory.http import replies
-from rotulus.interfaces.compat.supermemory.http.caller import DEFAULT_TAG, Caller, In
+from rotulus.interfaces.compat.supermemory.http.caller import DEFAULT_TAG, Caller, Place
 from rotulus.interfaces.compat.supermemory.http.requests import Fields
 from rotulus.interfaces.compat.supermemory.mcp.table import Scoped
 from rotulus.people import document_context, memories
@@ -58,13 +58,13 @@ class Call(Caller):
         newest = sorted(found, key=lambda place: -place[2].number)[:SPACES_MAX]
         return sorted(map(_described, newest), key=lambda one: one["lastActivityAt"] or "", reverse=True)
 
-    def finished(self, place: In, document: Document) -> Document:
+    def finished(self, place: Place, document: Document) -> Document:
         if not self.origin:
             jobs.settle(*place, document.id)
         return queries.get(*place, document.id, content=False)
 
 
-def _described(place: In) -> Fields:
+def _described(place: Place) -> Fields:
     documents, document_count = queries.list_documents(*place, Order("updated", True, 1))
     remembered, memory_count = memories.list_memories(*place, limit=1, by_update=True)
     times = [*(one.updated_at for one in documents), *(one.updated_at for one in remembered)]

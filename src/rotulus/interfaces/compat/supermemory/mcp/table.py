@@ -1,4 +1,4 @@
-"""The table of tools. Each is a function of its call and of what was asked, which its annotation describes."""
+"""The table of tools. Each is a function of the call and its arguments, whose annotation is their schema."""
 
 import inspect
 from collections.abc import Callable
@@ -6,13 +6,13 @@ from typing import Annotated, Any, NamedTuple, TypeVar, get_type_hints
 
 from pydantic import Field
 
-from rotulus.interfaces.compat.supermemory.http.requests import Asked, Fields
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, RequestModel
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 Name = Annotated[str, Field(min_length=1, max_length=128)]
 
 
-class Scoped(Asked):
+class Scoped(RequestModel):
     namespace: Name | None = Field(
         default=None, description="A space, if the user names one. Default: the active space"
     )
@@ -26,7 +26,7 @@ class Answer(NamedTuple):
 
 class Tool(NamedTuple):
     act: Callable[..., Answer]
-    asked: type[Asked]
+    asked: type[RequestModel]
     description: str
     writes: bool
     shows: bool  # its result is shown by the widget

@@ -9,8 +9,8 @@ from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.records import Order
 from rotulus.documents import memory_search, queries
 from rotulus.interfaces.compat.supermemory.http import documents, replies, requests, search, v3
-from rotulus.interfaces.compat.supermemory.http.documents import Placed
-from rotulus.interfaces.compat.supermemory.http.requests import Asked, Fields, Paged, Processed
+from rotulus.interfaces.compat.supermemory.http.documents import WorkspaceDocument
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, Paged, Processed, RequestModel
 from rotulus.interfaces.compat.supermemory.mcp.spaces import Call
 from rotulus.interfaces.compat.supermemory.mcp.table import Answer, Scoped, tool
 from rotulus.people import changes, memories, profiles
@@ -45,7 +45,7 @@ class Get(Scoped):
     document_id: str
 
 
-class Spaces(Asked):
+class Spaces(RequestModel):
     q: str = Field("", description="Part of a name")
 
 
@@ -103,7 +103,7 @@ def forget_memory(call: Call, asked: Forget) -> Answer:
         ids = asked.ids or [changes.with_text(*place, asked.content or "").id]
     except NotFound:
         return _candidates(call, space, asked.content or "", fields)
-    found = {id: one for id, one in memories.described(*place, ids).items() if not one.expired}
+    found = {id: one for id, one in memories.get_many(*place, ids).items() if not one.expired}
     if found:
         changes.forget(*place, ids=list(found), erase=False)
     errors = [
@@ -123,7 +123,7 @@ def list_documents(call: Call, asked: Listing) -> Answer:
     """The documents of a space, newest first."""
     place = call.reading(space := call.space(asked))
     found, total = queries.list_documents(*place, Order("created", True, asked.limit, asked.offset))
-    rows = [v3.row(Placed(one, place)) for one in found]
+    rows = [v3.row(WorkspaceDocument(one, place)) for one in found]
     text = _paged([f"[{row['id']}; {row['status']}] {row['title']}" for row in rows], asked, total)
     return Answer(text, named(space) | {"documents": rows, "pagination": asked.pagination(total)})
 
@@ -142,7 +142,7 @@ def list_memories(call: Call, asked: Listing) -> Answer:
 def get_document(call: Call, asked: Get) -> Answer:
     """A document's text, by its id."""
     spaces = [call.space(asked)] if asked.namespace or asked.container_tag else []
-    held = documents.located(call, asked.document_id, spaces, content=True)
+    held = documents.find(call, asked.document_id, spaces, content=True)
     whole, row = held.document.content or "", v3.row(held)
     row |= {"content": whole[:CONTENT_CHARS_MAX], "contentTruncated": len(whole) > CONTENT_CHARS_MAX}
     text = _listed(
@@ -161,7 +161,7 @@ def list_spaces(call: Call, asked: Spaces) -> Answer:
 
 
 @tool("who_am_i", "whoAmI")
-def who_am_i(call: Call, asked: Asked) -> Answer:
+def who_am_i(call: Call, asked: RequestModel) -> Answer:
     """Whom you act for, what you may do, and the active space."""
     who, active = call.principal, call.usable_space()
     assigned = [

@@ -9,10 +9,10 @@ from rotulus.core import callers
 from rotulus.core.values.errors import InvalidInput, Refused
 from rotulus.core.values.records import Order
 from rotulus.documents import intake, queries, storage
-from rotulus.interfaces.compat.supermemory.http import documents as shelving
+from rotulus.interfaces.compat.supermemory.http import documents as compat_documents
 from rotulus.interfaces.compat.supermemory.http import replies, v3
-from rotulus.interfaces.compat.supermemory.http.documents import Placed
-from rotulus.interfaces.compat.supermemory.http.requests import Asked, Fields, Paged
+from rotulus.interfaces.compat.supermemory.http.documents import WorkspaceDocument
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, Paged, RequestModel
 from rotulus.interfaces.compat.supermemory.mcp import tools
 from rotulus.interfaces.compat.supermemory.mcp.spaces import Call
 from rotulus.interfaces.compat.supermemory.mcp.table import Answer, Scoped, tool
@@ -24,7 +24,7 @@ FILE_BYTES_MAX = 11 << 20  # in base64, it fits a request
 _NO_WIDGET = "If the user is shown no form, "
 
 
-class Guided(Asked):
+class Guided(RequestModel):
     prefill: Annotated[str, Field(max_length=tools.CONTENT_CHARS_MAX)] = ""
 
 
@@ -36,7 +36,7 @@ class Graph(Paged, Scoped):
     limit: Annotated[int, Field(ge=1, le=200)] = GRAPH_DOCUMENTS
 
 
-class File(Asked):
+class File(RequestModel):
     upload_token: str
     file_name: str
     mime_type: str = ""
@@ -44,7 +44,7 @@ class File(Asked):
 
 
 @tool("select-space", shows=True)
-def select_space(call: Call, asked: Asked) -> Answer:
+def select_space(call: Call, asked: RequestModel) -> Answer:
     """Show the user their spaces, to choose the active one."""
     found, active = call.spaces(), call.usable_space()
     text = f"{tools.spaces_text(found, active)}\n{_NO_WIDGET}ask which they want, and call set-active-tag."
@@ -73,7 +73,7 @@ def save_memory(call: Call, asked: Save) -> Answer:
 
 
 @tool("upload-file", shows=True)
-def upload_file(call: Call, asked: Asked) -> Answer:
+def upload_file(call: Call, asked: RequestModel) -> Answer:
     """Show a form in which the user chooses a file to keep."""
     text = f"Nothing is kept until the user sends the form. {_NO_WIDGET}save the file's text with add_memory."
     return Answer(text, {"view": "upload", "maxBytes": FILE_BYTES_MAX, **_writable(call)})
@@ -101,7 +101,7 @@ def finish_file_upload(call: Call, asked: File) -> Answer:
     draft = intake.Draft(data, name=asked.file_name, media_type=asked.mime_type, metadata={"sm_source": "mcp"})
     document = call.finished(place, storage.put(*place, draft))
     if document.status == "failed":
-        shelving.delete(call, [Placed(document, place)])
+        compat_documents.delete(call, [WorkspaceDocument(document, place)])
         raise InvalidInput(f"The file could not be read. {document.error}")
     fields = {"view": "upload-success", "id": document.id, "status": document.status, "fileName": document.name}
     return Answer(f"Uploaded to {space} as {document.id}.", fields | named(space))
@@ -121,9 +121,9 @@ def fetch_graph_data(call: Call, asked: Graph) -> Answer:
     documents = []
     for one in found:
         drawn, _ = memories.list_memories(*place, limit=GRAPH_MEMORIES_EACH, source=one.id, replaced_too=True)
-        documents.append(v3.row(Placed(one, place)) | {"memoryEntries": list(map(replies.entry, drawn))})
+        documents.append(v3.row(WorkspaceDocument(one, place)) | {"memoryEntries": list(map(replies.entry, drawn))})
     recent, count = memories.list_memories(*place, limit=200 * (asked.page == 1))
-    sourced = queries.found(*place, [source for one in recent for source in one.sources])
+    sourced = queries.get_many(*place, [source for one in recent for source in one.sources])
     loose = [replies.entry(one) for one in recent if sourced.keys().isdisjoint(one.sources)][:GRAPH_MEMORIES_EACH]
     fields: Fields = {"view": "graph", "documents": documents, "memories": loose, "pagination": asked.pagination(total)}
     fields |= {"documentCount": len(found), "totalDocumentCount": total, "memoryCount": count, **named(space)}
