@@ -12,7 +12,7 @@ from rotulus.facts.code.checkout import Checkout
 
 
 def recheck(reading: ReadTransaction, facts: Sequence[Record], checkout: Checkout, now: Instant) -> list[Record]:
-    """Those of the facts that must be judged again, with what the code and the calendar now say of them."""
+    """The facts whose anchors or expiry have changed, with their new checks."""
     anchors = {check.anchor for record in facts for check in record.fact.checks}
     found = checkout.check(anchor for anchor in anchors if anchor.kind is not AnchorKind.DEPENDENCY)
     found |= {anchor: _depended_on(reading, anchor) for anchor in anchors if anchor.kind is AnchorKind.DEPENDENCY}
@@ -30,7 +30,7 @@ def recheck(reading: ReadTransaction, facts: Sequence[Record], checkout: Checkou
 
 
 def _checked(check: Check, holds: bool | None, now: Instant) -> Check:
-    """A clone that is behind, or ahead, overrules another's word only when its own code changes."""
+    """A clone overrides another clone's result only when its own code changes, since it may be behind or ahead."""
     here = check.here if check.told else check.holds
     if holds is None and here is not None:
         holds = False  # it has been seen, so it is not unknown but gone

@@ -98,7 +98,7 @@ def found(
     wanted: Wanted,
     on_backlog: Callable[[Principal, Workspace], None],
 ) -> list[Row]:
-    """What search recalls, best first; then what has all the words, in states that are never recalled too."""
+    """Search results, best first; then records that have all the words, including states that search leaves out."""
     only = _filter(wanted._replace(kind=RecordKind.CHUNK) if wanted.kind is RecordKind.DOCUMENT else wanted)
     options = recall.Options(HITS_MAX, only.kinds, retired_too=True, as_of=wanted.as_of)
     looker = principal._replace(read_only=True)  # to look is not to recall, which would move a fact up in the block
@@ -131,7 +131,7 @@ def endings(engine: Engine, principal: Principal, workspace: Workspace, limit: i
 
 
 def runs(engine: Engine, principal: Principal, workspace: Workspace) -> list[Run]:
-    """Those of `crystallize` that changed something, oldest first."""
+    """The runs of `crystallize` that changed something, oldest first."""
     with engine.gate.read(principal, workspace) as reading:
         return [Run(number, to_datetime(at)) for number, (_, at) in enumerate(reading.records.runs(), 1)]
 

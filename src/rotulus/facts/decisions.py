@@ -1,4 +1,4 @@
-"""A person's decisions on facts, one or many at a time, and taking them back."""
+"""A person's decisions on facts, one or many at a time, and undoing them."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -57,7 +57,7 @@ def decide(
 
 
 def undo(engine: Engine, principal: Principal, project: Project, receipt: str) -> None:
-    """Each fact gets its earlier version as its next one, and all that it bore on is judged again. All or nothing."""
+    """Restore each fact's earlier version as a new one, and judge the affected facts again. All or nothing."""
     rules.require_person(principal, "take a decision back")
     marks = [_MARK.fullmatch(mark) for mark in receipt.split("-")]
     if not all(marks) or len(marks) > DECIDED_AT_ONCE_MAX:
@@ -65,12 +65,12 @@ def undo(engine: Engine, principal: Principal, project: Project, receipt: str) -
     with engine.gate.write(principal, project.workspace) as writing:
         reconciler = Reconciler(writing)
         for mark in filter(None, marks):
-            _take_back(writing, reconciler, facts.find(writing, mark[1]), int(mark[2]), int(mark[3]))
+            _undo_one(writing, reconciler, facts.find(writing, mark[1]), int(mark[2]), int(mark[3]))
         reconciler.settle_wholly()
     extensions.facts_changed(engine, principal, project, everywhere=True)
 
 
-def _take_back(writing: WriteTransaction, reconciler: Reconciler, record: Record, before: int, after: int) -> None:
+def _undo_one(writing: WriteTransaction, reconciler: Reconciler, record: Record, before: int, after: int) -> None:
     versions = writing.records.revisions(record.id)
     made = versions[before:after]
     if not made or made[0].actor != writing.principal.actor or _ruling(made[-1].record) != _ruling(record):
@@ -88,7 +88,7 @@ def _take_back(writing: WriteTransaction, reconciler: Reconciler, record: Record
 
 
 def _is_a_shared_merge(writing: WriteTransaction, record: Record) -> bool:
-    """Shared events cannot part two facts again, so the next sync would merge them anew."""
+    """A merge that was shared cannot be undone: the next sync would merge the two again."""
     verdict = record.fact.verdict
     if verdict is None or verdict.ruling is not Ruling.MERGED:
         return False

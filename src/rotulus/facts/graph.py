@@ -31,7 +31,7 @@ class Graph(NamedTuple):
 
 
 def overview(engine: Engine, principal: Principal, workspace: Workspace) -> Graph:
-    """Of each kind's latest facts those that matter most, and the things that several of them name."""
+    """The most important of each kind's latest facts, and the entities that several of them name."""
     with engine.gate.read(principal, workspace) as reading:
         kinds = [reading.records.mentioning(KIND + kind, _SHOWN, _READ_PER_KIND) for kind in FactKind]
     ranked = [sorted(found, key=lambda record: (-record.fact.salience, record.key)) for found in kinds]

@@ -25,14 +25,22 @@ class Offer(NamedTuple):
     projects: tuple[str, ...]  # the others in which it was stated
 
 
+class _Statement(NamedTuple):
+    record: Record
+    refs: set[str]  # where the human said it
+    is_declined: bool
+
+
 def believed(engine: Engine, principal: Principal) -> list[Record]:
     """The principal's preferences for every project, oldest first."""
-    return [record for record in _kept(engine, principal) if record.state in BELIEVED]
+    return [record for record in _personal_facts(engine, principal) if record.state in BELIEVED]
 
 
 def copies(engine: Engine, principal: Principal, record: Record) -> list[Record]:
     """The personal preferences that say what this fact does."""
-    return [kept for kept in _kept(engine, principal) if gist.restates(gist.of(kept.text), gist.of(record.text))]
+    return [
+        kept for kept in _personal_facts(engine, principal) if gist.restates(gist.of(kept.text), gist.of(record.text))
+    ]
 
 
 def offers(engine: Engine, principal: Principal, workspace: Workspace) -> list[Offer]:
@@ -40,45 +48,55 @@ def offers(engine: Engine, principal: Principal, workspace: Workspace) -> list[O
     here = _stated(engine, principal, workspace) if workspace.name != WORKSPACE else {}
     if not here or not rules.reaches(principal, WORKSPACE):
         return []
-    by_word: defaultdict[str, list[Record]] = defaultdict(list)
-    for record, _, _ in here.values():
-        for word in gist.of(record.text).words:
-            by_word[word].append(record)
-    elsewhere: defaultdict[str, set[str]] = defaultdict(set)
-    declined = {fact_id for fact_id, (_, _, is_declined) in here.items() if is_declined}
-    for other in engine.gate.workspaces(principal):
-        stated = _stated(engine, principal, other) if other.name not in (workspace.name, WORKSPACE) else {}
-        for theirs, refs, is_declined in stated.values():
-            said = gist.of(theirs.text)
-            for ours in {record.id: record for word in said.words for record in by_word[word]}.values():
-                if gist.same(said, gist.of(ours.text)) and refs - here[ours.id][1]:  # not one transcript read twice
-                    elsewhere[ours.id].add(other.name)
-                    declined |= {ours.id} if is_declined else set()
-    settled = [gist.of(record.text) for record in _kept(engine, principal)]
+    elsewhere, declined = _stated_elsewhere(engine, principal, workspace, here)
+    settled = [gist.of(record.text) for record in _personal_facts(engine, principal)]
     return [
-        Offer(here[fact_id][0], tuple(sorted(names)))
+        Offer(here[fact_id].record, tuple(sorted(names)))
         for fact_id, names in elsewhere.items()
         if len(names) + 1 >= PROJECTS_MIN
         and fact_id not in declined
-        and not any(gist.restates(one, gist.of(here[fact_id][0].text)) for one in settled)
+        and not any(gist.restates(one, gist.of(here[fact_id].record.text)) for one in settled)
     ]
+
+
+def _stated_elsewhere(
+    engine: Engine, principal: Principal, workspace: Workspace, here: dict[str, _Statement]
+) -> tuple[dict[str, set[str]], set[str]]:
+    """For each fact here, the other workspaces that have it too; and the facts that were declined in any."""
+    by_word: defaultdict[str, list[Record]] = defaultdict(list)
+    for statement in here.values():
+        for word in gist.of(statement.record.text).words:
+            by_word[word].append(statement.record)
+    elsewhere: defaultdict[str, set[str]] = defaultdict(set)
+    declined = {fact_id for fact_id, statement in here.items() if statement.is_declined}
+    for other in engine.gate.workspaces(principal):
+        if other.name in (workspace.name, WORKSPACE):
+            continue
+        for theirs, refs, is_declined in _stated(engine, principal, other).values():
+            said = gist.of(theirs.text)
+            for ours in {record.id: record for word in said.words for record in by_word[word]}.values():
+                if gist.same(said, gist.of(ours.text)) and refs - here[ours.id].refs:  # not one transcript read twice
+                    elsewhere[ours.id].add(other.name)
+                    if is_declined:
+                        declined.add(ours.id)
+    return elsewhere, declined
 
 
 def make_personal(engine: Engine, principal: Principal, project: Project, fact_id: str) -> views.Fact:
     """Copy the fact's sentence into the person's own workspace. It stays what it was in the project."""
-    record = _answered(engine, principal, project, fact_id)
+    record = _mark_answered(engine, principal, project, fact_id)
     mine = projects.named(engine, principal, WORKSPACE, create=True)
     return facts.remember(engine, principal, mine, record.text, personal=True, override=True)
 
 
 def decline(engine: Engine, principal: Principal, project: Project, fact_id: str) -> views.Fact:
     """Do not offer it again, here or in the other projects."""
-    record = _answered(engine, principal, project, fact_id)
+    record = _mark_answered(engine, principal, project, fact_id)
     with engine.gate.read(principal, project.workspace) as reading:
         return facts.viewed(reading, [record])[0]
 
 
-def _answered(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Record:
+def _mark_answered(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Record:
     rules.require_person(principal, "say what is personal")
     with engine.gate.read(principal, project.workspace) as reading:
         record = facts.find(reading, fact_id)
@@ -87,7 +105,7 @@ def _answered(engine: Engine, principal: Principal, project: Project, fact_id: s
     return record
 
 
-def _kept(engine: Engine, principal: Principal) -> list[Record]:
+def _personal_facts(engine: Engine, principal: Principal) -> list[Record]:
     found = engine.gate.workspace(principal, WORKSPACE, create=False) if rules.reaches(principal, WORKSPACE) else None
     if found is None:
         return []
@@ -96,8 +114,8 @@ def _kept(engine: Engine, principal: Principal) -> list[Record]:
         return [record for record in reading.records.all(FACTS) if record.label.visibility in mine]
 
 
-def _stated(engine: Engine, principal: Principal, workspace: Workspace) -> dict[str, tuple[Record, set[str], bool]]:
-    """The human's rules and preferences that lean on nothing in the code: each, where it was said, and if declined."""
+def _stated(engine: Engine, principal: Principal, workspace: Workspace) -> dict[str, _Statement]:
+    """The human's rules and preferences that refer to nothing in the code, by id."""
     with engine.gate.read(principal, workspace) as reading:
         found = [
             record
@@ -109,4 +127,4 @@ def _stated(engine: Engine, principal: Principal, workspace: Workspace) -> dict[
         ]
         evidence, declined = reading.records.evidence([record.id for record in found]), reading.local_state(_DECLINED)
     refs = {id: {item.ref for item in said.values() if item.voice is Voice.HUMAN} for id, said in evidence.items()}
-    return {r.id: (r, refs[r.id], _DECLINED + r.id in declined) for r in found if refs[r.id]}
+    return {r.id: _Statement(r, refs[r.id], _DECLINED + r.id in declined) for r in found if refs[r.id]}

@@ -1,4 +1,4 @@
-"""Claims meet what is known: a repeat corroborates, a replacement retires, and anything else is a new fact."""
+"""Merging claims into the known facts: a repeat adds evidence, a replacement retires a fact, and the rest are new."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -12,6 +12,7 @@ from rotulus.core.values.records import (
     PROJECT,
     Check,
     FactDetail,
+    Label,
     Period,
     Record,
     RecordKind,
@@ -59,7 +60,7 @@ class Reconciler:
         return self._absorb(claim._replace(evidence=tuple(evidence)), metadata or {})
 
     def absorb_code(self, claims: Iterable[Claim]) -> None:
-        """Take these as all that the code says, in place of what it said before."""
+        """Replace all evidence from the code with these claims."""
         stated = {self.absorb(claim) for claim in claims}
         others = [record for record in self._records.all(FACTS) if record.id not in stated]
         evidence = self._records.evidence([record.id for record in others])
@@ -82,22 +83,22 @@ class Reconciler:
         return found
 
     def touch(self, record: Record) -> None:
-        """Have this version of a fact judged and written."""
+        """Mark this version of a fact to be judged and written by `settle`."""
         self._touched[record.id] = record
 
     def touch_around(self, record: Record) -> None:
-        """Have this fact judged again if it is still there, and all that this version of it bore on."""
+        """Mark this fact, if it still exists, and every fact that it affected, to be judged again."""
         self._former.append(record)
 
     def adopt(self, record: Record, evidence: Sequence[Evidence]) -> None:
-        """Add a fact that has its identity from elsewhere."""
+        """Add a fact that already has an id and a key, from another store."""
         record, reason = self._judged(record, evidence)
         record = self._writing.add(record, evidence, reason)
         if record.fact.slot or record.fact.entities or record.fact.kind is FactKind.STACK:
             self.touch_around(record)
 
     def settle_wholly(self) -> None:
-        """Until nothing changes, so that the outcome does not depend on what came first."""
+        """Settle repeatedly until nothing changes, so that the outcome does not depend on the order."""
         for _ in range(_ROUNDS_MAX):
             self._former = self.settle()
             if not self._former:
@@ -105,7 +106,7 @@ class Reconciler:
         self._former = []
 
     def settle(self) -> list[Record]:
-        """Gives the facts that have changed."""
+        """Judge and write the marked facts. Returns those that changed."""
         while self._former:
             record = self._former.pop()
             around = (*self._rivals(record), *self._parts(record), *self._dependants(record, has_ended=True))
@@ -126,7 +127,7 @@ class Reconciler:
             self._touched.setdefault(record.id, record)
         known: dict[str, Case] = {}
         changed = []
-        for record in sorted(self._touched.values(), key=_turn_to_be_judged):
+        for record in sorted(self._touched.values(), key=_judging_order):
             before = self._writing.sequence
             revised = self._writing.revise(*self._judged(record, known=known))
             changed += [revised] if self._writing.sequence != before else []
@@ -146,27 +147,30 @@ class Reconciler:
             at = self.after_all_said(claim.slot, label.visibility, found)
             claim = claim._replace(evidence=tuple(item._replace(at=at) for item in claim.evidence))
         if found is None:
-            periods = (Period(min(item.at for item in claim.evidence)),)
-            fields = (RecordKind.FACT, identity.key(claim), claim.text, label, State.CANDIDATE, "", periods, 0)
-            record = Record(new_id(), *fields, self._detail(claim), metadata=metadata)
-            rivals = self._rivals(record)
-            record, reason = self._judged(record, claim.evidence, rivals=rivals)
-            self._added[record.id] = record = self._writing.add(record, claim.evidence, reason)
-            harmless = all(item.stance is Stance.HOLDS for item in claim.evidence) and (
-                not rivals or all(fact.fact.rivalry is Rivalry.COEXIST for fact in (record, *rivals))
-            )
-            if claim.kind is FactKind.STACK or record.fact.entities or not harmless:
-                self.touch(record)
-            return record.id
+            return self._add_new(claim, label, metadata)
         record = self._touched.get(found.id, found)
         held = self._records.evidence([record.id])[record.id]
-        added, withdrawn = _difference(held, claim.evidence)
+        added, withdrawn = _evidence_changes(held, claim.evidence)
         if added or withdrawn:
             self._writing.change_evidence(record.id, added, withdrawn)
         merged = self._merged(record, list(held.values()), claim)
         merged = merged._replace(metadata={**record.metadata, **metadata}, leased=False)
         if added or withdrawn or merged != record:
             self.touch(merged)
+        return record.id
+
+    def _add_new(self, claim: Claim, label: Label, metadata: Mapping[str, Any]) -> str:
+        periods = (Period(min(item.at for item in claim.evidence)),)
+        fields = (RecordKind.FACT, identity.key(claim), claim.text, label, State.CANDIDATE, "", periods, 0)
+        record = Record(new_id(), *fields, self._detail(claim), metadata=metadata)
+        rivals = self._rivals(record)
+        record, reason = self._judged(record, claim.evidence, rivals=rivals)
+        self._added[record.id] = record = self._writing.add(record, claim.evidence, reason)
+        harmless = all(item.stance is Stance.HOLDS for item in claim.evidence) and (
+            not rivals or all(fact.fact.rivalry is Rivalry.COEXIST for fact in (record, *rivals))
+        )
+        if claim.kind is FactKind.STACK or record.fact.entities or not harmless:
+            self.touch(record)
         return record.id
 
     def _names_forgotten(self, item: Evidence) -> bool:
@@ -238,7 +242,7 @@ class Reconciler:
         return memory_rules.with_sources(judged, case.evidence), reason
 
     def _case(self, record: Record) -> Case:
-        """What is said of a part ("the API uses Redis") also answers to the code, and to the end of the whole."""
+        """A fact about a part ("the API uses Redis") also gets the evidence from the code, and ends with the whole."""
         evidence = list(self._records.evidence([record.id])[record.id].values())
         if record.fact.about:
             return Case(record, [*evidence, *memory_rules.endings(self._writing, record, evidence)])
@@ -276,7 +280,7 @@ class Reconciler:
         return tool_dependencies.dependants(self._writing, record, has_ended=has_ended)
 
     def after_all_said(self, slot: str, visibility: str, fact: Record | None) -> Instant:
-        """A time for a person's word. It follows what they have seen, even if that came from a clock that is ahead."""
+        """A time for a person's statement that is later than all related evidence, even if another clock ran ahead."""
         rivals = self._records.in_slot(slot, visibility, _FOR_EVER, RIVALS_MAX) if slot else []
         known = [*rivals, *filter(None, [fact])]
         verdicts = (record.fact.verdict.at for record in known if record.fact.verdict)
@@ -294,20 +298,20 @@ class Reconciler:
         )
 
 
-def _turn_to_be_judged(record: Record) -> int:
-    """A fact's state is written before those of the facts that rely on it are judged."""
+def _judging_order(record: Record) -> int:
+    """Sort key: a fact is judged and written before the facts that rely on it."""
     if record.fact.about and record.fact.about.inferred:
         return 3
     return 0 if record.fact.part else 1 if record.fact.kind is FactKind.STACK else 2
 
 
 def authority(item: Evidence) -> tuple[bool, bool, float, int]:
-    """Words given to `remember` are kept over the code's, those over a transcript's, and the earliest among equals."""
+    """Whose wording wins: `remember` over the code, the code over a transcript, and the earliest among equals."""
     holds = item.stance is not Stance.ENDS
     return holds and item.source is Source.DIRECT, item.voice is Voice.CODE, item.weight * holds, -item.at
 
 
-def _difference(held: dict[str, Evidence], offered: Sequence[Evidence]) -> tuple[list[Evidence], list[str]]:
+def _evidence_changes(held: dict[str, Evidence], offered: Sequence[Evidence]) -> tuple[list[Evidence], list[str]]:
     """The evidence to add, and the events whose evidence to withdraw. Another device's copy gives way to our own."""
     places = {(item.ref, item.at, item.stance) for item in offered}
     copies = [event for event, item in held.items() if item.by and (item.ref, item.at, item.stance) in places]
@@ -318,7 +322,12 @@ def _difference(held: dict[str, Evidence], offered: Sequence[Evidence]) -> tuple
         return [item for item in offered if item not in held.values()], copies + withdrawn
     known = {(item.ref, item.quote, item.stance) for item in held.values()}
     added = [item for item in offered if (item.ref, item.quote, item.stance) not in known]
+    return added, copies + _excess_evidence(held, len(added))
+
+
+def _excess_evidence(held: dict[str, Evidence], added: int) -> list[str]:
+    """The events to withdraw so that a fact stays within its limit, keeping its first and its latest evidence."""
     repeats = [event for event, item in held.items() if item.voice is not Voice.CODE and item.stance is Stance.HOLDS]
     repeats = [event for event in repeats if held[event].source is not Source.DOCUMENT]  # each may be deleted alone
-    excess, kept_first = len(repeats) + len(added) - EVIDENCE_PER_FACT_MAX, EVIDENCE_PER_FACT_MAX // 2
-    return added, copies + repeats[kept_first : kept_first + max(excess, 0)]
+    excess, kept_first = len(repeats) + added - EVIDENCE_PER_FACT_MAX, EVIDENCE_PER_FACT_MAX // 2
+    return repeats[kept_first : kept_first + max(excess, 0)]

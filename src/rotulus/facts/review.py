@@ -1,4 +1,4 @@
-"""What waits for a person's word, and the words that they can give. `corrections` has rejecting."""
+"""The review queue, and the decisions that a person can make on it. Rejecting is in `corrections`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -55,9 +55,9 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
     offers = preferences.offers(engine, principal, workspace)
     with engine.gate.read(principal, workspace) as reading:
         found = reading.records.all(FACTS._replace(states=WAITING))
-        found.sort(key=lambda r: (WAITING.index(r.state), -_promise(r), -r.fact.affirmed_at))
+        found.sort(key=lambda r: (WAITING.index(r.state), -_review_priority(r), -r.fact.affirmed_at))
         standing = _by_word(reading.records.all(FACTS._replace(states=_STANDING)))
-        items = [_item(reading, record, standing) for record in found if not _has_lapsed(record, engine.clock())]
+        items = [_item(reading, record, standing) for record in found if not _is_outdated(record, engine.clock())]
         offered = [
             Item(**vars(fact), question="personal", reason="you have said this in other projects too", projects=names)
             for fact, (_, names) in zip(facts.viewed(reading, [o.record for o in offers]), offers, strict=True)
@@ -69,10 +69,10 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
 def some(
     engine: Engine, principal: Principal, workspace: Workspace, state: State, limit: int, offset: int = 0
 ) -> list[Item]:
-    """A part of what waits in one state, at a fixed cost: the likeliest of the latest, and then the rest by date."""
+    """One page of the queue for one state, at a fixed cost: the most promising recent facts, then the rest by date."""
     with engine.gate.read(principal, workspace) as reading:
         found = reading.browsing.latest(FACTS._replace(states=(state,)), max(_RANKED_LATEST, offset + limit))
-        found[:_RANKED_LATEST] = sorted(found[:_RANKED_LATEST], key=lambda r: -_promise(r))
+        found[:_RANKED_LATEST] = sorted(found[:_RANKED_LATEST], key=lambda r: -_review_priority(r))
         found = found[offset : offset + limit]
         others = reading.browsing.latest(FACTS._replace(states=_STANDING), _COMPARED_LATEST) if found else []
         standing = _by_word(reversed(others))
@@ -102,7 +102,7 @@ def pin(engine: Engine, principal: Principal, project: Project, fact_id: str, *,
 
 
 def edit(engine: Engine, principal: Principal, project: Project, fact_id: str, text: str) -> views.Fact:
-    """Accept it in these words. It keeps its id and evidence, and its old words do not come back."""
+    """Accept it with new wording. It keeps its id and evidence, and the old wording is not learned again."""
     sentence = facts.checked_sentence(text)
     with _deciding(engine, principal, project, fact_id) as decision:
         writing, record = decision.writing, decision.record
@@ -114,7 +114,7 @@ def edit(engine: Engine, principal: Principal, project: Project, fact_id: str, t
         same = identity.existing(writing, claim, record.label.visibility)
         if same and same.id != record.id and not _is_merged(same):
             decision.merge(same)
-        elif _is_another_thing(record, claim):
+        elif _names_another_entity(record, claim):
             decision.reconciler.touch(record.with_fact(verdict=Verdict(Ruling.REJECTED, writing.now, principal.actor)))
             own = record.label == personal_label(principal.actor)
             stated = decision.reconciler.absorb(claim._replace(personal=own), despite_bar=True)
@@ -126,14 +126,14 @@ def edit(engine: Engine, principal: Principal, project: Project, fact_id: str, t
 
 
 def merge(engine: Engine, principal: Principal, project: Project, fact_id: str, into: str) -> views.Fact:
-    """The two say the same: the second is accepted and gets the evidence of both, now and from now on."""
+    """Merge two facts that say the same. The second is accepted, and gets the past and future evidence of both."""
     with _deciding(engine, principal, project, fact_id) as decision:
         decision.merge(facts.find(decision.writing, into))
     return decision.outcome
 
 
 class _Decision:
-    """One word of a person, within its transaction."""
+    """One decision of a person, within its transaction."""
 
     outcome: views.Fact
 
@@ -180,8 +180,8 @@ def _deciding(engine: Engine, principal: Principal, project: Project, fact_id: s
     extensions.facts_changed(engine, principal, project, everywhere=True)
 
 
-def _is_another_thing(record: Record, claim: Claim) -> bool:
-    """The code goes on stating a tool or a command under its name, so another one cannot take over its record."""
+def _names_another_entity(record: Record, claim: Claim) -> bool:
+    """The code keeps stating a tool or command under its name, so an edit may not turn it into a different one."""
     if record.fact.kind not in NAMED_KINDS:
         return False
     if claim.kind is record.fact.kind:
@@ -244,8 +244,8 @@ def _item(reading: ReadTransaction, record: Record, standing: Mapping[str, list[
     )
 
 
-def _promise(record: Record) -> float:
-    """How likely it is to be worth keeping. Git gives the commands, so one that was only seen to run comes late."""
+def _review_priority(record: Record) -> float:
+    """How likely a candidate is to be worth keeping. Commands that were only seen to run rank low."""
     fact = record.fact
     return fact.confidence / (2 if fact.kind is FactKind.COMMAND else 1) + fact.salience / 100
 
@@ -256,8 +256,8 @@ def _rivals(reading: ReadTransaction, record: Record) -> list[Record]:
     return [rival for rival in found if rival.id != record.id and rival.state in (*BELIEVED, State.DISPUTED)]
 
 
-def _has_lapsed(record: Record, now: int) -> bool:
-    """A candidate whose time has passed, or whose anchor is gone, is not worth a person's minute."""
+def _is_outdated(record: Record, now: int) -> bool:
+    """Whether a candidate has expired or lost its anchor, and so needs no review."""
     gone = any(check.holds is False for check in record.fact.checks)
     return record.state is State.CANDIDATE and (gone or (record.fact.expires or now + 1) <= now)
 

@@ -66,7 +66,7 @@ def list_facts(
     after: str | None = None,
     limit: int,
 ) -> tuple[list[views.Fact], str | None]:
-    """Believed facts; for a date, those that held then, though they have been retired since. With the next `after`."""
+    """Believed facts, or for a date those that held then. Also returns the `after` of the next page."""
     states = () if every_state else BELIEVED if as_of is None else (*BELIEVED, *RETIRED)
     with engine.gate.read(principal, workspace) as reading:
         found = reading.records.all(FACTS._replace(states=states, as_of=as_of, known_at=known_at))
@@ -78,7 +78,7 @@ def list_facts(
 
 
 def _resumed(found: Sequence[Record], after: str) -> int:
-    """After the fact that it names, or where that stood if it is gone."""
+    """The facts that follow the cursor, even if the fact that it names has been deleted."""
     place, _, fact_id = after.partition(".")
     if not (place.isascii() and place.isdigit() and len(place) < 10):
         raise InvalidInput("The cursor cannot be read.", hint="Send a page's `next` as it came.")
@@ -188,7 +188,7 @@ def checked_metadata(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def find(reading: ReadTransaction, fact_id: str, *, or_turn: bool = False) -> Record:
-    """The fact with this id, or with the only one that starts so."""
+    """The fact with this id, or the only one whose id starts with it."""
     prefix = fact_id.strip().lower()
     found = reading.records.starting_with(prefix) if len(prefix) >= ID_PREFIX_CHARS_MIN and prefix.isascii() else []
     facts = [record for record in found if record.kind is RecordKind.FACT]

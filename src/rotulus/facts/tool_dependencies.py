@@ -9,6 +9,7 @@ from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import Evidence, FactKind, Stance
 from rotulus.core.values.records import BELIEVED, FACTS, RETIRED, Record, RecordKind, State
 from rotulus.core.values.steps import Voice
+from rotulus.core.values.time import Instant
 from rotulus.facts import identity
 
 DEPENDANTS_MAX = 2000  # of one tool
@@ -28,18 +29,31 @@ def endings(reading: ReadTransaction, record: Record, evidence: Sequence[Evidenc
     # "The project uses sled" says no more than the sentences that it came from.
     wordings = [item.quote for item in evidence if item.stance is not Stance.ENDS] if is_stack else [record.text]
     for entity in relied_on(record):
-        whole = reading.records.with_key(RecordKind.FACT, identity.stack_key(entity), record.label.visibility)
-        if whole and whole.state is State.SUPERSEDED and not is_stack:
-            said = reading.records.evidence([whole.id])[whole.id].values()
-            for item in [item for item in said if item.stance is Stance.ENDS and item.at > since][-1:]:
-                if names.entity_key(item.successor) not in record.fact.entities:
-                    yield item._replace(voice=Voice.HUMAN, weight=1.0)
-        only = FACTS._replace(states=(*BELIEVED, *RETIRED), visibility=record.label.visibility)
-        for change in reading.records.mentioning(identity.GIVEN_UP + entity, only, DEPENDANTS_MAX):
-            if change.id != record.id and all(change.fact.part in terms(wording) for wording in wordings):
-                said = reading.records.evidence([change.id])[change.id].values()
-                for item in [item for item in said if item.at > since][:1]:
-                    yield item._replace(stance=Stance.ENDS, successor=change.fact.object, weight=1.0)
+        if not is_stack:
+            yield from _tool_replaced(reading, record, entity, since)
+        yield from _tool_given_up(reading, record, entity, since, wordings)
+
+
+def _tool_replaced(reading: ReadTransaction, record: Record, entity: str, since: Instant) -> Iterator[Evidence]:
+    """The latest evidence that the whole project replaced the tool, unless the fact names the successor too."""
+    whole = reading.records.with_key(RecordKind.FACT, identity.stack_key(entity), record.label.visibility)
+    if whole and whole.state is State.SUPERSEDED:
+        said = reading.records.evidence([whole.id])[whole.id].values()
+        ends = [item for item in said if item.stance is Stance.ENDS and item.at > since]
+        if ends and names.entity_key(ends[-1].successor) not in record.fact.entities:
+            yield ends[-1]._replace(voice=Voice.HUMAN, weight=1.0)
+
+
+def _tool_given_up(
+    reading: ReadTransaction, record: Record, entity: str, since: Instant, wordings: Sequence[str]
+) -> Iterator[Evidence]:
+    """Evidence from other facts that the part of the project which this fact is about stopped using the tool."""
+    only = FACTS._replace(states=(*BELIEVED, *RETIRED), visibility=record.label.visibility)
+    for change in reading.records.mentioning(identity.GIVEN_UP + entity, only, DEPENDANTS_MAX):
+        if change.id != record.id and all(change.fact.part in terms(wording) for wording in wordings):
+            said = reading.records.evidence([change.id])[change.id].values()
+            if later := [item for item in said if item.at > since]:
+                yield later[0]._replace(stance=Stance.ENDS, successor=change.fact.object, weight=1.0)
 
 
 def relied_on(record: Record) -> list[str]:

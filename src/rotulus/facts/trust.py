@@ -11,7 +11,7 @@ from rotulus.core.values.time import Instant
 
 
 class Case(NamedTuple):
-    """A fact with all that was said for and against it."""
+    """A fact with all the evidence for and against it."""
 
     record: Record
     evidence: Sequence[Evidence]
@@ -26,15 +26,15 @@ class _Change(NamedTuple):
     at: Instant
     ends: bool
     by_code: bool
-    deliberate: bool  # someone told Rotulus itself, which outweighs an older word of the code
+    deliberate: bool  # someone told Rotulus itself, which outweighs older evidence from the code
     key: str = ""  # the successor's, which orders changes of one moment alike in every store
     successor: str = ""  # a record's id
 
 
-class _Course(NamedTuple):
+class _History(NamedTuple):
     periods: list[Period]
     ending: _Change | None  # what closed the last period
-    in_code: bool | None  # the code's last word on it, if it has one
+    in_code: bool | None  # whether the code had it when last seen; None if never
     doubted: bool  # it was stated again after the code had dropped it
 
 
@@ -42,7 +42,7 @@ Successors = Callable[[str], Case | None]
 
 
 def weight(evidence: Sequence[Evidence]) -> float:
-    """Independent origins add up like chances; a repeat within one origin adds nothing."""
+    """Independent origins combine like probabilities. A repeat within one origin adds nothing."""
     best: dict[str, float] = {}
     for item in evidence:
         origin = item.origin or item.ref
@@ -52,19 +52,14 @@ def weight(evidence: Sequence[Evidence]) -> float:
 
 def judge(case: Case, rivals: Sequence[Case], successors: Successors, now: Instant) -> Judgement:
     """`rivals` share its slot, and `successors` finds the fact that evidence names as taking its place."""
-    support = _support(case) or list(case.evidence)  # to say that it ended is to say that it once held
-    record = case.record.with_fact(
-        confidence=1.0 if _ruled(case.record, Ruling.APPROVED) else weight(support),
-        origins=len({item.origin or item.ref for item in support}),
-        affirmed_at=max((item.at for item in support), default=0),
-    )
+    record = _with_confidence(case)
     rivals = [rival for rival in rivals if _credible(rival)]
     named = {item.successor: successors(item.successor) for item in case.evidence if item.successor}
-    course = _course(case, rivals, named)
-    periods, ending = course.periods or list(record.periods), course.ending
-    lapse = _lapse(record, now)
-    if lapse and not ending:
-        periods[-1] = Period(periods[-1].start, max(lapse[0], periods[-1].start + 1))
+    history = _history(case, rivals, named)
+    periods, ending = history.periods or list(record.periods), history.ending
+    expiry = _expiry(record, now)
+    if expiry and not ending:
+        periods[-1] = Period(periods[-1].start, max(expiry[0], periods[-1].start + 1))
     successor = next(
         (found for found in named.values() if found and ending and found.record.id == ending.successor), None
     )
@@ -72,17 +67,28 @@ def judge(case: Case, rivals: Sequence[Case], successors: Successors, now: Insta
         periods[-1] = Period(periods[-1].start, max(verdict.at, periods[-1].start + 1))
         merged = record._replace(state=State.SUPERSEDED, periods=tuple(periods), successor=verdict.note)
         return Judgement(merged, "a person merged it into another fact")
-    state, reason = _held_back(record) or _state(case._replace(record=record), course, rivals, successor, lapse)
+    state, reason = _unbelieved_state(record) or _state(
+        case._replace(record=record), history, rivals, successor, expiry
+    )
     if state is State.DISPUTED:
         periods[-1] = Period(periods[-1].start)
     link = ending.successor if ending and state is State.SUPERSEDED else ""
     return Judgement(record._replace(state=state, periods=tuple(periods), successor=link), reason)
 
 
-def _held_back(record: Record) -> tuple[State, str] | None:
-    if _ruled(record, Ruling.REJECTED):
+def _with_confidence(case: Case) -> Record:
+    support = _support(case) or list(case.evidence)  # evidence that it ended also shows that it once held
+    return case.record.with_fact(
+        confidence=1.0 if _has_ruling(case.record, Ruling.APPROVED) else weight(support),
+        origins=len({item.origin or item.ref for item in support}),
+        affirmed_at=max((item.at for item in support), default=0),
+    )
+
+
+def _unbelieved_state(record: Record) -> tuple[State, str] | None:
+    if _has_ruling(record, Ruling.REJECTED):
         return State.REJECTED, "a person rejected it"
-    if record.fact.suspect and not _ruled(record, Ruling.APPROVED):
+    if record.fact.suspect and not _has_ruling(record, Ruling.APPROVED):
         return State.QUARANTINED, "it looks like an injected instruction"
     if record.fact.confidence < BELIEF:
         return State.CANDIDATE, "it waits for a second source or a person"
@@ -90,32 +96,36 @@ def _held_back(record: Record) -> tuple[State, str] | None:
 
 
 def _state(
-    case: Case, course: _Course, rivals: Sequence[Case], successor: Case | None, lapse: tuple[Instant, str] | None
+    case: Case, history: _History, rivals: Sequence[Case], successor: Case | None, expiry: tuple[Instant, str] | None
 ) -> tuple[State, str]:
-    record, ending = case.record, course.ending
-    if course.doubted:
+    record, ending = case.record, history.ending
+    if history.doubted:
         return State.DISPUTED, "it was stated again after the code dropped it"
-    if ending and ending.by_code:
-        return (State.SUPERSEDED, "the code replaced it") if ending.successor else (State.STALE, "it left the code")
-    if ending and course.in_code and not ending.deliberate and not (successor and _in_code(successor.evidence)):
-        return State.DISPUTED, "it was said to have ended, but the code still has it"
     if ending:
-        return State.SUPERSEDED, "it was replaced" if ending.successor else "it was said to have ended"
-    if lapse:
-        return State.STALE, lapse[1]
-    if _ruled(record, Ruling.FLAGGED):
+        return _ended_state(ending, history, successor)
+    if expiry:
+        return State.STALE, expiry[1]
+    if _has_ruling(record, Ruling.FLAGGED):
         note = record.fact.verdict.note if record.fact.verdict else ""
         return State.DISPUTED, f"an agent flagged it as wrong{note and ': '}{note}"
     if any(_contradicts(case, rival) for rival in rivals):
         return State.DISPUTED, "another fact contradicts it"
-    if _ruled(record, Ruling.APPROVED):
+    if _has_ruling(record, Ruling.APPROVED):
         return State.VERIFIED, "a person approved it"
-    if course.in_code or any(check.holds for check in record.fact.checks):
+    if history.in_code or any(check.holds for check in record.fact.checks):
         return State.VERIFIED, "today's code agrees"
     return State.ACTIVE, "its evidence is strong enough"
 
 
-def _course(case: Case, rivals: Sequence[Case], named: dict[str, Case | None]) -> _Course:
+def _ended_state(ending: _Change, history: _History, successor: Case | None) -> tuple[State, str]:
+    if ending.by_code:
+        return (State.SUPERSEDED, "the code replaced it") if ending.successor else (State.STALE, "it left the code")
+    if history.in_code and not ending.deliberate and not (successor and _in_code(successor.evidence)):
+        return State.DISPUTED, "it was said to have ended, but the code still has it"
+    return State.SUPERSEDED, "it was replaced" if ending.successor else "it was said to have ended"
+
+
+def _history(case: Case, rivals: Sequence[Case], named: dict[str, Case | None]) -> _History:
     periods: list[Period] = []
     ending, in_code, doubted = None, None, False
     for change in sorted([*_own_changes(case, named), *_displacements(case, rivals)]):
@@ -134,7 +144,7 @@ def _course(case: Case, rivals: Sequence[Case], named: dict[str, Case | None]) -
         elif not is_open:
             periods.append(Period(max(change.at, periods[-1].end or 0) if periods else change.at))
             ending, doubted = None, False
-    return _Course(periods, ending, in_code, doubted)
+    return _History(periods, ending, in_code, doubted)
 
 
 def _own_changes(case: Case, named: dict[str, Case | None]) -> list[_Change]:
@@ -144,7 +154,7 @@ def _own_changes(case: Case, named: dict[str, Case | None]) -> list[_Change]:
         endings = []
     first_end = min((item.at for item in endings), default=None)
     if first_end is not None and weight([item for item in support if item.at > first_end]) < BELIEF:
-        support = [item for item in support if item.at <= first_end]  # a weak word does not bring a fact back
+        support = [item for item in support if item.at <= first_end]  # weak evidence does not bring a fact back
     changes = [_Change(item.at, False, item.voice is Voice.CODE, item.source is Source.DIRECT) for item in support]
     for item in endings:
         found = named.get(item.successor)
@@ -186,14 +196,14 @@ def _takeovers(case: Case, rivalry: Rivalry) -> list[tuple[Instant, bool]]:
 
 
 def _contradicts(case: Case, rival: Case) -> bool:
-    """Both still stand, in a slot that cannot hold both."""
+    """Whether both facts still hold, in a slot that allows only one."""
     if _rivalry(case, rival) is Rivalry.COEXIST or (_in_code(case.evidence) and _in_code(rival.evidence)):
         return False
     gone = any(check.holds is False for check in rival.record.fact.checks)
-    return not gone and _course(rival, [case], {}).ending is None
+    return not gone and _history(rival, [case], {}).ending is None
 
 
-def _lapse(record: Record, now: Instant) -> tuple[Instant, str] | None:
+def _expiry(record: Record, now: Instant) -> tuple[Instant, str] | None:
     lapses = [(c.since, f"{c.anchor.name} is gone from the code") for c in record.fact.checks if c.holds is False]
     if record.fact.expires is not None and record.fact.expires <= now:
         lapses.append((record.fact.expires, "it was meant for a time that has passed"))
@@ -214,9 +224,9 @@ def _was_said_to_replace(case: Case, rival: Case) -> bool:
 
 def _credible(case: Case) -> bool:
     record = case.record
-    if _ruled(record, Ruling.APPROVED):
+    if _has_ruling(record, Ruling.APPROVED):
         return True
-    turned_away = _ruled(record, Ruling.REJECTED) or _ruled(record, Ruling.MERGED)
+    turned_away = _has_ruling(record, Ruling.REJECTED) or _has_ruling(record, Ruling.MERGED)
     held_back = turned_away or record.fact.suspect or record.fact.unmerged
     return not held_back and weight(_support(case)) >= BELIEF
 
@@ -230,5 +240,5 @@ def _support(case: Case) -> list[Evidence]:
     return [item for item in case.evidence if item.stance is not Stance.ENDS]
 
 
-def _ruled(record: Record, ruling: Ruling) -> bool:
+def _has_ruling(record: Record, ruling: Ruling) -> bool:
     return record.fact.verdict is not None and record.fact.verdict.ruling is ruling

@@ -1,4 +1,4 @@
-"""Taking in what was said: the turns are kept, and the claims in them reconciled. Every source of turns ends here."""
+"""Storing conversation turns and reconciling the claims in them. Every source of turns goes through here."""
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -57,7 +57,7 @@ def ingest(
     checkout: Checkout,
     bookmarks: Mapping[str, str] | None = None,
 ) -> int:
-    """Count the turns that were new. The bookmarks are saved with them, so that a crash loses and repeats nothing."""
+    """Returns how many turns were new. Progress is saved with them, so that a crash loses and repeats nothing."""
     with engine.gate.read(principal, workspace) as reading:
         intake = without_forgotten(reading, intake)
     claims = claims_in(intake, checkout)
@@ -100,7 +100,7 @@ def without_forgotten(reading: ReadTransaction, intake: TurnBatch) -> TurnBatch:
 
 
 def _correct(writing: WriteTransaction, record: Record, said: IncomingTurn) -> None:
-    """The earlier words are erased, since no search finds them any more, and so neither would `forget`."""
+    """Replace a turn's text. The old text is erased, since `forget` could no longer find it by search."""
     again, reason = record._replace(text=said.step.text, metadata=said.metadata), "its caller sent it again"
     if again.text == record.text:
         writing.revise(again, reason)

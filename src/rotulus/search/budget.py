@@ -22,7 +22,7 @@ def size_in_tokens(text: str) -> int:
     return ceil(plain / 3) + len(text) - plain
 
 
-def fitted(found: Sequence[Found], query: str, size: Callable[[str], int], most: int) -> list[Found]:
+def fit(found: Sequence[Found], query: str, size: Callable[[str], int], most: int) -> list[Found]:
     """A fact is whole or absent. A longer record is cut to its best passage, and leaves half the room to the rest."""
     kept = []
     for place, hit in enumerate(found):
@@ -56,4 +56,4 @@ def excerpt(text: str, query: str, chars: int) -> str:
         passage = passage.partition(" ")[2]
     if start + room < len(text):
         passage = (passage.rpartition(" ")[0] if " " in passage[-20:] else passage) + _GAP
-    return _GAP * bool(start) + passage
+    return _GAP + passage if start else passage

@@ -1,4 +1,4 @@
-"""Running the lanes. Each asks the store for records that the reader may see and the filter allows, and no others."""
+"""Gathering candidates by words, speaker, time and vector. Every lookup applies the filter and the visibility rule."""
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ from rotulus.core.values.records import Filter, RecordKind, State
 from rotulus.core.values.time import DAY
 from rotulus.search import lexical
 from rotulus.search.query import Question, Time
-from rotulus.search.signals import Candidate, Scene
+from rotulus.search.signals import Candidate, SignalBuilder
 
 if TYPE_CHECKING:
     from rotulus.search.dense import Pending
@@ -26,23 +26,23 @@ def gather(
     if len(seats) < depth and question.speakers:
         seats.update(seat for seat, _ in reading.index.postings([[name] for name in question.speakers], only, depth))
     if not only.kinds and len(matches.masks) > depth:
-        seats.update(_facts(reading, question, matches, only, depth // 3))
+        seats.update(_matching_facts(reading, question, matches, only, depth // 3))
     if question.time:
-        seats.update(_of_the_time(reading, question, question.time, only, depth))
-    seats = _with_earlier(seats, only)
+        seats.update(_seats_in_period(reading, question, question.time, only, depth))
+    seats = _with_previous_turns(seats, only)
     entries = reading.index.entries(seats, only, embedded.model if embedded else "")
     probe = embedded.wait() if embedded else None
     meanings = probe.nearest(reading, only, depth // 3) if probe else {}
     if probe:
-        entries += reading.index.entries(_with_earlier(meanings, only) - seats, only, probe.model)
+        entries += reading.index.entries(_with_previous_turns(meanings, only) - seats, only, probe.model)
     elif embedded:
         entries = [entry._replace(vector=None) for entry in entries]
     if probe and (vectors := {entry.seat: entry.vector for entry in entries if entry.vector}):
         meanings.update(zip(vectors, probe.similarities(list(vectors.values())), strict=True))
-    return Scene(question, matches, entries, meanings).candidates()
+    return SignalBuilder(question, matches, entries, meanings).candidates()
 
 
-def _with_earlier(seats: Collection[int], only: Filter) -> set[int]:
+def _with_previous_turns(seats: Collection[int], only: Filter) -> set[int]:
     """A turn is judged with the one before it, which may be the question that it answers."""
     turns = not only.kinds or RecordKind.TURN in only.kinds
     return {*seats, *(seat - 1 for seat in seats if turns)}
@@ -54,10 +54,10 @@ def of_state(reading: ReadTransaction, question: Question, only: Filter, states:
     return gather(reading, question._replace(speakers=()), only, 1, None) if reading.index.total(only) else []
 
 
-def _facts(
+def _matching_facts(
     reading: ReadTransaction, question: Question, matches: lexical.Matches, only: Filter, depth: int
 ) -> list[int]:
-    """Those with the words of the best match. A fact has no neighbours, so many turns that tie would crowd it out."""
+    """Facts with the best match's words. A fact has no neighbours to lift it, so tied turns would crowd it out."""
     if len(matches.conversations) == len(matches.masks):
         return []
     best = max(set(matches.masks.values()), key=lambda mask: (mask.bit_count(), -mask))
@@ -65,7 +65,7 @@ def _facts(
     return [seat for seat, _ in reading.index.postings([words], only._replace(kinds=(RecordKind.FACT,)), depth)]
 
 
-def _of_the_time(reading: ReadTransaction, question: Question, time: Time, only: Filter, depth: int) -> list[int]:
+def _seats_in_period(reading: ReadTransaction, question: Question, time: Time, only: Filter, depth: int) -> list[int]:
     since = time.start if only.since is None else max(time.start, only.since)
     until = time.end + _TOLD_WITHIN if only.until is None else min(time.end + _TOLD_WITHIN, only.until)
     then = only._replace(since=since, until=until)

@@ -1,4 +1,4 @@
-"""The dense lane: how vectors are kept, and how near they are to each other."""
+"""Vector search: how vectors are stored and compared."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -40,7 +40,7 @@ class Probe(NamedTuple):
 
 
 class Pending(NamedTuple):
-    """A query's vector, which is made while the other lanes run."""
+    """A query's vector, which is computed while the lexical search runs."""
 
     model: str
     wait: Callable[[], Probe | None]

@@ -1,4 +1,4 @@
-"""Giving records their vectors: at once, or in the background. Either can stop anywhere and go on later."""
+"""Embedding records, at once or in the background. It can stop after any batch and resume later."""
 
 import os
 import threading
@@ -25,7 +25,7 @@ _T = TypeVar("_T")
 RETRY_SECONDS = 300  # how long a process leaves a model alone that it could not download
 _BATCH_RECORDS = 256
 _QUERIES_AT_ONCE_MAX = 32
-_BOOKMARK, _TIER_BOOKMARK = "embedded", "tier embedded"
+_PROGRESS_KEY, _TIER_KEY = "embedded", "tier embedded"
 
 _loading = threading.Lock()
 _working = [threading.Lock() for _ in range(16)]  # so that two threads do not embed the same records
@@ -70,8 +70,8 @@ def unavailable(engine: Engine, error: ModelUnavailable, *, again: bool = True) 
         engine.notice_once("embeddings", f"{error} Until then, search matches words, not meanings.")
 
 
-def beside(work: Callable[[str], _T], text: str) -> Callable[[], _T]:
-    """Start it in another thread, and give what waits for its result."""
+def start_in_thread(work: Callable[[str], _T], text: str) -> Callable[[], _T]:
+    """Start the work in another thread, and return a function that waits for its result."""
     try:
         future = _threads().submit(work, text)
     except RuntimeError:  # no thread can be started, as when the interpreter is ending
@@ -138,15 +138,13 @@ def _catch_up(
 ) -> int:
     with engine.gate.read(principal, workspace) as reading:
         after, last = _embedded_up_to(reading, model), reading.index.last_change()
-        if reading.local_state(_TIER_BOOKMARK, of_owner=True).get(_TIER_BOOKMARK, "Personal") != _tier(
-            engine, workspace
-        ):
+        if reading.local_state(_TIER_KEY, of_owner=True).get(_TIER_KEY, "Personal") != _tier(engine, workspace):
             after = 0  # what was kept from a remote embedder may go to it now
         waiting = reading.index.unembedded(model.name, only, after)
         is_all = only == Filter() or len(
             reading.index.unembedded(model.name, Filter(), after, len(waiting) + 1)
         ) == len(waiting)
-    # A vector of another model may take any record's place, so the bookmark of this one goes with the first of them.
+    # A vector of another model may take any record's place, so this model is recorded with its first batch.
     mark = f"{model.name}\n{after}"
     for done in range(0, len(waiting), _BATCH_RECORDS):
         if time.monotonic() > deadline or (stop and stop.is_set()):
@@ -161,7 +159,7 @@ def _catch_up(
             return len(waiting) - done
     if is_all and not waiting and after != last:
         with engine.gate.write(principal, workspace) as writing:
-            writing.put_local_state({_BOOKMARK: f"{model.name}\n{last}"})
+            writing.put_local_state({_PROGRESS_KEY: f"{model.name}\n{last}"})
     return 0
 
 
@@ -170,7 +168,7 @@ def _tier(engine: Engine, workspace: Workspace) -> str:
 
 
 def _embedded_up_to(reading: ReadTransaction, model: Embedder) -> int:
-    name, _, change = reading.local_state(_BOOKMARK, of_owner=True).get(_BOOKMARK, "").rpartition("\n")
+    name, _, change = reading.local_state(_PROGRESS_KEY, of_owner=True).get(_PROGRESS_KEY, "").rpartition("\n")
     return int(change) if name == model.name else 0
 
 
@@ -195,4 +193,4 @@ def _embed(
         for number, alike in links.items():
             if number in held and (there := {held[n].id: weight for n, weight in alike.items() if n in held}):
                 writing.link(held[number].id, there)
-        writing.put_local_state({_BOOKMARK: mark, _TIER_BOOKMARK: _tier(engine, workspace)})
+        writing.put_local_state({_PROGRESS_KEY: mark, _TIER_KEY: _tier(engine, workspace)})

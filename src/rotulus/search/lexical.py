@@ -1,4 +1,8 @@
-"""The lexical lane: which seats hold which of a question's terms. Its work is bounded however many records match."""
+"""Lexical search: which records have which of a question's terms. Its work is bounded however many match.
+
+A seat is a record's position in the index. Consecutive turns of a conversation have consecutive seats. A mask is a set
+of the question's terms, with one bit for each. Records of one shape have nearly the same text.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""What follows ranking: successors come before what they replaced, near-duplicates fall back, and links fill up."""
+"""After ranking: put successors before what they replaced, demote near-duplicates, and add linked facts."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -40,8 +40,8 @@ class Found(NamedTuple):
         return self._replace(score=self.score * share, reasons=(*self.reasons, Reason(why, share, 0.0)))
 
 
-def few_alike(ranked: Sequence[_T], terms: Callable[[_T], str], count: int) -> list[_T]:
-    """The first `count`, where those that repeat two before them but for their numbers wait until the end."""
+def limit_repeats(ranked: Sequence[_T], terms: Callable[[_T], str], count: int) -> list[_T]:
+    """The first `count`. Of texts that differ only in their numbers, all but the first two go to the end."""
     seen, first, repeats = Counter[str](), list[_T](), list[_T]()
     for item in ranked:
         words = " ".join(filter(str.isalpha, terms(item)[:600].split()))
@@ -52,10 +52,10 @@ def few_alike(ranked: Sequence[_T], terms: Callable[[_T], str], count: int) -> l
     return first + repeats[: count - len(first)]
 
 
-def succession(
+def follow_successors(
     reading: ReadTransaction, found: Sequence[Found], only: Filter, left_out: Sequence[State], *, dated: bool
 ) -> list[Found]:
-    """A retired fact leads to the one that stands in its place, and ranks below it, unless its time was asked for."""
+    """Add a retired fact's successor, and rank it above the retired fact unless the query asks about that time."""
     best: dict[str, Found] = {}
     for hit in found:
         state, offers = hit.record.state, [hit]
@@ -71,7 +71,7 @@ def succession(
     return sorted(best.values(), key=lambda hit: -hit.score)
 
 
-def varied(found: Sequence[Found], limit: int) -> list[Found]:
+def demote_duplicates(found: Sequence[Found], limit: int) -> list[Found]:
     """Drop what one speaker said twice, and move near-duplicates down."""
     kept, said, earlier = list[Found](), set[tuple[str, ...]](), list[tuple[RecordKind, set[str]]]()
     for hit in found:
@@ -92,8 +92,8 @@ def varied(found: Sequence[Found], limit: int) -> list[Found]:
     return sorted(kept, key=lambda hit: -hit.score)[:limit]
 
 
-def linked(reading: ReadTransaction, found: Sequence[Found], only: Filter, room: int) -> list[Found]:
-    """Facts one link away from the best ones, to follow every direct hit."""
+def linked_facts(reading: ReadTransaction, found: Sequence[Found], only: Filter, room: int) -> list[Found]:
+    """Facts one link away from the best hits. They score below every direct hit."""
     room, more = min(room, LINKED_MAX), dict[str, Found]()
     shown = {hit.record.id for hit in found}
     strong = [hit for hit in found if hit.record.kind is RecordKind.FACT and hit.score >= _FOLLOWED_SCORE_MIN]

@@ -1,4 +1,4 @@
-"""A query, read against what the reader may see: its terms and their weights, and the people and time that it names."""
+"""Parsing a query: its terms, weighted by how rare they are for this reader, and the people and time that it names."""
 
 import re
 from collections.abc import Callable
@@ -16,11 +16,14 @@ KEPT_TERMS_MAX = 32  # and of those, the rarest are searched for
 PREFIX_CHARS = 5
 
 # Words that shape a question and say nothing of its subject.
-_FRAME = r"(?i)\b(?:(?<=what |hich )(?:kind|type|sort)s? of|(?<=how )(?:many|much|long|often)|likely|please|tell me)\b"
+_QUESTION_PHRASES = (
+    r"(?i)\b(?:(?<=what |hich )(?:kind|type|sort)s? of|(?<=how )(?:many|much|long|often)|likely|please|tell me)\b"
+)
 _THE_USER = r"(?i)(?:\b(?:the|this) )?(?<![\w./-])user(['’]s)?(?![\w/(-]|\.\w)"
+_WHEN = r"\b(?:what|which) (?:year|month|day|date|week)\b"
 _ANYTHING = "know remember everything anything information facts memories profile"
 _MEMORIES_COUNTED = 50
-_EMPTY = frozenset({"done", "get", "mention", "say", "ever", "go"})
+_FILLER_VERBS = frozenset({"done", "get", "mention", "say", "ever", "go"})
 
 
 class Term(NamedTuple):
@@ -54,39 +57,23 @@ def read(
     reading: ReadTransaction, text: str, only: Filter, now: Instant | None, begin: Callable[[str], object] | None = None
 ) -> Question:
     """Without `now`, a date is taken as words like any others. `begin` is given the gist as soon as that is known."""
-    time, rest = _time(reading, text, only, now) if now is not None else (None, text)
-    rest = _without_the_user(reading, rest)
-    said = terms(re.sub(_FRAME, " ", rest))
+    time, rest = _split_off_time(reading, text, only, now) if now is not None else (None, text)
+    rest = _user_to_you(reading, rest)
+    said = terms(re.sub(_QUESTION_PHRASES, " ", rest))
     topical = [term for term in said if term not in STOP_WORDS]
-    wanted = list(
-        dict.fromkeys([term for term in topical if term not in _EMPTY] or topical or ([] if time else terms(text)))
-    )
-    if len(wanted) > READ_TERMS_MAX:
-        wanted = wanted[: READ_TERMS_MAX // 2] + wanted[-READ_TERMS_MAX // 2 :]
+    wanted = _terms_to_search(topical, "" if time else text)
     speakers = _speakers(reading, wanted, only)
-    gist = _addressed(rest, speakers) if topical else text
+    gist = _names_to_you(rest, speakers) if topical else text
     if begin and (wanted or time):
         begin(gist)
-    counts = dict(zip(wanted, reading.index.frequencies(wanted, only), strict=True))
-    begun = {term: term[:PREFIX_CHARS] + "*" for term in wanted if not counts[term] and _has_prefix(term, len(wanted))}
-    counts |= zip(begun.values(), reading.index.frequencies(list(begun.values()), only), strict=True)
-    total = max(reading.index.total(only), *counts.values(), 1)
-    found = [
-        Term(held, counts[held], rarity(counts[held], total), SPEAKER + term in speakers)
-        for term in wanted
-        for held in [begun[term] if term in begun and counts[begun[term]] else term]
-    ]
-    found = list({term.text: term for term in found}.values())
-    found.sort(key=lambda term: (not term.records and not term.name, term.records))
+    found, total = _weighted_terms(reading, wanted, speakers, only)
     kept, opening = found[:KEPT_TERMS_MAX], text.lower().lstrip()
-    bits = {term.text: 1 << place for place, term in enumerate(kept) if not term.name}
-    pairs = {(bits[a] | bits[b], f" {a} {b} ") for a, b in pairwise(said) if a in bits and b in bits}
     return Question(
         text=text,
         gist=gist,
         terms=tuple(kept),
         speakers=speakers,
-        pairs=tuple(sorted(pairs)),
+        pairs=_adjacent_pairs(said, kept),
         time=time,
         asks_when=opening.startswith(("when", "how long", "since when")) or bool(re.search(_WHEN, opening)),
         asks_name=opening.startswith(("who", "where", "which")) or " name" in opening,
@@ -95,7 +82,33 @@ def read(
     )
 
 
-_WHEN = r"\b(?:what|which) (?:year|month|day|date|week)\b"
+def _terms_to_search(topical: list[str], fallback: str) -> list[str]:
+    """The distinct terms that carry meaning. If there are none, every term of `fallback`."""
+    wanted = list(dict.fromkeys([term for term in topical if term not in _FILLER_VERBS] or topical or terms(fallback)))
+    if len(wanted) > READ_TERMS_MAX:
+        return wanted[: READ_TERMS_MAX // 2] + wanted[-READ_TERMS_MAX // 2 :]
+    return wanted
+
+
+def _weighted_terms(
+    reading: ReadTransaction, wanted: list[str], speakers: tuple[str, ...], only: Filter
+) -> tuple[list[Term], int]:
+    """The terms, rarest first, and the number of records. A term that no record has is tried as a prefix."""
+    counts = dict(zip(wanted, reading.index.frequencies(wanted, only), strict=True))
+    unknown = [term for term in wanted if not counts[term] and _may_match_by_prefix(term, len(wanted))]
+    prefixes = {term: term[:PREFIX_CHARS] + "*" for term in unknown}
+    counts |= zip(prefixes.values(), reading.index.frequencies(list(prefixes.values()), only), strict=True)
+    total = max(reading.index.total(only), *counts.values(), 1)
+    found: dict[str, Term] = {}
+    for term in wanted:
+        text = prefixes[term] if term in prefixes and counts[prefixes[term]] else term
+        found[text] = Term(text, counts[text], rarity(counts[text], total), SPEAKER + term in speakers)
+    return sorted(found.values(), key=lambda term: (not term.records and not term.name, term.records)), total
+
+
+def _adjacent_pairs(said: list[str], kept: list[Term]) -> tuple[tuple[int, str], ...]:
+    bits = {term.text: 1 << place for place, term in enumerate(kept) if not term.name}
+    return tuple(sorted({(bits[a] | bits[b], f" {a} {b} ") for a, b in pairwise(said) if a in bits and b in bits}))
 
 
 def rarity(records: int, total: int) -> float:
@@ -104,19 +117,19 @@ def rarity(records: int, total: int) -> float:
     return log(1 + (total - records + 0.5) / (records + 0.5))
 
 
-def _without_the_user(reading: ReadTransaction, text: str) -> str:
+def _user_to_you(reading: ReadTransaction, text: str) -> str:
     """Every memory of the user names them, so there the word tells whom a query is about, and not what."""
     if "user" not in text.lower():
         return text
     put = re.sub(_THE_USER, lambda found: "your" if found[1] else "you", text)
-    if put == text or STOP_WORDS.union(_EMPTY, terms(_ANYTHING)).issuperset(terms(put)):
+    if put == text or STOP_WORDS.union(_FILLER_VERBS, terms(_ANYTHING)).issuperset(terms(put)):
         return text
     memories = reading.memories.numbers(shelves.ALL, Filter(), limit=_MEMORIES_COUNTED)
     [having] = reading.index.frequencies(terms("user"), Filter(kinds=(RecordKind.FACT, RecordKind.CHUNK)))
     return put if memories and (len(memories) == _MEMORIES_COUNTED or 3 * len(memories) >= having) else text
 
 
-def _addressed(text: str, speakers: tuple[str, ...]) -> str:
+def _names_to_you(text: str, speakers: tuple[str, ...]) -> str:
     def put(word: re.Match[str]) -> str:
         named = [SPEAKER + term for term in terms(word[1])]
         return word[0] if not named or named[0] not in speakers else "your" if word[2] else "you"
@@ -124,7 +137,7 @@ def _addressed(text: str, speakers: tuple[str, ...]) -> str:
     return re.sub(r"(\w+)(['’]s)?", put, text) if speakers else text
 
 
-def _has_prefix(term: str, among: int) -> bool:
+def _may_match_by_prefix(term: str, among: int) -> bool:
     return len(term) >= PREFIX_CHARS and term.isalpha() and among <= KEPT_TERMS_MAX
 
 
@@ -134,7 +147,7 @@ def _speakers(reading: ReadTransaction, wanted: list[str], only: Filter) -> tupl
     return tuple(reading.index.held([SPEAKER + term for term in wanted], TURNS))
 
 
-def _time(reading: ReadTransaction, text: str, only: Filter, now: Instant) -> tuple[Time | None, str]:
+def _split_off_time(reading: ReadTransaction, text: str, only: Filter, now: Instant) -> tuple[Time | None, str]:
     from rotulus.core.text import dates
 
     found = dates.named(text, now, lambda: next((at for at, _, _ in reading.index.newest(only, 1)), now))

@@ -1,4 +1,4 @@
-"""The one search: lanes find candidates, a weighted sum ranks them, and the best match's strength scales the scores."""
+"""Ranking: gather candidates, order them by a weighted sum of signals, and scale the scores by the best match."""
 
 import math
 import re
@@ -29,9 +29,9 @@ SCANNED_RECORDS_MAX = 5000  # for a query with no letter or digit in it, which n
 _SCORE_MIN = 0.08
 _STRENGTH_MIN = 0.1
 _SPREAD = 7.0  # a candidate this far behind the best scores 1/e of it
-_JUDGED = 5
+_TOP_HITS_CHECKED = 5
 _FACT_BONUS = 3.0  # for a fact that meets the whole query: it is what the turns around it came to
-_DISTILLED = frozenset((RecordKind.FACT.value, RecordKind.PAGE.value))
+_SUMMARY_KINDS = frozenset((RecordKind.FACT.value, RecordKind.PAGE.value))
 _LITERAL_BONUS = 3.0
 _TOPIC_BONUS, _USUAL_TERMS = 6.0, 200
 _SIMILARITY_NONE, _SIMILARITY_FULL = 0.15, 0.75
@@ -58,23 +58,43 @@ def search(
     if not asked.terms and not asked.time:
         return _scan(reading, query, only, limit)
     if now is not None and not asked.time:
-        asked = _timed_by_event(reading, asked, only)
+        asked = _with_time_of_event(reading, asked, only)
     pool = candidates.gather(reading, asked, only, limit, embed(asked.gist) if embed else None)
     embedded = any(candidate.entry.vector for candidate in pool)
     left_out = tuple(state for state in RETIRED if only.states and state not in only.states)
-    if left_out and State.ACTIVE in only.states and (not only.kinds or RecordKind.FACT in only.kinds):
-        pool += candidates.of_state(reading, asked, only, left_out)
-    if not only.kinds:  # a document's title is among its chunks' words, so they stand for it
-        pool = [candidate for candidate in pool if candidate.entry.kind != RecordKind.DOCUMENT]
+    pool = _adjusted_pool(reading, asked, pool, only, left_out)
     found = _scored(reading, asked, pool, only, limit, embedded, explain)
+    return _postprocessed(reading, asked, found, only, left_out, limit, now)
+
+
+def _postprocessed(
+    reading: ReadTransaction,
+    asked: Question,
+    found: list[Found],
+    only: Filter,
+    left_out: tuple[State, ...],
+    limit: int,
+    now: Instant | None,
+) -> list[Found]:
     if now is not None:
-        found = [hit._replace(record=recency.as_at(hit.record, now)) for hit in found]
-    if len(found) > 1 and only.as_of is None and not asked.time and not recency.asks_about_the_past(query):
+        found = [hit._replace(record=recency.with_expiry(hit.record, now)) for hit in found]
+    if len(found) > 1 and only.as_of is None and not asked.time and not recency.asks_about_the_past(asked.text):
         found = recency.current_first(reading, found)
-    found = postprocess.succession(reading, found, only, left_out, dated=only.as_of is not None)
-    found = postprocess.varied(found, limit)
-    linked = postprocess.linked(reading, found, only, limit - len(found))
-    return found + [hit for hit in linked if now is None or recency.as_at(hit.record, now).state not in left_out]
+    found = postprocess.follow_successors(reading, found, only, left_out, dated=only.as_of is not None)
+    found = postprocess.demote_duplicates(found, limit)
+    linked = postprocess.linked_facts(reading, found, only, limit - len(found))
+    return found + [hit for hit in linked if now is None or recency.with_expiry(hit.record, now).state not in left_out]
+
+
+def _adjusted_pool(
+    reading: ReadTransaction, asked: Question, pool: list[Candidate], only: Filter, left_out: tuple[State, ...]
+) -> list[Candidate]:
+    """Add the retired facts that match, which lead to their successors. Drop documents, whose chunks stand for them."""
+    if left_out and State.ACTIVE in only.states and (not only.kinds or RecordKind.FACT in only.kinds):
+        pool = pool + candidates.of_state(reading, asked, only, left_out)
+    if not only.kinds:
+        return [candidate for candidate in pool if candidate.entry.kind != RecordKind.DOCUMENT]
+    return pool
 
 
 def _scored(
@@ -86,10 +106,10 @@ def _scored(
     embedded: bool,
     explain: bool,
 ) -> list[Found]:
-    worth = weights.WITH_EMBEDDINGS if embedded else weights.LEXICAL
-    ranked = [(_dot(worth, c.signals) + _fact_bonus(c), c.entry.valid_from, c.entry.number, c) for c in pool]
+    signal_weights = weights.WITH_EMBEDDINGS if embedded else weights.LEXICAL
+    ranked = [(_dot(signal_weights, c.signals) + _fact_bonus(c), c.entry.valid_from, c.entry.number, c) for c in pool]
     ranked.sort(key=itemgetter(0, 1, 2), reverse=True)
-    ranked = postprocess.few_alike(ranked, lambda item: item[3].entry.terms, limit + limit // 4 + _JUDGED)
+    ranked = postprocess.limit_repeats(ranked, lambda item: item[3].entry.terms, limit + limit // 4 + _TOP_HITS_CHECKED)
     records = reading.records.numbered([item[2] for item in ranked], only._replace(states=()))
     literal = _literal(asked.text)
     scored = [
@@ -105,7 +125,7 @@ def _scored(
         for exact in [bool(literal) and literal in record.text.casefold()]
     ]
     scored.sort(key=lambda item: -item[0])
-    strength = max((item[1] for item in scored[:_JUDGED]), default=0.0)
+    strength = max((item[1] for item in scored[:_TOP_HITS_CHECKED]), default=0.0)
     if strength < FLOOR:
         return []
     found, ceiling = [], 1.0
@@ -115,7 +135,9 @@ def _scored(
         if own >= _STRENGTH_MIN and score >= _SCORE_MIN:
             ceiling = min(ceiling, score)
             reasons = (
-                tuple(_reasons(worth, candidate, exact, _topic_bonus(asked, candidate, record))) if explain else ()
+                tuple(_reasons(signal_weights, candidate, exact, _topic_bonus(asked, candidate, record)))
+                if explain
+                else ()
             )
             found.append(Found(record, ceiling, reasons, candidate.signals.during > 0, candidate.entry.terms))
     return found
@@ -131,40 +153,40 @@ def _strength(candidate: Candidate, embedded: bool) -> float:
 
 
 def _fact_bonus(candidate: Candidate) -> float:
-    if candidate.entry.kind not in _DISTILLED:
+    if candidate.entry.kind not in _SUMMARY_KINDS:
         return 0.0
     return _FACT_BONUS * max(candidate.support, candidate.signals.meaning)
 
 
 def _topic_bonus(asked: Question, candidate: Candidate, record: Record) -> float:
-    """A long page has many words in passing. Those that it is about are in its title, or keep coming back."""
+    """A long page mentions many words in passing, so reward those that are in its title or are repeated."""
     if record.kind is not RecordKind.PAGE or not asked.terms:
         return 0.0
     title, held = set(terms(record.page.title)), Counter(candidate.entry.terms.split())
     usual = 1 + candidate.entry.length / _USUAL_TERMS
-    dwelt = sum(t.weight * held[t.text] / (held[t.text] + usual) for t in asked.terms)
+    repeated = sum(t.weight * held[t.text] / (held[t.text] + usual) for t in asked.terms)
     titled = [t.weight for t in asked.terms if t.text in title]
     of_title = len(titled) / max(len(title - STOP_WORDS), len(titled), 1)
-    return _TOPIC_BONUS * ((dwelt + sum(titled) / 2) / sum(t.weight for t in asked.terms) + of_title / 4)
+    return _TOPIC_BONUS * ((repeated + sum(titled) / 2) / sum(t.weight for t in asked.terms) + of_title / 4)
 
 
 def _literal(query: str) -> str:
-    """The query as it would stand in a text, if that says more than its terms do."""
+    """The query as a literal string to look for; empty for one plain word, which the terms already cover."""
     text = query.strip().casefold()
     return "" if text.isascii() and text.isalnum() else text
 
 
-def _reasons(worth: Signals, candidate: Candidate, exact: bool, topical: float) -> Iterator[Reason]:
+def _reasons(signal_weights: Signals, candidate: Candidate, exact: bool, topical: float) -> Iterator[Reason]:
     parts = [
         Reason(name, float(value), weight * value)
-        for name, value, weight in zip(Signals._fields, candidate.signals, worth, strict=True)
+        for name, value, weight in zip(Signals._fields, candidate.signals, signal_weights, strict=True)
     ]
     parts += [Reason("fact", 1.0, _fact_bonus(candidate)), Reason("literal", 1.0, _LITERAL_BONUS * exact)]
     parts.append(Reason("topic", topical / _TOPIC_BONUS, topical))
     return iter(sorted((part for part in parts if abs(part.points) >= 0.005), key=lambda part: -part.points))
 
 
-def _timed_by_event(reading: ReadTransaction, asked: Question, only: Filter) -> Question:
+def _with_time_of_event(reading: ReadTransaction, asked: Question, only: Filter) -> Question:
     """Date "before the migration" by the record that tells of the migration."""
     lower = asked.text.lower()
     named = any(word in lower for word in ("before ", "after ", "since ", "until ")) and re.search(_EVENT, asked.text)
@@ -172,7 +194,11 @@ def _timed_by_event(reading: ReadTransaction, asked: Question, only: Filter) -> 
         return asked
     from rotulus.core.text.dates import EARLIEST, LATEST
 
-    told = [hit for hit in search(reading, named[2], only._replace(kinds=()), _JUDGED, None) if hit.score >= STRONG]
+    told = [
+        hit
+        for hit in search(reading, named[2], only._replace(kinds=()), _TOP_HITS_CHECKED, None)
+        if hit.score >= STRONG
+    ]
     if not told:
         return asked
     at = told[0].record.valid_from

@@ -1,4 +1,4 @@
-"""A turn is never retired, but one that has been overtaken gives way to what overtook it."""
+"""Turns are never retired, so a turn that a later one updates is ranked below it."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def asks_about_the_past(query: str) -> bool:
     return bool(re.search(_PAST, query))
 
 
-def as_at(record: Record, now: Instant) -> Record:
+def with_expiry(record: Record, now: Instant) -> Record:
     """A fact is stale from the moment that it expires, though that is written only with a later change."""
     expires = record.fact.expires if record.kind is RecordKind.FACT and record.state in BELIEVED else None
     return record._replace(state=State.STALE) if expires is not None and expires <= now else record
@@ -45,7 +45,7 @@ def current_first(reading: ReadTransaction, found: Sequence[Found]) -> list[Foun
 
 
 def _overtakes(later: Found, earlier: Found) -> bool:
-    """It says most of the same again, with another number or a word of change."""
+    """Whether the later turn repeats most of the earlier, with another number or a word such as "now"."""
     if later.record.valid_from <= earlier.record.valid_from or later.record.text.rstrip().endswith("?"):
         return False
     (old, old_numbers), (new, new_numbers) = _words(earlier), _words(later)

@@ -1,6 +1,6 @@
-"""Searching."""
+"""The entry point of search: it checks the options, ranks in each workspace, and merges the results."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import zip_longest
@@ -15,8 +15,7 @@ from rotulus.core.values.limits import QUERIES_MAX, QUERY_CHARS_MAX, SEARCH_HITS
 from rotulus.core.values.records import BELIEVED, RETIRED, Filter, RecordKind, State
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.search import budget, embedding, usage
-from rotulus.search import ranking as lanes
+from rotulus.search import budget, embedding, ranking, usage
 from rotulus.search.budget import excerpt
 
 if TYPE_CHECKING:
@@ -45,6 +44,12 @@ class Options(NamedTuple):
     document: str = ""  # only its chunks
 
 
+class _Result(NamedTuple):
+    hit: ranking.Found
+    workspace: Workspace
+    query: str
+
+
 def search_in(
     engine: Engine,
     principal: Principal,
@@ -57,42 +62,53 @@ def search_in(
 
     `on_backlog` is told of each workspace that has records still to embed.
     """
-    queries, only = _queries(query), _filter(options)
+    queries, only = _checked_queries(query), _filter(options)
     model = embedding.embedder(engine) if queries else None
-    embed = _embedding(engine, model) if model else None
+    embed = _query_embedder(engine, model) if model else None
     now = next((at for at in (options.as_of, options.known_at) if at is not None), engine.clock())
-    found: dict[str, list[tuple[lanes.Found, Workspace]]] = {text: [] for text in queries}
+    found: dict[str, list[_Result]] = {text: [] for text in queries}
     for workspace in workspaces:
         with engine.gate.read(principal, workspace) as reading:
             for text in queries:
-                hits = lanes.search(reading, text, only, options.limit, embed, now=now, explain=options.explain)
-                found[text] += [(hit, workspace) for hit in hits if hit.score >= options.min_score]
+                hits = ranking.search(reading, text, only, options.limit, embed, now=now, explain=options.explain)
+                found[text] += [_Result(hit, workspace, text) for hit in hits if hit.score >= options.min_score]
             behind = bool(on_backlog and model and embedding.is_behind(reading, model))
         if behind and on_backlog:
             on_backlog(principal, workspace)
-    ranked = [
-        [(hit, workspace, text) for hit, workspace in sorted(hits, key=lambda pair: -pair[0].score)[: options.limit]]
-        for text, hits in found.items()
-    ]
-    merged: dict[str, tuple[lanes.Found, Workspace, str]] = {}
-    for item in (item for row in zip_longest(*ranked) for item in row if item):
-        merged.setdefault(item[0].record.id, item)
-    kept = _within_budget([hit for hit, _, _ in merged.values()], " ".join(queries), options)
-    shown = [(hit, *merged[hit.record.id]) for hit in kept]
+    merged = _interleave(found.values(), options.limit)
+    kept = _within_budget([result.hit for result in merged.values()], " ".join(queries), options)
+    results = [merged[hit.record.id] for hit in kept]
+    _count_recalls(engine, principal, workspaces, results)
+    return [_view(hit, result, options.explain) for hit, result in zip(kept, results, strict=True)]
+
+
+def _interleave(by_query: Iterable[list[_Result]], limit: int) -> dict[str, _Result]:
+    """By record id: the best of each query, then the second best of each, and so on."""
+    ranked = [sorted(results, key=lambda result: -result.hit.score)[:limit] for results in by_query]
+    merged: dict[str, _Result] = {}
+    for row in zip_longest(*ranked):
+        for result in filter(None, row):
+            merged.setdefault(result.hit.record.id, result)
+    return merged
+
+
+def _count_recalls(
+    engine: Engine, principal: Principal, workspaces: Sequence[Workspace], results: Sequence[_Result]
+) -> None:
     for workspace in workspaces:
-        recalled = [hit for hit, _, place, _ in shown[:_COUNTED_AS_RECALLED] if place == workspace]
-        if ids := [h.record.id for h in recalled if h.record.kind is RecordKind.FACT and h.score >= lanes.STRONG]:
+        hits = [result.hit for result in results[:_COUNTED_AS_RECALLED] if result.workspace == workspace]
+        if ids := [hit.record.id for hit in hits if hit.record.kind is RecordKind.FACT and hit.score >= ranking.STRONG]:
             usage.note(engine, principal, workspace, ids)
-    return [
-        views.hit(
-            hit.record, hit.score, workspace.name, text, hit.reasons * options.explain, cut=hit.record != whole.record
-        )
-        for hit, whole, workspace, text in shown
-    ]
+
+
+def _view(hit: ranking.Found, whole: _Result, explain: bool) -> views.Hit:
+    """`hit` is `whole`'s hit after it was fitted to the budget."""
+    reasons, is_cut = hit.reasons if explain else (), hit.record != whole.hit.record
+    return views.hit(hit.record, hit.score, whole.workspace.name, whole.query, reasons, cut=is_cut)
 
 
 def by_the_worker(engine: Engine) -> Callable[[Principal, Workspace], None]:
-    """How a short-lived process has a backlog embedded."""
+    """An `on_backlog` callback that leaves the embedding to the detached worker, for short-lived processes."""
 
     def ask(principal: Principal, workspace: Workspace) -> None:
         from rotulus.core.jobs import runner, worker
@@ -105,7 +121,7 @@ def by_the_worker(engine: Engine) -> Callable[[Principal, Workspace], None]:
     return ask
 
 
-def _queries(query: str | Sequence[str]) -> list[str]:
+def _checked_queries(query: str | Sequence[str]) -> list[str]:
     queries = [query] if isinstance(query, str) else list(query)
     if len(queries) > QUERIES_MAX:
         raise InvalidInput(f"There are {len(queries)} queries.", hint=f"Send {QUERIES_MAX} at most in one call.")
@@ -154,7 +170,7 @@ def _filter(options: Options) -> Filter:
     )
 
 
-def _embedding(engine: Engine, model: Embedder) -> "Callable[[str], Pending]":
+def _query_embedder(engine: Engine, model: Embedder) -> "Callable[[str], Pending]":
     """Embeds each text once. After a failure, the rest of the call is lexical."""
     from rotulus.search import dense
 
@@ -173,7 +189,7 @@ def _embedding(engine: Engine, model: Embedder) -> "Callable[[str], Pending]":
         engine.notice_once("embeddings", "")
         return probe
 
-    return cache(lambda text: dense.Pending(model.name, embedding.beside(embed, text)))
+    return cache(lambda text: dense.Pending(model.name, embedding.start_in_thread(embed, text)))
 
 
 def _redacted(text: str) -> str:
@@ -182,8 +198,8 @@ def _redacted(text: str) -> str:
     return screen.text(text)
 
 
-def _within_budget(found: list[lanes.Found], query: str, options: Options) -> list[lanes.Found]:
+def _within_budget(found: list[ranking.Found], query: str, options: Options) -> list[ranking.Found]:
     for size, most in ((budget.size_in_bytes, options.max_bytes), (budget.size_in_tokens, options.max_tokens)):
         if most is not None:
-            found = budget.fitted(found, query, size, most)
+            found = budget.fit(found, query, size, most)
     return found

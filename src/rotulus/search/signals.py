@@ -1,4 +1,4 @@
-"""What is known for and against each candidate, as numbers of which ranking takes a weighted sum."""
+"""The signals of each candidate: the numbers of which ranking takes a weighted sum."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,18 +10,18 @@ from rotulus.core.text import traits
 from rotulus.core.values.records import RecordKind
 from rotulus.core.values.time import DAY
 from rotulus.search.lexical import Matches, Weights
-from rotulus.search.query import PREFIX_CHARS, Question, Time, rarity
+from rotulus.search.query import PREFIX_CHARS, Question, Term, Time, rarity
 
 _ORDINARY_TERMS = 80  # a longer text holds more words by chance
-_TELLING_TERMS = 4  # a long query is well met by this many rare terms, when they are most of the record
-_SAYING_TERMS = 4
+_RARE_TERMS_ENOUGH = 4  # a long query is well met by this many rare terms, when they are most of the record
+_SUBSTANTIVE_TERMS_MIN = 4
 _BEST_SHARE_MIN = 0.6  # so that one stray word does not count as a full match where nothing has more
 _NEAR_DAYS = 7
 _PLACE = (1 << SEAT_BITS) - 1
 _LENGTHS = [log(1 + length) / log(1 + _ORDINARY_TERMS) for length in range(_ORDINARY_TERMS)]
 _OPENING_PLACES = 100
 _OPENINGS = [exp(min(FIRST_PLACE - place, 0) / 5) for place in range(_OPENING_PLACES)]
-_made: Any = tuple.__new__  # a named tuple's own constructor costs as much as working out its signals
+_fast_tuple: Any = tuple.__new__  # a named tuple's own constructor costs as much as working out its signals
 
 
 class Signals(NamedTuple):
@@ -57,43 +57,37 @@ class Signals(NamedTuple):
     meaning_nearby: float  # the best in its conversation
 
 
-class Scene:
-    """Everything that the lanes found for one question."""
+class SignalBuilder:
+    """Computes the signals from all that lexical and vector search found for one question."""
 
     def __init__(
         self, question: Question, matches: Matches, entries: Sequence[Entry], meanings: Mapping[int, float]
     ) -> None:
         self._question, self._meanings, self._entries = question, meanings, entries
-        spelt = [(1 << place, term) for place, term in enumerate(question.terms)]
-        self._guessed = sum(bit for bit, term in spelt if term.text.endswith("*"))
-        self._names = sum(bit for bit, term in spelt if term.name)
+        term_bits = [(1 << place, term) for place, term in enumerate(question.terms)]
+        self._prefix_bits = sum(bit for bit, term in term_bits if term.text.endswith("*"))
+        self._names = sum(bit for bit, term in term_bits if term.name)
         self._masks, self._forms = dict(matches.masks), dict[int, int]()
-        self._held = [f" {entry.terms} " for entry in entries]
-        for bit, term in spelt:
-            if bit & matches.partial:
-                self._mark(self._masks, bit, _needle(term.text))
-            if len(term.text) >= PREFIX_CHARS and term.text[:PREFIX_CHARS].isalpha() and not term.name:
-                self._mark(self._forms, bit, " " + term.text[:PREFIX_CHARS])
+        self._padded_terms = [f" {entry.terms} " for entry in entries]
+        self._scan_entries(term_bits, matches.partial)
         self._topic = sum(term.weight for term in question.terms if not term.name) + question.unread
         self._met = Weights(0.0 if term.name else term.weight / self._topic for term in question.terms)
         # Ranking counts words against the most that any one conversation has, and so ignores those that none has.
-        self._conversations, kinds = matches.conversations, Counter(matches.conversations.values())
-        most = max(_BEST_SHARE_MIN, 0.0, *map(self._met.__getitem__, {*kinds, *self._masks.values()}))
-        self._shares = Weights(self._met[bit] / most for bit, _ in spelt)
-        having = [sum(count for mask, count in kinds.items() if mask & bit) for bit, _ in spelt]
-        rarities = [rarity(n, kinds.total()) * (not t.name) for (_, t), n in zip(spelt, having, strict=True)]
-        self._whole = Weights(value / (sum(rarities) or 1) for value in rarities)
+        self._conversations, mask_counts = matches.conversations, Counter(matches.conversations.values())
+        most = max(_BEST_SHARE_MIN, 0.0, *map(self._met.__getitem__, {*mask_counts, *self._masks.values()}))
+        self._shares = Weights(self._met[bit] / most for bit, _ in term_bits)
+        self._whole = _conversation_weights(term_bits, mask_counts)
         self._nearby = {seat >> SEAT_BITS: meanings[seat] for seat in sorted(meanings, key=meanings.__getitem__)}
         self._usual = sorted(meanings.values())[len(meanings) // 2] if meanings else 0.0
 
     def candidates(self) -> list["Candidate"]:
-        """One loop, with all that it uses at hand: this is where a search spends most of its time in Python."""
-        question, shares, get, sure = self._question, self._shares, self._masks.get, ~self._guessed
+        """One long loop over local variables, because a search spends most of its time in Python here."""
+        question, shares, get, sure = self._question, self._shares, self._masks.get, ~self._prefix_bits
         similarity, usual, nearby, found = self._meanings.get, self._usual, self._nearby.get, []
         pairs, forms, of_conversation, conversations = question.pairs, self._forms.get, self._whole, self._conversations
         asking = {entry.seat for entry in self._entries if entry.traits & traits.ASKS}
         speakers = [f" {speaker} " for speaker in question.speakers]
-        for entry, held in zip(self._entries, self._held, strict=True):
+        for entry, held in zip(self._entries, self._padded_terms, strict=True):
             _, seat, kind, _, has, length, _, _, _, _ = entry
             own, damping, meaning = get(seat, 0), _damping(length), similarity(seat, usual)
             asked, paired = seat - 1 in asking, 0.0
@@ -113,7 +107,7 @@ class Scene:
                 one = two = four = own
                 whole, opening = shares[own], 0.0
                 speaker = first = bool(own & self._names)
-            during, told_after = _timely(question.time, entry, held) if question.time else (0.0, 0.0)
+            during, told_after = _time_signals(question.time, entry, held) if question.time else (0.0, 0.0)
             tells_time, names = has & traits.TELLS_TIME > 0, has & traits.NAMES > 0
             signals = (
                 shares[own & sure] * damping,
@@ -145,39 +139,58 @@ class Scene:
                 similarity(seat + 1, meaning),
                 nearby(seat >> SEAT_BITS, meaning),
             )
-            found.append(_made(Candidate, (entry, _made(Signals, signals), self)))
+            found.append(_fast_tuple(Candidate, (entry, _fast_tuple(Signals, signals), self)))
         return found
 
     def support(self, entry: Entry, signals: Signals) -> float:
-        question, get, sure = self._question, self._masks.get, ~self._guessed
+        question, get, sure = self._question, self._masks.get, ~self._prefix_bits
         own = get(entry.seat, 0)
         itself = (self._met[own & sure] + self._met[own | self._forms.get(entry.seat, 0)]) / 2
         beside = self._met[(own | get(entry.seat - 1, 0) | get(entry.seat + 1, 0)) & sure]
-        if not signals.is_answer and (len(question.terms) == 1 or entry.length < _SAYING_TERMS):
+        if not signals.is_answer and (len(question.terms) == 1 or entry.length < _SUBSTANTIVE_TERMS_MIN):
             beside = 0.0  # a turn beside a match is no answer to a bare keyword, and "thanks" is none to anything
         met = self._topic * _damping(entry.length) * max(itself, 0.8 * beside)
         named, dated = (question.rare_weight / 2 * bool(part) for part in (question.speakers, question.time))
         also = named * max(signals.speaker, bool(own & self._names)) + dated * max(signals.during, signals.told_after)
         of_query = (met + also) / (self._topic + named + dated or 1)
         count = (own & sure).bit_count()
-        telling = min(met / (_TELLING_TERMS * question.rare_weight), 1.0)
+        telling = min(met / (_RARE_TERMS_ENOUGH * question.rare_weight), 1.0)
         of_record = min(count / (0.65 * entry.length + 1), 1.0)  # about two terms in three carry meaning
         return max(of_query, sqrt(telling * of_record) if count > 1 else 0.0)
 
+    def _scan_entries(self, term_bits: Sequence[tuple[int, Term]], partial: int) -> None:
+        """Find what the index lookup did not: terms too common to be read whole, and other forms of a word."""
+        for bit, term in term_bits:
+            if bit & partial:
+                self._mark(self._masks, bit, _needle(term.text))
+            if len(term.text) >= PREFIX_CHARS and term.text[:PREFIX_CHARS].isalpha() and not term.name:
+                self._mark(self._forms, bit, " " + term.text[:PREFIX_CHARS])
+
     def _mark(self, masks: dict[int, int], bit: int, needle: str) -> None:
-        for seat in [entry.seat for entry, held in zip(self._entries, self._held, strict=True) if needle in held]:
+        for seat in [
+            entry.seat for entry, held in zip(self._entries, self._padded_terms, strict=True) if needle in held
+        ]:
             masks[seat] = masks.get(seat, 0) | bit
 
 
 class Candidate(NamedTuple):
     entry: Entry
     signals: Signals
-    scene: Scene
+    builder: SignalBuilder
 
     @property
     def support(self) -> float:
         """From 0 to 1: how much of the query it meets, by its words, speaker and date."""
-        return self.scene.support(self.entry, self.signals)
+        return self.builder.support(self.entry, self.signals)
+
+
+def _conversation_weights(term_bits: Sequence[tuple[int, Term]], mask_counts: Counter[int]) -> Weights:
+    """Each term's share, by how few conversations have it. `mask_counts` counts the conversations by their mask."""
+    rarities = []
+    for bit, term in term_bits:
+        having = sum(count for mask, count in mask_counts.items() if mask & bit)
+        rarities.append(0.0 if term.name else rarity(having, mask_counts.total()))
+    return Weights(value / (sum(rarities) or 1) for value in rarities)
 
 
 def _damping(length: int) -> float:
@@ -188,7 +201,7 @@ def _needle(term: str) -> str:
     return f" {term[:-1]}" if term.endswith("*") else f" {term} "
 
 
-def _timely(time: Time, entry: Entry, held: str) -> tuple[float, float]:
+def _time_signals(time: Time, entry: Entry, held: str) -> tuple[float, float]:
     if time.terms and all(f" {term} " in held for term in time.terms):
         return 1.0, 0.0
     if entry.kind == RecordKind.FACT:  # it held then; best if it began then, or has ended since

@@ -1,4 +1,4 @@
-"""The commands that CI runs today, and where: the best witness to how a project is really run."""
+"""The commands that CI runs today, and in which folders. They are the best evidence of how a project is run."""
 
 import posixpath
 import re

@@ -1,4 +1,4 @@
-"""Any version of any file that speaks for the project, read once."""
+"""Parsing any version of a project's manifests and configuration files, each only once."""
 
 import hashlib
 import re

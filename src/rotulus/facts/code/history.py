@@ -1,4 +1,4 @@
-"""The history of HEAD as one line of commits, each with the files it changed that speak for the project."""
+"""The history of HEAD as one line of commits, each with the manifests and configuration files that it changed."""
 
 import itertools
 import re
@@ -190,7 +190,7 @@ class History:
 
 
 def _instant(seconds: str) -> Instant:
-    """Git lets a commit carry any date, or none."""
+    """A commit can have any date, or none."""
     return min(int(seconds), 1 << 37) * SECOND if seconds.isdigit() else 0
 
 

@@ -1,4 +1,4 @@
-"""Which files speak for the project, and as what. Fixtures, examples and vendored code speak for someone else."""
+"""Which files describe the project, and their formats. Fixtures, examples and vendored code are left out."""
 
 import re
 from enum import StrEnum
@@ -44,7 +44,7 @@ class Format(StrEnum):
     CI = "ci"
     COMPOSE = "compose"
     PRISMA = "prisma"
-    GUIDE = "guide"  # a README or contributor's guide: a witness to commands
+    GUIDE = "guide"  # a README or contributor's guide: it may show commands
     # The name of each of these says it all, so they are never opened.
     LOCK = "lock"
     CONFIG = "config"
@@ -253,6 +253,11 @@ def classify(path: str) -> Kind | None:
         kind, folder = Kind(Format.SCRIPT), folder_of(folder)
     if kind is None or not folder:
         return kind
+    return _in_subfolder(kind, name, folder)
+
+
+def _in_subfolder(kind: Kind, name: str, folder: str) -> Kind | None:
+    """A file counts for less, or not at all, in a folder of tests, documentation or other people's code."""
     parts = folder.lower().split("/")
     if len(parts) > FOLDER_DEPTH_MAX or is_foreign(folder):
         return None

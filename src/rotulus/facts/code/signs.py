@@ -1,4 +1,4 @@
-"""Signs: what one version of one file shows about the stack."""
+"""A sign is evidence, in one version of one file, that the project uses a tool or package."""
 
 import re
 from collections.abc import Iterable

@@ -52,16 +52,19 @@ def task_calls(call: Invocation) -> list[TaskCall]:
         for previous, word in zip(["", *before], before, strict=False)
         if previous not in valued and word not in valued and not re.match(r"[-<>]|\d+($|>)|\w+=", word)
     ]
-    return [found._replace(folder=folder, elsewhere=found.elsewhere or elsewhere) for found in _named(program, words)]
+    return [
+        found._replace(folder=folder, elsewhere=found.elsewhere or elsewhere) for found in _calls_of(program, words)
+    ]
 
 
-def _named(program: str, words: list[str]) -> list[TaskCall]:
+def _calls_of(program: str, words: list[str]) -> list[TaskCall]:
     if not words:
         return []
     if program in ("make", "gmake", "rake"):
         return [TaskCall(program.removeprefix("g"), word.partition("[")[0]) for word in words]
     if program in ("just", "task", "poe"):
-        return [TaskCall(program, words[words[:1] == ["run"] and program == "poe" and len(words) > 1])]
+        skips_run = program == "poe" and words[0] == "run" and len(words) > 1
+        return [TaskCall(program, words[1] if skips_run else words[0])]
     if program in ("run-s", "run-p", "npm-run-all", "npm-run-all2", "nr"):
         return [TaskCall("npm", word.partition(" ")[0]) for word in words]
     if program in ("turbo", "lerna", "nx"):
@@ -70,6 +73,10 @@ def _named(program: str, words: list[str]) -> list[TaskCall]:
         return [TaskCall(program, word, certain=program == "deno") for word in words[1:2]]
     if program not in (*JS_MANAGERS, "composer"):
         return []
+    return _package_script_calls(program, words)
+
+
+def _package_script_calls(program: str, words: list[str]) -> list[TaskCall]:
     runner = "composer" if program == "composer" else "npm"
     if words[0] in ("run", "run-script"):
         return [TaskCall(runner, word, certain=program in ("npm", "pnpm", "composer")) for word in words[1:2]]

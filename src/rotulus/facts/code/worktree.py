@@ -21,7 +21,7 @@ _SHARE_STEPS = 20  # shares of the source files are rounded, so that one more fi
 
 
 class WorkingTree:
-    """The files that speak for the project: tracked or not, but never those that git ignores."""
+    """The files that describe the project: tracked or not, but never those that git ignores."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -48,7 +48,7 @@ class WorkingTree:
         return self._texts[path]
 
     def set_aside(self, path: str, committed: str) -> None:
-        """Put the last sound version in place of a malformed file, such as one in the middle of a merge."""
+        """Use the last valid version in place of a malformed file, such as one in the middle of a merge."""
         self._texts[path] = committed or None
         outcome = "its last sound commit was read instead" if committed else "it was skipped"
         self.notices.append(f"{path} is malformed, so {outcome}.")
@@ -66,7 +66,7 @@ class WorkingTree:
 
     @cached_property
     def withheld(self) -> set[str]:
-        """Tracked files that are not on disk, yet are still the project's.
+        """Tracked files that are missing from disk but still belong to the project, as in a sparse checkout.
 
         A sparse checkout leaves files out, and a lock file is often deleted only to be made anew.
         """

@@ -1,4 +1,4 @@
-"""Facts that were already drawn from the very words that a model quotes, in a wording of their own."""
+"""Matching a model's facts with those that were already extracted from the same quote, in other words."""
 
 from collections import defaultdict
 

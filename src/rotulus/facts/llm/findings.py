@@ -1,4 +1,4 @@
-"""From what a model says to claims. A claim weighs what the words that it quotes weigh, whatever the model thinks."""
+"""Turning a model's findings into claims. A claim's weight comes from its quote, not from the model."""
 
 import re
 from collections import Counter
@@ -83,7 +83,7 @@ def _locate(quote: str, passages: Sequence[Passage]) -> _Quoted | None:
 
 
 def _widened(text: str, start: int, end: int) -> tuple[int, int]:
-    """A fragment can say the opposite of its sentence."""
+    """The whole sentences around a quote, since a fragment can say the opposite of its sentence."""
     touched = [span for span in sentences.spans(text) if span[0] < end and span[1] > start]
     wider = (min(touched[0][0], start), max(touched[-1][1], end)) if touched else (start, end)
     return wider if wider[1] - wider[0] <= QUOTE_CHARS_MAX else (start, end)

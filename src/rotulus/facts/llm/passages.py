@@ -1,4 +1,4 @@
-"""The few passages of a conversation that are worth a model's reading."""
+"""Selecting the few passages of a conversation that are worth sending to a model."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -72,7 +72,7 @@ def _offered(steps: Iterable[Step]) -> Iterator[Passage]:
             conversation, heard, failures = step.conversation, None, {}
         failures = {key: held for key, held in failures.items() if number - held.number <= _MENDED_WITHIN_STEPS}
         if step.voice is Voice.TOOL:
-            yield from _mended(step, number, failures)
+            yield from _failure_with_fix(step, number, failures)
         elif step.voice is Voice.HUMAN and not step.subagent:
             yield from _said(step, heard)
         else:
@@ -83,7 +83,7 @@ def _offered(steps: Iterable[Step]) -> Iterator[Passage]:
 
 
 def _said(step: Step, heard: Step | None) -> Iterator[Passage]:
-    """Whatever the human says is offered, since the cues know English alone. Pushback and reasons come first."""
+    """Every human turn is offered, since the cue words are English only. Corrections and reasons rank first."""
     if len(step.text.encode()) < _HUMAN_BYTES_MIN:
         return
     pieces = _pieces(step.text)
@@ -105,8 +105,8 @@ def _explained(step: Step) -> Iterator[Passage]:
             yield _passage(step, index, worth, Excerpt(_part(step, piece)))
 
 
-def _mended(step: Step, number: int, failures: dict[str, _Failure]) -> Iterator[Passage]:
-    """A command that failed, what the agent made of that, and the command of the same purpose that then worked."""
+def _failure_with_fix(step: Step, number: int, failures: dict[str, _Failure]) -> Iterator[Passage]:
+    """A command that failed, the agent's comment on it, and the similar command that then worked."""
     for run in runs([step]) if step.call and step.call.action is Action.SHELL else ():
         line = " && ".join(run.lines)
         purpose = next((word for word in ("test", "lint", "build", "install") if word in line), line.split()[0])

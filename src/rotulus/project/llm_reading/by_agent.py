@@ -14,7 +14,7 @@ from rotulus.facts.llm.passages import Passage
 from rotulus.facts.llm.prompt import GUIDANCE, Finding
 from rotulus.project import crystallize
 from rotulus.project.context import publish
-from rotulus.project.llm_reading import unread as passages
+from rotulus.project.llm_reading import unread
 from rotulus.project.transcripts import ingest
 from rotulus.search import embedding
 
@@ -37,7 +37,7 @@ class Learning:
         self._engine, self._principal, self._project = engine, principal, project
         # What needs no model comes first, so that the agent's facts meet those drawn from the same words.
         found = crystallize.catch_up(engine, principal, project, (), Checkout(project.root), ingest.Tally())[0]
-        self._queue = passages.Queue(engine, principal, project, found, "agent")
+        self._queue = unread.Queue(engine, principal, project, found, "agent")
         self._out: tuple[str, list[Passage]] | None = None
 
     def next_batch(self) -> Batch | None:
@@ -47,15 +47,15 @@ class Learning:
         self._out = (os.urandom(3).hex(), batch)
         return Batch(id=self._out[0], passages=self._queue.shown(batch), left=self._queue.left - len(batch))
 
-    def answer(self, batch_id: str, findings: Sequence[Finding]) -> passages.Taken:
+    def answer(self, batch_id: str, findings: Sequence[Finding]) -> unread.Outcome:
         if self._out is None or self._out[0] != batch_id:
             raise InvalidInput(f"The batch {batch_id[:20]!r} is not the one that is out.", hint="Ask for a new one.")
         engine, principal, project = self._engine, self._principal, self._project
-        taken, checkout = passages.Taken(), Checkout(project.root)
-        self._queue.take_in(self._out[1], passages.answered(findings), checkout, taken)
+        outcome, checkout = unread.Outcome(), Checkout(project.root)
+        self._queue.store_answer(self._out[1], unread.answered(findings), checkout, outcome)
         self._out = None
-        if taken.facts:
+        if outcome.facts:
             crystallize.recheck(engine, principal, project, checkout)
             embedding.catch_up(engine, principal, project.workspace, FACTS)
             publish.refresh(engine, principal, project)
-        return taken
+        return outcome

@@ -16,7 +16,7 @@ from rotulus.llm.spending import Use, estimate_tokens
 from rotulus.project.transcripts.reader import Transcript
 
 if TYPE_CHECKING:
-    from rotulus.project.llm_reading.unread import Queue, Taken
+    from rotulus.project.llm_reading.unread import Outcome, Queue
 
 UNREADABLE_IN_A_ROW_MAX = 3
 _USUAL_REPLY_SHARE = 0.2
@@ -86,7 +86,7 @@ def read(
         run = replace(run, passages_left=queue.left)
         if not queue.left:
             return run
-        return _Reading(engine, client.Client(engine, workspace.name, access), queue).run(run, checkout)
+        return _Extraction(engine, client.Client(engine, workspace.name, access), queue).run(run, checkout)
     except Timeout:
         return replace(run, stopped="Another run is using the model.")
     except (ModelUnavailable, InvalidInput) as error:
@@ -95,7 +95,7 @@ def read(
         lock.release()
 
 
-class _Reading:
+class _Extraction:
     """One run through the queue, a batch to a request."""
 
     def __init__(self, engine: Engine, model: client.Client, queue: "Queue") -> None:
@@ -103,16 +103,16 @@ class _Reading:
         self._budget, self._batches = model.budget, queue.batches(model.provider.batch_chars)
 
     def run(self, run: ModelRun, checkout: Checkout) -> ModelRun:
-        from rotulus.project.llm_reading.unread import Taken
+        from rotulus.project.llm_reading.unread import Outcome
 
         run = replace(run, estimate=self._estimate())
         if not self._engine.lasting:
             return run
         if run.estimate.requests:
             self._engine.notice(f"Sending to {run.model}: {run.estimate}.")
-        taken, before, stopped = Taken(), self._budget.today, ""
+        outcome, before, stopped = Outcome(), self._budget.today, ""
         try:
-            self._read(checkout, taken, run.estimate.requests)
+            self._read(checkout, outcome, run.estimate.requests)
         except ModelUnavailable as error:
             stopped = str(error)
         used = self._budget.today.plus(before, -1)
@@ -120,8 +120,8 @@ class _Reading:
             run,
             passages_read=run.passages_left - self._queue.left,
             passages_left=self._queue.left,
-            facts=len(taken.facts),
-            dropped=dict(taken.dropped),
+            facts=len(outcome.facts),
+            dropped=dict(outcome.dropped),
             tokens=used.tokens,
             dollars=round(used.dollars, 6) if self._model.knows_price else None,
             stopped=stopped,
@@ -140,7 +140,7 @@ class _Reading:
         dollars = round(use.dollars, 6) if self._model.knows_price else None
         return Estimate(passages=passages, requests=requests, tokens=use.tokens, dollars=dollars)
 
-    def _read(self, checkout: Checkout, taken: "Taken", expected: int) -> None:
+    def _read(self, checkout: Checkout, outcome: "Outcome", expected: int) -> None:
         from rotulus.facts.llm import prompt
 
         problem, in_a_row = None, 0
@@ -148,7 +148,7 @@ class _Reading:
             self._engine.progress("Reading passages with the model", done, max(expected, done + 1))
             reply = self._model.ask(Request(prompt.INSTRUCTIONS, self._queue.shown(batch), prompt.SCHEMA))
             answer = prompt.answer(reply.text)
-            self._queue.take_in(batch, answer, checkout, taken)
+            self._queue.store_answer(batch, answer, checkout, outcome)
             if answer.whole:
                 in_a_row = 0
                 continue

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.code.paths import folder_of
@@ -29,7 +29,7 @@ def between(
             files[part].append(path)
     found = {}
     for part, paths in files.items():
-        named = {name for path in paths[:FILES_PER_PART_MAX] for name in _named(path, checkout, aliases)}
+        named = {name for path in paths[:FILES_PER_PART_MAX] for name in _imported_paths(path, checkout, aliases)}
         others = {_part_of(name, stems) for name in named} - {"", part}
         found[part] = tuple(sorted(other for other in others if not part.startswith(other)))
     return found
@@ -41,33 +41,49 @@ def _part_of(path: str, stems: Mapping[str, str]) -> str:
     return stems.get(path, "")
 
 
-def _named(path: str, checkout: Checkout, aliases: Mapping[str, str]) -> Iterator[str]:
-    """The paths in the project that the file's imports may mean, without their endings."""
-    text, folder, ending = checkout.read(path)[:_HEAD_CHARS], folder_of(path), path.rpartition(".")[2]
+def _imported_paths(path: str, checkout: Checkout, aliases: Mapping[str, str]) -> Iterable[str]:
+    """The paths in the project that the file's imports may mean, without their extensions."""
+    text, extension = checkout.read(path)[:_HEAD_CHARS], path.rpartition(".")[2]
     above = ["/".join(path.split("/")[:depth]) for depth in range(path.count("/") + 1)]
     source_root = next((root for root in reversed(above) if root.rpartition("/")[2] == "src"), "")
-    if ending == "py":
-        for module, members, whole in _PYTHON.findall(text):
-            dots = len(module) - len(module.lstrip("."))
-            roots = above[-dots:][:1] if dots else [root for root in above if not checkout.read(f"{root}/__init__.py")]
-            names = [f"{module[dots:]}.{m.split()[0]}" for m in members.split(",") if m.strip()] or [module or whole]
-            yield from (posixpath.join(root, *filter(None, name.split("."))) for root in roots for name in names)
-    elif ending == "go":
-        root = next((root for root in reversed(above) if checkout.read(posixpath.join(root, "go.mod"))), "")
-        if module := re.search(r"^module (\S+)", checkout.read(posixpath.join(root, "go.mod")), re.M):
-            inside = (name for name in _GO.findall(text) if name.startswith(f"{module[1]}/"))
-            yield from (posixpath.join(root, name[len(module[1]) + 1 :]) for name in inside)
-    elif ending == "rs":
-        for crate, member in _RUST.findall(text):
-            other = aliases.get(crate) or aliases.get(crate.replace("_", "-"), "")
-            yield posixpath.join(source_root, member) if crate == "crate" else other[:-1]
-    elif ending in ("java", "kt", "scala"):
-        yield from (posixpath.join(root, name.replace(".", "/")) for name in _JVM.findall(text) for root in above)
-    else:
-        for name in (re.sub(r"\.[cm]?[jt]sx?$", "", name) for name in _SCRIPT.findall(text)):
-            if name.startswith("."):
-                yield posixpath.normpath(posixpath.join(folder, name))
-            elif name.startswith(("@/", "~/")):
-                yield posixpath.join(source_root, name[2:])
-            else:
-                yield aliases.get("/".join(name.split("/")[: 1 + name.startswith("@")]), "")[:-1]
+    if extension == "py":
+        return _python_imports(text, above, checkout)
+    if extension == "go":
+        return _go_imports(text, above, checkout)
+    if extension == "rs":
+        return _rust_imports(text, source_root, aliases)
+    if extension in ("java", "kt", "scala"):
+        return [posixpath.join(root, name.replace(".", "/")) for name in _JVM.findall(text) for root in above]
+    return _javascript_imports(text, folder_of(path), source_root, aliases)
+
+
+def _python_imports(text: str, above: Sequence[str], checkout: Checkout) -> Iterator[str]:
+    for module, members, whole in _PYTHON.findall(text):
+        dots = len(module) - len(module.lstrip("."))
+        roots = above[-dots:][:1] if dots else [root for root in above if not checkout.read(f"{root}/__init__.py")]
+        names = [f"{module[dots:]}.{m.split()[0]}" for m in members.split(",") if m.strip()] or [module or whole]
+        yield from (posixpath.join(root, *filter(None, name.split("."))) for root in roots for name in names)
+
+
+def _go_imports(text: str, above: Sequence[str], checkout: Checkout) -> Iterator[str]:
+    root = next((root for root in reversed(above) if checkout.read(posixpath.join(root, "go.mod"))), "")
+    if module := re.search(r"^module (\S+)", checkout.read(posixpath.join(root, "go.mod")), re.M):
+        inside = (name for name in _GO.findall(text) if name.startswith(f"{module[1]}/"))
+        yield from (posixpath.join(root, name[len(module[1]) + 1 :]) for name in inside)
+
+
+def _rust_imports(text: str, source_root: str, aliases: Mapping[str, str]) -> Iterator[str]:
+    for crate, member in _RUST.findall(text):
+        other = aliases.get(crate) or aliases.get(crate.replace("_", "-"), "")
+        yield posixpath.join(source_root, member) if crate == "crate" else other[:-1]
+
+
+def _javascript_imports(text: str, folder: str, source_root: str, aliases: Mapping[str, str]) -> Iterator[str]:
+    for name in (re.sub(r"\.[cm]?[jt]sx?$", "", name) for name in _SCRIPT.findall(text)):
+        if name.startswith("."):
+            yield posixpath.normpath(posixpath.join(folder, name))
+        elif name.startswith(("@/", "~/")):
+            yield posixpath.join(source_root, name[2:])
+        else:
+            segments = 2 if name.startswith("@") else 1  # @scope/package
+            yield aliases.get("/".join(name.split("/")[:segments]), "")[:-1]

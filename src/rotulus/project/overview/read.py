@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from rotulus.core.text import sentences, structured
@@ -17,7 +18,7 @@ PARTS_MAX = 30
 ENTRY_POINTS_MAX = 6
 _DESCRIPTION_CHARS, _ABOUT_CHARS = 300, 140
 _DEPTH_MAX = 6
-_MODULES_SHOWN_MAX = 12  # a package of no more files than this is told file by file
+_MODULES_SHOWN_MAX = 12  # a package of no more files than this is described file by file
 _CHILDREN_MAX = 20
 _NAMES_SHOWN_MAX = 3
 _MAIN_SHARE = 0.4
@@ -39,8 +40,8 @@ _USUAL = {
     r"assets|static|public|resources|media": "Static files",
 }
 _TEST_FILE = re.compile(r"(^|/)(_*(tests?|specs?|e2e)_*/|test_[^/]*$)|[._](test|spec)\.\w+$")
-_UNWRITTEN = "Add your description here"  # as `uv init` leaves it
-_OPENERS = ("__init__.py", "doc.go", "mod.rs", "lib.rs", "src/lib.rs", "index.ts", "index.js")
+_PLACEHOLDER = "Add your description here"  # as `uv init` leaves it
+_INDEX_FILES = ("__init__.py", "doc.go", "mod.rs", "lib.rs", "src/lib.rs", "index.ts", "index.js")
 _MODULE_COMMENT = re.compile(
     r'\A(?:\s*#.*\n)*\s*r?"""(?s:(.+?))"""|\A((?:\s*//!.*\n)+)|^// (Package \w+ .*\n(?://.*\n)*)', re.M
 )
@@ -58,29 +59,35 @@ def read(checkout: Checkout, excluded: Callable[[str], bool]) -> Overview:
         return Overview()
     sources = WorkingTree(checkout.root).sources
     own = [path for path in sources if not _TEST_FILE.search(path) and not excluded(path)]
-    tops = sorted(f"{entry.name}/" for entry in checkout.root.iterdir() if entry.is_dir() and checkout.find(entry.name))
-    tops = [top for top in tops if top[:-1] in checkout.find(top) and not top.startswith(".") and not excluded(top)]
-    paths = [part for top in tops for part in _divided(top, own, 0)]
-    paths += (
-        modules if 1 < len(modules := _modules("", own)) <= _MODULES_SHOWN_MAX and len(own) < 2 * len(modules) else []
-    )
+    paths = _part_paths(checkout, checkout.root, own, excluded)
     sizes = {path: sum(source.startswith(path) for source in own) for path in paths}
     paths = sorted(sorted(paths, key=lambda path: -sizes[path])[:PARTS_MAX])
     aliases = {name: path for path in paths if isinstance(name := _manifest(checkout, path[:-1]).get("name"), str)}
     used = imports.between(checkout, [path for path in paths if sizes[path]], own, aliases)
     parts = (Part(path, _about(checkout, path, own), used.get(path, ())) for path in paths)
     return Overview(
-        _described(checkout, "", _DESCRIPTION_CHARS),
+        _description(checkout, "", _DESCRIPTION_CHARS),
         tuple(dict.fromkeys(_entry_points(checkout, own)))[:ENTRY_POINTS_MAX],
         tuple(part for part in parts if part.about or part.imports),
     )
 
 
-def _divided(folder: str, own: Sequence[str], depth: int) -> list[str]:
+def _part_paths(checkout: Checkout, root: Path, own: Sequence[str], excluded: Callable[[str], bool]) -> list[str]:
+    """The top-level folders, divided where they are large, and the top-level modules of a small project."""
+    tops = sorted(f"{entry.name}/" for entry in root.iterdir() if entry.is_dir() and checkout.find(entry.name))
+    tops = [top for top in tops if top[:-1] in checkout.find(top) and not top.startswith(".") and not excluded(top)]
+    paths = [part for top in tops for part in _split_folder(top, own, 0)]
+    modules = _modules("", own)
+    if 1 < len(modules) <= _MODULES_SHOWN_MAX and len(own) < 2 * len(modules):
+        paths += modules
+    return paths
+
+
+def _split_folder(folder: str, own: Sequence[str], depth: int) -> list[str]:
     """The folder, or its own parts if it only gathers them or holds much of the code."""
     inside = [path for path in own if path.startswith(folder)]
     gathers = name_of(folder[:-1]) in _CONTAINERS or len(inside) > _MAIN_SHARE * len(own)
-    if not inside or not gathers or depth >= _DEPTH_MAX or _usual(folder) or is_foreign(folder[:-1]):
+    if not inside or not gathers or depth >= _DEPTH_MAX or _conventional_purpose(folder) or is_foreign(folder[:-1]):
         return [folder]
     children = sorted({folder + rest.partition("/")[0] + "/" for p in inside if "/" in (rest := p[len(folder) :])})
     modules = _modules(folder, inside)
@@ -90,7 +97,10 @@ def _divided(folder: str, own: Sequence[str], depth: int) -> list[str]:
         children.sort(key=lambda child: -sum(path.startswith(child) for path in inside).bit_length())
         return [folder, *children[:_CHILDREN_MAX]]
     few = len(modules) <= _MODULES_SHOWN_MAX and len(modules) + len(children) <= PARTS_MAX // 2
-    return [*(modules if few else [folder]), *(part for child in children for part in _divided(child, own, depth + 1))]
+    return [
+        *(modules if few else [folder]),
+        *(part for child in children for part in _split_folder(child, own, depth + 1)),
+    ]
 
 
 def _modules(folder: str, own: Sequence[str]) -> list[str]:
@@ -98,7 +108,7 @@ def _modules(folder: str, own: Sequence[str]) -> list[str]:
     return [path for path in direct if not re.search(r"^__|^\.|\.config\.|\.d\.ts$|^setup\.py$", name_of(path))]
 
 
-def _usual(folder: str) -> str:
+def _conventional_purpose(folder: str) -> str:
     return next((about for name, about in _USUAL.items() if re.fullmatch(name, name_of(folder[:-1]), re.I)), "")
 
 
@@ -107,23 +117,27 @@ def _about(checkout: Checkout, path: str, own: Sequence[str]) -> str:
     if not path.endswith("/"):
         source = checkout.read(path)
         defined = list(dict.fromkeys(_DEFINITION.findall(source)))
-        return _comment(source) or _listed("defines", defined)
-    told = _usual(path) or _described(checkout, path[:-1], _ABOUT_CHARS)
-    told = told or next(filter(None, (_comment(checkout.read(path + opener)) for opener in _OPENERS)), "")
-    inside = [source for source in own if source.startswith(path)][: imports.FILES_PER_PART_MAX * (not told)]
+        return _comment(source) or _list_names("defines", defined)
+    description = _conventional_purpose(path) or _description(checkout, path[:-1], _ABOUT_CHARS)
+    description = description or next(
+        filter(None, (_comment(checkout.read(path + opener)) for opener in _INDEX_FILES)), ""
+    )
+    if description:
+        return description
+    inside = [source for source in own if source.startswith(path)][: imports.FILES_PER_PART_MAX]
     inside.sort(key=lambda source: -len(checkout.read(source)).bit_length())  # coarse, so that an edit seldom shows
-    return told or _listed("holds", [source.removeprefix(path) for source in inside])
+    return _list_names("holds", [source.removeprefix(path) for source in inside])
 
 
-def _listed(verb: str, names: Sequence[str]) -> str:
+def _list_names(verb: str, names: Sequence[str]) -> str:
     shown = ", ".join(f"`{name}`" for name in sorted(names[:_NAMES_SHOWN_MAX]))
     return f"{verb} {shown}{' and more' * (len(names) > _NAMES_SHOWN_MAX)}" if names else ""
 
 
-def _described(checkout: Checkout, folder: str, chars: int) -> str:
-    told = _manifest(checkout, folder).get("description")
-    is_told = isinstance(told, str) and len(told.split()) > 2 and told != _UNWRITTEN
-    if is_told and (fitted := _sentences(str(told), chars)):
+def _description(checkout: Checkout, folder: str, chars: int) -> str:
+    description = _manifest(checkout, folder).get("description")
+    is_written = isinstance(description, str) and len(description.split()) > 2 and description != _PLACEHOLDER
+    if is_written and (fitted := _sentences(str(description), chars)):
         return fitted
     readmes = (checkout.read(join(folder, name)) for name in ("README.md", "README.rst", "readme.md", "README"))
     text = re.sub(r"(?s)```.*?```|<!--.*?-->|\A---\n.*?\n---\n", "", next(filter(None, readmes), "")[:8000])

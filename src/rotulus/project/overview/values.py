@@ -1,4 +1,4 @@
-"""What a project's own files say of its shape, for the full style of the block."""
+"""A project's description, entry points and parts, for the full style of the block."""
 
 from typing import NamedTuple
 

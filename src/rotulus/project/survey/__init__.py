@@ -1,4 +1,4 @@
-"""The facts that a project's own files and their history bear out: its stack and its commands."""
+"""The stack and the commands of a project, from its files and their history."""
 
 from contextlib import ExitStack
 from pathlib import Path

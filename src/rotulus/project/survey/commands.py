@@ -14,10 +14,10 @@ from rotulus.facts.code.programs import run_once_option, watches
 from rotulus.facts.code.shell import invocations
 from rotulus.facts.code.tasks import TaskCall, Tasks
 from rotulus.facts.code.worktree import WorkingTree
-from rotulus.project.survey.default_commands import USUAL, is_workspace, usual_offers
+from rotulus.project.survey.default_commands import USUAL, default_options, is_workspace
 from rotulus.project.survey.documented_commands import DocumentedCommands
-from rotulus.project.survey.part import Offer, Part
-from rotulus.project.survey.task_commands import wrapper_offers
+from rotulus.project.survey.part import CommandOption, Part
+from rotulus.project.survey.task_commands import task_options
 from rotulus.project.survey.timeline import Timeline
 
 PARTS_MAX = 30  # the largest parts of a monorepo get commands of their own
@@ -54,19 +54,21 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
     parts = _parts(timeline, tree)
     served: dict[str, set[tuple[str, str]]] = {}  # by folder: each purpose and ecosystem that has a command
     claims: list[Claim] = []
-    minor: list[tuple[Offer, Part]] = []
+    minor: list[tuple[CommandOption, Part]] = []
     for part in parts:
-        owner = next((other for other in parts if _gathers(other, part)), None)
-        offers = [*wrapper_offers(part, tasks, retired), *_workspace_offers(part, parts, tasks)]
+        owner = next((other for other in parts if _is_workspace_member(other, part)), None)
+        offers = [*task_options(part, tasks, retired), *_workspace_offers(part, parts, tasks)]
         if owner is None or "py" in part.manifests:  # a Python workspace has no commands that reach its members
-            usual = [*usual_offers(part), *witnesses.offers(part, tasks)]
-            offers += [offer for offer in usual if _is_its_own(offer, part, parts[0], is_member=owner is not None)]
+            usual = [*default_options(part), *witnesses.offers(part, tasks)]
+            offers += [
+                offer for offer in usual if _is_specific_to_part(offer, part, parts[0], is_member=owner is not None)
+            ]
         served[part.folder] = set()
         for ways in _ranked(offers, part, witnesses):
             leading = _leading(ways, part)
             served[part.folder] |= {(offer.purpose, offer.ecosystem) for offer in leading}
             above = served.get(owner.folder if owner else "", set()) if part.folder else set()
-            if _deserves_a_line(leading[0], part, above, is_member=owner is not None):
+            if _is_worth_listing(leading[0], part, above, is_member=owner is not None):
                 weighed = _weighed(leading, ways, part)
                 claims += [_claim(offer, part, salience, timeline, witnesses) for offer, salience in weighed]
             else:
@@ -98,13 +100,13 @@ def _can_stand_alone(part: Part) -> bool:
     return bool(re.fullmatch(r"[\w@][\w@ ./+-]*", part.folder))
 
 
-def _gathers(owner: Part, part: Part) -> bool:
+def _is_workspace_member(owner: Part, part: Part) -> bool:
     """Whether the part is a member of the owner's workspace, and so is served by the owner's commands."""
     inside = owner is not part and part.folder.startswith(f"{owner.folder}/".lstrip("/"))
     return inside and not _has_own_lock(part) and all(is_workspace(owner, name) for name in part.manifests)
 
 
-def _is_its_own(offer: Offer, part: Part, root: Part, *, is_member: bool) -> bool:
+def _is_specific_to_part(offer: CommandOption, part: Part, root: Part, *, is_member: bool) -> bool:
     """A tool that only the root names is run from the root, and a workspace is installed as a whole."""
     if is_member:
         return offer.purpose not in ("install", "build")
@@ -115,27 +117,29 @@ def _has_own_lock(part: Part) -> bool:
     return any(part.tree.kinds[path].format == Format.LOCK for path in part.files)
 
 
-def _workspace_offers(part: Part, parts: list[Part], tasks: Tasks) -> Iterator[Offer]:
+def _workspace_offers(part: Part, parts: list[Part], tasks: Tasks) -> Iterator[CommandOption]:
     """A script that several of a workspace's packages have can be run in all of them at once."""
     manager = part.manager("js") if part.has("package.json") and is_workspace(part, "js") else ""
-    members = [other.folder for other in parts if _gathers(part, other)] if manager in _IN_EVERY_PACKAGE else []
+    members = (
+        [other.folder for other in parts if _is_workspace_member(part, other)] if manager in _IN_EVERY_PACKAGE else []
+    )
     for name in ("test", "lint", "typecheck", "build"):
         scripts = [task for folder in members for task in tasks.resolve(TaskCall("npm", name), folder)]
         calls = [call for script in scripts for call in invocations(script.body)]
         if len(scripts) > 1 and not any(watches(call) or run_once_option(call) for call in calls):
             line = _IN_EVERY_PACKAGE[manager].format(name)
-            yield Offer(name, line, USUAL + 8, scripts[0].path, scripts[0].needle, "js")
+            yield CommandOption(name, line, USUAL + 8, scripts[0].path, scripts[0].needle, "js")
 
 
-def _ranked(offers: list[Offer], part: Part, witnesses: DocumentedCommands) -> Iterator[list[Offer]]:
+def _ranked(offers: list[CommandOption], part: Part, witnesses: DocumentedCommands) -> Iterator[list[CommandOption]]:
     """The ways for each purpose, best first."""
 
-    def score(offer: Offer) -> float:
+    def score(offer: CommandOption) -> float:
         share = part.share(offer.ecosystem)
         beside_the_point = len(part.manifests) > 1 and share < ECOSYSTEM_SHARE_MIN
         return offer.score + share + _WITNESS_BONUS * len(witnesses.of(part.folder, offer.line)) - 50 * beside_the_point
 
-    ways: dict[str, dict[str, Offer]] = {purpose: {} for purpose in COMMAND_PURPOSES}
+    ways: dict[str, dict[str, CommandOption]] = {purpose: {} for purpose in COMMAND_PURPOSES}
     for offer in sorted(offers, key=lambda offer: (-score(offer), len(offer.line), offer)):
         # A package.json that only brings a formatter, or a Gemfile for the website, makes no commands by itself.
         if offer.score > USUAL + 5 or len(part.manifests) == 1 or part.share(offer.ecosystem) >= MAJOR_SHARE_MIN:
@@ -143,16 +147,16 @@ def _ranked(offers: list[Offer], part: Part, witnesses: DocumentedCommands) -> I
     return (list(found.values()) for found in ways.values() if found)
 
 
-def _leading(ways: list[Offer], part: Part) -> list[Offer]:
+def _leading(ways: list[CommandOption], part: Part) -> list[CommandOption]:
     """The best way, and beside it the best for each other ecosystem that makes up much of the part."""
-    best: dict[str, Offer] = {ways[0].ecosystem: ways[0]}
+    best: dict[str, CommandOption] = {ways[0].ecosystem: ways[0]}
     for offer in ways if ways[0].ecosystem else ():
         if offer.ecosystem and not offer.variant and part.share(offer.ecosystem) >= ECOSYSTEM_SHARE_MIN:
             best.setdefault(offer.ecosystem, offer)
     return list(best.values())
 
 
-def _deserves_a_line(best: Offer, part: Part, above: set[tuple[str, str]], *, is_member: bool) -> bool:
+def _is_worth_listing(best: CommandOption, part: Part, above: set[tuple[str, str]], *, is_member: bool) -> bool:
     """A part's command is left out where the part is small, or a command further up does its work."""
     if part.tree.share(part.folder) < MAJOR_SHARE_MIN:
         return False
@@ -161,7 +165,9 @@ def _deserves_a_line(best: Offer, part: Part, above: set[tuple[str, str]], *, is
     return not is_member and (best.purpose == "test" or (best.purpose == "install" and _has_own_lock(part)))
 
 
-def _without_repeats(minor: list[tuple[Offer, Part]], of_root: set[tuple[str, str]]) -> list[tuple[Offer, Part]]:
+def _without_repeats(
+    minor: list[tuple[CommandOption, Part]], of_root: set[tuple[str, str]]
+) -> list[tuple[CommandOption, Part]]:
     """A task that the root and many parts have says nothing about any one of them."""
     repeats = Counter((offer.purpose, offer.ecosystem) for offer, _ in minor)
     purposes = {purpose for purpose, _ in of_root}
@@ -172,7 +178,9 @@ def _without_repeats(minor: list[tuple[Offer, Part]], of_root: set[tuple[str, st
     ]
 
 
-def _weighed(leading: list[Offer], ways: list[Offer], part: Part) -> Iterator[tuple[Offer, float]]:
+def _weighed(
+    leading: list[CommandOption], ways: list[CommandOption], part: Part
+) -> Iterator[tuple[CommandOption, float]]:
     for offer in leading:
         reach = part.tree.share(part.folder) * part.share(offer.ecosystem)
         yield offer, round(_BEST + _URGENCY[offer.purpose] + reach / 100, 3)
@@ -182,7 +190,9 @@ def _weighed(leading: list[Offer], ways: list[Offer], part: Part) -> Iterator[tu
     yield from ((offer, _OTHER) for offer in [offer for offer in others if not offer.variant][:OTHER_WAYS_MAX])
 
 
-def _claim(offer: Offer, part: Part, salience: float, timeline: Timeline, witnesses: DocumentedCommands) -> Claim:
+def _claim(
+    offer: CommandOption, part: Part, salience: float, timeline: Timeline, witnesses: DocumentedCommands
+) -> Claim:
     line = f"cd {shlex.quote(part.folder)} && {offer.line}" if part.folder else offer.line
     place = f" in {part.folder}" if part.folder else ""
     if offer.variant:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from rotulus.core.text.names import entity_key
 from rotulus.facts.code.file_versions import is_opened
 from rotulus.facts.code.paths import Format, join
-from rotulus.project.survey.part import Offer, Part
-from rotulus.project.survey.usage import Showing
+from rotulus.project.survey.part import CommandOption, Part
+from rotulus.project.survey.usage import FileSign
 
 USUAL = 60
-_STEP = 4  # between one usual way and the next: more than its witnesses can make up
+_STEP = 4  # between one usual way and the next: more than mentions in CI or a guide can make up
 _NATIVE_LEAD_MIN = 4  # times as many files in C and C++ as in the language of any manifest
 _HOOKS = {"format": "ruff-format|black", "typecheck": "mypy|pyright"}
 _DEVELOPMENT_EXTRAS = ("dev", "develop", "development", "test", "tests", "testing")
@@ -20,30 +20,30 @@ _DEVELOPMENT_EXTRAS = ("dev", "develop", "development", "test", "tests", "testin
 _Usual = Iterator[tuple[str, str, str]]
 
 
-def usual_offers(part: Part) -> Iterator[Offer]:
+def default_options(part: Part) -> Iterator[CommandOption]:
     for ecosystem, manifest in part.manifests.items():
         ranks: Counter[str] = Counter()
         for purpose, line, tool in _ECOSYSTEMS[ecosystem](part):
-            showing = _showing(part, tool, ecosystem) if tool else None
-            if showing or not tool:
-                path, needle = (showing.path, showing.sign.needle) if showing else (manifest, "")
-                yield Offer(purpose, line, USUAL - _STEP * ranks[purpose], path, needle, ecosystem)
+            file_sign = _file_sign(part, tool, ecosystem) if tool else None
+            if file_sign or not tool:
+                path, needle = (file_sign.path, file_sign.sign.needle) if file_sign else (manifest, "")
+                yield CommandOption(purpose, line, USUAL - _STEP * ranks[purpose], path, needle, ecosystem)
                 ranks[purpose] += 1
     yield from _native_offers(part)
     hooks, settings = part.uses("prek") or part.uses("pre-commit"), part.has(".pre-commit-config.yaml")
     if hooks and settings:
         run = f"{part.python(hooks.sign.entity.name)} run"
-        yield Offer("lint", f"{run} --all-files", USUAL - _STEP - 1, settings)
+        yield CommandOption("lint", f"{run} --all-files", USUAL - _STEP - 1, settings)
         for purpose, pattern in _HOOKS.items():
             if hook := re.search(rf"(?m)^[ -]+(id: ({pattern}))\s*$", part.tree.text(settings) or ""):
-                yield Offer(purpose, f"{run} {hook[2]} --all-files", USUAL - 2 * _STEP, settings, hook[1], "py")
+                yield CommandOption(purpose, f"{run} {hook[2]} --all-files", USUAL - 2 * _STEP, settings, hook[1], "py")
     if part.named(r"(docker-)?compose\.ya?ml"):
         path = part.has(part.named(r"(docker-)?compose\.ya?ml")[0])
         if re.search(r"(?m)^\s+build:", part.tree.text(path) or "") and "ports:" in (part.tree.text(path) or ""):
-            yield Offer("run", "docker compose up", USUAL - 10, path, "build:")
+            yield CommandOption("run", "docker compose up", USUAL - 10, path, "build:")
 
 
-def _showing(part: Part, tool: str, ecosystem: str) -> Showing | None:
+def _file_sign(part: Part, tool: str, ecosystem: str) -> FileSign | None:
     if ecosystem in ("jvm", "net", "rs"):  # one command at the top builds every module below it
         key = entity_key(tool)
         return part.uses(tool) or (part.usage.best[key] if key in part.usage.since else None)
@@ -106,12 +106,19 @@ def _python_install(part: Part) -> str:
         return "uv sync" + "".join(f" --extra {name}" for name in extras)
     if manager in ("Poetry", "PDM", "Pipenv", "Rye", "Pixi"):
         return {"Pipenv": "pipenv install --dev", "Rye": "rye sync"}.get(manager, f"{manager.lower()} install")
+    return _pip_install(part, project, extras)
+
+
+def _pip_install(part: Part, project: str, extras: list[str]) -> str:
+    """`project` is the text of pyproject.toml, and `extras` are its extras for development."""
     files = [f"requirements{joint}{name}.txt" for name in (*_DEVELOPMENT_EXTRAS, "local") for joint in "-_/"]
     development = next(
         (name for name in (*files, "dev-requirements.txt", "test-requirements.txt") if part.has(name)), ""
     )
     is_package = bool(re.search(r"(?m)^\[project\]", project) or part.has("setup.py"))
-    words = [f"-e '.[{','.join(extras)}]'" if extras else "-e ."] * is_package
+    words = []
+    if is_package:
+        words.append(f"-e '.[{','.join(extras)}]'" if extras else "-e .")
     if part.has("requirements.txt") and "requirements.txt" not in part.text(development) and not extras:
         words.append("-r requirements.txt")
     if development and not extras:
@@ -281,23 +288,23 @@ def _dart(part: Part) -> _Usual:
         yield "run", "flutter run", ""
 
 
-def _native_offers(part: Part) -> Iterator[Offer]:
+def _native_offers(part: Part) -> Iterator[CommandOption]:
     """CMake and Meson have a file in every folder, and also build other languages' extensions: only the root counts."""
     if part.folder or part.share("c") <= max(map(part.share, part.manifests), default=0) * _NATIVE_LEAD_MIN:
         return
     if path := part.has("CMakeLists.txt"):
         text = part.text(path)
-        yield Offer("build", "cmake -B build && cmake --build build", USUAL, path, "", "c")
+        yield CommandOption("build", "cmake -B build && cmake --build build", USUAL, path, "", "c")
         if re.search(r"(?i)enable_testing *\(|include *\( *CTest", text):
             switches = re.findall(r'(?im)^[ \t]*option *\( *(\w*TEST(?:S|ING)?) +"[^"]*" *(\w*)', text)
             switch, default = min(switches, key=lambda pair: len(pair[0]), default=("", ""))  # the others are slices
             option = f" -D{switch}=ON" * (default.upper() == "OFF")
             line = f"cmake -B build{option} && cmake --build build && ctest --test-dir build"
-            yield Offer("test", line, USUAL, path, "", "c")
+            yield CommandOption("test", line, USUAL, path, "", "c")
     elif path := part.has("meson.build"):
-        yield Offer("build", "meson setup build && meson compile -C build", USUAL, path, "", "c")
+        yield CommandOption("build", "meson setup build && meson compile -C build", USUAL, path, "", "c")
         if re.search(r"\btest\(|subdir\('tests?'\)", part.text(path)):
-            yield Offer("test", "meson setup build && meson test -C build", USUAL, path, "", "c")
+            yield CommandOption("test", "meson setup build && meson test -C build", USUAL, path, "", "c")
 
 
 def is_workspace(part: Part, ecosystem: str) -> bool:

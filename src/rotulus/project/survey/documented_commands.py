@@ -1,4 +1,4 @@
-"""What CI and the contributor's guide run: the witnesses to how a project is really worked on."""
+"""The commands that CI and the contributor's guide run, as evidence of how a project is really worked on."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from rotulus.facts.code.shell import Invocation, invocations
 from rotulus.facts.code.tasks import Tasks, task_calls
 from rotulus.facts.code.worktree import WorkingTree
 from rotulus.project.survey.default_commands import USUAL
-from rotulus.project.survey.part import Offer, Part
+from rotulus.project.survey.part import CommandOption, Part
 
 COMMAND_CHARS_MAX = 100
 
@@ -22,7 +22,7 @@ _WIDENING = frozenset(
 )
 _NOISE = re.compile(r" (?:-v+|--verbose|-q|--quiet|--locked|--frozen|--no-sync|--no-fail-fast|--no-interaction)(?= |$)")
 _WHOLE = re.compile(r"\.|\./\.\.\.|(\./)?(tests?|spec)/?|test|run|nextest|sync|install|discover|warnings|manage\.py")
-# A Rust project's own tasks are code, so only their witnesses show them.
+# A Rust project's own tasks are code, so only CI and guides show them.
 _XTASKS = {"test": "test", "lint": "lint", "clippy": "lint", "fmt": "format", "format": "format", "build": "build"}
 _CODE = re.compile(r"(?m)`([^`\n]+)`|^[ \t]*(?:[$>] )?([a-z.][^\n`#]*)")
 
@@ -46,7 +46,7 @@ class DocumentedCommands:
         """One line of CI and one of a guide, if they run the same task or program."""
         return list(self._by_gist.get((folder, next(_gists(line), ())), {}).values())
 
-    def offers(self, part: Part, tasks: Tasks) -> Iterator[Offer]:
+    def offers(self, part: Part, tasks: Tasks) -> Iterator[CommandOption]:
         """The lines that a developer could type as they stand, and that cover the whole part."""
         guides = (seen for seen in self._in_guides if not name_of(seen.path).lower().startswith("readme"))
         # What a type checker is pointed at is often written down only inside a task that lints as well.
@@ -61,7 +61,7 @@ class DocumentedCommands:
             if seen.folder != part.folder or not _PLAIN_LINE.fullmatch(line):
                 continue
             if (xtask := line.removeprefix("cargo xtask ")) != line and xtask in _XTASKS:
-                yield Offer(_XTASKS[xtask], line, USUAL + 10, seen.path, seen.line, "rs")
+                yield CommandOption(_XTASKS[xtask], line, USUAL + 10, seen.path, seen.line, "rs")
             calls = invocations(line)
             program = identify(calls[0]) if len(calls) == 1 else None
             if program is None or program.purpose not in ("test", "lint", "typecheck", "install"):
@@ -69,7 +69,7 @@ class DocumentedCommands:
             ecosystem = ecosystem_of(calls[0])
             if ecosystem in part.manifests and (line := _as_typed(line, calls[0], program.purpose, part)):
                 widened = sum(arg in _WIDENING for arg in calls[0].args)
-                yield Offer(program.purpose, line, USUAL + 1 + widened / 10, seen.path, seen.line, ecosystem)
+                yield CommandOption(program.purpose, line, USUAL + 1 + widened / 10, seen.path, seen.line, ecosystem)
 
 
 def _as_typed(line: str, call: Invocation, purpose: str, part: Part) -> str:
@@ -81,6 +81,11 @@ def _as_typed(line: str, call: Invocation, purpose: str, part: Part) -> str:
         return ""
     if purpose == "install":
         return line if call.program == part.manager("py").lower() != "pip" else ""
+    return _tool_line(line, call, purpose, part)
+
+
+def _tool_line(line: str, call: Invocation, purpose: str, part: Part) -> str:
+    """Empty unless the line runs a tool that the part uses, on paths that exist."""
     program = identify(call)
     tool = program.tool if program else None
     if not call.args or (tool and not part.uses(tool.name)) or (call.program == "go" and purpose == "lint"):

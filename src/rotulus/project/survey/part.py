@@ -19,7 +19,7 @@ from rotulus.facts.code.paths import (
 )
 from rotulus.facts.code.signs import Strength
 from rotulus.facts.code.worktree import WorkingTree
-from rotulus.project.survey.usage import Showing, Usage
+from rotulus.project.survey.usage import FileSign, Usage
 
 _PYTHON_LAUNCHERS = {
     "uv": "uv run ",
@@ -30,8 +30,8 @@ _PYTHON_LAUNCHERS = {
 }
 
 
-class Offer(NamedTuple):
-    """One way to do something in a part, as typed in the part's folder."""
+class CommandOption(NamedTuple):
+    """A command that could serve a purpose in a part, as typed in the part's folder."""
 
     purpose: str
     line: str
@@ -47,7 +47,7 @@ class Part:
     folder: str
     tree: WorkingTree
     usage: Usage
-    files: list[str]  # those in the folder itself that speak for the project
+    files: list[str]  # those in the folder itself that describe the project
 
     @cached_property
     def manifests(self) -> dict[str, str]:
@@ -72,15 +72,15 @@ class Part:
     def named(self, pattern: str) -> list[str]:
         return [name_of(path) for path in self.files if re.fullmatch(pattern, name_of(path))]
 
-    def uses(self, name: str) -> Showing | None:
+    def uses(self, name: str) -> FileSign | None:
         """The best sign that this part, or a folder above it, uses a tool."""
-        return next(iter(self._showings(name)), None)
+        return next(iter(self._file_signs(name)), None)
 
-    def installs(self, name: str) -> Showing | None:
+    def installs(self, name: str) -> FileSign | None:
         """The sign that installing the part's dependencies brings a tool."""
-        kinds = ((showing, classify(showing.path)) for showing in self._showings(name))
+        kinds = ((file_sign, classify(file_sign.path)) for file_sign in self._file_signs(name))
         manifests = (s for s, kind in kinds if kind and (kind.format in ECOSYSTEMS or s.path.endswith("setup.cfg")))
-        return next((showing for showing in manifests if showing.sign.strength == Strength.DECLARED), None)
+        return next((file_sign for file_sign in manifests if file_sign.sign.strength == Strength.DECLARED), None)
 
     def share(self, ecosystem: str) -> float:
         """The share of the part's source files that are in an ecosystem's languages; 1 if there is no telling."""
@@ -105,10 +105,10 @@ class Part:
             return _PYTHON_LAUNCHERS.get(manager, "") + program
         return f"uvx {program}" if manager == "uv" and program != "pytest" else program
 
-    def _showings(self, name: str) -> list[Showing]:
+    def _file_signs(self, name: str) -> list[FileSign]:
         key = entity_key(name)
-        showings = self.usage.showings(key) if key in self.usage.since else []
-        return [showing for showing in showings if self._answers_to(showing.path)]
+        file_signs = self.usage.file_signs(key) if key in self.usage.since else []
+        return [file_sign for file_sign in file_signs if self._answers_to(file_sign.path)]
 
     def _answers_to(self, path: str) -> bool:
         folder = "" if path.startswith(".") else re.sub(r"(^|/)(requirements|tests?|gradle)$", "", folder_of(path))

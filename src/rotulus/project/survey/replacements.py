@@ -1,4 +1,4 @@
-"""What took the place of what. The files decide what came and went; a commit's subject only helps to pair them."""
+"""Which tool replaced which. The files show what was added and removed; a commit's subject only helps to pair them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -76,9 +76,9 @@ def _took_over(old: Span, end: Event, new: Span) -> bool:
     if not can_replace(old.entity, new.entity):
         return False
     ecosystems = {_ecosystem(span) for span in (old, new)} - {""}
-    if len(ecosystems) > 1 or (old.showings[0].sign.shipped > new.showings[0].sign.shipped and _is_library(old)):
+    if len(ecosystems) > 1 or (old.file_signs[0].sign.shipped > new.file_signs[0].sign.shipped and _is_library(old)):
         return False
-    if not folder_of(old.showings[0].path) and "/" in new.start.path and role_of(old.entity) not in _LONG_OVERLAP:
+    if not folder_of(old.file_signs[0].path) and "/" in new.start.path and role_of(old.entity) not in _LONG_OVERLAP:
         return new.start.step == end.step and _is_library(old)  # what one package does is not what the project does
     days = (end.at - new.start.at) / DAY
     overlap = TOOL_OVERLAP_DAYS_MAX if shared_role(old.entity, new.entity) in _LONG_OVERLAP else OVERLAP_DAYS_MAX
@@ -90,7 +90,7 @@ def _is_library(span: Span) -> bool:
 
 
 def _ecosystem(span: Span) -> str:
-    kind = classify(span.showings[0].path)
+    kind = classify(span.file_signs[0].path)
     by_file = ECOSYSTEMS.get(kind.format, "") if kind and _is_library(span) else ""
     return span.entity.ecosystem or by_file
 

@@ -13,7 +13,7 @@ from rotulus.facts.code.worktree import WorkingTree
 from rotulus.project.survey.replacements import successor, unseen_predecessors
 from rotulus.project.survey.roles import can_replace, is_manager, role_of
 from rotulus.project.survey.timeline import Event, Span, Timeline
-from rotulus.project.survey.usage import Showing, key_of
+from rotulus.project.survey.usage import FileSign, key_of
 
 SPANS_MAX = 10  # of a thing that keeps leaving and returning: the first and the latest are kept
 CI_NEWS_DAYS_MAX = 365
@@ -96,7 +96,7 @@ def stack_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
     every = [span for spans in histories.values() for span in spans]
     claims = {key: _claim(spans, every, tree) for key, spans in histories.items()}
     for key, spans in histories.items():
-        if _is_bygone_ci(spans[-1], every, timeline):
+        if _is_abandoned_ci(spans[-1], every, timeline):
             claims[key] = claims[key]._replace(salience=_MINOR)
     for span in every:
         for old in unseen_predecessors(span):
@@ -106,7 +106,7 @@ def stack_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
 
 
 def _languages(timeline: Timeline, tree: WorkingTree) -> dict[str, list[Span]]:
-    """The source files have the last word on a language, whatever became of its manifest."""
+    """A language is in use if there are source files in it, with or without a manifest."""
     found: dict[str, list[Span]] = {}
     for language, share in tree.languages.items():
         entity = lookup(language)
@@ -128,8 +128,8 @@ def _claim(spans: list[Span], every: Sequence[Span], tree: WorkingTree) -> Claim
             new = successor(span, spans[0].start.step, every)
             ending = _evidence(span.end, span.entity, new)
             evidence.append(ending._replace(stance=Stance.ENDS, successor=new.name if new else ""))
-    if last.end is None and last.showings and last.start.commit:
-        path, sign = last.showings[0]
+    if last.end is None and last.file_signs and last.start.commit:
+        path, sign = last.file_signs[0]
         line = quote(tree.text(path) or "", sign.needle) if sign.needle else ""
         evidence.append(Evidence(Source.FILE, path, line or path, 0, Voice.CODE))
     return _stated(last.entity, list(_in_order(evidence)), _salience(last, every, tree))
@@ -172,20 +172,31 @@ def _salience(span: Span, every: Sequence[Span], tree: WorkingTree) -> float:
         return min(salience, _MINOR)
     if _ecosystem_share(tree, entity.ecosystem) < PART_SHARE_MIN:
         return _MINOR
-    is_tool = role in TOOL_ROLES or is_manager(entity)
-    showings = [s for s in span.showings if (is_tool or _is_shipped(s, tree)) and _is_notable(s, tree)]
-    if is_tool and not is_manager(entity) and entity.ecosystem in ("py", "js"):
-        showings = [showing for showing in showings if showing.sign.strength > Strength.CONFIGURED]
+    file_signs = _significant_signs(span, tree)
     if _is_idle(span) and any(can_replace(entity, other.entity) and _is_run(other) for other in every):
         salience = _IDLE
-    folders = {"" if _is_shared(showing) else folder_of(showing.path) for showing in showings}
+    return _scaled_by_reach(salience, span, file_signs, tree)
+
+
+def _significant_signs(span: Span, tree: WorkingTree) -> list[FileSign]:
+    entity = span.entity
+    is_tool = role_of(entity) in TOOL_ROLES or is_manager(entity)
+    file_signs = [s for s in span.file_signs if (is_tool or _is_shipped(s, tree)) and _is_notable(s, tree)]
+    if is_tool and not is_manager(entity) and entity.ecosystem in ("py", "js"):
+        return [file_sign for file_sign in file_signs if file_sign.sign.strength > Strength.CONFIGURED]
+    return file_signs
+
+
+def _scaled_by_reach(salience: float, span: Span, file_signs: Sequence[FileSign], tree: WorkingTree) -> float:
+    """Lower the salience of what only a small share of the source files uses."""
+    folders = {"" if _is_shared(file_sign) else folder_of(file_sign.path) for file_sign in file_signs}
     reach = sum(tree.share(folder) for folder in folders)
-    if reach < PART_SHARE_MIN and not (span.end and showings and not any(map(tree.exists, folders))):
+    if reach < PART_SHARE_MIN and not (span.end and file_signs and not any(map(tree.exists, folders))):
         return _MINOR
     return salience if reach >= 2 * PART_SHARE_MIN else salience - 0.1
 
 
-def _is_bygone_ci(span: Span, every: Sequence[Span], timeline: Timeline) -> bool:
+def _is_abandoned_ci(span: Span, every: Sequence[Span], timeline: Timeline) -> bool:
     """A CI service that left long ago, or whose files have lain untouched while another's were worked on."""
     if role_of(span.entity) != "CI" or not timeline.line:
         return False
@@ -193,7 +204,7 @@ def _is_bygone_ci(span: Span, every: Sequence[Span], timeline: Timeline) -> bool
         return timeline.line[-1].at - span.end.at > CI_NEWS_DAYS_MAX * DAY
 
     def touched(one: Span) -> Instant:
-        step = max(timeline.usage.touched(showing.path) for showing in one.showings)
+        step = max(timeline.usage.touched(file_sign.path) for file_sign in one.file_signs)
         return timeline.line[min(step, len(timeline.line) - 1)].at
 
     others = (other for other in every if role_of(other.entity) == "CI" and other.end is None)
@@ -204,12 +215,12 @@ def _is_idle(span: Span) -> bool:
     """Whether a tool is installed, yet nothing runs or configures it."""
     if role_of(span.entity) not in (("bundler",) if span.end else ("bundler", "formatter", "linter")):
         return False
-    kinds = ((classify(path), sign) for path, sign in span.showings)
+    kinds = ((classify(path), sign) for path, sign in span.file_signs)
     return all(kind and kind.format in ECOSYSTEMS and sign.strength == Strength.DECLARED for kind, sign in kinds)
 
 
 def _is_run(span: Span) -> bool:
-    return span.end is None and any(showing.sign.strength == Strength.SCRIPTED for showing in span.showings)
+    return span.end is None and any(file_sign.sign.strength == Strength.SCRIPTED for file_sign in span.file_signs)
 
 
 def _ecosystem_share(tree: WorkingTree, ecosystem: str) -> float:
@@ -219,22 +230,22 @@ def _ecosystem_share(tree: WorkingTree, ecosystem: str) -> float:
     return sum(share for language, share in tree.languages.items() if LANGUAGE_ECOSYSTEMS.get(language) == ecosystem)
 
 
-def _is_shipped(showing: Showing, tree: WorkingTree) -> bool:
+def _is_shipped(file_sign: FileSign, tree: WorkingTree) -> bool:
     """A monorepo's root, and a requirements.txt beside a package's own list, hold what developers need."""
-    if showing.path == "package.json" and tree.share("packages") + tree.share("apps") > 1 - PART_SHARE_MIN:
-        return not tree.sources and showing.sign.shipped
-    folder, _, name = showing.path.rpartition("/")
+    if file_sign.path == "package.json" and tree.share("packages") + tree.share("apps") > 1 - PART_SHARE_MIN:
+        return not tree.sources and file_sign.sign.shipped
+    folder, _, name = file_sign.path.rpartition("/")
     listed = "\ndependencies = [" in (tree.text(join(folder, "pyproject.toml")) or "")
-    return showing.sign.shipped and not (listed and name == "requirements.txt")
+    return file_sign.sign.shipped and not (listed and name == "requirements.txt")
 
 
-def _is_notable(showing: Showing, tree: WorkingTree) -> bool:
-    kind = classify(showing.path)
+def _is_notable(file_sign: FileSign, tree: WorkingTree) -> bool:
+    kind = classify(file_sign.path)
     return kind is not None and _ecosystem_share(tree, ECOSYSTEMS.get(kind.format, "")) >= PART_SHARE_MIN
 
 
-def _is_shared(showing: Showing) -> bool:
-    """Whether the file speaks for the whole project, wherever it lies."""
-    return showing.path.startswith(
+def _is_shared(file_sign: FileSign) -> bool:
+    """Whether the file applies to the whole project, wherever it is."""
+    return file_sign.path.startswith(
         (".", "requirements/", "gradle/", "buildSrc/", "build-logic/", "tests/conftest", "scripts/", "script/")
-    ) or showing.path.endswith((".props", ".targets"))
+    ) or file_sign.path.endswith((".props", ".targets"))

@@ -1,14 +1,14 @@
 """The project's own tasks as ways to test, lint and build. A task is judged by its name and by what it runs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rotulus.facts.code.programs import ecosystem_of, identify, run_once_option, watches
 from rotulus.facts.code.shell import Invocation, invocations
 from rotulus.facts.code.taskfiles import Task
-from rotulus.facts.code.tasks import JS_MANAGERS, Tasks, is_built_in, task_calls
-from rotulus.project.survey.part import Offer, Part
+from rotulus.facts.code.tasks import JS_MANAGERS, TaskCall, Tasks, is_built_in, task_calls
+from rotulus.project.survey.part import CommandOption, Part
 from rotulus.project.survey.usage import key_of
 
 TASKS_FOLLOWED_MAX = 200  # from one task, through those that it calls
@@ -49,14 +49,14 @@ _END_TO_END = re.compile(r"(tests?)?(e2e|integration)(tests?)?")
 
 
 class Effect(NamedTuple):
-    """What running a task comes to."""
+    """The programs that a task ends up running, and their purposes."""
 
     calls: list[Invocation]  # the programs at the end of every chain of tasks
     purposes: set[str]
     opaque: bool  # it also runs something that is not well known
 
 
-def wrapper_offers(part: Part, tasks: Tasks, retired: set[str]) -> Iterator[Offer]:
+def task_options(part: Part, tasks: Tasks, retired: set[str]) -> Iterator[CommandOption]:
     """`retired` has the keys of the tools that the project has dropped: a task that runs one is left over."""
     for task in tasks.by_folder.get(part.folder, ()):
         if not task.callable or not re.fullmatch(r"\w[\w:./-]*", task.name) or part.tree.kinds[task.path].aside:
@@ -71,7 +71,9 @@ def wrapper_offers(part: Part, tasks: Tasks, retired: set[str]) -> Iterator[Offe
             line = _ending_line(task, part, effect) if purpose != "run" else command_line(task, part)
             if line:
                 score += _RUNNER_BONUS.get(task.runner, 0)
-                yield Offer(purpose, line, score, task.path, task.needle, _ecosystem(task, part, effect), variant)
+                yield CommandOption(
+                    purpose, line, score, task.path, task.needle, _ecosystem(task, part, effect), variant
+                )
 
 
 def command_line(task: Task, part: Part) -> str:
@@ -116,27 +118,33 @@ def _ending_line(task: Task, part: Part, effect: Effect) -> str:
     return f"{line}{' --' * line.startswith('npm')} {option}" if option else line
 
 
+def _purpose_score(purpose: str, task: Task, name: str, word: str, effect: Effect) -> float | None:
+    """How well the task serves this purpose; None if it does not. `word` is its name without punctuation."""
+    outright, agreed = (names.split() for names in _NAMES[purpose])
+    does = effect.purposes - {"install"} or effect.purposes
+    if word in outright:
+        if _contradicts_name(purpose, does, effect) or (purpose == "run" and task.runner in ("tox", "nox")):
+            return None
+        return _OUTRIGHT - outright.index(word)
+    if word in agreed and purpose in does and _agrees(purpose, word, does, effect):
+        return _AGREED - agreed.index(word) / 2 - 2 * (len(does) - 1)
+    if _AREA.sub("", word) in outright and purpose in does and purpose not in ("run", "build"):
+        return _AGREED - 4
+    is_only_purpose = does == {purpose} and not effect.opaque and word not in _NAMES["format"][0].split()
+    if is_only_purpose and _serves_in_general(purpose, name.lower(), effect):
+        return _BY_COMMANDS - len(name) / 10
+    return None
+
+
 def _purposes(task: Task, effect: Effect) -> Iterator[tuple[str, float, str]]:
     name = task.name.rpartition("/")[2].removesuffix(".sh") if task.runner == "script" else task.name
     word = re.sub(r"[-_:.]", "", name.lower())
     if word == "compile" and task.runner == "npm":
         yield "build", _AGREED, ""
     does = effect.purposes - {"install"} or effect.purposes
-    for purpose, (outright, agreed) in _NAMES.items():
-        if word in outright.split():
-            if not _belies(purpose, does, effect) and not (purpose == "run" and task.runner in ("tox", "nox")):
-                yield purpose, _OUTRIGHT - outright.split().index(word), ""
-        elif word in agreed.split() and purpose in does and _agrees(purpose, word, does, effect):
-            yield purpose, _AGREED - agreed.split().index(word) / 2 - 2 * (len(does) - 1), ""
-        elif _AREA.sub("", word) in outright.split() and purpose in does and purpose not in ("run", "build"):
-            yield purpose, _AGREED - 4, ""
-        elif (
-            does == {purpose}
-            and not effect.opaque
-            and word not in _NAMES["format"][0].split()
-            and _serves_in_general(purpose, name.lower(), effect)
-        ):
-            yield purpose, _BY_COMMANDS - len(name) / 10, ""
+    for purpose in _NAMES:
+        if (score := _purpose_score(purpose, task, name, word, effect)) is not None:
+            yield purpose, score, ""
     tool = re.sub(r"^(test|check|run)", "", word)  # `test:eslint`, through a wrapper that is not well known
     program = identify(Invocation(tool, ())) if tool in task.body else None
     if program and program.purpose in ("lint", "typecheck") and does <= {program.purpose}:
@@ -153,7 +161,7 @@ def _serves_in_general(purpose: str, name: str, effect: Effect) -> bool:
     return purpose != "test" or any(call.program in name for call in effect.calls)
 
 
-def _belies(purpose: str, does: set[str], effect: Effect) -> bool:
+def _contradicts_name(purpose: str, does: set[str], effect: Effect) -> bool:
     """Whether the task's commands show that it does not do what its name says."""
     if purpose == "run":
         aside = any(
@@ -180,6 +188,18 @@ def _agrees(purpose: str, word: str, does: set[str], effect: Effect) -> bool:
     return word != "check" or purpose == "test" or "test" not in does
 
 
+def _as_program(call: Invocation, named: Sequence[TaskCall]) -> Invocation:
+    """For a call that resolves to no task: `pnpm vitest` runs the program vitest."""
+    if named and named[0].runner == "npm" and not named[0].certain and not named[0].elsewhere:
+        return Invocation(named[0].name, call.args[call.args.index(named[0].name) + 1 :])
+    return call
+
+
+def _passed_options(call: Invocation) -> str:
+    """What follows a script's name is passed on to it: `pnpm format --write`."""
+    return " --write" if call.program in JS_MANAGERS and {"--write", "-w"} & {*call.args[1:]} else ""
+
+
 def _effect(task: Task, folder: str, tasks: Tasks) -> Effect:
     calls: list[Invocation] = []
     waiting, seen = [(task, folder)], {task}
@@ -188,14 +208,13 @@ def _effect(task: Task, folder: str, tasks: Tasks) -> Effect:
         for call in invocations(current.body):
             named = task_calls(call)
             called = [found for task_call in named for found in tasks.resolve(task_call, home) if found != current]
-            if not called and named and named[0].runner == "npm" and not named[0].certain and not named[0].elsewhere:
-                call = Invocation(named[0].name, call.args[call.args.index(named[0].name) + 1 :])  # `pnpm vitest`
-            if not called and not (call.program == "make" and current.runner == "make" and "-C" not in call.args):
-                calls.append(call)
+            if not called:
+                call = _as_program(call, named)
+                if not (call.program == "make" and current.runner == "make" and "-C" not in call.args):
+                    calls.append(call)
             fresh = [found for found in called if found not in seen][: max(0, TASKS_FOLLOWED_MAX - len(seen))]
             seen.update(fresh)
-            # What follows a script's name is passed on to it: `pnpm format --write`.
-            passed = " --write" * bool({"--write", "-w"} & {*call.args[1:]} and call.program in JS_MANAGERS)
+            passed = _passed_options(call)
             waiting += [(found._replace(body=found.body + passed), found.folder) for found in fresh]
     programs = [identify(call) for call in calls if call.program not in _HELPERS]
     purposes = {program.purpose for program in programs if program and program.purpose}

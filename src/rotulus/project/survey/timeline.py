@@ -1,4 +1,4 @@
-"""When each thing came and went: the history replayed, with the work tree as its last step."""
+"""When each tool or package was added and removed. The history is replayed, with the work tree as its last step."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,7 +13,7 @@ from rotulus.facts.code.history import Change, Commit, History
 from rotulus.facts.code.paths import classify, folder_of
 from rotulus.facts.code.signs import Sign
 from rotulus.facts.code.worktree import WorkingTree
-from rotulus.project.survey.usage import Showing, Usage, key_of
+from rotulus.project.survey.usage import FileSign, Usage, key_of
 
 Progress = Callable[[int, int], None]
 _PROGRESS_STEPS = 200
@@ -33,7 +33,7 @@ class Span:
 
     entity: Entity
     start: Event
-    showings: list[Showing]  # today's, the best first; if it has ended, its last ones and then its first
+    file_signs: list[FileSign]  # today's, the best first; if it has ended, its last ones and then its first
     end: Event | None = None
 
 
@@ -59,13 +59,13 @@ class Timeline:
                 self._commit(step, commit, changes)
         self._work_tree(len(steps))
         for key in self.usage.since:
-            self.spans[key][-1].showings = self.usage.showings(key)
+            self.spans[key][-1].file_signs = self.usage.file_signs(key)
         self._credit_merged_commits()
         if steps:
             progress(len(steps), len(steps))
 
     def added_at(self, path: str) -> Instant:
-        """When one of today's files came."""
+        """When one of today's files was added."""
         step = self.usage.added.get(path, len(self.line))
         return self.line[step].at if step < len(self.line) else self._tree.modified(path)
 
@@ -78,10 +78,10 @@ class Timeline:
                 files[path] = signs
         after = {change.path: change.new for change in changes if change.path in files}
 
-        def event(showing: Showing, came: bool) -> Event:
-            blob = (came and after.get(showing.path)) or self._blobs.get(showing.path, "")
-            line = quote(self._text(blob), showing.sign.needle) if showing.sign.needle else ""
-            return Event(step, commit.at, commit, showing.path, line)
+        def event(file_sign: FileSign, came: bool) -> Event:
+            blob = (came and after.get(file_sign.path)) or self._blobs.get(file_sign.path, "")
+            line = quote(self._text(blob), file_sign.sign.needle) if file_sign.sign.needle else ""
+            return Event(step, commit.at, commit, file_sign.path, line)
 
         self._step(step, files, event)
         self._blobs.update(after)
@@ -102,8 +102,8 @@ class Timeline:
             if signs is not None and (path not in self.usage.added or signs != self.usage.signs_of(path)):
                 files[path] = signs
 
-        def event(showing: Showing, came: bool) -> Event:
-            path, needle = showing.path, showing.sign.needle
+        def event(file_sign: FileSign, came: bool) -> Event:
+            path, needle = file_sign.path, file_sign.sign.needle
             text = (tree.text(path) or "") if came and needle else self._text(self._blobs.get(path, "") * bool(needle))
             at = tree.modified(path) or tree.modified_folder(folder_of(path))
             return Event(step, max(at, self.line[-1].at + 1 if self.line else 1), None, path, quote(text, needle))
@@ -111,7 +111,7 @@ class Timeline:
         self._step(step, files, event)
 
     def _step(
-        self, step: int, files: dict[str, frozenset[Sign] | None], event: Callable[[Showing, bool], Event]
+        self, step: int, files: dict[str, frozenset[Sign] | None], event: Callable[[FileSign, bool], Event]
     ) -> None:
         came, went = self.usage.apply(step, files)
         for key in came:
@@ -119,8 +119,8 @@ class Timeline:
             self.spans.setdefault(key, []).append(Span(best.sign.entity, event(best, True), [best]))
         for key in went:
             span = self.spans[key][-1]
-            span.showings = [*self.usage.before[key], *span.showings]
-            span.end = event(span.showings[0], False)
+            span.file_signs = [*self.usage.before[key], *span.file_signs]
+            span.end = event(span.file_signs[0], False)
 
     def _credit_merged_commits(self) -> None:
         """A change that came with a merge belongs to the merged commit that made it."""

@@ -1,4 +1,4 @@
-"""What is in use at one moment, given every sign in the project's files and how those signs came about."""
+"""Which tools and packages are in use at one point in the history, given the signs in the files."""
 
 import re
 from collections import defaultdict
@@ -21,7 +21,7 @@ _PURPOSES = {"formatter": "format", "linter": "lint"}
 _FETCHED_ON_USE = re.compile(r"\b(uvx|npx|bunx|pipx|dlx|--with)\b")
 
 
-class Showing(NamedTuple):
+class FileSign(NamedTuple):
     """A sign, and the file that it is in."""
 
     path: str
@@ -34,17 +34,17 @@ def key_of(entity: Entity) -> str:
 
 
 class Usage:
-    """Fed the changed files of each step of a history, it tells what came and what went."""
+    """Given the changed files of each commit in turn, it reports what was added and what was removed."""
 
     def __init__(self) -> None:
         self.since: dict[str, int] = {}  # what is in use, by key, with the step at which it came
-        self.best: dict[str, Showing] = {}
-        self.before: dict[str, list[Showing]] = {}  # the signs, before the last step, of what went in it
+        self.best: dict[str, FileSign] = {}
+        self.before: dict[str, list[FileSign]] = {}  # the signs, before the last step, of what went in it
         self.added: dict[str, int] = {}  # the step at which each of today's files came
         self._files: dict[str, frozenset[Sign]] = {}
         self._touched: dict[str, int] = {}
-        self._showings: defaultdict[str, set[Showing]] = defaultdict(set)
-        self._holds: set[Showing] = set()  # package managers' lock files and pins
+        self._file_signs: defaultdict[str, set[FileSign]] = defaultdict(set)
+        self._holds: set[FileSign] = set()  # package managers' lock files and pins
         self._unsure: set[str] = set()  # whose use depends on what else is there
         self._firm: set[str] = set()  # the catalogued tools that something installs or runs
         self._declared: dict[str, int] = {}  # when a manifest or hook first named each thing that still has a sign
@@ -54,19 +54,19 @@ class Usage:
         """The step at which a file last changed."""
         return self._touched.get(path, 0)
 
-    def showings(self, key: str) -> list[Showing]:
+    def file_signs(self, key: str) -> list[FileSign]:
         """Best first."""
-        return sorted(self._showings.get(key, ()), key=_rank)
+        return sorted(self._file_signs.get(key, ()), key=_rank)
 
     def signs_of(self, path: str) -> frozenset[Sign]:
         return self._files.get(path, frozenset())
 
     def apply(self, step: int, files: Mapping[str, frozenset[Sign] | None]) -> tuple[list[str], list[str]]:
         """Take the new signs of each file, or None for one that is gone. Returns the keys that came and that went."""
-        changed: defaultdict[str, set[Showing]] = defaultdict(set)
+        changed: defaultdict[str, set[FileSign]] = defaultdict(set)
         for path, signs in self._without_shadowed(files).items():
             for sign in self._replace(step, path, signs):
-                changed[key_of(sign.entity)].add(Showing(path, sign))
+                changed[key_of(sign.entity)].add(FileSign(path, sign))
         if not changed and not (len(self._holds) > 1 and any(hold.path in files for hold in self._holds)):
             return [], []
         for key in changed:
@@ -76,12 +76,12 @@ class Usage:
         came = sorted(key for key, used in verdicts.items() if used and key not in self.since)
         went = sorted(key for key, used in verdicts.items() if not used and key in self.since)
         self.since.update(dict.fromkeys(came, step))
-        self.before = {key: sorted(self._showings[key] ^ changed[key], key=_rank) for key in went}
+        self.before = {key: sorted(self._file_signs[key] ^ changed[key], key=_rank) for key in went}
         for key in went:
             del self.since[key]
         return came, went
 
-    def manager(self, ecosystem: str, folder: str) -> Showing | None:
+    def manager(self, ecosystem: str, folder: str) -> FileSign | None:
         """The package manager of a folder: that of the nearest lock file, or else the one with the best sign."""
         holds = [h for h in self._holds if h.sign.entity.ecosystem == ecosystem and key_of(h.sign.entity) in self.since]
         above = [hold for hold in holds if f"{folder}/".startswith(f"{folder_of(hold.path)}/".lstrip("/"))]
@@ -93,9 +93,9 @@ class Usage:
             loose, key=lambda s: (s.sign.strength != Strength.CONFIGURED, -self._votes(s), _rank(s)), default=None
         )
 
-    def _votes(self, showing: Showing) -> int:
+    def _votes(self, file_sign: FileSign) -> int:
         """What developers run themselves counts for more than what CI does."""
-        return sum(1 if _is_ci(other.path) else 3 for other in self._showings[key_of(showing.sign.entity)])
+        return sum(1 if _is_ci(other.path) else 3 for other in self._file_signs[key_of(file_sign.sign.entity)])
 
     def _without_shadowed(self, files: Mapping[str, frozenset[Sign] | None]) -> dict[str, frozenset[Sign] | None]:
         """NuGet ignores a packages.config beside a project file that lists its own packages."""
@@ -118,26 +118,26 @@ class Usage:
             self.added.setdefault(path, step)
         differing = old ^ new if old is not new else frozenset()
         for sign in differing:
-            showing = {Showing(path, sign)}
-            self._showings[key_of(sign.entity)] ^= showing
+            file_sign = {FileSign(path, sign)}
+            self._file_signs[key_of(sign.entity)] ^= file_sign
             if _is_hold(sign):
-                self._holds ^= showing
+                self._holds ^= file_sign
         return differing
 
     def _review(self, step: int, key: str) -> None:
         self._unsure.discard(key)
         self._firm.discard(key)
-        if not self._showings[key]:
+        if not self._file_signs[key]:
             self.best.pop(key, None)
             self._declared.pop(key, None)
             return
-        best = self.best[key] = min(self._showings[key], key=_rank)
+        best = self.best[key] = min(self._file_signs[key], key=_rank)
         only_run = best.sign.entity.name in _NEED_THEIR_FILE and _is_ci(best.path)
         if best.sign.strength < Strength.DECLARED or is_manager(best.sign.entity) or only_run:
             self._unsure.add(key)
         elif not _is_ci(best.path):
             self._declared.setdefault(key, step)
-        if role_of(best.sign.entity) in _PURPOSES and any(map(_is_run, self._showings[key])):
+        if role_of(best.sign.entity) in _PURPOSES and any(map(_is_run, self._file_signs[key])):
             self._once_run.add(key)
         elif key in self._once_run:
             self._unsure.add(key)
@@ -159,12 +159,19 @@ class Usage:
         if sign.strength < Strength.SCRIPTED:
             return not rivals and (key not in self._declared or path.endswith(".py") or self._has_plugin(key))
         if sign.strength >= Strength.DECLARED:
-            if any(showing.sign.strength == Strength.CONFIGURED for showing in self._showings[key]):
-                return True
-            # It is still installed, but has no settings, and a rival is run in its place.
-            purpose = _PURPOSES.get(role_of(sign.entity), "")
-            taken = any(_is_run_to(purpose, showing) for other in rivals for showing in self._showings[other])
-            return not taken or self._has_plugin(key)
+            return self._declared_tool_in_use(key, rivals)
+        return self._scripted_tool_in_use(key, rivals)
+
+    def _declared_tool_in_use(self, key: str, rivals: list[str]) -> bool:
+        """A tool that is still installed is unused if it has no settings and a rival is run in its place."""
+        if any(file_sign.sign.strength == Strength.CONFIGURED for file_sign in self._file_signs[key]):
+            return True
+        purpose = _PURPOSES.get(role_of(self.best[key].sign.entity), "")
+        taken = any(_is_run_to(purpose, file_sign) for other in rivals for file_sign in self._file_signs[other])
+        return not taken or self._has_plugin(key)
+
+    def _scripted_tool_in_use(self, key: str, rivals: list[str]) -> bool:
+        path, sign = self.best[key]
         # A task that runs it is left over if it lost its place in the manifests to a newer rival. A package's script
         # can only run what is installed, so there any installed rival will do.
         since = self._declared.get(key, -1 if path.endswith("package.json") else None)
@@ -179,38 +186,42 @@ class Usage:
 
     def _managers(self) -> set[str]:
         """In each ecosystem: the managers that hold a folder, or else those that are run, or else the default."""
-        by_ecosystem: defaultdict[str, list[Showing]] = defaultdict(list)
+        by_ecosystem: defaultdict[str, list[FileSign]] = defaultdict(list)
         for key in self._unsure:
             if is_manager(self.best[key].sign.entity):
                 by_ecosystem[self.best[key].sign.entity.ecosystem].append(self.best[key])
-        found: list[Showing] = []
-        for ecosystem, showings in by_ecosystem.items():
+        found: list[FileSign] = []
+        for ecosystem, file_signs in by_ecosystem.items():
             holds = [hold for hold in self._holds if hold.sign.entity.ecosystem == ecosystem]
-            named = [showing for showing in showings if showing.sign.strength > Strength.DEFAULT]
+            named = [file_sign for file_sign in file_signs if file_sign.sign.strength > Strength.DEFAULT]
             if holds:
                 found += self._holders(holds)
-            elif any(_is_manifest(s.path) for showing in showings for s in self._showings[key_of(showing.sign.entity)]):
+            elif any(
+                _is_manifest(s.path)
+                for file_sign in file_signs
+                for s in self._file_signs[key_of(file_sign.sign.entity)]
+            ):
                 found += (
-                    self._most_run(named) or showings
+                    self._most_run(named) or file_signs
                 )  # without a manifest, a manager that CI runs only fetches a tool
-        return {key_of(showing.sign.entity) for showing in found}
+        return {key_of(file_sign.sign.entity) for file_sign in found}
 
-    def _most_run(self, named: list[Showing]) -> list[Showing]:
+    def _most_run(self, named: list[FileSign]) -> list[FileSign]:
         """CI may try a package with every manager. The one that is in use keeps its place until it is far behind."""
-        keys = {key_of(showing.sign.entity): showing for showing in named}
-        votes = {key: self._votes(showing) * (2 if key in self.since else 1) for key, showing in keys.items()}
+        keys = {key_of(file_sign.sign.entity): file_sign for file_sign in named}
+        votes = {key: self._votes(file_sign) * (2 if key in self.since else 1) for key, file_sign in keys.items()}
         leader = max(sorted(votes), key=votes.__getitem__, default=None)
         configured = [
-            showing
-            for key, showing in keys.items()
-            if any(other.sign.strength == Strength.CONFIGURED for other in self._showings[key])
+            file_sign
+            for key, file_sign in keys.items()
+            if any(other.sign.strength == Strength.CONFIGURED for other in self._file_signs[key])
         ]
         return configured or ([keys[leader]] if leader else [])
 
-    def _holders(self, holds: list[Showing]) -> list[Showing]:
+    def _holders(self, holds: list[FileSign]) -> list[FileSign]:
         """A lock file is left over if it has not changed since a rival's came, in its own folder or at the root."""
 
-        def outranked(hold: Showing, rival: Showing) -> bool:
+        def outranked(hold: FileSign, rival: FileSign) -> bool:
             if rival.sign.entity == hold.sign.entity or folder_of(rival.path) not in (folder_of(hold.path), ""):
                 return False
             if folder_of(rival.path) == folder_of(hold.path):
@@ -222,22 +233,22 @@ class Usage:
 
         return [hold for hold in holds if not any(outranked(hold, rival) for rival in holds)] or holds
 
-    def _runs(self, hold: Showing) -> bool:
-        return any(_is_ci(showing.path) for showing in self._showings[key_of(hold.sign.entity)])
+    def _runs(self, hold: FileSign) -> bool:
+        return any(_is_ci(file_sign.path) for file_sign in self._file_signs[key_of(hold.sign.entity)])
 
 
 def _is_hold(sign: Sign) -> bool:
     return sign.strength in (Strength.LOCKED, Strength.PINNED) and is_manager(sign.entity)
 
 
-def _is_run(showing: Showing) -> bool:
-    return showing.sign.strength == Strength.SCRIPTED or not _is_manifest(showing.path)
+def _is_run(file_sign: FileSign) -> bool:
+    return file_sign.sign.strength == Strength.SCRIPTED or not _is_manifest(file_sign.path)
 
 
-def _is_run_to(purpose: str, showing: Showing) -> bool:
+def _is_run_to(purpose: str, file_sign: FileSign) -> bool:
     """A hook's id reads as a command: `ruff-format`."""
-    line = showing.sign.needle.replace("ruff-", "ruff ").removeprefix("id: ")
-    programs = map(identify, invocations(line) if _is_run(showing) else ())
+    line = file_sign.sign.needle.replace("ruff-", "ruff ").removeprefix("id: ")
+    programs = map(identify, invocations(line) if _is_run(file_sign) else ())
     return any(program and program.purpose.startswith(purpose) for program in programs)
 
 
@@ -251,6 +262,6 @@ def _is_manifest(path: str) -> bool:
     return kind is not None and not defines_steps(kind.format)
 
 
-def _rank(showing: Showing) -> tuple[object, ...]:
-    path, sign = showing
+def _rank(file_sign: FileSign) -> tuple[object, ...]:
+    path, sign = file_sign
     return not _is_hold(sign), -sign.strength, _is_ci(path), not sign.shipped, path.count("/"), path, sign.needle, sign

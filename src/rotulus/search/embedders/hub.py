@@ -26,7 +26,7 @@ def find(model: str, *, download: bool) -> tuple[Path, Path]:
     return _download(model)
 
 
-def mending(model: str, folder: Path) -> str:
+def repair_hint(model: str, folder: Path) -> str:
     """What to do about damaged files. A snapshot only links to them, so deleting that alone would change nothing."""
     if _repository(model) in folder.parents:
         return f"Delete {_repository(model)}, and `rotulus crystallize` downloads it again."

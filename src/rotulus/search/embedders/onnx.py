@@ -46,10 +46,10 @@ class OnnxEmbedder:
             self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
             self._tokenizer = tokenizing.result()
         except Exception as error:  # neither library has an error class of its own
-            hint = hub.mending(choice.model, folder)
+            hint = hub.repair_hint(choice.model, folder)
             raise ModelUnavailable(f"The model {choice.model} is damaged.", hint=hint) from error
         self._inputs = [item.name for item in self._session.get_inputs()]
-        self._first_token, self._prefixes = _habits(choice.model, folder)
+        self._first_token, self._prefixes = _pooling_and_prefixes(choice.model, folder)
 
     @cached_property
     def baseline(self) -> float:
@@ -106,7 +106,7 @@ def _folder_name(weights: Path) -> str:
         return f"{weights.resolve()}@{size}-{sha256(file.read(1 << 16)).hexdigest()[:8]}"
 
 
-def _habits(model: str, folder: Path) -> tuple[bool, tuple[str, str]]:
+def _pooling_and_prefixes(model: str, folder: Path) -> tuple[bool, tuple[str, str]]:
     """Whether the first token stands for the text, and what goes before a record and before a query."""
     name = Path(model).name.lower()
     first_token = "bge-" in name or "arctic-embed" in name
