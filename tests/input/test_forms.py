@@ -88,6 +88,12 @@ def test_a_time_that_could_be_two_days_is_reported(tmp_path):
     assert len(steps_in(path, skipped=reasons)) == 1 and "ISO 8601" in reasons[0]
 
 
+def test_a_plain_transcript_that_is_not_utf8_is_reported(cli):
+    (path := cli.folder / ".rotulus/transcripts/a.jsonl").parent.mkdir(parents=True)
+    path.write_bytes(samples.TRANSCRIPTS["plain.jsonl"].encode("utf-16"))
+    assert "not in UTF-8" in cli.run("crystallize").output
+
+
 def test_a_file_that_is_too_long_for_a_page_becomes_several(cli, tmp_path):
     sections = [f"## Release {number}\n\n{f'Change {number} was made. ' * 40}".strip() for number in range(170)]
     (folder := tmp_path / "notes").mkdir()

@@ -1,3 +1,5 @@
+import ast
+import importlib.metadata
 import json
 import os
 import re
@@ -127,3 +129,25 @@ def test_publishing_waits_for_a_new_version_and_the_published_clients():
     assert release["tests"]["if"] == "needs.version.outputs.new != ''"
     assert {"run": ".ci/run"} in tests["everything"]["steps"]
     assert "scripts/test-clients" in (ROOT / ".ci/run").read_text()
+
+
+def test_every_package_that_the_source_imports_is_declared():
+    """The integrations are left out: each imports the framework that its user already has."""
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = (needed for extra, needed in project["optional-dependencies"].items() if extra != "dev")
+    declared = {_normalized(one) for needed in (project["dependencies"], *extras) for one in needed}
+    files = (file for file in Path(__file__).parents[2].glob("src/**/*.py") if "integrations" not in file.parts)
+    imported = set()
+    for node in (node for file in files for node in ast.walk(ast.parse(file.read_bytes()))):
+        if isinstance(node, ast.Import):
+            imported.update(alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            imported.add(node.module.partition(".")[0])
+    imported -= {*sys.stdlib_module_names, "rotulus"}
+    providers = importlib.metadata.packages_distributions()
+    undeclared = [name for name in imported if declared.isdisjoint(map(_normalized, providers.get(name, [name])))]
+    assert "click" in imported and undeclared == []
+
+
+def _normalized(requirement):
+    return re.match(r"[\w.-]+", requirement)[0].lower().replace("_", "-")

@@ -95,7 +95,7 @@ def _in_named_file(path: Path, order: list[Reader], skipped: Skipped) -> list[Tr
         return []
     raise SourceError(
         f"{path} is not a transcript in a known format ({', '.join(sorted(readers()))}).",
-        hint="Convert it to the plain JSONL format that docs/formats.md describes.",
+        hint="Convert it to the plain JSONL format that docs/formats.md describes, in UTF-8.",
     )
 
 
