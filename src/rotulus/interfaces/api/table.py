@@ -29,7 +29,7 @@ class Operation(NamedTuple):
     def name(self) -> str:
         return self.op or self.function.__name__
 
-    def run(self, target: Local, *args: Any, **kwargs: Any) -> Any:
+    def run(self, target: Local, /, *args: Any, **kwargs: Any) -> Any:
         if target.idle and self.name != "add_turns":
             target.idle.learn(target.workspace)
         try:
