@@ -140,12 +140,12 @@ class Blocklist:
         return any(buried and gist.restates(said, buried) for said, held in hidden for _, buried in held.values())
 
     def forgot_stack(self, name: str) -> bool:
-        return self._forgot(stack_key(name))
+        return self.forgot_key(stack_key(name))
 
     def forgot_turn(self, visibility: str, key: str, step: Step) -> bool:
-        return any(map(self._forgot, _turn_keys(visibility, key, step.conversation, step.text)))
+        return any(map(self.forgot_key, _turn_keys(visibility, key, step.conversation, step.text)))
 
-    def _forgot(self, key: str) -> bool:
+    def forgot_key(self, key: str) -> bool:
         hidden = ((disguise.whole(key), held) for disguise, held in self._tombstones.items())
         return any(buried == own_key for own_key, held in hidden for buried, _ in held.values())
 

@@ -8,6 +8,7 @@ from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import retention
 from rotulus.core.values.claims import Claim
+from rotulus.core.values.episodes import Work
 from rotulus.core.values.records import PROJECT, TURNS, Label, Period, Record, RecordKind, State, TurnDetail, new_id
 from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.workspaces import Principal, Workspace
@@ -22,6 +23,7 @@ class IncomingTurn(NamedTuple):
     key: str
     speaker: str
     metadata: Mapping[str, Any] = MappingProxyType({})
+    work: Work | None = None
 
 
 class PeopleLearner(Protocol):
@@ -47,6 +49,7 @@ class TurnBatch(NamedTuple):
     reader: str = ""
     visibility_of_facts: str = PROJECT.visibility  # an owner's transcripts are private, and what they teach is not
     people: PeopleLearner | None = None  # for an application's conversation, which tells of the people in it
+    adds_work: bool = False  # turns that are already stored, but without their tool calls, are given them
 
 
 def ingest(
@@ -109,6 +112,13 @@ def _correct(writing: WriteTransaction, record: Record, said: IncomingTurn) -> N
         writing.add(again, reason=reason)
 
 
+def _add_work(writing: WriteTransaction, said: IncomingTurn, label: Label) -> None:
+    record = writing.records.with_key(RecordKind.TURN, said.key, label.visibility)
+    if record and not record.turn.work:
+        detail = record.turn._replace(work=said.work, subagent=said.step.subagent)
+        writing.revise(record._replace(detail=detail), "its tool calls were read")
+
+
 def keep(writing: WriteTransaction, intake: TurnBatch) -> int:
     """Store the turns, and count the new ones."""
     spoken = {said.key: said for said in intake.said if said.step.voice is not Voice.TOOL and said.step.text.strip()}
@@ -118,6 +128,9 @@ def keep(writing: WriteTransaction, intake: TurnBatch) -> int:
         for key in held:
             if record := writing.records.with_key(RecordKind.TURN, key, intake.label.visibility):
                 _correct(writing, record, spoken[key])
+    if intake.adds_work:
+        for key in held:
+            _add_work(writing, spoken[key], intake.label)
     new = [said for key, said in spoken.items() if key not in held]
     if not new:
         return 0
@@ -127,8 +140,8 @@ def keep(writing: WriteTransaction, intake: TurnBatch) -> int:
         earlier = writing.records.all(mine._replace(parent=conversation))
         copies = {" ".join(turn.text.split()) for turn in earlier if turn.turn.reader != intake.reader}
         new = [said for said in new if not copies or " ".join(said.step.text.split()) not in copies]
-    for offset, (step, key, speaker, metadata) in enumerate(new):
-        detail = TurnDetail(step.id, speaker, step.voice, intake.reader)
+    for offset, (step, key, speaker, metadata, work) in enumerate(new):
+        detail = TurnDetail(step.id, speaker, step.voice, intake.reader, step.subagent, work)
         fields = (RecordKind.TURN, key, step.text, intake.label, State.ACTIVE, "", (Period(step.at),), 0, detail)
         writing.add(Record(new_id(), *fields, parent=conversation, position=position + offset, metadata=metadata))
     return len(new)

@@ -18,6 +18,7 @@ from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.reconcile import Reconciler
 from rotulus.project.context import publish
+from rotulus.project.episodes import update as episodes
 from rotulus.project.exclusions import Exclusions
 from rotulus.project.llm_reading import reader
 from rotulus.project.transcripts import ingest
@@ -108,6 +109,7 @@ def catch_up(
     commits = read_code(engine, principal, project, project.root) if project.root else 0
     ingest.read(engine, principal, project, found, checkout, tally)
     recheck(engine, principal, project, checkout)
+    episodes.update(engine, principal, project)
     return found, commits
 
 

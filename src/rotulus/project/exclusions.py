@@ -45,14 +45,17 @@ class Exclusions:
         for step in steps:
             hiding = hiding and step.voice is not Voice.HUMAN
             if self._paths and not hiding:
-                said = "" if step.call else step.text
                 called = (*step.call.paths, *_WORD.findall(step.call.command)) if step.call else ()
-                printed = step.text if step.call else ""
-                # In prose, a bare word is a word: only one with a slash or a dot is a path.
-                spoken = (word for word in _WORD.findall(f"{said} {printed}") if re.search(r"[/\\]|\.\w", word))
-                hiding = any(self.holds(word.rstrip(".?!"), step.folder) for word in (*called, *spoken))
+                hiding = self.is_named_in(step.text, step.folder) or any(
+                    self.holds(word.rstrip(".?!"), step.folder) for word in called
+                )
             if not (hiding or self._works_in_excluded(step.folder) or self._names_transcript(step.conversation)):
                 yield step
+
+    def is_named_in(self, text: str, folder: str = "") -> bool:
+        """In prose, a bare word is a word: only one with a slash or a dot is a path."""
+        words = (word for word in _WORD.findall(text) if re.search(r"[/\\]|\.\w", word)) if self._paths else ()
+        return any(self.holds(word.rstrip(".?!"), folder) for word in words)
 
     def claims(self, claims: Iterable[Claim]) -> list[Claim]:
         """Those that do not rest on excluded files alone, less their quotes from such files."""

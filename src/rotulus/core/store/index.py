@@ -97,6 +97,14 @@ class Index:
             found += map(Entry._make, self._session.rows(sql, values))
         return found
 
+    def terms_of(self, numbers: Sequence[int]) -> dict[int, list[str]]:
+        allowed = condition(self._scope, Filter(), lead=False)
+        sql = (
+            "SELECT r.number, b.terms FROM records r JOIN bodies b ON b.number = r.number"
+            f" WHERE r.number IN ({marks(numbers)}) AND {allowed.sql}"
+        )
+        return {number: terms.split() for number, terms in self._session.rows(sql, (*numbers, *allowed.values))}
+
     def near(self, model: str, vector: bytes, only: Filter, limit: int) -> list[Row]:
         """Records among which the `limit` nearest to this vector are all but sure to be: seat, shape and vector."""
         rule, led = condition(self._scope, only, lead=False), condition(self._scope, only)

@@ -24,9 +24,10 @@ def derived_from(source_id: str) -> str:
     return f"derived from {source_id}"
 
 
-def source_entities(record: Mapping[str, Any]) -> set[str]:
-    field = KINDS[record["kind"]].sources_field
-    return {derived_from(source_id) for source_id in record["detail"].get(field, ())}
+def entities(record: Mapping[str, Any]) -> set[str]:
+    """Its sources, if it is derived, and its kind's other links."""
+    kind, detail = KINDS[record["kind"]], record["detail"]
+    return {derived_from(source_id) for source_id in detail.get(kind.sources_field, ())} | kind.links(detail)
 
 
 def seat(record: Mapping[str, Any]) -> int:
@@ -36,13 +37,14 @@ def seat(record: Mapping[str, Any]) -> int:
     return int.from_bytes(sha256(row)[:8]) >> (SEAT_BITS + 2) << SEAT_BITS | place
 
 
-def other_terms(detail: Mapping[str, Any]) -> list[str]:
+def other_terms(kind: str, detail: Mapping[str, Any]) -> list[str]:
     """What a record is found by beside its text."""
     speaker = detail.get("speaker", "")
     named = [] if speaker.lower() in _ROLES else [SPEAKER + term for term in terms(speaker)]
     path = detail.get("path", "").removesuffix(".md").removesuffix(".pkf")
     headings = (path, *(detail.get(name, "") for name in ("title", "description", "name")))
-    words = " ".join((*detail.get("entities", ()), *detail.get("keywords", ()), *headings))
+    names = (name for field in KINDS[kind].keyword_fields for name in detail.get(field, ()))
+    words = " ".join((*names, *headings))
     return named + list(dict.fromkeys(terms(words)))
 
 

@@ -95,7 +95,7 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
     detail, periods = record["detail"], record["periods"]
     space, visibility, classification = record["label"]
     found = terms(record["text"])
-    distinct, held = set(found), " ".join(found + index_entries.other_terms(detail))
+    distinct, held = set(found), " ".join(found + index_entries.other_terms(record["kind"], detail))
     session.run(
         "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
@@ -119,8 +119,8 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
         session.run_many("INSERT INTO tags VALUES (?, ?, ?, ?, ?, ?, ?)", tags)
     session.run("INSERT INTO bodies VALUES (?, ?, ?)", (number, held, codec.dumps(record)))
     session.index(number, partition(workspace, record["kind"]), held)
-    if sources := index_entries.source_entities(record):
-        session.run_many("INSERT INTO mentions VALUES (?, ?, ?)", [(workspace, entity, number) for entity in sources])
+    if links := index_entries.entities(record):
+        session.run_many("INSERT INTO mentions VALUES (?, ?, ?)", [(workspace, entity, number) for entity in links])
     if record["kind"] == RecordKind.FACT:  # other records have one state, and hold from their start
         spans = [(number, record["state"], start, end, event.at) for start, end in periods]
         session.run_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, NULL)", spans)

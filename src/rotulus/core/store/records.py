@@ -107,6 +107,24 @@ class Records:
         ]
         return list(self.numbered(numbers, only).values())
 
+    def latest_mentioning(self, entity: str, only: Filter, limit: int) -> list[int]:
+        """The numbers of those that happened last, whenever they were stored."""
+        allowed = condition(self._scope, only, lead=False)
+        sql = (
+            "SELECT m.record FROM mentions m CROSS JOIN records r WHERE m.workspace = ? AND m.entity = ?"
+            f" AND r.number = m.record AND {allowed.sql} ORDER BY r.valid_from DESC, m.record DESC LIMIT {limit:d}"
+        )
+        return [
+            number for (number,) in self._session.rows(sql, (self._scope.workspace.number, entity, *allowed.values))
+        ]
+
+    def conversations_changed(self, after: int) -> list[str]:
+        """Those with a turn that was added or revised since the index's `last_change` was `after`."""
+        allowed = condition(self._scope, Filter(kinds=(RecordKind.TURN,)), lead=False)
+        sql = f"SELECT DISTINCT r.parent FROM records r WHERE r.workspace = ? AND r.changed > ? AND {allowed.sql}"
+        rows = self._session.rows(sql, (self._scope.workspace.number, after, *allowed.values))
+        return sorted(parent for (parent,) in rows if parent)
+
     def derived_from(self, source_id: str) -> list[Record]:
         """The records of derived kinds that name this one among their sources."""
         return self.mentioning(index_entries.derived_from(source_id), ANY, 1 << 62)

@@ -25,6 +25,20 @@ STOP_WORDS = frozenset(
     that the their theirs them then there these they this those through to too until up us very was we were what when
     where which while who whom whose why will with would you your yours""".split()  # noqa: SIM905
 )
+# The stems of words that any request or report may have, whatever it is about.
+GENERIC_TERMS = frozenset(
+    """abl abov actual add ahead allow alreadi alway anoth anyth around ask avail away back bad behavior behaviour
+    below best better big bit break bug call cannot cant case chang check clean clear code come complet confirm
+    continu correct coupl creat current detail didnt differ doesnt done dont e eg els end enough ensur etc even
+    ever everi everyth exact exampl exist expect explain fail far few file find fine first fix follow g get give
+    go good great handl happen help hey hi howev implement improv includ inform instead isnt issu keep kind know
+    last later leav less let like line littl look lot make mani may mayb mean might much must need never new
+    next nice no not note noth now ok okay old one onto option otherwis part pass per perfect place plan pleas
+    possibl probabl problem proceed proper put question quick rather re readi realli reason remov right run say
+    second see seem set show simpl sinc small someth sorri sound start still stop stuff suggest support sure
+    take tell test thank thing think three time tri two understand unless updat use via want way well whether
+    whole within without wont work write wrong yeah yes yet""".split()  # noqa: SIM905
+)
 # Forms that no stemmer brings back to their word, each after that word.
 _FORMS = """
     become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught, child

@@ -7,9 +7,11 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any, NamedTuple
 
+from rotulus.core.text import links
 from rotulus.core.values.claims import Anchor, AnchorKind, FactKind, Rivalry
 from rotulus.core.values.documents import ChunkDetail, DocumentDetail, Format, Status
 from rotulus.core.values.entries import EntryDetail, Form
+from rotulus.core.values.episodes import Change, EpisodeDetail, Failure, Quote, Role, Run, Work
 from rotulus.core.values.pages import PageDetail, PageLink, PageType, Relation
 from rotulus.core.values.people import About, Aspect
 from rotulus.core.values.records import Check, Detail, FactDetail, Record, RecordKind, Ruling, TurnDetail, Verdict
@@ -37,6 +39,8 @@ class Kind(NamedTuple):
     # For a derived kind, the field with the ids of its source records. Whenever one of those is erased, reworded or
     # relabelled, the store erases the derived record in the same transaction.
     sources_field: str = ""
+    keyword_fields: tuple[str, ...] = ()  # lists of names by which search finds the record too
+    links: Callable[[Mapping[str, Any]], set[str]] = lambda detail: set()  # the names that `mentioning` finds it under
 
 
 def _fact(fields: dict[str, Any]) -> FactDetail:
@@ -57,6 +61,9 @@ def _fact(fields: dict[str, Any]) -> FactDetail:
 
 def _turn(fields: dict[str, Any]) -> TurnDetail:
     fields["voice"] = Voice(fields["voice"])
+    if fields.get("work"):
+        folder, edited, runs = fields["work"]
+        fields["work"] = Work(folder, tuple(edited), tuple(Run(*run) for run in runs))
     return TurnDetail(**fields)
 
 
@@ -81,9 +88,24 @@ def _entry(fields: dict[str, Any]) -> EntryDetail:
     return EntryDetail(**fields)
 
 
+def _episode(fields: dict[str, Any]) -> EpisodeDetail:
+    fields["quotes"] = [Quote(Role(role), *rest) for role, *rest in fields["quotes"]]
+    fields["failures"] = [Failure(line, tuple(why), *rest) for line, why, *rest in fields.get("failures", ())]
+    fields["agreements"] = [tuple(pair) for pair in fields.get("agreements", ())]
+    fields["changes"] = [Change(*change) for change in fields.get("changes", ())]
+    tuples: dict[str, Any] = {name: tuple(value) for name, value in fields.items() if isinstance(value, list)}
+    return EpisodeDetail(**fields | tuples)
+
+
 KINDS: Mapping[str, Kind] = {
     RecordKind.FACT: Kind(
-        "f", _fact, Merge.BY_PART, text_fields=("subject", "object"), caption_fields=("kind",), has_history=True
+        "f",
+        _fact,
+        Merge.BY_PART,
+        text_fields=("subject", "object"),
+        caption_fields=("kind",),
+        has_history=True,
+        keyword_fields=("entities", "keywords"),
     ),
     RecordKind.PAGE: Kind(
         "p",
@@ -105,6 +127,15 @@ KINDS: Mapping[str, Kind] = {
     ),
     RecordKind.TURN: Kind("t", _turn, Merge.WHOLE, caption_fields=("speaker",)),
     RecordKind.ENTRY: Kind("e", _entry, Merge.WHOLE, caption_fields=("kind",)),
+    RecordKind.EPISODE: Kind(
+        "h",
+        _episode,
+        Merge.LOCAL,
+        caption_fields=("author", "conversation"),
+        sources_field="turns",
+        keyword_fields=("files", "symbols"),
+        links=links.of_episode,
+    ),
 }
 
 

@@ -10,6 +10,7 @@ from rotulus.core.values.claims import Anchor, FactKind, Rivalry
 from rotulus.core.values.conditions import Condition
 from rotulus.core.values.documents import ChunkDetail, DocumentDetail
 from rotulus.core.values.entries import EntryDetail
+from rotulus.core.values.episodes import EpisodeDetail, Work
 from rotulus.core.values.pages import PageDetail
 from rotulus.core.values.people import About
 from rotulus.core.values.steps import Voice
@@ -25,6 +26,7 @@ class RecordKind(StrEnum):
     CHUNK = "chunk"
     TURN = "turn"
     ENTRY = "entry"
+    EPISODE = "episode"
 
 
 class State(StrEnum):
@@ -136,9 +138,11 @@ class TurnDetail(NamedTuple):
     speaker: str
     voice: Voice
     reader: str = ""
+    subagent: bool = False
+    work: Work | None = None
 
 
-Detail = FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail
+Detail = FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail | EpisodeDetail
 _D = TypeVar("_D", bound=Detail)
 
 
@@ -189,6 +193,10 @@ class Record(NamedTuple):
         return self.detail_as(ChunkDetail)
 
     @property
+    def episode(self) -> EpisodeDetail:
+        return self.detail_as(EpisodeDetail)
+
+    @property
     def valid_from(self) -> Instant:
         return self.periods[-1].start
 
@@ -230,6 +238,7 @@ class Order(NamedTuple):
 
 FACTS = Filter(kinds=(RecordKind.FACT,))
 TURNS = Filter(kinds=(RecordKind.TURN,))
+EPISODES = Filter(kinds=(RecordKind.EPISODE,))
 PAGES = Filter(kinds=(RecordKind.PAGE,))
 
 

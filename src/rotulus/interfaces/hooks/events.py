@@ -6,6 +6,7 @@ import sys
 
 from rotulus.core.home import OBSERVE_FILE, has_store
 from rotulus.core.values.errors import InvalidInput
+from rotulus.project.delivery.event import Event
 from rotulus.project.hooks.agents import AGENTS, COMMIT, EXIT, GIT, PROMPT, START, TURN
 
 TYPE_CHECKING = False
@@ -59,7 +60,7 @@ def _context(call: "Call", moment: str, payload: dict[str, object]) -> str:
 
     conversation = _text(payload, "session_id") or _text(payload, "conversation_id")
     if moment == PROMPT:
-        return handlers.at_prompt(call.home, folder, conversation, _text(payload, "prompt"))
+        return handlers.at_moment(call.home, folder, Event(PROMPT, conversation, text=_text(payload, "prompt")))
     digest = handlers.at_start(call.home, folder, call.agent, conversation, _text(payload, "source"))
     _ask_for_work(call, TURN, folder, "")  # agents without hooks may have been at work meanwhile
     return digest

@@ -1,33 +1,22 @@
 """What hooks do. They act only in a project that the store already knows, and never wait long for it."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from rotulus.core import extensions, log, workspaces
-from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import AGENT, Engine
-from rotulus.core.values.claims import FactKind
 from rotulus.core.values.errors import StoreError
-from rotulus.core.values.records import BELIEVED, FACTS, Record
-from rotulus.core.values.time import DAY
 from rotulus.core.workspaces import Project
+from rotulus.project.delivery import log as delivery_log
+from rotulus.project.delivery.event import PROMPT, START, Event
 
-PROMPT_FACTS_MAX = 5
-PROMPT_BYTES_MAX = 3072
-PROMPT_CHARS_MAX = 4000
-GIVEN_DAYS_MAX = 30
 LOCK_WAIT_SECONDS = 0.3
 SERVER_WAIT_SECONDS = 0.5
 # Bookmarks: whether the user has turned hooks on or off for the project, and when each agent's last ran.
 SWITCH, SEEN = "hooks:switch", "hooks:seen:"
-_GIVEN = "hooks:given:"
-_CANDIDATES = 20
-_OTHER_WAY_SALIENCE = 0.5
-_HEADING = "From this project's memory, in case it bears on the request:"
 
 
-def at_start(home: str, folder: str, agent: str, conversation: str, source: str) -> str:
+def at_start(home: str, folder: str, agent: str, conversation: str, source: str, subagent: str = "") -> str:
     """The digest. It and the context file are noted as given, so that no prompt is answered with them again."""
     from rotulus.project.hooks import digest
 
@@ -35,49 +24,33 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str)
         project = active(engine, folder)
         if project is None:
             return ""
-        continues = source in ("resume", "compact", "fork")
+        told = delivery_log.Log(home, conversation, subagent)
+        if source == "resume" and told.has_started:
+            return ""
+        continues = bool(subagent) or source in ("resume", "compact", "fork")
         with suppress(StoreError):  # the replica is a little behind
             extensions.sync_with_server(engine, project, seconds=SERVER_WAIT_SECONDS)
         made = digest.make(engine, AGENT, project, agent, conversation, continues=continues)
         try:
+            size = len(made.text.encode())
+            told.add(moment=START, reset=True, in_file=sorted(made.given), workspace=project.workspace.id, bytes=size)
+            delivery_log.remove_old(home)
             with engine.gate.write(AGENT, project.workspace) as writing:
-                notes = writing.local_state(_GIVEN)
-                old = [
-                    name for name, note in notes.items() if int(note.split()[0]) < writing.now - GIVEN_DAYS_MAX * DAY
-                ]
-                kept = _given(writing, conversation) if source == "resume" else set()  # else the agent has lost them
-                marks = _note(conversation, writing.now, kept | made.given) | {SEEN + agent: str(writing.now)}
-                writing.put_local_state(dict.fromkeys(old) | marks)
-        except StoreError as error:
-            log.write(home, f"hook {agent}", f"The digest could not be noted as given. {error.message}")
+                writing.put_local_state({SEEN + agent: str(writing.now)})
+        except (StoreError, OSError) as error:
+            log.write(home, f"hook {agent}", f"The start could not be noted. {log.cause(error)}")
         return made.text
 
 
-def at_prompt(home: str, folder: str, conversation: str, prompt: str) -> str:
-    """The few facts that match the prompt strongly and are new to the conversation. Usually there are none."""
-    with _open(home) as engine:
-        project = workspaces.known_project(engine, AGENT, Path(folder))
-        if project is None or not prompt.strip() or "<rotulus-" in prompt:
-            return ""
-        with engine.gate.read(AGENT, project.workspace) as reading:
-            given, own = _given(reading, conversation), _matches(reading, prompt)
-        found = {record.id: record.text for record in own}
-        fresh = [fact_id for fact_id in found if fact_id not in given][:PROMPT_FACTS_MAX]
-        if not fresh or not _is_on(engine, project):
-            return ""
-        from rotulus.core.text.delimit import sections
-        from rotulus.search import usage
+def at_moment(home: str, folder: str, event: Event) -> str:
+    """The facts and episodes that a prompt, a file, a command or an error calls for. Usually there are none."""
+    from rotulus.project.delivery import service
 
-        with engine.gate.write(AGENT, project.workspace) as writing:
-            given = _given(writing, conversation)  # a second copy of this hook may have been quicker
-            fresh = [fact_id for fact_id in fresh if fact_id not in given]
-            while (
-                len((text := sections([(_HEADING, (found[fact_id] for fact_id in fresh))])).encode()) > PROMPT_BYTES_MAX
-            ):
-                fresh.pop()
-            writing.put_local_state(_note(conversation, writing.now, given | set(fresh)))
-        usage.note(engine, AGENT, project.workspace, fresh)
-        return text
+    if event.moment == PROMPT and "<rotulus-" in event.text:
+        return ""
+    with _open(home) as engine:
+        project = active(engine, folder)
+        return service.answer(engine, AGENT, project, event) if project else ""
 
 
 def observe(home: str, folder: str, event: str, conversation: str, payload: object, reply: str) -> None:
@@ -133,40 +106,3 @@ def _open(home: str) -> Engine:
 
 def _is_on(engine: Engine, project: Project) -> bool:
     return switch(engine, project) != "off" and not (project.root and workspaces.is_excluded(engine, project.root))
-
-
-def _matches(reading: ReadTransaction, prompt: str) -> list[Record]:
-    """One word in common can answer a question, but "proceed" asks for nothing that a fact with that word could add."""
-    from rotulus.core.text.terms import content_terms
-    from rotulus.search import ranking
-
-    prompt = _ends(prompt)
-    asked, needed = set(content_terms(prompt)), 1 if prompt.rstrip().endswith(("?", "？")) else 2
-    if len(asked) < needed:
-        return []
-    found = ranking.search(reading, prompt, FACTS._replace(states=BELIEVED), _CANDIDATES, None)
-    strong = (hit.record for hit in found if hit.score >= ranking.STRONG)
-    matches = [record for record in strong if len(asked.intersection(content_terms(record.text))) >= needed]
-    return [record for record in matches if not any(_is_better_way(other, record) for other in matches)]
-
-
-def _ends(prompt: str) -> str:
-    """What is typed stands at the ends of what is pasted."""
-    half = PROMPT_CHARS_MAX // 2
-    return prompt if len(prompt) <= PROMPT_CHARS_MAX else f"{prompt[:half]}\n{prompt[1 - half :]}"
-
-
-def _is_better_way(other: Record, record: Record) -> bool:
-    """Beside the project's own command, a second way to do the same would only raise a doubt."""
-    one, two = other.fact, record.fact
-    same = one.kind is two.kind is FactKind.COMMAND and (one.predicate, one.scope) == (two.predicate, two.scope)
-    return same and two.salience < _OTHER_WAY_SALIENCE <= one.salience
-
-
-def _given(reading: ReadTransaction, conversation: str) -> set[str]:
-    name = _GIVEN + conversation[:200]
-    return set(reading.local_state(name).get(name, "").split()[1:])
-
-
-def _note(conversation: str, now: int, given: Iterable[str]) -> dict[str, str | None]:
-    return {_GIVEN + conversation[:200]: " ".join([str(now), *sorted(given)])} if conversation else {}

@@ -14,6 +14,7 @@ from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
 from rotulus.project import crystallize as main_job
 from rotulus.project.context.files import TARGETS
+from rotulus.project.episodes import update as episodes
 from rotulus.project.hooks import handlers
 from rotulus.project.llm_reading import reader
 from rotulus.project.transcripts import ingest
@@ -53,6 +54,7 @@ def _read(engine: Engine, principal: Principal, project: Project, job: Job) -> N
         with suppress(SourceError):  # an agent may name a file that holds no conversation yet
             found += ingest.find(engine, principal, project, [named], tally)
     ingest.read(engine, principal, project, found, checkout, tally)
+    episodes.update(engine, principal, project)
     if tally.turns:
         if project.root and not places.operation(project.root):  # half-way through, files are missing that will return
             main_job.recheck(engine, principal, project, checkout)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from rotulus.core.values.errors import SourceError
@@ -58,6 +58,28 @@ class Entire:
                 stamp, part = f"{blob} {details.get('created_at')}", f"{session}/{number}"
                 longest[part] = Transcript(self.name, folder, stamp, sizes[blob], part, "" if number else session, True)
         return list(longest.values())
+
+
+def conversations(folder: Path, checkpoints: Collection[str]) -> dict[str, set[str]]:
+    """The conversations of these checkpoints, which commits name in their trailers."""
+    from rotulus.core.io import git
+
+    names: dict[str, str] = {}
+    for line in git.lines(folder, "for-each-ref", "--format=%(objectname) %(refname)", *_REFS):
+        tip, _, ref = line.partition(" ")
+        for checkpoint in checkpoints:
+            if "/v" in ref or ref.endswith(checkpoint):
+                top = "" if ref.endswith(checkpoint) else f"{checkpoint[:2]}/{checkpoint[2:]}/"
+                names |= {f"{tip}:{top}{part}metadata.json": checkpoint for part in ("", "0/", "1/", "2/", "3/")}
+    listed = _git(folder, list(names), "cat-file", "--batch-check").decode(errors="replace").splitlines()
+    blobs = {
+        words[0]: names[name] for name, words in zip(names, map(str.split, listed), strict=False) if "blob" in words
+    }
+    found: dict[str, set[str]] = {}
+    for blob, details in _metadata(folder, list(blobs)).items():
+        if session := string(details.get("session_id")):
+            found.setdefault(blobs[blob], set()).add(session)
+    return found
 
 
 def _git(folder: Path, given: Sequence[str], *words: str) -> bytes:

@@ -30,6 +30,7 @@ WINDOW_CHARS_MAX = 4_000_000
 _OVERLAP_EXCHANGES = 2
 _OVERLAP_STEPS_MAX = 300
 _OVERLAP_CHARS_MAX = WINDOW_CHARS_MAX // 4
+_READING_VERSION = 2  # a transcript that another version read is read again from its start
 _SPEAKERS = {Voice.HUMAN: "user", Voice.PLAN: "plan"}
 
 
@@ -70,9 +71,8 @@ def read(
     tally.found, done, total = len(found), 0, sum(transcript.size for transcript in changed)
     for transcript in changed:
         engine.progress("Reading transcripts", done, total)
-        position = bookmarks.get(_bookmark(transcript), {}).get("position", 0)
         try:
-            _read_one(engine, principal, project, transcript, position, checkout, tally)
+            _read_one(engine, principal, project, transcript, bookmarks.get(_bookmark(transcript)), checkout, tally)
         except SourceError as error:
             engine.notice(str(error))
             tally.skip("transcript that could not be read")
@@ -83,7 +83,8 @@ def read(
 def unread(engine: Engine, principal: Principal, project: Project, found: Sequence[Transcript]) -> list[Transcript]:
     """Those that are new, or have changed since they were read."""
     marks = _bookmarks(engine, principal, project)
-    return [t for t in found if marks.get(_bookmark(t), {}).get("stamp") != t.stamp]
+    current = {name: mark["stamp"] for name, mark in marks.items() if mark.get("version") == _READING_VERSION}
+    return [transcript for transcript in found if current.get(_bookmark(transcript)) != transcript.stamp]
 
 
 def _bookmarks(engine: Engine, principal: Principal, project: Project) -> dict[str, dict[str, Any]]:
@@ -96,20 +97,25 @@ def _read_one(
     principal: Principal,
     project: Project,
     transcript: Transcript,
-    position: int,
+    read_before: dict[str, Any] | None,
     checkout: Checkout,
     tally: Tally,
 ) -> None:
     from rotulus.facts import turns  # a run with nothing new does not pay for the extractors
+    from rotulus.project.episodes import work
 
+    is_outdated = read_before is not None and read_before.get("version") != _READING_VERSION
+    position = read_before["position"] if read_before and not is_outdated else 0
     steps = map(screen.step, Exclusions(engine, project).steps(discovery.read(transcript, position, tally.skip)))
     with engine.gate.read(principal, project.workspace) as reading:
         stopped = last_turns.latest(reading)
     for window, last in _windows(steps):
         position = _overlap(window)[0].resume if window else position
-        mark = json.dumps({"stamp": transcript.stamp if last else "", "position": position, "size": transcript.size})
-        said = [turns.IncomingTurn(step, step.id, _SPEAKERS.get(step.voice, "agent")) for step in window]
-        intake = turns.TurnBatch(said, personal(principal.actor), transcript.reader)
+        progress = {"stamp": transcript.stamp if last else "", "position": position, "size": transcript.size}
+        mark = json.dumps(progress | {"version": _READING_VERSION if last or not is_outdated else 0})
+        works = work.before_each_turn(window)
+        said = [turns.IncomingTurn(s, s.id, _SPEAKERS.get(s.voice, "agent"), work=works.get(s.id)) for s in window]
+        intake = turns.TurnBatch(said, personal(principal.actor), transcript.reader, adds_work=is_outdated)
         if not transcript.copy:  # a copy can come with a clone, and is no word on this user's last work
             stopped = last_turns.after(stopped, window, transcript.reader, engine.clock())
         bookmark = {_bookmark(transcript): mark} | last_turns.bookmark(stopped)

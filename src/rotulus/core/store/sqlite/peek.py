@@ -1,0 +1,38 @@
+"""A quick look into the store's file, which tells a hook whether opening the store is worth its time."""
+
+import sqlite3
+
+_WORKSPACES = "SELECT DISTINCT workspace FROM places"
+
+
+def may_have(path: str, links: list[str], phrases: list[str]) -> bool:
+    """Whether a project has a record under one of the links, or a believed fact with all the terms of a phrase."""
+    try:
+        connection = sqlite3.connect(path, timeout=0.1)
+        try:
+            return _has_link(connection, links) or _has_fact(connection, phrases)
+        finally:
+            connection.close()
+    except sqlite3.Error:
+        return True
+
+
+def _has_link(connection: sqlite3.Connection, links: list[str]) -> bool:
+    sql = f"SELECT 1 FROM mentions WHERE workspace IN ({_WORKSPACES}) AND entity IN ({', '.join('?' * len(links))})"
+    return connection.execute(f"{sql} LIMIT 1", links).fetchone() is not None
+
+
+def _has_fact(connection: sqlite3.Connection, phrases: list[str]) -> bool:
+    from rotulus.core.text.terms import terms
+
+    groups = [found for phrase in phrases if (found := terms(phrase))]
+    query = " OR ".join(
+        "(" + " AND ".join(f'"{workspace}f{term}"' for term in group) + ")"
+        for (workspace,) in connection.execute(_WORKSPACES)
+        for group in groups
+    )
+    sql = (
+        "SELECT 1 FROM lexical CROSS JOIN records r"
+        " WHERE lexical MATCH ? AND r.number = lexical.rowid AND r.state IN ('active', 'verified') LIMIT 1"
+    )
+    return bool(query) and connection.execute(sql, (query,)).fetchone() is not None

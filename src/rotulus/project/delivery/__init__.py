@@ -1,0 +1,1 @@
+"""Choosing what an agent is told at a prompt, a file, a command or an error."""

@@ -1,0 +1,83 @@
+"""Choosing an episode's quotes, and finding the later episode that amends it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from rotulus.core.values.episodes import NOTABLE, Role
+from rotulus.core.values.records import EPISODES
+from rotulus.project.delivery.brief import Episode, Line
+from rotulus.project.delivery.memory import Memory
+from rotulus.project.delivery.message import Message
+from rotulus.project.delivery.task import Task
+from rotulus.search import topics
+
+DECISION_QUOTES_MAX = 12
+_SUBJECT_TERMS = 16
+_SAME_SUBJECT_SHARE = 0.45
+_SUBJECT_LINES = 3  # a term in this many quotes is part of what the episode is about
+_QUOTE_OVERHEAD_CHARS = 120
+_SHORT_EPISODE_LINES = 12
+# The least weight of a quote that is part of a decision. What the user answered counts with little else to show.
+_WEIGHT_MIN = {Role.USER: 0.25, Role.COMMIT: 0.25}
+
+
+def decision(episode: Episode, task: Task) -> Iterator[Line]:
+    """The quotes that together say most of what was settled, the most telling first.
+
+    A term counts for more the more quotes have it, and only until a chosen quote has it. So a closing summary comes
+    before the pieces that it sums up, and without one the pieces come before the asides.
+    """
+    usual = NOTABLE / 2 if len(episode.lines) <= _SHORT_EPISODE_LINES else 0.4
+    waiting = [line for line in episode.lines if line.weight >= _WEIGHT_MIN.get(line.role, usual)]
+    counts = Counter(term for line in episode.lines for term in line.terms)
+    worth = {term: min(count, _SUBJECT_LINES) ** 1.5 for term, count in counts.items()}
+    bonus = {line.number: line.weight * (1 + task.match(line) / 2) for line in waiting}
+
+    def gain(line: Line) -> float:
+        return bonus[line.number] * sum(map(worth.__getitem__, line.terms)) / (len(line.text) + _QUOTE_OVERHEAD_CHARS)
+
+    while waiting:
+        best = max(waiting, key=gain)
+        waiting.remove(best)
+        worth |= {term: worth[term] / 3 for term in best.terms}
+        yield best
+
+
+def add_with_follow_up(message: Message, memory: Memory, episode: Episode, lines: Iterable[Line], limit: int) -> None:
+    """The later word is given its room first: to tell only the earlier one could mislead."""
+    lines = [line for line in lines if message.is_new(line)]
+    found = _follow_up(memory, episode, lines[:limit]) if lines and limit > 0 else None
+    if found:
+        later, subject = found
+        amending = list(decision(later, subject))
+        is_same_work = len(later.lines) <= _SHORT_EPISODE_LINES and limit == DECISION_QUOTES_MAX
+        amending = [line for line in amending if is_same_work or subject.match(line) >= 0.6]
+        message.add_quotes(later, amending, max(limit, 2), (message.bytes_max - message.size) * 3 // 5)
+        if amending and later not in message.briefs and not message.has_told(later):
+            return
+    if message.add_quotes(episode, lines, limit) and found and found[0] in message.briefs:
+        message.latest.add(found[0])
+        if message.size > message.bytes_max:
+            message.drop_last_quote(episode)
+
+
+def _follow_up(memory: Memory, episode: Episode, lines: Iterable[Line]) -> tuple[Episode, Task] | None:
+    """The latest episode that is about the same as these quotes, if one is later than theirs; and what that is."""
+    counts = Counter(episode.terms)
+    said = sorted({term for line in lines for term in line.terms}, key=lambda term: (-counts[term], term))
+    topic = topics.read(memory.reading, said[: 2 * _SUBJECT_TERMS], EPISODES)
+    rarest = sorted(topic.weights, key=lambda term: -topic.weights[term] * min(counts[term], 3))[:_SUBJECT_TERMS]
+    topic = topics.Topic(
+        {term: topic.weights[term] for term in rarest}, {term: topic.counts[term] for term in rarest}, 0
+    )
+    needed = _SAME_SUBJECT_SHARE * topic.total
+
+    def is_on_it(other: Episode) -> bool:
+        shared = sum(topic.weights[term] for term in topic.weights.keys() & other.terms)
+        files, other_files = set(episode.detail.files), set(other.detail.files)
+        is_same_code = not files or not other_files or bool(files & other_files)
+        return shared >= needed and is_same_code and set(other.detail.commits).isdisjoint(episode.detail.commits)
+
+    later = memory.about(topic, 3, 0.8 * needed, EPISODES._replace(since=episode.detail.ended + 1))
+    found = max(filter(is_on_it, later), key=lambda other: other.record.valid_from, default=None)
+    return (found, Task.of(topic)) if found else None

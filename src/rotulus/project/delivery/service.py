@@ -1,0 +1,95 @@
+"""Answering one moment of a conversation, within its task's budget. A task lasts from one prompt to the next."""
+
+import os
+from contextlib import suppress
+
+from rotulus.core.engine import Engine
+from rotulus.core.jobs import launch
+from rotulus.core.values.workspaces import Principal
+from rotulus.core.workspaces import Project
+from rotulus.project.delivery import lookups
+from rotulus.project.delivery.event import COMMAND, ERROR, FILE, PROMPT, Event
+from rotulus.project.delivery.log import Log, checksum
+from rotulus.project.delivery.memory import Memory
+from rotulus.project.delivery.message import Message
+from rotulus.project.delivery.task import Task
+
+TASK_BYTES_MAX = 2990
+# How much of that may be spent once a moment has had its answer. The later moments are the more certain to matter.
+_TASK_BYTES_AT = {PROMPT: 2200, FILE: 2500, COMMAND: 2800, ERROR: TASK_BYTES_MAX}
+_FILE_BYTES_MAX = 1500
+_USEFUL_BYTES_MIN = 150
+_LOCK_WAIT_SECONDS = 0.5
+_TASK_WEIGHT_MIN = 1.0  # a prompt such as "go ahead" goes on with the task before it
+
+
+def answer(engine: Engine, principal: Principal, project: Project, event: Event) -> str:
+    """What to tell the agent, which is usually nothing. It is noted as told."""
+    log = Log(str(engine.home), event.conversation, event.subagent)
+    os.makedirs(log.folder, mode=0o700, exist_ok=True)
+    # An agent makes several calls at once, and a hook may be installed twice.
+    with launch.lock(log.folder, f"{log.name}.lock", _LOCK_WAIT_SECONDS) as alone:
+        if not alone:
+            return ""
+        log.reload()
+        room = _TASK_BYTES_AT[event.moment] - (0 if event.moment == PROMPT else log.task_bytes)
+        if room < _USEFUL_BYTES_MIN:
+            return ""
+        message = Message(log, min(room, _FILE_BYTES_MAX) if event.moment == FILE else room)
+        with engine.gate.read(principal, project.workspace) as reading:
+            noted = _fill(message, Memory(reading, event.conversation), project, event, log)
+        text = message.text
+        if text:
+            noted |= {"workspace": project.workspace.id, "bytes": len(text.encode()) + 1}
+            noted |= {"facts": [fact.id for fact in message.facts], "episodes": [e.record.id for e in message.briefs]}
+            noted |= {"quotes": [checksum(line.text) for line in message.quotes]}
+        with suppress(OSError):  # on a full disk it may be told again
+            log.add(moment=event.moment, **noted)
+    if message.facts:
+        from rotulus.search import usage
+
+        usage.note(engine, principal, project.workspace, [fact.id for fact in message.facts])
+    return text
+
+
+def _fill(message: Message, memory: Memory, project: Project, event: Event, log: Log) -> dict[str, object]:
+    """Gives what the log should keep beside the message."""
+    if event.moment == PROMPT:
+        from rotulus.project.delivery import at_prompt
+
+        task = at_prompt.tell(message, memory, event.text)
+        return {"task": (list(task.weights.items()), task.total)} if task.total >= _TASK_WEIGHT_MIN else {}
+    looked_up = _fill_for_files(message, memory, project, event, log) if event.paths else []
+    if event.commands:
+        from rotulus.project.delivery import at_command
+
+        if event.moment == ERROR:
+            at_command.after_failure(message, memory, event.commands, event.text)
+        for command in event.commands if event.moment == COMMAND else ():
+            if (known := lookups.of_command(command).checksum) not in log.looked_up:
+                at_command.before(message, memory, command)
+                looked_up.append(known)
+    return {"looked_up": looked_up}
+
+
+def _fill_for_files(message: Message, memory: Memory, project: Project, event: Event, log: Log) -> list[int]:
+    from rotulus.project.delivery import at_file
+
+    symbols = [name for name in lookups.edited_symbols(event) if lookups.of_symbol(name).checksum not in log.looked_up]
+    looked_up = [lookups.of_symbol(name).checksum for name in symbols]
+    for path in event.paths:
+        known = lookups.of_file(path, event.edits).checksum
+        inside = _inside(project, event.folder, path)
+        if inside and (symbols or known not in log.looked_up):
+            first = "" if known in log.looked_up else inside
+            at_file.tell(message, memory, first, symbols, Task(*log.task))
+        looked_up.append(known)
+    return looked_up
+
+
+def _inside(project: Project, folder: str, path: str) -> str:
+    """The path within the project; nothing if it lies elsewhere."""
+    if project.root is None:
+        return ""
+    whole, root = os.path.realpath(os.path.join(folder or project.root, path)), os.path.realpath(project.root)
+    return whole[len(root) + 1 :].replace(os.sep, "/") if whole.startswith(root + os.sep) else ""

@@ -1,0 +1,1 @@
+"""Episodes: stretches of work on one subject, derived from stored turns and from commits."""
