@@ -6,7 +6,7 @@ import sys
 
 from rotulus.core.home import OBSERVE_FILE, has_store
 from rotulus.core.values.errors import InvalidInput
-from rotulus.project.delivery.event import Event
+from rotulus.project.delivery.event import COMMAND, ERROR, FILE, Event
 from rotulus.project.hooks.agents import AGENTS, COMMIT, EXIT, GIT, PROMPT, START, TURN
 
 TYPE_CHECKING = False
@@ -29,6 +29,8 @@ def answer(call: "Call") -> str:
     payload = call.payload()
     event = _text(payload, "hook_event_name") or _text(payload, "agent_action_name")
     moment = AGENTS[call.agent].events.get(event)
+    if event in ("PreToolUse", "PostToolUse", "PostToolUseFailure"):
+        moment = event
     if not event:
         raise InvalidInput("The event on standard input has no hook_event_name.")
     # Cursor runs Claude Code's hooks beside its own.
@@ -49,6 +51,8 @@ def answer(call: "Call") -> str:
 
 def _context(call: "Call", moment: str, payload: dict[str, object]) -> str:
     folder = _folder(call, payload)
+    if "ToolUse" in moment:
+        return _at_tool(call, moment, payload) if has_store(call.home) else ""
     if moment not in (START, PROMPT):
         transcript = _text(payload, "transcript_path") or _text(payload.get("tool_info"), "transcript_path")
         _ask_for_work(call, moment, folder, transcript)
@@ -64,6 +68,31 @@ def _context(call: "Call", moment: str, payload: dict[str, object]) -> str:
     digest = handlers.at_start(call.home, folder, call.agent, conversation, _text(payload, "source"))
     _ask_for_work(call, TURN, folder, "")  # agents without hooks may have been at work meanwhile
     return digest
+
+
+def _at_tool(call: "Call", name: str, payload: dict[str, object]) -> str:
+    from rotulus.project.delivery import lookups
+    from rotulus.project.delivery.log import Log
+    from rotulus.project.episodes import errors
+
+    given, response = payload.get("tool_input"), payload.get("tool_response")
+    command, path = _text(given, "command"), _text(given, "file_path")
+    if name == "PreToolUse":
+        moment, text = COMMAND if command else FILE, _text(given, "old_string")
+    else:
+        moment, text = ERROR, _text(payload, "error") or f"{_text(response, 'stdout')}\n{_text(response, 'stderr')}"
+        if name == "PostToolUse" and not errors.shows_failure(text):
+            return ""
+    conversation, subagent = _text(payload, "session_id"), _text(payload, "agent_id")
+    paths = (path,) if path else ()
+    event = Event(
+        moment, conversation, subagent=subagent, folder=_text(payload, "cwd"), text=text, paths=paths, command=command
+    )
+    if not lookups.may_be_answered(call.home, event, Log(call.home, conversation, subagent)):
+        return ""
+    from rotulus.project.hooks import handlers
+
+    return handlers.at_moment(call.home, _folder(call, payload), event)
 
 
 def _observe(call: "Call", event: str, payload: dict[str, object], context: str) -> None:
