@@ -54,7 +54,7 @@ class Failure(NamedTuple):
     explanation: tuple[int, ...]  # the lines in which the agent said why
     error: str
     trigger: str = ""  # the link of the commands that would fail alike, if another command worked in its place
-    fixed: bool = False
+    fixed: bool = False  # by a command
 
 
 class Change(NamedTuple):

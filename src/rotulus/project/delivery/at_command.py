@@ -64,53 +64,51 @@ def _tell_agreement(message: Message, memory: Memory, activity: str) -> None:
 
 
 def after_failure(message: Message, memory: Memory, commands: Sequence[links.Command], output: str) -> None:
+    """How the same error was dealt with, or else what someone said about it."""
     lines = errors.telling_lines(output, limit=3)
     topic = topics.read(memory.reading, terms(" ".join(lines)), EPISODES)
     seen = [set(topics.telling(terms(line))) for line in lines]
-    found: list[tuple[bool, float, int, Episode, list[Line]]] = []
-    for episode in memory.about(topic, _EPISODES_COMPARED, 0.5):
-        for failure in episode.detail.failures:
-            share = max(_share(topic, now, line) for now in seen for line in failure.error.split("\n"))
-            if share >= _SAME_ERROR_SHARE and (failure.fixed or failure.explanation):
-                found.append(
-                    (
-                        bool(failure.explanation),
-                        round(share, 1),
-                        episode.detail.ended,
-                        episode,
-                        _lines(episode, failure),
-                    )
-                )
-        if quoting := _quoting(episode, topic, seen):
-            found.append((True, 0.7, episode.detail.ended, episode, quoting))
-    for *_, episode, told in sorted(found, key=lambda item: item[:3], reverse=True)[:2]:
-        message.add_quotes(episode, told, 3)
+    message.add_facts(memory.facts_with([sorted(one) for one in seen if len(one) > 1], FACTS_MAX), FACTS_MAX)
     for command in commands:
         _tell_pitfall(message, memory, command)
-    message.add_facts(memory.facts_with([sorted(one) for one in seen if len(one) > 1], FACTS_MAX), FACTS_MAX)
+    episodes = memory.about(topic, _EPISODES_COMPARED, 0.5)
+    same = [(episode, failure) for episode in episodes for failure in episode.detail.failures]
+    same = [(episode, failure) for episode, failure in same if _is_same_error(topic, seen, failure.error)]
+    same.sort(key=lambda pair: (_usefulness(*pair), pair[0].detail.ended), reverse=True)
+    for episode, failure in same[:2]:
+        if _usefulness(episode, failure) >= (0.6 if message.quotes else 0.3):
+            message.add_quotes(episode, _lines(episode, failure), 3)
+    for episode in episodes:
+        if not message.quotes and (spoken := _spoken_of(episode, topic, seen)):
+            message.add_quotes(episode, spoken, 3)
 
 
-def _share(topic: topics.Topic, now: set[str], earlier_line: str) -> float:
-    """How much of the shorter of two error lines is in the other, if that is enough to tell errors apart."""
-    earlier = set(topics.telling(terms(earlier_line)))
-    shared = now & earlier
-    if sum(topic.weights.get(term, 0.0) for term in shared) < 1.0:
-        return 0.0
-    return len(shared) / min(len(now), len(earlier)) * (0.75 + 0.25 * len(shared) / max(len(now), len(earlier)))
+def _usefulness(episode: Episode, failure: Failure) -> float:
+    """That it failed before is of no use without a command that fixed it or a reason."""
+    return 0.5 * failure.fixed + max((episode.lines[number].weight for number in failure.explanation), default=0.0)
 
 
-def _quoting(episode: Episode, topic: topics.Topic, seen: Sequence[set[str]]) -> list[Line]:
-    """Where someone spoke of this error, with the notable quotes that come next."""
+def _is_same_error(topic: topics.Topic, seen: Sequence[set[str]], earlier: str) -> bool:
+    """Most of the rare terms of one line must be in the other, and half of the other's in the one."""
+    for held in (set(topics.telling(terms(line))) for line in earlier.split("\n")):
+        for now in seen:
+            shared = sum(topic.weights.get(term, 1.0) for term in now & held)
+            shorter, longer = sorted(sum(topic.weights.get(term, 1.0) for term in line) for line in (now, held))
+            if shared >= max(0.6, _SAME_ERROR_SHARE * shorter) and (now <= held or shared >= longer / 2):
+                return True
+    return False
+
+
+def _spoken_of(episode: Episode, topic: topics.Topic, seen: Sequence[set[str]]) -> list[Line]:
+    """Where someone quoted this error, with the notable quotes from there on."""
     for line in episode.lines:
-        if line.role is not Role.FAILURE and any(_has(line, topic, now) for now in seen):
-            following = [other for other in episode.lines[line.number + 1 :] if other.weight >= NOTABLE]
-            return [line, *following[:2]] if following or line.weight >= NOTABLE else []
+        for error in seen:
+            shared = error & line.terms
+            is_quoted = len(shared) >= max(2, 0.8 * len(error)) and sum(topic.weights.get(t, 0) for t in shared) >= 1.2
+            if is_quoted and line.role is not Role.FAILURE:
+                notable = [other for other in episode.lines[line.number :] if other.weight >= NOTABLE]
+                return [line, *notable[:2]] if notable else []
     return []
-
-
-def _has(line: Line, topic: topics.Topic, error: set[str]) -> bool:
-    shared = error & line.terms
-    return len(shared) >= max(2, 0.8 * len(error)) and sum(topic.weights.get(term, 0.0) for term in shared) >= 1.2
 
 
 def _lines(episode: Episode, failure: Failure) -> list[Line]:

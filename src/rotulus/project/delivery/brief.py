@@ -11,6 +11,7 @@ from rotulus.core.values.time import iso
 
 TITLE_CHARS_MAX = 90
 _CHANGES_TOLD = 2
+_CHANGED_SHARE_MIN = 0.12
 _SPEAKERS = {
     Role.REQUEST: "User",
     Role.USER: "User",
@@ -83,7 +84,8 @@ def quoted(episode: Episode, chosen: Sequence[Line]) -> list[str]:
 def aftermath(episode: Episode) -> list[str]:
     """What has since become of its code."""
     detail = episode.detail
-    weightiest = sorted(detail.changes, key=lambda change: (change.reverts, change.share))[-_CHANGES_TOLD:]
+    telling = (change for change in detail.changes if change.reverts or not 0 < change.share < _CHANGED_SHARE_MIN)
+    weightiest = sorted(telling, key=lambda change: (change.reverts, change.share))[-_CHANGES_TOLD:]
     told = [_change(change) for change in detail.changes if change in weightiest]
     if detail.files and len(detail.deleted) == len(detail.files):
         told.append("its files were deleted")

@@ -71,7 +71,8 @@ class Message:
         told = sorted((episode for episode in self.briefs if self.briefs[episode]), key=lambda e: e.record.valid_from)
         for episode in told:
             heading = escape(brief.heading(episode, is_latest=episode in self.latest))
-            aftermath = [] if self.has_told(episode) else brief.aftermath(episode)
+            is_of_code = any(line.role is not Role.FAILURE for line in self.briefs[episode])
+            aftermath = [] if self.has_told(episode) or not is_of_code else brief.aftermath(episode)
             lines = [*brief.quoted(episode, self.briefs[episode]), *aftermath]
             parts.append((f"{HISTORY_HEADING}\n{heading}" if episode is told[0] else heading, lines))
         return sections(parts)

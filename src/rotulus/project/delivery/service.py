@@ -81,8 +81,7 @@ def _fill_for_files(message: Message, memory: Memory, project: Project, event: E
         known = lookups.of_file(path, event.edits).checksum
         inside = _inside(project, event.folder, path)
         if inside and (symbols or known not in log.looked_up):
-            first = "" if known in log.looked_up else inside
-            at_file.tell(message, memory, first, symbols, Task(*log.task))
+            at_file.tell(message, memory, Task(*log.task), inside, symbols, edits=event.edits)
         looked_up.append(known)
     return looked_up
 

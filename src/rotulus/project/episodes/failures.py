@@ -28,13 +28,12 @@ def in_turns(turns: Sequence[Record]) -> Iterator[Found]:
             continue
         later = runs[index + 1 : index + 1 + RETRIES_MAX]
         sequel, trigger = _sequel(run, [run for _, run in later])
+        is_fixed = sequel not in ("", _AFTER_EDITS)  # by a command; which edit helped cannot be told
         if sequel == _AFTER_EDITS:
             sequel += _edited(turns[turns.index(turn) :])
         text = f"`{run.command}` failed with “{run.error.partition(chr(10))[0]}”"
         if sequel or run.error not in found:
-            found[run.error] = Found(
-                turn, f"{text}; {sequel}." if sequel else f"{text}.", run.error, trigger, bool(sequel)
-            )
+            found[run.error] = Found(turn, f"{text}; {sequel}." if sequel else f"{text}.", run.error, trigger, is_fixed)
     return iter(found.values())
 
 
@@ -76,7 +75,8 @@ def _arguments(commands: Sequence[links.Command]) -> set[str]:
 def _is_same_job(failing: links.Command, working: links.Command) -> bool:
     """One is the other with words added, or they differ only in how the program is started."""
     old, new = failing.words, working.words
-    return set(old) < set(new) or set(new) < set(old) or (old[-1] == new[-1] and old[0] != new[0])
+    is_shortened = set(new) < set(old) and (len(new) > 1 or new[0] != old[0])
+    return set(old) < set(new) or is_shortened or (old[1:] == new[1:] and (len(old) > 1 or old[0] in new[0]))
 
 
 def _trigger(failing: links.Command, working: links.Command, error: str) -> str:

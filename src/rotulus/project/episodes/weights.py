@@ -57,6 +57,18 @@ _UNSPACED = 0x2E80  # scripts from here on have no spaces between words
 _SPACED = {name: [f" {p} " for p in cue.phrases if ord(p[0]) < _UNSPACED] for name, cue in CUES.items()}
 _JOINED = {name: [p for p in cue.phrases if ord(p[0]) >= _UNSPACED] for name, cue in CUES.items()}
 _CUE_STARTS = frozenset(phrase.split()[0] for cue in CUES.values() for phrase in cue.phrases)
+# English wordings that tie a sentence to the moment at which it was said.
+_OF_THE_MOMENT = {
+    "next step": re.compile(r"(?i)\b(?:let me|let's|i'll|i will|i'm (?:going|\w+ing)|i need to|would you|want me)\b"),
+    "status": re.compile(
+        r"(?i)\b(?:tests?|checks?|lint|build|typecheck)\b.{0,30}\b(?:pass(?:e[sd]|ing)?|clean|green|succeeds)\b"
+        r"|^(?:done|committed|pushed|all|both|here)\b"
+    ),
+    "present state": re.compile(r"(?i)\b(?:currently|current state|still|already|right now|pre-existing|yet)\b"),
+    "doubt": re.compile(r"(?i)\b(?:maybe|might|could|probably|likely|perhaps|seems?|i think|if you)\b"),
+    "address": re.compile(r"(?i)\b(?:you|your|you're)\b"),
+    "first person": re.compile(r"\b[Ii]\b"),
+}
 _STANDING = re.compile(
     r"(?i)\b(?:always|never|every time|whenever|from now on|in (?:the )?future|going forward|next time"
     r"|immer|nie|toujours|jamais|siempre|nunca|sempre|всегда|никогда|завжди|ніколи)\b"
@@ -88,6 +100,7 @@ def features(sentence: str, role: Role, place: Sequence[str], terms: int, taken_
         "clauses": sentence.count(", ") + sentence.count("; ") + sentence.count(" — ") + sentence.count(" - ") >= 2,
     }
     found = [f"role {role}", *(f"{role} {name}" for name in place), *(name for name in shapes if shapes[name])]
+    found += [name for name, wording in _OF_THE_MOMENT.items() if wording.search(sentence)]
     found += [f"terms {size}" for size in (3, 5, 8, 12, 18) if terms >= size]
     found += [f"taken up {share}" for share in (0.3, 0.6) if taken_up >= share]
     return ["bias", *found, *(f"cue {name}" for name in cues_in(sentence))]

@@ -1,0 +1,120 @@
+"""Judging whether an episode would help with the task, and telling those that would.
+
+The chance that it helps is a logistic sum of a few features. bench/fit_delivery.py fits `weights.json` to graded
+replays of real projects.
+"""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Sequence
+from functools import cache, cached_property
+
+from rotulus.core.values.episodes import Role
+from rotulus.project.delivery import choosing
+from rotulus.project.delivery.brief import Episode, Line
+from rotulus.project.delivery.memory import Memory
+from rotulus.project.delivery.message import Message
+from rotulus.project.delivery.task import Task
+
+WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "weights.json")
+CHANCE_MIN = 0.5
+QUOTES_MAX = 3  # of an episode that is only related to the task
+EPISODES_MAX = 2
+_QUOTE_VALUE_MIN = 0.12
+_NOT_OFFERED = (Role.FAILURE, Role.PASTED, Role.QUESTION)
+
+
+class File:
+    """A file that the agent is about to read or edit, with the names from code that stand for it."""
+
+    def __init__(self, path: str, names: Sequence[str], edits: bool) -> None:
+        self.path, self.names, self.edits = path, names, edits
+
+    def is_named_in(self, line: Line) -> bool:
+        return line.file == self.path or any(name in line.text for name in self.names)
+
+
+class Candidate:
+    def __init__(self, episode: Episode, task: Task, file: File | None = None) -> None:
+        self.episode, self._task, self._file = episode, task, file
+        self.affinity = task.affinity(episode)
+        self.lead = 0.0  # how far its affinity is ahead of the other candidates'
+
+    @cached_property
+    def tie(self) -> float:
+        """From 0 to 1: how much the episode is about the file. One that touched many files is not about each."""
+        if self._file is None:
+            return 0.0
+        files, lines = self.episode.detail.files, self.episode.lines
+        by_files = min(1.0, 1.5 / math.sqrt(len(files))) if self._file.path in files else 0.0
+        return max(by_files, min(1.0, 4 * sum(map(self._file.is_named_in, lines)) / (len(lines) + 2)))
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """Its few best quotes, by their weight, the task's terms in them, and their tie to the file."""
+        valued = sorted(((self._value(line), line) for line in self.episode.lines), reverse=True)[:QUOTES_MAX]
+        return [line for value, line in valued if value >= max(_QUOTE_VALUE_MIN, 0.55 * valued[0][0])]
+
+    def _value(self, line: Line) -> float:
+        if line.role in _NOT_OFFERED:
+            return 0.0
+        of_file = 0.0
+        if self._file:
+            of_file = 0.5 if self._file.is_named_in(line) else self.tie * (0.15 if line.file else 0.35)
+        return (0.1 + line.weight) * (0.1 + of_file + self._task.match(line))
+
+    @cached_property
+    def features(self) -> dict[str, float]:
+        best, task, file = self.lines[0], self._task, self._file
+        moment = "prompt" if file is None else "edit" if file.edits else "read"
+        return {
+            moment: 1.0,
+            "affinity": min(self.affinity, 2.0),
+            "lead": min(self.lead, 1.0),
+            "title's match": task.match(self.episode.lines[0]),
+            "quote's match": task.match(best),
+            "quote's weight": best.weight,
+            "quote by the user": best.role in (Role.USER, Role.REQUEST),
+            "quote names the file": bool(file and file.is_named_in(best)),
+            "tie to the file": self.tie,
+            "task's length": min(math.log1p(task.total) / 4, 1.0),
+            "commit": not self.episode.detail.conversation,
+            "code standing": self.episode.standing,
+        }
+
+    @property
+    def chance(self) -> float:
+        return 1 / (1 + math.exp(-sum(_weights()[name] * value for name, value in self.features.items())))
+
+    @property
+    def is_same_work(self) -> bool:
+        """Whether the task is about the very thing that the episode settled, so that all of that is told."""
+        if self._file:
+            return self.affinity >= 0.85 and self.tie >= 0.9
+        return self.affinity >= 1.2 and self.lead >= 0.5
+
+
+def tell(message: Message, memory: Memory, episodes: Iterable[Episode], task: Task, file: File | None = None) -> None:
+    for candidate in ranked(episodes, task, file)[:EPISODES_MAX]:
+        if candidate.chance < CHANCE_MIN:
+            return
+        lines, limit = candidate.lines, QUOTES_MAX
+        if candidate.is_same_work and len(message.quotes) <= QUOTES_MAX:
+            lines, limit = list(choosing.decision(candidate.episode, task)) or lines, choosing.DECISION_QUOTES_MAX
+        choosing.add_with_follow_up(message, memory, candidate.episode, lines, limit)
+
+
+def ranked(episodes: Iterable[Episode], task: Task, file: File | None) -> list[Candidate]:
+    """The likeliest to help first."""
+    found = [Candidate(episode, task, file) for episode in episodes]
+    affinities = sorted([0.3, 0.3, 0.3, *(candidate.affinity for candidate in found)], reverse=True)
+    for candidate in found:
+        candidate.lead = max(candidate.affinity - affinities[2], 0.0)
+    return sorted((candidate for candidate in found if candidate.lines), key=lambda candidate: -candidate.chance)
+
+
+@cache
+def _weights() -> dict[str, float]:
+    with open(WEIGHTS_FILE, encoding="utf-8") as file:
+        return dict(json.load(file))
