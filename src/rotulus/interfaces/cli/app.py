@@ -27,6 +27,7 @@ SECTIONS = {
         "search": "search:search",
         "facts": "facts:list_facts",
         "why": "facts:why",
+        "recap": "episodes:recap",
         "context": "crystallize:show_context",
         "diff": "diff:diff",
         "stats": "stats:stats",

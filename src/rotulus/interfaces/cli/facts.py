@@ -5,10 +5,13 @@ from datetime import datetime
 import click
 
 from rotulus.core.values.claims import FactKind
+from rotulus.core.values.errors import NotFound
 from rotulus.core.values.records import RecordKind
 from rotulus.facts.service import Explanation
-from rotulus.interfaces.api import facts, paging
+from rotulus.interfaces.api import episodes, facts, paging
+from rotulus.interfaces.api.target import Target
 from rotulus.interfaces.cli import render
+from rotulus.interfaces.cli.episodes import show_history
 from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, time_options, where_options
 
 _LINKS = {"successor": "replaced by", "predecessor": "replaces", "similar": "similar to", "entity": "related to"}
@@ -43,19 +46,38 @@ def list_facts(
 
 
 @click.command()
-@click.argument("id")
+@click.argument("id", nargs=-1, required=True, metavar="ID|PATH[:LINE]|SYMBOL|WORDS")
+@click.option("--limit", type=click.IntRange(1, 200), default=20, show_default=True, help="Of a history's episodes.")
 @where_options
 @json_option
-def why(id: str, where: Where, as_json: bool) -> None:
-    """Show a fact's evidence, history and links, or a turn and what was learned from it.
+def why(id: tuple[str, ...], limit: int, where: Where, as_json: bool) -> None:
+    """Show a fact's evidence, or the history of a file, a line, a symbol or a subject.
 
-    The first characters of an ID are enough.
+    The first characters of an ID are enough. It may be a fact's, a turn's or an episode's.
     """
+    subject = " ".join(id)
     with open_target(where) as target:
-        fact = facts.why(target, id)
+        fact = _explained(target, subject)
+        history = None if fact else episodes.get_history(target, subject, limit=limit)
     if as_json:
-        print_json(fact)
-        return
+        print_json(fact or history)
+    elif history:
+        show_history(history)
+    elif fact:
+        _show_fact(fact)
+
+
+def _explained(target: Target, subject: str) -> Explanation | None:
+    """None if it is no fact's or turn's id."""
+    if not subject.strip() or subject.strip().lower().strip("0123456789abcdef"):
+        return None
+    try:
+        return facts.why(target, subject)
+    except NotFound:
+        return None
+
+
+def _show_fact(fact: Explanation) -> None:
     if fact.kind == RecordKind.TURN:
         click.echo(_turn(fact))
         return

@@ -57,7 +57,7 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
 def search(
     query: tuple[str, ...], also: tuple[str, ...], all_projects: bool, where: Where, as_json: bool, **options: Any
 ) -> None:
-    """Find facts and past turns, best first.
+    """Find facts, episodes and past turns, best first.
 
     The query has no operators. It may name a speaker or a time, such as "last March". Put `--` before one that starts
     with a dash.
@@ -73,6 +73,8 @@ def search(
         print_json(hits)
     else:
         click.echo("\n".join(line for hit in hits for line in _lines(hit, all_projects, titles)) or "Nothing found.")
+    if not as_json and any(hit.kind == "episode" for hit in hits):
+        click.echo("`rotulus why WORDS` tells the episodes on a subject in order, with their outcomes.", err=True)
     if is_new:
         click.echo(
             "This folder has no memory yet. `rotulus init` makes one; --all-projects searches the others.", err=True
@@ -90,6 +92,7 @@ def _title(target: Target, document: str) -> str:
 
 def _lines(hit: Hit, with_workspace: bool, titles: dict[str, str]) -> list[str]:
     about = f"{hit.speaker}, {render.day(hit.at)}" if hit.kind == "turn" else hit.state
+    about = render.day(hit.at) if hit.kind == "episode" else about
     about = f"{hit.ref}, {about}" if hit.kind == "page" else about
     about = f"of {hit.document}" if hit.document else about
     about += f", {render.one_line(render.plain(title), 60)}" if (title := titles.get(hit.document or "")) else ""

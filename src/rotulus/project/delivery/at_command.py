@@ -7,10 +7,10 @@ from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.episodes import NOTABLE, Failure, Role
 from rotulus.core.values.records import EPISODES, Record
-from rotulus.project.delivery.brief import Episode, Line
 from rotulus.project.delivery.memory import Memory
 from rotulus.project.delivery.message import Message
 from rotulus.project.episodes import errors
+from rotulus.project.episodes.brief import Episode, Line
 from rotulus.search import topics
 
 FACTS_MAX = 4

@@ -12,17 +12,16 @@ from functools import cache, cached_property
 
 from rotulus.core.values.episodes import Role
 from rotulus.project.delivery import choosing
-from rotulus.project.delivery.brief import Episode, Line
 from rotulus.project.delivery.memory import Memory
 from rotulus.project.delivery.message import Message
 from rotulus.project.delivery.task import Task
+from rotulus.project.episodes.brief import Episode, Line
 
 WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "weights.json")
 CHANCE_MIN = 0.5
 QUOTES_MAX = 3  # of an episode that is only related to the task
 EPISODES_MAX = 2
 _QUOTE_VALUE_MIN = 0.12
-_NOT_OFFERED = (Role.FAILURE, Role.PASTED, Role.QUESTION)
 
 
 class File:
@@ -57,7 +56,7 @@ class Candidate:
         return [line for value, line in valued if value >= max(_QUOTE_VALUE_MIN, 0.55 * valued[0][0])]
 
     def _value(self, line: Line) -> float:
-        if line.role in _NOT_OFFERED:
+        if line.role is Role.FAILURE or not line.is_quotable:
             return 0.0
         of_file = 0.0
         if self._file:

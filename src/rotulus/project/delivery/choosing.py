@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from rotulus.core.values.episodes import NOTABLE, Role
 from rotulus.core.values.records import EPISODES
-from rotulus.project.delivery.brief import Episode, Line
 from rotulus.project.delivery.memory import Memory
 from rotulus.project.delivery.message import Message
 from rotulus.project.delivery.task import Task
+from rotulus.project.episodes.brief import Episode, Line
 from rotulus.search import topics
 
 DECISION_QUOTES_MAX = 12

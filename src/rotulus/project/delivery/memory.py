@@ -6,7 +6,7 @@ from functools import cached_property
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text import links
 from rotulus.core.values.records import BELIEVED, EPISODES, FACTS, Filter, Record
-from rotulus.project.delivery.brief import Episode
+from rotulus.project.episodes.brief import Episode
 from rotulus.search import topics
 
 BELIEVED_FACTS = FACTS._replace(states=BELIEVED)

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterable
 
-from rotulus.project.delivery.brief import Episode, Line
 from rotulus.project.delivery.log import checksum
+from rotulus.project.episodes.brief import Episode, Line
 from rotulus.search import topics
 
 _TERMS_KEPT_MAX = 60

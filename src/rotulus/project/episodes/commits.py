@@ -10,6 +10,7 @@ from rotulus.facts.extract.prose import passages
 from rotulus.project.episodes import quotes, weights
 from rotulus.project.episodes.history import Commit
 from rotulus.project.episodes.paths import Paths
+from rotulus.project.episodes.screening import commit_key
 
 FILES_MAX = 60
 MESSAGE_CHARS_READ = 12_000
@@ -19,10 +20,6 @@ _TRAILER = re.compile(
 )
 # Git messages are wrapped by hand, so a line that does not start an item continues the line before it.
 _WRAPPED = re.compile(r"(?<=[^\n]{40}[^\n:])\n[ \t]*(?![-*+•] |\d+[.)] |[#`|>\s])")
-
-
-def key(commit: Commit) -> str:
-    return f"commit {commit.id}"
 
 
 def weighed_quotes(commit: Commit, paths: Paths, screened: Callable[[str], str]) -> list[quotes.Draft]:
@@ -59,5 +56,14 @@ def episode(commit: Commit, paths: Paths, screened: Callable[[str], str]) -> Rec
         symbols=quotes.symbols(kept),
     )
     return Record(
-        new_id(), RecordKind.EPISODE, key(commit), text, PROJECT, State.ACTIVE, "", (Period(commit.at),), 0, detail
+        new_id(),
+        RecordKind.EPISODE,
+        commit_key(commit.id),
+        text,
+        PROJECT,
+        State.ACTIVE,
+        "",
+        (Period(commit.at),),
+        0,
+        detail,
     )

@@ -7,16 +7,14 @@ from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.settings import spaces
-from rotulus.core.text import links, screen
+from rotulus.core.text import links
 from rotulus.core.values.records import EPISODES, PROJECT, TURNS, Record
 from rotulus.core.values.time import DAY, SECOND, Instant
 from rotulus.core.workspaces import Project
-from rotulus.facts import erasure
-from rotulus.facts.identity import Blocklist
 from rotulus.project.episodes import commits, conversations, history, timeline
 from rotulus.project.episodes.history import Commit
 from rotulus.project.episodes.paths import Paths
-from rotulus.project.exclusions import Exclusions
+from rotulus.project.episodes.screening import Screen, commit_key
 from rotulus.project.transcripts import entire
 
 EPISODES_FOLLOWED_PER_FILE_MAX = 200  # the latest
@@ -29,11 +27,10 @@ class Derivation:
         engine: Engine,
         reading: ReadTransaction,
         project: Project,
-        exclusions: Exclusions,
         outdated: Sequence[Record],
     ) -> None:
-        self._engine, self._reading, self._root, self._exclusions = engine, reading, project.root, exclusions
-        self._blocklist = Blocklist(reading)
+        self._engine, self._reading, self._root = engine, reading, project.root
+        self._screen = Screen(engine, reading, project)
         self.obsolete = {episode.key: episode for episode in outdated}
 
     def run(self, names: Iterable[str], old_head: str, head: str, *, every_commit: bool) -> list[Record]:
@@ -42,7 +39,7 @@ class Derivation:
         since = min((turns[0].valid_from for turns in runs), default=None)
         found, new = self._commits(old_head, head, since, every_commit)
         paths = Paths(self._allowed([*self._tracked, *(p for c in found for p in (*c.files, *c.renamed))]))
-        line = timeline.Timeline(self._checkpoints(found), self._screened)
+        line = timeline.Timeline(self._checkpoints(found), self._screen.text)
         stored = self._stored_episodes([commit for commit in found if commit.id in new], line)
         for episode in stored.values():
             line.add(episode, stored=True)
@@ -116,18 +113,19 @@ class Derivation:
     def _commit_episodes(self, found: Sequence[Commit], paths: Paths) -> dict[str, Record]:
         """By commit. A message that names an excluded path is not read, nor one of a commit to such paths alone."""
         held = (
-            self._reading.records.keys_held(EPISODES, [commits.key(commit) for commit in found]) - self.obsolete.keys()
+            self._reading.records.keys_held(EPISODES, [commit_key(commit.id) for commit in found])
+            - self.obsolete.keys()
         )
         days = spaces.policy(self._engine, self._reading.workspace.name, PROJECT.space).keep_days
         horizon = self._engine.clock() - days * DAY if days else 0
         made: dict[str, Record] = {}
         for commit in found:
-            key, files = commits.key(commit), tuple(self._allowed(commit.files))
+            key, files = commit_key(commit.id), tuple(self._allowed(commit.files))
             if key in held or commit.at < horizon or (commit.files and not files):
                 continue
-            if self._exclusions.is_named_in(commit.message) or self._blocklist.forgot_key(key):
+            if self._screen.exclusions.is_named_in(commit.message) or self._screen.is_forgotten(commit.id):
                 continue
-            if episode := commits.episode(commit._replace(files=files), paths, self._screened):
+            if episode := commits.episode(commit._replace(files=files), paths, self._screen.text):
                 made[commit.id] = episode
         return made
 
@@ -145,13 +143,8 @@ class Derivation:
         named = {trailer for commit in found for trailer in timeline.trailers(commit)}
         return entire.conversations(self._root, named) if self._root and named else {}
 
-    def _screened(self, text: str) -> str:
-        if self._exclusions.is_named_in(text):
-            return ""
-        return erasure.without_forgotten(self._blocklist, screen.text(text))
-
     def _allowed(self, paths: Iterable[str]) -> list[str]:
-        return [path for path in paths if not self._exclusions.holds(path)]
+        return [path for path in paths if not self._screen.exclusions.holds(path)]
 
     @cached_property
     def _tracked(self) -> list[str]:

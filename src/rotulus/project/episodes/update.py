@@ -47,7 +47,7 @@ def update(engine: Engine, principal: Principal, project: Project) -> int:
 
         outdated = _outdated(reading, project.root, held, now)
         is_complete = not outdated and (held.rules, held.total) == (now.rules, now.total)
-        derivation = Derivation(engine, reading, project, exclusions, outdated)
+        derivation = Derivation(engine, reading, project, outdated)
         conversations = changed if is_complete else reading.records.conversations_changed(0)
         episodes = derivation.run(conversations, held.head, head, every_commit=not is_complete)
         sequence = reading.sequence

@@ -31,6 +31,11 @@ class Line(NamedTuple):
     file: str
     terms: frozenset[str]  # the telling ones
 
+    @property
+    def is_quotable(self) -> bool:
+        """What was pasted is never given, and a question only with its answer."""
+        return self.role not in (Role.PASTED, Role.QUESTION)
+
 
 class Episode:
     """A stored episode, read as lines."""
