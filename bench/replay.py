@@ -31,8 +31,9 @@ from rotulus.core.values.steps import Action, Step, Voice
 from rotulus.core.values.time import SECOND, iso
 from rotulus.facts.code.checkout import Checkout
 from rotulus.project import crystallize
-from rotulus.project.delivery import service
+from rotulus.project.delivery import lookups, service
 from rotulus.project.delivery.event import COMMAND, ERROR, FILE, PROMPT, Event
+from rotulus.project.delivery.log import Log
 from rotulus.project.episodes import update as episodes
 from rotulus.project.episodes.paths import Paths
 from rotulus.project.transcripts import discovery, ingest
@@ -92,6 +93,13 @@ def described(steps: Sequence[Step], step: Step, event: Event, told: str) -> str
     return "\n".join([*lines, told])
 
 
+def answered(engine: Engine, project: workspaces.Project, event: Event) -> str:
+    home = str(engine.home)
+    if event.moment != PROMPT and not lookups.may_be_answered(home, event, Log(home, event.conversation)):
+        return ""
+    return service.answer(engine, AGENT, project, event)
+
+
 def replay(clone: Path, limit: int, scratch: Path) -> tuple[list[str], Counter[str]]:
     root, head = scratch / clone.name, git(clone, "rev-parse", "HEAD")
     git(scratch, "init", "-q", str(root))
@@ -109,7 +117,7 @@ def replay(clone: Path, limit: int, scratch: Path) -> tuple[list[str], Counter[s
             crystallize.recheck(engine, OWNER, project, Checkout(root))
             episodes.update(engine, OWNER, project)
             for step, event in events(conversation.steps, root):
-                answer = service.answer(engine, AGENT, project, event)
+                answer = answered(engine, project, event)
                 counts.update({event.moment: 1, f"{event.moment} answered": bool(answer)})
                 told += [described(conversation.steps, step, event, answer)] if answer else []
     return told, counts

@@ -1,12 +1,15 @@
 """What is told on a prompt."""
 
+from typing import Any
+
 from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.records import Filter, Record, RecordKind
 from rotulus.project.delivery import candidates
+from rotulus.project.delivery.event import PROMPT
 from rotulus.project.delivery.memory import BELIEVED_FACTS, Memory
 from rotulus.project.delivery.message import Message
-from rotulus.project.delivery.task import Task
+from rotulus.project.delivery.task import Task, entry_for
 from rotulus.search import topics
 
 PROMPT_CHARS_MAX = 4000
@@ -18,14 +21,16 @@ _SHARE_MIN = 0.5
 _OTHER_WAY_SALIENCE = 0.5
 
 
-def tell(message: Message, memory: Memory, prompt: str) -> Task:
+def tell(message: Message, memory: Memory, task: Task, prompt: str) -> dict[str, Any]:
+    """Gives what the log should keep of the prompt."""
     topic = topics.read(memory.reading, terms(_ends(prompt)), _KNOWLEDGE)
-    task = Task.of(topic)
+    entry = entry_for(topic)
+    task.take({"moment": PROMPT, **entry})
     if topic.weights:
         message.add_facts(_facts(memory, topic, is_question=prompt.rstrip().endswith(("?", "？"))), FACTS_MAX)
     if len(topic.weights) >= 2:
         candidates.tell(message, memory, memory.about(topic, _EPISODES_COMPARED, _SCORE_MIN), task)
-    return task
+    return entry
 
 
 def _ends(prompt: str) -> str:

@@ -18,7 +18,7 @@ from rotulus.project.delivery.task import Task
 from rotulus.project.episodes.brief import Episode, Line
 
 WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "weights.json")
-CHANCE_MIN = 0.5
+CHANCE_MIN = 0.28
 QUOTES_MAX = 3  # of an episode that is only related to the task
 EPISODES_MAX = 2
 _QUOTE_VALUE_MIN = 0.12
@@ -39,6 +39,7 @@ class Candidate:
         self.episode, self._task, self._file = episode, task, file
         self.affinity = task.affinity(episode)
         self.lead = 0.0  # how far its affinity is ahead of the other candidates'
+        self.rivals = 0
 
     @cached_property
     def tie(self) -> float:
@@ -71,20 +72,20 @@ class Candidate:
             moment: 1.0,
             "affinity": min(self.affinity, 2.0),
             "lead": min(self.lead, 1.0),
-            "title's match": task.match(self.episode.lines[0]),
+            "task covered": task.coverage(self.episode),
+            "subject in the task": task.has_subject_of(self.episode),
             "quote's match": task.match(best),
             "quote's weight": best.weight,
-            "quote by the user": best.role in (Role.USER, Role.REQUEST),
-            "quote names the file": bool(file and file.is_named_in(best)),
             "tie to the file": self.tie,
-            "task's length": min(math.log1p(task.total) / 4, 1.0),
-            "commit": not self.episode.detail.conversation,
-            "code standing": self.episode.standing,
+            "files in common": task.shares_files_with(self.episode, but=file.path if file else ""),
+            "rivals for the file": min(self.rivals / 12, 1.0) if file else 0.0,
+            "files so far": math.log1p(len(task.files_since_prompt)) / 3,
+            "prompts so far": math.log1p(task.prompts) / 3,
         }
 
     @property
     def chance(self) -> float:
-        return 1 / (1 + math.exp(-sum(_weights()[name] * value for name, value in self.features.items())))
+        return 1 / (1 + math.exp(-sum(_weights().get(name, 0.0) * value for name, value in self.features.items())))
 
     @property
     def is_same_work(self) -> bool:
@@ -109,6 +110,7 @@ def ranked(episodes: Iterable[Episode], task: Task, file: File | None) -> list[C
     found = [Candidate(episode, task, file) for episode in episodes]
     affinities = sorted([0.3, 0.3, 0.3, *(candidate.affinity for candidate in found)], reverse=True)
     for candidate in found:
+        candidate.rivals = len(found) - 1
         candidate.lead = max(candidate.affinity - affinities[2], 0.0)
     return sorted((candidate for candidate in found if candidate.lines), key=lambda candidate: -candidate.chance)
 

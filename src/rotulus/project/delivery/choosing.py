@@ -7,7 +7,7 @@ from rotulus.core.values.episodes import NOTABLE, Role
 from rotulus.core.values.records import EPISODES
 from rotulus.project.delivery.memory import Memory
 from rotulus.project.delivery.message import Message
-from rotulus.project.delivery.task import Task
+from rotulus.project.delivery.task import Task, entry_for
 from rotulus.project.episodes.brief import Episode, Line
 from rotulus.search import topics
 
@@ -80,4 +80,4 @@ def _follow_up(memory: Memory, episode: Episode, lines: Iterable[Line]) -> tuple
 
     later = memory.about(topic, 3, 0.8 * needed, EPISODES._replace(since=episode.detail.ended + 1))
     found = max(filter(is_on_it, later), key=lambda other: other.record.valid_from, default=None)
-    return (found, Task.of(topic)) if found else None
+    return (found, Task([entry_for(topic)])) if found else None

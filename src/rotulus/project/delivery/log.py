@@ -40,7 +40,7 @@ class Log:
         self.episodes: set[str] = set()
         self.looked_up: set[int] = set()  # the files, commands and errors that have had their answer
         self.task_bytes = 0  # told since the last prompt
-        self.task: tuple[list[tuple[int, float]], float] = [], 0.0  # the last prompt that had a subject
+        self.entries: list[dict[str, Any]] = []
         for entry in _entries(self._path) if self._is_kept else ():
             self._take(entry)
 
@@ -62,8 +62,7 @@ class Log:
             self.has_started = True
         else:
             self.task_bytes += entry.get("bytes", 0)
-        if entry.get("task"):
-            self.task = entry["task"]
+        self.entries.append(entry)
         self.facts.update(entry.get("facts", ()), entry.get("in_file", ()))
         self.quotes.update(entry.get("quotes", ()))
         self.episodes.update(entry.get("episodes", ()))

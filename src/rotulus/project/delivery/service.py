@@ -20,7 +20,6 @@ _TASK_BYTES_AT = {PROMPT: 2200, FILE: 2500, COMMAND: 2800, ERROR: TASK_BYTES_MAX
 _FILE_BYTES_MAX = 1500
 _USEFUL_BYTES_MIN = 150
 _LOCK_WAIT_SECONDS = 0.5
-_TASK_WEIGHT_MIN = 1.0  # a prompt such as "go ahead" goes on with the task before it
 
 
 def answer(engine: Engine, principal: Principal, project: Project, event: Event) -> str:
@@ -57,9 +56,9 @@ def _fill(message: Message, memory: Memory, project: Project, event: Event, log:
     if event.moment == PROMPT:
         from rotulus.project.delivery import at_prompt
 
-        task = at_prompt.tell(message, memory, event.text)
-        return {"task": (list(task.weights.items()), task.total)} if task.total >= _TASK_WEIGHT_MIN else {}
-    looked_up = _fill_for_files(message, memory, project, event, log) if event.paths else []
+        return at_prompt.tell(message, memory, Task(log.entries), event.text)
+    files = {path: inside for path in event.paths if (inside := _inside(project, event.folder, path))}
+    looked_up = _fill_for_files(message, memory, files, event, log) if files else []
     if event.commands:
         from rotulus.project.delivery import at_command
 
@@ -69,19 +68,19 @@ def _fill(message: Message, memory: Memory, project: Project, event: Event, log:
             if (known := lookups.of_command(command).checksum) not in log.looked_up:
                 at_command.before(message, memory, command)
                 looked_up.append(known)
-    return {"looked_up": looked_up}
+    return {"looked_up": looked_up, "files": list(map(checksum, files.values()))}
 
 
-def _fill_for_files(message: Message, memory: Memory, project: Project, event: Event, log: Log) -> list[int]:
+def _fill_for_files(message: Message, memory: Memory, files: dict[str, str], event: Event, log: Log) -> list[int]:
+    """`files` has each path as the agent gave it, and as it is within the project."""
     from rotulus.project.delivery import at_file
 
     symbols = [name for name in lookups.edited_symbols(event) if lookups.of_symbol(name).checksum not in log.looked_up]
     looked_up = [lookups.of_symbol(name).checksum for name in symbols]
-    for path in event.paths:
+    for path, inside in files.items():
         known = lookups.of_file(path, event.edits).checksum
-        inside = _inside(project, event.folder, path)
-        if inside and (symbols or known not in log.looked_up):
-            at_file.tell(message, memory, Task(*log.task), inside, symbols, edits=event.edits)
+        if symbols or known not in log.looked_up:
+            at_file.tell(message, memory, Task(log.entries), inside, symbols, edits=event.edits)
         looked_up.append(known)
     return looked_up
 

@@ -16,7 +16,7 @@ _SPEAKERS = {
     Role.REQUEST: "User",
     Role.USER: "User",
     Role.QUESTION: "Agent asked",
-    Role.PLAN: "Approved plan",
+    Role.PLAN: "Plan, before the work",
     Role.AGENT: "Agent",
     Role.OUTCOME: "Agent",
     Role.COMMIT: "Message",
@@ -73,7 +73,8 @@ class Episode:
 def heading(episode: Episode, *, is_latest: bool = False) -> str:
     day, detail = iso(episode.record.valid_from)[:10], episode.detail
     source = "conversation" if detail.conversation else f"commit {''.join(detail.commits[:1])[:7]} by {detail.author}"
-    return f'{"LATEST on this subject, " if is_latest else ""}{day}, {source}, "{episode.title}":'
+    ending = f" (then committed as {detail.commits[-1][:7]})" if detail.conversation and detail.commits else ""
+    return f'{"LATEST on this subject, " if is_latest else ""}{day}, {source}, "{episode.title}"{ending}:'
 
 
 def quoted(episode: Episode, chosen: Sequence[Line]) -> list[str]:

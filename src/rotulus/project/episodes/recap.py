@@ -37,7 +37,8 @@ def _last_episodes(reading: ReadTransaction, limit: int) -> list[Record]:
     turns, found = reading.records.numbered(numbers), dict[str, Record]()
     for turn in (turns[number] for number in numbers):
         if len(found) < limit and turn.turn.reader and turn.parent not in found:
-            found |= {turn.parent: episode for episode in reading.records.derived_from(turn.id)}
+            for episode in reading.records.derived_from(turn.id):
+                found[turn.parent] = episode
     return list(found.values())
 
 
