@@ -43,7 +43,9 @@ def collect(clone: Path, folder: Path) -> None:
 
     with (
         tempfile.TemporaryDirectory() as scratch,
-        mock.patch.multiple(candidates, ranked=rank, CHANCE_MIN=COLLECTING_CHANCE_MIN),
+        mock.patch.multiple(
+            candidates, ranked=rank, CHANCE_MIN=COLLECTING_CHANCE_MIN, COMMIT_CHANCE_MIN=COLLECTING_CHANCE_MIN
+        ),
         mock.patch.multiple(choosing, _follow_up=lambda *_: None, DECISION_QUOTES_MAX=4),
         mock.patch.object(replay, "described", describe),
     ):

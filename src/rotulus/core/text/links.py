@@ -98,11 +98,16 @@ class Command:
             self.head.pop()
 
     @property
+    def is_utility(self) -> bool:
+        """Whether it is one of the shell's everyday programs, whose errors tell nothing about the project."""
+        return self.head[0] in _ONLY_LOOK
+
+    @property
     def only_looks(self) -> bool:
         """Whether it is routine looking around, which is neither stored nor answered."""
         if "git" in self.head[:2]:
             return bool(_GIT_ONLY_LOOKS.intersection(self.head[1:3]))
-        return self.head[0] in _ONLY_LOOK or bool({"view", "list", "diff"}.intersection(self.head[1:]))
+        return self.is_utility or bool({"view", "list", "diff"}.intersection(self.head[1:]))
 
     @property
     def form(self) -> str:

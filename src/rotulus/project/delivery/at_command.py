@@ -78,9 +78,11 @@ def after_failure(message: Message, memory: Memory, commands: Sequence[links.Com
     for episode, failure in same[:2]:
         if _usefulness(episode, failure) >= (0.6 if message.quotes else 0.3):
             message.add_quotes(episode, _lines(episode, failure), 3)
-    for episode in episodes:
-        if not message.quotes and (spoken := _spoken_of(episode, topic, seen)):
-            message.add_quotes(episode, spoken, 3)
+    spoken = [(_quotes_error(line, topic, seen), episode, line) for episode in episodes for line in episode.lines]
+    share, episode_of, line = max(spoken, key=lambda item: item[0] * (0.3 + item[2].weight), default=(0.0, None, None))
+    if share and episode_of and line and not message.quotes:
+        notable = [other for other in episode_of.lines[line.number :] if other.weight >= NOTABLE]
+        message.add_quotes(episode_of, [line, *notable[:2]] if notable else [], 3)
 
 
 def _usefulness(episode: Episode, failure: Failure) -> float:
@@ -99,16 +101,14 @@ def _is_same_error(topic: topics.Topic, seen: Sequence[set[str]], earlier: str) 
     return False
 
 
-def _spoken_of(episode: Episode, topic: topics.Topic, seen: Sequence[set[str]]) -> list[Line]:
-    """Where someone quoted this error, with the notable quotes from there on."""
-    for line in episode.lines:
-        for error in seen:
-            shared = error & line.terms
-            is_quoted = len(shared) >= max(2, 0.8 * len(error)) and sum(topic.weights.get(t, 0) for t in shared) >= 1.2
-            if is_quoted and line.role is not Role.FAILURE:
-                notable = [other for other in episode.lines[line.number :] if other.weight >= NOTABLE]
-                return [line, *notable[:2]] if notable else []
-    return []
+def _quotes_error(line: Line, topic: topics.Topic, seen: Sequence[set[str]]) -> float:
+    """The share of one error line's terms that someone's words have, if that is most of them."""
+    shares = [0.0]
+    for error in seen if line.role is not Role.FAILURE else ():
+        shared = error & line.terms
+        if len(shared) >= max(2, 0.65 * len(error)) and sum(topic.weights.get(term, 0.0) for term in shared) >= 1.0:
+            shares.append(len(shared) / len(error))
+    return max(shares)
 
 
 def _lines(episode: Episode, failure: Failure) -> list[Line]:

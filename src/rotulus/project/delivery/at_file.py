@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from rotulus.core.text import links
 from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import NAMED_KINDS, AnchorKind
-from rotulus.core.values.records import Record
+from rotulus.core.values.records import EPISODES, PROJECT, Record, personal
 from rotulus.project.delivery import candidates
 from rotulus.project.delivery.memory import Memory
 from rotulus.project.delivery.message import Message
 from rotulus.project.delivery.task import Task
 
 FACTS_MAX = 3
-EPISODES_COMPARED = 12  # the latest
+CONVERSATIONS_COMPARED, COMMITS_COMPARED = 8, 4  # the latest
 _EPISODES_PER_SYMBOL = 3
 
 
@@ -22,7 +22,9 @@ def tell(message: Message, memory: Memory, task: Task, path: str, symbols: Seque
     facts = memory.facts_with([terms(name)], 4 * FACTS_MAX) if terms(name) else []
     message.add_facts((fact for fact in facts if _is_about(fact, path)), FACTS_MAX)
     names = [one for one in (*symbols, name.partition(".")[0]) if _is_distinctive(one)]
-    episodes = memory.linked(links.file(path), EPISODES_COMPARED)
+    own = personal(memory.reading.principal.actor)
+    episodes = memory.linked(links.file(path), CONVERSATIONS_COMPARED, EPISODES._replace(visibility=own.visibility))
+    episodes += memory.linked(links.file(path), COMMITS_COMPARED, EPISODES._replace(visibility=PROJECT.visibility))
     for symbol in names:
         episodes += [e for e in memory.linked(links.symbol(symbol), _EPISODES_PER_SYMBOL) if symbol in e.record.text]
     candidates.tell(message, memory, dict.fromkeys(episodes), task, candidates.File(path, names, edits))

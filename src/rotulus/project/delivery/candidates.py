@@ -18,9 +18,13 @@ from rotulus.project.delivery.task import Task
 from rotulus.project.episodes.brief import Episode, Line
 
 WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "weights.json")
-CHANCE_MIN = 0.28
+CHANCE_MIN = 0.38
+COMMIT_CHANCE_MIN = 0.42  # commits are many, and git can be asked for them
 QUOTES_MAX = 3  # of an episode that is only related to the task
-EPISODES_MAX = 2
+EPISODES_MAX = {"prompt": 2, "read": 2, "edit": 4}
+_LESSON_MIN = 0.3
+# Added to a quote's weight. What the user said and what came of the work are what the code cannot show.
+_BY_ROLE = {Role.USER: 0.25, Role.REQUEST: 0.1, Role.OUTCOME: 0.1}
 _QUOTE_VALUE_MIN = 0.12
 
 
@@ -37,6 +41,7 @@ class File:
 class Candidate:
     def __init__(self, episode: Episode, task: Task, file: File | None = None) -> None:
         self.episode, self._task, self._file = episode, task, file
+        self.moment = "prompt" if file is None else "edit" if file.edits else "read"
         self.affinity = task.affinity(episode)
         self.lead = 0.0  # how far its affinity is ahead of the other candidates'
         self.rivals = 0
@@ -62,14 +67,13 @@ class Candidate:
         of_file = 0.0
         if self._file:
             of_file = 0.5 if self._file.is_named_in(line) else self.tie * (0.15 if line.file else 0.35)
-        return (0.1 + line.weight) * (0.1 + of_file + self._task.match(line))
+        return (0.1 + _weight(line)) * (0.1 + of_file + self._task.match(line))
 
     @cached_property
     def features(self) -> dict[str, float]:
         best, task, file = self.lines[0], self._task, self._file
-        moment = "prompt" if file is None else "edit" if file.edits else "read"
         return {
-            moment: 1.0,
+            self.moment: 1.0,
             "affinity": min(self.affinity, 2.0),
             "lead": min(self.lead, 1.0),
             "task covered": task.coverage(self.episode),
@@ -83,26 +87,43 @@ class Candidate:
             "prompts so far": math.log1p(task.prompts) / 3,
         }
 
-    @property
+    @cached_property
     def chance(self) -> float:
         return 1 / (1 + math.exp(-sum(_weights().get(name, 0.0) * value for name, value in self.features.items())))
+
+    @property
+    def is_likely(self) -> bool:
+        return self.chance >= CHANCE_MIN or self.is_same_work
+
+    @property
+    def is_worth_telling(self) -> bool:
+        if not self.episode.detail.conversation:
+            return self.chance >= COMMIT_CHANCE_MIN and (self.moment != "prompt" or self.lead >= 0.3)
+        return self.is_likely or (self.moment == "edit" and self.lesson >= _LESSON_MIN)
+
+    @property
+    def lesson(self) -> float:
+        """How much one who changes the file should know its best quote, whatever the task."""
+        return self.tie * max(map(_weight, self.lines))
 
     @property
     def is_same_work(self) -> bool:
         """Whether the task is about the very thing that the episode settled, so that all of that is told."""
         if self._file:
             return self.affinity >= 0.85 and self.tie >= 0.9
-        return self.affinity >= 1.2 and self.lead >= 0.5
+        return self.affinity >= 0.8 and self.lead >= max(0.4, 1.25 - self._task.total / 12)
 
 
 def tell(message: Message, memory: Memory, episodes: Iterable[Episode], task: Task, file: File | None = None) -> None:
-    for candidate in ranked(episodes, task, file)[:EPISODES_MAX]:
-        if candidate.chance < CHANCE_MIN:
-            return
-        lines, limit = candidate.lines, QUOTES_MAX
-        if candidate.is_same_work and len(message.quotes) <= QUOTES_MAX:
+    likely = [candidate for candidate in ranked(episodes, task, file) if candidate.is_worth_telling]
+    fresh = [candidate for candidate in likely if candidate.is_same_work or any(map(message.is_new, candidate.lines))]
+    for place, candidate in enumerate(fresh[: EPISODES_MAX[fresh[0].moment]] if fresh else ()):
+        lines, limit = candidate.lines, QUOTES_MAX if place == 0 else 2
+        share = 1.0
+        if candidate.is_same_work and place < 2:
+            share = 0.55 if place == 0 and fresh[1:] and fresh[1].affinity > 0.8 * candidate.affinity else 1.0
             lines, limit = list(choosing.decision(candidate.episode, task)) or lines, choosing.DECISION_QUOTES_MAX
-        choosing.add_with_follow_up(message, memory, candidate.episode, lines, limit)
+        choosing.add_with_follow_up(message, memory, task, candidate.episode, lines, limit, share)
 
 
 def ranked(episodes: Iterable[Episode], task: Task, file: File | None) -> list[Candidate]:
@@ -112,7 +133,11 @@ def ranked(episodes: Iterable[Episode], task: Task, file: File | None) -> list[C
     for candidate in found:
         candidate.rivals = len(found) - 1
         candidate.lead = max(candidate.affinity - affinities[2], 0.0)
-    return sorted((candidate for candidate in found if candidate.lines), key=lambda candidate: -candidate.chance)
+    return sorted((candidate for candidate in found if candidate.lines), key=lambda one: -one.chance - one.lesson / 5)
+
+
+def _weight(line: Line) -> float:
+    return line.weight + _BY_ROLE.get(line.role, 0.0)
 
 
 @cache

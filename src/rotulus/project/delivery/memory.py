@@ -20,9 +20,9 @@ class Memory:
         self.reading, self._conversation = reading, conversation
         self._episodes: dict[str, Episode] = {}
 
-    def linked(self, link: str, limit: int) -> list[Episode]:
+    def linked(self, link: str, limit: int, only: Filter = EPISODES) -> list[Episode]:
         """The latest first."""
-        numbers = self.reading.records.latest_mentioning(link, EPISODES, limit)
+        numbers = self.reading.records.latest_mentioning(link, only, limit)
         indexed = self.reading.index.terms_of(numbers)
         found = self._as_episodes({number: indexed[number] for number in numbers})
         return sorted(found.values(), key=lambda episode: -episode.record.valid_from)

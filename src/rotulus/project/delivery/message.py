@@ -28,10 +28,10 @@ class Message:
                 if self.size > self.bytes_max:
                     self.facts.pop()
 
-    def add_quotes(self, episode: Episode, lines: Iterable[Line], limit: int, bytes_max: int | None = None) -> int:
+    def add_quotes(self, episode: Episode, lines: Iterable[Line], limit: int, bytes_max: int = 1 << 20) -> int:
         """Take them in this order while they fit, and count those that were taken."""
         chosen = self.briefs.setdefault(episode, [])
-        before, room = len(chosen), min(self.bytes_max, self.size + (bytes_max or self.bytes_max))
+        before, room = len(chosen), min(self.bytes_max, self.size + bytes_max)
         for line in lines:
             if len(chosen) - before < limit and self.is_new(line):
                 chosen.append(line)
@@ -40,11 +40,6 @@ class Message:
         if not chosen:
             del self.briefs[episode]
         return len(chosen) - before
-
-    def drop_last_quote(self, episode: Episode) -> None:
-        self.briefs[episode].pop()
-        if not self.briefs[episode]:
-            del self.briefs[episode]
 
     def has_told(self, episode: Episode) -> bool:
         """In an earlier message."""

@@ -16,8 +16,8 @@ from rotulus.project.delivery.task import Task
 
 TASK_BYTES_MAX = 2990
 # How much of that may be spent once a moment has had its answer. The later moments are the more certain to matter.
-_TASK_BYTES_AT = {PROMPT: 2200, FILE: 2500, COMMAND: 2800, ERROR: TASK_BYTES_MAX}
-_FILE_BYTES_MAX = 1500
+_TASK_BYTES_AT = {PROMPT: 2200, FILE: 2600, COMMAND: 2900, ERROR: TASK_BYTES_MAX}
+_READ_BYTES_MAX = 1400  # for one file
 _USEFUL_BYTES_MIN = 150
 _LOCK_WAIT_SECONDS = 0.5
 
@@ -34,7 +34,7 @@ def answer(engine: Engine, principal: Principal, project: Project, event: Event)
         room = _TASK_BYTES_AT[event.moment] - (0 if event.moment == PROMPT else log.task_bytes)
         if room < _USEFUL_BYTES_MIN:
             return ""
-        message = Message(log, min(room, _FILE_BYTES_MAX) if event.moment == FILE else room)
+        message = Message(log, min(room, _READ_BYTES_MAX) if event.moment == FILE and not event.edits else room)
         with engine.gate.read(principal, project.workspace) as reading:
             noted = _fill(message, Memory(reading, event.conversation), project, event, log)
         text = message.text

@@ -9,9 +9,8 @@ from rotulus.core.values.episodes import Change, Role
 from rotulus.core.values.records import Record
 from rotulus.core.values.time import iso
 
-TITLE_CHARS_MAX = 90
-_CHANGES_TOLD = 2
-_CHANGED_SHARE_MIN = 0.12
+TITLE_CHARS_MAX = 72
+_CHANGED_SHARE_MIN = 0.15
 _SPEAKERS = {
     Role.REQUEST: "User",
     Role.USER: "User",
@@ -91,8 +90,8 @@ def aftermath(episode: Episode) -> list[str]:
     """What has since become of its code."""
     detail = episode.detail
     telling = (change for change in detail.changes if change.reverts or not 0 < change.share < _CHANGED_SHARE_MIN)
-    weightiest = sorted(telling, key=lambda change: (change.reverts, change.share))[-_CHANGES_TOLD:]
-    told = [_change(change) for change in detail.changes if change in weightiest]
+    weightiest = sorted(telling, key=lambda change: (change.reverts, change.share))
+    told = [_change(change) for change in weightiest[-1:]]
     if detail.files and len(detail.deleted) == len(detail.files):
         told.append("its files were deleted")
     return [f"Since then: {'; '.join(told)}."] if told else []

@@ -20,6 +20,7 @@ TURN_CHARS_READ = 12_000
 _COMMANDS_MAX = 80
 _SHORT_ANSWER_TERMS = 5
 _AGREEMENT_CHARS_MAX = 300
+_RARE_ACTIVITIES = ("tag", "publish", "release", "deploy")  # how one of these was done is worth telling the next time
 _NARRATION_CHARS_MAX = 70  # a shorter remark between two tool calls only says what comes next
 
 
@@ -51,7 +52,7 @@ def _episode(exchanges: Sequence[split.Exchange], paths: Paths) -> Record:
         files=tuple(dict.fromkeys([*edited, *named]))[:FILES_MAX],
         symbols=quotes.symbols(kept),
         links=_command_links(turns),
-        agreements=tuple(_agreements(kept)),
+        agreements=tuple(_agreements(kept, turns)),
         has_edits=bool(edited),
         failures=tuple(
             Failure(line[draft], tuple(line[one] for one in why if one in line), *failure[2:])
@@ -85,6 +86,8 @@ def weighed_quotes(
                     "reply" if turn is exchange.reply else "at work",
                     *(["after failure"] if turn.id in after_failure else []),
                 ]
+                place += ["after edits"] if turn is exchange.reply and exchange.edited else []
+                place += ["last exchange"] if exchange is exchanges[-1] else []
                 found[turn.id] = quotes.drafts(passages(turn.text[:TURN_CHARS_READ], ""), Role.AGENT, find_file, *place)
         last = found[exchange.reply.id][-1:] if exchange.reply else []
         question = last[0] if last and last[0].text.endswith(("?", "？")) else None
@@ -160,14 +163,17 @@ def _command_links(turns: Sequence[Record]) -> tuple[str, ...]:
     return tuple(links.worked(form) for form, did_work in worked.items() if did_work)[:_COMMANDS_MAX]
 
 
-def _agreements(kept: Sequence[Draft]) -> Iterator[tuple[str, int]]:
-    """The lines in which the user restricts how commits, pull requests, releases or the like are done."""
+def _agreements(kept: Sequence[Draft], turns: Sequence[Record]) -> Iterator[tuple[str, int]]:
+    """The lines that tell how commits, pull requests or the like are to be done, or how a release was done."""
+    runs = (run for turn in turns if turn.turn.work for run in turn.turn.work.runs if not run.error)
+    done = {name for run in runs for command in links.commands(run.command) for name in command.activities}
+    done_phrases = {phrase for name in done.intersection(_RARE_ACTIVITIES) for phrase in links.ACTIVITIES[name]}
     for number, draft in enumerate(kept):
-        if (
-            draft.role in (Role.USER, Role.REQUEST)
-            and len(draft.text) <= _AGREEMENT_CHARS_MAX
-            and weights.is_standing(draft.text)
-        ):
-            for name, phrases in links.ACTIVITIES.items():
-                if any(set(terms(phrase)).issubset(draft.terms) for phrase in phrases):
-                    yield name, number
+        is_users = draft.role in (Role.USER, Role.REQUEST) and len(draft.text) <= _AGREEMENT_CHARS_MAX
+        if not is_users and draft.role is not Role.OUTCOME:
+            continue
+        is_rule = is_users and weights.is_standing(draft.text)
+        for name, phrases in links.ACTIVITIES.items():
+            is_named = any(set(terms(phrase)).issubset(draft.terms) for phrase in phrases)
+            if is_named and (is_rule or (len(draft.content) > 3 and not done_phrases.isdisjoint(phrases))):
+                yield name, number

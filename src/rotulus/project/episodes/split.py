@@ -1,5 +1,6 @@
 """Splitting a conversation into stretches of work on one subject, by shared words and files."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -15,6 +16,7 @@ _REQUEST_TERMS_MIN = 4  # "yes" and "commit it" continue the work
 _SHARED_TERMS_MIN = 0.3
 _SHARED_TERMS_MIN_AFTER_COMMIT = 0.55
 _TAKEN_UP_TERMS_MIN = 2  # in a discussion, a message with this many terms of the last exchange goes on with it
+_OPENS_AS_ANSWER = re.compile(r"\w+(?: \w+)?(?:[,.!]| [-—–]) ")  # "No, ...", "Not quite — ..."
 _QUESTION_CHARS = 120
 _CHARS_COMPARED = 1500
 
@@ -86,7 +88,8 @@ def _starts_a_subject(before: Sequence[Exchange], after: Sequence[Exchange]) -> 
     edited = set().union(*(exchange.edited for exchange in before))
     if new.edited and edited:
         return 2 * len(new.edited & edited) < len(new.edited) and _share(new.terms, known) < 2 * _SHARED_TERMS_MIN
-    if len(new.prompt_terms & last.terms) >= _TAKEN_UP_TERMS_MIN and not edited:
+    answers = len(new.prompt_terms & last.terms) >= _TAKEN_UP_TERMS_MIN or _OPENS_AS_ANSWER.match(new.turns[0].text)
+    if answers and not edited:
         return False
     return _share(set().union(*(exchange.terms for exchange in after)), known) < _SHARED_TERMS_MIN
 

@@ -59,13 +59,16 @@ _JOINED = {name: [p for p in cue.phrases if ord(p[0]) >= _UNSPACED] for name, cu
 _CUE_STARTS = frozenset(phrase.split()[0] for cue in CUES.values() for phrase in cue.phrases)
 # English wordings that tie a sentence to the moment at which it was said.
 _OF_THE_MOMENT = {
-    "next step": re.compile(r"(?i)\b(?:let me|let's|i'll|i will|i'm (?:going|\w+ing)|i need to|would you|want me)\b"),
+    "next step": re.compile(
+        r"(?i)\b(?:let me|let's|i'll|i will|i'm (?:going|\w+ing)|i need|i can|i now|i've got|i see|would you|want me)\b"
+    ),
     "status": re.compile(
         r"(?i)\b(?:tests?|checks?|lint|build|typecheck)\b.{0,30}\b(?:pass(?:e[sd]|ing)?|clean|green|succeeds)\b"
         r"|^(?:done|committed|pushed|all|both|here)\b"
     ),
     "present state": re.compile(r"(?i)\b(?:currently|current state|still|already|right now|pre-existing|yet)\b"),
     "doubt": re.compile(r"(?i)\b(?:maybe|might|could|probably|likely|perhaps|seems?|i think|if you)\b"),
+    "proposal": re.compile(r"(?i)\b(?:would|i'd|we'd|alternative\w*|options?|pros|cons|recommend\w*|suggest\w*)\b"),
     "address": re.compile(r"(?i)\b(?:you|your|you're)\b"),
     "first person": re.compile(r"\b[Ii]\b"),
 }
