@@ -24,7 +24,7 @@ from rotulus.project.delivery import candidates, choosing
 
 GRADES = Path(__file__).with_name("delivery_grades.json")
 COLLECTED_MAX = 130
-COLLECTING_CHANCE_MIN = 0.12
+LOW_CHANCE = 0.12
 PENALTY = 0.3
 
 
@@ -43,9 +43,7 @@ def collect(clone: Path, folder: Path) -> None:
 
     with (
         tempfile.TemporaryDirectory() as scratch,
-        mock.patch.multiple(
-            candidates, ranked=rank, CHANCE_MIN=COLLECTING_CHANCE_MIN, COMMIT_CHANCE_MIN=COLLECTING_CHANCE_MIN
-        ),
+        mock.patch.multiple(candidates, ranked=rank, CHANCE_MIN=LOW_CHANCE, COMMIT_CHANCE_MIN=LOW_CHANCE),
         mock.patch.multiple(choosing, _follow_up=lambda *_: None, DECISION_QUOTES_MAX=4),
         mock.patch.object(replay, "described", describe),
     ):

@@ -8,7 +8,7 @@ from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import retention
 from rotulus.core.values.claims import Claim
-from rotulus.core.values.episodes import Work
+from rotulus.core.values.episodes import CONTINUES, Work
 from rotulus.core.values.records import PROJECT, TURNS, Label, Period, Record, RecordKind, State, TurnDetail, new_id
 from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.workspaces import Principal, Workspace
@@ -112,6 +112,13 @@ def _correct(writing: WriteTransaction, record: Record, said: IncomingTurn) -> N
         writing.add(again, reason=reason)
 
 
+def _note_origin(writing: WriteTransaction, said: IncomingTurn, label: Label) -> None:
+    """A fork repeats another conversation's turns, and must not be told them as history."""
+    record = writing.records.with_key(RecordKind.TURN, said.key, label.visibility)
+    if record and record.parent != said.step.conversation and said.step.voice is not Voice.PLAN:
+        writing.put_local_state({CONTINUES + said.step.conversation: record.parent})
+
+
 def _add_work(writing: WriteTransaction, said: IncomingTurn, label: Label) -> None:
     record = writing.records.with_key(RecordKind.TURN, said.key, label.visibility)
     if record and not record.turn.work:
@@ -128,6 +135,8 @@ def keep(writing: WriteTransaction, intake: TurnBatch) -> int:
         for key in held:
             if record := writing.records.with_key(RecordKind.TURN, key, intake.label.visibility):
                 _correct(writing, record, spoken[key])
+    if held and intake.reader:
+        _note_origin(writing, spoken[min(held)], intake.label)
     if intake.adds_work:
         for key in held:
             _add_work(writing, spoken[key], intake.label)

@@ -8,7 +8,7 @@ from rotulus.core import extensions, views
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.values.claims import FactKind
-from rotulus.core.values.records import BELIEVED, FACTS, TURNS, State
+from rotulus.core.values.records import BELIEVED, FACTS, Filter, RecordKind, State
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.version import VERSION
@@ -27,6 +27,7 @@ from rotulus.search import embedding, usage
 
 # Turns are found by their words at once. Their vectors are worth a moment of a run, not a wait.
 TURN_EMBEDDING_SECONDS_MAX = 3.0
+_HISTORY = Filter(kinds=(RecordKind.EPISODE, RecordKind.TURN))
 CODE_BOOKMARK = "code"
 
 
@@ -74,7 +75,7 @@ def run(
     extensions.sync_with_server(engine, project, patient=True)
     learned, retired, waiting = _outcome(engine, principal, project, started)
     embedding.catch_up(engine, principal, project.workspace, FACTS)
-    embedding.catch_up(engine, principal, project.workspace, TURNS, TURN_EMBEDDING_SECONDS_MAX)
+    embedding.catch_up(engine, principal, project.workspace, _HISTORY, TURN_EMBEDDING_SECONDS_MAX)
     engine.gate.purge()
     wished = any(fact.kind in (FactKind.RULE, FactKind.PREFERENCE) for fact in learned)
     return Run(

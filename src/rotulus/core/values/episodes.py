@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rotulus.core.values.time import Instant
 
+CONTINUES = "continues:"  # local state: the conversation from which a forked or resumed one has its first turns
 NOTABLE = 0.5  # a quote with this weight is worth telling even if the task shares no word with it
 
 

@@ -72,7 +72,7 @@ def build(target_for: Callable[[Context], Target], here: Local | None = None, *,
 
     @server.tool(annotations=_READS, structured_output=False)
     def why(call: Context, subject: str) -> str:
-        """Past decisions, conversations and commits, in order, for a path, path:line, symbol, or "what did we try for X"."""
+        """Decisions, talks and commits, in order, behind a path, path:line, symbol, or "what did we try for X"."""
         with as_tool_errors():
             history = episodes.get_history(target_for(call), subject, limit=EPISODES_MAX)
         return _as_history(episode_views.history_lines(history))

@@ -5,12 +5,13 @@ from functools import cached_property
 
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text import links
+from rotulus.core.values.episodes import CONTINUES
 from rotulus.core.values.records import BELIEVED, EPISODES, FACTS, Filter, Record
 from rotulus.project.episodes.brief import Episode
 from rotulus.search import topics
 
 BELIEVED_FACTS = FACTS._replace(states=BELIEVED)
-CONTINUES = "continues:"  # local state: the conversation from which a forked or resumed one has its first turns
+
 _OWN_EPISODES_MAX = 20
 _FORKS_MAX = 8
 

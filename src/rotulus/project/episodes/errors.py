@@ -17,7 +17,8 @@ _NAMES_A_CAUSE = (
 _SAYS_IT_FAILED = r"(?i)\b(?:errors?|fail\w*|abort\w*)\b"
 # These lines come with every failure, whatever its cause.
 _GENERIC = (
-    r"(?i)^\W*(?:exit (?:code|status):? *\d|\[\.\.\.\]|\$ |> |traceback|at \S|ok\b)|\(pass\)|✓|✔|\bPASS(?:ED)?\b|ELIFECYCLE"
+    r"(?i)^\W*(?:exit (?:code|status):? *\d|\[\.\.\.\]|\$ |> |traceback|at \S|ok\b)"
+    r"|\(pass\)|✓|✔|\bPASS(?:ED)?\b|ELIFECYCLE"
     r"|script \S+ exited with|command failed with exit|^\W*(?:found )?\d+ (?:errors?|fail)|\b\d+ +[|│]"
     r"|exited (?:with code )?\(?\d|\bwarn(?:ing)?\b|expect\(received\)|expected values to be"
 )
