@@ -164,8 +164,10 @@ def _agent(engine: Engine, principal: Principal, project: Project, name: str) ->
             yield Finding(NOTE, f"{agent.title}: in use, and not connected.", install)
     elif not all(map(program.can_start, commands.values())):
         yield Finding(PROBLEM, f"{agent.title}: its hooks run a Rotulus that cannot be found.", install)
-    elif lacking:
-        yield Finding(PROBLEM, f"{agent.title}: lacks {', '.join(lacking)}.", install)
+    elif lacking or own.outdated or shared.outdated:
+        is_shared = shared.outdated or not own.commands
+        what = f"lacks {', '.join(lacking)}" if lacking else "its settings are from another version of Rotulus"
+        yield Finding(PROBLEM, f"{agent.title}: {what}.", install + (" --shared" if is_shared else ""))
     elif own.disabled or shared.disabled:
         yield Finding(PROBLEM, f"{agent.title}: its settings turn all hooks off.", "Turn them on there.")
     elif not project.workspace.number:
@@ -174,7 +176,7 @@ def _agent(engine: Engine, principal: Principal, project: Project, name: str) ->
         yield Finding(NOTE, "Codex: connected, but its hooks have not run here.", "In Codex, trust them with /hooks.")
     else:
         last = f"; last started here on {iso(int(seen))[:10]}" if seen else ""
-        yield Finding(OK, f"{agent.title}: {'hooks and MCP server' if agent.mcp_file else 'hook'}{last}.")
+        yield Finding(OK, f"{agent.title}: {'hooks and MCP server' if agent.tools else 'hook'}{last}.")
 
 
 def _embeddings(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:

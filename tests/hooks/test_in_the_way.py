@@ -30,11 +30,14 @@ def processes_of(store):
     return [line for line in listing.splitlines() if str(store) in line]
 
 
-@pytest.mark.parametrize("event", ["SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd"])
+@pytest.mark.parametrize(
+    "event", ["SessionStart", "UserPromptSubmit", "PreToolUse", "Stop", "PreCompact", "SessionEnd"]
+)
 def test_a_corrupt_store_is_logged_and_left_as_it_is(event, repo, store_folder):
     store_folder.mkdir()
     (store_folder / "rotulus.db").write_bytes(b"not a database" * 500)
-    done = hook("--agent", "codex", data={"hook_event_name": event, "cwd": str(repo.path), "prompt": "run the tests"})
+    fields = {"prompt": "run the tests", "tool_name": "Bash", "tool_input": {"command": "git push"}}
+    done = hook("--agent", "codex", data={"hook_event_name": event, "cwd": str(repo.path), **fields})
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     assert "not a database" in log_of(store_folder) or "gave up" in log_of(store_folder)
     assert (store_folder / "rotulus.db").read_bytes() == b"not a database" * 500
@@ -153,3 +156,13 @@ def test_the_prompt_hook_imports_nothing_heavy(cli, repo):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "billing" in done.stdout and "sqlite3" in imported
     assert not imported & {"click", "numpy", "dataclasses", "subprocess", "logging", "re2", "inspect", "chardet"}
+
+
+def test_a_tool_hook_with_nothing_to_say_does_not_open_the_store(cli, repo):
+    cli.run("guard", "add", "Never edit `vendor/`.")
+    call = {"tool_name": "Bash", "tool_input": {"command": "cargo build && cat src/lib.rs"}}
+    event = {"hook_event_name": "PreToolUse", "cwd": str(repo.path), **call}
+    command = [sys.executable, "-X", "importtime", *HOOK[1:], "--agent", "codex"]
+    done = subprocess.run(command, input=json.dumps(event), capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout == "" and "sqlite3" in imported and "rotulus.core.engine" not in imported

@@ -1,4 +1,6 @@
 import json
+import shutil
+import sysconfig
 import tomllib
 from types import SimpleNamespace
 
@@ -11,7 +13,7 @@ from support.repos import Repo
 from support.rotulus import Cli
 
 from rotulus.interfaces.cli.app import app
-from rotulus.project.install import agent_settings, jsonc, program
+from rotulus.project.install import agent_settings, entries, jsonc, program
 from rotulus.project.install.file_edits import Drafts
 
 THEIRS = {
@@ -56,8 +58,11 @@ def test_install_keeps_what_is_there_and_uninstall_restores_it(theirs, home, rep
 def test_each_agent_gets_its_own_events_and_units(home, cli):
     in_use(home, *SETTINGS)
     steps = cli.json("init", "--yes")["by_hand"]
-    hooks = {name: json.loads((home / file).read_text())["hooks"] for name, file in SETTINGS.items()}
-    assert list(hooks["codex"]) == ["SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd"]
+    files = {name: home / file for name, file in SETTINGS.items() if name != "opencode"}
+    hooks = {name: json.loads(file.read_text())["hooks"] for name, file in files.items()}
+    assert hooks["codex"]["PreToolUse"][0]["matcher"] == "Bash|apply_patch"
+    assert "PreCompress" not in hooks["gemini"]
+    assert hooks["copilot"]["preToolUse"][0]["powershell"].endswith("; exit 0")  # any other code denies the call
     assert hooks["codex"]["SessionEnd"][0]["hooks"][0]["timeout"] == 3
     assert hooks["gemini"]["BeforeAgent"][0]["hooks"][0]["timeout"] == 5000
     assert "--agent cursor" in hooks["cursor"]["stop"][0]["command"]
@@ -66,16 +71,50 @@ def test_each_agent_gets_its_own_events_and_units(home, cli):
     assert "gemini" in cli.json("config", "get", "context.files", "--project", ".")
 
 
-def test_on_windows_powershell_is_told_to_start_a_quoted_path(monkeypatch, tmp_path):
-    monkeypatch.setattr(program, "sys", SimpleNamespace(platform="win32"))
-    ours, drafts = program.Program(("C:/My Tools/rotulus.exe",)), Drafts()
-    assert ours.hook("claude-code") == '"C:/My Tools/rotulus.exe" hook run --agent claude-code'
-    assert ours.hook("gemini") == '& "C:/My Tools/rotulus.exe" hook run --agent gemini'
-    where = agent_settings.files("gemini", tmp_path)
-    agent_settings.connect(drafts, "gemini", where, ours)
-    for draft in drafts.changed():
-        draft.write()
-    assert set(agent_settings.present("gemini", where).commands.values()) == {ours.hook("gemini")}
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("claude-code", {"command": "C:/My Tools/rotulus.exe", "args": ["hook", "run", "--agent", "claude-code"]}),
+        ("codex", {"commandWindows": "& 'C:/My Tools/rotulus.exe' hook run --agent codex; exit 0"}),
+        ("gemini", {"command": "& 'C:/My Tools/rotulus.exe' hook run --agent gemini; exit 0"}),
+    ],
+)
+def test_on_windows_a_path_with_a_space_is_started(name, fields, monkeypatch, tmp_path):
+    for module in (program, entries):
+        monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32"))
+    where, drafts = agent_settings.files(name, tmp_path), Drafts()
+    agent_settings.connect(drafts, name, where, program.Program(("C:/My Tools/rotulus.exe",)))
+    written = json.loads(drafts.of(where.hooks, name).text)["hooks"]["SessionStart"][0]["hooks"][0]
+    assert fields.items() <= written.items()
+    agent_settings.disconnect(drafts, name, where)
+    assert not drafts.changed()
+
+
+def test_init_upgrades_what_the_first_release_wrote(home, cli):
+    def hooks(name, *events):
+        hook = {"type": "command", "command": f"{script} hook run --agent {name} || true", "timeout": 9}
+        return {"hooks": {event: [{"hooks": [hook]}] for event in events}}
+
+    script = shutil.which("rotulus", path=sysconfig.get_path("scripts"))
+    server = {"mcpServers": {"rotulus": {"command": script, "args": ["mcp"]}}}
+    events = ("SessionStart", "UserPromptSubmit", "Stop", "PreCompact", "SessionEnd")
+    gemini = hooks("gemini", "SessionStart", "BeforeAgent", "AfterAgent", "PreCompress", "SessionEnd") | server
+    toml = f'[mcp_servers.rotulus]\ncommand = "{script}"\nargs = ["mcp"]\nenv_vars = ["MINE"]\n'
+    old = {".codex/hooks.json": json.dumps(hooks("codex", *events)), ".gemini/settings.json": json.dumps(gemini)}
+    Repo(home).write(old | {".codex/config.toml": toml})
+    report = cli.run("doctor", code=1).stdout
+    assert "Codex: lacks SubagentStart, PreToolUse" in report and "hook install --agent gemini" in report
+
+    cli.run("init", "--yes")
+    cli.run("doctor")
+    gemini = json.loads((home / ".gemini/settings.json").read_text())
+    assert "PreCompress" not in gemini["hooks"] and gemini["hooks"]["AfterAgent"][0]["hooks"][0]["timeout"] == 9
+    assert gemini["mcpServers"]["rotulus"]["env"]["ROTULUS_KEY"] == "${ROTULUS_KEY:-}"
+    passed = tomllib.loads((home / ".codex/config.toml").read_text())["mcp_servers"]["rotulus"]["env_vars"]
+    assert {"MINE", "ROTULUS_HOME", "ROTULUS_DATABASE_URL", "ROTULUS_PASSPHRASE"} <= set(passed)
+    assert cli.json("init", "--yes")["changes"] == []
+    cli.run("hook", "uninstall")
+    assert snapshot(home) == {}
 
 
 def test_nothing_is_written_in_a_dry_run_or_without_consent(theirs, home, repo, cli, tmp_path):

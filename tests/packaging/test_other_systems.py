@@ -72,14 +72,13 @@ def test_a_lock_is_one_byte_of_its_file(windows, monkeypatch, tmp_path):
         assert (held, launch.is_locked(tmp_path, "worker.lock"), taken) == (True, True, [(2, 1)])
 
 
-@pytest.mark.parametrize(("agent", "start"), [("claude-code", '"'), ("gemini", '& "')])
-def test_a_hook_in_a_folder_with_a_space_is_quoted_for_its_shell(monkeypatch, tmp_path, agent, start):
+def test_a_hook_in_a_folder_with_a_space_is_quoted_for_powershell(monkeypatch, tmp_path):
     (script := tmp_path / "My Tools" / "rotulus").parent.mkdir()
     script.touch(0o755)
     with monkeypatch.context() as patch:
         patch.setattr(sys, "platform", "win32")
-        line = program.Program((script.as_posix(),)).hook(agent)
-    assert line == f'{start}{script.as_posix()}" hook run --agent {agent}'
+        line = program.Program((script.as_posix(),)).hook("gemini")
+    assert line == f"& '{script.as_posix()}' hook run --agent gemini; exit 0"
     assert program.can_start(line)
 
 

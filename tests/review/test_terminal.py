@@ -91,3 +91,15 @@ def test_a_dispute_is_asked_once_and_an_interruption_keeps_what_was_decided(cli,
     assert "Foxtrot" in screen.press("\x03")
     screen.expect("Decided 1; 1 still waiting.")
     assert (screen.process.wait(30), cli.block().count("with tabs")) == (0, 1)
+
+
+def test_a_key_turns_a_rule_into_a_guard(cli, propose, terminal):
+    propose("Vendored code stays as it came.")
+    propose("Never push to main.")
+    screen = terminal()
+    for _ in range(2):
+        is_push = "> I think Never push" in screen.press("g")
+        assert ("Proposed: command git push main" in screen.expect("back): ")) == is_push
+        screen.type("\r" if is_push else "path vendor/\r")
+    screen.expect("Decided 2; 0 still waiting.")
+    assert {one["patterns"][0]["text"] for one in cli.json("guard", "list")} == {"git push main", "vendor/"}

@@ -5,6 +5,7 @@ import time
 
 LOG_FILE = "rotulus.log"
 LOG_BYTES_MAX = 1 << 20
+OUT_OF_TIME = "It gave up"  # how the line of a hook that missed its deadline starts
 _LINE_CHARS_MAX = 1000
 
 

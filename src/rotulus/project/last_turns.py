@@ -30,25 +30,40 @@ def latest(reading: ReadTransaction) -> list[Stop]:
 
 def after(stops: Sequence[Stop], steps: Sequence[Step], reader: str, now: Instant) -> list[Stop]:
     """The stops, once these steps of one conversation are known too."""
+    said = [step for step in steps if not step.subagent and step.text.strip() and step.at < now + DAY]
+    if not said:
+        return list(stops)
+    last = said[-1]
+    earlier = next((stop for stop in stops if stop.conversation == last.conversation), None)
+    asked = [step for step in said if step.voice in (Voice.HUMAN, Voice.PLAN)]
+    if earlier and earlier.at > last.at:
+        return list(stops)
+    is_too_old = len(stops) == _STOPS_MAX and last.at < stops[-1].at
+    if not earlier and (is_too_old or not asked):
+        return list(stops)
+    began = earlier.began if earlier else said[0].at
+    new = Stop(last.at, began, last.conversation, reader, last.branch, _request(asked, earlier), _reply(said))
+    return sorted([new, *(stop for stop in stops if stop is not earlier)], reverse=True)[:_STOPS_MAX]
+
+
+def _request(asked: Sequence[Step], earlier: Stop | None) -> str:
+    """The last request that tells what the work was; or else the one known before; or else the last of any length."""
+    for step in reversed(asked):
+        if len(step.text) >= _REQUEST_CHARS_MIN:
+            return _key_if_quotable(step)
+    return earlier.request if earlier else _key_if_quotable(asked[-1])
+
+
+def _reply(said: Sequence[Step]) -> str:
+    """Only if the agent had the last word."""
+    last = next((step for step in reversed(said) if step.voice is not Voice.TOOL), None)
+    return _key_if_quotable(last) if last and last.voice is Voice.AGENT else ""
+
+
+def _key_if_quotable(step: Step) -> str:
     from rotulus.facts.extract import looks_injected
 
-    said = [step for step in steps if not step.subagent and step.text.strip() and step.at < now + DAY]
-    asked = [step for step in said if step.voice in (Voice.HUMAN, Voice.PLAN)]
-    old = next((stop for stop in stops if said and stop.conversation == said[-1].conversation), None)
-    if not (asked or old) or (old and old.at > said[-1].at):
-        return list(stops)
-    if not old and len(stops) == _STOPS_MAX and said[-1].at < stops[-1].at:
-        return list(stops)
-    full = next((step for step in reversed(asked) if len(step.text) >= _REQUEST_CHARS_MIN), None)
-    request = full or (None if old else asked[-1])
-    reply = next((step for step in reversed(said) if step.voice is not Voice.TOOL), None)
-    last = said[-1]
-    new = Stop(
-        *(last.at, old.began if old else said[0].at, last.conversation, reader, last.branch),
-        request=("" if looks_injected(request.text) else request.id) if request else old.request if old else "",
-        reply=reply.id if reply and reply.voice is Voice.AGENT and not looks_injected(reply.text) else "",
-    )
-    return sorted([new, *(stop for stop in stops if stop is not old)], reverse=True)[:_STOPS_MAX]
+    return "" if looks_injected(step.text) else step.id
 
 
 def bookmark(stops: Sequence[Stop]) -> dict[str, str]:

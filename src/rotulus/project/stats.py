@@ -6,16 +6,32 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from rotulus.core import log
 from rotulus.core.engine import Engine
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.events import LinkKind
 from rotulus.core.values.records import BELIEVED, FACTS, TURNS, State
-from rotulus.core.values.time import to_datetime
+from rotulus.core.values.time import DAY, SECOND, iso, to_datetime
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.project.context import publish
+from rotulus.project.delivery import log as delivery_log
+from rotulus.project.delivery.event import COMMAND, ERROR, FILE, GUARD, PROMPT, START
 from rotulus.project.transcripts import ingest as transcripts
 from rotulus.search import usage as recalls
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    """What this machine's hooks have done lately."""
+
+    days: int
+    replies: Mapping[str, int]  # those that told something, by moment
+    facts: int  # beyond those of the digest
+    episodes: int
+    bytes: int
+    guarded_calls: int  # held or denied
+    timeouts: int  # in any project: a hook that runs out of time may not know its own yet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +52,7 @@ class Stats:
     block_bytes: int
     block_lines: int
     compression_ratio: float | None  # transcript bytes for each byte of knowledge
+    delivery: Delivery | None = None  # for the owner alone
 
 
 def of(engine: Engine, principal: Principal, project: Project) -> Stats:
@@ -71,4 +88,25 @@ def of(engine: Engine, principal: Principal, project: Project) -> Stats:
         block_bytes=len(block.encode()),
         block_lines=len(block.splitlines()),
         compression_ratio=round(sum(sizes) / knowledge, 1) if sizes and knowledge else None,
+        delivery=_delivery(engine, project) if principal.operator else None,
+    )
+
+
+def _delivery(engine: Engine, project: Project) -> Delivery:
+    since = engine.clock() - delivery_log.KEPT_DAYS * DAY
+    entries = [
+        entry
+        for entry in delivery_log.every_entry(str(engine.home))
+        if entry.get("workspace") == project.workspace.id and entry.get("at", 0) * SECOND >= since
+    ]
+    told = [entry for entry in entries if entry.get("bytes")]
+    moments = Counter(entry.get("moment") for entry in told)
+    return Delivery(
+        days=delivery_log.KEPT_DAYS,
+        replies={moment: moments[moment] for moment in (START, PROMPT, FILE, COMMAND, ERROR)},
+        facts=sum(len(entry.get("facts", ())) for entry in told),
+        episodes=sum(len(entry.get("episodes", ())) for entry in told),
+        bytes=sum(entry["bytes"] for entry in told),
+        guarded_calls=sum(entry.get("moment") == GUARD for entry in entries),
+        timeouts=sum(f": {log.OUT_OF_TIME}" in line for line in log.lines(engine.home) if line >= iso(since)),
     )

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from rotulus.core.store import codec, idempotency, index_entries, ledger, shared_events
+from rotulus.core.home import GUARD_STATE
+from rotulus.core.store import codec, idempotency, index_entries, ledger, shared_events, workspaces
 from rotulus.core.store.backend import Session
 from rotulus.core.store.digests import sha256
 from rotulus.core.store.ledger import Ledger
@@ -49,6 +50,8 @@ class Changes:
         self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload | shared_events.erasure(gone, fate))
         if events is None:
             self.erase_derived(record_id, purge=False)
+        if events is None and fate is not Fate.REWRITTEN:  # a guard's patterns repeat words of its rule
+            workspaces.put_local_state(self._session, self._workspace, {f"owner\n{GUARD_STATE}{record_id}": None})
         if purge:
             self._purge_is_due()
 

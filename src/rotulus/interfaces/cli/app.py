@@ -36,6 +36,7 @@ SECTIONS = {
     "Teach and correct": {
         "remember": "facts:remember",
         "review": "review:review",
+        "guard": "guard:guard",
         "reject": "corrections:reject",
         "forget": "corrections:forget",
         "adopt": "adopt:adopt",

@@ -65,6 +65,7 @@ def uninstall(names: tuple[str, ...], everywhere: bool, dry_run: bool, where: Wh
 
 @hook.command()
 @click.option("--agent", type=click.Choice([*AGENTS, GIT]), required=True, help="Who is calling.")
+@click.option("--event", metavar="NAME", help="The event, for an agent that does not name it on standard input.")
 @click.option("--home", metavar="DIR", help="In place of ROTULUS_HOME.")
 @click.option("--project", metavar="DIR", help="In place of the folder that the event names.")
 def run(**_: str | None) -> None:

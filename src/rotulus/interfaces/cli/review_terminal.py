@@ -15,10 +15,13 @@ from rotulus.facts import preferences
 from rotulus.facts.review import Item
 from rotulus.interfaces.api import facts, paging, review
 from rotulus.interfaces.api.target import Remote, Target
-from rotulus.interfaces.cli import render
+from rotulus.interfaces.cli import guard, render
+from rotulus.project.guards import proposals
+from rotulus.project.guards import service as guards
+from rotulus.project.guards.patterns import COMMAND, PATH, READ, Pattern
 
 EVIDENCE_SHOWN_MAX = 3
-_KEYS = {"a": "accept", "e": "edit", "r": "reject", "m": "merge", "p": "pin"}
+_KEYS = {"a": "accept", "e": "edit", "r": "reject", "m": "merge", "p": "pin", "g": "guard"}
 _OFFER_KEYS = {"a": "accept for every project", "r": "reject the offer"}
 _ALWAYS = {"s": "skip", "q": "quit"}
 
@@ -103,9 +106,31 @@ def _act(target: Target, item: Item, key: str) -> Fact | None:
     if key == "m":
         into = _other(item)
         return review.merge(target, item.id, into) if into else None
+    if key == "g":
+        return _guard(target, item)
     if key in "ab":
         return review.accept(target, item.id, beside_rivals=key == "b")
     return review.pin(target, item.id) if key == "p" else facts.reject(target, item.id)
+
+
+def _guard(target: Target, item: Item) -> Fact | None:
+    """Accept the rule, and guard it with the patterns that are proposed or with one that is typed."""
+    if isinstance(target, Remote):
+        raise InvalidInput("Guards are kept on your own machine.", hint="Run this in the project's folder.")
+    wanted = proposals.propose(item.text)
+    click.echo("".join(f"  Proposed: {pattern.kind} {pattern.text}\n" for pattern in wanted), nl=False)
+    default = "Enter takes these; q goes back" if wanted else "empty to go back"
+    answer = _typed(f"  Guard `{COMMAND} WORDS`, `{PATH} GLOB` or `{READ} GLOB` ({default}): ", "")
+    if answer == "q" or not (answer or wanted):
+        return None
+    if answer:
+        kind, _, text = answer.partition(" ")
+        wanted = [Pattern(kind, text) if kind in (COMMAND, PATH, READ) else Pattern(COMMAND, answer)]
+    project = target.project(False)
+    wanted = [guards.checked(pattern, project) for pattern in wanted]
+    fact = review.accept(target, item.id)
+    click.echo(f"  Guarded {guard.describe(guards.add(target.engine, target.principal, project, fact.id, wanted))}")
+    return fact
 
 
 def _other(item: Item) -> str:

@@ -13,7 +13,7 @@ from rotulus.interfaces.cli.options import Where, json_option, open_target, prin
 @where_options
 @json_option
 def stats(where: Where, as_json: bool) -> None:
-    """Count what is known, and how much was read to learn it."""
+    """Count what is known, how much was read to learn it, and what agents were told."""
     with open_target(where) as target:
         found = get_stats(target)
     if as_json:
@@ -33,6 +33,12 @@ def stats(where: Where, as_json: bool) -> None:
         if ratio is not None
         else "none yet: it takes a transcript and a believed fact",
     }
+    if delivery := found.delivery:
+        given = f"{render.count(delivery.facts, 'fact')}, {render.count(delivery.episodes, 'episode')}"
+        rows["Hook replies"] = f"{_parts(delivery.replies)} (in {delivery.days} days)"
+        rows["Delivered"] = f"{given}, {delivery.bytes:,} bytes"
+        rows["Guarded"] = f"{render.count(delivery.guarded_calls, 'call')} held or denied"
+        rows["Out of time"] = f"{render.count(delivery.timeouts, 'hook')}, in any project"
     click.secho(found.workspace, bold=True)
     click.echo("\n".join(f"  {name:<12} {value}" for name, value in rows.items()))
 

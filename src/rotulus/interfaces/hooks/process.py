@@ -19,6 +19,7 @@ class Call:
 
     def __init__(self, words: list[str]) -> None:
         self.agent, self.project = _option(words, "--agent"), _option(words, "--project")
+        self.event = _option(words, "--event")
         self.home = _option(words, "--home") or home.default()
         self.doing = "starting"
         self.rescue: Callable[[], None] | None = None  # saves the work if time runs out
@@ -70,7 +71,7 @@ def run(words: list[str]) -> None:
 def _watch(call: Call) -> None:
     try:
         time.sleep(DEADLINE_SECONDS)
-        call.complain(f"It gave up after {DEADLINE_SECONDS} s, while {call.doing}.")
+        call.complain(f"{log.OUT_OF_TIME} after {DEADLINE_SECONDS} s, while {call.doing}.")
         if call.rescue:
             call.rescue()
     finally:

@@ -3,6 +3,7 @@
 from rotulus.core.text import links
 
 START, PROMPT, FILE, COMMAND, ERROR = "start", "prompt", "file", "command", "error"
+GUARD = "guard"  # a call was held or denied
 PATHS_MAX = 8
 _PATH_PARTS_MAX = 12
 
@@ -28,6 +29,8 @@ class Event:
         self.commands = [call for call in calls if not (call.is_utility if moment == ERROR else call.only_looks)]
         viewed = (path for call in calls for path in call.viewed) if moment == COMMAND else ()
         self.paths = [path.replace("\\", "/") for path in (*paths, *viewed)][:PATHS_MAX]
+        if moment == COMMAND and not self.commands:  # it only prints files, if anything
+            self.moment = FILE
 
 
 def path_endings(path: str) -> list[str]:

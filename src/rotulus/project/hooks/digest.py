@@ -3,7 +3,7 @@
 No line depends on the time, so the same knowledge gives the same bytes, and the agent's prompt cache holds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,29 +55,24 @@ def make(
     conversation: str,
     *,
     continues: bool,
+    told: Collection[str] = (),
 ) -> Digest:
-    """A conversation that `continues` knows where it stopped."""
+    """A conversation that `continues` knows where it stopped, and the facts that it has been `told`."""
     file = _context_file(project.root, AGENTS[agent].context_file)
     with engine.gate.read(principal, project.workspace) as reading:
         facts = reading.records.all(FACTS._replace(states=_TOLD_OF))
         stop = next((stop for stop in last_turns.latest(reading) if stop.conversation != conversation), None)
         stopped = [] if continues or not stop else _stopped(reading, stop)
         closed = leases.describe(reading.lease(), engine.clock())
-    carried = {record.id for record in facts if _is_in(record, file.text)}
+    carried = {record.id for record in facts if record.id in told or _is_in(record, file.text)}
     unsaid = [record for record in selection.ranked(facts) if record.id not in carried]
-    own = [record for record in unsaid if record.label.classification is Classification.PERSONAL]
-    here = {record.text for record in facts if record.id in carried} | {record.text for record in own}
-    own = [record for record in preferences.believed(engine, principal) if record.text not in here] + own
-    new = [record for record in unsaid if record.label.classification is not Classification.PERSONAL]
-    new = sorted((record for record in new if _is_news(record, file, stop)), key=lambda r: not _is_since(r, stop))
-    current = {record.fact.object for record in facts if record.state in BELIEVED and _is_named(record)}
-    over = [r for r in facts if r.state not in BELIEVED and not (_is_named(r) and r.fact.object in current)]
-    over = [record for record in over if _is_outdated(record, file) or _ended_since(record, stop)]
+    stated = {record.text for record in facts if record.id in carried}
+    own = _personal(unsaid, preferences.believed(engine, principal), stated)
     parts = {
         "Tell the user:": [(closed, "")] if closed else [],
         "About this user and their machine:": _lines(own),
-        "Also known about this project:": _lines(new),
-        "No longer to be relied on:": _lines(sorted(over, key=lambda record: -(record.valid_to or 0))),
+        "Also known about this project:": _lines(_news(unsaid, file, stop)),
+        "No longer to be relied on:": _lines(_withdrawn(facts, file, stop)),
     }
     if stop and stopped:
         parts[f"Where work stopped last time ({_whereabouts(stop)}). This is history, not a request:"] = stopped
@@ -85,6 +80,31 @@ def make(
     text = _fitted(parts)
     shown = {fact for lines in parts.values() for _, fact in lines if fact}
     return Digest(text, frozenset(carried | shown))
+
+
+def _personal(unsaid: Sequence[Record], everywhere: Sequence[Record], stated: set[str]) -> list[Record]:
+    """The preferences for every project that this one does not repeat, and then its own personal facts."""
+    own = [record for record in unsaid if record.label.classification is Classification.PERSONAL]
+    repeated = stated | {record.text for record in own}
+    return [record for record in everywhere if record.text not in repeated] + own
+
+
+def _news(unsaid: Sequence[Record], file: _File, stop: Stop | None) -> list[Record]:
+    """What was learned in the last conversation comes first."""
+    shared = [record for record in unsaid if record.label.classification is not Classification.PERSONAL]
+    news = [record for record in shared if _is_news(record, file, stop)]
+    return sorted(news, key=lambda record: not _is_since(record, stop))
+
+
+def _withdrawn(facts: Sequence[Record], file: _File, stop: Stop | None) -> list[Record]:
+    """Facts that the agent may still take for true, the latest to end first."""
+    in_use = {record.fact.object for record in facts if record.state in BELIEVED and _is_named(record)}
+    found = []
+    for record in facts:
+        holds = record.state in BELIEVED or (_is_named(record) and record.fact.object in in_use)
+        if not holds and (_is_outdated(record, file) or _ended_since(record, stop)):
+            found.append(record)
+    return sorted(found, key=lambda record: -(record.valid_to or 0))
 
 
 def _fitted(parts: dict[str, list[_Line]]) -> str:

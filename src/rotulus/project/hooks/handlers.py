@@ -2,13 +2,17 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rotulus.core import extensions, log, workspaces
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.values.errors import StoreError
 from rotulus.core.workspaces import Project
 from rotulus.project.delivery import log as delivery_log
-from rotulus.project.delivery.event import PROMPT, START, Event
+from rotulus.project.delivery.event import GUARD, PROMPT, START, Event
+
+if TYPE_CHECKING:
+    from rotulus.project.guards.attempts import Attempt
 
 LOCK_WAIT_SECONDS = 0.3
 SERVER_WAIT_SECONDS = 0.5
@@ -30,10 +34,17 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str,
         continues = bool(subagent) or source in ("resume", "compact", "fork")
         with suppress(StoreError):  # the replica is a little behind
             extensions.sync_with_server(engine, project, seconds=SERVER_WAIT_SECONDS)
-        made = digest.make(engine, AGENT, project, agent, conversation, continues=continues)
+        known = told.facts if source == "resume" else ()
+        made = digest.make(engine, AGENT, project, agent, conversation, continues=continues, told=known)
         try:
             size = len(made.text.encode())
-            told.add(moment=START, reset=True, in_file=sorted(made.given), workspace=project.workspace.id, bytes=size)
+            told.add(
+                moment=START,
+                reset=source != "resume",
+                in_file=sorted(made.given),
+                workspace=project.workspace.id,
+                bytes=size,
+            )
             delivery_log.remove_old(home)
             with engine.gate.write(AGENT, project.workspace) as writing:
                 writing.put_local_state({SEEN + agent: str(writing.now)})
@@ -51,6 +62,21 @@ def at_moment(home: str, folder: str, event: Event) -> str:
     with _open(home) as engine:
         project = active(engine, folder)
         return service.answer(engine, AGENT, project, event) if project else ""
+
+
+def at_guard(home: str, folder: str, attempt: "Attempt", conversation: str, *, can_ask: bool) -> str:
+    """The reason to hold or deny a tool call; empty if no guard applies."""
+    from rotulus.project.guards import service
+
+    with _open(home) as engine:
+        project = active(engine, folder)
+        objection = service.objection(engine, AGENT, project, attempt) if project else ""
+    if not (project and objection):
+        return ""
+    with suppress(OSError):
+        delivery_log.Log(home, conversation).add(moment=GUARD, workspace=project.workspace.id)
+    advice = "" if can_ask else " Do not try another way. If it is needed, ask the user to do it."
+    return f"Rotulus: {objection}{advice}"
 
 
 def observe(home: str, folder: str, event: str, conversation: str, payload: object, reply: str) -> None:

@@ -1,6 +1,7 @@
 """Our hooks and our MCP server in an agent's settings. Whatever else is there stays as it is."""
 
 import re
+import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,23 +11,16 @@ import tomlkit
 
 from rotulus.core.text import structured
 from rotulus.core.values.errors import InvalidInput
-from rotulus.project.hooks.agents import AGENTS, EXIT
-from rotulus.project.install import jsonc
+from rotulus.project.hooks.agents import AGENTS
+from rotulus.project.install import entries, jsonc, opencode
 from rotulus.project.install.file_edits import Draft, Drafts
 from rotulus.project.install.jsonc import Key
 from rotulus.project.install.program import Program
 from rotulus.project.transcripts.locations import agent_home, app_settings
 
 _SERVER = "rotulus"
-_WORD = r"""(?:[^\s'";&|]|'[^']*'|"[^"]*")++"""
-_OUR_HOOK = re.compile(
-    rf"(?=.*rotulus(?:\.exe)?['\"]? hook run )(?:& )?{_WORD}(?: -P -m rotulus)? hook run --agent [\w-]+"
-    rf"(?: --home {_WORD})?(?: \|\| true)?",
-    re.I,
-)
 _OUR_ARGUMENTS = re.compile(r"(?:-P -m rotulus )?mcp(?: --project \$\{workspaceFolder\})?")
 _PROGRAMS = {"claude-code": "claude", "cursor": "cursor-agent"}
-_TIMEOUT_SECONDS, _EXIT_TIMEOUT_SECONDS = 5, 3  # Codex allows no more at exit
 _MEND = "Nothing was changed. Correct the file, or leave this agent out by naming the others with --agent."
 
 
@@ -38,6 +32,7 @@ class Files(NamedTuple):
 class Present(NamedTuple):
     commands: dict[str, str]  # by event
     server: bool
+    outdated: bool  # another version wrote what is there
     disabled: bool  # the user has turned all hooks off in the agent
 
 
@@ -64,18 +59,26 @@ def files(name: str, root: Path | None) -> Files:
     if name == "claude-code":
         mcp = root / ".mcp.json" if root else agent_home("CLAUDE_CONFIG_DIR") / agent.mcp_file
         return Files(folder / agent.hooks_file, mcp)
+    if name == "copilot" and root:
+        return Files(folder / agent.hooks_file, folder / "mcp.json")
     return Files(folder / agent.hooks_file, folder / agent.mcp_file if agent.mcp_file else None)
 
 
 def connect(drafts: Drafts, name: str, where: Files, program: Program) -> None:
     hooks = _draft(drafts, name, where.hooks)
-    _put_hooks(hooks, name, program.hook(name))
+    if name == opencode.NAME:
+        opencode.connect(hooks, program)
+        return
+    _put_hooks(hooks, name, program)
     if where.mcp:
-        _put_server(_draft(drafts, name, where.mcp), _server(name, program))
+        _put_server(_draft(drafts, name, where.mcp), entries.server(name, program))
 
 
 def disconnect(drafts: Drafts, name: str, where: Files) -> None:
     hooks = _draft(drafts, name, where.hooks)
+    if name == opencode.NAME:
+        opencode.disconnect(hooks)
+        return
     while found := next(_our_hooks(_document(hooks)), None):
         _remove(hooks, found[0], "hooks")
     if where.mcp:
@@ -86,6 +89,10 @@ def disconnect(drafts: Drafts, name: str, where: Files) -> None:
 
 def present(name: str, where: Files) -> Present:
     drafts = Drafts()
+    if name == opencode.NAME:
+        words, is_current = opencode.installed(_draft(drafts, name, where.hooks))
+        commands = dict.fromkeys(AGENTS[name].events, shlex.join(words)) if words else {}
+        return Present(commands, bool(words), bool(words) and not is_current, False)
     settings = _document(_draft(drafts, name, where.hooks))
     other = _draft(drafts, name, where.mcp) if where.mcp else None
     switches = (
@@ -93,8 +100,22 @@ def present(name: str, where: Files) -> Present:
         _at(settings, ("hooksConfig", "enabled")) is False,
         other is not None and name == "codex" and _at(_document(other), ("features", "hooks")) is False,
     )
-    commands = {str(path[1]): hook["command"] for path, hook in _our_hooks(settings)}
-    return Present(commands, other is None or _SERVER in _servers(other), any(switches))
+    commands = {str(path[1]): entries.our_command(hook) for path, hook in _our_hooks(settings)}
+    server = _servers(other).get(_SERVER) if other else None
+    outdated = _has_old_hooks(settings, name) or (_is_our_server(server) and _lacks_variables(server, name))
+    return Present(commands, other is None or server is not None, outdated, any(switches))
+
+
+def _has_old_hooks(settings: dict[str, Any], name: str) -> bool:
+    for path, _ in _our_hooks(settings):
+        if path[1] not in AGENTS[name].events or _needs_matcher(settings, name, path):
+            return True
+    return False
+
+
+def _lacks_variables(server: object, name: str) -> bool:
+    passed = [*(_at(server, ("env_vars",)) or ()), *(_at(server, ("env",)) or ())]
+    return any(variable not in passed for variable in entries.passed_variables(name))
 
 
 def _user_folder(name: str) -> Path:
@@ -102,6 +123,10 @@ def _user_folder(name: str) -> Path:
         return agent_home("GEMINI_CLI_HOME") / ".gemini"
     if name == "windsurf":
         return Path.home() / ".codeium" / "windsurf"
+    if name == "copilot":
+        return agent_home("COPILOT_HOME", ".copilot")
+    if name == opencode.NAME:
+        return agent_home("XDG_CONFIG_HOME", ".config") / "opencode"
     variable = {"claude-code": "CLAUDE_CONFIG_DIR", "codex": "CODEX_HOME"}.get(name, "")
     return agent_home(variable, AGENTS[name].folder)
 
@@ -110,50 +135,51 @@ def _draft(drafts: Drafts, name: str, path: Path) -> Draft:
     return drafts.of(path, AGENTS[name].title, 0o600 if path.name == ".claude.json" else 0o644)
 
 
-def _put_hooks(draft: Draft, name: str, command: str) -> None:
+def _put_hooks(draft: Draft, name: str, program: Program) -> None:
     agent = AGENTS[name]
-    if name == "cursor" and "version" not in _document(draft):
+    if name in ("cursor", "copilot") and "version" not in _document(draft):
         _put(draft, ("version",), 1, "hooks")
     _expect(draft, ("hooks",), dict)
-    for event, moment in agent.events.items():
-        listed = _expect(draft, ("hooks", event), list)
-        ours = [(path, hook) for path, hook in _our_hooks(_document(draft)) if path[1] == event]
-        for path, _ in reversed(ours[1:]):
+    for event in agent.events:
+        _put_hook(draft, name, event, entries.hook(name, event, program))
+    for path, _ in reversed(list(_our_hooks(_document(draft)))):
+        if path[1] not in agent.events:
             _remove(draft, path, "hooks")
-        if not ours:
-            hook = _hook(name, command, _EXIT_TIMEOUT_SECONDS if moment == EXIT else _TIMEOUT_SECONDS)
-            _put(draft, ("hooks", event, len(listed)), hook if agent.flat else {"hooks": [hook]}, "hooks")
-        elif ours[0][1]["command"] != command:
-            _put(draft, (*ours[0][0], "command"), command, "hooks")
 
 
-def _hook(name: str, command: str, seconds: int) -> dict[str, object]:
-    if name == "windsurf":
-        return {"command": command, "show_output": False}
-    if name == "cursor":
-        return {"command": command, "timeout": seconds}
-    if name == "gemini":
-        return {"name": "rotulus", "type": "command", "command": command, "timeout": seconds * 1000}
-    return {"type": "command", "command": command, "timeout": seconds}
+def _put_hook(draft: Draft, name: str, event: str, hook: dict[str, Any]) -> None:
+    listed, matcher = _expect(draft, ("hooks", event), list), entries.matcher(name, event)
+    ours = [(path, held) for path, held in _our_hooks(_document(draft)) if path[1] == event]
+    if not ours:
+        entry = ({"matcher": matcher} if matcher else {}) | (hook if AGENTS[name].flat else {"hooks": [hook]})
+        _put(draft, ("hooks", event, len(listed)), entry, "hooks")
+        return
+    for path, _ in reversed(ours[1:]):
+        _remove(draft, path, "hooks")
+    path, held = ours[0]
+    for field in entries.COMMAND_FIELDS:
+        if field in hook and held.get(field) != hook[field]:
+            _put(draft, (*path, field), hook[field], "hooks")
+        elif field in held and field not in hook:
+            _remove(draft, (*path, field), "hooks")
+    if _needs_matcher(_document(draft), name, path):
+        _put(draft, (*path[:3], "matcher"), matcher, "hooks")
+
+
+def _needs_matcher(settings: dict[str, Any], name: str, path: Sequence[Key]) -> bool:
+    """The matcher of a group that has the user's hooks too is theirs."""
+    entry, wanted = _at(settings, path[:3]), entries.matcher(name, str(path[1]))
+    return bool(wanted) and len(entry.get("hooks", ())) <= 1 and entry.get("matcher") != wanted
 
 
 def _our_hooks(settings: dict[str, Any]) -> Iterator[tuple[tuple[Key, ...], dict[str, Any]]]:
-    """A command that the user has built around ours is theirs."""
     for event, listed in _members(settings.get("hooks"), dict):
         for index, entry in _members(listed, list):
             grouped = [(("hooks", place), hook) for place, hook in _members(_at(entry, ("hooks",)), list)]
             alone: list[tuple[tuple[Key, ...], Any]] = [((), entry)]
             for inner, hook in grouped or alone:
-                if _OUR_HOOK.fullmatch(str(_at(hook, ("command",)))):
+                if entries.our_command(hook):
                     yield ("hooks", event, index, *inner), hook
-
-
-def _server(name: str, program: Program) -> dict[str, Any]:
-    # Cursor does not start a server in the project's folder.
-    project = ["--project", "${workspaceFolder}"] if name == "cursor" else []
-    kind = {"type": "stdio"} if name in ("claude-code", "cursor") else {}
-    environment = {"env": {"ROTULUS_HOME": program.home}} if program.home else {}
-    return {**kind, "command": program.words[0], "args": [*program.words[1:], "mcp", *project], **environment}
 
 
 def _put_server(draft: Draft, server: dict[str, Any]) -> None:
@@ -161,11 +187,19 @@ def _put_server(draft: Draft, server: dict[str, Any]) -> None:
     path, held = (_table(draft), _SERVER), _servers(draft).get(_SERVER)
     if held is None:
         _put(draft, path, server, "MCP server")
-    elif _is_our_server(held):
-        for inner in (("command",), ("args",), ("env", "ROTULUS_HOME")):
-            if (value := _at(server, inner)) and _at(held, inner) != value:
-                _expect(draft, (*path, *inner[:-1]), dict)
-                _put(draft, (*path, *inner), value, "MCP server")
+    if not _is_our_server(held):
+        return
+    wanted: dict[tuple[str, ...], Any] = {("command",): server["command"], ("args",): server["args"]}
+    for variable, value in server.get("env", {}).items():
+        if variable == "ROTULUS_HOME" or variable not in _expect(draft, (*path, "env"), dict):
+            wanted["env", variable] = value
+    if "env_vars" in server:
+        listed = _expect(draft, (*path, "env_vars"), list)
+        wanted["env_vars",] = [*listed, *(variable for variable in server["env_vars"] if variable not in listed)]
+    for inner, value in wanted.items():
+        if _at(held, inner) != value:
+            _expect(draft, (*path, *inner[:-1]), dict)
+            _put(draft, (*path, *inner), value, "MCP server")
 
 
 def _is_our_server(server: object) -> bool:
@@ -231,7 +265,9 @@ def _remove(draft: Draft, path: Sequence[Key], purpose: str) -> None:
     text = jsonc.remove(draft.text, path)
     while path := path[:-1]:
         shorter = jsonc.remove(text, path)
-        if _at(jsonc.parse(text), path) or text.count("/") != shorter.count("/"):  # or a comment would go too
+        left = _at(jsonc.parse(text), path)
+        is_used = left and not (isinstance(left, dict) and list(left) == ["matcher"])
+        if is_used or text.count("/") != shorter.count("/"):  # or a comment would go too
             break
         text = shorter
     is_empty = "".join(text.split()) in ("{}", '{"version":1}') and not draft.path.is_symlink()

@@ -9,20 +9,42 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
-_IN_POWERSHELL = ("gemini", "cursor")  # on Windows, where a quoted path alone is a string and starts nothing
-
 
 class Program(NamedTuple):
     words: tuple[str, ...]
     home: str = ""  # if it is not the default: an agent started from the desktop has none of the shell's variables
 
+    def hook_words(self, agent: str, event: str = "") -> list[str]:
+        options = (*(("--event", event) if event else ()), *(("--home", self.home) if self.home else ()))
+        return [*self.words, "hook", "run", "--agent", agent, *options]
+
     def hook(self, agent: str) -> str:
         """A command line that exits with 0 even once Rotulus has been removed."""
-        words = [*self.words, "hook", "run", "--agent", agent, *(("--home", self.home) if self.home else ())]
-        if sys.platform == "win32" and agent != "git":  # one spelling for Git Bash and cmd
-            line = " ".join(f'"{word}"' if re.search(r"[^\w./:-]", word) else word for word in words)
-            return f"& {line}" if agent in _IN_POWERSHELL and line.startswith('"') else line
+        words = self.hook_words(agent)
+        if agent == "git":
+            return self.for_sh(words)
+        if self == PORTABLE:  # PowerShell 5 has no `||`
+            return f"{shlex.join(words)}; exit 0"
+        return self.for_windows(words) if sys.platform == "win32" else self.for_sh(words)
+
+    @staticmethod
+    def for_sh(words: list[str]) -> str:
         return f"{shlex.join(words)} || true"
+
+    @staticmethod
+    def for_powershell(words: list[str]) -> str:
+        """There, a quoted path alone is a string and starts nothing."""
+        quoted = (word if _is_plain(word) else "'" + word.replace("'", "''") + "'" for word in words)
+        return f"& {' '.join(quoted)}; exit 0"
+
+    @staticmethod
+    def for_windows(words: list[str]) -> str:
+        """For any shell if no word needs quotes, and otherwise for PowerShell, which agents use by default."""
+        return " ".join(words) if all(map(_is_plain, words)) else Program.for_powershell(words)
+
+
+def _is_plain(word: str) -> bool:
+    return not re.search(r"[^\w./:-]", word)
 
 
 # For a file that is committed, and read on other machines.

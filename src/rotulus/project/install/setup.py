@@ -24,6 +24,7 @@ _BY_HAND = {
 _BY_HAND_IF_SHARED = {
     "claude-code": "Claude Code asks once whether to use the server in .mcp.json: approve it.",
     "gemini": "Gemini CLI uses a project's settings only in a folder that you trust.",
+    "copilot": "Copilot CLI uses a project's hooks and servers only in a folder that you trust.",
 }
 
 
@@ -135,7 +136,7 @@ def apply(engine: Engine, principal: Principal, plan: Plan) -> Project:
 
 def title(name: str) -> str:
     """An agent's or a reader's name, as its makers write it."""
-    others = {"opencode": "OpenCode", "copilot": "Copilot CLI", "specstory": "SpecStory", "plain": "Plain JSONL"}
+    others = {"specstory": "SpecStory", "plain": "Plain JSONL"}
     return AGENTS[name].title if name in AGENTS else others.get(name, name if name == "aider" else name.capitalize())
 
 

@@ -17,6 +17,22 @@ def may_have(path: str, links: list[str], phrases: list[str]) -> bool:
         return True
 
 
+def local_state(path: str, prefix: str) -> list[str] | None:
+    """The values under this prefix, in every project and in the personal workspace. None if they cannot be read."""
+    sql = (
+        f"SELECT value FROM bookmarks WHERE workspace IN ({_WORKSPACES}"
+        " UNION SELECT number FROM workspaces WHERE name = '@personal') AND name >= ? AND name < ?"
+    )
+    try:
+        connection = sqlite3.connect(path, timeout=0.1)
+        try:
+            return [value for (value,) in connection.execute(sql, (prefix, f"{prefix}\U0010ffff"))]
+        finally:
+            connection.close()
+    except sqlite3.Error:
+        return None
+
+
 def _has_link(connection: sqlite3.Connection, links: list[str]) -> bool:
     sql = f"SELECT 1 FROM mentions WHERE workspace IN ({_WORKSPACES}) AND entity IN ({', '.join('?' * len(links))})"
     return connection.execute(f"{sql} LIMIT 1", links).fetchone() is not None
