@@ -15,7 +15,7 @@ AGENTS = ("CLAUDE", "CODEX", "ANTHROPIC", "OPENAI", "GEMINI", "CURSOR", "COPILOT
 AGENT_VARIABLES = (*AGENTS, "HERMES_", "OPENCLAW_", "LOCALAPPDATA", "ROTULUS_", "APPDATA", "XDG_", "GIT_")
 # Models are downloaded once, beside the checkout's environment, and never into the user's own cache.
 MODELS = Path(__file__).parent.parent / ".venv-models"
-ON_BOTH_STORES = ("engine", "search", "server", "wiki")
+ON_BOTH_STORES = ("facts", "search", "server", "wiki")
 NO_POSTGRES = "The tests on PostgreSQL are skipped: TEST_DATABASE_URL names no server. `.ci/run` starts one."
 
 

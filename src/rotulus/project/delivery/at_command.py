@@ -17,7 +17,7 @@ FACTS_MAX = 4
 _FACTS_COMPARED = 40
 _EPISODES_COMPARED = 6
 _SAME_ERROR_SHARE = 0.7
-_AGREEMENTS = (FactKind.RULE, FactKind.PREFERENCE, FactKind.PITFALL)
+_AGREEMENTS = (FactKind.RULE, FactKind.PREFERENCE, FactKind.PITFALL, FactKind.NOTE)
 
 
 def before(message: Message, memory: Memory, command: links.Command) -> None:

@@ -16,7 +16,7 @@ CONVERSATIONS_MAX = 20
 _TURNS_SEARCHED = 3000
 _REQUEST_CHARS_MIN = 25  # "yes" and "commit it" do not tell what the work was
 _EXCERPT_CHARS = 400
-_FILES_MAX, _COMMITS_MAX, _FAILING_MAX = 8, 5, 3
+_FILES_MAX, _COMMITS_MAX, _LAST_RUNS = 8, 5, 3
 
 
 def recap(engine: Engine, principal: Principal, project: Project, limit: int) -> views.Recap:
@@ -50,9 +50,8 @@ def _stop(reading: ReadTransaction, episode: Record) -> views.Stop:
     request = next(
         (turn for turn in reversed(asked) if len(turn.text) >= _REQUEST_CHARS_MIN), asked[-1] if asked else None
     )
-    runs = {run.command: run.error for turn in every if turn.turn.work for run in turn.turn.work.runs}
-    last_runs = turns[-1].turn.work.runs if turns[-1].turn.work else ()
-    failing = dict.fromkeys(f"`{run.command}`" for run in last_runs if runs[run.command])
+    runs = [run for turn in every if turn.turn.work for run in turn.turn.work.runs][-_LAST_RUNS:]
+    failing = [f"`{command}`" for command, error in {run.command: run.error for run in runs}.items() if error]
     return views.Stop(
         at=to_datetime(detail.ended),
         agent=turns[-1].turn.reader,
@@ -62,7 +61,7 @@ def _stop(reading: ReadTransaction, episode: Record) -> views.Stop:
         reply=_excerpt(turns[-1] if turns[-1].turn.voice is Voice.AGENT else None),
         files=detail.files[:_FILES_MAX] if detail.has_edits else (),
         commits=detail.commits,
-        failing=tuple(failing)[-_FAILING_MAX:],
+        failing=tuple(failing),
     )
 
 
