@@ -33,7 +33,7 @@ class Role(StrEnum):
     QUESTION = "question"  # the agent's, which the next quote answers
     PLAN = "plan"
     AGENT = "agent"
-    OUTCOME = "outcome"  # the start of the agent's last reply
+    OUTCOME = "outcome"  # what the agent said of the result
     COMMIT = "commit"
     FAILURE = "failure"  # a command, its error and what followed
     PASTED = "pasted"  # it helps to find the episode, and is never given to an agent

@@ -140,17 +140,16 @@ def _explanation(drafts: Sequence[Draft]) -> list[Draft]:
 
 
 def _outcome(exchanges: Sequence[split.Exchange], by_turn: dict[str, list[Draft]]) -> list[Draft]:
-    """The first full sentence of the last reply that has one. It becomes the episode's outcome."""
+    """The sentence of the last reply that best tells the result. A reply to "commit it" has none."""
     for exchange in reversed(exchanges):
-        drafts = (
-            by_turn[exchange.reply.id]
-            if exchange.reply and not (exchange.commits and exchange is not exchanges[0])
-            else []
-        )
-        for draft in drafts:
-            if draft.role is Role.AGENT and draft.weight >= 0.12:
-                draft.role = Role.OUTCOME
-                return [draft]
+        only_commits = exchange.commits and exchange is not exchanges[0]
+        if exchange.reply is None or only_commits:
+            continue
+        drafts = [draft for draft in by_turn[exchange.reply.id] if draft.role is Role.AGENT and draft.weight >= 0.1]
+        if drafts:
+            chosen = next((draft for draft in drafts[:6] if " now " in draft.text), drafts[0])
+            chosen.role = Role.OUTCOME
+            return [chosen]
     return []
 
 
