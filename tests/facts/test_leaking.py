@@ -43,7 +43,7 @@ def test_forgetting_leaves_the_word_nowhere(cli, repo, transcript, store_folder)
         assert files_holding("quokka", store_folder, repo.path) == []
     assert {hit["text"] for hit in cli.json("search", "footer")} == {
         "Fix the footer. [forgotten]",
-        "[forgotten] The footer is fixed.",
+        "Understood, [forgotten]. The footer is fixed.",
     }
 
 

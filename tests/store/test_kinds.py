@@ -26,7 +26,7 @@ def record(kind, text, detail, label=PROJECT):
 CHANGES = {
     "erased": lambda writing, turn: writing.erase(turn.id),
     "expired": lambda writing, turn: writing.erase(turn.id, fate=Fate.EXPIRED),
-    "forgotten": lambda writing, turn: writing.forget(turn.id, {"key": "", "gist": None}),
+    "reworded": lambda writing, turn: writing.reword(turn._replace(text="Less.")),
     "rewritten": lambda writing, turn: writing.rewrite_versions(turn.id, lambda one: one._replace(text="Less.")),
     "revised": lambda writing, turn: writing.revise(turn._replace(text="Other words."), ""),
     "relabelled": lambda writing, turn: writing.revise(turn._replace(label=personal("ana")), ""),

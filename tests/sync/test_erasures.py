@@ -1,6 +1,10 @@
 """What was erased stays erased, and what names a person stays at home, where sync meets the other features."""
 
+import re
+from pathlib import Path
+
 import pytest
+from support.machines import Machine, bare_remote, everything_in
 from support.rotulus import files_holding
 
 from rotulus import Memory, Turn
@@ -68,3 +72,44 @@ def test_a_home_folder_in_any_spelling_stays(ana, tmp_path, path):
     ana.run("remember", f"Always keep the fixtures in {path} up to date.")
     ana.run("export", tmp_path / "out")
     assert "dingo" not in (tmp_path / "out").read_text() + ana.run("context").stdout + home_paths.without(path)
+
+
+def test_a_reader_of_the_remote_can_test_no_guess(tmp_path):
+    remote = bare_remote(tmp_path)
+    ana, bo, cy = (Machine(tmp_path, name, remote.path) for name in ("ana", "bo", "cy"))
+    ana.run("remember", SECRET)
+    ana.page("Style", f"Be brief. {SECRET}")
+    for machine in (ana, bo):
+        machine.run("sync")
+    ana.run("forget", ana.fact("Quokkaburg")["id"], "--yes")
+    for machine in (ana, bo, cy):
+        machine.run("sync")
+    published = everything_in(remote)
+    assert '"forget"' in published and not re.search('quokka|"under"|"secret"|"gist"', published)
+    assert files_holding("quokka", bo.store) == [] and cy.text_of("Style") == "Be brief. [forgotten]"
+    bo.run("remember", SECRET, code=1)
+    cy.run("remember", SECRET)
+    for machine in (cy, ana, cy):
+        machine.run("sync")
+    assert cy.states() == ana.states() == {} and "quokka" not in everything_in(remote)
+
+
+def test_a_page_that_was_synced_loses_a_fact_that_never_was(ana, bo, swap):
+    ana.page("Style", f"Be brief. {SECRET}")
+    ana.page("notes/never-mention-quokkaburg-in-commit-messages", "As agreed.")
+    swap(ana, bo)
+    ana.run("remember", SECRET)
+    ana.run("forget", ana.fact("Quokkaburg")["id"], "--yes")
+    swap(ana, bo)
+    assert files_holding("quokka", ana.store, bo.store) == [] and files_holding("As agreed", bo.store)
+    assert bo.text_of("Style") == "Be brief. [forgotten]"
+
+
+def test_a_tombstone_that_the_first_release_exported_still_works(bo):
+    released = Path(__file__).parent / "released"
+    bo.run("import", released / "before.jsonl")
+    bo.page("Style", f"Be brief. {SECRET}")
+    for name in ("forgotten.jsonl", "before.jsonl"):
+        bo.run("import", released / name)
+    assert files_holding("quokka", bo.store) == []
+    bo.run("remember", "Do not mention Quokkaburg in commit messages.", code=1)

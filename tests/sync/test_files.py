@@ -92,14 +92,14 @@ def test_a_one_shot_declassification_lets_a_record_out_once(ana, tmp_path):
     assert [ana.json("export", tmp_path / "a")["sent"] for _ in range(2)] == [1, 0]
 
 
-def test_what_is_forgotten_before_it_ever_left_leaves_no_digest_of_a_word(ana, bo, tmp_path):
+def test_what_is_forgotten_before_it_ever_left_goes_elsewhere_once_that_copy_has_been_seen(ana, bo, swap):
     for machine in (ana, bo):
         machine.run("remember", RULE)
     ana.run("forget", ana.fact("ledger")["id"], "--yes")
-    ana.run("export", file := tmp_path / "shop.jsonl")
-    [line] = map(json.loads, file.read_text("utf-8").splitlines()[1:-1])
-    bo.run("import", file)
-    assert line["event"]["digests"]["gist"] is None and bo.states() == {}
+    swap(ana, bo)
+    assert ana.states() == {} and bo.believed() == [RULE]
+    swap(ana, bo)
+    assert ana.states() == bo.states() == {}
 
 
 DAMAGE = {

@@ -106,8 +106,13 @@ def test_rejecting_and_forgetting_travel_and_an_old_copy_undoes_neither(ana, bo,
         assert machine.states() == {RULE: "rejected"}
         assert machine.text_of("Style") == "Write short subjects. [forgotten]"
         assert files_holding("quokka", machine.store, machine.folder) == []
-        machine.run("remember", "Do not mention Quokkaburg in commit messages.", code=1)
         machine.run("verify")
+    for machine in (ana, bo):
+        machine.run("remember", "Do not mention Quokkaburg in commit messages.", code=1)
+    cy.run("remember", "Do not mention Quokkaburg in commit messages.")  # who never had it cannot test a guess
+    for _ in range(2):
+        swap(ana, cy)
+    assert files_holding("quokka", ana.store, cy.store) == []
 
 
 def test_a_person_can_bring_back_what_was_forgotten(ana, bo, swap):

@@ -21,6 +21,7 @@ from rotulus.core.values.entries import Form
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.governance import Denied, is_stricter
 from rotulus.core.values.records import Classification, Filter, Record, RecordKind, Space
+from rotulus.core.values.workspaces import Workspace
 from rotulus.governance import entries, labels, requests, schemas
 from rotulus.governance.authority import Call
 from rotulus.governance.entries import Reply
@@ -53,7 +54,7 @@ class Named(requests.Request):
 
 
 def prepare(call: Call, request: Wanted) -> Reply:
-    engine, exchange = call.engine, exchange_for(call, request.scope, request.topic_class)
+    engine, exchange = call.engine, exchange_for(call.engine, call.workspace, request.scope, request.topic_class)
     terms = spaces.terms(engine, call.workspace.name)
     with engine.gate.read(call.principal, call.workspace) as reading:
         chosen = list(_chosen(call, reading, request))
@@ -74,7 +75,7 @@ def prepare(call: Call, request: Wanted) -> Reply:
                 used = decision.declassified.get(record.id, [])
                 described = _described(record, request, trails.get(record.id, []), used)
                 described["policy_annotations"]["events"] = [event.id for event, _ in pairs]
-                draft.add(described, payload, _sealed(engine, payload))
+                draft.add(described, payload, sealed(engine, payload))
             elif request.ids:
                 raise Denied(
                     "declassification_scope_expired", f"{record.id} may no longer go.", "Nothing was archived."
@@ -82,7 +83,7 @@ def prepare(call: Call, request: Wanted) -> Reply:
             else:
                 left_out["changed"] += 1
         about: Fields = {"of": bundles.RECORDS, "workspace": call.workspace.name, "scope": request.scope}
-        about |= {"topic_class": request.topic_class, "left_out": dict(left_out)} | _sealed_under(engine)
+        about |= {"topic_class": request.topic_class, "left_out": dict(left_out)} | sealed_under(engine)
         manifest = draft.finish(about)
     fields = {"backup_id": manifest["id"], "scope": request.scope, "packages": len(manifest["packages"])}
     status_facts.append(engine, call.principal, call.workspace, PREPARED, fields, subject=manifest["id"])
@@ -114,10 +115,10 @@ def opened(engine: Engine, vault: locations.Location, about: Fields, ordinal: in
     return bundles.checked(vault, bundles.description(vault, about, ordinal), stored)
 
 
-def exchange_for(call: Call, scope: str, topic: str) -> Exchange:
+def exchange_for(engine: Engine, workspace: Workspace, scope: str, topic: str) -> Exchange:
     is_private = scope == PRIVATE
     way = Transport("archive", Route(Surface.EXPORT, TIERS[scope], topic, is_private), entries=True, takes_expired=True)
-    return Exchange(call.engine, call.workspace, way._replace(visibilities=None, own_only=True) if is_private else way)
+    return Exchange(engine, workspace, way._replace(visibilities=None, own_only=True) if is_private else way)
 
 
 def _chosen(call: Call, reading: ReadTransaction, request: Wanted) -> Iterator[Record]:
@@ -157,7 +158,7 @@ def _described(record: Record, request: Wanted, trail: egress.Trail, used: list[
     return described | ({"publication/timing-profile": "delayed-bundle"} if tier is Classification.PUBLIC else {})
 
 
-def _sealed(engine: Engine, payload: bytes) -> bytes | None:
+def sealed(engine: Engine, payload: bytes) -> bytes | None:
     """In an encrypted store's home folder nothing lies in the clear."""
     if engine.key is None:
         return None
@@ -166,7 +167,7 @@ def _sealed(engine: Engine, payload: bytes) -> bytes | None:
     return encryption_keys.seal(engine.key, payload)
 
 
-def _sealed_under(engine: Engine) -> Fields:
+def sealed_under(engine: Engine) -> Fields:
     if engine.key is None:
         return {}
     from rotulus.core import encryption_keys

@@ -71,7 +71,7 @@ def list_backups(engine: Engine, principal: Principal) -> list[Backup]:
     found, folder = [], engine.home / bundles.FOLDER
     for path in sorted(folder.glob("[0-9]*"), reverse=True):
         with suppress(RotulusError, OSError, ValueError, KeyError):
-            if path.is_dir():
+            if path.is_dir() and not path.suffix:
                 about = bundles.manifest(locations.Folder(path))
                 found.append(_viewed(about | {"place": str(path), "count": len(about["packages"])}))
             else:
@@ -86,15 +86,19 @@ def verified(gate: Gate, principal: Principal, what: str, hint: str) -> Verifica
     return found
 
 
+def add_snapshot(draft: bundles.Draft, snapshot: str) -> None:
+    with open(snapshot, "rb") as file:
+        while part := file.read(PART_BYTES):
+            draft.add(_described(draft.id), part)
+
+
 def _written(engine: Engine, principal: Principal, parent: Path) -> Fields:
     with bundles.drafting(parent, engine.clock()) as draft:
         snapshot = str(draft.folder / "snapshot")
         with closing(Gate(SqliteBackend(snapshot, keys=lambda: [engine.key], is_held=True), engine.clock)) as copy:
             engine.gate.copy_to(principal, copy, lambda rows: engine.progress("Copying", rows, 0))
             found = verified(copy, principal, "The store", "No backup was made. See `rotulus verify`.")
-        with open(snapshot, "rb") as file:
-            while part := file.read(PART_BYTES):
-                draft.add(_described(draft.id), part)
+        add_snapshot(draft, snapshot)
         files.remove(snapshot)
         about: Fields = {"of": bundles.STORE, "workspaces": found.workspaces, "events": found.events}
         if engine.key:

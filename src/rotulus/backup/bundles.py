@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rotulus.backup.locations import Location
+from rotulus.core.home import BUNDLES_FOLDER
 from rotulus.core.io.atomic_files import temporary_file
 from rotulus.core.values.errors import InvalidInput, NotFound, StoreError
 from rotulus.core.values.time import SECOND, Instant, iso
 
 FORMAT, VERSION = "rotulus-bundle", 1
 MANIFEST = "manifest.json"
-FOLDER = "backups"  # in the home folder
+FOLDER = BUNDLES_FOLDER  # in the home folder
 STORE, RECORDS = "store", "records"  # what a bundle is of
 PRIVATE = "private-retained"
 ID = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
@@ -32,6 +33,11 @@ class Package(NamedTuple):
 def new_id(at: Instant) -> str:
     """Ids sort as they were made."""
     return f"{re.sub('[-:]', '', iso(at))}-{at % SECOND:05x}{os.urandom(2).hex()[:3]}"
+
+
+def created_at(about: Fields) -> Instant:
+    """To the microsecond, which the id has and the manifest's date has not."""
+    return int(datetime.fromisoformat(about["created_at"]).timestamp()) * SECOND + int(about["id"][-8:-3], 16)
 
 
 def package_id(bundle_id: str, ordinal: int) -> str:
@@ -58,8 +64,13 @@ class Draft:
         own = {"schema/v": 1, "package/id": package_id(self.id, ordinal), "created-at": iso(self._at)}
         own |= {"redaction/status": "none", "payload/ref": payload_path(ordinal)}
         own |= {"integrity/proof": {"alg": "sha256", "verification_ref": proof(payload)}}
-        self.write(payload_path(ordinal), payload if stored is None else stored)
-        self._digests.append(proof(self.write(description_path(ordinal), spelled(own | dict(described)))))
+        self.add_stored(own | dict(described), payload if stored is None else stored)
+
+    def add_stored(self, described: Mapping[str, Any], stored: bytes) -> None:
+        """A package whose description is complete."""
+        ordinal = len(self._digests) + 1
+        self.write(payload_path(ordinal), stored)
+        self._digests.append(proof(self.write(description_path(ordinal), spelled(described))))
 
     def finish(self, about: Mapping[str, Any]) -> Fields:
         manifest = {"format": FORMAT, "version": VERSION, "id": self.id, "created_at": iso(self._at), **about}

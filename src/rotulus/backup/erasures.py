@@ -1,4 +1,4 @@
-"""Doing again, in a backup, all the forgetting that a store has done. A restore must undo none of it."""
+"""Repeating a store's erasures in a backup of it, so that a restore undoes none of them."""
 
 from collections import defaultdict
 
@@ -6,15 +6,18 @@ from rotulus.core.access import egress, entries
 from rotulus.core.access.gate import Gate
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import OWNER
-from rotulus.core.erase import policy
+from rotulus.core.erase import eraser, policy
+from rotulus.core.erase.eraser import Cause, Erasure
+from rotulus.core.text.passages import GAP
 from rotulus.core.values import kinds
-from rotulus.core.values.claims import Evidence
+from rotulus.core.values.claims import NAMED_KINDS
 from rotulus.core.values.events import Event, EventType
-from rotulus.core.values.records import FACTS, RecordKind
+from rotulus.core.values.records import FACTS, Record, RecordKind
 from rotulus.core.values.shared import Fate
 from rotulus.core.values.workspaces import Workspace
-from rotulus.facts import erasure, identity
+from rotulus.facts import erasure, erasure_plan
 from rotulus.facts.reconcile import Reconciler
+from rotulus.facts.tombstones import Matcher
 from rotulus.sync.merge import parts
 
 _BINDING = (egress.CONSUMED, policy.WITHDRAWN)  # decisions that take a right away
@@ -42,43 +45,50 @@ def _in_workspace(live: Gate, workspace: Workspace, backup: Gate, older: Workspa
             stored = event.payload or {}
             if event.type == EventType.PAYLOADS_ERASED and stored.get("fate", Fate.EXPIRED) != Fate.EXPIRED:
                 by_record[event.record] += [] if done.issuperset(stored["events"]) else [event]
+        # Noted first, since erasing a fact rewrites other records, which then have other events.
+        held = {id: {event.id for event in then.records.events(id) if event.payload} for id in by_record}
         for record_id, events in by_record.items():
             if events:
-                _erase_again(now, then, reconciler, record_id, events)
+                _erase_again(now, then, reconciler, events, held[record_id])
         _end_again(now, then)
-        _bury_again(now, then, reconciler)
+        _add_tombstones(now, then, reconciler)
         reconciler.settle_wholly()
-        held = {decision.id for decision in entries.decisions(then, _BINDING)}
+        binding = {decision.id for decision in entries.decisions(then, _BINDING)}
         for decision in entries.decisions(now, _BINDING):
-            if decision.id not in held:
+            if decision.id not in binding:
                 then.add(decision)
 
 
 def _erase_again(
-    now: ReadTransaction, then: WriteTransaction, reconciler: Reconciler, record_id: str, erasures: list[Event]
+    now: ReadTransaction, then: WriteTransaction, reconciler: Reconciler, erasures: list[Event], held: set[str]
 ) -> None:
     """A record that has only lost words comes back as it is now."""
-    stored = [event.payload or {} for event in erasures]
+    record_id, stored = erasures[0].record, [event.payload or {} for event in erasures]
     erased, old = {id for one in stored for id in one["events"]}, then.records.get(record_id)
-    touched = {event.id for event in then.records.events(record_id) if event.payload} & erased
+    touched = held & erased
     is_whole = any(one["whole"] or one.get("was_whole") for one in stored)
     if old and touched and is_whole:
-        current = None if kinds.is_derived(old.kind) else now.records.get(record_id)  # the backup may lack its sources
-        then.erase(record_id, fate=Fate.REWRITTEN if current else Fate(stored[-1]["fate"]))
-        if current and not then.records.with_key(current.kind, current.key, current.label.visibility):
-            then.restore(current, list(now.records.evidence([record_id])[record_id].values()))
+        _erase_or_replace(now, then, old, Fate(stored[-1]["fate"]))
         if old.kind is RecordKind.FACT:
             reconciler.touch_around(old)
     elif old and touched:
-        gone = [item for event, item in then.records.evidence_ever(record_id).items() if event in touched]
+        _erase_quotes(then, record_id, touched)
+    # A later backup may have the events that this one lacks.
+    then.note_erased(record_id, sorted(erased), is_whole, Fate(stored[-1]["fate"]))
 
-        def rewrite(item: Evidence) -> Evidence:
-            return item._replace(quote=identity.GAP, successor="") if item in gone else item
 
-        then.rewrite_evidence(record_id, rewrite)
-    then.note_erased(
-        record_id, sorted(erased), is_whole, Fate(stored[-1]["fate"])
-    )  # a later backup may have what this lacks
+def _erase_or_replace(now: ReadTransaction, then: WriteTransaction, old: Record, fate: Fate) -> None:
+    current = None if kinds.is_derived(old.kind) else now.records.get(old.id)  # the backup may lack its sources
+    if old.kind is RecordKind.FACT and current is None and fate is Fate.DELETED and old.id in now.records.tombstones():
+        eraser.erase_in(then, old, Erasure(Cause.REPEATED))
+    then.erase(old.id, fate=Fate.REWRITTEN if current else fate)
+    if current and not then.records.with_key(current.kind, current.key, current.label.visibility):
+        then.restore(current, list(now.records.evidence([old.id])[old.id].values()))
+
+
+def _erase_quotes(then: WriteTransaction, record_id: str, events: set[str]) -> None:
+    gone = [item for event, item in then.records.evidence_ever(record_id).items() if event in events]
+    then.rewrite_evidence(record_id, lambda item: item._replace(quote=GAP, successor="") if item in gone else item)
 
 
 def _end_again(now: ReadTransaction, then: WriteTransaction) -> None:
@@ -92,16 +102,26 @@ def _end_again(now: ReadTransaction, then: WriteTransaction) -> None:
             then.note_ended(record_id, sorted(absent), parts.label_of(gone))
 
 
-def _bury_again(now: ReadTransaction, then: WriteTransaction, reconciler: Reconciler) -> None:
+def _add_tombstones(now: ReadTransaction, then: WriteTransaction, reconciler: Reconciler) -> None:
     standing, had = now.records.tombstones(), then.records.tombstones()
     added = (event for event in now.erasures_after(0) if event.type == EventType.TOMBSTONE_ADDED)
     new = {event.record: event.payload for event in added if event.record in standing and event.record not in had}
     for tombstone_id, stored in new.items():
         if stored:
             then.add_tombstone(tombstone_id, parts.label_of(stored), stored["digests"])
-    bar = identity.Blocklist(then)
-    for record in then.records.all(FACTS) if new else ():
-        if not now.records.get(record.id) and not new.keys().isdisjoint(bar.buried(record)):
-            erasure.take_out(then, erasure.plan(then, record, alone=True))
+    if not new:
+        return
+    forgotten = Matcher({id: standing[id] for id in new}, then.digest_key())
+    for record in then.records.all(FACTS):
+        is_worded = record.fact.kind not in NAMED_KINDS
+        is_forgotten = forgotten.with_key(record.key) or (is_worded and forgotten.restated_by(record.text))
+        if is_forgotten and not now.records.get(record.id):
+            eraser.erase_in(then, record, Erasure(Cause.REPEATED))
             then.erase(record.id)
             reconciler.touch_around(record)
+    # The backup may hold the words in records that the store had let expire before it forgot them.
+    plan = erasure_plan.for_tombstones(then, forgotten.stated_words)
+    turns = {id: text for id, text in plan.turns.items() if not now.records.get(id)}
+    erasure.take_out(
+        then, plan._replace(turns=turns, others=[one for one in plan.others if not now.records.get(one.id)])
+    )

@@ -132,7 +132,7 @@ def _taken_in(call: Call, package: Package) -> tuple[str | None, Fields]:
     described, lines = package.described, [json.loads(line) for line in package.payload.splitlines()]
     policies, exchange = (
         spaces.terms(call.engine, call.workspace.name).policies,
-        archives.exchange_for(call, PRIVATE, ""),
+        archives.exchange_for(call.engine, call.workspace, PRIVATE, ""),
     )
     sender = team.oneself(call.engine, call.workspace.name)
     intake = exchange.receive(lines, sender._replace(sealed=frozenset(s for s in Space if policies[s].sealed)))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rotulus.core.engine import Engine
+from rotulus.core.erase import eraser
 from rotulus.core.home import STORE_FILE, database_url
 from rotulus.core.values.credentials import Entry
 from rotulus.core.values.errors import InvalidInput, NotFound, StoreError
@@ -63,14 +64,14 @@ def move_into(engine: Engine, principal: Principal, ask: Callable[[], str] | Non
 
 def finish_deleting(engine: Engine, principal: Principal, name: str) -> bool | None:
     """As `delete_workspace`, for one that was cut short before it had cleaned the files. None if there was none."""
-    return engine.gate.purge() if engine.gate.is_deleting(principal, name) else None
+    return eraser.purge(engine) if engine.gate.is_deleting(principal, name) else None
 
 
 def delete_workspace(engine: Engine, principal: Principal, workspace: Workspace) -> bool:
     """Erase all that a workspace holds. False while a long read elsewhere keeps it in the write-ahead log."""
     with engine.gate.write(principal, workspace) as writing:
         writing.delete_workspace()
-    return engine.gate.purge()
+    return eraser.purge(engine)
 
 
 def is_damaged(engine: Engine, principal: Principal) -> bool:

@@ -56,7 +56,8 @@ class Restore:
             backup = stack.enter_context(closing(self._unpacked(folder, key)))
             if live and live.gate.every_workspace(OWNER):
                 try:
-                    if undone := live.gate.events_beyond(OWNER, backup):
+                    # Erasures that were repeated in the backup have lengthened its ledger.
+                    if undone := live.gate.events_beyond(OWNER, backup) + self._about.get("added_events", 0):
                         agree(self._created, undone)
                     return self._into(live, backup, undone, None)
                 except (StoreError, *_OF_BAD_ROWS) as error:

@@ -7,7 +7,7 @@ only for the features that it really calls.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from rotulus.core.home import OBSERVE_FILE
+from rotulus.core.home import BUNDLES_FOLDER, OBSERVE_FILE
 
 if TYPE_CHECKING:
     from rotulus.core.engine import Engine
@@ -56,3 +56,13 @@ def sync_with_server(
 def sync_by_git(engine: "Engine", project: "Project") -> None:
     """Exchange events with the project's git remote, as far as the setting sync.auto allows."""
     load("rotulus.sync.transports:by_git")(engine, project)
+
+
+def clean_bundles(engine: "Engine") -> list[str]:
+    """Repeat the store's erasures in the home folder's backups and archives. Gives what could not be cleaned."""
+    return list(load("rotulus.backup.cleaning:clean")(engine)) if (engine.home / BUNDLES_FOLDER).is_dir() else []
+
+
+def copies_beyond_reach(engine: "Engine", workspace: "Workspace") -> list[str]:
+    """Where the backups and archives lie that an erasure does not change."""
+    return list(load("rotulus.backup.cleaning:beyond_reach")(engine, workspace))

@@ -5,6 +5,7 @@ import sys
 
 STORE_FILE = "rotulus.db"
 KEYS_FILE = "rotulus.keys"  # only an encrypted store has one
+BUNDLES_FOLDER = "backups"
 OBSERVE_FILE = "observe.toml"
 GUARD_STATE = "guard:"  # the owner's local state: the patterns of a guard, under the id of its rule
 

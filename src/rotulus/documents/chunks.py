@@ -52,17 +52,17 @@ def put(writing: WriteTransaction, document: Record, change: Change | None, *, r
 
 
 def _wanted(writing: WriteTransaction, document: Record, held: list[Record], change: Change) -> list[Record]:
-    key, bar, titles = writing.digest_key(), Blocklist(writing), dict[str, str]()
+    key, blocklist, titles = writing.digest_key(), Blocklist(writing), dict[str, str]()
 
     def made(piece: Piece) -> Record:
         if piece.heading not in titles:
             named = document.document.title or document.document.name
             parts = ("" if piece.heading.startswith(named) else named, piece.heading)
-            titles[piece.heading] = erasure.without_forgotten(bar, " > ".join(filter(None, parts)))
+            titles[piece.heading] = erasure.without_forgotten(blocklist, " > ".join(filter(None, parts)))
         detail = ChunkDetail(
             keyed(key, f"{piece.speaker}\n{piece.text}"), piece.gap, titles[piece.heading], piece.speaker
         )
-        own, text = new_id(), erasure.without_forgotten(bar, piece.text)
+        own, text = new_id(), erasure.without_forgotten(blocklist, piece.text)
         rest = (document.label, State.ACTIVE, "", (Period(change.at),), 0, detail)
         return Record(own, RecordKind.CHUNK, own, text, *rest, parent=document.id)
 

@@ -2,12 +2,13 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
-from rotulus.core.erase import policy
+from rotulus.core.erase import eraser, policy
 from rotulus.core.text import screen
 from rotulus.core.values.documents import EXTRACT, FINISH, DocumentDetail, Format, Status
 from rotulus.core.values.errors import Conflict, InvalidInput, Refused
@@ -17,7 +18,7 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.documents import chunks, intake, queries
 from rotulus.documents.intake import Body, Draft
 from rotulus.documents.queries import Document
-from rotulus.facts import corrections, erasure
+from rotulus.facts import erasure
 from rotulus.facts import service as facts
 from rotulus.facts.identity import Blocklist
 from rotulus.people import document_context
@@ -38,16 +39,26 @@ def put(engine: Engine, principal: Principal, workspace: Workspace, draft: Draft
         key = _key(writing, draft, body)
         held = writing.records.get(draft.id, queries.DOCUMENTS) if draft.id else None
         held = held or writing.records.with_key(RecordKind.DOCUMENT, key, draft.label.visibility)
-        if held is None and body is None and not draft.url:
+        if held:
+            _check_change(writing, held, draft, body)
+        elif body is None and not draft.url:
             if draft.id or draft.ref:
                 raise queries.not_found_error(draft.id or draft.ref)
             raise InvalidInput("The document has no content.", hint="Give its text, its file or its URL.")
         if held and held.document.waits_for:  # asking again revives a job that was given up
             writing.queue(held.document.waits_for, held.id, {})
-        if held and held.document.waits_for == EXTRACT and draft.append and (body or draft.url != held.document.url):
-            raise Conflict("The document's last content is still being read.", hint="Append to it when it is done.")
         is_repeat = held and body and not (draft.id or draft.ref) and held.document.status is not Status.FAILED
         return queries.view(writing, held if held and is_repeat else _keep(writing, held, key, draft, body))
+
+
+def _check_change(writing: WriteTransaction, held: Record, draft: Draft, body: Body | None) -> None:
+    detail = held.document
+    if detail.waits_for == EXTRACT and draft.append and (body or draft.url != detail.url):
+        raise Conflict("The document's last content is still being read.", hint="Append to it when it is done.")
+    is_new_content = _digest(writing, body, False) != detail.digest if body else bool(draft.url)
+    is_named = bool(draft.id or draft.ref)
+    if is_named and ((is_new_content and not draft.append) or (detail.learn and draft.learn is False)):
+        policy.require_own_document(writing.principal, held, "replace")
 
 
 def delete(
@@ -68,19 +79,13 @@ def delete_in(writing: WriteTransaction, ids: Sequence[str]) -> dict[str, str]:
     gone = {}
     for asked in ids:
         if record := queries.named(writing, asked):
-            policy.permit(writing, record)
-            policy.erase_copies(writing, [record.id])
-            erase(writing, record)
+            eraser.erase_in(writing, record, eraser.Erasure())
             gone[asked] = record.id
     return gone
 
 
 def purge_deleted(engine: Engine) -> None:
-    """A purge can rewrite the store's whole file, so a server does one for many deletions."""
-    if engine.purge_soon:
-        engine.purge_soon()
-    elif not engine.gate.purge():
-        engine.notice(corrections.PURGE_DELAYED)
+    eraser.purge(engine, may_wait=True)
 
 
 def revision(engine: Engine, principal: Principal, workspace: Workspace, asked: str) -> int:
@@ -89,11 +94,14 @@ def revision(engine: Engine, principal: Principal, workspace: Workspace, asked: 
         return record.document.revision if (record := queries.named(store, asked)) else 0
 
 
-def erase(writing: WriteTransaction, document: Record) -> None:
+@contextmanager
+def document_dependants(
+    writing: WriteTransaction, document: Record, _: eraser.Erasure, is_approved: bool
+) -> Iterator[None]:
+    """The memories that rested on it alone go, and so does content that waited to be read."""
     _withdraw_memories(writing, document.id)
-    for record in (*chunks.of(writing, document), document):
-        writing.erase(record.id)
     writing.hold(document.id, None)
+    yield
 
 
 def take_body(writing: WriteTransaction, record: Record, body: Body, at: Instant, *, append: bool) -> Record:
@@ -139,12 +147,8 @@ def _keep(writing: WriteTransaction, held: Record | None, key: str, draft: Draft
     is_same = body is None or _digest(writing, body, draft.append) == record.document.digest
     if held and record == held and not is_fetched and is_same and held.document.status is not Status.FAILED:
         return held
-    if held and held.document.ref != record.document.ref:
-        _require_free(writing, record)
-    if held and held.document.learn and (not record.document.learn or held.document.group != record.document.group):
-        _withdraw_memories(writing, held.id)
-    if held and not record.document.ref and key != held.key:  # its key no longer tells its content
-        record = record._replace(key=f"={held.id}")
+    if held:
+        record = _changed_from(writing, held, record, key)
     at, detail = writing.now if draft.at is None else draft.at, record.document
     detail = detail._replace(revision=detail.revision + bool(held))
     if body:
@@ -161,6 +165,17 @@ def _keep(writing: WriteTransaction, held: Record | None, key: str, draft: Draft
     return record
 
 
+def _changed_from(writing: WriteTransaction, held: Record, record: Record, key: str) -> Record:
+    old, new = held.document, record.document
+    if old.ref != new.ref:
+        _require_free(writing, record)
+    if old.learn and (not new.learn or old.group != new.group):
+        _withdraw_memories(writing, held.id)
+    if not new.ref and key != held.key:  # its key no longer tells its content
+        return record._replace(key=f"={held.id}")
+    return record
+
+
 def _described(writing: WriteTransaction, held: Record | None, key: str, draft: Draft) -> Record:
     """The document with all that the draft says of it, but its content."""
     if held is None:
@@ -169,21 +184,23 @@ def _described(writing: WriteTransaction, held: Record | None, key: str, draft: 
         detail = detail._replace(context=document_context.of(writing))
         rest = (draft.label, State.ACTIVE, "", (Period(writing.now),), 0, detail)
         held = Record(draft.id or new_id(), RecordKind.DOCUMENT, key, "", *rest)
-    bar, detail = Blocklist(writing), held.document
+    blocklist, detail = Blocklist(writing), held.document
     detail = detail._replace(
         ref=draft.ref or detail.ref,
-        title=erasure.without_forgotten(bar, draft.title) or detail.title,
+        title=erasure.without_forgotten(blocklist, draft.title) or detail.title,
         titled=bool(draft.title) or detail.titled,
-        name=draft.name or detail.name,
+        name=erasure.name_without_forgotten(blocklist, draft.name) or detail.name,
         url=screen.text(draft.url) or detail.url,
         learn=detail.learn if draft.learn is None else draft.learn,
-        context=detail.context if draft.context is None else erasure.without_forgotten(bar, draft.context),
+        context=detail.context if draft.context is None else erasure.without_forgotten(blocklist, draft.context),
         group=detail.group if draft.group is None else _group(writing, draft),
     )
     return held._replace(
         key=key if draft.ref else held.key,
         detail=detail,
-        metadata=held.metadata if draft.metadata is None else erasure.metadata_without_forgotten(bar, draft.metadata),
+        metadata=held.metadata
+        if draft.metadata is None
+        else erasure.metadata_without_forgotten(blocklist, draft.metadata),
         periods=held.periods if draft.at is None else (Period(draft.at),),
     )
 

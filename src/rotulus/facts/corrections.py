@@ -1,30 +1,27 @@
 """Saying that a fact is wrong, and erasing a fact or a turn."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 
 from rotulus.core import extensions, views
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
-from rotulus.core.erase import policy
+from rotulus.core.erase import eraser, policy
+from rotulus.core.home import database_url
 from rotulus.core.jobs import runner
 from rotulus.core.text import screen
+from rotulus.core.values import kinds
 from rotulus.core.values.errors import NotFound
-from rotulus.core.values.governance import Denied
 from rotulus.core.values.limits import FACT_CHARS_MAX
-from rotulus.core.values.records import Record, RecordKind, Ruling, Space, State, Verdict
+from rotulus.core.values.records import Record, RecordKind, Ruling, State, Verdict
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
-from rotulus.facts import erasure, preferences
+from rotulus.facts import erasure, erasure_plan, preferences
 from rotulus.facts import service as facts
+from rotulus.facts.erasure_plan import Plan
 from rotulus.facts.reconcile import Reconciler
 
-PURGE_DELAYED = (
-    "The text is out of every answer, but another process is in a long read of the store, so it is still in the"
-    " write-ahead log. The next `rotulus crystallize`, `forget` or `verify` removes it."
-)
 _UNFINISHED = "forgetting:"  # a bookmark, from a fact's erasure until the files are rid of it too
 
 
@@ -32,7 +29,18 @@ _UNFINISHED = "forgetting:"  # a bookmark, from a fact's erasure until the files
 class Forgotten:
     facts: tuple[str, ...]  # the fact's id, then those of the facts that restated it; or those that a turn taught
     turns: int  # how many turns were erased or lost a passage
-    purged: bool  # False while a long read elsewhere keeps the text in the write-ahead log
+    purged: bool  # False while a long read elsewhere keeps the text in the store's files
+    unreached: tuple[str, ...] = ()  # a sentence for each place that may still hold the words
+
+
+@dataclass(frozen=True, kw_only=True)
+class Affected:
+    """A record, other than a turn, that forgetting would change."""
+
+    id: str
+    kind: str
+    name: str
+    erased: bool  # if not, it only loses the passages
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +50,7 @@ class Reach:
     facts: tuple[views.Fact, ...]
     passages: tuple[str, ...]
     turns: int
+    others: tuple[Affected, ...] = ()
 
 
 def reject(engine: Engine, principal: Principal, project: Project, fact_id: str) -> views.Fact:
@@ -57,44 +66,73 @@ def flag(engine: Engine, principal: Principal, project: Project, fact_id: str, r
 def reach(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Reach:
     with engine.gate.read(principal, project.workspace) as reading:
         record = facts.find(reading, fact_id, or_turn=True)
-        if record.kind is RecordKind.TURN:
-            plan = _with_turn(record, [erasure.plan(reading, fact) for fact in _resting_on(reading, record)])
-        else:
-            plan = erasure.plan(reading, record)
+        own_turn = [record] if record.kind is RecordKind.TURN else []
+        forgotten = erasure.resting_on(reading, record) if own_turn else [record]
+        plans = [erasure_plan.for_fact(reading, fact) for fact in forgotten]
+        going = list({fact.id: fact for plan in plans for fact in plan.facts}.values())
+        others = _affected(reading, plans, [*own_turn, *going])
+        removed = {passage for plan in plans for passage in plan.cleaner.removed}
+        whole = [turn.text for turn in own_turn]
         return Reach(
-            facts=tuple(facts.viewed(reading, plan.facts)), passages=tuple(plan.passages), turns=len(plan.turns)
+            facts=tuple(facts.viewed(reading, going)),
+            passages=(*whole, *sorted(passage for passage in removed if passage not in "".join(whole))),
+            turns=len({turn.id for turn in own_turn}.union(*(plan.turns for plan in plans))),
+            others=others,
         )
+
+
+def _affected(reading: ReadTransaction, plans: list[Plan], going: list[Record]) -> tuple[Affected, ...]:
+    """A chunk is shown as its document. An entry is named only to one who may read entries."""
+    gone_ids = [record.id for record in going]
+    changed = [record for plan in plans for record in (*plan.others, *(fact for fact, _ in plan.shortened))]
+    changed += [fact for plan in plans for fact in erasure.quoting_facts(reading, plan)]
+    erased = [*policy.copies(reading, gone_ids), *(record for record in changed if kinds.is_derived(record.kind))]
+    source_ids = [*gone_ids, *(turn_id for plan in plans for turn_id in plan.turns)]
+    erased += [derived for source_id in source_ids for derived in reading.records.derived_from(source_id)]
+    found = {}
+    for record in (*changed, *erased):
+        shown = reading.records.get(record.id if record.kind in kinds.standalone() else record.parent)
+        if shown and shown.id not in gone_ids:
+            name = shown.text if shown.kind is RecordKind.FACT else kinds.caption(shown)
+            found[shown.id] = Affected(id=shown.id, kind=shown.kind.value, name=name, erased=record in erased)
+    return tuple(found.values())
 
 
 def forget(
     engine: Engine, principal: Principal, project: Project, fact_id: str, approval: str = "", *, implied: bool = True
 ) -> Forgotten:
-    """`approval` and `implied` are as `forgetting.permit` takes them. One that was cut short is finished."""
+    """`approval` and `implied` are as `policy.permit` takes them. One that was cut short is finished."""
     rules.require_person(principal, "forget a fact")
     with engine.gate.read(principal, project.workspace) as reading:
         begun = _unfinished(reading, fact_id)
-    if not begun:
-        runner.learn_from_turns(engine, project.workspace)  # a turn that waits may be evidence for it, or have taught
-        with engine.gate.write(principal, project.workspace) as writing:
-            record = facts.find(writing, fact_id, or_turn=True)
-            is_turn = record.kind is RecordKind.TURN
-            plan = (_erase_turn if is_turn else erase)(writing, record, approval, implied=implied)
-            begun = _UNFINISHED + record.id, [fact.id for fact in plan.facts], len(plan.turns)
-            writing.put_local_state({begun[0]: json.dumps(begun[1:])})
-        asked = plan.facts if is_turn else [record]
-        for copy in (copy for fact in asked for copy in preferences.copies(engine, principal, fact)):
-            command = f"rotulus forget {copy.id[:8]} --workspace {preferences.WORKSPACE}"
-            engine.notice(f"It is also one of your preferences for every project. `{command}` erases that.")
+    done = eraser.Erasure(approval=approval, implied=implied)
+    bookmark, ids, turns = begun or _begin(engine, principal, project, fact_id, done)
     try:
         extensions.facts_changed(engine, principal, project, everywhere=True)
     finally:
-        purged = engine.gate.purge()
-    if not purged:
-        engine.notice(PURGE_DELAYED)
-    bookmark, ids, turns = begun
+        purged = eraser.purge(engine, may_wait=bool(database_url()))  # on PostgreSQL, a purge holds up readers too
     with engine.gate.write(principal, project.workspace) as writing:
         writing.put_local_state({bookmark: None})
-    return Forgotten(facts=tuple(ids), turns=turns, purged=purged)
+    unreached = dict.fromkeys([*done.unreached, *eraser.beyond_reach(engine, principal, project.workspace)])
+    return Forgotten(facts=tuple(ids), turns=turns, purged=purged, unreached=tuple(unreached))
+
+
+def _begin(
+    engine: Engine, principal: Principal, project: Project, fact_id: str, done: eraser.Erasure
+) -> tuple[str, list[str], int]:
+    """Erase it from the store, with a note that the files are still to be cleaned. Gives what `_unfinished` would."""
+    runner.learn_from_turns(engine, project.workspace)  # a turn that waits may be evidence for it, or have taught
+    with engine.gate.write(principal, project.workspace) as writing:
+        record = facts.find(writing, fact_id, or_turn=True)
+        eraser.erase_in(writing, record, done)
+        gone = [one for one in done.erased if one.kind is RecordKind.FACT]
+        begun = _UNFINISHED + record.id, [fact.id for fact in gone], len(done.reworded_turns)
+        writing.put_local_state({begun[0]: json.dumps(begun[1:])})
+    asked = gone if record.kind is RecordKind.TURN else [record]
+    for copy in (copy for fact in asked for copy in preferences.copies(engine, principal, fact)):
+        command = f"rotulus forget {copy.id[:8]} --workspace {preferences.WORKSPACE}"
+        engine.notice(f"It is also one of your preferences for every project. `{command}` erases that.")
+    return begun
 
 
 def _unfinished(reading: ReadTransaction, fact_id: str) -> tuple[str, list[str], int] | None:
@@ -109,52 +147,6 @@ def _unfinished(reading: ReadTransaction, fact_id: str) -> tuple[str, list[str],
             return bookmark, ids, turns
         raise
     return None
-
-
-def erase(writing: WriteTransaction, fact: Record, approval: str = "", *, implied: bool = True) -> erasure.Erasure:
-    """Forget a fact as its space allows. What restates it goes by the same recorded approval, or needs its own.
-
-    A personal fact goes at once whatever else says the same, so there a restatement that may not go stays.
-    """
-    plan, going = erasure.plan(writing, fact), [fact]
-    is_approved = policy.permit(writing, fact, approval, implied=implied)
-    for record in plan.facts[1:]:
-        with suppress(*[Denied] * (fact.label.space is Space.PERSONAL)):
-            if not is_approved:
-                policy.permit(writing, record)
-            going.append(record)
-    if going != plan.facts:
-        plan = erasure.plan(writing, fact, alone=True)._replace(facts=going)
-    policy.erase_copies(writing, [record.id for record in going])
-    policy.erase_observed(writing, [*plan.passages, *(record.text for record in going)])
-    erasure.carry_out(writing, plan)
-    return plan
-
-
-def _erase_turn(writing: WriteTransaction, turn: Record, approval: str, *, implied: bool) -> erasure.Erasure:
-    """What was learned from it alone is forgotten with it, each as its own space allows."""
-    policy.permit(writing, turn, approval, implied=implied)
-    standing = (writing.records.get(fact.id) for fact in _resting_on(writing, turn))  # one may take another along
-    plan = _with_turn(turn, [erase(writing, fact, implied=implied) for fact in standing if fact])
-    policy.erase_copies(writing, [turn.id])
-    policy.erase_observed(writing, [turn.text])
-    erasure.forget_turn(writing, turn)
-    return plan
-
-
-def _resting_on(reading: ReadTransaction, turn: Record) -> list[Record]:
-    return [fact for fact, alone in erasure.taught_by(reading, turn) if alone]
-
-
-def _with_turn(turn: Record, plans: list[erasure.Erasure]) -> erasure.Erasure:
-    """All that goes with a turn, for telling the one who asked."""
-    elsewhere = {passage for plan in plans for passage in plan.passages if passage not in turn.text}
-    return erasure.Erasure(
-        list({fact.id: fact for plan in plans for fact in plan.facts}.values()),
-        {id: text for plan in plans for id, text in plan.turns.items()} | {turn.id: ""},
-        [turn.text, *sorted(elsewhere)],
-        {},
-    )
 
 
 def _rule(

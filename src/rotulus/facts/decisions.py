@@ -8,7 +8,7 @@ from rotulus.core import extensions, views
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
-from rotulus.core.erase import policy
+from rotulus.core.erase import eraser
 from rotulus.core.values.errors import Conflict, InvalidInput
 from rotulus.core.values.events import EventType
 from rotulus.core.values.records import Record, Ruling
@@ -79,8 +79,7 @@ def _undo_one(writing: WriteTransaction, reconciler: Reconciler, record: Record,
         raise Conflict("This merge has been synced, and stands.", hint="State the fact anew, in other words.")
     reconciler.touch_around(record)
     if not before:
-        policy.permit(writing, record)
-        writing.erase(record.id, purge=False)
+        eraser.erase_in(writing, record, eraser.Erasure(eraser.Cause.UNDONE))
         return
     said = (event for event in writing.records.events(record.id) if event.type == EventType.EVIDENCE_ADDED)
     writing.change_evidence(record.id, [], [event.id for event in said if event.at == made[0].at])

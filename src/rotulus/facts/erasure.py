@@ -1,118 +1,238 @@
-"""Finding every place where the store holds a fact's words, and taking them out."""
+"""What goes with a forgotten fact or turn, and keeping forgotten words out of what is stored later."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
-from urllib.parse import unquote
+from typing import Any
 
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
-from rotulus.core.text import gist, sentences
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
+from rotulus.core.erase import cleaning, eraser, policy
+from rotulus.core.erase.eraser import Cause, Erasure
+from rotulus.core.text import passages
+from rotulus.core.text.passages import GAP, Cleaner
 from rotulus.core.text.terms import terms
-from rotulus.core.values.claims import NAMED_KINDS, Evidence, Source
-from rotulus.core.values.records import FACTS, TURNS, Filter, Record, RecordKind, new_id
+from rotulus.core.values import kinds
+from rotulus.core.values.claims import Evidence, Source, Stance
+from rotulus.core.values.governance import Denied
+from rotulus.core.values.records import FACTS, Record, RecordKind, Ruling, Space, State, Verdict, new_id
+from rotulus.core.values.shared import Fate
 from rotulus.core.values.steps import Voice
-from rotulus.facts import identity, memory_rules
-from rotulus.facts.identity import GAP
+from rotulus.facts import erasure_plan, identity, tombstones
+from rotulus.facts.erasure_plan import Plan
 from rotulus.facts.reconcile import Reconciler
 
-# An agent repeats what it was told in its next few turns, in words of its own.
-_ECHO_TURNS = 3
-_EVERY = 1 << 62
+_SHORTENED = "part of it was forgotten"
 
 
-class Erasure(NamedTuple):
-    facts: list[Record]  # the fact, then any others that restate it
-    turns: dict[str, str]  # each turn that quotes or restates it, with what is left of its text
-    passages: list[str]  # the words that go, wherever else they are quoted
-    pages: dict[str, list[str]]  # each page, document or chunk that has such words in any version, with them
+@contextmanager
+def fact_dependants(writing: WriteTransaction, fact: Record, erasure: Erasure, is_approved: bool) -> Iterator[None]:
+    """Its restatements and inferences go, its words leave all other records, and each fact leaves a tombstone."""
+    if erasure.cause is Cause.REPEATED:
+        plan = erasure_plan.for_fact(erasure.sight or writing, fact, alone=True)._replace(facts=[fact])
+    else:
+        plan = _permitted(writing, fact, is_approved)
+    erasure.reworded_turns.update(plan.turns)
+    erasure.unreached += _beyond_reach(writing, plan)
+    holders = _holders(writing, plan)
+    _keep_retired(writing, plan.facts)
+    policy.erase_observed(writing, [*plan.cleaner.removed, *(record.text for record in plan.facts)])
+    yield
+    if erasure.cause is Cause.ASKED:
+        along = replace(erasure, cause=Cause.RESTATED)  # it adds to the same lists
+        for record in plan.facts[1:]:
+            eraser.erase_in(writing, record, along)
+        for record, text in plan.shortened:
+            _shorten(writing, record, text, along)
+        for record in plan.facts:
+            digests = tombstones.of_fact(record, writing.digest_key())
+            writing.add_tombstone(record.id, record.label, digests | {"holders": holders[record.id]})
+    take_out(writing, plan)
 
 
-def plan(reading: ReadTransaction, fact: Record, *, alone: bool = False) -> Erasure:
-    """Unless it goes `alone`, the facts that restate it go too."""
-    wordings = {revision.record.text for revision in reading.records.revisions(fact.id)}
-    gists = [gist.of(wording) for wording in wordings]
-    words = sorted({term for wording in wordings for term in gist.of(wording).words | set(terms(wording))})
-    words = [word for word in words if gist.of(word).words]
-    facts = [fact]
-    if fact.fact.kind not in NAMED_KINDS and not alone:
-        others = (record for record in _with_any(reading, words, FACTS) if record.id != fact.id)
-        others = (record for record in others if record.fact.kind not in NAMED_KINDS)
-        facts += [record for record in others if any(gist.restates(gist.of(record.text), said) for said in gists)]
-    facts += [record for record in memory_rules.inferred_from(reading, facts) if record not in facts]
-    said = [item for found in reading.records.evidence([f.id for f in facts]).values() for item in found.values()]
-    quotes = {item.quote for item in said if item.quote and item.voice is not Voice.CODE}
-    turns = _with_any(reading, words + [word for quote in quotes for word in gist.of(quote).words], TURNS)
-    sources = [turn for turn in turns if any(_came_from(item, turn) for item in said)]
-    repeats = {turn.id: [one for one in _sentences(turn.text) if _repeats_any(one, gists)] for turn in turns}
-    sources += [turn for turn in turns if repeats[turn.id] and turn not in sources]
-    peculiar = _peculiar(words, turns, sources)
-    left, passages = {}, set(quotes)
-    for turn in turns:
-        echoes = any(turn.parent == s.parent and 0 <= turn.position - s.position <= _ECHO_TURNS for s in sources)
-        gone = [quote for quote in quotes if quote in turn.text and (turn in sources or len(quote.split()) > 2)]
-        gone += repeats[turn.id]
-        if echoes:
-            gone += [sentence for sentence in _sentences(turn.text) if peculiar & set(terms(sentence))]
-        if gone:
-            left[turn.id] = without(turn.text, gone)
-            passages.update(gone)
-    pages = _in_pages(reading, words, gists, [quote for quote in quotes if len(quote.split()) > 2])
-    return Erasure(facts, left, sorted(passages.union(*pages.values())), pages)
+@contextmanager
+def turn_dependants(writing: WriteTransaction, turn: Record, erasure: Erasure, is_approved: bool) -> Iterator[None]:
+    """What was learned from it alone is forgotten, each as its own space allows. Other facts lose their quote of it."""
+    if erasure.cause is Cause.REPEATED:
+        yield  # the facts' own erasures are repeated one by one
+        return
+    holders = writing.shared.secrets_of([turn.id])
+    for fact in resting_on(writing, turn):
+        eraser.erase_in(writing, fact, replace(erasure, approval=""))
+    policy.erase_observed(writing, [turn.text])
+    erasure.reworded_turns.add(turn.id)
+    if turn.turn.reader:
+        erasure.unreached.append(_TRANSCRIPT)
+    yield
+    for number, key in enumerate(identity.keys_of_turn(turn)):
+        digests = tombstones.of_key(key, writing.digest_key()) | {"holders": holders}
+        writing.add_tombstone(new_id() if number else turn.id, turn.label, digests)
+    for fact in writing.records.all(FACTS):
+        writing.rewrite_evidence(
+            fact.id, lambda item: item._replace(quote=GAP) if erasure_plan.came_from(item, turn) else item
+        )
 
 
-def carry_out(writing: WriteTransaction, erasure: Erasure) -> None:
-    bar = identity.Blocklist(writing)
-    for record in erasure.facts:
-        writing.forget(record.id, bar.digests(record))
-    take_out(writing, erasure)
+def resting_on(reading: ReadTransaction, turn: Record) -> list[Record]:
+    """The facts that have no evidence but from this turn."""
+    return [fact for fact, alone in erasure_plan.taught_by(reading, turn) if alone]
 
 
-def taught_by(reading: ReadTransaction, turn: Record) -> list[tuple[Record, bool]]:
-    """The facts that have evidence from a turn, each with whether it has no other."""
+def quoting_facts(reading: ReadTransaction, plan: Plan) -> list[Record]:
+    """The facts whose evidence would lose words."""
     known = reading.records.all(FACTS)
     evidence = reading.records.evidence([fact.id for fact in known])
-    sources = ((fact, [_came_from(item, turn) for item in evidence[fact.id].values()]) for fact in known)
-    return [(fact, all(from_it)) for fact, from_it in sources if any(from_it)]
+    return [
+        fact
+        for fact in known
+        if any(_cleaned_evidence(plan, fact.key, item) != item for item in evidence[fact.id].values())
+    ]
 
 
-def forget_turn(writing: WriteTransaction, turn: Record) -> None:
-    """The turn, and its words where a fact quotes them. `turn` is as it was before any of its facts were forgotten."""
-    first, *others = identity.Blocklist(writing).digests_of_turn(turn)
-    writing.forget(turn.id, first)
-    for digests in others:
-        writing.add_tombstone(new_id(), turn.label, digests)
-    for fact in writing.records.all(FACTS):
-        writing.rewrite_evidence(fact.id, lambda item: item._replace(quote=GAP) if _came_from(item, turn) else item)
-
-
-def take_out(writing: WriteTransaction, erasure: Erasure) -> None:
-    """The facts' words, from all other records."""
-    for turn_id, text in erasure.turns.items():
-        writing.reword(turn_id, text)
-    for page_id in _pages_behind(writing, erasure.pages):
+def take_out(writing: WriteTransaction, plan: Plan) -> None:
+    """Take the facts' words out of all other records, and judge again what the facts bore on."""
+    cleaner, cleared = plan.cleaner, writing.cleared()
+    for turn_id, text in plan.turns.items():
+        if turn := writing.records.get(turn_id):
+            writing.reword(turn._replace(text=text, metadata=cleaning.cleaned_metadata(cleaner, turn.metadata)))
+    for page_id in _pages_behind(writing, [record.id for record in plan.others]):
         writing.rewrite_versions(page_id, lambda version: version)
-    for page_id, gone in erasure.pages.items():
-        writing.rewrite_versions(page_id, partial(record_without, gone))
-    for page_id, gone in erasure.pages.items():
-        _take_out_of_memories(writing, page_id, gone)
-    gone_ids = {record.id for record in erasure.facts}
-    gone_keys = {record.key for record in erasure.facts}
-
-    def rewrite(key: str, item: Evidence) -> Evidence:
-        if item.successor and not gone_keys.isdisjoint(identity.successor_keys(item.successor, key)):
-            return item._replace(successor="", quote=GAP)
-        whole = len(item.quote.split()) > 2 and any(item.quote in passage for passage in erasure.passages)
-        return item._replace(quote=GAP if whole else without(item.quote, erasure.passages))
-
-    reconciler = Reconciler(writing)
+    for record in filter(None, (cleared.records.get(other.id) for other in plan.others)):
+        if kinds.is_derived(record.kind):
+            cleared.erase(record.id, fate=Fate.DROPPED)
+        else:
+            cleared.rewrite_versions(record.id, partial(cleaning.cleaned, cleaner), cleaner.phrase)
+    reconciler, gone_ids = Reconciler(writing), {record.id for record in plan.facts}
     for record in writing.records.all(FACTS):
-        writing.rewrite_evidence(record.id, partial(rewrite, record.key))
+        if record.id not in gone_ids:
+            record = _clean_fact(writing, plan, record)
         if record.successor in gone_ids:
             reconciler.touch(record)
-    for record in erasure.facts:
+    for record in (*plan.facts, *(record for record, _ in plan.shortened)):
         reconciler.touch_around(record)
     reconciler.settle_wholly()
+
+
+def without(text: str, gone: Iterable[str]) -> str:
+    return passages.replaced(text, dict.fromkeys(gone, GAP))
+
+
+def without_forgotten(blocklist: identity.Blocklist, text: str) -> str:
+    """A new text, less the clauses that restate what was forgotten."""
+    return Cleaner(blocklist.forgotten.stated_words).text(text) if blocklist.has_forgotten else text
+
+
+def name_without_forgotten(blocklist: identity.Blocklist, name: str) -> str:
+    return cleaning.cleaned_name(Cleaner(blocklist.forgotten.stated_words), name) if blocklist.has_forgotten else name
+
+
+def metadata_without_forgotten(blocklist: identity.Blocklist, metadata: Mapping[str, Any]) -> Any:
+    return cleaning.mapped(metadata, partial(without_forgotten, blocklist)) if blocklist.has_forgotten else metadata
+
+
+def _permitted(writing: WriteTransaction, fact: Record, is_approved: bool) -> Plan:
+    """What restates a fact goes by the same recorded approval, or needs its own.
+
+    A personal fact goes at once whatever else says the same, so there a restatement that may not go stays.
+    """
+    plan, refused = erasure_plan.for_fact(writing, fact), set[str]()
+    for record in () if is_approved else (*plan.facts[1:], *(record for record, _ in plan.shortened)):
+        try:
+            policy.permit(writing, record)
+        except Denied:
+            if fact.label.space is not Space.PERSONAL:
+                raise
+            refused.add(record.id)
+    if not refused:
+        return plan
+    return erasure_plan.for_fact(writing, fact, alone=True)._replace(
+        facts=[record for record in plan.facts if record.id not in refused],
+        shortened=[pair for pair in plan.shortened if pair[0].id not in refused],
+        protected=[*plan.protected, *filter(None, map(writing.records.get, sorted(refused)))],
+    )
+
+
+_TRANSCRIPT = "The agent's own transcript still has the words. Rotulus does not learn them from it again."
+
+
+def _beyond_reach(reading: ReadTransaction, plan: Plan) -> list[str]:
+    found = [f"The {one.kind} {one.id[:8]} still has the words: its space keeps it." for one in plan.protected]
+    evidence = reading.records.evidence([record.id for record in plan.facts]).values()
+    said = [item for items in evidence for item in items.values()]
+    if places := sorted({item.ref for item in said if item.source in (Source.COMMIT, Source.FILE)}):
+        found.append(f"The repository still has what it was learned from: {', '.join(places)}.")
+    if any(turn.turn.reader for turn in filter(None, map(reading.records.get, plan.turns))):
+        found.append(_TRANSCRIPT)
+    return found
+
+
+def _holders(reading: ReadTransaction, plan: Plan) -> dict[str, dict[str, str]]:
+    """For each fact, the shared events that have its words. Only their holders can read its tombstone."""
+    reworded = [*plan.turns, *(record.id for record in plan.others), *(record.id for record, _ in plan.shortened)]
+    quoting = reading.shared.secrets_of(reworded, holding=plan.cleaner.removed)
+    return {record.id: reading.shared.secrets_of([record.id]) | quoting for record in plan.facts}
+
+
+def _keep_retired(writing: WriteTransaction, facts: list[Record]) -> None:
+    """A fact that one of these replaced has ended all the same, and now needs evidence of its own for that."""
+    gone = [record.id for record in facts]
+    for record in writing.records.numbered(writing.memories.replaced_by(gone)).values():
+        verdict = record.fact.verdict
+        if record.id in gone or record.valid_to is None or (verdict and verdict.ruling is Ruling.MERGED):
+            continue
+        said = writing.records.evidence([record.id])[record.id].values()
+        if not any(item.stance is Stance.ENDS and item.at >= record.valid_to - 1 for item in said):
+            ending = Evidence(Source.DIRECT, "forgotten", GAP, record.valid_to, Voice.HUMAN, stance=Stance.ENDS)
+            writing.change_evidence(record.id, [ending])
+
+
+def _shorten(writing: WriteTransaction, record: Record, text: str, erasure: Erasure) -> None:
+    """Put what is left of a fact in its place. Half a rule may mislead, so it waits for a person."""
+    evidence = list(writing.records.evidence([record.id])[record.id].values())
+    eraser.erase_in(writing, record, replace(erasure, erased=[]))
+    fact, words = record.fact, set(terms(text))
+    key = identity.key_of_wording(text, fact.scope)
+    if writing.records.with_key(RecordKind.FACT, key, record.label.visibility):
+        return
+    verdict = Verdict(Ruling.FLAGGED, writing.now, writing.principal.actor, _SHORTENED)
+    left = record._replace(id=new_id(), key=key, text=text).with_fact(
+        predicate="states",
+        object=text,
+        slot="",
+        entities=tuple(name for name in fact.entities if words.issuperset(terms(name))),
+        keywords=(),
+        checks=tuple(check for check in fact.checks if check.anchor.name in text),
+        about=fact.about and fact.about._replace(topics=(), basis=""),
+        verdict=fact.verdict if fact.about or record.state is State.REJECTED else verdict,
+    )
+    quoted = [item._replace(quote=passages.replaced(item.quote, {record.text: text})) for item in evidence]
+    Reconciler(writing).adopt(left, quoted)
+
+
+def _clean_fact(writing: WriteTransaction, plan: Plan, record: Record) -> Record:
+    """A fact that stays loses the words from its quotes, its notes and its earlier wordings."""
+    cleaner = plan.cleaner
+    writing.rewrite_evidence(record.id, partial(_cleaned_evidence, plan, record.key))
+    was_reworded = erasure_plan.was_worded_so(writing, cleaner, record)
+    if not was_reworded and not erasure_plan.holds_words(writing, cleaner, record):
+        return record
+    record = cleaning.cleaned(cleaner, record)
+    if was_reworded and cleaner.states(identity.first_wording(record.key)):
+        record = record._replace(key=f"={record.id}")
+    writing.reword(record)
+    return record
+
+
+def _cleaned_evidence(plan: Plan, key: str, item: Evidence) -> Evidence:
+    gone_keys = {record.key for record in plan.facts}
+    if item.successor and not gone_keys.isdisjoint(identity.successor_keys(item.successor, key)):
+        return item._replace(successor="", quote=GAP)
+    edits = plan.cleaner.edits
+    quote = passages.replaced(item.quote, {old: new for old, new in edits.items() if " " in old or old == item.quote})
+    if item.voice is not Voice.CODE:
+        quote = plan.cleaner.phrase(quote)
+    is_fragment = len(quote.split()) > 2 and any(quote in old and quote not in new for old, new in edits.items())
+    return item._replace(quote=GAP if is_fragment else quote)
 
 
 def _pages_behind(writing: WriteTransaction, rewritten: Collection[str]) -> list[str]:
@@ -120,149 +240,3 @@ def _pages_behind(writing: WriteTransaction, rewritten: Collection[str]) -> list
     copies = (page_id for page_id in rewritten if not writing.shared.of_record(page_id))
     behind = {lost.record for copy in copies for lost in writing.shared.starting_with(copy)}
     return [page_id for page_id in sorted(behind) if page_id not in rewritten and writing.records.get(page_id)]
-
-
-def _take_out_of_memories(writing: WriteTransaction, document: str, gone: Sequence[str]) -> None:
-    """They carry their document's metadata, as it is or as it was."""
-    for record in writing.records.numbered(writing.memories.numbers(shelves.from_source(document), Filter())).values():
-        ever = [revision.record.metadata for revision in writing.records.revisions(record.id)]
-        if any(_mapped(one, partial(without, passages=gone)) != one for one in ever):
-            cleaned = _mapped(record.metadata, partial(without, passages=gone))
-            writing.revise(record._replace(metadata=cleaned), "part of its metadata was forgotten")
-            writing.reword(record.id, record.text)
-
-
-def without(text: str, passages: Iterable[str]) -> str:
-    for passage in sorted(passages, key=len, reverse=True):
-        text = text.replace(passage, GAP)
-    return text
-
-
-def without_forgotten(bar: identity.Blocklist, text: str) -> str:
-    """A new turn, less the sentences that restate what was forgotten."""
-    if not bar.has_forgotten:
-        return text
-    return without(text, [sentence for sentence in _sentences(text) if bar.restates_forgotten(sentence)])
-
-
-def metadata_without_forgotten(bar: identity.Blocklist, metadata: Mapping[str, Any]) -> Any:
-    return _mapped(metadata, partial(without_forgotten, bar)) if bar.has_forgotten else metadata
-
-
-def _mapped(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, Mapping):
-        return {change(name): _mapped(inner, change) for name, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_mapped(inner, change) for inner in value]
-    return change(value) if isinstance(value, str) else value
-
-
-def _strings(value: Any) -> list[str]:
-    if isinstance(value, Mapping):
-        return [*value, *_strings(list(value.values()))]
-    if isinstance(value, list | tuple):
-        return [text for inner in value for text in _strings(inner)]
-    return [value] if isinstance(value, str) else []
-
-
-def _in_pages(
-    reading: ReadTransaction, words: Sequence[str], gists: Sequence[gist.Gist], quotes: Sequence[str]
-) -> dict[str, list[str]]:
-    """Earlier versions are in no index, so every page is looked through."""
-    found, stems = {}, [word[: max(len(word) - 1, 3)] for word in words]
-    whole = reading.records.all(Filter(kinds=(RecordKind.PAGE, RecordKind.DOCUMENT)))
-
-    def look_through(record: Record, *, has_past: bool) -> bool:
-        versions = (record, *(one.record for one in (reading.records.revisions(record.id) if has_past else ())))
-        texts = {text for one in versions for text in (one.text, *_beside_text(one))}
-        likely = [text for text in texts if 2 * sum(map(text.casefold().__contains__, stems)) >= len(stems)]
-        gone = [quote for text in likely for quote in quotes if quote in text]
-        gone += [sentence for text in likely for sentence in _sentences(text) if _repeats_any(sentence, gists)]
-        names = (text for text in likely if record.kind is not RecordKind.PAGE and " " not in text)
-        gone += [name for name in names if _repeats_any(re.sub(r"[\W_]+", " ", unquote(name)), gists)]
-        if gone:
-            found[record.id] = gone
-        return bool(gone)
-
-    for record in _with_any(reading, words, Filter(kinds=(RecordKind.CHUNK,))):
-        look_through(record, has_past=False)
-    for record in whole:
-        is_page = record.kind is RecordKind.PAGE
-        has_past = (record.page.version if is_page else record.document.revision) > 1
-        if (look_through(record, has_past=has_past) or has_past) and not is_page:
-            for chunk in reading.records.children(record.id):  # they hold its metadata, and their former headings
-                look_through(chunk, has_past=has_past)
-    return found
-
-
-def _beside_text(record: Record) -> tuple[str, ...]:
-    """PKF can hold words in comments and attributes, which its Markdown lacks."""
-    if record.kind is RecordKind.DOCUMENT:
-        detail = record.document
-        return (detail.context, detail.ref, detail.url, detail.name, *_strings(record.metadata))
-    if record.kind is RecordKind.CHUNK:
-        return (*record.chunk.title.split(" > "), *_strings(record.metadata))
-    if record.kind is not RecordKind.PAGE:
-        return ()
-    page = record.page
-    return (page.title, page.description, page.pkf, *page.front.splitlines(), *page.sources)
-
-
-def record_without(passages: Sequence[str], record: Record) -> Record:
-    """Markup can split a sentence, so a PKF page that loses words goes on as its Markdown."""
-    cleaned = record._replace(text=without(record.text, passages))
-    if record.kind in (RecordKind.DOCUMENT, RecordKind.CHUNK):
-        cleaned = cleaned._replace(metadata=_mapped(record.metadata, partial(without, passages=passages)))
-    if record.kind is RecordKind.DOCUMENT:
-        title, name, context = (
-            without(getattr(record.document, part), passages) for part in ("title", "name", "context")
-        )
-        ref, url = (one * (without(one, passages) == one) for one in (record.document.ref, record.document.url))
-        detail = record.document._replace(title=title, name=name, context=context, ref=ref, url=url)
-        return cleaned._replace(detail=detail, key=record.key if ref == record.document.ref else f"={record.id}")
-    if record.kind is RecordKind.CHUNK:
-        said = f"{record.chunk.speaker}: "
-        text = (
-            said + cleaned.text if record.text.startswith(said) and not cleaned.text.startswith(said) else cleaned.text
-        )
-        return cleaned._replace(text=text, detail=record.chunk._replace(title=without(record.chunk.title, passages)))
-    if record.kind is not RecordKind.PAGE:
-        return cleaned
-    page = record.page
-    cleaned = cleaned.with_page(
-        title=without(page.title, passages),
-        description=without(page.description, passages),
-        front=page.front if without(page.front, passages) == page.front else "",  # a gap would break its YAML
-        sources=tuple(source for source in page.sources if without(source, passages) == source),
-    )
-    if cleaned == record and without(page.pkf, passages) == page.pkf:
-        return record
-    left = unquote(cleaned.text)
-    links = (link for link in page.links if unquote(link.href).removeprefix("/") in left)
-    return cleaned.with_page(pkf="", links=tuple(links))
-
-
-def _sentences(text: str) -> list[str]:
-    return [text[start:end] for start, end in sentences.spans(text)]
-
-
-def _repeats_any(sentence: str, facts: Sequence[gist.Gist]) -> bool:
-    """To deny or question a fact gives its words away too."""
-    heard = gist.of(sentence)
-    return any(gist.restates(heard, fact) or (len(fact.words) > 1 and fact.words <= heard.words) for fact in facts)
-
-
-def _came_from(item: Evidence, turn: Record) -> bool:
-    return item.source is Source.TURN and item.ref == turn.turn.ref and item.origin in ("", turn.parent)
-
-
-def _with_any(reading: ReadTransaction, words: Sequence[str], only: Filter) -> list[Record]:
-    found = reading.index.matching([[word] for word in set(words)], only, _EVERY) if words else {}
-    return list(reading.records.numbered(list(found)).values())
-
-
-def _peculiar(words: Sequence[str], turns: Sequence[Record], sources: Sequence[Record]) -> set[str]:
-    """The fact's words that were not in use before it was stated, nor in a conversation that does not state it."""
-    first = {source.parent: source.position for source in sorted(sources, key=lambda source: -source.position)}
-    elsewhere = (turn for turn in turns if turn.position < first.get(turn.parent, _EVERY))
-    return set(words).difference(*(terms(turn.text) for turn in elsewhere))

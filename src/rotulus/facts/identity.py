@@ -1,19 +1,16 @@
 """Which claims are the same fact, and which must stay out because a person turned them away."""
 
-import hmac
 from functools import cached_property
-from typing import NamedTuple
 
 from rotulus.core.access.transactions import ReadTransaction
-from rotulus.core.text import gist, names
-from rotulus.core.text.gist import Gist
+from rotulus.core.text import gist, names, passages
 from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import NAMED_KINDS, Claim, FactKind, Source
-from rotulus.core.values.events import Payload
 from rotulus.core.values.records import FACTS, Record, RecordKind, State
 from rotulus.core.values.steps import Step
+from rotulus.facts.tombstones import Matcher
 
-GAP = "[forgotten]"  # stands where forgotten words stood
+GAP = passages.GAP
 GIVEN_UP = "-"  # before an entity, says that a part of the project has left it
 REWORDINGS_COMPARED_MAX = 50
 
@@ -37,7 +34,16 @@ def key(claim: Claim) -> str:
         return stack_key(claim.object, "" if claim.slot else claim.subject)
     if claim.kind is FactKind.COMMAND:
         return f"command:{claim.predicate}:{claim.scope}:{' '.join(claim.object.split())}"
-    return f"said:{claim.scope}:{claim.text.casefold().rstrip('.!。 ')}"
+    return key_of_wording(claim.text, claim.scope)
+
+
+def key_of_wording(text: str, scope: str) -> str:
+    return f"said:{scope}:{text.casefold().rstrip('.!。 ')}"
+
+
+def first_wording(key: str) -> str:
+    """The words with which a fact was first stated, if its key has them."""
+    return key.split(":", 2)[-1] if key.startswith("said:") else ""
 
 
 def entities(claim: Claim) -> tuple[str, ...]:
@@ -93,51 +99,25 @@ def _sharing_words(reading: ReadTransaction, text: str, visibility: str, *, ever
     return list(reading.records.numbered(list(found)).values())
 
 
-class Disguise(NamedTuple):
-    """Keyed digests, by which a forgotten fact is known again."""
-
-    key: bytes
-
-    def whole(self, text: str) -> str:
-        return hmac.digest(self.key, text.encode(), "sha256").hex()
-
-    def word(self, word: str) -> str:
-        # Short on purpose: many words share each digest, so trying a dictionary does not give the sentence back.
-        return self.whole(word)[:3]
-
-
 class Blocklist:
-    """What was rejected or forgotten."""
+    """What was rejected or forgotten, and so must not be learned again."""
 
     def __init__(self, reading: ReadTransaction) -> None:
         self._reading = reading
 
     def against(self, claim: Claim) -> list[str]:
         """The ids of the rejected and forgotten facts that this claim would bring back."""
-        if not self._rejected and not self._tombstones:
+        if not self._rejected and not self.forgotten:
             return []
         said, own_key = gist.of(claim.text), key(claim)
-        found = [
+        rejected = [
             record.id
             for record in self._rejected
-            if _brings_back(
-                own_key, said, record.key, None if record.fact.kind in NAMED_KINDS else gist.of(record.text)
-            )
+            if record.key == own_key
+            or (record.fact.kind not in NAMED_KINDS and gist.restates(said, gist.of(record.text)))
         ]
-        for disguise, tombstones in self._tombstones.items():
-            hidden = disguise.whole(own_key), said.through(disguise.word)
-            found += [id for id, buried in tombstones.items() if _brings_back(*hidden, *buried)]
-        return found
-
-    def buried(self, record: Record) -> list[str]:
-        """The ids of the forgotten facts that this one states."""
-        said = gist.of(record.text)
-        hidden = (((d.whole(record.key), said.through(d.word)), held) for d, held in self._tombstones.items())
-        return [id for own, held in hidden for id, buried in held.items() if _brings_back(*own, *buried)]
-
-    def restates_forgotten(self, sentence: str) -> bool:
-        hidden = ((gist.of(sentence).through(disguise.word), held) for disguise, held in self._tombstones.items())
-        return any(buried and gist.restates(said, buried) for said, held in hidden for _, buried in held.values())
+        forgotten = [*self.forgotten.with_key(own_key), *self.forgotten.restated_by(claim.text)]
+        return list(dict.fromkeys(rejected + forgotten))
 
     def forgot_stack(self, name: str) -> bool:
         return self.forgot_key(stack_key(name))
@@ -146,48 +126,27 @@ class Blocklist:
         return any(map(self.forgot_key, _turn_keys(visibility, key, step.conversation, step.text)))
 
     def forgot_key(self, key: str) -> bool:
-        hidden = ((disguise.whole(key), held) for disguise, held in self._tombstones.items())
-        return any(buried == own_key for own_key, held in hidden for buried, _ in held.values())
+        return bool(self.forgotten.with_key(key))
 
     @property
     def has_forgotten(self) -> bool:
-        return bool(self._tombstones)
+        return bool(self.forgotten)
 
-    def digests(self, record: Record) -> Payload:
-        """What a forgotten fact leaves behind: enough to know it again, too little to read it."""
-        said = None if record.fact.kind in NAMED_KINDS else gist.of(record.text).through(self._own.word)
-        return {"key": self._own.whole(record.key), "gist": said and [sorted(field) for field in said]}
-
-    def digests_of_turn(self, turn: Record) -> list[Payload]:
-        """It is known by its id; a transcript's by its words too, as a copy in another format has other ids."""
-        keys = _turn_keys(turn.label.visibility, turn.key, turn.parent, turn.text)
-        return [{"key": self._own.whole(one), "gist": None} for one in (keys if turn.turn.reader else keys[:1])]
+    @cached_property
+    def forgotten(self) -> Matcher:
+        held = self._reading.records.tombstones()
+        return Matcher(held, self._reading.digest_key() if held else b"")
 
     @cached_property
     def _rejected(self) -> list[Record]:
         return self._reading.records.all(FACTS._replace(states=(State.REJECTED,)))
 
-    @cached_property
-    def _tombstones(self) -> dict[Disguise, dict[str, tuple[str, Gist | None]]]:
-        """One that came from another store has its digests under that store's key."""
-        found: dict[Disguise, dict[str, tuple[str, Gist | None]]] = {}
-        for id, held in self._reading.records.tombstones().items():
-            disguise = Disguise(bytes.fromhex(held["under"])) if "under" in held else self._own
-            found.setdefault(disguise, {})[id] = (held["key"], buried_gist(held))
-        return found
 
-    @cached_property
-    def _own(self) -> Disguise:
-        return Disguise(self._reading.digest_key())
+def keys_of_turn(turn: Record) -> tuple[str, ...]:
+    """A turn is known by its id; a transcript's by its words too, as a copy in another format has other ids."""
+    keys = _turn_keys(turn.label.visibility, turn.key, turn.parent, turn.text)
+    return keys if turn.turn.reader else keys[:1]
 
 
 def _turn_keys(visibility: str, key: str, conversation: str, text: str) -> tuple[str, str]:
     return f"turn:{visibility}\n{key}", f"said:{visibility}\n{conversation}\n{' '.join(text.split())}"
-
-
-def buried_gist(digests: Payload) -> Gist | None:
-    return Gist(*digests["gist"]).through(str) if digests["gist"] else None
-
-
-def _brings_back(own_key: str, said: Gist, barred_key: str, barred: Gist | None) -> bool:
-    return own_key == barred_key or (barred is not None and gist.restates(said, barred))

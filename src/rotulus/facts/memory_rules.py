@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from rotulus.core.access.transactions import ReadTransaction, shelves
 from rotulus.core.values.claims import Claim, Evidence, Source, Stance
-from rotulus.core.values.records import RETIRED, Classification, Filter, Label, Record, Space
+from rotulus.core.values.records import RETIRED, Classification, Filter, Label, Record, Ruling, Space
+from rotulus.core.values.time import Instant
 
 
 def label(given: Label) -> Label:
@@ -31,7 +32,7 @@ def restated(record: Record, held: Sequence[Evidence], claim: Claim) -> Record:
     if old.inferred:
         return record._replace(text=claim.text).with_fact(about=new._replace(basis=""), salience=claim.salience)
     if record.fact.expires is not None and said.at > record.fact.expires:
-        return record.with_fact(expires=claim.expires, about=old._replace(reason=""))
+        return record.with_fact(expires=claim.expires, about=old._replace(reason="", forgotten=False))
     return record
 
 
@@ -42,16 +43,33 @@ def inferred_from(reading: ReadTransaction, records: Iterable[Record]) -> list[R
 
 
 def endings(reading: ReadTransaction, record: Record, evidence: Sequence[Evidence]) -> list[Evidence]:
-    """An inference ends with the state of affairs that it was drawn from."""
+    """An inference ends when the memory that it was drawn from ends, is called wrong, is forgotten or is edited."""
     about = record.fact.about
     basis = reading.records.get(about.basis) if about and about.inferred and about.basis and evidence else None
-    if (
-        basis is None
-        or basis.state not in RETIRED
-        or basis.valid_to is None
-        or record.fact.subject != basis.fact.subject
-    ):
+    if basis is None:
         return []
+    last_said = max(item.at for item in evidence)
+    doubted = _doubted_at(reading, basis, last_said)
+    at = _ended_at(basis, record) if doubted is None else max(doubted, last_said + 1)
+    return [] if at is None else [evidence[0]._replace(at=at, stance=Stance.ENDS, weight=1.0, origin="")]
+
+
+def _doubted_at(reading: ReadTransaction, basis: Record, inferred_at: Instant) -> Instant | None:
+    verdict = basis.fact.verdict
+    if verdict and verdict.ruling in (Ruling.REJECTED, Ruling.FLAGGED):
+        return verdict.at
+    if basis.fact.about and basis.fact.about.forgotten:
+        return basis.fact.expires
+    if verdict is None:
+        return None
+    said = reading.records.evidence([basis.id])[basis.id].values()
+    edits = (item.at for item in said if item.source is Source.DIRECT and item.at > inferred_at)
+    return min(edits, default=None)
+
+
+def _ended_at(basis: Record, inference: Record) -> Instant | None:
+    if basis.state not in RETIRED or inference.fact.subject != basis.fact.subject:
+        return None
     if not (basis.fact.about and basis.fact.about.static and (basis.fact.expires or basis.fact.predicate == "diet")):
-        return []  # a sister who moves house is still a sister
-    return [evidence[0]._replace(at=basis.valid_to, stance=Stance.ENDS, weight=1.0, origin="")]
+        return None  # a sister who moves house is still a sister
+    return basis.valid_to

@@ -110,7 +110,7 @@ def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str
 
 
 def _of_turn(reading: ReadTransaction, turn: Record) -> Explanation:
-    from rotulus.facts.erasure import taught_by
+    from rotulus.facts.erasure_plan import taught_by
 
     links = (Link(kind="learned", id=f.id, state=f.state.value, text=f.text) for f, _ in taught_by(reading, turn))
     return Explanation(**vars(views.turn_as_fact(turn)), anchors=(), history=(), links=tuple(links))

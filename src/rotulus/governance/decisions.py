@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from rotulus.core.access import egress, entries
 from rotulus.core.access.transactions import WriteTransaction
-from rotulus.core.erase import policy as forgetting
+from rotulus.core.erase import eraser, policy
 from rotulus.core.settings import spaces
 from rotulus.core.status_facts import redacted
 from rotulus.core.text.anonymize import anonymize
@@ -53,24 +54,24 @@ def forget(call: Call, request: requests.Forget, *, standing: bool = False) -> R
         by = (call.engine, call.principal._replace(cleared=False), project)
         done = corrections.forget(*by, record.id, request.governance_ref, implied=call.is_native)
         return _forgotten(call, record, done.facts, done.purged)
-    with call.engine.gate.write(call.principal, call.workspace) as writing:
-        record = entry_operations.found(call, writing, request)
-        if record.kind is not RecordKind.ENTRY:
-            raise InvalidInput(f"{record.id} is a {record.kind}.", hint=f"Delete it as a {record.kind}.")
-        if record.entry.form is Form.POLICY:
-            message = "The store's decisions are its record of what happened, and are not forgotten."
-            raise Denied("space_policy_violation", message, denial="append-only")
-        if standing and not (approvals := forgetting.standing_for(writing, record)):
-            raise Denied("no_profile_matched", "Neither a profile nor a standing approval allows forgetting it.")
-        reason = redacted(request.reason)
-        forgetting.permit(writing, record, request.governance_ref, implied=call.is_native, reason=reason)
-        if standing and record.label.space is Space.PERSONAL:
-            entries.decide(writing, Space.PERSONAL, "forgotten", {"approval": approvals[0].id}, record.id)
-        copies = forgetting.erase_copies(writing, [record.id])
-        writing.erase(record.id)
-    if not (purged := call.engine.gate.purge()):
-        call.engine.notice(corrections.PURGE_DELAYED)
-    return _forgotten(call, record, [record.id, *copies], purged)
+    asked = eraser.Erasure(approval=request.governance_ref, implied=call.is_native, reason=redacted(request.reason))
+    choose = partial(_entry_to_forget, call, request, standing)
+    erasure = eraser.erase(call.engine, call.principal, call.workspace, choose, asked)
+    return _forgotten(call, record, [one.id for one in erasure.erased], erasure.purged)
+
+
+def _entry_to_forget(call: Call, request: requests.Forget, standing: bool, writing: WriteTransaction) -> list[Record]:
+    record = entry_operations.found(call, writing, request)
+    if record.kind is not RecordKind.ENTRY:
+        raise InvalidInput(f"{record.id} is a {record.kind}.", hint=f"Delete it as a {record.kind}.")
+    if record.entry.form is Form.POLICY:
+        message = "The store's decisions are its record of what happened, and are not forgotten."
+        raise Denied("space_policy_violation", message, denial="append-only")
+    if standing and not (approvals := policy.standing_for(writing, record)):
+        raise Denied("no_profile_matched", "Neither a profile nor a standing approval allows forgetting it.")
+    if standing and record.label.space is Space.PERSONAL:
+        entries.decide(writing, Space.PERSONAL, "forgotten", {"approval": approvals[0].id}, record.id)
+    return [record]
 
 
 def approve(call: Call, request: requests.Decided) -> Reply:
@@ -79,7 +80,7 @@ def approve(call: Call, request: requests.Decided) -> Reply:
         if record.label.space is not Space.COMMUNITY:
             raise InvalidInput(f"{record.id} is in the {record.label.space} space.", hint="Only community needs one.")
         fields = {"reason": redacted(request.reason), "issuer": call.principal.actor}
-        return _approval(entries.decide(writing, Space.COMMUNITY, forgetting.APPROVAL, fields, record.id))
+        return _approval(entries.decide(writing, Space.COMMUNITY, policy.APPROVAL, fields, record.id))
 
 
 def approve_standing(call: Call, request: requests.Standing) -> Reply:
@@ -87,30 +88,26 @@ def approve_standing(call: Call, request: requests.Standing) -> Reply:
         message = f"In the {request.space} space, only the operator forgets."
         raise Denied("space_policy_violation", message, denial="not-delegable", space=request.space)
     scope = {"actor": request.actor, "kind": request.entry_kind, "community": request.community_id}
-    scope = {name: value or forgetting.ANYONE for name, value in scope.items()}
+    scope = {name: value or policy.ANYONE for name, value in scope.items()}
     fields = {"scope": scope, "reason": redacted(request.reason), "issuer": call.principal.actor}
     with call.engine.gate.write(call.principal, call.workspace) as writing:
-        return _approval(entries.decide(writing, request.space, forgetting.STANDING, fields))
+        return _approval(entries.decide(writing, request.space, policy.STANDING, fields))
 
 
 def approvals(call: Call, request: requests.Request) -> Reply:
     """Those that can still be used."""
     with call.engine.gate.read(call.principal, call.workspace) as reading:
-        single = [
-            one for one in forgetting.in_force(reading, forgetting.APPROVAL) if reading.records.get(one.entry.about)
-        ]
-        return {"approvals": list(map(_approval, (*forgetting.in_force(reading, forgetting.STANDING), *single)))}
+        single = [one for one in policy.in_force(reading, policy.APPROVAL) if reading.records.get(one.entry.about)]
+        return {"approvals": list(map(_approval, (*policy.in_force(reading, policy.STANDING), *single)))}
 
 
 def revoke_approval(call: Call, request: requests.Decided) -> Reply:
     with call.engine.gate.write(call.principal, call.workspace) as writing:
-        held = (
-            one for kind in (forgetting.STANDING, forgetting.APPROVAL) for one in forgetting.in_force(writing, kind)
-        )
+        held = (one for kind in (policy.STANDING, policy.APPROVAL) for one in policy.in_force(writing, kind))
         if (approval := next((one for one in held if one.id == request.id), None)) is None:
             raise NotFound("There is no such approval in force.", hint="`rotulus space approvals` lists them.")
         fields = {"reason": redacted(request.reason), "issuer": call.principal.actor}
-        entries.decide(writing, approval.label.space, forgetting.WITHDRAWN, fields, approval.id)
+        entries.decide(writing, approval.label.space, policy.WITHDRAWN, fields, approval.id)
     return {"revoked": approval.id}
 
 
@@ -171,9 +168,9 @@ def quarantine_decide(call: Call, request: requests.Decided, state: State) -> Re
 
 
 def _forgotten(call: Call, record: Record, ids: Sequence[str], purged: bool) -> Reply:
-    policy = spaces.policy(call.engine, call.workspace.name, record.label.space).forgetting
+    rule = spaces.policy(call.engine, call.workspace.name, record.label.space).forgetting
     tombstone = record.label.space in (Space.PUBLIC, Space.CRISIS)
-    return {"forgotten": list(ids), "policy": policy, "tombstone": tombstone, "purged": purged}
+    return {"forgotten": list(ids), "policy": rule, "tombstone": tombstone, "purged": purged}
 
 
 def _release(writing: WriteTransaction, record: Record, state: State, reason: str) -> None:

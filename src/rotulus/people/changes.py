@@ -7,6 +7,8 @@ from typing import Any
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
 from rotulus.core.engine import Engine
+from rotulus.core.erase import eraser
+from rotulus.core.home import database_url
 from rotulus.core.text import screen
 from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import Evidence, Source, Stance
@@ -16,11 +18,10 @@ from rotulus.core.values.records import BELIEVED, FACTS, PROJECT, Record, State,
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import Instant, is_instant
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.facts import corrections, identity
+from rotulus.facts import identity
 from rotulus.facts import service as facts
 from rotulus.facts.reconcile import Reconciler
-from rotulus.people import claims as memory_claims
-from rotulus.people import extract, memories
+from rotulus.people import claims, extract, memories
 from rotulus.people.memories import Remembered
 
 FORGOTTEN_AT_ONCE_MAX = 100
@@ -31,6 +32,7 @@ _COMPARED_MAX = 1000
 class Dropped:
     forgotten: tuple[Remembered, ...]  # as they were
     missing: tuple[str, ...]  # the ids that name no memory
+    unreached: tuple[str, ...] = ()  # a sentence for each place that may still hold erased words
 
 
 def add(
@@ -73,9 +75,7 @@ def update(
             raise InvalidInput(f"The memory {old.id} has been replaced.", hint=hint)
         labels = dict(old.metadata) if metadata is None else facts.checked_metadata(metadata)
         static = old.fact.about.static if old.fact.about and expires is None else None
-        new = _state(
-            writing, new_text, static, labels, expires, reason, old.label.visibility, memory_claims.group_of(old)
-        )
+        new = _state(writing, new_text, static, labels, expires, reason, old.label.visibility, claims.group_of(old))
         reconciler = Reconciler(writing)
         if new.id == old.id:  # it says the same, perhaps in other words
             reconciler.touch(new._replace(text=facts.checked_sentence(new_text), metadata=labels))
@@ -103,6 +103,7 @@ def forget(
         raise InvalidInput("It is not clear what to forget.", hint=f"Give 1 to {FORGOTTEN_AT_ONCE_MAX} ids, or a text.")
     if erase:
         rules.require_person(principal, "erase a memory")
+    done = eraser.Erasure()
     with engine.gate.write(principal, workspace) as writing:
         found, missing = {r.id: r for r in (_with_text(writing, text, writing.now) if text else ())}, list[str]()
         for memory_id in dict.fromkeys(ids):
@@ -113,14 +114,14 @@ def forget(
                 missing.append(memory_id)
         shown = memories.view_memories(writing, list(found.values()), writing.now)
         if erase:
-            for record_id in found:
-                if held := writing.records.get(record_id):  # it may have gone with an earlier one
-                    corrections.erase(writing, held)
+            for record in found.values():
+                eraser.erase_in(writing, record, done)
         else:
             _expire(writing, list(found.values()), reason)
-    if erase and found and not engine.gate.purge():
-        engine.notice(corrections.PURGE_DELAYED)
-    return Dropped(forgotten=tuple(shown), missing=tuple(missing))
+    if done.erased:
+        eraser.purge(engine, may_wait=bool(database_url()))
+        done.unreached += eraser.beyond_reach(engine, principal, workspace)
+    return Dropped(forgotten=tuple(shown), missing=tuple(missing), unreached=tuple(dict.fromkeys(done.unreached)))
 
 
 def with_text(engine: Engine, principal: Principal, workspace: Workspace, text: str) -> Remembered:
@@ -132,7 +133,7 @@ def with_text(engine: Engine, principal: Principal, workspace: Workspace, text: 
 def _expire(writing: WriteTransaction, records: Sequence[Record], reason: str) -> None:
     reconciler = Reconciler(writing)
     for record in records:
-        about = record.fact.about and record.fact.about._replace(reason=_reason(reason))
+        about = record.fact.about and record.fact.about._replace(reason=_reason(reason), forgotten=True)
         reconciler.touch(record.with_fact(expires=min(record.fact.expires or writing.now, writing.now), about=about))
     reconciler.settle()
 
@@ -159,17 +160,15 @@ def _state(
     if expires is not None and not is_instant(expires):
         raise InvalidInput("That time of expiry cannot be kept.", hint="Give a year from 2 to 9998.")
     said = _said(writing, facts.checked_sentence(text))
-    main, *others = extract.stated(said, memory_claims.user_name(writing, visibility))
+    main, *others = extract.stated(said, claims.user_name(writing, visibility))
     if main.about:
         is_static = main.about.static and expires is None if static is None else static
         main = main._replace(about=main.about._replace(static=is_static, reason=_reason(reason)))
-    claims = [one._replace(expires=expires) if expires is not None else one for one in (main, *others)]
+    stated = [one._replace(expires=expires) if expires is not None else one for one in (main, *others)]
     if identity.Blocklist(writing).against(main):
         hint = "If it is true after all, a person can say so with `rotulus remember --override`."
         raise Refused("This restates what was rejected or erased, so it was not stored.", hint=hint)
-    ids = memory_claims.reconcile_claims(
-        writing, ((memory_claims.grouped(one, group), metadata) for one in claims), visibility
-    )
+    ids = claims.reconcile_claims(writing, ((claims.grouped(one, group), metadata) for one in stated), visibility)
     return memories.find(writing, ids[0])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
+from rotulus.core.erase import eraser
 from rotulus.core.text.terms import content_terms
 from rotulus.core.values.claims import Claim, Evidence, Stance
 from rotulus.core.values.people import LASTING, USER
@@ -137,7 +138,7 @@ def withdraw(writing: WriteTransaction, source: str, is_gone: Callable[[Record, 
             writing.erase_evidence(record.id, gone)
             affected.append(record.id)
         else:
-            writing.erase(record.id)
+            eraser.erase_in(writing, record, eraser.Erasure(eraser.Cause.UNSUPPORTED))
             erased.add(record.id)
     reconciler = Reconciler(writing)
     for record_id in dict.fromkeys(affected):

@@ -15,7 +15,7 @@ from rotulus.core.values.limits import QUERIES_MAX, QUERY_CHARS_MAX, SEARCH_HITS
 from rotulus.core.values.records import BELIEVED, RETIRED, Filter, RecordKind, State
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.search import budget, embedding, ranking, usage
+from rotulus.search import budget, embedding, forgotten, ranking, usage
 from rotulus.search.budget import excerpt
 
 if TYPE_CHECKING:
@@ -71,6 +71,7 @@ def search_in(
         with engine.gate.read(principal, workspace) as reading:
             for text in queries:
                 hits = ranking.search(reading, text, only, options.limit, embed, now=now, explain=options.explain)
+                hits = hits if options.retired_too else forgotten.left_out(reading, hits, text)
                 found[text] += [_Result(hit, workspace, text) for hit in hits if hit.score >= options.min_score]
             behind = bool(on_backlog and model and embedding.is_behind(reading, model))
         if behind and on_backlog:

@@ -12,6 +12,8 @@ from rotulus.core.access.egress import Route, Terms
 from rotulus.core.access.signing import Signer
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import OWNER, Engine
+from rotulus.core.erase import eraser
+from rotulus.core.home import database_url
 from rotulus.core.settings import spaces
 from rotulus.core.values import kinds
 from rotulus.core.values.documents import EXTRACT, FINISH
@@ -22,7 +24,7 @@ from rotulus.core.values.records import PROJECT, Filter, Period, Record, RecordK
 from rotulus.core.values.shared import ENDING, FORGETTING, VERDICT, Shared
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.sync import permissions, wire
-from rotulus.sync.merge import fold, parts
+from rotulus.sync.merge import fold, parts, sealing
 from rotulus.sync.merge.merger import Merger
 from rotulus.sync.merge.parts import canonical, digest
 from rotulus.sync.permissions import Sender
@@ -83,7 +85,7 @@ class Exchange:
         is_done = False
         while not is_done:
             with self.engine.gate.write(OWNER, self.workspace) as writing:
-                is_done = self._merging(writing, writing).state(
+                is_done = self._merger(writing, writing).state(
                     mark, partial(self._may_leave, writing, reader), wholly=False
                 )
             self.engine.progress("Signing what has changed", 0, 0)
@@ -139,7 +141,7 @@ class Exchange:
             if then:
                 then(writing)
         if any(event.kind in (FORGETTING, ENDING) for event in taken):
-            self.engine.gate.purge()
+            eraser.purge(self.engine, may_wait=bool(database_url()))
         return Intake(len(taken), refused)
 
     def drop(self, chosen: Callable[[WriteTransaction], Iterable[Shared]]) -> None:
@@ -151,21 +153,22 @@ class Exchange:
         self, writing: WriteTransaction, events: list[Shared], sender: Sender, refused: list[Refusal]
     ) -> list[Shared]:
         sight = writing.narrowed(sender.principal) if sender.is_key else writing
-        merging, allowed = self._stated(writing, sight, sender.principal if sender.is_key else OWNER), []
+        merger, allowed = self._stated(writing, sight, sender.principal if sender.is_key else OWNER), []
         sender = sender._replace(own_device=Signer(writing.device_seed()).did)
         for event in events:
             try:
-                permissions.check(writing, merging, sender, event)
+                event = _with_key(writing, event)
+                permissions.check(writing, merger, sender, event)
             except (Refused, InvalidInput) as error:
                 refused.append(Refusal(id=event.id, code=error.code, message=str(error)))
             else:
                 allowed.append(event)
-        taken = merging.take(allowed, expired_too=self.way.takes_expired)
-        for record in filter(None, (merging.record_of(event) for event in taken if event.kind == RecordKind.DOCUMENT)):
+        taken = merger.take(allowed, expired_too=self.way.takes_expired)
+        for record in filter(None, (merger.record_of(event) for event in taken if event.kind == RecordKind.DOCUMENT)):
             if (job := _job_of(record)) == FINISH or (job and self.way.route.surface is egress.Surface.EXPORT):
                 writing.queue(job, record.id, {})  # its sender may never finish it
         if not any(event.kind in (FORGETTING, ENDING) for event in taken):  # which can leave more to be stated
-            merging.pass_over(self._mark_for(sender.principal if sender.is_key else OWNER))
+            merger.pass_over(self._mark_for(sender.principal if sender.is_key else OWNER))
         return taken
 
     def _read(self, lines: Sequence[Any], arrived: Callable[[Shared], Shared]) -> tuple[list[Shared], list[Refusal]]:
@@ -189,11 +192,11 @@ class Exchange:
         return f"{self._mark}:{reader.actor}" if self.way.route.personal else self._mark
 
     def _stated(self, writing: WriteTransaction, sight: ReadTransaction, reader: Principal) -> Merger:
-        merging = self._merging(writing, sight)
-        merging.state(self._mark_for(reader), partial(self._may_leave, writing, reader))
-        return merging
+        merger = self._merger(writing, sight)
+        merger.state(self._mark_for(reader), partial(self._may_leave, writing, reader))
+        return merger
 
-    def _merging(self, writing: WriteTransaction, sight: ReadTransaction) -> Merger:
+    def _merger(self, writing: WriteTransaction, sight: ReadTransaction) -> Merger:
         def name(actor: str) -> str:
             return (self._name() or actor) if actor in ("", OWNER.actor) else actor
 
@@ -224,11 +227,7 @@ class Exchange:
     def _batch(self, reading: ReadTransaction, events: list[Shared]) -> tuple[Batch, bool]:
         """An event goes if its record may as it is now, and as it was labelled then."""
         last, way = events[-1], self.way
-        # A verdict can let a record out of quarantine, and then what was held back before must go too.
-        ruled = {event.record for event in events if VERDICT in event.body.get("parts", ())}
-        earlier = [one for id in sorted(ruled) for one in reading.shared.of_record(id) if one.number < events[0].number]
-        events = [event for event in (*earlier, *events) if way.relays_leased or not event.leased]
-        events = [event for event in events if way.route.personal or not parts.names_a_home(event.body)]
+        events = self._with_held_back(reading, events)
         held = {id: reading.records.get(id) for id in {event.record for event in events}}
         now = {event.id: held[event.record] or _stand_in(event) for event in events}
         then = {event.id: _as_labelled(now[event.id], event) for event in events}
@@ -245,9 +244,30 @@ class Exchange:
         )
         return Batch(list(map(wire.encode, packed)), going, last), bool(decision.declassified)
 
+    def _with_held_back(self, reading: ReadTransaction, events: list[Shared]) -> list[Shared]:
+        """A verdict can let a record out of quarantine, and then its earlier events must go too."""
+        ruled = {event.record for event in events if VERDICT in event.body.get("parts", ())}
+        earlier = [one for id in sorted(ruled) for one in reading.shared.of_record(id) if one.number < events[0].number]
+        events = [event for event in (*earlier, *events) if self.way.relays_leased or not event.leased]
+        return [event for event in events if self.way.route.personal or not parts.names_a_home(event.body)]
+
     def _is_own(self, event: Shared) -> bool:
         """Whether its private quotes go. On a server, others read what is not private."""
+        if event.kind == FORGETTING:  # the key of its digests goes only where all else of the store does
+            return self.way.own_only and self.way.route.surface is egress.Surface.EXPORT
         return self.way.route.personal and (self.way.own_only or event.visibility.startswith("private:"))
+
+
+def _with_key(reading: ReadTransaction, event: Shared) -> Shared:
+    """A `forget` event, with the key of its digests if it brought one or this store holds an event that gives it."""
+    if "sealed" not in event.body:
+        return event
+    sealed = event.body["sealed"]
+    key = event.secret if sealing.opened(sealed, event.secret) else ""
+    key = key or sealing.key_from(sealed, reading.shared.with_ids(list(sealed["keys"])))
+    if key:
+        wire.check_digests(sealing.opened(sealed, key))
+    return event._replace(secret=key)
 
 
 def _job_of(record: Record) -> str:

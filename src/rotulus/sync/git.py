@@ -186,14 +186,14 @@ class GitSync:
     def _cleaned(self, exchange: Exchange, seen: _Reading) -> Iterator[tuple[str, bytes | None]]:
         """Changes that rid the remote's files of what was forgotten or deleted. What was only refused here stays."""
         with exchange.engine.gate.read(OWNER, exchange.workspace) as reading:
-            graves = Tombstones(reading.shared.with_handles([FORGETTING]))
+            tombstones = Tombstones(reading.shared.with_handles([FORGETTING]))
             for path, lines in self._files(seen):
                 ids = [wire.id_in(line) for line in lines]
                 void, held = reading.shared.voided(ids, everywhere=True), reading.shared.held(ids)
                 kept = [
-                    _without_forgotten(line, graves) if id in held else line
+                    _without_forgotten(line, tombstones) if id in held else line
                     for id, line in zip(ids, lines, strict=True)
-                    if id not in void and (id in held or not _is_dead(line, graves))
+                    if id not in void and (id in held or not _is_dead(line, tombstones))
                 ]
                 if kept != lines:
                     yield path, None
@@ -214,15 +214,15 @@ def _file(lines: list[Any]) -> tuple[str, bytes]:
     return f"events-1/{name[:2]}/{name}.jsonl", text.encode(errors="replace")
 
 
-def _is_dead(line: Any, graves: Tombstones) -> bool:
+def _is_dead(line: Any, tombstones: Tombstones) -> bool:
     try:
-        return graves.is_dead(wire.checked(wire.signed(line)))
+        return tombstones.is_dead(wire.checked(wire.signed(line)))
     except InvalidInput:
         return False
 
 
-def _without_forgotten(line: Any, graves: Tombstones) -> Any:
+def _without_forgotten(line: Any, tombstones: Tombstones) -> Any:
     if not isinstance(words := line.get("words"), list):
         return line
     event = Shared("", line["event"], "", "", line["event"]["label"][1], words=list(map(str, words)))
-    return line | {"words": graves.living_words(event)}
+    return line | {"words": tombstones.living_words(event)}

@@ -17,7 +17,8 @@ from rotulus.core.values.shared import ENDING, FORGETTING, PINNED, SALIENCE, VER
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.workspaces import Principal
 from rotulus.facts import extract
-from rotulus.sync.merge import handles, parts
+from rotulus.facts.identity import first_wording
+from rotulus.sync.merge import parts
 from rotulus.sync.merge.fold import Folded
 from rotulus.sync.merge.merger import Merger
 
@@ -44,7 +45,7 @@ class Sender(NamedTuple):
         return self.principal._replace(person=self.devices[device])
 
 
-def check(writing: WriteTransaction, merging: Merger, sender: Sender, event: Shared) -> None:
+def check(writing: WriteTransaction, merger: Merger, sender: Sender, event: Shared) -> None:
     """`writing` is the store's own."""
     principal, label = sender.behind(event), parts.label_of(event.body)._replace(visibility=event.visibility)
     rules.require_writer(principal)
@@ -53,11 +54,11 @@ def check(writing: WriteTransaction, merging: Merger, sender: Sender, event: Sha
         raise Refused(f"The {label.space} space is not taken this way.", hint="See docs/sync.md.")
     theirs = writing.narrowed(principal)
     if event.kind in (FORGETTING, ENDING):
-        _closing(theirs, merging, sender, event)
+        _closing(theirs, merger, sender, event)
         return
     if event.body.get("despite"):
         rules.require_person(principal, "bring back what was forgotten")
-    held = merging.record_of(event)
+    held = merger.record_of(event)
     if held and not theirs.records.get(held.id):
         raise Refused("That path belongs to a page that you may not read.", hint="Choose another.")
     if sender.is_key and not principal.operator:
@@ -88,7 +89,7 @@ def _keeps_its_label(label: Label, held: Record | None) -> None:
         raise Refused(f"That record lies in the {held.label.space} space.", hint="Only an operator promotes.")
 
 
-def _closing(theirs: WriteTransaction, merging: Merger, sender: Sender, event: Shared) -> None:
+def _closing(theirs: WriteTransaction, merger: Merger, sender: Sender, event: Shared) -> None:
     principal, ends = theirs.principal, event.body["ends"]
     if event.kind == FORGETTING or not sender.is_key:
         rules.require_person(principal, "forget or delete")
@@ -99,13 +100,13 @@ def _closing(theirs: WriteTransaction, merging: Merger, sender: Sender, event: S
         raise Refused("It would erase what its sender may not.", hint="Ask someone who may.")
     if any(ended.kind in (FORGETTING, ENDING) for ended in seen):
         raise Refused("Forgetting and deleting are never taken back.")
-    for record in merging.burying.reach(event) if sender.is_key else ():
+    for record in merger.erasures.reach(event) if sender.is_key else ():
         if record.kind is RecordKind.FACT:
             rules.require_person(principal, "forget a fact")
         if record.kind is RecordKind.PAGE and record.author != principal.actor:
             rules.require_orchestrator(principal)
         policy.permit(theirs, record)
-        policy.permit_copies(theirs, [record.id])
+        policy.permit_copies(theirs, policy.copies(theirs, [record.id]))
 
 
 def _fact(theirs: WriteTransaction, body: Payload, held: Record | None) -> None:
@@ -121,19 +122,26 @@ def _fact(theirs: WriteTransaction, body: Payload, held: Record | None) -> None:
     marks = (*(item["mark"] for item in body.get("evidence", ())), *withdrawn)
     if any(mark["source"] == Source.DIRECT and mark["voice"] == Voice.HUMAN for mark in marks):
         rules.require_person(principal, "give or withdraw a person's own word")
-    if wording := written.get(WORDING):
-        text = wording["text"]
-        if extract.looks_injected(text) and not wording["detail"].get("suspect"):
-            raise Refused("It looks like an injected instruction.", hint="A person can state it.")
-        is_named = held and held.fact.kind in NAMED_KINDS
-        is_another = (
-            held and held.text != text and (was or not (is_named or gist.same(gist.of(text), gist.of(held.text))))
-        )
-        first = handles.said_in(body["key"])  # with none before it, an event can only have the words of its key
-        if is_another and (body.get("over") or was or (first and not gist.same(gist.of(text), gist.of(first)))):
-            rules.require_person(principal, "edit a fact")
+    if WORDING in written:
+        _wording(principal, body, held)
     if held and _would_sideline(body, held):
         rules.require_person(principal, "retire a fact that a person has stood for")
+
+
+def _wording(agent: Principal, body: Payload, held: Record | None) -> None:
+    wording = body["parts"][WORDING]
+    text = wording["text"]
+    if extract.looks_injected(text) and not wording["detail"].get("suspect"):
+        raise Refused("It looks like an injected instruction.", hint="A person can state it.")
+    if held is None or held.text == text:
+        return
+    if held.fact.verdict:
+        rules.require_person(agent, "edit a fact")
+    if held.fact.kind in NAMED_KINDS or gist.same(gist.of(text), gist.of(held.text)):
+        return
+    first = first_wording(body["key"])  # with none before it, an event can only have the words of its key
+    if body.get("over") or (first and not gist.same(gist.of(text), gist.of(first))):
+        rules.require_person(agent, "edit a fact")
 
 
 def _would_sideline(body: Payload, held: Record) -> bool:

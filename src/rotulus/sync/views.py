@@ -9,8 +9,8 @@ from rotulus.core.engine import OWNER
 from rotulus.core.values.events import Payload
 from rotulus.core.values.records import RecordKind
 from rotulus.core.values.shared import CHECK, ENDING, FORGETTING, PINNED, VERDICT, WHOLE, WORDING, Shared
+from rotulus.facts.identity import first_wording
 from rotulus.sync.exchange import Batch, Exchange, Refusal
-from rotulus.sync.merge import handles
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,5 +92,5 @@ def text_of(event: Shared) -> str:
 
 def _first_wording(event: Shared) -> list[str]:
     """A fact that was edited is still known by the words with which it began."""
-    first, text = handles.said_in(event.body.get("key", "")), text_of(event)
+    first, text = first_wording(event.body.get("key", "")), text_of(event)
     return [first] if first and text and first not in text.casefold() else []

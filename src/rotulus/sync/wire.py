@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -24,6 +24,7 @@ EVENT_BYTES_MAX = 12 << 20
 OWN_PRIVATE = "private:owner"  # what a person's own records have on their own machine
 _NAME_CHARS_MAX = 300
 _KEY_BYTES_MAX = 2000
+_SEALED_CHARS_MAX = 1 << 16
 _HEX = re.compile(r"(?:[0-9a-f]{2})*")
 
 _Id = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
@@ -44,6 +45,13 @@ class _Digests(_Strict):
     under: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
     key: _Name
     gist: Annotated[list[list[_Name]], Field(min_length=5, max_length=5)] | None
+    version: Literal[2] = 2
+    strict: bool = False
+
+
+class _Sealed(_Strict):
+    box: Annotated[str, Field(max_length=_SEALED_CHARS_MAX)]
+    keys: dict[_Id, Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]]
 
 
 class _Body(_Strict):
@@ -59,6 +67,14 @@ class _Ending(_Body):
 
 
 class _Forgetting(_Ending):
+    record: _Name
+    sealed: _Sealed
+    of: _Id = ""
+
+
+class _ClearForgetting(_Ending):
+    """As release 0.1.0 wrote it."""
+
     record: _Name
     digests: _Digests
 
@@ -126,7 +142,8 @@ def checked(event: Shared) -> Shared:
     """Its signature shows only who wrote it, and any device can sign."""
     body = event.body
     try:
-        _SHAPES.get(body["kind"], _Change).model_validate(body)
+        is_clear = body["kind"] == FORGETTING and "digests" in body
+        (_ClearForgetting if is_clear else _SHAPES.get(body["kind"], _Change)).model_validate(body)
         stated = parts.label_of(body).visibility
         _require("\\u0000" not in canonical(body).replace("\\\\", "") and (body["by"] + event.by).isprintable())
         _require(bool(_HEX.fullmatch(event.secret)))
@@ -137,6 +154,14 @@ def checked(event: Shared) -> Shared:
         raise InvalidInput("It has a field that is unknown, missing or out of range.", hint=hint) from error
     is_renamed = stated == OWN_PRIVATE and event.visibility.startswith("private:")
     return event._replace(by=event.by or body["by"], visibility=event.visibility if is_renamed else stated)
+
+
+def check_digests(digests: object) -> None:
+    """Of a `forget` event, once they are decrypted."""
+    try:
+        _Digests.model_validate(digests)
+    except ValidationError as error:
+        raise InvalidInput("Its digests cannot be read.", hint="If a newer Rotulus wrote it, upgrade.") from error
 
 
 def _check_change(body: Payload, visibility: str) -> None:

@@ -7,14 +7,12 @@ from typing import NamedTuple
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
-from rotulus.core.erase import policy
+from rotulus.core.erase import eraser
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused
 from rotulus.core.values.pages import INDEX, PageLink, PageType, Relation
 from rotulus.core.values.records import BELIEVED, PROJECT, Record, State
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.documents import storage
-from rotulus.wiki import candidates, reading, views
-from rotulus.wiki import storage as editing
+from rotulus.wiki import candidates, reading, storage, views
 from rotulus.wiki.formats import paths
 
 _BEFORE_ADDRESS = r"""\]\( ?<?|\]: <?|<(?=prismer:)|\b(?i:href|src) ?= ?["']?"""
@@ -41,15 +39,13 @@ def curate(engine: Engine, principal: Principal, workspace: Workspace, order: Or
     act, needed = OPS[order.op]
     if missing := [name for field, name in needed.items() if not getattr(order, field)]:
         raise InvalidInput(f"{order.op} lacks an argument.", hint=f"Give {' and '.join(missing)}.")
+    if order.op == "delete":
+        erased = eraser.erase(engine, principal, workspace, lambda writing: act(writing, order)).erased
+        return views.Curated(op=order.op, deleted=(erased[0].id,))
     with engine.gate.write(principal, workspace) as writing:
-        if order.op == "delete":
-            done = views.Curated(op=order.op, deleted=tuple(record.id for record in act(writing, order)))
-        else:
-            reason = editing.line(f"{order.op}: {order.reason}" if order.reason else order.op)
-            saved = [editing.save(writing, record, reason) for record in act(writing, order)]
-            done = views.Curated(op=order.op, pages=tuple(editing.view_page(writing, record) for record in saved))
-    engine.gate.purge()
-    return done
+        reason = storage.heading(writing, f"{order.op}: {order.reason}" if order.reason else order.op)
+        saved = [storage.save(writing, record, reason) for record in act(writing, order)]
+        return views.Curated(op=order.op, pages=tuple(storage.view_page(writing, record) for record in saved))
 
 
 def may_name(record: Record, other: Record) -> bool:
@@ -62,26 +58,26 @@ def superseded(record: Record, successor: Record | None) -> Record:
 
 
 def rewired(writing: WriteTransaction, record: Record, link: PageLink, target: Record, section: str) -> Record:
-    if link.relation is Relation.CHILD_OF and record.key in editing.ancestry(writing, target.key):
+    if link.relation is Relation.CHILD_OF and record.key in storage.ancestry(writing, target.key):
         raise InvalidInput("A page cannot hang under itself.", hint="Choose a hub that is not below it.")
     if not link.href:
         moved = link._replace(target=target.key, section=section)
         return record.with_page(links=tuple(dict.fromkeys(moved if one == link else one for one in record.page.links)))
     old, new = re.escape(link.href), paths.uri(writing.workspace.name, target.page.path, section)
-    text = re.sub(rf"""({_BEFORE_ADDRESS}){old}(?=[)"'>\s]|$)""", lambda found: found[1] + new, editing.content(record))
+    text = re.sub(rf"""({_BEFORE_ADDRESS}){old}(?=[)"'>\s]|$)""", lambda found: found[1] + new, storage.content(record))
     bare = f"[[{target.page.path}{section and '#'}{section}"
     text = re.sub(rf"\[\[\s*{re.escape(link.href.removeprefix('/'))}\s*(?=\]\]|\|)", lambda _: bare, text)
-    return editing.with_edit(writing, record, text)
+    return storage.with_edit(writing, record, text)
 
 
 def top_hubs(writing: WriteTransaction, survey: candidates.Survey) -> list[Record]:
     """The hubs that hang nowhere, hung under the INDEX."""
-    loose = (hub for hub in survey.hubs.values() if hub.key != INDEX and not editing.parents(hub))
-    return [editing.with_link(writing, hub, Relation.CHILD_OF, INDEX) for hub in loose]
+    loose = (hub for hub in survey.hubs.values() if hub.key != INDEX and not storage.parents(hub))
+    return [storage.with_link(writing, hub, Relation.CHILD_OF, INDEX) for hub in loose]
 
 
 def _standing(writing: WriteTransaction, name: str) -> Record:
-    record = editing.find(writing, name)
+    record = storage.find(writing, name)
     if record.state not in BELIEVED:
         raise InvalidInput("That page is superseded, or is a write that waits.", hint="Name one that stands.")
     return record
@@ -97,11 +93,11 @@ def _named_by(writing: WriteTransaction, record: Record, name: str) -> Record:
 def _promote(writing: WriteTransaction, order: Order) -> list[Record]:
     hub = _standing(writing, order.page).with_page(type=PageType.HUB)
     children = (_standing(writing, name) for name in order.children)
-    return [hub, *(editing.with_link(writing, child, Relation.CHILD_OF, hub.key) for child in children)]
+    return [hub, *(storage.with_link(writing, child, Relation.CHILD_OF, hub.key) for child in children)]
 
 
 def _supersede(writing: WriteTransaction, order: Order) -> list[Record]:
-    record = editing.find(writing, order.page)
+    record = storage.find(writing, order.page)
     successor = _standing(writing, order.other) if order.other else None
     if record.key == INDEX or record.page.held_for or (successor and successor.id == record.id):
         raise InvalidInput("That page cannot be superseded so.", hint="Name another page, or another successor.")
@@ -109,7 +105,7 @@ def _supersede(writing: WriteTransaction, order: Order) -> list[Record]:
 
 
 def _rebuild_index(writing: WriteTransaction, order: Order) -> list[Record]:
-    index = editing.get_by_key(writing, INDEX) or editing.new_page(writing, "INDEX", PageType.HUB, PROJECT.visibility)
+    index = storage.get_by_key(writing, INDEX) or storage.new_page(writing, "INDEX", PageType.HUB, PROJECT.visibility)
     return [index.with_page(title=index.page.title or "INDEX"), *top_hubs(writing, candidates.Survey(writing, 0))]
 
 
@@ -121,15 +117,15 @@ def _merge_sections(writing: WriteTransaction, order: Order) -> list[Record]:
     winner, source = _standing(writing, order.page), _standing(writing, order.other)
     if winner.label != source.label:
         raise Refused("The two pages have different readers.", hint="Merge only pages of one visibility.")
-    if winner.id == source.id and editing.sections(winner).overlap(order.section, order.other_section):
+    if winner.id == source.id and storage.sections(winner).overlap(order.section, order.other_section):
         raise InvalidInput("One of the sections holds the other.", hint="Rewrite the outer one instead.")
-    text = editing.sections(winner).rewritten(order.section, editing.screened(writing, order.content))
-    winner = editing.with_edit(writing, winner, text)
+    text = storage.sections(winner).rewritten(order.section, storage.screened(writing, order.content))
+    winner = storage.with_edit(writing, winner, text)
     source, pointer = (
         winner if source.id == winner.id else source,
         _pointer(writing, "Merged into", winner, order.section),
     )
-    source = editing.with_edit(writing, source, editing.sections(source).rewritten(order.other_section, pointer))
+    source = storage.with_edit(writing, source, storage.sections(source).rewritten(order.other_section, pointer))
     return [source] if source.id == winner.id else [winner, source]
 
 
@@ -137,11 +133,11 @@ def _supersede_section(writing: WriteTransaction, order: Order) -> list[Record]:
     record, note = _standing(writing, order.page), "Superseded."
     if order.other:
         note = _pointer(writing, "Superseded by", _named_by(writing, record, order.other), order.other_section)
-    return [editing.with_edit(writing, record, editing.sections(record).rewritten(order.section, note))]
+    return [storage.with_edit(writing, record, storage.sections(record).rewritten(order.section, note))]
 
 
 def _rewire(writing: WriteTransaction, order: Order) -> list[Record]:
-    record = editing.find(writing, order.link.partition("-")[0])
+    record = storage.find(writing, order.link.partition("-")[0])
     target = _named_by(writing, record, order.other)
     links = [one for one in record.page.links if reading.link_id(record.id, one.relation, one.target) == order.link]
     if not links:
@@ -155,10 +151,10 @@ def _rewire(writing: WriteTransaction, order: Order) -> list[Record]:
 
 def _accept(writing: WriteTransaction, order: Order) -> list[Record]:
     """A write that was kept aside becomes the page's next version. A superseded page stands again."""
-    kept = editing.find(writing, order.page)
+    kept = storage.find(writing, order.page)
     if not kept.page.held_for:
         return [kept._replace(state=State.ACTIVE, successor="")]
-    page = editing.get_by_key(writing, kept.page.held_for) or editing.new_page(
+    page = storage.get_by_key(writing, kept.page.held_for) or storage.new_page(
         writing, kept.page.path, kept.page.type, ""
     )
     label = page.label if page.page.version and kept.label == PROJECT else kept.label  # never to more readers
@@ -167,19 +163,8 @@ def _accept(writing: WriteTransaction, order: Order) -> list[Record]:
     return [page._replace(text=kept.text, label=label, detail=detail)]
 
 
-def _delete(writing: WriteTransaction, order: Order) -> list[Record]:
-    """A page goes with every version and every write that waits for it; an asset with its chunks."""
-    if document := reading.asset(writing, order.page):
-        policy.permit(writing, document)
-        storage.erase(writing, document)
-        return [document]
-    record = editing.find(writing, order.page)
-    gone = [record, *writing.records.keyed_from(record.kind, f"{record.key}#", "")]
-    policy.permit(writing, record)
-    policy.erase_copies(writing, [record.id])
-    for record in gone:
-        writing.erase(record.id)
-    return gone[:1]
+def _to_delete(writing: WriteTransaction, order: Order) -> list[Record]:
+    return [reading.asset(writing, order.page) or storage.find(writing, order.page)]
 
 
 _PAGE = {"page": "pageId"}
@@ -197,5 +182,5 @@ OPS: dict[str, tuple[Callable[[WriteTransaction, Order], list[Record]], dict[str
     "section_supersede": (_supersede_section, _PAGE | {"section": "section"}),
     "rewire": (_rewire, {"link": "linkId", "other": "toPageId or toPath"}),
     "accept": (_accept, _PAGE),
-    "delete": (_delete, _PAGE),
+    "delete": (_to_delete, _PAGE),
 }

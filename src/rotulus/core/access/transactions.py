@@ -185,24 +185,26 @@ class WriteTransaction(ReadTransaction):
         self._changes.link(record_id, similar)
 
     def erase(self, record_id: str, *, purge: bool = True, fate: Fate = Fate.DELETED) -> None:
-        """Erase a record with its evidence and history. With `purge`, the files must then be purged of it."""
+        """Erase one record with its evidence and history. Deleting for a user goes through `core.erase.eraser`."""
         self._held(record_id)
         self._changes.erase(record_id, None, purge=purge, fate=fate)
         self.index.changed()
 
-    def reword(self, record_id: str, text: str) -> None:
-        """Give a record this text, and erase every text that it had before."""
-        held = self._held(record_id)
-        evidence = self.records.evidence([record_id])[record_id].values()
-        self._changes.erase(record_id, None, purge=True, fate=Fate.REWRITTEN)
-        self._changes.add(held._replace(text=text), "part of it was forgotten")
+    def reword(self, record: Record) -> None:
+        """Keep this version of a record and its evidence, and erase every version before it."""
+        self._held(record.id)
+        evidence = self.records.evidence([record.id])[record.id].values()
+        self.erase(record.id, fate=Fate.REWRITTEN)
+        self._changes.add(record, "part of it was forgotten")
         for item in evidence:
-            self._changes.add_evidence(record_id, item)
+            self._changes.add_evidence(record.id, item)
 
-    def rewrite_versions(self, record_id: str, rewrite: Callable[[Record], Record]) -> None:
+    def rewrite_versions(
+        self, record_id: str, rewrite: Callable[[Record], Record], rewrite_reason: Callable[[str], str] = str
+    ) -> None:
         """Erase every version of a record that has no evidence, and keep what `rewrite` makes of each."""
         versions = [
-            (rewrite(codec.record_from_json(event.payload["record"])), event.payload["reason"])
+            (rewrite(codec.record_from_json(event.payload["record"])), rewrite_reason(event.payload["reason"]))
             for event in self.records.events(record_id)
             if event.payload and event.type in (EventType.RECORD_ADDED, EventType.RECORD_REVISED)
         ]
@@ -219,14 +221,8 @@ class WriteTransaction(ReadTransaction):
             self._changes.erase(record_id, changed, purge=True)
             self.change_evidence(record_id, [rewrite(standing[event]) for event in changed if event in standing])
 
-    def forget(self, record_id: str, digests: Payload) -> None:
-        """Erase a record, leaving the digests by which it is known if it is stated again."""
-        held = self._held(record_id)
-        self._changes.erase(record_id, None, purge=True)
-        self._changes.add_tombstone(held.id, held.label, digests)
-
     def add_tombstone(self, tombstone_id: str, label: Label, digests: Payload) -> None:
-        """For a fact that was forgotten elsewhere."""
+        """The digests by which a forgotten record is known if it is stated again."""
         rules.check_label(self.principal, label)
         self._changes.add_tombstone(tombstone_id, label, digests)
 

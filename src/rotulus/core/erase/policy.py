@@ -7,6 +7,7 @@ from typing import Any
 from rotulus.core.access import entries, rules
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.values.entries import OBSERVED, Form
+from rotulus.core.values.errors import Refused
 from rotulus.core.values.events import EventType
 from rotulus.core.values.governance import CRISIS_KEEP_DAYS_MIN, Denied
 from rotulus.core.values.records import Record, RecordKind, Space
@@ -16,6 +17,7 @@ from rotulus.core.values.workspaces import Principal
 APPROVAL, STANDING, WITHDRAWN = "governance-approval", "standing-approval", "approval-revoked"
 TOMBSTONE, SEED_KIND = "tombstone", "crisis-seed"
 ANYONE = "*"
+_IDS_AT_ONCE = 500
 _HOW = "An approver runs `rotulus space approve {} --reason TEXT`."
 
 
@@ -32,6 +34,8 @@ def permit(
     True if it goes by an approval that was recorded before.
     """
     space = record.label.space
+    if record.kind is RecordKind.DOCUMENT:
+        require_own_document(writing.principal, record, "delete")
     if space is Space.COMMUNITY:
         return _approved(writing, record, approval, implied)
     if space is not Space.PERSONAL:
@@ -43,25 +47,28 @@ def permit(
     return False
 
 
-def permit_copies(writing: WriteTransaction, record_ids: Sequence[str]) -> list[str]:
-    """As `permit`, for all that was promoted from these records. Gives its ids."""
-    cleared, found = writing.cleared(), list[str]()
+def copies(reading: ReadTransaction, record_ids: Sequence[str]) -> list[Record]:
+    """All that was promoted from these records, and from those copies in turn."""
+    cleared, found = reading.cleared(), dict[str, Record]()
     while record_ids:
-        copies = cleared.records.window(entries.where(about=record_ids, form=[Form.ENTRY, Form.FACT]))
-        copies = [copy for copy in copies if copy.id not in found]
-        for copy in copies:
-            permit(cleared, copy, reason="What it was promoted from is forgotten.")
-        record_ids = [copy.id for copy in copies]
-        found += record_ids
-    return found
+        batches = (record_ids[start : start + _IDS_AT_ONCE] for start in range(0, len(record_ids), _IDS_AT_ONCE))
+        asked = (entries.where(about=batch, form=[Form.ENTRY, Form.FACT]) for batch in batches)
+        new = {copy.id: copy for only in asked for copy in cleared.records.window(only) if copy.id not in found}
+        found, record_ids = found | new, list(new)
+    return list(found.values())
 
 
-def erase_copies(writing: WriteTransaction, record_ids: Sequence[str]) -> list[str]:
-    """Erase what was promoted from these records, as far as its own space allows, and give its ids."""
-    gone = permit_copies(writing, record_ids)
-    for copy_id in gone:
-        writing.cleared().erase(copy_id)
-    return gone
+def permit_copies(writing: WriteTransaction, promoted: Sequence[Record]) -> None:
+    """Each copy is under the policy of its own space."""
+    for copy in promoted:
+        permit(writing.cleared(), copy, reason="What it was promoted from is forgotten.")
+
+
+def require_own_document(principal: Principal, document: Record, action: str) -> None:
+    """An agent may not forget memories, so it may not take away another's document that they rest on either."""
+    is_asset = not document.document.learn and document.label.space is not Space.PERSONAL
+    if not principal.person and document.author != principal.actor and not is_asset:
+        raise Refused(f"Only a person may {action} a document that someone else added.", hint="Ask a person to.")
 
 
 def erase_observed(writing: WriteTransaction, passages: Sequence[str]) -> None:

@@ -1,14 +1,13 @@
 """How long records are kept: turns by their age, the others by their space, and what is cached by its lifetime."""
 
 from rotulus.core.access import entries
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
-from rotulus.core.erase import policy
+from rotulus.core.erase import eraser
 from rotulus.core.settings import spaces
 from rotulus.core.values import kinds
 from rotulus.core.values.entries import Form
-from rotulus.core.values.records import TURNS, Filter, Record, RecordKind, Space, State
-from rotulus.core.values.shared import Fate
+from rotulus.core.values.records import TURNS, Record, RecordKind, Space, State
 from rotulus.core.values.time import DAY, Instant
 from rotulus.core.values.workspaces import Principal, Workspace
 
@@ -36,7 +35,7 @@ def expire(engine: Engine, principal: Principal, workspace: Workspace) -> int:
         with engine.gate.write(principal, workspace) as writing:
             for record in old[start : start + _BATCH_RECORDS]:
                 if writing.records.get(record.id) == record:  # else it has gone or changed in the meantime
-                    _erase(writing, record)
+                    eraser.erase_in(writing, record, eraser.Erasure(eraser.Cause.EXPIRED))
                     erased += 1
     return erased
 
@@ -58,14 +57,3 @@ def _expires_by_itself(record: Record) -> bool:
     if record.kind is RecordKind.ENTRY:
         return record.entry.form is not Form.POLICY
     return record.kind in kinds.standalone()
-
-
-def _erase(writing: WriteTransaction, record: Record) -> None:
-    is_cached = record.kind is RecordKind.ENTRY and record.entry.form is Form.CACHE
-    if record.label.space is Space.PUBLIC and not is_cached:
-        fields = {"kind": policy.kind_of(record), "reason": "Its time of retention ended."}
-        entries.decide(writing, Space.PUBLIC, policy.TOMBSTONE, fields, record.id)
-    is_whole = record.kind is RecordKind.DOCUMENT
-    parts = writing.records.all(Filter(kinds=(RecordKind.CHUNK,), parent=record.id)) if is_whole else []
-    for one in (record, *parts):
-        writing.erase(one.id, purge=not is_cached, fate=Fate.EXPIRED)

@@ -11,7 +11,7 @@ from rotulus.core.values.people import Aspect
 from rotulus.core.values.records import BELIEVED, Filter
 from rotulus.core.values.time import Instant
 
-ALL = "memory all"
+ALL, FORGOTTEN = "memory all", "memory forgotten"
 # Only what is believed stands on the following.
 CORE, STATIC, DYNAMIC, PREFERENCES = "memory core", "memory static", "memory dynamic", "memory preferences"
 _UNTIL = "memory until "
@@ -40,6 +40,8 @@ def shelves(record: Mapping[str, Any]) -> Iterator[str]:
     if basis := about.get("basis"):
         yield based_on(basis)
     if record["state"] not in BELIEVED:
+        if about.get("forgotten"):
+            yield FORGOTTEN
         return
     yield DYNAMIC if not about.get("static") else CORE if detail.get("salience", 0) >= _CORE_SALIENCE else STATIC
     yield family(detail["subject"], detail["predicate"])
@@ -88,7 +90,7 @@ class Memories:
         )
         return list(codec.loads(f"[{','.join(body for (body,) in self._session.rows(sql, found.values))}]"))
 
-    def among(self, numbers: Sequence[int], shelf: str, only: Filter, now: Instant) -> list[int]:
+    def among(self, numbers: Sequence[int], shelf: str, only: Filter, now: Instant | None) -> list[int]:
         """Those that stand on the shelf, newest first."""
         found, kept = self._on(shelf, only, now), list[int]()
         for batch in batches(numbers):

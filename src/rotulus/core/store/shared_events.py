@@ -82,6 +82,14 @@ class SharedEvents:
     def of_record(self, record_id: str) -> list[Shared]:
         return self._select(Clause("s.record = ?", (record_id,)))
 
+    def secrets_of(self, record_ids: Sequence[str], holding: Collection[str] | None = None) -> dict[str, str]:
+        """The holder's secret of each of these records' events, by its id; or only of those with such a passage."""
+        events = [event for record_id in record_ids for event in self.of_record(record_id)]
+        if holding is not None:
+            wanted = [codec.dumps(passage)[1:-1] for passage in holding]
+            events = [event for event in events if any(map(codec.dumps(event.body).__contains__, wanted))]
+        return {event.id: event.holder_secret for event in events}
+
     def with_ids(self, ids: Sequence[str]) -> list[Shared]:
         return [
             found for batch in batches(ids) for found in self._select(Clause(f"s.id IN ({marks(batch)})", (*batch,)))

@@ -114,6 +114,12 @@ def of(sentence: str) -> Gist:
     return Gist(words, frozenset(negated), numbers, named | (words & _words(_PARTS)), frozenset(order))
 
 
+def strict(sentence: str) -> Gist:
+    """With the words that say little in a rule and much of a person: "likes peanuts" is not "avoids peanuts"."""
+    said, fillers = of(sentence), _vocabulary()[0] - STOP_WORDS
+    return said._replace(words=said.words | fillers.intersection(terms(sentence)))
+
+
 def same(one: Gist, other: Gist) -> bool:
     """Rewordings of one fact. Negation, numbers, names and scope keep facts apart."""
     differing, shared = one.words ^ other.words, one.words & other.words

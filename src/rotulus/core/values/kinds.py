@@ -36,6 +36,10 @@ class Kind(NamedTuple):
     caption_fields: tuple[str, ...] = ()  # the first of these that is not empty describes the record in a list
     has_history: bool = False  # a read as of an earlier time gives the version of that time
     part_of: RecordKind | None = None  # its parent is a record of this kind, and it is listed and erased with that
+    # Names, as `module:function`, a context manager that the eraser enters before it erases such a record and leaves
+    # after, to deal with whatever else goes. It takes the transaction, the record, the `Erasure`, and whether a
+    # recorded approval allows it.
+    dependants: str = ""
     # For a derived kind, the field with the ids of its source records. Whenever one of those is erased, reworded or
     # relabelled, the store erases the derived record in the same transaction.
     sources_field: str = ""
@@ -106,6 +110,7 @@ KINDS: Mapping[str, Kind] = {
         caption_fields=("kind",),
         has_history=True,
         keyword_fields=("entities", "keywords"),
+        dependants="rotulus.facts.erasure:fact_dependants",
     ),
     RecordKind.PAGE: Kind(
         "p",
@@ -113,6 +118,7 @@ KINDS: Mapping[str, Kind] = {
         Merge.WHOLE,
         text_fields=("title", "description", "pkf", "front"),
         caption_fields=("path",),
+        dependants="rotulus.core.erase.eraser:page_dependants",
         has_history=True,
     ),
     RecordKind.DOCUMENT: Kind(
@@ -121,11 +127,14 @@ KINDS: Mapping[str, Kind] = {
         Merge.WHOLE,
         text_fields=("title", "name", "url", "ref", "context"),
         caption_fields=("title", "name", "url"),
+        dependants="rotulus.documents.storage:document_dependants",
     ),
     RecordKind.CHUNK: Kind(
         "c", _chunk, Merge.WHOLE, text_fields=("title",), caption_fields=("title",), part_of=RecordKind.DOCUMENT
     ),
-    RecordKind.TURN: Kind("t", _turn, Merge.WHOLE, caption_fields=("speaker",)),
+    RecordKind.TURN: Kind(
+        "t", _turn, Merge.WHOLE, caption_fields=("speaker",), dependants="rotulus.facts.erasure:turn_dependants"
+    ),
     RecordKind.ENTRY: Kind("e", _entry, Merge.WHOLE, caption_fields=("kind",)),
     RecordKind.EPISODE: Kind(
         "h",

@@ -27,3 +27,4 @@ class About(NamedTuple):
     sources: tuple[str, ...] = ()  # the documents and conversations that its evidence names
     reason: str = ""  # why it expires, if a caller said
     group: str = ""  # it replaces, extends and repeats only memories of the same group
+    forgotten: bool = False  # it expired because someone asked, so the words that it came from are not recalled either

@@ -35,7 +35,7 @@ class Shared(NamedTuple):
     visibility: str  # here: a person's private records have another name on their server
     via: str = ""  # the way by which it came; empty if it was made here
     leased: bool = False  # it came from this replica's server
-    secret: str = ""  # salts the digests of its private quotes
+    secret: str = ""  # salts the digests of its private quotes; for a `forget` event, the key of its sealed digests
     words: Sequence[str] = ()  # the quotes of which its body has digests. Once it has a record, that alone keeps them
     record: str = ""
     number: int = 0
@@ -43,6 +43,13 @@ class Shared(NamedTuple):
     @property
     def kind(self) -> str:
         return str(self.body["kind"])
+
+    @property
+    def holder_secret(self) -> str:
+        """What only a store that has the event can know. Its id does not give it away."""
+        from hashlib import sha256
+
+        return sha256(f"rotulus-holder-1\n{self.signature}".encode()).hexdigest()
 
 
 class Lease(NamedTuple):

@@ -65,6 +65,8 @@ def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: 
         click.echo(
             f"Erased {render.count(len(done.facts), 'fact')}, and passages of {render.count(done.turns, 'turn')}."
         )
+    for place in () if as_json else done.unreached:
+        click.echo(place, err=True)
 
 
 def _forget_entry(target: Target, request: dict[str, str | None], yes: bool, as_json: bool) -> bool:
@@ -86,8 +88,13 @@ def _forget_entry(target: Target, request: dict[str, str | None], yes: bool, as_
 def _confirm(reach: corrections.Reach, *, is_turn: bool) -> None:
     quoted = [f"  > {render.one_line(passage, 150)}" for passage in reach.passages]
     lines = ["This erases, for good:", *quoted[:is_turn], *(f"  {render.fact_line(fact)}" for fact in reach.facts)]
-    if others := reach.turns - is_turn:
-        lines += [f"and these passages of {render.count(others, 'turn')}:", *quoted[is_turn:]]
+    changed = [f"  {one.kind} {one.id[:8]}  {render.one_line(one.name, 100)}" for one in reach.others]
+    lines += [line for line, one in zip(changed, reach.others, strict=True) if one.erased]
+    reworded = [line for line, one in zip(changed, reach.others, strict=True) if not one.erased]
+    if turns := reach.turns - is_turn:
+        reworded.insert(0, f"  {render.count(turns, 'turn')}")
+    if reworded:
+        lines += ["and these passages:", *quoted[is_turn:], "of:", *reworded]
     click.echo("\n".join(lines), err=True)
     _ask_first()
 

@@ -10,7 +10,7 @@ from typing import Self
 
 from rotulus.core import audit, log, workspaces
 from rotulus.core.engine import AGENT, Engine
-from rotulus.core.erase import retention
+from rotulus.core.erase import eraser, retention
 from rotulus.core.jobs import runner
 from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import InvalidInput, NotFound
@@ -61,7 +61,7 @@ class _Purges:
         try:
             if (started := time.monotonic()) >= self._next or is_last:
                 self._asked.clear()
-                if not self._engine.purge():
+                if not eraser.purge(self._engine):
                     self._asked.set()
                 pause = max(_PURGE_PAUSE_SECONDS_MIN, _PURGE_PAUSE_TIMES * (time.monotonic() - started))
                 self._next = time.monotonic() + min(pause, _PURGE_PAUSE_SECONDS_MAX)

@@ -134,14 +134,18 @@ def _evidence(
         known = by_mark[canonical(item.mark)]
         same = [(event, evidence) for event, evidence in known if item.is_of(evidence)]
         if not same or (item.quote in words and not any(evidence.quote for _, evidence in same)):
-            successor = words.get(item.successor, "")
-            quote = GAP if item.successor and not successor else words.get(item.quote, "")
-            same = [("", parts.evidence_from(item.mark, quote, successor, item.event.by if item.event.via else ""))]
+            same = [("", _with_words(item, words))]
             known[:] = [*(one for one in known if not item.is_of(one[1])), *same]
         kept.update(event for event, _ in same)
         if not any(event for event, _ in same) and same[0][1] not in added:
             added.append(same[0][1])
     return added, [event for event in held if event not in kept]
+
+
+def _with_words(item: Item, words: Mapping[str, str]) -> Evidence:
+    successor = words.get(item.successor, "")
+    quote = GAP if item.successor and not successor else words.get(item.quote, "")
+    return parts.evidence_from(item.mark, quote, successor, item.event.by if item.event.via else "")
 
 
 def _checks(made: Record, held: Record | None) -> tuple[Check, ...]:

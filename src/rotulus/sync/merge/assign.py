@@ -15,18 +15,18 @@ from rotulus.sync.merge.outgoing import EventWriter
 class Assigner:
     """Within one transaction. `settle` shapes the records that it has touched."""
 
-    def __init__(self, writing: WriteTransaction, stating: EventWriter) -> None:
-        self._writing, self._stating, self._shaping = writing, stating, Applier(writing)
+    def __init__(self, writing: WriteTransaction, writer: EventWriter) -> None:
+        self._writing, self._writer, self._applier = writing, writer, Applier(writing)
         self._unshaped: dict[str, None] = {}
         self._words: dict[str, str] = {}
         self._carried = defaultdict[str, list[Evidence]](list)
 
     def rejudge(self, record: Record) -> None:
-        self._shaping.rejudge(record)
+        self._applier.rejudge(record)
 
     def add_quotes(self, again: Shared, record_id: str) -> None:
         """Of an event that is held, and may have come without its private quotes before."""
-        self._words |= fold.words_of(again._replace(words=self._stating.graves.living_words(again)))
+        self._words |= fold.words_of(again._replace(words=self._writer.tombstones.living_words(again)))
         self.touch(record_id)
 
     def settle(self) -> None:
@@ -41,26 +41,26 @@ class Assigner:
             for event in shared.with_handles(sorted(subjects)):
                 self.touch(event.record)
         for record_id in self._unshaped:
-            self._shaping.shape(record_id, self._words, self._carried[record_id])
-        self._shaping.settle()
+            self._applier.shape(record_id, self._words, self._carried[record_id])
+        self._applier.settle()
         for emptied in (self._unshaped, self._words, self._carried):
             emptied.clear()
 
     def restate(self, record: Record) -> None:
         is_new = not self._writing.shared.records_among([record.id])
-        if record.id in self._unshaped or (event := self._stating.restate(record)) is None:
+        if record.id in self._unshaped or (event := self._writer.restate(record)) is None:
             return
         others = [id for id in self._records_of(event) if id != record.id]
         if others or not is_new or VERDICT in event.body.get("parts", ()):
             self._unshaped[record.id] = None
             self._join([*others, record.id])
         elif record.kind is RecordKind.FACT:
-            self._shaping.rejudge(record)
+            self._applier.rejudge(record)
 
     def touch(self, record_id: str) -> None:
         """It is to be shaped anew. What was changed in it here is stated first, or that would be lost."""
         if record_id not in self._unshaped and (record := self._writing.records.get(record_id)):
-            self._stating.restate(record)
+            self._writer.restate(record)
         self._unshaped[record_id] = None
 
     def place(self, event: Shared) -> None:
@@ -72,7 +72,7 @@ class Assigner:
 
     def hold(self, event: Shared, record_id: str, *, with_words: bool = False) -> None:
         """An event that came before its fact keeps its quotes, until there is a record to take them."""
-        event = event._replace(words=self._stating.graves.living_words(event))
+        event = event._replace(words=self._writer.tombstones.living_words(event))
         self._words |= fold.words_of(event)
         held = event._replace(record=record_id, words=event.words if with_words else ())
         self._writing.add_shared(held, handles.every(event))
@@ -127,7 +127,7 @@ class Assigner:
             return events, evidence
         writing.erase(record_id, purge=purge, fate=Fate.DROPPED)
         if record.kind is RecordKind.FACT:
-            self._shaping.rejudge(record)
+            self._applier.rejudge(record)
         for copy in filter(None, (writing.records.get(event.id[:16], PAGES) for event in events)):
             if not writing.shared.of_record(copy.id):
                 writing.erase(copy.id, purge=purge, fate=Fate.DROPPED)

@@ -5,9 +5,9 @@ from itertools import combinations
 from rotulus.core.text import gist
 from rotulus.core.values.records import RecordKind, Ruling
 from rotulus.core.values.shared import ENDING, FORGETTING, VERDICT, WORDING, Shared
+from rotulus.facts.identity import first_wording
 from rotulus.sync.merge.parts import digest
 
-_SAID = "said:"  # begins the keys of the facts that are told apart by their words
 _PAIRED_WORDS_MAX = 12
 
 
@@ -37,7 +37,7 @@ def likenesses(event: Shared) -> list[str]:
 
     Rewordings share three words in four, and so a pair among the first quarter of their words, in any fixed order.
     """
-    said = _first_wording(event)
+    said = _first_gist(event)
     if said is None:
         return []
     words = sorted(said.words, key=digest)
@@ -49,20 +49,15 @@ def likenesses(event: Shared) -> list[str]:
 
 def alike(one: Shared, other: Shared) -> bool:
     """What someone asked to have remembered is merged only when no word is lost by it."""
-    said, also = _first_wording(one), _first_wording(other)
+    said, also = _first_gist(one), _first_gist(other)
     if said is None or also is None or (one.visibility, _scope(one)) != (other.visibility, _scope(other)):
         return False
     return (gist.identical if one.body.get("exact") or other.body.get("exact") else gist.same)(said, also)
 
 
-def said_in(key: str) -> str:
-    """The words with which a fact was first stated, if its key has them."""
-    return key.split(":", 2)[-1] if key.startswith(_SAID) else ""
-
-
-def _first_wording(event: Shared) -> gist.Gist | None:
+def _first_gist(event: Shared) -> gist.Gist | None:
     wording = event.body.get("parts", {}).get(WORDING)
-    if not wording or event.body.get("over") or not said_in(event.body["key"]):
+    if not wording or event.body.get("over") or not first_wording(event.body["key"]):
         return None
     return gist.of(wording["text"])
 

@@ -12,7 +12,7 @@ from rotulus.sync.merge import parts
 from rotulus.sync.merge.assign import Assigner
 from rotulus.sync.merge.erasures import ErasureApplier
 from rotulus.sync.merge.outgoing import EventWriter
-from rotulus.sync.merge.tombstones import Tombstones, tombstone_ids
+from rotulus.sync.merge.tombstones import Tombstones, origin, tombstone_ids
 
 _ERASURES = "shared:erasures"  # a bookmark: the place in the ledger up to which they have been stated
 _RECORDS_AT_ONCE = 500
@@ -25,9 +25,9 @@ class Merger:
     def __init__(
         self, writing: WriteTransaction, signer: Signer, name: Callable[[str], str], sight: ReadTransaction
     ) -> None:
-        self._writing, self._stating = writing, EventWriter(writing, signer, name)
-        self._placing = Assigner(writing, self._stating)
-        self.burying = ErasureApplier(writing, self._stating, self._placing, sight)
+        self._writing, self._writer = writing, EventWriter(writing, signer, name)
+        self._assigner = Assigner(writing, self._writer)
+        self.erasures = ErasureApplier(writing, self._writer, self._assigner, sight)
 
     def state(
         self, mark: str, may_leave: Callable[[Sequence[Record]], Iterable[Record]], *, wholly: bool = True
@@ -50,8 +50,8 @@ class Merger:
             leaving, stated = {record.id for record in may_leave(records)}, writing.shared.records_among(ids)
             for record in records:
                 if record.id in leaving or record.id in stated:
-                    self._placing.restate(record)
-        self._placing.settle()
+                    self._assigner.restate(record)
+        self._assigner.settle()
         writing.put_local_state({mark: str(writing.sequence if last == end else last)}, of_owner=True)
         return last == end
 
@@ -67,27 +67,28 @@ class Merger:
         self._state_erasures()
         closing = [event for event in new if event.kind in (FORGETTING, ENDING)]
         if closing:
-            self.burying.close(closing)
+            self.erasures.close(closing)
         known = shared.voided(ids, everywhere=expired_too) if closing else known
         for event in new:
             if event.kind not in (FORGETTING, ENDING) and event.id not in known and self._admit(event):
                 taken.append(event)
-        private = {event.id: event for event in events if event.secret and event.id in known}
+        private = {event.id: event for event in events if event.secret and event.id in known and "key" in event.body}
         for event in shared.with_ids(list(private)):
-            self._placing.add_quotes(private[event.id], event.record)
-        self._placing.settle()
+            self._assigner.add_quotes(private[event.id], event.record)
+        self._assigner.settle()
         return closing + taken
 
     def drop(self, events: Sequence[Shared]) -> None:
         """Be as if these had never come."""
         for tombstone_id in (id for event in events if event.kind == FORGETTING for id in tombstone_ids(event)):
             self._writing.lift_tombstone(tombstone_id)
-        self._placing.strike({event.id for event in events})
-        self._placing.settle()
+        repeated = {origin(event) for event in events if event.kind == FORGETTING}
+        self._assigner.strike({event.id for event in events} | repeated)
+        self._assigner.settle()
 
     def record_of(self, event: Shared) -> Record | None:
         """The record that an event would change, if this store has it."""
-        return next(filter(None, map(self._writing.records.get, self._placing.holders(event))), None)
+        return next(filter(None, map(self._writing.records.get, self._assigner.holders(event))), None)
 
     def _state_erasures(self) -> None:
         writing = self._writing
@@ -98,25 +99,28 @@ class Merger:
         for event in events:
             stored = event.payload or {}
             if event.type == EventType.TOMBSTONE_ADDED and "under" not in stored["digests"]:
-                forgettings.append(self._stating.forget(event.record, stored, erased[event.record], event.actor))
+                forgettings.append(self._writer.forget(event.record, stored, erased[event.record], event.actor))
             elif (gone := stored.get("shared")) and gone["fate"] == Fate.DELETED:
                 erased[event.record] += gone["ids"]
                 if event.record not in buried:
-                    self._stating.end(gone["ids"], parts.label_of(gone), event.actor)
+                    self._writer.end(gone["ids"], parts.label_of(gone), event.actor)
             elif event.type == EventType.PAYLOADS_ERASED and stored["whole"] and not gone:
                 for lost in writing.shared.starting_with(event.record):  # someone has settled a conflict
-                    self._placing.touch(lost.record)
+                    self._assigner.touch(lost.record)
         if forgettings:
-            self.burying.bury(Tombstones(forgettings), unstated_too=False)
+            self.erasures.erase_matching(Tombstones(forgettings), unstated_too=False)
         if writing.sequence != after:
             self.pass_over(_ERASURES)
 
     def _admit(self, event: Shared) -> bool:
-        writing, graves = self._writing, self._stating.graves
-        if graves.is_dead(event):
+        writing, tombstones = self._writing, self._writer.tombstones
+        if event.id in tombstones.named and tombstones.named[event.id] not in event.body.get("despite", ()):
             return False
-        for defied in filter(None, map(graves.events.get, event.body.get("despite", ()))):
-            for tombstone_id in tombstone_ids(defied):
+        if tombstones.is_dead(event):
+            self._writer.forget_again([event])
+            return False
+        for overridden in filter(None, map(tombstones.events.get, event.body.get("despite", ()))):
+            for tombstone_id in tombstone_ids(overridden):
                 writing.lift_tombstone(tombstone_id)
-        self._placing.place(event)
+        self._assigner.place(event)
         return True

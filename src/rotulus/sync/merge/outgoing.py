@@ -3,7 +3,7 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -16,10 +16,11 @@ from rotulus.core.values.records import Label, Record, RecordKind, Ruling, State
 from rotulus.core.values.shared import CHECK, ENDING, FORGETTING, VERDICT, WHOLE, WORDING, Fate, Shared
 from rotulus.core.values.steps import Voice
 from rotulus.facts.reconcile import authority
-from rotulus.sync.merge import handles, parts
+from rotulus.facts.tombstones import key_for
+from rotulus.sync.merge import handles, parts, sealing
 from rotulus.sync.merge.fold import Folded, Item
 from rotulus.sync.merge.parts import UNWRITTEN, canonical, digest
-from rotulus.sync.merge.tombstones import Tombstones, tombstone_ids
+from rotulus.sync.merge.tombstones import Tombstones, digests_of, tombstone_ids
 
 SIGNED_AS = b"rotulus-event-1\n"  # so that no other signature of a device can be passed off as an event's
 FOLLOWED_MAX = 20  # an event names this many of those before it, and all that are live
@@ -46,18 +47,41 @@ class EventWriter:
         self.writing, self._signer, self._name = writing, signer, name
 
     @cached_property
-    def graves(self) -> Tombstones:
+    def tombstones(self) -> Tombstones:
         return Tombstones(self.writing.shared.with_handles([FORGETTING]))
 
-    def graves_changed(self) -> None:
-        self.__dict__.pop("graves", None)
+    def tombstones_changed(self) -> None:
+        self.__dict__.pop("tombstones", None)
 
     def forget(self, record_id: str, tombstone: Payload, erased: Sequence[str], actor: str) -> Shared:
-        """A dictionary finds words by their digests, so those go only for a fact that may have left already."""
-        digests = tombstone["digests"] | {"under": self.writing.digest_key().hex()} | ({} if erased else {"gist": None})
-        body = {"kind": FORGETTING, "record": record_id, "digests": digests, "ends": list(erased)}
-        self.graves_changed()
-        return self._add(body, parts.label_of(tombstone), actor)
+        digests = dict(tombstone["digests"])
+        secrets = digests.pop("holders", {})
+        digests["under"] = key_for(digests, self.writing.digest_key()).hex()
+        if not secrets and not erased:  # it never left this store, so it ends elsewhere only the very same fact
+            digests["gist"] = None
+        body = {"record": record_id, "ends": list(erased)}
+        return self._add_forgetting(body, digests, secrets, parts.label_of(tombstone), actor)
+
+    def forget_again(self, dead: Iterable[Shared]) -> None:
+        """Repeat each forgetting for the holders of these events, who could not read it. A server does that itself."""
+        tombstones, by_origin = self.tombstones, defaultdict[str, list[Shared]](list)
+        for event in dead:
+            for first in tombstones.killing(event)[:1] if event.id not in tombstones.named else ():
+                by_origin[first].append(event)
+        for first, events in by_origin.items():
+            known = tombstones.events[first]
+            if "sealed" in known.body and not known.leased and (digests := digests_of(known)):
+                ends = [event.id for event in events if event.kind == RecordKind.FACT]
+                body = {"record": known.body["record"], "of": first, "ends": ends}
+                label = parts.label_of(known.body)._replace(visibility=known.visibility)
+                self._add_forgetting(body, digests, {event.id: event.holder_secret for event in events}, label, "")
+
+    def _add_forgetting(
+        self, body: Payload, digests: Payload, secrets: Mapping[str, str], label: Label, actor: str
+    ) -> Shared:
+        sealed, key = sealing.seal(digests, secrets)
+        self.tombstones_changed()
+        return self._add(body | {"kind": FORGETTING, "sealed": sealed}, label, actor, secret=key)
 
     def end(self, erased: Sequence[str], label: Label, actor: str) -> Shared:
         return self._add({"kind": ENDING, "ends": list(erased)}, label, actor)
@@ -80,27 +104,32 @@ class EventWriter:
             changes = self._of_whole(record, values, folded)
         if not (changes := {name: value for name, value in changes.items() if value}):
             return None
-        defied = self.graves.against(body | {"parts": values}, record.label.visibility)
-        standing = self.writing.records.tombstones() if defied else {}
-        if any(id in standing for forgetting in defied for id in tombstone_ids(self.graves.events[forgetting])):
+        if (overridden := self._overridden(record, body | {"parts": values}, folded)) is None:
             return None
-        said = self.writing.records.evidence([record.id])[record.id].values() if self.graves.events else ()
-        quoted = {
-            id
-            for item in said
-            for word in (item.quote, item.successor)
-            for id in self.graves.of_word(word, record.key, record.label.visibility)
-        }
-        standing = self.writing.records.tombstones() if quoted else {}
-        defied += [
-            id for id in quoted.difference(defied) if standing.keys().isdisjoint(tombstone_ids(self.graves.events[id]))
-        ]
-        body |= changes | ({"despite": sorted(defied)} if defied else {})
+        body |= changes | ({"despite": overridden} if overridden else {})
         actor = self.writing.last_actor(record.id)
         if body.get("again") and record.kind is RecordKind.PAGE:  # the events that its conflicts stood for are gone
             for copy in self.writing.records.keyed_from(record.kind, f"{record.key}#", ""):
                 self.restate(copy)
         return self._add(body, record.label, actor, record, secret if "evidence" in body else "")
+
+    def _overridden(self, record: Record, body: Payload, folded: Folded) -> list[str] | None:
+        """The forgettings that a person has overridden for this record. None if it states a fact that is forgotten."""
+        tombstones, visibility = self.tombstones, record.label.visibility
+        if not tombstones.events:
+            return []
+        stated = tombstones.against(body, visibility)
+        said = self.writing.records.evidence([record.id])[record.id].values()
+        words = (word for item in said for word in (item.quote, item.successor))
+        quoted = {id for word in words for id in tombstones.of_word(word, record.key, visibility)}
+        standing = self.writing.records.tombstones() if stated or quoted else {}
+        lifted = {id for id in (*stated, *quoted) if standing.keys().isdisjoint(tombstone_ids(tombstones.events[id]))}
+        if not lifted.issuperset(stated):
+            return None
+        # What this store cannot read, it takes over from the events that brought the fact back.
+        inherited = {id for event in folded.events for id in event.body.get("despite", ())}
+        unread = {id for id in inherited if id in tombstones.events and not digests_of(tombstones.events[id])}
+        return sorted(lifted | unread)
 
     def _unless_withdrawn(self, record: Record, events: list[Shared]) -> list[Shared]:
         """A record that got other readers, or became personal, ends for those who had it, and begins anew."""

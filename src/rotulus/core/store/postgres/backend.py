@@ -14,9 +14,9 @@ from psycopg_pool import ConnectionPool
 
 from rotulus.core.store import copy as copying
 from rotulus.core.store.backend import EVERY_WORKSPACE, Backend, Row, Session, telling
-from rotulus.core.store.postgres import migrations
+from rotulus.core.store.postgres import migrations, purge
 from rotulus.core.store.postgres.session import LOCKS, PostgresSession
-from rotulus.core.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, SqliteBackend
+from rotulus.core.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, PURGE_WAIT_SECONDS_MAX, SqliteBackend
 from rotulus.core.values.errors import Interrupted, InvalidInput, StoreError
 
 CONNECTIONS_MAX = 10  # of one process
@@ -80,8 +80,8 @@ class PostgresBackend:
             yield session
 
     def purge(self) -> bool:
-        """Dead rows and the write-ahead log are the database's own to reuse; docs/team.md says how to hurry that."""
-        return True
+        with self._translated(), self._pool.connection() as connection:
+            return purge.rewrite_tables(connection, min(self._wait, PURGE_WAIT_SECONDS_MAX))
 
     def faults(self) -> list[str]:
         return []
