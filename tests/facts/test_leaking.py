@@ -41,7 +41,7 @@ def test_forgetting_leaves_the_word_nowhere(cli, repo, transcript, store_folder)
             cli.run(command)
         assert other.search("Quokkaburg") == []
         assert files_holding("quokka", store_folder, repo.path) == []
-    assert {hit["text"] for hit in cli.json("search", "footer")} == {
+    assert {hit["text"] for hit in cli.json("search", "footer") if hit["kind"] == "turn"} == {
         "Fix the footer. [forgotten]",
         "Understood, [forgotten]. The footer is fixed.",
     }

@@ -8,7 +8,10 @@ from support.machines import Machine, bare_remote, everything_in
 from support.rotulus import files_holding
 
 from rotulus import Memory, Turn
+from rotulus.core.engine import OWNER, Engine
 from rotulus.core.text import home_paths
+from rotulus.documents import storage
+from rotulus.documents.intake import Draft
 
 SECRET = "Never mention Quokkaburg in commit messages."
 
@@ -113,3 +116,19 @@ def test_a_tombstone_that_the_first_release_exported_still_works(bo):
         bo.run("import", released / name)
     assert files_holding("quokka", bo.store) == []
     bo.run("remember", "Do not mention Quokkaburg in commit messages.", code=1)
+
+
+def test_a_deleted_document_goes_though_this_store_has_finished_reading_it(ana, bo, tmp_path):
+    with Memory.open(ana.store, workspace="w") as memory:
+        memory.remember("CI is Buildkite.")
+    with Engine.open(ana.store) as engine:  # with no job runner, so that it is exported unfinished
+        workspace = engine.gate.workspace(OWNER, "w", create=False)
+        document = storage.put(engine, OWNER, workspace, Draft("It is late.", title="Quokkaburg"))
+    ana.run("export", tmp_path / "before", "--personal", "--workspace", "w")
+    bo.run("import", tmp_path / "before", "--workspace", "w")
+    with Memory.open(bo.store, workspace="w") as memory:
+        memory.settle()
+    ana.run("document", "delete", document.id, "--yes", "--workspace", "w")
+    ana.run("export", tmp_path / "after", "--personal", "--workspace", "w")
+    bo.run("import", tmp_path / "after", "--workspace", "w")
+    assert bo.json("document", "list", "--workspace", "w") == []

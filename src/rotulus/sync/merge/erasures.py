@@ -42,6 +42,7 @@ class ErasureApplier:
         for event in writing.shared.with_ids(sorted(ended)):
             self._assigner.touch(event.record)
         self._assigner.settle()
+        ended |= self._end_progress(ended)
         going = self._wholly_ended(ended)
         for event in closing:
             writing.add_shared(event._replace(record=event.id[:16], words=()), handles.every(event))
@@ -53,6 +54,19 @@ class ErasureApplier:
             if not writing.records.get(record.id):
                 cause = Cause.UNSUPPORTED if record.kind is RecordKind.FACT else Cause.REPEATED
                 eraser.erase_leftovers(writing, record, Erasure(cause))
+
+    def _end_progress(self, ended: set[str]) -> set[str]:
+        """This store's job may have finished a document that was deleted meanwhile. That is no edit that keeps it."""
+        shared, also = self._writing.shared, set[str]()
+        documents = [event for event in shared.with_ids(sorted(ended)) if event.kind == RecordKind.DOCUMENT]
+        for record_id in dict.fromkeys(event.record for event in documents):
+            last = max(_revision(event) for event in documents if event.record == record_id)
+            left = [event for event in shared.of_record(record_id) if event.id not in ended]
+            own = [event for event in left if not event.via and _revision(event) <= last]
+            if own:
+                self._writer.end([event.id for event in own], parts.label_of(own[0].body), "")
+                also.update(event.id for event in own)
+        return also
 
     def _wholly_ended(self, ended: set[str]) -> list[Record]:
         shared = self._writing.shared
@@ -145,6 +159,10 @@ class ErasureApplier:
 
             writing.rewrite_evidence(record.id, rewrite)
             self._assigner.rejudge(record)
+
+
+def _revision(event: Shared) -> int:
+    return parts.whole_from(event.body, event.visibility).document.revision
 
 
 def _is_about(tombstones: Tombstones, record: Record) -> bool:
