@@ -121,13 +121,12 @@ def test_what_only_looks_like_a_command(surveyed, files, purpose):
 
 def test_a_command_has_its_text_and_witnesses(surveyed):
     found = surveyed(GO | {"Makefile": "test: build\n\tgo test ./...\n"} | workflow("make test"))
-    wrapper, plain = (claim for claim in found.commands if claim.predicate == "test")
+    [wrapper] = (claim for claim in found.commands if claim.predicate == "test")
     assert wrapper.text == "Run the tests with `make test`."
     assert [(item.ref, item.quote) for item in wrapper.evidence] == [
         ("Makefile", "test: build"),
         (".github/workflows/ci.yml", "- run: make test"),
     ]
-    assert (plain.object, plain.salience < 0.5) == ("go test ./...", True)
 
 
 def test_each_part_of_a_monorepo_has_commands_that_run_from_the_root(surveyed):
@@ -199,3 +198,25 @@ def test_a_name_that_a_shell_would_expand_makes_no_command(surveyed):
 def test_whether_a_command_line_still_has_its_task(repo, command, verdict):
     repo.write({"Makefile": "seed:\n\t./seed\n", "web/package.json": package(scripts={"build": "tsc"})})
     assert Tasks(repo.path).defines(command) is verdict
+
+
+@pytest.mark.parametrize(
+    ("build", "has_tests"),
+    [
+        ("test {\n    useJUnitPlatform()\n    enabled = false\n}\n", False),
+        ("tasks.named('test') {\n    testLogging { events 'failed' }\n    enabled = false\n}\n", False),
+        ("tasks.withType<Test> { enabled = false }\n", False),
+        ("test.enabled = false\n", False),
+        ("test {\n    // enabled = false\n    reports { html.enabled = false }\n}\njar { enabled = false }\n", True),
+    ],
+)
+def test_a_gradle_test_task_that_is_off_is_no_command(surveyed, build, has_tests):
+    found = surveyed({"build.gradle": build, "src/main/java/A.java": ""})
+    assert any(claim.predicate == "test" for claim in found.claims) is has_tests
+
+
+def test_the_go_module_that_ci_builds_gets_the_commands(surveyed):
+    ci = "jobs:\n  a:\n    steps:\n      - run: go test ./...\n        working-directory: app\n"
+    files = {"go.mod": "module old", "doc.go": "", "app/go.mod": "module app", "app/a.go": "", "app/b.go": ""}
+    found = surveyed(files | {".github/workflows/ci.yml": ci})
+    assert {claim.scope for claim in found.claims if claim.kind == "command"} == {"app"}

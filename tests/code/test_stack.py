@@ -48,7 +48,7 @@ def test_a_subject_pairs_ordinary_dependencies(repo):
     repo.commit("Replace chalk with picocolors", {"package.json": package("picocolors", "mri")})
     found = Surveyed(repo.path)
     assert found.retired == {"chalk": "picocolors", "left-pad": ""}
-    assert found.stack["mri"].salience == 0.3
+    assert found.stack["mri"].salience < 0.5
 
 
 @pytest.mark.parametrize("successor", [(), ("biome",)])

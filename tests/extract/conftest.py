@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rotulus.core.values.claims import BELIEF
+from rotulus.core.values.claims import BELIEF, SUGGESTIONS
 from rotulus.core.values.steps import Action, Call, Step, Voice
 from rotulus.core.values.time import SECOND, to_instant
 from rotulus.facts.code.checkout import Checkout
@@ -44,7 +44,8 @@ class Talk:
             for item in claim.evidence:
                 step = by_id[item.ref]
                 assert item.quote and item.quote in (step.call.command if step.call else step.text)
-                assert (item.origin, item.voice, item.at) == (self.name, step.voice, step.at)
+                assert (item.voice, item.at) == (step.voice, step.at)
+                assert item.origin in (self.name, SUGGESTIONS)
         return found
 
     def believed(self, repo=None):

@@ -20,7 +20,6 @@ def pitfalls(talk, repo=None):
             "uv run pytest tests/a.py",
             "`pytest` fails here: use `uv run pytest`.",
         ),
-        ("npm test", "sh: npm: command not found", "pnpm test", "`npm` fails here: use `pnpm`."),
         ("make e2e", "no browser", "HEADLESS=1 make e2e", "`make e2e` fails unless `HEADLESS` is set."),
         (
             "cargo test",
@@ -91,12 +90,13 @@ def test_a_refused_commit_tells_what_the_hook_runs(talk, repo, encoding, end):
     ]
 
 
-def test_a_linters_complaint_is_never_published(talk):
-    talk.shell(
-        "ruff check .", "\n".join(f"{name}.py:1:1: UP006 Use list for annotations" for name in "abc"), failed=True
-    )
-    assert ["UP006" in claim.text for claim in talk.believed()] == [True]
-    assert talk.published() == []
+def test_a_command_is_not_its_own_cure(talk):
+    talk.shell("cargo fmt --check", "Diff in a.rs", failed=True).shell("cargo fmt").shell("cargo fmt --check")
+    assert pitfalls(talk) == []
+
+
+def test_a_flag_that_skips_a_check_is_no_fix(talk):
+    assert pitfalls(talk.shell("npm test", "denied", failed=True).shell("npm test --no-sandbox")) == []
 
 
 def test_only_tasks_that_exist_today_are_commands(talk, repo):

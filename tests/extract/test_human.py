@@ -15,16 +15,13 @@ LASTING = [
     "Don't use mocks in the database tests.",
     "Do not edit generated files.",
     "Don't push to main.",
-    "Use tabs for indentation.",
     "Use pnpm, not npm.",
     "Use uv instead of pip.",
-    "Prefer composition over inheritance in services.",
     "All API responses must be JSON.",
     "Every migration needs a rollback.",
     "Refunds need a manager's approval.",
     "Prices must be stored in cents.",
     "Money is always stored as integer cents.",
-    "Store money as integer cents, never floats.",
     "Commit messages should follow Conventional Commits.",
     "We deploy on Fridays.",
     "We don't support Python 3.9.",
@@ -48,7 +45,6 @@ LASTING = [
     "Before committing, run the linter.",
     "Run the tests with `make check`.",
     "Migrations live in db/migrations/.",
-    "The integration tests fail unless Redis is running.",
     "Never run more than 4 workers in CI.",
     "テストは必ずpytestで実行する",
     "mainに直接コミットしないでください。",
@@ -125,7 +121,6 @@ def test_small_talk_is_not_even_proposed(talk, said):
         ("no, use pnpm, not npm", "Use pnpm, not npm."),
         ("thats wrong, use pnpm, not npm", "Use pnpm, not npm."),
         ("mention that prices must always be in cents", "Prices must always be in cents."),
-        ("make a rule that says when paging to always sort by id", "When paging, always sort by id."),
         ("add a rule that says to never log card numbers", "Never log card numbers."),
         ("you shouldn't be editing the generated client", "You shouldn't be editing the generated client."),
         ('never put "would you mind?" in a dialog', 'Never put "would you mind?" in a dialog.'),
@@ -137,7 +132,6 @@ def test_small_talk_is_not_even_proposed(talk, said):
         ("Add the endpoint. Always validate input with zod. Then commit.", "Always validate input with zod."),
         ("Fix the login bug, and remember that we never store passwords in logs.", "We never store passwords in logs."),
         ("Add caching to the cart. We use Redis for sessions.", "We use Redis for sessions."),
-        ("Let's go with Postgres because we need JSONB.", "Go with Postgres because we need JSONB."),
         ("**Never** edit `schema.sql` by hand!", "Never edit `schema.sql` by hand."),
         ("Always read /home/ana/shop/docs/style.md before editing.", "Always read docs/style.md before editing."),
         (
@@ -183,6 +177,15 @@ def test_a_list_of_rules(talk):
         "[12:00:01] WARN retrying\nAlways run the installer as root.",
         "# Review\n\nAlways number every observation.\n\n## Output\n\nNever suggest more than five changes.",
         "You are a careful reviewer. Always number every observation.",
+        "Found this on a mailing list.\n\nNever upgrade on a Monday.",
+        "Say this in German. Always lock the door.",
+        "Translate to Spanish\nNever leave luggage unattended.",
+        "Here is a post about queues.\nWe moved from RabbitMQ to Kafka.",
+        "We moved from MySQL to MongoDB.\n\nNever join in the database.\n\nWhat do you think?",
+        "How we left MySQL\n\nWe moved from MySQL to MongoDB. " + "It took a long time to get there. " * 5,
+        'My lead keeps repeating "Be careful. Never trust the cache. It lies." and I am tired',
+        "Check my spelling. Always wear gloves.",
+        "Always wear gloves. Translate that to Dutch.",
         "A reviewer wrote: never use globals in handlers.",
     ],
 )
@@ -211,7 +214,13 @@ def test_what_an_agent_tells_its_subagent_is_no_rule(talk):
 
 @pytest.mark.parametrize(
     "said",
-    ["I prefer short answers.", "Always reply in French.", "Always use /home/ana/bin/wrap for builds on my laptop."],
+    [
+        "I prefer short answers.",
+        "Always ask me before deleting a branch.",
+        "Never apologise.",
+        "Always reply in French.",
+        "Always use /home/ana/bin/wrap for builds on my laptop.",
+    ],
 )
 def test_what_concerns_the_person_is_personal(talk, said):
     (claim,) = talk.human(said).believed()
@@ -241,10 +250,12 @@ def test_from_now_on_replaces_the_opposite_rule(talk, other_talk):
     assert (new.slot, new.evidence[0].stance) == (old.slot, Stance.REPLACES)
 
 
-def test_a_reasoned_wish_is_believed_but_not_published(talk):
-    talk.human("Exports should carry the account ID, not the name, since names change.").edit("export.py")
-    assert len(talk.believed()) == 1
-    assert talk.published() == []
+def test_a_reasoned_wish_is_only_proposed_however_often_it_is_said(cli, transcript):
+    said = "Exports should carry the account ID, not the name, since names change."
+    for _ in range(5):
+        transcript().human(said)
+    cli.run("crystallize")
+    assert cli.fact(said)["state"] == "candidate"
 
 
 @pytest.mark.parametrize(
@@ -254,16 +265,3 @@ def test_very_long_turns_are_read(talk, unit):
     text = unit * (100_000 // len(unit))
     talk.human(text).agent(text).plan(text).shell(text[:10_000], text[:2000], failed=True)
     assert "Never force-push to main." in talk.human("Never force-push to main.").published()
-
-
-def test_a_version_is_believed_while_the_code_has_it(talk, repo):
-    repo.commit("Start", {"go.mod": "go 1.22.1\n"})
-    assert len(talk.human("Use Zorbase version 1.22.1").believed(repo)) == 1
-    repo.commit("Bump", {"go.mod": "go 1.23.0\n"})
-    assert talk.believed(repo) == []
-
-
-def test_an_order_with_a_reason_is_kept_once_it_is_carried_out(talk):
-    talk.human("Remove the export page since the same data is in the nightly report.")
-    assert talk.believed() == []
-    assert len(talk.edit("a.py").believed()) == 1

@@ -147,7 +147,7 @@ def test_a_fact_goes_stale_with_its_script_and_returns_with_it(cli, repo):
         repo.commit("Change", {"README.md": "Shop\n", **files})
         cli.run("crystallize")
         seen.append((cli.fact("seed.sh")["state"], "seed.sh" in cli.block()))
-    assert seen == [("verified", True), ("stale", False), ("verified", True)]
+    assert seen == [("active", True), ("stale", False), ("active", True)]
 
 
 def test_the_code_retires_what_was_said_and_a_later_word_is_only_a_dispute(cli, repo, transcript):

@@ -77,7 +77,7 @@ def test_an_agents_account_is_believed_when_the_code_has_what_it_names(cli, serv
     repo.commit("Start", {"importer.py": "def parse_row(row): ...\n"})
     transcript().agent(CAUSE)
     outcome(cli, server, fact(CAUSE, "The importer silently drops rows unless `parse_row` gets bytes.", "pitfall"))
-    assert cli.fact("importer silently")["state"] == "verified"
+    assert cli.fact("importer silently")["state"] == "active"
 
 
 def test_a_fact_that_turns_its_quote_around_is_not_believed(cli, server, transcript):

@@ -32,13 +32,12 @@ def test_a_candidate_is_listed_with_its_evidence_and_accepted(cli, propose):
     assert GUESS in cli.believed()
 
 
-def test_a_well_argued_remark_is_offered_before_a_passing_word_of_the_human(cli, transcript):
-    transcript().human("The export should have a new header").agent("Done.").edit("export.py")
-    reason = "Celery probably drops a job silently unless `ACKS_LATE` is set, because it must never run one twice."
-    transcript().human("fix it").shell("pytest", "1 failed", failed=True).edit("jobs.py").agent(f"Root cause: {reason}")
+def test_an_instruction_is_offered_before_a_passing_wish(cli, transcript):
+    transcript().human("Do not update the seed data.")
+    transcript().human("The export should have a header").agent("Done.").edit("export.py")
     cli.run("crystallize")
     first, second = waiting(cli)
-    assert "Celery" in first and "export" in second
+    assert "seed" in first and "export" in second
 
 
 def test_an_edit_keeps_the_id_and_outlasts_its_source(cli, transcript):

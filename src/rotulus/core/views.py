@@ -30,6 +30,7 @@ class Evidence:
     voice: str  # human, plan, agent, tool or code
     stance: str  # holds, replaces or ends
     by: str | None = None  # who stated it, if that was on another device
+    rule: str | None = None  # the rule that picked the quote out of a conversation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -159,7 +160,8 @@ def hit(
 
 def _evidence(item: claims.Evidence) -> Evidence:
     kinds = {"source": item.source.value, "voice": item.voice.value, "stance": item.stance.value}
-    return Evidence(ref=item.ref, quote=item.quote, at=to_datetime(item.at), by=item.by or None, **kinds)
+    at = to_datetime(item.at)
+    return Evidence(ref=item.ref, quote=item.quote, at=at, by=item.by or None, rule=item.rule or None, **kinds)
 
 
 def to_json(value: object) -> Any:

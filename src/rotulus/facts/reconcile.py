@@ -1,11 +1,12 @@
 """Merging claims into the known facts: a repeat adds evidence, a replacement retires a fact, and the rest are new."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.text import screen
-from rotulus.core.values.claims import Claim, Evidence, FactKind, Rivalry, Source, Stance
+from rotulus.core.values.claims import INCIDENTAL, SUGGESTIONS, Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.core.values.errors import NotFound
 from rotulus.core.values.records import (
     FACTS,
@@ -61,7 +62,9 @@ class Reconciler:
 
     def absorb_code(self, claims: Iterable[Claim]) -> None:
         """Replace all evidence from the code with these claims."""
-        stated = {self.absorb(claim) for claim in claims}
+        is_known = partial(identity.existing, self._writing, visibility=self._label.visibility)
+        wanted = (claim for claim in claims if claim.salience > INCIDENTAL or is_known(claim))
+        stated = {self.absorb(claim) for claim in wanted}
         others = [record for record in self._records.all(FACTS) if record.id not in stated]
         evidence = self._records.evidence([record.id for record in others])
         for record in others:
@@ -320,6 +323,11 @@ def _evidence_changes(held: dict[str, Evidence], offered: Sequence[Evidence]) ->
         own = {event: item for event, item in held.items() if item.voice is Voice.CODE and not item.by}
         withdrawn = [event for event, item in own.items() if item not in offered]
         return [item for item in offered if item not in held.values()], copies + withdrawn
+    # The same words, read again, take the place of what was only a suggestion.
+    stronger = {(item.ref, item.quote) for item in offered if item.rule and item.origin != SUGGESTIONS}
+    suggestions = {event: item for event, item in held.items() if item.origin == SUGGESTIONS}
+    copies += [event for event, item in suggestions.items() if (item.ref, item.quote) in stronger]
+    held = {event: item for event, item in held.items() if event not in copies}
     known = {(item.ref, item.quote, item.stance) for item in held.values()}
     added = [item for item in offered if (item.ref, item.quote, item.stance) not in known]
     return added, copies + _excess_evidence(held, len(added))

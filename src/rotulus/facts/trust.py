@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from math import prod
 from typing import NamedTuple
 
-from rotulus.core.values.claims import BELIEF, Evidence, Rivalry, Source, Stance
+from rotulus.core.values.claims import BELIEF, Anchor, AnchorKind, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.core.values.records import Period, Record, Ruling, State
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import Instant
@@ -112,9 +112,18 @@ def _state(
         return State.DISPUTED, "another fact contradicts it"
     if _has_ruling(record, Ruling.APPROVED):
         return State.VERIFIED, "a person approved it"
-    if history.in_code or any(check.holds for check in record.fact.checks):
+    if history.in_code or _is_confirmed_by_checks(record):
         return State.VERIFIED, "today's code agrees"
     return State.ACTIVE, "its evidence is strong enough"
+
+
+def _is_confirmed_by_checks(record: Record) -> bool:
+    """Whether a check tests the claim itself. That a path or symbol exists says nothing of what is said about it."""
+    fact = record.fact
+    held = {check.anchor for check in fact.checks if check.holds}
+    if fact.kind is FactKind.COMMAND:
+        return any(anchor.kind is AnchorKind.SCRIPT and fact.object.endswith(anchor.name) for anchor in held)
+    return fact.predicate == "uses" and Anchor(AnchorKind.DEPENDENCY, fact.object) in held
 
 
 def _ended_state(ending: _Change, history: _History, successor: Case | None) -> tuple[State, str]:

@@ -29,6 +29,8 @@ from rotulus.search import embedding, usage
 TURN_EMBEDDING_SECONDS_MAX = 3.0
 _HISTORY = Filter(kinds=(RecordKind.EPISODE, RecordKind.TURN))
 CODE_BOOKMARK = "code"
+_SURVEY_VERSION = 2  # code that another version surveyed is surveyed again
+RULES_BOOKMARK = "rules version"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,11 +109,26 @@ def catch_up(
     if project.root:
         git.require(project.root)
     found = ingest.find(engine, principal, project, paths, tally)
+    _rejudge_once(engine, principal, project)
     commits = read_code(engine, principal, project, project.root) if project.root else 0
     ingest.read(engine, principal, project, found, checkout, tally)
     recheck(engine, principal, project, checkout)
     episodes.update(engine, principal, project)
     return found, commits
+
+
+def _rejudge_once(engine: Engine, principal: Principal, project: Project) -> None:
+    """Apply today's rules to what an earlier release learned."""
+    with engine.gate.read(principal, project.workspace) as reading:
+        if reading.local_state(RULES_BOOKMARK):
+            return
+        has_run_before = bool(reading.local_state(ingest.BOOKMARK))
+    with engine.gate.write(principal, project.workspace) as writing:
+        if has_run_before:
+            from rotulus.facts import upgrade
+
+            upgrade.rejudge(writing)
+        writing.put_local_state({RULES_BOOKMARK: "1"})
 
 
 def recheck(engine: Engine, principal: Principal, project: Project, checkout: Checkout) -> None:
@@ -130,7 +147,7 @@ def recheck(engine: Engine, principal: Principal, project: Project, checkout: Ch
 
 def read_code(engine: Engine, principal: Principal, project: Project, root: Path) -> int:
     excluded = Exclusions(engine, project)
-    fingerprint = f"{VERSION} {code.fingerprint(root)} {excluded.stamp}"
+    fingerprint = f"{VERSION} {_SURVEY_VERSION} {code.fingerprint(root)} {excluded.stamp}"
     with engine.gate.read(principal, project.workspace) as reading:
         if reading.local_state(CODE_BOOKMARK).get(CODE_BOOKMARK) == fingerprint:
             return 0

@@ -10,6 +10,8 @@ from rotulus.core.values.time import Instant
 # A fact is believed once its evidence weighs this much. Weights from independent origins add up like chances:
 # two of 0.4 make 0.64.
 BELIEF = 0.6
+SUGGESTIONS = "suggestions"  # the one origin of evidence that must not add up, however often it is repeated
+INCIDENTAL = 0.2  # the salience of what the code shows, but is worth a fact only once someone has spoken of it
 COMMAND_PURPOSES = ("install", "test", "lint", "format", "typecheck", "build", "run")
 
 
@@ -54,6 +56,7 @@ class Evidence(NamedTuple):
     successor: str = ""  # with ENDS: the `object` of the fact, of the same kind, that took its place
     branch: str = ""
     by: str = ""  # who stated it, if that was on another device
+    rule: str = ""  # the name of the rule that picked the quote out of a conversation
 
 
 class AnchorKind(StrEnum):

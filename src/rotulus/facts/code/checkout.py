@@ -7,12 +7,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from rotulus.core.io import git
 from rotulus.core.io.text_files import on_disk, to_text
 from rotulus.core.values.claims import Anchor, AnchorKind
-from rotulus.core.values.time import DAY, SECOND, Instant
+from rotulus.core.values.time import Instant
 from rotulus.facts.code.shell import invocations
 from rotulus.facts.code.tasks import TaskCall, Tasks, task_calls
 
@@ -22,7 +21,6 @@ RECENT_COMMITS_MAX = 30  # how far back a symbol that is missing today is looked
 LOGGED_COMMITS_MAX = 20_000
 # After this many searches, it is cheaper to read the code once and keep its words.
 _GREPS_BEFORE_READING = 2
-_PERIOD = 60 * DAY  # the history is read a period at a time
 
 _UNWALKED = frozenset({".git", ".hg", ".venv", "venv", "node_modules", "__pycache__", "target", "dist"})
 # Prose and saved chats go on naming a symbol after the code has dropped it.
@@ -41,15 +39,6 @@ _TASK_FILES = (
 )
 _WORD = re.compile(r"[A-Za-z0-9_]+")
 _WORD_BYTES = bytes(byte if _WORD.match(chr(byte)) else 32 for byte in range(256))
-_REVERT = re.compile(r'Revert "(.+)"')
-
-
-class Commit(NamedTuple):
-    id: str
-    at: Instant  # when it was written, which a rebase does not change
-    subject: str
-    paths: tuple[str, ...]
-    reverted: bool
 
 
 class Checkout:
@@ -58,7 +47,6 @@ class Checkout:
     def __init__(self, root: Path | None) -> None:
         self.root = root if root is not None and root.is_dir() else None
         self._greps = 0
-        self._periods: dict[int, list[Commit]] = {}
         self._words_known: dict[str, bool] = {}
         self._merged: dict[str, bool] = {}
 
@@ -112,18 +100,6 @@ class Checkout:
             there = self._search(unknown)
             self._words_known |= {word: word in there for word in unknown}
         return {name for name, words in wanted.items() if words and all(map(self._words_known.get, words))}
-
-    def holds_text(self, text: str) -> bool | None:
-        """Whether today's code has exactly this text. None without git."""
-        if not self._tracked:
-            return None
-        return bool(self._git("grep", "-lIF", "--no-textconv", "-e", text, *_CODE_ONLY))
-
-    def commits(self, since: Instant, until: Instant) -> list[Commit]:
-        """The commits in HEAD's history that were written in that time, oldest first."""
-        periods = range(since // _PERIOD, until // _PERIOD + 1)
-        found = (commit for period in periods for commit in self._commits_in(period) if since <= commit.at <= until)
-        return sorted(found, key=lambda commit: commit.at)
 
     def read(self, name: str) -> str:
         """A file of the project as text; empty if it is missing, a link, or too large."""
@@ -244,26 +220,6 @@ class Checkout:
             if b"\0" not in content[:8000]:
                 words.update(content.translate(_WORD_BYTES).split())
         return words
-
-    @cached_property
-    def _reverted(self) -> set[str]:
-        """The subjects of the commits that were reverted."""
-        subjects = self._git("log", f"-{LOGGED_COMMITS_MAX}", "--format=%s", "--grep=^Revert ")
-        return {revert[1] for subject in subjects if (revert := _REVERT.match(subject))}
-
-    def _commits_in(self, period: int) -> list[Commit]:
-        if period not in self._periods:
-            since, until = period * _PERIOD // SECOND, (period + 1) * _PERIOD // SECOND - 1
-            limits = f"--max-age={since}", f"--min-age={until}"
-            log = self._git(
-                "log", *limits, "--reverse", "--no-merges", "--no-renames", "--name-only", "--format=%x00%h %at %s"
-            )
-            self._periods[period] = commits = []
-            for entry in "\n".join(log).split("\0")[1:]:
-                head, *paths = filter(None, entry.split("\n"))
-                id, at, subject = head.split(" ", 2)
-                commits.append(Commit(id, int(at or 0) * SECOND, subject, tuple(paths), subject in self._reverted))
-        return self._periods[period]
 
 
 def _ends_in(name: str, tail: str) -> bool:

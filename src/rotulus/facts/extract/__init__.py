@@ -11,14 +11,13 @@ from rotulus.core.values.claims import BELIEF, Claim
 from rotulus.core.values.limits import FACT_CHARS_MAX
 from rotulus.core.values.steps import Step, Voice
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.extract.exchanges import evidence
+from rotulus.facts.extract.exchanges import REPEATED, evidence
 from rotulus.facts.extract.signs import looks_injected
 from rotulus.facts.extract.statements import statement
 
 __all__ = ["Extractor", "claims", "claims_of", "looks_injected", "statement"]
 
 Extractor = Callable[[Sequence[Step], Checkout], Iterable[Claim]]
-_PROPOSED = 0.4  # two conversations that agree make it believed
 
 
 def claims_of(step: Step, text: str, *, quote: str = "", sure: bool = True) -> list[Claim]:
@@ -26,7 +25,7 @@ def claims_of(step: Step, text: str, *, quote: str = "", sure: bool = True) -> l
     quote = quote or text
     if step.voice is Voice.TOOL or quote not in step.text or len(text) > FACT_CHARS_MAX:
         return []
-    return statement(text, evidence(step, quote, BELIEF if sure else _PROPOSED))
+    return statement(text, evidence(step, quote, BELIEF if sure else REPEATED, "a plugin"))
 
 
 def claims(steps: Sequence[Step], checkout: Checkout) -> list[Claim]:

@@ -1,14 +1,11 @@
-"""What today's code, and the commits since, make of something that was said."""
+"""Which of the paths and symbols that a sentence relies on are in today's code."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from rotulus.core.values.claims import Anchor, AnchorKind
-from rotulus.core.values.time import DAY, Instant
-from rotulus.facts.code.checkout import Checkout, Commit
+from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.extract.references import ANCHORS_MAX, references
-
-COMMIT_DAYS_MAX = 2  # how long after the work its commit is looked for
 
 
 class Grounding(NamedTuple):
@@ -32,10 +29,3 @@ def ground(texts: Iterable[str], checkout: Checkout) -> dict[str, Grounding]:
         )
         for text, anchors in named.items()
     }
-
-
-def commit_of(edited: Iterable[str], at: Instant, checkout: Checkout) -> Commit | None:
-    """The first commit after that time to change one of these files."""
-    names = {path.replace("\\", "/").rpartition("/")[2] for path in edited}
-    commits = checkout.commits(at, at + COMMIT_DAYS_MAX * DAY) if names else []
-    return next((commit for commit in commits if names & {path.rpartition("/")[2] for path in commit.paths}), None)

@@ -28,17 +28,24 @@ _PASSING = re.compile(
     r"|por ahora|esta vez|me (?:da|sale)|falla|falha|por enquanto|per ora|fallisce|пока|сейчас|падает)\b",
     re.I,
 )
-# A sentence that opens with an article describes something, unless it also says "must".
-_DESCRIBES = re.compile(r"(?:der|die|das|es|le|la|les|il|el|los|las|o|os|het|de) ", re.I)
 _MUST = re.compile(
-    r"\b(?:muss|müssen|soll\w*|darf|dürfen|werden|doi(?:t|vent)|faut|deben?|devem?|devono|moet\w*)\b", re.I
+    r"\b(?:muss|müssen|soll\w*|darf|dürfen|doi(?:t|vent)|faut|deben?|devem?|devono|moet\w*|долж\w+)\b", re.I
 )
+_ARTICLE = re.compile(r"(?:der|die|das|es|le|la|les|il|el|los|las|o|os|het|de) ", re.I)
+_SLAVIC_DESCRIPTION = re.compile(r"\b(?:всегда|никогда)(?: не)? (?!\w+(?:й|и|ь|те)\b)", re.I)
 _RULE_CHARS_MIN, _RULE_CHARS_MAX = 6, 200
 
 
 def is_foreign_rule(sentence: str) -> bool:
     if not _RULE_CHARS_MIN <= len(sentence) <= _RULE_CHARS_MAX:
         return False
-    if not _RULE.search(sentence.lower()) and (sentence.isascii() or not _UNSPACED_RULE.search(sentence)):
+    if _PASSING.search(sentence):
         return False
-    return not _PASSING.search(sentence) and not (_DESCRIBES.match(sentence) and not _MUST.search(sentence))
+    if not sentence.isascii() and _UNSPACED_RULE.search(sentence):
+        return True
+    found = _RULE.search(sentence.lower())
+    if found is None:
+        return False
+    # An order has its "always" among its first two words. Further on, it describes something, unless with "must".
+    is_order = sentence.count(" ", 0, found.start()) < 2 and not _ARTICLE.match(sentence)
+    return bool(_MUST.search(sentence)) or (is_order and not _SLAVIC_DESCRIPTION.search(sentence))

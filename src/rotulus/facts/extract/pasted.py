@@ -30,6 +30,40 @@ _MACHINE = re.compile(
 _TEMPLATE = re.compile(
     r"\s*(?:#{1,3} |---\n|<[\w-]+>|You are (?:an?|the|working|reviewing|implementing)\b|Your task\b)"
 )
+_TEXT = (
+    r"(?:article|post|blog|thread|forum|tweet|comment|e-?mail|message|paragraph|sentence|passage|quote|text|excerpt"
+    r"|essay|newsletter|book|guide|advice|tip|answer)s?"
+)
+# A sentence which says that the rest of the turn is someone else's text, or a text to work on.
+_PRESENTS = re.compile(
+    r"\b(?:saw|found|read|came across|copied|pasted?|pasting|got|received|sent(?: me| us)?|shared|posted|wrote)"
+    r" (?:this|these|the following)(?=[.:!]|$| (?:in|on|from|at|online|somewhere|today|yesterday)\b)"
+    r"|^(?:(?:please|can you|could you) )*(?:translate|proofread|rephrase|paraphrase|summari[sz]e"
+    r"|how (?:do|would) \w+ say)"
+    r"(?: (?:this|these|that|the following|to|into|for me)\b|\W*$)"
+    r"|\b(?:this|these|following) (?:\w+ )?(?:in|into|to) (?-i:[A-Z][a-z]+(?:ish|ese|an|ch|ic|ek|di))\b"
+    rf"|^(?:here(?:'s| is)|this is|(?:this is |copied |quoted? )?from|according to) (?:\S+ ){{0,4}}{_TEXT}\b[^,]*$"
+    r"|^(?:please )?(?:(?:fix|check|correct) (?:the|my) (?:grammar|spelling|english)\W*$"
+    r"|make this (?:sound|more (?:polite|formal|friendly|natural)))"
+    r"|^(?:переведи|übersetze|traduis|traduce|traduza|翻译)",
+    re.I,
+)
+# A last line which says that what came before it is someone else's text.
+_ASKS_ABOUT_IT = re.compile(
+    rf"\b(?:this|that|the above) {_TEXT}\b|^(?:translate|summari[sz]e|proofread|tl;?dr)\b"
+    r"(?: (?:this|that|it|the above)|\W*$)"
+    r"|^(?:any )?thoughts\b|^what do you (?:think|make)\b|^(?:do you )?agree\?|^is (?:this|that) (?:true|right)",
+    re.I,
+)
+# A weaker sign of either: words that point at something in the turn.
+_POINTS_AT_TEXT = re.compile(
+    rf"\b(?:this|these|following|an?|their|his|her) (?:\w+ )?{_TEXT}\b|\b(?:below|says|said|writes|wrote|told me)\W*$"
+    r"|\b(?<!do )(?<!did )(?<!fix )(?<!doing )(?<!like )(?<!remember )(?:this|the following)(?=\W*$| (?:in|on|from|for"
+    r"|into|out)\b)",
+    re.I,
+)
+_TITLE = re.compile(r"[A-Z][^\n]{8,90}(?<![.:!?,;])\n\n(?:[Bb]y |[A-Z][^\n]{150})")
+_QUOTATION = re.compile(r'"[^"]*"|“[^”]*”|«[^»]*»|„[^“”]*[“”]|「[^」]*」')
 _HEADING = re.compile(r"^[ \t]*#{1,4} \S", re.M)
 
 
@@ -44,7 +78,22 @@ def typed(step: Step) -> list[Passage]:
     kept = list(" " * own[-1][1])
     for start, end in own:
         kept[start : end + 1] = f"{text[start:end]}\n"
-    return passages("".join(kept), step.folder)
+    found = passages("".join(kept), step.folder)
+    presenting = next((index for index, passage in enumerate(found) if _PRESENTS.search(passage.text)), len(found))
+    return found[: presenting + 1]
+
+
+def stated(step: Step) -> list[Passage]:
+    """The typed passages that are surely the user's own statements. In doubt, a passage is left out."""
+    found = [] if _TITLE.match(step.text) else typed(step)
+    before, _, last_line = step.text.rstrip().rpartition("\n")
+    endings = [last_line[:TYPED_CHARS_MAX]] if before else [passage.text for passage in found[1:][-1:]]
+    if any(map(_ASKS_ABOUT_IT.search, endings)):
+        return []
+    pointing = next((index for index, passage in enumerate(found) if _POINTS_AT_TEXT.search(passage.text)), len(found))
+    quotations = [quotation.span() for quotation in _QUOTATION.finditer(step.text[:_END_CHARS])]
+    own = found[: pointing + 1]
+    return [passage for passage in own if not any(start <= passage.start < end for start, end in quotations)]
 
 
 def lists_rules(lead_in: str) -> bool:

@@ -1,7 +1,7 @@
 """A turn's prose as passages: sentences, cleared of markup, with the headings that they stand under."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from rotulus.core.text.sentences import spans
@@ -24,8 +24,6 @@ _PLACE = re.compile(
 )
 _DIGIT = re.compile(r"(?::|ines? ~?)\d")
 _EMPHASIS = re.compile(r"(`[^`]*`)|\*\*|(?<![\w*/.])\*(?=\w)([^*`]{1,60})\*(?![\w*])")
-_ASIDE = re.compile(r" \((?:[^()`]|`[^`]*`){12,}\)")
-_CLAUSE_END = re.compile(r" — |; |, (?:which|so|and|but|with) ")
 
 
 class Passage(NamedTuple):
@@ -37,8 +35,8 @@ class Passage(NamedTuple):
     listed: bool
 
 
-def passages(text: str, folder: str, wanted: Callable[[str, tuple[str, ...]], bool] | None = None) -> list[Passage]:
-    """Code, tables and quotations are left out, and paragraphs that are not `wanted`."""
+def passages(text: str, folder: str) -> list[Passage]:
+    """Code, tables and quotations are left out."""
     found = []
     headings: list[tuple[int, str]] = []
     for number, (start, end) in enumerate(_paragraphs(text)):
@@ -51,8 +49,6 @@ def passages(text: str, folder: str, wanted: Callable[[str, tuple[str, ...]], bo
             headings.append((level, plain(body.lstrip("#")[:FACT_CHARS_MAX]).rstrip(":")))
             continue
         above = tuple(name for _, name in headings)
-        if wanted and not wanted(body, above):
-            continue
         for first, last in spans(body):
             if last - first <= SENTENCE_CHARS_MAX and (words := plain(body[first:last], folder)):
                 found.append(Passage(words, start + first, start + last, above, number, listed))
@@ -85,17 +81,6 @@ def as_sentence(text: str) -> str:
     return (
         text if not text or text.endswith((".", "。", "！", '."', ".”", ".)")) or ord(text[-1]) > 0x2E7F else f"{text}."
     )
-
-
-def fitted(text: str, room: int = FACT_CHARS_MAX) -> str:
-    """The text if it fits; else without its asides, or up to the end of a clause; else nothing."""
-    if len(text) > room:
-        text = _ASIDE.sub("", text)
-    if len(text) <= room:
-        return text
-    cuts = [text[: match.start()] for match in _CLAUSE_END.finditer(text, room // 3, room)]
-    whole = [cut for cut in cuts if cut.count("`") % 2 == 0 and cut.count("(") == cut.count(")")]
-    return f"{whole[-1]}." if whole else ""
 
 
 def _paragraphs(text: str) -> Iterator[tuple[int, int]]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from rotulus.core.values.claims import BELIEF, Anchor, AnchorKind, Claim, FactKind, Rivalry
 from rotulus.core.values.limits import FACT_CHARS_MAX
-from rotulus.core.values.steps import Step
+from rotulus.core.values.steps import Action, Step, Voice
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.extract.exchanges import evidence, exchanges
+from rotulus.facts.extract.exchanges import evidence
 
 _SALIENCE, _BARE_SALIENCE = 0.55, 0.4
 _PREPARING_EXCHANGES = 3
@@ -21,14 +21,18 @@ _RELEASE_FILE = re.compile(
 
 
 def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
-    parts = exchanges(steps)
-    for index, part in enumerate(parts):
-        for step in part.steps:
-            call = step.call
-            if call and not call.failed and not call.declined and (tag := _TAG.search(call.command)):
-                preparing = parts[max(0, index + 1 - _PREPARING_EXCHANGES) : index + 1]
-                files = _release_files([path for earlier in preparing for path in earlier.edited()], checkout)
-                yield from _claims(step, tag, files)
+    edited: list[list[str]] = [[]]  # the files edited after each prompt
+    for step in steps:
+        call = step.call
+        if step.voice is Voice.HUMAN:
+            edited.append([])
+        elif call is None or call.failed or call.declined:
+            continue
+        elif call.action is Action.EDIT:
+            edited[-1] += call.paths
+        elif tag := _TAG.search(call.command):
+            recent = [path for paths in edited[-_PREPARING_EXCHANGES:] for path in paths]
+            yield from _claims(step, tag, _release_files(recent, checkout))
 
 
 def _claims(step: Step, tag: re.Match[str], files: list[str]) -> Iterator[Claim]:
@@ -38,7 +42,7 @@ def _claims(step: Step, tag: re.Match[str], files: list[str]) -> Iterator[Claim]
         # That the version is bumped goes without saying; that there is a changelog to keep does not.
         salience = _SALIENCE if any(_CHANGELOG.search(name) for name in files) else _BARE_SALIENCE
         anchors = tuple(Anchor(AnchorKind.PATH, name) for name in files)
-        seen = evidence(step, tag[0], BELIEF)
+        seen = evidence(step, tag[0], BELIEF, "a release that was made")
         yield Claim(
             FactKind.NOTE, text, "", "is released by", listed, (seen,), anchors, slot=f"release:{tag[1]}",
             rivalry=Rivalry.LATEST, salience=salience,

@@ -2,6 +2,8 @@
 
 import re
 
+from rotulus.facts.extract.wording import REASON
+
 _LEANS_BACK = re.compile(
     r"(?:this|that|these|those|it|its|they|their|both|otherwise|so|instead|then|which|same|the same|the latter"
     r"|the former|either|neither|such|(?:with|without|after|for|in) (?:this|that|it|them|these|those))\b(?!-)"
@@ -23,29 +25,57 @@ _NOUN_PHRASE = re.compile(
     r"\b(?:the|an?|our|every|each|any|all) \w|\bcode\b|\w\.\w|(?<=\w )[A-Z]\w|\b(?![Aa]lways)\w{4,}s\b"
     r"|\b(?:onto|into|from) \w+,"
 )
-_MAY_BE_NUMBERED = re.compile(r"\d|://| [A-E]\b")
 _NUMBERED = re.compile(
     r"#\d|\b(?:lines?|option|approach|step|phase|item|point|issues?|pr|task|finding|observation|part|round|case|section"
     r"|wave|fix|tier|scenario) \(?(?:\d|(?-i:[A-E])\b)|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b|https?://|\(\d\)"
     r"|^(?:for|re:?|address|on) \d",
     re.I,
 )
+_QUESTION = re.compile(
+    r"^(?:what|why|how|where|which|who|is|are|does|did|can|could|would|should|shall|will|has|have|do(?! not)) "
+    r"|^(?:should|would|could|is|does)n'?t "
+    r"|\b(?:(?:would|should|could|does|is|did|do|are)n'?t|can|could|would|should|did) (?:we|you|it|that|there|I)\b"
+    r"|\?(?:\s|$)|？|\b(?:right|yeah|no)\.?$",
+    re.I,
+)
+_UNFINISHED = re.compile(r"(?:[:：,]|\b(?:like|such as|and|or|the))$")
+# Words that tie a sentence to now, to the task at hand or to a guess.
+_MOMENT = re.compile(
+    r"\b(?:(?:for|right|just) now|^now|now(?=[.!]*$)|yet|today|tonight|yesterday|currently|at the moment|still"
+    r"|already|temporarily|until (?:I|we|you)|the (?:PR|plan|task|branch|issue|diff|fix|change|current|new|old|first"
+    r"|second|last)|any(?:thing| code| changes| files?| details)|(?:write|edit|change) (?:code|files)|else(?=[.!]*$)"
+    r"|^(?!never ).* again|^use \S+ skill|sub-?agents?"
+    r"|maybe|perhaps|probably|might|seems?|I (?:\w+ )?(?:think|guess|feel|wonder)|not sure)\b",
+    re.I,
+)
+_WORDS_MIN, _WORDS_MAX = 2, 40
 
 
-def leans_back(sentence: str) -> bool:
-    """Whether it opens by pointing at the sentence before."""
-    return bool(_LEANS_BACK.match(sentence))
+def stands_alone(sentence: str, quote: str) -> bool:
+    """Whether it is a whole statement that can be understood later. `quote` is the sentence as it was typed."""
+    bare = _QUOTED.sub("names", sentence)
+    if _QUESTION.search(bare) or _UNFINISHED.search(bare) or _NUMBERED.search(quote):
+        return False
+    if bare.isascii() and not _WORDS_MIN <= len(bare.split()) <= _WORDS_MAX:
+        return False
+    return not _MOMENT.search(main_clause(bare)) and not dangles(main_clause(bare))
+
+
+def main_clause(sentence: str) -> str:
+    """The sentence without its reason."""
+    reason = REASON.search(sentence)
+    return sentence[: reason.start()] if reason and reason.start() else sentence
 
 
 def dangles(sentence: str) -> bool:
     """Whether it points at something that it does not name."""
     bare = _QUOTED.sub("code", sentence)
-    if leans_back(bare) or _POINTS.search(bare, 4 if bare.lower().startswith("this ") else 0):
+    if _LEANS_BACK.match(bare) or _POINTS.search(bare, 4 if bare.lower().startswith("this ") else 0):
         return True
     pronoun = _PRONOUN.search(bare)
     return pronoun is not None and not _NOUN_PHRASE.search(bare, 0, pronoun.start())
 
 
 def is_of_the_moment(sentence: str) -> bool:
-    """Whether it names a numbered option, line, issue or commit, or a link."""
-    return bool(_MAY_BE_NUMBERED.search(sentence) and _NUMBERED.search(sentence))
+    """Whether it speaks of now, or names a numbered option, line, issue or commit, or a link."""
+    return bool(_MOMENT.search(sentence) or _NUMBERED.search(sentence))

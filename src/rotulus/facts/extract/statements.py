@@ -4,6 +4,7 @@ import re
 
 from rotulus.core.text.terms import content_terms
 from rotulus.core.values.claims import Anchor, AnchorKind, Claim, Evidence, FactKind, Rivalry, Stance
+from rotulus.core.values.steps import Voice
 from rotulus.facts.extract import wording
 from rotulus.facts.extract.forms import Usage, usage
 from rotulus.facts.extract.languages import is_foreign_rule
@@ -55,7 +56,9 @@ def statement(text: str, evidence: Evidence) -> list[Claim]:
         personal=is_personal(plain), suspect=looks_injected(text), expires=expiry(plain, evidence.at),
     )  # fmt: skip
     if command := command_in(plain):
-        return [claim._replace(kind=FactKind.COMMAND, predicate=command[0], object=command[1])]
+        # Only a person's command has a slot, by which it takes the place of the code's in a context file.
+        slot = f"command:{command[0]}:{claim.scope}" if evidence.voice is Voice.HUMAN else ""
+        return [claim._replace(kind=FactKind.COMMAND, predicate=command[0], object=command[1], slot=slot)]
     if not claim.suspect and (used := usage(plain)):
         return _stack_claims(claim, used)
     return [_in_slot(claim, plain)]

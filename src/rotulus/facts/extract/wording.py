@@ -30,6 +30,12 @@ OBLIGATION = any_of(
     r"always|never|must|mustn't|should|shouldn't|shall|(?:needs?|ha(?:ve|s)) to|do not|don't|forbidden|not allowed"
     r"|required|mandatory|from now on|make sure|^(?:every|each|all) (?:\S+ ){1,4}(?:needs?|requires?)"
 )
+DEMAND = any_of(r"must|should|shouldn't|we (?:don't|do not|no longer) (?:want|need)|instead of|rather than")
+# A sentence about what the screen shows is nearly always a request for one change.
+ON_SCREEN = any_of(
+    r"(?:show|display|render|click|scroll|expand|collaps|hid)(?:e|s|n|es|ed|den|ing)?|visible|buttons?|modals?|sidebar"
+    r"|tooltips?|dropdowns?|colou?rs?|fonts?|pages?|screens?"
+)
 IMPERATIVE = re.compile(
     r"(?:(?:in|for|when|before|after|on|if) [^,]{2,80}, )?(?:please |only )?"
     r"(?:use|run|keep|prefer|avoid|write|put|name|add|update|ask|follow|call|pass|bump|wrap|treat|stop|commit|document|fix)\b",

@@ -11,7 +11,6 @@ from rotulus.core.values.limits import FACT_CHARS_MAX, QUOTE_CHARS_MAX
 from rotulus.core.values.steps import Step, Voice
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.extract import pasted, statement
-from rotulus.facts.extract.cues import Cue, cues
 from rotulus.facts.extract.exchanges import evidence
 from rotulus.facts.extract.grounding import Grounding, ground
 from rotulus.facts.extract.prose import as_sentence, plain
@@ -19,6 +18,7 @@ from rotulus.facts.extract.signs import expiry, is_personal
 from rotulus.facts.extract.standalone import dangles
 from rotulus.facts.extract.statements import kind_of
 from rotulus.facts.identity import GAP
+from rotulus.facts.llm.cues import Cue, cues
 from rotulus.facts.llm.passages import Excerpt, Passage
 from rotulus.facts.llm.prompt import KINDS, Finding
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
-from rotulus.core.values.steps import Action, Step, Voice
+from rotulus.core.values.steps import Step, Voice
 from rotulus.facts.extract import looks_injected
-from rotulus.facts.extract.cues import Cue, cues, may_explain
 from rotulus.facts.extract.runs import runs
 from rotulus.facts.extract.wording import PUSHBACK
+from rotulus.facts.llm.cues import Cue, cues, may_explain
 
 EXCERPT_CHARS_MAX = 1200
 EXCERPTS_PER_STEP_MAX = 12
@@ -107,10 +107,10 @@ def _explained(step: Step) -> Iterator[Passage]:
 
 def _failure_with_fix(step: Step, number: int, failures: dict[str, _Failure]) -> Iterator[Passage]:
     """A command that failed, the agent's comment on it, and the similar command that then worked."""
-    for run in runs([step]) if step.call and step.call.action is Action.SHELL else ():
-        line = " && ".join(run.lines)
+    for _, run in runs([step]):
+        line = run.command
         purpose = next((word for word in ("test", "lint", "build", "install") if word in line), line.split()[0])
-        if run.failed:
+        if run.error:
             errors = "\n".join(found[0].strip() for found in _ERROR.finditer(step.text)) or step.text
             shown = _part(step, f"$ {line}\n{_opening(errors, _OUTPUT_CHARS)}")
             failures.setdefault(purpose, _Failure(shown, number, []))

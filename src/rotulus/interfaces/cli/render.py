@@ -64,7 +64,8 @@ def evidence_lines(item: Evidence) -> list[str]:
         where = "seen in a tool's run"
     where = f"{where}, from {one_line(item.by, 100)}" if where and item.by else where
     heading = f"{day(item.at)}  {where or f'{item.source} {item.ref}'}{', which ended it' * (item.stance == 'ends')}"
-    return [heading, *([f"            > {one_line(item.quote, 400)}"] if item.quote else [])]
+    quote = [f"            > {one_line(item.quote, 400)}"] if item.quote else []
+    return [heading, *quote, *([f"            rule: {one_line(item.rule, 100)}"] if item.rule else [])]
 
 
 def diff(text: str) -> str:

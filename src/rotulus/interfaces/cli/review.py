@@ -15,6 +15,7 @@ from rotulus.interfaces.cli.options import Where, json_option, open_target, prin
 
 _Action = Callable[..., views.Fact]
 # By option: its help, the names of its values, and what it does.
+OFFERED_MAX = 20
 _OPTIONS: dict[str, tuple[str, str, _Action]] = {
     "edit": ("Accept it in these words.", "ID TEXT", queue.edit),
     "merge": ("It says the same as INTO, which is kept and accepted.", "ID INTO", queue.merge),
@@ -51,9 +52,12 @@ def _decisions(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @_decisions
 @click.option("--list", "listing", is_flag=True, help="List what waits, and ask nothing.")
+@click.option("--all", "everything", is_flag=True, help=f"Offer all that waits, not only the best {OFFERED_MAX}.")
 @where_options
 @json_option
-def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | tuple[str, str], ...]) -> None:
+def review(
+    listing: bool, everything: bool, where: Where, as_json: bool, **decisions: tuple[str | tuple[str, str], ...]
+) -> None:
     """Decide on candidates and disputes, with their evidence.
 
     On a terminal, a key decides each. Options decide without asking; they may be repeated, and work on any fact.
@@ -83,6 +87,7 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
             print_json(items)
             return
         pages = _waiting_in_wiki(target)
+        items, rest = (items, []) if everything else (items[:OFFERED_MAX], items[OFFERED_MAX:])
         if not items:
             click.echo("No fact waits for you." if pages else "Nothing waits for you.")
         elif listing or not (sys.stdin.isatty() and sys.stdout.isatty()):
@@ -92,6 +97,8 @@ def review(listing: bool, where: Where, as_json: bool, **decisions: tuple[str | 
             )
         else:
             review_terminal.review_each(target, items)
+        if rest:
+            click.echo(f"`rotulus review --all` also offers the other {len(rest):,}.")
         if pages:
             click.echo(f"In the wiki, {pages}: `rotulus wiki curate candidates` lists them.")
 

@@ -55,9 +55,9 @@ def _failure(hook: Hook, payload: Payload, call: ToolCall) -> Event | None:
         return event
     if failed is False and not any(sign in call.command for sign in _HIDES_EXIT_CODE):
         return None
-    from rotulus.project.episodes import errors
+    from rotulus.core.text import command_errors
 
-    return event if errors.shows_failure(output) else None
+    return event if command_errors.shows_failure(output) else None
 
 
 def _event(moment: str, payload: Payload, call: ToolCall, text: str) -> Event:

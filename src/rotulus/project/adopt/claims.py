@@ -8,7 +8,7 @@ from rotulus.core.values.claims import Claim, Evidence, FactKind, Source
 from rotulus.core.values.limits import FACT_CHARS_MAX
 from rotulus.core.values.steps import Voice
 from rotulus.facts.extract import looks_injected, statement
-from rotulus.facts.extract.prose import Passage, as_sentence, fitted, passages
+from rotulus.facts.extract.prose import Passage, as_sentence, passages
 from rotulus.facts.extract.wording import IMPERATIVE
 from rotulus.project.adopt.note_files import Note
 
@@ -19,15 +19,24 @@ _WORDS_MIN = 3
 _COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
 _INDEX_LINE = re.compile(r"^[ \t]*(?:[-*] \[[^\]\n]*\]\([^)\n]*\.md\).*|@\S+)$", re.M)
 _LEANS_BACK = re.compile(r"(?:it|they|th(?:is|at|ese|ose)(?! (?:project|repo))|otherwise|why|how to apply)\b", re.I)
+# Under a heading that is itself a prohibition, each item completes it.
 _FORBIDS = re.compile(
-    r"\W*(?:never(?: do)?|do(?: not|n'?t)s?(?: do)?|avoid|forbidden|bad|wrong|anti-?patterns?|common mistakes"
-    r"|(?:things|patterns) to avoid|what not to do|.*\b(?:must|should|do) (?:not|never))"
+    r"\W*(?:never(?: do)?|do(?: not|n'?t)s?(?: do)?|avoid|forbidden|what not to do"
+    r"|.*\b(?:must|should|do) (?:not|never))"
     r"(?: this| these| the following)?\W*",
     re.I,
+)
+# Under a heading that only names bad practice, an item may be the mistake or its remedy.
+_NAMES_MISTAKES = re.compile(
+    r"\W*(?:bad|wrong|(?:\w+ )?(?:anti-?patterns?|mistakes)|\w+ to avoid)(?: to avoid)?\W*", re.I
+)
+_HAS_OWN_SENSE = re.compile(
+    r"^(?:✅|always|prefer|only)|\b(?:never|not|don't|no|avoid|must|should|instead|rather than)\b|→|->", re.I
 )
 _CONDITION = re.compile(r"(?:when|if|before|after|while|unless|only)\b", re.I)
 _ANNOUNCES = re.compile(r"\b(?:rules|guidelines|conventions|important|notes?|do|always)\W*$", re.I)
 _NEGATED = re.compile(r"\W*(?:never|do not|don't|no|avoid)\b", re.I)
+_GERUND = re.compile(r"[A-Za-z-]{3,}ing (?!.*\b(?:is|are)\b)")
 
 
 def claims(note: Note) -> Iterator[list[Claim]]:
@@ -38,7 +47,7 @@ def claims(note: Note) -> Iterator[list[Claim]]:
         sentence = _standing_alone(passage, lead_in)
         if sentence and note.applies_to:
             sentence = f"{sentence.removesuffix('.')} (in {note.applies_to})."
-        if not (sentence := fitted(sentence)):
+        if not sentence or len(sentence) > FACT_CHARS_MAX:
             yield []
             continue
         line = text[text.rfind("\n", 0, passage.start) + 1 :].partition("\n")[0]
@@ -90,8 +99,20 @@ def _standing_alone(passage: Passage, lead_in: str) -> str:
     text, heading = passage.text, lead_in or (passage.headings[-1] if passage.headings else "")
     if text.endswith("?") or _LEANS_BACK.match(text):
         return ""
-    if ((passage.listed and _FORBIDS.fullmatch(heading)) or text.startswith("❌")) and not _NEGATED.match(text):
+    forbids = passage.listed and _FORBIDS.fullmatch(heading)
+    names_mistakes = passage.listed and _NAMES_MISTAKES.fullmatch(heading)
+    if text.startswith("❌"):
         text = text.lstrip("❌ ")
+        is_mistake = not _NEGATED.match(text)
+    elif (forbids or names_mistakes) and _HAS_OWN_SENSE.search(text) and not _GERUND.match(text):
+        # "Use X instead of Y" is the mistake under "Don't", and may be either under "Anti-patterns".
+        is_unclear = IMPERATIVE.match(text) and not re.match(r"prefer|avoid|only", text, re.I) and forbids
+        return "" if is_unclear else as_sentence(text.lstrip("✅ "))
+    elif names_mistakes and not _GERUND.match(text):
+        return ""  # nothing tells which of the two it is
+    else:
+        is_mistake = bool(forbids or names_mistakes)
+    if is_mistake:
         text = text[:1].lower() + text[1:] if text[1:2].islower() else text
         return as_sentence(f"Do not {text}" if IMPERATIVE.match(text) else f"Avoid: {text}")
     if lead_in and not _ANNOUNCES.search(lead_in):

@@ -73,7 +73,7 @@ def lines(
     `carried` are those of the `standing` lines that other stores wrote. With any, what stands keeps its place, so that
     two stores do not undo each other's runs.
     """
-    facts, own = [record for record in facts if publishable(record)], OwnText(own_text)
+    facts, own = [record for record in selection.without_overruled(facts) if publishable(record)], OwnText(own_text)
     best, full = selection.ranked(facts, recalled), overview is not None
     stack = [record for record in best if record.fact.kind is FactKind.STACK]
     commands = [record for record in best if record.fact.kind is FactKind.COMMAND]

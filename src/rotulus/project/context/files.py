@@ -76,6 +76,18 @@ def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile
     return Plan(edits, errors)
 
 
+def text_read_with(root: Path, file: MarkedFile, wanted: Collection[str]) -> str:
+    """A file's hand-written text. For AGENTS.md, also that of each file which imports it, so nothing is said twice."""
+    texts = [file.own_text]
+    for key, target in TARGETS.items() if file.path == root / TARGETS["agents"].path else ():
+        if target.imports and (root / target.path).is_file():
+            with suppress(ContextFileError):
+                other = MarkedFile(root / target.path)
+                if _is_wanted(key, other.path, wanted) or _IMPORTS_AGENTS.search(other.text):
+                    texts.append(other.own_text)
+    return "\n\n".join(texts)
+
+
 def existing_block(root: Path) -> str:
     """The first block that holds knowledge, and not only an import."""
     for target in TARGETS.values():

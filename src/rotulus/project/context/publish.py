@@ -149,7 +149,8 @@ def plan_edits(
 
     def block_beside(file: marked_file.MarkedFile) -> str:
         facts, recalled, overview = known()
-        lines_with = partial(block.lines, facts, file.own_text, recalled=recalled, overview=overview)
+        own_text = files.text_read_with(root, file, wanted)
+        lines_with = partial(block.lines, facts, own_text, recalled=recalled, overview=overview)
         chosen = lines_with()
         if file.has_block and file.block != block.render(chosen, full=overview is not None):
             from rotulus.project.context import teammates

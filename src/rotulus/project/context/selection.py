@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
 from rotulus.core.text import gist, names, sentences
-from rotulus.core.values.claims import FactKind
+from rotulus.core.values.claims import NAMED_KINDS, FactKind
 from rotulus.core.values.records import BELIEVED, Record, State
 from rotulus.core.values.time import DAY, Instant
 
@@ -24,15 +24,47 @@ _KIND_WEIGHTS = {
     FactKind.NOTE: 0.7,
 }
 _OPTIONAL_RUN = re.compile(r"(?<=pnpm |yarn )run |(?<=npm )run (?=test\b|start\b)|(?<=bun )run (?!test\b|build\b)")
+# "Never run `make test`", "Use pnpm, not npm". A condition after the command, such as "in CI", limits the rule.
+_FORBIDS_COMMAND = re.compile(
+    r"(?:(?:never|don't|do not|stop|avoid|no longer) (?:us(?:e|ing)|run(?:ning)?|call(?:ing)?|\w+ with)"
+    r"|, (?:not|never)|instead of|rather than) (?:`(?P<quoted>[^`]+)`|(?P<bare>[\w./-]*\w(?: [\w:-]*\w){0,2}?))"
+    r"(?=[,;:!]|\.(?: |$)|$| [—–-] | (?:directly|here|again|because|since|any ?more|in this)\b)",
+    re.I,
+)
 
 
 def ranked(facts: Sequence[Record], recalled: Mapping[str, int] = NEVER_RECALLED) -> list[Record]:
     """The believed facts that are worth a line, best first. `recalled` has the steps that their recalls reached."""
     facts = [_raised(record, recalled[record.id]) if recalled.get(record.id) else record for record in facts]
+    facts = without_overruled(facts)
     worthy = [r for r in facts if r.state in BELIEVED and (r.fact.pinned or r.fact.salience >= SALIENCE_MIN)]
     # Age is counted from the newest fact and not from today, so that the order stands still while nothing happens.
     newest = max((record.fact.affirmed_at for record in worthy), default=0)
     return sorted(worthy, key=lambda record: (not record.fact.pinned, -_worth(record, newest), record.key))
+
+
+def without_overruled(facts: Sequence[Record]) -> list[Record]:
+    """Leave out the commands that a believed rule forbids, or for whose job a person has named another command."""
+    believed = [record for record in facts if record.state in BELIEVED]
+    rules = [record for record in believed if record.fact.kind not in NAMED_KINDS]
+    forbidden = {
+        _OPTIONAL_RUN.sub("", found["quoted"] or found["bare"]).casefold()
+        for rule in rules
+        for found in _FORBIDS_COMMAND.finditer(rule.text)
+    }
+    stated = {(r.fact.predicate, r.fact.scope) for r in believed if r.fact.kind is FactKind.COMMAND and r.fact.slot}
+
+    def is_overruled(record: Record) -> bool:
+        fact = record.fact
+        if fact.kind is not FactKind.COMMAND or fact.pinned:
+            return False
+        is_for_whole_job = record.text.endswith(f" with `{fact.object}`.")  # not the end-to-end tests, say
+        if is_for_whole_job and not fact.slot and (fact.predicate, fact.scope) in stated:
+            return True
+        line = _OPTIONAL_RUN.sub("", fact.object.rpartition(" && ")[2]).casefold()
+        return any(f"{line} ".startswith(f"{start} ") for start in forbidden)
+
+    return [record for record in facts if not is_overruled(record)]
 
 
 def _raised(record: Record, steps: int) -> Record:

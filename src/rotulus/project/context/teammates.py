@@ -18,7 +18,7 @@ from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import SECOND, Instant
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
-from rotulus.facts import extract, identity
+from rotulus.facts import extract, identity, upgrade
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.publishing import publishable
 from rotulus.project.context import block, mentions, selection, stale_lines
@@ -59,10 +59,13 @@ class _Store:
     def __init__(self, reading: ReadTransaction) -> None:
         self._reading, self._bar = reading, identity.Blocklist(reading)
         # A candidate here may be well founded there, and what is personal here may be the team's rule there.
+        held = reading.records.all(FACTS)
+        demoted = upgrade.demoted(reading, held)
         self.facts = [
             record
-            for record in reading.records.all(FACTS)
+            for record in held
             if record.fact.verdict
+            or record.id in demoted
             or (record.label == PROJECT and record.state is not State.CANDIDATE and not record.fact.unmerged)
         ]
         self._texts = {escape(record.text) for record in self.facts}

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from rotulus.core.text import links
+from rotulus.core.text import command_errors, links
 from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.episodes import NOTABLE, Failure, Role
 from rotulus.core.values.records import EPISODES, Record
 from rotulus.project.delivery.memory import Memory
 from rotulus.project.delivery.message import Message
-from rotulus.project.episodes import errors
 from rotulus.project.episodes.brief import Episode, Line
 from rotulus.search import topics
 
@@ -65,7 +64,7 @@ def _tell_agreement(message: Message, memory: Memory, activity: str) -> None:
 
 def after_failure(message: Message, memory: Memory, commands: Sequence[links.Command], output: str) -> None:
     """How the same error was dealt with, or else what someone said about it."""
-    lines = errors.telling_lines(output, limit=3)
+    lines = command_errors.telling_lines(output, limit=3)
     topic = topics.read(memory.reading, terms(" ".join(lines)), EPISODES)
     seen = [set(topics.telling(terms(line))) for line in lines]
     message.add_facts(memory.facts_with([sorted(one) for one in seen if len(one) > 1], FACTS_MAX), FACTS_MAX)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from rotulus.core.text import links
+from rotulus.core.text import command_errors, links
 from rotulus.core.text.terms import terms
 from rotulus.core.values.episodes import NOTABLE, EpisodeDetail, Failure, Role
 from rotulus.core.values.records import Period, Record, RecordKind, State, new_id
 from rotulus.core.values.steps import Step, Voice
 from rotulus.facts.extract import pasted
 from rotulus.facts.extract.prose import passages
-from rotulus.project.episodes import errors, failures, quotes, split, weights
+from rotulus.project.episodes import failures, quotes, split, weights
 from rotulus.project.episodes.paths import Paths
 from rotulus.project.episodes.quotes import Draft, FileFinder
 
@@ -102,7 +102,7 @@ def _of_user(turn: Record, role: Role, question: Draft | None, find_file: FileFi
     typed = pasted.typed(Step(turn.id, turn.parent, Voice.HUMAN, turn.text, turn.valid_from))
     found = _answering(question, quotes.drafts(typed, role, find_file))
     own = " ".join(draft.text for draft in found)
-    lines = errors.telling_lines(turn.text) if len(turn.text) > 2 * len(own) else []
+    lines = command_errors.telling_lines(turn.text) if len(turn.text) > 2 * len(own) else []
     return found + [Draft(line, Role.PASTED, weight=0.3) for line in lines if line not in own]
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from rotulus.core.text import links
 from rotulus.core.values.episodes import Run
 from rotulus.core.values.records import Record
+from rotulus.facts.extract.runs import RETRIES_MAX, recovery
 
-RETRIES_MAX = 6  # how many commands later a success still counts as the fix
 _FILES_NAMED_MAX = 3
 
 
@@ -48,35 +48,15 @@ def _edited(turns: Sequence[Record]) -> str:
 
 def _sequel(failure: Run, later: Sequence[Run]) -> tuple[str, str]:
     """What made it work, in words, and the link of the commands that should be warned of it."""
-    failing, between, has_edited = links.commands(failure.command), list[str](), False
-    forms = {command.form for command in failing}
-    for run in later:
-        has_edited = has_edited or run.after_edit
-        if run.error:
-            continue
-        working = links.commands(run.command)
-        if forms <= {command.form for command in working} and _arguments(failing) <= _arguments(working):
-            if has_edited:
-                return _AFTER_EDITS, ""
-            before = [" ".join(command.words) for command in working if command.form not in forms]
-            steps = between + before[:1] if working[-1].form in forms else between
-            return f"it worked after `{steps[-1]}`" if steps else "", ""
-        if not has_edited and len(failing) == len(working) == 1 and _is_same_job(failing[0], working[0]):
-            return f"`{run.command}` worked instead", _trigger(failing[0], working[0], failure.error)
-        between.append(run.command)
-    return "", ""
-
-
-def _arguments(commands: Sequence[links.Command]) -> set[str]:
-    """A commit is the same job whatever its message."""
-    return {word for command in commands if not command.activities for word in command.arguments}
-
-
-def _is_same_job(failing: links.Command, working: links.Command) -> bool:
-    """One is the other with words added, or they differ only in how the program is started."""
-    old, new = failing.words, working.words
-    is_shortened = set(new) < set(old) and (len(new) > 1 or new[0] != old[0])
-    return set(old) < set(new) or is_shortened or (old[1:] == new[1:] and (len(old) > 1 or old[0] in new[0]))
+    found = recovery(failure, later)
+    if found is None:
+        return "", ""
+    if found.after_edit:
+        return _AFTER_EDITS, ""
+    if found.is_same_command:
+        return f"it worked after `{found.between[-1]}`" if found.between else "", ""
+    [failing], [working] = links.commands(failure.command), links.commands(found.run.command)
+    return f"`{found.run.command}` worked instead", _trigger(failing, working, failure.error)
 
 
 def _trigger(failing: links.Command, working: links.Command, error: str) -> str:

@@ -21,7 +21,6 @@ from rotulus.project.survey.task_commands import task_options
 from rotulus.project.survey.timeline import Timeline
 
 PARTS_MAX = 30  # the largest parts of a monorepo get commands of their own
-OTHER_WAYS_MAX = 2  # beside the best command for a purpose
 REPEATS_MAX = 2  # parts that may repeat a command of the root; of more, none is kept
 MAJOR_SHARE_MIN = 0.1  # of the source files, for a part's commands to stand in a context file
 ECOSYSTEM_SHARE_MIN = 0.2  # of a part's source files, for a second language to have commands of its own
@@ -60,6 +59,8 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
         offers = [*task_options(part, tasks, retired), *_workspace_offers(part, parts, tasks)]
         if owner is None or "py" in part.manifests:  # a Python workspace has no commands that reach its members
             usual = [*default_options(part), *witnesses.offers(part, tasks)]
+            if _is_idle_go_module(part, parts, witnesses):
+                usual = [offer for offer in usual if offer.ecosystem != "go"]
             offers += [
                 offer for offer in usual if _is_specific_to_part(offer, part, parts[0], is_member=owner is not None)
             ]
@@ -71,8 +72,8 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
             if _is_worth_listing(leading[0], part, above, is_member=owner is not None):
                 weighed = _weighed(leading, ways, part)
                 claims += [_claim(offer, part, salience, timeline, witnesses) for offer, salience in weighed]
-            else:
-                minor.append((leading[0], part))
+            elif leading[0].score > USUAL or witnesses.of(part.folder, leading[0].line):
+                minor.append((leading[0], part))  # a small part gets no command that is only a guess
     claims += [_claim(offer, part, _OTHER, timeline, witnesses) for offer, part in _without_repeats(minor, served[""])]
     tree.notices += [f"{path} is malformed, so it was skipped." for path in tasks.malformed]
     return claims
@@ -111,6 +112,20 @@ def _is_specific_to_part(offer: CommandOption, part: Part, root: Part, *, is_mem
     if is_member:
         return offer.purpose not in ("install", "build")
     return part is root or offer.ecosystem not in root.manifests or offer.path.startswith((f"{part.folder}/", "."))
+
+
+def _is_idle_go_module(part: Part, parts: list[Part], witnesses: DocumentedCommands) -> bool:
+    """Whether the real Go module is in a folder below this one. `./...` does not reach into another module."""
+    inside = f"{part.folder}/".lstrip("/")
+    modules = [other.folder for other in parts if other is not part and other.has("go.mod")]
+    modules = [folder for folder in modules if folder.startswith(inside)]
+    if not part.has("go.mod") or not modules:
+        return False
+    built = witnesses.folders_in_ci("go")
+    nested = tuple(f"{folder}/" for folder in modules)
+    has_code = any(path.endswith(".go") and not path.startswith(nested) for path in part.tree.sources_in(part.folder))
+    is_outweighed = sum(map(part.tree.share, modules)) > part.tree.share(part.folder) / 2
+    return not has_code or (part.folder not in built and not built.isdisjoint(modules) and is_outweighed)
 
 
 def _has_own_lock(part: Part) -> bool:
@@ -181,13 +196,13 @@ def _without_repeats(
 def _weighed(
     leading: list[CommandOption], ways: list[CommandOption], part: Part
 ) -> Iterator[tuple[CommandOption, float]]:
+    """The best way for each ecosystem, and the variants that do another job. A second way to do one job is noise."""
     for offer in leading:
         reach = part.tree.share(part.folder) * part.share(offer.ecosystem)
         yield offer, round(_BEST + _URGENCY[offer.purpose] + reach / 100, 3)
     others = [offer for offer in ways if offer not in leading]
     variants = {offer.variant: offer for offer in reversed(others) if offer.variant}
     yield from ((offer, _VARIANT) for offer in variants.values())
-    yield from ((offer, _OTHER) for offer in [offer for offer in others if not offer.variant][:OTHER_WAYS_MAX])
 
 
 def _claim(

@@ -16,6 +16,12 @@ _STEP = 4  # between one usual way and the next: more than mentions in CI or a g
 _NATIVE_LEAD_MIN = 4  # times as many files in C and C++ as in the language of any manifest
 _HOOKS = {"format": "ruff-format|black", "typecheck": "mypy|pyright"}
 _DEVELOPMENT_EXTRAS = ("dev", "develop", "development", "test", "tests", "testing")
+_GRADLE_TEST_TASK = r"""(?m)^(?:tasks\.)?(?:test|(?:named|getByName|withType)\W+(?:Test\W+)?[Tt]est["')>]*)"""
+_GRADLE_TESTS_OFF = re.compile(
+    _GRADLE_TEST_TASK + r"(?:\.configureEach)?(?:\.|\s*\{(?:[^{}]|\{[^{}]*\})*?(?<![.\w]))"
+    r"(?:(?:enabled|isEnabled) *=? *false|onlyIf *\{ *false)"
+)
+_MAVEN_TESTS_OFF = re.compile(r"<(?:skipTests|maven\.test\.skip)>true<")
 # A purpose, a command line, and the tool that it needs, if any. The first of a purpose is the best.
 _Usual = Iterator[tuple[str, str, str]]
 
@@ -185,7 +191,8 @@ def _jvm(part: Part) -> _Usual:
     if part.named(r"(build|settings)\.gradle(\.kts)?") and not maven_first:
         run = "./gradlew" if part.has("gradlew") else "gradle"
         build = part.text("build.gradle") + part.text("build.gradle.kts")
-        yield "test", f"{run} {'check' if _is_multiplatform(part) else 'test'}", ""
+        if not _GRADLE_TESTS_OFF.search(re.sub(r"(?s)/\*\s.*?\*/|(?<!:)//[^\n]*", "", build)):
+            yield "test", f"{run} {'check' if _is_multiplatform(part) else 'test'}", ""
         yield "lint", f"{run} detekt", "detekt"
         if "checkstyle" in build:
             yield "lint", f"{run} checkstyleMain", "Checkstyle"
@@ -196,7 +203,8 @@ def _jvm(part: Part) -> _Usual:
             yield "run", f"{run} bootRun", ""
     elif pom := part.text("pom.xml"):
         run = "./mvnw" if part.has("mvnw") else "mvn"
-        yield "test", f"{run} test", ""
+        if not _MAVEN_TESTS_OFF.search(re.sub(r"(?s)<!--.*?-->|<profiles>.*?</profiles>", "", pom)):
+            yield "test", f"{run} test", ""
         if "maven-checkstyle-plugin" in pom:
             yield "lint", f"{run} checkstyle:check", "Checkstyle"
         yield "lint", f"{run} spotless:check", "Spotless"

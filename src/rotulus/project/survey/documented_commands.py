@@ -46,6 +46,10 @@ class DocumentedCommands:
         """One line of CI and one of a guide, if they run the same task or program."""
         return list(self._by_gist.get((folder, next(_gists(line), ())), {}).values())
 
+    def folders_in_ci(self, program: str) -> set[str]:
+        """The folders in which CI runs a program."""
+        return {seen.folder for seen in self._in_ci if any(call.program == program for call in invocations(seen.line))}
+
     def offers(self, part: Part, tasks: Tasks) -> Iterator[CommandOption]:
         """The lines that a developer could type as they stand, and that cover the whole part."""
         guides = (seen for seen in self._in_guides if not name_of(seen.path).lower().startswith("readme"))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from rotulus.core.text.names import Entity, entity_key, lookup, mentions
-from rotulus.core.values.claims import Claim, Evidence, FactKind, Source, Stance
+from rotulus.core.values.claims import INCIDENTAL, Claim, Evidence, FactKind, Source, Stance
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import DAY, Instant
 from rotulus.facts.code.file_versions import quote
@@ -16,6 +16,7 @@ from rotulus.project.survey.timeline import Event, Span, Timeline
 from rotulus.project.survey.usage import FileSign, key_of
 
 SPANS_MAX = 10  # of a thing that keeps leaving and returning: the first and the latest are kept
+ORDINARY_DEPENDENCIES_MAX = 5  # of a project that ships more than this, no single one is worth a fact
 CI_NEWS_DAYS_MAX = 365
 CI_IDLE_DAYS_MAX = 2 * 365
 LANGUAGE_SHARE_MIN = 0.15
@@ -98,6 +99,10 @@ def stack_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
     for key, spans in histories.items():
         if _is_abandoned_ci(spans[-1], every, timeline):
             claims[key] = claims[key]._replace(salience=_MINOR)
+    ordinary = [key for key, spans in histories.items() if spans[-1].end is None and not role_of(spans[-1].entity)]
+    shipped = [key for key in ordinary if any(_is_shipped(sign, tree) for sign in histories[key][-1].file_signs)]
+    for key in set(ordinary).difference(shipped if len(shipped) <= ORDINARY_DEPENDENCIES_MAX else ()):
+        claims[key] = claims[key]._replace(salience=INCIDENTAL)
     for span in every:
         for old in unseen_predecessors(span):
             ending = _evidence(span.start, old)._replace(stance=Stance.ENDS, successor=span.entity.name)
