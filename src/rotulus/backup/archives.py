@@ -58,7 +58,7 @@ def prepare(call: Call, request: Wanted) -> Reply:
     terms = spaces.terms(engine, call.workspace.name)
     with engine.gate.read(call.principal, call.workspace) as reading:
         chosen = list(_chosen(call, reading, request))
-        decision = egress.preview(reading, chosen, exchange.way.route, terms)
+        decision = egress.preview(reading, chosen, exchange.transport.route, terms)
         trails = egress.trails(reading, list(decision.declassified))
     refused = decision.refused | {r.id: no for r in decision.allowed if (no := _unfit(exchange, r, request.scope))}
     if refused and request.ids:

@@ -1,4 +1,4 @@
-"""Looking after the store."""
+"""Verifying, rebuilding and moving the store, and deleting a workspace."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

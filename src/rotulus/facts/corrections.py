@@ -72,6 +72,7 @@ def reach(engine: Engine, principal: Principal, project: Project, fact_id: str) 
         going = list({fact.id: fact for plan in plans for fact in plan.facts}.values())
         others = _affected(reading, plans, [*own_turn, *going])
         removed = {passage for plan in plans for passage in plan.cleaner.removed}
+        removed -= {passage + "." for passage in removed}  # the same words, once as a clause and once as a sentence
         whole = [turn.text for turn in own_turn]
         return Reach(
             facts=tuple(facts.viewed(reading, going)),

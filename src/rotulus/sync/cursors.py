@@ -1,4 +1,4 @@
-"""How far each way has come. To lose these costs a full comparison, and nothing else."""
+"""How far each transport has synced. Losing a cursor costs one full comparison, and no data."""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""What every way of carrying events does: state what changed, choose what may leave, and take in what came."""
+"""What every transport does: make events of local changes, choose which may leave, and merge those that arrive."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -35,7 +35,7 @@ FOR_EVERYONE = frozenset({PROJECT.visibility})
 
 
 class Transport(NamedTuple):
-    """One way by which events come and go."""
+    """A channel by which events come and go: git, a file, a server or a peer."""
 
     name: str  # noted with what came by it, so that it is not sent back
     route: Route
@@ -43,7 +43,7 @@ class Transport(NamedTuple):
     entries: bool = False
     relays_leased: bool = False
     takes_expired: bool = False  # what this store let expire may come back
-    own_only: bool = False  # no one else reads what goes this way
+    own_only: bool = False  # no one else reads what it carries
 
 
 class Batch(NamedTuple):
@@ -65,13 +65,15 @@ class Intake(NamedTuple):
 
 
 class Exchange:
-    """One workspace's side of one way."""
+    """One workspace's side of one transport."""
 
-    def __init__(self, engine: Engine, workspace: Workspace, way: Transport, name: Callable[[], str] = str) -> None:
+    def __init__(
+        self, engine: Engine, workspace: Workspace, transport: Transport, name: Callable[[], str] = str
+    ) -> None:
         """`name` gives the name by which others know this store's owner."""
-        self.engine, self.workspace, self.way, self._name = engine, workspace, way, name
+        self.engine, self.workspace, self.transport, self._name = engine, workspace, transport, name
         self._terms: Terms = spaces.terms(engine, workspace.name)
-        carried = [way.route, sorted(way.visibilities or ()), way.entries]
+        carried = [transport.route, sorted(transport.visibilities or ()), transport.entries]
         # What was passed over under other terms must be looked at again.
         self.stamp = digest(canonical([*carried, [policy.replicates for policy in self._terms.policies.values()]]))[:12]
         self._mark = f"shared:stated:{self.stamp}"
@@ -91,10 +93,10 @@ class Exchange:
             self.engine.progress("Signing what has changed", 0, 0)
 
     def batches(self, after: int, *, reader: Principal = OWNER, until: int = 0, echo: bool = False) -> Iterator[Batch]:
-        """What may leave of the events after that one. Those that came this way go only with `echo`."""
+        """What may leave of the events after that one. Those that came by this transport go only with `echo`."""
         while True:
             with self.engine.gate.read(reader, self.workspace) as reading:
-                found = reading.shared.after(after, but_via="" if echo else self.way.name, until=until)
+                found = reading.shared.after(after, but_via="" if echo else self.transport.name, until=until)
                 events = list(_within_bytes(islice(found, BATCH_EVENTS_MAX)))
                 if not events:
                     return
@@ -163,9 +165,9 @@ class Exchange:
                 refused.append(Refusal(id=event.id, code=error.code, message=str(error)))
             else:
                 allowed.append(event)
-        taken = merger.take(allowed, expired_too=self.way.takes_expired)
+        taken = merger.take(allowed, expired_too=self.transport.takes_expired)
         for record in filter(None, (merger.record_of(event) for event in taken if event.kind == RecordKind.DOCUMENT)):
-            if (job := _job_of(record)) == FINISH or (job and self.way.route.surface is egress.Surface.EXPORT):
+            if (job := _job_of(record)) == FINISH or (job and self.transport.route.surface is egress.Surface.EXPORT):
                 writing.queue(job, record.id, {})  # its sender may never finish it
         if not any(event.kind in (FORGETTING, ENDING) for event in taken):  # which can leave more to be stated
             merger.pass_over(self._mark_for(sender.principal if sender.is_key else OWNER))
@@ -175,7 +177,7 @@ class Exchange:
         """An event that is known is not even checked, unless it may bring private quotes that are not."""
         ids, events, refused = [wire.id_in(line) for line in lines], list[Shared](), list[Refusal]()
         with self.engine.gate.read(OWNER, self.workspace) as reading:
-            held, voided = reading.shared.held(ids), reading.shared.voided(ids, everywhere=self.way.takes_expired)
+            held, voided = reading.shared.held(ids), reading.shared.voided(ids, everywhere=self.transport.takes_expired)
         for own_id, line in zip(ids, lines, strict=True):
             if own_id in voided or (own_id in held and "secret" not in line):
                 continue
@@ -184,12 +186,12 @@ class Exchange:
             except InvalidInput as error:
                 refused.append(Refusal(id=own_id, code=error.code, message=str(error)))
             else:
-                events.append(arrived(event._replace(via=self.way.name)))
+                events.append(arrived(event._replace(via=self.transport.name)))
         return events, refused
 
     def _mark_for(self, reader: Principal) -> str:
         """Which personal records may leave depends on whose they are."""
-        return f"{self._mark}:{reader.actor}" if self.way.route.personal else self._mark
+        return f"{self._mark}:{reader.actor}" if self.transport.route.personal else self._mark
 
     def _stated(self, writing: WriteTransaction, sight: ReadTransaction, reader: Principal) -> Merger:
         merger = self._merger(writing, sight)
@@ -203,30 +205,30 @@ class Exchange:
         return Merger(writing, Signer(writing.device_seed()), name, sight)
 
     def _may_leave(self, writing: WriteTransaction, reader: Principal, records: Sequence[Record]) -> list[Record]:
-        asking = writing.narrowed(reader) if self.way.route.personal else writing
-        if self.way.route.surface is not egress.Surface.EXPORT:  # or both sides would fetch it
+        asking = writing.narrowed(reader) if self.transport.route.personal else writing
+        if self.transport.route.surface is not egress.Surface.EXPORT:  # or both sides would fetch it
             records = [record for record in records if _job_of(record) != EXTRACT]
-        return egress.preview(asking, list(filter(self.carries, records)), self.way.route, self._terms).allowed
+        return egress.preview(asking, list(filter(self.carries, records)), self.transport.route, self._terms).allowed
 
     def carries(self, record: Record) -> bool:
-        way, visibility = self.way, record.label.visibility
+        transport, visibility = self.transport, record.label.visibility
         if kinds.is_local(record.kind):
             return False
         if record.kind is RecordKind.ENTRY:
-            is_whole_store = way.route.personal and way.route.surface is egress.Surface.EXPORT
+            is_whole_store = transport.route.personal and transport.route.surface is egress.Surface.EXPORT
             forms = (Form.ENTRY, Form.FACT, Form.POLICY) if is_whole_store else (Form.ENTRY, Form.FACT)
-            return way.entries and record.entry.form in forms
+            return transport.entries and record.entry.form in forms
         if (
             record.kind is RecordKind.FACT
-            and not way.route.personal
+            and not transport.route.personal
             and (record.fact.unmerged or parts.names_a_home(record))
         ):
             return False
-        return visibility != BY_PASSPORT and (way.visibilities is None or visibility in way.visibilities)
+        return visibility != BY_PASSPORT and (transport.visibilities is None or visibility in transport.visibilities)
 
     def _batch(self, reading: ReadTransaction, events: list[Shared]) -> tuple[Batch, bool]:
         """An event goes if its record may as it is now, and as it was labelled then."""
-        last, way = events[-1], self.way
+        last, transport = events[-1], self.transport
         events = self._with_held_back(reading, events)
         held = {id: reading.records.get(id) for id in {event.record for event in events}}
         now = {event.id: held[event.record] or _stand_in(event) for event in events}
@@ -234,7 +236,7 @@ class Exchange:
         asked = {(record.id, record.label): record for record in (*now.values(), *then.values())}
         carried = list(filter(self.carries, asked.values()))
         decide = egress.release if isinstance(reading, WriteTransaction) else egress.preview
-        decision = decide(reading, carried, way.route, self._terms)  # type: ignore[arg-type]
+        decision = decide(reading, carried, transport.route, self._terms)  # type: ignore[arg-type]
         allowed = {(record.id, record.label) for record in decision.allowed}
         going = [e for e in events if all((r.id, r.label) in allowed for r in (now[e.id], then[e.id]))]
         evidence = reading.records.evidence(list({event.record for event in going if "evidence" in event.body}))
@@ -248,14 +250,14 @@ class Exchange:
         """A verdict can let a record out of quarantine, and then its earlier events must go too."""
         ruled = {event.record for event in events if VERDICT in event.body.get("parts", ())}
         earlier = [one for id in sorted(ruled) for one in reading.shared.of_record(id) if one.number < events[0].number]
-        events = [event for event in (*earlier, *events) if self.way.relays_leased or not event.leased]
-        return [event for event in events if self.way.route.personal or not parts.names_a_home(event.body)]
+        events = [event for event in (*earlier, *events) if self.transport.relays_leased or not event.leased]
+        return [event for event in events if self.transport.route.personal or not parts.names_a_home(event.body)]
 
     def _is_own(self, event: Shared) -> bool:
         """Whether its private quotes go. On a server, others read what is not private."""
         if event.kind == FORGETTING:  # the key of its digests goes only where all else of the store does
-            return self.way.own_only and self.way.route.surface is egress.Surface.EXPORT
-        return self.way.route.personal and (self.way.own_only or event.visibility.startswith("private:"))
+            return self.transport.own_only and self.transport.route.surface is egress.Surface.EXPORT
+        return self.transport.route.personal and (self.transport.own_only or event.visibility.startswith("private:"))
 
 
 def _with_key(reading: ReadTransaction, event: Shared) -> Shared:

@@ -1,4 +1,4 @@
-"""Events in a file: a header, an event a line, and a last line that vouches for all before it."""
+"""Events in a file: a header, one event a line, and a last line with their count and checksum."""
 
 import gzip
 import io
@@ -74,7 +74,7 @@ def take_in(engine: Engine, principal: Principal, project: Project, path: Path, 
     """`check` gave the total. To take a file in twice changes nothing, so an import that was cut short is run again."""
     rules.require_operator(principal, "import a file")
     _adopt_settings(engine, principal, project, next(_values(path))[1])
-    exchange = Exchange(engine, project.workspace, _way(False), team.own_name(engine, project))
+    exchange = Exchange(engine, project.workspace, _transport(False), team.own_name(engine, project))
     sender, taken, done, refused = team.oneself(engine, project.workspace.name), 0, 0, list[Refusal]()
     for lines in _batches(path):
         intake = exchange.receive(lines, sender)
@@ -101,7 +101,7 @@ def _adopt_settings(engine: Engine, principal: Principal, project: Project, head
         document_context.put(engine, principal, project.workspace, header["context"])
 
 
-def _way(personal: bool) -> Transport:
+def _transport(personal: bool) -> Transport:
     way = Transport("file", Route(Surface.EXPORT, personal=personal), relays_leased=True)
     return way._replace(visibilities=None, entries=True, own_only=True) if personal else way
 
@@ -110,7 +110,7 @@ def _leaving(engine: Engine, project: Project, personal: bool) -> Exchange:
     closed = leases.why_closed(engine, project.workspace)
     if closed:
         engine.notice(closed)
-    way = _way(personal)._replace(relays_leased=not closed)
+    way = _transport(personal)._replace(relays_leased=not closed)
     exchange = Exchange(engine, project.workspace, way, team.own_name(engine, project))
     if project.workspace.number:
         exchange.state()

@@ -59,8 +59,10 @@ class GitSync:
             raise InvalidInput("This workspace has no git remote to sync through.", hint=hint)
         ref = REF if in_git else f"refs/rotulus/{digest(name)[:16]}"
         self._ref = git_ref.Ref(folder, remote, f"{ref}-personal" if personal else ref, seconds=seconds)
-        self._way = Transport(f"git:{self._ref.id}", Route(Surface.REPLICATION, personal=personal), own_only=personal)
-        self._way = self._way._replace(visibilities=None) if personal else self._way
+        self._transport = Transport(
+            f"git:{self._ref.id}", Route(Surface.REPLICATION, personal=personal), own_only=personal
+        )
+        self._transport = self._transport._replace(visibilities=None) if personal else self._transport
         self._sender = (team.oneself if personal else team.members)(engine, name)
 
     def run(self, *, send: bool = True) -> views.Outcome:
@@ -105,13 +107,13 @@ class GitSync:
     @property
     def has_met(self) -> bool:
         """Whether the remote had the ref when it was last asked."""
-        return bool(cursors.read(self._engine, self._project.workspace, self._way.name).get("commit"))
+        return bool(cursors.read(self._engine, self._project.workspace, self._transport.name).get("commit"))
 
     def _exchange(self, engine: Engine) -> Exchange:
-        return Exchange(engine, self._project.workspace, self._way, team.own_name(engine, self._project))
+        return Exchange(engine, self._project.workspace, self._transport, team.own_name(engine, self._project))
 
     def _note(self, exchange: Exchange) -> dict[str, Any]:
-        return cursors.read(exchange.engine, exchange.workspace, self._way.name)
+        return cursors.read(exchange.engine, exchange.workspace, self._transport.name)
 
     def _pull(self, exchange: Exchange) -> _Reading:
         """All is read again if the ref was rewritten, or if what was refused before might now be taken."""
@@ -133,7 +135,7 @@ class GitSync:
             absent = set(came) - reading.shared.held(came) - {one.id for one in seen.refused}
             expired = reading.shared.voided(sorted(absent)) - reading.shared.voided(sorted(absent), everywhere=True)
         note |= {"commit": seen.commit, "stamp": stamp, "erased": note.get("erased") or bool(absent - expired)}
-        cursors.write(exchange.engine, exchange.workspace, self._way.name, note | {"at": exchange.engine.clock()})
+        cursors.write(exchange.engine, exchange.workspace, self._transport.name, note | {"at": exchange.engine.clock()})
         return seen
 
     def _take(self, exchange: Exchange, seen: _Reading, lines: list[Any]) -> list[str]:
@@ -180,7 +182,9 @@ class GitSync:
         if (new or cleaned) and not commit:
             return None
         note |= {"commit": commit, "sent": place, "erased": False, "compare": False}
-        cursors.write(exchange.engine, exchange.workspace, self._way.name, note | ({"has_sent": True} if count else {}))
+        cursors.write(
+            exchange.engine, exchange.workspace, self._transport.name, note | ({"has_sent": True} if count else {})
+        )
         return count
 
     def _cleaned(self, exchange: Exchange, seen: _Reading) -> Iterator[tuple[str, bytes | None]]:

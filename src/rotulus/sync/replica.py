@@ -34,8 +34,8 @@ _SERVER = Sender(OWNER, frozenset(Space))
 class Replica:
     def __init__(self, engine: Engine, project: Project, server: Server, *, personal: bool = False) -> None:
         self._engine, self._project, self._workspace, self._server = engine, project, project.workspace, server
-        self._way = Transport(WAY, Route(Surface.REPLICATION, personal=personal), None)
-        self._exchange = Exchange(engine, project.workspace, self._way, team.own_name(engine, project))
+        self._transport = Transport(WAY, Route(Surface.REPLICATION, personal=personal), None)
+        self._exchange = Exchange(engine, project.workspace, self._transport, team.own_name(engine, project))
         self.name = note_name(server, personal)
 
     def run(self, *, send: bool = True, seconds: float | None = None) -> views.Outcome:
@@ -63,7 +63,7 @@ class Replica:
         asked = {
             "after": note.get("cursor", ""),
             "access": note.get("access", ""),
-            "personal": self._way.route.personal,
+            "personal": self._transport.route.personal,
         }
         return bool(self._server.call("GET", "/sync/news", asked | {"seconds": WAIT_SECONDS})["news"])
 
@@ -73,7 +73,7 @@ class Replica:
     def status(self) -> views.Status:
         note = self._note()
         with self._engine.rehearsal() as rehearsal:
-            exchange = Exchange(rehearsal, self._workspace, self._way, team.own_name(rehearsal, self._project))
+            exchange = Exchange(rehearsal, self._workspace, self._transport, team.own_name(rehearsal, self._project))
             exchange.state()
             going = [one for batch in exchange.batches(self._sent(note)) for one in views.outgoing(exchange, batch)]
         with self._engine.gate.read(OWNER, self._workspace) as reading:
@@ -127,7 +127,7 @@ class Replica:
             note = self._note()
             asked = {"after": note.get("cursor", ""), "until": until, "access": note.get("access", "")}
             page = self._post(
-                "/sync/pull", asked | {"personal": self._way.route.personal, "create": "workspace" not in note}
+                "/sync/pull", asked | {"personal": self._transport.route.personal, "create": "workspace" not in note}
             )
             self._follow_access(note, page)
             intake = self._exchange.receive(page["events"], _SERVER, arrived=_arrived(page), then=self._noted(page))

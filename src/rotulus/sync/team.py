@@ -1,4 +1,4 @@
-"""Who is who where no server says: this device's name, and the devices that are trusted."""
+"""Identity without a server: this device's name, and the devices that are trusted."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Which way a project syncs, and the syncing that no one asks for."""
+"""Choosing the transport that a project syncs by, and syncing automatically."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""The audit log: the ledger's headers, which tell of every write, merged with a table of what no event tells."""
+"""The audit log: the ledger's event headers, merged with a table of refusals and other actions."""
 
 from collections.abc import Iterable
 from heapq import merge

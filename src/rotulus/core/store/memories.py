@@ -1,4 +1,4 @@
-"""Reading memories within a scope. Each stands on a few shelves, which are entities in `mentions`."""
+"""Reading memories within a scope. Each is listed under a few index keys ("shelves") in the table `mentions`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Making a record what its shared events add up to."""
+"""Rebuilding a record from its shared events."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

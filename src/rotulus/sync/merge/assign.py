@@ -1,4 +1,4 @@
-"""Which record each shared event belongs to, and which records must then be shaped anew."""
+"""Assigning each shared event to a record, and tracking which records must then be rebuilt."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence

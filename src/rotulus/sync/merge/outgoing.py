@@ -1,4 +1,4 @@
-"""Turning what changed in this store into shared events: one for each record that differs from the sum of its own."""
+"""Turning local changes into shared events: one for each record that differs from what its events give."""
 
 import json
 import os
