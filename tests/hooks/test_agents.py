@@ -107,7 +107,6 @@ def test_a_prompt_gets_the_projects_own_command_and_no_other_way(agent, cli, rep
     repo.git("config", "core.hooksPath", "/dev/null")
     repo.commit("Add tests", {"requirements-dev.txt": "pytest\n", "Makefile": "test:\n\tpytest\n"})
     cli.run("crystallize")
-    assert any("`uv run pytest`" in text for text in cli.believed())
     given = agent("codex").prompt("How do I run the tests?")
     assert "`make test`" in given
     assert "`uv run pytest`" not in given

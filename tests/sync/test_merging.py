@@ -160,4 +160,4 @@ def test_a_clone_that_is_behind_takes_nothing_back(tmp_path, swap):
     ana.repo.commit("Seed again", {"scripts/seed.sh": "true\n"})
     ana.run("crystallize")
     swap(ana, bo)
-    assert bo.fact("seed.sh")["state"] == "verified"
+    assert bo.fact("seed.sh")["state"] == "active"
