@@ -1,8 +1,8 @@
 """Each hook as a whole process, against a bare start of Python. It exits with 1 if a ratio misses its target.
 
-    python bench/hooks.py [--conversations 300] [--runs 40] [--against OTHER/bin/rotulus] [--keep DIR]
+    python bench/hooks.py [--conversations 190] [--runs 40] [--against OTHER/bin/rotulus] [--keep DIR]
 
-`crystallize` fills the store from made-up transcripts, whose words are as unevenly frequent as in prose; 300 of them
+`crystallize` fills the store from made-up transcripts, whose words are as unevenly frequent as in prose; 190 of them
 give about 10,000 records. Two guards are set. Runs alternate with the baseline's, so that both meet the same load, and
 the targets are judged by processor time. `--against` also times another version's prompt hook, on the same transcripts.
 """
@@ -92,7 +92,7 @@ def write_history(project: Path, folder: Path, conversations: int) -> None:
                 said.say("user", f"Please change {subject} so that {prose(20)}.")
                 said.tool("Edit", {"file_path": path, "old_string": "a", "new_string": "b"})
                 said.reply(f"I chose {subject} {prose(8)} instead of {prose(4)}, because {prose(10)}. Now {prose(20)}.")
-            said.say("user", f"Always {prose(8)}.")
+            said.say("user", f"Always {prose(2)} {' '.join(chance.choices(words[50:], k=6))}.")
             said.clock += timedelta(hours=2)
     said = Transcript(folder, project, conversations)
     said.say("user", DECISION)
@@ -192,7 +192,7 @@ def measure(case: Case, ours: Installation, other: Installation | None, runs: in
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--conversations", type=int, default=300)
+    parser.add_argument("--conversations", type=int, default=190)
     parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--against", metavar="PROGRAM", help="another version's `rotulus`")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="fill the stores here, or use those that are here")
