@@ -8,7 +8,6 @@ from rotulus.core.store import browse as ranks
 from rotulus.core.store import codec, ledger, shared_events, workspaces
 from rotulus.core.store import memories as shelves
 from rotulus.core.store.backend import Session
-from rotulus.core.store.changes import Changes
 from rotulus.core.store.codec import evidence_from_json, evidence_to_json, record_from_json, record_to_json
 from rotulus.core.store.index import Entry, Index
 from rotulus.core.store.index_entries import FIRST_PLACE, KIND, SEAT_BITS, SPEAKER
@@ -121,6 +120,8 @@ class WriteTransaction(ReadTransaction):
     """Every change is checked against the record that it touches, as well as the one that it writes."""
 
     def __init__(self, session: Session, principal: Principal, workspace: Workspace, chain: Ledger) -> None:
+        from rotulus.core.store.changes import Changes  # a hook that only reads does not pay for it
+
         super().__init__(session, principal, workspace)
         self._changes, self._chain = Changes(session, workspace, chain), chain
         self.now: Instant = chain.at

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from rotulus.core.store import codec, projections
+from rotulus.core.store import codec
 from rotulus.core.store.backend import Row, Session
 from rotulus.core.store.digests import sha256
 from rotulus.core.store.scope import marks
@@ -53,6 +53,8 @@ class Ledger:
             (self._workspace.number, *header, digest, self._hash),
         )
         self._session.run("INSERT INTO payloads VALUES (?, ?)", (number, body))
+        from rotulus.core.store import projections  # a hook that only reads does not pay for it
+
         projections.apply(self._session, self._workspace.number, Event(number, *header, payload))
 
     def close(self) -> None:
@@ -107,6 +109,8 @@ def length(session: Session, workspace: Workspace) -> int:
 
 def replay(session: Session, workspace: Workspace) -> int:
     """Build the workspace's projections anew from its events, and count them. Clear the lexical index first."""
+    from rotulus.core.store import projections
+
     projections.clear(session, workspace.number)
     count = 0
     for row in _chain(session, workspace):

@@ -10,7 +10,7 @@ _PATH_FIELDS = ("file_path", "filePath", "path", "absolute_path", "notebook_path
 _OUTPUT_FIELDS = ("stdout", "stderr", "output", "llmContent", "textResultForLlm")
 _PATCH_HEADINGS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _EXIT_CODE_MARKS = ("\nExit Code: ", "exit code ", "Process exited with code ")
-_OUTPUT_CHARS_READ = 20_000
+OUTPUT_CHARS_MAX = 20_000
 
 
 class ToolCall:
@@ -78,8 +78,8 @@ class Payload:
         error = result.get("error") if isinstance(result, dict) else None
         parts = [self.text("error"), *(text(result, name) for name in _OUTPUT_FIELDS), text(error, "message")]
         output = _cleaned(result) if isinstance(result, str) else "\n".join(filter(None, parts))
-        half = _OUTPUT_CHARS_READ // 2
-        output = output if len(output) <= _OUTPUT_CHARS_READ else f"{output[:half]}\n{output[-half:]}"
+        half = OUTPUT_CHARS_MAX // 2
+        output = output if len(output) <= OUTPUT_CHARS_MAX else f"{output[:half]}\n{output[-half:]}"
         if error:
             return output, True
         if isinstance(result, dict) and isinstance(result.get("exitCode"), int):

@@ -25,7 +25,7 @@ class Event:
         self.moment, self.conversation, self.subagent, self.text = moment, conversation, subagent, text
         self.edits = edits  # the files are changed, and not only read
         self.folder = folder  # which relative paths start from
-        calls = links.commands(command)
+        calls = links.commands(command) if command else []
         self.commands = [call for call in calls if not (call.is_utility if moment == ERROR else call.only_looks)]
         viewed = (path for call in calls for path in call.viewed) if moment == COMMAND else ()
         self.paths = [path.replace("\\", "/") for path in (*paths, *viewed)][:PATHS_MAX]

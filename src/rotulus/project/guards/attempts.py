@@ -6,6 +6,7 @@ from rotulus.project.guards import shell
 from rotulus.project.guards.invocations import Invocation, program_name
 
 _NESTING_MAX = 8
+_GUESSES_MAX = 12
 _KEYWORDS = ("if", "then", "elif", "else", "while", "until", "do", "!", "{")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell", "cmd")
 # Programs that run the rest of their arguments, each with its options that take a value.
@@ -38,6 +39,11 @@ _READ_ALL = (
     *("cut", "strings", "type", "Get-Content"),
 )
 _READ_AFTER_SCRIPT = ("grep", "rg", "sed", "awk", "jq")
+# Their words are text, files or subcommands of their own.
+_RUN_NOTHING = (
+    *("echo", "printf", "man", "which", "command", "ls", "ag", "ack", "git", "gh", "uv", "for", "Write-Host"),
+    *(*_CHANGE_ALL, *_CHANGE_LAST, *_READ_ALL, *_READ_AFTER_SCRIPT),
+)
 
 
 class Attempt:
@@ -45,6 +51,7 @@ class Attempt:
         self._folder, self._branch = folder, ""  # as the command line leaves them, so far
         self._variables = {"HOME": os.path.expanduser("~")}
         self.invocations: list[Invocation] = []
+        self.guesses: list[Invocation] = []  # what a program that is not known may be about to run
         self.changed = [self._absolute(path) for path in changed]
         self.read = [self._absolute(path) for path in read]
         self.removed: list[str] = []  # with all that is below them
@@ -74,6 +81,17 @@ class Attempt:
             self._add(inner, given, depth + 1, through_runner)
         elif inner := _run_by_runner(invocation.program, words):
             self._add(inner, given, depth + 1, True)
+        elif invocation.program not in _RUN_NOTHING:
+            self._add_guesses(words)
+
+    def _add_guesses(self, words: list[str]) -> None:
+        """Any other program may run the rest of its words, as `direnv exec . git push` does."""
+        for start in range(1, min(len(words) - 1, _GUESSES_MAX)):
+            if not words[start].startswith("-"):
+                guess = Invocation(words[start:], through_runner=True)
+                self.guesses.append(guess)
+                if guess.program == "git":
+                    self._follow(guess)
 
     def _follow(self, invocation: Invocation) -> None:
         """Keep track of the folder and the branch."""

@@ -46,14 +46,15 @@ def changes_guards(attempt: Attempt) -> bool:
 
 def may_lift_guards(attempt: Attempt) -> bool:
     """Whether it could end a guard by way of its rule, or of the hooks."""
-    is_ours = any(invocation.program == "rotulus" for invocation in attempt.invocations)
+    is_ours = any(invocation.program == "rotulus" for invocation in attempt.invocations + attempt.guesses)
     return is_ours and any(_runs(attempt, command) for command in _MAY_LIFT_GUARDS)
 
 
 def _runs(attempt: Attempt, pattern: str) -> bool:
     [command] = shell.split(pattern.removeprefix(DIRECTLY))
     wanted, directly = Invocation(command.words), pattern.startswith(DIRECTLY)
-    return any(_is_like(one, wanted) for one in attempt.invocations if not (directly and one.through_runner))
+    guesses = attempt.guesses if len(command.words) > 1 else []  # one word alone may be any argument
+    return any(_is_like(one, wanted) for one in attempt.invocations + guesses if not (directly and one.through_runner))
 
 
 def _is_like(invocation: Invocation, wanted: Invocation) -> bool:

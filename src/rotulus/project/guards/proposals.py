@@ -6,7 +6,7 @@ from rotulus.project.guards.patterns import COMMAND, DIRECTLY, PATH, READ, Patte
 
 # "Never ..." up to the end of its clause, or to where the rule names the alternative or the reason.
 _FORBIDDEN = re.compile(
-    r"\b(?:never|do not|don['’]t|must not|mustn['’]t|should not|avoid|no|not|instead of|rather than)\s+"
+    r"\b(?:never|do not|don['’]t|must not|mustn['’]t|should not|avoid|no|not|instead of|rather than|ask (?:me )?before)\s+"
     r"((?:`[^`]*`|(?![;:!(—]|[.,]\s+(?!or\b|`)|\s(?:-|because|since|unless|without|instead|but|use)\s).)+)",
     re.IGNORECASE,
 )
@@ -19,6 +19,11 @@ _BRANCH = re.compile(
 _PROGRAM = re.compile(
     r"\b(npm|npx|yarn|pnpm|bun|pip|poetry|conda|sudo|docker|terraform|kubectl)\b"
     r"(?: (install|publish|apply|destroy|delete)\b)?"
+)
+# "use git add -A here": a program and its words, without quotes, up to the first word of plain English.
+_SPELLED_OUT = re.compile(
+    r"^(?:use|run|running)\s+((?:git|gh|rm|make|docker|kubectl|terraform|npm|pip)"
+    r"(?:\s+(?!(?:in|on|to|for|or|and|with|when|if|here|locally|directly|yourself)\b)[\w./-]*\w)+)"
 )
 _CHANGING = re.compile(r"\b(?:edit|modif|chang|touch|writ|overwrit|delet|remov|updat|alter)", re.IGNORECASE)
 _READING = re.compile(r"\b(?:read|open|print|look|view|access)", re.IGNORECASE)
@@ -53,12 +58,14 @@ def _commands(clause: str, rule: str) -> list[str]:
         if "commit" in plain:
             return [f"git add {span}" for span in commands]
         return [_only_directly(f"{command} {named}".strip(), rule) for command in commands]
+    if spelled := _SPELLED_OUT.match(clause):
+        return [f"{spelled[1]} {named}".strip()]
+    if actions := [command for word, command in _GIT_ACTIONS.items() if word in plain]:
+        return actions
     if re.search(r"\bpush|-push", plain):
         options = "--force" if "force" in plain else options
         verbs = ["push", "commit"] if "commit" in plain and named else ["push"]
         return [" ".join(f"git {verb} {options} {name}".split()) for verb in verbs for name in branches]
-    if actions := [command for word, command in _GIT_ACTIONS.items() if word in plain]:
-        return actions
     if re.match(r"commit\w*\s*\.?$", plain) or ("commit" in plain and (named or options)):
         return [" ".join(f"git commit {options} {name}".split()) for name in branches]
     if options:
