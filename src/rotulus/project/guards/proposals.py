@@ -6,7 +6,8 @@ from rotulus.project.guards.patterns import COMMAND, DIRECTLY, PATH, READ, Patte
 
 # "Never ..." up to the end of its clause, or to where the rule names the alternative or the reason.
 _FORBIDDEN = re.compile(
-    r"\b(?:never|do not|don['’]t|must not|mustn['’]t|should not|avoid|no|not|instead of|rather than|ask (?:me )?before)\s+"
+    r"\b(?:never|do not|don['’]t|must not|mustn['’]t|should not|avoid|no|not|"
+    r"instead of|rather than|ask (?:me )?before)\s+"
     r"((?:`[^`]*`|(?![;:!(—]|[.,]\s+(?!or\b|`)|\s(?:-|because|since|unless|without|instead|but|use)\s).)+)",
     re.IGNORECASE,
 )
@@ -68,8 +69,8 @@ def _commands(clause: str, rule: str) -> list[str]:
         return [" ".join(f"git {verb} {options} {name}".split()) for verb in verbs for name in branches]
     if re.match(r"commit\w*\s*\.?$", plain) or ("commit" in plain and (named or options)):
         return [" ".join(f"git commit {options} {name}".split()) for name in branches]
-    if options:
-        return [f"* {options}"]
+    if options == "--no-verify":
+        return ["git --no-verify"]
     return [" ".join(filter(None, words)) for words in _PROGRAM.findall(plain)]
 
 
