@@ -162,12 +162,14 @@ def test_a_guard_holds_in_its_own_project_and_a_personal_one_in_all(agent, cli, 
     assert [codex.before(codex.runs(line))[0] for line in ("git push origin main", "sudo ls")] == ["", "deny"]
 
 
+@pytest.mark.both_stores
 @pytest.mark.parametrize("ending", [("guard", "remove"), ("reject",), ("forget", "--yes")])
 def test_a_guard_ends_with_its_rule(ending, agent, cli, store_folder):
     made = cli.json("guard", "add", "Never deploy by hand.", "--command", "shipit zanzibar")
     assert cli.json("guard", "list") == [made]
-    cli.run(*ending, made["id"][:8])
     codex = agent("codex")
+    assert codex.before(codex.runs("shipit zanzibar"))[0] == "deny"
+    cli.run(*ending, made["id"][:8])
     assert cli.json("guard", "list") == [] and codex.before(codex.runs("shipit zanzibar"))[0] == ""
     assert "forget" not in ending or not files_holding("zanzibar", store_folder)
 
@@ -181,6 +183,12 @@ def test_a_guard_follows_its_rule_through_an_edit_and_a_merge(cli):
     assert [(one["id"], one["patterns"]) for one in cli.json("guard", "list")] == [(kept["id"], made["patterns"])]
     cli.run("guard", "remove", kept["id"])
     assert cli.json("guard", "list") == []
+
+
+def test_a_guard_ends_when_a_person_reverses_its_rule(cli):
+    cli.run("guard", "add", RULE)
+    cli.run("remember", "Always push to main.")
+    assert cli.fact("Never push")["state"] == "superseded" and cli.json("guard", "list") == []
 
 
 def test_an_agent_can_neither_make_nor_lift_a_guard(agent, cli, repo, store_folder):
