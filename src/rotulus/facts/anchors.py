@@ -1,32 +1,40 @@
 """Checking facts against today's code."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from rotulus.core.access.transactions import ReadTransaction
-from rotulus.core.values.claims import Anchor, AnchorKind, Stance
-from rotulus.core.values.records import PROJECT, Check, Record, RecordKind
+from rotulus.core.values.claims import Anchor, AnchorKind, Evidence, Stance
+from rotulus.core.values.records import PROJECT, Check, Record, RecordKind, Ruling
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import Instant
-from rotulus.facts import identity
+from rotulus.facts import identity, publishing
 from rotulus.facts.code.checkout import Checkout
 
 
 def recheck(reading: ReadTransaction, facts: Sequence[Record], checkout: Checkout, now: Instant) -> list[Record]:
-    """The facts whose anchors or expiry have changed, with their new checks."""
+    """The facts whose anchors, expiry or hold have changed, with their new checks."""
     anchors = {check.anchor for record in facts for check in record.fact.checks}
     found = checkout.check(anchor for anchor in anchors if anchor.kind is not AnchorKind.DEPENDENCY)
     found |= {anchor: _depended_on(reading, anchor) for anchor in anchors if anchor.kind is AnchorKind.DEPENDENCY}
     evidence = reading.records.evidence([record.id for record in facts])
-    changed = []
+    checked = []
     for record in facts:
-        said = evidence[record.id].values()
-        unmerged = bool(said) and all(item.branch and not checkout.merged(item.branch, item.at) for item in said)
+        unmerged = _is_unmerged(record, evidence[record.id].values(), checkout)
         checks = tuple(_checked(check, found.get(check.anchor), now) for check in record.fact.checks)
-        current = record.with_fact(checks=checks, unmerged=unmerged) if checkout.has_code else record
+        checked.append(record.with_fact(checks=checks, unmerged=unmerged) if checkout.has_code else record)
+    changed = []
+    for record, current in zip(facts, publishing.tested(reading, checked, checkout, look_again=True), strict=True):
         expired = record.fact.expires is not None and record.fact.expires <= now and record.valid_to is None
         if current != record or expired:
             changed.append(current)
     return changed
+
+
+def _is_unmerged(record: Record, said: Collection[Evidence], checkout: Checkout) -> bool:
+    """Whether it was said only on branches that are not merged, and no person has approved it."""
+    if not said or (record.fact.verdict and record.fact.verdict.ruling is Ruling.APPROVED):
+        return False
+    return all(item.branch and not checkout.merged(item.branch, item.at) for item in said)
 
 
 def _checked(check: Check, holds: bool | None, now: Instant) -> Check:

@@ -1,17 +1,115 @@
-"""Which facts may be written into a context file."""
+"""The one test of whether a fact may be shared: written into a context file, or synced to a team.
+
+A fact that fails it is held. It is still given to its own user's agent, and a person can approve it in `review`.
+"""
+
+from collections.abc import Collection, Sequence
 
 from rotulus.core.access import egress
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text import home_paths
-from rotulus.core.values.records import Classification, Record, Space
+from rotulus.core.text.secrets import REDACTED
+from rotulus.core.values.claims import Evidence, Source
+from rotulus.core.values.records import BELIEVED, Classification, Record, Ruling, Space, State
+from rotulus.core.values.steps import Voice
+from rotulus.facts import details
+from rotulus.facts.code.checkout import Checkout
+
+# The one origin of all that other people's committed chat logs say, so that no number of them is believed.
+COMMITTED_LOG = "committed chat log"
+DETAILS_NAMED_MAX = 3
 
 
 def publishable(record: Record) -> bool:
-    """Writing a context file is publishing: nothing personal, and nothing for some readers only."""
+    """Whether the fact may stand in a context file."""
+    return _is_for_everyone(record) and not record.fact.held and not record.fact.unmerged
+
+
+def awaits_approval(record: Record) -> bool:
+    """Whether the fact is believed, and only a person's approval keeps it from being published."""
+    return record.state in BELIEVED and bool(reason(record)) and _is_for_everyone(record)
+
+
+def reason(record: Record) -> str:
+    """Why the fact is held; empty if it is not."""
+    return record.fact.held or ("it was said only on a branch that is not merged" if record.fact.unmerged else "")
+
+
+def _is_for_everyone(record: Record) -> bool:
+    """What no approval changes: a personal fact, a home folder and a sentence that had a secret all stay private."""
     return (
         record.label.visibility == "workspace"
         and record.label.space in (Space.COMMUNITY, Space.PUBLIC)
         and egress.goes_as_it_is(record, Classification.COMMUNITY)
-        and not record.fact.unmerged
         and not home_paths.HOME.search(record.text)
-        and "[redacted]" not in record.text
+        and REDACTED not in record.text
     )
+
+
+def with_hold(record: Record, evidence: Collection[Evidence]) -> Record:
+    """The fact with the outcome of the test, from what was last found in the repository."""
+    held = _test(record, evidence) if _needs_test(record, evidence) else ""
+    return record if held == record.fact.held else record.with_fact(held=held)
+
+
+def tested(
+    reading: ReadTransaction, facts: Sequence[Record], checkout: Checkout, *, look_again: bool = False
+) -> list[Record]:
+    """The facts with the outcome of the test, once their details have been looked up in the repository.
+
+    A detail that was missing is looked for only with `look_again`. One that was found stays known, as it does in git.
+    """
+    evidence = reading.records.evidence([record.id for record in facts])
+    wanted = {
+        record.id: set(details.details(record.text)).difference(record.fact.in_repository or ())
+        for record in facts
+        if record.state not in (State.CANDIDATE, State.QUARANTINED)
+        and (look_again or record.fact.in_repository is None)
+        and checkout.root
+        and _needs_test(record, evidence[record.id].values())
+    }
+    there = details.in_repository(set().union(*wanted.values()), checkout)
+    found = []
+    for record in facts:
+        if missing := wanted.get(record.id):
+            known = {*(record.fact.in_repository or ()), *(missing & there)}
+            record = record.with_fact(in_repository=tuple(sorted(known)))
+        found.append(with_hold(record, evidence[record.id].values()))
+    return found
+
+
+def _needs_test(record: Record, evidence: Collection[Evidence]) -> bool:
+    """What the code says is public already, and what a person gave to `remember` or approved is meant to be."""
+    fact = record.fact
+    if fact.about or record.label.classification is Classification.PERSONAL:
+        return False
+    if fact.verdict and fact.verdict.ruling is Ruling.APPROVED:
+        return False
+    return not any(
+        item.voice is Voice.CODE or (item.source is Source.DIRECT and item.voice is Voice.HUMAN) for item in evidence
+    )
+
+
+def _test(record: Record, evidence: Collection[Evidence]) -> str:
+    own = [item for item in evidence if item.origin != COMMITTED_LOG]
+    if evidence and not own:
+        return f"it is from a chat log that {next(iter(evidence)).by} committed"
+    if any(item.source is Source.TURN and not item.by for item in own) and not _is_vouched_for(record, own):
+        return "it is not your own statement, and neither the code nor a commit bears it out"
+    if REDACTED in record.text:
+        return "it had a secret in it"
+    if home_paths.HOME.search(record.text):
+        return "it has a path in a home folder"
+    if word := details.unfit_word(record.text):
+        return f'"{word}" may be about a person, or said in anger'
+    if record.fact.in_repository is None and not any(item.source is Source.TURN and not item.by for item in own):
+        return ""  # it came from a teammate or a caller, and there has been no repository to compare it with
+    new = [detail for detail in details.details(record.text) if detail not in (record.fact.in_repository or ())]
+    named = ", ".join(f'"{detail}"' for detail in new[:DETAILS_NAMED_MAX])
+    return f"the repository does not have {named}" if new else ""
+
+
+def _is_vouched_for(record: Record, evidence: Collection[Evidence]) -> bool:
+    """By the user's own words, a commit or a file, or by the code having what it relies on."""
+    is_in_code = any(check.holds is not None for check in record.fact.checks)
+    return is_in_code or any(item.voice is Voice.HUMAN or item.source is not Source.TURN for item in evidence)

@@ -24,7 +24,7 @@ from rotulus.core.values.records import (
 )
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import Instant
-from rotulus.facts import identity, memory_rules, tool_dependencies
+from rotulus.facts import identity, memory_rules, publishing, tool_dependencies
 from rotulus.facts.trust import Case, judge
 
 # A fact that is said in every session keeps its first and its latest evidence.
@@ -242,7 +242,7 @@ class Reconciler:
         case = case_of(record) if evidence is None else Case(record, evidence)
         others = [case_of(rival) for rival in (self._rivals(record) if rivals is None else rivals)]
         judged, reason = judge(case, others, lambda name: self._successor(record, name), self._writing.now)
-        return memory_rules.with_sources(judged, case.evidence), reason
+        return publishing.with_hold(memory_rules.with_sources(judged, case.evidence), case.evidence), reason
 
     def _case(self, record: Record) -> Case:
         """A fact about a part ("the API uses Redis") also gets the evidence from the code, and ends with the whole."""

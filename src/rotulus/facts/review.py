@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rotulus.core import extensions, views
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, ranks
 from rotulus.core.engine import Engine
 from rotulus.core.text import gist
 from rotulus.core.values.claims import NAMED_KINDS, Claim, Evidence, FactKind, Rivalry, Source, Stance
@@ -28,13 +28,13 @@ from rotulus.core.values.records import personal as personal_label
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
-from rotulus.facts import anchors, extract, identity, preferences
+from rotulus.facts import anchors, details, extract, identity, preferences, publishing
 from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.publishing import publishable
 from rotulus.facts.reconcile import EVIDENCE_PER_FACT_MAX, RIVALS_MAX, Reconciler
 
 SIMILAR_SHOWN_MAX = 3
+HELD_SHOWN_MAX = 1000
 _SIMILAR_SHARE_MIN = 0.4
 _COMPARED_PER_WORD_MAX, _COMPARED_LATEST, _RANKED_LATEST = 50, 300, 200
 _ACCEPTED_SALIENCE = 0.7  # what a person accepts deserves a line
@@ -43,7 +43,7 @@ _STANDING = (*BELIEVED, State.DISPUTED, State.CANDIDATE)
 
 @dataclass(frozen=True, kw_only=True)
 class Item(views.Fact):
-    question: str  # dispute, personal, candidate or quarantine
+    question: str  # dispute, personal, publish, candidate or quarantine
     reason: str
     rivals: tuple[views.Fact, ...] = ()  # the other side of a dispute
     similar: tuple[facts.Link, ...] = ()  # what it might be merged into
@@ -51,19 +51,34 @@ class Item(views.Fact):
 
 
 def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[Item]:
-    """Disputes first, then preferences to make personal, the likeliest candidates, and what is in quarantine."""
+    """Disputes first, then preferences to make personal, held facts, the likeliest candidates and quarantine."""
     offers = preferences.offers(engine, principal, workspace)
     with engine.gate.read(principal, workspace) as reading:
         found = reading.records.all(FACTS._replace(states=WAITING))
         found.sort(key=lambda r: (WAITING.index(r.state), -_review_priority(r), -r.fact.affirmed_at))
         standing = _by_word(reading.records.all(FACTS._replace(states=_STANDING)))
         items = [_item(reading, record, standing) for record in found if not _is_outdated(record, engine.clock())]
+        held = _held(reading, standing)
         offered = [
             Item(**vars(fact), question="personal", reason="you have said this in other projects too", projects=names)
             for fact, (_, names) in zip(facts.viewed(reading, [o.record for o in offers]), offers, strict=True)
         ]
     disputes = sum(item.question == "dispute" for item in items)
-    return [*items[:disputes], *offered, *items[disputes:]]
+    return [*items[:disputes], *offered, *held, *items[disputes:]]
+
+
+def held_back(engine: Engine, principal: Principal, workspace: Workspace) -> list[Item]:
+    """The believed facts that are not published or synced until a person accepts them."""
+    with engine.gate.read(principal, workspace) as reading:
+        return _held(reading, _by_word(()))
+
+
+def _held(reading: ReadTransaction, standing: Mapping[str, list[Record]]) -> list[Item]:
+    found = filter(publishing.awaits_approval, reading.records.mentioning(ranks.HELD, FACTS, HELD_SHOWN_MAX))
+    return [
+        replace(_item(reading, record, standing), question="publish", reason=f"not shared, as {publishing.reason(record)}")
+        for record in sorted(found, key=lambda r: (-r.fact.salience, -r.fact.affirmed_at))
+    ]
 
 
 def some(
@@ -96,8 +111,8 @@ def pin(engine: Engine, principal: Principal, project: Project, fact_id: str, *,
     with _deciding(engine, principal, project, fact_id) as decision:
         record = decision.record.with_fact(pinned=pinned)
         (decision.approve if pinned else decision.reconciler.touch)(record)
-    if pinned and not publishable(record):
-        engine.notice("It stays out of the context files, as it is personal or comes from a branch that is not merged.")
+    if pinned and not publishing.publishable(record.with_fact(held="", unmerged=False)):
+        engine.notice("It stays out of the context files, as it is personal or had a secret in it.")
     return decision.outcome
 
 
@@ -114,7 +129,7 @@ def edit(engine: Engine, principal: Principal, project: Project, fact_id: str, t
         same = identity.existing(writing, claim, record.label.visibility)
         if same and same.id != record.id and not _is_merged(same):
             decision.merge(same)
-        elif _names_another_entity(record, claim):
+        elif _names_another_entity(record, claim) or _takes_out_a_held_detail(record, claim):
             decision.reconciler.touch(record.with_fact(verdict=Verdict(Ruling.REJECTED, writing.now, principal.actor)))
             own = record.label == personal_label(principal.actor)
             stated = decision.reconciler.absorb(claim._replace(personal=own), despite_bar=True)
@@ -146,7 +161,8 @@ class _Decision:
         record = next(iter(anchors.recheck(writing, [record], self._checkout, writing.now)), record)
         at = self.reconciler.after_all_said(record.fact.slot, record.label.visibility, record)
         verdict = Verdict(Ruling.APPROVED, at, writing.principal.actor)
-        self.reconciler.touch(record.with_fact(verdict=verdict, salience=max(record.fact.salience, _ACCEPTED_SALIENCE)))
+        salience = max(record.fact.salience, _ACCEPTED_SALIENCE)
+        self.reconciler.touch(record.with_fact(verdict=verdict, salience=salience, unmerged=False))
         self.about = record.id
 
     def merge(self, kept: Record) -> None:
@@ -187,6 +203,14 @@ def _names_another_entity(record: Record, claim: Claim) -> bool:
     if claim.kind is record.fact.kind:
         return claim.object.casefold() != record.fact.object.casefold()
     return record.fact.kind is FactKind.STACK or f"`{record.fact.object}`" not in claim.text
+
+
+def _takes_out_a_held_detail(record: Record, claim: Claim) -> bool:
+    """A fact's key keeps its first wording and is synced with it, so such an edit has to make a new fact."""
+    if not record.fact.held or record.state not in BELIEVED:
+        return False
+    private = {*details.details(record.text), details.unfit_word(record.text)} - {*(record.fact.in_repository or ())}
+    return any(detail not in claim.text for detail in private)
 
 
 def _reworded(reading: ReadTransaction, record: Record, claim: Claim) -> Record:

@@ -148,7 +148,7 @@ def remember(
         # To state it again answers an agent's flag; to override, a rejection too.
         if principal.person and record.fact.verdict and (override or record.fact.verdict.ruling is Ruling.FLAGGED):
             record = record.with_fact(verdict=None)
-        if record.fact.checks and project.root:
+        if project.root and (record.fact.checks or not principal.person):
             record = next(iter(anchors.recheck(writing, [record], Checkout(project.root), writing.now)), record)
         if record is not absorbed:
             reconciler.touch(record)

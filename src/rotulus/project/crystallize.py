@@ -13,7 +13,7 @@ from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.version import VERSION
 from rotulus.core.workspaces import Project
-from rotulus.facts import anchors, code, preferences
+from rotulus.facts import anchors, code, preferences, review
 from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.reconcile import Reconciler
@@ -47,6 +47,7 @@ class Run:
     waiting: int  # candidates, disputes and quarantined facts
     files: tuple[publish.FileChange, ...]
     model: reader.ModelRun | None = None  # None if no model was used
+    held: int = 0  # believed facts that are not published until a person accepts them
     offers: int = 0  # preferences that other projects have too, which `review` offers as personal ones
 
 
@@ -93,6 +94,7 @@ def run(
         waiting=waiting,
         files=tuple(publish.write(engine, principal, project, dry_run=not engine.lasting, style=style)),
         model=by_model,
+        held=len(review.held_back(engine, principal, project.workspace)) if learned else 0,
         offers=len(preferences.offers(engine, principal, project.workspace)) if wished else 0,
     )
 

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from rotulus.core import workspaces
 from rotulus.core.access import egress
 from rotulus.core.access.egress import Route, Terms
 from rotulus.core.access.signing import Signer
@@ -20,9 +21,11 @@ from rotulus.core.values.documents import EXTRACT, FINISH
 from rotulus.core.values.entries import BY_PASSPORT, EntryDetail, Form
 from rotulus.core.values.errors import InvalidInput, Refused
 from rotulus.core.values.events import Payload
-from rotulus.core.values.records import PROJECT, Filter, Period, Record, RecordKind, State
+from rotulus.core.values.records import PROJECT, Filter, Period, Record, RecordKind, Ruling, State
 from rotulus.core.values.shared import ENDING, FORGETTING, VERDICT, Shared
 from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.facts import publishing
+from rotulus.facts.code.checkout import Checkout
 from rotulus.sync import permissions, wire
 from rotulus.sync.merge import fold, parts, sealing
 from rotulus.sync.merge.merger import Merger
@@ -76,6 +79,7 @@ class Exchange:
         carried = [transport.route, sorted(transport.visibilities or ()), transport.entries]
         # What was passed over under other terms must be looked at again.
         self.stamp = digest(canonical([*carried, [policy.replicates for policy in self._terms.policies.values()]]))[:12]
+        self._root = next(iter(workspaces.folders(engine, OWNER, workspace)), None)
         self._mark = f"shared:stated:{self.stamp}"
 
     def state(self, reader: Principal = OWNER) -> None:
@@ -208,7 +212,25 @@ class Exchange:
         asking = writing.narrowed(reader) if self.transport.route.personal else writing
         if self.transport.route.surface is not egress.Surface.EXPORT:  # or both sides would fetch it
             records = [record for record in records if _job_of(record) != EXTRACT]
-        return egress.preview(asking, list(filter(self.carries, records)), self.transport.route, self._terms).allowed
+        return egress.preview(asking, self._carried(writing, records), self.transport.route, self._terms).allowed
+
+    def _carried(self, reading: ReadTransaction, records: Iterable[Record]) -> list[Record]:
+        """Those that this transport takes. A held fact goes only to its own user, or to readers who have it already."""
+        carried, route = list(filter(self.carries, records)), self.transport.route
+        if route.personal and (self.transport.own_only or route.surface is egress.Surface.EXPORT):
+            return carried
+        facts = [record for record in carried if record.kind is RecordKind.FACT]
+        tested = publishing.tested(reading, facts, Checkout(self._root))
+        held = {fact.id for fact in tested if fact.fact.held and not self._was_shared(reading, fact)}
+        return [record for record in carried if record.id not in held]
+
+    def _was_shared(self, reading: ReadTransaction, fact: Record) -> bool:
+        """Whether it came by this transport or was once approved, so that its rejection must go too."""
+        for event in reading.shared.of_record(fact.id):
+            verdict = event.body.get("parts", {}).get(VERDICT)
+            if event.via == self.transport.name or (verdict and verdict[0] == Ruling.APPROVED):
+                return True
+        return False
 
     def carries(self, record: Record) -> bool:
         transport, visibility = self.transport, record.label.visibility
@@ -234,7 +256,7 @@ class Exchange:
         now = {event.id: held[event.record] or _stand_in(event) for event in events}
         then = {event.id: _as_labelled(now[event.id], event) for event in events}
         asked = {(record.id, record.label): record for record in (*now.values(), *then.values())}
-        carried = list(filter(self.carries, asked.values()))
+        carried = self._carried(reading, asked.values())
         decide = egress.release if isinstance(reading, WriteTransaction) else egress.preview
         decision = decide(reading, carried, transport.route, self._terms)  # type: ignore[arg-type]
         allowed = {(record.id, record.label) for record in decision.allowed}

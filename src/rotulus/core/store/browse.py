@@ -15,6 +15,7 @@ from rotulus.core.values.time import Instant
 
 # Shelves, which are entities in `mentions`. A ranked one's name goes on with a fact's place, so a range reads the best.
 STACK, COMMANDS, SAID, REPLACED = "rank stack ", "rank command ", "rank said ", "rank replaced "
+HELD = "held for approval"
 _RETURNED = "periods several"
 _END = 1 << 62
 
@@ -24,7 +25,11 @@ def shelves(record: Mapping[str, Any]) -> Iterator[str]:
     detail, (_, visibility, classification) = record["detail"], record["label"]
     if len(record["periods"]) > 1:
         yield _RETURNED
-    if visibility != "workspace" or classification == Classification.PERSONAL or detail.get("unmerged"):
+    if visibility != "workspace" or classification == Classification.PERSONAL:
+        return
+    if detail.get("held") or detail.get("unmerged"):
+        if record["state"] in BELIEVED:
+            yield HELD
         return
     shelf, worth = {"stack": STACK, "command": COMMANDS}.get(detail["kind"], SAID), detail.get("salience", 0.5)
     if record["state"] in BELIEVED:

@@ -55,6 +55,8 @@ def _fact(fields: dict[str, Any]) -> FactDetail:
     fields["checks"] = tuple(
         Check(Anchor(AnchorKind(kind), name), *rest) for (kind, name), *rest in fields.get("checks", ())
     )
+    if "in_repository" in fields:
+        fields["in_repository"] = tuple(fields["in_repository"])
     if verdict := fields.get("verdict"):
         fields["verdict"] = Verdict(Ruling(verdict[0]), *verdict[1:])
     if about := fields.get("about"):

@@ -131,6 +131,8 @@ class FactDetail(NamedTuple):
     gives_up: str = ""
     part: str = ""
     about: About | None = None
+    held: str = ""  # why it is not shared until a person approves it; see `facts.publishing`
+    in_repository: tuple[str, ...] | None = None  # those of its details that were found there; None before a look
 
 
 class TurnDetail(NamedTuple):

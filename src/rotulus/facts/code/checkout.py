@@ -74,6 +74,11 @@ class Checkout:
     def has_code(self) -> bool:
         return bool(self._files)
 
+    def shared_files(self) -> list[str]:
+        """The files that others get: those that git tracks, or all of a folder with no git."""
+        listed = self.root and git.output(self.root, "ls-files", "-z", "--cached")
+        return self._files if listed is None else os.fsdecode(listed).split("\0")[:-1]
+
     def task_folders(self, call: TaskCall) -> list[str]:
         """The folders that define a task today, the root first."""
         defined = self._tasks.by_folder if self._tasks else {}

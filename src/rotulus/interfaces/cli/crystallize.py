@@ -97,6 +97,8 @@ def summary(run: job.Run) -> list[str]:
     lines += [f"Skipped {number:,}: {reason}." for reason, number in run.skipped.items()]
     lines += _model(run.model, dry_run=run.dry_run) if run.model else []
     lines += _facts("Learned", "+", run.learned) + _facts("Retired", "-", run.retired)
+    if run.held:
+        lines += ["", f"{render.count(run.held, 'fact')} given to your agent only: `rotulus review` can publish them."]
     if run.waiting and (run.learned or run.turns):
         lines += ["", f"{render.count(run.waiting, 'fact')} not believed yet: `rotulus review` goes through them."]
     if run.offers:

@@ -22,10 +22,14 @@ _REASON = "Decided on the review page."
 @page("/review")
 def waiting(visit: PageRequest) -> Response:
     counts, offset = visit.counts, visit.number("offset")
-    tabs = {name: counts.facts[state] for name, state in _TABS.items()} | {"pages": counts.held_pages}
+    unshared = review.held_back(*visit.at)
+    tabs = {name: counts.facts[state] for name, state in _TABS.items()}
+    tabs |= {"unshared": len(unshared), "pages": counts.held_pages}
     tabs["quarantine"] += counts.held_entries
     tab = visit.given("tab") if visit.given("tab") in tabs else next(filter(tabs.get, tabs), "candidates")
     found = review.some(*visit.at, _TABS[tab], ITEMS + 1, offset) if tab in _TABS else []
+    if tab == "unshared":
+        found = unshared[offset : offset + ITEMS + 1]
     if offset and not found:
         return visit.go("/review", **{**visit.request.query_params, "offset": 0})
     items, told = [], set[str]()

@@ -12,12 +12,14 @@ from rotulus.core.engine import Engine
 from rotulus.core.io.text_files import to_text
 from rotulus.core.settings import config as settings
 from rotulus.core.settings.llm import STYLES
-from rotulus.core.text import delimit
+from rotulus.core.text import delimit, screen
 from rotulus.core.values.errors import ContextFileError, InvalidInput
 from rotulus.core.values.records import BELIEVED, FACTS, Record, State
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
+from rotulus.facts import publishing
+from rotulus.facts.code.checkout import Checkout
 from rotulus.project.context import block, files, marked_file
 from rotulus.project.overview.values import Overview
 from rotulus.search import usage
@@ -44,13 +46,14 @@ def text(
     overview: Overview | None = None,
 ) -> str:
     """The block, whole: as it would stand in a file that says nothing else. With an overview, in the full style."""
-    facts, recalled = _facts(engine, principal, workspace, known_at)
+    root = next(iter(workspaces.folders(engine, principal, workspace)), None)
+    facts, recalled = _facts(engine, principal, Project(workspace, root), known_at)
     return block.render(block.lines(facts, recalled=recalled, overview=overview), full=overview is not None)
 
 
 def lines_with_fact_ids(engine: Engine, principal: Principal, project: Project) -> list[tuple[str, tuple[str, ...]]]:
     """Each line of `text`, in the project's style, with the ids of the facts that it rests on."""
-    facts, recalled = _facts(engine, principal, project.workspace, None)
+    facts, recalled = _facts(engine, principal, project, None)
     chosen = block.lines(facts, recalled=recalled, overview=(overview := overview_for(engine, project)))
     ids = {f"- {line.text}" if line.section else line.text: line.facts for line in chosen}
     return [(line, ids.get(line, ())) for line in block.render(chosen, full=overview is not None).split("\n")]
@@ -74,9 +77,7 @@ def overview_for(engine: Engine, project: Project, style: str | None = None) -> 
     stands_full = style == "keep" and project.root and block.is_full(files.existing_block(project.root))
     if style != "full" and not stands_full:
         return None
-    from rotulus.core.text import screen
     from rotulus.facts import extract
-    from rotulus.facts.code.checkout import Checkout
     from rotulus.project.exclusions import Exclusions
     from rotulus.project.overview import read as overview
 
@@ -139,13 +140,13 @@ def plan_edits(
     create: bool,
     tell: Callable[[str], None] | None = None,
 ) -> files.Plan:
-    """The edits that would update one work tree's context files. `tell` is told of teammates' removed lines."""
+    """The edits that would update one work tree's context files. `tell` is told why lines are removed."""
     wanted = settings.split_list(engine.settings.get("context.files", project.workspace.name))
 
     @cache
     def known() -> tuple[Sequence[Record], dict[str, int], Overview | None]:
         overview = overview_for(engine, project._replace(root=root), style)
-        return *_facts(engine, principal, project.workspace, None), overview
+        return *_facts(engine, principal, project._replace(root=root), None), overview
 
     def block_beside(file: marked_file.MarkedFile) -> str:
         facts, recalled, overview = known()
@@ -156,6 +157,7 @@ def plan_edits(
             from rotulus.project.context import teammates
 
             chosen, losses = teammates.merged(engine, principal, project, root, file, lines_with)
+            losses += _held_lines(facts, file) if tell else []
             if tell and losses:
                 tell("\n".join(f"{file.path.relative_to(root).as_posix()} loses {loss}" for loss in losses))
         return block.render(chosen, full=overview is not None)
@@ -163,14 +165,26 @@ def plan_edits(
     return files.plan(root, wanted, block_beside, create=create)
 
 
+def _held_lines(facts: Sequence[Record], file: marked_file.MarkedFile) -> list[str]:
+    """The lines of the block that may no longer be published, each with the reason."""
+    standing = {line.text for line in block.read(file.block)[0]}
+    losses = []
+    for record in facts:
+        if record.state in BELIEVED and publishing.reason(record) and delimit.escape(record.text) in standing:
+            remedy = f" `rotulus review --accept {record.id[:8]}` publishes it." * publishing.awaits_approval(record)
+            losses.append(f'"{screen.text(record.text)}" It is now private, as {publishing.reason(record)}.{remedy}')
+    return losses
+
+
 def _facts(
-    engine: Engine, principal: Principal, workspace: Workspace, known_at: Instant | None
+    engine: Engine, principal: Principal, project: Project, known_at: Instant | None
 ) -> tuple[Sequence[Record], dict[str, int]]:
-    with engine.gate.read(principal, workspace) as reading:
+    """They are tested here too, since a fact from an earlier release or a teammate has not been tested yet."""
+    with engine.gate.read(principal, project.workspace) as reading:
         # Recalls are counted on each machine, and a team's block must be the same on all.
         recalled = {} if reading.is_synced() else usage.steps(reading, known_at)
         if known_at is None:
-            return candidate_facts(reading, recalled), recalled
+            return publishing.tested(reading, candidate_facts(reading, recalled), Checkout(project.root)), recalled
         return reading.records.all(_BEARING._replace(known_at=known_at)), recalled
 
 

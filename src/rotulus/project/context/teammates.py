@@ -60,6 +60,7 @@ class _Store:
         self._reading, self._bar = reading, identity.Blocklist(reading)
         # A candidate here may be well founded there, and what is personal here may be the team's rule there.
         held = reading.records.all(FACTS)
+        self._by_text = {escape(record.text): record for record in held if record.label == PROJECT}
         demoted = upgrade.demoted(reading, held)
         self.facts = [
             record
@@ -73,7 +74,7 @@ class _Store:
 
     def decides(self, line: Line) -> bool:
         """Whether it has this fact itself, in any wording or state, or has forgotten it."""
-        if line.text in self._texts:
+        if line.text in self._texts or self._once_published(line):
             return True
         if command := block.command_in(line):
             if any(r.fact.kind is FactKind.COMMAND and escape(r.fact.object) == command[2] for r in self.facts):
@@ -84,6 +85,12 @@ class _Store:
             if any(r.key.endswith(key) or _rewords(r, said) for r in self.facts):
                 return True
         return any(self._bar.against(claim) for claim in _claims(line))
+
+    def _once_published(self, line: Line) -> bool:
+        """Whether this store wrote the line itself, before it had cause to doubt the fact."""
+        record = self._by_text.get(line.text)
+        versions = (revision.record for revision in self._reading.records.revisions(record.id)) if record else ()
+        return any(version.state in BELIEVED and publishable(version) for version in versions)
 
     def rival(self, line: Line) -> str:
         """The text of a believed fact that cannot hold beside the line."""

@@ -28,6 +28,7 @@ from rotulus.project.last_turns import Stop
 
 DIGEST_BYTES_MAX = 3072
 SECTION_LINES_MAX = 8
+HELD_LINES_MAX = 20  # they stand in for lines of the block
 COMMITS_MAX = 3
 _TOLD_OF = (*BELIEVED, *RETIRED, State.DISPUTED)
 _EXCERPT_CHARS = 240
@@ -72,6 +73,7 @@ def make(
         "Tell the user:": [(closed, "")] if closed else [],
         "About this user and their machine:": _lines(own),
         "Also known about this project:": _lines(_news(unsaid, file, stop)),
+        "Known only to this user, so keep it out of files that are shared:": _lines(_held(unsaid, stop), HELD_LINES_MAX),
         "No longer to be relied on:": _lines(_withdrawn(facts, file, stop)),
     }
     if stop and stopped:
@@ -92,8 +94,14 @@ def _personal(unsaid: Sequence[Record], everywhere: Sequence[Record], stated: se
 def _news(unsaid: Sequence[Record], file: _File, stop: Stop | None) -> list[Record]:
     """What was learned in the last conversation comes first."""
     shared = [record for record in unsaid if record.label.classification is not Classification.PERSONAL]
-    news = [record for record in shared if _is_news(record, file, stop)]
+    news = [record for record in shared if not _is_held(record) and _is_news(record, file, stop)]
     return sorted(news, key=lambda record: not _is_since(record, stop))
+
+
+def _held(unsaid: Sequence[Record], stop: Stop | None) -> list[Record]:
+    """What would be in the context file, but waits for a person's approval."""
+    held = [r for r in unsaid if _is_held(r) and r.label.classification is not Classification.PERSONAL]
+    return sorted(held, key=lambda record: not _is_since(record, stop))
 
 
 def _withdrawn(facts: Sequence[Record], file: _File, stop: Stop | None) -> list[Record]:
@@ -116,8 +124,12 @@ def _fitted(parts: dict[str, list[_Line]]) -> str:
         max(parts.values(), key=len).pop()
 
 
-def _lines(records: Sequence[Record]) -> list[_Line]:
-    return [(record.text, record.id) for record in records[:SECTION_LINES_MAX]]
+def _lines(records: Sequence[Record], most: int = SECTION_LINES_MAX) -> list[_Line]:
+    return [(record.text, record.id) for record in records[:most]]
+
+
+def _is_held(record: Record) -> bool:
+    return bool(record.fact.held or record.fact.unmerged)
 
 
 def _is_in(record: Record, text: str) -> bool:
@@ -132,7 +144,7 @@ def _is_news(record: Record, file: _File, stop: Stop | None) -> bool:
     """What the block left out for want of room stays out, unless it was said lately."""
     if record.fact.kind is FactKind.STACK:
         return stop is not None and record.valid_from >= stop.began and record.state is State.ACTIVE
-    return record.recorded_at > file.written or record.fact.unmerged or _is_since(record, stop)
+    return record.recorded_at > file.written or _is_since(record, stop)
 
 
 def _is_since(record: Record, stop: Stop | None) -> bool:

@@ -60,7 +60,8 @@ class Applier:
         is_own = any(not item.by for item in evidence)
         made = made._replace(id=record_id, leased=not is_own and any(event.leased for event in folded.events))
         unmerged = bool(held and held.fact.unmerged) and all(item.branch for item in evidence)
-        made = made.with_fact(checks=_checks(made, held), unmerged=unmerged)
+        in_repository = held.fact.in_repository if held and held.text == made.text else None
+        made = made.with_fact(checks=_checks(made, held), unmerged=unmerged, in_repository=in_repository)
         if held is None:
             self._has_new_stack |= made.fact.kind is FactKind.STACK
             self._reconciler.adopt(made._replace(periods=(Period(min(item.at for item in evidence)),)), evidence)
