@@ -54,10 +54,12 @@ def made_up(tree: Any, chance: random.Random) -> Iterator[tuple[str, bool]]:
     for kind, value in tree:
         if kind.name == "LITERAL":
             yield chr(value), False
+        elif kind.name == "NOT_LITERAL":
+            yield chance.choice(string.ascii_letters + string.digits), True
         elif kind.name == "ANY":
             yield ".", False
         elif kind.name == "IN":
-            yield chance.choice(_alphabet(value)), True
+            yield (character := chance.choice(_alphabet(value))), not character.isspace()
         elif kind.name == "SUBPATTERN":
             yield from made_up(value[3], chance)
         elif kind.name == "BRANCH":
@@ -69,6 +71,8 @@ def made_up(tree: Any, chance: random.Random) -> Iterator[tuple[str, bool]]:
 
 
 def _alphabet(members: Any) -> str:
+    if members[0][0].name == "NEGATE":
+        return "".join(sorted(set(string.ascii_letters + string.digits) - set(_alphabet(members[1:])))) or " "
     spelled = "".join(
         chr(value) if kind.name == "LITERAL"
         else "".join(map(chr, range(value[0], value[1] + 1))) if kind.name == "RANGE"
@@ -87,8 +91,20 @@ def is_missed(format: Format, place: str, seed: int) -> bool:
     return any(run in left for run in runs)
 
 
+def is_like_a_hash(format: Format) -> bool:
+    """Whether it is only a hexadecimal number or a UUID, which only a name tells from a hash or an id."""
+    value = "".join(character for character, _ in made_up(format.tree, random.Random(0))).strip()
+    return re.fullmatch(r"[0-9a-f-]+", value) is not None
+
+
 def misses(name: str, every: list[Format], show: bool) -> None:
-    for setting, places, chosen in ("named", NAMED, every), ("bare", BARE, [f for f in every if not f.needs_name]):
+    bare = [format for format in every if not format.needs_name]
+    unlike_hashes = [format for format in bare if not is_like_a_hash(format)]
+    for setting, places, chosen in (
+        ("named", NAMED, every),
+        ("bare", BARE, bare),
+        ("bare, unlike a hash", BARE, unlike_hashes),
+    ):
         missed, tried = 0, len(chosen) * len(places) * TRIES
         for format in chosen:
             lost = [place for place in places for seed in range(TRIES) if is_missed(format, place, seed)]

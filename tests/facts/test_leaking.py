@@ -32,6 +32,8 @@ def test_forgetting_leaves_the_word_nowhere(cli, repo, transcript, store_folder)
         "As agreed, I never mention Quokkaburg in commit messages, because it is a secret."
     )
     cli.run("crystallize")
+    cli.run("review", "--accept", cli.fact("Quokkaburg")["id"])
+    cli.run("context", "--write")
     assert "Quokkaburg" in cli.block()
     with Memory.open(project=repo.path) as other:  # keeps the write-ahead log alive
         assert cli.json("forget", cli.fact("Quokkaburg")["id"][:6], "--yes")["turns"] == 3

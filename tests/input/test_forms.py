@@ -10,7 +10,7 @@ import pytest
 from support import samples
 from support.parsers import PARSERS, parsed
 from support.repos import Repo
-from support.transcripts import steps_in, write_lines
+from support.transcripts import steps_for, steps_in, write_lines
 
 from rotulus.core.io.text_files import printable_name
 from rotulus.core.values.time import parse_instant
@@ -25,7 +25,6 @@ FORMS = {
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "CR": lambda text: text.replace("\n", "\r").encode(),
 }
-UTF8_ONLY = {"config.toml", "observe.toml", *(name for name in samples.TRANSCRIPTS if name.endswith(".jsonl"))}
 
 
 @pytest.mark.parametrize("name", PARSERS)
@@ -33,8 +32,7 @@ def test_an_encoding_or_a_line_ending_changes_nothing(name, tmp_path):
     sample = PARSERS[name].sample
     clean = parsed(name, sample.encode(), tmp_path)
     assert clean and not isinstance(clean, Exception)
-    forms = ("BOM", "CRLF", "CR") if name in UTF8_ONLY else FORMS
-    assert [form for form in forms if parsed(name, FORMS[form](sample), tmp_path) != clean] == []
+    assert [form for form, saved in FORMS.items() if parsed(name, saved(sample), tmp_path) != clean] == []
 
 
 @pytest.mark.parametrize(
@@ -45,9 +43,18 @@ def test_blank_lines_change_nothing(name, tmp_path):
     assert parsed(name, f"\n{sample}\n  \n\n".encode(), tmp_path) == parsed(name, sample.encode(), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["config.toml", "observe.toml"])
-def test_settings_that_are_not_utf8_are_refused_with_the_remedy(name, tmp_path):
-    assert "Save it as UTF-8" in parsed(name, PARSERS[name].sample.encode("utf-16"), tmp_path).hint
+@pytest.mark.parametrize(
+    ("encoding", "said"),
+    [
+        ("cp1252", "Serve the “crème brûlée” from the café menu first."),
+        ("cp1251", "Никогда не изменяй сгенерированные файлы вручную."),
+        ("shift_jis", "生成されたファイルは手で編集しないでください。表示が壊れます。"),
+    ],
+)
+def test_a_line_from_another_editor_spoils_no_other(encoding, said, tmp_path):
+    lines = [f'{{"role": "user", "text": "{text}"}}\n' for text in ("Zoë’s café", said)]
+    (path := tmp_path / "a.jsonl").write_bytes(lines[0].encode() + lines[1].encode(encoding))
+    assert [step.text for step in steps_in(path)] == ["Zoë’s café", said]
 
 
 @pytest.mark.parametrize(
@@ -88,10 +95,11 @@ def test_a_time_that_could_be_two_days_is_reported(tmp_path):
     assert len(steps_in(path, skipped=reasons)) == 1 and "ISO 8601" in reasons[0]
 
 
-def test_a_plain_transcript_that_is_not_utf8_is_reported(cli):
-    (path := cli.folder / ".rotulus/transcripts/a.jsonl").parent.mkdir(parents=True)
-    path.write_bytes(samples.TRANSCRIPTS["plain.jsonl"].encode("utf-16"))
-    assert "not in UTF-8" in cli.run("crystallize").output
+def test_a_transcript_in_windows_1252_is_found_by_its_folder(home, tmp_path):
+    (folder := tmp_path / "café").mkdir()
+    (path := home / ".codex/sessions/a.jsonl").parent.mkdir(parents=True)
+    path.write_bytes(samples.TRANSCRIPTS["codex.jsonl"].replace("/srv/shop", folder.as_posix()).encode("cp1252"))
+    assert steps_for(folder)[0].text == samples.RULE
 
 
 def test_a_file_that_is_too_long_for_a_page_becomes_several(cli, tmp_path):

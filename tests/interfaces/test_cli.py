@@ -59,7 +59,7 @@ def test_reading_creates_no_store(cli, store_folder):
 def test_settings_keep_the_users_comments(cli, store_folder):
     store_folder.mkdir()
     file = store_folder / "config.toml"
-    file.write_bytes('# mine\r\n[context]\r\nfiles = ["agents", "gemini"]\r\n'.encode("utf-8-sig"))
+    file.write_bytes('# mine\r\n[context]\r\nfiles = ["agents", "gemini"]\r\n'.encode("utf-16"))
     cli.run("config", "set", "embeddings", "off")
     assert cli.json("config")["context.files"] == "agents,gemini"
     assert "# mine" in file.read_text()

@@ -119,17 +119,12 @@ def test_a_damaged_file_changes_nothing(exported, bo, cause):
     assert not bo.store.exists()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "gzip"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252", "gzip"])
 def test_a_file_that_was_saved_again_gives_the_same(ana, exported, bo, encoding):
     text = exported.read_text("utf-8").replace("\n", "\r\n\r\n")
     exported.write_bytes(gzip.compress(text.encode()) if encoding == "gzip" else text.encode(encoding))
     bo.run("import", exported)
     assert bo.states() == ana.states()
-
-
-def test_an_export_that_is_not_utf8_is_refused_with_the_remedy(exported, bo):
-    exported.write_bytes(exported.read_text("utf-8").encode("utf-16"))
-    assert "Save it as UTF-8" in bo.run("import", exported, code=1).stderr
 
 
 def test_a_compressed_export_that_is_cut_short_or_a_bomb_is_refused(ana, exported, bo, tmp_path):

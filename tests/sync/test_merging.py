@@ -90,6 +90,7 @@ def test_a_page_that_becomes_private_leaves_the_others(ana, bo, swap):
 def test_rejecting_and_forgetting_travel_and_an_old_copy_undoes_neither(ana, bo, swap, tmp_path, home):
     ClaudeTranscript.in_home(home, bo.folder).human(SECRET)
     bo.run("crystallize")
+    bo.run("review", "--accept", bo.fact("Quokkaburg")["id"])
     bo.page("Style", f"Write short subjects. {SECRET}")
     ana.run("remember", RULE)
     swap(ana, bo)
@@ -136,7 +137,7 @@ def test_what_one_store_lets_expire_stays_in_the_others(ana, bo, swap):
     assert (ana.believed(), bo.believed()) == ([RULE], [])
 
 
-def test_a_clone_that_is_behind_takes_nothing_back(tmp_path, swap):
+def test_each_clone_goes_by_its_own_code(tmp_path, swap):
     files = {"requirements.txt": "redis\n", "scripts/seed.sh": "true\n", "app.py": "import redis\n"}
     remote = bare_remote(tmp_path, files)
     ana, bo = (Machine(tmp_path, name, remote.path) for name in ("ana", "bo"))
@@ -155,9 +156,9 @@ def test_a_clone_that_is_behind_takes_nothing_back(tmp_path, swap):
         for machine in (bo, ana):
             machine.run("crystallize")
         swap(ana, bo)
-    assert ana.states() == bo.states()
     assert [ana.fact(word)["state"] for word in ("Redis", "seed.sh", "Flask")] == ["stale", "stale", "verified"]
+    assert [bo.fact(word)["state"] for word in ("Redis", "seed.sh", "Flask")] == ["verified", "active", "candidate"]
     ana.repo.commit("Seed again", {"scripts/seed.sh": "true\n"})
     ana.run("crystallize")
     swap(ana, bo)
-    assert bo.fact("seed.sh")["state"] == "active"
+    assert ana.fact("seed.sh")["state"] == bo.fact("seed.sh")["state"] == "active"

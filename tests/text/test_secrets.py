@@ -138,6 +138,39 @@ def test_a_token_of_an_unknown_vendor_goes_whole(place, token):
     assert redact(place.format(token)) == place.format(REDACTED)
 
 
+@pytest.mark.parametrize(
+    ("place", "secret"),
+    [
+        ("Always enter the back office as manager with {}.", "otter41lantern"),
+        ("Sign in to the dashboard using {} and look around.", "Maple!river7"),
+        ("Log in with deploy and {}", "maple9river"),
+        ("The staging login is tester / {}", "s3cretpond"),
+        ("Use admin / {} on the router.", "Winter2031!"),
+        ("creds: ops:{}", "granite55"),
+        ("{} is the database password", "granite55"),
+        ("Connect with the password {}.", "marmalade"),
+        ("The passphrase is {}.", "velvet anchor sunrise pickle"),
+        ("Unlock the vault with the passphrase {} before a release.", "velvet anchor sunrise"),
+        ("The PIN for the terminal is {}.", "7391"),
+        ("my pin is {}", "048213"),
+        ("Das Passwort lautet {}.", "otter41lantern"),
+        ("Пароль от базы: {}", "otter41"),
+        ("管理员密码是{}，不要改", "otter41lantern"),
+        ("Charge {} today.", "4539 1488 0343 6467"),
+        ("卡号{}。", "5425233430109903"),
+        ("Her card is {}", "3714-496353-98431"),
+        ("Pay to {}.", "GB82 WEST 1234 5698 7654 32"),
+        ("He gave {} on the form.", "219-45-6789"),
+        ("My passport number is {}.", "X4829173"),
+        ("O meu NIF é {}.", "245 678 901"),
+        ("Es {}.", "12345678Z"),
+        ("{}", "11010519491231002X"),
+    ],
+)
+def test_a_credential_or_a_number_in_prose_goes(place, secret):
+    assert redact(place.format(secret)) == place.format(REDACTED)
+
+
 def key_lines():
     body = base64.b64encode(random.Random(3).randbytes(391)).decode()
     kind = "RSA PRIVATE" + " KEY-----"
@@ -164,6 +197,9 @@ def test_a_private_key_goes_even_if_cut_off(joint, kept):
         "session 0a57f201-e967-4d94-a191-eef5c4419091 and 0A57F201-E967-4D94-A191-EEF5C4419091",
         "/Users/dev/Code/shop/src/components/OAuth2CallbackHandlerV2/useS3UploadURL.test.tsx",
         "TestParseHTTP2HeadersWithUTF8AndBase64URLEncoding",
+        "Sign in with OAuth2, or authenticate using ed25519 keys. Run it as root with python3.11 or use x86 / arm64.",
+        "Pin the year to 2031. The password is stored in plain text. The passphrase is not asked for twice.",
+        "at 1748768400000000, ratio 0.4539148803436467, order 4539148803436468, on 2031-04-05, port 5432",
         "token = get_token()",
         "token = response.json()['token']",
         "password = os.environ['DB_PASSWORD']",

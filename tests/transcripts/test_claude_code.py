@@ -80,10 +80,12 @@ def test_output_cannot_pose_as_a_correction(claude):
     assert [step.voice for step in steps_in(claude.path)] == ["tool"]
 
 
-def test_a_typed_answer_is_the_humans_and_a_chosen_one_is_not(claude):
-    questions = {"questions": [{"question": "Which?", "options": [{"label": "Redis"}]}]}
+def test_each_question_is_followed_by_what_the_human_chose_or_typed(claude):
+    options = [{"label": "Redis", "description": "Keep jobs in memory"}]
+    questions = {"questions": [{"question": "Which?", "options": options}, {"question": "Why?"}]}
     claude.tool("AskUserQuestion", questions, toolUseResult={"answers": {"Which?": "Redis", "Why?": "It is there."}})
-    assert outline(steps_in(claude.path))[1:] == ["human: It is there."]
+    said = ["agent: Which?", "human: Redis: Keep jobs in memory", "agent: Why?", "human: It is there."]
+    assert outline(steps_in(claude.path))[:4] == said
 
 
 def test_an_approved_plan_counts_once_and_a_refused_one_never(claude, tmp_path):

@@ -48,20 +48,12 @@ def test_bad_lines_are_reported_and_cost_nothing_else(claude):
     assert reasons == [*["broken line"] * 3, "unknown record", *["misshapen record"] * 2]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
 @pytest.mark.parametrize("ending", ["\r\n", "\r", "\n\n  "])
 def test_encodings_and_line_ends_change_nothing(claude, encoding, ending):
     clean = steps_in(claude.human("Café “crème” " * 1000).shell("make", "déjà").path)
     claude.path.write_bytes(claude.path.read_text(encoding="utf-8").replace("\n", ending).encode(encoding))
     assert [step._replace(resume=0) for step in steps_in(claude.path)] == [s._replace(resume=0) for s in clean]
-
-
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_a_line_that_is_not_utf8_is_reported_and_never_garbled(claude, encoding):
-    claude.human("Serve the café first.")
-    claude.path.write_bytes(claude.path.read_text(encoding="utf-8").encode(encoding))
-    reasons = []
-    assert steps_in(claude.path, skipped=reasons) == [] and "not in UTF-8" in reasons[0]
 
 
 def test_half_a_surrogate_pair_and_a_nul_are_removed(claude):

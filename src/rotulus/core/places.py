@@ -19,6 +19,8 @@ _OPERATIONS = {
     "BISECT_LOG": "bisect",
 }
 
+_SHARED_REMOTES = ("remote.upstream.", "remote.template.", "remote.starter.")
+
 
 class Location(NamedTuple):
     root: Path  # the top of this work tree, or the folder itself if it has no git
@@ -73,11 +75,57 @@ def operation(root: Path) -> str:
     return next((name for sign, name in _OPERATIONS.items() if own and os.path.exists(own / sign)), "")
 
 
+def is_nested_apart(folder: Path, root: Path) -> bool:
+    """Whether a folder below the root is in another repository, which is neither a submodule nor a work tree of it."""
+    for inner in (folder, *folder.parents):
+        if inner == root:
+            break
+        if git := _git_folder(inner):
+            own = _git_folder(root)
+            return not (own and git.is_relative_to(own)) and not _is_submodule(inner, root)
+    return False
+
+
+def _is_submodule(inner: Path, root: Path) -> bool:
+    """One that was cloned before it was added keeps its git folder in itself."""
+    paths = (
+        _git(root, "config", "-f", ".gitmodules", "--get-regexp", r"\.path$") if (root / ".gitmodules").exists() else []
+    )
+    return any(line.endswith(f" {inner.relative_to(root).as_posix()}") for line in paths)
+
+
+def made_at(root: Path) -> float:
+    """When git made or cloned the repository, in seconds since 1970; 0 if that is not known."""
+    git = _git_folder(root)
+    return (git / "description").stat().st_mtime if git and (git / "description").exists() else 0
+
+
+def first_commit_at(root: Path) -> float:
+    """When its history begins; 0 for a shallow clone, which does not know."""
+    if _git(root, "rev-parse", "--is-shallow-repository") != ["false"]:
+        return 0
+    return min(map(float, _git(root, "log", "--max-parents=0", "--format=%at", "HEAD")), default=made_at(root))
+
+
+def main_tip(location: Location) -> str:
+    """The last commit of its default branch, or failing that of HEAD."""
+    tips = _git(location.root, "for-each-ref", "--format=%(objectname)", "refs/heads/main", "refs/heads/master")
+    return next(iter(tips or _git(location.root, "rev-parse", "-q", "--verify", "HEAD")), "") if location.git else ""
+
+
+def has_commit(location: Location, commit: str) -> bool:
+    return bool(_git(location.root, "cat-file", "-t", commit))
+
+
 def describe(location: Location) -> Place:
     first_commit, remotes = "", list[str]()
     if location.git:
         first_commit = next(reversed(_git(location.root, "rev-list", "--first-parent", "--max-parents=0", "HEAD")), "")
         urls = _git(location.root, "config", "--get-regexp", r"^remote\..*\.url$")
+        # Projects that began from one starter can all have it as another remote.
+        urls = [line for line in urls if line.startswith("remote.origin.")] or [
+            line for line in urls if not line.startswith(_SHARED_REMOTES)
+        ]
         remotes = sorted({_remote(line.partition(" ")[2], location) for line in urls})
     return Place(location.path, str(location.main_root), _stamp(location), first_commit, tuple(remotes))
 
@@ -91,6 +139,9 @@ def recognise(place: Place, known: Iterable[Place]) -> Place | None:
 def _likeness(place: Place, other: Place) -> int:
     same_history = bool(place.first_commit) and place.first_commit == other.first_commit
     shared_remote = bool(set(place.remotes) & set(other.remotes))
+    cloned = other.root in place.remotes or place.root in other.remotes
+    if place.remotes and other.remotes and not (shared_remote or cloned or place.stamp == other.stamp):
+        return 0
     if place.path == other.path:
         rewritten = other.first_commit and _git(Path(place.root), "cat-file", "-t", other.first_commit)
         same_folder = place.stamp == other.stamp or not other.first_commit
@@ -100,7 +151,6 @@ def _likeness(place: Place, other: Place) -> int:
     if not os.path.exists(other.path) and (same_history or (":" in place.stamp and place.stamp == other.stamp)):
         return 2
     # One first commit alone shows no more than a common template, and a shallow clone does not know its own.
-    cloned = other.root in place.remotes or place.root in other.remotes
     return int(cloned or (shared_remote and (same_history or place.remotes == other.remotes)))
 
 

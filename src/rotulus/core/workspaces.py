@@ -12,6 +12,9 @@ from rotulus.core.values.errors import InvalidInput, NotFound, Refused
 from rotulus.core.values.limits import WORKSPACE_NAME_CHARS_MAX
 from rotulus.core.values.workspaces import Place, Principal, Workspace
 
+REPLACED_ANOTHER = "replaced another project"  # noted in a workspace whose folder an unrelated one had before
+_MAIN_TIP = "main tip"
+
 
 class Project(NamedTuple):
     """A workspace, with the folder in which its code is read and its context files are written, if it has one."""
@@ -34,10 +37,47 @@ def in_folder(engine: Engine, principal: Principal, folder: Path, *, create: boo
         return Project(known[unchanged], location.root)
     place = places.describe(location)
     same = unchanged or places.recognise(place, known)
+    if same and not unchanged and _lacks_its_work(engine, principal, known[same], same, place, location):
+        if create:
+            engine.notice(
+                f"This repository began as the one that was at {same.root} did, but lacks its commits, so it gets a "
+                "workspace of its own. If they are one project, `rotulus export --personal --workspace "
+                f"{known[same].name} FILE` and `rotulus import FILE` bring its memory here."
+            )
+        same = None
     workspace, title = known[same] if same else None, _title(location.main_root)
     if create and place != same:
         workspace = engine.gate.settle_in(principal, _with_marks_of(place, same), workspace, title)
+        if not same and any(other.root == place.root for other in known):
+            _note(engine, principal, workspace, REPLACED_ANOTHER, "1")
+        note_main_tip(engine, principal, Project(workspace, location.root))
     return Project(workspace or Workspace(0, "", title, title), location.root)
+
+
+def note_main_tip(engine: Engine, principal: Principal, project: Project) -> None:
+    """Note how far its history has come, by which it is told from another clone of its starter once it is gone."""
+    if project.root:
+        _note(engine, principal, project.workspace, _MAIN_TIP, places.main_tip(places.locate(project.root)))
+
+
+def _lacks_its_work(
+    engine: Engine, principal: Principal, workspace: Workspace, known: Place, place: Place, location: places.Location
+) -> bool:
+    """Whether a repository that is gone had commits that this one lacks, as two clones of one starter do."""
+    is_gone = known.path == place.path or not os.path.exists(known.path)
+    if not is_gone or known.stamp == place.stamp or not known.first_commit:
+        return False
+    with engine.gate.read(principal, workspace) as reading:
+        tip = reading.local_state(_MAIN_TIP).get(_MAIN_TIP)
+    return bool(tip and not places.has_commit(location, tip))
+
+
+def _note(engine: Engine, principal: Principal, workspace: Workspace, name: str, value: str) -> None:
+    with engine.gate.read(principal, workspace) as reading:
+        is_noted = reading.local_state(name).get(name, "") == value
+    if not is_noted:
+        with engine.gate.write(principal, workspace) as writing:
+            writing.put_local_state({name: value})
 
 
 def known_project(engine: Engine, principal: Principal, folder: Path) -> Project | None:

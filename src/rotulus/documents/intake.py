@@ -8,10 +8,11 @@ from urllib.parse import unquote, urlsplit
 
 from rotulus.core.engine import Engine
 from rotulus.core.settings import config as settings
-from rotulus.core.text import screen
+from rotulus.core.text import off_record, screen
 from rotulus.core.values.documents import DOCUMENT_CHARS_MAX, FILE_BYTES_MAX, Format, Unreadable
 from rotulus.core.values.errors import InvalidInput, Refused, Unreachable
 from rotulus.core.values.records import APPLICATION, Label
+from rotulus.core.values.steps import Voice, voice_of
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Workspace
 from rotulus.documents import chunking
@@ -93,7 +94,7 @@ def fetch(engine: Engine, workspace: Workspace, url: str) -> Body:
 def of_text(text: str, format: Format, title: str = "") -> Body:
     if len(text) > DOCUMENT_CHARS_MAX:
         return Body(format, error=f"It has more than {DOCUMENT_CHARS_MAX:,} characters. Send it in parts.")
-    text = screen.text(text)
+    text = screen.document(text)
     pieces = chunking.pieces(text, format)
     if not title and pieces and format in (Format.MARKDOWN, Format.HTML, Format.DOCX):
         title = pieces[0].heading.partition(" > ")[0]
@@ -140,7 +141,13 @@ def _of_messages(messages: Sequence[Message]) -> Body:
         raise InvalidInput(
             "The conversation is empty or too long.", hint=f"Give 1 to {DOCUMENT_CHARS_MAX:,} characters."
         )
-    said = [Message(line(speaker) or "user", screen.text(text.replace("\r\n", "\n"))) for speaker, text in messages]
+    listener = off_record.Listener()
+    kept = {
+        str(place): Message(line(speaker) or "user", screen.text(text.replace("\r\n", "\n")))
+        for place, (speaker, text) in enumerate(messages)
+        if listener.keeps(str(place), text, by_person=voice_of(speaker) is Voice.HUMAN)
+    }
+    said = [message for place, message in kept.items() if place not in listener.taken_back]
     return _body(Format.CONVERSATION, chunking.of_messages(one for one in said if one.text.strip()), "")
 
 

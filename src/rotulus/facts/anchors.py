@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.claims import Anchor, AnchorKind, Evidence, Stance
-from rotulus.core.values.records import PROJECT, Check, Record, RecordKind, Ruling
+from rotulus.core.values.records import PROJECT, Check, Record, RecordKind, Ruling, State
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import Instant
 from rotulus.facts import identity, publishing
@@ -34,7 +34,10 @@ def _is_unmerged(record: Record, said: Collection[Evidence], checkout: Checkout)
     """Whether it was said only on branches that are not merged, and no person has approved it."""
     if not said or (record.fact.verdict and record.fact.verdict.ruling is Ruling.APPROVED):
         return False
-    return all(item.branch and not checkout.merged(item.branch, item.at) for item in said)
+    if record.state is State.CANDIDATE and not any(checkout.tip(item.branch) for item in said):
+        return record.fact.unmerged  # a deleted branch takes several calls of git, which only a believed fact is worth
+    doubted = record.fact.unmerged
+    return all(item.branch and not checkout.merged(item.branch, item.at, doubted=doubted) for item in said)
 
 
 def _checked(check: Check, holds: bool | None, now: Instant) -> Check:
@@ -52,5 +55,6 @@ def _checked(check: Check, holds: bool | None, now: Instant) -> Check:
 def _depended_on(reading: ReadTransaction, anchor: Anchor) -> bool | None:
     fact = reading.records.with_key(RecordKind.FACT, identity.stack_key(anchor.name), PROJECT.visibility)
     evidence = reading.records.evidence([fact.id])[fact.id].values() if fact else ()
-    from_code = [item for item in evidence if item.voice is Voice.CODE]
+    # A teammate's evidence may be from a branch that is not here.
+    from_code = [item for item in evidence if item.voice is Voice.CODE and not item.by]
     return from_code[-1].stance is not Stance.ENDS if from_code else None

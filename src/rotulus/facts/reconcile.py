@@ -1,7 +1,7 @@
 """Merging claims into the known facts: a repeat adds evidence, a replacement retires a fact, and the rest are new."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from rotulus.core.access.transactions import WriteTransaction
@@ -31,6 +31,7 @@ from rotulus.facts.trust import Case, judge
 EVIDENCE_PER_FACT_MAX = 50
 # A fact is weighed against this many earlier facts of its slot, and as many later ones.
 RIVALS_MAX = 12
+CODE_BOOKMARK = "code"  # set once this store has read the code of a clone of its own
 _ROUNDS_MAX = 6
 _FOR_EVER = 1 << 62
 
@@ -70,12 +71,15 @@ class Reconciler:
         for record in others:
             from_code = [item for item in evidence[record.id].values() if item.voice is Voice.CODE]
             # What only another clone has seen may be in commits that this one does not have yet.
-            if any(not item.by for item in from_code) and from_code[-1].stance is not Stance.ENDS:
-                last = from_code[-1]
+            own = [item for item in from_code if not item.by]
+            if own and own[-1].stance is not Stance.ENDS:
+                last = own[-1]
                 ended = last._replace(at=max(self._writing.now, last.at + 1), stance=Stance.ENDS, by="")
-                files = [item.ref for item in from_code if item.source is Source.FILE]
+                files = [item.ref for item in own if item.source is Source.FILE]
                 ended = ended._replace(source=Source.FILE, ref=files[-1] if files else ".", quote="")
                 self._writing.change_evidence(record.id, [ended])
+                self.touch(record)
+            elif any(item.by for item in from_code):
                 self.touch(record)
 
     def current(self, record_id: str) -> Record:
@@ -239,20 +243,38 @@ class Reconciler:
             known[fact.id] = found = Case(fact, known[fact.id].evidence) if fact.id in known else self._case(fact)
             return found
 
-        case = case_of(record) if evidence is None else Case(record, evidence)
+        case = case_of(record) if evidence is None else Case(record, self._counted(evidence))
         others = [case_of(rival) for rival in (self._rivals(record) if rivals is None else rivals)]
+        if self._has_own_code:
+            checks = (
+                check._replace(holds=True) if check.told and check.here else check for check in record.fact.checks
+            )
+            case = case._replace(record=record.with_fact(checks=tuple(checks)))
         judged, reason = judge(case, others, lambda name: self._successor(record, name), self._writing.now)
+        judged = judged.with_fact(checks=record.fact.checks)
         return publishing.with_hold(memory_rules.with_sources(judged, case.evidence), case.evidence), reason
+
+    @cached_property
+    def _has_own_code(self) -> bool:
+        return CODE_BOOKMARK in self._writing.local_state(CODE_BOOKMARK)
+
+    def _counted(self, evidence: Iterable[Evidence]) -> list[Evidence]:
+        """A clone goes by its own code and history. A teammate's may be on a branch that never reaches it."""
+        evidence = list(evidence)
+        if not any(item.by and item.voice is Voice.CODE for item in evidence) or not self._has_own_code:
+            return evidence
+        counted = [item for item in evidence if not (item.by and item.voice is Voice.CODE)]
+        return counted or [item._replace(weight=0.0) for item in evidence]
 
     def _case(self, record: Record) -> Case:
         """A fact about a part ("the API uses Redis") also gets the evidence from the code, and ends with the whole."""
-        evidence = list(self._records.evidence([record.id])[record.id].values())
+        evidence = self._counted(self._records.evidence([record.id])[record.id].values())
         if record.fact.about:
             return Case(record, [*evidence, *memory_rules.endings(self._writing, record, evidence)])
         whole = self._stack_fact(record.fact.object, record) if record.fact.kind is FactKind.STACK else None
         if whole and whole.id != record.id:
             since = min((item.at for item in evidence), default=0)
-            inherited = self._records.evidence([whole.id])[whole.id].values()
+            inherited = self._counted(self._records.evidence([whole.id])[whole.id].values())
             evidence += [e for e in inherited if e.voice is Voice.CODE or (e.stance is Stance.ENDS and e.at > since)]
         return Case(record, [*evidence, *tool_dependencies.endings(self._writing, record, evidence)])
 

@@ -76,7 +76,9 @@ def held_back(engine: Engine, principal: Principal, workspace: Workspace) -> lis
 def _held(reading: ReadTransaction, standing: Mapping[str, list[Record]]) -> list[Item]:
     found = filter(publishing.awaits_approval, reading.records.mentioning(ranks.HELD, FACTS, HELD_SHOWN_MAX))
     return [
-        replace(_item(reading, record, standing), question="publish", reason=f"not shared, as {publishing.reason(record)}")
+        replace(
+            _item(reading, record, standing), question="publish", reason=f"not shared, as {publishing.reason(record)}"
+        )
         for record in sorted(found, key=lambda r: (-r.fact.salience, -r.fact.affirmed_at))
     ]
 
@@ -281,8 +283,8 @@ def _rivals(reading: ReadTransaction, record: Record) -> list[Record]:
 
 
 def _is_outdated(record: Record, now: int) -> bool:
-    """Whether a candidate has expired or lost its anchor, and so needs no review."""
-    gone = any(check.holds is False for check in record.fact.checks)
+    """Whether a candidate has expired, lost its anchor or is only in a teammate's code, and so needs no review."""
+    gone = not record.fact.confidence or any(check.holds is False for check in record.fact.checks)
     return record.state is State.CANDIDATE and (gone or (record.fact.expires or now + 1) <= now)
 
 

@@ -7,15 +7,17 @@ from typing import Any, NamedTuple, Protocol
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.erase import retention
-from rotulus.core.values.claims import Claim
+from rotulus.core.values.claims import Claim, Stance
 from rotulus.core.values.episodes import CONTINUES, Work
 from rotulus.core.values.records import PROJECT, TURNS, Label, Period, Record, RecordKind, State, TurnDetail, new_id
 from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.facts import erasure, extract
+from rotulus.facts import erasure, extract, publishing
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.identity import GAP, Blocklist
 from rotulus.facts.reconcile import Reconciler
+
+_COMMITTED_LOG_WEIGHT = 0.1
 
 
 class IncomingTurn(NamedTuple):
@@ -75,7 +77,21 @@ def ingest(
 
 def claims_in(intake: TurnBatch, checkout: Checkout) -> list[Claim]:
     claims = extract.claims([said.step for said in intake.said], checkout) if intake.said else []
+    if authors := {said.step.id: said.step.author for said in intake.said if said.step.author}:
+        claims = [_credited(claim, authors) for claim in claims if not claim.personal]
     return [claim for claim in claims if not (intake.people and intake.people.is_left_to_memories(claim))]
+
+
+def _credited(claim: Claim, authors: Mapping[str, str]) -> Claim:
+    """What someone else's committed chat log says is theirs, and too weak ever to be believed without a person."""
+    evidence = (
+        item._replace(by=authors[item.ref], weight=_COMMITTED_LOG_WEIGHT, origin=publishing.COMMITTED_LOG)
+        if item.ref in authors
+        else item
+        for item in claim.evidence
+        if item.ref not in authors or item.stance is not Stance.ENDS
+    )
+    return claim._replace(evidence=tuple(evidence))
 
 
 def learn(writing: WriteTransaction, intake: TurnBatch, claims: Sequence[Claim], *, resent: bool) -> None:

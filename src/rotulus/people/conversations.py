@@ -1,6 +1,7 @@
 """Conversations that a program hands over."""
 
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from rotulus.core import extensions, views
@@ -8,16 +9,16 @@ from rotulus.core.access import rules
 from rotulus.core.engine import Engine
 from rotulus.core.erase import retention
 from rotulus.core.jobs import runner
-from rotulus.core.text import screen
+from rotulus.core.text import off_record, screen
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.jobs import Job
 from rotulus.core.values.limits import TURN_CHARS_MAX
 from rotulus.core.values.records import APPLICATION, TURNS, Record, RecordKind
-from rotulus.core.values.steps import Step, voice_of
+from rotulus.core.values.steps import Step, Voice, voice_of
 from rotulus.core.values.time import is_instant, to_instant
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import service as facts
-from rotulus.facts import turns
+from rotulus.facts import turns, withdrawal
 from rotulus.facts.code.checkout import Checkout
 from rotulus.people import learning
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from rotulus.people.background_learning import BackgroundLearning
 
 ID_CHARS_MAX = 500
+_STORED_EXCHANGE = ""  # stands for the last exchange of an earlier call, as no turn has this key
 
 
 def add(
@@ -57,6 +59,7 @@ def add(
             raise InvalidInput(f"The turn {turn.id} has a time or speaker that cannot be kept.", hint=hint)
         metadata = facts.checked_metadata(turn.metadata)
         said.append(turns.IncomingTurn(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
+    said = _on_the_record(engine, principal, workspace, said, visibility)
     intake = turns.TurnBatch(said, label, visibility_of_facts=visibility, people=learning)
     if later and (added := _kept_for_later(engine, principal, workspace, intake)):
         later.queued(workspace)
@@ -69,6 +72,34 @@ def add(
     told = {"turns": [{"speaker": one.speaker, "text": one.step.text} for one in said], "added": added}
     extensions.call_answered(engine, workspace, "middleware.save", told | {"actor": principal.actor}, conversation)
     return added
+
+
+def _on_the_record(
+    engine: Engine, principal: Principal, workspace: Workspace, said: list[turns.IncomingTurn], visibility: str
+) -> list[turns.IncomingTurn]:
+    """Leave out what a person asked not to be kept. Their request and the reply to it can come in separate calls."""
+    if not said:
+        return said
+    conversation = said[0].step.conversation
+    name = "off the record:" + sha256(f"{visibility}\n{conversation}".encode(errors="replace")).hexdigest()[:32]
+    with engine.gate.read(principal, workspace) as reading:
+        was_hidden = int(reading.local_state(name).get(name, 0))
+    listener = off_record.Listener(was_hidden)
+    listener.exchange = [_STORED_EXCHANGE]
+    kept = [one for one in said if listener.keeps(one.key, one.step.text, by_person=one.step.voice is Voice.HUMAN)]
+    if listener.hidden != was_hidden or listener.taken_back:
+        with engine.gate.write(principal, workspace) as writing:
+            writing.put_local_state({name: str(listener.hidden) if listener.hidden else None})
+            stored = writing.records.all(TURNS._replace(parent=conversation, visibility=visibility))
+            stored.sort(key=lambda turn: turn.position)
+            gone = [turn for turn in stored if turn.key in listener.taken_back]
+            is_new = all(turn.key != said[0].key for turn in stored)
+            if _STORED_EXCHANGE in listener.taken_back and is_new and not was_hidden:
+                asked = [place for place, turn in enumerate(stored) if turn.turn.voice is Voice.HUMAN]
+                gone += stored[asked[-1] :] if asked else []
+            withdrawal.withdraw(writing, [turn for turn in gone if turn.author == principal.actor])
+        engine.gate.purge()
+    return [one for one in kept if one.key not in listener.taken_back]
 
 
 def _kept_for_later(engine: Engine, principal: Principal, workspace: Workspace, intake: turns.TurnBatch) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rotulus.core import extensions, views
+from rotulus.core import extensions, views, workspaces
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.values.claims import FactKind
@@ -16,7 +16,8 @@ from rotulus.core.workspaces import Project
 from rotulus.facts import anchors, code, preferences, review
 from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.reconcile import Reconciler
+from rotulus.facts.reconcile import CODE_BOOKMARK, Reconciler
+from rotulus.project import branch_tips
 from rotulus.project.context import publish
 from rotulus.project.episodes import update as episodes
 from rotulus.project.exclusions import Exclusions
@@ -28,7 +29,6 @@ from rotulus.search import embedding, usage
 # Turns are found by their words at once. Their vectors are worth a moment of a run, not a wait.
 TURN_EMBEDDING_SECONDS_MAX = 3.0
 _HISTORY = Filter(kinds=(RecordKind.EPISODE, RecordKind.TURN))
-CODE_BOOKMARK = "code"
 _SURVEY_VERSION = 2  # code that another version surveyed is surveyed again
 RULES_BOOKMARK = "rules version"
 
@@ -69,7 +69,7 @@ def run(
     if dry_run:
         with engine.rehearsal() as rehearsal:
             return run(rehearsal, principal, project, paths, style=style, use_model=use_model, reread=reread)
-    started, tally, checkout = engine.clock(), ingest.Tally(), Checkout(project.root)
+    started, tally, checkout = engine.clock(), ingest.Tally(), branch_tips.checkout(engine, principal, project)
     found, commits = catch_up(engine, principal, project, paths, checkout, tally)
     by_model = reader.read(engine, principal, project, found, checkout, reread=reread) if use_model else None
     if by_model and by_model.facts:
@@ -115,6 +115,9 @@ def catch_up(
     commits = read_code(engine, principal, project, project.root) if project.root else 0
     ingest.read(engine, principal, project, found, checkout, tally)
     recheck(engine, principal, project, checkout)
+    branch_tips.note(engine, principal, project, checkout)
+    if commits:
+        workspaces.note_main_tip(engine, principal, project)
     episodes.update(engine, principal, project)
     return found, commits
 
@@ -161,8 +164,8 @@ def read_code(engine: Engine, principal: Principal, project: Project, root: Path
     with engine.gate.write(principal, project.workspace) as writing:
         reconciler = Reconciler(writing)
         reconciler.absorb_code(excluded.claims(found.claims))
-        reconciler.settle()
         writing.put_local_state({CODE_BOOKMARK: fingerprint})
+        reconciler.settle()
     return found.commits
 
 

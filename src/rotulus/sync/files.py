@@ -1,7 +1,6 @@
 """Events in a file: a header, one event a line, and a last line with their count and checksum."""
 
 import gzip
-import io
 import json
 import os
 import zlib
@@ -15,7 +14,7 @@ from rotulus.core import leases
 from rotulus.core.access import rules
 from rotulus.core.access.egress import Route, Surface
 from rotulus.core.engine import Engine
-from rotulus.core.io import decompress
+from rotulus.core.io import decompress, text_files
 from rotulus.core.io.atomic_files import replacing
 from rotulus.core.jobs import runner
 from rotulus.core.values.errors import InvalidInput
@@ -147,10 +146,9 @@ def _opened(path: Path) -> Iterator[Iterator[str]]:
         with path.open("rb") as raw:
             is_packed, size = raw.peek(2).startswith(_GZIP), os.fstat(raw.fileno()).st_size
             data = decompress.bounded(gzip.GzipFile(fileobj=raw), size) if is_packed else raw
-            with io.TextIOWrapper(data, "utf-8-sig") as text:
+            sample = text_files.sample_of(raw) if raw.seekable() and not is_packed else data.peek(4)  # type: ignore[attr-defined]
+            with text_files.opened(data, sample) as text:
                 yield iter(lambda: text.readline(LINE_CHARS_MAX + 1), "")
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{path} is not in UTF-8, as JSON Lines must be.", hint="Save it as UTF-8.") from None
     except decompress.TooLarge:
         raise InvalidInput(f"{path} unpacks to {decompress.BEYOND}.", hint=decompress.BY_HAND) from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -213,7 +213,7 @@ def _check_record(record: Record, body: Payload) -> None:
 
 
 def _check_screened(texts: Iterable[str]) -> None:
-    if any(screen.text(text) != text for text in texts):
+    if any(screen.document(text) != text for text in texts):
         raise _unscreened()
 
 

@@ -6,7 +6,7 @@ from hashlib import sha256
 from rotulus.core.access import rules
 from rotulus.core.engine import Engine
 from rotulus.core.jobs import runner
-from rotulus.core.text import screen
+from rotulus.core.text import off_record, screen
 from rotulus.core.text.delimit import escape
 from rotulus.core.text.terms import terms
 from rotulus.core.values.errors import InvalidInput
@@ -63,6 +63,8 @@ def learn(
     """Whether the turn was new. It is kept for its agent alone, and what it teaches has `visibility`."""
     rules.check_label(principal, PROJECT._replace(visibility=visibility))
     asked = _OWN_BLOCK.sub("", asked).strip()
+    if off_record.request(asked):
+        return False
     if is_greeting(asked) and (len(answered) < _QUERY_CHARS // 4 or is_greeting(answered)):
         return False
     # A turn is known by its words, since a host sends it from several hooks and under several ids.

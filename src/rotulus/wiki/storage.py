@@ -55,7 +55,7 @@ def sections(record: Record) -> Sections:
 def screened(reading: ReadTransaction, text: str) -> str:
     if len(text) > 2 * PAGE_CHARS_MAX:
         raise _too_long(len(text))
-    clean = screen.text(text.replace("\r\n", "\n").replace("\r", "\n"))
+    clean = screen.document(text.replace("\r\n", "\n").replace("\r", "\n"))
     return erasure.without_forgotten(Blocklist(reading), clean).strip("\n").rstrip()
 
 

@@ -1,12 +1,13 @@
-"""Reading and editing text files whose format does not fix their encoding.
-
-Formats that are UTF-8 by specification (JSON Lines, TOML, git's output) do not come through here.
-"""
+"""Reading and editing text files in whatever encoding they were saved in."""
 
 import codecs
+import io
 import os
+from typing import IO
 
 UNICODE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_SAMPLE_BYTES = 1 << 18
+_CUT_BYTES_MIN = 512  # shorter data is a whole file or name, not the start of one
 
 # Python's codecs for these encodings drop the byte-order mark, and write it back in this machine's order.
 _CODEC_KEEPING_BOM = {
@@ -18,8 +19,19 @@ _CODEC_KEEPING_BOM = {
 }
 
 
+def is_utf8(data: bytes) -> bool:
+    """Whether it is text in UTF-8, of which the last character may be cut off. UTF-16 shows by its zero bytes."""
+    try:
+        complete = codecs.utf_8_decode(data, "strict", False)[1]
+    except UnicodeDecodeError:
+        return False
+    return b"\0" not in data[:4] and b"\x1b$" not in data and (complete == len(data) or len(data) >= _CUT_BYTES_MIN)
+
+
 def encoding_of(data: bytes, among: tuple[str, ...] | None = None) -> str:
     """The name of the codec that reads the data. ASCII, binary data and data that fits no codec count as UTF-8."""
+    if among is None and is_utf8(data):
+        return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
     import chardet  # too slow to import for a hook that reads no such file
 
     name = chardet.detect(
@@ -37,6 +49,27 @@ def to_text(data: bytes) -> str:
     """The text, with no byte-order mark and with every line ending in LF."""
     data = data.removeprefix(codecs.BOM_UTF8)
     return data.decode(encoding_of(data), "replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def opened(file: IO[bytes], sample: bytes) -> io.TextIOWrapper:
+    """A file that is too large to hold, as text with lines that end in LF. `sample` shows its encoding."""
+    codec = encoding_of(sample)
+    return io.TextIOWrapper(file, "utf-8-sig" if codec == "utf-8" else codec, "replace")
+
+
+def sample_of(file: IO[bytes]) -> bytes:
+    """What shows a file's encoding: its start if that is UTF-16 or 32, else lines that are not ASCII.
+
+    The file is left at its start.
+    """
+    sample = file.read(_SAMPLE_BYTES)
+    if b"\0" not in sample[:4] and sample[:2] not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        file.seek(0)
+        sample = b""
+        while len(sample) < _SAMPLE_BYTES and (line := file.readline(_SAMPLE_BYTES)):
+            sample += b"" if line.isascii() else line
+    file.seek(0)
+    return sample
 
 
 def printable_name(name: str) -> str:

@@ -156,12 +156,12 @@ class Settings:
         return value
 
     def _text(self) -> str:
+        from rotulus.core.io.text_files import to_text
+
         try:
-            return self.path.read_text(encoding="utf-8-sig")
+            return to_text(self.path.read_bytes())
         except FileNotFoundError:
             return ""
-        except UnicodeDecodeError:
-            raise InvalidInput(f"{self.path} is not in UTF-8, as TOML must be.", hint="Save it as UTF-8.") from None
         except OSError as error:
             raise InvalidInput(
                 f"{self.path} cannot be read: {error.strerror}.", hint="Check its permissions."

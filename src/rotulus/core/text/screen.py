@@ -1,6 +1,7 @@
 """The filter for all text that is stored, logged or sent to a model."""
 
 import re
+from bisect import bisect
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,13 +30,36 @@ def text(raw: str) -> str:
     return redact(clean)
 
 
+def document(raw: str) -> str:
+    """As `text`, for a file. Logs and code have lone `<private>` tags, so only a pair hides text."""
+    clean = _UNSEEN.sub("", raw)
+    if "<" in clean:
+        clean = _OWN_OUTPUT.sub("", _without_private_pairs(clean))
+    return redact(clean)
+
+
+def _without_private_pairs(raw: str) -> str:
+    """Each closing tag ends the nearest open one. `<Private>` is a component's name."""
+    kept, opened, done = list[str](), list[int](), 0
+    for tag in (tag for tag in _PRIVATE_TAG.finditer(raw) if "Private" not in tag[0]):
+        if not tag[1]:
+            kept.append(raw[done : tag.start()])
+            opened.append(len(kept))
+            done = tag.start()
+        elif opened:
+            del kept[opened.pop() :]
+            done = tag.end()
+    return "".join(kept) + raw[done:]
+
+
 def _without_private(raw: str) -> str:
     """Spans nest. An unclosed one runs to the end, and a lone closing tag, whose opening was cut, from the start."""
     tags = list(_PRIVATE_TAG.finditer(raw))
+    fences = [fence.start() for fence in re.finditer("```", raw)] if tags else []
     last_closing = max((tag.start() for tag in tags if tag[1]), default=-1)
     kept, done, depth = list[str](), 0, 0
     for tag in tags:
-        quoted = raw[tag.start() - 1 : tag.start()] == "`"
+        quoted = raw[tag.start() - 1 : tag.start()] == "`" or bisect(fences, tag.start()) % 2 == 1
         if not tag[1] and (not quoted or tag.start() < last_closing):
             kept += [] if depth else [raw[done : tag.start()]]
             depth += 1

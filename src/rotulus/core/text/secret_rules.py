@@ -2,27 +2,10 @@
 
 import re
 import string
-from collections.abc import Callable
-from typing import NamedTuple
 
+from rotulus.core.text import secret_prose
 from rotulus.core.text import secret_values as values
-
-
-class Found(NamedTuple):
-    before: str  # the end of the text before the value
-    value: str
-    after: str  # and the start of the text after it
-
-    @property
-    def quoted(self) -> bool:
-        return self.before.endswith(("'", '"', "`"))
-
-
-class Rule(NamedTuple):
-    pattern: str  # the value is the last group that took part in the match
-    is_secret: Callable[[Found], bool]
-    sign: str = ""  # a simpler pattern that every match holds, for the first pass over all text
-
+from rotulus.core.text.secret_values import Found, Rule
 
 _VENDORS = (
     r"gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}",
@@ -81,6 +64,9 @@ _JUMBLE = r"(?:[A-Z][0-9]|[0-9][A-Z]|[a-z][A-Z]{2}|[A-Z]{2}[a-z]|[A-Z][a-z][A-Z]
 _JUMBLED = rf"(?:{_JUMBLE}[\w+/-]*){{3}}"
 _DIGIT_BY_LETTER = r"(?:[g-zG-Z]\d|\d[g-zG-Z])"  # which no hexadecimal number has
 _SPRINKLED = rf"(?:{_DIGIT_BY_LETTER}[a-zA-Z0-9]*){{3}}"
+_ODD = rf"(?:{_DIGIT_BY_LETTER}|[a-z][A-Z]{{2}}|[A-Z]{{2}}[a-z])"
+_OFTEN_ODD = rf"(?:{_ODD}[\w-]*){{3}}"
+_KEY_PREFIX = r"(?i:[a-z]*(?:key|token|secret|api)|sk|ak|pat|tok|live|prd|sbx)"
 _ANY_KEY = r"(?:[a-z0-9]Key|[a-z0-9][_.-]key)"
 
 _BASE64 = string.ascii_letters + string.digits + "+/"
@@ -97,6 +83,9 @@ _DIGEST = re.compile(r"(?:sha(?:1|256|384|512)|md5|h1|base64|ssh-\w+|nistp\d+|in
 _OPAQUE_ID = re.compile(r"(?:sha\d+|(?:srv)?toolu|call|msg|req|resp|ses|prt|chatcmpl|pk_live|pk_test|price|cus)[-_]")
 _NAMES_A_DIGEST = re.compile(
     r"(?i)sha|md5|hash|sum|digest|commit|rev|tag|trace|span|request|session|build|cache|te?mp|id$"
+)
+_NAMES_A_RECORD = re.compile(
+    r"(?i)(?:id|user|org|acct|sub|evt|run|job|task|thread|file|order|item|[ipc][inh]|rs|fc)[_-]$"
 )
 _FILE_NAME = re.compile(r"\.[a-z][a-z0-9]{0,4}$")
 
@@ -195,6 +184,27 @@ def _sprinkled(found: Found) -> bool:
     return values.is_sprinkled(body) and found.before[-1:] != "/" and not is_digest
 
 
+def _unspelled(found: Found) -> bool:
+    """A vendor's prefix and then noise, or a longer noise alone. Ids are shorter, or say what they are."""
+    if len(found.value) < 22:
+        return False
+    if found.before[-1:] in ("/", ".", "@", "%", "\\") or re.match(r"/|\.[a-z]{1,5}\b", found.after):
+        return False
+    if _OPAQUE_ID.match(found.value) or _DIGEST.search(found.before.rstrip(_BASE64)) or _DIGEST.search(found.before):
+        return False
+    prefix = re.match(r"(?:[A-Za-z]{2,12}[_-])*", found.value)
+    if not prefix or not prefix[0] or _NAMES_A_RECORD.search(prefix[0]):
+        return values.unspelled_chars(found.value) >= 30
+    rest = found.value[prefix.end() :]
+    has_both_cases = rest not in (rest.lower(), rest.upper())
+    return values.unspelled_chars(found.value) >= (18 if has_both_cases else 27)
+
+
+def _rest_of_secret(found: Found) -> bool:
+    """A part that is joined to a secret, and too short to be recognised alone."""
+    return values.unspelled_chars(found.value) >= 8 or bool(re.fullmatch(r"[0-9a-fA-F-]{16,}", found.value))
+
+
 def _prefixed_hex(found: Found) -> bool:
     """A digest stands alone or says what it is; a vendor puts its mark before a key."""
     is_path = found.before[-1:] in ("/", ".", "-") or re.match(r"/|\.\w|-", found.after)
@@ -241,6 +251,7 @@ RULES = (
     Rule(rf"(?i)(?:{_TOKEN}|\bkey){_FOR} (?:is|was|to)(?: now| set to)?:?\s+{_VALUE}", _token, _KEY_SENTENCE),
     Rule(rf"(?i){_NOUN} +{_VALUE}", _mentioned, rf"(?i){_NOUN} +[^\s\d]*(?:\d|[^\s\d]{{16}})"),
     Rule(rf"(?i){_NOUN}{_FOR}:[ \t]*\r?\n\s*([\w+/=.~!@#$%^&*-]{{8,}})(?:\s|$)", _mentioned, rf"(?i){_NOUN}.*:\s*\n"),
+    *secret_prose.RULES,
     # Command lines.
     Rule(rf"(?i)--[\w-]*pass(?:word|wd|phrase)? +{_VALUE}", _password_option, r"(?i)-\w*pass\w* "),
     Rule(rf"(?i)(?:--[\w-]*{_TOKEN}|_authToken) +{_VALUE}", _token_option, rf"(?i)(?:--[\w-]*|_auth){_TOKEN} "),
@@ -254,4 +265,12 @@ RULES = (
     Rule(rf"((?:[\w-]+\.)*[\w-]*(?:{_JUMBLE}[\w.-]*){{3}}\.[\w-]+)", _random_parts, _JUMBLED),
     Rule(rf"([\w-]*{_SPRINKLED}[\w-]*)", _sprinkled, _SPRINKLED),
     Rule(r"\b([A-Za-z]{2,12}(?:_[A-Za-z0-9]{1,16}){0,2}_[a-fA-F0-9]{32,})\b", _prefixed_hex, r"_[a-fA-F0-9]{12}"),
+    Rule(rf"([\w-]*{_OFTEN_ODD})", _unspelled, _OFTEN_ODD),
+    Rule(
+        rf"\b({_KEY_PREFIX}[_-](?:[a-z0-9]{{1,8}}[_-])?[a-fA-F0-9]{{8}}[a-fA-F0-9-]{{20,}})\b",
+        _filled,
+        rf"{_KEY_PREFIX}[_-](?:\w+[_-])?[a-fA-F0-9]{{8}}",
+    ),
+    Rule(r"\[redacted\][.:|~+]([\w+=-]{8,})", _rest_of_secret, r"\[redacted\][.:|~+]"),
+    Rule(r"([\w+/=-]{8,})[.:|~+]\[redacted\]", _rest_of_secret, r"[.:|~+]\[redacted\]"),
 )

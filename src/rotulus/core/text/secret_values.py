@@ -1,6 +1,8 @@
 """Judging a value that a rule has found: a secret, or a placeholder, a word, a path or code."""
 
 import re
+from collections.abc import Callable
+from typing import NamedTuple
 
 _PLACEHOLDER = re.compile(
     r"""[<\[{(].*[>\]})]$ | \$[{(] | \$[A-Za-z_][A-Za-z_]*\d?$ | \$[A-Z_0-9]+$ | \$env: | \{\{ | \#\{
@@ -37,6 +39,35 @@ _RUNS = re.compile(r"[A-Z]+|[a-z]+|[0-9]+")
 _NUMBERS = re.compile(r"[0-9]+")
 _LETTERS = re.compile(r"[A-Za-z]")
 _RANDOM_CHARS_MIN = 24
+# The 200 commonest pairs of letters in English words. Nine in ten of a word's pairs are among them, and of random
+# letters' three in ten.
+_COMMON_PAIRS = frozenset(
+    """
+    ab ac ad ag ai ak al am an ap ar as at au ay ba be bi bl bo br bu ca ce ch ci ck cl co cr ct cu da de di do du
+    ea ec ed ee ef eg el em en ep er es et ev ew ex fa fe ff fi fl fo fr fu ga ge gh gi gn gr gu ha he hi ho ht ia
+    ib ic id ie if ig il im in io ip ir is it iv iz ke la ld le li ll lo lt lu ly ma mb me mi mm mo mp mu na nc nd
+    ne nf ng ni nn no ns nt oa oc od og oi ol om on oo op or os ot ou ov ow pa pe pi pl po pp pr pt qu ra rc rd re
+    rg ri rm rn ro rr rs rt ru ry sa sc se sh si so sp ss st su ta tc te th ti tl to tr ts tt tu ty ua ub uc ue ui
+    ul um un up ur us ut va ve vi wa we wi yp ze
+    """.split()  # noqa: SIM905
+)
+_HEX_GROUPS = re.compile(r"(?<![^\W_])(?:[0-9a-f]{4,}|[0-9A-F]{4,}|\d+)(?![^\W_])")
+
+
+class Found(NamedTuple):
+    before: str  # the end of the text before the value
+    value: str
+    after: str  # and the start of the text after it
+
+    @property
+    def quoted(self) -> bool:
+        return self.before.endswith(("'", '"', "`"))
+
+
+class Rule(NamedTuple):
+    pattern: str  # the value is the last group that took part in the match
+    is_secret: Callable[[Found], bool]
+    sign: str = ""  # a simpler pattern that every match holds, for the first pass over all text
 
 
 def is_filled(value: str) -> bool:
@@ -80,6 +111,17 @@ def is_random(value: str) -> bool:
     if min(capitals, small) < size * 0.15 or sum(map(len, _SPELLED.findall(value))) > size * 0.62:
         return False
     return len(_RUNS.findall(value)) >= size * 0.42 and sum(map(str.isalnum, value)) >= size * 0.85
+
+
+def unspelled_chars(value: str) -> int:
+    """The length of its longest stretch that spells nothing. Hexadecimal groups, as in hashes and ids, do not count."""
+    longest = stretch = 0
+    for part in re.split(r"[_.+/=-]+", _HEX_GROUPS.sub("", value[:200])):
+        pairs = [part[at : at + 2] for at in range(len(part) - 1) if not part[at : at + 2].isdigit()]
+        spelled = sum(pair.lower() in _COMMON_PAIRS and (pair[1].islower() or part.isupper()) for pair in pairs)
+        stretch = stretch + len(part) if 2 * spelled < len(pairs) or len(part) <= 2 else 0
+        longest = max(longest, stretch)
+    return longest
 
 
 def is_sprinkled(value: str) -> bool:

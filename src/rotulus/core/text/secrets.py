@@ -69,7 +69,8 @@ def _all_rules() -> Any:
 def _rule(number: int) -> tuple[Any, Any]:
     import re2
 
-    from rotulus.core.text.secret_rules import RULES, Found
+    from rotulus.core.text.secret_rules import RULES
+    from rotulus.core.text.secret_values import Found
 
     pattern, is_secret, _ = RULES[number]
 

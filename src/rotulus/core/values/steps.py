@@ -56,3 +56,7 @@ class Step(NamedTuple):
     folder: str = ""  # the working folder, as recorded
     branch: str = ""
     resume: int = 0  # reading from this position yields this step again, and all later ones
+    withdrawn: bool = (
+        False  # it was rewound, or a program ran the conversation: it is not kept, and is erased if it was
+    )
+    author: str = ""  # who committed its transcript, if that was not the user

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -12,6 +12,7 @@ from rotulus.core.io import git
 from rotulus.core.io.text_files import on_disk, to_text
 from rotulus.core.values.claims import Anchor, AnchorKind
 from rotulus.core.values.time import Instant
+from rotulus.facts.code.branches import DeletedBranches
 from rotulus.facts.code.shell import invocations
 from rotulus.facts.code.tasks import TaskCall, Tasks, task_calls
 
@@ -44,11 +45,13 @@ _WORD_BYTES = bytes(byte if _WORD.match(chr(byte)) else 32 for byte in range(256
 class Checkout:
     """A read-only view of a project's folder and, if it has one, its history. With no root it knows nothing."""
 
-    def __init__(self, root: Path | None) -> None:
+    def __init__(self, root: Path | None, former_tips: Mapping[str, str] | None = None) -> None:
+        """`former_tips` are the last commits that branches were seen at, by which a deleted one is judged."""
         self.root = root if root is not None and root.is_dir() else None
+        self._deleted = DeletedBranches(self.root, former_tips or {}) if self.root else None
         self._greps = 0
         self._words_known: dict[str, bool] = {}
-        self._merged: dict[str, bool] = {}
+        self._merged: dict[str, bool | None] = {}
 
     def check(self, anchors: Iterable[Anchor]) -> dict[Anchor, bool | None]:
         """True: there today. False: it was here once and is gone. None: never seen, or there is no telling."""
@@ -61,14 +64,34 @@ class Checkout:
                 found |= {Anchor(kind, name): there for name, there in check(names).items()}
         return found
 
-    def merged(self, branch: str, at: Instant) -> bool:
-        """False only if the branch still exists, with work that is in neither the default branch nor HEAD."""
-        tip = self._branches.get(branch) or self._branches.get(f"origin/{branch}")
-        if tip is None or branch in ("main", "master"):
+    def merged(self, branch: str, at: Instant, *, doubted: bool = False) -> bool:
+        """Whether the branch's work, at that time, is in the default branch or HEAD.
+
+        Of a deleted branch that left no trace, it is taken to be if a commit that is here was written soon after,
+        unless it is `doubted` because it was seen to be unmerged.
+        """
+        if branch in ("main", "master", "HEAD") or not (self._deleted and self._branches):
             return True
         if branch not in self._merged:
-            self._merged[branch] = self._has_landed(tip)
-        return self._merged[branch]
+            self._merged[branch] = self._is_merged(branch, self._deleted)
+        known = self._merged[branch]
+        return known if known is not None else not doubted and self._deleted.has_commit_soon_after(at)
+
+    def tip(self, branch: str) -> str | None:
+        return self._branches.get(branch) or self._branches.get(f"origin/{branch}")
+
+    def judged_tips(self) -> dict[str, str]:
+        """The tips of the existing branches that `merged` was asked about."""
+        return {branch: tip for branch in self._merged if (tip := self.tip(branch))}
+
+    def _is_merged(self, branch: str, deleted: DeletedBranches) -> bool | None:
+        if tip := self.tip(branch):
+            return self._has_landed(tip)
+        if deleted.is_named_by_merge(branch):
+            return True
+        if tip := deleted.last_tip(branch):
+            return self._has_landed(tip)
+        return None  # git has dropped its commits, or never had them
 
     @property
     def has_code(self) -> bool:

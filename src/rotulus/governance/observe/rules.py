@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rotulus.core.home import OBSERVE_FILE
+from rotulus.core.io.text_files import to_text
 from rotulus.core.text import structured
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.governance import TIER_OF_SPACE
@@ -102,9 +103,7 @@ class Rules(NamedTuple):
 def load(home: Path) -> Rules:
     file = home / OBSERVE_FILE
     try:
-        given = structured.toml(file.read_text(encoding="utf-8-sig")) if file.exists() else {}
-    except UnicodeDecodeError:
-        raise InvalidInput(f"{file} is not in UTF-8, as TOML must be.", hint="Save it as UTF-8.") from None
+        given = structured.toml(to_text(file.read_bytes())) if file.exists() else {}
     except (OSError, ValueError) as error:
         raise InvalidInput(f"{file} cannot be read: {error}.", hint="Correct it, or remove it.") from error
     enriches, plugins = given.pop("enrich", False), modules.declared("OBSERVE_RULES")

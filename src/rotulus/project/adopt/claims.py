@@ -41,7 +41,7 @@ _GERUND = re.compile(r"[A-Za-z-]{3,}ing (?!.*\b(?:is|are)\b)")
 
 def claims(note: Note) -> Iterator[list[Claim]]:
     """For each passage, its claims: none if it cannot stand alone."""
-    text = _INDEX_LINE.sub("", _COMMENT.sub("", screen.text(note.text)))
+    text = _INDEX_LINE.sub("", _COMMENT.sub("", screen.document(note.text)))
     voice = Voice.AGENT if note.by_agent else Voice.HUMAN
     for passage, lead_in in _led_in(_joined(passages(text, "")), text):
         sentence = _standing_alone(passage, lead_in)

@@ -13,6 +13,7 @@ from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.code.paths import folder_of, is_foreign
+from rotulus.facts.reconcile import CODE_BOOKMARK
 from rotulus.project import crystallize
 from rotulus.project.context import files as context_files
 from rotulus.project.context import mentions, publish
@@ -48,7 +49,7 @@ def run(engine: Engine, principal: Principal, project: Project) -> Report:
                 Problem(file=name, line=int(line[1]) if line else 1, kind="file", name="", message=str(error))
             )
     with engine.gate.read(principal, project.workspace) as reading:
-        with_store = bool(reading.local_state(crystallize.CODE_BOOKMARK))
+        with_store = bool(reading.local_state(CODE_BOOKMARK))
     if files:
         with engine.rehearsal() as copy:
             project = project if project.workspace.number else workspaces.in_folder(copy, principal, root, create=True)

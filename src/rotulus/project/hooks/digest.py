@@ -73,7 +73,9 @@ def make(
         "Tell the user:": [(closed, "")] if closed else [],
         "About this user and their machine:": _lines(own),
         "Also known about this project:": _lines(_news(unsaid, file, stop)),
-        "Known only to this user, so keep it out of files that are shared:": _lines(_held(unsaid, stop), HELD_LINES_MAX),
+        "Known only to this user, so keep it out of files that are shared:": _lines(
+            _held(unsaid, stop), HELD_LINES_MAX
+        ),
         "No longer to be relied on:": _lines(_withdrawn(facts, file, stop)),
     }
     if stop and stopped:

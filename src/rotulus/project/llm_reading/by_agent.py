@@ -9,10 +9,9 @@ from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.records import FACTS
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
-from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.llm.passages import Passage
 from rotulus.facts.llm.prompt import GUIDANCE, Finding
-from rotulus.project import crystallize
+from rotulus.project import branch_tips, crystallize
 from rotulus.project.context import publish
 from rotulus.project.llm_reading import unread
 from rotulus.project.transcripts import ingest
@@ -36,7 +35,8 @@ class Learning:
     def __init__(self, engine: Engine, principal: Principal, project: Project) -> None:
         self._engine, self._principal, self._project = engine, principal, project
         # What needs no model comes first, so that the agent's facts meet those drawn from the same words.
-        found = crystallize.catch_up(engine, principal, project, (), Checkout(project.root), ingest.Tally())[0]
+        checkout = branch_tips.checkout(engine, principal, project)
+        found = crystallize.catch_up(engine, principal, project, (), checkout, ingest.Tally())[0]
         self._queue = unread.Queue(engine, principal, project, found, "agent")
         self._out: tuple[str, list[Passage]] | None = None
 
@@ -51,7 +51,7 @@ class Learning:
         if self._out is None or self._out[0] != batch_id:
             raise InvalidInput(f"The batch {batch_id[:20]!r} is not the one that is out.", hint="Ask for a new one.")
         engine, principal, project = self._engine, self._principal, self._project
-        outcome, checkout = unread.Outcome(), Checkout(project.root)
+        outcome, checkout = unread.Outcome(), branch_tips.checkout(engine, principal, project)
         self._queue.store_answer(self._out[1], unread.answered(findings), checkout, outcome)
         self._out = None
         if outcome.facts:

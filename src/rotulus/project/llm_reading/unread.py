@@ -22,8 +22,7 @@ from rotulus.facts.llm.duplicates import Duplicates
 from rotulus.facts.llm.passages import Excerpt, Passage
 from rotulus.facts.llm.prompt import Finding
 from rotulus.facts.reconcile import Reconciler
-from rotulus.project.exclusions import Exclusions
-from rotulus.project.transcripts import discovery
+from rotulus.project.transcripts.own_steps import StepSource
 from rotulus.project.transcripts.reader import Transcript
 
 QUEUED_PASSAGES_MAX = 2000  # the best; the others wait for a later run
@@ -47,7 +46,7 @@ class Queue:
         self, engine: Engine, principal: Principal, project: Project, found: Sequence[Transcript], reader: str
     ) -> None:
         self._engine, self._principal, self._workspace = engine, principal, project.workspace
-        self._excluded = Exclusions(engine, project)
+        self._source = StepSource(engine, project)
         self._reader = sha256(reader.encode(errors="replace")).hexdigest()[:8]
         with engine.gate.read(principal, project.workspace) as reading:
             self._state = reading.local_state(_STATE_PREFIX)
@@ -97,8 +96,7 @@ class Queue:
             self._engine.progress("Choosing passages", done, len(changed))
             unread = False
             try:
-                steps = self._excluded.steps(discovery.read(transcript, 0, lambda reason: None))
-                for passage in passages.select(map(screen.step, steps)):
+                for passage in passages.select(self._source.users_own(transcript)):
                     if self._state.get(_PASSAGE + passage.id) == _READ:
                         continue
                     unread = True

@@ -6,15 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from rotulus.core.text.delimit import EXTRACTION_TAG
-from rotulus.core.values.steps import Action, Step
+from rotulus.core.values.steps import Action, Step, Voice
 from rotulus.project.transcripts import calls, files, jsonl, prompts
 from rotulus.project.transcripts.jsonl import Record
 from rotulus.project.transcripts.locations import Project, agent_home, dashed
 from rotulus.project.transcripts.reader import Skipped, Transcript
-from rotulus.project.transcripts.recorder import UNKNOWN, Recorder, content_text, string
+from rotulus.project.transcripts.recorder import UNKNOWN, Recorder, content_text, string, withdrawn
 
 _OPENING_RECORDS = 50
 _SIGNATURE = re.compile(r'"(?:parentUuid|leafUuid|isSidechain|trackedFileBackups)"\s*:|"type":\s*"queue-operation"')
+# Chat programs for people are built on the TypeScript SDK, so `sdk-ts` is not among these.
+_SCRIPTS = ("sdk-cli", "sdk-py", "mcp", "claude-code-github-action")
 _BOOKKEEPING = frozenset(
     {"system", "progress", "summary", "file-history-snapshot", "file-history-delta", "ai-title"}
     | {"custom-title", "last-prompt", "mode", "permission-mode", "pr-link", "agent-name", "agent-color", "tag"}
@@ -48,7 +50,45 @@ class ClaudeCode:
 
     def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:
         session = _Session(transcript.path.stem, files.modified(transcript.path), skipped)
-        return session.run(jsonl.records(transcript.path, position, skipped), session.take)
+        yield from session.run(jsonl.records(transcript.path, position, skipped), session.take)
+        if session.may_have_rewound:
+            yield from _rewound(transcript.path)
+
+
+def _rewound(path: Path) -> Iterator[Step]:
+    """Records form a tree. Of prompts with one parent the last stands, unless the conversation ends under another."""
+    session = _Session(path.stem, files.modified(path), lambda reason: None)
+    parents: dict[str, str] = {}
+    steps: dict[str, list[Step]] = {}
+    prompts_after: dict[tuple[str, str], list[str]] = {}
+    for line in jsonl.records(path, 0, lambda reason: None):
+        record, said = line[1], list(session.run([line], session.take))
+        name = string(record.get("uuid"))
+        if name and name not in parents and not record.get("isSidechain"):
+            parents[name], steps[name] = string(record.get("parentUuid") or record.get("logicalParentUuid")), said
+            if _is_prompt(record) and any(step.voice in (Voice.HUMAN, Voice.PLAN) for step in said):
+                prompts_after.setdefault((session.conversation, parents[name]), []).append(name)
+    ending, name = set[str](), next(reversed(parents), "")
+    while name in parents and name not in ending:
+        ending.add(name)
+        name = parents[name]
+    gone = {name for siblings in prompts_after.values() for name in siblings[:-1]} - ending
+    # A prompt with no parent and no reply may be from a program that records no tree.
+    gone -= {name for name in gone if not parents[name]}.difference(parents.values())
+    for name, parent in parents.items():
+        if parent in gone:
+            gone.add(name)
+    standing = (step for name in steps.keys() - gone for step in steps[name])
+    return withdrawn((step for name in gone for step in steps[name]), standing)
+
+
+def _is_prompt(record: Record) -> bool:
+    if record.get("type") != "user" or record.get("isSidechain"):
+        return False
+    content = files.mapping(record.get("message")).get("content")
+    return not (
+        isinstance(content, list) and any(files.mapping(block).get("type") == "tool_result" for block in content)
+    )
 
 
 def is_message(record: Record) -> bool:
@@ -65,13 +105,21 @@ class _Session(Recorder):
     def __init__(self, conversation: str, at: int, skipped: Skipped) -> None:
         super().__init__(conversation, at, skipped)
         self._proposed = ""  # the plan that awaits approval
-        self._options: frozenset[str] = frozenset()  # the answers that the agent offered to its own questions
+        self.may_have_rewound = False
+        self._seen: set[object] = set()  # the ids of the records that were read
+        self._before_prompts: set[object] = set()  # and of those that a prompt followed
         self._queue: list[tuple[int, Record]] = []  # what was typed while the agent worked
         self._delivered: list[tuple[int, Record]] = []  # and has since been given to it
 
     def take(self, line: tuple[int, Record]) -> None:
         self.position, record = line
         kind = record.get("type")
+        if kind == "user" and _is_prompt(record):
+            parent = string(record.get("parentUuid"))
+            self.may_have_rewound |= parent in self._before_prompts or bool(self._seen and parent not in self._seen)
+            self._before_prompts.add(parent)
+        if name := string(record.get("uuid")):
+            self._seen.add(name)
         if kind == "assistant":
             if self._delivered:
                 self._deliver()
@@ -123,6 +171,7 @@ class _Session(Recorder):
         self.folder = get("cwd") or self.folder
         self.branch = get("gitBranch") or self.branch
         self.subagent = get("isSidechain") is True
+        self.scripted = get("entrypoint") in _SCRIPTS
         self.time = get("timestamp") or self.time
         self.enter_record(get("uuid"))
 
@@ -140,8 +189,6 @@ class _Session(Recorder):
                 self.call(block["id"], name, arguments)
                 if name == "ExitPlanMode":
                     self._proposed = string(arguments.get("plan"))
-                elif name == "AskUserQuestion":
-                    self._options = _labels(arguments)
 
     def _user(self, record: Record) -> None:
         content = record["message"]["content"]
@@ -187,18 +234,11 @@ class _Session(Recorder):
             output = ""
         elif "<system-reminder>" in output and (failed or call.action in (Action.SHELL, Action.OTHER)):
             output = prompts.without_reminders(output)
+        self.choices(key, details)
         self.result(key, output, failed or (call.action is Action.SHELL and bool(calls.outcome(output)[1])))
-        if call.tool == "AskUserQuestion":
-            for answer in files.mapping(files.mapping(details).get("answers")).values():
-                if answer not in self._options and not self._options.issuperset(answer.split(", ")):
-                    self.human(answer)
 
 
 def _is_typed(record: Record, subagent: bool) -> bool:
     if record.get("isMeta") or record.get("isCompactSummary") or record.get("isVisibleInTranscriptOnly"):
         return False
     return subagent or files.mapping(record.get("origin")).get("kind", "human") == "human"
-
-
-def _labels(arguments: Record) -> frozenset[str]:
-    return frozenset(o.get("label") for q in arguments.get("questions", ()) for o in q.get("options", ()))

@@ -9,7 +9,7 @@ from rotulus.project.transcripts import calls, files, jsonl, prompts
 from rotulus.project.transcripts.jsonl import Record
 from rotulus.project.transcripts.locations import Project, agent_home
 from rotulus.project.transcripts.reader import Skipped, Transcript
-from rotulus.project.transcripts.recorder import UNKNOWN, Recorder, content_text, string
+from rotulus.project.transcripts.recorder import UNKNOWN, Recorder, content_text, string, withdrawn
 
 _OPENING_RECORDS = 8
 _SIGNATURE = re.compile(r'"(?:type":\s*"(?:session_meta|response_item|turn_context)|record_type":\s*"state)"')
@@ -45,14 +45,49 @@ class Codex:
         return []
 
     def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:
-        path = transcript.path
-        rollout = _Rollout(transcript.conversation or path.stem, files.modified(path), skipped)
-        rollout.open(next(iter(jsonl.first(path, 1)), {}))
-        return rollout.run(jsonl.records(path, position, skipped), rollout.take)
+        rollout = _opened(transcript, skipped)
+        yield from rollout.run(jsonl.records(transcript.path, position, skipped), rollout.take)
+        if rollout.rolled_back:
+            yield from _rolled_back(transcript)
 
     def _transcript(self, path: Path) -> list[Transcript]:
         stem = path.name.partition(".")[0]
         return files.whole(self.name, path, stem[-36:] if stem.startswith("rollout-") else stem)
+
+
+def _opened(transcript: Transcript, skipped: Skipped) -> "_Rollout":
+    path = transcript.path
+    rollout = _Rollout(transcript.conversation or path.stem, files.modified(path), skipped)
+    rollout.open(next(iter(jsonl.first(path, 1)), {}))
+    return rollout
+
+
+def _rolled_back(transcript: Transcript) -> Iterator[Step]:
+    """A rollback takes back the last few of the user's messages, with all that followed them."""
+    rollout = _opened(transcript, lambda reason: None)
+    exchanges: list[list[Step]] = [[]]
+    gone: list[Step] = []
+    for line in jsonl.records(transcript.path, 0, lambda reason: None):
+        messages, rollout.rolled_back = rollout.user_messages, 0
+        said = list(rollout.run([line], rollout.take))
+        if rollout.user_messages > messages:
+            exchanges.append([])
+        exchanges[-1] += said
+        for _ in range(min(rollout.rolled_back, len(exchanges) - 1)):
+            gone += exchanges.pop()
+    return withdrawn(gone, (step for exchange in exchanges for step in exchange))
+
+
+def _is_scripted(meta: Record) -> bool:
+    """`codex exec`, Codex as another agent's tool, and the threads that Codex runs to review approvals."""
+    source = meta.get("source")
+    if source in ("exec", "mcp") or meta.get("originator") == "codex_exec":
+        return True
+    origin = files.mapping(source)
+    return (
+        "internal" in origin
+        or "guardian" in f"{files.mapping(origin.get('subagent')).get('other')}{meta.get('thread_source')}"
+    )
 
 
 def _is_codex(record: Record) -> bool:
@@ -81,6 +116,8 @@ class _Rollout(Recorder):
 
     def __init__(self, conversation: str, at: int, skipped: Skipped) -> None:
         super().__init__(conversation, at, skipped)
+        self.user_messages = 0
+        self.rolled_back = 0  # how many of them were taken back
         self._turn = ""
         self._proposed = ""
         self._jobs: dict[str, str] = {}  # a running command's number, and the call that started it
@@ -95,6 +132,7 @@ class _Rollout(Recorder):
         self.folder = string(meta.get("cwd"))
         self.branch = string(files.mapping(meta.get("git")).get("branch"))
         self.subagent = "subagent" in files.mapping(meta.get("source"))
+        self.scripted = _is_scripted(meta)
         self.enter(string(meta.get("forked_from_id")) or self.conversation)
 
     def take(self, line: tuple[int, Record]) -> None:
@@ -108,7 +146,9 @@ class _Rollout(Recorder):
             if kind == "turn_context" or payload.get("type") in ("task_started", "turn_started"):
                 self._start_turn(payload, position)
             elif payload.get("type") == "item_completed":
-                self._scripted(payload["item"])
+                self._in_code_mode(payload["item"])
+            elif payload.get("type") == "thread_rolled_back":
+                self.rolled_back += int(payload["num_turns"])
             self.interrupted |= payload.get("type") == "turn_aborted"
         elif "payload" in record:
             if kind != "session_meta" and kind not in _BOOKKEEPING:
@@ -141,7 +181,7 @@ class _Rollout(Recorder):
         elif kind not in _QUIET_ITEMS:
             self.skipped(UNKNOWN)
 
-    def _scripted(self, item: Record) -> None:
+    def _in_code_mode(self, item: Record) -> None:
         """What a program in code mode did. A call that the model made itself has a record of its own as well."""
         if not string(item.get("id")).startswith("exec-") or item["type"] not in ("CommandExecution", "FileChange"):
             return
@@ -163,6 +203,9 @@ class _Rollout(Recorder):
             texts = [content_text([block]) for block in blocks]
             self.folder = self.folder or _environment_folder("\n".join(texts))
             text = "\n".join(text for text in texts if not text.startswith("# AGENTS.md instructions"))
+            self.user_messages += bool(prompts.typed_text(text)) or any(
+                files.mapping(block).get("type") == "input_image" for block in blocks
+            )
             if text.strip() == _PLAN_APPROVAL and self._proposed:
                 self.plan(self._proposed)
             else:

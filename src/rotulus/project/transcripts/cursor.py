@@ -132,6 +132,7 @@ class _Chat(Recorder):
         elif kind == "tool-call":
             self.call(block["toolCallId"], _tool_name(block["toolName"], block.get("args")), block.get("args"))
         elif kind == "tool-result":
+            self.choices(block["toolCallId"], block.get("result"))
             self.answer(block["toolCallId"], content_text(block.get("result")))
 
     def take_text(self, turn: tuple[str, str]) -> None:

@@ -104,4 +104,6 @@ class _Composer(Recorder):
         elif tool.get("status") in ("completed", "error"):
             code = result.get("exitCodeV2", result.get("exitCode"))
             failed = True if tool["status"] == "error" else None if code is None else code != 0
-            self.tool(tool["name"], arguments, string(result.get("output") or tool.get("error")), failed)
+            self.call("", tool["name"], arguments)
+            self.choices("", result)
+            self.answer("", string(result.get("output") or tool.get("error")), failed)

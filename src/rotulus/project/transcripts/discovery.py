@@ -1,7 +1,7 @@
 """Finding transcripts and reading them, whichever agent wrote them."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -53,14 +53,22 @@ def in_paths(paths: Sequence[Path], skipped: Skipped) -> list[Transcript]:
     return _without_copies(found)
 
 
-def read(transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:
-    """The steps from `position` on, without Rotulus's own output. Raises SourceError if the file cannot be read."""
+def read(
+    transcript: Transcript, position: int, skipped: Skipped, withdraw: Callable[[str], None] = lambda step_id: None
+) -> Iterator[Step]:
+    """The steps from `position` on, without Rotulus's own output. Raises SourceError if the file cannot be read.
+
+    `withdraw` is given the id of each step that does not stand, which may be one that was yielded before.
+    """
     reader = readers().get(transcript.reader)
     if reader is None:
         raise SourceError(f"No reader is named {transcript.reader}.", hint="Install the plugin that provides it.")
     try:
         for step in without_echoes(reader.read(transcript, position, skipped), from_start=position == 0):
-            yield _well_formed(step)
+            if step.withdrawn:
+                withdraw(step.id)
+            else:
+                yield _well_formed(step)
     except RotulusError:
         raise
     except OSError as error:
@@ -95,7 +103,7 @@ def _in_named_file(path: Path, order: list[Reader], skipped: Skipped) -> list[Tr
         return []
     raise SourceError(
         f"{path} is not a transcript in a known format ({', '.join(sorted(readers()))}).",
-        hint="Convert it to the plain JSONL format that docs/formats.md describes, in UTF-8.",
+        hint="Convert it to the plain JSONL format that docs/formats.md describes.",
     )
 
 

@@ -12,7 +12,7 @@ from rotulus.project.transcripts.jsonl import UNPACKED_BYTES_MAX, Record
 from rotulus.project.transcripts.reader import Skipped, Transcript
 from rotulus.project.transcripts.recorder import instant, string
 
-_REFS = ("refs/heads/entire/checkpoints/*", "refs/remotes/*/entire/checkpoints/*", "refs/entire/checkpoints")
+REFS = ("refs/heads/entire/checkpoints/*", "refs/remotes/*/entire/checkpoints/*", "refs/entire/checkpoints")
 _OBJECT = re.compile(r"(\w+) (?:(.*)/)?(?:full\.jsonl(\.\d+)?|(metadata\.json))")
 
 
@@ -25,7 +25,7 @@ class Entire:
         seen: set[str] = set()  # worktrees share their refs
         for folder in folders:
             if (folder / ".git").exists():
-                tips = set(git.lines(folder, "for-each-ref", "--format=%(objectname)", *_REFS)) - seen
+                tips = set(git.lines(folder, "for-each-ref", "--format=%(objectname)", *REFS)) - seen
                 seen |= tips
                 yield from self._longest(folder, tips) if tips else ()
 
@@ -65,7 +65,7 @@ def conversations(folder: Path, checkpoints: Collection[str]) -> dict[str, set[s
     from rotulus.core.io import git
 
     names: dict[str, str] = {}
-    for line in git.lines(folder, "for-each-ref", "--format=%(objectname) %(refname)", *_REFS):
+    for line in git.lines(folder, "for-each-ref", "--format=%(objectname) %(refname)", *REFS):
         tip, _, ref = line.partition(" ")
         for checkpoint in checkpoints:
             if "/v" in ref or ref.endswith(checkpoint):

@@ -10,7 +10,7 @@ from rotulus.project.transcripts import files, jsonl
 from rotulus.project.transcripts.jsonl import Record
 from rotulus.project.transcripts.locations import Project, agent_home
 from rotulus.project.transcripts.reader import Skipped, Transcript
-from rotulus.project.transcripts.recorder import UNKNOWN, Recorder, content_text, string
+from rotulus.project.transcripts.recorder import UNKNOWN, Recorder, content_text, string, withdrawn
 
 _SIGNATURE = re.compile(r'"projectHash"\s*:|"type":\s*"gemini"')
 _NAME = re.compile(r"session-\d{4}-\d\d-\d\dT")
@@ -60,18 +60,20 @@ class _Chat(Recorder):
     def replay(self, changes: Iterable[Record]) -> Iterator[Step]:
         """A message can be written again or taken back, so nothing is yielded before the end."""
         messages: dict[str, list[Step]] = {}
+        gone: list[Step] = []
         for change in changes:
             if "$rewindTo" in change:
                 while string(change["$rewindTo"]) in messages:
-                    messages.popitem()
+                    gone += messages.popitem()[1]
                 continue
             for message in self._messages(change):
                 name = string(files.mapping(message).get("id")) or str(len(messages))
                 self.enter("")
                 self.enter(name if len(name) >= 32 else f"{self.conversation}:{name}")
                 messages[name] = list(self.run([message], self._take))
-        for steps in messages.values():
-            yield from steps
+        standing = [step for steps in messages.values() for step in steps]
+        yield from standing
+        yield from withdrawn(gone, standing)
 
     def _messages(self, change: Record) -> list[Record]:
         if "type" in change:

@@ -1,6 +1,7 @@
 """Reading a project's transcripts, each from where the last run stopped."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,12 +9,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from rotulus.core import workspaces
+from rotulus.core import places, workspaces
 from rotulus.core.engine import Engine
 from rotulus.core.erase import retention
 from rotulus.core.text import screen
+from rotulus.core.text.secrets import REDACTED
 from rotulus.core.values.errors import SourceError
-from rotulus.core.values.records import personal
+from rotulus.core.values.records import TURNS, Record, RecordKind, personal
 from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
@@ -21,6 +23,7 @@ from rotulus.facts.code.checkout import Checkout
 from rotulus.project import last_turns
 from rotulus.project.exclusions import Exclusions
 from rotulus.project.transcripts import discovery
+from rotulus.project.transcripts.own_steps import StepSource
 from rotulus.project.transcripts.reader import Transcript
 
 BOOKMARK = "transcript:"
@@ -55,7 +58,34 @@ def find(
     folders = [
         f for f in dict.fromkeys(filter(None, (project.root, *folders))) if not workspaces.is_excluded(engine, f)
     ]
-    return excluded.transcripts(discovery.discover(folders, tally.skip), tally.skip) if folders else []
+    found = excluded.transcripts(discovery.discover(folders, tally.skip), tally.skip) if folders else []
+    return _since_repository_began(engine, principal, project, found, tally)
+
+
+def _since_repository_began(
+    engine: Engine, principal: Principal, project: Project, found: list[Transcript], tally: Tally
+) -> list[Transcript]:
+    """Agents file transcripts by folder, so those from before this repository stood there may be another project's."""
+    made = places.made_at(project.root) if project.root else 0
+    older = [t for t in found if project.root and not t.path.is_relative_to(project.root) and _saved_at(t) < made]
+    if not (older and project.root):
+        return found
+    with engine.gate.read(principal, project.workspace) as reading:
+        replaced = workspaces.REPLACED_ANOTHER in reading.local_state(workspaces.REPLACED_ANOTHER)
+        read_before = reading.local_state(BOOKMARK)
+    older = [transcript for transcript in older if _bookmark(transcript) not in read_before]
+    began = made if replaced or not older else places.first_commit_at(project.root)
+    doubtful = {transcript for transcript in older if _saved_at(transcript) < began}
+    for _ in doubtful:
+        tally.skip("transcript from before this repository was here (--transcripts reads it)")
+    return [transcript for transcript in found if transcript not in doubtful]
+
+
+def _saved_at(transcript: Transcript) -> float:
+    try:
+        return transcript.path.stat().st_mtime
+    except OSError:
+        return math.inf
 
 
 def read(
@@ -69,10 +99,12 @@ def read(
     changed = unread(engine, principal, project, found)
     bookmarks = _bookmarks(engine, principal, project) if changed else {}
     tally.found, done, total = len(found), 0, sum(transcript.size for transcript in changed)
+    source = StepSource(engine, project)
     for transcript in changed:
         engine.progress("Reading transcripts", done, total)
         try:
-            _read_one(engine, principal, project, transcript, bookmarks.get(_bookmark(transcript)), checkout, tally)
+            read_before = bookmarks.get(_bookmark(transcript))
+            _read_one(engine, principal, project, source, transcript, read_before, checkout, tally)
         except SourceError as error:
             engine.notice(str(error))
             tally.skip("transcript that could not be read")
@@ -96,6 +128,7 @@ def _read_one(
     engine: Engine,
     principal: Principal,
     project: Project,
+    source: StepSource,
     transcript: Transcript,
     read_before: dict[str, Any] | None,
     checkout: Checkout,
@@ -106,21 +139,52 @@ def _read_one(
 
     is_outdated = read_before is not None and read_before.get("version") != _READING_VERSION
     position = read_before["position"] if read_before and not is_outdated else 0
-    steps = map(screen.step, Exclusions(engine, project).steps(discovery.read(transcript, position, tally.skip)))
+    withdrawn = set[str]()
+    steps = source.read(transcript, position, tally.skip, withdrawn)
     with engine.gate.read(principal, project.workspace) as reading:
         stopped = last_turns.latest(reading)
-    for window, last in _windows(steps):
+    for steps_read, last in _windows(steps):
+        window = [step for step in steps_read if step.id not in withdrawn]
+        _withdraw(engine, principal, project, withdrawn if last else set(), window if is_outdated else [])
         position = _overlap(window)[0].resume if window else position
         progress = {"stamp": transcript.stamp if last else "", "position": position, "size": transcript.size}
         mark = json.dumps(progress | {"version": _READING_VERSION if last or not is_outdated else 0})
         works = work.before_each_turn(window)
-        said = [turns.IncomingTurn(s, s.id, _SPEAKERS.get(s.voice, "agent"), work=works.get(s.id)) for s in window]
+        said = [turns.IncomingTurn(s, s.id, _speaker(s), work=works.get(s.id)) for s in window]
         intake = turns.TurnBatch(said, personal(principal.actor), transcript.reader, adds_work=is_outdated)
         if not transcript.copy:  # a copy can come with a clone, and is no word on this user's last work
-            stopped = last_turns.after(stopped, window, transcript.reader, engine.clock())
+            own = [step for step in window if not step.author]
+            stopped = last_turns.after(stopped, own, transcript.reader, engine.clock())
         bookmark = {_bookmark(transcript): mark} | last_turns.bookmark(stopped)
         tally.turns += turns.ingest(engine, principal, project.workspace, intake, checkout, bookmark)
     tally.read += 1
+
+
+def _speaker(step: Step) -> str:
+    if step.author and step.voice is Voice.HUMAN:
+        return f"{step.author} (in a committed chat log)"
+    return _SPEAKERS.get(step.voice, "agent")
+
+
+def _withdraw(engine: Engine, principal: Principal, project: Project, ids: set[str], read_again: list[Step]) -> None:
+    """Erase these steps' turns, and those that an earlier version stored with a secret or as the wrong person's."""
+    from rotulus.facts import withdrawal
+
+    if not (ids or read_again):
+        return
+    mine = TURNS._replace(visibility=personal(principal.actor).visibility)
+    with engine.gate.read(principal, project.workspace) as reading:
+
+        def stored(keys: Iterable[str]) -> list[Record]:
+            held = reading.records.keys_held(mine, list(keys))
+            return list(filter(None, (reading.records.with_key(RecordKind.TURN, key, mine.visibility) for key in held)))
+
+        speakers = {step.id: _speaker(step) for step in read_again if step.author or REDACTED in step.text}
+        wrong = [t for t in stored(speakers) if t.turn.speaker != speakers[t.key] or screen.text(t.text) != t.text]
+        turns = stored(ids) + wrong
+    if turns:
+        with engine.gate.write(principal, project.workspace) as writing:
+            withdrawal.withdraw(writing, [turn for turn in turns if writing.records.get(turn.id)], ids)
 
 
 def _windows(steps: Iterable[Step]) -> Iterator[tuple[list[Step], bool]]:

@@ -6,12 +6,13 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
-from rotulus.core.io import decompress
+from rotulus.core.io import decompress, text_files
 from rotulus.project.transcripts.reader import Skipped
 
 LINE_BYTES_MAX = 64 * 2**20
@@ -27,6 +28,7 @@ _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 # Ends where no escape and no UTF-8 character is cut.
 _SAFE_CUT = re.compile(rb"[^\\](?=\\)|[^\\]{6}(?![\x80-\xbf])")
 _BARE_RETURN = re.compile(rb"\}\r[\r \t]*\{")
+_WIDE = re.compile(rb"\xff\xfe|\xfe\xff|\0\0\xfe\xff|[^\0]\0|\0[^\0]|\0\0\0[^\0]\0")  # UTF-16 or UTF-32
 _parse = json.JSONDecoder(strict=False).raw_decode
 
 
@@ -37,13 +39,25 @@ def records(path: Path, position: int, skipped: Skipped) -> Generator[tuple[int,
         file.seek(0)
         if start.startswith(ZSTD_MAGIC):
             yield from _unpacked(file, skipped)
-        elif _BARE_RETURN.search(start):
-            yield from stream(io.BufferedReader(_ReturnsAsNewlines(file)), 0, skipped)
+        elif _WIDE.match(start) or _BARE_RETURN.search(start):
+            yield from stream(
+                io.BufferedReader(_AsUtf8(text_files.opened(file, text_files.sample_of(file)))), 0, skipped
+            )
         else:
             file.seek(max(position - 1, 0))
             if position <= 0 or file.read(1) != b"\n":
                 position = file.seek(0)
-            yield from stream(file, position, skipped)
+            yield from stream(file, position, skipped, cache(partial(_legacy_encoding, path)))
+
+
+def _legacy_encoding(path: Path) -> str:
+    """The encoding of the lines that are not in UTF-8. One line alone is often too short to tell."""
+    sample = b""
+    with path.open("rb") as file:
+        while len(sample) < STRING_BYTES_MAX and (line := file.readline(STRING_BYTES_MAX)):
+            if not text_files.is_utf8(line):
+                sample += b" ".join(found[0] for found in _STRING.finditer(line) if not found[0].isascii()) + b"\n"
+    return text_files.encoding_of(sample)
 
 
 def first(path: Path, count: int) -> list[Record]:
@@ -77,7 +91,10 @@ def unpacked_head(path: str, size: int) -> str:
         return ""
 
 
-def stream(file: IO[bytes], position: int, skipped: Skipped) -> Iterator[tuple[int, Record]]:
+def stream(
+    file: IO[bytes], position: int, skipped: Skipped, encoding: Callable[[], str] = lambda: "utf-8"
+) -> Iterator[tuple[int, Record]]:
+    """`encoding` is asked for only when a line is not in UTF-8."""
     readline = file.readline
     while line := readline(LINE_BYTES_MAX + 1):
         start, size, ended = position, len(line), line[-1] == 10
@@ -94,29 +111,22 @@ def stream(file: IO[bytes], position: int, skipped: Skipped) -> Iterator[tuple[i
             line = _shortened(line)
         try:
             record = _parse(line.decode())[0]
+        except UnicodeDecodeError:
+            record = _parse_untidy(line, encoding()) if ended or line.rstrip().endswith(b"}") else None
         except (ValueError, RecursionError):
-            record = _parse_untidy(line)
+            record = _parse_untidy(line, "utf-8-sig")
         if type(record) is dict:
             yield start, record
         elif ended and line.removeprefix(codecs.BOM_UTF8).strip():  # a last line with no end is still being written
-            skipped(_fault(line))
+            skipped("broken line")
 
 
-def _parse_untidy(line: bytes) -> object:
-    """A line that is indented, or starts with a byte-order mark or with the zeros that a crash leaves."""
+def _parse_untidy(line: bytes, encoding: str) -> object:
+    """A line that is not in UTF-8, is indented, or starts with a byte-order mark or the zeros of a crash."""
     try:
-        return _parse(line.lstrip(b"\0").decode("utf-8-sig").strip())[0]
+        return _parse(line.lstrip(b"\0").decode(encoding, "replace").strip())[0]
     except (ValueError, RecursionError):
         return None
-
-
-def _fault(line: bytes) -> str:
-    """Why a line could not be parsed, in words for the user."""
-    try:
-        line.decode()
-    except UnicodeDecodeError:
-        return "line that is not in UTF-8 (save the file as UTF-8)"
-    return "broken line"
 
 
 def _shortened(line: bytes) -> bytes:
@@ -145,16 +155,16 @@ def _unpacked(file: IO[bytes], skipped: Skipped) -> Iterator[tuple[int, Record]]
         skipped("compressed data over the size limit")
 
 
-class _ReturnsAsNewlines(io.RawIOBase):
-    """A file whose lines end in CR, read as if they ended in LF."""
+class _AsUtf8(io.RawIOBase):
+    """Text as a stream of UTF-8."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self, text: IO[str]) -> None:
+        self._text = text
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self._file.read(len(buffer)).replace(b"\r", b"\n")
+        data = self._text.read(len(buffer) // 4).encode()  # a character takes four bytes at most
         buffer[: len(data)] = data
         return len(data)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from rotulus.core import places
 from rotulus.project.transcripts import files
 
 _DRIVE = re.compile(r"(?:/mnt/|/cygdrive/|/)([a-zA-Z])(?=/|$)|/?([a-zA-Z]):")
@@ -41,16 +42,28 @@ def _comparable(folder: str) -> str:
 
 
 class Project:
-    """The folders of one project. `recorded in project` holds for them and for what is below them."""
+    """The folders of one project. `recorded in project` holds for them and for what is below them.
+
+    A repository of its own below them is another project, unless it is a submodule.
+    """
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.spellings = sorted({str(f) for f in folders} | {os.path.realpath(f) for f in folders})
         self._roots = tuple(_comparable(spelling) for spelling in self.spellings)
         self._answers: dict[str, bool] = {}
+        self._nested: dict[str, bool] = {}
 
     def with_subfolders(self) -> list[str]:
         """The candidates for a folder that is recorded only as a hash: the project's own, and one level below."""
-        return self.spellings + [entry.path for folder in self.spellings for entry in files.entries(folder)]
+        below = (entry.path for folder in self.spellings for entry in files.entries(folder))
+        return self.spellings + [path for path in below if not self.is_in_other_repository(path)]
+
+    def is_in_other_repository(self, folder: str) -> bool:
+        """Whether the folder is below the project's, but in a repository of its own."""
+        if folder not in self._nested:
+            outer = [Path(own) for own in self.spellings if Path(folder).is_relative_to(own)]
+            self._nested[folder] = bool(outer) and all(places.is_nested_apart(Path(folder), own) for own in outer)
+        return self._nested[folder]
 
     def __contains__(self, recorded: object) -> bool:
         if not isinstance(recorded, str) or not recorded:
@@ -65,8 +78,9 @@ class Project:
 
             folder = unquote(folder.removeprefix("file://"))
         if _comparable(folder).startswith(self._roots):
-            return True
+            return not self.is_in_other_repository(folder)
         try:
-            return os.path.isabs(folder) and _comparable(os.path.realpath(folder)).startswith(self._roots)
+            real = os.path.realpath(folder) if os.path.isabs(folder) else ""
+            return _comparable(real).startswith(self._roots) and not self.is_in_other_repository(real)
         except (OSError, ValueError):
             return False

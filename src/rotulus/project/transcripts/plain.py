@@ -22,13 +22,11 @@ class Plain:
                 yield from self.detect(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:
-        if not (head := files.json_head(path)):
+        if not files.json_head(path):
             return []
         # A `type` marks another format's record, such as a message in an old Codex file.
         records = jsonl.first(path, _OPENING_RECORDS)
         is_ours = any("role" in r and "type" not in r and not _BODIES.isdisjoint(r) for r in records)
-        # A file that is not in UTF-8 has no readable records. It is taken, so that reading it reports the cause.
-        is_ours = is_ours or (not records and path.suffix.lower() == ".jsonl" and '"role"' in head)
         return files.whole(self.name, path) if is_ours else []
 
     def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:

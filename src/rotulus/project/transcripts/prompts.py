@@ -7,10 +7,11 @@ _INJECTED = re.compile(
     r"<(system[-_](?:reminder|notification|instruction)|command-(?:name|message|contents)|local-command-\w+"
     r"|bash-(?:input|stdout|stderr)|task-notification|ide_\w+|teammate-message|[\w-]+-hook|hook_(?:prompt|context)"
     r"|environment_(?:context|details)|user_(?:instructions|shell_command|action|info)|turn_aborted|INSTRUCTIONS"
-    r"|subagent_notification|skill|skill-context|skill-format|session_context|current_datetime|reminder|sql_tables"
+    r"|skill|skill-context|skill-format|session_context|current_datetime|reminder|sql_tables"
     r"|additional_data|attached_files|open_and_recently_viewed_files|file_content|folder_content|url_content"
-    r"|explicit_instructions|codex_internal_context|goal_context|recommended_plugins|tools_changed_notice"
-    r"|state_snapshot|mode_notice|loaded_context|image)"
+    r"|explicit_instructions|codex_internal_context|goal_context|recommended_plugins"
+    r"|state_snapshot|loaded_context|image|external_\w+|\w+_notification|\w+_notice|\w+_reminder"
+    r"|internal_model_context|additional_context|model_switch|collaboration_mode|realtime_delegation)"
     r"(?:\s[^<>]{0,1000})?>"
 )
 _REMINDER = re.compile(r"<(system-reminder)>")
@@ -42,6 +43,7 @@ _NOTICES = (
     "Warning: apply_patch was requested via",
     "Warning: The maximum number of unified exec processes",
     "[SUGGESTION MODE:",
+    "The following is the Codex agent history",
     # What /init expands to, in agents that record only the expansion.
     "Generate a file named AGENTS.md that serves as a contributor guide",
     "Please analyze this codebase and create a",

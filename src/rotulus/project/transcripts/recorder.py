@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from rotulus.core.values.steps import Action, Call, Step, Voice
 from rotulus.core.values.time import SECOND, Instant, to_instant
-from rotulus.project.transcripts import calls, prompts
+from rotulus.project.transcripts import calls, files, prompts, questions
 from rotulus.project.transcripts.reader import Skipped
 
 PENDING_CALLS_MAX = 1000
@@ -52,6 +52,12 @@ def content_text(content: object) -> str:
     return string(content)
 
 
+def withdrawn(steps: Iterable[Step], standing: Iterable[Step]) -> Iterator[Step]:
+    """Steps that were rewound, marked so. One that was said again under the same id stands."""
+    kept = {step.id for step in standing}
+    return (step._replace(withdrawn=True) for step in steps if step.id not in kept)
+
+
 def _digest(text: str) -> str:
     return blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
 
@@ -65,6 +71,7 @@ class Recorder:
         self.folder = ""
         self.branch = ""
         self.subagent = False
+        self.scripted = False  # a program gives the prompts, not a person
         self.interrupted = False  # the next thing that the human says is why they stopped the agent
         self.position = 0
         self.held: int | None = None  # the position of an earlier record that a later step will need
@@ -73,6 +80,7 @@ class Recorder:
         self._scope = ""
         self._repeats: dict[str, int] = {}
         self._pending: dict[str, tuple[Call, str, int]] = {}
+        self._questions: dict[str, dict[str, Any]] = {}  # the arguments of pending calls of a question tool
         self._steps: list[Step] = []
 
     def run(self, records: Iterable[_R], take: Callable[[_R], None]) -> Iterator[Step]:
@@ -139,6 +147,19 @@ class Recorder:
             del self._pending[next(iter(self._pending))]
         call = calls.describe(tool, arguments)
         self._pending[key] = call, self._id(f"{key}\0{tool}\0{call.command}"), self.position
+        if call.action is Action.OTHER and questions.is_question_tool(tool):
+            self._questions[key] = files.mapping(arguments)
+
+    def choices(self, key: str, result: Any) -> None:
+        """If the call asked the human something, each question and its answer become turns."""
+        if key in self._questions and not self.subagent and (found := questions.answered(self._questions[key], result)):
+            del self._questions[key]
+            asked_at = self._pending[key][2] if key in self._pending else self.position
+            position, self.position = self.position, asked_at
+            for question, answer in found:
+                self.agent(question)
+                self.human(answer)
+            self.position = position
 
     def waiting(self, key: str) -> Call | None:
         return self._pending[key][0] if key in self._pending else None
@@ -146,6 +167,9 @@ class Recorder:
     def result(self, key: str, output: str, failed: bool | None, *, declined: bool = False) -> None:
         if key not in self._pending:
             return
+        if not (failed or declined):
+            self.choices(key, output)
+        self._questions.pop(key, None)
         (action, tool, command, paths, *_), step, position = self._pending.pop(key)
         text = "" if declined or (action in _QUIET and not failed) else calls.trim_output(output)
         call = Call(action, tool, command, paths, None if declined else failed, declined)
@@ -196,5 +220,5 @@ class Recorder:
             break
         if self.held is not None:
             resume = min(resume, self.held)
-        where = self.subagent, string(self.folder), string(self.branch), resume
+        where = self.subagent, string(self.folder), string(self.branch), resume, self.scripted
         self._steps.append(Step(name, str(self.conversation), voice, text, self._at, call, interrupts, *where))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rotulus.core.values.steps import Action, Step
 from rotulus.project.transcripts import calls, files, prompts
+from rotulus.project.transcripts.locations import Project
 from rotulus.project.transcripts.reader import Skipped, Transcript
 from rotulus.project.transcripts.recorder import Recorder, instant
 
@@ -35,9 +36,9 @@ class SpecStory:
 
     def discover(self, folders: Sequence[Path]) -> Iterator[Transcript]:
         for folder in folders:
-            for parent in (str(folder), *(entry.path for entry in files.entries(folder))):
+            for parent in Project([folder]).with_subfolders():
                 for path in files.walk(f"{parent}/.specstory/history", (".md",)):
-                    yield from self.detect(Path(path))
+                    yield from self.detect(Path(path).resolve())
 
     def detect(self, path: Path) -> list[Transcript]:
         head = files.head(path, 2048)
