@@ -53,7 +53,7 @@ def test_a_log_that_the_user_committed_is_their_own(cli, repo):
 
 @pytest.mark.parametrize("read_between", [False, True])
 @pytest.mark.parametrize("earlier", [0, 3])
-def test_only_the_prompt_that_stood_counts(read_between, earlier, cli, transcript, store_folder):
+def test_only_the_prompt_that_stood_counts(read_between, earlier, cli, repo, transcript, store_folder):
     talk = transcript()
     for number in range(earlier):
         talk.human(f"Look at part {number}.").agent("Done.")
@@ -63,6 +63,7 @@ def test_only_the_prompt_that_stood_counts(read_between, earlier, cli, transcrip
         talk.human(f"Feed quokka {number}.").agent("Done.")
     if read_between:
         cli.run("crystallize")
+        repo.commit("Add the block")
     talk.parent = fork
     talk.human(SECOND).agent("Agreed.")
     cli.run("crystallize")

@@ -4,17 +4,28 @@ Unlike forgetting, it leaves no tombstone: the same words count when they are sa
 """
 
 from collections.abc import Collection, Sequence
+from hashlib import blake2b
 
-from rotulus.core.access.transactions import WriteTransaction
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.values.claims import Source
 from rotulus.core.values.records import FACTS, Record
 from rotulus.facts.reconcile import Reconciler
 
 
+def was_withdrawn(reading: ReadTransaction, text: str) -> bool:
+    """Whether a fact in these words was. Its line in a committed block would otherwise pass for a teammate's."""
+    return bool(reading.local_state(_note(reading, text)))
+
+
+def _note(reading: ReadTransaction, text: str) -> str:
+    return (
+        "withdrawn:" + blake2b(text.encode(errors="replace"), key=reading.digest_key()[:64], digest_size=8).hexdigest()
+    )
+
+
 def withdraw(writing: WriteTransaction, turns: Sequence[Record], refs: Collection[str] = ()) -> None:
     """Erase the turns, and the evidence from them and from the steps `refs`. A fact with no other evidence goes too."""
-    gone = {*refs, *(turn.turn.ref for turn in turns)}
-    conversations = {turn.parent for turn in turns}
+    said = {(turn.turn.ref, turn.valid_from) for turn in turns}  # an application's ids repeat in other conversations
     for turn in turns:
         writing.erase(turn.id)
     facts, reconciler = writing.records.all(FACTS), Reconciler(writing)
@@ -23,14 +34,14 @@ def withdraw(writing: WriteTransaction, turns: Sequence[Record], refs: Collectio
         events = [
             event
             for event, item in evidence[fact.id].items()
-            # An application's turn has an id that is unique only in its conversation.
-            if item.source is Source.TURN and item.ref in gone and (item.ref in refs or item.origin in conversations)
+            if item.source is Source.TURN and (item.ref in refs or (item.ref, item.at) in said)
         ]
         if not events:
             continue
         if len(events) < len(evidence[fact.id]):
             writing.erase_evidence(fact.id, events)
         elif not fact.fact.verdict:  # what a person decided on stands
+            writing.put_local_state({_note(writing, fact.text): "1"})
             writing.erase(fact.id)
         reconciler.touch_around(fact)
     reconciler.settle()

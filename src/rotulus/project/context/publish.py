@@ -157,23 +157,11 @@ def plan_edits(
             from rotulus.project.context import teammates
 
             chosen, losses = teammates.merged(engine, principal, project, root, file, lines_with)
-            losses += _held_lines(facts, file) if tell else []
             if tell and losses:
                 tell("\n".join(f"{file.path.relative_to(root).as_posix()} loses {loss}" for loss in losses))
         return block.render(chosen, full=overview is not None)
 
     return files.plan(root, wanted, block_beside, create=create)
-
-
-def _held_lines(facts: Sequence[Record], file: marked_file.MarkedFile) -> list[str]:
-    """The lines of the block that may no longer be published, each with the reason."""
-    standing = {line.text for line in block.read(file.block)[0]}
-    losses = []
-    for record in facts:
-        if record.state in BELIEVED and publishing.reason(record) and delimit.escape(record.text) in standing:
-            remedy = f" `rotulus review --accept {record.id[:8]}` publishes it." * publishing.awaits_approval(record)
-            losses.append(f'"{screen.text(record.text)}" It is now private, as {publishing.reason(record)}.{remedy}')
-    return losses
 
 
 def _facts(

@@ -10,7 +10,7 @@ from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.io.text_files import to_text
-from rotulus.core.text import gist, names
+from rotulus.core.text import gist, names, screen
 from rotulus.core.text.delimit import escape
 from rotulus.core.values.claims import COMMAND_PURPOSES, AnchorKind, Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.core.values.records import BELIEVED, FACTS, PROJECT, RETIRED, Record, State
@@ -18,7 +18,7 @@ from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import SECOND, Instant
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
-from rotulus.facts import extract, identity, upgrade
+from rotulus.facts import extract, identity, publishing, upgrade, withdrawal
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.publishing import publishable
 from rotulus.project.context import block, mentions, selection, stale_lines
@@ -36,13 +36,15 @@ def merged(
     file: MarkedFile,
     lines_with: Callable[..., list[Line]],
 ) -> tuple[list[Line], list[str]]:
-    """Merge teammates' lines into the block's. Also returns their lines that are dropped, with reasons."""
+    """Merge teammates' lines into the block's. Also returns the lines that are dropped, with reasons."""
     standing, named = block.read(file.block)
     with engine.gate.read(principal, project.workspace) as reading:
-        store = _Store(reading)
+        store = _Store(reading, Checkout(root))
         rivals = {line: store.rival(line) for line in standing if not store.decides(line)}
+        own_losses = [f'"{screen.text(line.text)}" {why}' for line in standing if (why := store.why_unpublished(line))]
         unheard = [name for name in dict.fromkeys(named) if not store.has_heard_of(name)]
     losses = [f"{', '.join(unheard)}, of which neither this clone nor this store has a sign."] if unheard else []
+    losses += own_losses
     if not rivals:
         return lines_with(), losses
     code = stale_lines.Code(engine, principal, project, root, Checkout(root))
@@ -56,7 +58,8 @@ def merged(
 class _Store:
     """What this store has to say of a line."""
 
-    def __init__(self, reading: ReadTransaction) -> None:
+    def __init__(self, reading: ReadTransaction, checkout: Checkout) -> None:
+        self._checkout = checkout
         self._reading, self._bar = reading, identity.Blocklist(reading)
         # A candidate here may be well founded there, and what is personal here may be the team's rule there.
         held = reading.records.all(FACTS)
@@ -74,7 +77,7 @@ class _Store:
 
     def decides(self, line: Line) -> bool:
         """Whether it has this fact itself, in any wording or state, or has forgotten it."""
-        if line.text in self._texts or self._once_published(line):
+        if line.text in self._texts or self.why_unpublished(line):
             return True
         if command := block.command_in(line):
             if any(r.fact.kind is FactKind.COMMAND and escape(r.fact.object) == command[2] for r in self.facts):
@@ -86,11 +89,20 @@ class _Store:
                 return True
         return any(self._bar.against(claim) for claim in _claims(line))
 
-    def _once_published(self, line: Line) -> bool:
-        """Whether this store wrote the line itself, before it had cause to doubt the fact."""
+    def why_unpublished(self, line: Line) -> str:
+        """Why a line that this store once published may be so no longer. Empty for any other line."""
         record = self._by_text.get(line.text)
-        versions = (revision.record for revision in self._reading.records.revisions(record.id)) if record else ()
-        return any(version.state in BELIEVED and publishable(version) for version in versions)
+        if record is None:
+            is_gone = withdrawal.was_withdrawn(self._reading, html.unescape(line.text))
+            return "It was rewound, off the record, from a script or had a secret in it." if is_gone else ""
+        if record.state not in (*BELIEVED, State.CANDIDATE):
+            return ""
+        [record] = publishing.tested(self._reading, [record], self._checkout)
+        why = publishing.reason(record) or ("it is no longer believed" if record.state is State.CANDIDATE else "")
+        versions = (revision.record for revision in self._reading.records.revisions(record.id))
+        if not why or not any(version.state in BELIEVED and publishable(version) for version in versions):
+            return ""
+        return f"It is now private, as {why}. `rotulus review` can publish it."
 
     def rival(self, line: Line) -> str:
         """The text of a believed fact that cannot hold beside the line."""
