@@ -26,6 +26,11 @@ def facts_changed(engine: "Engine", principal: "Principal", project: "Project", 
     load("rotulus.project.context.publish:refresh")(engine, principal, project, everywhere=everywhere)
 
 
+def sources_erased(engine: "Engine", principal: "Principal", project: "Project") -> None:
+    """Make the episodes that went with them again, from what is left."""
+    load("rotulus.project.episodes.update:restore")(engine, principal, project)
+
+
 def call_answered(
     engine: "Engine",
     workspace: "Workspace",

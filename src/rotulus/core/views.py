@@ -1,12 +1,13 @@
 """Records as users and their programs see them. These shapes are public: fields are added, never changed."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from rotulus.core.values import claims
 from rotulus.core.values.records import FactDetail, Record, RecordKind, TurnDetail
+from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import iso, to_datetime, to_instant
 
 
@@ -131,6 +132,13 @@ def turn_as_fact(record: Record) -> Fact:
         metadata=dict(record.metadata),
         evidence=(Evidence(source="turn", ref=turn.ref, quote="", at=at, voice=turn.voice.value, stance="holds"),),
     )
+
+
+def episode_as_fact(record: Record) -> Fact:
+    """It is shown as a turn is, with a commit's author as its speaker."""
+    episode = record.episode
+    said = TurnDetail(record.id, episode.author, Voice.HUMAN)
+    return replace(turn_as_fact(record._replace(detail=said, parent=episode.conversation)), kind="episode", evidence=())
 
 
 def hit(

@@ -67,13 +67,16 @@ def reach(engine: Engine, principal: Principal, project: Project, fact_id: str) 
     with engine.gate.read(principal, project.workspace) as reading:
         record = facts.find(reading, fact_id, or_turn=True)
         own_turn = [record] if record.kind is RecordKind.TURN else []
-        forgotten = erasure.resting_on(reading, record) if own_turn else [record]
+        if record.kind is RecordKind.EPISODE:
+            own_turn = list(filter(None, map(reading.records.get, record.episode.turns)))
+        forgotten = [fact for turn in own_turn for fact in erasure.resting_on(reading, turn)]
+        forgotten += [record] if record.kind is RecordKind.FACT else []
         plans = [erasure_plan.for_fact(reading, fact) for fact in forgotten]
         going = list({fact.id: fact for plan in plans for fact in plan.facts}.values())
         others = _affected(reading, plans, [*own_turn, *going])
         removed = {passage for plan in plans for passage in plan.cleaner.removed}
         removed -= {passage + "." for passage in removed}  # the same words, once as a clause and once as a sentence
-        whole = [turn.text for turn in own_turn]
+        whole = [one.text for one in own_turn or [record] if one.kind is not RecordKind.FACT]
         return Reach(
             facts=tuple(facts.viewed(reading, going)),
             passages=(*whole, *sorted(passage for passage in removed if passage not in "".join(whole))),
@@ -110,6 +113,7 @@ def forget(
     bookmark, ids, turns = begun or _begin(engine, principal, project, fact_id, done)
     try:
         extensions.facts_changed(engine, principal, project, everywhere=True)
+        extensions.sources_erased(engine, principal, project)
     finally:
         purged = eraser.purge(engine, may_wait=bool(database_url()))  # on PostgreSQL, a purge holds up readers too
     with engine.gate.write(principal, project.workspace) as writing:
@@ -129,7 +133,7 @@ def _begin(
         gone = [one for one in done.erased if one.kind is RecordKind.FACT]
         begun = _UNFINISHED + record.id, [fact.id for fact in gone], len(done.reworded_turns)
         writing.put_local_state({begun[0]: json.dumps(begun[1:])})
-    asked = gone if record.kind is RecordKind.TURN else [record]
+    asked = [record] if record.kind is RecordKind.FACT else gone
     for copy in (copy for fact in asked for copy in preferences.copies(engine, principal, fact)):
         command = f"rotulus forget {copy.id[:8]} --workspace {preferences.WORKSPACE}"
         engine.notice(f"It is also one of your preferences for every project. `{command}` erases that.")

@@ -9,13 +9,14 @@ from typing import Any
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.erase import cleaning, eraser, policy
 from rotulus.core.erase.eraser import Cause, Erasure
-from rotulus.core.text import passages
+from rotulus.core.text import links, passages
 from rotulus.core.text.passages import GAP, Cleaner
 from rotulus.core.text.terms import terms
 from rotulus.core.values import kinds
 from rotulus.core.values.claims import Evidence, Source, Stance
+from rotulus.core.values.episodes import Work
 from rotulus.core.values.governance import Denied
-from rotulus.core.values.records import FACTS, Record, RecordKind, Ruling, Space, State, Verdict, new_id
+from rotulus.core.values.records import EPISODES, FACTS, Record, RecordKind, Ruling, Space, State, Verdict, new_id
 from rotulus.core.values.shared import Fate
 from rotulus.core.values.steps import Voice
 from rotulus.facts import erasure_plan, identity, tombstones
@@ -73,6 +74,24 @@ def turn_dependants(writing: WriteTransaction, turn: Record, erasure: Erasure, i
         )
 
 
+@contextmanager
+def episode_dependants(
+    writing: WriteTransaction, episode: Record, erasure: Erasure, is_approved: bool
+) -> Iterator[None]:
+    """A conversation's takes its turns along. A commit's leaves a tombstone, so that it is not derived again."""
+    yield
+    if erasure.cause is not Cause.ASKED:
+        return
+    for turn in filter(None, map(writing.records.get, episode.episode.turns)):
+        eraser.erase_in(writing, turn, replace(erasure, approval=""))
+    if not episode.episode.conversation:
+        writing.add_tombstone(episode.id, episode.label, tombstones.of_key(episode.key, writing.digest_key()))
+        erasure.unreached.append("The repository still has the commit's message.")
+        for commit in episode.episode.commits:  # others name it as a change to their code
+            for other in writing.records.mentioning(links.commit(commit), EPISODES, 1 << 30):
+                writing.erase(other.id, fate=Fate.DROPPED)
+
+
 def resting_on(reading: ReadTransaction, turn: Record) -> list[Record]:
     """The facts that have no evidence but from this turn."""
     return [fact for fact, alone in erasure_plan.taught_by(reading, turn) if alone]
@@ -94,6 +113,7 @@ def take_out(writing: WriteTransaction, plan: Plan) -> None:
     cleaner, cleared = plan.cleaner, writing.cleared()
     for turn_id, text in plan.turns.items():
         if turn := writing.records.get(turn_id):
+            turn = turn._replace(detail=turn.turn._replace(work=erasure_plan.cleaned_work(cleaner, turn.turn.work)))
             writing.reword(turn._replace(text=text, metadata=cleaning.cleaned_metadata(cleaner, turn.metadata)))
     for page_id in _pages_behind(writing, [record.id for record in plan.others]):
         writing.rewrite_versions(page_id, lambda version: version)
@@ -120,6 +140,10 @@ def without(text: str, gone: Iterable[str]) -> str:
 def without_forgotten(blocklist: identity.Blocklist, text: str) -> str:
     """A new text, less the clauses that restate what was forgotten."""
     return Cleaner(blocklist.forgotten.stated_words).text(text) if blocklist.has_forgotten else text
+
+
+def work_without_forgotten(blocklist: identity.Blocklist, work: Work | None) -> Work | None:
+    return erasure_plan.cleaned_work(Cleaner(blocklist.forgotten.stated_words), work)
 
 
 def name_without_forgotten(blocklist: identity.Blocklist, name: str) -> str:

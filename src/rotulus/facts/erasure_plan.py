@@ -10,7 +10,8 @@ from rotulus.core.text.passages import Cleaner
 from rotulus.core.text.terms import terms
 from rotulus.core.values import kinds
 from rotulus.core.values.claims import NAMED_KINDS, Evidence, Source
-from rotulus.core.values.records import FACTS, TURNS, Filter, Record, RecordKind, Space
+from rotulus.core.values.episodes import Work
+from rotulus.core.values.records import EPISODES, FACTS, TURNS, Filter, Record, RecordKind, Space
 from rotulus.core.values.steps import Voice
 from rotulus.facts import identity, memory_rules
 
@@ -85,7 +86,8 @@ def for_fact(reading: ReadTransaction, fact: Record, *, alone: bool = False) -> 
     }
     cleaner.quotes = {quote: left for quote, left in quotes.items() if len(quote.split()) >= _QUOTE_WORDS_MIN}
     turns = _in_turns(reading, wordings, cleaner, said, quotes)
-    return Plan(facts, shortened, cleaner, turns, *_in_other_records(reading, cleaner, wordings.words + _words(quotes)))
+    others, protected = _in_other_records(reading, cleaner, wordings.words + _words(quotes))
+    return _with_unindexed(reading, Plan(facts, shortened, cleaner, turns, others, protected))
 
 
 def for_tombstones(reading: ReadTransaction, finder: passages.Finder) -> Plan:
@@ -93,7 +95,27 @@ def for_tombstones(reading: ReadTransaction, finder: passages.Finder) -> Plan:
     cleaner = Cleaner(finder, aliases=page_ids(reading))
     left = ((turn, cleaner.text(turn.text)) for turn in reading.records.all(TURNS))
     turns = {turn.id: text for turn, text in left if text != turn.text}
-    return Plan([], [], cleaner, turns, *_in_other_records(reading, cleaner, None))
+    return _with_unindexed(reading, Plan([], [], cleaner, turns, *_in_other_records(reading, cleaner, None)))
+
+
+def cleaned_work(cleaner: Cleaner, work: Work | None) -> Work | None:
+    """Without the commands that have the words, or whose errors do."""
+    if work is None:
+        return None
+    runs = (run for run in work.runs if all(cleaner.phrase(text) == text for text in (run.command, run.error)))
+    return work._replace(runs=tuple(runs))
+
+
+def _with_unindexed(reading: ReadTransaction, plan: Plan) -> Plan:
+    """Search does not find a turn by its commands, nor an episode by the subjects of later commits."""
+    cleaner = plan.cleaner
+    running = {t.id: t.text for t in reading.records.all(TURNS) if cleaned_work(cleaner, t.turn.work) != t.turn.work}
+    naming = [
+        episode
+        for episode in reading.records.all(EPISODES)
+        if any(cleaner.phrase(change.subject) != change.subject for change in episode.episode.changes)
+    ]
+    return plan._replace(turns=running | plan.turns, others=[*plan.others, *naming])
 
 
 def page_ids(reading: ReadTransaction) -> passages.Aliases:

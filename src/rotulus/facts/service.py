@@ -96,6 +96,8 @@ def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str
         record = find(reading, fact_id, or_turn=True)
         if record.kind is RecordKind.TURN:
             return _of_turn(reading, record)
+        if record.kind is RecordKind.EPISODE:
+            return Explanation(**vars(views.episode_as_fact(record)), anchors=(), history=(), links=())
         history: list[Change] = []
         for at, actor, version, reason in reading.records.revisions(record.id):
             if not history or (history[-1].state, history[-1].reason) != (version.state, reason):
@@ -192,7 +194,7 @@ def find(reading: ReadTransaction, fact_id: str, *, or_turn: bool = False) -> Re
     prefix = fact_id.strip().lower()
     found = reading.records.starting_with(prefix) if len(prefix) >= ID_PREFIX_CHARS_MIN and prefix.isascii() else []
     facts = [record for record in found if record.kind is RecordKind.FACT]
-    facts = facts or [record for record in found if or_turn and record.kind is RecordKind.TURN]
+    facts = facts or [record for record in found if or_turn and record.kind in (RecordKind.TURN, RecordKind.EPISODE)]
     if len(facts) > 1:
         raise InvalidInput(f"Several {facts[0].kind}s have an id that starts with {prefix}.", hint="Give more of it.")
     if not facts:

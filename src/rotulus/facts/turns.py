@@ -114,7 +114,9 @@ def without_forgotten(reading: ReadTransaction, intake: TurnBatch) -> TurnBatch:
         text = held.text if held and GAP in held.text else erasure.without_forgotten(bar, said.step.text)
         if bar.forgot_turn(intake.label.visibility, said.key, said.step):
             text = ""
-        cleaned.append(said._replace(step=said.step._replace(text=text)))
+        cleaned.append(
+            said._replace(step=said.step._replace(text=text), work=erasure.work_without_forgotten(blocklist, said.work))
+        )
     return intake._replace(said=cleaned)
 
 

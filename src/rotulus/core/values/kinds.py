@@ -146,6 +146,7 @@ KINDS: Mapping[str, Kind] = {
         sources_field="turns",
         keyword_fields=("files", "symbols"),
         links=links.of_episode,
+        dependants="rotulus.facts.erasure:episode_dependants",
     ),
 }
 

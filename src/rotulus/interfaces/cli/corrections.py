@@ -42,23 +42,29 @@ def reject(id: str, where: Where, as_json: bool) -> None:
 def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: Where, as_json: bool) -> None:
     """Erase a fact and the quotes of it, a turn, or an entry, for good.
 
-    A turn takes along the facts that rest on it alone.
+    A turn takes along the facts that rest on it alone, and an episode its turns.
     The agents' own transcripts and the repository's history are not Rotulus's to change, and keep their copies.
     """
     with open_target(where) as target:
-        is_turn = False
+        kind = ""
         try:
-            is_turn = facts.why(target, id).kind == RecordKind.TURN
+            kind = facts.why(target, id).kind
         except NotFound:
             if _forget_entry(target, {"id": id, "governance_ref": approval, "reason": reason}, yes, as_json):
                 return
         else:
             if not yes:
-                _confirm(facts.reach(target, id), is_turn=is_turn)
+                _confirm(
+                    facts.reach(target, id), is_turn=kind == RecordKind.TURN, is_episode=kind == RecordKind.EPISODE
+                )
         done = facts.forget(target, id)
     if as_json:
         print_json(done)
-    elif is_turn:
+    elif kind == RecordKind.EPISODE:
+        click.echo(
+            f"Erased the episode, with {render.count(done.turns, 'turn')} and {render.count(len(done.facts), 'fact')}."
+        )
+    elif kind == RecordKind.TURN:
         others = f", and passages of {render.count(done.turns - 1, 'other turn')}" * (done.turns > 1)
         click.echo(f"Erased the turn, with {render.count(len(done.facts), 'fact')}{others}.")
     else:
@@ -85,16 +91,17 @@ def _forget_entry(target: Target, request: dict[str, str | None], yes: bool, as_
     return True
 
 
-def _confirm(reach: corrections.Reach, *, is_turn: bool) -> None:
+def _confirm(reach: corrections.Reach, *, is_turn: bool, is_episode: bool) -> None:
     quoted = [f"  > {render.one_line(passage, 150)}" for passage in reach.passages]
-    lines = ["This erases, for good:", *quoted[:is_turn], *(f"  {render.fact_line(fact)}" for fact in reach.facts)]
+    whole = max(reach.turns, 1) if is_episode else int(is_turn)  # these passages come first
+    lines = ["This erases, for good:", *quoted[:whole], *(f"  {render.fact_line(fact)}" for fact in reach.facts)]
     changed = [f"  {one.kind} {one.id[:8]}  {render.one_line(one.name, 100)}" for one in reach.others]
     lines += [line for line, one in zip(changed, reach.others, strict=True) if one.erased]
     reworded = [line for line, one in zip(changed, reach.others, strict=True) if not one.erased]
-    if turns := reach.turns - is_turn:
+    if (turns := reach.turns - whole) > 0:
         reworded.insert(0, f"  {render.count(turns, 'turn')}")
     if reworded:
-        lines += ["and these passages:", *quoted[is_turn:], "of:", *reworded]
+        lines += ["and these passages:", *quoted[whole:], "of:", *reworded]
     click.echo("\n".join(lines), err=True)
     _ask_first()
 

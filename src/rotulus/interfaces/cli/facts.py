@@ -72,9 +72,10 @@ def _explained(target: Target, subject: str) -> Explanation | None:
     if not subject.strip() or subject.strip().lower().strip("0123456789abcdef"):
         return None
     try:
-        return facts.why(target, subject)
+        found = facts.why(target, subject)
     except NotFound:
         return None
+    return None if found.kind == RecordKind.EPISODE else found
 
 
 def _show_fact(fact: Explanation) -> None:

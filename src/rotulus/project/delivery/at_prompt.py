@@ -3,7 +3,6 @@
 from typing import Any
 
 from rotulus.core.text.terms import terms
-from rotulus.core.values.claims import FactKind
 from rotulus.core.values.records import Filter, Record, RecordKind
 from rotulus.project.delivery import candidates
 from rotulus.project.delivery.event import PROMPT
@@ -18,7 +17,6 @@ _KNOWLEDGE = Filter(kinds=(RecordKind.FACT, RecordKind.EPISODE))
 _EPISODES_COMPARED = 5
 _SCORE_MIN = 1.5
 _SHARE_MIN = 0.5
-_OTHER_WAY_SALIENCE = 0.5
 
 
 def tell(message: Message, memory: Memory, task: Task, prompt: str) -> dict[str, Any]:
@@ -49,12 +47,4 @@ def _facts(memory: Memory, topic: topics.Topic, *, is_question: bool) -> list[Re
         if has_the_prompt or (len(shared) >= max(3, _SHARE_MIN * len(own)) and sum(shared) >= 1.5):
             numbers.append(match.number)
     records = memory.reading.records.numbered(numbers)
-    found = memory.not_own(records[number] for number in numbers)
-    return [record for record in found if not any(_is_better_way(other, record) for other in found)]
-
-
-def _is_better_way(other: Record, record: Record) -> bool:
-    """Beside the project's own command, a second way to do the same would only raise a doubt."""
-    one, two = other.fact, record.fact
-    same = one.kind is two.kind is FactKind.COMMAND and (one.predicate, one.scope) == (two.predicate, two.scope)
-    return same and two.salience < _OTHER_WAY_SALIENCE <= one.salience
+    return memory.not_own(records[number] for number in numbers)

@@ -39,7 +39,7 @@ class Derivation:
         since = min((turns[0].valid_from for turns in runs), default=None)
         found, new = self._commits(old_head, head, since, every_commit)
         paths = Paths(self._allowed([*self._tracked, *(p for c in found for p in (*c.files, *c.renamed))]))
-        line = timeline.Timeline(self._checkpoints(found), self._screen.text)
+        line = timeline.Timeline(self._checkpoints(found), self._screen.commit_subject)
         stored = self._stored_episodes([commit for commit in found if commit.id in new], line)
         for episode in stored.values():
             line.add(episode, stored=True)

@@ -32,8 +32,8 @@ def reverted(commit: Commit) -> list[str]:
 class Timeline:
     """Holds episodes by their keys, and is given commits oldest first."""
 
-    def __init__(self, conversations: Mapping[str, Collection[str]], screened: Callable[[str], str]) -> None:
-        """`conversations` has those of each of Entire's checkpoints."""
+    def __init__(self, conversations: Mapping[str, Collection[str]], screened: Callable[[str, str], str]) -> None:
+        """`conversations` has those of each of Entire's checkpoints. `screened` gives what may be kept of a subject."""
         self.episodes: dict[str, Record] = {}
         self._conversations, self._screened = conversations, screened
         self._linked: dict[str, dict[str, None]] = {}
@@ -119,7 +119,7 @@ class Timeline:
         if not (gone or names_it or reverts):
             return
         share = round(len(gone) / max(detail.lines_added, 1), 2)
-        change = Change(commit.id, commit.at, self._screened(commit.subject), share, reverts)
+        change = Change(commit.id, commit.at, self._screened(commit.id, commit.subject), share, reverts)
         largest = sorted((*detail.changes, change), key=lambda c: (c.reverts, c.share, c.at))[-CHANGES_KEPT:]
         lines = tuple(line for line in detail.lines if line not in gone)
         self._change(episode, lines=lines, changes=tuple(sorted(largest, key=lambda c: c.at)))

@@ -55,6 +55,14 @@ def update(engine: Engine, principal: Principal, project: Project) -> int:
     return len(episodes)
 
 
+def restore(engine: Engine, principal: Principal, project: Project) -> None:
+    """After an erasure, if this principal has episodes here. Without the project's folder, the next run does it."""
+    with engine.gate.read(principal, project.workspace) as reading:
+        has_episodes = bool(reading.local_state(_STATE))
+    if has_episodes and project.root:
+        update(engine, principal, project)
+
+
 def _outdated(reading: ReadTransaction, root: Path | None, held: State, now: State) -> list[Record]:
     """Those made by other rules, or that name a commit which is no longer in the history."""
     if held.rules != now.rules:
