@@ -140,7 +140,10 @@ def test_forgetting_a_conversation_s_episode_forgets_its_turns(fees, cli, stored
 
 def test_forgetting_a_fact_reaches_commit_messages_and_commands(repo, transcript, cli, stored, store_folder):
     sentence = "The warehouse door opens with the phrase purple walrus."
-    repo.commit(f"Open the door\n\n{sentence} Couriers arrive before any clerk does, so they need it.", {"d.py": "x"})
+    repo.commit(
+        f"Open the door\n\n{sentence} Couriers arrive before any clerk does, so their vans block the street.",
+        {"d.py": "x"},
+    )
     transcript().human("Tell the couriers how to get in.").shell(f"notify '{sentence}'").agent("They have been told.")
     cli.run("crystallize")
     cli.run("forget", cli.json("remember", sentence)["id"], "--yes")

@@ -74,7 +74,12 @@ def test_each_turn_is_read_once_however_the_file_grows(cli, transcript):
     assert cli.json("crystallize")["transcripts_read"] == 0
     talk.path.unlink()
     cli.run("crystallize")
-    assert {hit["text"] for hit in cli.json("search", "alpha")} == {"alpha one", "alpha two", "alpha three"}
+    found = cli.json("search", "alpha", "--kind", "turn")
+    assert {hit["text"] for hit in found} == {
+        "alpha one",
+        "alpha two",
+        "alpha three",
+    }
 
 
 def test_a_rule_after_a_huge_turn_and_many_steps_is_found(cli, transcript):
@@ -90,5 +95,5 @@ def test_named_transcripts_are_read_whatever_folder_they_record(cli, transcript,
     transcript().human("found by discovery")
     ClaudeTranscript(tmp_path / "saved" / "deep" / "a.jsonl", "/somewhere/else").human("named on the command line")
     cli.run("crystallize", "--transcripts", tmp_path / "saved")
-    assert (cli.json("search", "discovery"), len(cli.json("search", "named"))) == ([], 1)
+    assert (cli.json("search", "discovery"), len(cli.json("search", "named", "--kind", "turn"))) == ([], 1)
     assert "does not exist" in cli.run("crystallize", "--transcripts", tmp_path / "missing", code=1).stderr

@@ -137,8 +137,14 @@ def taught_by(reading: ReadTransaction, turn: Record) -> list[tuple[Record, bool
     """The facts that have evidence from a turn, each with whether it has no other."""
     known = reading.records.all(FACTS)
     evidence = reading.records.evidence([fact.id for fact in known])
-    sources = ((fact, [came_from(item, turn) for item in evidence[fact.id].values()]) for fact in known)
-    return [(fact, all(from_it)) for fact, from_it in sources if any(from_it)]
+    found = []
+    for fact in known:
+        # The code can show a tool or a command by itself. Of a sentence it shows only that a name in it exists.
+        sources = [e for e in evidence[fact.id].values() if e.voice is not Voice.CODE or fact.fact.kind in NAMED_KINDS]
+        from_it = [came_from(item, turn) for item in sources]
+        if any(from_it):
+            found.append((fact, all(from_it)))
+    return found
 
 
 def holds_words(reading: ReadTransaction, cleaner: Cleaner, record: Record) -> bool:

@@ -105,18 +105,17 @@ def learn(writing: WriteTransaction, intake: TurnBatch, claims: Sequence[Claim],
 
 
 def without_forgotten(reading: ReadTransaction, intake: TurnBatch) -> TurnBatch:
-    bar = Blocklist(reading)
-    if not bar.has_forgotten:
+    blocklist = Blocklist(reading)
+    if not blocklist.has_forgotten:
         return intake
     cleaned = []
     for said in intake.said:
         held = reading.records.with_key(RecordKind.TURN, said.key, intake.label.visibility)
-        text = held.text if held and GAP in held.text else erasure.without_forgotten(bar, said.step.text)
-        if bar.forgot_turn(intake.label.visibility, said.key, said.step):
+        text = held.text if held and GAP in held.text else erasure.without_forgotten(blocklist, said.step.text)
+        if blocklist.forgot_turn(intake.label.visibility, said.key, said.step):
             text = ""
-        cleaned.append(
-            said._replace(step=said.step._replace(text=text), work=erasure.work_without_forgotten(blocklist, said.work))
-        )
+        work = erasure.work_without_forgotten(blocklist, said.work)
+        cleaned.append(said._replace(step=said.step._replace(text=text), work=work))
     return intake._replace(said=cleaned)
 
 

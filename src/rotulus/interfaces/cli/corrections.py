@@ -61,9 +61,8 @@ def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: 
     if as_json:
         print_json(done)
     elif kind == RecordKind.EPISODE:
-        click.echo(
-            f"Erased the episode, with {render.count(done.turns, 'turn')} and {render.count(len(done.facts), 'fact')}."
-        )
+        along = f"{render.count(done.turns, 'turn')} and {render.count(len(done.facts), 'fact')}"
+        click.echo(f"Erased the episode, with {along}.")
     elif kind == RecordKind.TURN:
         others = f", and passages of {render.count(done.turns - 1, 'other turn')}" * (done.turns > 1)
         click.echo(f"Erased the turn, with {render.count(len(done.facts), 'fact')}{others}.")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rotulus.core.text.terms import terms
+from rotulus.core.values.claims import COMMAND_PURPOSES, FactKind
 from rotulus.core.values.records import Filter, Record, RecordKind
 from rotulus.project.delivery import candidates
 from rotulus.project.delivery.event import PROMPT
@@ -24,8 +25,11 @@ def tell(message: Message, memory: Memory, task: Task, prompt: str) -> dict[str,
     topic = topics.read(memory.reading, terms(_ends(prompt)), _KNOWLEDGE)
     entry = entry_for(topic)
     task.take({"moment": PROMPT, **entry})
+    is_question = prompt.rstrip().endswith(("?", "？"))
     if topic.weights:
-        message.add_facts(_facts(memory, topic, is_question=prompt.rstrip().endswith(("?", "？"))), FACTS_MAX)
+        message.add_facts(_facts(memory, topic, is_question=is_question), FACTS_MAX)
+    elif is_question and not topic.unknown:
+        message.add_facts(_commands(memory, prompt), FACTS_MAX)
     if len(topic.weights) >= 2:
         candidates.tell(message, memory, memory.about(topic, _EPISODES_COMPARED, _SCORE_MIN), task)
     return entry
@@ -35,6 +39,13 @@ def _ends(prompt: str) -> str:
     """What is typed stands at the ends of what is pasted."""
     half = PROMPT_CHARS_MAX // 2
     return prompt if len(prompt) <= PROMPT_CHARS_MAX else f"{prompt[:half]}\n{prompt[1 - half :]}"
+
+
+def _commands(memory: Memory, question: str) -> list[Record]:
+    """ "How do I run the tests?" has no telling word, and asks for a command."""
+    asked = [purpose for purpose in COMMAND_PURPOSES if purpose != "run" and terms(purpose)[0] in terms(question)]
+    found = memory.facts_with([terms(purpose) for purpose in asked], 10 * FACTS_MAX)
+    return [fact for fact in found if fact.fact.kind is FactKind.COMMAND and fact.fact.predicate in asked]
 
 
 def _facts(memory: Memory, topic: topics.Topic, *, is_question: bool) -> list[Record]:

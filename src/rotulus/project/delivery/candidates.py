@@ -18,13 +18,15 @@ from rotulus.project.delivery.task import Task
 from rotulus.project.episodes.brief import Episode, Line
 
 WEIGHTS_FILE = os.path.join(os.path.dirname(__file__), "weights.json")
-CHANCE_MIN = 0.38
-COMMIT_CHANCE_MIN = 0.42  # commits are many, and git can be asked for them
-QUOTES_MAX = 3  # of an episode that is only related to the task
-EPISODES_MAX = {"prompt": 2, "read": 2, "edit": 4}
-_LESSON_MIN = 0.3
+CHANCE_MIN = 0.46
+COMMIT_CHANCE_MIN = 0.5  # commits are many, and git can be asked for them
+QUOTES_MAX = 4  # of an episode that is only related to the task
+EPISODES_MAX = {"prompt": 2, "read": 2, "edit": 5}
+_LESSON_MIN = 0.25
 # Added to a quote's weight. What the user said and what came of the work are what the code cannot show.
 _BY_ROLE = {Role.USER: 0.25, Role.REQUEST: 0.1, Role.OUTCOME: 0.1}
+FURTHER_QUOTES_MAX = 2  # of each episode after the first
+_SHARE_OF_BEST_MIN = 0.4
 _QUOTE_VALUE_MIN = 0.12
 
 
@@ -59,7 +61,7 @@ class Candidate:
     def lines(self) -> list[Line]:
         """Its few best quotes, by their weight, the task's terms in them, and their tie to the file."""
         valued = sorted(((self._value(line), line) for line in self.episode.lines), reverse=True)[:QUOTES_MAX]
-        return [line for value, line in valued if value >= max(_QUOTE_VALUE_MIN, 0.55 * valued[0][0])]
+        return [line for value, line in valued if value >= max(_QUOTE_VALUE_MIN, _SHARE_OF_BEST_MIN * valued[0][0])]
 
     def _value(self, line: Line) -> float:
         if line.role is Role.FAILURE or not line.is_quotable:
@@ -118,11 +120,11 @@ def tell(message: Message, memory: Memory, episodes: Iterable[Episode], task: Ta
     likely = [candidate for candidate in ranked(episodes, task, file) if candidate.is_worth_telling]
     fresh = [candidate for candidate in likely if candidate.is_same_work or any(map(message.is_new, candidate.lines))]
     for place, candidate in enumerate(fresh[: EPISODES_MAX[fresh[0].moment]] if fresh else ()):
-        lines, limit = candidate.lines, QUOTES_MAX if place == 0 else 2
+        lines, limit = candidate.lines, QUOTES_MAX if place == 0 else FURTHER_QUOTES_MAX
         share = 1.0
         if candidate.is_same_work and place < 2:
             share = 0.55 if place == 0 and fresh[1:] and fresh[1].affinity > 0.8 * candidate.affinity else 1.0
-            lines, limit = list(choosing.decision(candidate.episode, task)) or lines, choosing.DECISION_QUOTES_MAX
+            lines, limit = [*lines[:2], *choosing.decision(candidate.episode, task)], choosing.DECISION_QUOTES_MAX
         choosing.add_with_follow_up(message, memory, task, candidate.episode, lines, limit, share)
 
 
