@@ -130,7 +130,9 @@ def page_ids(reading: ReadTransaction) -> passages.Aliases:
 
 
 def came_from(item: Evidence, turn: Record) -> bool:
-    return item.source is Source.TURN and item.ref == turn.turn.ref and item.origin in ("", turn.parent)
+    """A transcript's turn has an id of its own. One that a caller named is unique only within its conversation."""
+    is_same_conversation = bool(turn.turn.reader) or item.origin in ("", turn.parent)
+    return item.source is Source.TURN and item.ref == turn.turn.ref and is_same_conversation
 
 
 def taught_by(reading: ReadTransaction, turn: Record) -> list[tuple[Record, bool]]:

@@ -9,7 +9,7 @@ from math import log
 from typing import NamedTuple
 
 from rotulus.core.access.transactions import ReadTransaction
-from rotulus.core.text.terms import GENERIC_TERMS, STOP_WORDS
+from rotulus.core.text.terms import telling
 from rotulus.core.values.records import Filter
 
 READ_TERMS_MAX = 120  # of a longer text, the first and the last distinct terms are read
@@ -35,12 +35,6 @@ class Match(NamedTuple):
     score: float  # the weight of the terms that it has, each counted more the more often it has it
     number: int
     terms: list[str]  # all of the record's, in order
-
-
-def telling(terms: Iterable[str]) -> list[str]:
-    """The distinct terms that could tell one subject from another."""
-    rare = (term for term in terms if term not in STOP_WORDS and term not in GENERIC_TERMS)
-    return list(dict.fromkeys(term for term in rare if len(term) > 1 and not (term.isdigit() and len(term) < 3)))
 
 
 def read(reading: ReadTransaction, terms: Iterable[str], only: Filter) -> Topic:

@@ -6,9 +6,9 @@ from rotulus.core.home import GUARD_STATE, KEYS_FILE, STORE_FILE, database_url
 from rotulus.core.store.sqlite import peek
 
 
-def may_have(home: str, links: list[str], phrases: list[str]) -> bool:
+def may_have(home: str, links: list[str], phrases: list[str], errors: list[str]) -> bool:
     """True also when that cannot be told quickly, as for PostgreSQL or an encrypted store."""
-    return not _is_plain_file(home) or peek.may_have(os.path.join(home, STORE_FILE), links, phrases)
+    return not _is_plain_file(home) or peek.may_have(os.path.join(home, STORE_FILE), links, phrases, errors)
 
 
 def guard_patterns(home: str) -> list[str] | None:

@@ -2,7 +2,8 @@
 
 import re
 
-ERROR_LINES_MAX = 2
+ERROR_LINES_MAX = 2  # are stored
+COMPARED_LINES_MAX = 3  # of a new error
 ERROR_LINE_CHARS_MAX = 160
 _OUTPUT_CHARS_READ = 20_000
 # Output that shows a failure when the exit code cannot, because the command's output was piped into another.
@@ -20,7 +21,7 @@ _GENERIC = (
     r"(?i)^\W*(?:exit (?:code|status):? *\d|\[\.\.\.\]|\$ |> |traceback|at \S|ok\b)"
     r"|\(pass\)|✓|✔|\bPASS(?:ED)?\b|ELIFECYCLE"
     r"|script \S+ exited with|command failed with exit|^\W*(?:found )?\d+ (?:errors?|fail)|\b\d+ +[|│]"
-    r"|exited (?:with code )?\(?\d|\bwarn(?:ing)?\b|expect\(received\)|expected values to be"
+    r"|^(?:\S+ ){0,5}exited (?:with code )?\(?\d|\bwarn(?:ing)?\b|expect\(received\)|expected values to be"
 )
 
 

@@ -135,14 +135,15 @@ class Command:
 
 
 def commands(line: str) -> list[Command]:
-    """The calls in a command line, without redirections, here-documents and what output is piped into."""
+    """The calls in a command line, without redirections, here-documents and the filters that output is piped into."""
     line = line[:_COMMAND_CHARS_READ].replace("\\\n", " ")
     if "<<" in line:
         line = line.partition("<<")[0].partition('"$(')[0]
     found, words, is_piped, is_redirected = [], list[str](), False, False
     for token in [*re.findall(_TOKEN, line), ";"]:
         if token in _SEPARATORS:
-            if words and not is_piped and not words[0].startswith("#"):
+            is_filter = is_piped and not (found and found[-1].head[0] in ("echo", "printf", "cat"))
+            if words and not is_filter and not words[0].startswith("#"):
                 found.append(Command(words))
             words, is_piped, is_redirected = [], token == "|", False
         elif token.lstrip("012").startswith((">", "<")):

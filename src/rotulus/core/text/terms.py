@@ -9,6 +9,10 @@ try:
 except ImportError:  # the same stems, more slowly, for a Python that PyStemmer has no build for
     from snowballstemmer import stemmer as Stemmer
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 TERM_CHARS_MAX = 64
 
 _CJK = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
@@ -62,6 +66,12 @@ def terms(text: str) -> list[str]:
 def content_terms(text: str) -> list[str]:
     """The terms that carry a text's meaning."""
     return [term for term in terms(text) if term not in STOP_WORDS]
+
+
+def telling(found: "Iterable[str]") -> list[str]:
+    """The distinct terms that could tell one subject from another."""
+    rare = (term for term in found if term not in STOP_WORDS and term not in GENERIC_TERMS)
+    return list(dict.fromkeys(term for term in rare if len(term) > 1 and not (term.isdigit() and len(term) < 3)))
 
 
 @lru_cache(maxsize=1 << 17)

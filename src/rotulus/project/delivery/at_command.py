@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from rotulus.core.text import command_errors, links
-from rotulus.core.text.terms import terms
+from rotulus.core.text.terms import telling, terms
 from rotulus.core.values.claims import FactKind
-from rotulus.core.values.episodes import NOTABLE, Failure, Role
+from rotulus.core.values.episodes import Failure, Role
 from rotulus.core.values.records import EPISODES, Record
 from rotulus.project.delivery.memory import Memory
 from rotulus.project.delivery.message import Message
@@ -15,6 +15,8 @@ from rotulus.search import topics
 FACTS_MAX = 4
 _FACTS_COMPARED = 40
 _EPISODES_COMPARED = 6
+_EXPLAINED_WITHIN_LINES = 5
+_EXPLANATION_WEIGHT_MIN = 0.25
 _SAME_ERROR_SHARE = 0.7
 _AGREEMENTS = (FactKind.RULE, FactKind.PREFERENCE, FactKind.PITFALL, FactKind.NOTE)
 
@@ -64,9 +66,9 @@ def _tell_agreement(message: Message, memory: Memory, activity: str) -> None:
 
 def after_failure(message: Message, memory: Memory, commands: Sequence[links.Command], output: str) -> None:
     """How the same error was dealt with, or else what someone said about it."""
-    lines = command_errors.telling_lines(output, limit=3)
+    lines = command_errors.telling_lines(output, command_errors.COMPARED_LINES_MAX)
     topic = topics.read(memory.reading, terms(" ".join(lines)), EPISODES)
-    seen = [set(topics.telling(terms(line))) for line in lines]
+    seen = [set(telling(terms(line))) for line in lines]
     message.add_facts(memory.facts_with([sorted(one) for one in seen if len(one) > 1], FACTS_MAX), FACTS_MAX)
     for command in commands:
         _tell_pitfall(message, memory, command)
@@ -80,8 +82,8 @@ def after_failure(message: Message, memory: Memory, commands: Sequence[links.Com
     spoken = [(_quotes_error(line, topic, seen), episode, line) for episode in episodes for line in episode.lines]
     share, episode_of, line = max(spoken, key=lambda item: item[0] * (0.3 + item[2].weight), default=(0.0, None, None))
     if share and episode_of and line and not message.quotes:
-        notable = [other for other in episode_of.lines[line.number :] if other.weight >= NOTABLE]
-        message.add_quotes(episode_of, [line, *notable[:2]] if notable else [], 3)
+        near = episode_of.lines[line.number : line.number + _EXPLAINED_WITHIN_LINES]
+        message.add_quotes(episode_of, [other for other in near if other.weight >= _EXPLANATION_WEIGHT_MIN], 3)
 
 
 def _usefulness(episode: Episode, failure: Failure) -> float:
@@ -91,7 +93,7 @@ def _usefulness(episode: Episode, failure: Failure) -> float:
 
 def _is_same_error(topic: topics.Topic, seen: Sequence[set[str]], earlier: str) -> bool:
     """Most of the rare terms of one line must be in the other, and half of the other's in the one."""
-    for held in (set(topics.telling(terms(line))) for line in earlier.split("\n")):
+    for held in (set(telling(terms(line))) for line in earlier.split("\n")):
         for now in seen:
             shared = sum(topic.weights.get(term, 1.0) for term in now & held)
             shorter, longer = sorted(sum(topic.weights.get(term, 1.0) for term in line) for line in (now, held))
@@ -105,7 +107,7 @@ def _quotes_error(line: Line, topic: topics.Topic, seen: Sequence[set[str]]) -> 
     shares = [0.0]
     for error in seen if line.role is not Role.FAILURE else ():
         shared = error & line.terms
-        if len(shared) >= max(2, 0.65 * len(error)) and sum(topic.weights.get(term, 0.0) for term in shared) >= 1.0:
+        if len(shared) >= max(2, 0.6 * len(error)) and sum(topic.weights.get(term, 0.0) for term in shared) >= 1.0:
             shares.append(len(shared) / len(error))
     return max(shares)
 

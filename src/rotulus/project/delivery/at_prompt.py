@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rotulus.core.text.terms import terms
+from rotulus.core.text.terms import telling, terms
 from rotulus.core.values.claims import COMMAND_PURPOSES, FactKind
 from rotulus.core.values.records import Filter, Record, RecordKind
 from rotulus.project.delivery import candidates
@@ -52,7 +52,7 @@ def _facts(memory: Memory, topic: topics.Topic, *, is_question: bool) -> list[Re
     """Those that have half of the prompt, or of which a long prompt has half."""
     numbers = []
     for match in topics.matches(memory.reading, topic, BELIEVED_FACTS, 2 * FACTS_MAX):
-        own = topics.telling(match.terms)
+        own = telling(match.terms)
         shared = [topic.weights[term] for term in own if term in topic.weights]
         has_the_prompt = sum(shared) >= _SHARE_MIN * topic.total and len(shared) >= (1 if is_question else 2)
         if has_the_prompt or (len(shared) >= max(3, _SHARE_MIN * len(own)) and sum(shared) >= 1.5):

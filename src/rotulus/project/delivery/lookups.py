@@ -51,7 +51,7 @@ def edited_symbols(event: Event) -> list[str]:
 def may_be_answered(home: str, event: Event, log: Log) -> bool:
     """False if the store surely has nothing new for this call. It reads no record, so it needs no principal."""
     if event.moment == ERROR:
-        return bool(event.commands)
+        return bool(event.commands) and _may_know_error(home, event)
     found = [
         *(of_file(path, event.edits) for path in event.paths),
         *map(of_symbol, edited_symbols(event)),
@@ -63,4 +63,12 @@ def may_be_answered(home: str, event: Event, log: Log) -> bool:
     from rotulus.core.access import peek
 
     phrases = [phrase for lookup in found for phrase in lookup.phrases]
-    return peek.may_have(home, [link for lookup in found for link in lookup.links], phrases)
+    return peek.may_have(home, [link for lookup in found for link in lookup.links], phrases, [])
+
+
+def _may_know_error(home: str, event: Event) -> bool:
+    from rotulus.core.access import peek
+    from rotulus.core.text import command_errors
+
+    failed = [links.failed(form) for command in event.commands for form in command.forms]
+    return peek.may_have(home, failed, [], command_errors.telling_lines(event.text, command_errors.COMPARED_LINES_MAX))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from rotulus.core.text.terms import telling
 from rotulus.project.delivery.event import PROMPT
 from rotulus.project.delivery.log import checksum
 from rotulus.project.episodes.brief import Episode, Line
@@ -58,7 +59,7 @@ class Task:
     def has_subject_of(self, episode: Episode) -> float:
         """From 0 to 1: how many of the episode's most frequent terms the recent prompts have."""
         counts = Counter(episode.terms)
-        main = topics.telling(term for term, _ in counts.most_common(10 * _MAIN_TERMS))[:_MAIN_TERMS]
+        main = telling(term for term, _ in counts.most_common(10 * _MAIN_TERMS))[:_MAIN_TERMS]
         return sum(self._recent.get(checksum(term), 0.0) for term in main) / _MAIN_TERMS
 
     def shares_files_with(self, episode: Episode, but: str) -> float:

@@ -102,7 +102,9 @@ def _of_user(turn: Record, role: Role, question: Draft | None, find_file: FileFi
     typed = pasted.typed(Step(turn.id, turn.parent, Voice.HUMAN, turn.text, turn.valid_from))
     found = _answering(question, quotes.drafts(typed, role, find_file))
     own = " ".join(draft.text for draft in found)
-    lines = command_errors.telling_lines(turn.text) if len(turn.text) > 2 * len(own) else []
+    if len(turn.text) <= 2 * len(own):
+        return found
+    lines = command_errors.telling_lines(turn.text, command_errors.COMPARED_LINES_MAX)
     return found + [Draft(line, Role.PASTED, weight=0.3) for line in lines if line not in own]
 
 

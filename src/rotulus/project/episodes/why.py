@@ -9,7 +9,7 @@ from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.text import links
-from rotulus.core.text.terms import terms
+from rotulus.core.text.terms import telling, terms
 from rotulus.core.values.claims import NAMED_KINDS
 from rotulus.core.values.episodes import Role
 from rotulus.core.values.errors import InvalidInput, NotFound
@@ -96,7 +96,7 @@ def _of_code(
         if not own and (title := screen.commit_subject(commit, title)):
             when = to_datetime(int(at or 0) * SECOND)
             plain.append(views.Episode(id="", source="commit", at=when, title=title, author=author, commits=(commit,)))
-    wanted = topics.telling(terms(name.rpartition("/")[2]))
+    wanted = telling(terms(name.rpartition("/")[2]))
     return [*plain, *(_shown(record, wanted, name) for record in stored.values())], _facts_naming(reading, name)
 
 
@@ -132,7 +132,7 @@ def _of_words(reading: ReadTransaction, words: str, limit: int) -> tuple[list[vi
         ]
         numbers = [match.number for match in has_most if match.score >= _SHARE_OF_BEST_MIN * matches[0].score]
         found.append(list(reading.records.numbered(numbers).values()))
-    return [_shown(record, topics.telling(terms(words)), "") for record in found[0]], found[1]
+    return [_shown(record, telling(terms(words)), "") for record in found[0]], found[1]
 
 
 def _shown(record: Record, wanted: Sequence[str], path: str) -> views.Episode:

@@ -5,12 +5,12 @@ import sqlite3
 _WORKSPACES = "SELECT DISTINCT workspace FROM places"
 
 
-def may_have(path: str, links: list[str], phrases: list[str]) -> bool:
-    """Whether a project has a record under one of the links, or a believed fact with all the terms of a phrase."""
+def may_have(path: str, links: list[str], phrases: list[str], errors: list[str]) -> bool:
+    """Whether a project has a record under a link, a believed fact with a phrase, or a record with half an error."""
     try:
         connection = sqlite3.connect(path, timeout=0.1)
         try:
-            return _has_link(connection, links) or _has_fact(connection, phrases)
+            return _has_link(connection, links) or _has_fact(connection, phrases) or _has_most(connection, errors)
         finally:
             connection.close()
     except sqlite3.Error:
@@ -52,3 +52,18 @@ def _has_fact(connection: sqlite3.Connection, phrases: list[str]) -> bool:
         " WHERE lexical MATCH ? AND r.number = lexical.rowid AND r.state IN ('active', 'verified') LIMIT 1"
     )
     return bool(query) and connection.execute(sql, (query,)).fetchone() is not None
+
+
+def _has_most(connection: sqlite3.Connection, lines: list[str]) -> bool:
+    from rotulus.core.text.terms import telling, terms
+
+    workspaces = [workspace for (workspace,) in connection.execute(_WORKSPACES)] if lines else []
+    for wanted in (telling(terms(line)) for line in lines):
+        counts: dict[int, int] = {}
+        for term in wanted:
+            query = " OR ".join(f'"{workspace}{letter}{term}"' for workspace in workspaces for letter in "hf")
+            for (number,) in connection.execute("SELECT rowid FROM lexical WHERE lexical MATCH ?", (query,)):
+                counts[number] = counts.get(number, 0) + 1
+        if counts and 2 * max(counts.values()) >= len(wanted):
+            return True
+    return False
