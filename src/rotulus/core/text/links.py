@@ -139,7 +139,7 @@ def commands(line: str) -> list[Command]:
     line = line[:_COMMAND_CHARS_READ].replace("\\\n", " ")
     if "<<" in line:
         line = line.partition("<<")[0].partition('"$(')[0]
-    found, words, is_piped, is_redirected = [], list[str](), False, False
+    found, words, is_piped, is_redirected = list[Command](), list[str](), False, False
     for token in [*re.findall(_TOKEN, line), ";"]:
         if token in _SEPARATORS:
             is_filter = is_piped and not (found and found[-1].head[0] in ("echo", "printf", "cat"))
