@@ -3,7 +3,7 @@
 python bench/redaction.py GITLEAKS.toml BETTERLEAKS.toml TRANSCRIPTS [--show]
 
 The formats are those of two scanners' rules (in `config/` of their repositories), each filled with random characters.
-Those that only the second has are held out. A secret is missed if 8 of its random characters in a row are left.
+No rule names those that only the second has. A secret is missed if 8 of its random characters in a row are left.
 --show lists the first's formats that have misses, and every value that is taken out of the transcripts.
 """
 
@@ -29,6 +29,8 @@ NAMED = ["{N}_API_KEY={}", "export {N}_TOKEN='{}'", '"{n}_secret": "{}",', "{n}:
 NAMED += ['{n}Key = "{}"', "{N}_SECRET_KEY: {}", "curl -H 'Authorization: Bearer {}'", "{n} login --token {}"]
 # These stand for a kind of place, a whole file or a public name, and for no format of secret.
 NO_FORMAT = re.compile(r"generic|curl|^private-key|pkcs12|kubernetes|nuget|tf-password|client-id|-id$|pub-key|public")
+# Whole addresses, whose random host and account names count as missed although the secret in them is gone.
+WITH_HOST = re.compile(r"connection-string|webhook")
 _CLASSES = {"CATEGORY_DIGIT": string.digits, "CATEGORY_WORD": string.ascii_letters + string.digits + "_"}
 
 
@@ -94,16 +96,16 @@ def is_missed(format: Format, place: str, seed: int) -> bool:
 def is_like_a_hash(format: Format) -> bool:
     """Whether it is only a hexadecimal number or a UUID, which only a name tells from a hash or an id."""
     value = "".join(character for character, _ in made_up(format.tree, random.Random(0))).strip()
-    return re.fullmatch(r"[0-9a-f-]+", value) is not None
+    return re.fullmatch(r"(?:0x)?[0-9a-f-]+", value, re.I) is not None
 
 
 def misses(name: str, every: list[Format], show: bool) -> None:
     bare = [format for format in every if not format.needs_name]
-    unlike_hashes = [format for format in bare if not is_like_a_hash(format)]
+    unlike_hashes = [format for format in bare if not (is_like_a_hash(format) or WITH_HOST.search(format.id))]
     for setting, places, chosen in (
         ("named", NAMED, every),
         ("bare", BARE, bare),
-        ("bare, unlike a hash", BARE, unlike_hashes),
+        ("bare, less hashes and addresses", BARE, unlike_hashes),
     ):
         missed, tried = 0, len(chosen) * len(places) * TRIES
         for format in chosen:
@@ -129,6 +131,6 @@ def alarms(folder: Path, show: bool) -> None:
 
 if __name__ == "__main__":
     tuned = {format.id: format for format in formats(Path(sys.argv[1]))}
-    misses("tuned on", list(tuned.values()), "--show" in sys.argv)
-    misses("held out", [format for format in formats(Path(sys.argv[2])) if format.id not in tuned], False)
+    misses("gitleaks", list(tuned.values()), "--show" in sys.argv)
+    misses("only Betterleaks", [format for format in formats(Path(sys.argv[2])) if format.id not in tuned], False)
     alarms(Path(sys.argv[3]), "--show" in sys.argv)

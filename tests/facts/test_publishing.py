@@ -45,13 +45,14 @@ def test_only_what_gives_nothing_away_is_published_and_the_rest_waits_with_a_rea
     assert HELD["Ingrid"] in lines(cli) and len(cli.json("review")) == len(HELD) - 1
 
 
-def test_a_line_from_before_the_test_existed_leaves_the_block_with_its_reason(cli, repo, transcript):
+def test_a_line_from_before_the_test_existed_leaves_the_block_with_its_reason(cli, repo, transcript, caplog):
     transcript().human(ORDINARY).human(HELD["Ingrid"])
     with mock.patch("rotulus.facts.publishing._needs_test", return_value=False):
         cli.run("crystallize")
     repo.commit("Add the block")
     assert HELD["Ingrid"] in lines(cli)
-    assert 'does not have "Ingrid"' in cli.run("context", "--write").stderr and lines(cli) == [ORDINARY]
+    cli.run("context", "--write")
+    assert 'does not have "Ingrid"' in caplog.text and lines(cli) == [ORDINARY]
 
 
 def test_the_users_agent_is_told_what_is_held(said, repo, store_folder):

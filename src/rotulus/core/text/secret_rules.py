@@ -67,6 +67,7 @@ _SPRINKLED = rf"(?:{_DIGIT_BY_LETTER}[a-zA-Z0-9]*){{3}}"
 _ODD = rf"(?:{_DIGIT_BY_LETTER}|[a-z][A-Z]{{2}}|[A-Z]{{2}}[a-z])"
 _OFTEN_ODD = rf"(?:{_ODD}[\w-]*){{3}}"
 _KEY_PREFIX = r"(?i:[a-z]*(?:key|token|secret|api)|sk|ak|pat|tok|live|prd|sbx)"
+_TELLING = r"(?:api|key|token|secret|auth|live|prod|production|sdk|client|server|mobile|sk|pat|oat)"
 _ANY_KEY = r"(?:[a-z0-9]Key|[a-z0-9][_.-]key)"
 
 _BASE64 = string.ascii_letters + string.digits + "+/"
@@ -200,6 +201,16 @@ def _unspelled(found: Found) -> bool:
     return values.unspelled_chars(found.value) >= (18 if has_both_cases else 27)
 
 
+def _after_telling_prefix(found: Found) -> bool:
+    """After a prefix such as `acme_live_`, a short noise is enough."""
+    noise = re.sub(rf"^.*?{_TELLING}[_.-]", "", found.value)
+    is_mixed = noise not in (noise.lower(), noise.upper()) and values.unspelled_chars(noise) >= max(
+        10, len(noise) * 0.7
+    )
+    is_path = found.before[-1:] == "/" or found.after.startswith(("/", "(")) or _FILE_NAME.search(found.value)
+    return is_mixed and not is_path and not _OPAQUE_ID.match(found.value)
+
+
 def _rest_of_secret(found: Found) -> bool:
     """A part that is joined to a secret, and too short to be recognised alone."""
     return values.unspelled_chars(found.value) >= 8 or bool(re.fullmatch(r"[0-9a-fA-F-]{16,}", found.value))
@@ -264,13 +275,22 @@ RULES = (
     Rule(rf"([\w-]*(?:{_JUMBLE}[\w-]*){{3}})", _random_part, _JUMBLED),
     Rule(rf"((?:[\w-]+\.)*[\w-]*(?:{_JUMBLE}[\w.-]*){{3}}\.[\w-]+)", _random_parts, _JUMBLED),
     Rule(rf"([\w-]*{_SPRINKLED}[\w-]*)", _sprinkled, _SPRINKLED),
-    Rule(r"\b([A-Za-z]{2,12}(?:_[A-Za-z0-9]{1,16}){0,2}_[a-fA-F0-9]{32,})\b", _prefixed_hex, r"_[a-fA-F0-9]{12}"),
+    Rule(
+        r"\b([A-Za-z]{2,12}(?:_[A-Za-z0-9]{1,16}){0,2}_(?:[a-fA-F0-9]{32,}|[a-f0-9]{28,}[A-Za-z0-9]{4,12}))\b",
+        _prefixed_hex,
+        r"_[a-fA-F0-9]{12}",
+    ),
     Rule(rf"([\w-]*{_OFTEN_ODD})", _unspelled, _OFTEN_ODD),
     Rule(
         rf"\b({_KEY_PREFIX}[_-](?:[a-z0-9]{{1,8}}[_-])?[a-fA-F0-9]{{8}}[a-fA-F0-9-]{{20,}})\b",
         _filled,
         rf"{_KEY_PREFIX}[_-](?:\w+[_-])?[a-fA-F0-9]{{8}}",
     ),
+    Rule(
+        rf"\b((?:[a-z]{{2,12}}_){{0,2}}{_TELLING}[_.][\w.-]{{9,}}\w)",
+        _after_telling_prefix,
+        rf"{_TELLING}[_.][\w.-]{{0,12}}{_ODD}",
+    ),
     Rule(r"\[redacted\][.:|~+]([\w+=-]{8,})", _rest_of_secret, r"\[redacted\][.:|~+]"),
-    Rule(r"([\w+/=-]{8,})[.:|~+]\[redacted\]", _rest_of_secret, r"[.:|~+]\[redacted\]"),
+    Rule(r"([\w+/=-]{8,})[.:|~+!]\[redacted\]", _rest_of_secret, r"[.:|~+!]\[redacted\]"),
 )

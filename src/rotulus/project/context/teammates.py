@@ -92,15 +92,15 @@ class _Store:
     def why_unpublished(self, line: Line) -> str:
         """Why a line that this store once published may be so no longer. Empty for any other line."""
         record = self._by_text.get(line.text)
+        was_withdrawn = withdrawal.was_withdrawn(self._reading, html.unescape(line.text))
         if record is None:
-            is_gone = withdrawal.was_withdrawn(self._reading, html.unescape(line.text))
-            return "It was rewound, off the record, from a script or had a secret in it." if is_gone else ""
+            return "It was rewound, off the record, from a script or had a secret in it." if was_withdrawn else ""
         if record.state not in (*BELIEVED, State.CANDIDATE):
             return ""
         [record] = publishing.tested(self._reading, [record], self._checkout)
         why = publishing.reason(record) or ("it is no longer believed" if record.state is State.CANDIDATE else "")
         versions = (revision.record for revision in self._reading.records.revisions(record.id))
-        if not why or not any(version.state in BELIEVED and publishable(version) for version in versions):
+        if not why or not (was_withdrawn or any(one.state in BELIEVED and publishable(one) for one in versions)):
             return ""
         return f"It is now private, as {why}. `rotulus review` can publish it."
 

@@ -145,7 +145,10 @@ def _read_one(
         stopped = last_turns.latest(reading)
     for steps_read, last in _windows(steps):
         window = [step for step in steps_read if step.id not in withdrawn]
-        _withdraw(engine, principal, project, withdrawn if last else set(), window if is_outdated else [])
+        if last and withdrawn:
+            _withdraw(engine, principal, project, withdrawn, [], was_read=read_before is not None)
+        if is_outdated:
+            _withdraw(engine, principal, project, set(), window)
         position = _overlap(window)[0].resume if window else position
         progress = {"stamp": transcript.stamp if last else "", "position": position, "size": transcript.size}
         mark = json.dumps(progress | {"version": _READING_VERSION if last or not is_outdated else 0})
@@ -166,12 +169,18 @@ def _speaker(step: Step) -> str:
     return _SPEAKERS.get(step.voice, "agent")
 
 
-def _withdraw(engine: Engine, principal: Principal, project: Project, ids: set[str], read_again: list[Step]) -> None:
+def _withdraw(
+    engine: Engine,
+    principal: Principal,
+    project: Project,
+    ids: set[str],
+    read_again: list[Step],
+    *,
+    was_read: bool = False,
+) -> None:
     """Erase these steps' turns, and those that an earlier version stored with a secret or as the wrong person's."""
     from rotulus.facts import withdrawal
 
-    if not (ids or read_again):
-        return
     mine = TURNS._replace(visibility=personal(principal.actor).visibility)
     with engine.gate.read(principal, project.workspace) as reading:
 
@@ -182,7 +191,7 @@ def _withdraw(engine: Engine, principal: Principal, project: Project, ids: set[s
         speakers = {step.id: _speaker(step) for step in read_again if step.author or REDACTED in step.text}
         wrong = [t for t in stored(speakers) if t.turn.speaker != speakers[t.key] or screen.text(t.text) != t.text]
         turns = stored(ids) + wrong
-    if turns:
+    if turns or was_read:  # a fact can outlast its turn
         with engine.gate.write(principal, project.workspace) as writing:
             withdrawal.withdraw(writing, [turn for turn in turns if writing.records.get(turn.id)], ids)
 
