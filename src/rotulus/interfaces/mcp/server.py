@@ -11,7 +11,7 @@ from rotulus.core import leases
 from rotulus.core.text import delimit
 from rotulus.core.version import VERSION
 from rotulus.core.views import Hit
-from rotulus.facts import preferences
+from rotulus.facts import preferences, review
 from rotulus.interfaces.api import episodes, facts
 from rotulus.interfaces.api.search import search
 from rotulus.interfaces.api.target import Local, Target
@@ -20,6 +20,7 @@ from rotulus.interfaces.mcp.errors import as_tool_errors
 from rotulus.interfaces.mcp.wiki import WithWiki
 from rotulus.project.context import publish
 from rotulus.project.episodes import views as episode_views
+from rotulus.project.hooks.digest import HELD_LINES_MAX
 from rotulus.project.regeneration import Regenerations
 from rotulus.search import service as recall
 
@@ -57,9 +58,11 @@ def build(target_for: Callable[[Context], Target], here: Local | None = None, *,
         with as_tool_errors():
             block = facts.get_context(target_for(call)).block
             own = preferences.believed(here.engine, here.principal) if here else []
+            held = review.held_back(here.engine, here.principal, here.workspace)[:HELD_LINES_MAX] if here else []
         if block.count("\n") <= 1:
             block = "Nothing is known of this project yet." + " Call crystallize." * bool(here)
         wishes = [f"The user's preference: {record.text}" for record in own]
+        wishes += [f"Keep out of shared files: {fact.text}" for fact in held]
         return _with_lease(here, f"{block}\n{publish.delimited(wishes)}" if wishes else block)
 
     @server.tool(annotations=_READS, structured_output=False)
