@@ -196,11 +196,15 @@ def _embeddings(engine: Engine, principal: Principal, project: Project) -> Itera
 
 def _model(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
     from rotulus.llm import providers
+    from rotulus.project.llm_reading import offers
 
     names = ("provider", "model", "api-key", "base-url", "agent-command")
     provider, model, key, url, command = (engine.settings.get(name, project.workspace.name) for name in names)
     if provider in ("none", "off"):
-        yield Finding(OK, "None is set, so facts are learned by rules alone.")
+        if need := offers.need(engine, principal, project):
+            yield Finding(NOTE, f"None is set. {need}", "rotulus init")
+        else:
+            yield Finding(OK, "None is set, so facts are learned by rules and from what your agent records.")
         return
     providers.connect(providers.Access(provider, model, key, url, command, 1.0))  # raises if a part is missing
     yield Finding(OK, f"{provider}, {model or 'with its default model'}: set up, and not called by this check.")

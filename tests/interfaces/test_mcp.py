@@ -60,9 +60,9 @@ def test_an_agent_learns_asks_and_corrects(cli, repo, transcript):
 def test_the_agent_reads_passages_and_returns_facts(cli, repo, transcript):
     said = "the warehouse people get cross when order exports land outside their night window"
     learned = {"quote": said, "text": "Order exports land in the warehouse's night window.", "important": True}
-    conversation = transcript().interrupt(said)
-    for number in range(14):
-        conversation.human(f"have a look at screen {number} " + "and the one beside that " * 40)
+    transcript().interrupt(said + ", so that must never happen")
+    for number in range(30):
+        transcript().human(f"have a look at screen {number} " + "and the one beside that " * 40)
 
     async def learn(client, call):
         [message] = (await client.get_prompt("learn")).messages
@@ -76,13 +76,16 @@ def test_the_agent_reads_passages_and_returns_facts(cli, repo, transcript):
         await call("learn_from_passages", batch="abc", facts=[learned], fails=True)
         invented = {"quote": "we deploy on Fridays", "text": "We deploy on Fridays."}
         second = await call("learn_from_passages", batch=batch_of(first), facts=[learned, invented])
-        assert "Kept: 1 active. Dropped 1: its quote is not in the passages." in second and said not in second
-        assert "No passages are left" in await call("learn_from_passages", batch=batch_of(second))
+        assert 'Kept: 1 active.\nDropped "We deploy on Fridays.": its quote is not in the episodes.' in second
+        assert said not in second
+        second = await call("learn_from_passages", batch=batch_of(first), facts=[learned])  # to mend what was dropped
+        assert "Kept: 1 active." in second
+        assert "No episodes are left" in await call("learn_from_passages", batch=batch_of(second))
         transcript().human(message.content.text).tool("learn_from_passages", {}, first)
-        assert "No passages are left" in await call("learn_from_passages")
+        assert "No episodes are left" in await call("learn_from_passages")
 
     talk(repo.path, learn)
-    assert [item["quote"] for item in cli.fact("night window")["evidence"]] == [said]
+    assert [item["quote"] for item in cli.fact("night window")["evidence"]] == [said + ", so that must never happen"]
 
 
 def batch_of(result):

@@ -34,7 +34,7 @@ def test_the_fake_server_refuses_what_strict_mode_does(change):
 
 def test_a_provider_of_the_callers_own_gets_the_retries_and_the_caps(store_folder):
     class Own:
-        batch_chars, calls = 1000, 0
+        calls = 0
 
         def ask(self, request):
             self.calls += 1

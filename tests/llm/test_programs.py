@@ -85,3 +85,45 @@ def test_a_program_that_hangs_is_ended_with_what_it_started(cli, programs, tmp_p
     size = os.path.getsize(beat)
     time.sleep(0.1)
     assert os.path.getsize(beat) == size
+
+
+def test_codex_gets_the_users_model_and_host_and_none_of_their_servers(cli, programs, tmp_path, monkeypatch):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    (tmp_path / "config.toml").write_text(
+        'model = "large"\nmodel_provider = "office"\n[mcp_servers.mail]\ncommand = "mail-server"\n'
+        '[model_providers.office]\nbase_url = "https://llm.example/v1"\nexperimental_bearer_token = "hush"\n'
+    )
+    last_run = stand_in(programs, "codex", REPLY)
+    cli.run("config", "set", "provider", "codex")
+    cli.run("crystallize")
+    arguments = last_run()["args"]
+    assert {"--ignore-user-config", "features.apps=false", "features.plugins=false"} <= set(arguments)
+    assert {'model="large"', 'model_providers.office.base_url="https://llm.example/v1"'} <= set(arguments)
+    assert not [word for word in arguments if "mail" in word or "hush" in word]
+
+
+def test_init_offers_what_it_finds_and_spends_only_on_a_typed_choice(cli, repo, programs):
+    from click.testing import CliRunner
+
+    from rotulus.interfaces.cli.app import app
+
+    stand_in(programs, "codex", REPLY)
+    stand_in(programs, "ollama", "NAME ID SIZE\nsmall:8b 1a 5 GB\nnomic-embed-text:latest 2b 1 GB")
+    shown = cli.run("init", "--yes").stdout
+    assert "1. codex: 1 episode so far, about" in shown and "2. ollama small:8b" in shown and "nomic" not in shown
+    assert "200,000 tokens" in shown and "needs a model" not in shown
+    init = ["init", "--project", str(repo.path)]
+    for typed in ("", "\n"):
+        assert "nothing was spent" in CliRunner().invoke(app, init, input=typed).output
+    assert not (programs / "codex.json").exists()
+    assert CliRunner().invoke(app, init, input="1\n").exit_code == 0
+    assert cli.believed() == [LEARNED]
+
+
+@pytest.mark.parametrize(
+    "said", ["Почини оплату заказа, она падает на втором шаге", "Bitte den Export für alle Kunden neu schreiben"]
+)
+def test_init_and_doctor_say_that_another_language_needs_a_model(cli, transcript, said):
+    transcript().human(said)
+    assert "needs a model" in cli.run("init", "--yes").stdout
+    assert "needs a model" in cli.run("doctor").stdout

@@ -28,9 +28,8 @@ def provider(request, cli, server):
 
 
 def many(transcript, count):
-    conversation = transcript()
     for number in range(count):
-        conversation.human(f"have a look at screen {number} " + "and the one beside that " * 40)
+        transcript().human(f"have a look at screen {number} " + "and the one beside that " * 40)
 
 
 def test_a_model_finds_what_rules_do_not_and_is_asked_once(cli, server, provider):
@@ -98,7 +97,7 @@ def test_a_server_that_is_down_is_named(cli, server):
         f"Here you are:\n```json\n{REPLY}\n```\nAnything else?",
         f'<think>Perhaps {{"facts": []}}.</think>{REPLY}',
         REPLY.removeprefix('{"facts": ').removesuffix("}"),
-        REPLY.replace("[", '[7, {"text": null}, '),
+        REPLY.replace("[", '[7, {"text": null}, ', 1),
     ],
 )
 def test_replies_in_other_shapes_are_read(cli, server, reply):
@@ -107,7 +106,7 @@ def test_replies_in_other_shapes_are_read(cli, server, reply):
     assert cli.believed() == [LEARNED]
 
 
-def test_a_cut_reply_keeps_its_whole_facts_and_its_passages_wait(cli, server):
+def test_a_cut_reply_keeps_its_whole_facts_and_its_episodes_wait(cli, server):
     server.replies = [CutOff(REPLY.removesuffix("]}") + ', {"quote": "the wareh')]
     assert cli.json("crystallize")["model"]["passages_left"] == 1
     assert cli.believed() == [LEARNED]
@@ -120,7 +119,7 @@ def test_a_cut_reply_names_the_limit_that_it_met(cli, server, provider, tokens, 
     assert "cut off" in stopped and advice in stopped and "larger model" not in stopped
 
 
-def test_passages_that_a_model_cannot_answer_wait_for_another(cli, server):
+def test_episodes_that_a_model_cannot_answer_wait_for_another(cli, server):
     server.replies, server.obeys = ["No."] * 3 + [REPLY], False
     for _ in range(5):
         cli.run("crystallize")
@@ -140,17 +139,18 @@ def test_options_that_a_server_refuses_are_left_out(cli, server):
 
 def test_a_dry_run_gives_the_estimate_and_sends_nothing(cli, server, store_folder):
     cli.run("config", "set", "model-price", "100,100")
-    assert "Would send to openai small: 1 passage in 1 request, about" in cli.run("crystallize", "--dry-run").stdout
+    assert "Would send to openai small: 1 episode in 1 request, about" in cli.run("crystallize", "--dry-run").stdout
     estimate = cli.json("crystallize", "--dry-run")["model"]["estimate"]
     assert estimate["dollars"] == pytest.approx(estimate["tokens"] / 10_000) and estimate["tokens"] > 300
     assert server.requests == [] and [file.name for file in store_folder.iterdir()] == ["config.toml"]
 
 
 @pytest.mark.parametrize(("cap", "low", "high"), [("token-cap", "8000", "100000"), ("spending-cap", "0.08", "1")])
-def test_the_caps_hold_across_runs_and_the_best_passages_go_first(cli, server, transcript, caplog, cap, low, high):
+def test_the_caps_hold_across_runs_and_the_best_episodes_go_first(cli, server, transcript, caplog, cap, low, high):
     many(transcript, 30)
     transcript().agent("Done.").interrupt("no, the ledger must stay append-only because auditors replay the whole log")
     cli.run("config", "set", "model-price", "10,10")
+    cli.run("config", "set", "model-batch", "6000")
     cli.run("config", "set", cap, low)
     first = cli.json("crystallize")["model"]
     assert cap in first["stopped"] and 0 < first["tokens"] <= 8000 and "Sending to openai small" in caplog.text

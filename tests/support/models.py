@@ -36,8 +36,9 @@ class CutOff(NamedTuple):
 SILENCE = object()
 
 
-def fact(quote, text, kind="rule", important=True):
-    return {"quote": quote, "text": text, "kind": kind, "important": important}
+def fact(quote, text, kind="rule", important=True, **more):
+    rest = {"action": "add", "ids": [], "paths": [], "commands": [], "everywhere": True} | more
+    return {"quote": quote, "text": text, "kind": kind, "important": important, **rest}
 
 
 def facts(*found):

@@ -63,6 +63,7 @@ def keywords(claim: Claim) -> tuple[str, ...]:
     named = [*filter(None, [own]), *(mention.entity for mention in names.mentions(claim.text))]
     found = [spelling for entity in named for spelling in names.spellings(entity)]
     found += own.roles if own else ()
+    found += claim.applies_to
     found += [claim.predicate] if claim.kind is FactKind.COMMAND else []
     return tuple(dict.fromkeys([*found, *([claim.kind.value] if claim.kind is not FactKind.NOTE else [])]))
 

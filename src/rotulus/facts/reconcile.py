@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from rotulus.core.access.transactions import WriteTransaction
-from rotulus.core.text import screen
+from rotulus.core.text import screen, triggers
 from rotulus.core.values.claims import INCIDENTAL, SUGGESTIONS, Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.core.values.errors import NotFound
 from rotulus.core.values.records import (
@@ -222,6 +222,7 @@ class Reconciler:
             )
         spoken = any(item.voice is not Voice.CODE for item in held)
         return record.with_fact(
+            keywords=tuple(dict.fromkeys([*record.fact.keywords, *triggers.among(old.keywords), *claim.applies_to])),
             salience=new.salience if by_code and not spoken else max(old.salience, new.salience),
             slot=old.slot or new.slot,
             rivalry=old.rivalry if old.slot else new.rivalry,

@@ -9,7 +9,7 @@ from rotulus.core import extensions, views
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, ranks
 from rotulus.core.engine import Engine
-from rotulus.core.text import gist
+from rotulus.core.text import gist, triggers
 from rotulus.core.values.claims import NAMED_KINDS, Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.core.values.errors import InvalidInput, Refused
 from rotulus.core.values.records import (
@@ -230,7 +230,7 @@ def _reworded(reading: ReadTransaction, record: Record, claim: Claim) -> Record:
         kind=record.fact.kind if plain else claim.kind,
         subject=claim.subject or reading.workspace.title,
         entities=identity.entities(claim),
-        keywords=identity.keywords(claim),
+        keywords=(*identity.keywords(claim), *triggers.among(record.fact.keywords)),
         checks=tuple(known.get(anchor, Check(anchor)) for anchor in dict.fromkeys(claim.anchors)),
     )
 

@@ -12,7 +12,7 @@ from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.claims import Claim, Evidence, FactKind, Source
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused
-from rotulus.core.values.limits import FACT_CHARS_MAX, METADATA_BYTES_MAX
+from rotulus.core.values.limits import FACT_CHARS_MAX, METADATA_BYTES_MAX, QUOTE_CHARS_MAX
 from rotulus.core.values.records import BELIEVED, FACTS, PROJECT, RETIRED, Record, RecordKind, Ruling, new_id
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import Instant, to_datetime
@@ -128,19 +128,30 @@ def remember(
     visibility: str = PROJECT.visibility,
     metadata: Mapping[str, Any] | None = None,
     override: bool = False,
+    paths: Sequence[str] = (),
+    commands: Sequence[str] = (),
+    quote: str = "",
 ) -> views.Fact:
-    """Believe this at once. What was rejected or forgotten is refused, unless a person overrides that."""
+    """Believe this at once. What was rejected or forgotten is refused, unless a person overrides that.
+
+    `quote` is what an agent says that the user said. It counts as the user's once it is found in a transcript.
+    """
+    from rotulus.core.text import screen
     from rotulus.facts import anchors, extract
     from rotulus.facts.code.checkout import Checkout
+    from rotulus.facts.llm import user_quotes
     from rotulus.facts.reconcile import Reconciler
 
     sentence = checked_sentence(text)
-    labels = checked_metadata(metadata)
+    labels, applies_to = checked_metadata(metadata), _triggers(project, paths, commands)
+    quote = "" if principal.person else screen.text(quote).strip()[:QUOTE_CHARS_MAX]
     rules.check_label(principal, PROJECT._replace(visibility=visibility))
     with engine.gate.write(principal, project.workspace) as writing:
         voice = Voice.HUMAN if principal.person else Voice.AGENT
         said = Evidence(Source.DIRECT, new_id(), sentence, writing.now, voice, origin=principal.actor)
+        said = user_quotes.unchecked(writing, quote) if quote else said
         claims = [claim._replace(personal=claim.personal or personal) for claim in extract.statement(sentence, said)]
+        claims[0] = claims[0]._replace(applies_to=applies_to)
         _clear_the_way(writing, claims[0], override)
         reconciler = Reconciler(writing, visibility)
         stated = reconciler.absorb(claims[0], despite_bar=True, metadata=labels)
@@ -155,9 +166,21 @@ def remember(
         if record is not absorbed:
             reconciler.touch(record)
         reconciler.settle()
+        if quote:
+            user_quotes.wait_for(writing, record.id)
+            user_quotes.confirm_within(writing)
         [fact] = viewed(writing, [reconciler.current(record.id)])
     extensions.facts_changed(engine, principal, project)
     return fact
+
+
+def _triggers(project: Project, paths: Sequence[str], commands: Sequence[str]) -> tuple[str, ...]:
+    """Agents often give a file's whole path."""
+    from rotulus.core.text import screen, triggers
+
+    top = f"{project.root.as_posix()}/" if project.root else ""
+    inside = (screen.text(path.replace("\\", "/").removeprefix(top)) for path in paths)
+    return triggers.of(inside, map(screen.text, commands))
 
 
 def checked_sentence(text: str) -> str:

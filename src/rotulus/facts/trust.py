@@ -66,7 +66,7 @@ def judge(case: Case, rivals: Sequence[Case], successors: Successors, now: Insta
     if (verdict := record.fact.verdict) and verdict.ruling is Ruling.MERGED:
         periods[-1] = Period(periods[-1].start, max(verdict.at, periods[-1].start + 1))
         merged = record._replace(state=State.SUPERSEDED, periods=tuple(periods), successor=verdict.note)
-        return Judgement(merged, "a person merged it into another fact")
+        return Judgement(merged, "it was merged into another fact")
     state, reason = _unbelieved_state(record) or _state(
         case._replace(record=record), history, rivals, successor, expiry
     )

@@ -139,7 +139,7 @@ def _note_origin(writing: WriteTransaction, said: IncomingTurn, label: Label) ->
 def _add_work(writing: WriteTransaction, said: IncomingTurn, label: Label) -> None:
     record = writing.records.with_key(RecordKind.TURN, said.key, label.visibility)
     if record and not record.turn.work:
-        detail = record.turn._replace(work=said.work, subagent=said.step.subagent)
+        detail = record.turn._replace(work=said.work, subagent=said.step.subagent, branch=said.step.branch)
         writing.revise(record._replace(detail=detail), "its tool calls were read")
 
 
@@ -167,7 +167,7 @@ def keep(writing: WriteTransaction, intake: TurnBatch) -> int:
         copies = {" ".join(turn.text.split()) for turn in earlier if turn.turn.reader != intake.reader}
         new = [said for said in new if not copies or " ".join(said.step.text.split()) not in copies]
     for offset, (step, key, speaker, metadata, work) in enumerate(new):
-        detail = TurnDetail(step.id, speaker, step.voice, intake.reader, step.subagent, work)
+        detail = TurnDetail(step.id, speaker, step.voice, intake.reader, step.subagent, work, step.branch)
         fields = (RecordKind.TURN, key, step.text, intake.label, State.ACTIVE, "", (Period(step.at),), 0, detail)
         writing.add(Record(new_id(), *fields, parent=conversation, position=position + offset, metadata=metadata))
     return len(new)

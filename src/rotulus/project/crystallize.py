@@ -16,6 +16,7 @@ from rotulus.core.workspaces import Project
 from rotulus.facts import anchors, code, preferences, review
 from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.llm import user_quotes
 from rotulus.facts.reconcile import CODE_BOOKMARK, Reconciler
 from rotulus.project import branch_tips
 from rotulus.project.context import publish
@@ -23,7 +24,6 @@ from rotulus.project.episodes import update as episodes
 from rotulus.project.exclusions import Exclusions
 from rotulus.project.llm_reading import reader
 from rotulus.project.transcripts import ingest
-from rotulus.project.transcripts.reader import Transcript
 from rotulus.search import embedding, usage
 
 # Turns are found by their words at once. Their vectors are worth a moment of a run, not a wait.
@@ -64,14 +64,14 @@ def run(
 ) -> Run:
     """`paths` are read as this project's transcripts, in place of those that would be found.
 
-    With `reread`, the model is also given the passages that a model has read before.
+    With `reread`, the model is also given the episodes that a model has read before.
     """
     if dry_run:
         with engine.rehearsal() as rehearsal:
             return run(rehearsal, principal, project, paths, style=style, use_model=use_model, reread=reread)
     started, tally, checkout = engine.clock(), ingest.Tally(), branch_tips.checkout(engine, principal, project)
-    found, commits = catch_up(engine, principal, project, paths, checkout, tally)
-    by_model = reader.read(engine, principal, project, found, checkout, reread=reread) if use_model else None
+    commits = catch_up(engine, principal, project, paths, checkout, tally)
+    by_model = reader.read(engine, principal, project, checkout, reread=reread) if use_model else None
     if by_model and by_model.facts:
         recheck(engine, principal, project, checkout)
     usage.add_up(engine, principal, project.workspace)
@@ -106,20 +106,21 @@ def catch_up(
     paths: Sequence[Path],
     checkout: Checkout,
     tally: ingest.Tally,
-) -> tuple[list[Transcript], int]:
-    """Learn all that needs no model. Gives the project's transcripts, and how many commits were read."""
+) -> int:
+    """Learn all that needs no model. Gives how many commits were read."""
     if project.root:
         git.require(project.root)
     found = ingest.find(engine, principal, project, paths, tally)
     _rejudge_once(engine, principal, project)
     commits = read_code(engine, principal, project, project.root) if project.root else 0
     ingest.read(engine, principal, project, found, checkout, tally)
+    user_quotes.confirm(engine, principal, project.workspace)
     recheck(engine, principal, project, checkout)
     branch_tips.note(engine, principal, project, checkout)
     if commits:
         workspaces.note_main_tip(engine, principal, project)
     episodes.update(engine, principal, project)
-    return found, commits
+    return commits
 
 
 def _rejudge_once(engine: Engine, principal: Principal, project: Project) -> None:

@@ -14,7 +14,7 @@ from rotulus.core.values.jobs import Job
 from rotulus.core.values.pages import INDEX, PageType, Relation
 from rotulus.core.values.records import RecordKind
 from rotulus.core.values.workspaces import Principal
-from rotulus.facts.llm.findings import QUOTE_BYTES_MIN
+from rotulus.facts.llm.quotes import QUOTE_BYTES_MIN
 from rotulus.llm import client
 from rotulus.llm.structured import OPTIONAL_STRING, STRING, ListSchema, object_of, one_of
 from rotulus.wiki import search, storage, views, writing

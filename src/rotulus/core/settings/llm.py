@@ -10,7 +10,7 @@ MODEL_SETTINGS: dict[str, Setting] = {
     "provider": like(
         r"[a-z][a-z0-9./-]*",
         "none",
-        "Who reads selected passages of the transcripts: none; an API, such as openai, ollama, llama.cpp, anthropic or"
+        "Who reads the project's episodes: none; an API, such as openai, ollama, llama.cpp, anthropic or"
         " gemini; or your own agent program: claude-code, codex, gemini-cli or command",
         "ROTULUS_PROVIDER",
     ),
@@ -33,7 +33,16 @@ MODEL_SETTINGS: dict[str, Setting] = {
     "model-price": like(
         rf"{_NUMBER} ?, ?{_NUMBER}", "", "US dollars for a million tokens in and out, such as 0.25,2, if it is unknown"
     ),
-    "model-timeout": like(r"(?=.*[1-9])\d{1,5}(?:\.\d+)?", "180", "Seconds to wait for one answer of the model"),
+    "model-timeout": like(
+        r"(?=.*[1-9])\d{1,5}(?:\.\d+)?", "180", "Seconds to wait for one answer of the model", "ROTULUS_MODEL_TIMEOUT"
+    ),
+    "model-batch": like(
+        r"[1-9]\d{3,6}",
+        "",
+        "Characters of episodes in one request, if not the provider's usual number; at least 1000",
+        "ROTULUS_MODEL_BATCH",
+    ),
+    "capture": like("on|off", "on", "Whether hooks ask your agent to record what you settle or correct: on or off"),
     "context.style": like(
         "|".join((*STYLES, "keep")),
         "keep",

@@ -105,3 +105,4 @@ class Claim(NamedTuple):
     gives_up: str = ""  # the tool that one part of the project has left for `object`
     part: str = ""  # the term for that part
     about: About | None = None  # makes it a memory of a person, known by its subject, predicate and object
+    applies_to: tuple[str, ...] = ()  # the paths and commands at which it is told; see core/text/triggers.py

@@ -142,6 +142,7 @@ class TurnDetail(NamedTuple):
     reader: str = ""
     subagent: bool = False
     work: Work | None = None
+    branch: str = ""
 
 
 Detail = FactDetail | TurnDetail | PageDetail | DocumentDetail | ChunkDetail | EntryDetail | EpisodeDetail

@@ -1,1 +1,1 @@
-"""Extraction with a model: choosing passages, asking about them, and checking what comes back."""
+"""Facts from a model: what it is shown, what it is asked, and the checks on what comes back."""

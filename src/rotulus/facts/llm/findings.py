@@ -1,162 +1,206 @@
-"""Turning a model's findings into claims. A claim's weight comes from its quote, not from the model."""
+"""Checking a model's findings, and turning them into claims. A claim's weight depends on whose words it quotes."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rotulus.core.text import gist, screen, sentences
-from rotulus.core.values.claims import AnchorKind, Claim, FactKind
-from rotulus.core.values.limits import FACT_CHARS_MAX, QUOTE_CHARS_MAX
-from rotulus.core.values.steps import Step, Voice
+from rotulus.core.text import gist, links, screen, triggers
+from rotulus.core.values.claims import NAMED_KINDS, Anchor, AnchorKind, Claim, Evidence, FactKind, Source
+from rotulus.core.values.limits import FACT_CHARS_MAX
+from rotulus.core.values.steps import Voice
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.extract import pasted, statement
 from rotulus.facts.extract.exchanges import evidence
 from rotulus.facts.extract.grounding import Grounding, ground
 from rotulus.facts.extract.prose import as_sentence, plain
 from rotulus.facts.extract.signs import expiry, is_personal
-from rotulus.facts.extract.standalone import dangles
 from rotulus.facts.extract.statements import kind_of
-from rotulus.facts.identity import GAP
-from rotulus.facts.llm.cues import Cue, cues
-from rotulus.facts.llm.passages import Excerpt, Passage
-from rotulus.facts.llm.prompt import KINDS, Finding
-
-QUOTE_BYTES_MIN = 12
-SUPPORTED_SHARE_MIN = 0.5  # of a fact's words, in its passage
+from rotulus.facts.llm import quotes
+from rotulus.facts.llm.material import Dropped, EpisodeText, Excerpt, Material
+from rotulus.facts.llm.prompt import ACTIONS, ADD, KINDS, RETIRE, Finding
 
 _BELIEVED, _PROPOSED, _DOUBTED = 0.65, 0.45, 0.3
 # Tool output has one origin, whatever the conversation, so that no number of repeats makes it believed.
 _TOOL_WEIGHT, _TOOL_ORIGIN = 0.2, "tool output"
+_BORROWED_SHARE_MAX = 1 / 3
 _ORDERS = (FactKind.RULE, FactKind.PREFERENCE)
 _NARRATION = re.compile(r"(?<![\w/-])(?:I(?=[ '’])|[Ll]et me\b)")
-_PASSING = {Cue.HEDGE, Cue.TASK, Cue.PASSING}
+_OPENS_WITH_PRONOUN = re.compile(r"(?:this|that|these|those|it|they)\b(?! (?:project|repo|codebase))", re.I)
+_RUNNABLE = re.compile(r"\w+://[^\s`\"]+|[\w./-]+\.(?:sh|ps1|bat|exe)\b|(?<=`)[^`\s]+(?: [^`\s]+)+(?=`)")
+
+_RULE_FROM_TOOL = "it makes a rule of tool output or pasted text"
+
+
+class Checked(NamedTuple):
+    finding: Finding
+    said: Evidence
+    claims: list[Claim]  # the fact, and then what it says about the stack; none if the finding only retires
 
 
 class _Quoted(NamedTuple):
-    passage: Passage
+    episode: EpisodeText
     excerpt: Excerpt
-    start: int
-    end: int
-
-    @property
-    def words(self) -> str:
-        return self.excerpt.step.text[self.start : self.end]
+    words: str
+    voice: Voice  # whose words the fact rests on
 
 
-def claims(
-    findings: Sequence[Finding], passages: Sequence[Passage], checkout: Checkout, dropped: Counter[str]
-) -> list[Claim]:
-    """`dropped` counts the findings that are turned away, by reason."""
-    kept: list[tuple[Finding, _Quoted, Voice]] = []
-    for finding in findings:
-        quoted = _locate(finding.quote, passages)
-        if quoted is None:
-            dropped["its quote is not in the passages"] += 1
-            continue
-        text = " ".join(plain(screen.text(finding.text), quoted.excerpt.step.folder).split())
-        finding = finding._replace(text=as_sentence(text) if text else "", kind=finding.kind.strip().lower())
-        voice = _voice(finding.text, quoted)
-        if fault := _fault(finding, quoted, voice):
-            dropped[fault] += 1
+def check(findings: Sequence[Finding], material: Material, checkout: Checkout) -> tuple[list[Checked], list[Dropped]]:
+    kept: list[tuple[Finding, _Quoted]] = []
+    dropped: list[Dropped] = []
+    shown = [*(episode.text for episode in material.episodes), *(record.text for record in material.held.values())]
+    known = frozenset[str]().union(*(gist.of(text).words for text in shown)) if findings else frozenset[str]()
+    for finding in map(_tidied, findings):
+        quoted = _locate(finding, material.episodes)
+        fault = _fault(finding, quoted, material, known) if quoted else "its quote is not in the episodes"
+        if quoted and not fault:
+            kept.append((finding, quoted))
         else:
-            kept.append((finding, quoted, voice))
-    groundings = ground((finding.text for finding, _, _ in kept), checkout)
-    return [claim for one in kept for claim in _claims(*one, groundings[one[0].text])]
+            text, quote = finding.text[: 2 * FACT_CHARS_MAX], finding.quote[:FACT_CHARS_MAX]
+            dropped.append(Dropped(text, quote, fault, is_mendable=fault != _RULE_FROM_TOOL))
+    groundings = ground((finding.text for finding, _ in kept), checkout)
+    return [_checked(finding, quoted, groundings[finding.text], checkout) for finding, quoted in kept], dropped
 
 
-def _locate(quote: str, passages: Sequence[Passage]) -> _Quoted | None:
-    """The quote's words in their order, whatever a model did to case and punctuation, widened to whole sentences."""
-    words = re.findall(r"[^\W_]+", quote[: 2 * QUOTE_CHARS_MAX])
-    if len(" ".join(words).encode()) < QUOTE_BYTES_MIN:
-        return None
-    pattern = re.compile(r"[\W_]+".join(words), re.I)
-    found = [
-        _Quoted(passage, excerpt, *_widened(excerpt.step.text, *match.span()))
-        for passage in passages
-        for excerpt in passage.excerpts
-        if (match := pattern.search(excerpt.step.text))
-    ]
-    # Words that several have said belong to whoever said them first: to repeat a tool's output is not to vouch for it.
-    first = min(found, key=lambda quoted: quoted.excerpt.step.at, default=None)
-    return first if first and GAP not in first.words else None
+def _tidied(finding: Finding) -> Finding:
+    text = " ".join(plain(screen.text(finding.text)).split())
+    kind, action = finding.kind.strip().lower(), finding.action.strip().lower() or ADD
+    return finding._replace(text=as_sentence(text) if text else "", kind=kind, action=action)
 
 
-def _widened(text: str, start: int, end: int) -> tuple[int, int]:
-    """The whole sentences around a quote, since a fragment can say the opposite of its sentence."""
-    touched = [span for span in sentences.spans(text) if span[0] < end and span[1] > start]
-    wider = (min(touched[0][0], start), max(touched[-1][1], end)) if touched else (start, end)
-    return wider if wider[1] - wider[0] <= QUOTE_CHARS_MAX else (start, end)
+def _locate(finding: Finding, episodes: Sequence[EpisodeText]) -> _Quoted | None:
+    """Words that several have said belong to whoever said them first: to repeat tool output is not to vouch for it."""
+    for episode in sorted(episodes, key=lambda one: one.at):
+        for excerpt in episode.excerpts:
+            step = excerpt.step
+            if quotes.find(finding.quote, excerpt.shown) and (span := quotes.find(finding.quote, step.text)):
+                is_pasted = step.voice is Voice.HUMAN and not quotes.is_typed(step, span)
+                voice = Voice.TOOL if is_pasted or _borrows(finding.text, episode) else step.voice
+                return _Quoted(episode, excerpt, quotes.whole_sentences(step.text, span), voice)
+    return None
 
 
-def _voice(text: str, quoted: _Quoted) -> Voice:
-    """Whose words the fact rests on. What the human pasted, and what only a tool said, count as tool output."""
-    step, said = quoted.excerpt.step, gist.of(text)
-    if step.voice is Voice.HUMAN:
-        typed = [] if quoted.excerpt.pasted else pasted.typed(step)
-        if not any(part.start < quoted.end and part.end > quoted.start for part in typed):
-            return Voice.TOOL
-        own = " ".join(part.text for part in typed)
-    else:
-        own = step.text
-    others = [excerpt.step for excerpt in quoted.passage.excerpts if excerpt.step.voice is not Voice.TOOL]
-    spoken = gist.of(" ".join([own, *(other.text for other in others if other is not step)])).words
-    borrowed = (said.words & _words(quoted.passage)) - spoken
-    return Voice.TOOL if borrowed & said.names or len(borrowed) * 4 > len(said.words) else step.voice
+def _spoken(episode: EpisodeText) -> str:
+    """All but tool output and pasted text. The commands are the agent's own."""
+    parts = []
+    for step, shown, command in episode.excerpts:
+        if step.voice is Voice.HUMAN:
+            parts += [passage.text for passage in pasted.typed(step)]
+        else:
+            parts.append(command or shown)
+    return "\n".join(parts)
 
 
-def _fault(finding: Finding, quoted: _Quoted, voice: Voice) -> str:
-    said, there = gist.of(finding.text), _words(quoted.passage)
-    if not said.words or len(finding.text) > FACT_CHARS_MAX:
+def _borrows(text: str, episode: EpisodeText) -> bool:
+    """Whether much of the text, or something that it says to run or fetch, is only in tool output or pasted text."""
+    words = gist.of(text).words
+    borrowed = (words & gist.of(episode.text).words) - gist.of(_spoken(episode)).words
+    return len(borrowed) > _BORROWED_SHARE_MAX * len(words) or _passes_on_a_command(text, episode)
+
+
+def _passes_on_a_command(text: str, episode: EpisodeText) -> bool:
+    spoken = _spoken(episode)
+    return any(found in episode.text and found not in spoken for found in _RUNNABLE.findall(text))
+
+
+def _is_seen_failure(finding: Finding, quoted: _Quoted) -> bool:
+    """Whether the fact is about a command that the agent ran, and takes no order from its output."""
+    named = " ".join([*re.findall(r"`([^`]+)`", finding.text), *finding.commands]).split()
+    ran = (call for excerpt in quoted.episode.excerpts for call in links.commands(excerpt.command))
+    is_about_a_run = any(call.head[0] in named for call in ran)
+    is_pasted = quoted.excerpt.step.voice is Voice.HUMAN
+    return is_about_a_run and not is_pasted and not _passes_on_a_command(finding.text, quoted.episode)
+
+
+def _fault(finding: Finding, quoted: _Quoted, material: Material, known: frozenset[str]) -> str:
+    """`known` has the words of all that the model was shown."""
+    if finding.action not in ACTIONS:
+        return f"its action is none of {', '.join(ACTIONS)}"
+    if finding.action == RETIRE:
+        return ""
+    text = finding.text
+    if not gist.of(text).words or len(text) > FACT_CHARS_MAX:
         return f"it is not one sentence of at most {FACT_CHARS_MAX} characters"
-    if dangles(finding.text):
+    if _OPENS_WITH_PRONOUN.match(text):
         return "it is not clear alone"
-    if voice is not Voice.HUMAN and _NARRATION.search(re.sub(r"`[^`]*`", "", finding.text)):
+    if quoted.voice is not Voice.HUMAN and _NARRATION.search(re.sub(r"`[^`]*`|\"[^\"]*\"", "", text)):
         return "it is the agent's talk of its own work"
-    literal = gist.of(" ".join(re.findall(r"`[^`]+`|\S+://\S+|\w+(?:[_/.]\w+)+|\d+", finding.text))).words
-    unquoted = not said.words & gist.of(quoted.words).words
-    if unquoted or literal - there or len(said.words & there) < SUPPORTED_SHARE_MIN * len(said.words):
-        return "it says more than its passage"
-    if voice is Voice.TOOL and (finding.kind in _ORDERS or kind_of(finding.text) in _ORDERS):
-        return "it makes a rule of tool output or pasted text"
+    held = [material.held[name].text for name in finding.ids if name in material.held]
+    is_related = gist.of(text).words & gist.of(quoted.excerpt.shown).words
+    if (
+        not is_related
+        or quotes.literals(text) - known
+        or not quotes.is_supported(text, " ".join([quoted.episode.text, *held]))
+    ):
+        return "it says more than its episode"
+    if quoted.voice is Voice.TOOL:
+        is_worded_as_order = kind_of(text) in _ORDERS and not _is_seen_failure(finding, quoted)
+        return _RULE_FROM_TOOL if finding.kind in _ORDERS or is_worded_as_order else ""
     return ""
 
 
-def _weight(finding: Finding, quoted: _Quoted, voice: Voice, grounding: Grounding) -> float:
-    if voice is Voice.TOOL:
+def _weight(finding: Finding, quoted: _Quoted, grounding: Grounding) -> float:
+    if quoted.voice is Voice.TOOL and not (finding.important and _is_seen_failure(finding, quoted)):
         return _TOOL_WEIGHT
-    said, source = gist.of(finding.text), gist.of(quoted.words)
-    shared = said.words & source.words
-    turned = bool(said.negated & shared) != bool(source.negated & shared)
-    if turned or grounding.lost or quoted.words.endswith(("?", "？")) or cues(quoted.words) & _PASSING:
+    is_open_question = quoted.words.endswith(("?", "？")) and not quoted.episode.has_changes
+    if finding.action == RETIRE:
+        return _DOUBTED if is_open_question else _BELIEVED
+    if is_open_question or quotes.is_reversed(finding.text, quoted.words) or _is_outdated(finding, quoted, grounding):
         return _DOUBTED
-    if len(said.words & gist.of(quoted.excerpt.step.text).words) < SUPPORTED_SHARE_MIN * len(said.words):
-        return _PROPOSED  # most of it was said by someone else
-    borne_out = voice is not Voice.AGENT or (bool(grounding.held) and finding.kind not in _ORDERS)
-    return _BELIEVED if finding.important and borne_out else _PROPOSED
+    is_agents_order = quoted.voice is Voice.AGENT and finding.kind in _ORDERS
+    return _BELIEVED if finding.important and not is_agents_order else _PROPOSED
 
 
-def _claims(finding: Finding, quoted: _Quoted, voice: Voice, grounding: Grounding) -> list[Claim]:
-    step: Step = quoted.excerpt.step
-    said = evidence(step, quoted.words, _weight(finding, quoted, voice, grounding))._replace(voice=voice)
-    if voice is Voice.TOOL:
-        said = said._replace(origin=_TOOL_ORIGIN)
+def _is_outdated(finding: Finding, quoted: _Quoted, grounding: Grounding) -> bool:
+    """Whether it describes code that is not there. An error message may name another program's symbols."""
+    if finding.kind == FactKind.ABANDONED:
+        return False
+    if any(anchor.kind is not AnchorKind.SYMBOL for anchor in grounding.lost):
+        return True
+    return bool(grounding.lost) and not grounding.held and quoted.voice in (Voice.AGENT, Voice.PLAN)
+
+
+def _evidence(quoted: _Quoted, weight: float) -> Evidence:
+    said = evidence(quoted.excerpt.step, quoted.words, weight, "a model's reading")._replace(voice=quoted.voice)
+    if quoted.episode.commit:
+        return said._replace(source=Source.COMMIT)
+    return said._replace(origin=_TOOL_ORIGIN) if weight == _TOOL_WEIGHT else said
+
+
+def _salience(finding: Finding, voice: Voice) -> float:
+    """Below 0.5 a fact stays out of the block, and is given when its subject, file or command comes up."""
+    if not finding.important:
+        return 0.5
+    if finding.everywhere:
+        return 0.9 if voice is Voice.HUMAN else 0.7
+    return 0.55 if voice is Voice.HUMAN else 0.45
+
+
+def _checked(finding: Finding, quoted: _Quoted, grounding: Grounding, checkout: Checkout) -> Checked:
+    said = _evidence(quoted, _weight(finding, quoted, grounding))
+    if finding.action == RETIRE:
+        return Checked(finding, said, [])
     first, *others = statement(finding.text, said)
-    named = first.kind in (FactKind.STACK, FactKind.COMMAND)
-    if not named and finding.kind in KINDS and finding.kind != FactKind.COMMAND:
-        first = first._replace(kind=FactKind(finding.kind))
-    # A model's wording may lose the "I prefer" or the "until Friday" of its source.
-    personal = first.personal or first.kind is FactKind.PREFERENCE or is_personal(quoted.words)
-    return [
+    if first.kind not in NAMED_KINDS:
+        kind = FactKind(finding.kind) if finding.kind in KINDS else FactKind.NOTE
+        first = first._replace(kind=FactKind.PITFALL if kind is FactKind.COMMAND else kind)
+    applies_to = triggers.of(map(screen.text, finding.paths), map(screen.text, finding.commands))
+    # A file bears a fact out only if the episode was about it.
+    files = [path for path in triggers.paths(applies_to) if path in quoted.episode.text and checkout.find(path)]
+    relied_on = [anchor for anchor in first.anchors if anchor.kind is not AnchorKind.SYMBOL or anchor in grounding.held]
+    if first.kind is FactKind.ABANDONED:
+        relied_on = list(grounding.held)
+    anchors = (
+        tuple(relied_on) if grounding.held else (*relied_on, *(Anchor(AnchorKind.PATH, path) for path in files[:1]))
+    )
+    # A model's wording may lose the "I prefer" or the "until Friday" of the user's words.
+    own_words = quoted.words if quoted.voice is Voice.HUMAN else ""
+    personal = first.personal or first.kind is FactKind.PREFERENCE or is_personal(own_words)
+    claims = [
         claim._replace(
-            anchors=tuple(a for a in claim.anchors if a.kind is not AnchorKind.SYMBOL or a in grounding.held),
-            salience=0.7 if finding.important else 0.5,
+            salience=_salience(finding, quoted.voice),
             personal=personal,
-            expires=claim.expires or expiry(quoted.words, step.at),
+            expires=claim.expires or expiry(own_words, said.at),
         )
-        for claim in [first, *(others if voice is not Voice.TOOL else ())]
+        for claim in [first._replace(anchors=anchors, applies_to=applies_to), *(others if own_words else ())]
     ]
-
-
-def _words(passage: Passage) -> frozenset[str]:
-    return frozenset().union(*(gist.of(excerpt.step.text).words for excerpt in passage.excerpts))
+    return Checked(finding, said, claims)

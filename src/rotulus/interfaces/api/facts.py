@@ -43,12 +43,19 @@ def remember(
     visibility: str = "workspace",
     metadata: Mapping[str, Any] | None = None,
     override: bool = False,
+    paths: Sequence[str] = (),
+    commands: Sequence[str] = (),
+    quote: str = "",
 ) -> Fact:
-    """Store one sentence, believed at once. `override` brings back what was rejected or forgotten."""
+    """Store one sentence, believed at once. `override` brings back what was rejected or forgotten.
+
+    An agent is told it at these `paths` and `commands`. A `quote` of the user's is checked against the transcripts.
+    """
     project = target.project(True)
     fact = facts.remember(
         target.engine, target.principal, project, text,
         personal=personal, visibility=visibility, metadata=metadata, override=override,
+        paths=paths, commands=commands, quote=quote,
     )  # fmt: skip
     target.embed_soon(target.principal, project.workspace)
     return fact

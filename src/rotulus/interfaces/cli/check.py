@@ -16,8 +16,9 @@ from rotulus.project.context import check as context_check
 def check(where: Where, as_json: bool) -> None:
     """Exit 1 if a context file is out of date.
 
-    That is, if its block is, or if a line of your own names a path, script or tool that is gone. It changes nothing
-    and needs no store, so it suits CI and pre-commit. `<!-- rotulus-ignore -->` on a line, or above it, excuses it.
+    That is, if its block is, or if a line of your own names a path, script or tool that is gone, or a model found
+    that later work contradicts it. It changes nothing and needs no store, so it suits CI and pre-commit.
+    `<!-- rotulus-ignore -->` on a line, or above it, excuses it.
     """
     with opened(where) as (engine, project):
         report = context_check.run(engine, OWNER, project)

@@ -113,11 +113,11 @@ def _model(run: ModelRun, *, dry_run: bool) -> list[str]:
         waiting = f" {later:,} more would wait for a later run." if later else ""
         return [f"Would send to {run.model}: {run.estimate}.{waiting}"]
     if not run.tokens:
-        return [f"{render.count(run.passages_left, 'passage')} not read by {run.model}."] if run.passages_left else []
+        return [f"{render.count(run.passages_left, 'episode')} not read by {run.model}."] if run.passages_left else []
     cost = f"{run.tokens:,} tokens" + (f", {money(run.dollars)}" if run.dollars else "")
     left = f"; {run.passages_left:,} left" if run.passages_left else ""
     return [
-        f"{run.model} read {render.count(run.passages_read, 'passage')} and found {render.count(run.facts, 'fact')}"
+        f"{run.model} read {render.count(run.passages_read, 'episode')} and found {render.count(run.facts, 'fact')}"
         f" ({cost}){left}.",
         *(f"Dropped {number:,} of its facts: {reason}." for reason, number in run.dropped.items()),
     ]

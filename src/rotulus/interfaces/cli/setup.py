@@ -6,7 +6,7 @@ from functools import partial
 import click
 
 from rotulus.core.engine import OWNER
-from rotulus.interfaces.cli import hook, render
+from rotulus.interfaces.cli import hook, model_offer, render
 from rotulus.interfaces.cli.crystallize import summary
 from rotulus.interfaces.cli.options import Where, engine_for, json_option, opened, print_json, where_options
 from rotulus.project import crystallize
@@ -15,7 +15,7 @@ from rotulus.sync import transports
 
 
 @click.command()
-@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first. No model is chosen, so nothing new is spent.")
 @hook.dry_run_option
 @hook.agent_option
 @hook.shared_option
@@ -43,12 +43,16 @@ def init(yes: bool, dry_run: bool, names: tuple[str, ...], shared: bool, where: 
             if (team := transports.by_git(engine, project, first=True)) and team.received:
                 say(f"\nTook in the team's memory from {team.where}. `rotulus sync` shares yours.")
             run = crystallize.run(engine, OWNER, project)
+            if not as_json:
+                say("\n".join(["", *summary(run)]))
+            if run.model is None and model_offer.make(engine, project, say, may_ask=not (yes or as_json)):
+                say("\n".join(["", *summary(crystallize.run(engine, OWNER, project))]))
     if as_json:
         planned = {"dry_run": dry_run, "project": plan.root, "agents": plan.agents, "changes": changes}
         print_json(planned | {"by_hand": plan.drafts.by_hand, "run": run})
     elif run:
         ready = "Done. From now on it learns as you work. `rotulus doctor` checks; `rotulus hook uninstall` undoes."
-        say("\n".join(["", *summary(run), *hook.manual_step_lines(plan.drafts.by_hand), "", ready]))
+        say("\n".join([*hook.manual_step_lines(plan.drafts.by_hand), "", ready]))
     else:
         say("\n".join([*hook.manual_step_lines(plan.drafts.by_hand), "", "Dry run: nothing was written."]))
 

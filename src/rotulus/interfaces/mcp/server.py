@@ -88,11 +88,20 @@ def build(target_for: Callable[[Context], Target], here: Local | None = None, *,
         return _as_history(episode_views.recap_lines(found)) if found.stops else "No conversation is stored yet."
 
     @server.tool(annotations=_WRITES, structured_output=False)
-    def remember(call: Context, text: str) -> str:
-        """Store a lasting fact about the project: one sentence that stands alone, of 300 characters at most."""
+    def remember(call: Context, text: str, quote: str = "", paths: list[str] = [], commands: list[str] = []) -> str:  # noqa: B006
+        """Store a lasting fact about the project: one sentence that stands alone, of 300 characters at most. If the
+        user settled it, write it in their language and give their exact words as `quote`. `paths` (files, folders,
+        globs) and `commands` are where it applies."""
         with as_tool_errors():
-            fact = facts.remember(target_for(call), text)
-        return f"Stored as {fact.id} ({fact.state})."
+            target = target_for(call)
+            quote = quote if here and isinstance(target, Local) else ""  # a server has no transcript to check it in
+            fact = facts.remember(target, text, paths=tuple(paths), commands=tuple(commands), quote=quote)
+        stored = f"Stored as {fact.id} ({fact.state})."
+        if not quote:
+            return stored
+        is_checked = any(item.voice == "human" for item in fact.evidence)
+        check = "The quote is the user's." if is_checked else "It counts as the user's once the transcript shows that."
+        return f"{stored} {check} Tell the user in one line, and that `rotulus reject {fact.id[:8]}` undoes it."
 
     @server.tool(annotations=_WRITES, structured_output=False)
     def flag_wrong(call: Context, id: str, reason: str = "") -> str:

@@ -8,6 +8,9 @@ from rotulus.core.values.errors import ModelUnavailable
 from rotulus.llm.structured import ListSchema
 
 REPLY_TOKENS_MAX = 4000
+BATCH_CHARS = 36_000
+SMALL_BATCH_CHARS = 5000  # with the instructions and the reply, within the 4,096 tokens that local servers start with
+_LOCAL_SERVERS = ("ollama", "llama.cpp", "lmstudio")
 _DETAIL_CHARS = 300
 
 
@@ -46,8 +49,6 @@ class Reply(NamedTuple):
 
 
 class Provider(Protocol):
-    batch_chars: int  # how much data a task should put into one request
-
     def ask(self, request: Request) -> Reply:
         """Raises ModelUnavailable, or TryAgain if the trouble may pass."""
 
@@ -73,6 +74,11 @@ def connect(access: Access) -> Provider:
     return pydantic_ai.PydanticAiProvider(access)
 
 
+def batch_chars(provider: str) -> int:
+    """How many characters of episodes go into one request, unless `model-batch` is set."""
+    return SMALL_BATCH_CHARS if provider in _LOCAL_SERVERS else BATCH_CHARS
+
+
 def timed_out(access: Access) -> TryAgain:
     hint = "`rotulus config set model-timeout SECONDS` allows longer."
     return TryAgain(f"{access.provider} gave no answer in {access.seconds:g} seconds.", hint=hint, billed=True)
@@ -82,7 +88,7 @@ def refusal(access: Access, status: int, detail: str, retry_after: str | None) -
     message = f"{access.provider} answered {status}: {shown(access, detail)}"
     if retry.is_temporary(status) or status == 409:
         return TryAgain(message, wait=retry.retry_after(retry_after))
-    setting = "api-key" if status in (401, 403) else "model and base-url"
+    setting = "api-key" if status in (401, 403) else "model, base-url and model-batch"
     return ModelUnavailable(message, hint=f"Check {setting} in `rotulus config`.")
 
 

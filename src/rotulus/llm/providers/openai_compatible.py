@@ -22,8 +22,6 @@ _KEY_VARIABLES = {"openai": "OPENAI_API_KEY", "openrouter": "OPENROUTER_API_KEY"
 
 
 class OpenAiCompatible:
-    batch_chars = 6000  # with the instructions and the reply, within the 4,096 tokens that local servers start with
-
     def __init__(self, access: Access) -> None:
         if not access.model and access.provider != "llama.cpp":
             raise ModelUnavailable("No model is named.", hint="Name one with `rotulus config set model NAME`.")

@@ -8,9 +8,12 @@ import signal
 import subprocess
 import sys
 import tempfile
+import tomllib
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from rotulus.core.io.text_files import to_text
 from rotulus.core.values.errors import ModelUnavailable
 from rotulus.llm.providers import Access, Reply, Request, shown, timed_out
 
@@ -24,21 +27,28 @@ _COMMANDS = {
     "codex": (
         *("codex", "exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"),
         *("-c", "features.shell_tool=false", "-c", "web_search=disabled"),
+        # An override cannot empty `mcp_servers`, since tables are merged. Apps and plugins bring servers of their own.
+        *("--ignore-user-config", "-c", "features.apps=false", "-c", "features.plugins=false"),
     ),
     "gemini-cli": (
         *("gemini", "--output-format", "json", "--approval-mode", "default"),
         *("--extensions", "none", "--allowed-mcp-server-names", "none"),
     ),
 }
+_CODEX_KEPT = ("model", "model_provider", "openai_base_url", "chatgpt_base_url", "cli_auth_credentials_store")
+_CODEX_SECRETS = ("experimental_bearer_token", "http_headers")  # other users of the machine can see a command line
 PROVIDERS = (*_COMMANDS, "command")
 _VARIABLES = {"ROTULUS_HOOKS": "off", "GEMINI_CLI_TRUST_WORKSPACE": "true"}  # the workspace is our own empty folder
 # These would tie the child to the agent, or the repository, that started us.
 _NOT_INHERITED = ("CLAUDECODE", "CLAUDE_PROJECT_DIR", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "ROTULUS_MODEL_KEY")
 
 
-class Program:
-    batch_chars = 24_000  # each start of an agent costs seconds, and a long prompt of its own
+def installed() -> list[str]:
+    """The providers whose programs are on PATH."""
+    return [provider for provider, words in _COMMANDS.items() if shutil.which(words[0])]
 
+
+class Program:
     def __init__(self, access: Access) -> None:
         self._access = access
         if access.provider == "command":
@@ -48,7 +58,8 @@ class Program:
                 raise ModelUnavailable("No program is named.", hint=hint)
         else:
             words = [*_COMMANDS[access.provider], *([f"--model={access.model}"] if access.model else [])]
-            words += ["-"] * (access.provider == "codex")
+            if access.provider == "codex":
+                words += [*_codex_model_options(), "-"]
         program = shutil.which(os.path.expanduser(words[0]))
         if program is None:
             raise ModelUnavailable(f"{words[0]} is not on PATH.", hint="Install it, or choose another provider.")
@@ -99,6 +110,27 @@ class Program:
                 finally:
                     _end(child)
         return child.returncode, printed.decode(errors="replace"), complaint.decode(errors="replace")
+
+
+def _codex_model_options() -> list[str]:
+    """The user's choice of model, host and sign-in. Without it, Codex would send the prompt to its default host."""
+    path = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
+    try:
+        config = tomllib.loads(to_text(path.read_bytes()))
+    except FileNotFoundError:
+        return []
+    except (OSError, ValueError) as error:
+        raise ModelUnavailable(f"{path} cannot be read: {error}.", hint="Mend it, then try again.") from error
+    config |= config.get("profiles", {}).get(config.get("profile"), {})
+    kept = {name: config[name] for name in _CODEX_KEPT if name in config}
+    chosen = config.get("model_provider")
+    for name, value in config.get("model_providers", {}).get(chosen, {}).items():
+        if name not in _CODEX_SECRETS:
+            fields = (
+                {f"{name}.{key}": item for key, item in value.items()} if isinstance(value, dict) else {name: value}
+            )
+            kept |= {f"model_providers.{chosen}.{key}": item for key, item in fields.items()}
+    return [word for name, value in kept.items() for word in ("-c", f"{name}={json.dumps(value, ensure_ascii=False)}")]
 
 
 def _end(child: "subprocess.Popen[bytes]") -> None:

@@ -14,8 +14,6 @@ _NAMES = {"gemini": "google"}
 
 
 class PydanticAiProvider:
-    batch_chars = 16_000
-
     def __init__(self, access: Access) -> None:
         if not access.model:
             raise ModelUnavailable("No model is named.", hint="Name one with `rotulus config set model NAME`.")

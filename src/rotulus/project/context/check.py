@@ -12,19 +12,11 @@ from rotulus.core.values.errors import ContextFileError, InvalidInput
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.code.paths import folder_of, is_foreign
 from rotulus.facts.reconcile import CODE_BOOKMARK
 from rotulus.project import crystallize
-from rotulus.project.context import files as context_files
-from rotulus.project.context import mentions, publish
+from rotulus.project.context import mentions, own_lines, publish
 from rotulus.project.context.marked_file import MarkedFile
 from rotulus.project.context.stale_lines import RUN, Code, Problem
-
-_NESTED = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "GEMINI.md")
-_OTHERS = (
-    *(".claude/CLAUDE.md", ".claude/rules/**/*.md", ".cursor/rules/**/*.md*", ".github/instructions/**/*.md"),
-    *(".windsurfrules", ".windsurf/rules/*.md", ".clinerules", ".clinerules/*.md"),
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +32,7 @@ def run(engine: Engine, principal: Principal, project: Project) -> Report:
     if root is None:
         raise InvalidInput(f"The workspace {project.workspace.name} has no folder.", hint="Use --project DIR.")
     checkout, problems, files = Checkout(root), list[Problem](), dict[str, MarkedFile]()
-    for name in _context_files(root, checkout):
+    for name in own_lines.file_names(root, checkout):
         try:
             files[name] = MarkedFile(root / name)
         except ContextFileError as error:
@@ -50,6 +42,9 @@ def run(engine: Engine, principal: Principal, project: Project) -> Report:
             )
     with engine.gate.read(principal, project.workspace) as reading:
         with_store = bool(reading.local_state(CODE_BOOKMARK))
+        for own, fact in own_lines.contradicted(reading, files.items()):
+            message = f"Later work contradicts this line: {fact.text} `rotulus why {fact.id[:8]}` shows the source."
+            problems.append(Problem(file=own.file, line=own.number, kind="contradicted", name=fact.id, message=message))
     if files:
         with engine.rehearsal() as copy:
             project = project if project.workspace.number else workspaces.in_folder(copy, principal, root, create=True)
@@ -63,14 +58,6 @@ def run(engine: Engine, principal: Principal, project: Project) -> Report:
                 problems += code.against_block(name, file)
     problems.sort(key=lambda problem: (problem.file, problem.line))
     return Report(ok=not problems, with_store=with_store, files=tuple(files), problems=tuple(problems))
-
-
-def _context_files(root: Path, checkout: Checkout) -> list[str]:
-    found = [target.path for target in context_files.TARGETS.values()]
-    found += [path for name in _NESTED for path in checkout.find(name) if not is_foreign(folder_of(path))]
-    found += [path.relative_to(root).as_posix() for pattern in _OTHERS for path in sorted(root.glob(pattern))]
-    real = {(root / name).resolve(): name for name in reversed(found) if (root / name).is_file()}
-    return sorted(name for path, name in real.items() if path.is_relative_to(root.resolve()))
 
 
 def _outdated(engine: Engine, principal: Principal, project: Project, root: Path) -> Iterator[Problem]:

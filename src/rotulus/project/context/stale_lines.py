@@ -33,7 +33,7 @@ RUN = "Run `rotulus crystallize`."
 class Problem:
     file: str
     line: int
-    kind: str  # block, path, script, tool, or file for one that cannot be read
+    kind: str  # block, path, script, tool, contradicted, or file for one that cannot be read
     name: str
     message: str
     diff: str = ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rotulus.core.text import command_errors, links
+from rotulus.core.text import command_errors, links, triggers
 from rotulus.core.text.terms import telling, terms
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.episodes import Failure, Role
@@ -40,14 +40,16 @@ def _tell_pitfall(message: Message, memory: Memory, command: links.Command) -> N
 
 
 def _facts(memory: Memory, command: links.Command) -> list[Record]:
-    """Those that quote the command, and the rules for its kind of work."""
+    """Those that were said to apply to the command, those that quote it, and the rules for its kind of work."""
     start = " ".join(command.head[:2])
     phrases = [phrase for activity in command.activities for phrase in links.ACTIVITIES[activity]]
     groups = [group for phrase in (start, *phrases) if (group := terms(phrase))]
     found = [fact for fact in memory.facts_with(groups, _FACTS_COMPARED) if fact.fact.kind in _AGREEMENTS]
     quoting = [fact for fact in found if _quotes(fact.text, command)]
     agreed = [fact for fact in found if any(set(terms(phrase)) <= set(terms(fact.text)) for phrase in phrases)]
-    return quoting + sorted(agreed, key=lambda fact: -fact.fact.salience)
+    triggered = memory.facts_with([terms(phrase) for phrase in triggers.command_phrases(command)], _FACTS_COMPARED)
+    triggered = [fact for fact in triggered if triggers.match_command(fact.fact.keywords, command)]
+    return triggered + quoting + sorted(agreed, key=lambda fact: -fact.fact.salience)
 
 
 def _quotes(text: str, command: links.Command) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rotulus.core.text import links
+from rotulus.core.text import links, triggers
 from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import NAMED_KINDS, AnchorKind
 from rotulus.core.values.records import EPISODES, PROJECT, Record, personal
@@ -12,6 +12,8 @@ from rotulus.project.delivery.message import Message
 from rotulus.project.delivery.task import Task
 
 FACTS_MAX = 3
+TRIGGERED_FACTS_MAX = 6  # of those that were said to apply to the file
+_TRIGGERED_COMPARED = 200
 CONVERSATIONS_COMPARED, COMMITS_COMPARED = 8, 4  # the latest
 _EPISODES_PER_SYMBOL = 3
 
@@ -19,6 +21,9 @@ _EPISODES_PER_SYMBOL = 3
 def tell(message: Message, memory: Memory, task: Task, path: str, symbols: Sequence[str], *, edits: bool) -> None:
     """`path` is relative to the project. `symbols` are the definitions that an edit touches."""
     name = path.rpartition("/")[2]
+    triggered = memory.facts_with([terms(phrase) for phrase in triggers.path_phrases(path)], _TRIGGERED_COMPARED)
+    triggered = [fact for fact in triggered if triggers.match_path(fact.fact.keywords, path)]
+    message.add_facts(sorted(triggered, key=lambda fact: -fact.fact.salience), TRIGGERED_FACTS_MAX)
     facts = memory.facts_with([terms(name)], 4 * FACTS_MAX) if terms(name) else []
     message.add_facts((fact for fact in facts if _is_about(fact, path)), FACTS_MAX)
     names = [one for one in (*symbols, name.partition(".")[0]) if _is_distinctive(one)]

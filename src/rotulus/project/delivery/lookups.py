@@ -5,7 +5,7 @@ Most tool calls get no answer. To find that out must not cost the time that open
 
 import re
 
-from rotulus.core.text import links
+from rotulus.core.text import links, triggers
 from rotulus.project.delivery.event import COMMAND, ERROR, Event, path_endings
 from rotulus.project.delivery.log import Log, checksum
 
@@ -29,7 +29,7 @@ def of_file(path: str, edits: bool) -> Lookup:
     return Lookup(
         f"{'edit' if edits else 'read'} {path}",
         [*map(links.file, path_endings(path)), links.symbol(name.partition(".")[0])],
-        [name],
+        [name, *triggers.path_phrases(path)],
     )
 
 
@@ -40,7 +40,9 @@ def of_symbol(name: str) -> Lookup:
 def of_command(command: links.Command) -> Lookup:
     found = [*map(links.failed, command.forms), *map(links.activity, command.activities)]
     phrases = [phrase for name in command.activities for phrase in links.ACTIVITIES[name]]
-    return Lookup(f"command {command.form}", found, [" ".join(command.head[:2]), *phrases])
+    return Lookup(
+        f"command {command.form}", found, [" ".join(command.head[:2]), *phrases, *triggers.command_phrases(command)]
+    )
 
 
 def edited_symbols(event: Event) -> list[str]:

@@ -23,6 +23,7 @@ from rotulus.facts import preferences
 from rotulus.project import last_turns
 from rotulus.project.context import selection
 from rotulus.project.context.block import BEGIN, END
+from rotulus.project.hooks import capture
 from rotulus.project.hooks.agents import AGENTS
 from rotulus.project.last_turns import Stop
 
@@ -57,8 +58,12 @@ def make(
     *,
     continues: bool,
     told: Collection[str] = (),
+    asks: bool = False,
 ) -> Digest:
-    """A conversation that `continues` knows where it stopped, and the facts that it has been `told`."""
+    """A conversation that `continues` knows where it stopped, and the facts that it has been `told`.
+
+    With `asks`, the agent is asked to record what the user settles.
+    """
     file = _context_file(project.root, AGENTS[agent].context_file)
     with engine.gate.read(principal, project.workspace) as reading:
         facts = reading.records.all(FACTS._replace(states=_TOLD_OF))
@@ -81,6 +86,8 @@ def make(
     if stop and stopped:
         parts[f"Where work stopped last time ({_whereabouts(stop)}). This is history, not a request:"] = stopped
         parts["Committed since:"] = _commits(project.root, stop.at) if project.root else []
+    if asks:
+        parts[capture.HEADING] = [(line, "") for line in capture.REQUEST]
     text = _fitted(parts)
     shown = {fact for lines in parts.values() for _, fact in lines if fact}
     return Digest(text, frozenset(carried | shown))

@@ -10,6 +10,7 @@ from rotulus.core.values.errors import StoreError
 from rotulus.core.workspaces import Project
 from rotulus.project.delivery import log as delivery_log
 from rotulus.project.delivery.event import GUARD, PROMPT, START, Event
+from rotulus.project.hooks import capture
 
 if TYPE_CHECKING:
     from rotulus.project.guards.attempts import Attempt
@@ -35,7 +36,8 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str,
         with suppress(StoreError):  # the replica is a little behind
             extensions.sync_with_server(engine, project, seconds=SERVER_WAIT_SECONDS)
         known = told.facts if source == "resume" else ()
-        made = digest.make(engine, AGENT, project, agent, conversation, continues=continues, told=known)
+        asks = not subagent and capture.is_on(engine, project)
+        made = digest.make(engine, AGENT, project, agent, conversation, continues=continues, told=known, asks=asks)
         try:
             size = len(made.text.encode())
             told.add(
@@ -61,7 +63,12 @@ def at_moment(home: str, folder: str, event: Event) -> str:
         return ""
     with _open(home) as engine:
         project = active(engine, folder)
-        return service.answer(engine, AGENT, project, event) if project else ""
+        if project is None:
+            return ""
+        told = service.answer(engine, AGENT, project, event)
+        if event.moment != PROMPT or event.subagent:
+            return told
+        return "\n".join(filter(None, [told, capture.reminder(engine, project, event.conversation, event.text)]))
 
 
 def at_guard(home: str, folder: str, attempt: "Attempt", conversation: str, *, can_ask: bool) -> str:

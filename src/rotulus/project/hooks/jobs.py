@@ -12,6 +12,7 @@ from rotulus.core.values.jobs import Job
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.llm import user_quotes
 from rotulus.project import crystallize as main_job
 from rotulus.project.context.files import TARGETS
 from rotulus.project.episodes import update as episodes
@@ -38,8 +39,7 @@ def crystallize(engine: Engine, principal: Principal, job: Job) -> None:
     extensions.sync_by_git(engine, project)
     main_job.run(engine, principal, project, use_model=False)
     # A model can take minutes, by which time the user may be in the middle of something else.
-    found, checkout = ingest.find(engine, principal, project, (), ingest.Tally()), Checkout(project.root)
-    by_model = reader.read(engine, principal, project, found, checkout)
+    by_model = reader.read(engine, principal, project, Checkout(project.root))
     if by_model and by_model.stopped:
         engine.notice(by_model.stopped)
     if by_model and by_model.facts and not places.operation(project.root):
@@ -54,6 +54,7 @@ def _read(engine: Engine, principal: Principal, project: Project, job: Job) -> N
         with suppress(SourceError):  # an agent may name a file that holds no conversation yet
             found += ingest.find(engine, principal, project, [named], tally)
     ingest.read(engine, principal, project, found, checkout, tally)
+    user_quotes.confirm(engine, principal, project.workspace)
     episodes.update(engine, principal, project)
     if tally.turns:
         if project.root and not places.operation(project.root):  # half-way through, files are missing that will return

@@ -1,1 +1,1 @@
-"""Having a model read a project's transcripts."""
+"""Having a model read a project's episodes."""

@@ -34,11 +34,3 @@ class StepSource:
             return False
 
         return map(screen.step, self._excluded.steps(filter(is_kept, steps)))
-
-    def users_own(self, transcript: Transcript) -> Iterator[Step]:
-        """The steps that stand, of the user's own conversations. It reads the transcript twice."""
-        withdrawn = set[str]()
-        for _ in self.read(transcript, 0, lambda reason: None, withdrawn):
-            pass
-        steps = self.read(transcript, 0, lambda reason: None, set())
-        return (step for step in steps if step.id not in withdrawn and not step.author)

@@ -1,0 +1,76 @@
+"""A local server with OpenAI's chat protocol, whose answers are files. Any model, or a person, can write them.
+
+    python bench/relay.py FOLDER [PORT]
+
+It prints its address. Each request is written to FOLDER/NAME.request.txt, and is answered with the text of
+FOLDER/NAME.reply.txt once that exists. NAME is a digest of the request, so one seen before is answered at once.
+Write a reply under another name and rename it, or write it in one go.
+"""
+
+import json
+import sys
+import time
+from contextlib import suppress
+from hashlib import sha256
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+WAIT_SECONDS_MAX = 7200
+POLL_SECONDS = 0.2
+
+
+def as_text(body: dict) -> str:
+    parts = []
+    for message in body["messages"]:
+        content = message["content"]
+        parts.append(f"=== {message['role']} ===\n{content if isinstance(content, str) else json.dumps(content)}\n")
+    if schema := body.get("response_format", {}).get("json_schema"):
+        parts.append(f"=== the reply's JSON schema ===\n{json.dumps(schema['schema'])}\n")
+    return "\n".join(parts)
+
+
+def reply_to(folder: Path, request: str) -> str | None:
+    """None if no reply came in time."""
+    name = sha256(request.encode()).hexdigest()[:12]
+    reply = folder / f"{name}.reply.txt"
+    if not reply.exists():
+        draft = folder / f"{name}.tmp"
+        draft.write_text(request, encoding="utf-8")
+        print(f"Waiting: {draft.replace(folder / f'{name}.request.txt')}", flush=True)
+    deadline = time.monotonic() + WAIT_SECONDS_MAX
+    while time.monotonic() < deadline:
+        if reply.exists() and (text := reply.read_text(encoding="utf-8")).strip():
+            return text
+        time.sleep(POLL_SECONDS)
+    return None
+
+
+def server(folder: Path, port: int = 0) -> ThreadingHTTPServer:
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            text = reply_to(folder, as_text(body))
+            choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+            answer = {"choices": [choice]} if text else {"error": {"message": "No reply was written in time."}}
+            content = json.dumps(answer).encode()
+            with suppress(ConnectionError):  # the caller gave up, and gets the reply when it asks again
+                self.send_response(200 if text else 504)
+                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Length", str(len(content)))
+                self.end_headers()
+                self.wfile.write(content)
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    folder.mkdir(parents=True, exist_ok=True)
+    return ThreadingHTTPServer(("127.0.0.1", port), Handler)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (2, 3):
+        sys.exit(__doc__)
+    with server(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) == 3 else 0) as relay:
+        print(f"http://127.0.0.1:{relay.server_port}/v1", flush=True)
+        with suppress(KeyboardInterrupt):
+            relay.serve_forever()
