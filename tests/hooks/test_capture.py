@@ -31,6 +31,7 @@ def voices(cli, words):
     [
         ("From now on, put the ticket number in each branch name", True),
         ("That broke staging. Never edit a migration after it has shipped.", True),
+        ("Hm, we don't want a second queue, it doubles the on-call work", True),
         ("no, we use the outbox for that", True),
         ("Could you from now on squash the fixups?", True),
         ("Никогда не трогай таблицу заказов напрямую", True),

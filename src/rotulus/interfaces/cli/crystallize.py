@@ -41,7 +41,7 @@ style_option = click.option(
 )
 @style_option
 @click.option("--no-model", is_flag=True, help="Send nothing to a model, even if a provider is set.")
-@click.option("--reread", is_flag=True, help="Have the model read passages that a model has read before.")
+@click.option("--reread", is_flag=True, help="Have the model read episodes that a model has read before.")
 @where_options
 @json_option
 def crystallize(

@@ -22,13 +22,13 @@ _TYPED_CHARS_MAX = 600  # a longer prompt is a brief for a task, or has pasted t
 
 _ANNOUNCED = (
     r"\b(?:from now on|going forward|for future reference|as a rule|i (?:already |just )?told you|how many times do i"
-    r"|we(?:'ve| have)? (?:decided|agreed) (?:to|on|that|not))\b"
+    r"|we(?:'ve| have)? (?:decided|agreed) (?:to|on|that|not)|we (?:don't|do not|never) want|the whole point)\b"
 )
 _OPENS_A_SENTENCE = (
     r"(?:^|[.!;:\n] *)(?:(?:no|nope|please|and|also|but|ok),? )*"
     r"(?:(?:you (?:should|must) |we )?(?:always|never(?! mind)) (?!\w+(?:ed|[^s]s)\b)\w+ \S"
     r"|(?:do not|don't) ever |remember(?: that|:) |stop (?:using|adding|putting|writing) "
-    r"|we (?:don't|do not|only|no longer) use )"
+    r"|we (?:don't|do not|only|no longer) use |let's (?:always|never|not(?! worry| bother| do)) |better that we )"
     r"|^(?:no|nope|wrong)[,.!] +(?:we |use |don't use |do not use )"
 )
 _IN_OTHER_LANGUAGES = (
