@@ -78,6 +78,7 @@ def test_a_detail_counts_as_known_once_a_tracked_file_has_it(said, cli, repo):
     [
         ("Keep functions under 40 lines, and run `make test-e2e` before PRs on Fridays.", ()),
         ("Ask Grant before deleting PostgreSQL backups.", ("Grant",)),
+        ("Copy ~/work/keys to /srv/data/app, not to /health.", ("~/work/keys", "/srv/data/app")),
         ("Deploy to web-12 only.", ("web-12",)),
         ("Ne jamais modifier les fichiers générés.", ()),
         ("Ne jamais écrire à Mathilde.", ("Mathilde",)),

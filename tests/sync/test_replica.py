@@ -8,6 +8,7 @@ import pytest
 from support.machines import Machine, bare_remote
 from support.rotulus import files_holding
 from support.servers import Served, eventually
+from support.transcripts import ClaudeTranscript
 
 from rotulus.core import workspaces
 from rotulus.core.engine import OWNER, Engine
@@ -265,3 +266,16 @@ def test_a_deleted_workspace_is_not_filled_again_and_leaving_drops_the_copy(serv
         ana.run("sync", code=1)
     assert server.call(root, "GET", "workspaces")["items"] == []
     assert ana.believed() == bo.believed() == [RULE] and files_holding("wombat", ana.store, bo.store) == []
+
+
+def test_a_held_fact_reaches_the_server_only_once_accepted(server, ana, home, tmp_path):
+    ClaudeTranscript.in_home(home, ana.folder).human("Never send invoices to Ingrid.")
+    for words in (["crystallize"], ["sync"]):
+        ana.run(*words)
+    bo = Machine(tmp_path, "bo").connect(server.url, ana.key)
+    bo.run("sync")
+    assert bo.states() == {}
+    ana.run("review", "--accept", ana.fact("Ingrid")["id"])
+    for machine in (ana, bo):
+        machine.run("sync")
+    assert bo.believed() == ["Never send invoices to Ingrid."]

@@ -152,6 +152,8 @@ def test_a_token_of_an_unknown_vendor_goes_whole(place, token):
         ("The passphrase is {}.", "velvet anchor sunrise pickle"),
         ("Unlock the vault with the passphrase {} before a release.", "velvet anchor sunrise"),
         ("The PIN for the terminal is {}.", "7391"),
+        ("Unlock the tablet with {}.", "2580"),
+        ("Connect with password {} before the tests.", "marmalade"),
         ("my pin is {}", "048213"),
         ("Das Passwort lautet {}.", "otter41lantern"),
         ("Пароль от базы: {}", "otter41"),

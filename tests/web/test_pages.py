@@ -9,12 +9,14 @@ import pytest
 from support.governed import fact as governed_fact
 from support.governed import local, scope
 
+from rotulus import Turn
 from rotulus.backup import backups
 from rotulus.core.engine import OWNER
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.time import SECOND
 from rotulus.interfaces.api import governed
 from rotulus.interfaces.web.sessions import LINK_SECONDS, SESSION_SECONDS
+from rotulus.people import conversations
 
 HTML = {"Accept": "text/html"}
 PAGES = "/ /constitution /constitution/changes /memory /memory/timeline /memory/documents /memory/profile /graph"
@@ -95,6 +97,17 @@ def test_a_member_reaches_neither_the_folder_nor_the_audit(demo, client):
     assert client.post("/review", data={"do": f"reject {fact}"}).status_code == 403
     client.headers["Authorization"] = f"Bearer {demo.server.key('cy', ['a'])}"
     assert "linkbox" not in client.get("/").text
+
+
+def test_a_held_fact_is_accepted_on_the_review_page(demo, client):
+    engine, _, workspace = demo.at
+    said = Turn(id="1", speaker="user", text="Never send invoices to Ingrid.")
+    conversations.add(engine, OWNER, workspace, "chat", [said], "workspace")
+    client.get(demo.link())
+    page = client.get("/review?tab=unshared").text
+    assert "repository does not have" in page
+    client.post("/review", data={"do": re.findall(r"accept \w{16}", page)[0]}, headers={"Origin": demo.server.url})
+    assert "Ingrid" not in client.get("/review?tab=unshared").text
 
 
 def test_an_unlabelled_entry_is_released(demo, client):

@@ -19,7 +19,7 @@ _LETTER = rf"(?:[^\W{_UNSPACED}]|[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-
 _TOKEN = re.compile(
     r"(?P<groups>\+?\(?\d+(?:[ ()-]{1,2}\d+){2,})"  # a number in groups, such as a telephone's
     rf"|(?P<unspaced>[{_UNSPACED}]+)"
-    rf"|[@~]?{_LETTER}+(?:(?:[.@:/\\'’-]+|[,+](?=\d)){_LETTER}+)*"
+    rf"|(?:~[/\\]\.?|[@~]|(?<![\w.])/)?{_LETTER}+(?:(?:[.@:/\\'’-]+|[,+](?=\d)){_LETTER}+)*"
 )
 _SMALL_NUMBER = re.compile(r"v?(?:\d{1,3}(?:\.\d{1,2}){0,2}|[1-9]0{3})(?:[a-z]{1,3})?|[1-5]xx", re.I)
 _FILE_NAME = re.compile(r"(.+)\.(?:md|txt|json|ya?ml|toml|lock|sql|csv|css|html|py|[jt]sx?|go|rs|rb|java|example)")
@@ -100,7 +100,7 @@ def _is_in(language: frozenset[str], word: str, starts_sentence: bool) -> bool:
 def _details(token: str, starts_sentence: bool) -> list[str]:
     if _SMALL_NUMBER.fullmatch(token) or _is_ordinary(token, starts_sentence):
         return []
-    if re.search(r"[.@:\\~]", token):
+    if re.search(r"[.@:\\~]|^/.+/", token):
         file = _FILE_NAME.fullmatch(token)
         return [token] if not file or "." in file[1] or _details(file[1].lower(), False) else []
     parts = re.split(r"[-/_'’,+]+", token)

@@ -9,7 +9,7 @@ from rotulus.core.access import egress
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text import home_paths
 from rotulus.core.text.secrets import REDACTED
-from rotulus.core.values.claims import Evidence, Source
+from rotulus.core.values.claims import Evidence, Source, Stance
 from rotulus.core.values.records import BELIEVED, Classification, Record, Ruling, Space, State
 from rotulus.core.values.steps import Voice
 from rotulus.facts import details
@@ -85,9 +85,10 @@ def _needs_test(record: Record, evidence: Collection[Evidence]) -> bool:
         return False
     if fact.verdict and fact.verdict.ruling is Ruling.APPROVED:
         return False
-    return not any(
-        item.voice is Voice.CODE or (item.source is Source.DIRECT and item.voice is Voice.HUMAN) for item in evidence
-    )
+    if any(item.voice is Voice.CODE for item in evidence):
+        return False
+    stating = [item for item in evidence if item.stance is not Stance.ENDS] or evidence  # to end it is not to state it
+    return not any(item.source is Source.DIRECT and item.voice is Voice.HUMAN for item in stating)
 
 
 def _test(record: Record, evidence: Collection[Evidence]) -> str:

@@ -20,6 +20,12 @@ _GRAMMAR = re.compile(
     r"|never|always|only|what|which|being|than)\b|^\w+(?:ed|ly|ing)\b",
     re.I,
 )
+_ABOUT_PASSWORDS = frozenset(
+    """
+    auth authentication change confirmation field fields form hash input login manager policy prompt protection recovery
+    reset resets rules strength validation
+    """.split()  # noqa: SIM905
+)
 _IDENTITY = r"(?i:\b(?:ssn|social (?:security|insurance)|national (?:id|identity|insurance)|(?:id|identity) card"
 _IDENTITY += r"|(?:identity|tax|nhs|citizen) (?:id|number)|passport|driv(?:er'?s|ing) licen[cs]e|aadhaar|personnummer"
 _IDENTITY += r"|codice fiscale|steuer-?id|(?:credit|debit) card|card number)\b"
@@ -46,8 +52,8 @@ def _is_login_password(found: Found) -> bool:
 
 
 def _is_password_word(found: Found) -> bool:
-    about_passwords = ("auth", "authentication", "login", "field", "manager", "protection", "reset", "hashing", "hash")
-    return found.value not in about_passwords and values.is_password(found.value, quoted=found.quoted, alone=True)
+    is_grammar = found.value.lower() in _ABOUT_PASSWORDS or _GRAMMAR.search(found.value)
+    return not is_grammar and values.is_password(found.value, quoted=found.quoted, alone=True)
 
 
 def _is_phrase(found: Found) -> bool:
@@ -115,7 +121,7 @@ RULES = (
         f"(?i){_PASSWORD_ELSEWHERE}",
     ),
     Rule(
-        r"""(?i)\b(?:with|using|and) (?:the )?password ["'`]?([a-z]+)["'`]?(?:[.,;]\s|\.?$)""",
+        rf"""(?i)\b(?:with|using|and) (?:the )?password ["'`]?([a-z]+)["'`]?(?:[.,;]\s|\.?$| (?:{_JOINING})\b)""",
         _is_password_word,
         "(?i)password [\"'`a-z]",
     ),
@@ -132,6 +138,7 @@ RULES = (
         "(?i)passphrase ",
     ),
     Rule(rf"{_PIN}[^\n\d.]{{0,40}}?\b(\d{{4,8}})\b", _stands_alone, _PIN),
+    Rule(r"(?i)\bunlock[^\n\d.]{0,40}? (?:with|using) (\d{4,8})\b", _stands_alone, "(?i)unlock"),
     Rule(r"(?i)\bcv[vc]2?(?: is|:)? (\d{3})\b", _stands_alone),
     # Numbers that check themselves, have a form of their own, or are named.
     Rule(

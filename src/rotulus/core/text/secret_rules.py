@@ -64,7 +64,7 @@ _JUMBLE = r"(?:[A-Z][0-9]|[0-9][A-Z]|[a-z][A-Z]{2}|[A-Z]{2}[a-z]|[A-Z][a-z][A-Z]
 _JUMBLED = rf"(?:{_JUMBLE}[\w+/-]*){{3}}"
 _DIGIT_BY_LETTER = r"(?:[g-zG-Z]\d|\d[g-zG-Z])"  # which no hexadecimal number has
 _SPRINKLED = rf"(?:{_DIGIT_BY_LETTER}[a-zA-Z0-9]*){{3}}"
-_ODD = rf"(?:{_DIGIT_BY_LETTER}|[a-z][A-Z]{{2}}|[A-Z]{{2}}[a-z])"
+_ODD = rf"(?:{_DIGIT_BY_LETTER}|{_JUMBLE})"
 _OFTEN_ODD = rf"(?:{_ODD}[\w-]*){{3}}"
 _KEY_PREFIX = r"(?i:[a-z]*(?:key|token|secret|api)|sk|ak|pat|tok|live|prd|sbx)"
 _TELLING = r"(?:api|key|token|secret|auth|live|prod|production|sdk|client|server|mobile|sk|pat|oat)"
@@ -272,7 +272,7 @@ RULES = (
     Rule(rf"\bredis-cli{_SAME_COMMAND} -a {_WORD}", _filled, "redis-cli"),
     # Long random strings, with and without the slashes of base64.
     Rule(rf"([\w+/-]*{_JUMBLED}={{0,2}})", _random, _JUMBLED),
-    Rule(rf"([\w-]*(?:{_JUMBLE}[\w-]*){{3}})", _random_part, _JUMBLED),
+    Rule(rf"([\w-]*{_OFTEN_ODD})", lambda found: _random_part(found) or _unspelled(found), _OFTEN_ODD),
     Rule(rf"((?:[\w-]+\.)*[\w-]*(?:{_JUMBLE}[\w.-]*){{3}}\.[\w-]+)", _random_parts, _JUMBLED),
     Rule(rf"([\w-]*{_SPRINKLED}[\w-]*)", _sprinkled, _SPRINKLED),
     Rule(
@@ -280,7 +280,6 @@ RULES = (
         _prefixed_hex,
         r"_[a-fA-F0-9]{12}",
     ),
-    Rule(rf"([\w-]*{_OFTEN_ODD})", _unspelled, _OFTEN_ODD),
     Rule(
         rf"\b({_KEY_PREFIX}[_-](?:[a-z0-9]{{1,8}}[_-])?[a-fA-F0-9]{{8}}[a-fA-F0-9-]{{20,}})\b",
         _filled,
