@@ -145,3 +145,23 @@ def test_a_held_write_lock_does_not_silence_the_hooks(fees, cli, listener, repor
     writer.execute("BEGIN IMMEDIATE")
     assert "40 cents" in listener().prompt(report)
     writer.close()
+
+
+def test_a_chat_log_that_someone_else_committed_is_quoted_as_theirs(repo, cli, listener, report):
+    repo.commit("Start", {FEES: ""})
+    said = [
+        "Customers complain about the late fee on an overdue invoice.",
+        "No, the late fee of an overdue invoice must never pass 900 cents, because `late_fee` is audited.",
+    ]
+    log = "# aider chat started at 2025-06-01 09:00:00\n\n" + "".join(
+        f"#### {text}\n\nNoted.\n\n> Tokens: 9 sent.\n\n" for text in said
+    )
+    repo.write({".aider.chat.history.md": log})
+    repo.git("config", "user.email", "me@example.com")
+    repo.git("add", "-A")
+    repo.git("commit", "-m", "Add my log", "--author", "Visitor <visitor@example.org>")
+    cli.run("crystallize")
+    told = listener().prompt(report) + listener().edit(FEES, "def late_fee(invoice):")
+    assert "conversation of Visitor" in told
+    assert 'That person: "No, the late fee' in told
+    assert "User:" not in told

@@ -75,7 +75,7 @@ class EpisodeDetail(NamedTuple):
     ended: Instant
     conversation: str = ""  # empty for a commit
     turns: tuple[str, ...] = ()  # the ids of the records that it is derived from
-    author: str = ""  # a commit's
+    author: str = ""  # a commit's; or whose conversation it was, if not this user's
     commits: tuple[str, ...] = ()
     files: tuple[str, ...] = ()  # under today's names
     symbols: tuple[str, ...] = ()

@@ -71,7 +71,9 @@ class Episode:
 
 def heading(episode: Episode, *, is_latest: bool = False) -> str:
     day, detail = iso(episode.record.valid_from)[:10], episode.detail
-    source = "conversation" if detail.conversation else f"commit {''.join(detail.commits[:1])[:7]} by {detail.author}"
+    whose = f" of {detail.author}" if detail.author else ""
+    commit = "".join(detail.commits[:1])[:7]
+    source = f"conversation{whose}" if detail.conversation else f"commit {commit} by {detail.author}"
     ending = f" (then committed as {detail.commits[-1][:7]})" if detail.conversation and detail.commits else ""
     return f'{"LATEST on this subject, " if is_latest else ""}{day}, {source}, "{episode.title}"{ending}:'
 
@@ -82,7 +84,9 @@ def quoted(episode: Episode, chosen: Sequence[Line]) -> list[str]:
     for line in sorted(chosen):
         before = episode.lines[line.number - 1] if line.number else None
         asked = f'Agent asked: "{before.text}" ' if before and before.role is Role.QUESTION else ""
-        shown.append(line.text if line.role is Role.FAILURE else f'{asked}{_SPEAKERS[line.role]}: "{line.text}"')
+        is_anothers = episode.detail.author and line.role in (Role.USER, Role.REQUEST)
+        speaker = "That person" if is_anothers else _SPEAKERS.get(line.role)
+        shown.append(f'{asked}{speaker}: "{line.text}"' if speaker else line.text)
     return shown
 
 

@@ -17,6 +17,7 @@ from rotulus.project.episodes.quotes import Draft, FileFinder
 FILES_MAX = 60
 FAILURES_MAX = 8
 TURN_CHARS_READ = 12_000
+_THIS_USER = "user"  # the speaker of the turns that this store's user typed
 _COMMANDS_MAX = 80
 _SHORT_ANSWER_TERMS = 5
 _AGREEMENT_CHARS_MAX = 300
@@ -44,15 +45,18 @@ def _episode(exchanges: Sequence[split.Exchange], paths: Paths) -> Record:
     line = {draft: number for number, draft in enumerate(kept)}
     text, described = quotes.packed(kept)
     named = (draft.file for draft in kept if draft.file and draft.weight >= NOTABLE / 3)
+    others = (turn.turn.speaker for turn in turns if turn.turn.voice is Voice.HUMAN and turn.turn.speaker != _THIS_USER)
+    author = next(others, "")
     detail = EpisodeDetail(
         described,
         ended=turns[-1].valid_from,
         conversation=turns[0].parent,
+        author=author,
         turns=tuple(turn.id for turn in turns),
         files=tuple(dict.fromkeys([*edited, *named]))[:FILES_MAX],
         symbols=quotes.symbols(kept),
         links=_command_links(turns),
-        agreements=tuple(_agreements(kept, turns)),
+        agreements=() if author else tuple(_agreements(kept, turns)),
         has_edits=bool(edited),
         failures=tuple(
             Failure(line[draft], tuple(line[one] for one in why if one in line), *failure[2:])

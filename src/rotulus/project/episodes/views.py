@@ -16,7 +16,7 @@ class Episode:
     source: str  # conversation or commit
     at: datetime
     title: str
-    author: str = ""  # a commit's
+    author: str = ""  # a commit's; or whose conversation it was, if not this user's
     conversation: str = ""
     commits: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
@@ -79,6 +79,7 @@ def history_lines(history: History) -> list[tuple[str, list[str]]]:
     for one in history.episodes:
         commits = ", ".join(commit[:7] for commit in one.commits)
         source = f"commit {commits} by {one.author}" if one.source == "commit" else "conversation"
+        source += f" of {one.author}" if one.author and one.source != "commit" else ""
         lines = [*one.quotes, *([f'Outcome: "{one.outcome}"'] if one.outcome else [])]
         lines += [f"Committed as {commits}."] if commits and one.source != "commit" else []
         name = f" ({one.id[:8]})" if one.id else ""
