@@ -31,11 +31,13 @@ from rotulus.core.values.steps import Action, Step, Voice
 from rotulus.core.values.time import SECOND, iso
 from rotulus.facts.code.checkout import Checkout
 from rotulus.project import crystallize
+from rotulus.project.context import publish
 from rotulus.project.delivery import lookups, service
 from rotulus.project.delivery.event import COMMAND, ERROR, FILE, PROMPT, Event
 from rotulus.project.delivery.log import Log
 from rotulus.project.episodes import update as episodes
 from rotulus.project.episodes.paths import Paths
+from rotulus.project.hooks import handlers
 from rotulus.project.transcripts import discovery, ingest
 from rotulus.project.transcripts.reader import Transcript
 
@@ -116,6 +118,8 @@ def replay(clone: Path, limit: int, scratch: Path) -> tuple[list[str], Counter[s
             ingest.read(engine, OWNER, project, ended, Checkout(root), ingest.Tally())
             crystallize.recheck(engine, OWNER, project, Checkout(root))
             episodes.update(engine, OWNER, project)
+            publish.write(engine, OWNER, project)
+            handlers.at_start(str(engine.home), str(root), "codex", conversation.steps[0].conversation, "startup")
             for step, event in events(conversation.steps, root):
                 answer = answered(engine, project, event)
                 counts.update({event.moment: 1, f"{event.moment} answered": bool(answer)})

@@ -46,7 +46,8 @@ def _facts(memory: Memory, command: links.Command) -> list[Record]:
     groups = [group for phrase in (start, *phrases) if (group := terms(phrase))]
     found = [fact for fact in memory.facts_with(groups, _FACTS_COMPARED) if fact.fact.kind in _AGREEMENTS]
     quoting = [fact for fact in found if _quotes(fact.text, command)]
-    agreed = [fact for fact in found if any(set(terms(phrase)) <= set(terms(fact.text)) for phrase in phrases)]
+    rules = (fact for fact in found if fact.fact.kind is not FactKind.PITFALL)
+    agreed = [fact for fact in rules if any(set(terms(phrase)) <= set(terms(fact.text)) for phrase in phrases)]
     triggered = memory.facts_with([terms(phrase) for phrase in triggers.command_phrases(command)], _FACTS_COMPARED)
     triggered = [fact for fact in triggered if triggers.match_command(fact.fact.keywords, command)]
     return triggered + quoting + sorted(agreed, key=lambda fact: -fact.fact.salience)
@@ -109,7 +110,10 @@ def _quotes_error(line: Line, topic: topics.Topic, seen: Sequence[set[str]]) -> 
     shares = [0.0]
     for error in seen if line.role is not Role.FAILURE else ():
         shared = error & line.terms
-        if len(shared) >= max(2, 0.6 * len(error)) and sum(topic.weights.get(term, 0.0) for term in shared) >= 1.0:
+        if (
+            len(shared) >= max(3, (1.0 if line.role is Role.COMMIT else 0.75) * len(error))
+            and sum(topic.weights.get(term, 0.0) for term in shared) >= 1.0
+        ):
             shares.append(len(shared) / len(error))
     return max(shares)
 

@@ -27,6 +27,7 @@ _LESSON_MIN = 0.25
 _BY_ROLE = {Role.USER: 0.25, Role.REQUEST: 0.1, Role.OUTCOME: 0.1}
 FURTHER_QUOTES_MAX = 2  # of each episode after the first
 _SHARE_OF_BEST_MIN = 0.4
+_FOCUSED_LINES_MAX = 16
 _QUOTE_VALUE_MIN = 0.12
 
 
@@ -111,9 +112,12 @@ class Candidate:
     @property
     def is_same_work(self) -> bool:
         """Whether the task is about the very thing that the episode settled, so that all of that is told."""
+        # A long episode shares some terms with any task, so the task must have those that it is mainly about.
+        is_focused = len(self.episode.lines) <= _FOCUSED_LINES_MAX or self._task.has_subject_of(self.episode) > 0.3
         if self._file:
-            return self.affinity >= 0.85 and self.tie >= 0.9
-        return self.affinity >= 0.8 and self.lead >= max(0.4, 1.25 - self._task.total / 12)
+            return self.affinity >= (0.85 if is_focused else 1.3) and self.tie >= 0.9
+        stands_out = self.affinity >= 0.8 and self.lead >= max(0.4, 1.25 - self._task.total / 12)
+        return stands_out and (is_focused or self.lead >= 1.0)
 
 
 def tell(message: Message, memory: Memory, episodes: Iterable[Episode], task: Task, file: File | None = None) -> None:
