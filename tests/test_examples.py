@@ -47,7 +47,6 @@ NOT_RUN = {
     ("benchmarks.md", "python bench/"): "Each takes minutes, and most need a data set",
     ("peers.md", "python bench/"): "It installs the other systems, and needs a data set",
 }
-DIAGRAMS = {("architecture.md", "source -> screen"): True}
 SCENES, CHECKS = {}, {}
 
 
@@ -66,7 +65,7 @@ def entry(table, page, text):
 def to_run(page):
     for block in blocks(page):
         lines = [line for line in block.text.splitlines(keepends=True) if not entry(NOT_RUN, page, line)]
-        if lines and not entry(ELSEWHERE | DIAGRAMS, page, block.text):
+        if lines and not entry(ELSEWHERE, page, block.text):
             yield block._replace(text="".join(lines))
 
 
@@ -118,7 +117,7 @@ def test_the_examples_of(page, reader):
 
 
 def test_every_entry_is_of_an_example():
-    for page, start in (*ELSEWHERE, *DIAGRAMS, *CHECKS):
+    for page, start in (*ELSEWHERE, *CHECKS):
         assert any(block.text.startswith(start) for block in blocks(page)), (page, start)
     for page, start in NOT_RUN:
         assert any(line.startswith(start) for block in blocks(page) for line in block.text.splitlines()), (page, start)

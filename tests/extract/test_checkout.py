@@ -60,7 +60,7 @@ def test_no_git_and_no_folder(tmp_path):
         [("merge", "--no-edit", "topic")],
         [("merge", "--squash", "topic"), ("commit", "-m", "Squashed")],
         [("cherry-pick", "main..topic")],
-        [("branch", "-D", "topic")],
+        [("merge", "--squash", "topic"), ("commit", "-m", "Squashed"), ("branch", "-D", "topic")],
         [("switch", "topic")],
     ],
 )
@@ -76,3 +76,13 @@ def test_a_branch_is_unmerged_until_it_lands(repo, landing):
         repo.git(*command)
     repo.commit("Later", {"b": "3"})
     assert Checkout(repo.path).merged("topic", 0)
+
+
+def test_a_branch_that_is_deleted_without_landing_stays_unmerged(repo):
+    repo.commit("Start", {"a": "1"})
+    repo.git("switch", "-qc", "topic")
+    repo.commit("One", {"b": "1"})
+    repo.git("switch", "-q", "main")
+    repo.git("branch", "-D", "topic")
+    repo.commit("Later", {"b": "3"})
+    assert not Checkout(repo.path).merged("topic", 0)

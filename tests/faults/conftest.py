@@ -28,5 +28,6 @@ def history(repo, transcript):
 @pytest.fixture
 def learned(history, cli):
     cli.run("crystallize")
+    cli.run("review", "--accept", cli.fact("Quokka")["id"])  # it is held, as the repository does not have the name
     assert "Quokka" in cli.block()
     return cli

@@ -50,6 +50,7 @@ class Known:
     times: list[int] = field(default_factory=list)  # when it was stated
     approved: int | None = None
     verdict: str = ""
+    ended: list[int] = field(default_factory=list)  # when a fact that is now forgotten replaced it
 
 
 class Model:
@@ -65,7 +66,21 @@ class Model:
         standing = {word: one for word, one in self.known.items() if not self.is_barred(word)}
         said = [(t, word) for word, one in standing.items() for t in (*one.times, one.approved) if t and t <= at]
         latest_tool = [word for _, word in sorted(said) if word in TOOLS][-1:]
-        return {word for _, word in said if word not in TOOLS} | set(latest_tool)
+        holding = {word for _, word in said if word not in TOOLS} | set(latest_tool)
+        last_said = {word: t for t, word in sorted(said)}
+        return {word for word in holding if not any(last_said[word] < end <= at for end in standing[word].ended)}
+
+    def forget(self, word):
+        """What the fact replaced stays retired."""
+        standing = {name: one for name, one in self.known.items() if name in TOOLS and not self.is_barred(name)}
+        said = sorted((t, name) for name, one in standing.items() for t in (*one.times, one.approved) if t)
+        for name, one in standing.items():
+            last = max(t for t, which in said if which == name)
+            following = [(t, which) for t, which in said if t > last]
+            if following and following[0][1] == word:
+                one.ended.append(following[0][0])
+        self.forgotten.add(word)
+        return self.known.pop(word).id
 
     def states(self, now):
         holding = self.holding(now)
@@ -170,11 +185,10 @@ class Machine(RuleBasedStateMachine):
     def forget(self, data):
         self.tick()
         space, word = self.chosen(data)
-        id = self.models[space].known.pop(word).id
+        id = self.models[space].forget(word)
         with pytest.raises(Refused):
             corrections.forget(self.engine, PRINCIPALS["bot"], self.projects[space], id)
         assert corrections.forget(self.engine, OWNER, self.projects[space], id).facts == (id,)
-        self.models[space].forgotten.add(word)
         for _, states in self.past:
             states[space].pop(word, None)
         if not any(word in model.known for model in self.models.values()):

@@ -89,7 +89,7 @@ def test_the_sdk_s_client_uses_the_tools_over_http(server, ana):
             Client(streamable_http_client(f"{server.url}/mcp", http_client=http)) as client,
         ):
             names = {tool.name for tool in (await client.list_tools()).tools}
-            assert names == {"get_context", "query_knowledge", "remember", "flag_wrong"}
+            assert names == {"get_context", "query_knowledge", "remember", "flag_wrong", "recap", "why"}
             await client.call_tool("remember", {"text": RULE})
             return (await client.call_tool("query_knowledge", {"question": "ledger tables"})).content[0].text
 
@@ -112,14 +112,17 @@ def test_the_stdio_tools_use_the_project_s_server(server, ana, connected):
 
 
 def test_what_one_clone_learns_reaches_another_and_its_turns_stay_home(server, connected, repo, transcript, tmp_path):
-    repo.commit("Start", {"Makefile": "test:\n\tpytest\n", "scripts/seed.sh": "true\n"})
+    code = {"Makefile": "test:\n\tpytest\n", "scripts/seed.sh": "true\n"}
+    repo.commit("Start", code)
     talk = transcript().human(f"Look at the Quokka invoice. {RULE}")
     talk.human("Always run scripts/seed.sh first, because the tests need its rows.")
     assert RULE in connected.run("crystallize", "--dry-run").stdout and connected.believed() == []
     connected.run("crystallize")
     assert RULE in connected.block() and "seed.sh" in connected.block()
     assert connected.json("search", "Quokka") and not files_holding("quokka", tmp_path / "server")
-    other = Cli(Repo.create(tmp_path / "theirs").path)
+    theirs = Repo.create(tmp_path / "theirs")
+    theirs.commit("Copy the shop", code)  # a clone takes its stack and commands from its own code
+    other = Cli(theirs.path)
     for name, value in (("url", server.url), ("key", server.key("bo")), ("workspace", "shop")):
         other.run("config", "set", f"server.{name}", value, "--project", ".")
     other.run("crystallize")

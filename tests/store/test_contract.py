@@ -71,7 +71,8 @@ def busy_history(gate, space):
         writing.revise(one._replace(state=State.SUPERSEDED, successor=two.id), "replaced")
         writing.change_evidence(two.id, [said("lychee")], list(writing.records.evidence([two.id])[two.id]))
         writing.rewrite_evidence(two.id, lambda item: item._replace(quote=item.quote.replace("lychee", "…")))
-        writing.forget(three.id, {"key": "k", "gist": None})
+        writing.erase(three.id)
+        writing.add_tombstone(three.id, three.label, {"key": "k", "gist": None})
         writing.finish_run(1)
 
 
