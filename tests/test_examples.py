@@ -35,6 +35,7 @@ ELSEWHERE = {
     ("frameworks.md", "from "): "tests/frameworks/conftest.py",
     ("supermemory.md", "crawl = "): "tests/supermemory/test_published.py",
     ("compatibility.md", "from rotulus.plugins"): "tests/extract/test_plugin.py",
+    ("episodes.md", "<rotulus-context>"): "tests/episodes/test_example.py",
     ("middleware.md", "from openai"): "tests/middleware/test_middleware.py",
 }
 # Lines that no test can run, by their page and first words. The rest of their block is run.

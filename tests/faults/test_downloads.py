@@ -60,7 +60,7 @@ def history(history, transcript):
 def crystallized(runner, cli):
     ended = runner.run(cli.folder, "crystallize")
     assert (ended.code, "Traceback" in ended.output) == (0, False), ended.output
-    assert "Quokka" in cli.block()
+    assert "Always write tests first" in cli.block()
     return ended.output
 
 

@@ -28,7 +28,7 @@ SECTIONS = {
         "facts": "facts:list_facts",
         "why": "facts:why",
         "recap": "episodes:recap",
-        "context": "crystallize:show_context",
+        "context": "context:show_context",
         "diff": "diff:diff",
         "stats": "stats:stats",
         "ui": "ui:ui",

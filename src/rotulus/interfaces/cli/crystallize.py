@@ -1,4 +1,4 @@
-"""`crystallize` and `context`."""
+"""`crystallize`."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -7,23 +7,14 @@ from pathlib import Path
 import click
 
 from rotulus.core.engine import OWNER
-from rotulus.core.settings.llm import STYLES
 from rotulus.core.views import Fact
-from rotulus.interfaces.api.facts import get_context
-from rotulus.interfaces.api.target import Remote
 from rotulus.interfaces.cli import render
-from rotulus.interfaces.cli.options import Where, engine_for, json_option, open_target, print_json, where_options
+from rotulus.interfaces.cli.context import file_changes, style_option
+from rotulus.interfaces.cli.options import Where, engine_for, json_option, print_json, where_options
 from rotulus.project import crystallize as job
-from rotulus.project.context import publish
 from rotulus.project.llm_reading.reader import ModelRun, money
 
 FACTS_SHOWN_MAX = 12
-
-style_option = click.option(
-    "--style",
-    type=click.Choice(STYLES),
-    help="full adds description, architecture and layout. Default: the setting context.style, or as the block stands.",
-)
 
 
 @click.command()
@@ -64,29 +55,6 @@ def crystallize(
         click.echo("\n".join(summary(run)))
 
 
-@click.command("context")
-@click.option("--write", is_flag=True, help="Write the context files from what is known, without reading anything new.")
-@style_option
-@where_options
-@json_option
-def show_context(write: bool, style: str | None, where: Where, as_json: bool) -> None:
-    """Print the block that agents are given."""
-    with open_target(where) as target:
-        if isinstance(target, Remote):
-            if write or style:
-                raise click.UsageError("--write and --style need a project that is set up here: run `rotulus init`.")
-            block, files = get_context(target).block, []
-        else:
-            engine, project = target.engine, target.project(False)
-            overview = publish.overview_for(engine, project, style)
-            block = publish.text(engine, OWNER, project.workspace, overview=overview)
-            files = publish.write(engine, OWNER, project, style=style) if write else []
-    if as_json:
-        print_json({"block": block, "files": files})
-    else:
-        click.echo("\n".join(_files(files, dry_run=False)) if write else block)
-
-
 def summary(run: job.Run) -> list[str]:
     read = [render.count(run.commits, "commit")] if run.commits else []
     if run.transcripts_read:
@@ -104,7 +72,7 @@ def summary(run: job.Run) -> list[str]:
     if run.offers:
         said = render.count(run.offers, "preference")
         lines += ["", f"You have stated {said} in other projects too: `rotulus review` can make that personal."]
-    return [*lines, "", *_files(run.files, dry_run=run.dry_run)]
+    return [*lines, "", *file_changes(run.files, dry_run=run.dry_run)]
 
 
 def _model(run: ModelRun, *, dry_run: bool) -> list[str]:
@@ -131,14 +99,3 @@ def _facts(heading: str, sign: str, facts: Sequence[Fact]) -> list[str]:
         ended = f" ({fact.state}, {render.day(fact.valid_to)})" if fact.valid_to else ""
         lines.append(f"  {sign} {render.short(fact.id)}  {render.one_line(fact.text, 150)}{ended}")
     return lines + ([f"  and {len(facts) - FACTS_SHOWN_MAX:,} more"] if len(facts) > FACTS_SHOWN_MAX else [])
-
-
-def _files(files: Sequence[publish.FileChange], *, dry_run: bool) -> list[str]:
-    changed = [file for file in files if file.change != "unchanged"]
-    if dry_run:
-        return [*(render.diff(file.diff) for file in changed), "Dry run: nothing was written."]
-    if not changed:
-        return [
-            "The context files are up to date." if files else "No context file was written: there is nothing to add."
-        ]
-    return [f"{file.change.capitalize()} {file.path}" for file in changed]
