@@ -152,6 +152,7 @@ def test_a_damaged_file_is_restored_or_learned_anew(kept, cli, tmp_path, store_f
     assert "rename the file" in advice(cli)
     file.rename(store_folder / "old.db")
     cli.run("crystallize")
+    cli.run("review", "--accept", cli.fact("Quokka")["id"])  # a person's approval is in no transcript
     assert known(cli) == [fact for fact in kept if fact[0] != STATED]
 
 

@@ -1,6 +1,8 @@
 import http.client
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from support.rotulus import files_holding
@@ -141,6 +143,16 @@ def test_the_openapi_document_and_the_metrics_describe_the_routes(server, ana):
     metrics = server.request(ana, "GET", "/metrics").text
     assert 'rotulus_requests_total{route="GET /api/v1/facts/{id}",status="404"} 1.0' in metrics
     assert "quokka" not in metrics
+
+
+@on_sqlite
+def test_the_openapi_document_keeps_the_released_names_of_its_schemas(server, ana):
+    document = server.call(ana, "GET", "/openapi.json")
+    released = (Path(__file__).parents[1] / "surface/schemas.txt").read_text(encoding="utf-8").split()
+    assert set(released) - set(document["components"]["schemas"]) == set()
+    assert set(re.findall(r"#/components/schemas/([\w-]+)", json.dumps(document))) <= set(
+        document["components"]["schemas"]
+    )
 
 
 def test_a_time_at_the_calendar_s_end_is_refused_and_nothing_is_kept(server, ana, operator):

@@ -1,5 +1,6 @@
 """Building the HTTP application."""
 
+import json
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache
@@ -36,6 +37,14 @@ _SHAPES: errors.Shapes = {
     (prismer.MEMORY, prismer.HOOKS): prismer.failure,
     (memarium.HOST, memarium.ARCHIVES): memarium.failure,
     http.PREFIXES: http.failure,
+}
+
+# Pydantic tells two classes of one name apart by their modules. Generated clients use the names, so they must not move.
+_SCHEMA_PREFIXES = {
+    "rotulus__interfaces__api__paging__": "rotulus__doors__api__paging__",
+    "rotulus__core__audit__": "rotulus__engine__audit__",
+    "rotulus__facts__service__": "rotulus__engine__facts__",
+    "rotulus__wiki__views__": "rotulus__engine__wiki__views__",
 }
 
 
@@ -210,7 +219,10 @@ def _describe_credentials(app: FastAPI) -> None:
 
     @cache
     def described() -> dict[str, Any]:
-        document = plain()
+        text = json.dumps(plain())
+        for prefix, released in _SCHEMA_PREFIXES.items():
+            text = text.replace(prefix, released)
+        document: dict[str, Any] = json.loads(text)
         document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
         for path, methods in document["paths"].items():
             for method in methods.values():
