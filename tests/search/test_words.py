@@ -28,6 +28,21 @@ OTHERS = ["The office closes at six.", "A cat sat in a c major mood.", "Plan b i
         ("миграция", "Миграция идёт ночью."),
         ("cafe", "The Café opens late."),
         ("CAFÉ", "The cafe opens late."),
+        ("#größe_x", "The tag #größe_x is new."),
+        ("GRÖSSE", "Die Größe stimmt."),
+        ("#новый_год", "Метка #новый_год занята."),
+        ("год", "Метка #новый_год занята."),
+        ("п'ять", "Минуло п’ять днів."),
+        ("école", "Elle va à l’école."),
+        ("l'hôpital", "Un hôpital ferme."),
+        ("arte", "Storia dell'arte moderna."),
+        ("Ankara", "Yarın Ankara'da olacak."),
+        ("مدرسة", "هَذِهِ مَدْرَسَةٌ كَبِيرَةٌ"),
+        ("كِتَاب", "هذا كتاب جديد"),
+        ("שלום", "שָׁלוֹם עֲלֵיכֶם"),
+        ("ışık", "IŞIK yandı."),
+        ("KIRMIZI", "Kapı kırmızı oldu."),
+        ("lodz", "Biuro jest w Łódź."),
         ("deploying", "It was deployed twice."),
         ("retry policy", "See `buildRetryPolicy` for that."),
         ("buildRetryPolicy", "It is called build_retry_policy here."),
@@ -46,6 +61,14 @@ def test_no_query_is_an_error(memory, query):
     memory.remember("Refunds need approval.")
     hits = memory.search(" ".join(query) if isinstance(query, list) else query)
     assert all(0 <= hit.score <= 1 for hit in hits)
+
+
+@settings(max_examples=25, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.text("aß_'#+яשָ😀 ", min_size=1, max_size=12))
+def test_signs_inside_a_word_of_any_script_are_stored_and_searched(memory, word):
+    fact = memory.remember(f"The label {word} marks urgent tickets.", override=True)
+    assert fact.id in [hit.id for hit in memory.search(f"{word} urgent tickets", limit=100)]
+    memory.forget(fact.id)
 
 
 def test_all_terms_come_before_some(say, found):

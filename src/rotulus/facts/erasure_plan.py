@@ -7,7 +7,7 @@ from rotulus.core.access.transactions import ReadTransaction, record_to_json
 from rotulus.core.erase import cleaning
 from rotulus.core.text import gist, passages, sentences
 from rotulus.core.text.passages import Cleaner
-from rotulus.core.text.terms import terms
+from rotulus.core.text.terms import key_terms
 from rotulus.core.values import kinds
 from rotulus.core.values.claims import NAMED_KINDS, Evidence, Source
 from rotulus.core.values.episodes import Work
@@ -38,7 +38,7 @@ class _Wordings:
         self._is_strict = fact.fact.about is not None
         self._gists = [self._gist_of(text) for text in texts]
         self.meaning = frozenset().union(*(said.words for said in self._gists))
-        spellings = self.meaning.union(*map(terms, texts))
+        spellings = self.meaning.union(*map(key_terms, texts))
         self.words = sorted(word for word in spellings if gist.of(word).words)
         self._stems = [word[: max(len(word) - 1, 3)] for word in self.words]
 
@@ -191,7 +191,7 @@ def _in_turns(
 def _without_echoes(cleaner: Cleaner, text: str, peculiar: set[str], meaning: frozenset[str]) -> str:
     for start, end in reversed(sentences.spans(text)):
         sentence = text[start:end]
-        if passages.GAP not in sentence and peculiar.intersection(terms(sentence)):
+        if passages.GAP not in sentence and peculiar.intersection(key_terms(sentence)):
             text = text[:start] + cleaner.cut(sentence, meaning) + text[end:]
     return text
 
@@ -200,7 +200,7 @@ def _peculiar(words: Sequence[str], turns: Sequence[Record], sources: Sequence[R
     """The fact's words that were not in use before it was stated, nor in a conversation that does not state it."""
     first = {source.parent: source.position for source in sorted(sources, key=lambda source: -source.position)}
     elsewhere = (turn for turn in turns if turn.position < first.get(turn.parent, _EVERY))
-    return set(words).difference(*(terms(turn.text) for turn in elsewhere))
+    return set(words).difference(*(key_terms(turn.text) for turn in elsewhere))
 
 
 def _in_other_records(

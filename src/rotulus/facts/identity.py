@@ -4,7 +4,7 @@ from functools import cached_property
 
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text import gist, names, passages
-from rotulus.core.text.terms import terms
+from rotulus.core.text.terms import key_terms
 from rotulus.core.values.claims import NAMED_KINDS, Claim, FactKind, Source
 from rotulus.core.values.records import FACTS, Record, RecordKind, State
 from rotulus.core.values.steps import Step
@@ -27,7 +27,7 @@ def successor_keys(name: str, of: str) -> list[str]:
 
 def key(claim: Claim) -> str:
     if claim.about:
-        said = " ".join(term for term in terms(claim.object) if term not in ("a", "an", "the"))
+        said = " ".join(term for term in key_terms(claim.object) if term not in ("a", "an", "the"))
         group = f"{claim.about.group}/" if claim.about.group else ""
         return f"memory:{group}{claim.subject.casefold()}:{claim.predicate}:{said or claim.object}"
     if claim.kind is FactKind.STACK:
@@ -87,7 +87,7 @@ def existing(reading: ReadTransaction, claim: Claim, visibility: str) -> Record 
 def _sharing_words(reading: ReadTransaction, text: str, visibility: str, *, every: bool) -> list[Record]:
     """A rewording keeps most words, and so all those of at least one of a few groups: no pair need be compared."""
     said = gist.of(text)
-    words = sorted(said.words & set(terms(text)))
+    words = sorted(said.words & set(key_terms(text)))
     numbers = [word for word in words if word.isdigit()]  # a rewording keeps every one of these
     words = [word for word in words if not word.isdigit()]
     count = min(len(words), len(words) // 4 + 2)

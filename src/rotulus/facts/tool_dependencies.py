@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text import names
-from rotulus.core.text.terms import terms
+from rotulus.core.text.terms import key_terms
 from rotulus.core.values.claims import Evidence, FactKind, Stance
 from rotulus.core.values.records import BELIEVED, FACTS, RETIRED, Record, RecordKind, State
 from rotulus.core.values.steps import Voice
@@ -50,7 +50,7 @@ def _tool_given_up(
     """Evidence from other facts that the part of the project which this fact is about stopped using the tool."""
     only = FACTS._replace(states=(*BELIEVED, *RETIRED), visibility=record.label.visibility)
     for change in reading.records.mentioning(identity.GIVEN_UP + entity, only, DEPENDANTS_MAX):
-        if change.id != record.id and all(change.fact.part in terms(wording) for wording in wordings):
+        if change.id != record.id and all(change.fact.part in key_terms(wording) for wording in wordings):
             said = reading.records.evidence([change.id])[change.id].values()
             if later := [item for item in said if item.at > since]:
                 yield later[0]._replace(stance=Stance.ENDS, successor=change.fact.object, weight=1.0)

@@ -1,10 +1,11 @@
 """How a record is entered in the index. All of it is derived from the record alone."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from rotulus.core.store.digests import sha256
-from rotulus.core.text.terms import terms
+from rotulus.core.text import traits
+from rotulus.core.text.terms import key_terms, terms
 from rotulus.core.values.kinds import KINDS
 
 SPEAKER = "#"  # before a term, says that it is of the speaker's name
@@ -13,6 +14,25 @@ SEAT_BITS = 20
 FIRST_PLACE = 8  # so that the seats around a first turn are its conversation's too
 # A role is no name: "the user table" does not ask what the user said.
 _ROLES = frozenset({"user", "human", "plan", "agent", "assistant", "ai", "bot", "model", "system", "developer", "tool"})
+
+
+class Words(NamedTuple):
+    """All that the index derives from a record's words."""
+
+    terms: str  # with a space between them
+    shape: int
+    traits: int
+    length: int
+
+
+def words(record: Mapping[str, Any]) -> Words:
+    text = record["text"]
+    found = terms(text)
+    distinct = set(found)
+    held = found + other_terms(record["kind"], record["detail"])
+    if "'" in text or not text.isascii():  # erasing and merging look a record up by its key terms
+        held += [term for term in dict.fromkeys(key_terms(text)) if term not in distinct]
+    return Words(" ".join(held), traits.shape(distinct), traits.traits(text, distinct), len(found))
 
 
 def partition(workspace: int, kind: str) -> str:
@@ -44,8 +64,7 @@ def other_terms(kind: str, detail: Mapping[str, Any]) -> list[str]:
     path = detail.get("path", "").removesuffix(".md").removesuffix(".pkf")
     headings = (path, *(detail.get(name, "") for name in ("title", "description", "name")))
     names = (name for field in KINDS[kind].keyword_fields for name in detail.get(field, ()))
-    words = " ".join((*names, *headings))
-    return named + list(dict.fromkeys(terms(words)))
+    return named + list(dict.fromkeys(terms(" ".join((*names, *headings)))))
 
 
 def tags(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

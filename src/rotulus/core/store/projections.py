@@ -6,12 +6,11 @@ from typing import Any
 from rotulus.core.store import browse, codec, index_entries, memories, pages, shared_events
 from rotulus.core.store.backend import Row, Session
 from rotulus.core.store.index_entries import partition
-from rotulus.core.text import traits
-from rotulus.core.text.terms import terms
 from rotulus.core.values.errors import StoreError
 from rotulus.core.values.events import Event, EventType, Payload
 from rotulus.core.values.records import RecordKind
 
+_REINDEXED_AT_ONCE = 1000
 _OF_WORKSPACE = "workspace = ?"
 _OF_ITS_RECORDS = "{} IN (SELECT number FROM records WHERE workspace = ?)"
 # Every projection, with how its rows are tied to a workspace. `records` comes last, as the others lean on it.
@@ -47,6 +46,24 @@ def clear(session: Session, workspace: int) -> None:
     """Empty a workspace's tables. The lexical index is the caller's to clear."""
     for table, condition in _TABLES.items():
         session.run(f"DELETE FROM {table} WHERE {condition}", (workspace,))
+
+
+def reindex(session: Session) -> None:
+    """Derive every record's terms again, for a migration that changes them. The lexical index must be empty."""
+    sql = (
+        "SELECT r.number, r.workspace, b.body, b.terms, r.shape, r.traits, r.length FROM records r"
+        f" JOIN bodies b ON b.number = r.number WHERE r.number > ? ORDER BY r.number LIMIT {_REINDEXED_AT_ONCE}"
+    )
+    number = 0
+    while rows := session.rows(sql, (number,)):
+        for number, workspace, body, *stored in rows:
+            record = codec.loads(body)
+            words = index_entries.words(record)
+            if words != tuple(stored):
+                session.run("UPDATE bodies SET terms = ? WHERE number = ?", (words.terms, number))
+                changed = (words.shape, words.traits, words.length, number)
+                session.run("UPDATE records SET shape = ?, traits = ?, length = ? WHERE number = ?", changed)
+            session.index(number, partition(workspace, record["kind"]), words.terms)
 
 
 def dump(session: Session, workspace: int) -> Iterator[tuple[str, Row]]:
@@ -94,15 +111,14 @@ def _record_revised(session: Session, workspace: int, event: Event, payload: Pay
 def _put(session: Session, workspace: int, event: Event, number: int, record: dict[str, Any]) -> None:
     detail, periods = record["detail"], record["periods"]
     space, visibility, classification = record["label"]
-    found = terms(record["text"])
-    distinct, held = set(found), " ".join(found + index_entries.other_terms(record["kind"], detail))
+    words = index_entries.words(record)
     session.run(
         "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(number, workspace, record["id"], record["kind"], visibility, space, classification, record["state"]),
             *(record["key"], detail.get("slot", ""), record.get("successor", "")),
             *(record.get("parent", ""), record.get("position", 0), index_entries.seat(record)),
-            *(traits.shape(distinct), traits.traits(record["text"], distinct), len(found)),
+            *(words.shape, words.traits, words.length),
             *(*periods[-1], record["recorded_at"], event.number, int(record.get("leased", False))),
         ),
     )
@@ -117,8 +133,8 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
             for name, value in set(index_entries.tags(record["metadata"]))
         ]
         session.run_many("INSERT INTO tags VALUES (?, ?, ?, ?, ?, ?, ?)", tags)
-    session.run("INSERT INTO bodies VALUES (?, ?, ?)", (number, held, codec.dumps(record)))
-    session.index(number, partition(workspace, record["kind"]), held)
+    session.run("INSERT INTO bodies VALUES (?, ?, ?)", (number, words.terms, codec.dumps(record)))
+    session.index(number, partition(workspace, record["kind"]), words.terms)
     if links := index_entries.entities(record):
         session.run_many("INSERT INTO mentions VALUES (?, ?, ?)", [(workspace, entity, number) for entity in links])
     if record["kind"] == RecordKind.FACT:  # other records have one state, and hold from their start

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from rotulus.core.text import names
-from rotulus.core.text.terms import STOP_WORDS, terms
+from rotulus.core.text.terms import STOP_WORDS, key_terms
 
 # How much of two sentences' words must be shared for them to be merged, and for one to restate another.
 _SAME_SHARE = 0.75
@@ -117,7 +117,7 @@ def of(sentence: str) -> Gist:
 def strict(sentence: str) -> Gist:
     """With the words that say little in a rule and much of a person: "likes peanuts" is not "avoids peanuts"."""
     said, fillers = of(sentence), _vocabulary()[0] - STOP_WORDS
-    return said._replace(words=said.words | fillers.intersection(terms(sentence)))
+    return said._replace(words=said.words | fillers.intersection(key_terms(sentence)))
 
 
 def same(one: Gist, other: Gist) -> bool:
@@ -175,11 +175,11 @@ def _words(text: str) -> frozenset[str]:
 
 def _ordered_words(text: str) -> list[str]:
     fillers, synonyms = _vocabulary()
-    return [synonyms.get(term, term) for term in terms(text) if term not in fillers]
+    return [synonyms.get(term, term) for term in key_terms(text) if term not in fillers]
 
 
 @cache
 def _vocabulary() -> tuple[frozenset[str], dict[str, str]]:
-    synonyms = {term: terms(group)[0] for group in _SYNONYMS for term in terms(group)}
-    synonyms |= {terms(word)[0]: number for word, number in _NUMBER_WORDS.items()}
-    return STOP_WORDS | frozenset(terms(_FILLERS)), synonyms
+    synonyms = {term: key_terms(group)[0] for group in _SYNONYMS for term in key_terms(group)}
+    synonyms |= {key_terms(word)[0]: number for word, number in _NUMBER_WORDS.items()}
+    return STOP_WORDS | frozenset(key_terms(_FILLERS)), synonyms

@@ -6,7 +6,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from rotulus.core.text import gist, sentences
-from rotulus.core.text.terms import content_terms
+from rotulus.core.text.terms import content_key_terms
 
 GAP = "[forgotten]"  # stands where forgotten words stood
 
@@ -51,7 +51,7 @@ class Cleaner:
 
     def phrase(self, text: str) -> str:
         """For a value that may be a program's keyword, which a fact of one word must not change."""
-        return self.text(text) if len(content_terms(text)) > 1 else text
+        return self.text(text) if len(content_key_terms(text)) > 1 else text
 
     def is_in_name(self, name: str) -> bool:
         """Whether a path, file name or URL spells out a forgotten fact."""
@@ -104,7 +104,7 @@ def _stating_spans(sentence: str, words: frozenset[str], finder: Finder) -> list
         span for span, own in clauses.items() if 2 * len(own & words) > len(own) or finder(sentence[slice(*span)])
     ]
     # The subject is named once for all clauses, so it does not tell which of them is meant.
-    beyond_subject = words.difference(content_terms(sentence)[:1])
+    beyond_subject = words.difference(content_key_terms(sentence)[:1])
     partly = [span for span, own in clauses.items() if span in mostly or own & beyond_subject]
     for spans in (mostly, partly):
         left = _with_gaps(sentence, spans).replace(GAP, " ")

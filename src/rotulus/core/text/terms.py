@@ -11,7 +11,7 @@ except ImportError:  # the same stems, more slowly, for a Python that PyStemmer 
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
 
 TERM_CHARS_MAX = 64
 
@@ -21,6 +21,21 @@ _UNSPACED, _ACCENTS = f"([{_CJK}\U00020000-\U0002ffff]+)", "[\u0300-\u036f]"
 _PIECE = re.compile(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+")
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+(?:[_'][A-Za-z0-9]+)*(?:\+\+|#)?")
 _ENDINGS = ("'s", "'m", "'re", "'ve", "'ll", "'d")
+# The French, Italian and Catalan words that lose their vowel before the next word, as in "l'école" and "dell'arte".
+_ELIDED = frozenset(
+    "c d j l m n s t qu jusqu lorsqu puisqu quoiqu all coll dall dell nell sull quell quest un".split()  # noqa: SIM905
+)
+# What writers may leave out: the vowel marks of Hebrew and Arabic, the Arabic stretching stroke, the soft hyphen, and
+# the marks that choose how an emoji is drawn.
+_OPTIONAL = (
+    "[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed"
+    "\u0640\u00ad\ufe0e\ufe0f]"
+)
+# Letters that Unicode does not take apart, with what is typed in their place.
+_PLAIN_LETTERS = str.maketrans(
+    dict(zip("ıłŁøØđĐ’ʼ\u0671\u0649\u06cc\u06a9", "ilLoOdD''\u0627\u064a\u064a\u0643", strict=True))
+    | {"ß": "ss", "ẞ": "SS", "æ": "ae", "Æ": "Ae", "œ": "oe", "Œ": "Oe"}
+)
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being both but by can could did do
@@ -63,9 +78,24 @@ def terms(text: str) -> list[str]:
     return found
 
 
+def key_terms(text: str) -> list[str]:
+    """The terms from which keys and tombstones are made. Those are stored and shared, so these must never change.
+
+    They differ from `terms` only in words with an apostrophe or a letter outside ASCII. The index holds both.
+    """
+    found: list[str] = []
+    for chunk in text.split():
+        found += _chunk_key_terms(chunk) if len(chunk) <= TERM_CHARS_MAX else _chunk_key_terms.__wrapped__(chunk)
+    return found
+
+
 def content_terms(text: str) -> list[str]:
     """The terms that carry a text's meaning."""
     return [term for term in terms(text) if term not in STOP_WORDS]
+
+
+def content_key_terms(text: str) -> list[str]:
+    return [term for term in key_terms(text) if term not in STOP_WORDS]
 
 
 def telling(found: "Iterable[str]") -> list[str]:
@@ -77,16 +107,54 @@ def telling(found: "Iterable[str]") -> list[str]:
 @lru_cache(maxsize=1 << 17)
 def _chunk_terms(chunk: str) -> tuple[str, ...]:
     if chunk.isascii():
+        return tuple(term for word in _ASCII_WORD.findall(chunk) for term in _ascii_terms(word))
+    plain = _without(f"{_ACCENTS}|{_OPTIONAL}", chunk).translate(_PLAIN_LETTERS)
+    return _split(plain, lambda word: _chunk_terms(word) if word.isascii() else _other_script_terms(word))
+
+
+@lru_cache(maxsize=1 << 15)
+def _chunk_key_terms(chunk: str) -> tuple[str, ...]:
+    if chunk.isascii():
         return tuple(term for word in _ASCII_WORD.findall(chunk) for term in _word_terms(word))
-    plain = unicodedata.normalize("NFC", re.sub(_ACCENTS, "", unicodedata.normalize("NFKD", chunk))).replace("’", "'")
+    plain = _without(_ACCENTS, chunk).replace("’", "'")
+    return _split(plain, lambda word: _chunk_key_terms(word) if word.isascii() else [word.casefold()[:TERM_CHARS_MAX]])
+
+
+def _without(marks: str, text: str) -> str:
+    return unicodedata.normalize("NFC", re.sub(marks, "", unicodedata.normalize("NFKD", text)))
+
+
+def _split(text: str, terms_of_word: "Callable[[str], Iterable[str]]") -> tuple[str, ...]:
     found: list[str] = []
-    for index, run in enumerate(re.split(_UNSPACED, plain)):
+    for index, run in enumerate(re.split(_UNSPACED, text)):
         if index % 2:  # a script without spaces: each character, and each pair of neighbours
             found += [*run, *(run[i : i + 2] for i in range(len(run) - 1))]
             continue
         for word in "".join(_in_word(character) for character in run).split():
-            found += _chunk_terms(word) if word.isascii() else [word.casefold()[:TERM_CHARS_MAX]]
+            found += terms_of_word(word)
     return tuple(found)
+
+
+def _ascii_terms(word: str) -> tuple[str, ...]:
+    """An elided word is dropped: "l'ecole" is "ecole". "O'Brien" and "Ankara'da" are found whole and by their parts."""
+    if "'" not in word:
+        return _word_terms(word)
+    first, *rest = word.split("'")
+    if first.lower() in _ELIDED and rest[0][0].lower() in "aeiouyh":
+        return _word_terms("'".join(rest))
+    whole = _word_terms(word)
+    if word.lower().endswith("n't") or (len(rest) == 1 and word.lower().endswith(_ENDINGS)):
+        return whole
+    return (*whole, *(term for part in (first, *rest) if len(part) > 2 for term in _word_terms(part)))
+
+
+def _other_script_terms(word: str) -> list[str]:
+    """Like an identifier, a word that is joined by signs is found whole and by its pieces."""
+    pieces = re.findall(r"[^_'+#]+", word.casefold())
+    found = ["".join(pieces)[:TERM_CHARS_MAX]]
+    for piece in pieces if len(pieces) > 1 else ():
+        found += _chunk_terms(piece) if len(piece) > 1 else ()
+    return found
 
 
 def _in_word(character: str) -> str:

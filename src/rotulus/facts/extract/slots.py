@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from rotulus.core.text.names import lookup
-from rotulus.core.text.terms import content_terms, terms
+from rotulus.core.text.terms import content_key_terms, key_terms
 from rotulus.core.values.claims import Rivalry
 from rotulus.facts.extract.wording import CHANGE, NEGATION, REASON
 
@@ -137,7 +137,7 @@ def _manner_slot(clause: str) -> Slot | None:
     measured = re.sub(r"\d[\d.]* ?(?:(?:second|minute|hour|day|week|month)s?\b)?", "", value)
     is_amount = bool(re.match(r"(?:port )?[$€£]?\d", value))
     sort = f"amount of {_key(measured)}" if is_amount else "manner"
-    name = f"does:{_key(found['subject'])}:{' '.join(terms(verb))}:{sort}"
+    name = f"does:{_key(found['subject'])}:{' '.join(key_terms(verb))}:{sort}"
     rivalry = Rivalry.DISPUTE if is_amount else Rivalry.COEXIST
     return Slot(name, rivalry, found["subject"], verb.lower(), value, replaces=False)
 
@@ -160,4 +160,4 @@ def _value_slot(subject: str, value: str, replaces: bool) -> Slot:
 
 
 def _key(words: str) -> str:
-    return " ".join(content_terms(words))
+    return " ".join(content_key_terms(words))

@@ -2,7 +2,7 @@
 
 import re
 
-from rotulus.core.text.terms import content_terms
+from rotulus.core.text.terms import content_key_terms
 from rotulus.core.values.claims import Anchor, AnchorKind, Claim, Evidence, FactKind, Rivalry, Stance
 from rotulus.core.values.steps import Voice
 from rotulus.facts.extract import wording
@@ -127,7 +127,7 @@ def _stack_claims(said: Claim, used: Usage) -> list[Claim]:
         claims = [uses(used.new)._replace(text=said.text)]
     claims[0] = claims[0]._replace(subject=used.subject)
     if used.old and used.part:
-        claims[0] = claims[0]._replace(gives_up=used.old, part="".join(content_terms(used.part)[-1:]))
+        claims[0] = claims[0]._replace(gives_up=used.old, part="".join(content_key_terms(used.part)[-1:]))
     elif not used.old and (versioned := version_slot(said.text)):
         claims[0] = claims[0]._replace(slot=versioned.name, rivalry=versioned.rivalry)
     if used.old and not used.part:

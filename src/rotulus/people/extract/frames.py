@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from rotulus.core.text.terms import content_terms
+from rotulus.core.text.terms import content_key_terms
 from rotulus.core.values.claims import Stance
 from rotulus.core.values.people import Aspect
 from rotulus.people.extract import grammar
@@ -45,7 +45,7 @@ _SPOKEN_OF = re.compile(
 _LONG_AGO = re.compile(r"\b(?:when they were|as a (?:kid|child|teen)|for (?:an?|\w+) (?:year|month|semester|while))")
 _FREQUENCY = re.compile(r"\b(?:every|each|twice|once|on \w+days|daily|weekly|because|for|since|when)\b.*")
 _NOT_MEANT = frozenset(
-    content_terms("not no never cannot longer anymore mode theme seats answers responses replies units")
+    content_key_terms("not no never cannot longer anymore mode theme seats answers responses replies units")
 )
 _TRIM = frozenset({"a", "an", "the", "their", "new", "old", "pro", "max", "air", "ultra", "plus", "mini"})
 
@@ -57,7 +57,7 @@ def core(predicate: str) -> str:
 
 def gist(words: str) -> str:
     """What two statements share if one is about just what the other is."""
-    return " ".join(sorted(set(content_terms(_FREQUENCY.sub("", words))) - _NOT_MEANT))
+    return " ".join(sorted(set(content_key_terms(_FREQUENCY.sub("", words))) - _NOT_MEANT))
 
 
 def is_unclear(words: str) -> bool:

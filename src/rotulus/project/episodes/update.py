@@ -19,7 +19,7 @@ from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.project.exclusions import Exclusions
 
-VERSION = 1  # episodes that another version derived are all made again
+VERSION = 2  # episodes that another version derived are all made again
 _STATE = "episodes"
 _WRITTEN_AT_ONCE = 500
 

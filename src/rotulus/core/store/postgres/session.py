@@ -74,8 +74,7 @@ class PostgresSession:
             self._index_width(width)
         self.run_many(
             "INSERT INTO vectors (record, workspace, model, vector, embedding) VALUES (?, ?, ?, ?, ?::text::halfvec)"
-            " ON CONFLICT (record) DO UPDATE"
-            " SET model = excluded.model, vector = excluded.vector, embedding = excluded.embedding",
+            " ON CONFLICT (record, model) DO UPDATE SET vector = excluded.vector, embedding = excluded.embedding",
             [(number, workspace, model, vector, _literal(vector)) for number, vector in vectors.items()],
         )
 

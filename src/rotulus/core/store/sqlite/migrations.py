@@ -122,7 +122,22 @@ CREATE INDEX replies_by_workspace ON replies (workspace);
 CREATE INDEX replies_by_time ON replies (at);
 """
 
-STEPS = (_M001_INITIAL,)
+# Any term is now one token, and a record has a vector of each model while the store changes from one to another.
+_M002_TERMS_AND_VECTORS = """
+DROP TABLE lexical;
+CREATE VIRTUAL TABLE lexical USING fts5 (
+    terms, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '+#_'''");
+ALTER TABLE vectors RENAME TO old_vectors;
+CREATE TABLE vectors (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, record INTEGER NOT NULL, workspace INTEGER NOT NULL,
+    model TEXT NOT NULL, vector BLOB NOT NULL, UNIQUE (record, model));
+INSERT INTO vectors SELECT * FROM old_vectors;
+DROP TABLE old_vectors;
+CREATE INDEX vectors_by_model ON vectors (workspace, model, number);
+"""
+
+STEPS = (_M001_INITIAL, _M002_TERMS_AND_VECTORS)
+_REINDEXING = (_M002_TERMS_AND_VECTORS,)  # these leave the lexical index empty
 
 
 def version(connection: sqlite3.Connection, path: str, steps: Sequence[str]) -> int:
@@ -151,8 +166,17 @@ def migrate(connection: sqlite3.Connection, path: str, steps: Sequence[str]) -> 
                 return
             for statement in steps[done].split(";\n"):
                 connection.execute(statement)
+            if steps[done] in _REINDEXING:
+                _reindex(connection)
             connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {done + 1}")
+
+
+def _reindex(connection: sqlite3.Connection) -> None:
+    from rotulus.core.store import projections
+    from rotulus.core.store.sqlite.session import SqliteSession
+
+    projections.reindex(SqliteSession(connection, {}))
 
 
 def lacking(connection: sqlite3.Connection, steps: Sequence[str]) -> list[str]:
