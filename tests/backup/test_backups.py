@@ -106,15 +106,15 @@ def test_forgetting_outlasts_a_restore_of_an_older_backup(cli, kept, store_folde
 def test_what_is_forgotten_during_a_restore_stays_forgotten(cli, kept, monkeypatch):
     fact = cli.json("remember", SECRET)["id"]
     cli.run("backup", kept)
-    carry_over, waiting = erasures.carry_over, [fact]
+    repeat_erasures, waiting = erasures.repeat_erasures, [fact]
 
     def and_then_forget(*stores):
-        carry_over(*stores)
+        repeat_erasures(*stores)
         with Memory.open(project=cli.folder) as memory:
             while waiting:
                 memory.forget(waiting.pop())
 
-    monkeypatch.setattr(erasures, "carry_over", and_then_forget)
+    monkeypatch.setattr(erasures, "repeat_erasures", and_then_forget)
     cli.run("restore", kept, "--yes")
     assert cli.believed() == []
 

@@ -7,7 +7,7 @@ from rotulus.core.values.steps import Voice
 from rotulus.core.values.time import parse_instant
 from rotulus.facts.extract import statement
 from rotulus.facts.reconcile import Reconciler
-from rotulus.project.crystallize import RULES_BOOKMARK
+from rotulus.project.crystallize import RULES_STATE_KEY
 
 SCORED = "The importer skips blank rows."
 PINNED = "The exporter writes two headers."
@@ -35,7 +35,7 @@ def test_a_scored_fact_becomes_a_candidate_and_leaves_a_committed_block(cli, rep
                 said = Evidence(Source.TURN, text, text, parse_instant("2025-06-01T09:00:00Z"), voice, weight, "c")
                 reconciler.absorb(statement(text, said)[0])
             reconciler.settle()
-            writing.put_local_state({RULES_BOOKMARK: None})
+            writing.put_local_state({RULES_STATE_KEY: None})
     cli.run("review", "--pin", cli.fact(PINNED)["id"])
     agents = repo.path / "AGENTS.md"
     if SCORED not in agents.read_text():

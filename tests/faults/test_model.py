@@ -209,7 +209,7 @@ class Machine(RuleBasedStateMachine):
         files.export(self.engine, OWNER, self.projects[space], path, personal=True)
         with Engine.open(path.with_suffix(""), clock=lambda: self.now, database="") as other:
             project = projects.named(other, OWNER, space, create=True)
-            assert files.take_in(other, OWNER, project, path, files.check(other, path)).refused == ()
+            assert files.import_file(other, OWNER, project, path, files.check(other, path)).refused == ()
             found, _ = facts.list_facts(other, OWNER, project.workspace, every_state=True, limit=99)
         assert {word_of(fact.text): fact.state for fact in found} == self.models[space].states(self.now)
 
@@ -218,7 +218,7 @@ class Machine(RuleBasedStateMachine):
     def an_old_export_changes_nothing(self, data):
         self.tick()
         space, path = self.exports[data.draw(st.integers(0, len(self.exports) - 1))]
-        files.take_in(self.engine, OWNER, self.projects[space], path, files.check(self.engine, path))
+        files.import_file(self.engine, OWNER, self.projects[space], path, files.check(self.engine, path))
 
     @precondition(has_facts)
     @rule(name=names, data=st.data())

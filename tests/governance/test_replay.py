@@ -78,7 +78,7 @@ def test_a_replay_equals_the_live_projections(store, database, tmp_path):
                 if op in ("export", "import"):
                     source, target = (here, other) if op == "export" else (other, here)
                     files.export(store.engine, OWNER, source, tmp_path / "events", personal=n > 0)
-                    files.take_in(store.engine, OWNER, target, tmp_path / "events", 0)
+                    files.import_file(store.engine, OWNER, target, tmp_path / "events", 0)
                     continue
                 if op == "retrieve":
                     archive = archives[-1 - back % len(archives)]

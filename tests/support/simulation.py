@@ -68,7 +68,7 @@ class Device:
             return sorted(reading.records.all(only), key=lambda record: (record.key.partition("#")[0], record.text))
 
     def lines(self):
-        self.exchange.state()
+        self.exchange.record_changes()
         return [line for batch in self.exchange.batches(0, echo=True) for line in batch.lines]
 
     def take(self, lines):

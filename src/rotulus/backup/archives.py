@@ -66,8 +66,8 @@ def prepare(call: Call, request: Wanted) -> Reply:
     left_out = Counter(denial.status for denial in refused.values())
     if len(refused) == len(chosen):
         raise InvalidInput("No record may go into this archive.", hint="Choose another space or scope.")
-    exchange.state()
-    with bundles.drafting(engine.home / bundles.FOLDER, engine.clock()) as draft:
+    exchange.record_changes()
+    with bundles.new_bundle(engine.home / bundles.FOLDER, engine.clock()) as draft:
         for record in (record for record in chosen if record.id not in refused):
             # This records the use of a one-shot declassification, before the bundle is published.
             if pairs := exchange.of_record(record.id):

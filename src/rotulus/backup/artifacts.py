@@ -123,7 +123,7 @@ def accept(call: Call, request: Offered) -> Reply:
         only = entry_operations.narrowed(call, asked, [Form.FACT], [State.ACTIVE, State.QUARANTINED], [read.id])
         for held in reading.records.window(only, 1, newest=True):
             if held.entry.body == request.document:
-                return {"fact_id": held.id, "fact": entry_operations.viewed(reading, [held])[0]}
+                return {"fact_id": held.id, "fact": entry_operations.to_views(reading, [held])[0]}
     return entry_operations.write_fact(call, asked)
 
 

@@ -93,7 +93,7 @@ def add_snapshot(draft: bundles.Draft, snapshot: str) -> None:
 
 
 def _written(engine: Engine, principal: Principal, parent: Path) -> Fields:
-    with bundles.drafting(parent, engine.clock()) as draft:
+    with bundles.new_bundle(parent, engine.clock()) as draft:
         snapshot = str(draft.folder / "snapshot")
         with closing(Gate(SqliteBackend(snapshot, keys=lambda: [engine.key], is_held=True), engine.clock)) as copy:
             engine.gate.copy_to(principal, copy, lambda rows: engine.progress("Copying", rows, 0))

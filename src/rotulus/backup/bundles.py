@@ -87,7 +87,7 @@ class Draft:
 
 
 @contextmanager
-def drafting(parent: Path, at: Instant) -> Iterator[Draft]:
+def new_bundle(parent: Path, at: Instant) -> Iterator[Draft]:
     """It gets its name when the block ends, so a bundle that has one is whole."""
     bundle_id = new_id(at)
     try:

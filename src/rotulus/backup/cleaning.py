@@ -65,9 +65,9 @@ def _clean_backup(engine: Engine, path: Path, about: Fields) -> None:
         with open(snapshot, "wb") as file:
             file.writelines(package.payload for package in bundles.packages(vault, about))
         with closing(Gate(SqliteBackend(snapshot, keys=lambda: [key], is_held=True), engine.clock)) as backup:
-            before = engine.gate.events_beyond(OWNER, backup)  # it refuses a backup of another store
-            erasures.carry_over(engine.gate, backup)
-            added = before - engine.gate.events_beyond(OWNER, backup)
+            before = engine.gate.events_missing_from(OWNER, backup)  # it refuses a backup of another store
+            erasures.repeat_erasures(engine.gate, backup)
+            added = before - engine.gate.events_missing_from(OWNER, backup)
         about = about | {"added_events": about.get("added_events", 0) + max(added, 0)}
         _replace(path, about, lambda draft: backups.add_snapshot(draft, snapshot))
 
@@ -92,7 +92,7 @@ def _clean_archive(engine: Engine, path: Path, about: Fields) -> None:
     if not stale:
         return
     exchange = archives.exchange_for(engine, workspace, about["scope"], about["topic_class"])
-    exchange.state()
+    exchange.record_changes()
 
     def fill(draft: Draft) -> None:
         for ordinal, fields in described.items():

@@ -23,7 +23,7 @@ from rotulus.sync.merge import parts
 _BINDING = (egress.CONSUMED, policy.WITHDRAWN)  # decisions that take a right away
 
 
-def carry_over(live: Gate, backup: Gate) -> None:
+def repeat_erasures(live: Gate, backup: Gate) -> None:
     """A workspace that is newer than the backup is made there too, empty, so that each keeps its number."""
     known = {workspace.id: workspace for workspace in backup.every_workspace(OWNER)}
     for workspace in live.every_workspace(OWNER):
@@ -52,7 +52,7 @@ def _in_workspace(live: Gate, workspace: Workspace, backup: Gate, older: Workspa
                 _erase_again(now, then, reconciler, events, held[record_id])
         _end_again(now, then)
         _add_tombstones(now, then, reconciler)
-        reconciler.settle_wholly()
+        reconciler.settle_until_stable()
         binding = {decision.id for decision in entries.decisions(then, _BINDING)}
         for decision in entries.decisions(now, _BINDING):
             if decision.id not in binding:
@@ -70,7 +70,7 @@ def _erase_again(
     if old and touched and is_whole:
         _erase_or_replace(now, then, old, Fate(stored[-1]["fate"]))
         if old.kind is RecordKind.FACT:
-            reconciler.touch_around(old)
+            reconciler.touch_related(old)
     elif old and touched:
         _erase_quotes(then, record_id, touched)
     # A later backup may have the events that this one lacks.
@@ -118,10 +118,10 @@ def _add_tombstones(now: ReadTransaction, then: WriteTransaction, reconciler: Re
         if is_forgotten and not now.records.get(record.id):
             eraser.erase_in(then, record, Erasure(Cause.REPEATED))
             then.erase(record.id)
-            reconciler.touch_around(record)
+            reconciler.touch_related(record)
     # The backup may hold the words in records that the store had let expire before it forgot them.
     plan = erasure_plan.for_tombstones(then, forgotten.stated_words)
     turns = {id: text for id, text in plan.turns.items() if not now.records.get(id)}
-    erasure.take_out(
+    erasure.remove_words(
         then, plan._replace(turns=turns, others=[one for one in plan.others if not now.records.get(one.id)])
     )

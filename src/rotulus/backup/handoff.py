@@ -134,7 +134,7 @@ def _taken_in(call: Call, package: Package) -> tuple[str | None, Fields]:
         spaces.terms(call.engine, call.workspace.name).policies,
         archives.exchange_for(call.engine, call.workspace, PRIVATE, ""),
     )
-    sender = team.oneself(call.engine, call.workspace.name)
+    sender = team.owner_as_sender(call.engine, call.workspace.name)
     intake = exchange.receive(lines, sender._replace(sealed=frozenset(s for s in Space if policies[s].sealed)))
     if intake.refused:
         return None, _failed("denied", intake.refused[0].code, intake.refused[0].message)

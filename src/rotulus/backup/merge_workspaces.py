@@ -38,7 +38,7 @@ def move(engine: Engine, principal: Principal, source: Workspace, name: str) -> 
                 f"Both have a document {taken[0].document.ref!r}.", hint=f"{_KEPT} Rename or delete one."
             )
     leaving, arriving = Exchange(engine, source, _WAY), Exchange(engine, target, _WAY)
-    leaving.state()
+    leaving.record_changes()
     for batch in leaving.batches(0, echo=True):
         arriving.receive(batch.lines, Sender(OWNER, frozenset(Space)))
     with engine.gate.read(OWNER, source) as store:

@@ -57,11 +57,11 @@ class Restore:
             if live and live.gate.every_workspace(OWNER):
                 try:
                     # Erasures that were repeated in the backup have lengthened its ledger.
-                    if undone := live.gate.events_beyond(OWNER, backup) + self._about.get("added_events", 0):
+                    if undone := live.gate.events_missing_from(OWNER, backup) + self._about.get("added_events", 0):
                         agree(self._created, undone)
                     return self._into(live, backup, undone, None)
                 except (StoreError, *_OF_BAD_ROWS) as error:
-                    if database_url() or _is_passing(error) or _is_whole(live):
+                    if database_url() or _is_temporary(error) or _is_whole(live):
                         raise
                 live.close()  # too damaged to say what it has forgotten, or to be written
                 backup.close()
@@ -158,7 +158,7 @@ class Restore:
             if live.replace_with(
                 OWNER,
                 backup,
-                lambda: erasures.carry_over(live, backup),
+                lambda: erasures.repeat_erasures(live, backup),
                 lambda rows: self._progress("Restoring", rows, 0),
             ):
                 return
@@ -183,7 +183,7 @@ class Restore:
             raise StoreError(f"{self._home} cannot be written: {error.strerror}.", hint=hint) from error
 
 
-def _is_passing(error: Exception) -> bool:
+def _is_temporary(error: Exception) -> bool:
     """A store that is only locked, or on a full disk, is not damaged."""
     return isinstance(error, StoreError) and is_transient(error)
 
@@ -192,7 +192,7 @@ def _is_whole(live: Engine) -> bool:
     try:
         return not live.gate.verify(OWNER).ledger_faults
     except (StoreError, *_OF_BAD_ROWS) as error:
-        return _is_passing(error)
+        return _is_temporary(error)
 
 
 def _newest_at(place: str) -> locations.Location:

@@ -78,7 +78,7 @@ class Authenticator:
             return self._gate.notes.use_upload(token)
         if self.issuer and not token.startswith((KEY_PREFIX, CAPABILITY_PREFIX)):
             named = self.issuer.principal(token)
-            return self._gate.retrying(lambda: self._credentials.vouched_for(named))
+            return self._gate.retrying(lambda: self._credentials.for_oauth_subject(named))
         return self._gate.retrying(lambda: self._credentials.principal(token, renewing=renewing))
 
 

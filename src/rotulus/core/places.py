@@ -75,7 +75,7 @@ def operation(root: Path) -> str:
     return next((name for sign, name in _OPERATIONS.items() if own and os.path.exists(own / sign)), "")
 
 
-def is_nested_apart(folder: Path, root: Path) -> bool:
+def is_in_nested_repository(folder: Path, root: Path) -> bool:
     """Whether a folder below the root is in another repository, which is neither a submodule nor a work tree of it."""
     for inner in (folder, *folder.parents):
         if inner == root:

@@ -47,7 +47,7 @@ def in_folder(engine: Engine, principal: Principal, folder: Path, *, create: boo
         same = None
     workspace, title = known[same] if same else None, _title(location.main_root)
     if create and place != same:
-        workspace = engine.gate.settle_in(principal, _with_marks_of(place, same), workspace, title)
+        workspace = engine.gate.link_folder(principal, _with_marks_of(place, same), workspace, title)
         if not same and any(other.root == place.root for other in known):
             _note(engine, principal, workspace, REPLACED_ANOTHER, "1")
         note_main_tip(engine, principal, Project(workspace, location.root))

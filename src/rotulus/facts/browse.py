@@ -91,7 +91,7 @@ def list_records(
         return list(map(row, reading.browsing.latest(_filter(wanted), limit, offset, wanted.fact_kind)))
 
 
-def found(
+def search_records(
     engine: Engine,
     principal: Principal,
     workspace: Workspace,

@@ -22,7 +22,7 @@ from rotulus.facts import service as facts
 from rotulus.facts.erasure_plan import Plan
 from rotulus.facts.reconcile import Reconciler
 
-_UNFINISHED = "forgetting:"  # a bookmark, from a fact's erasure until the files are rid of it too
+_UNFINISHED = "forgetting:"  # local state that lasts from a fact's erasure until the files are purged too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +78,7 @@ def reach(engine: Engine, principal: Principal, project: Project, fact_id: str) 
         removed -= {passage + "." for passage in removed}  # the same words, once as a clause and once as a sentence
         whole = [one.text for one in own_turn or [record] if one.kind is not RecordKind.FACT]
         return Reach(
-            facts=tuple(facts.viewed(reading, going)),
+            facts=tuple(facts.to_views(reading, going)),
             passages=(*whole, *sorted(passage for passage in removed if passage not in "".join(whole))),
             turns=len({turn.id for turn in own_turn}.union(*(plan.turns for plan in plans))),
             others=others,
@@ -110,14 +110,14 @@ def forget(
     with engine.gate.read(principal, project.workspace) as reading:
         begun = _unfinished(reading, fact_id)
     done = eraser.Erasure(approval=approval, implied=implied)
-    bookmark, ids, turns = begun or _begin(engine, principal, project, fact_id, done)
+    state_key, ids, turns = begun or _begin(engine, principal, project, fact_id, done)
     try:
         extensions.facts_changed(engine, principal, project, everywhere=True)
         extensions.sources_erased(engine, principal, project)
     finally:
         purged = eraser.purge(engine, may_wait=bool(database_url()))  # on PostgreSQL, a purge holds up readers too
     with engine.gate.write(principal, project.workspace) as writing:
-        writing.put_local_state({bookmark: None})
+        writing.put_local_state({state_key: None})
     unreached = dict.fromkeys([*done.unreached, *eraser.beyond_reach(engine, principal, project.workspace)])
     return Forgotten(facts=tuple(ids), turns=turns, purged=purged, unreached=tuple(unreached))
 
@@ -147,9 +147,9 @@ def _unfinished(reading: ReadTransaction, fact_id: str) -> tuple[str, list[str],
     except NotFound:
         prefix = fact_id.strip().lower()
         is_id = len(prefix) >= facts.ID_PREFIX_CHARS_MIN and prefix.isascii() and prefix.isalnum()
-        for bookmark, noted in reading.local_state(_UNFINISHED + prefix).items() if is_id else ():
+        for state_key, noted in reading.local_state(_UNFINISHED + prefix).items() if is_id else ():
             ids, turns = json.loads(noted)
-            return bookmark, ids, turns
+            return state_key, ids, turns
         raise
     return None
 
@@ -166,6 +166,6 @@ def _rule(
             reconciler = Reconciler(writing)
             reconciler.touch(record.with_fact(verdict=Verdict(ruling, writing.now, principal.actor, note)))
             reconciler.settle()
-        [fact] = facts.viewed(writing, [facts.find(writing, record.id)])
+        [fact] = facts.to_views(writing, [facts.find(writing, record.id)])
     extensions.facts_changed(engine, principal, project, everywhere=True)
     return fact

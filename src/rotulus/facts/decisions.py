@@ -66,7 +66,7 @@ def undo(engine: Engine, principal: Principal, project: Project, receipt: str) -
         reconciler = Reconciler(writing)
         for mark in filter(None, marks):
             _undo_one(writing, reconciler, facts.find(writing, mark[1]), int(mark[2]), int(mark[3]))
-        reconciler.settle_wholly()
+        reconciler.settle_until_stable()
     extensions.facts_changed(engine, principal, project, everywhere=True)
 
 
@@ -77,13 +77,13 @@ def _undo_one(writing: WriteTransaction, reconciler: Reconciler, record: Record,
         raise Conflict("That cannot be undone: the fact has been decided again since.", hint="Open it and decide anew.")
     if _is_a_shared_merge(writing, record):
         raise Conflict("This merge has been synced, and stands.", hint="State the fact anew, in other words.")
-    reconciler.touch_around(record)
+    reconciler.touch_related(record)
     if not before:
         eraser.erase_in(writing, record, eraser.Erasure(eraser.Cause.UNDONE))
         return
     said = (event for event in writing.records.events(record.id) if event.type == EventType.EVIDENCE_ADDED)
     writing.change_evidence(record.id, [], [event.id for event in said if event.at == made[0].at])
-    reconciler.touch_around(writing.revise(versions[before - 1].record, "a person took their decision back"))
+    reconciler.touch_related(writing.revise(versions[before - 1].record, "a person took their decision back"))
 
 
 def _is_a_shared_merge(writing: WriteTransaction, record: Record) -> bool:

@@ -30,7 +30,7 @@ _SHORTENED = "part of it was forgotten"
 def fact_dependants(writing: WriteTransaction, fact: Record, erasure: Erasure, is_approved: bool) -> Iterator[None]:
     """Its restatements and inferences go, its words leave all other records, and each fact leaves a tombstone."""
     if erasure.cause is Cause.REPEATED:
-        plan = erasure_plan.for_fact(erasure.sight or writing, fact, alone=True)._replace(facts=[fact])
+        plan = erasure_plan.for_fact(erasure.visible or writing, fact, alone=True)._replace(facts=[fact])
     else:
         plan = _permitted(writing, fact, is_approved)
     erasure.reworded_turns.update(plan.turns)
@@ -48,7 +48,7 @@ def fact_dependants(writing: WriteTransaction, fact: Record, erasure: Erasure, i
         for record in plan.facts:
             digests = tombstones.of_fact(record, writing.digest_key())
             writing.add_tombstone(record.id, record.label, digests | {"holders": holders[record.id]})
-    take_out(writing, plan)
+    remove_words(writing, plan)
 
 
 @contextmanager
@@ -108,7 +108,7 @@ def quoting_facts(reading: ReadTransaction, plan: Plan) -> list[Record]:
     ]
 
 
-def take_out(writing: WriteTransaction, plan: Plan) -> None:
+def remove_words(writing: WriteTransaction, plan: Plan) -> None:
     """Take the facts' words out of all other records, and judge again what the facts bore on."""
     cleaner, cleared = plan.cleaner, writing.cleared()
     for turn_id, text in plan.turns.items():
@@ -129,8 +129,8 @@ def take_out(writing: WriteTransaction, plan: Plan) -> None:
         if record.successor in gone_ids:
             reconciler.touch(record)
     for record in (*plan.facts, *(record for record, _ in plan.shortened)):
-        reconciler.touch_around(record)
-    reconciler.settle_wholly()
+        reconciler.touch_related(record)
+    reconciler.settle_until_stable()
 
 
 def without(text: str, gone: Iterable[str]) -> str:

@@ -181,7 +181,7 @@ def _in_turns(
         left[turn.id] = cleaner.text(passages.replaced(turn.text, quotes) if is_source else turn.text)
         if is_source or cleaner.states(turn.text):
             sources.append(turn)
-    peculiar = _peculiar(wordings.words, turns, sources)
+    peculiar = _distinctive_words(wordings.words, turns, sources)
     for turn in turns:
         if any(turn.parent == one.parent and 0 <= turn.position - one.position <= _ECHO_TURNS for one in sources):
             left[turn.id] = _without_echoes(cleaner, left[turn.id], peculiar, wordings.meaning)
@@ -196,7 +196,7 @@ def _without_echoes(cleaner: Cleaner, text: str, peculiar: set[str], meaning: fr
     return text
 
 
-def _peculiar(words: Sequence[str], turns: Sequence[Record], sources: Sequence[Record]) -> set[str]:
+def _distinctive_words(words: Sequence[str], turns: Sequence[Record], sources: Sequence[Record]) -> set[str]:
     """The fact's words that were not in use before it was stated, nor in a conversation that does not state it."""
     first = {source.parent: source.position for source in sorted(sources, key=lambda source: -source.position)}
     elsewhere = (turn for turn in turns if turn.position < first.get(turn.parent, _EVERY))

@@ -93,7 +93,7 @@ def decline(engine: Engine, principal: Principal, project: Project, fact_id: str
     """Do not offer it again, here or in the other projects."""
     record = _mark_answered(engine, principal, project, fact_id)
     with engine.gate.read(principal, project.workspace) as reading:
-        return facts.viewed(reading, [record])[0]
+        return facts.to_views(reading, [record])[0]
 
 
 def _mark_answered(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Record:

@@ -31,7 +31,7 @@ from rotulus.facts.trust import Case, judge
 EVIDENCE_PER_FACT_MAX = 50
 # A fact is weighed against this many earlier facts of its slot, and as many later ones.
 RIVALS_MAX = 12
-CODE_BOOKMARK = "code"  # set once this store has read the code of a clone of its own
+CODE_STATE_KEY = "code"  # set once this store has read the code of a clone of its own
 _ROUNDS_MAX = 6
 _FOR_EVER = 1 << 62
 
@@ -43,7 +43,7 @@ class Reconciler:
         """New facts have this visibility, unless they are personal."""
         self._writing, self._label = writing, PROJECT._replace(visibility=visibility)
         self._records = writing.records
-        self._bar = identity.Blocklist(writing)
+        self._blocklist = identity.Blocklist(writing)
         self._touched: dict[str, Record] = {}
         self._added: dict[str, Record] = {}
         self._former: list[Record] = []
@@ -53,7 +53,7 @@ class Reconciler:
     ) -> str | None:
         """The id of the fact that the claim states, or None if that was rejected or forgotten."""
         claim = screen.claim(claim)
-        if not claim.text or not claim.evidence or (not despite_bar and self._bar.against(claim)):
+        if not claim.text or not claim.evidence or (not despite_bar and self._blocklist.against(claim)):
             return None
         evidence = (
             item._replace(successor="", quote=identity.GAP) if self._names_forgotten(item) else item
@@ -93,7 +93,7 @@ class Reconciler:
         """Mark this version of a fact to be judged and written by `settle`."""
         self._touched[record.id] = record
 
-    def touch_around(self, record: Record) -> None:
+    def touch_related(self, record: Record) -> None:
         """Mark this fact, if it still exists, and every fact that it affected, to be judged again."""
         self._former.append(record)
 
@@ -102,9 +102,9 @@ class Reconciler:
         record, reason = self._judged(record, evidence)
         record = self._writing.add(record, evidence, reason)
         if record.fact.slot or record.fact.entities or record.fact.kind is FactKind.STACK:
-            self.touch_around(record)
+            self.touch_related(record)
 
-    def settle_wholly(self) -> None:
+    def settle_until_stable(self) -> None:
         """Settle repeatedly until nothing changes, so that the outcome does not depend on the order."""
         for _ in range(_ROUNDS_MAX):
             self._former = self.settle()
@@ -151,7 +151,7 @@ class Reconciler:
                 break
             found = kept
         if any(item.source is Source.DIRECT and item.at == self._writing.now for item in claim.evidence):
-            at = self.after_all_said(claim.slot, label.visibility, found)
+            at = self.time_after_evidence(claim.slot, label.visibility, found)
             claim = claim._replace(evidence=tuple(item._replace(at=at) for item in claim.evidence))
         if found is None:
             return self._add_new(claim, label, metadata)
@@ -181,7 +181,7 @@ class Reconciler:
         return record.id
 
     def _names_forgotten(self, item: Evidence) -> bool:
-        return bool(item.successor) and self._bar.forgot_stack(item.successor)
+        return bool(item.successor) and self._blocklist.forgot_stack(item.successor)
 
     def _detail(self, claim: Claim) -> FactDetail:
         return FactDetail(
@@ -257,7 +257,7 @@ class Reconciler:
 
     @cached_property
     def _has_own_code(self) -> bool:
-        return CODE_BOOKMARK in self._writing.local_state(CODE_BOOKMARK)
+        return CODE_STATE_KEY in self._writing.local_state(CODE_STATE_KEY)
 
     def _counted(self, evidence: Iterable[Evidence]) -> list[Evidence]:
         """A clone goes by its own code and history. A teammate's may be on a branch that never reaches it."""
@@ -305,7 +305,7 @@ class Reconciler:
         has_ended = has_ended or any(item.stance is Stance.ENDS for item in said)
         return tool_dependencies.dependants(self._writing, record, has_ended=has_ended)
 
-    def after_all_said(self, slot: str, visibility: str, fact: Record | None) -> Instant:
+    def time_after_evidence(self, slot: str, visibility: str, fact: Record | None) -> Instant:
         """A time for a person's statement that is later than all related evidence, even if another clock ran ahead."""
         rivals = self._records.in_slot(slot, visibility, _FOR_EVER, RIVALS_MAX) if slot else []
         known = [*rivals, *filter(None, [fact])]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from rotulus.core import extensions, views
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, ranks
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, fact_groups
 from rotulus.core.engine import Engine
 from rotulus.core.text import gist, triggers
 from rotulus.core.values.claims import NAMED_KINDS, Claim, Evidence, FactKind, Rivalry, Source, Stance
@@ -61,7 +61,7 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
         held = _held(reading, standing)
         offered = [
             Item(**vars(fact), question="personal", reason="you have said this in other projects too", projects=names)
-            for fact, (_, names) in zip(facts.viewed(reading, [o.record for o in offers]), offers, strict=True)
+            for fact, (_, names) in zip(facts.to_views(reading, [o.record for o in offers]), offers, strict=True)
         ]
     disputes = sum(item.question == "dispute" for item in items)
     return [*items[:disputes], *offered, *held, *items[disputes:]]
@@ -74,7 +74,7 @@ def held_back(engine: Engine, principal: Principal, workspace: Workspace) -> lis
 
 
 def _held(reading: ReadTransaction, standing: Mapping[str, list[Record]]) -> list[Item]:
-    found = filter(publishing.awaits_approval, reading.records.mentioning(ranks.HELD, FACTS, HELD_SHOWN_MAX))
+    found = filter(publishing.awaits_approval, reading.records.mentioning(fact_groups.HELD, FACTS, HELD_SHOWN_MAX))
     return [
         replace(
             _item(reading, record, standing), question="publish", reason=f"not shared, as {publishing.reason(record)}"
@@ -83,7 +83,7 @@ def _held(reading: ReadTransaction, standing: Mapping[str, list[Record]]) -> lis
     ]
 
 
-def some(
+def list_page(
     engine: Engine, principal: Principal, workspace: Workspace, state: State, limit: int, offset: int = 0
 ) -> list[Item]:
     """One page of the queue for one state, at a fixed cost: the most promising recent facts, then the rest by date."""
@@ -161,7 +161,7 @@ class _Decision:
     def approve(self, record: Record) -> None:
         writing = self.writing
         record = next(iter(anchors.recheck(writing, [record], self._checkout, writing.now)), record)
-        at = self.reconciler.after_all_said(record.fact.slot, record.label.visibility, record)
+        at = self.reconciler.time_after_evidence(record.fact.slot, record.label.visibility, record)
         verdict = Verdict(Ruling.APPROVED, at, writing.principal.actor)
         salience = max(record.fact.salience, _ACCEPTED_SALIENCE)
         self.reconciler.touch(record.with_fact(verdict=verdict, salience=salience, unmerged=False))
@@ -194,7 +194,7 @@ def _deciding(engine: Engine, principal: Principal, project: Project, fact_id: s
         decision = _Decision(writing, facts.find(writing, fact_id), Checkout(project.root))
         yield decision
         decision.reconciler.settle()
-        [decision.outcome] = facts.viewed(writing, [facts.find(writing, decision.about)])
+        [decision.outcome] = facts.to_views(writing, [facts.find(writing, decision.about)])
     extensions.facts_changed(engine, principal, project, everywhere=True)
 
 
@@ -246,7 +246,7 @@ def _by_word(records: Iterable[Record]) -> Mapping[str, list[Record]]:
 def _item(reading: ReadTransaction, record: Record, standing: Mapping[str, list[Record]]) -> Item:
     """`standing` has the facts that still hold, under each of their words."""
     rivals = _rivals(reading, record) if record.state is State.DISPUTED else []
-    fact, *others = facts.viewed(reading, [record, *rivals])
+    fact, *others = facts.to_views(reading, [record, *rivals])
     words = gist.of(record.text).words
     links = reading.records.links(record.with_fact(entities=()), SIMILAR_SHOWN_MAX)
     near = {link.record.id: link.weight for link in links}

@@ -74,7 +74,7 @@ def list_facts(
         found.sort(key=lambda r: (kinds.index(r.fact.kind), r.state not in BELIEVED, -r.fact.salience, r.key))
         start = _resumed(found, after) if after else 0
         end = start + limit
-        return viewed(reading, found[start:end]), f"{end}.{found[end - 1].id}" if len(found) > end else None
+        return to_views(reading, found[start:end]), f"{end}.{found[end - 1].id}" if len(found) > end else None
 
 
 def _resumed(found: Sequence[Record], after: str) -> int:
@@ -88,7 +88,7 @@ def _resumed(found: Sequence[Record], after: str) -> int:
 def by_id(engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str]) -> dict[str, views.Fact]:
     with engine.gate.read(principal, workspace) as reading:
         found = (reading.records.get(fact_id, FACTS) for fact_id in dict.fromkeys(ids))
-        return {fact.id: fact for fact in viewed(reading, list(filter(None, found)))}
+        return {fact.id: fact for fact in to_views(reading, list(filter(None, found)))}
 
 
 def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str) -> Explanation:
@@ -107,7 +107,7 @@ def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str
             for kind, other, _ in reading.records.links(record, LINKS_SHOWN_MAX)
         ]
         anchors = [AnchorCheck(kind=c.anchor.kind.value, name=c.anchor.name, holds=c.holds) for c in record.fact.checks]
-        [fact] = viewed(reading, [record])
+        [fact] = to_views(reading, [record])
     return Explanation(**vars(fact), anchors=tuple(anchors), history=tuple(history), links=tuple(links))
 
 
@@ -169,7 +169,7 @@ def remember(
         if quote:
             user_quotes.wait_for(writing, record.id)
             user_quotes.confirm_within(writing)
-        [fact] = viewed(writing, [reconciler.current(record.id)])
+        [fact] = to_views(writing, [reconciler.current(record.id)])
     extensions.facts_changed(engine, principal, project)
     return fact
 
@@ -226,7 +226,7 @@ def find(reading: ReadTransaction, fact_id: str, *, or_turn: bool = False) -> Re
     return facts[0]
 
 
-def viewed(reading: ReadTransaction, records: Sequence[Record]) -> list[views.Fact]:
+def to_views(reading: ReadTransaction, records: Sequence[Record]) -> list[views.Fact]:
     evidence = reading.records.evidence([record.id for record in records])
     return [views.fact(record, evidence[record.id].values()) for record in records]
 

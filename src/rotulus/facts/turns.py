@@ -60,7 +60,7 @@ def ingest(
     workspace: Workspace,
     intake: TurnBatch,
     checkout: Checkout,
-    bookmarks: Mapping[str, str] | None = None,
+    local_state: Mapping[str, str] | None = None,
 ) -> int:
     """Returns how many turns were new. Progress is saved with them, so that a crash loses and repeats nothing."""
     with engine.gate.read(principal, workspace) as reading:
@@ -70,8 +70,8 @@ def ingest(
     with engine.gate.write(principal, workspace) as writing:
         added = keep(writing, intake._replace(said=[s for s in intake.said if before is None or s.step.at >= before]))
         learn(writing, intake, claims, resent=added < len(intake.said))
-        if bookmarks:
-            writing.put_local_state(bookmarks)
+        if local_state:
+            writing.put_local_state(local_state)
     return added
 
 

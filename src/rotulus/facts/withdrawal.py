@@ -43,5 +43,5 @@ def withdraw(writing: WriteTransaction, turns: Sequence[Record], refs: Collectio
         elif not fact.fact.verdict:  # what a person decided on stands
             writing.put_local_state({_note(writing, fact.text): "1"})
             writing.erase(fact.id)
-        reconciler.touch_around(fact)
+        reconciler.touch_related(fact)
     reconciler.settle()

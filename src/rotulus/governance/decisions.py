@@ -38,7 +38,7 @@ def promote(call: Call, request: requests.Promote) -> Reply:
         copy = entries.add(writing, to_space, tier, detail, text=entry_operations.searchable(detail.form, detail.body))
         fields = {"source_id": source.id, "from_space": source.label.space, "to_space": to_space, "copy_id": copy.id}
         fact = entries.decide(writing, to_space, PROMOTION, fields | {"reason": redacted(request.reason)}, copy.id)
-        [view] = entry_operations.viewed(writing, [copy])
+        [view] = entry_operations.to_views(writing, [copy])
     return {f"{detail.form}_id": copy.id, detail.form: view, "provenance_fact_id": fact.id}
 
 
@@ -144,7 +144,7 @@ def quarantine_list(call: Call, request: requests.Held) -> Reply:
             page = reading.records.window(
                 entry_operations.narrowed(call, request, [form], [State.QUARANTINED]), limit + 1, offset
             )
-            reply[name] = entry_operations.viewed(reading, page[:limit])
+            reply[name] = entry_operations.to_views(reading, page[:limit])
             reply[f"next_{form}_offset"] = offset + limit if len(page) > limit else None
     return reply
 
@@ -212,7 +212,7 @@ def _copied(call: Call, source: Record, request: requests.Promote) -> EntryDetai
     if detail.form is Form.ENTRY:
         payload = request.payload or schemas.parsed(schemas.Payload, detail.body["payload"])
         detail = detail._replace(
-            body={**detail.body, "payload": entry_operations.kept_payload(call, request.to_space, payload)}
+            body={**detail.body, "payload": entry_operations.payload_to_store(call, request.to_space, payload)}
         )
     elif request.payload:
         raise InvalidInput("Only an entry has a payload.", hint="Leave it out.")

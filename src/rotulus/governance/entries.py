@@ -42,7 +42,7 @@ _DECISIONS = (*_RESERVED, "promotion", "forgotten", "tombstone", "retention")
 def write_entry(call: Call, request: requests.WriteEntry) -> Reply:
     if request.kind == policy.SEED_KIND:
         raise _reserved(request.kind)
-    payload = kept_payload(call, request.space, request.payload)
+    payload = payload_to_store(call, request.space, request.payload)
     return _write(call, request, Form.ENTRY, {"payload": payload, "attributes": redacted(request.attributes)})
 
 
@@ -58,14 +58,14 @@ def get(call: Call, request: requests.Get, form: Form) -> Reply:
         if record.kind is not RecordKind.ENTRY or not (_name(record) == form or call.is_native):
             raise _absent(request.id)
         if not request.egress:
-            return {_name(record): viewed(reading, [record])[0]}
+            return {_name(record): to_views(reading, [record])[0]}
     route = egress.Route(request.egress.surface, request.egress.tier, request.egress.topic_class)
     terms = spaces.terms(call.engine, call.workspace.name)
     with call.engine.gate.write(call.principal._replace(read_only=False), call.workspace) as writing:
         decision = egress.release(writing, [found(call, writing, request)], route, terms)
         if decision.refused:
             raise decision.refused[record.id]
-        [view] = viewed(writing, [record])
+        [view] = to_views(writing, [record])
         if decision.declassified:
             view["classification"] = labels.view(record, egress.trails(writing, [record.id])[record.id], route.tier)
     return {_name(record): view}
@@ -78,7 +78,7 @@ def query(call: Call, request: requests.Find, form: Form) -> Reply:
     only = narrowed(call, request, forms, _STANDING, asked.any_tag or ())
     with call.engine.gate.read(call.principal, call.workspace) as reading:
         page = reading.records.window(only, asked.limit + 1, asked.offset, newest=asked.order_by.endswith("desc"))
-        views = viewed(reading, page[: asked.limit])
+        views = to_views(reading, page[: asked.limit])
     following = asked.offset + asked.limit if len(page) > asked.limit else None
     return {"entries" if form is Form.ENTRY else "facts": views, "next_offset": following}
 
@@ -115,7 +115,7 @@ def cache_get(call: Call, request: requests.Cached) -> Reply:
         by_id = reading.records.get(request.key, narrowed(call, request, [Form.ENTRY], [State.ACTIVE]))
         by_tag = narrowed(call, request, [Form.ENTRY], [State.ACTIVE], [request.key])
         for record in [by_id] if by_id else reading.records.window(by_tag, 1, newest=True):
-            return {"source": "index", "payload": record.entry.body["payload"], "entry": viewed(reading, [record])[0]}
+            return {"source": "index", "payload": record.entry.body["payload"], "entry": to_views(reading, [record])[0]}
     raise NotFound("Nothing is cached under that key.", hint="It may have expired.")
 
 
@@ -123,7 +123,7 @@ def cache_put(call: Call, request: requests.Put) -> Reply:
     if (request.payload is None) == (request.value is None):
         raise InvalidInput("Give a payload or a value.", hint="A value is short for a plain payload.")
     given = request.payload or schemas.parsed(schemas.Payload, {"encoding": "plaintext-json", "body": request.value})
-    body = {"payload": kept_payload(call, request.space, given)}
+    body = {"payload": payload_to_store(call, request.space, given)}
     seconds = min(request.ttl_seconds, spaces.policy(call.engine, call.workspace.name, request.space).cache_seconds_max)
     with call.engine.gate.write(call.principal, call.workspace) as writing:
         _drop(call, writing, request)
@@ -167,7 +167,7 @@ def narrowed(
     return entries.where(states, tags=tags, kind=kinds, community=community, space=space, form=forms)
 
 
-def kept_payload(call: Call, space: Space, payload: schemas.Payload) -> dict[str, Any]:
+def payload_to_store(call: Call, space: Space, payload: schemas.Payload) -> dict[str, Any]:
     """A sealed one as it came, and a plain one without its secrets."""
     kept = payload.model_dump(exclude_unset=True)
     if payload.is_sealed:
@@ -185,7 +185,7 @@ def searchable(form: Form, body: Mapping[str, Any]) -> str:
     return words.replace("\0", "")[:TURN_CHARS_MAX]
 
 
-def viewed(reading: ReadTransaction, records: Sequence[Record]) -> list[Reply]:
+def to_views(reading: ReadTransaction, records: Sequence[Record]) -> list[Reply]:
     trails = egress.trails(reading, [record.id for record in records])
     return [_view(record, trails.get(record.id, [])) for record in records]
 

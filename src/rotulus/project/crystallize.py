@@ -17,7 +17,7 @@ from rotulus.facts import anchors, code, preferences, review
 from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.llm import user_quotes
-from rotulus.facts.reconcile import CODE_BOOKMARK, Reconciler
+from rotulus.facts.reconcile import CODE_STATE_KEY, Reconciler
 from rotulus.project import branch_tips
 from rotulus.project.context import publish
 from rotulus.project.episodes import update as episodes
@@ -30,7 +30,7 @@ from rotulus.search import embedding, usage
 TURN_EMBEDDING_SECONDS_MAX = 3.0
 _HISTORY = Filter(kinds=(RecordKind.EPISODE, RecordKind.TURN))
 _SURVEY_VERSION = 2  # code that another version surveyed is surveyed again
-RULES_BOOKMARK = "rules version"
+RULES_STATE_KEY = "rules version"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,15 +126,15 @@ def catch_up(
 def _rejudge_once(engine: Engine, principal: Principal, project: Project) -> None:
     """Apply today's rules to what an earlier release learned."""
     with engine.gate.read(principal, project.workspace) as reading:
-        if reading.local_state(RULES_BOOKMARK):
+        if reading.local_state(RULES_STATE_KEY):
             return
-        has_run_before = bool(reading.local_state(ingest.BOOKMARK))
+        has_run_before = bool(reading.local_state(ingest.STATE_PREFIX))
     with engine.gate.write(principal, project.workspace) as writing:
         if has_run_before:
             from rotulus.facts import upgrade
 
             upgrade.rejudge(writing)
-        writing.put_local_state({RULES_BOOKMARK: "1"})
+        writing.put_local_state({RULES_STATE_KEY: "1"})
 
 
 def recheck(engine: Engine, principal: Principal, project: Project, checkout: Checkout) -> None:
@@ -155,7 +155,7 @@ def read_code(engine: Engine, principal: Principal, project: Project, root: Path
     excluded = Exclusions(engine, project)
     fingerprint = f"{VERSION} {_SURVEY_VERSION} {code.fingerprint(root)} {excluded.stamp}"
     with engine.gate.read(principal, project.workspace) as reading:
-        if reading.local_state(CODE_BOOKMARK).get(CODE_BOOKMARK) == fingerprint:
+        if reading.local_state(CODE_STATE_KEY).get(CODE_STATE_KEY) == fingerprint:
             return 0
     from rotulus.project.survey import survey  # its parsers are slow to import
 
@@ -165,7 +165,7 @@ def read_code(engine: Engine, principal: Principal, project: Project, root: Path
     with engine.gate.write(principal, project.workspace) as writing:
         reconciler = Reconciler(writing)
         reconciler.absorb_code(excluded.claims(found.claims))
-        writing.put_local_state({CODE_BOOKMARK: fingerprint})
+        writing.put_local_state({CODE_STATE_KEY: fingerprint})
         reconciler.settle()
     return found.commits
 
@@ -185,7 +185,7 @@ def _outcome(
         ]
         counts = reading.records.counts(FACTS)
         waiting = sum(counts[state] for state in (State.CANDIDATE, State.DISPUTED, State.QUARANTINED))
-        outcome = facts.viewed(reading, learned), facts.viewed(reading, retired), waiting
+        outcome = facts.to_views(reading, learned), facts.to_views(reading, retired), waiting
     if changed:
         with engine.gate.write(principal, project.workspace) as writing:
             writing.finish_run(started)

@@ -8,7 +8,7 @@ from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.time import DAY, Instant
 
-_BOOKMARK = "stops"
+_STATE_KEY = "stops"
 _STOPS_MAX = 3
 _REQUEST_CHARS_MIN = 25  # "yes" and "commit it" do not tell what the work was
 
@@ -25,7 +25,7 @@ class Stop(NamedTuple):
 
 def latest(reading: ReadTransaction) -> list[Stop]:
     """Newest first."""
-    return [Stop._make(fields) for fields in json.loads(reading.local_state(_BOOKMARK).get(_BOOKMARK, "[]"))]
+    return [Stop._make(fields) for fields in json.loads(reading.local_state(_STATE_KEY).get(_STATE_KEY, "[]"))]
 
 
 def after(stops: Sequence[Stop], steps: Sequence[Step], reader: str, now: Instant) -> list[Stop]:
@@ -66,5 +66,5 @@ def _key_if_quotable(step: Step) -> str:
     return "" if looks_injected(step.text) else step.id
 
 
-def bookmark(stops: Sequence[Stop]) -> dict[str, str]:
-    return {_BOOKMARK: json.dumps(stops)}
+def as_local_state(stops: Sequence[Stop]) -> dict[str, str]:
+    return {_STATE_KEY: json.dumps(stops)}

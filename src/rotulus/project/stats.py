@@ -59,7 +59,7 @@ def of(engine: Engine, principal: Principal, project: Project) -> Stats:
     with engine.gate.read(principal, project.workspace) as reading:
         facts, runs = reading.records.all(FACTS), reading.records.runs()
         turns, recalled = reading.records.counts(TURNS).total(), sum(recalls.counts(reading).values())
-        sizes = [json.loads(mark).get("size", 0) for mark in reading.local_state(transcripts.BOOKMARK).values()]
+        sizes = [json.loads(mark).get("size", 0) for mark in reading.local_state(transcripts.STATE_PREFIX).values()]
         links = (link for record in facts for link in reading.records.links(record.with_fact(entities=()), len(facts)))
         similar = sum(link.kind is LinkKind.SIMILAR for link in links) // 2
     naming: dict[str, set[str]] = {}

@@ -62,7 +62,7 @@ class Refusal:
     message: str
 
 
-class Intake(NamedTuple):
+class Received(NamedTuple):
     taken: int
     refused: list[Refusal]
 
@@ -80,19 +80,19 @@ class Exchange:
         # What was passed over under other terms must be looked at again.
         self.stamp = digest(canonical([*carried, [policy.replicates for policy in self._terms.policies.values()]]))[:12]
         self._root = next(iter(workspaces.folders(engine, OWNER, workspace)), None)
-        self._mark = f"shared:stated:{self.stamp}"
+        self._state_key = f"shared:stated:{self.stamp}"
 
-    def state(self, reader: Principal = OWNER) -> None:
+    def record_changes(self, reader: Principal = OWNER) -> None:
         """Make events of what has changed here. It writes nothing if nothing has."""
-        mark = self._mark_for(reader)
+        state_key = self._state_key_for(reader)
         with self.engine.gate.read(OWNER, self.workspace) as reading:
-            if reading.local_state(mark).get(mark) == str(reading.sequence):
+            if reading.local_state(state_key).get(state_key) == str(reading.sequence):
                 return
         is_done = False
         while not is_done:
             with self.engine.gate.write(OWNER, self.workspace) as writing:
-                is_done = self._merger(writing, writing).state(
-                    mark, partial(self._may_leave, writing, reader), wholly=False
+                is_done = self._merger(writing, writing).record_changes(
+                    state_key, partial(self._may_leave, writing, reader), to_the_end=False
                 )
             self.engine.progress("Signing what has changed", 0, 0)
 
@@ -134,13 +134,13 @@ class Exchange:
         *,
         arrived: Callable[[Shared], Shared] = lambda event: event,
         then: Callable[[WriteTransaction], None] | None = None,
-    ) -> Intake:
+    ) -> Received:
         """Take in one batch, and do `then` in the same transaction. An event that is refused holds up no other."""
         events, refused = self._read(lines, arrived)
         if not events and then is None:
-            return Intake(0, refused)
+            return Received(0, refused)
         if events:
-            self.state(sender.principal if sender.is_key else OWNER)
+            self.record_changes(sender.principal if sender.is_key else OWNER)
         actor = sender.principal.actor if sender.is_key else OWNER.actor
         with self.engine.gate.write(OWNER._replace(actor=actor), self.workspace) as writing:
             taken = self._take(writing, events, sender, refused) if events else []
@@ -148,18 +148,18 @@ class Exchange:
                 then(writing)
         if any(event.kind in (FORGETTING, ENDING) for event in taken):
             eraser.purge(self.engine, may_wait=bool(database_url()))
-        return Intake(len(taken), refused)
+        return Received(len(taken), refused)
 
     def drop(self, chosen: Callable[[WriteTransaction], Iterable[Shared]]) -> None:
         with self.engine.gate.write(OWNER, self.workspace) as writing:
-            self._stated(writing, writing, OWNER).drop(list(chosen(writing)))
+            self._updated_merger(writing, writing, OWNER).drop(list(chosen(writing)))
         self.engine.gate.purge()
 
     def _take(
         self, writing: WriteTransaction, events: list[Shared], sender: Sender, refused: list[Refusal]
     ) -> list[Shared]:
-        sight = writing.narrowed(sender.principal) if sender.is_key else writing
-        merger, allowed = self._stated(writing, sight, sender.principal if sender.is_key else OWNER), []
+        visible = writing.narrowed(sender.principal) if sender.is_key else writing
+        merger, allowed = self._updated_merger(writing, visible, sender.principal if sender.is_key else OWNER), []
         sender = sender._replace(own_device=Signer(writing.device_seed()).did)
         for event in events:
             try:
@@ -174,7 +174,7 @@ class Exchange:
             if (job := _job_of(record)) == FINISH or (job and self.transport.route.surface is egress.Surface.EXPORT):
                 writing.queue(job, record.id, {})  # its sender may never finish it
         if not any(event.kind in (FORGETTING, ENDING) for event in taken):  # which can leave more to be stated
-            merger.pass_over(self._mark_for(sender.principal if sender.is_key else OWNER))
+            merger.mark_recorded(self._state_key_for(sender.principal if sender.is_key else OWNER))
         return taken
 
     def _read(self, lines: Sequence[Any], arrived: Callable[[Shared], Shared]) -> tuple[list[Shared], list[Refusal]]:
@@ -193,20 +193,20 @@ class Exchange:
                 events.append(arrived(event._replace(via=self.transport.name)))
         return events, refused
 
-    def _mark_for(self, reader: Principal) -> str:
+    def _state_key_for(self, reader: Principal) -> str:
         """Which personal records may leave depends on whose they are."""
-        return f"{self._mark}:{reader.actor}" if self.transport.route.personal else self._mark
+        return f"{self._state_key}:{reader.actor}" if self.transport.route.personal else self._state_key
 
-    def _stated(self, writing: WriteTransaction, sight: ReadTransaction, reader: Principal) -> Merger:
-        merger = self._merger(writing, sight)
-        merger.state(self._mark_for(reader), partial(self._may_leave, writing, reader))
+    def _updated_merger(self, writing: WriteTransaction, visible: ReadTransaction, reader: Principal) -> Merger:
+        merger = self._merger(writing, visible)
+        merger.record_changes(self._state_key_for(reader), partial(self._may_leave, writing, reader))
         return merger
 
-    def _merger(self, writing: WriteTransaction, sight: ReadTransaction) -> Merger:
+    def _merger(self, writing: WriteTransaction, visible: ReadTransaction) -> Merger:
         def name(actor: str) -> str:
             return (self._name() or actor) if actor in ("", OWNER.actor) else actor
 
-        return Merger(writing, Signer(writing.device_seed()), name, sight)
+        return Merger(writing, Signer(writing.device_seed()), name, visible)
 
     def _may_leave(self, writing: WriteTransaction, reader: Principal, records: Sequence[Record]) -> list[Record]:
         asking = writing.narrowed(reader) if self.transport.route.personal else writing
@@ -253,7 +253,7 @@ class Exchange:
         last, transport = events[-1], self.transport
         events = self._with_held_back(reading, events)
         held = {id: reading.records.get(id) for id in {event.record for event in events}}
-        now = {event.id: held[event.record] or _stand_in(event) for event in events}
+        now = {event.id: held[event.record] or _placeholder_record(event) for event in events}
         then = {event.id: _as_labelled(now[event.id], event) for event in events}
         asked = {(record.id, record.label): record for record in (*now.values(), *then.values())}
         carried = self._carried(reading, asked.values())
@@ -313,7 +313,7 @@ def _as_labelled(record: Record, event: Shared) -> Record:
     return record._replace(label=parts.label_of(event.body)._replace(visibility=event.visibility))
 
 
-def _stand_in(event: Shared) -> Record:
+def _placeholder_record(event: Shared) -> Record:
     """For the egress check of an event that has no record: a forgetting, or one that came before its fact."""
     kind = RecordKind.ENTRY if event.visibility == BY_PASSPORT else RecordKind.CHUNK
     author = event.by if event.via else OWNER.actor

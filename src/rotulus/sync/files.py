@@ -69,12 +69,12 @@ def check(engine: Engine, path: Path) -> int:
     return count
 
 
-def take_in(engine: Engine, principal: Principal, project: Project, path: Path, total: int) -> views.Outcome:
+def import_file(engine: Engine, principal: Principal, project: Project, path: Path, total: int) -> views.Outcome:
     """`check` gave the total. To take a file in twice changes nothing, so an import that was cut short is run again."""
     rules.require_operator(principal, "import a file")
     _adopt_settings(engine, principal, project, next(_values(path))[1])
     exchange = Exchange(engine, project.workspace, _transport(False), team.own_name(engine, project))
-    sender, taken, done, refused = team.oneself(engine, project.workspace.name), 0, 0, list[Refusal]()
+    sender, taken, done, refused = team.owner_as_sender(engine, project.workspace.name), 0, 0, list[Refusal]()
     for lines in _batches(path):
         intake = exchange.receive(lines, sender)
         taken, done = taken + intake.taken, done + len(lines)
@@ -112,7 +112,7 @@ def _leaving(engine: Engine, project: Project, personal: bool) -> Exchange:
     way = _transport(personal)._replace(relays_leased=not closed)
     exchange = Exchange(engine, project.workspace, way, team.own_name(engine, project))
     if project.workspace.number:
-        exchange.state()
+        exchange.record_changes()
     return exchange
 
 

@@ -63,7 +63,7 @@ class GitSync:
             f"git:{self._ref.id}", Route(Surface.REPLICATION, personal=personal), own_only=personal
         )
         self._transport = self._transport._replace(visibilities=None) if personal else self._transport
-        self._sender = (team.oneself if personal else team.members)(engine, name)
+        self._sender = (team.owner_as_sender if personal else team.members)(engine, name)
 
     def run(self, *, send: bool = True) -> views.Outcome:
         exchange, taken, refused = self._exchange(self._engine), 0, dict[str, Refusal]()
@@ -85,19 +85,19 @@ class GitSync:
         """From what is known here: the remote is not asked."""
         with self._engine.rehearsal() as rehearsal:
             exchange = self._exchange(rehearsal)
-            exchange.state()
+            exchange.record_changes()
             note = self._note(exchange)
             going = [one for batch in exchange.batches(note.get("sent", 0)) for one in views.outgoing(exchange, batch)]
         return views.Status(
             way="git", where=self._ref.shown, synced_at=cursors.moment(note, "at"), pending=tuple(going)
         )
 
-    def rehearse(self) -> views.Outcome:
+    def dry_run(self) -> views.Outcome:
         """What would go after taking in what the remote has, which can make some of it needless."""
         with self._engine.rehearsal() as rehearsal:
             exchange = self._exchange(rehearsal)
             seen = self._pull(exchange)
-            exchange.state()
+            exchange.record_changes()
             batches = exchange.batches(self._note(exchange).get("sent", 0), echo=seen.ids is not None)
             going = [one for batch in batches for one in views.outgoing(exchange, batch)]
         going = [one for one in going if wire.id_in(one.sent) not in (seen.ids or ())]
@@ -105,7 +105,7 @@ class GitSync:
         return views.Outcome(way="git", where=self._ref.shown, received=seen.taken, outgoing=tuple(going), notes=told)
 
     @property
-    def has_met(self) -> bool:
+    def remote_has_ref(self) -> bool:
         """Whether the remote had the ref when it was last asked."""
         return bool(cursors.read(self._engine, self._project.workspace, self._transport.name).get("commit"))
 
@@ -161,7 +161,7 @@ class GitSync:
 
     def _push(self, exchange: Exchange, seen: _Reading) -> int | None:
         """How many events went; None if another device wrote first."""
-        exchange.state()
+        exchange.record_changes()
         note, count = self._note(exchange), 0
         place, erases = note.get("sent", 0), bool(note.get("erased"))
 
@@ -220,7 +220,7 @@ def _file(lines: list[Any]) -> tuple[str, bytes]:
 
 def _is_dead(line: Any, tombstones: Tombstones) -> bool:
     try:
-        return tombstones.is_dead(wire.checked(wire.signed(line)))
+        return tombstones.is_forgotten(wire.checked(wire.signed(line)))
     except InvalidInput:
         return False
 
@@ -229,4 +229,4 @@ def _without_forgotten(line: Any, tombstones: Tombstones) -> Any:
     if not isinstance(words := line.get("words"), list):
         return line
     event = Shared("", line["event"], "", "", line["event"]["label"][1], words=list(map(str, words)))
-    return line | {"words": tombstones.living_words(event)}
+    return line | {"words": tombstones.unforgotten_words(event)}

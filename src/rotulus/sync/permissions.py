@@ -124,7 +124,7 @@ def _fact(theirs: WriteTransaction, body: Payload, held: Record | None) -> None:
         rules.require_person(principal, "give or withdraw a person's own word")
     if WORDING in written:
         _wording(principal, body, held)
-    if held and _would_sideline(body, held):
+    if held and _demotes_approved_fact(body, held):
         rules.require_person(principal, "retire a fact that a person has stood for")
 
 
@@ -144,7 +144,7 @@ def _wording(agent: Principal, body: Payload, held: Record | None) -> None:
         rules.require_person(agent, "edit a fact")
 
 
-def _would_sideline(body: Payload, held: Record) -> bool:
+def _demotes_approved_fact(body: Payload, held: Record) -> bool:
     """What the code says of tools and commands, and any key of a memory, can change whoever approved it."""
     fact, written = held.fact, body.get("parts", {})
     is_approved = fact.pinned or (fact.verdict and fact.verdict.ruling is Ruling.APPROVED)

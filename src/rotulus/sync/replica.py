@@ -67,14 +67,14 @@ class Replica:
         }
         return bool(self._server.call("GET", "/sync/news", asked | {"seconds": WAIT_SECONDS})["news"])
 
-    def rehearse(self) -> views.Outcome:
+    def dry_run(self) -> views.Outcome:
         return views.Outcome(way=WAY, where=self._server.url, outgoing=self.status().pending)
 
     def status(self) -> views.Status:
         note = self._note()
         with self._engine.rehearsal() as rehearsal:
             exchange = Exchange(rehearsal, self._workspace, self._transport, team.own_name(rehearsal, self._project))
-            exchange.state()
+            exchange.record_changes()
             going = [one for batch in exchange.batches(self._sent(note)) for one in views.outgoing(exchange, batch)]
         with self._engine.gate.read(OWNER, self._workspace) as reading:
             lease, reasons = reading.lease(), reading.local_state(DEAD)
@@ -174,7 +174,7 @@ class Replica:
             )
 
     def _push(self) -> tuple[int, list[Refusal]]:
-        self._exchange.state()
+        self._exchange.record_changes()
         note, sent, refused = self._note(), 0, list[Refusal]()
         for batch in self._exchange.batches(self._sent(note)):
             turned_away = self._send(batch.lines, last_try=note.get("faults", 0) + 1 >= FAILURES_MAX)

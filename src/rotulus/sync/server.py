@@ -48,7 +48,7 @@ def pull(
     exchange, reader = _exchange(engine, principal, workspace, personal)
     own_access = _access(exchange, reader)
     if not until:
-        exchange.state(reader)
+        exchange.record_changes(reader)
     with engine.gate.read(reader, workspace) as reading:
         place = reading.shared.place(after)
         start = place if place is not None and access == own_access else 0
@@ -78,7 +78,7 @@ def has_news(
     engine: Engine, principal: Principal, workspace: Workspace, after: str, access: str, personal: bool
 ) -> bool:
     exchange, reader = _exchange(engine, principal, workspace, personal)
-    exchange.state(reader)
+    exchange.record_changes(reader)
     with engine.gate.read(reader, workspace) as reading:
         place, last = reading.shared.place(after), reading.shared.last()
     return access != _access(exchange, reader) or place is None or bool(last and last.number > place)

@@ -45,7 +45,7 @@ def members(engine: Engine, workspace: str) -> Sender:
     return Sender(principal, frozenset({Space.COMMUNITY, Space.PUBLIC}), devices=_trusted(engine, workspace))
 
 
-def oneself(engine: Engine, workspace: str) -> Sender:
+def owner_as_sender(engine: Engine, workspace: str) -> Sender:
     """The owner's other device, or a file that they have chosen to import."""
     return Sender(OWNER, frozenset(Space), devices=_trusted(engine, workspace))
 

@@ -46,7 +46,7 @@ def run(
         engine.notice("This project has no server any more, so what came from the one that it had is dropped.")
     way = chosen(engine, project, remote, personal=personal)
     if dry_run:
-        return way.rehearse()
+        return way.dry_run()
     outcome = way.run()
     publish.refresh(engine, principal, project, everywhere=True)
     return outcome
@@ -87,7 +87,7 @@ def with_server(engine: Engine, project: Project, *, seconds: float | None = Non
 
 
 @contextmanager
-def level_with_server(engine: Engine, project: Project) -> Iterator[None]:
+def synced_with_server(engine: Engine, project: Project) -> Iterator[None]:
     """Around one command. If the server is away, the worker goes on trying for a while."""
     from rotulus.core.jobs import worker
 
@@ -120,7 +120,7 @@ def by_git(engine: Engine, project: Project, *, first: bool = False) -> "views.O
         return None
     way = GitSync(engine, project, seconds=PATIENT_SECONDS)
     try:
-        return way.run(send=auto == "both" and not first) if first or way.has_met else None
+        return way.run(send=auto == "both" and not first) if first or way.remote_has_ref else None
     except RotulusError as error:
         log.write(engine.home, "sync", str(error))
         if first:

@@ -40,7 +40,7 @@ class Credentials:
                 raise not_accepted()
             return _with_grants(session, self._of_key(found[0]))
 
-    def vouched_for(self, principal: Principal) -> Principal:
+    def for_oauth_subject(self, principal: Principal) -> Principal:
         """For one whom an OAuth issuer has named."""
         with self._backend.read() as session:
             return _with_grants(session, principal)

@@ -61,20 +61,20 @@ class Decision(NamedTuple):
 
 def goes_as_it_is(record: Record, tier: Classification) -> bool:
     """The part of the check that needs no store: whether it may go to this tier with no declassification."""
-    return not _is_held(record) and not is_stricter(record.label.classification, tier)
+    return not _is_quarantined(record) and not is_stricter(record.label.classification, tier)
 
 
 def preview(reading: ReadTransaction, records: Sequence[Record], route: Route, terms: Terms) -> Decision:
     """What `release` would decide now. It uses nothing up, so nothing may be sent on its word alone."""
     refused, too_strict = dict[str, Denied](), list[Record]()
     for record in records:
-        if denial := _barred(reading.principal, record, route, terms):
+        if denial := _absolute_refusal(reading.principal, record, route, terms):
             refused[record.id] = denial
-        elif not goes_as_it_is(record, route.tier) and not _is_carried(reading.principal, record, route):
+        elif not goes_as_it_is(record, route.tier) and not _goes_with_its_owner(reading.principal, record, route):
             too_strict.append(record)
     found, used = trails(reading, [record.id for record in too_strict]), {}
     for record in too_strict:
-        steps = _lowering(record, found.get(record.id, []), route, terms)
+        steps = _declassifications(record, found.get(record.id, []), route, terms)
         if isinstance(steps, Denied):
             refused[record.id] = steps
         else:
@@ -111,28 +111,28 @@ def trails(reading: ReadTransaction, record_ids: Sequence[str]) -> dict[str, Tra
     return found
 
 
-def _is_held(record: Record) -> bool:
+def _is_quarantined(record: Record) -> bool:
     """A rejected fact travels, so that others reject it too. A rejected entry never left quarantine."""
     return record.state is State.QUARANTINED or (record.kind is RecordKind.ENTRY and record.state is State.REJECTED)
 
 
-def _barred(principal: Principal, record: Record, route: Route, terms: Terms) -> Denied | None:
+def _absolute_refusal(principal: Principal, record: Record, route: Route, terms: Terms) -> Denied | None:
     """What no declassification helps against."""
     space = record.label.space
-    if _is_held(record):
+    if _is_quarantined(record):
         hint = "`rotulus quarantine` decides on entries, and `rotulus review` on facts."
         return Denied("quarantined", f"{record.id} is in quarantine.", hint)
     if route.surface is not Surface.REPLICATION or terms.policies[space].replicates:
         return None
     if space is Space.PERSONAL:
-        if _is_carried(principal, record, route):
+        if _goes_with_its_owner(principal, record, route):
             return None
         return Denied("space_policy_violation", "Personal records go only with their own person.", space=space)
     hint = f"The setting spaces.{space}.replication says so."
     return Denied("space_policy_violation", f"The {space} space is not replicated.", hint, space=space)
 
 
-def _is_carried(principal: Principal, record: Record, route: Route) -> bool:
+def _goes_with_its_owner(principal: Principal, record: Record, route: Route) -> bool:
     """An operator, who can read the whole store, may also put the whole store in a file."""
     if not (route.personal and principal.person) or route.tier is Classification.PUBLIC:
         return False
@@ -142,7 +142,7 @@ def _is_carried(principal: Principal, record: Record, route: Route) -> bool:
     return is_own and route.surface in (Surface.EXPORT, Surface.REPLICATION)
 
 
-def _lowering(record: Record, trail: Trail, route: Route, terms: Terms) -> list[Record] | Denied:
+def _declassifications(record: Record, trail: Trail, route: Route, terms: Terms) -> list[Record] | Denied:
     """The declassifications that bring it to the route's tier, a step each."""
     tier, steps = record.label.classification, list[Record]()
     while is_stricter(tier, route.tier):

@@ -105,7 +105,7 @@ class Gate:
             known = workspaces.places(session)
         return {place: workspace for place, workspace in known.items() if rules.reaches(principal, workspace.name)}
 
-    def settle_in(self, principal: Principal, place: Place, workspace: Workspace | None, title: str) -> Workspace:
+    def link_folder(self, principal: Principal, place: Place, workspace: Workspace | None, title: str) -> Workspace:
         """Note that a folder stands for this workspace, or for a new one named after the title."""
         rules.require_operator(principal, "tie a folder to a workspace")
         rules.require_writer(principal)
@@ -176,11 +176,11 @@ class Gate:
             made = (other.name or other.id, other.title, principal.actor, self._clock(), other.id, digest_key)
             return workspaces.create(session, *made)
 
-    def events_beyond(self, principal: Principal, backup: "Gate") -> int:
+    def events_missing_from(self, principal: Principal, backup: "Gate") -> int:
         from rotulus.core.store import restore
 
         rules.require_operator(principal, "restore the store")
-        return restore.events_beyond(self._backend, backup._backend)
+        return restore.events_missing_from(self._backend, backup._backend)
 
     def replace_with(
         self, principal: Principal, backup: "Gate", prepare: Callable[[], None], progress: Callable[[int], None]

@@ -12,7 +12,7 @@ from rotulus.core.values.workspaces import Principal
 
 
 class InstalledPassport(NamedTuple):
-    edition: str
+    version: str
     passports: list[tuple[list[str], dict[str, Any]]]  # each with the callers that it was installed for
     revoked: frozenset[str]
     seed: bytes = b""  # of the store's own signing key
@@ -26,12 +26,12 @@ class PassportRegistry:
     def held(self) -> InstalledPassport:
         """As it is now, so that a revocation holds at once in every process. It is for checks, and not to be shown."""
         held = self._held
-        if passports.edition_now(self._backend) != held.edition:
+        if passports.version_now(self._backend) != held.version:
             with self._backend.read() as session:
-                edition = passports.edition(session)
+                version = passports.version(session)
                 seed = passports.issuer_seed(session, create=False)
                 held = self._held = InstalledPassport(
-                    edition, passports.list_passports(session), passports.revoked(session), seed
+                    version, passports.list_passports(session), passports.revoked(session), seed
                 )
         return held
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from rotulus.core.access import rules
-from rotulus.core.store import browse as ranks
+from rotulus.core.store import browse as fact_groups
 from rotulus.core.store import codec, ledger, shared_events, workspaces
 from rotulus.core.store import memories as shelves
 from rotulus.core.store.backend import Session
@@ -37,7 +37,7 @@ __all__ = [
     "WriteTransaction",
     "shelves",
 ]
-__all__ += ["evidence_from_json", "evidence_to_json", "ranks", "record_from_json", "record_to_json"]
+__all__ += ["evidence_from_json", "evidence_to_json", "fact_groups", "record_from_json", "record_to_json"]
 
 _CHANGES = (EventType.RECORD_ADDED, EventType.RECORD_REVISED, EventType.EVIDENCE_ADDED, EventType.EVIDENCE_WITHDRAWN)
 
@@ -54,7 +54,7 @@ class ReadTransaction:
         scope = Scope(workspace, rules.visibilities(principal, workspace.name), leased)
         self.shared = shared_events.SharedEvents(session, scope)
         self.records, self.index, self.pages = Records(session, scope), Index(session, scope), Pages(session, scope)
-        self.memories, self.browsing = shelves.Memories(session, scope), ranks.BrowseQueries(session, scope)
+        self.memories, self.browsing = shelves.Memories(session, scope), fact_groups.BrowseQueries(session, scope)
 
     def local_state(self, prefix: str, *, of_owner: bool = False) -> dict[str, str]:
         """Notes of how far this principal's work has come, such as where a transcript was left; or the owner's."""
@@ -240,7 +240,7 @@ class WriteTransaction(ReadTransaction):
 
     def put_local_state(self, values: Mapping[str, str | None], *, of_owner: bool = False) -> None:
         if of_owner:
-            rules.require_operator(self.principal, "move the owner's bookmarks")
+            rules.require_operator(self.principal, "change the owner's local state")
         actor = (rules.OWNER if of_owner else self.principal).actor
         mine = {f"{actor}\n{name}": value for name, value in values.items()}
         workspaces.put_local_state(self._session, self.workspace, mine)
@@ -259,7 +259,7 @@ class WriteTransaction(ReadTransaction):
         return jobs.take(self._session, job)
 
     def hold(self, name: str, value: str | None) -> None:
-        """Leave something for a job, among the owner's bookmarks that start with HELD. None takes it away."""
+        """Leave something for a job, in the owner's local state under the prefix HELD. None removes it."""
         workspaces.put_local_state(self._session, self.workspace, {f"{rules.OWNER.actor}\n{HELD}{name}": value})
 
     def put_lease(self, lease: Lease | None) -> None:

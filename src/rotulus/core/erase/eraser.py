@@ -49,7 +49,7 @@ class Erasure:
     approval: str = ""  # as `policy.permit` takes it, and the next two
     implied: bool = True
     reason: str = ""
-    sight: ReadTransaction | None = None  # words are taken only out of what this shows, if it is given
+    visible: ReadTransaction | None = None  # words are taken only out of what this shows, if it is given
     erased: list[Record] = field(default_factory=list)  # with copies, without parts
     reworded_turns: set[str] = field(default_factory=set)
     unreached: list[str] = field(default_factory=list)  # a sentence for each place that may still hold the words

@@ -112,7 +112,7 @@ def _approved(writing: WriteTransaction, record: Record, named: str, implied: bo
     if found:
         fields = {"kind": kind_of(record), "approval": found[0].id}
         entries.decide(writing, Space.COMMUNITY, "forgotten", fields, record.id)
-    elif implied and (is_approver(principal) or _is_in_their_care(writing, record)):
+    elif implied and (is_approver(principal) or _is_responsible_for(writing, record)):
         fields = {"reason": "Asked for by its own approver.", "issuer": principal.actor}
         entries.decide(writing, Space.COMMUNITY, APPROVAL, fields, record.id)
     else:
@@ -120,7 +120,7 @@ def _approved(writing: WriteTransaction, record: Record, named: str, implied: bo
     return bool(found)
 
 
-def _is_in_their_care(reading: ReadTransaction, record: Record) -> bool:
+def _is_responsible_for(reading: ReadTransaction, record: Record) -> bool:
     """An orchestrator keeps the wiki, and anyone keeps what no one else has added to or can read."""
     actor = reading.principal.actor
     if record.label.visibility in (f"private:{actor}", f"agent:{actor}"):

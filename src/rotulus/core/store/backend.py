@@ -75,7 +75,7 @@ class Backend(Protocol):
     def read(self) -> AbstractContextManager[Session]:
         """A consistent snapshot, which never blocks a writer."""
 
-    def glance(self, sql: str) -> list[Row]:
+    def query_once(self, sql: str) -> list[Row]:
         """One query that needs no snapshot with any other."""
 
     def write(self, workspace: int) -> AbstractContextManager[Session]:

@@ -13,14 +13,14 @@ from rotulus.core.values.claims import FactKind
 from rotulus.core.values.records import BELIEVED, FACTS, RETIRED, Classification, Filter, Record, RecordKind, State
 from rotulus.core.values.time import Instant
 
-# Shelves, which are entities in `mentions`. A ranked one's name goes on with a fact's place, so a range reads the best.
+# Groups of facts, as keys in `mentions`. A ranked group's key ends with the fact's rank, so a range reads the best.
 STACK, COMMANDS, SAID, REPLACED = "rank stack ", "rank command ", "rank said ", "rank replaced "
 HELD = "held for approval"
 _RETURNED = "periods several"
 _END = 1 << 62
 
 
-def shelves(record: Mapping[str, Any]) -> Iterator[str]:
+def group_keys(record: Mapping[str, Any]) -> Iterator[str]:
     """Those of a fact, which is given as the ledger has it. Its place is the same in every store."""
     detail, (_, visibility, classification) = record["detail"], record["label"]
     if len(record["periods"]) > 1:
@@ -31,12 +31,12 @@ def shelves(record: Mapping[str, Any]) -> Iterator[str]:
         if record["state"] in BELIEVED:
             yield HELD
         return
-    shelf, worth = {"stack": STACK, "command": COMMANDS}.get(detail["kind"], SAID), detail.get("salience", 0.5)
+    group, worth = {"stack": STACK, "command": COMMANDS}.get(detail["kind"], SAID), detail.get("salience", 0.5)
     if record["state"] in BELIEVED:
-        worth = 2 if detail.get("pinned") else worth * (detail.get("confidence", 0) if shelf == SAID else 1)
+        worth = 2 if detail.get("pinned") else worth * (detail.get("confidence", 0) if group == SAID else 1)
         age = _END - detail.get("affirmed_at", 0)
-        yield f"{shelf}{max(2000 - round(worth * 1000), 0):04}{age >> 36:07x}{crc32(record['key'].encode()):08x}"
-    elif record["state"] == State.SUPERSEDED and shelf == STACK:
+        yield f"{group}{max(2000 - round(worth * 1000), 0):04}{age >> 36:07x}{crc32(record['key'].encode()):08x}"
+    elif record["state"] == State.SUPERSEDED and group == STACK:
         yield f"{REPLACED}{_END - (record['periods'][-1][1] or 0):016x}{crc32(record['key'].encode()):08x}"
 
 
@@ -85,14 +85,14 @@ class BrowseQueries:
         )
         return self._in_order([number for (number,) in self._session.rows(sql, (self._here, *allowed.values))])
 
-    def best(self, shelf: str, limit: int) -> list[Record]:
-        """The first facts on a ranked shelf."""
+    def best(self, group: str, limit: int) -> list[Record]:
+        """The first facts of a ranked group."""
         allowed = condition(self._scope, FACTS, lead=False)
         sql = (
             "SELECT m.record FROM mentions m CROSS JOIN records r WHERE m.workspace = ? AND m.entity BETWEEN ? AND ?"
             f" AND r.number = m.record AND {allowed.sql} ORDER BY m.entity LIMIT {limit:d}"
         )
-        rows = self._session.rows(sql, (self._here, f"{shelf}0", f"{shelf}g", *allowed.values))
+        rows = self._session.rows(sql, (self._here, f"{group}0", f"{group}g", *allowed.values))
         return self._in_order([number for (number,) in rows])
 
     def revised_since(self, at: Instant) -> list[Record]:
@@ -121,12 +121,12 @@ class BrowseQueries:
                 high = middle - 1
         return found
 
-    def _on(self, shelf: str, allowed: Clause, limit: int) -> list[tuple[Any, ...]]:
+    def _on(self, group: str, allowed: Clause, limit: int) -> list[tuple[Any, ...]]:
         sql = (
             "SELECT r.valid_from, r.number FROM mentions m CROSS JOIN records r WHERE m.workspace = ? AND m.entity = ?"
             f" AND r.number = m.record AND {allowed.sql} ORDER BY m.record DESC LIMIT {limit:d}"
         )
-        return self._session.rows(sql, (self._here, shelf, *allowed.values))
+        return self._session.rows(sql, (self._here, group, *allowed.values))
 
     def _in_order(self, numbers: Sequence[int]) -> list[Record]:
         found = self._records.numbered(numbers)

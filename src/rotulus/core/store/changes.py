@@ -95,7 +95,7 @@ class Changes:
 
     def delete_workspace(self) -> None:
         self._ledger.append(EventType.WORKSPACE_DELETED, "", {})
-        self._purge_is_due(mark_of_deletion(self._workspace.name))
+        self._purge_is_due(deletion_digest(self._workspace.name))
 
     def put_vectors(self, model: str, vectors: Mapping[int, bytes]) -> None:
         self._session.put_vectors(self._workspace.number, model, vectors)
@@ -107,7 +107,7 @@ class Changes:
         self._session.run(sql, (PURGE_DUE, f"{self._ledger.at}{mark}"))
 
 
-def mark_of_deletion(name: str) -> str:
+def deletion_digest(name: str) -> str:
     """Enough to tell a second try from a mistyped name, and too little to give the name away."""
     return f" {sha256(name.encode()).hex()[:4]}"
 

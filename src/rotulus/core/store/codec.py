@@ -26,7 +26,7 @@ from rotulus.core.values.steps import Voice
 
 dumps = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
 _decoded = json.JSONDecoder().decode
-_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError)
+_MALFORMED_ERRORS = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class DamagedRow(StoreError, ValueError):
@@ -39,7 +39,7 @@ class DamagedRow(StoreError, ValueError):
 def loads(text: str) -> Any:
     try:
         return _decoded(text)
-    except _MISSHAPEN as error:
+    except _MALFORMED_ERRORS as error:
         raise DamagedRow from error
 
 
@@ -69,7 +69,7 @@ def record_from_json(stored: Payload) -> Record:
         fields["periods"] = tuple(Period(*period) for period in fields["periods"])
         fields["detail"] = KINDS[kind].decode(dict(fields["detail"]))
         return Record(**fields)
-    except _MISSHAPEN as error:
+    except _MALFORMED_ERRORS as error:
         raise DamagedRow from error
 
 
@@ -83,5 +83,5 @@ def evidence_from_json(stored: Payload) -> Evidence:
         fields["source"], fields["voice"] = Source(fields["source"]), Voice(fields["voice"])
         fields["stance"] = Stance(fields.get("stance", Stance.HOLDS))
         return Evidence(**fields)
-    except _MISSHAPEN as error:
+    except _MALFORMED_ERRORS as error:
         raise DamagedRow from error

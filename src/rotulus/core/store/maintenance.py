@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rotulus.core.store import ledger, projections, workspaces
 from rotulus.core.store.backend import EVERY_WORKSPACE, Backend, Session
-from rotulus.core.store.changes import PURGE_DUE, mark_of_deletion
+from rotulus.core.store.changes import PURGE_DUE, deletion_digest
 from rotulus.core.store.digests import sha256
 from rotulus.core.values.errors import StoreError
 from rotulus.core.values.workspaces import Workspace
@@ -101,7 +101,7 @@ def is_deleting(backend: Backend, name: str) -> bool:
     """Whether a workspace of this name was deleted, and may still be in the files."""
     with backend.read() as session:
         due = session.rows("SELECT value FROM meta WHERE name = ?", (PURGE_DUE,))
-    return any(value.endswith(mark_of_deletion(name)) for (value,) in due)
+    return any(value.endswith(deletion_digest(name)) for (value,) in due)
 
 
 def purge(backend: Backend) -> bool:

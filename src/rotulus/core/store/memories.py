@@ -1,4 +1,4 @@
-"""Reading memories within a scope. Each is listed under a few index keys ("shelves") in the table `mentions`."""
+"""Reading memories within a scope. Each is listed under a few group keys in the table `mentions`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -30,7 +30,7 @@ def family(subject: str, predicate: str) -> str:
     return f"memory of {tag(f'{subject.casefold()} {predicate}')}"
 
 
-def shelves(record: Mapping[str, Any]) -> Iterator[str]:
+def group_keys(record: Mapping[str, Any]) -> Iterator[str]:
     """Those of a fact, which is given as the ledger has it."""
     detail = record["detail"]
     if (about := detail.get("about")) is None:

@@ -15,14 +15,14 @@ def issuer_seed(session: Session, *, create: bool) -> bytes:
     return bytes.fromhex(_noted(session, "issuer"))
 
 
-def edition(session: Session) -> str:
+def version(session: Session) -> str:
     """Changes with every passport and revocation, so that a process knows when to read them again."""
     return _noted(session, "passports")
 
 
-def edition_now(backend: Backend) -> str:
+def version_now(backend: Backend) -> str:
     """The same without a transaction, since every call by passport asks."""
-    return next((value for (value,) in backend.glance("SELECT value FROM meta WHERE name = 'passports'")), "")
+    return next((value for (value,) in backend.query_once("SELECT value FROM meta WHERE name = 'passports'")), "")
 
 
 def put(session: Session, passport_id: str, callers: list[str], document: dict[str, Any]) -> None:

@@ -140,8 +140,8 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
     if record["kind"] == RecordKind.FACT:  # other records have one state, and hold from their start
         spans = [(number, record["state"], start, end, event.at) for start, end in periods]
         session.run_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, NULL)", spans)
-        entities = (index_entries.KIND + detail["kind"], *detail.get("entities", ()), *memories.shelves(record))
-        mentions = [(workspace, entity, number) for entity in (*entities, *browse.shelves(record))]
+        entities = (index_entries.KIND + detail["kind"], *detail.get("entities", ()), *memories.group_keys(record))
+        mentions = [(workspace, entity, number) for entity in (*entities, *browse.group_keys(record))]
         session.run_many("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
     elif record["kind"] == RecordKind.PAGE:
         pages.put(session, workspace, number, record)

@@ -18,7 +18,7 @@ def _erasure_mark(session: Session) -> int:
     return int(session.rows("SELECT coalesce(max(number), 0) FROM events WHERE type IN (?, ?, ?)", _ERASING)[0][0])
 
 
-def events_beyond(store: Backend, backup: Backend) -> int:
+def events_missing_from(store: Backend, backup: Backend) -> int:
     """How many of the store's events the backup lacks. It refuses a backup of another store."""
     sql = "SELECT value FROM meta WHERE name = 'device'"
     with store.read() as now, backup.read() as then:

@@ -9,7 +9,7 @@ from rotulus.core.store.scope import Scope, batches, marks
 from rotulus.core.values.events import Event, EventType, Payload
 from rotulus.core.values.shared import Fate, Lease, Shared
 
-LEASE = "\nlease"  # a bookmark that is no principal's
+LEASE = "\nlease"  # a key of the local state that belongs to no principal
 _PAGE_EVENTS = 1000
 _STORED = ("id", "body", "signature", "by", "visibility", "via", "leased", "secret", "words")
 

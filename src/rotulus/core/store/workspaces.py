@@ -1,4 +1,4 @@
-"""The store's workspaces, the folders that they stand for, and their bookmarks."""
+"""The store's workspaces, the folders that they stand for, and their local state (the table `bookmarks`)."""
 
 import os
 from collections.abc import Mapping
@@ -77,7 +77,7 @@ def local_state(session: Session, workspace: Workspace, prefix: str) -> dict[str
 
 
 def put_local_state(session: Session, workspace: Workspace, values: Mapping[str, str | None]) -> None:
-    """None removes a bookmark."""
+    """A value of None removes its key."""
     names = [(workspace.number, name) for name in values]
     session.run_many("DELETE FROM bookmarks WHERE workspace = ? AND name = ?", names)
     rows = [(workspace.number, name, value) for name, value in values.items() if value is not None]

@@ -13,7 +13,7 @@ FORGETTING, ENDING = "forget", "end"  # the kinds of event that are about no kin
 # The parts of a fact, which devices write one at a time. Any other record is written whole.
 WORDING, VERDICT, PINNED, SALIENCE, CHECK = "wording", "verdict", "pinned", "salience", "check:"
 WHOLE = "whole"
-SYNC_CURSOR = "sync:way:"  # starts the name of the bookmark that says how far one transport has come
+SYNC_CURSOR = "sync:way:"  # the prefix of the local state that says how far each transport has synced
 
 
 class Fate(StrEnum):

@@ -116,7 +116,7 @@ class Checkout:
         named = self._by_name.get(path.rpartition("/")[2], ())
         return [name for name in named if _ends_in(name, path) and os.path.lexists(self.root / on_disk(name))]
 
-    def once_held(self, path: str) -> bool:
+    def once_existed(self, path: str) -> bool:
         """Whether a commit removed or moved a file at, or under, a path that ends in `path`."""
         path = path.removeprefix("./").strip("/")
         return any(_ends_in(name, path) for name in self._removed.get(path.rpartition("/")[2], ()))
@@ -152,7 +152,7 @@ class Checkout:
         for name in names:
             inside = self.root is not None and not Path(name).anchor and ".." not in Path(name).parts
             there = inside and (os.path.lexists(f"{self.root}/{on_disk(name)}") or bool(self.find(name)))
-            found[name] = True if there else False if inside and self.once_held(name) else None
+            found[name] = True if there else False if inside and self.once_existed(name) else None
         return found
 
     def _symbols(self, names: set[str]) -> dict[str, bool | None]:

@@ -68,7 +68,7 @@ def relay_status(call: Call, request: Tracked) -> Reply:
         latest = reading.records.window(only, 1, newest=True) if kinds else []
         if not latest:
             raise NotFound("No relay fact has that correlation id.", hint="It comes with the observed message.")
-        [fact] = entry_operations.viewed(reading, latest)
+        [fact] = entry_operations.to_views(reading, latest)
     return {"sync_status": RELAY_STATUSES[latest[0].entry.kind], "since": iso(latest[0].recorded_at), "fact": fact}
 
 
@@ -84,5 +84,5 @@ def _annotations(call: Call, request: Posted) -> list[Reply]:
                 call._replace(authority=allowed), asked, [Form.ENTRY], [State.ACTIVE], tags
             )
             with call.engine.gate.read(call.principal, call.workspace) as reading:
-                found += entry_operations.viewed(reading, reading.records.window(only, ANNOTATIONS_MAX, newest=True))
+                found += entry_operations.to_views(reading, reading.records.window(only, ANNOTATIONS_MAX, newest=True))
     return found

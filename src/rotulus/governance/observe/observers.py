@@ -86,7 +86,7 @@ def _short(value: Any) -> Any:
     return value if len(text) <= VALUE_CHARS_MAX else text[:VALUE_CHARS_MAX] + "…"
 
 
-def see_answered(
+def observe_call(
     engine: Engine, workspace: Workspace, message_type: str, payload: object, correlation_id: str, reply: str
 ) -> None:
     """Show each phase of a call that Rotulus has answered. The facts are the owner's, as the rules are."""

@@ -48,7 +48,7 @@ def import_file(file: Path, where: Where, as_json: bool) -> None:
     with engine_for() as engine:
         total = files.check(engine, file)
     with opened(where, create=True) as (engine, project):
-        outcome = files.take_in(engine, OWNER, project, file, total)
+        outcome = files.import_file(engine, OWNER, project, file, total)
     sync.show(outcome, dry_run=False, as_json=as_json)
 
 

@@ -130,19 +130,19 @@ def open_target(where: Where, *, create: bool = False, embed: bool = False) -> I
             project(True)
             project.cache_clear()
         target = targets.for_project(Local(engine, OWNER, project, soon, where.workspace))
-        with _level_with_server(target):
+        with _synced_with_server(target):
             yield target
 
 
 @contextmanager
-def _level_with_server(target: Target) -> Iterator[None]:
+def _synced_with_server(target: Target) -> Iterator[None]:
     """A replica pulls before a command, and pushes what it wrote."""
     if isinstance(target, Remote) or not target.engine.may_have_server():
         yield
         return
     from rotulus.sync import transports
 
-    with transports.level_with_server(target.engine, target.project(False)):
+    with transports.synced_with_server(target.engine, target.project(False)):
         yield
 
 

@@ -68,13 +68,13 @@ def build(
     observers.rules_of(engine)  # a rule that is wrong stops the start
     authenticator, telemetry = Authenticator(engine), Telemetry()
     engine.on_unlabelled = telemetry.count_unlabelled
-    chores = server_state.Maintenance(engine, works=works, dream_hours=dream_hours)
+    maintenance = server_state.Maintenance(engine, works=works, dream_hours=dream_hours)
 
     def target_for(request: Request, name: str | None = None) -> Local:
         principal = principal_of(request.scope)
         name = name or request.query_params.get("workspace", server_state.only_workspace(principal))
         project = cache(lambda create: server_state.project(engine, principal, name, create=create))
-        return Local(engine, principal, project, chores.embed_soon, name)
+        return Local(engine, principal, project, maintenance.embed_soon, name)
 
     def target_for_agent(context: Context) -> Local:
         target = target_for(context.request_context.request)  # type: ignore[arg-type]
@@ -89,7 +89,7 @@ def build(
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        with chores:
+        with maintenance:
             async with AsyncExitStack() as running:
                 for one in tool_sets.values():
                     await running.enter_async_context(one.session_manager.run())
@@ -117,7 +117,7 @@ def build(
     memarium.add_to(app, target_for)
     http.add_to(app, target_for)
     sessions = Sessions(engine, authenticator)
-    web.Site(engine, sessions, chores, folder, workspace).add_to(app)
+    web.Site(engine, sessions, maintenance, folder, workspace).add_to(app)
     app.router.routes.extend(_mcp_route(path, one) for path, one in tool_sets.items())
     _add_service_routes(app, engine, authenticator, telemetry)
     for kind in (RotulusError, RequestValidationError, HTTPException, Exception):
@@ -132,7 +132,7 @@ def build(
         hosts=hosts,
         rate=limits.Rate(rate),
         telemetry=telemetry,
-        chores=chores,
+        maintenance=maintenance,
         shapes=_SHAPES,
         sessions=sessions,
         failure_page=web.failure,

@@ -73,14 +73,14 @@ class Boundary:
         hosts: Hosts,
         rate: limits.Rate,
         telemetry: Telemetry,
-        chores: Maintenance,
+        maintenance: Maintenance,
         shapes: errors.Shapes,
         sessions: Sessions,
         failure_page: Callable[[RotulusError], Response],
     ) -> None:
         self.routes, self.sessions, self._failure_page = routes, sessions, failure_page
         self._app, self._authenticator, self._hosts, self._rate = app, authenticator, hosts, rate
-        self._telemetry, self._chores, self._shapes = telemetry, chores, shapes
+        self._telemetry, self._maintenance, self._shapes = telemetry, maintenance, shapes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -147,7 +147,7 @@ class Boundary:
         if isinstance(error, StoreError):
             log.error("%s", error)
         else:
-            self._chores.note_refusal(scope.get(_PRINCIPAL), exchange.route, error.code)
+            self._maintenance.note_refusal(scope.get(_PRINCIPAL), exchange.route, error.code)
         is_html = browsers.wants_html(scope["path"], Headers(scope=scope))
         response = self._failure_page(error) if is_html else errors.response(error, scope["path"], self._shapes)
         if response.status_code == 401:

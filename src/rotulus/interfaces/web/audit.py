@@ -16,22 +16,22 @@ _ENTRIES = 40
 
 
 @page("/audit")
-def activity(visit: PageRequest) -> Response:
-    engine, who, workspace = visit.at
+def activity(request: PageRequest) -> Response:
+    engine, who, workspace = request.at
     entries, following = audit.page(
-        engine, who, visit.given("cursor") or None, _ENTRIES,
-        workspace=workspace.name if visit.given("here") and workspace.number else None,
-        actor=visit.given("actor") or None, subject=visit.given("subject") or None, since=None,
-        only_refusals=bool(visit.given("refused")),
+        engine, who, request.given("cursor") or None, _ENTRIES,
+        workspace=workspace.name if request.given("here") and workspace.number else None,
+        actor=request.given("actor") or None, subject=request.given("subject") or None, since=None,
+        only_refusals=bool(request.given("refused")),
     )  # fmt: skip
-    about = browse.among(*visit.at, [entry.subject for entry in entries if entry.workspace == workspace.name])
-    return visit.show("activity", entries=entries, following=following, about=about)
+    about = browse.among(*request.at, [entry.subject for entry in entries if entry.workspace == workspace.name])
+    return request.show("activity", entries=entries, following=following, about=about)
 
 
 @page("/audit/access")
-def access(visit: PageRequest) -> Response:
-    engine, who, _ = visit.at
-    return visit.show(
+def access(request: PageRequest) -> Response:
+    engine, who, _ = request.at
+    return request.show(
         "access",
         keys=credentials.keys(engine, who)[::-1],
         grants=credentials.grants(engine, who),
@@ -41,40 +41,40 @@ def access(visit: PageRequest) -> Response:
 
 
 @page("/audit/keys/{id}/revoke", "POST")
-def revoke(visit: PageRequest) -> Response:
-    credentials.revoke(visit.engine, visit.principal, visit.given("id"))
-    return visit.go("/audit/access", did="revoke")
+def revoke(request: PageRequest) -> Response:
+    credentials.revoke(request.engine, request.principal, request.given("id"))
+    return request.go("/audit/access", did="revoke")
 
 
 @page("/audit/store")
-def store(visit: PageRequest) -> Response:
-    return _store(visit)
+def store(request: PageRequest) -> Response:
+    return _store(request)
 
 
-def _store(visit: PageRequest, **checked: object) -> Response:
-    engine, who = visit.engine, visit.principal
-    return visit.show(
+def _store(request: PageRequest, **checked: object) -> Response:
+    engine, who = request.engine, request.principal
+    return request.show(
         "store",
-        chain=browse.chain(*visit.at),
-        findings=crisis.recorded(*visit.at),
+        chain=browse.chain(*request.at),
+        findings=crisis.recorded(*request.at),
         detectors=crisis.DETECTORS,
-        spaces=governed.run(visit.target, "all_projections", {})["projections"],
+        spaces=governed.run(request.target, "all_projections", {})["projections"],
         backups=backups.list_backups(engine, who),
-        sync=doctor.examine(engine, who, visit.project, ["Sync"])["Sync"],
-        peers=peers.list_peers(*visit.at),
+        sync=doctor.examine(engine, who, request.project, ["Sync"])["Sync"],
+        peers=peers.list_peers(*request.at),
         **{"verdict": None, "faults": None, "report": None} | checked,
     )
 
 
 @page("/audit/store", "POST")
-def check(visit: PageRequest) -> Response:
+def check(request: PageRequest) -> Response:
     """Each of these reads the whole store, so none is made unasked."""
-    engine, who, workspace = visit.at
-    browse.chain(*visit.at)  # for an operator alone
-    if visit.given("do") == "doctor":
-        checked: dict[str, object] = {"report": doctor.examine(engine, who, visit.project)}
-    elif visit.given("do") == "crisis":
+    engine, who, workspace = request.at
+    browse.chain(*request.at)  # for an operator alone
+    if request.given("do") == "doctor":
+        checked: dict[str, object] = {"report": doctor.examine(engine, who, request.project)}
+    elif request.given("do") == "crisis":
         checked = {"faults": crisis.run_detectors(engine, workspace) if workspace.number else {}}
     else:
         checked = {"verdict": maintenance.verify(engine, who)}
-    return _store(visit, **checked)
+    return _store(request, **checked)

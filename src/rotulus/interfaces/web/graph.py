@@ -10,16 +10,16 @@ from rotulus.interfaces.web.request import PageRequest, page
 
 
 @page("/graph")
-def picture(visit: PageRequest) -> Response:
-    name, kind, fact_id = visit.given("q").strip(), visit.choice("kind", FactKind), visit.given("fact")
+def picture(request: PageRequest) -> Response:
+    name, kind, fact_id = request.given("q").strip(), request.choice("kind", FactKind), request.given("fact")
     if name or kind:
-        found = graph.around(*visit.at, name, kind)
+        found = graph.around(*request.at, name, kind)
         drawn = graph_layout.neighbourhood(found, name, kind)
     else:
-        drawn = graph_layout.overview(found := graph.overview(*visit.at))
-    return visit.show("graph", found=found, drawn=drawn, fact=facts.why(*visit.at, fact_id) if fact_id else None)
+        drawn = graph_layout.overview(found := graph.overview(*request.at))
+    return request.show("graph", found=found, drawn=drawn, fact=facts.why(*request.at, fact_id) if fact_id else None)
 
 
 @page("/graph/facts/{id}")
-def panel(visit: PageRequest) -> Response:
-    return visit.show("panel", fact=facts.why(*visit.at, visit.given("id")))
+def panel(request: PageRequest) -> Response:
+    return request.show("panel", fact=facts.why(*request.at, request.given("id")))

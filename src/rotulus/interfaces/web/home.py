@@ -13,16 +13,16 @@ _LEARNED, _RETIRED, _WORKSPACES = 7, 4, 8
 
 
 @page("/")
-def overview(visit: PageRequest) -> Response:
-    engine, who, workspace = visit.at
-    name = visit.given("find").casefold()
-    named = [one for one in visit.workspaces if name in one.name.casefold()]
+def overview(request: PageRequest) -> Response:
+    engine, who, workspace = request.at
+    name = request.given("find").casefold()
+    named = [one for one in request.workspaces if name in one.name.casefold()]
     listed = named[: WORKSPACES_SHOWN_MAX if name else _WORKSPACES]
-    return visit.show(
+    return request.show(
         "home",
-        learned=browse.list_records(*visit.at, browse.Wanted(kind=RecordKind.FACT, states=BELIEVED), _LEARNED),
-        retired=browse.endings(*visit.at, _RETIRED),
-        runs=browse.runs(*visit.at),
+        learned=browse.list_records(*request.at, browse.Wanted(kind=RecordKind.FACT, states=BELIEVED), _LEARNED),
+        retired=browse.endings(*request.at, _RETIRED),
+        runs=browse.runs(*request.at),
         listed=[(one, browse.counts(engine, who, one)) for one in listed],
         health=doctor.examine(engine, who, Project(workspace), doctor.QUICK) if who.operator else {},
         embeds=embedding.is_on(engine),

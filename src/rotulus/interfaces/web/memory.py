@@ -18,105 +18,107 @@ _PREVIEW_CHUNKS = 40
 
 
 @page("/memory")
-def records(visit: PageRequest) -> Response:
-    query, offset, day = visit.given("q").strip(), visit.number("offset"), visit.given("as_of")
-    kind = visit.given("kind", "all" if query else "fact")
-    fact_kind, state = visit.choice("about", FactKind), visit.given("state")
+def records(request: PageRequest) -> Response:
+    query, offset, day = request.given("q").strip(), request.number("offset"), request.given("as_of")
+    kind = request.given("kind", "all" if query else "fact")
+    fact_kind, state = request.choice("about", FactKind), request.given("state")
     states = BELIEVED if state == "believed" else RETIRED if state == "retired" else ()
-    if not states and (one := visit.choice("state", State)):
+    if not states and (one := request.choice("state", State)):
         states = (one,)  # type: ignore[assignment]
     wanted = browse.Wanted(
         query,
-        None if kind == "all" else visit.choice("kind", RecordKind) or RecordKind.FACT,
+        None if kind == "all" else request.choice("kind", RecordKind) or RecordKind.FACT,
         fact_kind,
         states or ((*BELIEVED, *RETIRED) if day else ()),
         parse_instant(day) if day else None,
     )
     if query:
-        rows = browse.found(*visit.at, wanted, visit.site.chores.embed_soon)[offset:]
+        rows = browse.search_records(*request.at, wanted, request.site.maintenance.embed_soon)[offset:]
     else:
-        rows = browse.list_records(*visit.at, wanted, ROWS + 1, offset)
-    return visit.show("records", rows=rows, kind=kind, offset=offset, size=ROWS, fact_kinds=FactKind, states=State)
+        rows = browse.list_records(*request.at, wanted, ROWS + 1, offset)
+    return request.show("records", rows=rows, kind=kind, offset=offset, size=ROWS, fact_kinds=FactKind, states=State)
 
 
 @page("/memory/timeline")
-def timeline(visit: PageRequest) -> Response:
-    offset = visit.number("offset")
-    return visit.show("timeline", rows=browse.endings(*visit.at, ROWS + 1, offset), offset=offset, size=ROWS)
+def timeline(request: PageRequest) -> Response:
+    offset = request.number("offset")
+    return request.show("timeline", rows=browse.endings(*request.at, ROWS + 1, offset), offset=offset, size=ROWS)
 
 
 @page("/memory/documents")
-def documents(visit: PageRequest) -> Response:
-    offset = visit.number("offset")
-    rows = browse.list_records(*visit.at, browse.Wanted(kind=RecordKind.DOCUMENT), ROWS + 1, offset)
-    found = queries.get_many(*visit.at, [row.id for row in rows])
-    return visit.show("documents", rows=list(found.values()), offset=offset, size=ROWS)
+def documents(request: PageRequest) -> Response:
+    offset = request.number("offset")
+    rows = browse.list_records(*request.at, browse.Wanted(kind=RecordKind.DOCUMENT), ROWS + 1, offset)
+    found = queries.get_many(*request.at, [row.id for row in rows])
+    return request.show("documents", rows=list(found.values()), offset=offset, size=ROWS)
 
 
 @page("/memory/documents", "POST")
-def upload(visit: PageRequest) -> Response:
-    files = [file for file in visit.form.getlist("file") if isinstance(file, UploadFile) and file.filename]
+def upload(request: PageRequest) -> Response:
+    files = [file for file in request.form.getlist("file") if isinstance(file, UploadFile) and file.filename]
     drafts = [intake.Draft(file.file.read(), name=file.filename or "") for file in files]
-    if text := visit.given("text").strip():
-        drafts.append(intake.Draft(text, title=visit.given("title")))
+    if text := request.given("text").strip():
+        drafts.append(intake.Draft(text, title=request.given("title")))
     if not drafts:
         raise InvalidInput("There is nothing to add.", hint="Choose a file, or paste a text.")
-    visit.for_writing()
+    request.for_writing()
     for draft in drafts:
-        storage.put(*visit.at, draft._replace(label=APPLICATION))
-    return visit.go("/memory/documents", added=len(drafts))
+        storage.put(*request.at, draft._replace(label=APPLICATION))
+    return request.go("/memory/documents", added=len(drafts))
 
 
 @page("/memory/profile")
-def profile(visit: PageRequest) -> Response:
-    return visit.show("profile", profile=profiles.read(*visit.at, buckets=None))
+def profile(request: PageRequest) -> Response:
+    return request.show("profile", profile=profiles.read(*request.at, buckets=None))
 
 
 @page("/memory", "POST")
-def remember(visit: PageRequest) -> Response:
-    fact = facts.remember(visit.engine, visit.principal, visit.for_writing(), visit.given("text"))
-    visit.site.chores.embed_soon(visit.principal, visit.workspace)
-    return visit.go(f"/memory/{fact.id}")
+def remember(request: PageRequest) -> Response:
+    fact = facts.remember(request.engine, request.principal, request.for_writing(), request.given("text"))
+    request.site.maintenance.embed_soon(request.principal, request.workspace)
+    return request.go(f"/memory/{fact.id}")
 
 
 @page("/memory/{id}")
-def record(visit: PageRequest) -> Response:
-    row = browse.get(*visit.at, visit.given("id"))
+def record(request: PageRequest) -> Response:
+    row = browse.get(*request.at, request.given("id"))
     if row.kind == RecordKind.FACT:
-        return visit.show("fact", row=row, fact=facts.why(*visit.at, row.id))
+        return request.show("fact", row=row, fact=facts.why(*request.at, row.id))
     if row.kind == RecordKind.PAGE:
-        return visit.go("/wiki", path=row.id)
+        return request.go("/wiki", path=row.id)
     if row.kind != RecordKind.DOCUMENT:
-        return visit.show("record", row=row, document=None, chunks=[])
+        return request.show("record", row=row, document=None, chunks=[])
     only = queries.CHUNKS._replace(parent=row.id)
-    chunks, _ = queries.chunks_of(*visit.at, Order("position", limit=_PREVIEW_CHUNKS), only)
-    return visit.show("record", row=row, document=queries.get(*visit.at, row.id, content=False), chunks=chunks)
+    chunks, _ = queries.chunks_of(*request.at, Order("position", limit=_PREVIEW_CHUNKS), only)
+    return request.show("record", row=row, document=queries.get(*request.at, row.id, content=False), chunks=chunks)
 
 
 @page("/memory/{id}", "POST")
-def decide(visit: PageRequest) -> Response:
-    engine, who, decision, fact_id = visit.engine, visit.principal, visit.given("do"), visit.given("id")
+def decide(request: PageRequest) -> Response:
+    engine, who, decision, fact_id = request.engine, request.principal, request.given("do"), request.given("id")
     if decision == "undo":
-        decisions.undo(engine, who, visit.project, visit.given("undo"))
-        return visit.go(f"/memory/{browse.get(*visit.at, fact_id).id}", did=decision)
-    fact, receipt = decisions.decide(engine, who, visit.project, decision, [fact_id], visit.given("text"))
-    visit.site.chores.embed_soon(who, visit.workspace)
-    return visit.go(f"/memory/{fact.id}", did=decision, undo=receipt, of=fact_id * (fact.id != fact_id))
+        decisions.undo(engine, who, request.project, request.given("undo"))
+        return request.go(f"/memory/{browse.get(*request.at, fact_id).id}", did=decision)
+    fact, receipt = decisions.decide(engine, who, request.project, decision, [fact_id], request.given("text"))
+    request.site.maintenance.embed_soon(who, request.workspace)
+    return request.go(f"/memory/{fact.id}", did=decision, undo=receipt, of=fact_id * (fact.id != fact_id))
 
 
 @page("/memory/{id}/forget")
-def reach(visit: PageRequest) -> Response:
-    row = browse.get(*visit.at, visit.given("id"))
+def reach(request: PageRequest) -> Response:
+    row = browse.get(*request.at, request.given("id"))
     if row.kind == RecordKind.DOCUMENT:
-        return visit.show("forget", row=row, reach=None)
-    return visit.show("forget", row=row, reach=corrections.reach(visit.engine, visit.principal, visit.project, row.id))
+        return request.show("forget", row=row, reach=None)
+    return request.show(
+        "forget", row=row, reach=corrections.reach(request.engine, request.principal, request.project, row.id)
+    )
 
 
 @page("/memory/{id}/forget", "POST")
-def forget(visit: PageRequest) -> Response:
-    row = browse.get(*visit.at, visit.given("id"))
+def forget(request: PageRequest) -> Response:
+    row = browse.get(*request.at, request.given("id"))
     if row.kind == RecordKind.DOCUMENT:
-        storage.delete(*visit.at, [row.id])
-        return visit.go("/memory/documents", did="forget")
-    gone = corrections.forget(visit.engine, visit.principal, visit.project, row.id)
-    return visit.go("/memory", did="forget" if gone.purged else "forget-later")
+        storage.delete(*request.at, [row.id])
+        return request.go("/memory/documents", did="forget")
+    gone = corrections.forget(request.engine, request.principal, request.project, row.id)
+    return request.go("/memory", did="forget" if gone.purged else "forget-later")

@@ -16,59 +16,61 @@ from rotulus.people import conversations, injection, playground
 
 
 @page("/playground")
-def inspect(visit: PageRequest) -> Response:
-    is_asked = bool(visit.given("q") or visit.given("mode"))
-    return _shown(visit, injected=_injected(visit) if is_asked else None)
+def inspect(request: PageRequest) -> Response:
+    is_asked = bool(request.given("q") or request.given("mode"))
+    return _shown(request, injected=_injected(request) if is_asked else None)
 
 
 @page("/playground", "POST")
-def chat(visit: PageRequest) -> Response:
+def chat(request: PageRequest) -> Response:
     """The page holds the conversation, and nothing of it is stored unless that is ticked."""
-    visit.chosen = visit.given("workspace") or None
-    earlier = list(zip(("user", "assistant") * len(said := visit.every("said")), said, strict=False))
-    message, is_loop = visit.given("q").strip(), visit.given("way") == "tools"
-    if not message or visit.given("do") != "chat":
-        return _shown(visit, said=earlier, injected=_injected(visit))
-    saves, injected = bool(visit.given("save")) and not visit.given("as"), None if is_loop else _injected(visit)
+    request.chosen = request.given("workspace") or None
+    earlier = list(zip(("user", "assistant") * len(said := request.every("said")), said, strict=False))
+    message, is_loop = request.given("q").strip(), request.given("way") == "tools"
+    if not message or request.given("do") != "chat":
+        return _shown(request, said=earlier, injected=_injected(request))
+    saves, injected = bool(request.given("save")) and not request.given("as"), None if is_loop else _injected(request)
     try:
         answer = playground.chat(
-            *visit.at, [*earlier, ("user", message)],
-            block=injected.block if injected else "", tools=_tools(visit, saves) if is_loop else None,
+            *request.at, [*earlier, ("user", message)],
+            block=injected.block if injected else "", tools=_tools(request, saves) if is_loop else None,
         )  # fmt: skip
     except ModelUnavailable as error:
-        return _shown(visit, said=earlier, injected=injected, error=error)
+        return _shown(request, said=earlier, injected=injected, error=error)
     exchange = [("user", message), ("assistant", answer.text or "(no answer)")]
     if saves and not is_loop:
         turns = [Turn(id=os.urandom(8).hex(), speaker=speaker, text=text) for speaker, text in exchange]
-        conversations.add(*visit.at, "playground", turns, "workspace")
-        visit.site.chores.embed_soon(visit.principal, visit.workspace)
-    return _shown(visit, said=[*earlier, *exchange], injected=injected, answer=answer)
+        conversations.add(*request.at, "playground", turns, "workspace")
+        request.site.maintenance.embed_soon(request.principal, request.workspace)
+    return _shown(request, said=[*earlier, *exchange], injected=injected, answer=answer)
 
 
-def _reader(visit: PageRequest) -> Principal:
-    if actor := visit.given("as").strip():
-        return playground.as_agent(*visit.at, actor, visit.given("roles").replace(",", " ").split())
-    return visit.principal
+def _reader(request: PageRequest) -> Principal:
+    if actor := request.given("as").strip():
+        return playground.as_agent(*request.at, actor, request.given("roles").replace(",", " ").split())
+    return request.principal
 
 
-def _injected(visit: PageRequest) -> injection.Injection:
-    reader = _reader(visit)._replace(read_only=True)  # so that trying it out does not count as recalling
-    return injection.compose(visit.engine, reader, visit.workspace, visit.given("mode", "full"), visit.given("q"))
+def _injected(request: PageRequest) -> injection.Injection:
+    reader = _reader(request)._replace(read_only=True)  # so that trying it out does not count as recalling
+    return injection.compose(
+        request.engine, reader, request.workspace, request.given("mode", "full"), request.given("q")
+    )
 
 
-def _tools(visit: PageRequest, saves: bool) -> playground.Tools:
+def _tools(request: PageRequest, saves: bool) -> playground.Tools:
     from rotulus.interfaces.memory import Memory
     from rotulus.interfaces.memory_tools import ToolSet
 
-    target = visit.target._replace(principal=_reader(visit)._replace(person=False, read_only=not saves))
+    target = request.target._replace(principal=_reader(request)._replace(person=False, read_only=not saves))
     tools = ToolSet(Memory(target, None, ExitStack()), read_only=not saves)
     return playground.Tools([tool["function"] for tool in tools.chat], tools.call)
 
 
-def _shown(visit: PageRequest, **values: Any) -> Response:
-    engine, who, workspace = visit.at
+def _shown(request: PageRequest, **values: Any) -> Response:
+    engine, who, workspace = request.at
     keys = credentials.keys(engine, who) if who.operator else []
-    return visit.show(
+    return request.show(
         "playground",
         actors=sorted({key.actor for key in keys if not key.revoked}),
         has_model=models.is_set(engine, workspace.name),

@@ -50,11 +50,11 @@ class Site:
         self,
         engine: Engine,
         sessions: Sessions,
-        chores: server_state.Maintenance,
+        maintenance: server_state.Maintenance,
         folder: Path | None,
         workspace: str | None,
     ) -> None:
-        self.engine, self.sessions, self.chores = engine, sessions, chores
+        self.engine, self.sessions, self.maintenance = engine, sessions, maintenance
         self.regenerations = Regenerations(engine)
         self.default = workspace
         self.here: Project | None = None
@@ -80,12 +80,12 @@ class Site:
 
 class PageRequest:
     def __init__(self, site: Site, request: Request, form: FormData) -> None:
-        self.site, self.engine, self.request, self.form = site, site.engine, request, form
+        self.site, self.engine, self.http, self.form = site, site.engine, request, form
         self.chosen = request.query_params.get("workspace") or None
 
     @property
     def principal(self) -> Principal:
-        return principal_of(self.request.scope)
+        return principal_of(self.http.scope)
 
     @cached_property
     def workspaces(self) -> list[Workspace]:
@@ -124,7 +124,7 @@ class PageRequest:
         """For calling an operation in the page's workspace."""
         workspace = self.workspace
         return Local(
-            self.engine, self.principal, lambda _: Project(workspace), self.site.chores.embed_soon, workspace.name
+            self.engine, self.principal, lambda _: Project(workspace), self.site.maintenance.embed_soon, workspace.name
         )
 
     @cached_property
@@ -142,7 +142,7 @@ class PageRequest:
 
     def given(self, name: str, default: str = "") -> str:
         """From the path, the form or the query."""
-        value = self.request.path_params.get(name) or self.form.get(name) or self.request.query_params.get(name)
+        value = self.http.path_params.get(name) or self.form.get(name) or self.http.query_params.get(name)
         return value.replace("\0", "").replace("\r\n", "\n") if isinstance(value, str) else default
 
     def every(self, name: str) -> list[str]:
@@ -166,7 +166,7 @@ class PageRequest:
 
     def again(self, **changes: object) -> str:
         """This address, with some of its query changed."""
-        return self.url(self.request.url.path, **{**self.request.query_params, **changes})
+        return self.url(self.http.url.path, **{**self.http.query_params, **changes})
 
     def go(self, path: str, /, **query: object) -> Response:
         return RedirectResponse(self.url(path, **query), 303)
@@ -175,14 +175,14 @@ class PageRequest:
         who = self.principal
         writes = not who.read_only and (who.operator or self.workspace.name in who.workspaces)
         return rendering.html(
-            template, status, v=self, url=self.url, section=self.request.url.path.split("/")[1], writes=writes,
+            template, status, v=self, url=self.url, section=self.http.url.path.split("/")[1], writes=writes,
             decides=writes and who.person, curates=writes and (who.operator or "orchestrator" in who.roles),
-            workspaces=self.workspaces[:WORKSPACES_SHOWN_MAX], in_session=bool(browsers.session(self.request.headers)),
+            workspaces=self.workspaces[:WORKSPACES_SHOWN_MAX], in_session=bool(browsers.session(self.http.headers)),
             **values,
         )  # fmt: skip
 
     def answer(self, show: Show) -> Response:
-        path = self.request.url.path
+        path = self.http.url.path
         try:
             return self.engine.retrying(lambda: show(self))
         except RotulusError as error:
@@ -194,6 +194,6 @@ class PageRequest:
                     self.engine, {(self.principal, action, error.code): 1}, self.chosen or "", self.given("id")
                 )
             is_placed = "workspace" in self.__dict__ and not isinstance(error, StoreError)
-            if not (is_placed and browsers.wants_html(path, self.request.headers)):
+            if not (is_placed and browsers.wants_html(path, self.http.headers)):
                 raise
             return self.show("failed", errors.status(error), error=error)

@@ -10,34 +10,34 @@ from rotulus.interfaces.web.request import PageRequest, page
 
 
 @page(browsers.STATIC + "{name}")
-def static(visit: PageRequest) -> Response:
-    if found := rendering.static().get(visit.given("name")):
+def static(request: PageRequest) -> Response:
+    if found := rendering.static().get(request.given("name")):
         return Response(found[0], media_type=found[1], headers={"Cache-Control": "max-age=31536000, immutable"})
     raise NotFound("There is no such file.")
 
 
 @page(browsers.SIGN_IN)
-def by_link(visit: PageRequest) -> Response:
-    if not visit.given("code") or visit.request.method == "HEAD":
+def by_link(request: PageRequest) -> Response:
+    if not request.given("code") or request.http.method == "HEAD":
         return rendering.html("signin", error=None)
-    return _signed_in(visit, visit.site.sessions.by_link(visit.given("code")))
+    return _signed_in(request, request.site.sessions.by_link(request.given("code")))
 
 
 @page(browsers.SIGN_IN, "POST")
-def by_key(visit: PageRequest) -> Response:
-    browsers.require_own_page("POST", visit.request.headers)
+def by_key(request: PageRequest) -> Response:
+    browsers.require_own_page("POST", request.http.headers)
     try:
-        return _signed_in(visit, visit.site.sessions.by_key(str(visit.form.get("key", "")).strip()))
+        return _signed_in(request, request.site.sessions.by_key(str(request.form.get("key", "")).strip()))
     except Unauthenticated as error:
-        visit.site.chores.note_refusal(None, f"POST {browsers.SIGN_IN}", error.code)
+        request.site.maintenance.note_refusal(None, f"POST {browsers.SIGN_IN}", error.code)
         raise
 
 
 @page("/signout", "POST")
-def sign_out(visit: PageRequest) -> Response:
-    visit.site.sessions.end(browsers.session(visit.request.headers))
+def sign_out(request: PageRequest) -> Response:
+    request.site.sessions.end(browsers.session(request.http.headers))
     response = RedirectResponse(browsers.SIGN_IN, 303)
-    response.delete_cookie(browsers.cookie_name(visit.request.headers))
+    response.delete_cookie(browsers.cookie_name(request.http.headers))
     return response
 
 
@@ -47,10 +47,10 @@ def failure(error: RotulusError) -> Response:
     return rendering.html("refused", status, error=errors.without_store_details(error))
 
 
-def _signed_in(visit: PageRequest, session: str) -> Response:
-    request, response = visit.request, visit.go("/")
-    visit.site.sessions.end(browsers.session(request.headers))
-    response.set_cookie(browsers.cookie_name(request.headers), session, httponly=True, secure=_is_secure(request))
+def _signed_in(request: PageRequest, session: str) -> Response:
+    http, response = request.http, request.go("/")
+    request.site.sessions.end(browsers.session(http.headers))
+    response.set_cookie(browsers.cookie_name(http.headers), session, httponly=True, secure=_is_secure(http))
     return response
 
 

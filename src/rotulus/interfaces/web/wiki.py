@@ -15,78 +15,82 @@ _REASON = "On the wiki's page."
 
 
 @page("/wiki")
-def read(visit: PageRequest) -> Response:
-    return _in_tree(visit, "wiki", visit.number("version") or None)
+def read(request: PageRequest) -> Response:
+    return _in_tree(request, "wiki", request.number("version") or None)
 
 
 @page("/wiki/versions")
-def versions(visit: PageRequest) -> Response:
-    old, new = (visit.number(name) if visit.given(name) else None for name in ("from", "to"))
-    found = queries.compare(*visit.at, visit.given("path", "INDEX"), old, new)
+def versions(request: PageRequest) -> Response:
+    old, new = (request.number(name) if request.given(name) else None for name in ("from", "to"))
+    found = queries.compare(*request.at, request.given("path", "INDEX"), old, new)
     lines = rendering.compared(found.old_text, found.new_text)
-    return _in_tree(visit, "versions", None, versions=found.versions[::-1], old=found.old, new=found.new, lines=lines)
+    return _in_tree(request, "versions", None, versions=found.versions[::-1], old=found.old, new=found.new, lines=lines)
 
 
 @page("/wiki/edit")
-def edit(visit: PageRequest) -> Response:
-    draft = writing.Draft("", "", hub=visit.given("hub", "INDEX"), expected_version=0)
-    if visit.given("path"):
-        now, then = (_shown(visit, version) for version in (None, visit.number("version") or None))
+def edit(request: PageRequest) -> Response:
+    draft = writing.Draft("", "", hub=request.given("hub", "INDEX"), expected_version=0)
+    if request.given("path"):
+        now, then = (_shown(request, version) for version in (None, request.number("version") or None))
         draft = writing.Draft(now.page.path, then.source, then.page.title, expected_version=now.page.version)
-    return _editor(visit, draft, is_new=not draft.path)
+    return _editor(request, draft, is_new=not draft.path)
 
 
 @page("/wiki/edit", "POST")
-def save(visit: PageRequest) -> Response:
-    is_new, kind = bool(visit.given("new")), visit.choice("type", PageType)
+def save(request: PageRequest) -> Response:
+    is_new, kind = bool(request.given("new")), request.choice("type", PageType)
     draft = writing.Draft(
-        visit.given("path"), visit.given("content"), visit.given("title"), type=kind, hub=visit.given("hub"),
-        expected_version=visit.number("expected"),
+        request.given("path"), request.given("content"), request.given("title"), type=kind, hub=request.given("hub"),
+        expected_version=request.number("expected"),
     )  # fmt: skip
-    visit.for_writing()
+    request.for_writing()
     try:
-        written = writing.write(*visit.at, draft)
+        written = writing.write(*request.at, draft)
     except InvalidInput as error:
-        return _editor(visit, draft, is_new=is_new, error=error)
-    visit.site.chores.embed_soon(visit.principal, visit.workspace)
-    return visit.go("/wiki", path=written.page.path, did="save")
+        return _editor(request, draft, is_new=is_new, error=error)
+    request.site.maintenance.embed_soon(request.principal, request.workspace)
+    return request.go("/wiki", path=written.page.path, did="save")
 
 
 @page("/wiki/suggestions")
-def suggestions(visit: PageRequest) -> Response:
-    found = queries.curation_candidates(*visit.at, "all", _SUGGESTIONS)
-    return visit.show("suggestions", found=found)
+def suggestions(request: PageRequest) -> Response:
+    found = queries.curation_candidates(*request.at, "all", _SUGGESTIONS)
+    return request.show("suggestions", found=found)
 
 
 @page("/wiki/suggestions", "POST")
-def curate(visit: PageRequest) -> Response:
-    if (act := visit.given("do")) == "repair":
-        count = len(dream.run(*visit.at, preview=False).repairs)
+def curate(request: PageRequest) -> Response:
+    if (act := request.given("do")) == "repair":
+        count = len(dream.run(*request.at, preview=False).repairs)
     elif act == "unrepair":
-        count = len(dream.undo(*visit.at))
+        count = len(dream.undo(*request.at))
     else:
-        order = curation.Order("supersede", _REASON, visit.given("id"), (), "", visit.given("other"), "", "", "")
-        act, count = "supersede", len(curation.curate(*visit.at, order).pages)
-    return visit.go("/wiki/suggestions", did=act if count else "nothing", n=count * (count > 1))
+        order = curation.Order("supersede", _REASON, request.given("id"), (), "", request.given("other"), "", "", "")
+        act, count = "supersede", len(curation.curate(*request.at, order).pages)
+    return request.go("/wiki/suggestions", did=act if count else "nothing", n=count * (count > 1))
 
 
-def _shown(visit: PageRequest, version: int | None) -> wiki_rendering.RenderedPage:
-    return queries.render(*visit.at, visit.given("path", "INDEX"), version, lambda path: visit.url("/wiki", path=path))
+def _shown(request: PageRequest, version: int | None) -> wiki_rendering.RenderedPage:
+    return queries.render(
+        *request.at, request.given("path", "INDEX"), version, lambda path: request.url("/wiki", path=path)
+    )
 
 
-def _in_tree(visit: PageRequest, template: str, version: int | None, **values: object) -> Response:
-    name = visit.given("path", "INDEX")
-    shown, tree = queries.render_with_tree(*visit.at, name, version, lambda path: visit.url("/wiki", path=path))
-    return visit.show(template, shown=shown, tree=tree, **values)
+def _in_tree(request: PageRequest, template: str, version: int | None, **values: object) -> Response:
+    name = request.given("path", "INDEX")
+    shown, tree = queries.render_with_tree(*request.at, name, version, lambda path: request.url("/wiki", path=path))
+    return request.show(template, shown=shown, tree=tree, **values)
 
 
-def _editor(visit: PageRequest, draft: writing.Draft, *, is_new: bool, error: InvalidInput | None = None) -> Response:
+def _editor(request: PageRequest, draft: writing.Draft, *, is_new: bool, error: InvalidInput | None = None) -> Response:
     """After a conflict it has the writer's own text, beside how that differs from the page as it now is."""
     lines = []
-    hubs = queries.written_hubs(*visit.at) if is_new else []
+    hubs = queries.written_hubs(*request.at) if is_new else []
     if error and error.code == "page_conflict":
-        now = _shown(visit, None)
+        now = _shown(request, None)
         lines = rendering.compared(now.source, draft.content)
         draft = draft._replace(expected_version=now.page.version)
     status = errors.status(error) if error else 200
-    return visit.show("editor", status, draft=draft, is_new=is_new, hubs=hubs, error=error, lines=lines, types=PageType)
+    return request.show(
+        "editor", status, draft=draft, is_new=is_new, hubs=hubs, error=error, lines=lines, types=PageType
+    )

@@ -53,7 +53,7 @@ def adopt(engine: Engine, principal: Principal, project: Project, paths: Sequenc
             Adopted(
                 path=str(path),
                 personal=personal,
-                facts=tuple(facts.viewed(reading, [facts.find(reading, fact) for fact in new])),
+                facts=tuple(facts.to_views(reading, [facts.find(reading, fact) for fact in new])),
                 known=old,
                 passed_over=passed,
             )

@@ -12,7 +12,7 @@ from rotulus.core.values.errors import ContextFileError, InvalidInput
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.reconcile import CODE_BOOKMARK
+from rotulus.facts.reconcile import CODE_STATE_KEY
 from rotulus.project import crystallize
 from rotulus.project.context import mentions, own_lines, publish
 from rotulus.project.context.marked_file import MarkedFile
@@ -41,7 +41,7 @@ def run(engine: Engine, principal: Principal, project: Project) -> Report:
                 Problem(file=name, line=int(line[1]) if line else 1, kind="file", name="", message=str(error))
             )
     with engine.gate.read(principal, project.workspace) as reading:
-        with_store = bool(reading.local_state(CODE_BOOKMARK))
+        with_store = bool(reading.local_state(CODE_STATE_KEY))
         for own, fact in own_lines.contradicted(reading, files.items()):
             message = f"Later work contradicts this line: {fact.text} `rotulus why {fact.id[:8]}` shows the source."
             problems.append(Problem(file=own.file, line=own.number, kind="contradicted", name=fact.id, message=message))

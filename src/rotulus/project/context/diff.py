@@ -123,7 +123,7 @@ def _believed(record: Record | None) -> bool:
 
 
 def _changed(reading: ReadTransaction, old: Record, new: Record) -> Changed | None:
-    before, [after] = views.fact(old, ()), facts.viewed(reading, [new])
+    before, [after] = views.fact(old, ()), facts.to_views(reading, [new])
     was = {name: getattr(before, name) for name in _COMPARED if getattr(before, name) != getattr(after, name)}
     return Changed(**vars(after), was=was) if was else None
 
@@ -138,8 +138,8 @@ def _compare(
     ]
     kept = [(r, after[id]) for id, r in before.items() if r.state in BELIEVED and _believed(after.get(id))]
     return (
-        tuple(facts.viewed(reading, sorted(added, key=lambda record: -record.fact.salience))),
-        tuple(facts.viewed(reading, retired)),
+        tuple(facts.to_views(reading, sorted(added, key=lambda record: -record.fact.salience))),
+        tuple(facts.to_views(reading, retired)),
         tuple(found for old, new in kept if old != new and (found := _changed(reading, old, new))),
     )
 

@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from rotulus.core import workspaces
-from rotulus.core.access.transactions import ReadTransaction, ranks
+from rotulus.core.access.transactions import ReadTransaction, fact_groups
 from rotulus.core.engine import Engine
 from rotulus.core.io.text_files import to_text
 from rotulus.core.settings import config as settings
@@ -26,7 +26,7 @@ from rotulus.search import usage
 
 # Of more facts than this, the block is chosen from the best of each sort, which are several times what fits in it.
 FACTS_WEIGHED_MAX = 2000
-_SHORTLIST = {ranks.STACK: 100, ranks.COMMANDS: 60, ranks.SAID: 240, ranks.REPLACED: 40}
+_SHORTLIST = {fact_groups.STACK: 100, fact_groups.COMMANDS: 60, fact_groups.SAID: 240, fact_groups.REPLACED: 40}
 _BEARING = FACTS._replace(states=(*BELIEVED, State.SUPERSEDED))
 
 
@@ -63,8 +63,8 @@ def candidate_facts(reading: ReadTransaction, recalled: Mapping[str, int]) -> li
     """The facts from which today's block is chosen."""
     if reading.index.total(_BEARING) <= FACTS_WEIGHED_MAX:
         return reading.records.all(_BEARING)
-    found = {record.id: record for shelf, most in _SHORTLIST.items() for record in reading.browsing.best(shelf, most)}
-    raised = sorted(filter(recalled.get, recalled), key=lambda id: -recalled[id])[: _SHORTLIST[ranks.SAID]]
+    found = {record.id: record for group, most in _SHORTLIST.items() for record in reading.browsing.best(group, most)}
+    raised = sorted(filter(recalled.get, recalled), key=lambda id: -recalled[id])[: _SHORTLIST[fact_groups.SAID]]
     more = {*raised, *(record.successor for record in found.values())} - {"", *found}
     return [*found.values(), *filter(None, (reading.records.get(id, _BEARING) for id in sorted(more)))]
 

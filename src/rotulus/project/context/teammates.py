@@ -60,7 +60,7 @@ class _Store:
 
     def __init__(self, reading: ReadTransaction, checkout: Checkout) -> None:
         self._checkout = checkout
-        self._reading, self._bar = reading, identity.Blocklist(reading)
+        self._reading, self._blocklist = reading, identity.Blocklist(reading)
         # A candidate here may be well founded there, and what is personal here may be the team's rule there.
         held = reading.records.all(FACTS)
         self._by_text = {escape(record.text): record for record in held if record.label == PROJECT}
@@ -87,7 +87,7 @@ class _Store:
             said, key = gist.of(text), f":{text.casefold().rstrip('.!。 ')}"  # an edited fact keeps its key
             if any(r.key.endswith(key) or _rewords(r, said) for r in self.facts):
                 return True
-        return any(self._bar.against(claim) for claim in _claims(line))
+        return any(self._blocklist.against(claim) for claim in _claims(line))
 
     def why_unpublished(self, line: Line) -> str:
         """Why a line that this store once published may be so no longer. Empty for any other line."""
@@ -120,7 +120,7 @@ class _Store:
         return ""
 
     def has_heard_of(self, name: str) -> bool:
-        return names.entity_key(name) in self._names or self._bar.forgot_stack(name)
+        return names.entity_key(name) in self._names or self._blocklist.forgot_stack(name)
 
 
 class _Judge:

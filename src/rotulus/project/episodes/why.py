@@ -50,7 +50,7 @@ def history(engine: Engine, principal: Principal, project: Project, subject: str
         found, known = _of_code(reading, screen, root, subject)
         if not found and not known:
             found, known = _of_words(reading, _ASKS_WHAT_WAS_TRIED.sub("", subject), limit)
-        viewed = tuple(facts.viewed(reading, known[:_FACTS_MAX]))
+        viewed = tuple(facts.to_views(reading, known[:_FACTS_MAX]))
     if not found and not known:
         hint = "Give a fact's id, a path, a symbol or a few words. `rotulus crystallize` reads what is new."
         raise NotFound(f"There is no fact or history of {subject[:80]!r} here.", hint=hint)

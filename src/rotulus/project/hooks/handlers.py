@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 LOCK_WAIT_SECONDS = 0.3
 SERVER_WAIT_SECONDS = 0.5
-# Bookmarks: whether the user has turned hooks on or off for the project, and when each agent's last ran.
+# Local state: whether the user has turned hooks on or off for the project, and when each agent's last ran.
 SWITCH, SEEN = "hooks:switch", "hooks:seen:"
 
 

@@ -48,7 +48,7 @@ _DEEDS = {
 
 
 def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
-    tasks, witnesses = Tasks(tree), DocumentedCommands(tree)
+    tasks, documented = Tasks(tree), DocumentedCommands(tree)
     retired = timeline.spans.keys() - timeline.usage.since.keys()
     parts = _parts(timeline, tree)
     served: dict[str, set[tuple[str, str]]] = {}  # by folder: each purpose and ecosystem that has a command
@@ -58,23 +58,23 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
         owner = next((other for other in parts if _is_workspace_member(other, part)), None)
         offers = [*task_options(part, tasks, retired), *_workspace_offers(part, parts, tasks)]
         if owner is None or "py" in part.manifests:  # a Python workspace has no commands that reach its members
-            usual = [*default_options(part), *witnesses.offers(part, tasks)]
-            if _is_idle_go_module(part, parts, witnesses):
+            usual = [*default_options(part), *documented.offers(part, tasks)]
+            if _is_unused_go_module(part, parts, documented):
                 usual = [offer for offer in usual if offer.ecosystem != "go"]
             offers += [
                 offer for offer in usual if _is_specific_to_part(offer, part, parts[0], is_member=owner is not None)
             ]
         served[part.folder] = set()
-        for ways in _ranked(offers, part, witnesses):
+        for ways in _ranked(offers, part, documented):
             leading = _leading(ways, part)
             served[part.folder] |= {(offer.purpose, offer.ecosystem) for offer in leading}
             above = served.get(owner.folder if owner else "", set()) if part.folder else set()
             if _is_worth_listing(leading[0], part, above, is_member=owner is not None):
                 weighed = _weighed(leading, ways, part)
-                claims += [_claim(offer, part, salience, timeline, witnesses) for offer, salience in weighed]
-            elif leading[0].score > USUAL or witnesses.of(part.folder, leading[0].line):
+                claims += [_claim(offer, part, salience, timeline, documented) for offer, salience in weighed]
+            elif leading[0].score > USUAL or documented.of(part.folder, leading[0].line):
                 minor.append((leading[0], part))  # a small part gets no command that is only a guess
-    claims += [_claim(offer, part, _OTHER, timeline, witnesses) for offer, part in _without_repeats(minor, served[""])]
+    claims += [_claim(offer, part, _OTHER, timeline, documented) for offer, part in _without_repeats(minor, served[""])]
     tree.notices += [f"{path} is malformed, so it was skipped." for path in tasks.malformed]
     return claims
 
@@ -114,14 +114,14 @@ def _is_specific_to_part(offer: CommandOption, part: Part, root: Part, *, is_mem
     return part is root or offer.ecosystem not in root.manifests or offer.path.startswith((f"{part.folder}/", "."))
 
 
-def _is_idle_go_module(part: Part, parts: list[Part], witnesses: DocumentedCommands) -> bool:
+def _is_unused_go_module(part: Part, parts: list[Part], documented: DocumentedCommands) -> bool:
     """Whether the real Go module is in a folder below this one. `./...` does not reach into another module."""
     inside = f"{part.folder}/".lstrip("/")
     modules = [other.folder for other in parts if other is not part and other.has("go.mod")]
     modules = [folder for folder in modules if folder.startswith(inside)]
     if not part.has("go.mod") or not modules:
         return False
-    built = witnesses.folders_in_ci("go")
+    built = documented.folders_in_ci("go")
     nested = tuple(f"{folder}/" for folder in modules)
     has_code = any(path.endswith(".go") and not path.startswith(nested) for path in part.tree.sources_in(part.folder))
     is_outweighed = sum(map(part.tree.share, modules)) > part.tree.share(part.folder) / 2
@@ -146,13 +146,15 @@ def _workspace_offers(part: Part, parts: list[Part], tasks: Tasks) -> Iterator[C
             yield CommandOption(name, line, USUAL + 8, scripts[0].path, scripts[0].needle, "js")
 
 
-def _ranked(offers: list[CommandOption], part: Part, witnesses: DocumentedCommands) -> Iterator[list[CommandOption]]:
+def _ranked(offers: list[CommandOption], part: Part, documented: DocumentedCommands) -> Iterator[list[CommandOption]]:
     """The ways for each purpose, best first."""
 
     def score(offer: CommandOption) -> float:
         share = part.share(offer.ecosystem)
         beside_the_point = len(part.manifests) > 1 and share < ECOSYSTEM_SHARE_MIN
-        return offer.score + share + _WITNESS_BONUS * len(witnesses.of(part.folder, offer.line)) - 50 * beside_the_point
+        return (
+            offer.score + share + _WITNESS_BONUS * len(documented.of(part.folder, offer.line)) - 50 * beside_the_point
+        )
 
     ways: dict[str, dict[str, CommandOption]] = {purpose: {} for purpose in COMMAND_PURPOSES}
     for offer in sorted(offers, key=lambda offer: (-score(offer), len(offer.line), offer)):
@@ -206,7 +208,7 @@ def _weighed(
 
 
 def _claim(
-    offer: CommandOption, part: Part, salience: float, timeline: Timeline, witnesses: DocumentedCommands
+    offer: CommandOption, part: Part, salience: float, timeline: Timeline, documented: DocumentedCommands
 ) -> Claim:
     line = f"cd {shlex.quote(part.folder)} && {offer.line}" if part.folder else offer.line
     place = f" in {part.folder}" if part.folder else ""
@@ -215,7 +217,7 @@ def _claim(
     else:
         text = f"{_DEEDS[offer.purpose]}{place} with `{line}`."
     sources = {offer.path: offer.needle}
-    for seen in witnesses.of(part.folder, offer.line):
+    for seen in documented.of(part.folder, offer.line):
         sources.setdefault(seen.path, seen.line)
     evidence: list[Evidence] = []
     for path, needle in sources.items():

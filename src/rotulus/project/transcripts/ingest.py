@@ -26,7 +26,7 @@ from rotulus.project.transcripts import discovery
 from rotulus.project.transcripts.own_steps import StepSource
 from rotulus.project.transcripts.reader import Transcript
 
-BOOKMARK = "transcript:"
+STATE_PREFIX = "transcript:"
 WINDOW_STEPS_MAX = 3000
 WINDOW_CHARS_MAX = 4_000_000
 # An extractor needs what led up to a turn, so each window and each run starts with the last exchanges again.
@@ -72,8 +72,8 @@ def _since_repository_began(
         return found
     with engine.gate.read(principal, project.workspace) as reading:
         replaced = workspaces.REPLACED_ANOTHER in reading.local_state(workspaces.REPLACED_ANOTHER)
-        read_before = reading.local_state(BOOKMARK)
-    older = [transcript for transcript in older if _bookmark(transcript) not in read_before]
+        read_before = reading.local_state(STATE_PREFIX)
+    older = [transcript for transcript in older if _state_key(transcript) not in read_before]
     began = made if replaced or not older else places.first_commit_at(project.root)
     doubtful = {transcript for transcript in older if _saved_at(transcript) < began}
     for _ in doubtful:
@@ -97,13 +97,13 @@ def read(
     tally: Tally,
 ) -> None:
     changed = unread(engine, principal, project, found)
-    bookmarks = _bookmarks(engine, principal, project) if changed else {}
+    positions = _read_positions(engine, principal, project) if changed else {}
     tally.found, done, total = len(found), 0, sum(transcript.size for transcript in changed)
     source = StepSource(engine, project)
     for transcript in changed:
         engine.progress("Reading transcripts", done, total)
         try:
-            read_before = bookmarks.get(_bookmark(transcript))
+            read_before = positions.get(_state_key(transcript))
             _read_one(engine, principal, project, source, transcript, read_before, checkout, tally)
         except SourceError as error:
             engine.notice(str(error))
@@ -114,14 +114,14 @@ def read(
 
 def unread(engine: Engine, principal: Principal, project: Project, found: Sequence[Transcript]) -> list[Transcript]:
     """Those that are new, or have changed since they were read."""
-    marks = _bookmarks(engine, principal, project)
+    marks = _read_positions(engine, principal, project)
     current = {name: mark["stamp"] for name, mark in marks.items() if mark.get("version") == _READING_VERSION}
-    return [transcript for transcript in found if current.get(_bookmark(transcript)) != transcript.stamp]
+    return [transcript for transcript in found if current.get(_state_key(transcript)) != transcript.stamp]
 
 
-def _bookmarks(engine: Engine, principal: Principal, project: Project) -> dict[str, dict[str, Any]]:
+def _read_positions(engine: Engine, principal: Principal, project: Project) -> dict[str, dict[str, Any]]:
     with engine.gate.read(principal, project.workspace) as reading:
-        return {name: json.loads(value) for name, value in reading.local_state(BOOKMARK).items()}
+        return {name: json.loads(value) for name, value in reading.local_state(STATE_PREFIX).items()}
 
 
 def _read_one(
@@ -158,8 +158,8 @@ def _read_one(
         if not transcript.copy:  # a copy can come with a clone, and is no word on this user's last work
             own = [step for step in window if not step.author]
             stopped = last_turns.after(stopped, own, transcript.reader, engine.clock())
-        bookmark = {_bookmark(transcript): mark} | last_turns.bookmark(stopped)
-        tally.turns += turns.ingest(engine, principal, project.workspace, intake, checkout, bookmark)
+        local_state = {_state_key(transcript): mark} | last_turns.as_local_state(stopped)
+        tally.turns += turns.ingest(engine, principal, project.workspace, intake, checkout, local_state)
     tally.read += 1
 
 
@@ -225,6 +225,6 @@ def _size(step: Step) -> int:
     return len(step.text) + (len(step.call.command) if step.call else 0)
 
 
-def _bookmark(transcript: Transcript) -> str:
+def _state_key(transcript: Transcript) -> str:
     """A digest, because some agents name a transcript after its first prompt."""
-    return BOOKMARK + sha256(f"{transcript.path}\n{transcript.part}".encode(errors="replace")).hexdigest()[:32]
+    return STATE_PREFIX + sha256(f"{transcript.path}\n{transcript.part}".encode(errors="replace")).hexdigest()[:32]

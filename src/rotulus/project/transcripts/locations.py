@@ -62,7 +62,9 @@ class Project:
         """Whether the folder is below the project's, but in a repository of its own."""
         if folder not in self._nested:
             outer = [Path(own) for own in self.spellings if Path(folder).is_relative_to(own)]
-            self._nested[folder] = bool(outer) and all(places.is_nested_apart(Path(folder), own) for own in outer)
+            self._nested[folder] = bool(outer) and all(
+                places.is_in_nested_repository(Path(folder), own) for own in outer
+            )
         return self._nested[folder]
 
     def __contains__(self, recorded: object) -> bool:

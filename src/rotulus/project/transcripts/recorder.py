@@ -13,7 +13,7 @@ from rotulus.project.transcripts.reader import Skipped
 PENDING_CALLS_MAX = 1000
 
 # What reading a record raises when its fields are not of the types that its agent writes.
-MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError)
+MALFORMED_ERRORS = (AttributeError, LookupError, TypeError, ValueError)
 UNKNOWN = "unknown record"
 
 _R = TypeVar("_R")
@@ -89,7 +89,7 @@ class Recorder:
         for record in records:
             try:
                 take(record)
-            except MISSHAPEN:
+            except MALFORMED_ERRORS:
                 self.skipped("misshapen record")
             if steps:
                 yield from steps

@@ -24,7 +24,7 @@ class Applier:
         self._writing, self._reconciler = writing, Reconciler(writing)
         self._has_new_stack = False
 
-    def shape(self, record_id: str, words: Mapping[str, str], carried: Sequence[Evidence] = ()) -> None:
+    def rebuild(self, record_id: str, words: Mapping[str, str], carried: Sequence[Evidence] = ()) -> None:
         """`words` are quotes by their digests, and `carried` is evidence that an earlier record of these events had."""
         folded = Folded(self._writing.shared.of_record(record_id))
         if WORDING in folded.values and folded.items:
@@ -34,7 +34,7 @@ class Applier:
 
     def rejudge(self, record: Record) -> None:
         """With all that it bears on, which is all that there is to judge once it is gone."""
-        self._reconciler.touch_around(record)
+        self._reconciler.touch_related(record)
         self._has_new_stack |= record.fact.kind is FactKind.STACK
 
     def settle(self) -> None:
@@ -44,9 +44,9 @@ class Applier:
         evidence = records.evidence([record.id for record in stack])
         for record in stack:
             if any(item.successor for item in evidence[record.id].values()):
-                self._reconciler.touch_around(record)
+                self._reconciler.touch_related(record)
         self._has_new_stack = False
-        self._reconciler.settle_wholly()
+        self._reconciler.settle_until_stable()
 
     def _fact(self, record_id: str, folded: Folded, words: Mapping[str, str], carried: Sequence[Evidence]) -> None:
         writing, first = self._writing, folded.live(WORDING)[0]

@@ -24,15 +24,15 @@ def merged_into(subject: str) -> str:
     return f">{subject}"
 
 
-def every(event: Shared) -> list[str]:
+def of_event(event: Shared) -> list[str]:
     if event.kind in (FORGETTING, ENDING):
         return [event.kind]
     verdict = event.body.get("parts", {}).get(VERDICT)
     target = subject(RecordKind.FACT, verdict[3], event.visibility) if verdict and verdict[0] == Ruling.MERGED else ""
-    return [subject_of(event), *likenesses(event), *([merged_into(target)] if target else [])]
+    return [subject_of(event), *similarity_keys(event), *([merged_into(target)] if target else [])]
 
 
-def likenesses(event: Shared) -> list[str]:
+def similarity_keys(event: Shared) -> list[str]:
     """Two events that are `alike` have one of these in common.
 
     Rewordings share three words in four, and so a pair among the first quarter of their words, in any fixed order.

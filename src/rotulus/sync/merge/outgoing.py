@@ -62,11 +62,11 @@ class EventWriter:
         body = {"record": record_id, "ends": list(erased)}
         return self._add_forgetting(body, digests, secrets, parts.label_of(tombstone), actor)
 
-    def forget_again(self, dead: Iterable[Shared]) -> None:
+    def forget_again(self, forgotten: Iterable[Shared]) -> None:
         """Repeat each forgetting for the holders of these events, who could not read it. A server does that itself."""
         tombstones, by_origin = self.tombstones, defaultdict[str, list[Shared]](list)
-        for event in dead:
-            for first in tombstones.killing(event)[:1] if event.id not in tombstones.named else ():
+        for event in forgotten:
+            for first in tombstones.matching_origins(event)[:1] if event.id not in tombstones.named else ():
                 by_origin[first].append(event)
         for first, events in by_origin.items():
             known = tombstones.events[first]
@@ -86,7 +86,7 @@ class EventWriter:
     def end(self, erased: Sequence[str], label: Label, actor: str) -> Shared:
         return self._add({"kind": ENDING, "ends": list(erased)}, label, actor)
 
-    def restate(self, record: Record) -> Shared | None:
+    def record_change(self, record: Record) -> Shared | None:
         """The event that makes the sum equal the record, unless it does already."""
         events, is_copy = (
             self.writing.shared.of_record(record.id),
@@ -110,7 +110,7 @@ class EventWriter:
         actor = self.writing.last_actor(record.id)
         if body.get("again") and record.kind is RecordKind.PAGE:  # the events that its conflicts stood for are gone
             for copy in self.writing.records.keyed_from(record.kind, f"{record.key}#", ""):
-                self.restate(copy)
+                self.record_change(copy)
         return self._add(body, record.label, actor, record, secret if "evidence" in body else "")
 
     def _overridden(self, record: Record, body: Payload, folded: Folded) -> list[str] | None:
@@ -121,7 +121,7 @@ class EventWriter:
         stated = tombstones.against(body, visibility)
         said = self.writing.records.evidence([record.id])[record.id].values()
         words = (word for item in said for word in (item.quote, item.successor))
-        quoted = {id for word in words for id in tombstones.of_word(word, record.key, visibility)}
+        quoted = {id for word in words for id in tombstones.matching_quote(word, record.key, visibility)}
         standing = self.writing.records.tombstones() if stated or quoted else {}
         lifted = {id for id in (*stated, *quoted) if standing.keys().isdisjoint(tombstone_ids(tombstones.events[id]))}
         if not lifted.issuperset(stated):
@@ -199,7 +199,7 @@ class EventWriter:
         signature, own_id = self._signer.sign(signed_bytes(body)), id_of(body)
         event = Shared(own_id, body, signature, by, label.visibility, secret=secret)
         event = event._replace(record=record.id if record else own_id[:16])
-        self.writing.add_shared(event, handles.every(event))
+        self.writing.add_shared(event, handles.of_event(event))
         return event
 
 

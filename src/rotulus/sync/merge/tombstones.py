@@ -17,21 +17,21 @@ from rotulus.sync.merge import sealing
 class Tombstones:
     """A `forget` event bears on the events of its own visibility alone, since its author may see no others."""
 
-    def __init__(self, forgettings: Iterable[Shared]) -> None:
+    def __init__(self, forget_events: Iterable[Shared]) -> None:
         self.events: dict[str, Shared] = {}  # by `origin`; one that this store can read, if there is any
         self.named: dict[str, str] = {}  # the ids of the events that are known to hold the words, with their origin
         readable = defaultdict[str, dict[str, Payload]](dict)
-        for event in forgettings:
+        for event in forget_events:
             self.events.setdefault(origin(event), event)
             self.named |= dict.fromkeys(holders(event), origin(event))
             if origin(event) not in readable[event.visibility] and (digests := digests_of(event)):
                 self.events[origin(event)], readable[event.visibility][origin(event)] = event, digests
         self._matchers = {visibility: Matcher(found) for visibility, found in readable.items()}
 
-    def is_dead(self, event: Shared) -> bool:
-        return bool(self.killing(event))
+    def is_forgotten(self, event: Shared) -> bool:
+        return bool(self.matching_origins(event))
 
-    def killing(self, event: Shared) -> list[str]:
+    def matching_origins(self, event: Shared) -> list[str]:
         """An event of someone who knowingly brought the fact back names the forgetting that it overrides."""
         return [id for id in self.against(event.body, event.visibility) if id not in event.body.get("despite", ())]
 
@@ -50,13 +50,13 @@ class Tombstones:
     def cleaner(self, visibility: str, aliases: Aliases) -> Cleaner:
         return Cleaner(self._matchers.get(visibility, Matcher({})).stated_words, aliases=aliases)
 
-    def of_word(self, word: str, key: str, visibility: str) -> list[str]:
+    def matching_quote(self, word: str, key: str, visibility: str) -> list[str]:
         """The forgettings whose fact a quote restates, or whose tool it names as the successor of `key`."""
         return self._matching(successor_keys(word, key), _sentences([word]), visibility) if self.events and word else []
 
-    def living_words(self, event: Shared) -> list[str]:
+    def unforgotten_words(self, event: Shared) -> list[str]:
         overridden, key = set(event.body.get("despite", ())), event.body.get("key", "")
-        return [word for word in event.words if overridden.issuperset(self.of_word(word, key, event.visibility))]
+        return [word for word in event.words if overridden.issuperset(self.matching_quote(word, key, event.visibility))]
 
     def _matching(self, keys: Sequence[str], texts: Iterable[str], visibility: str) -> list[str]:
         if not (matcher := self._matchers.get(visibility)):

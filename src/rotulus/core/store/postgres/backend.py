@@ -65,7 +65,7 @@ class PostgresBackend:
         with self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as session:
             yield session
 
-    def glance(self, sql: str) -> list[Row]:
+    def query_once(self, sql: str) -> list[Row]:
         with self.read() as session:
             return session.rows(sql)
 

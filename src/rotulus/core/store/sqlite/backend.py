@@ -14,7 +14,7 @@ from rotulus.core.store.sqlite.session import SqliteSession
 from rotulus.core.values.errors import StoreError
 
 if TYPE_CHECKING:
-    from rotulus.core.store.sqlite.sketches import Shelf
+    from rotulus.core.store.sqlite.sketches import SketchCache
 
 LOCK_WAIT_SECONDS_MAX = 120.0
 PURGE_WAIT_SECONDS_MAX = 5.0
@@ -52,7 +52,7 @@ class SqliteBackend:
         self._writing = threading.Lock()  # threads queue here, where SQLite would have them sleep and poll
         self._idle: list[sqlite3.Connection] = []
         self._closed = False
-        self._shelf: Shelf = {}
+        self._sketches: SketchCache = {}
         self._releases: list[Callable[[], None]] = []
         if path:
             files.create_private(path)
@@ -70,9 +70,9 @@ class SqliteBackend:
     def read(self) -> Iterator[Session]:
         with self._connection() as connection, connection:
             connection.execute("BEGIN")
-            yield SqliteSession(connection, self._shelf)
+            yield SqliteSession(connection, self._sketches)
 
-    def glance(self, sql: str) -> list[Row]:
+    def query_once(self, sql: str) -> list[Row]:
         with self._connection() as connection:
             return connection.execute(sql).fetchall()
 

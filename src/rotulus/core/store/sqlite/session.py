@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rotulus.core.store.backend import Clause, Row
 
 if TYPE_CHECKING:
-    from rotulus.core.store.sqlite.sketches import Shelf
+    from rotulus.core.store.sqlite.sketches import SketchCache
 
 # Up to this many vectors are all compared. Of more, their sketches choose this many for each one wanted.
 _EXACT_VECTORS_MAX = 800
@@ -18,8 +18,8 @@ _VECTORS = (
 
 
 class SqliteSession:
-    def __init__(self, connection: sqlite3.Connection, shelf: "Shelf") -> None:
-        self._connection, self._shelf = connection, shelf
+    def __init__(self, connection: sqlite3.Connection, cache: "SketchCache") -> None:
+        self._connection, self._sketches = connection, cache
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
         return self._connection.execute(sql, values).fetchall()
@@ -74,7 +74,7 @@ class SqliteSession:
             sql = f"{_VECTORS} AND r.number IN (SELECT value FROM json_each(?)) AND {test.sql}"
             return self.rows(sql, (model, str(numbers), *test.values))
 
-        sketches, wanted = sketches_of(self._shelf, workspace, model, len(vector)), limit * _READ_PER_WANTED
+        sketches, wanted = sketches_of(self._sketches, workspace, model, len(vector)), limit * _READ_PER_WANTED
         sketches.catch_up(self._connection, workspace, model)
         found = read(sketches.nearest(vector, wanted))
         if len(found) * 4 >= wanted * 3:

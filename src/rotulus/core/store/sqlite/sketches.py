@@ -70,14 +70,14 @@ def _smallest(values: NDArray[np.uint16] | NDArray[np.float32], count: int) -> N
     return np.arange(len(values)) if len(values) <= count else np.argpartition(values, count)[:count]
 
 
-Shelf = dict[tuple[int, str, int], Sketches]
+SketchCache = dict[tuple[int, str, int], Sketches]
 _shelving = threading.Lock()
 
 
-def sketches_of(shelf: Shelf, workspace: int, model: str, width: int) -> Sketches:
+def sketches_of(cache: SketchCache, workspace: int, model: str, width: int) -> Sketches:
     with _shelving:
         key = (workspace, model, width)
-        found = shelf[key] = shelf.pop(key) if key in shelf else Sketches(width)
-        if len(shelf) > WORKSPACES_KEPT_MAX:
-            del shelf[next(iter(shelf))]
+        found = cache[key] = cache.pop(key) if key in cache else Sketches(width)
+        if len(cache) > WORKSPACES_KEPT_MAX:
+            del cache[next(iter(cache))]
         return found
