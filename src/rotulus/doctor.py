@@ -155,8 +155,6 @@ def _agent(engine: Engine, principal: Principal, project: Project, name: str) ->
     commands = shared.commands | own.commands
     lacking = [event for event in agent.events if event not in commands]
     lacking += [] if own.server or shared.server else ["the MCP server"]
-    with engine.gate.read(principal, project.workspace) as reading:
-        seen = reading.local_state(handlers.SEEN).get(handlers.SEEN + name)
     if not commands and project.root and agent_settings.has_plugin(name, project.root):
         yield Finding(OK, f"{agent.title}: hooks and MCP server, by the plugin.")
     elif not commands:
@@ -170,13 +168,21 @@ def _agent(engine: Engine, principal: Principal, project: Project, name: str) ->
         yield Finding(PROBLEM, f"{agent.title}: {what}.", install + (" --shared" if is_shared else ""))
     elif own.disabled or shared.disabled:
         yield Finding(PROBLEM, f"{agent.title}: its settings turn all hooks off.", "Turn them on there.")
-    elif not project.workspace.number:
-        yield Finding(NOTE, f"{agent.title}: connected, but idle in this project.", "rotulus init")
-    elif name == "codex" and not seen:
-        yield Finding(NOTE, "Codex: connected, but its hooks have not run here.", "In Codex, trust them with /hooks.")
     else:
-        last = f"; last started here on {iso(int(seen))[:10]}" if seen else ""
-        yield Finding(OK, f"{agent.title}: {'hooks and MCP server' if agent.tools else 'hook'}{last}.")
+        yield _connected_agent(engine, principal, project, name)
+
+
+def _connected_agent(engine: Engine, principal: Principal, project: Project, name: str) -> Finding:
+    """Report whether an agent with correct settings has run in this project."""
+    agent = AGENTS[name]
+    with engine.gate.read(principal, project.workspace) as reading:
+        seen = reading.local_state(handlers.SEEN).get(handlers.SEEN + name)
+    if not project.workspace.number:
+        return Finding(NOTE, f"{agent.title}: connected, but idle in this project.", "rotulus init")
+    if name == "codex" and not seen:
+        return Finding(NOTE, "Codex: connected, but its hooks have not run here.", "In Codex, trust them with /hooks.")
+    last = f"; last started here on {iso(int(seen))[:10]}" if seen else ""
+    return Finding(OK, f"{agent.title}: {'hooks and MCP server' if agent.tools else 'hook'}{last}.")
 
 
 def _embeddings(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:

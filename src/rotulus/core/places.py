@@ -136,16 +136,22 @@ def recognise(place: Place, known: Iterable[Place]) -> Place | None:
     return max(ranked, key=lambda found: found[0])[1] if ranked else None
 
 
+def _is_same_repository(place: Place, other: Place) -> bool:
+    """For two places at one path: whether the repository is the old one, even with its history rewritten."""
+    if place.stamp == other.stamp or not other.first_commit:
+        return True
+    return bool(_git(Path(place.root), "cat-file", "-t", other.first_commit))
+
+
 def _likeness(place: Place, other: Place) -> int:
+    """How surely two places are one project: 4 same path, 3 same root, 2 moved, 1 another clone, 0 not at all."""
     same_history = bool(place.first_commit) and place.first_commit == other.first_commit
     shared_remote = bool(set(place.remotes) & set(other.remotes))
     cloned = other.root in place.remotes or place.root in other.remotes
     if place.remotes and other.remotes and not (shared_remote or cloned or place.stamp == other.stamp):
         return 0
     if place.path == other.path:
-        rewritten = other.first_commit and _git(Path(place.root), "cat-file", "-t", other.first_commit)
-        same_folder = place.stamp == other.stamp or not other.first_commit
-        return 4 if same_folder or same_history or shared_remote or rewritten else 0
+        return 4 if same_history or shared_remote or _is_same_repository(place, other) else 0
     if place.root == other.root:
         return 3
     if not os.path.exists(other.path) and (same_history or (":" in place.stamp and place.stamp == other.stamp)):

@@ -38,7 +38,7 @@ def decide(
     """The last outcome, and a receipt for `undo`: each fact with how many versions it had before and after."""
     if decision not in _DECISIONS:
         raise InvalidInput("There is no such decision.", hint=f"Choose from {', '.join(_DECISIONS)}.")
-    extra = [detail] * (decision in ("edit", "merge"))
+    extra = [detail] if decision in ("edit", "merge") else []
     if not 1 <= len(ids) <= (most := 1 if extra else DECIDED_AT_ONCE_MAX):
         raise InvalidInput("Nothing is selected." if not ids else "Too much is selected.", hint=f"Select 1 to {most}.")
     with engine.gate.read(principal, project.workspace) as reading:

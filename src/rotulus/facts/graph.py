@@ -61,4 +61,4 @@ def _node(record: Record) -> Node:
     spelled += [mention.entity.name for mention in names.mentions(record.text)]
     by_key = {names.entity_key(name): names.usual_name(name) for name in spelled if name}
     entities = tuple(by_key[key] for key in fact.entities if key in by_key)
-    return Node(browse.row(record), fact.object * (fact.kind in NAMED_KINDS), entities, record.successor)
+    return Node(browse.row(record), fact.object if fact.kind in NAMED_KINDS else "", entities, record.successor)

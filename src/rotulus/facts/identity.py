@@ -58,7 +58,7 @@ def entities(claim: Claim) -> tuple[str, ...]:
 def keywords(claim: Claim) -> tuple[str, ...]:
     """Words that a question about this fact may use, though the fact does not."""
     if claim.about:
-        return (*claim.about.topics, *[claim.kind.value] * (claim.kind is not FactKind.NOTE))
+        return (*claim.about.topics, *([claim.kind.value] if claim.kind is not FactKind.NOTE else []))
     own = names.lookup(claim.object) if claim.kind is FactKind.STACK else None
     named = [*filter(None, [own]), *(mention.entity for mention in names.mentions(claim.text))]
     found = [spelling for entity in named for spelling in names.spellings(entity)]

@@ -95,7 +95,8 @@ def _test(record: Record, evidence: Collection[Evidence]) -> str:
     own = [item for item in evidence if item.origin != COMMITTED_LOG]
     if evidence and not own:
         return f"it is from a chat log that {next(iter(evidence)).by} committed"
-    if any(item.source is Source.TURN and not item.by for item in own) and not _is_vouched_for(record, own):
+    is_from_own_turn = any(item.source is Source.TURN and not item.by for item in own)
+    if is_from_own_turn and not _is_vouched_for(record, own):
         return "it is not your own statement, and neither the code nor a commit bears it out"
     if REDACTED in record.text:
         return "it had a secret in it"
@@ -103,7 +104,7 @@ def _test(record: Record, evidence: Collection[Evidence]) -> str:
         return "it has a path in a home folder"
     if word := details.unfit_word(record.text):
         return f'"{word}" may be about a person, or said in anger'
-    if record.fact.in_repository is None and not any(item.source is Source.TURN and not item.by for item in own):
+    if record.fact.in_repository is None and not is_from_own_turn:
         return ""  # it came from a teammate or a caller, and there has been no repository to compare it with
     new = [detail for detail in details.details(record.text) if detail not in (record.fact.in_repository or ())]
     named = ", ".join(f'"{detail}"' for detail in new[:DETAILS_NAMED_MAX])

@@ -123,7 +123,8 @@ class Reconciler:
         self._touched = {id: self._touched[id] for id in stored}
         # Rivals find each other by the stored slot, so those of a fact that changes slots are judged once it has.
         for record in self._touched.values():
-            self._former += [stored[record.id], record] if record.fact.slot != stored[record.id].fact.slot else []
+            if record.fact.slot != stored[record.id].fact.slot:
+                self._former += [stored[record.id], record]
         for record in list(self._touched.values()):
             rivals = self._rivals(record)
             # What comes after a long-replaced fact's successor changes nothing for it.
@@ -137,7 +138,8 @@ class Reconciler:
         for record in sorted(self._touched.values(), key=_judging_order):
             before = self._writing.sequence
             revised = self._writing.revise(*self._judged(record, known=known))
-            changed += [revised] if self._writing.sequence != before else []
+            if self._writing.sequence != before:
+                changed.append(revised)
         self._touched.clear()
         self._added.clear()
         return changed + self.settle() if self._former else changed
@@ -343,17 +345,30 @@ def _evidence_changes(held: dict[str, Evidence], offered: Sequence[Evidence]) ->
     copies = [event for event, item in held.items() if item.by and (item.ref, item.at, item.stance) in places]
     held = {event: item for event, item in held.items() if event not in copies}
     if any(item.voice is Voice.CODE for item in offered):
-        own = {event: item for event, item in held.items() if item.voice is Voice.CODE and not item.by}
-        withdrawn = [event for event, item in own.items() if item not in offered]
-        return [item for item in offered if item not in held.values()], copies + withdrawn
-    # The same words, read again, take the place of what was only a suggestion.
+        added, withdrawn = _changes_from_code(held, offered)
+    else:
+        added, withdrawn = _changes_from_statements(held, offered)
+    return added, copies + withdrawn
+
+
+def _changes_from_code(held: dict[str, Evidence], offered: Sequence[Evidence]) -> tuple[list[Evidence], list[str]]:
+    """New evidence from the code replaces all that this clone found there before."""
+    own = {event: item for event, item in held.items() if item.voice is Voice.CODE and not item.by}
+    withdrawn = [event for event, item in own.items() if item not in offered]
+    return [item for item in offered if item not in held.values()], withdrawn
+
+
+def _changes_from_statements(
+    held: dict[str, Evidence], offered: Sequence[Evidence]
+) -> tuple[list[Evidence], list[str]]:
+    """Statements accumulate. The same words, read again by a rule, replace what was only a suggestion."""
     stronger = {(item.ref, item.quote) for item in offered if item.rule and item.origin != SUGGESTIONS}
     suggestions = {event: item for event, item in held.items() if item.origin == SUGGESTIONS}
-    copies += [event for event, item in suggestions.items() if (item.ref, item.quote) in stronger]
-    held = {event: item for event, item in held.items() if event not in copies}
+    replaced = [event for event, item in suggestions.items() if (item.ref, item.quote) in stronger]
+    held = {event: item for event, item in held.items() if event not in replaced}
     known = {(item.ref, item.quote, item.stance) for item in held.values()}
     added = [item for item in offered if (item.ref, item.quote, item.stance) not in known]
-    return added, copies + _excess_evidence(held, len(added))
+    return added, replaced + _excess_evidence(held, len(added))
 
 
 def _excess_evidence(held: dict[str, Evidence], added: int) -> list[str]:

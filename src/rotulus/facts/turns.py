@@ -143,6 +143,12 @@ def _add_work(writing: WriteTransaction, said: IncomingTurn, label: Label) -> No
         writing.revise(record._replace(detail=detail), "its tool calls were read")
 
 
+def _without_copies(new: list[IncomingTurn], stored: Sequence[Record], reader: str) -> list[IncomingTurn]:
+    """Leave out the turns whose text another reader has already stored."""
+    copies = {" ".join(turn.text.split()) for turn in stored if turn.turn.reader != reader}
+    return [said for said in new if not copies or " ".join(said.step.text.split()) not in copies]
+
+
 def keep(writing: WriteTransaction, intake: TurnBatch) -> int:
     """Store the turns, and count the new ones."""
     spoken = {said.key: said for said in intake.said if said.step.voice is not Voice.TOOL and said.step.text.strip()}
@@ -163,9 +169,7 @@ def keep(writing: WriteTransaction, intake: TurnBatch) -> int:
     conversation = new[0].step.conversation
     position = writing.records.next_position(conversation, intake.label.visibility)
     if position and intake.reader:  # the same conversation, saved in another format
-        earlier = writing.records.all(mine._replace(parent=conversation))
-        copies = {" ".join(turn.text.split()) for turn in earlier if turn.turn.reader != intake.reader}
-        new = [said for said in new if not copies or " ".join(said.step.text.split()) not in copies]
+        new = _without_copies(new, writing.records.all(mine._replace(parent=conversation)), intake.reader)
     for offset, (step, key, speaker, metadata, work) in enumerate(new):
         detail = TurnDetail(step.id, speaker, step.voice, intake.reader, step.subagent, work, step.branch)
         fields = (RecordKind.TURN, key, step.text, intake.label, State.ACTIVE, "", (Period(step.at),), 0, detail)

@@ -143,7 +143,7 @@ def _broken_chain(engine: Engine, workspace: Workspace) -> str:
 
 def _stale_view(engine: Engine, workspace: Workspace) -> str:
     view = revocations.view(engine)
-    return f"A source of revocations has not been read in the last {view.budget:g} seconds." * view.is_stale
+    return f"A source of revocations has not been read in the last {view.budget:g} seconds." if view.is_stale else ""
 
 
 def _failing_storage(engine: Engine, workspace: Workspace) -> str:
@@ -158,7 +158,7 @@ def _lagging_queue(engine: Engine, workspace: Workspace) -> str:
         job.due for job in engine.gate.jobs(OWNER).list_jobs() if job.state == QUEUED and job.workspace == workspace
     ]
     lag = (engine.clock() - min(waiting, default=engine.clock())) // SECOND
-    return f"A job has been due for {lag // 60} minutes." * (lag > QUEUE_LAG_SECONDS_MAX)
+    return f"A job has been due for {lag // 60} minutes." if lag > QUEUE_LAG_SECONDS_MAX else ""
 
 
 DETECTORS: dict[str, Callable[[Engine, Workspace], str]] = {

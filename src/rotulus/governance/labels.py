@@ -69,7 +69,7 @@ def subjects_of(origin: Mapping[str, Any]) -> list[dict[str, str]]:
 
 def projected(subjects: Sequence[Mapping[str, str]]) -> dict[str, Any]:
     """Hash the subjects with a salt that is then discarded, so that they cannot be matched or guessed."""
-    digest = hashlib.sha256(os.urandom(16 * bool(subjects)) + json.dumps(subjects).encode()).hexdigest()
+    digest = hashlib.sha256(os.urandom(16 if subjects else 0) + json.dumps(subjects).encode()).hexdigest()
     kinds = {"redacted_refs": [{"kind": subject["kind"]} for subject in subjects]} if subjects else {}
     return {"public_projection": {"subject_set_hash": digest, "count": len(subjects), **kinds}}
 

@@ -10,7 +10,7 @@ from rotulus.core import log
 from rotulus.core.engine import Engine
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.events import LinkKind
-from rotulus.core.values.records import BELIEVED, FACTS, TURNS, State
+from rotulus.core.values.records import BELIEVED, FACTS, TURNS, Record, State
 from rotulus.core.values.time import DAY, SECOND, iso, to_datetime
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
@@ -55,6 +55,18 @@ class Stats:
     delivery: Delivery | None = None  # for the owner alone
 
 
+def _pairs_sharing_an_entity(facts: list[Record]) -> int:
+    naming: dict[str, set[str]] = {}
+    for record in facts:
+        for entity in record.fact.entities:
+            naming.setdefault(entity, set()).add(record.id)
+    ends = 0
+    for record in facts:
+        related = set().union(*(naming[entity] for entity in record.fact.entities))
+        ends += len(related - {record.id})
+    return ends // 2
+
+
 def of(engine: Engine, principal: Principal, project: Project) -> Stats:
     with engine.gate.read(principal, project.workspace) as reading:
         facts, runs = reading.records.all(FACTS), reading.records.runs()
@@ -62,11 +74,7 @@ def of(engine: Engine, principal: Principal, project: Project) -> Stats:
         sizes = [json.loads(mark).get("size", 0) for mark in reading.local_state(transcripts.STATE_PREFIX).values()]
         links = (link for record in facts for link in reading.records.links(record.with_fact(entities=()), len(facts)))
         similar = sum(link.kind is LinkKind.SIMILAR for link in links) // 2
-    naming: dict[str, set[str]] = {}
-    for record in facts:
-        for entity in record.fact.entities:
-            naming.setdefault(entity, set()).add(record.id)
-    sharing = sum(len(set().union(*(naming[e] for e in r.fact.entities)) - {r.id}) for r in facts) // 2
+    sharing = _pairs_sharing_an_entity(facts)
     believed = [record for record in facts if record.state in BELIEVED]
     states, kinds = Counter(record.state for record in facts), Counter(record.fact.kind for record in believed)
     knowledge = sum(len(record.text.encode()) for record in believed)

@@ -222,7 +222,7 @@ class Replica:
 
 
 def note_name(server: Server, personal: bool = False) -> str:
-    return f"{WAY}:{'personal:' * personal}{server.url} {server.workspace}"
+    return f"{WAY}:{'personal:' if personal else ''}{server.url} {server.workspace}"
 
 
 def leave(engine: Engine, project: Project) -> bool:

@@ -53,11 +53,11 @@ def to_file(reading: ReadTransaction, record: Record) -> File:
         "title": page.title,
         "description": page.description,
         "type": page.type.value,
-        "visibility": record.label.visibility * (record.label != PROJECT),
+        "visibility": record.label.visibility if record.label != PROJECT else "",
         "parent": next((known[link.target] for link in beside if link.relation is Relation.CHILD_OF), ""),
         "links": [f"{one.relation} {known[one.target]}" for one in beside if one.relation is not Relation.CHILD_OF],
         "sources": list(page.sources),
-        "superseded": (successor.page.path if successor else "yes") * (record.state is State.SUPERSEDED),
+        "superseded": (successor.page.path if successor else "yes") if record.state is State.SUPERSEDED else "",
     }
     return File(name=_name(page.path), text=markdown.joined({k: v for k, v in fields.items() if v}, page.front, text))
 

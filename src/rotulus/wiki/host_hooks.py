@@ -97,7 +97,7 @@ def mirror(
         )
         new, old = (" ".join(storage.screened(writing, text).split()) for text in (content, old))
         notes = [line.removeprefix("- ") for line in page.text.splitlines()]
-        sought = "" if action == "add" else old or new * (action == "remove")
+        sought = "" if action == "add" else old or (new if action == "remove" else "")
         holding = (place for place, note in enumerate(notes) if sought and sought in note)
         place = notes.index(sought) if sought in notes else next(holding, len(notes))
         notes[place : place + 1] = [new] if new and action != "remove" else []

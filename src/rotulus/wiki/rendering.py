@@ -100,7 +100,7 @@ def _html(workspace: str, record: Record, address: Address) -> str:
             return href
         link = paths.link(href, None, workspace, record.page.path)
         path = link.target.replace(paths.ASSET, "assets/", 1) if link else ""
-        return address(path) + f"#{link.section}" * bool(link.section) if link else "#"
+        return address(path) + (f"#{link.section}" if link.section else "") if link else "#"
 
     tokens = _PARSER.parse(record.text)
     if tokens[:1] and tokens[0].tag == "h1" and tokens[1].content == record.page.title:

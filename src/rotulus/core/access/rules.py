@@ -32,7 +32,7 @@ def visibilities(principal: Principal, workspace_name: str | None = None) -> fro
         return frozenset(["workspace"])
     groups = {"role": principal.roles, "council": principal.councils, "task": principal.tasks}
     memberships = (f"{kind}:{name}" for kind, names in groups.items() for name in names)
-    own = (f"agent:{principal.actor}", f"private:{principal.actor}", *[BY_PASSPORT] * principal.cleared)
+    own = (f"agent:{principal.actor}", f"private:{principal.actor}", *([BY_PASSPORT] if principal.cleared else []))
     return frozenset(("workspace", *own, *memberships))
 
 

@@ -197,7 +197,7 @@ def _known(name: str) -> Setting:
         from difflib import get_close_matches
 
         near = " or ".join(get_close_matches(name, SETTINGS) or [one for one in SETTINGS if name and name in one][:3])
-        hint = f"Did you mean {near}? " * bool(near) + "`rotulus config` lists them all."
+        hint = (f"Did you mean {near}? " if near else "") + "`rotulus config` lists them all."
         raise InvalidInput(f"There is no setting {name!r}.", hint=hint)
     return SETTINGS[name]
 

@@ -88,8 +88,8 @@ def _first(session: Session, kinds: Sequence[str], workspace: int | None) -> Job
 
     Each state is asked for by itself, since an index then gives its first, however long the queue is.
     """
-    among = f"j.kind IN ({marks(kinds)})" + " AND j.workspace = ?" * (workspace is not None)
-    values = (*kinds, *[workspace] * (workspace is not None))
+    among = f"j.kind IN ({marks(kinds)})" + (" AND j.workspace = ?" if workspace is not None else "")
+    values = (*kinds, *([workspace] if workspace is not None else []))
     is_free = f"NOT EXISTS (SELECT 1 FROM jobs o WHERE {_SAME} AND o.state = '{RUNNING}')"
     states = (f"j.state = '{RUNNING}'", f"j.state = '{QUEUED}' AND {is_free}")
     found = (_select(session, f"{among} AND {state} ORDER BY j.due, j.number LIMIT 1", values) for state in states)

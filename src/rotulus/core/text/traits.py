@@ -36,10 +36,10 @@ _READ_CHARS = 2000
 def traits(text: str, held: Collection[str]) -> int:
     """The text's traits as bit flags. `held` is the set of its terms."""
     return (
-        ASKS * ("?" in text or "？" in text)
+        (ASKS if "?" in text or "？" in text else 0)
         | ENDS_ASKING * text.rstrip().endswith(("?", "？"))
-        | TELLS_TIME * (not _time_terms().isdisjoint(held))
-        | NAMES * bool(re.search(_NAME, text[:_READ_CHARS]))
+        | (TELLS_TIME if not _time_terms().isdisjoint(held) else 0)
+        | (NAMES if re.search(_NAME, text[:_READ_CHARS]) else 0)
         | OF_ONESELF * any(word in held for word in ("i", "my", "we", "our"))
     )
 

@@ -102,7 +102,8 @@ def _line_at(text: str, start: int, end: int) -> str:
     is_whole = ("\n" in before or start <= _LINE_CHARS_MAX) and ("\n" in after or len(after) < _LINE_CHARS_MAX)
     before, after = before.rpartition("\n")[2], after.partition("\n")[0]
     if not is_whole:
-        before, after = before.rpartition(",")[2] * ("," in before), after.partition(",")[0] * ("," in after)
+        before = before.rpartition(",")[2] if "," in before else ""
+        after = after.partition(",")[0] if "," in after else ""
     return (before + text[start:end] + after).strip()
 
 

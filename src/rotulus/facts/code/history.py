@@ -184,7 +184,9 @@ class History:
                     diffs.append([])
                 elif (path := next(fields, "")) and classify(path):
                     old_mode, new_mode, old, new, _ = field[1:].split()
-                    diffs[-1].append(Change(path, old * (old_mode[:3] == "100"), new * (new_mode[:3] == "100")))
+                    diffs[-1].append(
+                        Change(path, old if old_mode[:3] == "100" else "", new if new_mode[:3] == "100" else "")
+                    )
             feeder.join()
         return diffs
 

@@ -187,5 +187,8 @@ def noxfile(text: str, path: str) -> FileSigns:
 def nox_commands(text: str) -> str:
     """The calls of `session.run` and `session.install`, as lines of shell."""
     calls = re.findall(r"\.(run\w*|install)\(([^()]*)", text)
-    lines = (["pip install"] * (method == "install") + re.findall(r"['\"](.*?)['\"]", args) for method, args in calls)
+    lines = (
+        (["pip install"] if method == "install" else []) + re.findall(r"['\"](.*?)['\"]", args)
+        for method, args in calls
+    )
     return "\n".join(" ".join(words) for words in lines)

@@ -95,7 +95,8 @@ def _taskfile(text: str, path: str) -> Iterator[Task]:
         task = table(value) or {"cmds": value}
         lines = [f"task {_step(needed).removeprefix('task ')}" for needed in _items(task.get("deps"))]
         lines += map(_step, _items(task.get("cmds") or task.get("cmd")))
-        lines += ["watch"] * (task.get("watch") == "true")
+        if task.get("watch") == "true":
+            lines.append("watch")
         usable = task.get("internal") != "true" and "requires" not in task
         yield Task("task", ANY if "*" in name else name, "\n".join(lines), f"{name}:", usable)
         yield from (Task("task", alias, f"task {name}", callable=False) for alias in strings(task.get("aliases")))

@@ -72,16 +72,22 @@ def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
             )  # fmt: skip
 
 
+def _needed_variables(failing: Command, working: Command, output: str) -> Lesson | None:
+    added = sorted(v for v in set(working.variables) - set(failing.variables) if not _ONLY_PRINTS.search(v))
+    if not added:
+        return None
+    listed = f"`{'` and `'.join(added)}` {'are' if added[1:] else 'is'}"
+    weight = BELIEF if all(variable in output for variable in added) else REPEATED
+    is_local = any(map(_OF_ONE_MACHINE.search, added))
+    text = f"`{_name(failing)}` fails unless {listed} set."
+    return Lesson(text, weight, is_local, anchors(text))
+
+
 def _variant(failing: Command, working: Command, output: str, checkout: Checkout) -> Lesson | None:
     """The same command worked with a variable, a flag or another way to start it."""
     old, new, name = failing.words[len(failing.variables) :], working.words[len(working.variables) :], _name(failing)
     if old == new:
-        added = sorted(v for v in set(working.variables) - set(failing.variables) if not _ONLY_PRINTS.search(v))
-        listed = f"`{'` and `'.join(added)}` {'are' if added[1:] else 'is'}"
-        weight = BELIEF if all(variable in output for variable in added) else REPEATED
-        is_local = any(map(_OF_ONE_MACHINE.search, added))
-        text = f"`{name}` fails unless {listed} set."
-        return Lesson(text, weight, is_local, anchors(text)) if added and _is_routine(" ".join(old)) else None
+        return _needed_variables(failing, working, output) if _is_routine(" ".join(old)) else None
     if old[0] == new[0]:
         flags = [word for word in new if word not in old]
         are_needed = all(word.startswith("--") and not _IDLE_FLAG.search(word) for word in flags)

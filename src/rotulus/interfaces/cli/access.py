@@ -144,7 +144,7 @@ def _key_line(key: Key) -> str:
     groups = {"role": key.roles, "council": key.councils, "task": key.tasks}
     parts = ["operator" if key.operator else " ".join(key.workspaces)]
     parts += [f"{kind}:{name}" for kind, names in groups.items() for name in names]
-    parts += ["read-only"] * key.read_only + ["agent"] * key.agent
+    parts += (["read-only"] if key.read_only else []) + (["agent"] if key.agent else [])
     parts += [f"until {render.day(key.expires)}"] if key.expires else []
     parts += [f"revoked {render.day(key.revoked)}"] if key.revoked else []
     return f"{key.id}  {key.actor:<16}  {', '.join(parts)}"

@@ -48,8 +48,8 @@ def providers(as_json: bool) -> None:
     for one in found:
         click.echo(f"{one.name} (every {_span(one.every)})")
         for option in one.options:
-            marks = ", ".join(["required"] * option.required + ["secret"] * option.secret)
-            click.echo(f"  {option.name:18} {option.about}" + f" ({marks})" * bool(marks))
+            marks = ", ".join((["required"] if option.required else []) + (["secret"] if option.secret else []))
+            click.echo(f"  {option.name:18} {option.about}" + (f" ({marks})" if marks else ""))
     return None
 
 
@@ -152,7 +152,9 @@ def _lines(found: list[Connector]) -> str:
             counts = {"added": run.added, "updated": run.updated, "deleted": run.deleted, "failed": run.failed}
             told = [f"{n:,} {what}" for what, n in (counts | {"over the limit": run.over_limit}).items() if n]
             lines.append(f"  {run.started:%Y-%m-%d %H:%M} UTC, {run.status}: {', '.join(told) or 'no change'}")
-            lines += [f"  {run.error}"] * bool(run.error) + [f"  {item.name}: {item.error}" for item in run.failures]
+            if run.error:
+                lines.append(f"  {run.error}")
+            lines += [f"  {item.name}: {item.error}" for item in run.failures]
     return "\n".join(lines) or "There are no connectors."
 
 

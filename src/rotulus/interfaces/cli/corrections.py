@@ -64,7 +64,7 @@ def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: 
         along = f"{render.count(done.turns, 'turn')} and {render.count(len(done.facts), 'fact')}"
         click.echo(f"Erased the episode, with {along}.")
     elif kind == RecordKind.TURN:
-        others = f", and passages of {render.count(done.turns - 1, 'other turn')}" * (done.turns > 1)
+        others = f", and passages of {render.count(done.turns - 1, 'other turn')}" if done.turns > 1 else ""
         click.echo(f"Erased the turn, with {render.count(len(done.facts), 'fact')}{others}.")
     else:
         click.echo(

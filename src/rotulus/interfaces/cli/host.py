@@ -105,7 +105,9 @@ def _finish(plan: hosts.Plan, nothing: str, *, installed: bool, dry_run: bool, a
         return
     lines = hook.change_lines(changes, Path.cwd(), diffs=dry_run, done=not dry_run) or [nothing]
     if plan.old_key:
-        lines.append(f"Its {'former ' * installed}key {plan.old_key} {'would be' if dry_run else 'is'} revoked.")
+        lines.append(
+            f"Its {'former ' if installed else ''}key {plan.old_key} {'would be' if dry_run else 'is'} revoked."
+        )
     if installed and told["actor"]:
         lines += ["", "{} remembers as {actor}, in the workspace {workspace} at {url}.".format(plan.host.title, **told)]
     ending = ["", "Dry run: nothing was written."] if dry_run else []

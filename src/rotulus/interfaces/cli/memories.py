@@ -97,7 +97,7 @@ def profile(limit: int | None, where: Where, as_json: bool) -> None:
         return
     parts = {"Static": found.static, "Dynamic": found.dynamic} | {f"Bucket {n}": v for n, v in found.buckets.items()}
     shown = [
-        "\n".join([title, *(f"  {line.id[:8]}  {line.text}{' (inferred)' * line.inferred}" for line in lines)])
+        "\n".join([title, *(f"  {line.id[:8]}  {line.text}{' (inferred)' if line.inferred else ''}" for line in lines)])
         for title, lines in parts.items()
         if lines
     ]
@@ -112,7 +112,7 @@ def _show(memory: Remembered, as_json: bool) -> None:
 
 
 def _line(memory: Remembered) -> str:
-    marks = ["inferred"] * memory.inferred + [f"version {memory.version}"] * (memory.version > 1)
-    marks += ["replaced"] * (not memory.latest)
+    marks = (["inferred"] if memory.inferred else []) + ([f"version {memory.version}"] if memory.version > 1 else [])
+    marks += ["replaced"] if not memory.latest else []
     marks += [f"{'expired' if memory.expired else 'expires'} {render.day(memory.expires)}"] if memory.expires else []
     return f"{memory.id[:8]}  {memory.aspect:<12}  {memory.text}" + (f"  ({', '.join(marks)})" if marks else "")

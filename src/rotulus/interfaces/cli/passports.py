@@ -89,7 +89,7 @@ def revoke(id: str, as_json: bool) -> None:
     """End a passport, a delegation with all that it signed, or a declassification."""
     reply = _ask("revoke", id=id)
     is_unknown = not reply["passports"] and ":" in id
-    say(reply, as_json, f"Revoked {id}." + " No installed passport rests on it." * is_unknown)
+    say(reply, as_json, f"Revoked {id}." + (" No installed passport rests on it." if is_unknown else ""))
 
 
 @passport.command()

@@ -63,7 +63,9 @@ def evidence_lines(item: Evidence) -> list[str]:
     elif item.voice == "tool":
         where = "seen in a tool's run"
     where = f"{where}, from {one_line(item.by, 100)}" if where and item.by else where
-    heading = f"{day(item.at)}  {where or f'{item.source} {item.ref}'}{', which ended it' * (item.stance == 'ends')}"
+    heading = f"{day(item.at)}  {where or f'{item.source} {item.ref}'}"
+    if item.stance == "ends":
+        heading += ", which ended it"
     quote = [f"            > {one_line(item.quote, 400)}"] if item.quote else []
     return [heading, *quote, *([f"            rule: {one_line(item.rule, 100)}"] if item.rule else [])]
 

@@ -7,6 +7,7 @@ from functools import partial
 import click
 
 from rotulus.core import views
+from rotulus.facts.review import Item
 from rotulus.interfaces.api import facts, paging, wiki
 from rotulus.interfaces.api import review as queue
 from rotulus.interfaces.api.target import Target
@@ -86,21 +87,24 @@ def review(
         if as_json:
             print_json(items)
             return
-        pages = _waiting_in_wiki(target)
-        items, rest = (items, []) if everything else (items[:OFFERED_MAX], items[OFFERED_MAX:])
-        if not items:
-            click.echo("No fact waits for you." if pages else "Nothing waits for you.")
-        elif listing or not (sys.stdin.isatty() and sys.stdout.isatty()):
-            click.echo("\n\n".join(review_terminal.card(item) for item in items))
-            click.echo(
-                f"\n{render.count(len(items), 'fact')} to decide: on a terminal, or with --accept ID, --reject ID."
-            )
-        else:
-            review_terminal.review_each(target, items)
-        if rest:
-            click.echo(f"`rotulus review --all` also offers the other {len(rest):,}.")
-        if pages:
-            click.echo(f"In the wiki, {pages}: `rotulus wiki curate candidates` lists them.")
+        _show_queue(target, items, everything=everything, listing=listing)
+
+
+def _show_queue(target: Target, items: list[Item], *, everything: bool, listing: bool) -> None:
+    """Go through the facts on a terminal, or else list them."""
+    pages = _waiting_in_wiki(target)
+    items, rest = (items, []) if everything else (items[:OFFERED_MAX], items[OFFERED_MAX:])
+    if not items:
+        click.echo("No fact waits for you." if pages else "Nothing waits for you.")
+    elif listing or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        click.echo("\n\n".join(review_terminal.card(item) for item in items))
+        click.echo(f"\n{render.count(len(items), 'fact')} to decide: on a terminal, or with --accept ID, --reject ID.")
+    else:
+        review_terminal.review_each(target, items)
+    if rest:
+        click.echo(f"`rotulus review --all` also offers the other {len(rest):,}.")
+    if pages:
+        click.echo(f"In the wiki, {pages}: `rotulus wiki curate candidates` lists them.")
 
 
 def _waiting_in_wiki(target: Target) -> str:

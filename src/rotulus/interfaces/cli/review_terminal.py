@@ -137,7 +137,7 @@ def _other(item: Item) -> str:
     others = [(other.id, other.text) for other in item.rivals] + [(other.id, other.text) for other in item.similar]
     for number, (_, text) in enumerate(others, 1):
         click.echo(f"  {number}. {render.one_line(text, 110)}")
-    answer = _typed(f"  Merge into ({'a number or ' * bool(others)}an id; empty to go back): ", "")
+    answer = _typed(f"  Merge into ({'a number or ' if others else ''}an id; empty to go back): ", "")
     return {str(number): fact_id for number, (fact_id, _) in enumerate(others, 1)}.get(answer, answer)
 
 

@@ -96,7 +96,7 @@ def _lines(hit: Hit, with_workspace: bool, titles: dict[str, str]) -> list[str]:
     about = f"{hit.ref}, {about}" if hit.kind == "page" else about
     about = f"of {hit.document}" if hit.document else about
     about += f", {render.one_line(render.plain(title), 60)}" if (title := titles.get(hit.document or "")) else ""
-    place = f"[{hit.workspace}] " * with_workspace
+    place = f"[{hit.workspace}] " if with_workspace else ""
     text = recall.excerpt(" ".join(hit.text.split()), hit.query, _SHOWN_CHARS)
     reasons = ", ".join(
         f"{reason.signal} {reason.points:+.2f}" if reason.points else f"{reason.signal} ×{reason.value:.2f}"

@@ -173,7 +173,7 @@ def declassify(ttl: int | None, where: Where, as_json: bool, **request: Any) -> 
 def _space_lines(found: Fields) -> str:
     policy, unlabelled = found["policy"], sum(found["fallback_stamped_facts_per_space_per_day"].values())
     kept = f"{policy['keep_days']} days" if policy["keep_days"] else "for ever"
-    kept += f", and at least {CRISIS_KEEP_DAYS_MIN} days" * (found["space"] == "crisis")
+    kept += f", and at least {CRISIS_KEEP_DAYS_MIN} days" if found["space"] == "crisis" else ""
     told = [
         f"kept {kept}",
         f"forgetting: {policy['forgetting']}",
@@ -185,8 +185,8 @@ def _space_lines(found: Fields) -> str:
     counts = (
         f"entries: {found['entry_count']}, facts: {found['fact_count']}, in quarantine: {found['quarantined_count']}"
     )
-    return f"{found['space']:<10} {'; '.join(told)}\n{'':<10} {counts}" + f", came unlabelled: {unlabelled}" * bool(
-        unlabelled
+    return f"{found['space']:<10} {'; '.join(told)}\n{'':<10} {counts}" + (
+        f", came unlabelled: {unlabelled}" if unlabelled else ""
     )
 
 

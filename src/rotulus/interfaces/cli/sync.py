@@ -104,7 +104,9 @@ def devices(where: Where, as_json: bool) -> None:
         found = team.devices(engine, OWNER, project)
     if as_json:
         return print_json(found)
-    told = (f"{one.id}  {one.name}{' (this one)' * one.this}, {render.count(one.events, 'event')}" for one in found)
+    told = (
+        f"{one.id}  {one.name}{' (this one)' if one.this else ''}, {render.count(one.events, 'event')}" for one in found
+    )
     return click.echo("\n".join(told))
 
 

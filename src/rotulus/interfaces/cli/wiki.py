@@ -88,7 +88,8 @@ def _add_tool(name: str, tool: tools.Tool, lines: Callable[[Any], Iterator[str]]
 def _found(found: views.Found) -> Iterator[str]:
     for hit in found.results:
         note = f" [{hit.state}{f', see {hit.superseded_by}' if hit.superseded_by else ''}]"
-        yield f"{hit.score:.2f}  {click.style(hit.path, bold=True)} ({hit.title}){note * (hit.state not in _FINE)}"
+        line = f"{hit.score:.2f}  {click.style(hit.path, bold=True)} ({hit.title})"
+        yield line if hit.state in _FINE else line + note
         yield f"      {render.one_line(hit.snippet, 200)}"
     if found.navigation:
         yield "Nothing found. Start from:"
@@ -253,7 +254,7 @@ def dream(dry_run: bool, undo: bool, where: Where, as_json: bool) -> None:
     lines = [f"{repair.path}: {repair.what}" for repair in repairs] or ["Nothing to repair."]
     if result and (rest := list(_candidates(result.to_review))):
         lines += ["", "For you to decide, with `rotulus wiki curate`:", *rest]
-    click.echo("\n".join([*lines, *["Dry run: nothing was changed."] * dry_run]))
+    click.echo("\n".join([*lines, "Dry run: nothing was changed."] if dry_run else lines))
 
 
 def _read(file: Path) -> str:

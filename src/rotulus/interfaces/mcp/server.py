@@ -60,7 +60,7 @@ def build(target_for: Callable[[Context], Target], here: Local | None = None, *,
             own = preferences.believed(here.engine, here.principal) if here else []
             held = review.held_back(here.engine, here.principal, here.workspace)[:HELD_LINES_MAX] if here else []
         if block.count("\n") <= 1:
-            block = "Nothing is known of this project yet." + " Call crystallize." * bool(here)
+            block = "Nothing is known of this project yet." + (" Call crystallize." if here else "")
         wishes = [f"The user's preference: {record.text}" for record in own]
         wishes += [f"Keep out of shared files: {fact.text}" for fact in held]
         return _with_lease(here, f"{block}\n{publish.delimited(wishes)}" if wishes else block)

@@ -101,7 +101,7 @@ def decide(request: PageRequest) -> Response:
         return request.go(f"/memory/{browse.get(*request.at, fact_id).id}", did=decision)
     fact, receipt = decisions.decide(engine, who, request.project, decision, [fact_id], request.given("text"))
     request.site.maintenance.embed_soon(who, request.workspace)
-    return request.go(f"/memory/{fact.id}", did=decision, undo=receipt, of=fact_id * (fact.id != fact_id))
+    return request.go(f"/memory/{fact.id}", did=decision, undo=receipt, of=fact_id if fact.id != fact_id else "")
 
 
 @page("/memory/{id}/forget")

@@ -53,8 +53,8 @@ def _with_code(text: str) -> Markup:
 def _time(at: datetime | str, *, clock: bool = False) -> Markup:
     """In UTC, until script puts it in the reader's zone."""
     at = datetime.fromisoformat(at) if isinstance(at, str) else at
-    shown = f"{at.day} {at:%b %Y}" + f", {at:%H:%M} UTC" * clock
-    return Markup('<time datetime="%s" class="%s">%s</time>') % (iso(to_instant(at)), "clock" * clock, shown)
+    shown = f"{at.day} {at:%b %Y}" + (f", {at:%H:%M} UTC" if clock else "")
+    return Markup('<time datetime="%s" class="%s">%s</time>') % (iso(to_instant(at)), ("clock" if clock else ""), shown)
 
 
 def _telling(evidence: Sequence[Evidence], most: int) -> list[Evidence]:

@@ -34,7 +34,8 @@ def waiting(request: PageRequest) -> Response:
         return request.go("/review", **{**request.http.query_params, "offset": 0})
     items, told = [], set[str]()
     for item in found[:ITEMS]:  # a dispute is shown once, from one of its sides
-        items += [item] * (item.id not in told)
+        if item.id not in told:
+            items.append(item)
         told.update(rival.id for rival in item.rivals)
     held = wiki_queries.pending_writes(*request.at, ITEMS) if tab == "pages" else []
     entries = _govern(request, "quarantine_list", limit=ITEMS) if tab == "quarantine" and counts.held_entries else {}
@@ -64,7 +65,7 @@ def decide(request: PageRequest) -> Response:
         del receipts[0]
     request.site.maintenance.embed_soon(who, request.workspace)
     place = {"tab": request.given("tab"), "offset": request.number("offset"), "at": request.number("at")}
-    return request.go("/review", **place, did=decision, n=len(ids) * (len(ids) > 1), undo=" ".join(receipts))
+    return request.go("/review", **place, did=decision, n=len(ids) if len(ids) > 1 else 0, undo=" ".join(receipts))
 
 
 def _decide_on_page(request: PageRequest, op: str, page_id: str) -> None:

@@ -67,7 +67,7 @@ def curate(request: PageRequest) -> Response:
     else:
         order = curation.Order("supersede", _REASON, request.given("id"), (), "", request.given("other"), "", "", "")
         act, count = "supersede", len(curation.curate(*request.at, order).pages)
-    return request.go("/wiki/suggestions", did=act if count else "nothing", n=count * (count > 1))
+    return request.go("/wiki/suggestions", did=act if count else "nothing", n=count if count > 1 else 0)
 
 
 def _shown(request: PageRequest, version: int | None) -> wiki_rendering.RenderedPage:

@@ -112,12 +112,20 @@ def _standing_alone(passage: Passage, lead_in: str) -> str:
         return ""  # nothing tells which of the two it is
     else:
         is_mistake = bool(forbids or names_mistakes)
-    if is_mistake:
-        text = text[:1].lower() + text[1:] if text[1:2].islower() else text
-        return as_sentence(f"Do not {text}" if IMPERATIVE.match(text) else f"Avoid: {text}")
+    return _as_prohibition(text) if is_mistake else _with_context(text, lead_in, heading, is_listed=passage.listed)
+
+
+def _as_prohibition(text: str) -> str:
+    if text[1:2].islower():
+        text = text[:1].lower() + text[1:]
+    return as_sentence(f"Do not {text}" if IMPERATIVE.match(text) else f"Avoid: {text}")
+
+
+def _with_context(text: str, lead_in: str, heading: str, *, is_listed: bool) -> str:
+    """Put the lead-in or heading before a text that needs it. Empty if the text is too short to mean anything."""
     if lead_in and not _ANNOUNCES.search(lead_in):
         return as_sentence(f"{lead_in}: {text}")
     if len(text.split()) < _WORDS_MIN and text.isascii():
         return ""
-    is_fragment = passage.listed and not IMPERATIVE.match(text) and not text.endswith((".", "!", "。"))
+    is_fragment = is_listed and not IMPERATIVE.match(text) and not text.endswith((".", "!", "。"))
     return as_sentence(f"{heading}: {text}" if is_fragment and heading else text)

@@ -61,6 +61,13 @@ def _commands(clause: str, rule: str) -> list[str]:
         return [_only_directly(f"{command} {named}".strip(), rule) for command in commands]
     if spelled := _SPELLED_OUT.match(clause):
         return [f"{spelled[1]} {named}".strip()]
+    if git_commands := _git_commands(plain, options, named, branches):
+        return git_commands
+    return [" ".join(filter(None, words)) for words in _PROGRAM.findall(plain)]
+
+
+def _git_commands(plain: str, options: str, named: str, branches: list[str]) -> list[str]:
+    """The git commands that a clause describes in words, as "force-push to main" does."""
     if actions := [command for word, command in _GIT_ACTIONS.items() if word in plain]:
         return actions
     if re.search(r"\bpush|-push", plain):
@@ -69,9 +76,7 @@ def _commands(clause: str, rule: str) -> list[str]:
         return [" ".join(f"git {verb} {options} {name}".split()) for verb in verbs for name in branches]
     if re.match(r"commit\w*\s*\.?$", plain) or ("commit" in plain and (named or options)):
         return [" ".join(f"git commit {options} {name}".split()) for name in branches]
-    if options == "--no-verify":
-        return ["git --no-verify"]
-    return [" ".join(filter(None, words)) for words in _PROGRAM.findall(plain)]
+    return ["git --no-verify"] if options == "--no-verify" else []
 
 
 def _could_be_command(span: str, plain: str) -> bool:

@@ -89,8 +89,11 @@ def make(
     if asks:
         parts[capture.HEADING] = [(line, "") for line in capture.REQUEST]
     text = _fitted(parts)
-    shown = {fact for lines in parts.values() for _, fact in lines if fact}
-    return Digest(text, frozenset(carried | shown))
+    return Digest(text, frozenset(carried | _fact_ids(parts)))
+
+
+def _fact_ids(parts: dict[str, list[tuple[str, str]]]) -> set[str]:
+    return {fact for lines in parts.values() for _, fact in lines if fact}
 
 
 def _personal(unsaid: Sequence[Record], everywhere: Sequence[Record], stated: set[str]) -> list[Record]:

@@ -76,7 +76,7 @@ def _excerpts(turns: Sequence[Record], excluded: Exclusions) -> Iterator[Excerpt
             continue
         for run in turn.turn.work.runs if turn.turn.work else ():
             to_show = _RUNS_AFTER_FAILURE + 1 if run.error else to_show - 1
-            outcome = f"failed: {run.error}" if run.error else "worked" + " after an edit" * run.after_edit
+            outcome = f"failed: {run.error}" if run.error else "worked" + (" after an edit" if run.after_edit else "")
             text = f"{run.command} -> {outcome}"
             if to_show > 0 and text not in seen and not excluded.is_named_in(text):
                 seen.add(text)
@@ -118,7 +118,7 @@ def _parts(number: int, excerpt: Excerpt, episode: brief.Episode) -> Iterator[_P
 
 def _paragraphs(text: str) -> Iterator[str]:
     text = _FENCED.sub(
-        lambda code: _opening(code[0], _FENCE_CHARS_MAX) + _CUT * (len(code[0]) > _FENCE_CHARS_MAX), text
+        lambda code: _opening(code[0], _FENCE_CHARS_MAX) + (_CUT if len(code[0]) > _FENCE_CHARS_MAX else ""), text
     )
     for paragraph in re.split(r"\n\s*\n", text):
         while paragraph := paragraph.strip():

@@ -33,7 +33,8 @@ class Estimate:
     def __str__(self) -> str:
         price = "price unknown" if self.dollars is None else f"about {money(self.dollars)}" if self.dollars else "free"
         passages, requests = (
-            f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in ((self.passages, "episode"), (self.requests, "request"))
+            f"{n:,} {noun}{'' if n == 1 else 's'}"
+            for n, noun in ((self.passages, "episode"), (self.requests, "request"))
         )
         return f"{passages} in {requests}, about {self.tokens:,} tokens, {price}"
 

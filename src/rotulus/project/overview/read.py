@@ -131,7 +131,7 @@ def _about(checkout: Checkout, path: str, own: Sequence[str]) -> str:
 
 def _list_names(verb: str, names: Sequence[str]) -> str:
     shown = ", ".join(f"`{name}`" for name in sorted(names[:_NAMES_SHOWN_MAX]))
-    return f"{verb} {shown}{' and more' * (len(names) > _NAMES_SHOWN_MAX)}" if names else ""
+    return f"{verb} {shown}{' and more' if len(names) > _NAMES_SHOWN_MAX else ''}" if names else ""
 
 
 def _description(checkout: Checkout, folder: str, chars: int) -> str:

@@ -47,6 +47,14 @@ _DEEDS = {
 }
 
 
+def _usual_options(part: Part, parts: list[Part], tasks: Tasks, documented: DocumentedCommands) -> list[CommandOption]:
+    """The commands that the part's ecosystem has by default, and those that its documentation and CI name."""
+    usual = [*default_options(part), *documented.offers(part, tasks)]
+    if _is_unused_go_module(part, parts, documented):
+        return [offer for offer in usual if offer.ecosystem != "go"]
+    return usual
+
+
 def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
     tasks, documented = Tasks(tree), DocumentedCommands(tree)
     retired = timeline.spans.keys() - timeline.usage.since.keys()
@@ -58,9 +66,7 @@ def command_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
         owner = next((other for other in parts if _is_workspace_member(other, part)), None)
         offers = [*task_options(part, tasks, retired), *_workspace_offers(part, parts, tasks)]
         if owner is None or "py" in part.manifests:  # a Python workspace has no commands that reach its members
-            usual = [*default_options(part), *documented.offers(part, tasks)]
-            if _is_unused_go_module(part, parts, documented):
-                usual = [offer for offer in usual if offer.ecosystem != "go"]
+            usual = _usual_options(part, parts, tasks, documented)
             offers += [
                 offer for offer in usual if _is_specific_to_part(offer, part, parts[0], is_member=owner is not None)
             ]

@@ -177,10 +177,10 @@ def _go(part: Part) -> _Usual:
 
 def _rust(part: Part) -> _Usual:
     manifest = part.text("Cargo.toml")
-    everything = " --workspace" * bool("[package]" in manifest and re.search(r"(?m)^members *=", manifest))
+    everything = " --workspace" if "[package]" in manifest and re.search(r"(?m)^members *=", manifest) else ""
     yield "test", f"cargo test{everything}", ""
     yield "lint", f"cargo clippy{everything}", "Clippy"
-    yield "format", "cargo fmt" + " --all" * bool(everything), "rustfmt"
+    yield "format", "cargo fmt" + (" --all" if everything else ""), "rustfmt"
     yield "build", "cargo build", ""
     if part.has("src/main.rs") or manifest.count("[[bin]]") == 1:
         yield "run", "cargo run", ""
@@ -220,7 +220,7 @@ def _is_multiplatform(part: Part) -> bool:
 
 
 def _ruby(part: Part) -> _Usual:
-    run = "bundle exec " * bool(part.has("Gemfile"))
+    run = "bundle exec " if part.has("Gemfile") else ""
     if run:
         yield "install", "bundle install", ""
     yield "test", f"{run}rspec", "RSpec"
@@ -239,7 +239,7 @@ def _php(part: Part) -> _Usual:
         yield "test", "php artisan test", ""
         yield "run", "php artisan serve", ""
     yield "test", "vendor/bin/pest", "Pest"
-    yield "test", "vendor/bin/" + "simple-" * _only_bridge(part) + "phpunit", "PHPUnit"
+    yield "test", "vendor/bin/" + ("simple-" if _only_bridge(part) else "") + "phpunit", "PHPUnit"
     yield "lint", "vendor/bin/phpcs", "PHP_CodeSniffer"
     yield "format", "vendor/bin/pint", "Pint"
     yield "format", "vendor/bin/php-cs-fixer fix", "PHP-CS-Fixer"
@@ -256,7 +256,7 @@ def _dotnet(part: Part) -> _Usual:
     solutions, projects = part.named(r".*\.slnx?"), part.named(r".*\.\w\wproj")
     if not solutions and not projects:
         return
-    target = f" {shlex.quote(min(solutions or projects, key=len))}" * (len(solutions + projects) > 1)
+    target = f" {shlex.quote(min(solutions or projects, key=len))}" if len(solutions + projects) > 1 else ""
     yield "install", f"dotnet restore{target}", ""
     yield from (("test", f"dotnet test{target}", runner) for runner in ("xUnit", "NUnit", "MSTest", "TUnit"))
     yield "build", f"dotnet build{target}", ""
@@ -267,7 +267,7 @@ def _dotnet(part: Part) -> _Usual:
 def _elixir(part: Part) -> _Usual:
     yield "install", "mix deps.get", ""
     yield "test", "mix test", ""
-    yield "lint", "mix credo" + " --strict" * ("credo --strict" in part.text("mix.exs")), "Credo"
+    yield "lint", "mix credo" + (" --strict" if "credo --strict" in part.text("mix.exs") else ""), "Credo"
     yield "format", "mix format", ""
     yield "typecheck", "mix dialyzer", "Dialyzer"
     yield "build", "mix compile", ""
@@ -306,7 +306,7 @@ def _native_offers(part: Part) -> Iterator[CommandOption]:
         if re.search(r"(?i)enable_testing *\(|include *\( *CTest", text):
             switches = re.findall(r'(?im)^[ \t]*option *\( *(\w*TEST(?:S|ING)?) +"[^"]*" *(\w*)', text)
             switch, default = min(switches, key=lambda pair: len(pair[0]), default=("", ""))  # the others are slices
-            option = f" -D{switch}=ON" * (default.upper() == "OFF")
+            option = f" -D{switch}=ON" if default.upper() == "OFF" else ""
             line = f"cmake -B build{option} && cmake --build build && ctest --test-dir build"
             yield CommandOption("test", line, USUAL, path, "", "c")
     elif path := part.has("meson.build"):

@@ -88,6 +88,13 @@ _TEXTS = {
 }
 
 
+def _incidental(histories: dict[str, list[Span]], tree: WorkingTree) -> set[str]:
+    """The keys of the dependencies with no known role, unless they are among a few that the product ships with."""
+    ordinary = [key for key, spans in histories.items() if spans[-1].end is None and not role_of(spans[-1].entity)]
+    shipped = [key for key in ordinary if any(_is_shipped(sign, tree) for sign in histories[key][-1].file_signs)]
+    return set(ordinary).difference(shipped if len(shipped) <= ORDINARY_DEPENDENCIES_MAX else ())
+
+
 def stack_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
     own = {entity_key(name) for name in timeline.packages}
     histories = {
@@ -99,9 +106,7 @@ def stack_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
     for key, spans in histories.items():
         if _is_abandoned_ci(spans[-1], every, timeline):
             claims[key] = claims[key]._replace(salience=_MINOR)
-    ordinary = [key for key, spans in histories.items() if spans[-1].end is None and not role_of(spans[-1].entity)]
-    shipped = [key for key in ordinary if any(_is_shipped(sign, tree) for sign in histories[key][-1].file_signs)]
-    for key in set(ordinary).difference(shipped if len(shipped) <= ORDINARY_DEPENDENCIES_MAX else ()):
+    for key in _incidental(histories, tree):
         claims[key] = claims[key]._replace(salience=INCIDENTAL)
     for span in every:
         for old in unseen_predecessors(span):

@@ -96,7 +96,8 @@ def command_line(task: Task, part: Part) -> str:
     if runner == "composer":
         return f"composer run {name}" if is_built_in(name) else f"composer {name}"
     starts = {"deno": "deno task", "pdm": "pdm run", "hatch": "hatch run", "mise": "mise run"}
-    return f"{'bundle exec ' * (runner == 'rake' and bool(part.has('Gemfile')))}{starts.get(runner, runner)} {name}"
+    prefix = "bundle exec " if runner == "rake" and part.has("Gemfile") else ""
+    return f"{prefix}{starts.get(runner, runner)} {name}"
 
 
 def _ecosystem(task: Task, part: Part, effect: Effect) -> str:
@@ -115,7 +116,7 @@ def _ending_line(task: Task, part: Part, effect: Effect) -> str:
     option = run_once_option(own[-1]) if own and task.runner == "npm" else ""
     if option and any(map(run_once_option, own[:-1])):  # an option reaches only the last of a script's commands
         return ""
-    return f"{line}{' --' * line.startswith('npm')} {option}" if option else line
+    return f"{line}{' --' if line.startswith('npm') else ''} {option}" if option else line
 
 
 def _purpose_score(purpose: str, task: Task, name: str, word: str, effect: Effect) -> float | None:

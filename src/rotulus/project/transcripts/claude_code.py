@@ -68,18 +68,24 @@ def _rewound(path: Path) -> Iterator[Step]:
             parents[name], steps[name] = string(record.get("parentUuid") or record.get("logicalParentUuid")), said
             if _is_prompt(record) and any(step.voice in (Voice.HUMAN, Voice.PLAN) for step in said):
                 prompts_after.setdefault((session.conversation, parents[name]), []).append(name)
+    gone = _abandoned(parents, list(prompts_after.values()))
+    standing = (step for name in steps.keys() - gone for step in steps[name])
+    return withdrawn((step for name in gone for step in steps[name]), standing)
+
+
+def _abandoned(parents: dict[str, str], sibling_prompts: list[list[str]]) -> set[str]:
+    """The ids of the prompts that a later sibling replaced, and of all records below them."""
     ending, name = set[str](), next(reversed(parents), "")
     while name in parents and name not in ending:
         ending.add(name)
         name = parents[name]
-    gone = {name for siblings in prompts_after.values() for name in siblings[:-1]} - ending
+    gone = {name for siblings in sibling_prompts for name in siblings[:-1]} - ending
     # A prompt with no parent and no reply may be from a program that records no tree.
     gone -= {name for name in gone if not parents[name]}.difference(parents.values())
     for name, parent in parents.items():
         if parent in gone:
             gone.add(name)
-    standing = (step for name in steps.keys() - gone for step in steps[name])
-    return withdrawn((step for name in gone for step in steps[name]), standing)
+    return gone
 
 
 def _is_prompt(record: Record) -> bool:

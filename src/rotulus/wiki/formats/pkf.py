@@ -111,7 +111,8 @@ class _Reader(HTMLParser):
             elif name in _ADDRESSES and re.match(r"(?i)(?:java|vb)script:|data:", re.sub(r"[\s\x00-\x20]", "", value)):
                 self.faults.append("a script or data URL")
         if (anchor := given.get("id")) is not None:
-            self.faults += [f"the anchor {anchor[:40]!r} twice"] * (anchor in self._ids)
+            if anchor in self._ids:
+                self.faults.append(f"the anchor {anchor[:40]!r} twice")
             self._ids.add(anchor)
         if "data-sid" in given and not _SECTION_ID.fullmatch(given["data-sid"]):
             self.faults.append("a data-sid that is not sec_ and 26 characters of base 32")

@@ -60,7 +60,9 @@ class PostgresSession:
     def matching(self, partitions: Sequence[str], groups: Sequence[Sequence[str]]) -> Clause:
         query = " | ".join(
             "("
-            + " & ".join(_quoted(partition + term.removesuffix("*")) + ":*" * (term[-1] == "*") for term in group)
+            + " & ".join(
+                _quoted(partition + term.removesuffix("*")) + (":*" if term[-1] == "*" else "") for term in group
+            )
             + ")"
             for partition in partitions
             for group in groups

@@ -84,7 +84,7 @@ class SqliteSession:
 
 
 def _quoted(token: str) -> str:
-    return '"' + token.removesuffix("*").replace('"', '""') + '"' + "*" * token.endswith("*")
+    return '"' + token.removesuffix("*").replace('"', '""') + '"' + ("*" if token.endswith("*") else "")
 
 
 def _tokens(partition: str, terms: str) -> str:

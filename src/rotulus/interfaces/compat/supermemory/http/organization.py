@@ -92,7 +92,8 @@ def feedback(caller: Caller, asked: Feedback) -> Fields:
     """It goes to this server's operator, and never to the vendor."""
     engine, principal, today = caller.engine, caller.principal, caller.engine.clock() // DAY
     day, sent = callers.caller_value(engine, principal, "feedback") or (today, 0)
-    if (sent := sent * (day == today) + 1) > FEEDBACK_A_DAY_MAX:
+    sent = sent + 1 if day == today else 1
+    if sent > FEEDBACK_A_DAY_MAX:
         raise HttpError("too_often", f"Feedback is taken {FEEDBACK_A_DAY_MAX} times a day.", "Send it tomorrow.")
     callers.set_caller_value(engine, principal, "feedback", [today, sent])
     id = new_id()

@@ -62,7 +62,7 @@ def _listed(value: object) -> object:
 def _instant(value: object) -> Instant:
     """A bare date is the start of that day."""
     with suppress(InvalidInput):
-        if isinstance(value, str) and is_instant(at := parse_instant(value + "T00:00" * (len(value) == 10))):
+        if isinstance(value, str) and is_instant(at := parse_instant(value + ("T00:00" if len(value) == 10 else ""))):
             return at
     raise ValueError("it is no date; write 2026-03-02 or 2026-03-02T10:00:00Z")
 

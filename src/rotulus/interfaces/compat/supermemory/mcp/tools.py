@@ -149,7 +149,8 @@ def get_document(call: Call, asked: Get) -> Answer:
         [line for line in row["content"].splitlines() if line.strip()], held.document.error or "It has no text yet."
     )
     return Answer(
-        text + f"\nThat is its first {CONTENT_CHARS_MAX:,} characters." * row["contentTruncated"], {"document": row}
+        text + (f"\nThat is its first {CONTENT_CHARS_MAX:,} characters." if row["contentTruncated"] else ""),
+        {"document": row},
     )
 
 
@@ -187,16 +188,16 @@ def named(space: str) -> Fields:
 def profile_text(profile: profiles.Profile, most: int | None = None) -> str:
     parts = []
     for heading, lines in (("What lasts about the user", profile.static), ("What is going on", profile.dynamic)):
-        if shown := [line.text + " (inferred)" * line.inferred for line in lines[:most]]:
-            more = "\nThere is more: get_profile and search_memory find it." * (len(lines) > len(shown))
+        if shown := [line.text + (" (inferred)" if line.inferred else "") for line in lines[:most]]:
+            more = "\nThere is more: get_profile and search_memory find it." if len(lines) > len(shown) else ""
             parts.append(f"{heading}:\n{publish.delimited(shown)}{more}")
     return "\n".join(parts) or "Nothing is known about the user in this space yet."
 
 
 def spaces_text(spaces: Sequence[Fields], active: str | None) -> str:
     lines = [
-        f"{one['name']}{' (active)' * (one['name'] == active)}: "
-        f"{one['documentCount']} document{'s' * (one['documentCount'] != 1)}, "
+        f"{one['name']}{' (active)' if one['name'] == active else ''}: "
+        f"{one['documentCount']} document{'' if one['documentCount'] == 1 else 's'}, "
         f"{one['memoryCount']} {'memory' if one['memoryCount'] == 1 else 'memories'}"
         for one in spaces
     ]
@@ -207,7 +208,7 @@ def _candidates(call: Call, space: str, content: str, fields: Fields) -> Answer:
     question = memory_search.Question(search.subject_of(content), memory_search.MEMORIES, CANDIDATES, _THRESHOLD)
     found = [one for one in search.search(call, [space], question) if one.memory]
     told = "Nothing was forgotten: no memory has just that text."
-    told += " If the user means one of these, call forget_memory with its id." * bool(found)
+    told += " If the user means one of these, call forget_memory with its id." if found else ""
     candidates = [{"id": one.hit.id, "text": one.hit.text, "similarity": one.similarity} for one in found]
     text = f"{told}\n{publish.delimited([f'[{one.hit.id}] {one.hit.text}' for one in found])}".strip()
     return Answer(text, fields | {"success": False, "message": told, "candidates": candidates})

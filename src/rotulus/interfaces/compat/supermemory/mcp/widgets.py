@@ -122,7 +122,7 @@ def fetch_graph_data(call: Call, asked: Graph) -> Answer:
     for one in found:
         drawn, _ = memories.list_memories(*place, limit=GRAPH_MEMORIES_EACH, source=one.id, replaced_too=True)
         documents.append(v3.row(WorkspaceDocument(one, place)) | {"memoryEntries": list(map(replies.entry, drawn))})
-    recent, count = memories.list_memories(*place, limit=200 * (asked.page == 1))
+    recent, count = memories.list_memories(*place, limit=200 if asked.page == 1 else 0)
     sourced = queries.get_many(*place, [source for one in recent for source in one.sources])
     loose = [replies.entry(one) for one in recent if sourced.keys().isdisjoint(one.sources)][:GRAPH_MEMORIES_EACH]
     fields: Fields = {"view": "graph", "documents": documents, "memories": loose, "pagination": asked.pagination(total)}
