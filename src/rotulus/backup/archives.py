@@ -41,7 +41,7 @@ _OWN_FACTS = ("archival-", "replication-", "crisis-")
 
 
 class Wanted(requests.Request):
-    """With no ids, all of the space that may go. A record that is named must go, or nothing does."""
+    """What to archive. With no ids, all of the space that may leave. If a named record may not, nothing does."""
 
     ids: Annotated[list[schemas.Name], Field(max_length=10_000)] = Field(default_factory=list)
     space: Space | None = None
@@ -159,7 +159,7 @@ def _described(record: Record, request: Wanted, trail: egress.Trail, used: list[
 
 
 def sealed(engine: Engine, payload: bytes) -> bytes | None:
-    """In an encrypted store's home folder nothing lies in the clear."""
+    """Seal a package for an encrypted store's home folder, where nothing is kept unencrypted."""
     if engine.key is None:
         return None
     from rotulus.core import encryption_keys

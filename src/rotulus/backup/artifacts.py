@@ -144,7 +144,7 @@ def takes(offer: Mapping[str, Any], described: Mapping[str, Any]) -> bool:
 
 
 def _offers(reading: ReadTransaction) -> dict[str, Mapping[str, Any]]:
-    """The latest of each archivist."""
+    """The latest offer of each archivist."""
     only = entries.where([State.ACTIVE], kind=[ADVERTISEMENT], form=[Form.FACT], space=[Space.COMMUNITY, Space.PUBLIC])
     found = sorted(reading.records.window(only), key=lambda record: record.valid_from)
     return {str(record.entry.body.get("archivist/node-id")): record.entry.body for record in found}

@@ -40,7 +40,7 @@ class Backup:
 
 
 def make(engine: Engine, principal: Principal, place: str) -> Backup:
-    """Others go on reading and writing meanwhile. The copy is verified before it is published."""
+    """Make a backup, without blocking readers or writers. The copy is verified before it is published."""
     rules.require_operator(principal, "back the store up")
     if not engine.lasting:
         raise InvalidInput(f"There is no store in {engine.home}.", hint="Set ROTULUS_HOME to the one to back up.")

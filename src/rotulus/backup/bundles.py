@@ -31,12 +31,12 @@ class Package(NamedTuple):
 
 
 def new_id(at: Instant) -> str:
-    """Ids sort as they were made."""
+    """A new bundle id. Ids sort by their time of creation."""
     return f"{re.sub('[-:]', '', iso(at))}-{at % SECOND:05x}{os.urandom(2).hex()[:3]}"
 
 
 def created_at(about: Fields) -> Instant:
-    """To the microsecond, which the id has and the manifest's date has not."""
+    """The time of creation, from the id, which is more precise than the manifest's date."""
     return int(datetime.fromisoformat(about["created_at"]).timestamp()) * SECOND + int(about["id"][-8:-3], 16)
 
 
@@ -59,7 +59,7 @@ class Draft:
         self.folder, self.id, self._at, self._digests = folder, bundle_id, at, list[str]()
 
     def add(self, described: Mapping[str, Any], payload: bytes, stored: bytes | None = None) -> None:
-        """`stored` is what lies in the file, if that is not the payload itself."""
+        """Add a package. `stored` is the file's content, if that differs from the payload."""
         ordinal = len(self._digests) + 1
         own = {"schema/v": 1, "package/id": package_id(self.id, ordinal), "created-at": iso(self._at)}
         own |= {"redaction/status": "none", "payload/ref": payload_path(ordinal)}
@@ -67,7 +67,7 @@ class Draft:
         self.add_stored(own | dict(described), payload if stored is None else stored)
 
     def add_stored(self, described: Mapping[str, Any], stored: bytes) -> None:
-        """A package whose description is complete."""
+        """Add a package whose description is already complete."""
         ordinal = len(self._digests) + 1
         self.write(payload_path(ordinal), stored)
         self._digests.append(proof(self.write(description_path(ordinal), spelled(described))))
@@ -88,7 +88,7 @@ class Draft:
 
 @contextmanager
 def new_bundle(parent: Path, at: Instant) -> Iterator[Draft]:
-    """It gets its name when the block ends, so a bundle that has one is whole."""
+    """Write a bundle. It is renamed into place when the `with` block ends, so a named bundle is complete."""
     bundle_id = new_id(at)
     try:
         parent.mkdir(parents=True, exist_ok=True)
@@ -117,7 +117,7 @@ def manifest(vault: Location) -> Fields:
 
 
 def _is_whole(about: Fields) -> bool:
-    """May raise what reading a missing or misshapen field does."""
+    """Whether the manifest is complete. A missing or malformed field may raise instead."""
     datetime.fromisoformat(about["created_at"])
     has_key = "key" not in about or about["key"]["id"]
     return bool(re.fullmatch(ID, about["id"]) and about["of"] and isinstance(about["packages"], list) and has_key)
@@ -149,7 +149,7 @@ def packages(vault: Location, about: Fields) -> Iterator[Package]:
 
 
 def sent(every: Iterable[Package], target: Location, about: Fields) -> Iterator[str]:
-    """Each package's id, once it has been written. The manifest goes last, so a bundle that has one is whole."""
+    """Send a bundle, yielding each package's id. The manifest goes last, so a bundle with one is complete."""
     for ordinal, (described, payload) in enumerate(every, 1):
         target.put(payload_path(ordinal), payload)
         target.put(description_path(ordinal), spelled(described))

@@ -27,7 +27,7 @@ _HANDOFFS_NAMED_MAX = 100
 
 
 def clean(engine: Engine) -> list[str]:
-    """Gives a sentence for each bundle that could not be cleaned."""
+    """Clean the bundles, and return a message for each one that could not be cleaned."""
     folder, problems = engine.home / bundles.FOLDER, []
     with FileLock(engine.home / "cleaning.lock", mode=0o600):
         for old in folder.glob(f"*{_OLD}"):
@@ -82,7 +82,7 @@ def _key_of(engine: Engine, about: Fields) -> bytes | None:
 
 
 def _clean_archive(engine: Engine, path: Path, about: Fields) -> None:
-    """A package keeps its number. That of an erased record is emptied, and that of a reworded one is made anew."""
+    """Clean an archive. An erased record's package is emptied, and a reworded one's rebuilt; numbers stay."""
     workspace = engine.gate.workspace(OWNER, about["workspace"], create=False)
     if workspace is None:
         raise ValueError("its workspace has been deleted, and the archive is all that is left of it.")
@@ -112,7 +112,7 @@ def _clean_archive(engine: Engine, path: Path, about: Fields) -> None:
 
 
 def _stale(engine: Engine, workspace: Workspace, described: dict[int, Fields], made: int) -> set[int]:
-    """The packages of which something has been erased. What only expired here is what an archive is for."""
+    """The packages with erased content. Records that only expired are kept: that is what an archive is for."""
     found = set()
     with engine.gate.read(OWNER, workspace, leased_too=True) as reading:
         erased_at = {
@@ -131,7 +131,7 @@ def _stale(engine: Engine, workspace: Workspace, described: dict[int, Fields], m
 
 
 def _replace(path: Path, about: Fields, fill: Callable[[Draft], None]) -> None:
-    """The bundle keeps its id and its date. At every moment a whole one exists, under its name or beside it."""
+    """Swap in the cleaned bundle, with the same id and date. A complete one exists at every moment."""
     with scratch(path.parent, 0o700, is_folder=True) as folder:
         fill(draft := Draft(Path(folder), about["id"], bundles.created_at(about)))
         draft.finish(about)

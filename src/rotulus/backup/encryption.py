@@ -32,7 +32,7 @@ class Converted:
 
 
 class Conversion:
-    """The store, which no other process has open for as long as this is."""
+    """A change of the store's key. No other process can open the store while this exists."""
 
     def __init__(self, home: Path, ask: encryption_keys.Ask | None, progress: Progress) -> None:
         self._home, self._ask, self._progress = home, ask, progress
@@ -60,7 +60,7 @@ class Conversion:
         return Converted(encrypted=False, changed=store.key is not None)
 
     def recover(self, recovery_key: str, passphrase: Passphrase) -> Converted:
-        """The store stays as it is, and its key is kept anew."""
+        """Save the store's key again, from the recovery key. The store itself does not change."""
         key = encryption_keys.from_recovery_key(recovery_key)
         if key is None:
             raise InvalidInput(
@@ -108,7 +108,7 @@ class Conversion:
         self._settled(key)
 
     def _settled(self, key: bytes | None) -> encryption_keys.Slot:
-        """Clear away what a conversion leaves, whether it has ended or was cut short. Gives the key's slot."""
+        """Remove the leftovers of a finished or interrupted conversion. Returns the key's slot."""
         files.remove(str(self._home / _DRAFT))
         slots, own = (
             encryption_keys.read(self._keys),
@@ -152,7 +152,7 @@ def write_keys(home: Path, slots: list[encryption_keys.Slot]) -> None:
 
 
 def replace_durably(draft: str, path: str) -> None:
-    """Not even a power cut leaves the name without one of the two files, whole."""
+    """Rename so that even after a power cut the name has either the old or the new file, complete."""
     with open(draft, "rb+") as file:
         os.fsync(file.fileno())
     atomic_files.replace(draft, path)

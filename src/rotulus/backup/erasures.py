@@ -24,7 +24,7 @@ _BINDING = (egress.CONSUMED, policy.WITHDRAWN)  # decisions that take a right aw
 
 
 def repeat_erasures(live: Gate, backup: Gate) -> None:
-    """A workspace that is newer than the backup is made there too, empty, so that each keeps its number."""
+    """Repeat the erasures. A workspace newer than the backup is added to it, empty, to keep the numbering."""
     known = {workspace.id: workspace for workspace in backup.every_workspace(OWNER)}
     for workspace in live.every_workspace(OWNER):
         with live.read(OWNER, workspace) as reading:
@@ -92,7 +92,7 @@ def _erase_quotes(then: WriteTransaction, record_id: str, events: set[str]) -> N
 
 
 def _end_again(now: ReadTransaction, then: WriteTransaction) -> None:
-    """What was shared after the backup and then deleted would come back from others, or from an old export."""
+    """Record later deletions of shared events, or they would come back from other devices or an old export."""
     erased = [(event.record, (event.payload or {}).get("shared")) for event in now.erasures_after(0)]
     rewritten = {id for _, gone in erased if gone and gone["fate"] == Fate.REWRITTEN for id in gone["ids"]}
     for record_id, gone in erased:

@@ -94,7 +94,7 @@ def retrieve(call: Call, request: Retrieval) -> Reply:
 
 
 def _preflight(call: Call, request: Handoff, source: locations.Location, about: Fields) -> None:
-    """Each package is whole, and nothing has happened since that would keep its record here."""
+    """Check that each package is complete, and that its record may still leave."""
     terms = spaces.terms(call.engine, call.workspace.name)
     with call.engine.gate.read(call.principal, call.workspace) as reading:
         offer = artifacts.offer_of(reading, request.archivist) if request.archivist else None
@@ -128,7 +128,7 @@ def _fetched(call: Call, vault: locations.Location, ordinal: int) -> tuple[str |
 
 
 def _taken_in(call: Call, package: Package) -> tuple[str | None, Fields]:
-    """As any events are: signatures, rights, the spaces' policies and all that was forgotten count."""
+    """Import a package's events with the usual checks: signatures, rights, policies and tombstones."""
     described, lines = package.described, [json.loads(line) for line in package.payload.splitlines()]
     policies, exchange = (
         spaces.terms(call.engine, call.workspace.name).policies,

@@ -18,7 +18,7 @@ class Location(Protocol):
     def get(self, name: str) -> bytes: ...
 
     def put(self, name: str, data: bytes) -> None:
-        """It appears whole or not at all."""
+        """Write a file atomically."""
 
     def delete(self, name: str) -> None: ...
 

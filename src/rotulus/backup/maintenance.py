@@ -32,7 +32,7 @@ def verify(engine: Engine, principal: Principal) -> Verdict:
 
 
 def recovery(engine: Engine) -> str:
-    """From a broken ledger, whose tables may still be read."""
+    """Advice on recovering from a broken ledger, whose tables may still be readable."""
     anew = "set ROTULUS_DATABASE_URL to an empty database" if database_url() else f"rename {engine.home / STORE_FILE}"
     return (
         "Run `rotulus restore FOLDER` on a backup. With none, save each project with `rotulus export --personal FILE`,"
@@ -63,7 +63,7 @@ def move_into(engine: Engine, principal: Principal, ask: Callable[[], str] | Non
 
 
 def finish_deleting(engine: Engine, principal: Principal, name: str) -> bool | None:
-    """As `delete_workspace`, for one that was cut short before it had cleaned the files. None if there was none."""
+    """Finish a `delete_workspace` that was interrupted before its purge. None if there was none."""
     return eraser.purge(engine) if engine.gate.is_deleting(principal, name) else None
 
 

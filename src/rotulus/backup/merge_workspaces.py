@@ -19,7 +19,7 @@ _KEPT = "Nothing was deleted."
 
 
 def move(engine: Engine, principal: Principal, source: Workspace, name: str) -> None:
-    """Into the workspace with this name. The source is deleted only once each of its records is found there."""
+    """Move all into the workspace with this name. The source is deleted only once each record is found there."""
     rules.require_operator(principal, "move a workspace")
     rules.require_writer(principal)
     if name == source.name:
@@ -54,7 +54,7 @@ def move(engine: Engine, principal: Principal, source: Workspace, name: str) -> 
 
 
 def _missing(engine: Engine, target: Workspace, records: list[Record]) -> int:
-    """One that the target had already is known by its key."""
+    """How many records did not arrive. One that the target already had is matched by its key."""
     with engine.gate.read(OWNER, target) as store:
         return sum(
             not (store.records.get(one.id) or store.records.with_key(one.kind, one.key, one.label.visibility))

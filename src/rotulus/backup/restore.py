@@ -49,7 +49,7 @@ class Restore:
         self._created = datetime.fromisoformat(self._about["created_at"])
 
     def run(self, agree: Callable[[datetime, int], None]) -> Restored:
-        """`agree` is told the backup's time and how many events would be undone, and raises to stop it."""
+        """Restore. `agree` gets the backup's time and how many events would be undone, and raises to stop it."""
         with self._scratch() as folder, ExitStack() as stack:
             live, is_damaged = self._live(stack)
             key = self._key(live)
@@ -88,7 +88,7 @@ class Restore:
         )
 
     def _live(self, stack: ExitStack) -> tuple[Engine | None, bool]:
-        """The store, if there is one that can be read; and whether there is one that cannot."""
+        """The current store if it can be read, and whether an unreadable one exists."""
         if not database_url() and not (self._home / STORE_FILE).exists():
             return None, False
         with ExitStack() as opened, suppress(files.Unreadable):
@@ -127,7 +127,7 @@ class Restore:
     def _fresh(
         self, stack: ExitStack, live: Engine | None, key: bytes | None, is_damaged: bool
     ) -> tuple[Engine, str | None]:
-        """A store to fill. An encrypted backup's is encrypted too, and so is one in place of an encrypted store."""
+        """A new, empty store. It is encrypted if the backup is, or if the store that it replaces was."""
         if live and (live.key or not key or database_url()):
             return live, None
         if live:
@@ -166,7 +166,7 @@ class Restore:
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
-        """What a killed restore left is removed by the next."""
+        """A temporary folder. What a killed restore left there is removed by the next."""
         folder = self._home / _FOLDER
         try:
             self._home.mkdir(0o700, parents=True, exist_ok=True)
@@ -184,7 +184,7 @@ class Restore:
 
 
 def _is_temporary(error: Exception) -> bool:
-    """A store that is only locked, or on a full disk, is not damaged."""
+    """Whether the error is temporary, such as a lock or a full disk, and so is not damage."""
     return isinstance(error, StoreError) and is_transient(error)
 
 

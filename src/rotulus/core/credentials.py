@@ -96,7 +96,7 @@ def rights(principal: Principal) -> Rights:
 
 
 def create_key(engine: Engine, by: Principal, wanted: Principal, expires: Instant | None) -> NewKey:
-    """The workspaces that it names are created."""
+    """Create a key, and any workspace that it names."""
     if not wanted.operator and not wanted.workspaces:
         raise InvalidInput("The key would reach nothing.", hint="Name a workspace, or make it an operator's.")
     if expires is not None and expires <= engine.clock():

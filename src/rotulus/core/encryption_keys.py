@@ -99,7 +99,7 @@ def unlock_slots(slots: list[Slot], ask: Ask | None, what: str) -> Iterator[byte
 
 
 def usable_slot(slot: Slot, key: bytes) -> Slot:
-    """A backup's slot, for the store that is made of it. Where there is no keyring, the recovery key still opens it."""
+    """The key slot for a store restored from a backup. With no keyring, the recovery key still opens it."""
     if "keyring" in slot:
         with suppress(InvalidInput):
             _put_in_keyring(key)
@@ -120,7 +120,7 @@ def unseal(home: Path, key: bytes | None, key_id: str, data: bytes) -> bytes:
 
 
 def make_slot(key: bytes, passphrase: str | None, former: list[bytes]) -> Slot:
-    """With no passphrase, it goes into the keyring. `former` are earlier keys, which older backups need."""
+    """Make a key slot, in the keyring if there is no passphrase. `former` are the keys of older backups."""
     slot: Slot = {"id": id_of(key), "former": _for_files(key).encrypt(b"".join(former)).hex()}
     if passphrase is None:
         _put_in_keyring(key)

@@ -79,7 +79,7 @@ class Engine:
         return engine
 
     def rehearsal(self) -> "Engine":
-        """An engine on the same knowledge, whose changes vanish when it is closed."""
+        """A copy for dry runs: an engine on the same data, whose changes are discarded when it is closed."""
         copy = Engine(self.home, self.gate.rehearsal(), self.clock, lasting=False)
         copy.progress, copy.embedders, copy.server = self.progress, self.embedders, self.server
         return copy
@@ -117,7 +117,7 @@ class Engine:
         return self._servers.setdefault((url, key, name, seconds), made)
 
     def _name_among_clones(self, workspace: str) -> str:
-        """Clones have folders of any name, and one repository behind them."""
+        """The name that all clones share: the repository's, since each clone's folder can have any name."""
         known = self.gate.places(OWNER) if workspace else {}
         remotes = [remote for place, held in known.items() if held.name == workspace for remote in place.remotes]
         names = {remote.replace("\\", "/").rstrip("/").rpartition("/")[2].removesuffix(".git") for remote in remotes}
@@ -129,7 +129,7 @@ class Engine:
         logging.getLogger("rotulus").warning("%s", message)
 
     def notice_once(self, topic: str, message: str) -> None:
-        """Say it unless it is what was last said on this topic, by any process. An empty message clears the topic."""
+        """Show a notice, unless any process last showed the same on this topic. An empty message clears the topic."""
         file = self.home / "notices" / topic
         if f"{topic}\n{message}" in self._said:
             return

@@ -27,7 +27,7 @@ def facts_changed(engine: "Engine", principal: "Principal", project: "Project", 
 
 
 def sources_erased(engine: "Engine", principal: "Principal", project: "Project") -> None:
-    """Make the episodes that went with them again, from what is left."""
+    """Derive again the episodes that were erased with their sources, from the sources that are left."""
     load("rotulus.project.episodes.update:restore")(engine, principal, project)
 
 

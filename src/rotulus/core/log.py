@@ -10,7 +10,7 @@ _LINE_CHARS_MAX = 1000
 
 
 def write(home: "str | os.PathLike[str]", who: str, message: str) -> bool:
-    """False if it could not be written. It never creates the home folder."""
+    """Append a line, and return whether that worked. It never creates the home folder."""
     path = os.path.join(home, LOG_FILE)
     line = f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {who}: {' '.join(message.split())}"
     try:

@@ -87,7 +87,7 @@ def is_in_nested_repository(folder: Path, root: Path) -> bool:
 
 
 def _is_submodule(inner: Path, root: Path) -> bool:
-    """One that was cloned before it was added keeps its git folder in itself."""
+    """Whether the folder is a submodule. One that was cloned before it was added has its own git folder."""
     paths = (
         _git(root, "config", "-f", ".gitmodules", "--get-regexp", r"\.path$") if (root / ".gitmodules").exists() else []
     )
@@ -101,7 +101,7 @@ def made_at(root: Path) -> float:
 
 
 def first_commit_at(root: Path) -> float:
-    """When its history begins; 0 for a shallow clone, which does not know."""
+    """The time of the first commit; 0 for a shallow clone, which does not have it."""
     if _git(root, "rev-parse", "--is-shallow-repository") != ["false"]:
         return 0
     return min(map(float, _git(root, "log", "--max-parents=0", "--format=%at", "HEAD")), default=made_at(root))
@@ -161,7 +161,7 @@ def _likeness(place: Place, other: Place) -> int:
 
 
 def _stamp(location: Location) -> str:
-    """A folder's number can be given out again, but not together with the moment at which git filled it."""
+    """A unique id for a folder: its inode, which can be reused, with the time at which git filled it."""
     if not location.git:
         return ""
     number = location.git.stat().st_ino

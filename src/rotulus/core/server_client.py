@@ -17,7 +17,7 @@ _ERRORS = {kind.code: kind for kind in RotulusError.__subclasses__() if kind.__m
 
 
 class Server:
-    """Threads may share it."""
+    """A client of one server. It is thread-safe."""
 
     def __init__(self, url: str, key: str, workspace: str | None, seconds: float = ANSWER_SECONDS_MAX) -> None:
         try:

@@ -1,4 +1,4 @@
-"""Facts in which the store tells what it has done, such as a step of a hand-off or of replication."""
+"""Status facts: the store's own record of what it has done, such as a step of a hand-off or of replication."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -35,7 +35,7 @@ def append_in(
     *,
     subject: str = "",
 ) -> Record:
-    """It is Personal, so it stays in this store. `subject` is a tag, by which `latest` finds it."""
+    """Append a status fact. It is Personal, so it stays in this store. `latest` finds it by `subject`."""
     body = redacted(json.loads(json.dumps(fields, default=str)))
     detail = EntryDetail(Form.FACT, kind, body, (subject,) if subject else ())
     return entries.add(writing.cleared(), space, Classification.PERSONAL, detail)

@@ -55,7 +55,7 @@ def in_folder(engine: Engine, principal: Principal, folder: Path, *, create: boo
 
 
 def note_main_tip(engine: Engine, principal: Principal, project: Project) -> None:
-    """Note how far its history has come, by which it is told from another clone of its starter once it is gone."""
+    """Save the main branch's tip, to tell this repository from other clones of its template once it is gone."""
     if project.root:
         _note(engine, principal, project.workspace, _MAIN_TIP, places.main_tip(places.locate(project.root)))
 
@@ -145,7 +145,7 @@ def folders(engine: Engine, principal: Principal, workspace: Workspace, *, forme
 
 
 def _with_marks_of(place: Place, same: Place | None) -> Place:
-    """An unborn or orphan branch does not make a repository forget its first commit."""
+    """Keep the known first commit when the repository is on an unborn or orphan branch."""
     return place._replace(first_commit=place.first_commit or same.first_commit) if same else place
 
 

@@ -59,7 +59,7 @@ def reject(engine: Engine, principal: Principal, project: Project, fact_id: str)
 
 
 def flag(engine: Engine, principal: Principal, project: Project, fact_id: str, reason: str) -> views.Fact:
-    """An agent's word against a fact: it becomes disputed, and leaves the block, until a person decides."""
+    """Flag a fact as wrong for an agent. It is disputed, and leaves the block, until a person decides."""
     return _rule(engine, principal, project, fact_id, Ruling.FLAGGED, reason)
 
 
@@ -105,7 +105,7 @@ def _affected(reading: ReadTransaction, plans: list[Plan], going: list[Record]) 
 def forget(
     engine: Engine, principal: Principal, project: Project, fact_id: str, approval: str = "", *, implied: bool = True
 ) -> Forgotten:
-    """`approval` and `implied` are as `policy.permit` takes them. One that was cut short is finished."""
+    """Forget a fact or turn, or finish an interrupted run. `policy.permit` takes `approval` and `implied`."""
     rules.require_person(principal, "forget a fact")
     with engine.gate.read(principal, project.workspace) as reading:
         begun = _unfinished(reading, fact_id)
@@ -125,7 +125,7 @@ def forget(
 def _begin(
     engine: Engine, principal: Principal, project: Project, fact_id: str, done: eraser.Erasure
 ) -> tuple[str, list[str], int]:
-    """Erase it from the store, with a note that the files are still to be cleaned. Gives what `_unfinished` would."""
+    """Erase it, and note that the files are still to be purged. Returns the same as `_unfinished`."""
     runner.learn_from_turns(engine, project.workspace)  # a turn that waits may be evidence for it, or have taught
     with engine.gate.write(principal, project.workspace) as writing:
         record = facts.find(writing, fact_id, or_turn=True)
@@ -141,7 +141,7 @@ def _begin(
 
 
 def _unfinished(reading: ReadTransaction, fact_id: str) -> tuple[str, list[str], int] | None:
-    """What this principal's erasure of the fact took, if it did not get to clean the files. None if the fact stands."""
+    """This principal's interrupted erasure of the fact, whose files are not purged yet; None if there is none."""
     try:
         facts.find(reading, fact_id, or_turn=True)
     except NotFound:

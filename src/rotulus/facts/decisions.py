@@ -35,7 +35,7 @@ _MARK = re.compile(r"([0-9a-f]{4,64})\.([0-9]{1,6})\.([0-9]{1,6})")
 def decide(
     engine: Engine, principal: Principal, project: Project, decision: str, ids: Sequence[str], detail: str = ""
 ) -> tuple[views.Fact, str]:
-    """The last outcome, and a receipt for `undo`: each fact with how many versions it had before and after."""
+    """Apply a decision. Returns the last outcome, and a receipt for `undo` with each fact's version counts."""
     if decision not in _DECISIONS:
         raise InvalidInput("There is no such decision.", hint=f"Choose from {', '.join(_DECISIONS)}.")
     extra = [detail] if decision in ("edit", "merge") else []

@@ -1,4 +1,4 @@
-"""What goes with a forgotten fact or turn, and keeping forgotten words out of what is stored later."""
+"""Erasing the dependants of a forgotten fact or turn, and keeping its words out of what is stored later."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -28,7 +28,7 @@ _SHORTENED = "part of it was forgotten"
 
 @contextmanager
 def fact_dependants(writing: WriteTransaction, fact: Record, erasure: Erasure, is_approved: bool) -> Iterator[None]:
-    """Its restatements and inferences go, its words leave all other records, and each fact leaves a tombstone."""
+    """Erase the fact's restatements and inferences, remove its words elsewhere, and leave tombstones."""
     if erasure.cause is Cause.REPEATED:
         plan = erasure_plan.for_fact(erasure.visible or writing, fact, alone=True)._replace(facts=[fact])
     else:
@@ -53,7 +53,7 @@ def fact_dependants(writing: WriteTransaction, fact: Record, erasure: Erasure, i
 
 @contextmanager
 def turn_dependants(writing: WriteTransaction, turn: Record, erasure: Erasure, is_approved: bool) -> Iterator[None]:
-    """What was learned from it alone is forgotten, each as its own space allows. Other facts lose their quote of it."""
+    """Forget the facts learned only from this turn, as their spaces allow. Other facts lose their quote of it."""
     if erasure.cause is Cause.REPEATED:
         yield  # the facts' own erasures are repeated one by one
         return
@@ -78,7 +78,7 @@ def turn_dependants(writing: WriteTransaction, turn: Record, erasure: Erasure, i
 def episode_dependants(
     writing: WriteTransaction, episode: Record, erasure: Erasure, is_approved: bool
 ) -> Iterator[None]:
-    """A conversation's takes its turns along. A commit's leaves a tombstone, so that it is not derived again."""
+    """A conversation's episode takes its turns with it. A commit's leaves a tombstone, so it is not derived again."""
     yield
     if erasure.cause is not Cause.ASKED:
         return
@@ -109,7 +109,7 @@ def quoting_facts(reading: ReadTransaction, plan: Plan) -> list[Record]:
 
 
 def remove_words(writing: WriteTransaction, plan: Plan) -> None:
-    """Take the facts' words out of all other records, and judge again what the facts bore on."""
+    """Remove the facts' words from all other records, and judge the affected facts again."""
     cleaner, cleared = plan.cleaner, writing.cleared()
     for turn_id, text in plan.turns.items():
         if turn := writing.records.get(turn_id):
@@ -155,7 +155,7 @@ def metadata_without_forgotten(blocklist: identity.Blocklist, metadata: Mapping[
 
 
 def _permitted(writing: WriteTransaction, fact: Record, is_approved: bool) -> Plan:
-    """What restates a fact goes by the same recorded approval, or needs its own.
+    """The plan, once permitted. A restatement is covered by the same recorded approval, or needs its own.
 
     A personal fact goes at once whatever else says the same, so there a restatement that may not go stays.
     """
@@ -198,7 +198,7 @@ def _holders(reading: ReadTransaction, plan: Plan) -> dict[str, dict[str, str]]:
 
 
 def _keep_retired(writing: WriteTransaction, facts: list[Record]) -> None:
-    """A fact that one of these replaced has ended all the same, and now needs evidence of its own for that."""
+    """Give each fact that one of these replaced its own evidence of ending, so that it stays retired."""
     gone = [record.id for record in facts]
     for record in writing.records.numbered(writing.memories.replaced_by(gone)).values():
         verdict = record.fact.verdict
@@ -260,7 +260,7 @@ def _cleaned_evidence(plan: Plan, key: str, item: Evidence) -> Evidence:
 
 
 def _pages_behind(writing: WriteTransaction, rewritten: Collection[str]) -> list[str]:
-    """The copy of a write that lost stands for one of its page's shared events, so the page must be stated anew too."""
+    """The pages that these rewritten conflict copies belong to. Their shared events must be rewritten too."""
     copies = (page_id for page_id in rewritten if not writing.shared.of_record(page_id))
     behind = {lost.record for copy in copies for lost in writing.shared.starting_with(copy)}
     return [page_id for page_id in sorted(behind) if page_id not in rewritten and writing.records.get(page_id)]

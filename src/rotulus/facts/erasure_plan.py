@@ -65,7 +65,7 @@ class _Wordings:
 
 
 def for_fact(reading: ReadTransaction, fact: Record, *, alone: bool = False) -> Plan:
-    """Unless it goes `alone`, the facts that restate it go too."""
+    """Plan the erasure of a fact and, unless `alone`, of the facts that restate it."""
     wordings = _Wordings(reading, fact)
     cleaner = Cleaner(wordings.stated_words, wordings.may_be_in, page_ids(reading))
     facts, shortened = [fact], list[tuple[Record, str]]()
@@ -91,7 +91,7 @@ def for_fact(reading: ReadTransaction, fact: Record, *, alone: bool = False) -> 
 
 
 def for_tombstones(reading: ReadTransaction, finder: passages.Finder) -> Plan:
-    """For facts that are known only by their digests, so that no index helps and every record is read."""
+    """Plan an erasure from digests alone. No index helps, so every record is read."""
     cleaner = Cleaner(finder, aliases=page_ids(reading))
     left = ((turn, cleaner.text(turn.text)) for turn in reading.records.all(TURNS))
     turns = {turn.id: text for turn, text in left if text != turn.text}
@@ -99,7 +99,7 @@ def for_tombstones(reading: ReadTransaction, finder: passages.Finder) -> Plan:
 
 
 def cleaned_work(cleaner: Cleaner, work: Work | None) -> Work | None:
-    """Without the commands that have the words, or whose errors do."""
+    """A turn's work without the commands that have the words, or whose errors do."""
     if work is None:
         return None
     runs = (run for run in work.runs if all(cleaner.phrase(text) == text for text in (run.command, run.error)))
@@ -150,7 +150,7 @@ def taught_by(reading: ReadTransaction, turn: Record) -> list[tuple[Record, bool
 
 
 def holds_words(reading: ReadTransaction, cleaner: Cleaner, record: Record) -> bool:
-    """In any version of it, or in the reason that was given for one."""
+    """Whether the words are in any version of the record, or in the reason given for one."""
     versions = [(record, ""), *((one.record, one.reason) for one in reading.records.revisions(record.id))]
     changed = [cleaning.cleaned(cleaner, one) != one or cleaner.phrase(why) != why for one, why in versions]
     return any(changed)

@@ -1,4 +1,4 @@
-"""Which claims are the same fact, and which must stay out because a person turned them away."""
+"""Which claims state the same fact, and which are blocked because a person rejected or forgot them."""
 
 from functools import cached_property
 
@@ -144,7 +144,7 @@ class Blocklist:
 
 
 def keys_of_turn(turn: Record) -> tuple[str, ...]:
-    """A turn is known by its id; a transcript's by its words too, as a copy in another format has other ids."""
+    """A turn's keys: its id and, from a transcript, its words too, since a copy in another format has other ids."""
     keys = _turn_keys(turn.label.visibility, turn.key, turn.parent, turn.text)
     return keys if turn.turn.reader else keys[:1]
 

@@ -51,7 +51,7 @@ class Reconciler:
     def absorb(
         self, claim: Claim, *, despite_bar: bool = False, metadata: Mapping[str, Any] | None = None
     ) -> str | None:
-        """The id of the fact that the claim states, or None if that was rejected or forgotten."""
+        """Merge one claim in. Returns the id of its fact, or None if that was rejected or forgotten."""
         claim = screen.claim(claim)
         if not claim.text or not claim.evidence or (not despite_bar and self._blocklist.against(claim)):
             return None
@@ -262,7 +262,7 @@ class Reconciler:
         return CODE_STATE_KEY in self._writing.local_state(CODE_STATE_KEY)
 
     def _counted(self, evidence: Iterable[Evidence]) -> list[Evidence]:
-        """A clone goes by its own code and history. A teammate's may be on a branch that never reaches it."""
+        """The evidence that counts here. A teammate's code may be on a branch that never reaches this clone."""
         evidence = list(evidence)
         if not any(item.by and item.voice is Voice.CODE for item in evidence) or not self._has_own_code:
             return evidence

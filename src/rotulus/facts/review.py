@@ -99,7 +99,7 @@ def list_page(
 def accept(
     engine: Engine, principal: Principal, project: Project, fact_id: str, *, beside_rivals: bool = False
 ) -> views.Fact:
-    """Believe it. What it contradicts is superseded, unless both are said to hold."""
+    """Approve a fact. What it contradicts is superseded, unless both are said to hold."""
     with _deciding(engine, principal, project, fact_id) as decision:
         record = decision.record
         if beside_rivals:

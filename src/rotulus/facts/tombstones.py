@@ -33,7 +33,10 @@ class _Scheme(NamedTuple):
 
 
 def key_for(digests: Payload, workspace_key: bytes) -> bytes:
-    """One from another store names its key. Teammates learn ours, so it is not the workspace's own key."""
+    """The key of a tombstone's digests.
+
+    One from another store names its own. Ours is derived from the workspace's key, since teammates learn it.
+    """
     if "under" in digests:
         return bytes.fromhex(digests["under"])
     return hmac.digest(workspace_key, b"tombstones", "sha256") if "version" in digests else workspace_key
@@ -44,7 +47,7 @@ def of_key(key: str, workspace_key: bytes) -> Payload:
 
 
 def of_fact(record: Record, workspace_key: bytes) -> Payload:
-    """Memories of people differ by a single word, so each of theirs counts."""
+    """A fact's digests. Memories of people can differ by a single word, so for them every word counts."""
     digests = of_key(record.key, workspace_key)
     if record.fact.kind in NAMED_KINDS:
         return digests

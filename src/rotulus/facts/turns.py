@@ -83,7 +83,7 @@ def claims_in(intake: TurnBatch, checkout: Checkout) -> list[Claim]:
 
 
 def _credited(claim: Claim, authors: Mapping[str, str]) -> Claim:
-    """What someone else's committed chat log says is theirs, and too weak ever to be believed without a person."""
+    """Credit claims from a committed chat log to its author, with a weight too low to be believed unreviewed."""
     evidence = (
         item._replace(by=authors[item.ref], weight=_COMMITTED_LOG_WEIGHT, origin=publishing.COMMITTED_LOG)
         if item.ref in authors

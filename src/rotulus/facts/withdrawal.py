@@ -13,7 +13,7 @@ from rotulus.facts.reconcile import Reconciler
 
 
 def was_withdrawn(reading: ReadTransaction, text: str) -> bool:
-    """Whether a fact in these words was. Its line in a committed block would otherwise pass for a teammate's."""
+    """Whether a fact with this text was withdrawn. Its line in a committed block would pass for a teammate's."""
     return bool(reading.local_state(_note(reading, text)))
 
 

@@ -36,7 +36,7 @@ class Action(NamedTuple):
 
 
 def all_projections(call: Call, request: requests.Anywhere) -> Reply:
-    """Of each space that the caller may index. Without a community's id, only an operator is told of that space."""
+    """The projections of each space that the caller may index. Only an operator may omit the community's id."""
     found, denials = [], []
     for space in Space:
         community = request.community_id if space is Space.COMMUNITY else ""
@@ -55,7 +55,10 @@ def all_projections(call: Call, request: requests.Anywhere) -> Reply:
 
 
 def forget(call: Call, request: requests.Forget) -> Reply:
-    """Outside personal and community it is the operator's. A standing approval can stand in for the grant."""
+    """Forget a record.
+
+    Outside personal and community only an operator may. A standing approval can replace the grant.
+    """
     if request.space in (Space.PUBLIC, Space.CRISIS) or call.principal.operator:
         return decisions.forget(call._replace(authority=authority.require_operator(call.principal)), request)
     try:

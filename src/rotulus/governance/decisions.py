@@ -26,7 +26,7 @@ _LADDER = (Space.PERSONAL, Space.COMMUNITY, Space.PUBLIC)
 
 
 def promote(call: Call, request: requests.Promote) -> Reply:
-    """The record stays as it is, and a copy of the same tier goes into the wider space."""
+    """Copy a record into a wider space, at the same tier. The original does not change."""
     to_space = request.to_space
     with call.engine.gate.write(call.principal, call.workspace) as writing:
         source = entry_operations.found(call, writing, request)
@@ -43,7 +43,7 @@ def promote(call: Call, request: requests.Promote) -> Reply:
 
 
 def forget(call: Call, request: requests.Forget, *, standing: bool = False) -> Reply:
-    """With `standing`, the caller's passport does not allow it, and a standing approval must."""
+    """Forget a record. With `standing`, a standing approval must allow it, as the caller's passport does not."""
     from rotulus.core import workspaces
     from rotulus.facts import corrections
 
@@ -95,7 +95,7 @@ def approve_standing(call: Call, request: requests.Standing) -> Reply:
 
 
 def approvals(call: Call, request: requests.Request) -> Reply:
-    """Those that can still be used."""
+    """The approvals that can still be used."""
     with call.engine.gate.read(call.principal, call.workspace) as reading:
         single = [one for one in policy.in_force(reading, policy.APPROVAL) if reading.records.get(one.entry.about)]
         return {"approvals": list(map(_approval, (*policy.in_force(reading, policy.STANDING), *single)))}
@@ -150,7 +150,7 @@ def quarantine_list(call: Call, request: requests.Held) -> Reply:
 
 
 def quarantine_decide(call: Call, request: requests.Decided, state: State) -> Reply:
-    """It stays Personal. To repeat a decision changes nothing, and to reverse one is refused."""
+    """Decide on a quarantined entry, which stays Personal. A repeat changes nothing, and a reversal is refused."""
     _check_target(call, request)
     decision = "accepted" if state is State.ACTIVE else "rejected"
     kind = f"classification-quarantine-{decision}"

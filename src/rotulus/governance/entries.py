@@ -168,7 +168,7 @@ def narrowed(
 
 
 def payload_to_store(call: Call, space: Space, payload: schemas.Payload) -> dict[str, Any]:
-    """A sealed one as it came, and a plain one without its secrets."""
+    """The payload to store: a sealed one unchanged, and a plain one with its secrets redacted."""
     kept = payload.model_dump(exclude_unset=True)
     if payload.is_sealed:
         return kept
@@ -219,12 +219,12 @@ def _write(call: Call, request: requests.Write, form: Form, body: Mapping[str, A
 
 
 def _redacted_origin(origin: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A projection's digest looks like a secret, and is none."""
+    """Redact an origin, except a projection's digest, which only looks like a secret."""
     return origin if "public_projection" in origin["bound_subjects"] else redacted(origin)
 
 
 def _parent(call: Call, reading: ReadTransaction, parent_id: str) -> Record:
-    """The new label tells of its parents, so the caller must be one who may read them."""
+    """A parent record. The new label reveals its parents, so the caller must be allowed to read them."""
     record = reading.records.get(parent_id)
     if record is None:
         raise _absent(parent_id)

@@ -52,7 +52,7 @@ def _instant(value: object) -> int:
 
 
 def _lengths(encoded: str | list[int]) -> set[int]:
-    """How many bytes it may stand for: the protocol does not say how they are written."""
+    """The possible decoded lengths in bytes, since the protocol does not fix the encoding."""
     if isinstance(encoded, list):
         return {len(bytes(encoded))}
     found, text = set[int](), encoded.removeprefix("base64url:").removeprefix("base64:").rstrip("=")

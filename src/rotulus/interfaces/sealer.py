@@ -69,7 +69,7 @@ class Sealer:
 
 
 def _create(file: Path) -> None:
-    """Whole or not at all, and never over a key that another process has just made."""
+    """Create the key file atomically, and never over one that another process has just made."""
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
     scratch = file.with_name(f".{file.name}.{os.urandom(4).hex()}")
     try:

@@ -37,7 +37,7 @@ def moment(note: Mapping[str, Any], name: str) -> datetime | None:
 
 
 def failed(note: Mapping[str, Any], error: Exception, now: Instant) -> dict[str, Any]:
-    """Each failure in a row doubles the wait."""
+    """Record a failure. Each one in a row doubles the wait."""
     failures = note.get("failures", 0) + 1
     return {
         "failures": failures,
@@ -51,5 +51,5 @@ def succeeded(now: Instant) -> dict[str, Any]:
 
 
 def is_due(note: Mapping[str, Any], now: Instant) -> bool:
-    """Also when the clock has been set back."""
+    """Whether it is time to try again. It also is when the clock has been set back."""
     return not now < note.get("retry", 0) <= now + _RETRY_SECONDS_MAX * SECOND

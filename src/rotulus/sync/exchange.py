@@ -97,7 +97,7 @@ class Exchange:
             self.engine.progress("Signing what has changed", 0, 0)
 
     def batches(self, after: int, *, reader: Principal = OWNER, until: int = 0, echo: bool = False) -> Iterator[Batch]:
-        """What may leave of the events after that one. Those that came by this transport go only with `echo`."""
+        """Batches of the events after `after` that may leave. Those that came by this transport need `echo`."""
         while True:
             with self.engine.gate.read(reader, self.workspace) as reading:
                 found = reading.shared.after(after, but_via="" if echo else self.transport.name, until=until)
@@ -112,7 +112,7 @@ class Exchange:
             after = batch.last.number
 
     def of_record(self, record_id: str) -> list[tuple[Shared, Payload]]:
-        """Those of its events that may leave, with those of a document's chunks."""
+        """A record's events that may leave, with those of a document's chunks."""
         with self.engine.gate.read(OWNER, self.workspace) as reading:
             ids = [
                 record_id,
@@ -135,7 +135,7 @@ class Exchange:
         arrived: Callable[[Shared], Shared] = lambda event: event,
         then: Callable[[WriteTransaction], None] | None = None,
     ) -> Received:
-        """Take in one batch, and do `then` in the same transaction. An event that is refused holds up no other."""
+        """Merge one batch, and call `then` in the same transaction. A refused event does not block the others."""
         events, refused = self._read(lines, arrived)
         if not events and then is None:
             return Received(0, refused)
@@ -178,7 +178,7 @@ class Exchange:
         return taken
 
     def _read(self, lines: Sequence[Any], arrived: Callable[[Shared], Shared]) -> tuple[list[Shared], list[Refusal]]:
-        """An event that is known is not even checked, unless it may bring private quotes that are not."""
+        """Parse and check the lines. A known event is skipped, unless it may bring private quotes."""
         ids, events, refused = [wire.id_in(line) for line in lines], list[Shared](), list[Refusal]()
         with self.engine.gate.read(OWNER, self.workspace) as reading:
             held, voided = reading.shared.held(ids), reading.shared.voided(ids, everywhere=self.transport.takes_expired)
@@ -194,7 +194,7 @@ class Exchange:
         return events, refused
 
     def _state_key_for(self, reader: Principal) -> str:
-        """Which personal records may leave depends on whose they are."""
+        """The key of the saved position. It names the reader if personal records may leave, as those differ."""
         return f"{self._state_key}:{reader.actor}" if self.transport.route.personal else self._state_key
 
     def _updated_merger(self, writing: WriteTransaction, visible: ReadTransaction, reader: Principal) -> Merger:
@@ -215,7 +215,7 @@ class Exchange:
         return egress.preview(asking, self._carried(writing, records), self.transport.route, self._terms).allowed
 
     def _carried(self, reading: ReadTransaction, records: Iterable[Record]) -> list[Record]:
-        """Those that this transport takes. A held fact goes only to its own user, or to readers who have it already."""
+        """The records that this transport carries. A held fact goes only to its own user, or to those who have it."""
         carried, route = list(filter(self.carries, records)), self.transport.route
         if route.personal and (self.transport.own_only or route.surface is egress.Surface.EXPORT):
             return carried
@@ -249,7 +249,7 @@ class Exchange:
         return visibility != BY_PASSPORT and (transport.visibilities is None or visibility in transport.visibilities)
 
     def _batch(self, reading: ReadTransaction, events: list[Shared]) -> tuple[Batch, bool]:
-        """An event goes if its record may as it is now, and as it was labelled then."""
+        """Pack the events that may leave, both by their record's current label and by their own."""
         last, transport = events[-1], self.transport
         events = self._with_held_back(reading, events)
         held = {id: reading.records.get(id) for id in {event.record for event in events}}
@@ -314,7 +314,7 @@ def _as_labelled(record: Record, event: Shared) -> Record:
 
 
 def _placeholder_record(event: Shared) -> Record:
-    """For the egress check of an event that has no record: a forgetting, or one that came before its fact."""
+    """A placeholder for the egress check of an event with no record: a `forget`, or one that came early."""
     kind = RecordKind.ENTRY if event.visibility == BY_PASSPORT else RecordKind.CHUNK
     author = event.by if event.via else OWNER.actor
     rest = (PROJECT, State.ACTIVE, author, (Period(0),), 0, EntryDetail(Form.FACT, event.kind, {}))

@@ -35,7 +35,7 @@ _AGAIN = "Nothing was imported. Copy or export the file again."
 def export(
     engine: Engine, principal: Principal, project: Project, path: Path, *, personal: bool = False, dry_run: bool = False
 ) -> views.Outcome:
-    """The file appears whole or not at all. A name that ends in .gz is compressed."""
+    """Write the events to a file, atomically. A name that ends in .gz is compressed."""
     rules.require_operator(principal, "export a workspace")
     if dry_run:
         with engine.rehearsal() as rehearsal:
@@ -70,7 +70,7 @@ def check(engine: Engine, path: Path) -> int:
 
 
 def import_file(engine: Engine, principal: Principal, project: Project, path: Path, total: int) -> views.Outcome:
-    """`check` gave the total. To take a file in twice changes nothing, so an import that was cut short is run again."""
+    """Import a file that `check` has counted. It is idempotent, so an interrupted import can be run again."""
     rules.require_operator(principal, "import a file")
     _adopt_settings(engine, principal, project, next(_values(path))[1])
     exchange = Exchange(engine, project.workspace, _transport(False), team.own_name(engine, project))
@@ -85,14 +85,14 @@ def import_file(engine: Engine, principal: Principal, project: Project, path: Pa
 
 
 def _settings(engine: Engine, principal: Principal, project: Project) -> dict[str, Any]:
-    """What the workspace's members have set. They are no records, and so no events."""
+    """The workspace's shared settings. They are not records, so they have no events."""
     with engine.gate.read(principal, project.workspace) as reading:
         found = {"buckets": reading.setting(profiles.SETTING), "context": document_context.of(reading)}
     return {name: value for name, value in found.items() if value}
 
 
 def _adopt_settings(engine: Engine, principal: Principal, project: Project, header: dict[str, Any]) -> None:
-    """What is set here stays."""
+    """Take over the file's settings, except those that are already set here."""
     own = _settings(engine, principal, project)
     if new := {name: text for name, text in header.get("buckets", {}).items() if name not in own.get("buckets", ())}:
         profiles.change_buckets(engine, principal, project.workspace, new)
@@ -173,7 +173,7 @@ def _values(path: Path) -> Iterator[tuple[int, Any, bytes]]:
 
 
 def _events(path: Path) -> Iterator[tuple[int, Any, int]]:
-    """Each with its line's number and its size."""
+    """Each event, with its line number and size."""
     values = _values(path)
     _, header, spelled = next(values, (0, None, b""))
     if not isinstance(header, dict) or header.get("format") != FORMAT:

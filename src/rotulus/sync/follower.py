@@ -37,7 +37,7 @@ class Follower:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """What is not sent in time stays in the outbox."""
+        """Stop following. What is not sent in time stays in the outbox."""
         self._listening.close(0)
         if self._is_started:
             self._syncing.submit(self._step)

@@ -29,7 +29,7 @@ _ATTEMPTS_MAX = 8
 
 @dataclass
 class _Reading:
-    """What one look at the remote has shown."""
+    """The result of one fetch from the remote."""
 
     commit: str
     taken: int = 0
@@ -82,7 +82,7 @@ class GitSync:
         raise Conflict("Others kept writing to the remote.", hint="Nothing is lost. Sync again.")
 
     def status(self) -> views.Status:
-        """From what is known here: the remote is not asked."""
+        """The status, from local state alone. The remote is not contacted."""
         with self._engine.rehearsal() as rehearsal:
             exchange = self._exchange(rehearsal)
             exchange.record_changes()
@@ -93,7 +93,7 @@ class GitSync:
         )
 
     def dry_run(self) -> views.Outcome:
-        """What would go after taking in what the remote has, which can make some of it needless."""
+        """What would be sent after a pull, which can make some of it needless."""
         with self._engine.rehearsal() as rehearsal:
             exchange = self._exchange(rehearsal)
             seen = self._pull(exchange)
@@ -116,7 +116,7 @@ class GitSync:
         return cursors.read(exchange.engine, exchange.workspace, self._transport.name)
 
     def _pull(self, exchange: Exchange) -> _Reading:
-        """All is read again if the ref was rewritten, or if what was refused before might now be taken."""
+        """Pull new files; all of them if the ref was rewritten, or if refused events might now be accepted."""
         note, seen = self._note(exchange), _Reading(self._ref.fetch())
         stamp = digest(exchange.stamp, VERSION, canonical(self._sender.devices))
         since = note.get("commit", "") if note.get("stamp") == stamp and seen.commit else ""
@@ -160,7 +160,7 @@ class GitSync:
                 seen.refused.append(Refusal(id=path[:80], code=InvalidInput.code, message=message))
 
     def _push(self, exchange: Exchange, seen: _Reading) -> int | None:
-        """How many events went; None if another device wrote first."""
+        """Push, and return how many events were sent. None if another device pushed first."""
         exchange.record_changes()
         note, count = self._note(exchange), 0
         place, erases = note.get("sent", 0), bool(note.get("erased"))
@@ -188,7 +188,7 @@ class GitSync:
         return count
 
     def _cleaned(self, exchange: Exchange, seen: _Reading) -> Iterator[tuple[str, bytes | None]]:
-        """Changes that rid the remote's files of what was forgotten or deleted. What was only refused here stays."""
+        """The file changes that remove forgotten and deleted events from the remote. Refused ones stay."""
         with exchange.engine.gate.read(OWNER, exchange.workspace) as reading:
             tombstones = Tombstones(reading.shared.with_handles([FORGETTING]))
             for path, lines in self._files(seen):
@@ -205,7 +205,7 @@ class GitSync:
 
 
 def chosen_remote(engine: Engine, project: Project) -> str:
-    """The one that is set, else origin, else the only one."""
+    """The configured remote, else origin, else the only one."""
     if given := engine.settings.get("sync.remote", project.workspace.name):
         return given
     known = git_ref.remotes(project.root) if project.root else {}

@@ -47,14 +47,14 @@ def bare(home: Path) -> Path:
 
 class Ref:
     def __init__(self, folder: Path, remote: str, name: str, *, seconds: float | None = None) -> None:
-        """With `seconds`, no one is there to be asked for a password, and the remote gets that long."""
+        """With `seconds`, git never prompts for a password, and times out after that long."""
         self._folder, self._remote, self._name, self._seconds = folder, remote, name, seconds
         self.shown = redact(remotes(folder).get(remote, remote))
         self.id = sha256(f"{self.shown} {name}".encode(errors="replace")).hexdigest()[:16]
         self._copy = f"refs/rotulus/remotes/{self.id}"
 
     def fetch(self) -> str:
-        """Its commit; empty if the remote has no such ref."""
+        """Fetch the ref, and return its commit. Empty if the remote has no such ref."""
         done = self._remotely(*_FETCH, "--", self._remote, f"+{self._name}:{self._copy}")
         if done.returncode and b"couldn't find remote ref" not in done.stderr:
             raise self._failure("read", done)
@@ -64,7 +64,7 @@ class Ref:
         return git.output(self._folder, "merge-base", "--is-ancestor", earlier, commit) is not None
 
     def files(self, commit: str, since: str = "") -> Iterator[tuple[str, bytes | None]]:
-        """All, or those written since an earlier commit. One that is too large or cannot be read has no content."""
+        """The files, or those written since an earlier commit. One that is too large or unreadable has no content."""
         if since:
             fields = self._fields("diff-tree", "-r", "-z", "--no-renames", "--diff-filter=AM", since, commit)
             blobs = [(path, about.split()[3]) for about, path in zip(fields[::2], fields[1::2], strict=True)]
@@ -116,7 +116,7 @@ class Ref:
         return "" if done.returncode else done.stdout.decode().strip()
 
     def _author(self) -> dict[str, str]:
-        """The user, since a host may take commits from known addresses only."""
+        """The user's git identity, since a host may accept commits from known addresses only."""
         name, _, rest = "".join(git.lines(self._folder, "var", "GIT_COMMITTER_IDENT")).partition(" <")
         parts = {"NAME": name or "Rotulus", "EMAIL": rest.partition(">")[0] or "rotulus@localhost"}
         return {f"GIT_{role}_{part}": value for role in ("AUTHOR", "COMMITTER") for part, value in parts.items()}
@@ -143,7 +143,7 @@ class Ref:
         seconds: float | None = None,
         alone: bool = False,
     ) -> "subprocess.CompletedProcess[bytes]":
-        """A process that is `alone` has no terminal, on which ssh would ask."""
+        """Run git. With `alone` it gets no terminal, so ssh cannot prompt."""
         command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
         environment = git.environment() | dict(given or {})
         try:

@@ -44,7 +44,7 @@ class Peer:
 
 
 def add(engine: Engine, principal: Principal, workspace: Workspace, url: str, key: str, theirs: str) -> views.Outcome:
-    """It is kept only if a first pull works."""
+    """Add a peer. It is saved only if a first pull works."""
     rules.require_operator(principal, "add a peer")
     peer = _Peer(workspace.name, Server(url, key, theirs).url, key.strip(), theirs or workspace.name)
     outcome = _pull(engine, workspace, peer)
@@ -53,7 +53,7 @@ def add(engine: Engine, principal: Principal, workspace: Workspace, url: str, ke
 
 
 def remove(engine: Engine, principal: Principal, workspace: Workspace, url: str) -> None:
-    """What came from it stays."""
+    """Remove a peer. The records that came from it stay."""
     rules.require_operator(principal, "remove a peer")
     known = _every(engine)
     left = [peer for peer in known if (peer.workspace, peer.url) != (workspace.name, url.rstrip("/"))]
@@ -76,7 +76,7 @@ def list_peers(engine: Engine, principal: Principal, workspace: Workspace) -> li
 
 
 def pull_due(engine: Engine) -> list[Workspace]:
-    """One round of a server, which leaves out a peer that was asked lately. Gives the workspaces that changed."""
+    """Pull from each peer that was not asked lately. Returns the workspaces that changed."""
     changed = []
     for peer in _every(engine):
         workspace = engine.gate.workspace(OWNER, peer.workspace, create=False)

@@ -24,7 +24,7 @@ from rotulus.sync.merge.merger import Merger
 
 
 class Sender(NamedTuple):
-    """On whose word events are taken."""
+    """Who sent the events, and with what authority."""
 
     principal: Principal
     spaces: frozenset[Space]
@@ -46,7 +46,7 @@ class Sender(NamedTuple):
 
 
 def check(writing: WriteTransaction, merger: Merger, sender: Sender, event: Shared) -> None:
-    """`writing` is the store's own."""
+    """Raise unless the sender may make the event's change. `writing` has the owner's rights."""
     principal, label = sender.behind(event), parts.label_of(event.body)._replace(visibility=event.visibility)
     rules.require_writer(principal)
     rules.check_label(principal, label)
@@ -145,7 +145,10 @@ def _wording(agent: Principal, body: Payload, held: Record | None) -> None:
 
 
 def _demotes_approved_fact(body: Payload, held: Record) -> bool:
-    """What the code says of tools and commands, and any key of a memory, can change whoever approved it."""
+    """Whether the event lowers an approved fact's salience or changes its expiry.
+
+    Tools, commands and memories may change that way.
+    """
     fact, written = held.fact, body.get("parts", {})
     is_approved = fact.pinned or (fact.verdict and fact.verdict.ruling is Ruling.APPROVED)
     if not is_approved or fact.about or fact.kind in NAMED_KINDS:

@@ -58,7 +58,7 @@ class Replica:
         return views.Outcome(way=WAY, where=self._server.url, notes=told, **counts)
 
     def wait(self) -> bool:
-        """Until the server has news for this replica, or for some seconds. True if it has."""
+        """Wait until the server has changes for this replica, or for some seconds. True if it has."""
         note = self._note()
         asked = {
             "after": note.get("cursor", ""),
@@ -164,7 +164,7 @@ class Replica:
             self._close(f"The server turns this replica away: {error.message}")
 
     def _close(self, reason: str) -> None:
-        """Recall closes first, since erasing can take long."""
+        """End the lease. Reads are blocked first, since erasing can take long."""
         with self._engine.gate.write(OWNER, self._workspace) as writing:
             writing.put_lease(Lease(0, reason))
         _drop_leased(self._exchange, self._sent(self._note()), self._dead_ids())
@@ -186,7 +186,7 @@ class Replica:
         return sent, refused
 
     def _send(self, lines: Sequence[Payload], *, last_try: bool) -> list[Refusal]:
-        """A batch that the server cannot take is halved, so that one bad event does not hold up the rest for good."""
+        """Send events. A batch that the server refuses is halved, so one bad event does not block the rest."""
         if not lines:
             return []
         try:
@@ -256,7 +256,7 @@ def _drop_leased(exchange: Exchange, sent: int, dead: Sequence[str] = ()) -> Non
 
 
 def _arrived(page: Payload) -> Callable[[Shared], Shared]:
-    """What is private to the key's actor there is private to the owner here."""
+    """Relabel an incoming event: what is private to the key's actor there is private to the owner here."""
 
     def arrived(event: Shared) -> Shared:
         is_own = event.visibility == f"private:{page['actor']}"

@@ -85,7 +85,7 @@ def has_news(
 
 
 def changes(engine: Engine, principal: Principal, workspace: Workspace) -> int:
-    """Grows with every change, seen or not: a cheap way to know when to ask `has_news`, and for no reply."""
+    """A counter of all changes, to know cheaply when to call `has_news`. It counts hidden ones: never reply with it."""
     with engine.gate.read(principal, workspace) as reading:
         return reading.sequence
 
@@ -108,7 +108,7 @@ def push(engine: Engine, principal: Principal, workspace: Workspace, lines: Sequ
 
 
 def _exchange(engine: Engine, principal: Principal, workspace: Workspace, personal: bool) -> tuple[Exchange, Principal]:
-    """With the principal who reads. A peer gets entries too, and nothing that is for some readers only."""
+    """The exchange, and the principal who reads. A peer also gets entries, but no restricted records."""
     if PEER in principal.roles and rules.reaches(principal, workspace.name):
         way = Transport("key", Route(Surface.REPLICATION), entries=True)
         return Exchange(engine, workspace, way), principal._replace(cleared=True)

@@ -28,7 +28,7 @@ class Device:
 
 
 def own_name(engine: Engine, project: Project) -> Callable[[], str]:
-    """It is looked up only when an event needs it."""
+    """This device's name. It is looked up only when an event needs it."""
 
     @cache
     def name() -> str:
@@ -40,18 +40,18 @@ def own_name(engine: Engine, project: Project) -> Callable[[], str]:
 
 
 def members(engine: Engine, workspace: str) -> Sender:
-    """Whoever can write to the team's remote. They keep the wiki together, and approve their own forgetting."""
+    """The sender for anyone who can write to the team's remote. They may curate the wiki and forget."""
     principal = Principal("team", workspaces=frozenset([workspace]), roles=frozenset(["orchestrator"]))
     return Sender(principal, frozenset({Space.COMMUNITY, Space.PUBLIC}), devices=_trusted(engine, workspace))
 
 
 def owner_as_sender(engine: Engine, workspace: str) -> Sender:
-    """The owner's other device, or a file that they have chosen to import."""
+    """The sender for the owner's other device, or for a file that the owner imports."""
     return Sender(OWNER, frozenset(Space), devices=_trusted(engine, workspace))
 
 
 def devices(engine: Engine, principal: Principal, project: Project) -> list[Device]:
-    """Those whose events this workspace holds, and this one."""
+    """This device, and those whose events this workspace holds."""
     rules.require_operator(principal, "list devices")
     with engine.gate.write(principal, project.workspace) as writing:
         own = Signer(writing.device_seed()).did

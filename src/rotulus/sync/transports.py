@@ -64,7 +64,10 @@ def replica_of(engine: Engine, principal: Principal, project: Project) -> "Repli
 
 
 def with_server(engine: Engine, project: Project, *, seconds: float | None = None, patient: bool = False) -> None:
-    """If the project has one. A failure is said once and left to the worker; unless `patient`, its wait is kept to."""
+    """Sync with the project's server, if any.
+
+    A failure is reported once and left to the worker. The wait after a failure is respected unless `patient` is set.
+    """
     is_replica = engine.lasting and project.workspace.number
     server = engine.server_of(project.workspace.name, seconds or PATIENT_SECONDS) if is_replica else None
     if server is None:
@@ -88,7 +91,7 @@ def with_server(engine: Engine, project: Project, *, seconds: float | None = Non
 
 @contextmanager
 def synced_with_server(engine: Engine, project: Project) -> Iterator[None]:
-    """Around one command. If the server is away, the worker goes on trying for a while."""
+    """Sync before and after one command. If the server is down, the worker keeps trying for a while."""
     from rotulus.core.jobs import worker
 
     def changes() -> int:
@@ -107,7 +110,7 @@ def synced_with_server(engine: Engine, project: Project) -> Iterator[None]:
 
 
 def by_git(engine: Engine, project: Project, *, first: bool = False) -> "views.Outcome | None":
-    """As far as the setting sync.auto allows, once the remote is known to have a memory. With `first`, it looks."""
+    """Sync by git as far as sync.auto allows, once the remote is known to have the ref. `first` checks for it."""
     auto = engine.settings.get("sync.auto", project.workspace.name)
     if auto == "off" or not engine.lasting or not project.root or engine.server_of(project.workspace.name):
         return None

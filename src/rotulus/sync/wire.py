@@ -106,7 +106,7 @@ _SHAPES: dict[str, type[_Body]] = {FORGETTING: _Forgetting, ENDING: _Ending}
 
 
 class Damaged(InvalidInput):
-    """It is not what a device signed."""
+    """The event differs from what its device signed."""
 
 
 def encode(event: Shared) -> Payload:
@@ -117,7 +117,7 @@ def encode(event: Shared) -> Payload:
 
 
 def id_in(line: Any) -> str:
-    """Empty for what is no event."""
+    """The event's id; empty if the value is not an event."""
     try:
         return outgoing.id_of(line["event"])
     except (TypeError, KeyError, ValueError, RecursionError):
@@ -139,7 +139,7 @@ def signed(line: Any) -> Shared:
 
 
 def checked(event: Shared) -> Shared:
-    """Its signature shows only who wrote it, and any device can sign."""
+    """Validate an event's content. A signature shows only who wrote it, and any device can sign."""
     body = event.body
     try:
         is_clear = body["kind"] == FORGETTING and "digests" in body
@@ -157,7 +157,7 @@ def checked(event: Shared) -> Shared:
 
 
 def check_digests(digests: object) -> None:
-    """Of a `forget` event, once they are decrypted."""
+    """Validate the decrypted digests of a `forget` event."""
     try:
         _Digests.model_validate(digests)
     except ValidationError as error:

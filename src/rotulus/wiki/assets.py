@@ -1,4 +1,4 @@
-"""Raw assets: documents of the wiki, which teach nothing until a page is distilled from them."""
+"""Raw assets: documents of the wiki. Nothing is learned from one until a page is written from it."""
 
 from dataclasses import dataclass
 from hashlib import sha256
@@ -21,7 +21,7 @@ class Asset:
 
 
 def add(engine: Engine, principal: Principal, workspace: Workspace, name: str, content: str, visibility: str) -> Asset:
-    """The same text again is the same asset."""
+    """Add an asset. Adding the same text again gives the same asset."""
     label = PROJECT._replace(visibility=visibility)
     draft = Draft(content, name=name.strip() or "asset", format=Format.MARKDOWN, learn=False, label=label)
     kept = queries.get(engine, principal, workspace, storage.put(engine, principal, workspace, draft).id)

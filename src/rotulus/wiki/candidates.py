@@ -53,7 +53,7 @@ class Survey:
                 yield record, "it hangs under no hub", None
 
     def duplicates(self) -> Iterator[Finding]:
-        """Pages that share most of their words are all but sure to share one of the few whose hashes are lowest."""
+        """Find near-duplicates by MinHash: pages that share most words almost surely share a lowest word hash."""
         marked = defaultdict[tuple[str, str], list[tuple[Record, set[str]]]](list)
         for record in self.standing:
             words = set(content_terms(record.text))

@@ -19,7 +19,7 @@ _BEFORE_ADDRESS = r"""\]\( ?<?|\]: <?|<(?=prismer:)|\b(?i:href|src) ?= ?["']?"""
 
 
 class Order(NamedTuple):
-    """A page is named by its id or its path."""
+    """One curation request. It names a page by its id or its path."""
 
     op: str
     reason: str
@@ -71,7 +71,7 @@ def rewired(writing: WriteTransaction, record: Record, link: PageLink, target: R
 
 
 def top_hubs(writing: WriteTransaction, survey: candidates.Survey) -> list[Record]:
-    """The hubs that hang nowhere, hung under the INDEX."""
+    """Put the hubs that have no parent under the INDEX."""
     loose = (hub for hub in survey.hubs.values() if hub.key != INDEX and not storage.parents(hub))
     return [storage.with_link(writing, hub, Relation.CHILD_OF, INDEX) for hub in loose]
 
@@ -150,7 +150,7 @@ def _rewire(writing: WriteTransaction, order: Order) -> list[Record]:
 
 
 def _accept(writing: WriteTransaction, order: Order) -> list[Record]:
-    """A write that was kept aside becomes the page's next version. A superseded page stands again."""
+    """Make a pending write the page's next version, or make a superseded page current again."""
     kept = storage.find(writing, order.page)
     if not kept.page.held_for:
         return [kept._replace(state=State.ACTIVE, successor="")]

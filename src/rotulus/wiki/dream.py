@@ -32,7 +32,7 @@ class Dream:
 
 
 class _Preview(Exception):
-    """Takes the transaction back."""
+    """Raised to roll back a dry run."""
 
 
 def run(engine: Engine, principal: Principal, workspace: Workspace, *, preview: bool) -> Dream:
@@ -52,7 +52,7 @@ def on_schedule(engine: Engine, principal: Principal, job: Job) -> None:
 
 
 def undo(engine: Engine, principal: Principal, workspace: Workspace) -> tuple[Repair, ...]:
-    """Take back the last dream, on the pages that nobody has written since. Later dreams leave them alone."""
+    """Undo the last run, on the pages that nobody has written since. Later runs leave those pages alone."""
     rules.require_orchestrator(principal)
     with engine.gate.write(principal, workspace) as writing:
         pages = writing.records.all(PAGES)
@@ -101,7 +101,7 @@ class _Repairs:
                 self._save(changed, "its links now lead to the successors of superseded pages")
 
     def _place_orphans(self, survey: candidates.Survey) -> None:
-        """Only where the page's own path names its hub. One that has a hub out of sight is left where it is."""
+        """Put each orphan under the hub that its path names. A page whose hub is hidden is left alone."""
         for record, _, _ in survey.orphans():
             folder = posixpath.dirname(record.key)
             hub = next(filter(None, (survey.hubs.get(key) for key in (folder, f"{folder}/{INDEX}"))), None)

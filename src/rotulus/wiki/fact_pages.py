@@ -33,7 +33,7 @@ def path_of(fact: Record) -> str:
 
 
 def hubs(reading: ReadTransaction) -> list[Record]:
-    """Those with a fact that this reader may see, without their text."""
+    """The hubs with a fact that this reader may see, without their text."""
     there = _ABOUT if reading.index.total(_BELIEVED) else ()
     return [_hub(kind, "") for kind in there if reading.records.mentioning(KIND + kind, _BELIEVED, 1)]
 

@@ -35,17 +35,24 @@ class Imported:
     unchanged: int
 
 
-def to_file(reading: ReadTransaction, record: Record) -> File:
-    """A link to this wiki becomes one to a file, so that it works in an editor and in another workspace."""
+def _with_file_links(record: Record, known: dict[str, str]) -> str:
+    """The page's text, with its wiki links as relative paths. `known` gives the path for each page's key."""
     page, text = record.page, record.text
-    there = reading.pages.with_keys([link.target for link in page.links])
-    known = {key: heading.path for key, heading in there.items()} | {INDEX: "INDEX"}
     for link in (link for link in page.links if link.href.startswith("prismer://") and link.target in known):
         path = known[link.target]  # if its file has another name, the link must still find the page on import
         name = path if _UNFIT.search(path) else _name(path)
         relative = posixpath.relpath(f"/{name}", f"/{posixpath.dirname(page.path)}")
         address = quote(relative) + (link.section and f"#{quote(link.section)}")
         text = re.sub(rf"(?<=\(){re.escape(link.href)}(?=[) ])", address.replace("\\", r"\\"), text)
+    return text
+
+
+def to_file(reading: ReadTransaction, record: Record) -> File:
+    """A page as a file. Wiki links become file links, so that they work in an editor and in another workspace."""
+    page = record.page
+    there = reading.pages.with_keys([link.target for link in page.links])
+    known = {key: heading.path for key, heading in there.items()} | {INDEX: "INDEX"}
+    text = _with_file_links(record, known)
     beside = [link for link in page.links if not link.href and link.target in known]
     successor = reading.records.get(record.successor) if record.successor else None
     fields = {
@@ -99,7 +106,7 @@ def _name(path: str) -> str:
 
 
 def _parts(store: WriteTransaction, file: File) -> list[File]:
-    """A file that is too long for a page, as several that leave room to edit, and have the same readers and hub."""
+    """Split a file that is too long for a page into several, with the same readers and hub."""
     whole = file.text.replace("\r\n", "\n").replace("\r", "\n")
     fields, body = markdown.split(whole)
     if len(body.strip()) <= storage.PAGE_CHARS_MAX:

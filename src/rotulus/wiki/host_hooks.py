@@ -36,7 +36,7 @@ def is_greeting(message: str) -> bool:
 
 
 def recall(engine: Engine, principal: Principal, workspace: Workspace, message: str, on_backlog: search.Backlog) -> str:
-    """Empty, or a header and a line for each hit. A raw asset is never put before a model unasked."""
+    """A header and a line for each hit, or empty. Raw assets are never included."""
     message = _OWN_BLOCK.sub("", message).strip()[:_QUERY_CHARS]
     if is_greeting(message):
         return ""
@@ -60,7 +60,7 @@ def learn(
     answered: str,
     visibility: str,
 ) -> bool:
-    """Whether the turn was new. It is kept for its agent alone, and what it teaches has `visibility`."""
+    """Store a turn for its agent alone, and return whether it was new. Facts from it get `visibility`."""
     rules.check_label(principal, PROJECT._replace(visibility=visibility))
     asked = _OWN_BLOCK.sub("", asked).strip()
     if off_record.request(asked):

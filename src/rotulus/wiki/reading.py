@@ -24,7 +24,7 @@ _HUB_LIST = re.compile(r"^## Hubs$((?:\n(?:- \[.*)?$)*)", re.M)
 
 
 def load(reading: ReadTransaction, name: str, section: str = "", version: int | None = None) -> views.Loaded:
-    """By id, path or URI. The INDEX ends with the hubs that this reader may see."""
+    """Load a page by id, path or URI. The INDEX ends with the hubs that this reader may see."""
     if named := paths.from_uri(name):
         if named[0] != reading.workspace.name:
             raise NotFound("That URI is of another workspace.", hint="Name that one as the source.")
@@ -96,7 +96,7 @@ def children(reading: ReadTransaction, key: str, limit: int) -> list[views.Entry
 def list_pages(
     reading: ReadTransaction, types: list[PageType], after: str, limit: int
 ) -> tuple[list[views.Entry], str | None]:
-    """By path, after the page with the id `after`; and the id to go on from."""
+    """The pages in path order, after the one with the id `after`; and the id to continue from."""
     last = reading.records.get(after) if after else None
     if after and last is None:
         raise InvalidInput("The page that the cursor names is gone.", hint="Start the list again.")
@@ -141,7 +141,7 @@ def entry(heading: Heading) -> views.Entry:
 
 
 def entry_of(record: Record) -> views.Entry:
-    """Of a page, a fact or an asset's chunk."""
+    """The list entry for a page, a fact or an asset's chunk."""
     plain = views.Entry(page_id=record.id, path="", title="", page_type="", snippet="", state=record.state.value)
     if isinstance(page := record.detail, PageDetail):
         at = to_datetime(page.updated) if page.version else None

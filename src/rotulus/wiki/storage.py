@@ -26,7 +26,7 @@ def get_by_key(reading: ReadTransaction, path: str) -> Record | None:
 
 
 def find(reading: ReadTransaction, page: str) -> Record:
-    """By its id, path or URI."""
+    """Find a page by its id, path or URI."""
     named = paths.from_uri(page)
     found = reading.records.get(page, PAGES) or get_by_key(reading, named[1] if named else page)
     if found is None:
@@ -64,12 +64,12 @@ def line(text: object) -> str:
 
 
 def heading(reading: ReadTransaction, text: object) -> str:
-    """A title or a description."""
+    """A title or a description as it is stored: one line, without forgotten words."""
     return erasure.without_forgotten(Blocklist(reading), line(text))
 
 
 def with_content(reading: ReadTransaction, record: Record, text: str, *, is_pkf: bool) -> Record:
-    """`text` is screened, and has no YAML front matter. The links that were set beside the old text stay."""
+    """The page with new content, which must be screened and have no YAML front matter. Explicit links stay."""
     if len(text) > PAGE_CHARS_MAX:
         raise _too_long(len(text))
     page, outline = record.page, (pkf.outline if is_pkf else markdown.outline)(text)

@@ -29,7 +29,7 @@ class Credentials:
         self._backend, self._clock = backend, clock
 
     def principal(self, token: str, *, renewing: bool = False) -> Principal:
-        """Read afresh each time, so that a revocation holds at once in every process."""
+        """The principal for a credential. It is never cached, so a revocation applies at once in every process."""
         with self._backend.read() as session:
             if token.startswith(CAPABILITY_PREFIX):
                 grace = RENEWAL_GRACE_SECONDS * renewing
@@ -41,7 +41,7 @@ class Credentials:
             return _with_grants(session, self._of_key(found[0]))
 
     def for_oauth_subject(self, principal: Principal) -> Principal:
-        """For one whom an OAuth issuer has named."""
+        """The principal for a subject that an OAuth issuer has authenticated."""
         with self._backend.read() as session:
             return _with_grants(session, principal)
 
@@ -63,7 +63,7 @@ class Credentials:
             return sorted(credentials.keys(session), key=lambda key: (key.created, key.id))
 
     def revoke(self, by: Principal, key_id: str) -> Key:
-        """The capabilities that were minted with it end too."""
+        """Revoke a key, and with it the capabilities that it minted."""
         _require_keeper(by, "revoke a key")
         with self._backend.write(0) as session:
             credentials.revoke(session, key_id, self._clock())
@@ -73,7 +73,7 @@ class Credentials:
         return found[0]
 
     def mint(self, by: Principal, wanted: Principal, seconds: int) -> tuple[str, Instant]:
-        """A capability, and when it ends. It is never wider than its minter, nor outlasts the minter's key."""
+        """Return a capability and its expiry. It has no more rights than its minter, and ends with the key."""
         import jwt
 
         _check_names(wanted, reserved="")
@@ -146,7 +146,7 @@ def _require_keeper(principal: Principal, action: str) -> None:
 
 
 def _check_names(principal: Principal, *, reserved: str) -> None:
-    """A slash marks an agent that a key's holder has named, and a colon someone whom an OAuth issuer has."""
+    """Refuse reserved characters: a slash marks an agent under a key, and a colon an OAuth subject."""
     groups = [getattr(principal, name) for name in _GROUPS]
     if any(len(group) > NAMES_MAX for group in (*groups, principal.workspaces)):
         raise InvalidInput("The credential names too much.", hint=f"Give up to {NAMES_MAX} names of each kind.")

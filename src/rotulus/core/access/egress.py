@@ -46,7 +46,7 @@ class Revocations(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """What the check goes by, beside the records."""
+    """The policies and other inputs that the check needs, beside the records."""
 
     policies: Mapping[Space, SpacePolicy]
     revocations: Revocations
@@ -60,12 +60,12 @@ class Decision(NamedTuple):
 
 
 def goes_as_it_is(record: Record, tier: Classification) -> bool:
-    """The part of the check that needs no store: whether it may go to this tier with no declassification."""
+    """Whether the record may go to this tier with no declassification. It needs no store."""
     return not _is_quarantined(record) and not is_stricter(record.label.classification, tier)
 
 
 def preview(reading: ReadTransaction, records: Sequence[Record], route: Route, terms: Terms) -> Decision:
-    """What `release` would decide now. It uses nothing up, so nothing may be sent on its word alone."""
+    """What `release` would decide now. It spends no declassification, so do not send on this result alone."""
     refused, too_strict = dict[str, Denied](), list[Record]()
     for record in records:
         if denial := _absolute_refusal(reading.principal, record, route, terms):
@@ -117,7 +117,7 @@ def _is_quarantined(record: Record) -> bool:
 
 
 def _absolute_refusal(principal: Principal, record: Record, route: Route, terms: Terms) -> Denied | None:
-    """What no declassification helps against."""
+    """The refusal that no declassification can lift, if there is one."""
     space = record.label.space
     if _is_quarantined(record):
         hint = "`rotulus quarantine` decides on entries, and `rotulus review` on facts."

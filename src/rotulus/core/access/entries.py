@@ -19,7 +19,7 @@ def add(
     key: str = "",
     at: Instant | None = None,
 ) -> Record:
-    """`text` is what search finds it by; without any, search passes it over."""
+    """Add an entry. `text` is what search indexes; an entry with none is not searchable."""
     found_by = {"space": space.value, "form": detail.form.value, "kind": detail.kind, "tags": list(detail.tags)}
     found_by |= {"community": detail.community, "about": detail.about}
     state = State.QUARANTINED if "quarantine" in detail.origin else State.ACTIVE
@@ -48,6 +48,6 @@ def decisions(reading: ReadTransaction, kinds: Sequence[str], about: Sequence[st
 
 
 def where(states: Sequence[State] = (), **values: Sequence[str]) -> Filter:
-    """Entries that have one of the values of each name. Name first what narrows most."""
+    """The entries that have one of the given values for each name. Put the most selective name first."""
     wanted = tuple((name, tuple(map(str, some))) for name, some in values.items() if some)
     return Filter(kinds=(RecordKind.ENTRY,), states=tuple(states), metadata=wanted)

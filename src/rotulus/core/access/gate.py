@@ -40,7 +40,7 @@ class Gate:
         self._backend.on_wait = tell
 
     def retrying(self, act: Callable[[], _T]) -> _T:
-        """Start again if the database restarts under it, unless it has written something by then."""
+        """Call `act` again if the database restarts during it, unless it has already written something."""
         for _ in range(_RETRIES_MAX):
             self._thread.has_written = False
             try:
@@ -54,7 +54,10 @@ class Gate:
     def read(
         self, principal: Principal, workspace: Workspace, *, leased_too: bool = False
     ) -> Iterator[ReadTransaction]:
-        """With `leased_too`, also what a replica's lease no longer covers: for the store's upkeep, and for no reply."""
+        """Open a read transaction.
+
+        `leased_too` also shows records whose lease has ended: use it only for maintenance, never for a reply.
+        """
         _admit(principal, workspace.name)
         with self._backend.read() as session:
             lease = None if leased_too else shared_events.lease(session, workspace.number)
@@ -62,7 +65,7 @@ class Gate:
 
     @contextmanager
     def write(self, principal: Principal, workspace: Workspace) -> Iterator[WriteTransaction]:
-        """Events and their projections are committed together when the block ends, or not at all."""
+        """Open a write transaction. Events and their projections are committed together, or not at all."""
         _admit(principal, workspace.name)
         rules.require_writer(principal)
         if not rules.reaches(principal, workspace.name):
@@ -106,7 +109,7 @@ class Gate:
         return {place: workspace for place, workspace in known.items() if rules.reaches(principal, workspace.name)}
 
     def link_folder(self, principal: Principal, place: Place, workspace: Workspace | None, title: str) -> Workspace:
-        """Note that a folder stands for this workspace, or for a new one named after the title."""
+        """Link a folder to this workspace, or to a new one named after the title."""
         rules.require_operator(principal, "tie a folder to a workspace")
         rules.require_writer(principal)
         with self._backend.write(0) as session:
@@ -164,7 +167,7 @@ class Gate:
         copy.copy(self._backend, target._backend, vectors=True, progress=progress)
 
     def every_workspace(self, principal: Principal) -> list[Workspace]:
-        """In the order of their making, with those that were deleted and so have no name."""
+        """All workspaces, oldest first, including deleted ones, which have no name."""
         rules.require_operator(principal, "restore the store")
         with self._backend.read() as session:
             return sorted(workspaces.list_workspaces(session, deleted_too=True))
@@ -185,7 +188,7 @@ class Gate:
     def replace_with(
         self, principal: Principal, backup: "Gate", prepare: Callable[[], None], progress: Callable[[int], None]
     ) -> bool:
-        """False, and nothing done, if this store erased something while `prepare` ran."""
+        """Replace the store with a backup. Returns False, and does nothing, if it erased during `prepare`."""
         from rotulus.core.store import restore
 
         rules.require_operator(principal, "restore the store")
@@ -230,7 +233,7 @@ class Gate:
         return principal.operator and maintenance.is_deleting(self._backend, name)
 
     def purge(self) -> bool:
-        """Rid the files of what has been erased. It shows and changes no record, so it needs no principal."""
+        """Remove erased text from the store's files. It shows and changes no record, so it needs no principal."""
         from rotulus.core.store import maintenance
 
         return maintenance.purge(self._backend)

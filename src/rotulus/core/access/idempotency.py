@@ -20,7 +20,7 @@ class IdempotentReplies:
         self._backend, self._principal, self._clock = backend, principal, clock
 
     def once(self, key: str, request: str, workspace: int, act: Callable[[], str], *, keep: bool) -> str:
-        """The reply of `act`, now or from the first time. An erasure in `workspace` takes the reply with it."""
+        """Call `act`, or return its saved reply if this is a repeat. An erasure in `workspace` deletes the reply."""
         rules.require_writer(self._principal)
         who = self._principal  # a reply is for those who may see exactly what its first reader might
         rights = [who.credential, who.actor, sorted(who.workspaces), sorted(rules.visibilities(who) or ())]

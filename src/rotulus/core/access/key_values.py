@@ -1,4 +1,4 @@
-"""What is kept for the store as a whole: each actor's own notes, the operators' common ones, and tokens for uploads."""
+"""Values that belong to no workspace: each actor's own, the operators' shared ones, and upload tokens."""
 
 import os
 import re
@@ -27,12 +27,12 @@ class KeyValues:
             return key_values.get(session, f"own {name} {principal.actor}")
 
     def put_own(self, principal: Principal, name: str, value: object) -> None:
-        """One who may only read has them too."""
+        """Store a value for this actor. A read-only principal may do so too."""
         with self._backend.write(0) as session:
             key_values.put(session, f"own {name} {principal.actor}", value)
 
     def common(self, name: str) -> Any:
-        """It holds for every workspace, so everyone may read it."""
+        """A value that an operator has set for every workspace. Anyone may read it."""
         with self._backend.read() as session:
             return key_values.get(session, f"common {name}")
 
@@ -56,7 +56,7 @@ class KeyValues:
         return token, until
 
     def use_upload(self, token: str) -> Principal:
-        """Who uploads, with that one workspace. The token is spent, whatever becomes of the file."""
+        """Spend the token, and return a principal for its one workspace. A failed upload spends it too."""
         parts = _UPLOAD.fullmatch(token)
         with self._backend.read() as session:  # so that a made-up token holds up no writer
             found = parts and int(parts[1], 16) > self._clock() and key_values.get(session, _upload_name(token))

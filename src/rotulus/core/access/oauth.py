@@ -32,7 +32,7 @@ class Issuer:
         self._asking = threading.Lock()
 
     def principal(self, token: str) -> Principal:
-        """Its rights are in its scopes. It is never an operator."""
+        """The principal for a token, with the rights that its scopes give. It is never an operator."""
         try:
             header, unchecked = jwt.get_unverified_header(token), jwt.decode(token, options={"verify_signature": False})
             if header.get("alg") not in _ALGORITHMS or unchecked.get("iss") != self.url:

@@ -24,7 +24,7 @@ class PassportRegistry:
         self._held = InstalledPassport("", [], frozenset())
 
     def held(self) -> InstalledPassport:
-        """As it is now, so that a revocation holds at once in every process. It is for checks, and not to be shown."""
+        """The current passports and revocations, so that a revocation applies at once. For checks, not for display."""
         held = self._held
         if passports.version_now(self._backend) != held.version:
             with self._backend.read() as session:

@@ -84,7 +84,7 @@ def read(document: Mapping[str, Any]) -> Passport:
 def allow(
     held: Sequence[Passport], caller: Caller, target: Target, trust: Trust, revocations: Revocations, at: Instant
 ) -> Allowed:
-    """A refusal is that of the passport which came nearest to allowing the call."""
+    """Find a passport that allows the call. If none does, raise the refusal of the one that came nearest."""
     passing, matched, failures = list[Passport](), list[Mapping[str, Any]](), list[tuple[bool, int, str]]()
     for passport in held:
         profiles = [profile for profile in passport.profiles if _covers(profile, target)]
@@ -108,7 +108,7 @@ def allow(
 
 
 def standing(passport: Passport, trust: Trust, revocations: Revocations, at: Instant) -> tuple[str, str] | None:
-    """Why it allows nothing to anyone, as a status and words."""
+    """Why the passport is not valid at all, as a status and a message."""
     if passport.problem:
         return "passport_invalid", f"The passport is not valid: {passport.problem}."
     if passport.issuer != trust.own and passport.issuer not in trust.issuers:

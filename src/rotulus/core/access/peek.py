@@ -7,12 +7,12 @@ from rotulus.core.store.sqlite import peek
 
 
 def may_have(home: str, links: list[str], phrases: list[str], errors: list[str]) -> bool:
-    """True also when that cannot be told quickly, as for PostgreSQL or an encrypted store."""
+    """Whether the store may have a match. Also True if there is no quick way to tell, as on PostgreSQL."""
     return not _is_plain_file(home) or peek.may_have(os.path.join(home, STORE_FILE), links, phrases, errors)
 
 
 def guard_patterns(home: str) -> list[str] | None:
-    """Those of all guards, as they are stored. None when that cannot be told quickly."""
+    """The stored patterns of all guards. None if they cannot be read quickly."""
     return peek.local_state(os.path.join(home, STORE_FILE), f"owner\n{GUARD_STATE}") if _is_plain_file(home) else None
 
 

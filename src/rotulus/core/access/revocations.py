@@ -68,7 +68,7 @@ def local_policy(engine: Engine) -> LocalPolicy:
 def view(
     engine: Engine, held: InstalledPassport | None = None, local: LocalPolicy | None = None, wanted: float = _NEVER
 ) -> Revocations:
-    """A source that cannot be read keeps what it last said, and ages. One that never answered is stale."""
+    """What is revoked. An unreadable source keeps its last answer; one that never answered is stale."""
     ids, age = (held or engine.gate.passports.held()).revoked, 0.0
     local = local or local_policy(engine)
     for source in local.sources:
@@ -135,7 +135,7 @@ def _asked(url: str) -> Iterator[str]:
 
 
 def _in_json(value: object) -> Iterator[str]:
-    """What is not understood fails the whole source, since it may be a revocation."""
+    """Parse a source. An unknown item fails the whole source, since it may be a revocation."""
     if isinstance(value, dict):
         value = next((value[key] for key in ("passport_id", "target_id", "revocations", "items") if key in value), None)
     if isinstance(value, list):

@@ -25,7 +25,10 @@ def may_read(principal: Principal, workspace_name: str) -> bool:
 
 @lru_cache(maxsize=1024)  # every transaction asks
 def visibilities(principal: Principal, workspace_name: str | None = None) -> frozenset[str] | None:
-    """Those that the principal may read, and write to; None for all. A grant carries no role into another workspace."""
+    """The visibilities that the principal may read and write; None for all.
+
+    A grant carries no role into another workspace.
+    """
     if principal.operator:
         return None
     if workspace_name is not None and not reaches(principal, workspace_name):
@@ -53,7 +56,7 @@ def check_label(principal: Principal, label: Label) -> None:
 
 
 def no_lower(label: Label, earlier: Label) -> Label:
-    """No revision lowers a tier: only a declassification does, and for one use."""
+    """Keep the stricter classification. Only a declassification lowers one, and for a single use."""
     from rotulus.core.values.governance import strictest
 
     return label._replace(classification=strictest((label.classification, earlier.classification)))

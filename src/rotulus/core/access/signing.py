@@ -23,12 +23,12 @@ class Signer:
         self.did = _PREFIX + digits
 
     def sign(self, data: bytes) -> str:
-        """Unpadded base64url."""
+        """The signature, in unpadded base64url."""
         return _encoded(self._key.sign(data))
 
 
 def verifies(did: str, data: bytes, signature: str) -> bool:
-    """False for whatever is malformed, too."""
+    """Whether the signature is valid. Malformed input gives False."""
     key = _public_key(did)
     if key is None or len(signature) != _SIGNATURE_CHARS:
         return False

@@ -48,7 +48,7 @@ class ReadTransaction:
     """Every query made through this carries the reader's rule."""
 
     def __init__(self, session: Session, principal: Principal, workspace: Workspace, leased: bool = True) -> None:
-        """Without `leased`, what a replica has from its server alone looks absent."""
+        """If `leased` is False, records that a replica has only from its server are hidden."""
         self._session, self._leased = session, leased
         self.principal, self.workspace = principal, workspace
         scope = Scope(workspace, rules.visibilities(principal, workspace.name), leased)
@@ -57,19 +57,19 @@ class ReadTransaction:
         self.memories, self.browsing = shelves.Memories(session, scope), fact_groups.BrowseQueries(session, scope)
 
     def local_state(self, prefix: str, *, of_owner: bool = False) -> dict[str, str]:
-        """Notes of how far this principal's work has come, such as where a transcript was left; or the owner's."""
+        """This principal's saved progress under a key prefix, such as positions in transcripts; or the owner's."""
         mine = f"{(rules.OWNER if of_owner else self.principal).actor}\n"
         found = workspaces.local_state(self._session, self.workspace, mine + prefix)
         return {name.removeprefix(mine): value for name, value in found.items()}
 
     def cleared(self) -> Self:
-        """The same transaction, in which entries can be seen and written too. It is for the store's own rules."""
+        """The same transaction, with access to entries too. It is for the store's own policy checks."""
         if self.principal.operator or self.principal.cleared:
             return self
         return self._as(self.principal._replace(cleared=True))
 
     def narrowed(self, principal: Principal) -> Self:
-        """The same transaction, as far as another principal may read and change it."""
+        """The same transaction, limited to what another principal may read and change."""
         rules.require_operator(self.principal, "act as another")
         return self._as(principal)
 
@@ -95,7 +95,7 @@ class ReadTransaction:
 
     @property
     def sequence(self) -> int:
-        """How many events the ledger has. It counts hidden ones too, so it is for no reply."""
+        """How many events the ledger has. It counts hidden ones too, so never put it in a reply."""
         return ledger.length(self._session, self.workspace)
 
     def setting(self, name: str) -> Any:
@@ -176,7 +176,7 @@ class WriteTransaction(ReadTransaction):
             self._changes.add_evidence(record_id, item)
 
     def erase_evidence(self, record_id: str, events: Sequence[str]) -> None:
-        """Withdraw it, and leave none of its quotes in the ledger."""
+        """Withdraw the evidence of these events, and erase its quotes from the ledger."""
         self._held(record_id)
         self._changes.erase(record_id, events, purge=True)
 
@@ -223,7 +223,7 @@ class WriteTransaction(ReadTransaction):
             self.change_evidence(record_id, [rewrite(standing[event]) for event in changed if event in standing])
 
     def add_tombstone(self, tombstone_id: str, label: Label, digests: Payload) -> None:
-        """The digests by which a forgotten record is known if it is stated again."""
+        """Store the digests by which a forgotten record is recognised if it is stated again."""
         rules.check_label(self.principal, label)
         self._changes.add_tombstone(tombstone_id, label, digests)
 
@@ -246,13 +246,13 @@ class WriteTransaction(ReadTransaction):
         workspaces.put_local_state(self._session, self.workspace, mine)
 
     def queue(self, kind: str, key: str, body: Mapping[str, object]) -> None:
-        """A job that is committed with these changes, so that a crash cannot part them."""
+        """Queue a job in this transaction, so that a crash cannot keep the changes and lose the job."""
         from rotulus.core.store import jobs
 
         jobs.put(self._session, self.workspace, kind, key, body, self.now, self.now)
 
     def take(self, job: "Job") -> bool:
-        """End a job with these changes, so that it is done once. False if another has done it."""
+        """Finish a job in this transaction, so that it is done once. False if another worker has done it."""
         from rotulus.core.store import jobs
 
         rules.require_operator(self.principal, "work on the queue")
@@ -267,7 +267,7 @@ class WriteTransaction(ReadTransaction):
         workspaces.put_local_state(self._session, self.workspace, {shared_events.LEASE: lease and codec.dumps(lease)})
 
     def add_shared(self, event: Shared, handles: Sequence[str]) -> None:
-        """`handles` are the names under which it is looked up."""
+        """Store a shared event. `handles` are its lookup keys."""
         self._require_merging()
         self._changes.add_shared(event, handles)
 
@@ -300,7 +300,7 @@ class WriteTransaction(ReadTransaction):
         return shared_events.device_seed(self._session)
 
     def put_setting(self, name: str, value: object) -> None:
-        """Any JSON, which the caller has screened. None removes it."""
+        """Store a setting: any JSON, which the caller has screened. None removes it."""
         if value != self.setting(name):
             self._changes.put_setting(name, value)
 

@@ -14,7 +14,7 @@ _FORGOTTEN_SEGMENT = "forgotten"
 
 
 def cleaned(cleaner: Cleaner, record: Record) -> Record:
-    """A kind with no function of its own here loses the words from its text, text fields and metadata."""
+    """The record without the forgotten words. By default they leave its text, text fields and metadata."""
     return _BY_KIND.get(record.kind, _plain)(cleaner, record)
 
 
@@ -49,7 +49,7 @@ def _plain(cleaner: Cleaner, record: Record) -> Record:
 
 
 def _fact(cleaner: Cleaner, record: Record) -> Record:
-    """Only what was noted beside it. A fact whose own text has the words is erased or shortened, not cleaned."""
+    """Clean a fact's notes. A fact whose own text has the words is erased or shortened instead."""
     verdict, about = record.fact.verdict, record.fact.about
     if verdict and verdict.ruling is not Ruling.MERGED:
         verdict = verdict._replace(note=cleaner.text(verdict.note))
@@ -93,7 +93,7 @@ def _entry(cleaner: Cleaner, record: Record) -> Record:
 
 
 def _page(cleaner: Cleaner, record: Record) -> Record:
-    """Markup can split a sentence, so a PKF page that loses words goes on as its Markdown."""
+    """Clean a page. Markup can split a sentence, so a PKF page that loses words becomes Markdown."""
     old = record.page
     result = _plain(cleaner, record).with_page(
         title=cleaned_name(cleaner, old.title) if " " not in old.title else cleaner.text(old.title),

@@ -76,7 +76,7 @@ def erase(
 
 
 def erase_in(writing: WriteTransaction, record: Record, erasure: Erasure) -> None:
-    """The same for one record, within the caller's transaction. The caller calls `purge` after it commits."""
+    """Erase one record within the caller's transaction. The caller calls `purge` after it commits."""
     cause = erasure.cause
     if cause is not Cause.REPEATED and writing.records.get(record.id) is None:
         return  # it went with an earlier one
@@ -96,7 +96,7 @@ def erase_in(writing: WriteTransaction, record: Record, erasure: Erasure) -> Non
 
 
 def erase_leftovers(writing: WriteTransaction, record: Record, erasure: Erasure) -> None:
-    """What this store alone had of a record that sync has removed: its copies, and by the cause its dependants."""
+    """After sync removed a record, erase its local copies and, depending on the cause, its dependants."""
     _erase_copies(writing, [record], erasure)
     with _dependants(writing, record, erasure, False):
         pass
@@ -108,7 +108,7 @@ def parts_of(reading: ReadTransaction, record: Record) -> list[Record]:
 
 
 def purge(engine: Engine, *, may_wait: bool = False) -> bool:
-    """Rid the store's files, and the backups and archives in the home folder, of all that has been erased.
+    """Remove all erased text from the store's files, and from the home folder's backups and archives.
 
     A purge can rewrite the whole store, so with `may_wait` a server does one for many deletions.
     """
@@ -137,7 +137,7 @@ def beyond_reach(engine: Engine, principal: Principal, workspace: Workspace) -> 
 
 @contextmanager
 def page_dependants(writing: WriteTransaction, page: Record, erasure: Erasure, is_approved: bool) -> Iterator[None]:
-    """The writes that wait for a decision on a page go with it."""
+    """Erasing a page also erases its pending writes."""
     yield
     if erasure.cause is Cause.ASKED:
         for waiting in writing.records.keyed_from(RecordKind.PAGE, f"{page.key}#", ""):

@@ -28,7 +28,7 @@ def is_approver(principal: Principal) -> bool:
 def permit(
     writing: WriteTransaction, record: Record, approval: str = "", *, implied: bool = True, reason: str = ""
 ) -> bool:
-    """Call it before erasing a record at someone's request. It refuses, or records on whose word the record goes.
+    """Check a request to erase a record: raise if it is not allowed, or else record who authorised it.
 
     With `implied`, one who could approve it need not do so first: asking is approving.
     True if it goes by an approval that was recorded before.
@@ -59,20 +59,20 @@ def copies(reading: ReadTransaction, record_ids: Sequence[str]) -> list[Record]:
 
 
 def permit_copies(writing: WriteTransaction, promoted: Sequence[Record]) -> None:
-    """Each copy is under the policy of its own space."""
+    """Check that each copy may be erased, by the policy of its own space."""
     for copy in promoted:
         permit(writing.cleared(), copy, reason="What it was promoted from is forgotten.")
 
 
 def require_own_document(principal: Principal, document: Record, action: str) -> None:
-    """An agent may not forget memories, so it may not take away another's document that they rest on either."""
+    """Refuse an agent's deletion of another's document, since that would forget the memories from it."""
     is_asset = not document.document.learn and document.label.space is not Space.PERSONAL
     if not principal.person and document.author != principal.actor and not is_asset:
         raise Refused(f"Only a person may {action} a document that someone else added.", hint="Ask a person to.")
 
 
 def erase_observed(writing: WriteTransaction, passages: Sequence[str]) -> None:
-    """An observer may have copied the words of a forgotten fact from a prompt."""
+    """Erase a forgotten fact's words from what observe rules copied out of prompts."""
     cleared, quoted = writing.cleared(), [json.dumps(words)[1:-1] for words in passages if len(words.split()) > 2]
     for fact in cleared.records.window(entries.where(tags=[OBSERVED], form=[Form.FACT])) if quoted else ():
         if fact.label.space is not Space.CRISIS and any(map(json.dumps(fact.entry.body).__contains__, quoted)):
@@ -121,7 +121,7 @@ def _approved(writing: WriteTransaction, record: Record, named: str, implied: bo
 
 
 def _is_responsible_for(reading: ReadTransaction, record: Record) -> bool:
-    """An orchestrator keeps the wiki, and anyone keeps what no one else has added to or can read."""
+    """An orchestrator is responsible for the wiki, and anyone for what no one else has added to or can read."""
     actor = reading.principal.actor
     if record.label.visibility in (f"private:{actor}", f"agent:{actor}"):
         return True

@@ -16,7 +16,7 @@ _BATCH_RECORDS = 1000
 
 
 def horizon(engine: Engine, workspace: Workspace) -> Instant | None:
-    """Turns from before this are not kept. It moves once a day, as each erasure has the store's files rewritten."""
+    """The time before which turns are not kept. It moves once a day, as each erasure rewrites the files."""
     days = engine.settings.get("turns.keep-days", workspace.name)
     if days == "forever":
         return None
@@ -51,7 +51,7 @@ def _past(engine: Engine, reading: ReadTransaction) -> list[Record]:
 
 
 def _expires_by_itself(record: Record) -> bool:
-    """A chunk goes with its document. A decision stays, and so does a verdict that keeps a wrong fact out."""
+    """Chunks expire only with their document. Decisions, and verdicts that keep a wrong fact out, never do."""
     if record.kind is RecordKind.FACT:
         return not (record.fact.pinned or record.state is State.REJECTED)
     if record.kind is RecordKind.ENTRY:

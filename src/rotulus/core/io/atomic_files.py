@@ -17,7 +17,7 @@ _StrPath = str | os.PathLike[str]
 
 @contextmanager
 def replacing(path: _StrPath, mode: int = 0o600, *, keep_mode: bool = False, sync: bool = True) -> Iterator[BinaryIO]:
-    """What the block writes takes the file's place when it ends. A link stays a link.
+    """Write a file atomically: it is replaced when the `with` block ends. A symbolic link stays a link.
 
     With `keep_mode`, `mode` is only for a new file. Without `sync`, a power cut may leave the file empty.
     """
@@ -34,14 +34,14 @@ def replacing(path: _StrPath, mode: int = 0o600, *, keep_mode: bool = False, syn
 
 @contextmanager
 def temporary_file(path: _StrPath, mode: int, *, is_folder: bool = False) -> Iterator[str]:
-    """An empty file or folder beside the path, which gets that name if the block ends well."""
+    """A temporary file or folder beside the path, renamed to the path if the `with` block succeeds."""
     with scratch(os.path.dirname(path), mode, is_folder=is_folder) as draft:
         yield draft
         replace(draft, path)
 
 
 def replace(draft: _StrPath, path: _StrPath) -> None:
-    """Windows refuses while another program has the file open, as a scanner or a reader does for a moment."""
+    """Rename over a file, with retries: Windows refuses while another program has the file open."""
     for _ in range(_REPLACE_ATTEMPTS if sys.platform == "win32" else 0):
         try:
             return os.replace(draft, path)
@@ -52,7 +52,7 @@ def replace(draft: _StrPath, path: _StrPath) -> None:
 
 @contextmanager
 def scratch(folder: _StrPath, mode: int, *, is_folder: bool = False) -> Iterator[str]:
-    """An empty file or folder, which goes when the block ends; or, if this process is killed, when the next is made."""
+    """A temporary file or folder. It is removed after the `with` block or, after a kill, on next use."""
     _sweep(folder)
     while True:
         draft = os.path.join(folder, f".{os.urandom(4).hex()}{_machine()}{_SUFFIX}")
@@ -81,7 +81,7 @@ def _sweep(folder: _StrPath) -> None:
 
 @contextmanager
 def _locked(draft: str) -> Iterator[bool | None]:
-    """Whether its lock was free, and is now held. None where there are no such locks."""
+    """Try to take the file's lock, and return whether that worked. None on systems with no such locks."""
     descriptor, is_free = None, None
     if sys.platform != "win32":
         import fcntl
@@ -102,7 +102,7 @@ def _locked(draft: str) -> Iterator[bool | None]:
 
 
 def _machine() -> str:
-    """On a shared folder, one machine may not see another's locks."""
+    """An id for this machine. On a shared folder, one machine may not see another's locks."""
     if sys.platform == "win32":
         name = os.environ.get("COMPUTERNAME", "")
     else:

@@ -62,7 +62,7 @@ class Bucket:
             return bytes(self._store.get(key).bytes())
 
     def put(self, key: str, data: bytes, *, replace: bool = True) -> None:
-        """Without `replace`, an object that is there already is a Conflict."""
+        """Upload an object. Raises Conflict if it exists, unless `replace` is set."""
         with self._translated():
             self._store.put(key, data, mode="overwrite" if replace else "create")
 
@@ -77,10 +77,10 @@ class Bucket:
         try:
             yield
         except (BaseError, OSError, ValueError) as error:
-            raise self._own(error) from None
+            raise self._as_rotulus_error(error) from None
 
-    def _own(self, error: Exception) -> RotulusError:
-        """Only the error's code is passed on: the rest can quote a request's signature."""
+    def _as_rotulus_error(self, error: Exception) -> RotulusError:
+        """Translate S3's errors. Only the code is passed on, since the rest can quote a signature."""
         found, kind = re.search(r"<Code>(\w{1,60})</Code>", str(error)), type(error).__name__
         code = found[1] if found else kind
         if kind in ("PermissionDeniedError", "UnauthenticatedError") or re.search(r"\b40[13] [FU]", str(error)):

@@ -41,7 +41,7 @@ def resolve(host: str, port: int) -> Sequence[str]:
 
 
 def is_public(address: str) -> bool:
-    """An IPv6 address that carries an IPv4 one is judged by that."""
+    """Whether the address is public. An IPv6 address that embeds an IPv4 one is judged by that."""
     ip = ipaddress.ip_address(address.partition("%")[0])
     if isinstance(ip, ipaddress.IPv4Address):
         return ip.is_global and not ip.is_multicast and ip not in _PROTOCOL_USE
@@ -69,7 +69,10 @@ class Fetcher:
     def fetch(
         self, url: str, *, method: str = "GET", headers: Mapping[str, str] | None = None, body: bytes | None = None
     ) -> Fetched:
-        """Whatever its status. A GET follows redirects, and its headers go to no other origin than the first."""
+        """Return the response, whatever its status.
+
+        A GET follows redirects, but sends its headers only to the first origin.
+        """
         target, deadline = parsed(url), time.monotonic() + FETCH_SECONDS_MAX
         origin = (target.scheme, target.netloc)
         for _ in range(REDIRECTS_MAX + 1):
@@ -117,7 +120,7 @@ class Fetcher:
         raise Unreachable(f"{url.host} cannot be reached: {cause}.", hint="Send the document again later.")
 
     def _body(self, response: httpx2.Response, deadline: float) -> bytes:
-        """Unpacked here, a bounded piece at a time: a few kilobytes can unpack to gigabytes."""
+        """Read and decompress the body in bounded pieces, since a few kilobytes can expand to gigabytes."""
         packing = response.headers.get("content-encoding", "identity").lower()
         unpacker, data, received = zlib.decompressobj(zlib.MAX_WBITS | 32), bytearray(), 0
         for piece in response.iter_raw():

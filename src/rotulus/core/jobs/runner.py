@@ -46,7 +46,7 @@ def queue(
     *,
     delay: float = 0,
 ) -> None:
-    """The key and the body are kept outside the ledger, so they may hold ids and paths, and no remembered text."""
+    """Queue a job. Its key and body are outside the ledger, so they may hold no remembered text."""
     if kind not in KINDS:
         raise InvalidInput(f"There is no kind of job {kind!r}.", hint=f"There are: {', '.join(KINDS)}.")
     engine.gate.jobs(principal).put(workspace, kind, key, body or {}, int(delay * SECOND))
@@ -91,7 +91,7 @@ def settle(
 
 
 def learn_from_turns(engine: Engine, workspace: Workspace) -> bool:
-    """Learn now from all that waits, even if another worker, living or dead, has claimed it. False if some failed."""
+    """Learn from all queued turns now, even those that another worker has claimed. False if some failed."""
     work(engine, AGENT, workspace, (TURNS,))
     waiting = engine.gate.jobs(AGENT)
     if waiting.next_due((TURNS,), workspace) is None:
@@ -110,7 +110,7 @@ def seconds_to_next(engine: Engine, principal: Principal, workspace: Workspace |
 
 
 def list_jobs(engine: Engine, principal: Principal) -> list[Job]:
-    """Those that wait, run or have failed. A finished job leaves no trace."""
+    """The waiting, running and failed jobs. A finished job is deleted."""
     return engine.gate.jobs(principal).list_jobs()
 
 

@@ -10,7 +10,7 @@ _FOLDER = "spool"
 
 
 def leave(home: "str | os.PathLike[str]", kind: str, body: dict[str, str]) -> None:
-    """The same request takes the same file, so a store that stays broken does not fill the disk."""
+    """Save a request to a file. A repeat overwrites it, so a broken store does not fill the disk."""
     note = json.dumps({"kind": kind, "body": body})
     write_private(os.path.join(home, _FOLDER, f"{zlib.crc32(note.encode()):08x}.json"), note)
 

@@ -113,12 +113,12 @@ class Settings:
         return setting.default
 
     def is_given(self, name: str) -> bool:
-        """For all workspaces, or for any one."""
+        """Whether the setting has a value, globally or for any workspace."""
         tables = self._document().get("workspaces")
         return any(self.get(name, workspace) for workspace in ("", *(tables if isinstance(tables, dict) else ())))
 
     def may_give(self, name: str) -> bool:
-        """False only if the file does not. It spares a hook the import of a TOML parser."""
+        """A quick test, False only if the file lacks the setting. It saves a hook importing a TOML parser."""
         text = self._text()
         return name.rpartition(".")[2] in text or "\\u" in text.lower()
 
@@ -130,7 +130,7 @@ class Settings:
         return [name for name in dict.fromkeys(found) if name not in SETTINGS]
 
     def set(self, name: str, value: str | None, workspace: str = "") -> None:
-        """None removes the setting. Comments and other settings stay."""
+        """Write a setting, or remove it with None. Comments and other settings stay."""
         import tomlkit
 
         _known(name)

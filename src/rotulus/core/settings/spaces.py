@@ -28,7 +28,10 @@ def policy(engine: Engine, workspace: str, space: Space) -> SpacePolicy:
 
 
 def terms(engine: Engine, workspace: str) -> Terms:
-    """For the egress check. It reads the store and may ask a directory, so call it before a transaction is opened."""
+    """The inputs of the egress check.
+
+    It reads the store and may ask a directory, so call it before opening a transaction.
+    """
     from rotulus.core.access import revocations
 
     policies = {space: policy(engine, workspace, space) for space in Space}

@@ -21,7 +21,7 @@ class Query(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """The rows of each table that are still to be read lie below these."""
+    """A cursor: for each table, the number below which rows are still to be read."""
 
     events: int = _END
     audit: int = _END
@@ -33,7 +33,7 @@ def add(session: Session, entries: Iterable[Entry]) -> None:
 
 
 def page(session: Session, query: Query, mark: Mark, limit: int) -> tuple[list[Entry], Mark | None]:
-    """Newest first, and where to go on if there is more."""
+    """One page, newest first, and the cursor of the next page if there is one."""
     headers = (
         "(SELECT number, at, workspace, actor, '' AS credential, type AS action, 'done' AS outcome,"
         " record AS subject, 1 AS times FROM events) headers"

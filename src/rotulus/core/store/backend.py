@@ -1,4 +1,4 @@
-"""The seam between the store and a database. Everything above it is SQL that SQLite and PostgreSQL both run."""
+"""The interface that a database implements. Everything above it is SQL that SQLite and PostgreSQL both run."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -30,7 +30,7 @@ class Session(Protocol):
         """Insert one row into a table with a generated `number`, and return that number."""
 
     def filled(self, tables: Sequence[str], numbered: Sequence[str]) -> None:
-        """These tables were copied in whole. In the `numbered` ones, generated numbers must go on from the last."""
+        """Called after a bulk copy, so that generated numbers in the `numbered` tables continue from the last."""
 
     def index(self, number: int, partition: str, terms: str) -> None:
         """Make a record findable by its space-separated terms, within one partition of the lexical index."""
@@ -76,18 +76,18 @@ class Backend(Protocol):
         """A consistent snapshot, which never blocks a writer."""
 
     def query_once(self, sql: str) -> list[Row]:
-        """One query that needs no snapshot with any other."""
+        """Run one query outside any transaction."""
 
     def write(self, workspace: int) -> AbstractContextManager[Session]:
         """A transaction that excludes other writers to this workspace; 0 stands for the tables that all share."""
 
     def purge(self) -> bool:
-        """Rid the database's files of what was deleted. False if a reader is in the way."""
+        """Remove deleted data from the database's files. False if a reader is in the way."""
 
     def faults(self) -> list[str]:
         """Damage that the database finds in itself."""
 
     def rehearsal(self) -> "Backend":
-        """The same data, where writes have no lasting effect."""
+        """A backend for dry runs: the same data, where writes are discarded."""
 
     def close(self) -> None: ...

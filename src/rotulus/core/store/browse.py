@@ -21,7 +21,7 @@ _END = 1 << 62
 
 
 def group_keys(record: Mapping[str, Any]) -> Iterator[str]:
-    """Those of a fact, which is given as the ledger has it. Its place is the same in every store."""
+    """The keys of the groups that a fact is listed in, from its stored JSON. They are the same in every store."""
     detail, (_, visibility, classification) = record["detail"], record["label"]
     if len(record["periods"]) > 1:
         yield _RETURNED
@@ -58,7 +58,7 @@ class BrowseQueries:
         return found
 
     def latest(self, only: Filter, limit: int, offset: int = 0, fact_kind: FactKind | None = None) -> list[Record]:
-        """What came to hold last, first."""
+        """Records by the start of their valid time, newest first."""
         allowed, most = condition(self._scope, only, lead=False), limit + offset
         if fact_kind:
             of_kind = "EXISTS (SELECT 1 FROM mentions k WHERE k.workspace = ? AND k.entity = ? AND k.record = r.number)"
@@ -103,12 +103,12 @@ class BrowseQueries:
         return self._in_order(sorted(number for (number,) in rows))
 
     def chain_end(self) -> str:
-        """The hash that seals the ledger. Hidden records move it too."""
+        """The ledger's last hash. Hidden records change it too."""
         found = self._session.rows("SELECT hash FROM workspaces WHERE number = ?", (self._here,))
         return bytes(found[0][0]).hex() if found else ""
 
     def _last_event_by(self, at: Instant) -> int:
-        """Recorded time never goes back along a chain, so it can be searched by halves."""
+        """Binary search, since recorded time never decreases along a chain."""
         ends = self._session.rows("SELECT sequence FROM workspaces WHERE number = ?", (self._here,))
         low, high, found = 1, ends[0][0] if ends else 0, 0
         while low <= high:

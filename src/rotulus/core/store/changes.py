@@ -18,7 +18,7 @@ PURGE_DUE = "purge-due"
 
 
 class Changes:
-    """Trusts its caller, which is the gate."""
+    """Appends the events. It checks no permissions: the gate has done that."""
 
     def __init__(self, session: Session, workspace: Workspace, chain: Ledger) -> None:
         self._session, self._workspace, self._ledger = session, workspace, chain
@@ -42,7 +42,7 @@ class Changes:
         self._ledger.append(EventType.LINK_ADDED, record_id, {"similar": dict(similar)})
 
     def erase(self, record_id: str, events: Sequence[str] | None, *, purge: bool, fate: Fate = Fate.DELETED) -> None:
-        """Erase the payloads of these events of a record; with None, all that it was ever said to be."""
+        """Erase the payloads of these events of a record; with None, those of all its events."""
         history = ledger.of_record(self._session, self._workspace, record_id)
         held = [event for event in history if event.payload and event.type != EventType.PAYLOADS_ERASED]
         gone = [event for event in held if events is None or event.id in events]
@@ -65,14 +65,14 @@ class Changes:
             self.erase(derived_id, None, purge=purge, fate=Fate.DROPPED)
 
     def note_erased(self, record_id: str, events: Sequence[str], whole: bool, fate: Fate) -> None:
-        """Of events that this ledger does not have. `was_whole` is for a restore to read, and projects nothing."""
+        """Record the erasure of events that this ledger lacks. `was_whole` is read only by a restore."""
         held = {event.id for event in ledger.of_record(self._session, self._workspace, record_id)}
         if absent := [event for event in events if event not in held]:
             payload = {"events": absent, "whole": False, "was_whole": whole, "fate": fate.value}
             self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload)
 
     def note_ended(self, record_id: str, ids: Sequence[str], label: Label) -> None:
-        """Of shared events that this ledger does not have, and that another copy of it has deleted."""
+        """Record that another copy of the store deleted shared events which this ledger lacks."""
         gone = {"ids": list(ids), "heads": [], "fate": Fate.DELETED.value, "label": list(label)}
         payload = {"events": [], "whole": False, "fate": Fate.DELETED.value, "shared": gone}
         self._ledger.append(EventType.PAYLOADS_ERASED, record_id, payload)
@@ -108,7 +108,7 @@ class Changes:
 
 
 def deletion_digest(name: str) -> str:
-    """Enough to tell a second try from a mistyped name, and too little to give the name away."""
+    """A short digest of a deleted workspace's name: enough to recognise a retry, too little to reveal the name."""
     return f" {sha256(name.encode()).hex()[:4]}"
 
 

@@ -30,7 +30,7 @@ _MALFORMED_ERRORS = (ValueError, LookupError, TypeError, AttributeError)
 
 
 class DamagedRow(StoreError, ValueError):
-    """To whoever checks what came from elsewhere, it is a bad value like any other."""
+    """A stored row cannot be decoded. Code that validates outside input treats it as any bad value."""
 
     def __init__(self) -> None:
         super().__init__("A row of the store is damaged.", hint="`rotulus doctor` says how to recover.")

@@ -39,7 +39,7 @@ _BATCH_ROWS = 2000
 
 
 def copy(source: Backend, target: Backend, *, vectors: bool, progress: Callable[[int], None] | None = None) -> None:
-    """One snapshot of the source, in one transaction of the target, which must be empty."""
+    """Copy one snapshot of the source into the empty target, in one transaction."""
     if faults := source.faults():  # met later, it would read as the target's
         raise StoreError(f"The store is damaged: {faults[0]}.", hint="Nothing was copied. Run `rotulus doctor`.")
     with source.read() as old, target.write(EVERY_WORKSPACE) as new:

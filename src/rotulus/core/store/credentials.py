@@ -24,7 +24,7 @@ def add_key(session: Session, key: Key, digest: bytes) -> None:
 
 
 def key(session: Session, key_id: str) -> tuple[Key, bytes] | None:
-    """With the digest of its secret."""
+    """A key, with the digest of its secret."""
     return next(((_key(row), row[1]) for row in session.rows("SELECT * FROM keys WHERE id = ?", (key_id,))), None)
 
 
@@ -37,7 +37,7 @@ def revoke(session: Session, key_id: str, at: Instant) -> None:
 
 
 def grants(session: Session) -> list[tuple[str, str]]:
-    """Each reader's name with its source's."""
+    """Each grant, as the names of the reading workspace and of its source."""
     return [(reader, source) for reader, source in session.rows(f"SELECT r.name, s.name {_GRANTS} ORDER BY 1, 2")]
 
 

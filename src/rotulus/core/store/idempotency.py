@@ -36,5 +36,5 @@ def drop_older(session: Session, at: Instant) -> None:
 
 
 def erase(session: Session, workspace: int) -> None:
-    """Any of them may quote what is being forgotten. That they were carried out is kept."""
+    """Erase the saved replies, which may quote forgotten text. That the requests were carried out is kept."""
     session.run("UPDATE replies SET request = '', body = '' WHERE workspace = ? AND request <> ''", (workspace,))

@@ -17,7 +17,7 @@ _SAME = "o.workspace = j.workspace AND o.kind = j.kind AND o.key = j.key"
 def put(
     session: Session, workspace: Workspace, kind: str, key: str, body: Mapping[str, object], now: Instant, due: Instant
 ) -> None:
-    """A job that is already waiting takes the new body, and keeps its count of attempts."""
+    """Queue a job. One that is already waiting takes the new body, and keeps its count of attempts."""
     session.run(
         "INSERT INTO jobs (workspace, kind, key, body, state, attempts, due, claim, error, queued_at)"
         f" VALUES (?, ?, ?, ?, '{QUEUED}', 0, ?, '', '', ?)"
@@ -68,7 +68,7 @@ def take(session: Session, job: Job) -> bool:
 
 
 def fail(session: Session, job: Job, error: str, due: Instant, *, retry: bool) -> None:
-    """A newer request for the same work takes over the count, so that asking again cannot make retries endless."""
+    """Record a failure. A newer request for the same work inherits the count, so retries cannot be endless."""
     if not _holds(session, job):
         return
     newer = _drop(session, job, QUEUED if retry else FAILED)

@@ -14,7 +14,7 @@ def get(session: Session, name: str) -> Any:
 
 
 def put(session: Session, name: str, value: object) -> None:
-    """Any JSON. None removes it."""
+    """Store any JSON value, or remove it with None."""
     session.run("DELETE FROM meta WHERE name = ?", (_PREFIX + name,))
     if value is not None:
         session.run("INSERT INTO meta VALUES (?, ?)", (_PREFIX + name, codec.dumps(value)))

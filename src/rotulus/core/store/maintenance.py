@@ -54,7 +54,7 @@ def verify(backend: Backend) -> Verification:
 
 
 def examine(backend: Backend) -> Examination:
-    """It changes nothing. A large store is spared the copy and the replay, which are most of the time of `verify`."""
+    """A read-only health check. On a large store it skips the copy and replay, the slow part of `verify`."""
     with backend.read() as session:
         [(events,)] = session.rows("SELECT coalesce(sum(sequence), 0) FROM workspaces")
         is_due = bool(session.rows("SELECT 1 FROM meta WHERE name = ?", (PURGE_DUE,)))

@@ -78,6 +78,6 @@ class Pages:
         return [(relation, Heading._make(rest)) for relation, *rest in rows]
 
     def is_taken(self, key: str) -> bool:
-        """By any page, seen or not. A path is one page's alone, and a writer learns no more of a hidden one."""
+        """Whether any page has this path, even a hidden one. Paths are unique, and this reveals nothing more."""
         sql = "SELECT 1 FROM pages WHERE workspace = ? AND key = ?"
         return bool(self._session.rows(sql, (self._scope.workspace.number, key)))

@@ -9,7 +9,7 @@ from rotulus.core.values.time import Instant
 
 
 def issuer_seed(session: Session, *, create: bool) -> bytes:
-    """Empty if nothing has been issued yet."""
+    """The seed of the key that signs passports. Empty if nothing has been issued yet."""
     if create:
         session.run("INSERT INTO meta VALUES ('issuer', ?) ON CONFLICT DO NOTHING", (os.urandom(32).hex(),))
     return bytes.fromhex(_noted(session, "issuer"))
@@ -21,7 +21,7 @@ def version(session: Session) -> str:
 
 
 def version_now(backend: Backend) -> str:
-    """The same without a transaction, since every call by passport asks."""
+    """`version` without a transaction, since every call by passport reads it."""
     return next((value for (value,) in backend.query_once("SELECT value FROM meta WHERE name = 'passports'")), "")
 
 
@@ -32,7 +32,7 @@ def put(session: Session, passport_id: str, callers: list[str], document: dict[s
 
 
 def list_passports(session: Session) -> list[tuple[list[str], dict[str, Any]]]:
-    """Each with the callers that it was installed for."""
+    """Each passport, with the callers that it was installed for."""
     found = (codec.loads(body) for (body,) in session.rows("SELECT body FROM passports ORDER BY id"))
     return [(one["callers"], one["document"]) for one in found]
 

@@ -44,7 +44,7 @@ class Records:
         return next(iter(self._numbered(only, named, by_number=True).values()), None)
 
     def window(self, only: Filter, limit: int = 1 << 62, offset: int = 0, *, newest: bool = False) -> list[Record]:
-        """In the order of their adding, or its reverse. The filter's first metadata is the way to them."""
+        """A page of records in the order of insertion, or its reverse, found by the filter's first metadata."""
         allowed = condition(self._scope, only._replace(metadata=only.metadata[1:]), lead=False)
         way = Clause("r.workspace = ?", (self._scope.workspace.number,))
         for name, values in only.metadata[:1]:
@@ -96,7 +96,7 @@ class Records:
         return list(self.numbered([n for (n,) in self._session.rows(" UNION ALL ".join(sides), values * 2)]).values())
 
     def mentioning(self, entity: str, only: Filter, limit: int) -> list[Record]:
-        """The newest."""
+        """The newest records that are listed under this key in `mentions`."""
         allowed = condition(self._scope, only, lead=False)
         sql = (
             "SELECT m.record FROM mentions m CROSS JOIN records r WHERE m.workspace = ? AND m.entity = ?"
@@ -119,7 +119,7 @@ class Records:
         ]
 
     def conversations_changed(self, after: int) -> list[str]:
-        """Those with a turn that was added or revised since the index's `last_change` was `after`."""
+        """The conversations with a turn that was added or revised since the index's `last_change` was `after`."""
         allowed = condition(self._scope, Filter(kinds=(RecordKind.TURN,)), lead=False)
         sql = f"SELECT DISTINCT r.parent FROM records r WHERE r.workspace = ? AND r.changed > ? AND {allowed.sql}"
         rows = self._session.rows(sql, (self._scope.workspace.number, after, *allowed.values))
@@ -177,7 +177,7 @@ class Records:
         return result
 
     def evidence_ever(self, record_id: str) -> dict[str, Evidence]:
-        """Withdrawn or not."""
+        """All evidence that a record has had, including what was withdrawn."""
         added = (event for event in self.events(record_id) if event.type == EventType.EVIDENCE_ADDED)
         return {event.id: codec.evidence_from_json(event.payload["evidence"]) for event in added if event.payload}
 
@@ -185,7 +185,7 @@ class Records:
         return ledger.of_record(self._session, self._scope.workspace, record_id) if self.get(record_id) else []
 
     def revisions(self, record_id: str) -> list[Revision]:
-        """Oldest first, without those that were written for other readers."""
+        """A record's versions, oldest first, without those that this reader may not see."""
         found = [
             Revision(event.at, event.actor, codec.record_from_json(event.payload["record"]), event.payload["reason"])
             for event in self.events(record_id)

@@ -31,7 +31,7 @@ def events_missing_from(store: Backend, backup: Backend) -> int:
 
 
 def replace(store: Backend, backup: Backend, prepare: Callable[[], None], progress: Callable[[int], None]) -> bool:
-    """In one transaction. False, and nothing done, if the store has erased something since `prepare` began."""
+    """Replace the store in one transaction. False, and nothing done, if it erased something during `prepare`."""
     with store.read() as session:
         mark = _erasure_mark(session)
     prepare()

@@ -84,7 +84,8 @@ def _meeting(where: Condition) -> Clause:
         test = Clause(f"replace({column}, ?, '') <> {column}", (text,)) if text else Clause("TRUE")
     else:
         test = Clause(f"t.amount {where.test.value} ?", (float(where.value),))
-    sql = f"{'NOT ' if where.negated else ''}EXISTS (SELECT 1 FROM tags t WHERE t.record = r.number AND t.name = ? AND {test.sql})"
+    exists = "NOT EXISTS" if where.negated else "EXISTS"
+    sql = f"{exists} (SELECT 1 FROM tags t WHERE t.record = r.number AND t.name = ? AND {test.sql})"
     return Clause(sql, (tag(where.name), *test.values))
 
 

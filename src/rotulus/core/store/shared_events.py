@@ -15,7 +15,7 @@ _STORED = ("id", "body", "signature", "by", "visibility", "via", "leased", "secr
 
 
 def payload(event: Shared, handles: Collection[str]) -> Payload:
-    """`handles` are the names under which it is looked up."""
+    """The payload that stores a shared event. `handles` are its lookup keys."""
     return {name: getattr(event, name) for name in _STORED} | {"handles": sorted(handles)}
 
 
@@ -68,7 +68,7 @@ def lease(session: Session, workspace: int) -> Lease | None:
 
 
 def device_seed(session: Session) -> bytes:
-    """Of the key with which this store signs. It is made on first use."""
+    """The seed of this store's signing key. It is made on first use."""
     sql = "SELECT value FROM meta WHERE name = 'device-key'"
     if not session.rows(sql):
         session.run("INSERT INTO meta VALUES ('device-key', ?) ON CONFLICT DO NOTHING", (os.urandom(32).hex(),))
@@ -105,7 +105,7 @@ class SharedEvents:
         return [found for also in numbered for found in self._select(also)]
 
     def after(self, number: int, *, but_via: str = "", until: int = 0) -> Iterator[Shared]:
-        """In the order in which this store came by them."""
+        """The events after this number, in the order in which this store received them."""
         while page := self._select(self._wanted(number, but_via, until), _PAGE_EVENTS):
             yield from page
             number = page[-1].number
@@ -114,25 +114,25 @@ class SharedEvents:
         return next(iter(self._select(Clause("TRUE"), 1, "DESC")), None)
 
     def records_among(self, record_ids: Sequence[str]) -> set[str]:
-        """Those that have shared events."""
+        """Which of these records have shared events."""
         sql = "SELECT record FROM shared WHERE workspace = ? AND record IN ({})"
         asked = ((sql.format(marks(batch)), (self._workspace, *batch)) for batch in batches(record_ids))
         return {record for query in asked for (record,) in self._session.rows(*query)}
 
     def held(self, ids: Sequence[str]) -> set[str]:
-        """Whether seen or not: only one who has an event can name it."""
+        """Which of these ids are stored, even if hidden. Only someone who has an event can know its id."""
         return self._ids("SELECT id FROM shared WHERE workspace = ?", ids)
 
     def voided(self, ids: Sequence[str], *, everywhere: bool = False) -> set[str]:
         return self._ids(f"SELECT id FROM voided WHERE workspace = ? AND everywhere >= {everywhere:d}", ids)
 
     def cursor(self, event: Shared) -> str:
-        """Its place, in a form that outlasts its erasure and tells nothing of what lies around it."""
+        """An opaque cursor for the event. It survives the event's erasure, and reveals nothing of its neighbours."""
         [(own_id,)] = self._session.rows("SELECT id FROM events WHERE number = ?", (event.number,))
         return f"{event.record}.{own_id}"
 
     def place(self, cursor: str) -> int | None:
-        """None if this store never gave that cursor, as when it was restored from an older copy."""
+        """The position that a cursor stands for. None if it is unknown, as after a restore from an older copy."""
         record, _, own_id = cursor.rpartition(".")
         sql = "SELECT number FROM events WHERE record = ? AND id = ? AND +workspace = ?"
         return next((n for (n,) in self._session.rows(sql, (record, own_id, self._workspace))), None) if cursor else 0

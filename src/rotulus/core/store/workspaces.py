@@ -85,6 +85,6 @@ def put_local_state(session: Session, workspace: Workspace, values: Mapping[str,
 
 
 def setting(session: Session, workspace: Workspace, name: str) -> str | None:
-    """As JSON."""
+    """A workspace's setting, as JSON text."""
     found = session.rows("SELECT value FROM settings WHERE workspace = ? AND name = ?", (workspace.number, name))
     return found[0][0] if found else None

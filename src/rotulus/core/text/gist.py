@@ -115,13 +115,13 @@ def of(sentence: str) -> Gist:
 
 
 def strict(sentence: str) -> Gist:
-    """With the words that say little in a rule and much of a person: "likes peanuts" is not "avoids peanuts"."""
+    """A gist that keeps the verbs which matter for a person: "likes peanuts" is not "avoids peanuts"."""
     said, fillers = of(sentence), _vocabulary()[0] - STOP_WORDS
     return said._replace(words=said.words | fillers.intersection(key_terms(sentence)))
 
 
 def same(one: Gist, other: Gist) -> bool:
-    """Rewordings of one fact. Negation, numbers, names and scope keep facts apart."""
+    """Whether the two are rewordings of one fact. Negation, numbers, names and scope keep facts apart."""
     differing, shared = one.words ^ other.words, one.words & other.words
     if not shared or _opposed(one, other) or one.numbers != other.numbers or differing & (one.names | other.names):
         return False
@@ -130,12 +130,12 @@ def same(one: Gist, other: Gist) -> bool:
 
 
 def identical(one: Gist, other: Gist) -> bool:
-    """The same, and neither has a word of meaning that the other lacks."""
+    """Whether the two are `same`, and neither has a meaningful word that the other lacks."""
     return one.words == other.words and same(one, other)
 
 
 def restates(new: Gist, old: Gist) -> bool:
-    """The new sentence asserts what the old one did, perhaps among other things. A correction of it does not."""
+    """Whether the new sentence asserts what the old one did, perhaps among other things. A correction does not."""
     missing = old.words - new.words
     if not old.words or _opposed(new, old) or not set(old.numbers) <= set(new.numbers):
         return False

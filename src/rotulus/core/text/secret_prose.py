@@ -37,7 +37,7 @@ _CARD_ISSUERS = re.compile(r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d{14}|3[47]\d{13}|
 
 
 def _is_chosen_password(found: Found) -> bool:
-    """With nothing to call it a password, it has to be letters with digits or signs, as no word or name is."""
+    """With no label such as "password", it must mix letters with digits or signs, as no word or name does."""
     value = found.value
     if len(value) < 7 or not re.search("[A-Za-z]{2}", value) or _TECHNICAL.match(value) or value[0] in "-$@":
         return False

@@ -1,4 +1,4 @@
-"""What a source says, before it is reconciled with what is known."""
+"""Claims: what a source says, before it is reconciled with the known facts."""
 
 from enum import StrEnum
 from typing import NamedTuple

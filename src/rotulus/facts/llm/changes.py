@@ -19,7 +19,7 @@ _BLOCKED = "it was rejected or forgotten"
 
 
 class Changes:
-    """Within one transaction. The caller settles the reconciler."""
+    """Applies a model's changes within one transaction. The caller settles the reconciler."""
 
     def __init__(self, writing: WriteTransaction, reconciler: Reconciler) -> None:
         self._writing, self._reconciler, self._blocklist = writing, reconciler, identity.Blocklist(writing)
@@ -79,7 +79,7 @@ class Changes:
         return stated
 
     def _reword(self, targets: Sequence[Record], claim: Claim) -> str:
-        """The first takes the wording. It keeps its key, by which it is known when its transcript is read again."""
+        """Reword the first fact. It keeps its key, so it is recognised when its transcript is read again."""
         kept, *merged = targets
         [said] = claim.evidence
         for record in merged:

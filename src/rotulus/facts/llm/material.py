@@ -47,7 +47,7 @@ class Dropped(NamedTuple):
 
 
 class Material(NamedTuple):
-    """One request's."""
+    """What is sent in one request."""
 
     episodes: tuple[EpisodeText, ...]
     held: dict[str, Record]  # by the ids that the model is shown

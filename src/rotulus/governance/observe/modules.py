@@ -9,7 +9,7 @@ GROUP = "rotulus.modules"
 
 
 def declared(attribute: str, name: str | None = None) -> dict[str, Any]:
-    """By module. A plugin is any object, such as a Python module, with these attributes."""
+    """The declarations, by module. A plugin is any object, such as a Python module, with these attributes."""
     from importlib.metadata import entry_points
 
     found = {}

@@ -30,7 +30,7 @@ def rules_of(engine: Engine) -> Rules:
 
 
 def see(engine: Engine, principal: Principal, workspace: Workspace, message: Message) -> None:
-    """For a message that passes through Rotulus itself. It never raises."""
+    """Apply the rules to a message that passes through Rotulus itself. It never raises."""
     try:
         for failure in record(engine, principal, workspace, message)[1]:
             log.write(engine.home, "observer", f"{failure['rule']}: {failure['reason']}")

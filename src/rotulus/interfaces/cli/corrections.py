@@ -75,7 +75,7 @@ def forget(id: str, yes: bool, approval: str | None, reason: str | None, where: 
 
 
 def _forget_entry(target: Target, request: dict[str, str | None], yes: bool, as_json: bool) -> bool:
-    """False if there is no such entry."""
+    """Forget an entry. False if there is no such entry."""
     from rotulus.interfaces.cli import entries
 
     try:

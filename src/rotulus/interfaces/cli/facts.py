@@ -68,7 +68,7 @@ def why(id: tuple[str, ...], limit: int, where: Where, as_json: bool) -> None:
 
 
 def _explained(target: Target, subject: str) -> Explanation | None:
-    """None if it is no fact's or turn's id."""
+    """The explanation of a fact or turn. None if the subject is not the id of one."""
     if not subject.strip() or subject.strip().lower().strip("0123456789abcdef"):
         return None
     try:

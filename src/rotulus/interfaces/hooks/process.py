@@ -47,7 +47,7 @@ class Call:
 
 
 def run(words: list[str]) -> None:
-    """Never returns. Tearing the interpreter down would take a tenth of the hook's time, and has nothing to save."""
+    """Run the hook and exit at once. A normal shutdown would take a tenth of its time, and has nothing to save."""
     try:
         gc.disable()
         call = Call(words)

@@ -60,7 +60,7 @@ def build(
     workspace: str | None = None,
     tools: str = "project",
 ) -> Boundary:
-    """With `works`, it embeds what is written itself, and does not only leave jobs for workers.
+    """Build the application. With `works`, it runs queued jobs itself, and does not only leave them for workers.
 
     `tools` names the tool set that is at /mcp too. The pages open on `workspace`, or else on that of `folder`.
     """

@@ -34,7 +34,7 @@ def only_workspace(principal: Principal) -> str | None:
 
 
 def project(engine: Engine, principal: Principal, name: str | None, *, create: bool) -> Project:
-    """It has no folder: what comes over the network reads no file of this machine."""
+    """The caller's project. It has no folder, so a request can never read a file of this machine."""
     if name is None:
         raise InvalidInput("The credential reaches more than one workspace.", hint="Name one: ?workspace=NAME.")
     found = workspaces.find(engine, principal, name, create=create)
@@ -80,14 +80,14 @@ class Maintenance:
         self._small_writes = self._new_scheduler()
 
     def note_refusal(self, principal: Principal | None, action: str, code: str) -> None:
-        """A flood becomes a few entries with their counts, and holds up no one's writes."""
+        """Log a refusal. Many are combined into a few entries with counts, so that they block no writes."""
         with self._lock:
             self._refusals[principal, action, code] += 1
         delay = self._refusals_written_at + _PAUSE_SECONDS - time.monotonic()
         self._small_writes.submit_unless_waiting(self._write_refusals, key="refusals", delay=delay)
 
     def embed_soon(self, principal: Principal, workspace: Workspace) -> None:
-        """If this is lost in a crash, the next search there notices the backlog."""
+        """Queue embedding. If a crash loses it, the next search there notices the backlog."""
         if embedding.is_on(self._engine):
             queue = partial(runner.queue, self._engine, AGENT, workspace, "embed")
             self._small_writes.submit_unless_waiting(queue, key=workspace, delay=_PAUSE_SECONDS)
@@ -116,7 +116,7 @@ class Maintenance:
         return self._schedulers[-1]
 
     def _every(self, seconds: float, work: Callable[[], object], *, first: float = 0) -> None:
-        """Each gets its own scheduler, so that slow work delays no other."""
+        """Run a task periodically, on its own scheduler, so that slow work delays no other."""
 
         def step() -> float | None:
             if self._engine.stopping.is_set():
@@ -134,7 +134,7 @@ class Maintenance:
             audit.refused(self._engine, refusals)
 
     def _apply_retention(self) -> None:
-        """It also runs the crisis detectors."""
+        """Expire old records, and run the crisis detectors."""
         from rotulus.governance import crisis
 
         for workspace in workspaces.readable(self._engine, AGENT):
@@ -151,7 +151,7 @@ class Maintenance:
             self.embed_soon(AGENT, workspace)
 
     def _plan_dreams(self) -> None:
-        """A job that waits keeps its time, so neither another server nor a restart moves it."""
+        """Queue the wiki's consolidation. A waiting job keeps its time, across servers and restarts."""
         for workspace in workspaces.readable(self._engine, AGENT):
             if wiki_queries.has_pages(self._engine, AGENT, workspace):
                 runner.queue(self._engine, AGENT, workspace, "dream", delay=self._dream_seconds)

@@ -24,7 +24,7 @@ _QUIET = ("GET /healthz", "GET /readyz", "GET /metrics")
 
 @dataclass
 class Exchange:
-    """One request, as it is told of."""
+    """What is logged and measured about one request."""
 
     route: str  # its method and the route's pattern, never the path as it came
     status: int = 500
@@ -76,7 +76,7 @@ class Telemetry:
 
 
 class _Lines(logging.Formatter):
-    """A library's message, or any exception's, may quote a request. Only where it arose is written."""
+    """Formats log lines. A library's or exception's message may quote a request, so only its place is written."""
 
     def format(self, record: logging.LogRecord) -> str:
         at = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
@@ -97,7 +97,7 @@ def log_as_json() -> None:
 
 
 def export_traces() -> None:
-    """Only when OpenTelemetry's own variables name a collector."""
+    """Export traces, if OpenTelemetry's own variables name a collector."""
     if not (os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")):
         return
     try:

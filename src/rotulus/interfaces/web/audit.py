@@ -68,7 +68,7 @@ def _store(request: PageRequest, **checked: object) -> Response:
 
 @page("/audit/store", "POST")
 def check(request: PageRequest) -> Response:
-    """Each of these reads the whole store, so none is made unasked."""
+    """Run a check on request. Each reads the whole store, so none runs by itself."""
     engine, who, workspace = request.at
     browse.chain(*request.at)  # for an operator alone
     if request.given("do") == "doctor":

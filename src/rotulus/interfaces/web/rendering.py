@@ -57,8 +57,8 @@ def _time(at: datetime | str, *, clock: bool = False) -> Markup:
     return Markup('<time datetime="%s" class="%s">%s</time>') % (iso(to_instant(at)), ("clock" if clock else ""), shown)
 
 
-def _telling(evidence: Sequence[Evidence], most: int) -> list[Evidence]:
-    """If not all of it fits, the latest of each sort comes before any repeat."""
+def _evidence_to_show(evidence: Sequence[Evidence], most: int) -> list[Evidence]:
+    """The evidence to show. If not all of it fits, the latest of each sort comes before any repeat."""
     latest = {(item.source, item.voice): item for item in evidence}.values()
     ranked = sorted(evidence, key=lambda one: (one not in latest, one.voice == "tool", -one.at.timestamp()))
     return sorted(ranked[:most], key=lambda item: item.at)
@@ -75,7 +75,7 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
     found.filters |= {"code": _with_code, "time": _time, "counted": _count, "number": "{:,}".format}
-    found.filters["telling"] = _telling
+    found.filters["telling"] = _evidence_to_show
     found.filters["sentence"] = lambda text: text[:1].upper() + text[1:]
     found.globals["release"] = sha256(b"".join(data for _, (data, _) in sorted(static().items()))).hexdigest()[:12]
     return found

@@ -107,7 +107,7 @@ class PageRequest:
 
     @cached_property
     def project(self) -> Project:
-        """Only an operator's has a folder."""
+        """The page's project. Only an operator's has a folder."""
         if not self.principal.operator:
             return Project(self.workspace)
         if (workspace := self.workspace) and self.site.here and self.site.here.workspace == workspace:
@@ -116,7 +116,7 @@ class PageRequest:
 
     @property
     def at(self) -> tuple[Engine, Principal, Workspace]:
-        """What most of the engine's functions take first."""
+        """The engine, principal and workspace: the first arguments of most features' functions."""
         return self.engine, self.principal, self.workspace
 
     @property
@@ -141,7 +141,7 @@ class PageRequest:
         return self.project
 
     def given(self, name: str, default: str = "") -> str:
-        """From the path, the form or the query."""
+        """A parameter from the path, the form or the query."""
         value = self.http.path_params.get(name) or self.form.get(name) or self.http.query_params.get(name)
         return value.replace("\0", "").replace("\r\n", "\n") if isinstance(value, str) else default
 
@@ -160,7 +160,7 @@ class PageRequest:
         return kind(text) if text else None
 
     def url(self, path: str, /, **query: object) -> str:
-        """In the same workspace, unless the query names another."""
+        """A URL in the same workspace, unless the query names another."""
         given = {name: value for name, value in ({"workspace": self.chosen} | query).items() if value}
         return f"{path}?{urlencode(given, errors='replace')}" if given else path
 

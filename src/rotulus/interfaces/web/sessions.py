@@ -42,7 +42,7 @@ class Sessions:
         return self._begin(token, self._authenticator.principal(token))
 
     def principal(self, session: str) -> Principal:
-        """Its key is checked each time, so a revocation ends it at once."""
+        """The session's principal. Its key is checked each time, so a revocation ends the session at once."""
         held = self._open.get(_digest(session))
         if held is None or held.until <= self._engine.clock():
             raise Unauthenticated("Your session has ended.", hint="Sign in again.")

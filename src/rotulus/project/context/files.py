@@ -51,7 +51,7 @@ class Plan(NamedTuple):
 
 
 def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile], str], *, create: bool) -> Plan:
-    """`block_beside` gives the block for a file. Without `create`, only blocks that exist change."""
+    """Plan the edits. `block_beside` gives the block for a file. Without `create`, only existing blocks change."""
     edits, errors, seen, shared = list[Edit](), list[ContextFileError](), set[str](), False
     for key, target in TARGETS.items():
         path, real = root / target.path, os.path.realpath(root / target.path)

@@ -167,7 +167,10 @@ def plan_edits(
 def _facts(
     engine: Engine, principal: Principal, project: Project, known_at: Instant | None
 ) -> tuple[Sequence[Record], dict[str, int]]:
-    """They are tested here too, since a fact from an earlier release or a teammate has not been tested yet."""
+    """The facts and their recall counts.
+
+    The publishing test runs here too, since a fact from an earlier release or a teammate has not had it.
+    """
     with engine.gate.read(principal, project.workspace) as reading:
         # Recalls are counted on each machine, and a team's block must be the same on all.
         recalled = {} if reading.is_synced() else usage.steps(reading, known_at)

@@ -128,7 +128,7 @@ class Code:
         return f"The project has {rival.fact.object}, and no sign of {name}." if rival else ""
 
     def _rival(self, name: str) -> Record | None:
-        """With no history to say that a tool left, another that does its job says so."""
+        """Another tool that does the same job, which shows that this one left when history does not."""
         tool = names.lookup(name)
         for record in self._used.values() if tool and tool.ecosystem else ():
             other = names.lookup(record.fact.object)
@@ -162,7 +162,7 @@ class Code:
 
 
 def in_block(lines: Iterable[tuple[int, str]]) -> Iterator[Mention]:
-    """Only what a run would take out: a remembered sentence may name a tool that left, or a path that never was."""
+    """The mentions in the block that a run would remove. A remembered sentence may name a tool or path that is gone."""
     section = ""
     for number, line in lines:
         section = line.removeprefix("### ") if line.startswith("### ") else section

@@ -56,7 +56,7 @@ def merged(
 
 
 class _Store:
-    """What this store has to say of a line."""
+    """Judges a line of the block by this store's facts."""
 
     def __init__(self, reading: ReadTransaction, checkout: Checkout) -> None:
         self._checkout = checkout
@@ -124,7 +124,7 @@ class _Store:
 
 
 class _Judge:
-    """What the repository has to say against a line."""
+    """Judges a line of the block by the repository."""
 
     def __init__(self, file: MarkedFile, code: stale_lines.Code, facts: Sequence[Record]) -> None:
         self._path, self._code = file.path.resolve(), code
@@ -132,7 +132,7 @@ class _Judge:
         self._by_id = {record.id: record for record in facts if record.fact.kind is FactKind.STACK}
 
     def against(self, line: Line) -> str:
-        """Empty if nothing."""
+        """Why the line should be dropped; empty if it should stay."""
         if line.text not in self._committed:
             return "This store does not know it, and it is not committed."
         if self._own.restates(line.text):
@@ -161,7 +161,7 @@ class _Judge:
 
     @cached_property
     def _committed(self) -> set[str]:
-        """Both sides count during a merge, so that a run settles a conflict in the block."""
+        """The lines of the committed block; of both sides during a merge, so that a run resolves a conflict."""
         versions = (
             git.output(self._path.parent, "cat-file", "blob", f"{commit}:./{self._path.name}")
             for commit in ("HEAD", "MERGE_HEAD")
@@ -170,7 +170,7 @@ class _Judge:
 
 
 def _rewords(record: Record, said: gist.Gist) -> bool:
-    """A name in the stack does not stand in for a sentence that says the same."""
+    """Whether the fact says the same as the line. A stack fact never does: it is only a name."""
     is_sentence = record.fact.kind is not FactKind.STACK
     return is_sentence and (gist.same(gist.of(record.text), said) or gist.restates(gist.of(record.text), said))
 

@@ -104,10 +104,8 @@ class Timeline:
 
         def event(file_sign: FileSign, came: bool) -> Event:
             path, needle = file_sign.path, file_sign.sign.needle
-            if came and needle:
-                text = tree.text(path) or ""
-            else:
-                text = self._text(self._blobs.get(path, "") if needle else "")
+            blob = self._blobs.get(path, "") if needle else ""
+            text = (tree.text(path) or "") if came and needle else self._text(blob)
             at = tree.modified(path) or tree.modified_folder(folder_of(path))
             return Event(step, max(at, self.line[-1].at + 1 if self.line else 1), None, path, quote(text, needle))
 

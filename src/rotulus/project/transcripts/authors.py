@@ -52,7 +52,7 @@ class Authors:
         return self._by_folder[key].get(path.name)
 
     def _checkpoints(self, folder: Path) -> dict[str, _Commit]:
-        """By the id of each blob that someone else committed."""
+        """The checkpoints that someone else committed, by the id of each blob."""
         if (folder, "") not in self._by_folder:
             tips = git.lines(folder, "for-each-ref", "--format=%(objectname)", *entire.REFS)
             changes = self._changes_by_others(folder, "--raw", "--no-abbrev", *tips, "--")

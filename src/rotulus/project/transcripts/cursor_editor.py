@@ -54,7 +54,7 @@ def _listed(workspace: Path) -> Iterator[str]:
 
 
 def conversations(reader: str, path: Path, project: Project | None, listed: Container[str] = ()) -> list[Transcript]:
-    """Those that record one of the project's folders, or record none and are listed; all, without a project."""
+    """The conversations that record one of the project's folders, or none but are listed. With no project, all."""
     found = []
     with databases.opened(path) as database:
         for name, size, details in database.execute(_CONVERSATIONS).fetchall():

@@ -113,7 +113,7 @@ def read(
 
 
 def unread(engine: Engine, principal: Principal, project: Project, found: Sequence[Transcript]) -> list[Transcript]:
-    """Those that are new, or have changed since they were read."""
+    """The transcripts that are new, or have changed since they were read."""
     marks = _read_positions(engine, principal, project)
     current = {name: mark["stamp"] for name, mark in marks.items() if mark.get("version") == _READING_VERSION}
     return [transcript for transcript in found if current.get(_state_key(transcript)) != transcript.stamp]
@@ -226,5 +226,5 @@ def _size(step: Step) -> int:
 
 
 def _state_key(transcript: Transcript) -> str:
-    """A digest, because some agents name a transcript after its first prompt."""
+    """The key of a transcript's saved position. It is a digest, since some agents name a file after its prompt."""
     return STATE_PREFIX + sha256(f"{transcript.path}\n{transcript.part}".encode(errors="replace")).hexdigest()[:32]

@@ -84,7 +84,7 @@ class Recorder:
         self._steps: list[Step] = []
 
     def run(self, records: Iterable[_R], take: Callable[[_R], None]) -> Iterator[Step]:
-        """Give each record to `take`, and yield what it reported. A misshapen record costs only itself."""
+        """Give each record to `take`, and yield what it reported. A malformed record is skipped."""
         steps = self._steps
         for record in records:
             try:
@@ -96,7 +96,7 @@ class Recorder:
                 steps.clear()
 
     def enter(self, scope: str) -> None:
-        """Name what the next steps belong to, such as a message or a turn, as every replay of it is named.
+        """Set the id of what the next steps belong to, such as a message or a turn. It is the same in every replay.
 
         A step's id is made of its scope, its text, and how often the scope has held that text before.
         """
@@ -114,7 +114,7 @@ class Recorder:
             self.enter(f"{self.conversation}:{name or self.position}")
 
     def prompt(self, text: str, *, queued: bool = False) -> None:
-        """A message in the user's role, of which only some is the human's."""
+        """Record a message in the user's role, keeping only what the human typed."""
         self.interrupted |= prompts.is_interruption(text)
         plan, words = prompts.approved_plan(prompts.typed_text(text))
         if self.subagent:
@@ -137,12 +137,12 @@ class Recorder:
             self.interrupted = False
 
     def plan(self, text: str) -> None:
-        """An approved plan is known by its text alone, for it is often carried out in a new conversation."""
+        """Record an approved plan. Its id comes from its text, as it is often carried out in a new conversation."""
         if text := text.strip():
             self._add(_digest(f"plan\0{text}"), Voice.AGENT if self.subagent else Voice.PLAN, text, self.position)
 
     def call(self, key: str, tool: str, arguments: Any) -> None:
-        """A call whose result will follow under the same key."""
+        """Record a call whose result will follow under the same key."""
         if len(self._pending) >= PENDING_CALLS_MAX:
             del self._pending[next(iter(self._pending))]
         call = calls.describe(tool, arguments)
@@ -177,7 +177,7 @@ class Recorder:
         self.interrupted |= declined
 
     def answer(self, key: str, output: str, failed: bool | None = None) -> None:
-        """A result whose own words may report an exit code, or the human's refusal."""
+        """Record a result, whose text may report an exit code or the human's refusal."""
         call = self.waiting(key)
         if call is None:
             return
@@ -192,7 +192,7 @@ class Recorder:
         self.result(key, output, failed)
 
     def tool(self, tool: str, arguments: Any, output: str = "", failed: bool | None = None) -> None:
-        """A call that is recorded together with its result."""
+        """Record a call together with its result."""
         self.call("", tool, arguments)
         self.answer("", output, failed)
 

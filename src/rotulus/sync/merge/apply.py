@@ -18,14 +18,14 @@ _MERGES_FOLLOWED_MAX = 50
 
 
 class Applier:
-    """Within one transaction. `settle` judges the facts that it has shaped."""
+    """Rebuilds records within one transaction. `settle` then judges the rebuilt facts."""
 
     def __init__(self, writing: WriteTransaction) -> None:
         self._writing, self._reconciler = writing, Reconciler(writing)
         self._has_new_stack = False
 
     def rebuild(self, record_id: str, words: Mapping[str, str], carried: Sequence[Evidence] = ()) -> None:
-        """`words` are quotes by their digests, and `carried` is evidence that an earlier record of these events had."""
+        """Rebuild a record. `words` maps digests to quotes; `carried` is evidence from a record merged into it."""
         folded = Folded(self._writing.shared.of_record(record_id))
         if WORDING in folded.values and folded.items:
             self._fact(record_id, folded, words, carried)
@@ -33,7 +33,7 @@ class Applier:
             self._whole(record_id, folded)
 
     def rejudge(self, record: Record) -> None:
-        """With all that it bears on, which is all that there is to judge once it is gone."""
+        """Mark the fact, if it still exists, and the facts that it affects, to be judged again."""
         self._reconciler.touch_related(record)
         self._has_new_stack |= record.fact.kind is FactKind.STACK
 
@@ -72,7 +72,7 @@ class Applier:
         self._reconciler.touch(made._replace(state=held.state, periods=held.periods, successor=held.successor))
 
     def _verdict(self, folded: Folded, record_id: str) -> object:
-        """With the id that the kept fact has here, if it is here. Of facts merged into each other, one stands."""
+        """The verdict, with the local id of a merge's target. Of facts merged into each other, one stays."""
         verdict = folded.values.get(VERDICT)
         if not verdict or verdict[0] != Ruling.MERGED:
             return verdict
@@ -106,7 +106,7 @@ class Applier:
             self._conflicts(made, folded)
 
     def _conflicts(self, page: Record, folded: Folded) -> None:
-        """Each text that lost is kept beside the page, as a write that waits for a decision."""
+        """Keep each losing concurrent edit beside the page, as a pending write."""
         writing, lost = self._writing, {outgoing.copy_id(event): event for event in folded.conflicts()}
         copies = {outgoing.copy_id(event) for event in folded.events}
         for copy in writing.records.keyed_from(RecordKind.PAGE, f"{page.key}#", ""):
@@ -150,7 +150,7 @@ def _with_words(item: Item, words: Mapping[str, str]) -> Evidence:
 
 
 def _checks(made: Record, held: Record | None) -> tuple[Check, ...]:
-    """Another clone's word on an anchor is kept beside what this one last saw."""
+    """Keep another clone's result for an anchor beside this clone's last one."""
     before, found = {check.anchor: check for check in held.fact.checks} if held else {}, []
     for check in made.fact.checks:
         old = before.get(check.anchor, Check(check.anchor))

@@ -13,7 +13,7 @@ from rotulus.sync.merge.outgoing import EventWriter
 
 
 class Assigner:
-    """Within one transaction. `settle` shapes the records that it has touched."""
+    """Assigns events within one transaction. `settle` rebuilds the records that changed."""
 
     def __init__(self, writing: WriteTransaction, writer: EventWriter) -> None:
         self._writing, self._writer, self._applier = writing, writer, Applier(writing)
@@ -25,7 +25,7 @@ class Assigner:
         self._applier.rejudge(record)
 
     def add_quotes(self, again: Shared, record_id: str) -> None:
-        """Of an event that is held, and may have come without its private quotes before."""
+        """Add the quotes of a stored event, which may first have come without its private ones."""
         self._words |= fold.words_of(again._replace(words=self._writer.tombstones.unforgotten_words(again)))
         self.touch(record_id)
 
@@ -58,20 +58,20 @@ class Assigner:
             self._applier.rejudge(record)
 
     def touch(self, record_id: str) -> None:
-        """It is to be shaped anew. What was changed in it here is stated first, or that would be lost."""
+        """Mark a record to be rebuilt. Its local changes become an event first, or they would be lost."""
         if record_id not in self._to_rebuild and (record := self._writing.records.get(record_id)):
             self._writer.record_change(record)
         self._to_rebuild[record_id] = None
 
     def assign(self, event: Shared) -> None:
-        """With the record that it is about, which may turn out to be two that are one."""
+        """Store an event with the record that it is about. If two records match, they are merged."""
         writing, found, wanted = self._writing, self.matching_records(event), event.body["record"]
         record_id = self._join(found or [wanted if writing.is_unused(wanted) else new_id()])
         is_early = event.words and not _has_wording([event]) and not _has_wording(writing.shared.of_record(record_id))
         self.store_event(event, record_id, with_words=bool(is_early))
 
     def store_event(self, event: Shared, record_id: str, *, with_words: bool = False) -> None:
-        """An event that came before its fact keeps its quotes, until there is a record to take them."""
+        """Store an event. One that came before its fact keeps its quotes until there is a record for them."""
         event = event._replace(words=self._writer.tombstones.unforgotten_words(event))
         self._words |= fold.words_of(event)
         held = event._replace(record=record_id, words=event.words if with_words else ())
@@ -90,7 +90,7 @@ class Assigner:
         return list(dict.fromkeys(one.record for one in same))
 
     def _join(self, record_ids: Sequence[str]) -> str:
-        """The first record that exists takes the events of the others."""
+        """Merge records: the first that exists takes the events of the others."""
         for record_id in record_ids:
             self.touch(record_id)
         kept = next(filter(self._writing.records.get, record_ids), record_ids[0]) if record_ids[1:] else record_ids[0]
@@ -113,7 +113,7 @@ class Assigner:
                 self._carried[event.record] += evidence
 
     def _remove_record(self, record_id: str, *, purge: bool) -> tuple[list[Shared], list[Evidence]]:
-        """Take a record out, and give its events and evidence."""
+        """Remove a record, and return its events and evidence."""
         writing = self._writing
         events, record = writing.shared.of_record(record_id), writing.records.get(record_id)
         evidence = [*writing.records.evidence([record_id])[record_id].values(), *self._carried.pop(record_id, ())]

@@ -23,11 +23,11 @@ class ErasureApplier:
     def __init__(
         self, writing: WriteTransaction, writer: EventWriter, assigner: Assigner, visible: ReadTransaction
     ) -> None:
-        """Forgetting that comes in takes its words only out of what `visible` shows."""
+        """An incoming `forget` removes its words only from the records that `visible` shows."""
         self._writing, self._writer, self._assigner, self._sight = writing, writer, assigner, visible
 
     def reach(self, deletion: Shared) -> list[Record]:
-        """The records that a forgetting or an ending would erase."""
+        """The records that a `forget` or `end` event would erase."""
         writing = self._writing
         ids = [event.record for event in writing.shared.with_ids(deletion.body["ends"])]
         if deletion.kind == FORGETTING:
@@ -58,7 +58,7 @@ class ErasureApplier:
                 eraser.erase_leftovers(writing, record, Erasure(cause))
 
     def _end_progress(self, ended: set[str]) -> set[str]:
-        """This store's job may have finished a document that was deleted meanwhile. That is no edit that keeps it."""
+        """Also end this store's progress events for a deleted document. They are not edits that should keep it."""
         shared, also = self._writing.shared, set[str]()
         documents = [event for event in shared.with_ids(sorted(ended)) if event.kind == RecordKind.DOCUMENT]
         for record_id in dict.fromkeys(event.record for event in documents):

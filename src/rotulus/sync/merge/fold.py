@@ -1,4 +1,4 @@
-"""What the shared events of one record add up to. Pure: only the set of events counts."""
+"""Computing a record's state from its shared events. Pure: the order of the events does not matter."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -27,7 +27,7 @@ class Item(NamedTuple):
     successor: str
 
     def is_of(self, held: Evidence) -> bool:
-        """Given that their marks are equal."""
+        """Whether this item stands for the evidence, given that their marks are equal."""
         is_forgotten = held.quote == GAP and not held.successor
         return is_forgotten or self.successor == (held.successor and digest(self.event.body["salt"], held.successor))
 
@@ -41,7 +41,7 @@ class Folded:
                 self._writers[name].append(event)
 
     def live(self, name: str) -> list[Shared]:
-        """The writes to a part that no other follows. The one that counts is first."""
+        """The writes to a part that no later write replaces, the winner first."""
         writers = self._writers.get(name, [])
         if len(writers) < 2:
             return writers
@@ -63,7 +63,7 @@ class Folded:
 
     @cached_property
     def items(self) -> list[Item]:
-        """The evidence that stands."""
+        """The evidence that has not been withdrawn."""
         withdrawn = {id for event in self.events for id in event.body.get("withdrawn", ())}
         return [item for event in self.events for item in items_of(event) if item.id not in withdrawn]
 
@@ -85,13 +85,13 @@ def items_of(event: Shared) -> list[Item]:
 
 
 def words_of(event: Shared) -> dict[str, str]:
-    """By their digests."""
+    """An event's quotes, by their digests."""
     salts = filter(None, (event.body["salt"], event.secret))
     return {digest(salt, word): word for salt in salts for word in event.words}
 
 
 def packed(event: Shared, held: Sequence[Evidence], *, private: bool) -> Shared:
-    """With those of its quotes that this store still has as they were. The private ones go only on request."""
+    """The event with the quotes that this store still has unchanged. Private ones are added only on request."""
     event = event if private else event._replace(secret="")
     wanted = {word for item in items_of(event) for word in (item.quote, item.successor)}
     offered = {word for item in held for word in (parts.without_home(item.quote), item.successor)} if wanted else ()

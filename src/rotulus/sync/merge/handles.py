@@ -1,4 +1,4 @@
-"""Which shared events are about one record, and the names under which the store finds them."""
+"""Which shared events are about one record, and the lookup keys ("handles") under which they are stored."""
 
 from itertools import combinations
 
@@ -12,7 +12,11 @@ _PAIRED_WORDS_MAX = 12
 
 
 def subject(kind: str, key_digest: str, visibility: str) -> str:
-    """A page's path is its own among all visibilities. A merge names its fact by the digest, which can outlast it."""
+    """The lookup key of a record.
+
+    A page's path is unique across visibilities. The record's key is given as a digest, since a merge names its fact
+    that way.
+    """
     return digest(kind, "" if kind == RecordKind.PAGE else visibility, key_digest)
 
 
@@ -48,7 +52,7 @@ def similarity_keys(event: Shared) -> list[str]:
 
 
 def alike(one: Shared, other: Shared) -> bool:
-    """What someone asked to have remembered is merged only when no word is lost by it."""
+    """Whether two events state the same fact. One given to `remember` matches only if no word would be lost."""
     said, also = _first_gist(one), _first_gist(other)
     if said is None or also is None or (one.visibility, _scope(one)) != (other.visibility, _scope(other)):
         return False

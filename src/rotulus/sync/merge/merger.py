@@ -1,4 +1,4 @@
-"""Taking shared events in, and bringing this store's own up to date first."""
+"""Merging incoming shared events, after making events of this store's own changes."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -20,7 +20,7 @@ _EVENTS_AT_ONCE = 2000
 
 
 class Merger:
-    """Within one transaction."""
+    """Merges within one transaction."""
 
     def __init__(
         self, writing: WriteTransaction, signer: Signer, name: Callable[[str], str], visible: ReadTransaction
@@ -56,11 +56,11 @@ class Merger:
         return last == end
 
     def mark_recorded(self, state_key: str) -> None:
-        """All that has changed by now is stated."""
+        """Save the position: every change so far has its shared event."""
         self._writing.put_local_state({state_key: str(self._writing.sequence)}, of_owner=True)
 
     def take(self, events: Sequence[Shared], *, expired_too: bool = False) -> list[Shared]:
-        """The events that were new. They are checked, and their sender may make these changes."""
+        """Merge events that have been checked and authorised. Returns those that were new."""
         shared, ids = self._writing.shared, [event.id for event in events]
         known, taken = shared.held(ids) | shared.voided(ids, everywhere=expired_too), []
         new = list({event.id: event for event in events if event.id not in known}.values())
@@ -79,7 +79,7 @@ class Merger:
         return deletions + taken
 
     def drop(self, events: Sequence[Shared]) -> None:
-        """Be as if these had never come."""
+        """Remove these events and their effects."""
         for tombstone_id in (id for event in events if event.kind == FORGETTING for id in tombstone_ids(event)):
             self._writing.lift_tombstone(tombstone_id)
         repeated = {origin(event) for event in events if event.kind == FORGETTING}

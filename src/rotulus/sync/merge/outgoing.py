@@ -35,12 +35,12 @@ def id_of(body: Payload) -> str:
 
 
 def copy_id(lost: Shared) -> str:
-    """The id of the page that holds a write which lost."""
+    """The id of the page that holds the losing side of a conflict."""
     return lost.id[:16]
 
 
 class EventWriter:
-    """Within one transaction."""
+    """Signs and stores this device's events, within one transaction."""
 
     def __init__(self, writing: WriteTransaction, signer: Signer, name: Callable[[str], str]) -> None:
         """`name` gives the name by which others know one of this store's actors."""
@@ -63,7 +63,7 @@ class EventWriter:
         return self._add_forgetting(body, digests, secrets, parts.label_of(tombstone), actor)
 
     def forget_again(self, forgotten: Iterable[Shared]) -> None:
-        """Repeat each forgetting for the holders of these events, who could not read it. A server does that itself."""
+        """Repeat each `forget` for the holders of these events, who could not decrypt it. A server does that itself."""
         tombstones, by_origin = self.tombstones, defaultdict[str, list[Shared]](list)
         for event in forgotten:
             for first in tombstones.matching_origins(event)[:1] if event.id not in tombstones.named else ():
@@ -87,7 +87,7 @@ class EventWriter:
         return self._add({"kind": ENDING, "ends": list(erased)}, label, actor)
 
     def record_change(self, record: Record) -> Shared | None:
-        """The event that makes the sum equal the record, unless it does already."""
+        """Add the event that brings the record's events level with the record. None if they already agree."""
         events, is_copy = (
             self.writing.shared.of_record(record.id),
             record.kind is RecordKind.PAGE and record.page.held_for,
@@ -114,7 +114,7 @@ class EventWriter:
         return self._add(body, record.label, actor, record, secret if "evidence" in body else "")
 
     def _overridden(self, record: Record, body: Payload, folded: Folded) -> list[str] | None:
-        """The forgettings that a person has overridden for this record. None if it states a fact that is forgotten."""
+        """The `forget` events that a person has overridden for this record. None if it states a forgotten fact."""
         tombstones, visibility = self.tombstones, record.label.visibility
         if not tombstones.events:
             return []
@@ -132,7 +132,7 @@ class EventWriter:
         return sorted(lifted | unread)
 
     def _unless_withdrawn(self, record: Record, events: list[Shared]) -> list[Shared]:
-        """A record that got other readers, or became personal, ends for those who had it, and begins anew."""
+        """End the events of a record whose readers changed or that became personal, so that it starts anew."""
         live = Folded(events).live(WORDING if record.kind is RecordKind.FACT else WHOLE)
         if not live:
             return events
@@ -204,7 +204,7 @@ class EventWriter:
 
 
 def _difference(held: Sequence[Evidence], stated: Sequence[Item]) -> tuple[list[Evidence], list[Item]]:
-    """What is held and not stated, and what is stated and not held."""
+    """The evidence that is stored and in no event yet, and that which is in an event and no longer stored."""
     by_mark = defaultdict[str, list[Item]](list)
     for item in stated:
         by_mark[canonical(item.mark)].append(item)

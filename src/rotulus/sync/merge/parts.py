@@ -52,7 +52,7 @@ def label_of(body: Payload) -> Label:
 
 
 def of(record: Record, title: str) -> Payload:
-    """`title` is the workspace's, which another clone may spell otherwise."""
+    """Split a record into its parts. `title` is the workspace's, which another clone may spell otherwise."""
     if KINDS[record.kind].merge is not Merge.BY_PART:
         fields = _fields(record)
         if record.kind is RecordKind.PAGE:
@@ -69,7 +69,7 @@ def check_name(anchor: tuple[str, str]) -> str:
 
 
 def fact_from(values: Mapping[str, Any], key: str, visibility: str, title: str) -> Record:
-    """It has no id yet, and is still to be judged."""
+    """Build a fact from its parts. It has no id yet, and is still to be judged."""
     wording = values[WORDING]
     detail = {name: value for name, value in wording["detail"].items() if name != "anchors"}
     detail["subject"] = detail["subject"] or title
@@ -103,7 +103,7 @@ def _wording(record: Record, title: str) -> Payload:
 
 
 def _fields(record: Record) -> Payload:
-    """The visibility is the event's, not the value's."""
+    """A record's fields from a value. The visibility comes from the event, not from the value."""
     fields = {name: value for name, value in record_to_json(record).items() if name not in _OF_THIS_STORE}
     fields["label"] = [record.label.space, record.label.classification]
     return dict(json.loads(json.dumps(fields)))

@@ -38,7 +38,7 @@ def key_from(sealed: Payload, held: Iterable[Shared]) -> str:
 
 
 def opened(sealed: Payload, key: str) -> Payload | None:
-    """None without the right key."""
+    """Decrypt the digests. None without the right key."""
     try:
         box = base64.b64decode(sealed["box"])
         plain = ChaCha20Poly1305(bytes.fromhex(key)).decrypt(box[:_NONCE_BYTES], box[_NONCE_BYTES:], None)

@@ -15,7 +15,7 @@ from rotulus.sync.merge import sealing
 
 
 class Tombstones:
-    """A `forget` event bears on the events of its own visibility alone, since its author may see no others."""
+    """Received `forget` events. Each applies only to its own visibility, since its author may see no other."""
 
     def __init__(self, forget_events: Iterable[Shared]) -> None:
         self.events: dict[str, Shared] = {}  # by `origin`; one that this store can read, if there is any
@@ -32,11 +32,11 @@ class Tombstones:
         return bool(self.matching_origins(event))
 
     def matching_origins(self, event: Shared) -> list[str]:
-        """An event of someone who knowingly brought the fact back names the forgetting that it overrides."""
+        """The origins of the `forget` events that match this event, except those that it knowingly overrides."""
         return [id for id in self.against(event.body, event.visibility) if id not in event.body.get("despite", ())]
 
     def against(self, body: Payload, visibility: str) -> list[str]:
-        """The origins of the forgettings whose fact this body states or quotes."""
+        """The origins of the `forget` events whose fact this body states or quotes."""
         if not self._matchers.get(visibility) or "key" not in body:
             return []
         if body["kind"] == RecordKind.FACT:
@@ -51,7 +51,7 @@ class Tombstones:
         return Cleaner(self._matchers.get(visibility, Matcher({})).stated_words, aliases=aliases)
 
     def matching_quote(self, word: str, key: str, visibility: str) -> list[str]:
-        """The forgettings whose fact a quote restates, or whose tool it names as the successor of `key`."""
+        """The `forget` events whose fact a quote restates, or whose tool it names as the successor of `key`."""
         return self._matching(successor_keys(word, key), _sentences([word]), visibility) if self.events and word else []
 
     def unforgotten_words(self, event: Shared) -> list[str]:
@@ -76,14 +76,14 @@ def holders(forgetting: Shared) -> list[str]:
 
 
 def digests_of(forgetting: Shared) -> Payload | None:
-    """None if they are sealed and this store has not the key. Release 0.1.0 wrote them in the clear."""
+    """The digests; None if they are sealed and this store lacks the key. Release 0.1.0 did not seal them."""
     if "digests" in forgetting.body:
         return dict(forgetting.body["digests"])
     return sealing.opened(forgetting.body["sealed"], forgetting.secret) if forgetting.secret else None
 
 
 def tombstone_ids(forgetting: Shared) -> list[str]:
-    """The device that forgot has the tombstone under the fact's id, and any other under the first event's."""
+    """The possible ids of the tombstone: the first event's, or on the device that forgot, the fact's."""
     return [origin(forgetting)[:16], forgetting.body["record"]]
 
 

@@ -37,7 +37,7 @@ def uri(workspace: str, path: str, section: str = "") -> str:
 
 
 def from_uri(text: str) -> tuple[str, str, str] | None:
-    """Its workspace, path and section."""
+    """Split a URI into its workspace, path and section."""
     found = _URI.fullmatch(text.strip())
     return (unquote(found[1]), unquote(found[2]), unquote(found[3] or "")) if found else None
 

@@ -25,12 +25,12 @@ class Sections:
         return first.start < second.end and second.start < first.end
 
     def rewritten(self, name: str, text: str) -> str:
-        """The heading stays, unless the text brings one of its level."""
+        """Replace a section's text. The heading stays, unless the text starts with one of its level."""
         section, text = self._named(name), self._in_form(text)
         return self._spliced(section.start if _level(text) == section.level else section.body, section.end, text)
 
     def appended(self, name: str, text: str) -> str:
-        """To the end of that section, or as a new one at the end of the page."""
+        """Append to that section, or add a new section at the end of the page."""
         text, section = self._in_form(text), self._find(name)
         if section is None and not _level(text):
             title = " ".join(name.split())

@@ -44,7 +44,7 @@ def connect(path: str, key: bytes | None, wait: float) -> sqlite3.Connection:
 
 
 def hold(folder: str, wait: float, *, alone: bool = False) -> Callable[[], None]:
-    """Say that the folder's store is open, until the result is called. Whoever replaces its file holds it `alone`.
+    """Take a shared lock on the store until the result is called. Replacing the file needs it `alone`.
 
     Windows needs no lock: it does not let an open file be replaced.
     """
@@ -88,7 +88,7 @@ def create_private(path: str) -> None:
 
 
 def remove(path: str) -> None:
-    """A database that no one has open, with its logs."""
+    """Delete a database that no one has open, with its logs."""
     for name in (f"{path}-wal", f"{path}-shm", f"{path}-journal", path):
         if os.path.lexists(name):
             os.remove(name)
