@@ -1,10 +1,11 @@
 """A local server with OpenAI's chat protocol, whose answers are files. Any model, or a person, can write them.
 
-    python bench/relay.py FOLDER [PORT]
+    python bench/relay.py FOLDER [PORT] [--collect]
 
 It prints its address. Each request is written to FOLDER/NAME.request.txt, and is answered with the text of
 FOLDER/NAME.reply.txt once that exists. NAME is a digest of the request, so one seen before is answered at once.
 Write a reply under another name and rename it, or write it in one go.
+With --collect, a request for a list that has no reply yet gets an empty list at once, so one run gathers all requests.
 """
 
 import json
@@ -29,14 +30,16 @@ def as_text(body: dict) -> str:
     return "\n".join(parts)
 
 
-def reply_to(folder: Path, request: str) -> str | None:
-    """None if no reply came in time."""
+def reply_to(folder: Path, request: str, meanwhile: str = "") -> str | None:
+    """None if no reply came in time. With `meanwhile`, that is given in place of waiting."""
     name = sha256(request.encode()).hexdigest()[:12]
     reply = folder / f"{name}.reply.txt"
     if not reply.exists():
         draft = folder / f"{name}.tmp"
         draft.write_text(request, encoding="utf-8")
         print(f"Waiting: {draft.replace(folder / f'{name}.request.txt')}", flush=True)
+        if meanwhile:
+            return meanwhile
     deadline = time.monotonic() + WAIT_SECONDS_MAX
     while time.monotonic() < deadline:
         if reply.exists() and (text := reply.read_text(encoding="utf-8")).strip():
@@ -45,11 +48,12 @@ def reply_to(folder: Path, request: str) -> str | None:
     return None
 
 
-def server(folder: Path, port: int = 0) -> ThreadingHTTPServer:
+def server(folder: Path, port: int = 0, *, collect: bool = False) -> ThreadingHTTPServer:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            text = reply_to(folder, as_text(body))
+            name = body.get("response_format", {}).get("json_schema", {}).get("name")
+            text = reply_to(folder, as_text(body), json.dumps({name: []}) if collect and name else "")
             choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
             answer = {"choices": [choice]} if text else {"error": {"message": "No reply was written in time."}}
             content = json.dumps(answer).encode()
@@ -68,9 +72,10 @@ def server(folder: Path, port: int = 0) -> ThreadingHTTPServer:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
+    given = [argument for argument in sys.argv[1:] if argument != "--collect"]
+    if len(given) not in (1, 2):
         sys.exit(__doc__)
-    with server(Path(sys.argv[1]), int(sys.argv[2]) if len(sys.argv) == 3 else 0) as relay:
+    with server(Path(given[0]), int(given[1]) if len(given) == 2 else 0, collect="--collect" in sys.argv) as relay:
         print(f"http://127.0.0.1:{relay.server_port}/v1", flush=True)
         with suppress(KeyboardInterrupt):
             relay.serve_forever()

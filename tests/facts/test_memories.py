@@ -24,7 +24,10 @@ class Person:
         self.now += SECOND
         engine, principal, workspace = self.at
         with engine.gate.write(principal, workspace) as writing:
-            return learning.learn_in(writing, document, [Passage(text)], **options)
+            passages = learning.teaching_passages(
+                writing, document, [Passage(text)], is_own=False, title="", visibility="workspace"
+            )
+            return learning.learn_in(writing, document, passages, **options)
 
     def delete(self, document):
         with self.engine.gate.write(*self.at[1:]) as writing:
@@ -173,12 +176,13 @@ def test_an_ending_that_names_nothing_goes_with_its_document_and_keeps_no_words_
     assert list(ana.known(replaced_too=True, expired_too=True)) == ["User quit their job."]
 
 
-def test_an_ending_that_could_mean_either_of_two_ends_neither(ana):
+def test_an_ending_that_could_mean_either_of_two_puts_both_in_doubt(ana):
     ana.learn("pets", "I have a dog named Rex. I have a dog named Bo.")
     ana.learn("news", "My dog died.")
-    assert sum("named" in text for text in ana.known()) == 2
+    assert sum(line.doubted for line in profiles.read(*ana.at).static) == 2
     ana.learn("more", "My dog Bo died.")
-    assert [text for text in ana.known() if "named" in text] == ["User has a dog named Rex."]
+    assert not any("named Bo" in line.text for line in profiles.read(*ana.at).static)
+    assert any("named Rex" in line.text for line in profiles.read(*ana.at).static)
 
 
 def test_what_is_said_of_oneself_is_no_fact_of_a_project(ana):

@@ -8,11 +8,18 @@ from rotulus.core.values.errors import ModelUnavailable
 from rotulus.facts.llm import prompt
 from rotulus.llm import client, structured
 from rotulus.llm.providers import Access, Reply, Request, TryAgain
-from rotulus.people import llm_reader
+from rotulus.people import llm_findings, reflection
 from rotulus.search import llm_search
 from rotulus.wiki import llm_writer
 
-SCHEMAS = [prompt.SCHEMA, llm_reader._SCHEMA, llm_search._QUERIES, llm_search._MERGED, llm_writer._SCHEMA]
+SCHEMAS = [
+    prompt.SCHEMA,
+    llm_findings.SCHEMA,
+    reflection.SCHEMA,
+    llm_search._QUERIES,
+    llm_search._MERGED,
+    llm_writer._SCHEMA,
+]
 
 
 @pytest.mark.parametrize("schema", SCHEMAS, ids=lambda schema: schema.name)

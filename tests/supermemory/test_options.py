@@ -61,16 +61,24 @@ def test_the_organization_guides_the_model_and_gives_buckets(api, api_for, model
     assert api("PATCH", "/organization", {"organizationalContext": "We sell tea."})["organizationalContext"]
     buckets = [{"key": "music", "description": "Instruments such as the cello"}]
     assert api("PATCH", "/v3/settings", {"profileBuckets": buckets})["updated"]["filterPrompt"] == "We sell tea."
-    model.replies = ['{"memories": []}']
+    found = {
+        "action": "add",
+        "passage": 0,
+        "quote": "the cello",
+        "text": "User plays the cello.",
+        "aspect": "attribute",
+    }
+    model.obeys, model.replies = False, [json.dumps({"memories": [found]})]
     api.add("I play the cello.")
-    runner.work(server.engine, OWNER, kinds=["memories"])
+    runner.settle(server.engine, server.engine.gate.workspace(OWNER, "ana", create=False), ["memories"])
     assert "We sell tea." in model.requests[0].text
     assert "cello" in api("POST", "/v4/profile", {"containerTag": "ana"})["profile"]["buckets"]["music"][0]
 
 
-def test_a_model_rewrites_and_aggregates(api, model):
+def test_a_model_rewrites_and_aggregates(api, request):
     for text in ("I play the cello.", "I play the harp."):
         api.add(text)
+    model = request.getfixturevalue("model")
     assert api.found("hidden talents") == []
     model.replies = [json.dumps({"queries": ["cello", 7]})]
     assert api.found("hidden talents", rewriteQuery=True) == ["User plays the cello."]

@@ -119,7 +119,9 @@ def said(voice, text):
 
 def chat(text):
     listener = people.Listener("user")
-    heard = (Evidence(Source.TURN, "1", sentence, NOW, Voice.HUMAN) for sentence in people.own_sentences(text))
+    heard = (
+        Evidence(Source.TURN, "1", sentence, NOW, Voice.HUMAN) for sentence in people.own_words.split(text).sentences
+    )
     return [claim.text for evidence in heard for claim in listener.hear(evidence)]
 
 

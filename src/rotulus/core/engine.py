@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from rotulus.core import extras
 from rotulus.core.access.gate import Gate
@@ -39,6 +39,8 @@ class Engine:
         self.settings = Settings(home)
         self.progress: Progress = lambda task, done, total: None
         self.embedders: dict[str, Embedder] = {}
+        # By workspace, an application's own client, which reads for memories in place of the configured provider.
+        self.lent_models: dict[str, Any] = {}
         self.stopping = threading.Event()  # once it is set, long work is left for later
         self.purge_soon: Callable[[], None] | None = None  # a server's way to purge once for many deletions
         self.brief = False  # the process ends after one search

@@ -21,7 +21,7 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.documents import chunking, chunks, intake, queries, storage
 from rotulus.documents.formats import detect
 from rotulus.documents.intake import Body
-from rotulus.people import learning
+from rotulus.people import learning, llm_reader
 from rotulus.search import embedding
 
 LEARNED_CHARS_MAX = 500_000
@@ -57,11 +57,7 @@ def finish(engine: Engine, principal: Principal, job: Job) -> None:
     with _working_on(engine, principal, job) as record:
         if record is None:
             return
-        with engine.gate.write(principal, job.workspace) as writing:
-            held = writing.records.get(record.id)
-            has_learned = held is not None and _learn(writing, held)
-        if has_learned:
-            learning.ask_model(engine, principal, job.workspace, record.id, record.label.visibility)
+        _learn_from(engine, principal, job.workspace, record)
         if embedding.is_on(engine):
             _set_status(engine, principal, job, record, Status.EMBEDDING)
             embedding.catch_up(engine, principal, job.workspace, Filter(), stop=engine.stopping)
@@ -111,7 +107,29 @@ def _set_status(
                 writing.hold(record.id, None)
 
 
-def _learn(writing: WriteTransaction, document: Record) -> bool:
+def relearn(engine: Engine, principal: Principal, workspace: Workspace) -> int:
+    """Read every finished document again, by today's rules or by the model, and count them."""
+    rules.require_operator(principal, "have everything read again")
+    with engine.gate.read(principal, workspace) as reading:
+        held = [record for record in reading.records.all(queries.DOCUMENTS) if record.document.status is Status.DONE]
+    for record in held:
+        _learn_from(engine, principal, workspace, record, again=True)
+    return len(held)
+
+
+def _learn_from(
+    engine: Engine, principal: Principal, workspace: Workspace, record: Record, *, again: bool = False
+) -> None:
+    by_model = llm_reader.is_on(engine, workspace.name)
+    with engine.gate.write(principal, workspace) as writing:
+        held = writing.records.get(record.id)
+        teaches = held is not None and _learn(writing, held, by_model)
+    if teaches and by_model:
+        llm_reader.queue(engine, principal, workspace, record.id, record.label.visibility, again=again)
+        llm_reader.hurry(engine, workspace)
+
+
+def _learn(writing: WriteTransaction, document: Record, by_model: bool) -> bool:
     """Whether it has anything to draw memories from."""
     detail = document.document
     if not detail.learn:
@@ -122,9 +140,17 @@ def _learn(writing: WriteTransaction, document: Record) -> bool:
         learning.Passage("".join(chunking.without_speakers(c.text, speaker) + c.chunk.gap for c in said), speaker, at)
         for (speaker, at), said in groupby(held, lambda chunk: (chunk.chunk.speaker, _given_date(chunk)))
     ]
+    passages = learning.teaching_passages(
+        writing,
+        document.id,
+        passages,
+        is_own=detail.own,
+        title=f"{detail.name} {detail.title}",
+        visibility=document.label.visibility,
+    )
     learning.learn_in(
         writing, document.id, passages, metadata=document.metadata, context=detail.context,
-        visibility=document.label.visibility, group=detail.group,
+        visibility=document.label.visibility, group=detail.group, by_model=by_model,
     )  # fmt: skip
     return bool(passages)
 

@@ -192,6 +192,7 @@ def _described(writing: WriteTransaction, held: Record | None, key: str, draft: 
         name=erasure.name_without_forgotten(blocklist, draft.name) or detail.name,
         url=screen.text(draft.url) or detail.url,
         learn=detail.learn if draft.learn is None else draft.learn,
+        own=detail.own if draft.learn is None else draft.learn,
         context=detail.context if draft.context is None else erasure.without_forgotten(blocklist, draft.context),
         group=detail.group if draft.group is None else _group(writing, draft),
     )

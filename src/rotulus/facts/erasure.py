@@ -72,6 +72,10 @@ def turn_dependants(writing: WriteTransaction, turn: Record, erasure: Erasure, i
         writing.rewrite_evidence(
             fact.id, lambda item: item._replace(quote=GAP) if erasure_plan.came_from(item, turn) else item
         )
+        if fact.fact.about and fact.fact.about.doubted:  # the words that put it in doubt may be these
+            reconciler = Reconciler(writing)
+            reconciler.touch(fact)
+            reconciler.settle()
 
 
 @contextmanager

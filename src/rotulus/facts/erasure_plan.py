@@ -11,6 +11,7 @@ from rotulus.core.text.terms import key_terms
 from rotulus.core.values import kinds
 from rotulus.core.values.claims import NAMED_KINDS, Evidence, Source
 from rotulus.core.values.episodes import Work
+from rotulus.core.values.people import BY_MODEL
 from rotulus.core.values.records import EPISODES, FACTS, TURNS, Filter, Record, RecordKind, Space
 from rotulus.core.values.steps import Voice
 from rotulus.facts import identity, memory_rules
@@ -132,7 +133,7 @@ def page_ids(reading: ReadTransaction) -> passages.Aliases:
 def came_from(item: Evidence, turn: Record) -> bool:
     """A transcript's turn has an id of its own. One that a caller named is unique only within its conversation."""
     is_same_conversation = bool(turn.turn.reader) or item.origin in ("", turn.parent)
-    return item.source is Source.TURN and item.ref == turn.turn.ref and is_same_conversation
+    return item.source is Source.TURN and item.ref.removesuffix(BY_MODEL) == turn.turn.ref and is_same_conversation
 
 
 def taught_by(reading: ReadTransaction, turn: Record) -> list[tuple[Record, bool]]:

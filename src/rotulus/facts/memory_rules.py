@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from rotulus.core.access.transactions import ReadTransaction, shelves
+from rotulus.core.text.passages import GAP
 from rotulus.core.values.claims import Claim, Evidence, Source, Stance
-from rotulus.core.values.records import RETIRED, Classification, Filter, Label, Record, Ruling, Space
+from rotulus.core.values.people import DOUBT
+from rotulus.core.values.records import BELIEVED, RETIRED, Classification, Filter, Label, Record, Ruling, Space, State
 from rotulus.core.values.time import Instant
 
 
@@ -13,22 +15,29 @@ def label(given: Label) -> Label:
     return given._replace(space=Space.PERSONAL, classification=Classification.PERSONAL)
 
 
-def with_sources(record: Record, evidence: Iterable[Evidence]) -> Record:
+def with_sources(record: Record, evidence: Sequence[Evidence]) -> Record:
+    """A judged memory with its sources. It is disputed if the last word on it is one that may have undone it."""
     if (about := record.fact.about) is None:
         return record
     origins = (item.origin for item in evidence if item.source in (Source.DOCUMENT, Source.TURN) and item.origin)
-    return record.with_fact(about=about._replace(sources=tuple(dict.fromkeys(origins))))
+    settled_at = max(record.fact.affirmed_at, record.fact.verdict.at if record.fact.verdict else 0)
+    doubts = [item for item in evidence if item.rule == DOUBT and item.at > settled_at and item.quote != GAP]
+    doubted = record.state in BELIEVED and bool(doubts)
+    record = record._replace(state=State.DISPUTED) if doubted else record
+    return record.with_fact(about=about._replace(sources=tuple(dict.fromkeys(origins)), doubted=doubted))
 
 
 def restated(record: Record, held: Sequence[Evidence], claim: Claim) -> Record:
     """A memory keeps its words until what was inferred is said, or a caller states it outright."""
     old, new, said = record.fact.about, claim.about, claim.evidence[0]
-    is_known = any((item.ref, item.quote) == (said.ref, said.quote) for item in held)
+    is_known = any((item.origin, item.ref, item.quote) == (said.origin, said.ref, said.quote) for item in held)
     if old is None or new is None or is_known or new.inferred or said.stance is Stance.ENDS:
         return record
     if said.source is Source.DIRECT:
         about = new._replace(basis="" if old.inferred else old.basis, sources=old.sources)
         return record._replace(text=claim.text).with_fact(about=about, expires=claim.expires)
+    if record.fact.verdict and record.fact.verdict.ruling is Ruling.APPROVED and said.at > record.fact.verdict.at:
+        return record._replace(text=claim.text).with_fact(object=claim.object)  # it may have been edited meanwhile
     if old.inferred:
         return record._replace(text=claim.text).with_fact(about=new._replace(basis=""), salience=claim.salience)
     if record.fact.expires is not None and said.at > record.fact.expires:
@@ -60,6 +69,8 @@ def _doubted_at(reading: ReadTransaction, basis: Record, inferred_at: Instant) -
         return verdict.at
     if basis.fact.about and basis.fact.about.forgotten:
         return basis.fact.expires
+    if basis.fact.about and basis.fact.about.doubted:
+        return inferred_at
     if verdict is None:
         return None
     said = reading.records.evidence([basis.id])[basis.id].values()

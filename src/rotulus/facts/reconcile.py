@@ -159,7 +159,7 @@ class Reconciler:
             return self._add_new(claim, label, metadata)
         record = self._touched.get(found.id, found)
         held = self._records.evidence([record.id])[record.id]
-        added, withdrawn = _evidence_changes(held, claim.evidence)
+        added, withdrawn = _evidence_changes(held, claim.evidence, by_origin=claim.about is not None)
         if added or withdrawn:
             self._writing.change_evidence(record.id, added, withdrawn)
         merged = self._merged(record, list(held.values()), claim)
@@ -339,15 +339,20 @@ def authority(item: Evidence) -> tuple[bool, bool, float, int]:
     return holds and item.source is Source.DIRECT, item.voice is Voice.CODE, item.weight * holds, -item.at
 
 
-def _evidence_changes(held: dict[str, Evidence], offered: Sequence[Evidence]) -> tuple[list[Evidence], list[str]]:
-    """The evidence to add, and the events whose evidence to withdraw. Another device's copy gives way to our own."""
+def _evidence_changes(
+    held: dict[str, Evidence], offered: Sequence[Evidence], *, by_origin: bool
+) -> tuple[list[Evidence], list[str]]:
+    """The evidence to add, and the events whose evidence to withdraw. Another device's copy gives way to our own.
+
+    `by_origin` is for an application's turns, whose ids are unique only within a conversation.
+    """
     places = {(item.ref, item.at, item.stance) for item in offered}
     copies = [event for event, item in held.items() if item.by and (item.ref, item.at, item.stance) in places]
     held = {event: item for event, item in held.items() if event not in copies}
     if any(item.voice is Voice.CODE for item in offered):
         added, withdrawn = _changes_from_code(held, offered)
     else:
-        added, withdrawn = _changes_from_statements(held, offered)
+        added, withdrawn = _changes_from_statements(held, offered, by_origin)
     return added, copies + withdrawn
 
 
@@ -359,15 +364,15 @@ def _changes_from_code(held: dict[str, Evidence], offered: Sequence[Evidence]) -
 
 
 def _changes_from_statements(
-    held: dict[str, Evidence], offered: Sequence[Evidence]
+    held: dict[str, Evidence], offered: Sequence[Evidence], by_origin: bool
 ) -> tuple[list[Evidence], list[str]]:
     """Statements accumulate. The same words, read again by a rule, replace what was only a suggestion."""
     stronger = {(item.ref, item.quote) for item in offered if item.rule and item.origin != SUGGESTIONS}
     suggestions = {event: item for event, item in held.items() if item.origin == SUGGESTIONS}
     replaced = [event for event, item in suggestions.items() if (item.ref, item.quote) in stronger]
     held = {event: item for event, item in held.items() if event not in replaced}
-    known = {(item.ref, item.quote, item.stance) for item in held.values()}
-    added = [item for item in offered if (item.ref, item.quote, item.stance) not in known]
+    known = {(item.ref, item.quote, item.stance, item.origin * by_origin) for item in held.values()}
+    added = [item for item in offered if (item.ref, item.quote, item.stance, item.origin * by_origin) not in known]
     return added, replaced + _excess_evidence(held, len(added))
 
 

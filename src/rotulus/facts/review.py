@@ -221,6 +221,8 @@ def _reworded(reading: ReadTransaction, record: Record, claim: Claim) -> Record:
     record = record._replace(text=claim.text).with_fact(suspect=False)
     if record.fact.kind in NAMED_KINDS:
         return record
+    if record.fact.about:  # it keeps its slot, so that what the person says later still replaces it
+        return record.with_fact(object=claim.text, keywords=(), entities=identity.entities(claim))
     label = personal_label(reading.principal.actor)
     if claim.personal and not reading.records.with_key(RecordKind.FACT, record.key, label.visibility):
         record = record._replace(label=label)

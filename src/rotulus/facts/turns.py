@@ -26,6 +26,7 @@ class IncomingTurn(NamedTuple):
     speaker: str
     metadata: Mapping[str, Any] = MappingProxyType({})
     work: Work | None = None
+    utc_offset: int = 0  # in seconds
 
 
 class PeopleLearner(Protocol):
@@ -36,7 +37,7 @@ class PeopleLearner(Protocol):
     def learn_turns(
         self,
         writing: WriteTransaction,
-        turns: Sequence[tuple[Step, str, Mapping[str, Any]]],
+        turns: Sequence[IncomingTurn],
         visibility: str,
         *,
         resent: bool,
@@ -100,8 +101,7 @@ def learn(writing: WriteTransaction, intake: TurnBatch, claims: Sequence[Claim],
         reconciler.absorb(claim)
     reconciler.settle()
     if intake.people:
-        spoken = [(said.step, said.speaker, said.metadata) for said in intake.said]
-        intake.people.learn_turns(writing, spoken, intake.visibility_of_facts, resent=resent)
+        intake.people.learn_turns(writing, intake.said, intake.visibility_of_facts, resent=resent)
 
 
 def without_forgotten(reading: ReadTransaction, intake: TurnBatch) -> TurnBatch:
@@ -170,8 +170,10 @@ def keep(writing: WriteTransaction, intake: TurnBatch) -> int:
     position = writing.records.next_position(conversation, intake.label.visibility)
     if position and intake.reader:  # the same conversation, saved in another format
         new = _without_copies(new, writing.records.all(mine._replace(parent=conversation)), intake.reader)
-    for offset, (step, key, speaker, metadata, work) in enumerate(new):
-        detail = TurnDetail(step.id, speaker, step.voice, intake.reader, step.subagent, work, step.branch)
+    for offset, (step, key, speaker, metadata, work, utc_offset) in enumerate(new):
+        detail = TurnDetail(
+            step.id, speaker, step.voice, intake.reader, step.subagent, work, branch=step.branch, utc_offset=utc_offset
+        )
         fields = (RecordKind.TURN, key, step.text, intake.label, State.ACTIVE, "", (Period(step.at),), 0, detail)
         writing.add(Record(new_id(), *fields, parent=conversation, position=position + offset, metadata=metadata))
     return len(new)

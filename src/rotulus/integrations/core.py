@@ -22,6 +22,7 @@ from rotulus.interfaces.api.memories import get_injection
 from rotulus.interfaces.async_memory import AsyncMemory
 from rotulus.interfaces.memory import Memory
 from rotulus.people import injection
+from rotulus.people.options import zone
 
 BUDGET_SECONDS = 5.0
 TURNS_CACHED = 100
@@ -42,6 +43,8 @@ class Options(TypedDict, total=False):
     conversation: str
     mode: str
     template: str
+    max_bytes: int
+    time_zone: str
     save: bool
     save_tools: bool
     timeout: float
@@ -108,7 +111,8 @@ class Bridge:
             known = ", ".join(sorted(Options.__optional_keys__))
             raise InvalidInput(f"There is no option {unknown[0]!r}.", hint=f"There are: {known}.")
         self._mode, self._template = options.get("mode", "full"), options.get("template")
-        injection.check(self._mode, self._template)
+        injection.check(self._mode, self._template, options.get("max_bytes"))
+        self._zone = zone(options["time_zone"]) if options.get("time_zone") else UTC
         self._seconds = options.get("timeout", BUDGET_SECONDS)
         if not self._seconds > 0:
             raise InvalidInput("The timeout must be above 0.", hint="Give it in seconds.")
@@ -149,7 +153,7 @@ class Bridge:
         """Returns at once."""
         if not self._options.get("save", True):
             return
-        with_tools, now = self._options.get("save_tools", False), datetime.now(UTC)
+        with_tools, now = self._options.get("save_tools", False), datetime.now(self._zone)
         turns = [
             Turn(
                 id=os.urandom(8).hex(),
@@ -190,7 +194,13 @@ class Bridge:
         def fetch() -> None:
             try:
                 self._saver.wait_for(self.memory, min(SAVE_WAIT_SECONDS, self._seconds / 2))
-                found = get_injection(self.memory._target, query=query, mode=self._mode, template=self._template)
+                found = get_injection(
+                    self.memory._target,
+                    query=query,
+                    mode=self._mode,
+                    template=self._template,
+                    max_bytes=self._options.get("max_bytes"),
+                )
                 done.set_result(found.block)
             except Exception as error:
                 done.set_exception(error)

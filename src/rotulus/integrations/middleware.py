@@ -10,22 +10,54 @@ from typing import Any, TypeVar, Unpack
 from rotulus.core.values.errors import InvalidInput
 from rotulus.integrations import dialects
 from rotulus.integrations.core import Bridge, Message, Options
+from rotulus.integrations.sdk_provider import SdkProvider
+from rotulus.interfaces.api.target import Local
 from rotulus.interfaces.async_memory import AsyncMemory
 from rotulus.interfaces.memory import Memory
 
 _Client = TypeVar("_Client")
 
 
-def with_memory(client: _Client, memory: Memory | AsyncMemory | None = None, **options: Unpack[Options]) -> _Client:
-    """A copy of the client, of the same class and on the same connections. docs/middleware.md has the options."""
+def with_memory(
+    client: _Client,
+    memory: Memory | AsyncMemory | None = None,
+    *,
+    learn: bool | str = False,
+    **options: Unpack[Options],
+) -> _Client:
+    """A copy of the client, of the same class and on the same connections. docs/middleware.md has the options.
+
+    With `learn`, the client's own model decides what is remembered: the one that a call names, or the one named here.
+    """
     if not all(callable(getattr(type(client), name, None)) for name in ("copy", "post")):
         hint = "Give an OpenAI, AsyncOpenAI, Anthropic or AsyncAnthropic client."
         raise InvalidInput(f"A client of the type {type(client).__name__} cannot be given a memory.", hint=hint)
-    wrapped: _Client = _copy(client, Bridge(memory, options), {})
+    bridge = Bridge(memory, options)
+    wrapped: _Client = _copy(client, bridge, _lender(client, bridge, learn), {})
     return wrapped
 
 
-def _copy(client: Any, bridge: Bridge, changes: Mapping[str, Any]) -> Any:
+def _lender(client: Any, bridge: Bridge, learn: bool | str) -> Callable[[str], None]:
+    """A function that is given each call's model, and makes the client the workspace's model if that was asked for."""
+    if not learn:
+        return lambda model: None
+    target = bridge.memory._target
+    if not isinstance(target, Local):
+        hint = "Leave out `learn`, and set a provider on the server."
+        raise InvalidInput("A server cannot use this process's client as its model.", hint=hint)
+    name, plain = target.workspace.name, type(client).copy(client)  # a copy made by its class has no memory
+    seconds = float(target.engine.settings.get("model-timeout", name))
+
+    def lend(model: str) -> None:
+        provider = SdkProvider(plain, learn if isinstance(learn, str) else model, seconds)
+        target.engine.lent_models[name] = (provider.access, provider)
+
+    if isinstance(learn, str):
+        lend(learn)
+    return lend
+
+
+def _copy(client: Any, bridge: Bridge, lend: Callable[[str], None], changes: Mapping[str, Any]) -> Any:
     kind = type(client)
     copied = kind.copy(client, **changes)
     send = kind.post.__get__(copied)
@@ -33,15 +65,17 @@ def _copy(client: Any, bridge: Bridge, changes: Mapping[str, Any]) -> Any:
     def post(path: str, **request: Any) -> Any:
         if (call := _Call.of(bridge, path, request)) is None:
             return send(path, **request)
+        lend(request["body"].get("model", ""))
         return send(path, **call.request(bridge.recall(call.messages)))
 
     async def post_async(path: str, **request: Any) -> Any:
         if (call := _Call.of(bridge, path, request)) is None:
             return await send(path, **request)
+        lend(request["body"].get("model", ""))
         return await send(path, **call.request(await bridge.arecall(call.messages)))
 
     copied.post = post_async if inspect.iscoroutinefunction(send) else post
-    copied.copy = copied.with_options = lambda **more: _copy(copied, bridge, more)
+    copied.copy = copied.with_options = lambda **more: _copy(copied, bridge, lend, more)
     return copied
 
 

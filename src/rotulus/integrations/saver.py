@@ -12,7 +12,7 @@ from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import Unreachable
 from rotulus.core.views import Turn
 from rotulus.interfaces.api.target import Remote
-from rotulus.interfaces.memory import Memory
+from rotulus.interfaces.memory import WAITS_FOR_SAVES, Memory
 
 PENDING_MAX = 10_000
 FINISH_SECONDS_MAX = 30.0
@@ -66,6 +66,7 @@ def of(memory: Memory) -> Saver:
         if memory._shared not in _savers:
             _savers[memory._shared] = saver = Saver()
             memory._shared.callback(saver.finish)
+            WAITS_FOR_SAVES[memory._shared] = lambda one: saver.wait_for(one, FINISH_SECONDS_MAX)
         return _savers[memory._shared]
 
 

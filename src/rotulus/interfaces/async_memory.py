@@ -50,6 +50,16 @@ class AsyncMemory:
     forget_memories = _in_a_thread(Memory.forget_memories)
     profile = _in_a_thread(Memory.profile)
     buckets = _in_a_thread(Memory.buckets)
+    configure = _in_a_thread(Memory.configure)
+    reflect = _in_a_thread(Memory.reflect)
+    relearn = _in_a_thread(Memory.relearn)
+    recall_from = _in_a_thread(Memory.recall_from)
+    export = _in_a_thread(Memory.export)
+    delete_workspace = _in_a_thread(Memory.delete_workspace)
+    write_page = _in_a_thread(Memory.write_page)
+    page = _in_a_thread(Memory.page)
+    pages = _in_a_thread(Memory.pages)
+    search_pages = _in_a_thread(Memory.search_pages)
     close = _in_a_thread(Memory.close)
 
     async def in_workspace(self, name: str) -> Self:

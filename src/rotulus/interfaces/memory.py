@@ -3,11 +3,12 @@
 import base64
 import copy
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakKeyDictionary
 
 from rotulus.core import leases, workspaces
 from rotulus.core.engine import OWNER, Engine
@@ -21,6 +22,7 @@ from rotulus.interfaces.api import documents, facts, paging
 from rotulus.interfaces.api.search import search
 from rotulus.interfaces.api.target import Local, Remote, Target
 from rotulus.interfaces.memory_people import People
+from rotulus.interfaces.memory_wiki import Wiki
 from rotulus.people.background_learning import BackgroundLearning
 from rotulus.project.context import publish as context
 from rotulus.sync import transports
@@ -29,9 +31,10 @@ if TYPE_CHECKING:
     from rotulus.project.crystallize import Run
 
 StrPath = str | os.PathLike[str]
+WAITS_FOR_SAVES = WeakKeyDictionary[ExitStack, Callable[["Memory"], object]]()  # by store or connection
 
 
-class Memory(People):
+class Memory(People, Wiki):
     """One workspace, in a store or on a server. Threads may share it. Failures are `RotulusError`s."""
 
     def __init__(self, target: Target, here: Local | None, resources: ExitStack) -> None:
@@ -159,6 +162,7 @@ class Memory(People):
 
     def settle(self) -> None:
         """Return when all queued indexing and extraction is done. What was added is found by its words even before."""
+        self._wait_for_saves()
         facts.settle(self._target)
 
     def search(
@@ -228,6 +232,18 @@ class Memory(People):
         from rotulus.interfaces.api import governed
 
         return governed.run_as_plugin(self._target, plugin, op, request or {})
+
+    def delete_workspace(self) -> None:
+        """Erase the workspace with all that it holds, as when a user leaves. `in_workspace` starts a new one."""
+        from rotulus.interfaces.api import store
+
+        self._wait_for_saves()
+        store.delete_workspace(self._target)
+
+    def _wait_for_saves(self) -> None:
+        """For the turns that a middleware has still to save in this workspace."""
+        if wait := WAITS_FOR_SAVES.get(self._shared):
+            wait(self)
 
     def _learn_now(self) -> None:
         if self._here and self._here.idle:

@@ -4,10 +4,13 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from rotulus.interfaces.api import memories, paging
+from rotulus.interfaces.api import credentials, memories, paging, store
+from rotulus.interfaces.api.memories import Relearned
 from rotulus.interfaces.api.target import Target
 from rotulus.people.memories import Related, Remembered
+from rotulus.people.options import MemoryOptions
 from rotulus.people.profiles import Profile
+from rotulus.people.reflection import Reflection
 
 
 class People:
@@ -64,3 +67,28 @@ class People:
         if changes:
             return memories.change_buckets(self._target, changes=changes).buckets
         return memories.list_buckets(self._target).buckets
+
+    def configure(
+        self, *, instructions: str | None = None, time_zone: str | None = None, everywhere: bool = False
+    ) -> MemoryOptions:
+        """Tell the model what to keep, and set the speakers' time zone. An empty string removes either."""
+        return memories.configure_memories(
+            self._target, instructions=instructions, time_zone=time_zone, everywhere=everywhere
+        )
+
+    def reflect(self, question: str) -> Reflection:
+        """An answer from memory, with citations, or "not known". It needs a model."""
+        return memories.reflect(self._target, question)
+
+    def relearn(self) -> Relearned:
+        """Read all conversations and documents again, and take back the memories that they do not support."""
+        return memories.relearn(self._target)
+
+    def recall_from(self, workspace: str, *, granted: bool = True) -> None:
+        """Grant another workspace, such as a manual, to this one, whose injected blocks then draw on it too."""
+        change = credentials.add_grant if granted else credentials.revoke_grant
+        change(self._target, store.open_workspace(self._target).name, workspace)
+
+    def export(self) -> list[dict[str, Any]]:
+        """Everything that the workspace holds, as JSON values: settings, turns, documents, pages and memories."""
+        return paging.all_items(memories.export_records, self._target)

@@ -19,8 +19,8 @@ RESULT_BYTES_MAX = 16_000
 class ToolSet:
     """With `read_only`, the model gets only the tools that change nothing."""
 
-    def __init__(self, memory: Memory, *, read_only: bool) -> None:
-        tools = [*_reading(memory), *(() if read_only else _writing(memory))]
+    def __init__(self, memory: Memory, *, read_only: bool, visibility: str = "workspace") -> None:
+        tools = [*_reading(memory), *(() if read_only else _writing(memory, visibility))]
         self.functions: list[Callable[..., str]] = [_answering(tool) for tool in tools]
         self._checked = {function.__name__: validate_call(function) for function in self.functions}
 
@@ -100,15 +100,15 @@ def _reading(memory: Memory) -> Sequence[Callable[..., str]]:
     return search_memories, get_profile
 
 
-def _writing(memory: Memory) -> Sequence[Callable[..., str]]:
+def _writing(memory: Memory, visibility: str) -> Sequence[Callable[..., str]]:
     def add_memory(text: str) -> str:
         """Remember one thing that the user has told you, as one short sentence, such as "User lives in Porto"."""
-        added = memory.add_memory(text)
+        added = memory.add_memory(text, visibility=visibility)
         return _json({"id": added.id, "text": added.text, "replaces": added.parent})
 
     def add_document(content: str, title: str = "") -> str:
         """Save a longer text so that it can be searched later."""
-        added = memory.add_document(content, title=title, wait=False)
+        added = memory.add_document(content, title=title, visibility=visibility, wait=False)
         return _json({"id": added.id, "status": added.status})
 
     def forget_memory(id: str) -> str:

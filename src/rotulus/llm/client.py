@@ -88,9 +88,20 @@ def budget_lock(engine: Engine) -> "BaseFileLock":
     return FileLock(engine.home / "model.lock", mode=0o600)
 
 
-def ask_for_list(engine: Engine, workspace: str, instructions: str, data: str, schema: ListSchema) -> list[Any]:
-    """The items of the configured model's reply. The caller checks each, since not every server obeys a schema."""
-    with _open(engine, workspace) as client:
+def ask_for_list(
+    engine: Engine,
+    workspace: str,
+    instructions: str,
+    data: str,
+    schema: ListSchema,
+    *,
+    lent: tuple[Access, Provider] | None = None,
+) -> list[Any]:
+    """The items of the configured model's reply. The caller checks each, since not every server obeys a schema.
+
+    `lent` is a model to ask in its place, under the same caps.
+    """
+    with _open(engine, workspace, lent=lent) as client:
         reply = client.ask(Request(instructions, data, schema))
     parsed = structured.parse_list(reply.text, schema)
     if not parsed.complete:
@@ -127,11 +138,18 @@ def unusable(reply: Reply, *, too_long: str = "") -> ModelUnavailable:
 
 
 @contextmanager
-def _open(engine: Engine, workspace: str, *, model: str = "", seconds: float | None = None) -> Iterator[Client]:
+def _open(
+    engine: Engine,
+    workspace: str,
+    *,
+    model: str = "",
+    seconds: float | None = None,
+    lent: tuple[Access, Provider] | None = None,
+) -> Iterator[Client]:
     """A client of the configured provider. `seconds` bounds the wait for the lock and the request together."""
     from filelock import Timeout
 
-    access = configured(engine, workspace)
+    access, provider = lent or (configured(engine, workspace), None)
     if access is None:
         raise ModelUnavailable("No provider is set.", hint="Run `rotulus config set provider`.")
     remote_policy.require(engine, workspace, Classification.PERSONAL)
@@ -143,6 +161,6 @@ def _open(engine: Engine, workspace: str, *, model: str = "", seconds: float | N
     try:
         if seconds is not None:
             access = access._replace(seconds=min(access.seconds, seconds - (time.monotonic() - started)))
-        yield Client(engine, workspace, access._replace(model=model or access.model))
+        yield Client(engine, workspace, access._replace(model=model or access.model), provider)
     finally:
         lock.release()

@@ -14,6 +14,7 @@ from rotulus.core.values.records import Filter
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.search import embedding
 
+READING_SECONDS_MAX = 30.0  # how long closing waits for the model
 _QUIET_SECONDS = 0.2
 _BURST_SECONDS_MAX = 5.0
 
@@ -29,6 +30,7 @@ class BackgroundLearning:
         self._lock, self._embedding, self._stop = threading.Lock(), threading.Lock(), threading.Event()
         self._learning = [threading.Lock() for _ in range(64)]  # so that one user's turns seldom hold up another
         self._is_scheduled = False
+        self._reader = Scheduler("model", lambda error: engine.notice(log.cause(error)))  # it may wait for minutes
 
     def soon(self, principal: Principal, workspace: Workspace) -> None:
         if principal.read_only or not (workspace in self._unlearned or embedding.is_on(self._engine)):
@@ -53,9 +55,32 @@ class BackgroundLearning:
                     if not runner.learn_from_turns(self._engine, workspace):
                         self._unlearned.add(workspace)
 
+    def read_by_model_soon(self, workspace: Workspace) -> None:
+        """Have the model read what is new, once more turns have had time to come. Closing hurries it."""
+        from rotulus.people import llm_reader
+
+        if not llm_reader.is_on(self._engine, workspace.name):
+            return
+
+        def read() -> None:
+            llm_reader.hurry(self._engine, workspace)
+            runner.work(self._engine, AGENT, workspace, (llm_reader.JOB,))
+            self.soon(AGENT, workspace)
+            if self._engine.gate.jobs(AGENT).next_due((llm_reader.JOB,), workspace) and not self._stop.is_set():
+                self.read_by_model_soon(workspace)  # to try again
+
+        atexit.unregister(self._finish_reading)
+        atexit.register(self._finish_reading)
+        self._reader.submit_unless_waiting(read, key=workspace, delay=llm_reader.WAIT_SECONDS)
+
+    def _finish_reading(self) -> None:
+        self._stop.set()
+        atexit.unregister(self._finish_reading)
+        self._reader.close(READING_SECONDS_MAX)
+
     def close(self) -> None:
         """Returns once the current batch is embedded. The next process finds what is left."""
-        self._stop.set()
+        self._finish_reading()
         self._scheduler.close(0)
         for workspace in list(self._unlearned):
             self.learn(workspace)

@@ -23,6 +23,7 @@ from rotulus.facts import service as facts
 from rotulus.facts.reconcile import Reconciler
 from rotulus.people import claims, extract, memories
 from rotulus.people.memories import Remembered
+from rotulus.people.options import Calendar
 
 FORGOTTEN_AT_ONCE_MAX = 100
 _COMPARED_MAX = 1000
@@ -75,7 +76,7 @@ def update(
             raise InvalidInput(f"The memory {old.id} has been replaced.", hint=hint)
         labels = dict(old.metadata) if metadata is None else facts.checked_metadata(metadata)
         static = old.fact.about.static if old.fact.about and expires is None else None
-        new = _state(writing, new_text, static, labels, expires, reason, old.label.visibility, claims.group_of(old))
+        new = _state(writing, new_text, static, labels, expires, reason, old.label.visibility, old)
         reconciler = Reconciler(writing)
         if new.id == old.id:  # it says the same, perhaps in other words
             reconciler.touch(new._replace(text=facts.checked_sentence(new_text), metadata=labels))
@@ -155,12 +156,20 @@ def _state(
     expires: Instant | None,
     reason: str,
     visibility: str,
-    group: str = "",
+    old: Record | None = None,
 ) -> Record:
     if expires is not None and not is_instant(expires):
         raise InvalidInput("That time of expiry cannot be kept.", hint="Give a year from 2 to 9998.")
     said = _said(writing, facts.checked_sentence(text))
-    main, *others = extract.stated(said, claims.user_name(writing, visibility))
+    main, *others = extract.stated(said, claims.user_name(writing, visibility), Calendar(writing).offset(said.at))
+    group = claims.group_of(old) if old else ""
+    if old and old.fact.slot and main.predicate == "noted":
+        # No rule reads the new words, yet they are about the same thing, so what is said later must replace them.
+        slot = old.fact.slot.removeprefix(f"{group}/")
+        main = main._replace(
+            subject=old.fact.subject, predicate=old.fact.predicate, slot=slot, rivalry=old.fact.rivalry
+        )
+    main = main._replace(salience=max(main.salience, old.fact.salience)) if old else main
     if main.about:
         is_static = main.about.static and expires is None if static is None else static
         main = main._replace(about=main.about._replace(static=is_static, reason=_reason(reason)))
@@ -174,13 +183,15 @@ def _state(
 
 def _with_text(reading: ReadTransaction, text: str, now: Instant) -> list[Record]:
     """The current memories with this text, or that were stated in just these words."""
-    wanted, only = _plain(screen.text(text)), FACTS._replace(states=BELIEVED)
+    wanted, only = _plain(screen.text(text)), FACTS._replace(states=(*BELIEVED, State.DISPUTED))
     numbers = reading.index.matching([terms(wanted)[:20]], only, _COMPARED_MAX) if terms(wanted) else []
     found = reading.records.numbered(reading.memories.among(numbers, shelves.ALL, only, now)).values()
     if exact := [record for record in found if _plain(record.text) == wanted]:
         return exact
     said = Evidence(Source.DIRECT, "", " ".join(screen.text(text).split()), now, Voice.HUMAN)
-    stated = [claim for claim in extract.Listener("").hear(said) if claim.about and not claim.about.inferred]
+    stated = [
+        claim for claim in extract.Listener("", is_note=True).hear(said) if claim.about and not claim.about.inferred
+    ]
     retold = [record for claim in stated for record in reading.records.keyed(only, identity.key(claim))]
     quotes = reading.records.evidence([record.id for record in retold])
     if exact := [r for r in retold if any(_plain(item.quote) == wanted for item in quotes[r.id].values())]:

@@ -5,13 +5,12 @@ from typing import Any
 
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
 from rotulus.core.erase import eraser
-from rotulus.core.text.terms import content_terms
+from rotulus.core.text.terms import GENERIC_TERMS, content_terms
 from rotulus.core.values.claims import Claim, Evidence, Stance
 from rotulus.core.values.people import LASTING, USER
 from rotulus.core.values.records import Filter, Record
 from rotulus.facts.reconcile import Reconciler
-from rotulus.people.extract.endings import ANY_OF, SWITCHED
-from rotulus.people.extract.frames import kind_of
+from rotulus.people.extract import ANY_OF, SWITCH, kind_of
 
 ENDED_MAX = 200  # the newest memories of a kind among which an ending looks for what it ends
 
@@ -29,6 +28,11 @@ def newest_in_group(
 def user_name(reading: ReadTransaction, visibility: str) -> str:
     named = newest_in_group(reading, shelves.family(USER, "name"), Filter(visibility=visibility), 1)
     return named[0].fact.object if named else ""
+
+
+def key_terms(record: Record) -> set[str]:
+    """The terms by which a sentence names what the memory says."""
+    return set(content_terms(record.fact.object)) - GENERIC_TERMS - {"user"}
 
 
 def grouped(claim: Claim, group: str) -> Claim:
@@ -78,9 +82,9 @@ def _endings(reading: ReadTransaction, claim: Claim, visibility: str) -> list[Cl
     words, said, found = set(content_terms(claim.object)), claim.evidence[0], list[Record]()
 
     def is_meant(thing: str) -> bool:
-        if claim.predicate == ANY_OF + SWITCHED:
+        if said.rule == SWITCH:
             return kind_of(thing) == kind_of(claim.object) and words != set(content_terms(thing))
-        return words <= set(content_terms(thing))
+        return words <= set(content_terms(thing)) or kind_of(thing) == claim.object.lower() != ""
 
     for predicate in claim.predicate.removeprefix(ANY_OF).split():
         held = newest_in_group(
@@ -90,8 +94,8 @@ def _endings(reading: ReadTransaction, claim: Claim, visibility: str) -> list[Cl
         held = [one for one in held if one.valid_from <= said.at and is_meant(one.fact.object)]
         quotes = reading.records.evidence([one.id for one in held])
         held = [one for one in held if all(item.quote != said.quote for item in quotes[one.id].values())]
-        is_clear = words or len({one.fact.slot or one.id for one in held if one.fact.object != "a"}) <= 1
-        found += held if is_clear and (words or not claim.object) else []
+        is_clear = words or len({one.id for one in held if one.fact.object != "a"}) <= 1
+        found += held if is_clear else []
     return [
         claim._replace(
             text=one.text,

@@ -1,6 +1,7 @@
 """Conversations that a program hands over."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import service as facts
 from rotulus.facts import turns, withdrawal
 from rotulus.facts.code.checkout import Checkout
-from rotulus.people import learning
+from rotulus.people import learning, llm_reader
 
 if TYPE_CHECKING:
     from rotulus.people.background_learning import BackgroundLearning
@@ -58,17 +59,23 @@ def add(
             hint = f"Give a year from 2 to 9998, and a speaker of up to {ID_CHARS_MAX} characters."
             raise InvalidInput(f"The turn {turn.id} has a time or speaker that cannot be kept.", hint=hint)
         metadata = facts.checked_metadata(turn.metadata)
-        said.append(turns.IncomingTurn(step, f"{conversation}\n{turn.id}", screen.text(turn.speaker), metadata))
+        offset = int(((turn.at and turn.at.utcoffset()) or timedelta()).total_seconds())
+        key, speaker = f"{conversation}\n{turn.id}", screen.text(turn.speaker)
+        said.append(turns.IncomingTurn(step, key, speaker, metadata, utc_offset=offset))
     said = _on_the_record(engine, principal, workspace, said, visibility)
-    intake = turns.TurnBatch(said, label, visibility_of_facts=visibility, people=learning)
-    if later and (added := _kept_for_later(engine, principal, workspace, intake)):
+    by_model = llm_reader.is_on(engine, workspace.name)
+    by_model &= engine.settings.get("turns.keep-days", workspace.name) != "0"  # a model reads only stored turns
+    intake = turns.TurnBatch(said, label, visibility_of_facts=visibility, people=learning.TurnLearner(by_model))
+    if later and (added := _kept_for_later(engine, principal, workspace, intake, by_model)):
         later.queued(workspace)
     else:
         if later:
             later.learn(workspace)
         added = turns.ingest(engine, principal, workspace, intake, Checkout(None))
-    if said:
-        learning.ask_model(engine, principal, workspace, conversation, visibility)
+    if said and by_model:
+        llm_reader.queue(engine, principal, workspace, conversation, visibility)
+        if later:
+            later.read_by_model_soon(workspace)
     told = {"turns": [{"speaker": one.speaker, "text": one.step.text} for one in said], "added": added}
     extensions.call_answered(engine, workspace, "middleware.save", told | {"actor": principal.actor}, conversation)
     return added
@@ -102,7 +109,9 @@ def _on_the_record(
     return [one for one in kept if one.key not in listener.taken_back]
 
 
-def _kept_for_later(engine: Engine, principal: Principal, workspace: Workspace, intake: turns.TurnBatch) -> int:
+def _kept_for_later(
+    engine: Engine, principal: Principal, workspace: Workspace, intake: turns.TurnBatch, by_model: bool
+) -> int:
     """Count the turns that were stored: none, unless each is new. A correction takes effect at once."""
     keys = list(dict.fromkeys(said.key for said in intake.said if said.step.text.strip()))
     if not keys or len(keys) < len(intake.said) or retention.horizon(engine, workspace) is not None:
@@ -111,7 +120,8 @@ def _kept_for_later(engine: Engine, principal: Principal, workspace: Workspace, 
         if writing.records.keys_held(TURNS._replace(visibility=intake.label.visibility), keys):
             return 0
         if added := turns.keep(writing, turns.without_forgotten(writing, intake)):  # else the sequence is not its own
-            writing.queue(runner.TURNS, str(writing.sequence), {"keys": keys, "visibility": intake.label.visibility})
+            body = {"keys": keys, "visibility": intake.label.visibility, "by_model": by_model}
+            writing.queue(runner.TURNS, str(writing.sequence), body)
     return added
 
 
@@ -123,13 +133,31 @@ def learn(engine: Engine, principal: Principal, job: Job) -> None:
             return
         held = (writing.records.with_key(RecordKind.TURN, key, visibility) for key in job.body["keys"])
         said = [_as_said(record) for record in held if record]
-        intake = turns.TurnBatch(said, APPLICATION, visibility_of_facts=visibility, people=learning)
+        learner = learning.TurnLearner(bool(job.body.get("by_model")))
+        intake = turns.TurnBatch(said, APPLICATION, visibility_of_facts=visibility, people=learner)
         turns.learn(writing, intake, turns.claims_in(intake, Checkout(None)), resent=False)
+
+
+def relearn(engine: Engine, principal: Principal, workspace: Workspace) -> int:
+    """Read every conversation again, by today's rules or by the model, and count them."""
+    rules.require_operator(principal, "have everything read again")
+    by_model, held = llm_reader.is_on(engine, workspace.name), dict[tuple[str, str], list[str]]()
+    with engine.gate.read(principal, workspace) as reading:
+        for record in reading.records.all(TURNS):
+            if not record.turn.reader:  # a transcript tells of a project
+                held.setdefault((record.parent, record.label.visibility), []).append(record.id)
+    for (conversation, visibility), ids in held.items():
+        with engine.gate.write(principal, workspace) as writing:
+            stored = sorted(filter(None, map(writing.records.get, ids)), key=lambda one: one.position)
+            learning.TurnLearner(by_model).learn_turns(writing, list(map(_as_said, stored)), visibility, resent=True)
+        if by_model:
+            llm_reader.queue(engine, principal, workspace, conversation, visibility, again=True)
+    return len(held)
 
 
 def _as_said(record: Record) -> turns.IncomingTurn:
     step = Step(record.turn.ref, record.parent, record.turn.voice, record.text, record.valid_from)
-    return turns.IncomingTurn(step, record.key, record.turn.speaker, record.metadata)
+    return turns.IncomingTurn(step, record.key, record.turn.speaker, record.metadata, None, record.turn.utc_offset)
 
 
 def _check_id(value: str, of: str) -> None:

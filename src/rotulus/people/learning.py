@@ -1,36 +1,41 @@
-"""Learning memories from a document or a conversation, and withdrawing them when it changes or goes."""
+"""Learning from a document or a conversation by the rules, and withdrawing what it taught when it changes or goes.
+
+Where a model reads the workspace, the rules write no memory. They still mark the turns that are always quoted.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import WriteTransaction, shelves
-from rotulus.core.engine import Engine
-from rotulus.core.jobs import runner
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
 from rotulus.core.text import screen
-from rotulus.core.values.claims import Claim, Evidence, FactKind, Source
+from rotulus.core.values.claims import Claim, Evidence, FactKind, Source, Stance
 from rotulus.core.values.limits import QUOTE_CHARS_MAX
-from rotulus.core.values.records import PROJECT, TURNS, Record
-from rotulus.core.values.steps import Step, Voice, voice_of
-from rotulus.core.values.time import Instant
-from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.core.values.people import BY_MODEL, IN_GAME, USER
+from rotulus.core.values.records import PROJECT, TURNS, Order, Record, RecordKind
+from rotulus.core.values.steps import Voice, voice_of
+from rotulus.core.values.time import HOUR, Instant
 from rotulus.facts import identity
 from rotulus.facts import service as facts
+from rotulus.facts.turns import IncomingTurn
 from rotulus.people import claims as memory_claims
-from rotulus.people import extract
+from rotulus.people import doubts, extract
+from rotulus.people.extract import own_words, signs
 from rotulus.people.extract.clauses import FULL_NAME
+from rotulus.people.options import Calendar
 
-NOTE_CHARS_MAX = 1000  # a text up to this long was saved to be remembered, so all that it states is kept
+NOTE_CHARS_MAX = 1000  # a text up to this long may have been saved to be remembered
+GAME_PAUSE_MAX = 6 * HOUR  # after a longer silence, a role-play is taken to be over
+_EARLIER_TURNS, _NAMES_COMPARED = 6, 5
 
 _ROLE = r"user|human|customer|assistant|agent|ai|bot|model|system|developer|tool|function"
 _SPEAKER = re.compile(rf"^[ \t]*(?:\*\*|\[)?(?P<name>(?i:{_ROLE})|{FULL_NAME})(?:\]:?|:\*\*|\*\*:|:)\s", re.M)
 _NAMING = re.compile(
     rf"(?i:user(?:'s name)? is(?: named| called)?|user,|(?:conversations?|chats?) (?:with|between)|about) ({FULL_NAME})"
 )
+_FIRST_PERSON = re.compile(r"\b(?:I|my)\b", re.I)
 
 
 class Passage(NamedTuple):
@@ -39,12 +44,59 @@ class Passage(NamedTuple):
     at: Instant | None = None  # with none, a sentence is dated when it is first seen
 
 
-def ask_model(
-    engine: Engine, principal: Principal, workspace: Workspace, source: str, visibility: str = PROJECT.visibility
-) -> None:
-    """Have the configured model, if there is one, read what is new in a document or conversation. A job does it."""
-    if engine.settings.get("provider", workspace.name) not in ("none", "off"):
-        runner.queue(engine, principal, workspace, "memories", source, {"visibility": visibility})
+class _Dialogue:
+    """Follows a conversation, to tell which sentences of each turn are the speaker's own."""
+
+    def __init__(self) -> None:
+        self.is_in_game, self.question, self.before = False, "", ""
+        self._request = self._reply = ""
+
+    def own_sentences(self, text: str, voice: Voice) -> list[str] | None:
+        """None if the whole turn is a machine's, part of a game, or a text that was announced."""
+        if voice is not Voice.HUMAN:
+            self._reply = text
+            return None
+        was_in_game, is_announced = self.is_in_game, own_words.announces_text(self._request, self._reply)
+        self.is_in_game, self.question = own_words.is_in_game(text, was_in_game), signs.last_question(self._reply)
+        self.before, self._request, self._reply = self._request, text, ""
+        return None if (was_in_game and self.is_in_game) or is_announced else own_words.split(text).sentences
+
+
+def teaching_passages(
+    reading: ReadTransaction, document: str, passages: Sequence[Passage], *, is_own: bool, title: str, visibility: str
+) -> list[Passage]:
+    """The passages of a document that may teach about a person: none, if it may be someone else's.
+
+    Those are all of one that its caller calls the user's own, what is said in a conversation, and a short note.
+    """
+    spoken = [part for passage in passages for part in _by_speaker(passage._replace(text=screen.text(passage.text)))]
+    spoken = [passage for passage in spoken if passage.text.strip()]
+    text = "\n".join(passage.text for passage in passages)
+    if is_own:
+        return spoken
+    if any(re.fullmatch(_ROLE, passage.speaker, re.I) for passage in spoken):
+        return [passage for passage in spoken if passage.speaker]
+    if own_words.looks_like_a_document(text) or own_words.looks_like_a_document(re.sub(r"[_.]", " ", title.lower())):
+        return []
+    if len(text) > NOTE_CHARS_MAX or any(passage.speaker for passage in spoken):
+        return [passage for passage in spoken if passage.speaker]
+    return [] if _speaks_as_another(text, _name_apart_from(reading, document, visibility)) else spoken
+
+
+def _name_apart_from(reading: ReadTransaction, document: str, visibility: str) -> str:
+    """What the user is called, leaving aside what this document has taught."""
+    named = reading.records.in_slot(f"person:{USER.casefold()}:name", visibility, 1 << 62, _NAMES_COMPARED)
+    named = [one for one in named if one.fact.about and one.fact.about.sources != (document,)]
+    return max(named, key=lambda one: one.fact.affirmed_at).fact.object if named else ""
+
+
+def _speaks_as_another(note: str, name: str) -> bool:
+    listener = extract.Listener("")
+    for sentence in filter(_FIRST_PERSON.search, own_words.split(note).sentences) if name else ():
+        for claim in listener.hear(Evidence(Source.DOCUMENT, "", sentence, 0, Voice.HUMAN)):
+            if claim.predicate == "name" and claim.object.split()[0].casefold() != name.split()[0].casefold():
+                return True
+    return False
 
 
 def learn_in(
@@ -56,8 +108,9 @@ def learn_in(
     context: str = "",
     visibility: str = PROJECT.visibility,
     group: str = "",
+    by_model: bool = False,
 ) -> list[str]:
-    """Learn from passages that are the document's whole current content. Returns the ids of its memories.
+    """Learn from all of a document's `teaching_passages`. Returns the ids of its memories.
 
     If that withdrew something, the caller purges the files.
     """
@@ -66,27 +119,34 @@ def learn_in(
     held = [item for found in memory_claims.evidence_from(writing, document).values() for item in found.values()]
     named = _NAMING.search(context)
     name = named[1] if named else memory_claims.user_name(writing, visibility)
-    spoken = [part for passage in passages for part in _by_speaker(passage._replace(text=screen.text(passage.text)))]
-    claims = list(_claims(document, spoken, name, {(item.ref, item.quote): item.at for item in held}, writing.now))
-    claims = [memory_claims.grouped(claim, group) for claim in claims]
-    stated = {(identity.key(claim), claim.evidence[0]) for claim in map(screen.claim, claims)}
-    whole = "\n".join(passage.text for passage in spoken)
-
-    def is_gone(record: Record, item: Evidence) -> bool:
-        return item.quote not in whole if item.ref.endswith(extract.BY_MODEL) else (record.key, item) not in stated
-
-    memory_claims.withdraw(writing, document, is_gone)
+    dated, said = {(item.ref, item.quote): item.at for item in held}, list[doubts.Heard]()
+    found = () if by_model else _claims_of_document(writing, document, passages, name, dated, said)
+    claims = [memory_claims.grouped(claim, group) for claim in found]
+    whole, support = "\n".join(passage.text for passage in passages), _Support(claims, by_model)
+    memory_claims.withdraw(writing, document, lambda record, item: not support.upholds(record, item, whole))
     ids = memory_claims.reconcile_claims(writing, ((claim, labels) for claim in claims), visibility)
+    doubts.raise_doubts(writing, [] if group else said, visibility)
     for record in memory_claims.newest_in_group(writing, shelves.from_source(document)) if held else ():
         if record.metadata != labels and record.fact.about and record.fact.about.sources == (document,):
             writing.revise(record._replace(metadata=labels), "its document's metadata changed")
     return ids
 
 
-def is_left_to_memories(claim: Claim) -> bool:
-    """Whether a claim is stored as a memory only. A copy as a project fact would never be replaced."""
-    is_kept = extract.tells if claim.kind is FactKind.PREFERENCE else extract.is_personal
-    return all(is_kept(item.quote) for item in claim.evidence)
+class _Support:
+    """Tells whether stored evidence still stands, once its source has been read again."""
+
+    def __init__(self, claims: Iterable[Claim], by_model: bool) -> None:
+        self._by_model = by_model
+        screened = [(identity.key(claim), claim.evidence[0]) for claim in map(screen.claim, claims)]
+        self._stated = {
+            (key, item.ref, item.quote, item.at) for key, item in screened if item.stance is not Stance.ENDS
+        }
+
+    def upholds(self, record: Record, item: Evidence, text: str) -> bool:
+        is_judged_elsewhere = self._by_model or item.ref.endswith(BY_MODEL) or record.fact.verdict
+        if is_judged_elsewhere or item.stance is Stance.ENDS:
+            return item.quote.removesuffix("…") in text
+        return (record.key, item.ref, item.quote, item.at) in self._stated
 
 
 def withdraw(writing: WriteTransaction, source: str) -> int:
@@ -108,67 +168,140 @@ def _by_speaker(passage: Passage) -> Iterator[Passage]:
         yield passage._replace(text=text, speaker=match["name"])
 
 
-def _claims(
-    document: str, passages: Iterable[Passage], name: str, dated: Mapping[tuple[str, str], Instant], now: Instant
+def _claims_of_document(
+    writing: WriteTransaction,
+    document: str,
+    passages: Sequence[Passage],
+    name: str,
+    dated: Mapping[tuple[str, str], Instant],
+    heard: list[doubts.Heard],
 ) -> Iterator[Claim]:
     """Each sentence is a moment later than the one before, so that of two rivals the later one stands."""
-    passages = [passage for passage in passages if passage.text.strip()]
     is_note = not any(p.speaker for p in passages) and sum(len(p.text) for p in passages) <= NOTE_CHARS_MAX
-    seen, place, last = Counter[str](), 0, dict[str, list[str]]()
+    seen, dialogue, calendar = Counter[str](), _Dialogue(), Calendar(writing)
+    listeners = {p.speaker: extract.Listener(p.speaker, name, is_note=is_note) for p in passages}
     for passage in passages:
-        if voice_of(passage.speaker) is Voice.AGENT:
-            continue
-        is_wary, earlier = not is_note and not passage.speaker, last.get(passage.speaker, [])
-        listener = extract.Listener(screen.text(passage.speaker), name, wary=is_wary, earlier=earlier.copy)
-        last[passage.speaker] = [*earlier, passage.text][-extract.REPAIRED_SENTENCES_MAX :]
-        for sentence in extract.own_sentences(passage.text):
+        listener = listeners[passage.speaker]
+        for sentence, is_own in _sentences(passage, dialogue, is_note):
             seen[sentence] += 1
             ref = document if seen[sentence] == 1 else f"{document}#{seen[sentence]}"
-            at = dated.get((ref, sentence[:QUOTE_CHARS_MAX]), now + place) if passage.at is None else passage.at + place
-            said = Evidence(Source.DOCUMENT, ref, sentence, at, Voice.HUMAN, origin=document)
-            yield from listener.hear(said) or filter(None, [extract.note(said)] if is_note else [])
-            place += 1
+            first_seen = dated.get((ref, sentence[:QUOTE_CHARS_MAX]), writing.now + len(heard))
+            at = first_seen if passage.at is None else passage.at + len(heard)
+            said, offset = (
+                Evidence(Source.DOCUMENT, ref, sentence, at, Voice.HUMAN, origin=document),
+                calendar.offset(at),
+            )
+            found = listener.hear(said, offset, dialogue.question) if is_own else []
+            yield from found or filter(None, [extract.note(said, offset)] if is_note else [])
+            heard.append(doubts.Heard(listener.subject, said))
 
 
-def learn_turns(
-    writing: WriteTransaction, turns: Sequence[tuple[Step, str, Mapping[str, Any]]], visibility: str, *, resent: bool
-) -> None:
-    """Learn from screened turns of one conversation, with their speakers and metadata. Some may be `resent`."""
-    if not turns:
-        return
-    conversation, name = turns[0][0].conversation, memory_claims.user_name(writing, visibility)
-    held = (
-        [item for found in memory_claims.evidence_from(writing, conversation).values() for item in found.values()]
-        if resent
-        else []
-    )
-    dated, listeners = {(item.ref, item.quote): item.at for item in held}, dict[str, extract.Listener]()
-    claims, place = list[tuple[Claim, Mapping[str, Any]]](), 0
-    for step, speaker, metadata in turns:
-        if speaker not in listeners:
-            earlier = partial(_said_before, writing, step, speaker, visibility)
-            listeners[speaker] = extract.Listener(speaker, name, earlier=earlier)
-        listener = listeners[speaker]
-        for sentence in extract.own_sentences(step.text) if step.voice is Voice.HUMAN else ():
+def _sentences(passage: Passage, dialogue: _Dialogue, is_note: bool) -> list[tuple[str, bool]]:
+    """Each with whether it is the speaker's own. A note's other sentences count unless they speak of an "I"."""
+    if passage.speaker:
+        return [(one, True) for one in dialogue.own_sentences(passage.text, voice_of(passage.speaker)) or ()]
+    if not is_note:
+        parts = re.split(r"\n\s*\n", passage.text)
+        return [(one, True) for part in parts for one in own_words.split(part).sentences if _FIRST_PERSON.search(one)]
+    own = own_words.split(passage.text)
+    others = [one for one in own_words.all_sentences(passage.text) if one not in own.sentences]
+    others = [one for one in others if not _FIRST_PERSON.search(one) or (one == own.lead_in and one == passage.text)]
+    return [(one, True) for one in own.sentences] + [(one, not _FIRST_PERSON.search(one)) for one in others]
+
+
+class TurnLearner(NamedTuple):
+    """Learns about the people in an application's conversation."""
+
+    by_model: bool
+
+    def is_left_to_memories(self, claim: Claim) -> bool:
+        """A copy of a memory as a project's fact would never be replaced."""
+        is_kept = extract.tells if claim.kind is FactKind.PREFERENCE else extract.is_personal
+        return all(is_kept(item.quote) or signs.standing(item.quote) for item in claim.evidence)
+
+    def learn_turns(
+        self, writing: WriteTransaction, turns: Sequence[IncomingTurn], visibility: str, *, resent: bool
+    ) -> None:
+        """Learn from screened turns of one conversation. Some may be `resent`, with other words or the same."""
+        if not turns:
+            return
+        conversation = turns[0].step.conversation
+        held = memory_claims.evidence_from(writing, conversation).values() if resent else ()
+        dated = {(item.ref, item.quote): item.at for found in held for item in found.values()}
+        claims, said = _read_turns(writing, turns, visibility, dated)
+        if self.by_model:
+            claims, said = [], []
+        if dated:
+            sent = {turn.step.id: turn.step.text for turn in turns}
+            support = _Support((claim for claim, _ in claims), self.by_model)
+
+            def is_gone(record: Record, item: Evidence) -> bool:
+                turn = item.ref.removesuffix(BY_MODEL)
+                return turn in sent and not support.upholds(record, item, sent[turn])
+
+            memory_claims.withdraw(writing, conversation, is_gone)
+        memory_claims.reconcile_claims(writing, claims, visibility)
+        doubts.raise_doubts(writing, said, visibility)
+
+
+def _read_turns(
+    writing: WriteTransaction, turns: Sequence[IncomingTurn], visibility: str, dated: Mapping[tuple[str, str], Instant]
+) -> tuple[list[tuple[Claim, Mapping[str, Any]]], list[doubts.Heard]]:
+    """The claims with their metadata, and each own sentence with its speaker. It marks the turns as it goes."""
+    name, calendar = memory_claims.user_name(writing, visibility), Calendar(writing)
+    dialogue, earlier = _resume(writing, turns[0], visibility)
+    claims, heard = list[tuple[Claim, Mapping[str, Any]]](), list[doubts.Heard]()
+    listeners, place = dict[str, extract.Listener](), 0
+    for turn in turns:
+        step, own = turn.step, dialogue.own_sentences(turn.step.text, turn.step.voice)
+        if step.voice is not Voice.HUMAN:
+            continue
+        if turn.speaker not in listeners:
+            listeners[turn.speaker] = extract.Listener(turn.speaker, name, earlier=earlier.get(turn.speaker, ()))
+        listener, offset = listeners[turn.speaker], calendar.offset(step.at, turn.utc_offset)
+        standing = signs.standing(step.text, dialogue.question) if own is not None and listener.subject == USER else {}
+        _mark(writing, turn, visibility, (*standing, *[IN_GAME] * dialogue.is_in_game))
+        for sentence in own or ():
             at = dated.get((step.id, sentence[:QUOTE_CHARS_MAX]), step.at + place)
-            heard = listener.hear(Evidence(Source.TURN, step.id, sentence, at, Voice.HUMAN, origin=conversation))
-            claims += [(claim, metadata) for claim in heard]
+            said = Evidence(Source.TURN, step.id, sentence, at, Voice.HUMAN, origin=step.conversation)
+            found = listener.hear(said, offset, dialogue.question if sentence == step.text.strip() else "")
+            claims += [(claim, turn.metadata) for claim in found]
+            is_explained = found and found[0].predicate != "wants"
+            heard += [] if is_explained else [doubts.Heard(listener.subject, said, dialogue.before)]
             place += 1
-    if held:
-        sent, stated = {step.id: step.text for step, _, _ in turns}, {screen.claim(c).evidence[0] for c, _ in claims}
-
-        def is_gone(record: Record, item: Evidence) -> bool:
-            if (turn := item.ref.removesuffix(extract.BY_MODEL)) not in sent:
-                return False
-            return item not in stated if turn == item.ref else item.quote not in sent[turn]
-
-        memory_claims.withdraw(writing, conversation, is_gone)
-    memory_claims.reconcile_claims(writing, claims, visibility)
+        for sentence in _unsure_words(step.text, own):
+            said = Evidence(Source.TURN, step.id, sentence, step.at + place, Voice.HUMAN, origin=step.conversation)
+            heard.append(doubts.Heard(listener.subject, said, dialogue.before))
+    return claims, heard
 
 
-def _said_before(writing: WriteTransaction, step: Step, speaker: str, visibility: str) -> list[str]:
-    """The speaker's last stored turns before this one."""
-    held = writing.records.all(TURNS._replace(visibility=visibility, parent=step.conversation))
-    held.sort(key=lambda record: record.position)
-    before = takewhile(lambda record: record.turn.ref != step.id, held)
-    return [record.text for record in before if record.turn.speaker == speaker][-extract.REPAIRED_SENTENCES_MAX :]
+def _unsure_words(text: str, own: Sequence[str] | None) -> list[str]:
+    """Words that no memory is drawn from, yet are the speaker's, and so can put one in doubt."""
+    if own is None:
+        return []
+    if not own and signs.TAKES_BACK.match(text):
+        return own_words.all_sentences(text)[:1]
+    return list(filter(None, [own_words.split(text).lead_in]))
+
+
+def _resume(writing: WriteTransaction, first: IncomingTurn, visibility: str) -> tuple[_Dialogue, dict[str, list[str]]]:
+    """The conversation as it stood before this turn, and each speaker's last own sentences."""
+    dialogue, earlier = _Dialogue(), dict[str, list[str]]()
+    stored = writing.records.with_key(RecordKind.TURN, first.key, visibility)
+    if stored is None or not stored.position:
+        return dialogue, earlier
+    only = TURNS._replace(visibility=visibility, parent=stored.parent)
+    later = writing.records.next_position(stored.parent, visibility) - stored.position
+    before = writing.records.ordered(only, Order("position", True, later + _EARLIER_TURNS))
+    for record in [one for one in reversed(before) if one.position < stored.position][-_EARLIER_TURNS:]:
+        own = dialogue.own_sentences(record.text, record.turn.voice)
+        if record.turn.voice is Voice.HUMAN:
+            dialogue.is_in_game = IN_GAME in record.turn.marks and first.step.at - record.valid_from < GAME_PAUSE_MAX
+            earlier.setdefault(record.turn.speaker, []).extend([] if IN_GAME in record.turn.marks else own or ())
+    return dialogue, earlier
+
+
+def _mark(writing: WriteTransaction, turn: IncomingTurn, visibility: str, marks: tuple[str, ...]) -> None:
+    record = writing.records.with_key(RecordKind.TURN, turn.key, visibility) if marks else None
+    if record and record.turn.marks != marks:
+        writing.revise(record._replace(detail=record.turn._replace(marks=marks)), "it was read")

@@ -80,7 +80,9 @@ def list_memories(
     """One page, newest first, and how many there are in all. `only` narrows by metadata."""
     if limit < 0 or offset < 0:
         raise InvalidInput("A limit or an offset cannot be negative.", hint="Count from 0.")
-    only = only._replace(states=(*BELIEVED, *[State.STALE] * expired_too, *[State.SUPERSEDED] * replaced_too))
+    only = only._replace(
+        states=(*BELIEVED, *[State.STALE] * expired_too, *[State.SUPERSEDED, State.DISPUTED] * replaced_too)
+    )
     shelf, now = shelves.from_source(source) if source else shelves.ALL, engine.clock()
     live = None if expired_too else now
     with engine.gate.read(principal, workspace) as reading:
@@ -89,14 +91,6 @@ def list_memories(
         )
         records = reading.records.numbered(numbers)
         return view_memories(reading, [records[n] for n in numbers], now), reading.memories.count(shelf, only, live)
-
-
-def quotes(engine: Engine, principal: Principal, workspace: Workspace, source: str, limit: int) -> set[str]:
-    """The words in which a document or conversation stated its newest memories, current or not."""
-    with engine.gate.read(principal, workspace) as reading:
-        numbers = reading.memories.numbers(shelves.from_source(source), Filter(), limit=limit)
-        held = reading.records.evidence([record.id for record in reading.records.numbered(numbers).values()])
-    return {item.quote for found in held.values() for item in found.values()}
 
 
 def counts(engine: Engine, principal: Principal, workspace: Workspace, sources: Sequence[str]) -> dict[str, int]:

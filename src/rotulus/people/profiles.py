@@ -2,22 +2,26 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rotulus.core.access.transactions import ReadTransaction, shelves
 from rotulus.core.engine import Engine
 from rotulus.core.text.terms import content_terms
+from rotulus.core.values.claims import Evidence
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.limits import PAGE_ITEMS_MAX
+from rotulus.core.values.people import DOUBT
 from rotulus.core.values.records import BELIEVED, FACTS, Filter
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.people.options import Calendar
 
 STATIC_LINES, DYNAMIC_LINES, BUCKET_LINES = 40, 20, 20
 BUCKETS_MAX, BUCKET_NAME_CHARS_MAX, DESCRIPTION_CHARS_MAX = 50, 64, 2000
 PREFERENCES = "preferences"
 _BUILT_IN = {PREFERENCES: "What the person likes, dislikes and prefers"}
 SETTING = "buckets"
+DOUBTED_LINES, LATER_WORDS_CHARS_MAX = 10, 200
 _TERMS_MAX = 40
 # Words with which any bucket might be described.
 _VAGUE = """user person people customer fact information detail thing memory note anything everything related relate
@@ -29,6 +33,8 @@ class Line:
     id: str
     text: str
     inferred: bool
+    said_on: str = ""  # the day on which it was last said
+    doubted: bool = False  # later words may have undone it, and the text gives both with their dates
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,15 +58,17 @@ def read(
         raise InvalidInput(f"The limit {limit} is out of range.", hint=f"Ask for 1 to {PAGE_ITEMS_MAX} lines.")
     now = engine.clock()
     with engine.gate.read(principal, workspace) as reading:
-        static = _lines(reading, shelves.CORE, only, now, limit or STATIC_LINES)
-        static += _lines(reading, shelves.STATIC, only, now, (limit or STATIC_LINES) - len(static))
-        dynamic = _lines(reading, shelves.DYNAMIC, only, now, limit or DYNAMIC_LINES)
+        shelved, most = Shelved(reading, Calendar(reading), now, only), limit or STATIC_LINES
+        static = shelved.lines(shelves.CORE, most)
+        if len(static) == most:  # an old allergy must not be pushed out by newer lines
+            static = list({line.id: line for line in (*shelved.lines(shelves.ALWAYS, most), *static)}.values())[:most]
+        static += shelved.doubted()[: most - len(static)]
+        static += shelved.lines(shelves.STATIC, most - len(static))
+        dynamic = shelved.lines(shelves.DYNAMIC, limit or DYNAMIC_LINES)
         known = _described(reading) if buckets is None or buckets else {}
         if unknown := [name for name in buckets or () if name not in known]:
             raise InvalidInput(f"There is no bucket {unknown[0][:70]!r}.", hint=f"There are: {', '.join(known)}.")
-        filled = {
-            name: _bucket(reading, name, known[name], only, now, limit or BUCKET_LINES) for name in buckets or known
-        }
+        filled = {name: shelved.bucket(name, known[name], limit or BUCKET_LINES) for name in buckets or known}
     return Profile(static=static, dynamic=dynamic, buckets=filled)
 
 
@@ -99,31 +107,66 @@ def checked_buckets(held: Mapping[str, str], changes: Mapping[str, str | None]) 
     return kept
 
 
+def own_buckets(reading: ReadTransaction) -> dict[str, str]:
+    """Those that the application has described, which a model is given as categories."""
+    return dict(reading.common(SETTING) or {}) | dict(reading.setting(SETTING) or {})
+
+
 def _described(reading: ReadTransaction) -> dict[str, str]:
-    return _BUILT_IN | dict(reading.common(SETTING) or {}) | dict(reading.setting(SETTING) or {})
+    return _BUILT_IN | own_buckets(reading)
 
 
-def _lines(reading: ReadTransaction, shelf: str, only: Filter, now: Instant, limit: int) -> list[Line]:
-    return [
-        Line(id=record["id"], text=record["text"], inferred="inferred" in record["detail"]["about"])
-        for record in (reading.memories.newest(shelf, only, now, limit) if limit else ())
-    ]
+class Shelved:
+    """Reads the lines of a profile, each shelf once."""
 
+    def __init__(self, reading: ReadTransaction, calendar: Calendar, now: Instant, only: Filter = FACTS) -> None:
+        self._reading, self._calendar, self._now, self._only = reading, calendar, now, only
+        self._read: dict[tuple[str, int], list[Line]] = {}
 
-def _bucket(
-    reading: ReadTransaction, name: str, description: str, only: Filter, now: Instant, limit: int
-) -> list[Line]:
-    """The newest memories whose words or topics are among those that describe it."""
-    if name == PREFERENCES:
-        return _lines(reading, shelves.PREFERENCES, only, now, limit)
-    vague = set(content_terms(_VAGUE))
-    words = [term for term in dict.fromkeys(content_terms(f"{name} {description}")) if term not in vague]
-    only = only._replace(kinds=FACTS.kinds, states=BELIEVED)
-    numbers = reading.index.matching([[word] for word in words[:_TERMS_MAX]], only, 4 * limit)
-    numbers = reading.memories.among(numbers, shelves.ALL, only, now)[:limit]
-    records = reading.records.numbered(numbers)
-    return [
-        Line(id=record.id, text=record.text, inferred=about.inferred)
-        for record in map(records.__getitem__, numbers)
-        if (about := record.fact.about)
-    ]
+    def lines(self, shelf: str, limit: int | None = None) -> list[Line]:
+        """Newest first."""
+        limit = (DYNAMIC_LINES if shelf == shelves.DYNAMIC else STATIC_LINES) if limit is None else limit
+        if (shelf, limit) not in self._read:
+            self._read[shelf, limit] = [
+                Line(
+                    id=record["id"],
+                    text=record["text"],
+                    inferred="inferred" in record["detail"]["about"],
+                    said_on=self._calendar.day(record["detail"].get("affirmed_at", 0)),
+                )
+                for record in (self._reading.memories.newest(shelf, self._only, self._now, limit) if limit else ())
+            ]
+        return list(self._read[shelf, limit])
+
+    def doubted(self) -> list[Line]:
+        """Each with its date, and the last words that may have undone it."""
+        if (shelves.DOUBTED, 0) not in self._read:
+            lines = self.lines(shelves.DOUBTED, DOUBTED_LINES)
+            evidence = self._reading.records.evidence([line.id for line in lines])
+            self._read[shelves.DOUBTED, 0] = [
+                replace(line, text=self._with_later_words(line, item), doubted=True)
+                for line in lines
+                for item in [one for one in evidence[line.id].values() if one.rule == DOUBT][-1:]
+            ]
+        return self._read[shelves.DOUBTED, 0]
+
+    def _with_later_words(self, line: Line, later: Evidence) -> str:
+        words = later.quote[:LATER_WORDS_CHARS_MAX] + "…" * (len(later.quote) > LATER_WORDS_CHARS_MAX)
+        day = self._calendar.day(later.at)
+        return f'As of {line.said_on}: {line.text} It may have changed: on {day} they said "{words}"'
+
+    def bucket(self, name: str, description: str, limit: int) -> list[Line]:
+        """The newest memories whose words or topics are among those that describe it."""
+        if name == PREFERENCES:
+            return self.lines(shelves.PREFERENCES, limit)
+        reading, vague = self._reading, set(content_terms(_VAGUE))
+        words = [term for term in dict.fromkeys(content_terms(f"{name} {description}")) if term not in vague]
+        only = self._only._replace(kinds=FACTS.kinds, states=BELIEVED)
+        groups = [[word] for word in words[:_TERMS_MAX]] + [one for one in [content_terms(name)] if one]
+        numbers = reading.memories.among(reading.index.matching(groups, only, 4 * limit), shelves.ALL, only, self._now)
+        records = reading.records.numbered(numbers[:limit])
+        return [
+            Line(id=one.id, text=one.text, inferred=about.inferred, said_on=self._calendar.day(one.fact.affirmed_at))
+            for one in map(records.__getitem__, numbers[:limit])
+            if (about := one.fact.about)
+        ]

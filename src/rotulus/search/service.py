@@ -21,7 +21,7 @@ from rotulus.search.budget import excerpt
 if TYPE_CHECKING:
     from rotulus.search.dense import Pending, Probe
 
-__all__ = ["Options", "by_the_worker", "excerpt", "search_in", "wanted_metadata"]
+__all__ = ["Options", "by_the_worker", "excerpt", "query_embedder", "search_in", "wanted_metadata"]
 
 FILTER_VALUES_MAX = 100
 _COUNTED_AS_RECALLED = 3
@@ -57,14 +57,15 @@ def search_in(
     query: str | Sequence[str],
     options: Options,
     on_backlog: Callable[[Principal, Workspace], None] | None = None,
+    embed: "Callable[[str], Pending] | None" = None,
 ) -> list[views.Hit]:
     """Best first; of several queries, the best of each, then the second best. Disputed facts are among the hits.
 
-    `on_backlog` is told of each workspace that has records still to embed.
+    `on_backlog` is told of each workspace that has records still to embed. Searches can share one `embed`.
     """
     queries, only = _checked_queries(query), _filter(options)
     model = embedding.embedder(engine) if queries else None
-    embed = _query_embedder(engine, model) if model else None
+    embed = embed or (query_embedder(engine, model) if model else None)
     now = next((at for at in (options.as_of, options.known_at) if at is not None), engine.clock())
     found: dict[str, list[_Result]] = {text: [] for text in queries}
     for workspace in workspaces:
@@ -171,7 +172,7 @@ def _filter(options: Options) -> Filter:
     )
 
 
-def _query_embedder(engine: Engine, model: Embedder) -> "Callable[[str], Pending]":
+def query_embedder(engine: Engine, model: Embedder) -> "Callable[[str], Pending]":
     """Embeds each text once. After a failure, the rest of the call is lexical."""
     from rotulus.search import dense
 

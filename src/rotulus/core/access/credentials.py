@@ -98,6 +98,11 @@ class Credentials:
         with self._backend.read() as session:
             return credentials.grants(session)
 
+    def granted_to(self, reader: Workspace) -> frozenset[str]:
+        """The names of the workspaces that this one may read."""
+        with self._backend.read() as session:
+            return credentials.granted_to(session, [reader.name])
+
     def set_grant(self, by: Principal, reader: Workspace, source: Workspace, *, granted: bool) -> None:
         _require_keeper(by, "change a grant")
         with self._backend.write(0) as session:

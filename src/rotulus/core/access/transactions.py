@@ -10,7 +10,7 @@ from rotulus.core.store import memories as shelves
 from rotulus.core.store.backend import Session
 from rotulus.core.store.codec import evidence_from_json, evidence_to_json, record_from_json, record_to_json
 from rotulus.core.store.index import Entry, Index
-from rotulus.core.store.index_entries import FIRST_PLACE, KIND, SEAT_BITS, SPEAKER
+from rotulus.core.store.index_entries import FIRST_PLACE, KIND, SEAT_BITS, SPEAKER, seat
 from rotulus.core.store.ledger import Ledger
 from rotulus.core.store.pages import Heading, Pages
 from rotulus.core.store.records import Records
@@ -42,6 +42,11 @@ __all__ += ["evidence_from_json", "evidence_to_json", "fact_groups", "record_fro
 _CHANGES = (EventType.RECORD_ADDED, EventType.RECORD_REVISED, EventType.EVIDENCE_ADDED, EventType.EVIDENCE_WITHDRAWN)
 
 HELD = "held "
+
+
+def seat_of(record: Record) -> int:
+    """Its place in the index, where a conversation's turns have consecutive numbers."""
+    return seat({"id": record.id, "label": record.label, "parent": record.parent, "position": record.position})
 
 
 class ReadTransaction:

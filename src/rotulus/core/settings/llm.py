@@ -29,7 +29,9 @@ MODEL_SETTINGS: dict[str, Setting] = {
         "For the provider `command`: a program, with its arguments, that reads a prompt and prints the answer",
     ),
     "spending-cap": like(_NUMBER, "1.00", "US dollars a day for all projects together, where the price is known"),
-    "token-cap": like(r"\d{1,12}", "200000", "Tokens a day for all projects together, whatever the price"),
+    "token-cap": like(
+        r"\d{1,12}", "200000", "Tokens a day for all projects together, whatever the price", "ROTULUS_TOKEN_CAP"
+    ),
     "model-price": like(
         rf"{_NUMBER} ?, ?{_NUMBER}", "", "US dollars for a million tokens in and out, such as 0.25,2, if it is unknown"
     ),

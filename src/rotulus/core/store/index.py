@@ -125,6 +125,12 @@ class Index:
         sql = "SELECT max(changed) FROM records WHERE workspace = ?"
         return self._session.rows(sql, (self._scope.workspace.number,))[0][0] or 0
 
+    def changed_after(self, change: int, only: Filter) -> list[int]:
+        """The records that were added or revised since `last_change` was `change`."""
+        allowed = condition(self._scope, only, lead=False)
+        sql = f"SELECT r.number FROM records r WHERE r.workspace = ? AND r.changed > ? AND {allowed.sql}"
+        return [n for (n,) in self._session.rows(sql, (self._scope.workspace.number, change, *allowed.values))]
+
     def unembedded(self, model: str, only: Filter, after: int = 0, limit: int = _EVER) -> list[int]:
         """Of the records that changed since `last_change` was `after`, those with no vector of this model."""
         allowed = condition(self._scope, only, lead=False)

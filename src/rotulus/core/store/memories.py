@@ -7,15 +7,16 @@ from rotulus.core.store import codec
 from rotulus.core.store.backend import Clause, Session
 from rotulus.core.store.index_entries import tag
 from rotulus.core.store.scope import Scope, batches, condition, marks
-from rotulus.core.values.people import Aspect
+from rotulus.core.values.people import ALWAYS_SALIENCE, CORE_SALIENCE, Aspect
 from rotulus.core.values.records import BELIEVED, Filter
 from rotulus.core.values.time import Instant
 
 ALL, FORGOTTEN = "memory all", "memory forgotten"
 # Only what is believed stands on the following.
 CORE, STATIC, DYNAMIC, PREFERENCES = "memory core", "memory static", "memory dynamic", "memory preferences"
+ALWAYS = "memory always"
+DOUBTED = "memory doubted"  # disputed, by later words
 _UNTIL = "memory until "
-_CORE_SALIENCE = 0.8
 
 
 def from_source(source: str) -> str:
@@ -42,8 +43,13 @@ def group_keys(record: Mapping[str, Any]) -> Iterator[str]:
     if record["state"] not in BELIEVED:
         if about.get("forgotten"):
             yield FORGOTTEN
+        elif about.get("doubted"):
+            yield from (DOUBTED, family(detail["subject"], detail["predicate"]))
         return
-    yield DYNAMIC if not about.get("static") else CORE if detail.get("salience", 0) >= _CORE_SALIENCE else STATIC
+    salience = detail.get("salience", 0)
+    yield DYNAMIC if not about.get("static") else CORE if salience >= CORE_SALIENCE else STATIC
+    if salience >= ALWAYS_SALIENCE:
+        yield ALWAYS
     yield family(detail["subject"], detail["predicate"])
     if about["aspect"] == Aspect.PREFERENCE:
         yield PREFERENCES

@@ -53,6 +53,7 @@ class DocumentDetail(NamedTuple):
     appends: bool = False  # what is being extracted adds to its text
     learn: bool = True  # memories are drawn from it
     context: str = ""  # what its caller says it is about
+    own: bool = False  # its caller says that it is the user's own, so its "I" is the user
     group: str = ""  # a digest; its memories replace, extend and repeat only those with the same one
 
 

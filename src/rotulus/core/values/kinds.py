@@ -13,7 +13,7 @@ from rotulus.core.values.documents import ChunkDetail, DocumentDetail, Format, S
 from rotulus.core.values.entries import EntryDetail, Form
 from rotulus.core.values.episodes import Change, EpisodeDetail, Failure, Quote, Role, Run, Work
 from rotulus.core.values.pages import PageDetail, PageLink, PageType, Relation
-from rotulus.core.values.people import About, Aspect
+from rotulus.core.values.people import About, Aspect, marked
 from rotulus.core.values.records import Check, Detail, FactDetail, Record, RecordKind, Ruling, TurnDetail, Verdict
 from rotulus.core.values.steps import Voice
 
@@ -66,7 +66,7 @@ def _fact(fields: dict[str, Any]) -> FactDetail:
 
 
 def _turn(fields: dict[str, Any]) -> TurnDetail:
-    fields["voice"] = Voice(fields["voice"])
+    fields["voice"], fields["marks"] = Voice(fields["voice"]), tuple(fields.get("marks", ()))
     if fields.get("work"):
         folder, edited, runs = fields["work"]
         fields["work"] = Work(folder, tuple(edited), tuple(Run(*run) for run in runs))
@@ -135,7 +135,12 @@ KINDS: Mapping[str, Kind] = {
         "c", _chunk, Merge.WHOLE, text_fields=("title",), caption_fields=("title",), part_of=RecordKind.DOCUMENT
     ),
     RecordKind.TURN: Kind(
-        "t", _turn, Merge.WHOLE, caption_fields=("speaker",), dependants="rotulus.facts.erasure:turn_dependants"
+        "t",
+        _turn,
+        Merge.WHOLE,
+        caption_fields=("speaker",),
+        dependants="rotulus.facts.erasure:turn_dependants",
+        links=lambda detail: set(map(marked, detail.get("marks", ()))),
     ),
     RecordKind.ENTRY: Kind("e", _entry, Merge.WHOLE, caption_fields=("kind",)),
     RecordKind.EPISODE: Kind(

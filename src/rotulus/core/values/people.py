@@ -4,6 +4,16 @@ from enum import StrEnum
 from typing import NamedTuple
 
 USER = "User"  # the subject of what a speaker with no name says of themselves
+CORE_SALIENCE = 0.8  # among the first things to know of someone
+ALWAYS_SALIENCE = 0.9  # it bears on every answer
+DOUBT = "later words"  # the rule of evidence that may have undone a memory
+BY_MODEL = "#model"  # after the ref of evidence, says that a model drew the memory from it
+IN_GAME = "game"  # the mark of a turn in a role-play
+
+
+def marked(mark: str) -> str:
+    """The entity that every turn with this mark mentions."""
+    return f"turn marked {mark}"
 
 
 class Aspect(StrEnum):
@@ -28,3 +38,4 @@ class About(NamedTuple):
     reason: str = ""  # why it expires, if a caller said
     group: str = ""  # it replaces, extends and repeats only memories of the same group
     forgotten: bool = False  # it expired because someone asked, so the words that it came from are not recalled either
+    doubted: bool = False  # later words may have undone it

@@ -142,6 +142,8 @@ class TurnDetail(NamedTuple):
     reader: str = ""
     subagent: bool = False
     work: Work | None = None
+    utc_offset: int = 0  # the speaker's, in seconds, if its caller gave one
+    marks: tuple[str, ...] = ()  # that it bears on every answer, and how; or that it is part of a role-play
     branch: str = ""
 
 

@@ -78,9 +78,11 @@ def add_turns(target: Local, conversation: str, turns: Sequence[Turn], *, visibi
 def settle(target: Local) -> Settled:
     """Return when every document is finished and every record embedded."""
     from rotulus.documents import jobs as document_jobs
+    from rotulus.people import llm_reader
 
     document_jobs.settle(target.engine, target.principal, target.workspace)
-    runner.settle(target.engine, target.workspace, (runner.TURNS, "memories"))
+    llm_reader.hurry(target.engine, target.workspace)
+    runner.settle(target.engine, target.workspace, (runner.TURNS, llm_reader.JOB))
     return Settled(embedded=embedding.settle(target.engine, target.principal, target.workspace))
 
 

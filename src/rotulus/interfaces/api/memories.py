@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from rotulus.core.access import rules
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.records import FACTS
 from rotulus.core.values.time import optional_instant
@@ -12,17 +13,25 @@ from rotulus.interfaces.api.paging import PAGE_ITEMS, Page
 from rotulus.interfaces.api.table import operation
 from rotulus.interfaces.api.target import Local
 from rotulus.people import changes as memory_changes
-from rotulus.people import injection, memories, profiles
+from rotulus.people import export, injection, memories, options, profiles, reflection
 from rotulus.people.changes import Dropped
 from rotulus.people.injection import Injection
 from rotulus.people.memories import Related, Remembered
+from rotulus.people.options import MemoryOptions
 from rotulus.people.profiles import Profile
+from rotulus.people.reflection import Reflection
 from rotulus.search import service as recall
 
 
 @dataclass(frozen=True, kw_only=True)
 class Buckets:
     buckets: dict[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relearned:
+    conversations: int
+    documents: int
 
 
 @operation("POST", "/memories")
@@ -119,10 +128,55 @@ def change_buckets(target: Local, *, changes: Mapping[str, str | None] | None = 
 
 @operation("POST", "/injection", writes=False)
 def get_injection(
-    target: Local, *, query: str = "", mode: str = "full", template: str | None = None, explain: bool = False
+    target: Local,
+    *,
+    query: str = "",
+    mode: str = "full",
+    template: str | None = None,
+    explain: bool = False,
+    max_bytes: int | None = None,
 ) -> Injection:
     """The block that middleware adds to a call whose last message is `query`; with `explain`, why."""
     return injection.compose(
         target.engine, target.principal, target.workspace, mode, query,
-        template=template, explain=explain, on_backlog=target.embed_soon,
+        template=template, explain=explain, max_bytes=max_bytes, on_backlog=target.embed_soon,
     )  # fmt: skip
+
+
+@operation("POST", "/reflection")
+def reflect(target: Local, question: str) -> Reflection:
+    """An answer from memory, with citations, or "not known". It needs a model, and spends from its budget."""
+    rules.require_writer(target.principal)
+    return reflection.reflect(target.engine, target.principal, target.workspace, question)
+
+
+@operation("PUT", "/profile/options")
+def configure_memories(
+    target: Local, *, instructions: str | None = None, time_zone: str | None = None, everywhere: bool = False
+) -> MemoryOptions:
+    """Set the model's instructions and the speakers' time zone. An operator can set them for every workspace."""
+    return options.change(
+        target.engine, target.principal, target.project(True).workspace,
+        instructions=instructions, time_zone=time_zone, everywhere=everywhere,
+    )  # fmt: skip
+
+
+@operation("POST", "/memories/relearn")
+def relearn(target: Local) -> Relearned:
+    """Read all conversations and documents again, and take back what they do not support. For an operator."""
+    from rotulus.documents import jobs
+    from rotulus.people import conversations
+
+    at = (target.engine, target.principal, target.workspace)
+    done = Relearned(documents=jobs.relearn(*at), conversations=conversations.relearn(*at))
+    if target.idle:
+        target.idle.read_by_model_soon(target.workspace)
+    target.embed_soon(target.principal, target.workspace)
+    return done
+
+
+@operation("GET", "/export")
+def export_records(target: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[dict[str, Any]]:
+    """The workspace's settings, then each record that the caller may read, in every state and with its evidence."""
+    found, following = export.records(target.engine, target.principal, target.workspace, cursor, limit)
+    return Page(items=found, next=following)

@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from rotulus.core import credentials
 from rotulus.core.values.errors import ModelUnavailable
+from rotulus.core.values.records import personal
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.views import Turn
 from rotulus.interfaces.web.request import PageRequest, page
@@ -23,7 +24,7 @@ def inspect(request: PageRequest) -> Response:
 
 @page("/playground", "POST")
 def chat(request: PageRequest) -> Response:
-    """The page holds the conversation, and nothing of it is stored unless that is ticked."""
+    """The page holds the conversation, which is stored only if that is ticked, and then for its author alone."""
     request.chosen = request.given("workspace") or None
     earlier = list(zip(("user", "assistant") * len(said := request.every("said")), said, strict=False))
     message, is_loop = request.given("q").strip(), request.given("way") == "tools"
@@ -40,7 +41,7 @@ def chat(request: PageRequest) -> Response:
     exchange = [("user", message), ("assistant", answer.text or "(no answer)")]
     if saves and not is_loop:
         turns = [Turn(id=os.urandom(8).hex(), speaker=speaker, text=text) for speaker, text in exchange]
-        conversations.add(*request.at, "playground", turns, "workspace")
+        conversations.add(*request.at, "playground", turns, personal(request.principal.actor).visibility)
         request.site.maintenance.embed_soon(request.principal, request.workspace)
     return _shown(request, said=[*earlier, *exchange], injected=injected, answer=answer)
 
@@ -63,7 +64,9 @@ def _tools(request: PageRequest, saves: bool) -> playground.Tools:
     from rotulus.interfaces.memory_tools import ToolSet
 
     target = request.target._replace(principal=_reader(request)._replace(person=False, read_only=not saves))
-    tools = ToolSet(Memory(target, None, ExitStack()), read_only=not saves)
+    tools = ToolSet(
+        Memory(target, None, ExitStack()), read_only=not saves, visibility=personal(request.principal.actor).visibility
+    )
     return playground.Tools([tool["function"] for tool in tools.chat], tools.call)
 
 

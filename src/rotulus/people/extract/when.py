@@ -1,4 +1,4 @@
-"""Words of time in a statement, turned into dates that stay true: "tomorrow" into "on 9 May 2026". Days are UTC's."""
+"""Words of time in a statement, turned into dates that stay true: "tomorrow" into "on 9 May 2026"."""
 
 import re
 from collections.abc import Callable
@@ -57,9 +57,10 @@ class _Context(NamedTuple):
 
 
 def resolve(text: str, at: Instant, *, past: bool) -> Dated:
+    """`at` is the time on the speaker's clock: when it was said, plus their offset from UTC."""
     if not _CUE.search(text.lower()):
         return Dated(text, text)
-    today, found = to_datetime(at).date(), list[tuple[int, int, str, Days]]()
+    today, found = day_of(at), list[tuple[int, int, str, Days]]()
     for pattern, read in _PATTERNS:
         for match in pattern.finditer(text):
             parts = {name: value.lower() for name, value in match.groupdict().items() if value}
@@ -79,6 +80,10 @@ def resolve(text: str, at: Instant, *, past: bool) -> Dated:
         dated, rest = dated[:start] + name + dated[end:], rest[:start] + rest[end:]
     last = max(found, key=lambda item: item[3].after, default=None)
     return Dated(dated, " ".join(rest.split()), last and last[3], bool(last and last[2] in ("since", "starting")))
+
+
+def day_of(local_time: Instant) -> date:
+    return to_datetime(local_time).date()
 
 
 def _is_a_name(text: str, match: re.Match[str]) -> bool:
