@@ -37,6 +37,9 @@ def held_after(memory, *said):
     [
         (["I'm a nurse at St Mary's"], {"User is a nurse.", "User works at St Mary's."}),
         (["My sister Lena lives in Rome"], {"User's sister is Lena.", "Lena lives in Rome."}),
+        (["My father lives in Cork"], {"User's father lives in Cork."}),
+        (["My father lives in Cork", "The funeral for my father was small"], set()),
+        (["Night nurse here, any tips"], {"User is a night nurse."}),
         (["I broke my wrist three days ago"], {"User broke their wrist on 5 May 2036."}),
         (["honestly can't stand cilantro lol"], {"User cannot stand cilantro."}),
         (["I work at Acme", "I quit my job"], {"User quit their job."}),

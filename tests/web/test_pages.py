@@ -1,13 +1,16 @@
 """Signing in, the guards, and what the pages do for each kind of principal, over plain HTTP."""
 
+import json
 import re
 import subprocess
 import sys
+from contextlib import closing
 
 import httpx2
 import pytest
 from support.governed import fact as governed_fact
 from support.governed import local, scope
+from support.models import ModelServer
 
 from rotulus import Turn
 from rotulus.backup import backups
@@ -161,3 +164,22 @@ def test_the_forms_that_no_page_s_main_task_needs(demo, client, tmp_path):
     backups.make(engine, OWNER, str(tmp_path / "safe"))
     governed.on_passports(engine, OWNER, "sign", {"scope": scope("reader", "read")})
     assert "The whole store" in client.get("/audit/store").text and ">valid<" in client.get("/audit/access").text
+
+
+def test_what_the_playground_stores_is_private_to_its_author(demo, client):
+    def as_member(actor):
+        client.headers["Authorization"] = f"Bearer {demo.server.key(actor, ['linkbox'])}"
+
+    with closing(ModelServer()) as model:
+        for name, value in (("provider", "ollama"), ("model", "any"), ("base-url", model.url)):
+            demo.server.engine.settings.set(name, value)
+        call = {"tool": "add_memory", "arguments": {"text": "User has migraines."}}
+        model.replies = [json.dumps(call), "Noted.", "I see."]
+        demo.say("We deploy on Tuesdays.")
+        as_member("bo")
+        for way, said in (("tools", "Remember it"), ("middleware", "I have asthma")):
+            assert client.post("/playground", data={"do": "chat", "save": "on", "way": way, "q": said}).is_success
+    for actor, is_told in (("bo", True), ("cy", False)):
+        as_member(actor)
+        shown = client.get("/playground?q=health").text
+        assert ("migraines" in shown, "asthma" in shown) == (is_told, is_told)

@@ -75,10 +75,12 @@ def _touched(reading: ReadTransaction, subject: str, sentence: str, visibility: 
     numbers = reading.index.matching([[term] for term in sorted(terms)[:_TERMS_MAX]], only, COMPARED_MAX)
     for record in reading.records.numbered(numbers).values():
         fact = record.fact
-        is_named = fact.subject.casefold() in sentence.casefold().split()
+        is_named = fact.subject != subject and not terms.isdisjoint(content_terms(fact.subject)[-1:])
         names_it = claims.key_terms(record) and claims.key_terms(record) <= terms
         is_relation = (
             fact.about and fact.about.aspect in _NAMED_BY_PREDICATE and terms & set(content_terms(fact.predicate))
         )
-        if (fact.subject == subject and (names_it or is_relation)) or (is_named and names_it):
+        if (fact.subject == subject and (names_it or is_relation)) or (
+            is_named and (names_it or signs.DEATH.search(sentence))
+        ):
             yield record

@@ -264,7 +264,7 @@ def _read_turns(
         for sentence in own or ():
             at = dated.get((step.id, sentence[:QUOTE_CHARS_MAX]), step.at + place)
             said = Evidence(Source.TURN, step.id, sentence, at, Voice.HUMAN, origin=step.conversation)
-            found = listener.hear(said, offset, dialogue.question if sentence == step.text.strip() else "")
+            found = listener.hear(said, offset, dialogue.question if step.text.lstrip().startswith(sentence) else "")
             claims += [(claim, turn.metadata) for claim in found]
             is_explained = found and found[0].predicate != "wants"
             heard += [] if is_explained else [doubts.Heard(listener.subject, said, dialogue.before)]

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 
+from rotulus.core.access import rules
 from rotulus.core.engine import Engine
 from rotulus.core.text import screen
 from rotulus.core.values.errors import InvalidInput
@@ -37,6 +38,7 @@ class Reflection:
 
 
 def reflect(engine: Engine, principal: Principal, workspace: Workspace, question: str) -> Reflection:
+    rules.require_writer(principal)  # it spends the budget
     if not question.strip() or len(question) > injection.QUERY_CHARS:
         raise InvalidInput("The question cannot be used.", hint=f"Give 1 to {injection.QUERY_CHARS} characters.")
     if not llm_reader.is_on(engine, workspace.name):

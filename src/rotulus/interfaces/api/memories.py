@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from rotulus.core.access import rules
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.records import FACTS
 from rotulus.core.values.time import optional_instant
@@ -146,7 +145,6 @@ def get_injection(
 @operation("POST", "/reflection")
 def reflect(target: Local, question: str) -> Reflection:
     """An answer from memory, with citations, or "not known". It needs a model, and spends from its budget."""
-    rules.require_writer(target.principal)
     return reflection.reflect(target.engine, target.principal, target.workspace, question)
 
 

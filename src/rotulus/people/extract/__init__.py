@@ -116,6 +116,8 @@ class Listener:
     def _person(self, who: str) -> _Person:
         if who == clauses.SPEAKER:
             return self._speaker
+        if who.startswith("'s "):
+            return _Person(self._speaker.label + who, self.subject + who)
         return _Person(USER, USER) if who == clauses.THE_USER else self._named(who)
 
     def _named(self, name: str) -> _Person:
@@ -133,7 +135,7 @@ def _apply_rules(predicate: str, person: _Person, said: Evidence, offset: Instan
     for rule, pattern in rules.COMPILED:
         if (is_anyone and not rule.of_others) or not _fits_time(rule, dated, said.at + offset):
             continue
-        if not (match := pattern.fullmatch(dated.rest)):
+        if not (match := pattern.fullmatch(denied or predicate if rule.time is Time.AS_SAID else dated.rest)):
             continue
         claim = _claim_of_rule(rule, match, dated, person, said._replace(rule=rule.name))
         if len(claim.text) > FACT_CHARS_MAX or (rule.name == "move" and names.mentions(claim.object)):
@@ -154,6 +156,8 @@ def _kind(match: re.Match[str]) -> str:
 
 
 def _fits_time(rule: Rule, dated: when.Dated, local_time: Instant) -> bool:
+    if rule.time is Time.AS_SAID:
+        return True
     if dated.days is None:
         return rule.time in (Time.NONE, Time.PAST)
     if rule.time is Time.NONE:

@@ -37,7 +37,7 @@ _FILLER = (
 )
 _LEADING_FILLERS = re.compile(rf"^(?:(?:{_FILLER}|(?:please )?remember(?: that)?)\b\W*)+", re.I)
 _TRAILING_FILLERS = re.compile(
-    r"(?:,? (?:lol|ugh|haha|btw|tbh|fwiw|too|now|though|as well|these days|by the way|a lot|again|instead))*[^\w+#)]*$",
+    r"(?:,? (?:lol|ugh|also|haha|btw|tbh|fwiw|too|now|though|as well|these days|by the way|a lot|again|instead))*[^\w+#)]*$",
     re.I,
 )
 _ADVERBS = re.compile(r"\b(?:also|really|just|now|still|actually|currently|recently|finally|absolutely|totally) ", re.I)
@@ -63,11 +63,16 @@ _SUBJECT = re.compile(
     rf"(?P<name>{FULL_NAME}?)(?<!'s)(?: (?=[a-z])|(?='s ))",
     re.I,
 )
+_UNNAMED_RELATIVE = re.compile(
+    rf"({words.either(words.KIN - {'friend'})}) (?=(?:lives|works|has|plays|speaks|is (?:an?|allergic|veg\w+|\d+))\b)",
+    re.I,
+)
+_INTRODUCTION = re.compile(rf"(?:an? )?((?:\w+ ){{0,3}}{words.either(words.JOBS)}) here$", re.I)  # "Night nurse here"
 _LIST_ITEM_WORDS_MAX = 4
 
 
 class Clause(NamedTuple):
-    who: str  # SPEAKER, THE_USER or a name
+    who: str  # SPEAKER, THE_USER, a name, or the speaker's relative as "'s brother"
     predicate: str  # in the third person: "lives in Porto", "'s name is Ana"
     is_relative: bool = False  # `who` was introduced as the speaker's relative
 
@@ -83,6 +88,12 @@ def of(sentence: str) -> Iterator[Clause]:
     last: Clause | None = None
     for place, (separator, part) in enumerate(parts[:-1] if "?" in sentence[-3:] else parts):
         part = _TRAILING_FILLERS.sub("", _ADVERBS.sub("", _LEADING_FILLERS.sub("", part))[:300])
+        if (
+            place == 0
+            and (job := _INTRODUCTION.match(part))
+            and not re.search(r"\b(?:any|no|is|the|my|a)\b", job[1], re.I)
+        ):
+            part = f"I am {'an' if job[1][0].lower() in 'aeiou' else 'a'} {job[1].lower()}"
         if found := _SUBJECT.match(part) if not _WITHOUT_SUBJECT.match(part) else None:
             *introduced, last = _with_subject(found, part[found.end() :])
             yield from (*introduced, last)
@@ -115,6 +126,8 @@ def _with_subject(subject: re.Match[str], rest: str) -> list[Clause]:
     if subject["relative"]:
         relation = Clause(SPEAKER, f"'s {subject['kin'].lower()} is {subject['relative']}")
         return [relation, Clause(subject["relative"], rest, is_relative=True)]
+    if subject["mine"] and (unnamed := _UNNAMED_RELATIVE.match(rest)):
+        return [Clause(f"'s {unnamed[1].lower()}", rest[unnamed.end() :], is_relative=True)]
     if subject["mine"]:
         return [Clause(SPEAKER, f"'s {_with_their(rest)}")]
     return [Clause(THE_USER if subject["user"] else subject["name"], rest)]

@@ -20,6 +20,7 @@ class Time(Enum):
     """What a rule needs of the clause's words of time."""
 
     NONE = "none"  # it may say since when, and nothing else
+    AS_SAID = "as said"  # they are part of what is said, and name no one day
     PAST = "past"  # it may say when it happened
     PAST_DATE = "past date"  # it must
     FUTURE_DATE = "future date"
@@ -45,7 +46,7 @@ class Rule(NamedTuple):
 _FUNCTION_WORD = (
     r"(?:an?|the|their|your|his|her|its?|that|this|these|those|them|you|him|what|how|when|where|who|which|why|to|not"
     r"|no|so|some\w*|any\w*|every\w*|all|both|one|ones|here|there|is|are|was|as|than|i|me|much|more|most|well|too"
-    r"|being|having|getting|idea|option|version|stuff|things?|with|for|at|on|about|by|like|myself|themselves)"
+    r"|lots|being|having|getting|idea|option|version|stuff|things?|with|for|at|on|about|by|like|myself|themselves)"
 )
 _WORD = rf"(?!{_FUNCTION_WORD}\b)[^\W_][\w'+#.&-]*"
 _THING = rf"(?:the (?={NAME}))?{_WORD}(?:,? {_WORD}){{0,5}}"
@@ -53,7 +54,7 @@ _LITERAL = rf"(?!(?:\w+ )?{either(words.FIGURES_OF_SPEECH)}\b)"
 _PROPER = r"(?-i:[A-ZÀ-ÖØ-Þ][\w'.&-]*(?:(?:,| of| de| upon| &)? [A-ZÀ-ÖØ-Þ][\w'.&-]*){0,4})"
 _PLACE = rf"{_LITERAL}(?:(?:the )?{_PROPER}|(?!\w+ing\b|(?:town|school|college|bed|step|page|plan)\b){_WORD})"
 _CIRCUMSTANCE = r"(?: (?:with|since|for (?:work|\w+ years)|near)\b.*)?"
-_JOB = rf"(?:(?!former|retired|bad|terrible|good|great|aspiring|future|wannabe|big|\w+ing\b){_WORD} ){{0,2}}"
+_JOB = rf"(?:(?!former|retired|bad|terrible|good|great|aspiring|future|wannabe|big|\w+ing\b){_WORD} ){{0,3}}"
 _JOB += rf"(?!(?:owner|driver|cook|lead|judge|worker|agent)\b(?<!truck driver)){either(words.JOBS)}"
 _AT_EMPLOYER = rf" (?:at|for) (?:the )?{_PROPER}"
 _MAKE = rf"{either(frozenset().union(*words.MAKES.values()))}(?: (?-i:[A-Z\d]\w*)){{0,2}}"
@@ -71,6 +72,9 @@ RULES = (
     Rule("age", r"(?:is|turned) (?P<object>[1-9]\d)(?: years old)?",
          "I'm 41 years old.", "I'm 20 minutes away.", "age", "is {object} years old", "age", salience=_CORE,
          time=Time.PAST),
+    Rule("birthday", r"'s birthday is(?: on)? (?P<object>(?:the )?\d{1,2}(?:st|nd|rd|th)? (?:of )?[a-z]{3,9}|[a-z]{3,9} \d{1,2}(?:st|nd|rd|th)?)",
+         "My birthday is 4 March.", "My birthday is a secret.", "birthday", "'s birthday is {object}", "birthday",
+         time=Time.AS_SAID),
     Rule("home", rf"(?:lives|is living|is based|has lived) in (?P<object>{_PLACE}){_CIRCUMSTANCE}",
          "I live in Lisbon.", "I live in fear.", "location", "lives in {object}", "location", salience=_CORE,
          of_others=True),

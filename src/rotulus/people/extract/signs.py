@@ -16,54 +16,49 @@ _ALLERGY = re.compile(
     re.I,
 )
 _CONDITION = re.compile(
-    rf"\b(?:{words.either(words.CONDITIONS)}\b|diab[eé]t|epilep|asthmatic|dyslexic|autistic|pregnant|sober\b|vegan"
-    r"|veg[eé]tari|pescatarian|halal|kosher|gluten|lactose|wheelchair|deaf\b|colou?r.?blind|screen reader|diagnosed"
-    r"|medication|blood thinner|warfarin|(?:don'?t|do not|never) (?:eat|drink)\b|special diet|dietary)",
+    rf"\b(?:{words.either(words.CONDITIONS)}\b|diab[eé]t|epilep|asthmatic|dyslexic|autistic|pregnant|sober\b|vegan|veg[eé]tari|pescatarian|halal|kosher|gluten|lactose|wheelchair|deaf\b|colou?r.?blind|screen reader|diagnosed|medication|blood thinner|warfarin|(?:don'?t|do not|never) (?:eat|drink)\b|special diet|dietary)",
     re.I,
 )
 # What an answer is made of, or how it can be given.
 _OF_ANSWERS = re.compile(
     r"\b(?:answers?|repl(?:y|ies)|respon(?:d|ses?)|explain|explanations?|bullets?|paragraphs?|emojis?|markdown|jargon"
-    r"|tl;?dr|summary|sources?|citations?|disclaimers?|apolog\w+|spelling|units|metric|imperial|celsius|fahrenheit|tone"
-    r"|brief|brevity|concise|blunt|formal|casual|sugar-?coat\w*|lectur\w+|hints?|swear\w*|spoilers?|bring up|mention"
-    r"|questions|(?:to|with|tell|give|ask|call|address|remind|correct) me)\b",
+    r"|tl;?dr|summary|sources?|citations?|disclaimers?|apolog\w+|spelling|units|metric|imperial|celsius|fahrenheit"
+    r"|tone|brief|brevity|concise|blunt|formal|casual|sugar-?coat\w*|lectur\w+|hints?|swear\w*|spoilers?|bring up"
+    r"|mention|questions|(?:to|with|tell|give|ask|call|address|remind|correct) me)\b",
     re.I,
 )
 _IS_AN_ORDER = re.compile(
-    r"(?:^|[,;] |\b(?:please|pls|so|and|just) )(?:always|never|don'?t|do not|stop|no(?= \w)|avoid|keep|only|skip|be"
-    r"|use)\b"
-    r"|\b(?:I (?:prefer|hate|want you)|always\W*$|only\W*$)",
+    r"(?:^|[,;] |\b(?:please|pls|so) )(?:always|never|don'?t|do not|stop|no(?= (?!I\b|it|th|you|s?he\b)\w)|avoid|keep"
+    r"|only|skip|be|use)\b|\b(?:I (?:prefer|hate|want you)|always\W*$|only\W*$|only for me)",
     re.I,
 )
 _FROM_NOW_ON = re.compile(
-    r"\b(?:from (?:now|here) on|going forward|in (?:the )?future,|(?:every|all|any) (?:chat|answer|repl|conversation)"
+    r"\b(?:from (?:now|here) on|going forward|in future,|(?:every|all|any) (?:chat|answer|repl|conversation)"
     r"|(?:anything|everything|whenever|every time) you|(?:normally|by default|in general),? I (?:want|prefer|like)"
-    r"|my pronouns|(?:she|he|they)/(?:her|him|them)|call me\b|(?:answer|reply|respond|speak"
-    r"|talk)(?: to me)? (?:only )?in \w"
-    r"|a partir de ahora|de ahora en adelante|de agora em diante|désormais|dorénavant|ab jetzt|ab sofort|d'ora in poi)"
-    r"|今後は|これからは|从现在|以后请|以后回答|앞으로는|отныне|впредь",
+    r"|unless I (?:say|ask)|my pronouns|(?:she|he|they)/(?:her|him|them)|call me\b|(?:(?<!\w )|(?<=please )"
+    r"|(?<=always ))(?:answer|reply|respond|speak|talk)(?: to me)? (?:only )?in \w|a partir de ahora"
+    r"|de ahora en adelante|de agora em diante|désormais|dorénavant|ab jetzt|ab sofort|d'ora in poi)|今後は|これからは|从现在"
+    r"|以后请|以后回答|앞으로는|отныне|впредь",
     re.I,
 )
 _FOR_ONCE = re.compile(r"\b(?:this once|this time|for now|for this one)\b|`", re.I)
 
-_IS_LASTING = re.compile(r"\b(?:always|never|stop|(?:with|w|to) me)\b", re.I)
+DEATH = re.compile(r"\b(?:died|passed away|funeral)\b", re.I)
+_IS_LASTING = re.compile(r"\b(?:always|never|stop|(?:with|w|to|for) me)\b", re.I)
 SUPPOSES = re.compile(r"\W*(?:(?:what )?if|suppose|imagine|pretend)\b", re.I)
 # A turn that opens with one of these may undo what the speaker's last turn said.
 TAKES_BACK = re.compile(
     r"(?:\W*(?:sorry|oops|wait|no|well)\b)*\W*(?:I meant\b|scratch that|other way|just kidding|jk\b|technically"
-    r"|that was a)"
-    r"|\*\w[^*]*$|\w+\*$",
+    r"|that was a)|\w+,? sorry\b|\*\w[^*]*$|\w+\*$",
     re.I,
 )
 # A sentence with one of these may undo a memory whose words it has.
 CORRECTION = re.compile(
     r"\b(?:no longer|any ?more|(?:was|were) (?:never|wrong|not)|wasn'?t|not (?:actually|really)|actually not|turn(?:s"
-    r"|ed) out"
-    r"|(?:I|we) used to|mistake|misdiagnos\w+|changed my mind|negative|ruled out|outgr[eo]wn?|lied|technically"
-    r"|gave up|quit"
-    r"|stopped"
-    r"|ditched|replaced|swapped|cancell?ed|postponed|rescheduled|got moved"
-    r"|sold|got rid|left|former|ex|died|passed away|funeral|asking for|other way round|(?:is|are) (?:\w+ )?fine)\b",
+    r"|ed) out|(?:I|we) used to|take (?:it |that )?back|mistake|misdiagnos\w+|changed my mind|negative|ruled out"
+    r"|outgr[eo]wn?|lied|technically|gave up|quit|stopped|ditched|replaced|swapped|cancell?ed|postponed|rescheduled"
+    r"|got moved|sold|got rid|left|former|ex|died|passed away|funeral|asking for|other way round|(?:is"
+    r"|are) (?:\w+ )?fine)\b",
     re.I,
 )
 # These may undo any memory with one of the predicates, whatever its words.
@@ -73,27 +68,26 @@ CHANGES = tuple(
         (
             ("location",),
             r"unpack(?:ed|ing)\b.{0,30}\bbox|moving (?:day|van|house)|(?:my|our|the) new (?:flat|apartment|place|city"
-            r"|address)"
-            r"|relocated|since (?:the move|moving)|(?:I|we)(?: have|'ve)? (?:just |finally )?moved (?:to|here|house"
-            r"|in|back)\b",
+            r"|address)|relocated|since (?:the move|moving)|(?:I|we)(?: have|'ve)? (?:just |finally )?moved (?:to"
+            r"|here|house|in|back)\b",
         ),
         (
             ("occupation", "employer", "studies"),
-            r"(?:my|a|the) new (?:job|role|employer)|(?:first|last) (?:day|week|shift) (?:at|as)\b|my notice"
-            r"|career change"
-            r"|I(?: have|'ve| was| got| am|'m)? (?:just |finally )?(?:resigned|retired|graduated|laid off"
-            r"|fired|promoted|joined|made redundant|let go)",
+            r"(?:my|a|the) new (?:job|role|employer)|(?:first|last) (?:day|week|shift) (?:at|as)\b|day \d+ at\b"
+            r"|my notice|career change|I(?: have|'ve| was| got| am|'m)? (?:just |finally )?(?:resigned|retired"
+            r"|graduated|laid off|fired|promoted|joined|made redundant|let go)",
         ),
         (
             tuple(words.PARTNERS),
-            r"(?:we|I) (?:\w+ )?(?:broke|split) up|(?:my|our|the) (?:divorce|break-?up)|my ex\b|single again|dumped me"
-            r"|moved out|(?:his|her) (?:stuff|things)\b|dating (?:apps?|again)",
+            r"(?:we|I) (?:\w+ )?(?:broke|split) up|(?:my|our|the) (?:divorce|break-?up)|my ex\b|single again"
+            r"|dumped me|moved out|(?:his|her) (?:stuff|things)\b|dating (?:apps?|again)",
         ),
         (
             tuple(words.PETS),
             r"put (?:\w+ ){1,2}(?:down|to sleep)|(?:his|her) ashes|rainbow bridge|rehomed|said goodbye to"
             r"|empty (?:bowl|basket)",
         ),
+        (("manager", "boss"), r"new (?:manager|boss)|I (?:now )?report to"),
         (("prefers", "wants"), r"changed my mind"),
         (
             ("diet",),
@@ -136,7 +130,7 @@ def _kind(sentence: str) -> str:
 def is_lasting_instruction(sentence: str) -> bool:
     """Whether it says how to answer, and says too that this holds beyond the next answer."""
     plain = sentence.replace("’", "'")
-    is_of_answers = _OF_ANSWERS.search(plain) or re.search(r"\b(?:you|me)\b", plain, re.I)
+    is_of_answers = _OF_ANSWERS.search(plain) or re.search(r"\b(?:you|me|I say)\b", plain, re.I)
     is_lasting = _FROM_NOW_ON.search(plain) or _IS_LASTING.search(plain)
     return bool(_kind(plain) == MANNER and is_of_answers and is_lasting and not plain.endswith("?"))
 

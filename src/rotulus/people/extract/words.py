@@ -33,7 +33,7 @@ JOBS = _set(
     producer coach trainer tutor intern entrepreneur salesperson banker trader auditor worker physiotherapist
     receptionist hairdresser florist bartender soldier dev pm sre lead specialist coordinator executive counselor
     counsellor
-    hygienist bookkeeper cleaner principal supervisor owner clerk chiropractor surveyor geologist psychiatrist
+    hygienist bookkeeper porter cleaner principal supervisor owner clerk chiropractor surveyor geologist psychiatrist
     detective judge broker advisor adviser
     strategist animator filmmaker composer tailor butcher welder painter gardener nanny caregiver
     instructor paralegal statistician copywriter dietitian optometrist radiologist pediatrician postdoc"""
