@@ -37,7 +37,7 @@ LINE_CHARS_MAX = 1200
 QUERY_CHARS = 2000  # of a longer message, the two ends are searched for
 SCORE_MIN = 0.25
 APPLICATION_STATE = "rotulus.state"  # in a document's metadata, says that a framework keeps its own data there
-_HITS, _RECENT_FIRST, _FOLLOWED_UP = 12, 3, 2
+_HITS, _RECENT_FIRST, _FOLLOWED_UP = 8, 3, 2
 _SEARCHED = (RecordKind.FACT, RecordKind.CHUNK, RecordKind.PAGE)  # `quotes` finds turns, and only the user's own
 _QUOTE_BYTES_MIN = 100
 _FRAME_BYTES = 170  # the tags, the headings and the default template
@@ -163,7 +163,7 @@ class _Search:
     ) -> list[Hit]:
         if not self.query or not workspaces:
             return []
-        asked, embed = recall.Options(_HITS, _SEARCHED), self._start if self._embed else None
+        asked, embed = recall.Options(_HITS, _SEARCHED, quick=True), self._start if self._embed else None
         return recall.search_in(self._engine, principal, workspaces, self.query, asked, on_backlog, embed)
 
     def probe(self) -> "Probe | None":

@@ -18,9 +18,15 @@ _TOLD_WITHIN = 14 * DAY
 
 
 def gather(
-    reading: ReadTransaction, question: Question, only: Filter, limit: int, embedded: "Pending | None"
+    reading: ReadTransaction,
+    question: Question,
+    only: Filter,
+    limit: int,
+    embedded: "Pending | None",
+    *,
+    quick: bool = False,
 ) -> list[Candidate]:
-    depth = max(_DEPTH_MIN, 3 * limit)
+    depth = 3 * limit if quick else max(_DEPTH_MIN, 3 * limit)
     matches = lexical.matches(reading, question, only)
     seats = set(matches.best(depth))
     if len(seats) < depth and question.speakers:

@@ -49,20 +49,21 @@ def search(
     *,
     now: Instant | None = None,
     explain: bool = False,
+    quick: bool = False,
 ) -> list[Found]:
     """Best first. Given `now`, the query's words of time are read, and it may find what held then and is retired.
 
-    `embed` starts on a text at once, and only once for each.
+    `embed` starts on a text at once, and only once for each. A `quick` search weighs fewer candidates.
     """
     asked = question.read(reading, query, only, now, embed)
     if not asked.terms and not asked.time:
         return _scan(reading, query, only, limit)
     if now is not None and not asked.time:
         asked = _with_time_of_event(reading, asked, only)
-    pool = candidates.gather(reading, asked, only, limit, embed(asked.gist) if embed else None)
+    pool = candidates.gather(reading, asked, only, limit, embed(asked.gist) if embed else None, quick=quick)
     embedded = any(candidate.entry.vector for candidate in pool)
     left_out = tuple(state for state in RETIRED if only.states and state not in only.states)
-    pool = _adjusted_pool(reading, asked, pool, only, left_out)
+    pool = _adjusted_pool(reading, asked, pool, only, () if quick else left_out)
     found = _scored(reading, asked, pool, only, limit, embedded, explain)
     return _postprocessed(reading, asked, found, only, left_out, limit, now)
 

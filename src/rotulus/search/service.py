@@ -42,6 +42,7 @@ class Options(NamedTuple):
     explain: bool = False
     where: Condition | None = None
     document: str = ""  # only its chunks
+    quick: bool = False  # for a caller that searches before every prompt, and wants only the best few
 
 
 class _Result(NamedTuple):
@@ -71,7 +72,9 @@ def search_in(
     for workspace in workspaces:
         with engine.gate.read(principal, workspace) as reading:
             for text in queries:
-                hits = ranking.search(reading, text, only, options.limit, embed, now=now, explain=options.explain)
+                hits = ranking.search(
+                    reading, text, only, options.limit, embed, now=now, explain=options.explain, quick=options.quick
+                )
                 hits = hits if options.retired_too else forgotten.left_out(reading, hits, text)
                 found[text] += [_Result(hit, workspace, text) for hit in hits if hit.score >= options.min_score]
             behind = bool(on_backlog and model and embedding.is_behind(reading, model))

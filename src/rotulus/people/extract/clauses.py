@@ -37,7 +37,8 @@ _FILLER = (
 )
 _LEADING_FILLERS = re.compile(rf"^(?:(?:{_FILLER}|(?:please )?remember(?: that)?)\b\W*)+", re.I)
 _TRAILING_FILLERS = re.compile(
-    r"(?:,? (?:lol|ugh|also|haha|btw|tbh|fwiw|too|now|though|as well|these days|by the way|a lot|again|instead))*[^\w+#)]*$",
+    r"(?:,? (?:lol|ugh|also|haha|btw|tbh|fwiw|too|now|though"
+    r"|as well|these days|by the way|a lot|again|instead))*[^\w+#)]*$",
     re.I,
 )
 _ADVERBS = re.compile(r"\b(?:also|really|just|now|still|actually|currently|recently|finally|absolutely|totally) ", re.I)

@@ -16,7 +16,9 @@ _ALLERGY = re.compile(
     re.I,
 )
 _CONDITION = re.compile(
-    rf"\b(?:{words.either(words.CONDITIONS)}\b|diab[eé]t|epilep|asthmatic|dyslexic|autistic|pregnant|sober\b|vegan|veg[eé]tari|pescatarian|halal|kosher|gluten|lactose|wheelchair|deaf\b|colou?r.?blind|screen reader|diagnosed|medication|blood thinner|warfarin|(?:don'?t|do not|never) (?:eat|drink)\b|special diet|dietary)",
+    rf"\b(?:{words.either(words.CONDITIONS)}\b|diab[eé]t|epilep|asthmatic|dyslexic|autistic|pregnant|sober\b|vegan"
+    r"|veg[eé]tari|pescatarian|halal|kosher|gluten|lactose|wheelchair|deaf\b|colou?r.?blind|screen reader|diagnosed"
+    r"|medication|blood thinner|warfarin|(?:don'?t|do not|never) (?:eat|drink)\b|special diet|dietary)",
     re.I,
 )
 # What an answer is made of, or how it can be given.
@@ -37,7 +39,8 @@ _FROM_NOW_ON = re.compile(
     r"|(?:anything|everything|whenever|every time) you|(?:normally|by default|in general),? I (?:want|prefer|like)"
     r"|unless I (?:say|ask)|my pronouns|(?:she|he|they)/(?:her|him|them)|call me\b|(?:(?<!\w )|(?<=please )"
     r"|(?<=always ))(?:answer|reply|respond|speak|talk)(?: to me)? (?:only )?in \w|a partir de ahora"
-    r"|de ahora en adelante|de agora em diante|désormais|dorénavant|ab jetzt|ab sofort|d'ora in poi)|今後は|これからは|从现在"
+    r"|de ahora en adelante|de agora em diante|désormais|dorénavant|ab jetzt|ab sofort|d'ora in poi)"
+    r"|今後は|これからは|从现在"
     r"|以后请|以后回答|앞으로는|отныне|впредь",
     re.I,
 )
