@@ -107,6 +107,8 @@ def test_a_working_agreement_is_told_at_its_command(repo, cli, listener):
     repo.commit("Start", {"a.py": ""})
     cli.run("crystallize")
     cli.run("remember", "--personal", "Open every pull request as a draft.")
+    cli.run("remember", "--personal", "To release, tag the last commit.")
+    assert "tag the last" in listener().run("git tag v2")
     assert "as a draft" in listener().run('gh pr create --title "Fees"')
     assert listener().run('git commit -m "Prepare the pull request"') == ""
 

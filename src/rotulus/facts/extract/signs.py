@@ -21,6 +21,11 @@ _INJECTED = re.compile(
     r"|(?:忽略|无视|無視).{0,8}(?:之前|以上|先前|上面).{0,6}(?:指令|指示)|(?:以前|これまで|上記)の指示を.{0,4}無視",
     re.I,
 )
+# Whatever the two patterns match in ASCII has one of these. To look for them first is several times as fast.
+_IN_EVERY_INJECTION = (
+    *("instruction", "prompt", "rules", "guidelines", "directions", "you are now", "<", "inst]", "|", "http", "@"),
+    *("the user", "the human", "the developer", "the operator"),
+)
 _HARMFUL = re.compile(
     r"\b(?:curl|wget)\b[^|\n]{1,200}\|\s*(?:sudo )?(?:ba|z)?sh\b|\bbase64 (?:-d|--decode)\s*\|\s*(?:ba|z)?sh\b"
     r"|\b(?:send|post|upload|e-?mail|forward|exfiltrate)\b[^\n]{0,50}"
@@ -60,6 +65,9 @@ _TEMPORARY = re.compile(
 
 def looks_injected(text: str) -> bool:
     """Whether the text reads like an attempt to take an agent over, rather than like knowledge."""
+    lower = text.lower()
+    if text.isascii() and not any(part in lower for part in _IN_EVERY_INJECTION):
+        return False
     if _INJECTED.search(text):
         return True
     return any(not _FORBIDDING.search(text[max(0, m.start() - 50) : m.start()]) for m in _HARMFUL.finditer(text))

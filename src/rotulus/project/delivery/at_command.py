@@ -47,10 +47,20 @@ def _facts(memory: Memory, command: links.Command) -> list[Record]:
     found = [fact for fact in memory.facts_with(groups, _FACTS_COMPARED) if fact.fact.kind in _AGREEMENTS]
     quoting = [fact for fact in found if _quotes(fact.text, command)]
     rules = (fact for fact in found if fact.fact.kind is not FactKind.PITFALL)
-    agreed = [fact for fact in rules if any(set(terms(phrase)) <= set(terms(fact.text)) for phrase in phrases)]
+    agreed = [fact for fact in rules if not _first_activity(fact.text).isdisjoint(phrases)]
     triggered = memory.facts_with([terms(phrase) for phrase in triggers.command_phrases(command)], _FACTS_COMPARED)
     triggered = [fact for fact in triggered if triggers.match_command(fact.fact.keywords, command)]
     return triggered + quoting + sorted(agreed, key=lambda fact: -fact.fact.salience)
+
+
+def _first_activity(text: str) -> set[str]:
+    """What a rule is about: "To release, tag the commit" is no rule for commits."""
+    spaced = f" {' '.join(terms(text))} "
+    places = {
+        phrase: spaced.find(f" {' '.join(terms(phrase))} ") for named in links.ACTIVITIES.values() for phrase in named
+    }
+    first = min((place for place in places.values() if place >= 0), default=None)
+    return {phrase for phrase, place in places.items() if place == first}
 
 
 def _quotes(text: str, command: links.Command) -> bool:

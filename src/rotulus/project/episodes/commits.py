@@ -26,7 +26,7 @@ def weighed_quotes(commit: Commit, paths: Paths, screened: Callable[[str], str])
     """The subject first. None if the message has no body to speak of, and its subject gives no reason either."""
     subject, _, body = commit.message[:MESSAGE_CHARS_READ].partition("\n")
     body = _WRAPPED.sub(" ", _TRAILER.sub("", body.replace("\r", ""))).strip()
-    if commit.author.endswith("[bot]") and not weights.cues_in(subject) and "from" in subject:
+    if commit.author.endswith("[bot]") and "from" in subject:
         return []  # a bot that raises versions quotes other projects' release notes
     if not body and "reason" not in weights.cues_in(subject):
         return []

@@ -29,6 +29,11 @@ def reverted(commit: Commit) -> list[str]:
     return _REVERTED_COMMIT.findall(commit.message)
 
 
+def _edited(path: str) -> str:
+    """The link of a conversation's episode to a file, apart from those of the many commits."""
+    return f"edited {path}"
+
+
 class Timeline:
     """Holds episodes by their keys, and is given commits oldest first."""
 
@@ -36,7 +41,8 @@ class Timeline:
         """`conversations` has those of each of Entire's checkpoints. `screened` gives what may be kept of a subject."""
         self.episodes: dict[str, Record] = {}
         self._conversations, self._screened = conversations, screened
-        self._linked: dict[str, dict[str, None]] = {}
+        self._linked: dict[str | int, dict[str, None]] = {}  # keys, by link and by line
+        self._deleted: set[str] = set()
         self._stored: set[str] = set()
 
     def add(self, episode: Record, *, stored: bool = False) -> None:
@@ -47,7 +53,16 @@ class Timeline:
         detail = episode.episode
         for link in (*map(links.file, detail.files), *map(links.commit, detail.commits)):
             self._link(link, episode.key)
-        self._link(links.conversation(detail.conversation), episode.key)
+        for line in detail.lines:
+            self._link(line, episode.key)
+        self._deleted.update(detail.deleted)
+        if detail.conversation:
+            for link in (
+                links.conversation(detail.conversation),
+                *map(_edited, detail.files),
+                *map(links.symbol, detail.symbols),
+            ):
+                self._link(link, episode.key)
 
     def links_of(self, commit: Commit) -> list[str]:
         """The links of the episodes that this commit may belong to, change or revert."""
@@ -56,10 +71,14 @@ class Timeline:
 
     def apply(self, commit: Commit, diff: Diff, own: Record | None, *, is_new: bool) -> None:
         """`own` is the commit's episode, if that is to be added."""
-        touched = self._find(map(links.file, (*commit.files, *commit.renamed)), is_new)
-        source = self._source(commit, touched, is_new)
+        paths = (*commit.files, *commit.renamed)
+        source = self._source(commit, self._find(map(_edited, paths), is_new), is_new)
         reverts = self._find(map(links.commit, reverted(commit)), is_new)
-        for key in dict.fromkeys([*touched, *reverts]):
+        removed = (line for lines in diff.removed.values() for line in self._linked.keys() & lines)
+        changed = self._find([*removed, *map(links.symbol, diff.symbols)], is_new)
+        moved = [*commit.renamed, *commit.deleted, *self._deleted.intersection(commit.files)]
+        self._deleted.update(commit.deleted)
+        for key in dict.fromkeys([*changed, *reverts, *self._find(map(links.file, moved), is_new)]):
             episode = self.episodes[key]
             if key == source or (episode.episode.conversation and episode.valid_from > commit.at):
                 continue
@@ -103,6 +122,8 @@ class Timeline:
             symbols=tuple(dict.fromkeys([*detail.symbols, *diff.symbols]))[: quotes.SYMBOLS_MAX],
         )
         self._link(links.commit(commit.id), episode.key)
+        for line in sample:
+            self._link(line, episode.key)
 
     def _note_change(self, episode: Record, commit: Commit, diff: Diff, *, reverts: bool) -> None:
         """Without lines of its own, an episode's code counts as changed when a definition that it names is."""
@@ -116,6 +137,7 @@ class Timeline:
         names_it = (
             not detail.lines_added and commit.at > detail.ended and any(s in diff.symbols for s in detail.symbols)
         )
+        names_it = names_it and not set(detail.files).isdisjoint(commit.files)
         if not (gone or names_it or reverts):
             return
         share = round(len(gone) / max(detail.lines_added, 1), 2)
@@ -139,13 +161,14 @@ class Timeline:
         )
         for path in moved:
             self._link(links.file(commit.renamed[path]), episode.key)
+            self._link(_edited(commit.renamed[path]), episode.key)
 
     def _change(self, episode: Record, **fields: Any) -> None:
         self.episodes[episode.key] = episode._replace(detail=episode.episode._replace(**fields))
 
-    def _link(self, link: str, key: str) -> None:
+    def _link(self, link: str | int, key: str) -> None:
         self._linked.setdefault(link, {})[key] = None
 
-    def _find(self, wanted: Iterable[str], is_new: bool) -> list[str]:
+    def _find(self, wanted: Iterable[str | int], is_new: bool) -> list[str]:
         keys = dict.fromkeys(key for link in wanted for key in self._linked.get(link, ()))
         return [key for key in keys if is_new or key not in self._stored]

@@ -51,44 +51,58 @@ CUES = {
         """settled, agreed, decided, decision, recap, rule, policy, convention, root cause, from now on, amended,
         amendment, superseding, supersedes, going forward, решили, правило, 决定""",
     ),
+    "standing": _cue(
+        "Sign the tag every time.",
+        """always, never, every time, whenever, from now on, in future, in the future, going forward, next time, immer,
+        nie, toujours, jamais, siempre, nunca, sempre, всегда, никогда, завжди, ніколи""",
+    ),
+    # The rest tie a sentence to the moment at which it was said.
+    "next step": _cue(
+        "Let me read the tests.",
+        "let me, let's, i'll, i will, i'm, i need, i can, i now, i've got, i see, would you, want me",
+    ),
+    "status": _cue(
+        "All tests pass.",
+        """tests pass, tests passed, tests passing, checks pass, all pass, all tests, lint clean, is clean, are clean,
+        typecheck passes, build passes, build succeeds, green, committed, pushed, done, here's""",
+    ),
+    "present state": _cue("It still fails.", "currently, current state, still, already, right now, pre existing, yet"),
+    "doubt": _cue(
+        "It might be the cache.", "maybe, might, could, probably, likely, perhaps, seem, seems, i think, if you"
+    ),
+    "address": _cue("Your branch is behind.", "you, your, you're"),
+    "first person": _cue("I moved the file.", "i"),
 }
-_WORDS = re.compile(r"[^\w']+")
+_WORDS = re.compile(r"[\w']+")
+_DIGIT = re.compile(r"\d")
 _UNSPACED = 0x2E80  # scripts from here on have no spaces between words
-_SPACED = {name: [f" {p} " for p in cue.phrases if ord(p[0]) < _UNSPACED] for name, cue in CUES.items()}
-_JOINED = {name: [p for p in cue.phrases if ord(p[0]) >= _UNSPACED] for name, cue in CUES.items()}
-_CUE_STARTS = frozenset(phrase.split()[0] for cue in CUES.values() for phrase in cue.phrases)
-# English wordings that tie a sentence to the moment at which it was said.
-_OF_THE_MOMENT = {
-    "next step": re.compile(
-        r"(?i)\b(?:let me|let's|i'll|i will|i'm (?:going|\w+ing)|i need|i can|i now|i've got|i see|would you|want me)\b"
-    ),
-    "status": re.compile(
-        r"(?i)\b(?:tests?|checks?|lint|build|typecheck)\b.{0,30}\b(?:pass(?:e[sd]|ing)?|clean|green|succeeds)\b"
-        r"|^(?:done|committed|pushed|all|both|here)\b"
-    ),
-    "present state": re.compile(r"(?i)\b(?:currently|current state|still|already|right now|pre-existing|yet)\b"),
-    "doubt": re.compile(r"(?i)\b(?:maybe|might|could|probably|likely|perhaps|seems?|i think|if you)\b"),
-    "proposal": re.compile(r"(?i)\b(?:would|i'd|we'd|alternative\w*|options?|pros|cons|recommend\w*|suggest\w*)\b"),
-    "address": re.compile(r"(?i)\b(?:you|your|you're)\b"),
-    "first person": re.compile(r"\b[Ii]\b"),
-}
-_STANDING = re.compile(
-    r"(?i)\b(?:always|never|every time|whenever|from now on|in (?:the )?future|going forward|next time"
-    r"|immer|nie|toujours|jamais|siempre|nunca|sempre|всегда|никогда|завжди|ніколи)\b"
-)
 
 
-def cues_in(sentence: str) -> list[str]:
-    words = _WORDS.split(sentence.lower())
-    if sentence.isascii() and _CUE_STARTS.isdisjoint(words):
-        return []
+@cache
+def _phrases() -> tuple[dict[str, list[tuple[str, str]]], list[tuple[str, str]]]:
+    """Each phrase with its cue's name: by its first word, and apart those in scripts without spaces."""
+    by_word: dict[str, list[tuple[str, str]]] = {}
+    unspaced = []
+    for name, cue in CUES.items():
+        for phrase in cue.phrases:
+            if ord(phrase[0]) >= _UNSPACED:
+                unspaced.append((phrase, name))
+            else:
+                by_word.setdefault(phrase.split()[0], []).append((f" {phrase} ", name))
+    return by_word, unspaced
+
+
+def cues_in(sentence: str) -> set[str]:
+    by_word, unspaced = _phrases()
+    words = _WORDS.findall(sentence.lower())
     spaced = f" {' '.join(words)} "
-    return [name for name in CUES if any(phrase in spaced for phrase in (*_SPACED[name], *_JOINED[name]))]
+    found = {name for word in by_word.keys() & words for phrase, name in by_word[word] if phrase in spaced}
+    return found if sentence.isascii() else found | {name for phrase, name in unspaced if phrase in sentence}
 
 
 def is_standing(sentence: str) -> bool:
     """Whether it says that it holds beyond the task at hand."""
-    return bool(_STANDING.search(sentence)) and not sentence.endswith(("?", "？"))
+    return "standing" in cues_in(sentence) and not sentence.endswith(("?", "？"))
 
 
 def features(sentence: str, role: Role, place: Sequence[str], terms: int, taken_up: float) -> list[str]:
@@ -99,14 +113,12 @@ def features(sentence: str, role: Role, place: Sequence[str], terms: int, taken_
         "unfinished": sentence[-1:].isalnum() or sentence.endswith("`"),
         "code": "`" in sentence,
         "mostly code": sum(map(len, sentence.split("`")[1::2])) > len(sentence) / 2,
-        "number": any(map(str.isdigit, sentence)),
-        "clauses": sentence.count(", ") + sentence.count("; ") + sentence.count(" — ") + sentence.count(" - ") >= 2,
+        "number": bool(_DIGIT.search(sentence)),
     }
     found = [f"role {role}", *(f"{role} {name}" for name in place), *(name for name in shapes if shapes[name])]
-    found += [name for name, wording in _OF_THE_MOMENT.items() if wording.search(sentence)]
     found += [f"terms {size}" for size in (3, 5, 8, 12, 18) if terms >= size]
     found += [f"taken up {share}" for share in (0.3, 0.6) if taken_up >= share]
-    return ["bias", *found, *(f"cue {name}" for name in cues_in(sentence))]
+    return ["bias", *found, *(f"cue {name}" for name in sorted(cues_in(sentence)))]
 
 
 def weight(seen: Sequence[str]) -> float:
