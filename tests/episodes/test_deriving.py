@@ -74,6 +74,19 @@ def test_reading_piece_by_piece_gives_the_same_episode(repo, transcript, cli, st
     cli.run("verify")
 
 
+def test_turns_stored_without_their_tool_calls_gain_them(fees, cli, stored, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("rotulus.project.episodes.work.before_each_turn", lambda steps: {})
+        earlier.setattr("rotulus.project.transcripts.ingest._READING_VERSION", 1)
+        cli.run("crystallize")
+    turns, [episode] = stored(TURNS), stored()
+    assert "40 cents" in episode.text
+    assert episode.episode.files == ()
+    cli.run("crystallize")
+    assert [turn.id for turn in stored(TURNS)] == [turn.id for turn in turns]
+    assert stored()[0].episode.files == (FEES,)
+
+
 def test_only_a_commit_that_explains_is_an_episode(repo, cli, stored):
     repo.commit("Fix typo\n\nSigned-off-by: Dev <dev@example.com>", {"a.py": "a"})
     repo.commit(EXPLAINED, {"tax.py": "round_each_line = True\n"})

@@ -153,7 +153,7 @@ class WriteTransaction(ReadTransaction):
         record = record._replace(kind=held.kind, author=held.author, recorded_at=held.recorded_at)
         if record != held:
             self._changes.revise(record, reason, reworded=record.text != held.text)
-            if (record.text, record.label) != (held.text, held.label):
+            if (record.text, record.label, record.detail) != (held.text, held.label, held.detail):
                 self._changes.erase_derived(record.id, purge=False)
             self.index.changed()
         return record

@@ -40,8 +40,8 @@ class Kind(NamedTuple):
     # after, to deal with whatever else goes. It takes the transaction, the record, the `Erasure`, and whether a
     # recorded approval allows it.
     dependants: str = ""
-    # For a derived kind, the field with the ids of its source records. Whenever one of those is erased, reworded or
-    # relabelled, the store erases the derived record in the same transaction.
+    # For a derived kind, the field with the ids of its source records. Whenever one of those is erased, or its text,
+    # label or detail changes, the store erases the derived record in the same transaction.
     sources_field: str = ""
     keyword_fields: tuple[str, ...] = ()  # lists of names by which search finds the record too
     links: Callable[[Mapping[str, Any]], set[str]] = lambda detail: set()  # the names that `mentioning` finds it under
