@@ -1,6 +1,5 @@
 import io
 import zipfile
-import zlib
 
 import pytest
 from hypothesis import given, settings
@@ -12,7 +11,6 @@ from support.rotulus import files_holding
 from rotulus.core.settings.config import Settings
 from rotulus.core.values.documents import Format
 from rotulus.documents import chunking
-from rotulus.documents.formats import docx
 
 PARTS = [
     "# Title\n",
@@ -44,7 +42,7 @@ def test_each_format_is_cut_by_its_own_structure():
     code = "".join(f"def f{n}():\n    a = {n}\n\n    return a\n\n\n" for n in range(200))
     assert {piece.text[:4] for piece in chunking.pieces(code, Format.CODE)} == {"def "}
     rows = chunking.pieces("city,note\n" + "".join(f'c{n},"two\nlines"\n' for n in range(300)), Format.CSV)
-    assert len(rows) > 3 and {(piece.text[0], piece.text[-1], piece.heading) for piece in rows} == {
+    assert len(rows) > 3 and {(piece.text[0], piece.text[-1], piece.header) for piece in rows} == {
         ("c", '"', "city,note")
     }
 
@@ -53,7 +51,7 @@ def test_a_page_gives_what_it_shows(memory):
     page = (
         "<!doctype html><meta charset=koi8-r><title>Цены</title><nav>Home</nav><script>x = '<p>no'</script>"
         "<h1>Plans</h1><p>Tea &amp; <b>cake</b>.<p hidden>Unseen<p>Seen<ul><li>One<li><p>Two</ul>"
-        "<private>Mine</private><table><tr><td>a<td>b<tr><td>c<td>d</table><pre>if x:\n  y</pre>"
+        "<private>Mine</private><table><tr><td>a<td>b<tr><td><p>c</p><td><div>d</div></table><pre>if x:\n  y</pre>"
     )
     found = memory.document(memory.add_document(page.encode("koi8-r")).id)
     assert (found.format, found.title) == ("html", "Цены")
@@ -82,24 +80,23 @@ def archive(name, content):
     return data.getvalue()
 
 
-def test_what_cannot_be_read_fails_with_its_reason(memory, monkeypatch):
-    monkeypatch.setattr(docx, "UNPACKED_BYTES_MAX", 1 << 20)
+def test_what_cannot_be_read_fails_with_its_reason(memory):
     cases = [
-        (files.PNG, "An image needs a model"),
+        (files.PNG, "damaged"),
         (files.WAV, "Audio needs a model"),
-        (files.pdf(""), "A scanned PDF needs a model"),
+        (files.pdf(""), "no text"),
         (b"%PDF-1.4 and no more", "damaged"),
-        (files.pdf("x", stream=zlib.compress(bytes(100 << 20), 1)), "too much time or memory"),
         (files.word_file()[:2000], "damaged"),
-        (archive("sheet.xml", "<a/>"), "no Word document"),
-        (archive("word/document.xml", " " * (2 << 20)), "unpacks to more than"),
+        (archive("sheet.xml", "<a/>"), "Unpack an archive"),
+        (archive("word/document.xml", " " * (65 << 20)), "unpacks to more than"),
         (archive("word/document.xml", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'), "damaged"),
         (b"\x7fELF" + bytes(100), "cannot be read"),
         (b"<html><script>only()</script></html>", "no text"),
     ]
     for data, reason in cases:
-        found = memory.add_document(data)
+        found = memory.add_document(data, name="sent")
         assert (found.status, found.chunks) == ("failed", 0) and reason in found.error, reason
+        assert found.error.startswith("sent: ")
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,8 @@ def test_a_word_file(memory, xml):
         assert "unpacks to more than" in memory.add_document(data).error
 
 
-def test_a_pdf(memory):
+def test_a_pdf(memory, monkeypatch):
+    monkeypatch.setattr("rotulus.documents.formats.readers.MEMORY_BYTES_MAX", 150 * MIB)
     packer = zlib.compressobj()
     block = (packer.compress(bytes(8 * MIB)) + packer.flush(zlib.Z_FULL_FLUSH))[2:]
     assert "too much" in memory.add_document(files.pdf("x", stream=b"\x78\x9c" + block * 512)).error

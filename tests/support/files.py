@@ -11,11 +11,14 @@ PNG = b"\x89PNG\r\n\x1a\n" + bytes(64)
 WAV = b"RIFF\x24\0\0\0WAVEfmt " + bytes(28)
 
 
-def pdf(*pages, stream=None):
-    """A page with no words stands for a scanned one."""
+def pdf(*pages):
+    """A page is a text, or a list of texts, each after its x and y. One with no words stands for a scanned one."""
     objects = [b"<< /Type /Catalog /Pages 2 0 R >>", b"", b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>"]
-    for text in pages:
-        packed = stream or zlib.compress(b"BT /F1 12 Tf 72 720 Td (%s) Tj ET" % text.encode() if text else b"")
+    for words in pages:
+        placed = [(72, 720, words)] if words and isinstance(words, str) else words
+        packed = zlib.compress(
+            b"".join(b"BT /F1 12 Tf %d %d Td (%s) Tj ET " % (x, y, s.encode()) for x, y, s in placed)
+        )
         objects.append(b"<< /Length %d /Filter /FlateDecode >>\nstream\n%s\nendstream" % (len(packed), packed))
         page = b"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Resources << /Font << /F1 3 0 R >> >>"
         objects.append(page + b" /Contents %d 0 R >>" % len(objects))

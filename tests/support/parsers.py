@@ -21,7 +21,8 @@ from rotulus.core.values.errors import RotulusError
 from rotulus.core.values.steps import Action, Call, Step, Voice
 from rotulus.core.values.time import DAY
 from rotulus.documents import chunking, foreign_exports
-from rotulus.documents.formats import detect
+from rotulus.documents.formats import readers
+from rotulus.documents.formats.sections import Options
 from rotulus.facts import extract
 from rotulus.facts.code import file_versions, paths, taskfiles
 from rotulus.facts.code.checkout import Checkout
@@ -65,14 +66,14 @@ def manifest(name, text):
 
 
 def document(format, path):
-    text = detect.read(path.read_bytes(), format)
+    text = readers.read(path.read_bytes(), format)
     return text.title, [piece.text for piece in chunking.pieces(text.text, format)]
 
 
 def word_file(text):
     with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
         archive.writestr("word/document.xml", text.encode(errors="replace"))
-    return detect.read(data.getvalue(), Format.DOCX)
+    return readers.read_here(data.getvalue(), Format.DOCX, "", Options())
 
 
 def page(text):

@@ -6,7 +6,7 @@ import pytest
 
 from rotulus.core.io.text_files import to_text
 from rotulus.core.values.documents import Format
-from rotulus.documents.formats import detect
+from rotulus.documents.formats import readers
 from rotulus.project.context.block import BEGIN, END
 from rotulus.project.context.marked_file import MarkedFile
 
@@ -39,7 +39,7 @@ def test_the_whole_file_decides_its_encoding():
     [("windows-1257", "cp1257", "ļ"), ("gb2312", "gbk", "镕"), ("iso-8859-1", "utf-8", "é"), ("zip", "utf-8", "é")],
 )
 def test_a_charset_that_a_server_states(charset, codec, text):
-    assert detect.read(text.encode(codec), Format.TEXT, f"text/plain; charset={charset}").text == text
+    assert readers.read(text.encode(codec), Format.TEXT, f"text/plain; charset={charset}").text == text
 
 
 @pytest.mark.parametrize(

@@ -76,6 +76,14 @@ class Hit:
     speaker: str | None = None
     conversation: str | None = None
     document: str | None = None  # the id of a chunk's document
+    title: str | None = None  # of that document
+    name: str | None = None  # of its file
+    page: int | None = None  # counted from the file's first page, whatever is printed on it
+    slide: int | None = None
+    sheet: str | None = None
+    heading: str | None = None  # the headings above it, a message's subject, or the definitions in a chunk of code
+    columns: str | None = None  # the header of the table that it is a part of
+    citation: str | None = None  # its title, file and place, in one line
     metadata: Mapping[str, Any] = field(default_factory=dict)
     workspace: str
     query: str  # the one that found it
@@ -163,6 +171,31 @@ def hit(
         reasons=tuple(
             Reason(signal=name, value=round(value, 3), points=round(points, 3)) for name, value, points in reasons
         ),
+    )
+
+
+def cited(found: Hit, chunk: Record, document: Record | None) -> Hit:
+    """A chunk's hit, with where it is from."""
+    place = chunk.chunk
+    title, name = (document.document.title, document.document.name) if document else ("", "")
+    source = name or (document.document.url if document else "")
+    parts = (
+        f"{title} ({source})" if title and source and title != source else title or source,
+        f"page {place.page}" if place.page else "",
+        f"slide {place.slide}" if place.slide else "",
+        f"sheet {place.sheet}" if place.sheet else "",
+        "" if place.heading == title else place.heading.removeprefix(f"{title} > "),
+    )
+    return replace(
+        found,
+        title=title or None,
+        name=name or None,
+        page=place.page or None,
+        slide=place.slide or None,
+        sheet=place.sheet or None,
+        heading=place.heading or None,
+        columns=chunk.text[: place.header_chars].strip() or None,
+        citation=", ".join(filter(None, parts)) or None,
     )
 
 

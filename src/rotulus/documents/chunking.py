@@ -1,21 +1,26 @@
 """Splitting a text into chunks along its structure. The chunks and the gaps after them add up to the text."""
 
+import csv
 import json
 import re
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, islice, pairwise
 from typing import Any, NamedTuple
 
 from rotulus.core.values.documents import Format
+from rotulus.documents import definitions
+from rotulus.documents.formats.sections import Section
 
 CHUNK_CHARS = 1000
+HEADER_CHARS_MAX = 1000  # of a table's header, which its chunks repeat beyond their own length
 _CHUNK_CHARS_MIN = 300
 _CUTS_WEIGHED = 500
 _HEADING_CHARS_MAX = 300
 _PARAGRAPH, _LINE, _SENTENCE, _WORD = r"\n[ \t]*\n", r"\n", r"[.!?]\s+|[。！？]", r"\s+"
-_DEFINITION = r"\n[ \t]*\n(?=\S)"
+_ROWS_SAMPLED = 30
+_RULE = re.compile(r"[|: -]*-[|: -]*\n")  # under the header of a Markdown table
 _FENCE_OR_HEADING = re.compile(r"^ {0,3}(`{3,}|~{3,})|^(#{1,6}) +(.+)", re.M)
 _ROLES = "user|human|assistant|ai|agent|bot|model|system|developer|tool"
 _SPEAKER = re.compile(rf"^(?:({_ROLES}): |\[({_ROLES})\]:?\s|\[role: ({_ROLES})\]\s)", re.M | re.I)
@@ -26,6 +31,10 @@ class Piece(NamedTuple):
     gap: str
     heading: str = ""
     speaker: str = ""
+    header: str = ""  # of the table that it is a part of
+    page: int = 0
+    slide: int = 0
+    sheet: str = ""
 
 
 class Message(NamedTuple):
@@ -34,21 +43,38 @@ class Message(NamedTuple):
 
 
 def pieces(text: str, format: Format) -> list[Piece]:
+    return of_sections([Section(text, format)])
+
+
+def of_sections(sections: Sequence[Section]) -> list[Piece]:
+    """No chunk crosses from one section to the next, so each has one page, slide or sheet."""
+
+    def placed() -> Iterator[Piece]:
+        for number, section in enumerate(sections):
+            yield Piece("\n\n" if number else "", "")
+            for part in _parts(section.text, section.format):
+                heading = " > ".join(filter(None, (section.heading[:_HEADING_CHARS_MAX], part.heading)))
+                yield part._replace(heading=heading, page=section.page, slide=section.slide, sheet=section.sheet)
+
+    return list(_tidied(placed()))
+
+
+def _parts(text: str, format: Format) -> Iterator[Piece]:
     if format is Format.CONVERSATION:
-        return list(_tidied(_turns(text)))
-    if format is Format.CODE:
-        return list(_tidied((part, "", "") for part in _packed(text, (_DEFINITION, _PARAGRAPH, _LINE, _WORD))))
-    if format is Format.CSV:
-        columns = text.lstrip().partition("\n")[0][:_HEADING_CHARS_MAX]
-        return list(_tidied((part, columns, "") for part in _pack(_rows(text), (_LINE, _WORD))))
-    sections = [(text, "")] if format in (Format.TEXT, Format.PDF) else _sections(text)
-    return list(_tidied((part, heading, "") for section, heading in sections for part in _prose(section)))
+        yield from _turns(text)
+    elif format is Format.CODE:
+        yield from _code(text)
+    elif format is Format.CSV:
+        yield from _csv(text)
+    else:
+        for section, heading in [(text, "")] if format is Format.TEXT else _sections(text):
+            yield from (part._replace(heading=heading) for part in _prose_and_tables(section))
 
 
 def of_messages(messages: Iterable[Message]) -> list[Piece]:
     """Chunk a conversation. Speakers come from the messages, so a message's text cannot impersonate one."""
     said = ((message.speaker, f"{message.speaker}: {message.text.strip()}\n") for message in messages)
-    return list(_tidied((part, "", speaker) for speaker, text in said for part in _prose(text)))
+    return list(_tidied(Piece(part, "", speaker=speaker) for speaker, text in said for part in _prose(text)))
 
 
 def is_conversation(text: str) -> bool:
@@ -80,10 +106,10 @@ def _content(content: Any) -> str:
     return content if isinstance(content, str) else ""
 
 
-def _turns(text: str) -> Iterator[tuple[str, str, str]]:
+def _turns(text: str) -> Iterator[Piece]:
     starts = [(0, ""), *((found.start(), found[found.lastindex or 0].lower()) for found in _SPEAKER.finditer(text))]
     for (start, speaker), (end, _) in pairwise([*starts, (len(text), "")]):
-        yield from ((part, "", speaker) for part in _prose(text[start:end]))
+        yield from (Piece(part, "", speaker=speaker) for part in _prose(text[start:end]))
 
 
 def _sections(text: str) -> Iterator[tuple[str, str]]:
@@ -107,8 +133,50 @@ def _prose(text: str) -> Iterator[str]:
     return _pack(blocks, (_PARAGRAPH, _SENTENCE, _LINE, _WORD))
 
 
-def _rows(text: str) -> Iterator[str]:
-    return _joined_while_open(_split(text, _LINE), '"')
+def _prose_and_tables(text: str) -> Iterator[Piece]:
+    """A table is a run of lines with bars between their cells. One that is too long for a chunk is cut at its rows."""
+    prose: list[str] = []
+    for has_cells, group in groupby(_split(text, _LINE), lambda line: " |" in line or line.startswith("|")):
+        lines = list(group)
+        if has_cells and len(lines) > 1 and sum(map(len, lines)) > CHUNK_CHARS:
+            if _RULE.fullmatch(lines[1]):
+                lines[:2] = [lines[0] + lines[1]]
+            yield from _table("".join(prose), lines)
+            prose = []
+        else:
+            prose += lines
+    yield from (Piece(part, "") for part in _prose("".join(prose)))
+
+
+def _csv(text: str) -> Iterator[Piece]:
+    """The header is the first row that is about as full as the others. Any title stands above it."""
+    rows = list(_joined_while_open(_split(text, _LINE), '"'))
+    sample = [row[:HEADER_CHARS_MAX].strip().replace("\n", " ") for row in rows[:_ROWS_SAMPLED]]
+    tables = (list(csv.reader(sample, delimiter=delimiter)) for delimiter in ",;\t|")
+    cells = max(tables, key=lambda table: sorted(map(len, table))[len(table) // 2])
+    counts = [sum(map(bool, row)) for row in cells]
+    least = max(min(max(counts), 2), max(counts) // 2)
+    start = next(number for number, count in enumerate(counts) if count >= least)
+    return _table("".join(rows[:start]), rows[start:])
+
+
+def _table(before: str, rows: list[str]) -> Iterator[Piece]:
+    """The header stays with the first row, and so does a short text before the table."""
+    header = rows[0][:HEADER_CHARS_MAX].strip()
+    if len(before) > _CHUNK_CHARS_MIN:
+        yield from (Piece(part, "") for part in _prose(before))
+        before = ""
+    parts = _pack([before + "".join(rows[:2]), *rows[2:]], (_LINE, _WORD))
+    yield from (Piece(part, "", header=header if part.lstrip().startswith(header) else "") for part in islice(parts, 1))
+    yield from (Piece(part, "", header=header) for part in parts)
+
+
+def _code(text: str) -> Iterator[Piece]:
+    """A chunk's heading names the definitions in it."""
+    found, start = definitions.Definitions(text), 0
+    for block in _pack(found.blocks(CHUNK_CHARS), (_PARAGRAPH, _LINE, _WORD)):
+        yield Piece(block, "", found.names(start, start + len(block))[:_HEADING_CHARS_MAX])
+        start += len(block)
 
 
 def _joined_while_open(parts: Iterable[str], mark: str) -> Iterator[str]:
@@ -152,16 +220,16 @@ def _split(text: str, pattern: str) -> Iterator[str]:
     return (text[start:end] for start, end in pairwise([0, *ends, len(text)]))
 
 
-def _tidied(parts: Iterable[tuple[str, str, str]]) -> Iterator[Piece]:
+def _tidied(parts: Iterable[Piece]) -> Iterator[Piece]:
     """White space between pieces becomes the gap of the one before; a first line keeps its indentation."""
     last, gap = None, list[str]()
-    for part, heading, speaker in parts:
-        body = part.rstrip()
+    for part in parts:
+        body = part.text.rstrip()
         start = body.rfind("\n", 0, len(body) - len(body.lstrip())) + 1
         if body:
             if last:
                 yield last._replace(gap="".join(gap) + body[:start])
-            last, gap = Piece(body[start:], "", heading, speaker), []
-        gap.append(part[len(body) :])
+            last, gap = part._replace(text=body[start:]), []
+        gap.append(part.text[len(body) :])
     if last:
         yield last._replace(gap="".join(gap))

@@ -3,6 +3,7 @@
 import hmac
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
@@ -27,7 +28,12 @@ def keyed(key: bytes, text: str) -> str:
 
 
 def content(chunks: Sequence[Record]) -> str:
-    return "".join(chunk.text + chunk.chunk.gap for chunk in chunks)
+    return "".join(own_text(chunk) + chunk.chunk.gap for chunk in chunks)
+
+
+def own_text(chunk: Record) -> str:
+    """Its text without the copy of a table's header."""
+    return chunk.text[chunk.chunk.header_chars :] if chunk.chunk.header_repeated else chunk.text
 
 
 def of(reading: ReadTransaction, document: Record) -> list[Record]:
@@ -52,21 +58,7 @@ def put(writing: WriteTransaction, document: Record, change: Change | None, *, r
 
 
 def _wanted(writing: WriteTransaction, document: Record, held: list[Record], change: Change) -> list[Record]:
-    key, blocklist, titles = writing.digest_key(), Blocklist(writing), dict[str, str]()
-
-    def made(piece: Piece) -> Record:
-        if piece.heading not in titles:
-            named = document.document.title or document.document.name
-            parts = ("" if piece.heading.startswith(named) else named, piece.heading)
-            titles[piece.heading] = erasure.without_forgotten(blocklist, " > ".join(filter(None, parts)))
-        detail = ChunkDetail(
-            keyed(key, f"{piece.speaker}\n{piece.text}"), piece.gap, titles[piece.heading], piece.speaker
-        )
-        own, text = new_id(), erasure.without_forgotten(blocklist, piece.text)
-        rest = (document.label, State.ACTIVE, "", (Period(change.at),), 0, detail)
-        return Record(own, RecordKind.CHUNK, own, text, *rest, parent=document.id)
-
-    new = [made(piece) for piece in change.pieces]
+    new = _records(writing, document, change)
     is_talk = document.document.format is Format.CONVERSATION
     if change.append and held and (is_talk or not content(new).startswith(content(held).rstrip())):
         return _appended(held, new, "\n" if is_talk else "\n\n")
@@ -74,9 +66,38 @@ def _wanted(writing: WriteTransaction, document: Record, held: list[Record], cha
     for chunk in held:
         alike[chunk.chunk.digest].append(chunk)
     return [
-        alike[chunk.chunk.digest].popleft()._replace(detail=chunk.detail) if alike[chunk.chunk.digest] else chunk
+        _in_place_of(alike[chunk.chunk.digest].popleft(), chunk) if alike[chunk.chunk.digest] else chunk
         for chunk in new
     ]
+
+
+def _in_place_of(held: Record, new: Record) -> Record:
+    """The held chunk keeps its text, part of which may have been forgotten, under the new chunk's copy of a header."""
+    if not new.chunk.header_repeated:
+        header_chars = 0 if held.chunk.header_repeated else held.chunk.header_chars
+        return held._replace(text=own_text(held), detail=new.chunk._replace(header_chars=header_chars))
+    return held._replace(text=new.text[: new.chunk.header_chars] + own_text(held), detail=new.detail)
+
+
+def _records(writing: WriteTransaction, document: Record, change: Change) -> list[Record]:
+    key, blocklist = writing.digest_key(), Blocklist(writing)
+    named = document.document.title or document.document.name
+    cleaned = cache(partial(erasure.without_forgotten, blocklist))
+
+    def made(piece: Piece) -> Record:
+        parts = ("" if piece.heading.startswith(named) else named, piece.sheet, piece.heading)
+        text = erasure.without_forgotten(blocklist, piece.text)
+        header = f"{cleaned(piece.header)}\n" if piece.header else ""
+        is_repeated = bool(header) and not text.startswith(header)
+        detail = ChunkDetail(
+            keyed(key, f"{piece.speaker}\n{piece.text}"), piece.gap, cleaned(" > ".join(filter(None, parts))),
+            piece.speaker, piece.page, piece.slide, cleaned(piece.sheet), cleaned(piece.heading), len(header),
+            is_repeated,
+        )  # fmt: skip
+        own, rest = new_id(), (document.label, State.ACTIVE, "", (Period(change.at),), 0, detail)
+        return Record(own, RecordKind.CHUNK, own, header + text if is_repeated else text, *rest, parent=document.id)
+
+    return [made(piece) for piece in change.pieces]
 
 
 def _appended(held: list[Record], new: list[Record], gap: str) -> list[Record]:
@@ -90,6 +111,8 @@ def _appended(held: list[Record], new: list[Record], gap: str) -> list[Record]:
         added = added[next((n for n, chunk in enumerate(added) if chunk.chunk.digest not in later), len(added)) :]
     if sum(len(chunk.text) for chunk in (*held, *added)) > DOCUMENT_CHARS_MAX:
         raise InvalidInput(f"The document would pass {DOCUMENT_CHARS_MAX:,} characters.", hint="Give it a new id.")
+    # The pages of an appended file are not those of the file that the document names.
+    added = [chunk._replace(detail=chunk.chunk._replace(page=0, slide=0)) for chunk in added]
     last = held[-1].chunk
     parted = held[-1]._replace(detail=last._replace(gap=gap)) if added and not last.gap.endswith(gap) else held[-1]
     return [*held[:-1], parted, *added]

@@ -1,5 +1,6 @@
 """Turning what a caller sends into redacted chunks. This happens before storing, so no secret is stored."""
 
+import re
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from pathlib import PurePosixPath
@@ -9,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from rotulus.core.engine import Engine
 from rotulus.core.settings import config as settings
 from rotulus.core.text import off_record, screen
-from rotulus.core.values.documents import DOCUMENT_CHARS_MAX, FILE_BYTES_MAX, Format, Unreadable
+from rotulus.core.values.documents import DOCUMENT_CHARS_MAX, FILE_BYTES_MAX, FILE_CHARS_MAX, Format, Unreadable
 from rotulus.core.values.errors import InvalidInput, Refused, Unreachable
 from rotulus.core.values.records import APPLICATION, Label
 from rotulus.core.values.steps import Voice, voice_of
@@ -17,7 +18,8 @@ from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Workspace
 from rotulus.documents import chunking
 from rotulus.documents.chunking import Message, Piece
-from rotulus.documents.formats import detect
+from rotulus.documents.formats import detect, ocr, readers
+from rotulus.documents.formats.sections import Options, Section, Text
 
 if TYPE_CHECKING:
     from rotulus.core.io.web import Fetcher
@@ -26,7 +28,9 @@ __all__ = ["Body", "Draft", "Message", "fetch", "fetcher", "line", "of_text", "r
 
 LINE_CHARS_MAX = 300
 URL_CHARS_MAX = 8000
-_PICTURED = {Format.IMAGE: "An image", Format.AUDIO: "Audio", Format.PDF: "A scanned PDF"}
+_MODEL_TYPES = ("application/pdf", "image/png", "image/jpeg", "image/gif", "image/webp", "audio/")
+_TITLED_BY_HEADING = (Format.MARKDOWN, Format.HTML, Format.DOCX, Format.PPTX, Format.OPENDOCUMENT, Format.NOTEBOOK)
+_MARK = "\ufdd0"  # Unicode keeps it for a program's own use
 _MEDIA_HINT = "An operator sets one with `rotulus config set documents.media-model NAME`."
 
 
@@ -57,6 +61,7 @@ class Body(NamedTuple):
     digest: str = ""
     error: str = ""
     media: bytes = b""  # for a model to read
+    warning: str = ""
 
 
 def fetcher(engine: Engine) -> "Fetcher":
@@ -77,7 +82,7 @@ def read(engine: Engine, workspace: Workspace, draft: Draft) -> Body | None:
         return _of_messages(draft.content)
     most, unit = (DOCUMENT_CHARS_MAX, "characters") if isinstance(draft.content, str) else (FILE_BYTES_MAX, "bytes")
     if not draft.content.strip() or len(draft.content) > most:
-        raise InvalidInput("The document is empty or too long.", hint=f"Give 1 to {most:,} {unit}.")
+        raise InvalidInput(f"{draft.name or 'The document'} is empty or too long.", hint=f"Give 1 to {most:,} {unit}.")
     return _of_file(engine, workspace, draft.content, draft)
 
 
@@ -91,14 +96,41 @@ def fetch(engine: Engine, workspace: Workspace, url: str) -> Body:
     return _of_file(engine, workspace, page.body, Draft(name=name, media_type=page.headers.get("content-type", "")))
 
 
-def of_text(text: str, format: Format, title: str = "") -> Body:
-    if len(text) > DOCUMENT_CHARS_MAX:
-        return Body(format, error=f"It has more than {DOCUMENT_CHARS_MAX:,} characters. Send it in parts.")
-    text = screen.document(text)
-    pieces = chunking.pieces(text, format)
-    if not title and pieces and format in (Format.MARKDOWN, Format.HTML, Format.DOCX):
+def of_text(text: str, format: Format) -> Body:
+    return _of_sections(Text([Section(text, format)]), format)
+
+
+def _of_sections(found: Text, format: Format) -> Body:
+    if sum(len(section.text) for section in found.sections) > FILE_CHARS_MAX:
+        return Body(format, error=f"It has more than {FILE_CHARS_MAX:,} characters. Send it in parts.")
+    pieces, title = chunking.of_sections(_screened(found.sections)), found.title
+    if not title and pieces and format in _TITLED_BY_HEADING:
         title = pieces[0].heading.partition(" > ")[0]
-    return _body(format, pieces, line(title))
+    if not pieces and found.warning:
+        return Body(format, error=found.warning)
+    return _body(format, pieces, line(title))._replace(warning=found.warning)
+
+
+def _screened(sections: Sequence[Section]) -> list[Section]:
+    """They are screened as one text, since a secret or a private passage may run from one page to the next.
+
+    A numbered mark stands before each. Where screening took a mark away, the place of the text is no longer known.
+    """
+    sections = [section for section in sections if section.text.strip()]
+    marked = "".join(f"\n{_MARK}{n}{_MARK}\n{one.text.replace(_MARK, '')}" for n, one in enumerate(sections))
+    whole = screen.document(marked.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+    _, *parts = re.split(rf"\n?{_MARK}(\d+){_MARK}\n?", whole)
+    numbers, screened = [*map(int, parts[::2]), len(sections)], []
+    for number, following, text in zip(numbers, numbers[1:], parts[1::2], strict=False):
+        section, text = sections[number], text.replace(_MARK, "")
+        if following != number + 1:
+            section = Section("", section.format)
+        # A heading is also in the text. If screening took it from there, it must not be cited.
+        is_hidden = section.heading in section.text and section.heading not in text
+        screened.append(
+            section._replace(text=text, sheet=line(section.sheet), heading="" if is_hidden else line(section.heading))
+        )
+    return screened
 
 
 def _of_url(engine: Engine, workspace: Workspace, draft: Draft) -> Body | None:
@@ -119,21 +151,31 @@ def _of_file(engine: Engine, workspace: Workspace, content: str | bytes, draft: 
         format = draft.format or detect.of_text(content, draft.name)
     else:
         format = draft.format or detect.of_file(content, draft.name, draft.media_type)
+    model = engine.settings.get("documents.media-model", workspace.name)
+    for_model = (
+        bool(model) and isinstance(content, bytes) and detect.type_by_signature(content).startswith(_MODEL_TYPES)
+    )
+    options = Options(lambda done, total: engine.progress("Reading", done, total), ocr=not for_model)
     try:
-        text, title = detect.read(content, format, draft.media_type)
+        found = (
+            Text() if for_model and format is Format.IMAGE else readers.read(content, format, draft.media_type, options)
+        )
+        if for_model and found.warning and found.text.strip() and ocr.is_installed():  # scans among pages of text
+            found = readers.read(content, format, draft.media_type, options._replace(ocr=True))
     except Unreadable as error:
         return Body(format, error=str(error))
-    if format in _PICTURED and isinstance(content, bytes) and not text.strip():
-        if not detect.type_by_signature(content):
-            return Body(format, error="Its format is not known. Send PNG, JPEG, GIF, WebP, WAV, MP3, Ogg, FLAC or M4A.")
-        if not engine.settings.get("documents.media-model", workspace.name):
-            return Body(format, error=f"{_PICTURED[format]} needs a model, and none is set. {_MEDIA_HINT}")
+    if for_model and isinstance(content, bytes) and not found.text.strip():
         return Body(format, digest=sha256(content).hexdigest(), media=content)
+    if format is Format.AUDIO and model:
+        return Body(format, error="Its format is not known. Send WAV, MP3, Ogg, FLAC or M4A.")
+    if format is Format.AUDIO:
+        return Body(format, error=f"Audio needs a model, and none is set. {_MEDIA_HINT}")
     if format is Format.CONVERSATION or (not draft.format and format in (Format.TEXT, Format.MARKDOWN)):
-        if messages := chunking.messages_in(text):
+        if messages := chunking.messages_in(found.text):
             return _of_messages(messages)
-        format = Format.CONVERSATION if chunking.is_conversation(text) else format
-    return of_text(text, format, title)
+        if chunking.is_conversation(found.text):
+            return of_text(found.text, Format.CONVERSATION)
+    return _of_sections(found, format)
 
 
 def _of_messages(messages: Sequence[Message]) -> Body:
@@ -154,4 +196,8 @@ def _of_messages(messages: Sequence[Message]) -> Body:
 def _body(format: Format, pieces: Sequence[Piece], title: str) -> Body:
     if not pieces:
         return Body(format, error="It has no text.")
-    return Body(format, pieces, title, sha256("".join(piece.text + piece.gap for piece in pieces).encode()).hexdigest())
+    digest = sha256()
+    for piece in pieces:
+        place = f"\0{piece.page} {piece.slide} {piece.sheet}" if piece.page or piece.slide or piece.sheet else ""
+        digest.update(f"{piece.text}{piece.gap}{place}".encode())
+    return Body(format, pieces, title, digest.hexdigest())

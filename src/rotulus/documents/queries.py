@@ -42,6 +42,7 @@ class Document:
     at: datetime
     created_at: datetime
     updated_at: datetime
+    warning: str | None = None  # what part of its file could not be read
     content: str | None = None  # only when one document is asked for
 
 
@@ -53,6 +54,9 @@ class Chunk:
     text: str
     heading: str
     speaker: str | None
+    page: int | None = None
+    slide: int | None = None
+    sheet: str | None = None
     metadata: Mapping[str, Any]
     created_at: datetime
 
@@ -155,7 +159,8 @@ def view(reading: ReadTransaction, record: Record, *, content: bool = False) -> 
         summary=screen.shorten(" ".join(chunks.content(first[:2]).split()), SUMMARY_CHARS),
         format=detail.format.value,
         status=detail.status.value,
-        error=detail.error or None,
+        error=f"{detail.name}: {detail.error}" if detail.name and detail.error else detail.error or None,
+        warning=detail.warning or None,
         name=detail.name or None,
         url=detail.url or None,
         revision=detail.revision,
@@ -174,7 +179,8 @@ def _chunk(record: Record) -> Chunk:
     return Chunk(
         id=record.id, document=record.parent, position=record.position, text=record.text, heading=record.chunk.title,
         speaker=record.chunk.speaker or None, metadata=dict(record.metadata),
-        created_at=to_datetime(record.recorded_at),
+        created_at=to_datetime(record.recorded_at), page=record.chunk.page or None, slide=record.chunk.slide or None,
+        sheet=record.chunk.sheet or None,
     )  # fmt: skip
 
 

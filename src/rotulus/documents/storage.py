@@ -112,6 +112,8 @@ def take_body(writing: WriteTransaction, record: Record, body: Body, at: Instant
     if not grows and not (body.error and detail.digest):
         title = erasure.without_forgotten(Blocklist(writing), body.title)
         detail = detail._replace(format=body.format, title=detail.title if detail.titled else title)
+    if body.pieces:
+        detail = detail._replace(warning=body.warning or (detail.warning if grows else ""))
     digest = _digest(writing, body, append) if body.digest else detail.digest
     detail = detail._replace(status=status, error=body.error, digest=digest, waits_for=job, appends=append)
     record = save(writing, record._replace(detail=detail))
@@ -185,11 +187,12 @@ def _described(writing: WriteTransaction, held: Record | None, key: str, draft: 
         rest = (draft.label, State.ACTIVE, "", (Period(writing.now),), 0, detail)
         held = Record(draft.id or new_id(), RecordKind.DOCUMENT, key, "", *rest)
     blocklist, detail = Blocklist(writing), held.document
+    name = erasure.name_without_forgotten(blocklist, draft.name)
     detail = detail._replace(
         ref=draft.ref or detail.ref,
         title=erasure.without_forgotten(blocklist, draft.title) or detail.title,
         titled=bool(draft.title) or detail.titled,
-        name=erasure.name_without_forgotten(blocklist, draft.name) or detail.name,
+        name=detail.name if draft.append and detail.name else name or detail.name,
         url=screen.text(draft.url) or detail.url,
         learn=detail.learn if draft.learn is None else draft.learn,
         own=detail.own if draft.learn is None else draft.learn,

@@ -234,27 +234,26 @@ def _tell_of_documents(
     lines: _Lines, reading: ReadTransaction, gone: withheld.Withheld, hits: Sequence[Hit], message: str
 ) -> None:
     for hit in (hit for hit in hits if hit.kind != RecordKind.FACT):
-        text, why = recall.excerpt(hit.text, message, LINE_CHARS_MAX), _against(hit, message)
+        text, why = recall.excerpt(hit.text, message, LINE_CHARS_MAX, hit.columns), _against(hit, message)
         chunk = reading.records.get(hit.id) if hit.document and not why else None
         if chunk:
             said = [text[start:end] for start, end in sentences.spans(text)]
             left = [part for one in said for part in gone.left_of(one, chunk)]
             text = text if left == said else " ".join(left)
             why = "what it says became memories" if not text or lines.has_told(text.removeprefix("user: ")) else ""
-            text = _with_whose(reading, chunk, text)
+            text = _with_source(reading, chunk, text, hit.citation)
         if why:
             lines.leave_out(hit.id, text or hit.text, why, hit.score)
         else:
             lines.add(hit.id, text, "relevant", "it matches the message", hit.score)
 
 
-def _with_whose(reading: ReadTransaction, chunk: Record, text: str) -> str:
+def _with_source(reading: ReadTransaction, chunk: Record, text: str, citation: str | None) -> str:
     """A document's "I" must not be taken for the user."""
     document = reading.records.get(chunk.parent) if re.search(r"\b(?:I|[Mm]y)\b", text) else None
     if document is None or document.document.own or chunk.chunk.speaker:
-        return text
-    title = document.document.title or document.document.name
-    return f"From a document{title and f' ({title[:60]})'}, which may be someone else's: {text}"
+        return f"From {citation}: {text}" if citation else text
+    return f"From a document{f' ({citation})' if citation else ''}, which may be someone else's: {text}"
 
 
 def _tell_of_shared(lines: _Lines, engine: Engine, principal: Principal, workspace: Workspace, search: _Search) -> None:
@@ -268,8 +267,9 @@ def _tell_of_shared(lines: _Lines, engine: Engine, principal: Principal, workspa
         is_of_its_user = about and about.aspect is not Aspect.NOTE
         if record and not is_of_its_user and not any(hit.text in text for text in told):
             title = kinds.caption(document) if document else hit.ref if record.kind is RecordKind.PAGE else ""
-            text = f"From {hit.workspace}{title and f' ({title[:60]})'}: "
-            text += recall.excerpt(hit.text, search.query, LINE_CHARS_MAX)
+            source = hit.citation or title[:60]
+            text = f"From {hit.workspace}{source and f' ({source})'}: "
+            text += recall.excerpt(hit.text, search.query, LINE_CHARS_MAX, hit.columns)
             lines.add(hit.id, text, "relevant", "it matches the message", hit.score)
             told.append(hit.text)
 

@@ -1,11 +1,12 @@
 """Fitting hits into a number of bytes or tokens."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from math import ceil
 
 from rotulus.core.text.terms import content_terms, terms
-from rotulus.core.values.records import RecordKind
+from rotulus.core.values.records import Record, RecordKind
 from rotulus.search.postprocess import Found
 
 _EXCERPT_CHARS_MIN = 80
@@ -31,17 +32,22 @@ def fit(found: Sequence[Found], query: str, size: Callable[[str], int], most: in
         if size(text) > room and hit.record.kind is not RecordKind.FACT:
             chars = len(text)
             while size(text) > room and (chars := min(chars - 1, chars * room // size(text))) >= _EXCERPT_CHARS_MIN:
-                text = excerpt(hit.record.text, query, chars)
+                text = excerpt(hit.record.text, query, chars, _columns(hit.record))
         if size(text) <= most:
             kept.append(hit._replace(record=hit.record._replace(text=text)))
             most -= size(text)
     return kept
 
 
-def excerpt(text: str, query: str, chars: int) -> str:
-    """The passage of at most this many characters that has the most of the query's words."""
+def excerpt(text: str, query: str, chars: int, columns: str | None = None) -> str:
+    """The passage of at most this many characters that has the most of the query's words.
+
+    Of a text that opens with `columns`, a table's header, it is that header and the rows that match best.
+    """
     if len(text) <= chars:
         return text
+    if columns and text.startswith(columns):
+        return _rows(columns, text[len(columns) :].strip().split("\n"), query, chars)
     wanted, room = set(content_terms(query)), chars - 2 * len(_GAP)
     places = [
         (word.start(), term) for word in re.finditer(r"\S{1,40}", text) for term in wanted.intersection(terms(word[0]))
@@ -57,3 +63,21 @@ def excerpt(text: str, query: str, chars: int) -> str:
     if start + room < len(text):
         passage = (passage.rpartition(" ")[0] if " " in passage[-20:] else passage) + _GAP
     return _GAP + passage if start else passage
+
+
+def _columns(record: Record) -> str:
+    return record.text[: record.chunk.header_chars].strip() if record.kind is RecordKind.CHUNK else ""
+
+
+def _rows(columns: str, rows: list[str], query: str, chars: int) -> str:
+    wanted = set(content_terms(query))
+    matches = [wanted.intersection(terms(row)) for row in rows]
+    rows_with = Counter(term for found in matches for term in found)
+    first = max(range(len(rows)), key=lambda number: sum(1 / rows_with[term] for term in matches[number]))
+    header = excerpt(columns, query, max(chars // 2, chars - len(rows[first]) - 1))
+    shown = f"{header}\n{excerpt(rows[first], query, chars - len(header) - 1)}"
+    for row in rows[first + 1 :]:
+        if len(shown) + len(row) >= chars:
+            break
+        shown += f"\n{row}"
+    return shown

@@ -7,12 +7,13 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rotulus.core import views
+from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.conditions import Condition
 from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.errors import InvalidInput, ModelUnavailable, StoreError
 from rotulus.core.values.limits import QUERIES_MAX, QUERY_CHARS_MAX, SEARCH_HITS_MAX
-from rotulus.core.values.records import BELIEVED, RETIRED, Filter, RecordKind, State
+from rotulus.core.values.records import BELIEVED, RETIRED, Filter, Record, RecordKind, State
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.search import budget, embedding, forgotten, ranking, usage
@@ -49,6 +50,7 @@ class _Result(NamedTuple):
     hit: ranking.Found
     workspace: Workspace
     query: str
+    document: Record | None  # of a chunk
 
 
 def search_in(
@@ -76,7 +78,11 @@ def search_in(
                     reading, text, only, options.limit, embed, now=now, explain=options.explain, quick=options.quick
                 )
                 hits = hits if options.retired_too else forgotten.left_out(reading, hits, text)
-                found[text] += [_Result(hit, workspace, text) for hit in hits if hit.score >= options.min_score]
+                found[text] += [
+                    _Result(hit, workspace, text, _document_of(reading, hit.record))
+                    for hit in hits
+                    if hit.score >= options.min_score
+                ]
             behind = bool(on_backlog and model and embedding.is_behind(reading, model))
         if behind and on_backlog:
             on_backlog(principal, workspace)
@@ -85,6 +91,10 @@ def search_in(
     results = [merged[hit.record.id] for hit in kept]
     _count_recalls(engine, principal, workspaces, results)
     return [_view(hit, result, options.explain) for hit, result in zip(kept, results, strict=True)]
+
+
+def _document_of(reading: ReadTransaction, record: Record) -> Record | None:
+    return reading.records.get(record.parent) if record.kind is RecordKind.CHUNK else None
 
 
 def _interleave(by_query: Iterable[list[_Result]], limit: int) -> dict[str, _Result]:
@@ -109,7 +119,8 @@ def _count_recalls(
 def _view(hit: ranking.Found, whole: _Result, explain: bool) -> views.Hit:
     """`hit` is `whole`'s hit after it was fitted to the budget."""
     reasons, is_cut = hit.reasons if explain else (), hit.record != whole.hit.record
-    return views.hit(hit.record, hit.score, whole.workspace.name, whole.query, reasons, cut=is_cut)
+    view = views.hit(hit.record, hit.score, whole.workspace.name, whole.query, reasons, cut=is_cut)
+    return views.cited(view, whole.hit.record, whole.document) if view.document else view
 
 
 def by_the_worker(engine: Engine) -> Callable[[Principal, Workspace], None]:

@@ -71,11 +71,18 @@ def _document(cleaner: Cleaner, record: Record) -> Record:
 def _chunk(cleaner: Cleaner, record: Record) -> Record:
     speaker = f"{record.chunk.speaker}: "
     text = cleaner.text(record.text)
+    header = record.text[: record.chunk.header_chars]
+    if not text.startswith(header):
+        header = cleaner.text(header.rstrip("\n")) + "\n"
+        text = header + cleaner.text(record.text[record.chunk.header_chars :])
     if record.text.startswith(speaker) and not text.startswith(speaker):
         text = speaker + text
-    title = " > ".join(cleaned_name(cleaner, heading) for heading in record.chunk.title.split(" > "))
-    metadata = cleaned_metadata(cleaner, record.metadata)
-    return record._replace(text=text, detail=record.chunk._replace(title=title), metadata=metadata)
+    title, heading, sheet = (
+        " > ".join(cleaned_name(cleaner, name) for name in names.split(" > "))
+        for names in (record.chunk.title, record.chunk.heading, record.chunk.sheet)
+    )
+    detail = record.chunk._replace(title=title, heading=heading, sheet=sheet, header_chars=len(header))
+    return record._replace(text=text, detail=detail, metadata=cleaned_metadata(cleaner, record.metadata))
 
 
 def _entry(cleaner: Cleaner, record: Record) -> Record:

@@ -7,6 +7,7 @@ from rotulus.core.values.errors import SourceError
 from rotulus.core.values.time import Instant
 
 DOCUMENT_CHARS_MAX = 10_000_000
+FILE_CHARS_MAX = 30_000_000  # of the text that is taken out of a file
 FILE_BYTES_MAX = 50 << 20
 FINISH, EXTRACT = "document", "extract"  # the kinds of job that a document can wait for
 
@@ -19,6 +20,13 @@ class Format(StrEnum):
     CSV = "csv"
     PDF = "pdf"
     DOCX = "docx"
+    PPTX = "pptx"
+    SPREADSHEET = "spreadsheet"
+    OPENDOCUMENT = "opendocument"
+    EPUB = "epub"
+    RTF = "rtf"
+    EMAIL = "email"
+    NOTEBOOK = "notebook"
     CONVERSATION = "conversation"
     IMAGE = "image"
     AUDIO = "audio"
@@ -55,13 +63,21 @@ class DocumentDetail(NamedTuple):
     context: str = ""  # what its caller says it is about
     own: bool = False  # its caller says that it is the user's own, so its "I" is the user
     group: str = ""  # a digest; its memories replace, extend and repeat only those with the same one
+    warning: str = ""  # what part of its file could not be read
 
 
 class ChunkDetail(NamedTuple):
     digest: str  # of its text as it was sent, by which it is known again even after part of it is forgotten
     gap: str = "\n\n"  # the white space between it and the next
-    title: str = ""  # where it stands: its document's title and its headings, or a table's columns
+    title: str = ""  # where it stands: its document's title and its headings. Search reads this
     speaker: str = ""
+    # What a hit cites. Each is empty where it is not known.
+    page: int = 0
+    slide: int = 0
+    sheet: str = ""
+    heading: str = ""
+    header_chars: int = 0  # its text opens with a table's header of this length
+    header_repeated: bool = False  # that header is a copy, and no part of the document's text
 
 
 class Unreadable(SourceError):

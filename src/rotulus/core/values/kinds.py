@@ -132,7 +132,12 @@ KINDS: Mapping[str, Kind] = {
         dependants="rotulus.documents.storage:document_dependants",
     ),
     RecordKind.CHUNK: Kind(
-        "c", _chunk, Merge.WHOLE, text_fields=("title",), caption_fields=("title",), part_of=RecordKind.DOCUMENT
+        "c",
+        _chunk,
+        Merge.WHOLE,
+        text_fields=("title", "sheet", "heading"),
+        caption_fields=("title",),
+        part_of=RecordKind.DOCUMENT,
     ),
     RecordKind.TURN: Kind(
         "t",

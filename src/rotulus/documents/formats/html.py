@@ -2,6 +2,9 @@
 
 import re
 from html.parser import HTMLParser
+from itertools import pairwise
+
+from rotulus.documents.formats import sections
 
 _UNSHOWN = {"script", "style", "noscript", "template", "svg", "nav", "iframe", "select", "title", "private"}
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
@@ -10,6 +13,7 @@ _BLOCKS |= {"ul", "ol", "dl", "table", "form", "details", "address"}
 _HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
 _HIDING = re.compile(r"(?i)display\s*:\s*none|visibility\s*:\s*hidden")
 _UNPARSED = re.compile(r"<!\[(?!CDATA\[)|&#\d{10,}+;?")
+_ROW_CHARS_MAX = 2000  # a longer row lays out a page, and holds no data
 _LOOKED_BACK = 200  # elements among which an end tag finds its start
 
 
@@ -17,6 +21,7 @@ def read(source: str) -> tuple[str, str]:
     """Its text and its title."""
     page = _Page()
     feed(page, source)
+    page.end_row()
     return "".join(page.parts).strip(), " ".join("".join(page.title).split())
 
 
@@ -35,7 +40,9 @@ class _Page(HTMLParser):
         self._open: list[str] = []
         self._hidden_from: int | None = None  # the depth of the element that hides what is being read
         self._due, self._lead = "", ""  # the white space and the mark that go before the next word
-        self._verbatim = self._cells = 0
+        self._verbatim = 0
+        self._cells: list[int] = []  # where in `parts` each cell of the open row starts
+        self._row_gap = ""  # the white space before that row
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         given = dict(attrs)
@@ -50,16 +57,23 @@ class _Page(HTMLParser):
             self._start_element(tag, given)
 
     def _start_element(self, tag: str, given: dict[str, str | None]) -> None:
+        if tag in _HEADINGS or tag in ("table", "pre"):
+            self._cells = []  # the row around it lays out the page
         if tag in _HEADINGS:
             self._due, self._lead = "\n\n", f"{_HEADINGS[tag]} "
         elif tag == "pre":
             self._due, self._verbatim = "\n\n", self._verbatim + 1
             self._write("```\n")
         elif tag in ("td", "th"):
-            self._due, self._cells = " | " if self._cells else self._due, self._cells + 1
+            span = given.get("colspan") or ""
+            self._cells += [len(self.parts)] * (int(span) if re.fullmatch(r"[1-9]\d?", span) else 1)
+            self._due = self._due or " "
         elif tag in ("li", "tr", "br", "dt", "dd"):
+            if tag == "tr":
+                self.end_row()
             self._due = "\n\n" if self._due == "\n\n" else "\n"
-            self._lead, self._cells = "- " if tag == "li" else self._lead, 0 if tag == "tr" else self._cells
+            self._lead = "- " if tag == "li" else self._lead
+            self._row_gap = self._due if tag == "tr" else self._row_gap
         elif tag in _BLOCKS:
             self._due = "\n\n"
         elif tag == "img" and given.get("alt"):
@@ -75,8 +89,20 @@ class _Page(HTMLParser):
         elif tag == "pre" and self._verbatim:
             self.parts.append("```" if self.parts[-1].endswith("\n") else "\n```")
             self._due, self._verbatim = "\n\n", self._verbatim - 1
+        elif tag == "tr":
+            self.end_row()
         elif tag in _BLOCKS or tag in _HEADINGS:
+            if tag == "table":
+                self.end_row()
             self._due, self._lead = "\n\n", ""
+
+    def end_row(self) -> None:
+        """Put the open row on one line, whatever paragraphs its cells have."""
+        starts, self._cells = self._cells, []
+        cells = ["".join(self.parts[start:end]) for start, end in pairwise([*starts, len(self.parts)])]
+        if len(cells) > 1 and 0 < sum(map(len, cells)) <= _ROW_CHARS_MAX:
+            self.parts[starts[0] :] = [(self._row_gap or "\n") + sections.table([cells])]
+            self._due = "\n"
 
     def handle_data(self, data: str) -> None:
         if self._open[-1:] == ["title"] and "svg" not in self._open[-_LOOKED_BACK:]:

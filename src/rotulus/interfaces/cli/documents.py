@@ -35,17 +35,25 @@ def add(sources: tuple[str, ...], ref: str, where: Where, as_json: bool, **optio
     """Add files, URLs or standard input, and wait until each is done."""
     if len(sources) > 1 and (ref or options["title"]):
         raise click.UsageError("--ref and --title are for one document at a time.")
-    added = []
+    added, failures = [], []
     with open_target(where, create=True, embed=True) as target:
         for source in sources:
-            given: dict[str, Any] = _source(source) | ({"ref": ref} if ref else {})
-            added.append(documents.add_document(target, **given, **options, wait=True))
+            try:
+                given: dict[str, Any] = _source(source) | ({"ref": ref} if ref else {})
+                added.append(documents.add_document(target, **given, **options, wait=True))
+            except InvalidInput as error:  # the other files are still added
+                if len(sources) == 1:
+                    raise
+                failures.append(str(error))
+                continue
+            if added[-1].status == Status.FAILED:
+                failures.append(added[-1].error or "")
             if not as_json:
                 click.echo(_line(added[-1]))
     if as_json:
         print_json(added)
-    if failed := [one for one in added if one.status == Status.FAILED]:
-        raise InvalidInput(f"{render.count(len(failed), 'document')} could not be read.", hint=failed[0].error or "")
+    if failures:
+        raise InvalidInput(f"{render.count(len(failures), 'document')} could not be read.", hint="\n".join(failures))
 
 
 @document.command("list")
@@ -103,5 +111,5 @@ def _source(source: str) -> dict[str, Any]:
 
 
 def _line(found: Document) -> str:
-    about = found.error or render.count(found.chunks, "chunk")
+    about = found.error or ". ".join(filter(None, (render.count(found.chunks, "chunk"), found.warning)))
     return f"{found.id}  {found.status:10}  {found.title or found.name or found.url or found.summary[:60]} ({about})"

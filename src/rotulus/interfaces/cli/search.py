@@ -4,12 +4,11 @@ from typing import Any
 
 import click
 
-from rotulus.core.values.errors import NotFound
 from rotulus.core.values.limits import SEARCH_HITS_MAX
 from rotulus.core.values.records import RecordKind
 from rotulus.core.views import Hit
 from rotulus.interfaces.api.search import search as find
-from rotulus.interfaces.api.target import Local, Target
+from rotulus.interfaces.api.target import Local
 from rotulus.interfaces.cli import render
 from rotulus.interfaces.cli.options import (
     Where,
@@ -23,6 +22,7 @@ from rotulus.interfaces.cli.options import (
 )
 from rotulus.search import service as recall
 
+_CITATION_CHARS = 700
 _SHOWN_CHARS = 300
 
 
@@ -66,13 +66,11 @@ def search(
         raise click.UsageError("Give --all-projects, or one project or workspace, not both.")
     with open_target(where) as target:
         hits = find(target, [" ".join(query), *also], all_workspaces=all_projects, **options)
-        named = () if as_json or all_projects else {hit.document for hit in hits if hit.document}
-        titles = {one: _title(target, one) for one in named}
         is_new = isinstance(target, Local) and not hits and not all_projects and not target.workspace.number
     if as_json:
         print_json(hits)
     else:
-        click.echo("\n".join(line for hit in hits for line in _lines(hit, all_projects, titles)) or "Nothing found.")
+        click.echo("\n".join(line for hit in hits for line in _lines(hit, all_projects)) or "Nothing found.")
     if not as_json and any(hit.kind == "episode" for hit in hits):
         click.echo("`rotulus why WORDS` tells the episodes on a subject in order, with their outcomes.", err=True)
     if is_new:
@@ -81,23 +79,22 @@ def search(
         )
 
 
-def _title(target: Target, document: str) -> str:
-    from rotulus.interfaces.api import documents
+def _shown(hit: Hit) -> str:
+    """On one line. A table's rows are parted by slashes."""
+    if not hit.columns:
+        return recall.excerpt(" ".join(hit.text.split()), hit.query, _SHOWN_CHARS)
+    rows = recall.excerpt(hit.text, hit.query, _SHOWN_CHARS, hit.columns).split("\n")
+    return " / ".join(" ".join(row.split()) for row in rows)
 
-    try:
-        return documents.get_document(target, document).title or ""
-    except NotFound:  # deleted since the search
-        return ""
 
-
-def _lines(hit: Hit, with_workspace: bool, titles: dict[str, str]) -> list[str]:
+def _lines(hit: Hit, with_workspace: bool) -> list[str]:
     about = f"{hit.speaker}, {render.day(hit.at)}" if hit.kind == "turn" else hit.state
     about = render.day(hit.at) if hit.kind == "episode" else about
     about = f"{hit.ref}, {about}" if hit.kind == "page" else about
     about = f"of {hit.document}" if hit.document else about
-    about += f", {render.one_line(render.plain(title), 60)}" if (title := titles.get(hit.document or "")) else ""
+    about += f", {render.one_line(render.plain(hit.citation), _CITATION_CHARS)}" if hit.citation else ""
     place = f"[{hit.workspace}] " if with_workspace else ""
-    text = recall.excerpt(" ".join(hit.text.split()), hit.query, _SHOWN_CHARS)
+    text = _shown(hit)
     reasons = ", ".join(
         f"{reason.signal} {reason.points:+.2f}" if reason.points else f"{reason.signal} ×{reason.value:.2f}"
         for reason in hit.reasons

@@ -141,4 +141,5 @@ def _as_history(parts: list[tuple[str, list[str]]]) -> str:
 def _line(hit: Hit) -> str:
     about = f"{hit.speaker} said, {hit.at.date()}" if hit.kind == "turn" else f"{hit.state} {hit.kind} {hit.ref}"
     about = f"episode {hit.id[:8]}, {hit.at.date()}" if hit.kind == "episode" else about
-    return f"[{about}; score {hit.score:.2f}] {recall.excerpt(hit.text, hit.query, _HIT_CHARS)}"
+    about += f", from {hit.citation}" if hit.citation else ""
+    return f"[{about}; score {hit.score:.2f}] {recall.excerpt(hit.text, hit.query, _HIT_CHARS, hit.columns)}"

@@ -27,7 +27,9 @@ _USER_AGENT = "rotulus"
 _NO_PAGE = re.compile(
     r"(?i)\.(png|jpe?g|gif|webp|svg|ico|avif|css|m?js|json|xml|woff2?|ttf|mp[34]|wav|webm|mov|zip|gz|tgz|xz|dmg|exe)$"
 )
-_READABLE = re.compile(r"(?i)$|text/|application/(xhtml|pdf|vnd\.openxmlformats-officedocument\.word)")
+_READABLE = re.compile(
+    r"(?i)$|text/|application/(xhtml|pdf|rtf|epub|vnd\.(openxmlformats|oasis\.opendocument|ms-excel))"
+)
 
 
 class Website(Source):
