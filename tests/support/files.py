@@ -11,12 +11,12 @@ PNG = b"\x89PNG\r\n\x1a\n" + bytes(64)
 WAV = b"RIFF\x24\0\0\0WAVEfmt " + bytes(28)
 
 
-def pdf(*pages):
+def pdf(*pages, stream=None):
     """A page is a text, or a list of texts, each after its x and y. One with no words stands for a scanned one."""
     objects = [b"<< /Type /Catalog /Pages 2 0 R >>", b"", b"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>"]
     for words in pages:
         placed = [(72, 720, words)] if words and isinstance(words, str) else words
-        packed = zlib.compress(
+        packed = stream or zlib.compress(
             b"".join(b"BT /F1 12 Tf %d %d Td (%s) Tj ET " % (x, y, s.encode()) for x, y, s in placed)
         )
         objects.append(b"<< /Length %d /Filter /FlateDecode >>\nstream\n%s\nendstream" % (len(packed), packed))
