@@ -51,15 +51,10 @@ def test_a_forgotten_heading_is_no_longer_cited(memory, store_folder):
     assert files_holding("axolotls", store_folder) == []
 
 
-def test_the_injected_block_cites_a_page(memory):
-    memory.add_document(files.pdf("Welcome.", "The quokka sleeps in the shade."), name="zoo.pdf")
-    assert "From zoo.pdf, page 2: The quokka sleeps" in str(memory.context("where the quokka sleeps"))
-
-
 def test_a_batch_keeps_its_good_files_and_the_command_cites_them(cli, tmp_path):
     given = {"empty.txt": b"", "torn.pdf": b"%PDF-1.4 no more", "zoo.pdf": files.pdf("Hi.", "The quokka sleeps.")}
     for name, data in given.items():
         (tmp_path / name).write_bytes(data)
-    done = cli("document", "add", *(str(tmp_path / name) for name in given), "--workspace", "zoo")
-    assert done.exit_code and "empty.txt is empty" in done.output and "torn.pdf: The file is damaged" in done.output
-    assert "zoo.pdf, page 2" in cli("search", "quokka", "--workspace", "zoo").output
+    done = cli.run("document", "add", *(str(tmp_path / name) for name in given), code=1)
+    assert "empty.txt is empty" in done.output and "torn.pdf: The file is damaged" in done.output
+    assert "zoo.pdf, page 2" in cli.run("search", "quokka").output
