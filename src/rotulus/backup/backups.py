@@ -62,7 +62,7 @@ def make(engine: Engine, principal: Principal, place: str) -> Backup:
         engine.notice(f"The backup is made, but is not in the audit log. {error.message}")
     with suppress(InvalidInput):  # the backup stands, though it is in no list
         write_private(engine.home / bundles.FOLDER / f"{about['id']}.json", json.dumps(noted))
-    return _viewed(noted)
+    return _to_view(noted)
 
 
 def list_backups(engine: Engine, principal: Principal) -> list[Backup]:
@@ -73,9 +73,9 @@ def list_backups(engine: Engine, principal: Principal) -> list[Backup]:
         with suppress(RotulusError, OSError, ValueError, KeyError):
             if path.is_dir() and not path.suffix:
                 about = bundles.manifest(locations.Folder(path))
-                found.append(_viewed(about | {"place": str(path), "count": len(about["packages"])}))
+                found.append(_to_view(about | {"place": str(path), "count": len(about["packages"])}))
             else:
-                found.append(_viewed(json.loads(path.read_bytes())))
+                found.append(_to_view(json.loads(path.read_bytes())))
     return found
 
 
@@ -123,7 +123,7 @@ def _described(bundle_id: str) -> Fields:
     }
 
 
-def _viewed(about: Fields) -> Backup:
+def _to_view(about: Fields) -> Backup:
     return Backup(
         id=about["id"],
         of=about["of"],

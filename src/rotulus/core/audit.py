@@ -66,9 +66,9 @@ def page(
     mark = Mark(*map(int, cursor.split("."))) if cursor else Mark()
     query = Query(number, actor, subject, since, only_refusals)
     found, following = engine.gate.audit().page(principal, query, mark, limit)
-    return [_viewed(*pair) for pair in found], following and f"{following.events}.{following.audit}"
+    return [_to_view(*pair) for pair in found], following and f"{following.events}.{following.audit}"
 
 
-def _viewed(entry: credentials.Entry, workspace: str) -> Entry:
+def _to_view(entry: credentials.Entry, workspace: str) -> Entry:
     fields: dict[str, Any] = entry._asdict() | {"at": to_datetime(entry.at), "workspace": workspace}
     return Entry(**fields)

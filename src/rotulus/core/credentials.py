@@ -108,15 +108,15 @@ def create_key(engine: Engine, by: Principal, wanted: Principal, expires: Instan
     for name in wanted.workspaces:
         projects.named(engine, by, name, create=True)
     key, secret = credentials.create_key(by, wanted, expires)
-    return NewKey(**vars(_viewed(key)), key=secret)
+    return NewKey(**vars(_to_view(key)), key=secret)
 
 
 def keys(engine: Engine, by: Principal) -> list[Key]:
-    return [_viewed(key) for key in engine.gate.credentials().keys(by)]
+    return [_to_view(key) for key in engine.gate.credentials().keys(by)]
 
 
 def revoke(engine: Engine, by: Principal, key_id: str) -> Key:
-    return _viewed(engine.gate.credentials().revoke(by, key_id))
+    return _to_view(engine.gate.credentials().revoke(by, key_id))
 
 
 def mint(engine: Engine, by: Principal, wanted: Principal, seconds: int) -> Capability:
@@ -134,7 +134,7 @@ def set_grant(engine: Engine, by: Principal, grant: Grant, *, granted: bool) -> 
     return grant
 
 
-def _viewed(key: stored.Key) -> Key:
+def _to_view(key: stored.Key) -> Key:
     expires, revoked = (None if at is None else to_datetime(at) for at in (key.expires, key.revoked))
     held = vars(rights(key.principal))
     return Key(**held, id=key.id, created_at=to_datetime(key.created), expires=expires, revoked=revoked)

@@ -246,8 +246,8 @@ class Memory(People, Wiki):
             wait(self)
 
     def _learn_now(self) -> None:
-        if self._here and self._here.idle:
-            self._here.idle.learn(self._here.workspace)
+        if self._here and self._here.background:
+            self._here.background.learn(self._here.workspace)
 
     def close(self) -> None:
         """Let go of the store or the connection. Leaving a `with` block does it too."""
@@ -268,6 +268,6 @@ def _opened(resources: ExitStack, home: StrPath | None, workspace: str | None, f
         project = workspaces.in_folder(engine, OWNER, Path(folder or "."), create=True)
     if retention.is_set(engine, project.workspace) and retention.expire(engine, OWNER, project.workspace):
         engine.purge()
-    idle = BackgroundLearning(engine)
-    resources.callback(idle.close)
-    return Local(engine, OWNER, lambda create: project, idle.soon, project.workspace.name, idle)
+    background = BackgroundLearning(engine)
+    resources.callback(background.close)
+    return Local(engine, OWNER, lambda create: project, background.soon, project.workspace.name, background)

@@ -55,7 +55,7 @@ class Ref:
 
     def fetch(self) -> str:
         """Fetch the ref, and return its commit. Empty if the remote has no such ref."""
-        done = self._remotely(*_FETCH, "--", self._remote, f"+{self._name}:{self._copy}")
+        done = self._run_on_remote(*_FETCH, "--", self._remote, f"+{self._name}:{self._copy}")
         if done.returncode and b"couldn't find remote ref" not in done.stderr:
             raise self._failure("read", done)
         return "" if done.returncode else "".join(git.lines(self._folder, "rev-parse", self._copy))
@@ -89,7 +89,7 @@ class Ref:
         if not commit:
             raise SourceError(f"git could not write to {self._folder}.", hint="Check its permissions and free space.")
         lease = f"--force-with-lease={self._name}:{was}"
-        done = self._remotely(*_PUSH, lease, "--", self._remote, f"{commit}:{self._name}")
+        done = self._run_on_remote(*_PUSH, lease, "--", self._remote, f"{commit}:{self._name}")
         if done.returncode and not any(sign.encode() in done.stdout + done.stderr for sign in _RACED):
             raise self._failure("written", done)
         if not done.returncode:
@@ -127,7 +127,7 @@ class Ref:
             raise SourceError(f"git could not read {self._name}.", hint="`git fsck` checks the repository.")
         return printed.decode(errors="replace").split("\0")[:-1]
 
-    def _remotely(self, *words: str) -> "subprocess.CompletedProcess[bytes]":
+    def _run_on_remote(self, *words: str) -> "subprocess.CompletedProcess[bytes]":
         is_attended = self._seconds is None and sys.stdin is not None and sys.stdin.isatty()
         given = {"GIT_TERMINAL_PROMPT": "1"} if is_attended else {"GCM_INTERACTIVE": "never"}
         try:

@@ -54,7 +54,7 @@ def check(writing: WriteTransaction, merger: Merger, sender: Sender, event: Shar
         raise Refused(f"The {label.space} space is not taken this way.", hint="See docs/sync.md.")
     theirs = writing.narrowed(principal)
     if event.kind in (FORGETTING, ENDING):
-        _closing(theirs, merger, sender, event)
+        _check_deletion(theirs, merger, sender, event)
         return
     if event.body.get("despite"):
         rules.require_person(principal, "bring back what was forgotten")
@@ -89,7 +89,7 @@ def _keeps_its_label(label: Label, held: Record | None) -> None:
         raise Refused(f"That record lies in the {held.label.space} space.", hint="Only an operator promotes.")
 
 
-def _closing(theirs: WriteTransaction, merger: Merger, sender: Sender, event: Shared) -> None:
+def _check_deletion(theirs: WriteTransaction, merger: Merger, sender: Sender, event: Shared) -> None:
     principal, ends = theirs.principal, event.body["ends"]
     if event.kind == FORGETTING or not sender.is_key:
         rules.require_person(principal, "forget or delete")

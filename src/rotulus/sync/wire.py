@@ -62,17 +62,17 @@ class _Body(_Strict):
     label: Annotated[list[str], Field(min_length=3, max_length=3)]
 
 
-class _Ending(_Body):
+class _EndEvent(_Body):
     ends: list[_Id]
 
 
-class _Forgetting(_Ending):
+class _ForgetEvent(_EndEvent):
     record: _Name
     sealed: _Sealed
     of: _Id = ""
 
 
-class _ClearForgetting(_Ending):
+class _UnsealedForgetEvent(_EndEvent):
     """As release 0.1.0 wrote it."""
 
     record: _Name
@@ -102,7 +102,7 @@ class _Line(_Strict):
     visibility: str = ""
 
 
-_SHAPES: dict[str, type[_Body]] = {FORGETTING: _Forgetting, ENDING: _Ending}
+_SHAPES: dict[str, type[_Body]] = {FORGETTING: _ForgetEvent, ENDING: _EndEvent}
 
 
 class Damaged(InvalidInput):
@@ -143,7 +143,7 @@ def checked(event: Shared) -> Shared:
     body = event.body
     try:
         is_clear = body["kind"] == FORGETTING and "digests" in body
-        (_ClearForgetting if is_clear else _SHAPES.get(body["kind"], _Change)).model_validate(body)
+        (_UnsealedForgetEvent if is_clear else _SHAPES.get(body["kind"], _Change)).model_validate(body)
         stated = parts.label_of(body).visibility
         _require("\\u0000" not in canonical(body).replace("\\\\", "") and (body["by"] + event.by).isprintable())
         _require(bool(_HEX.fullmatch(event.secret)))

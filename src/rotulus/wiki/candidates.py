@@ -31,7 +31,7 @@ def list_candidates(store: ReadTransaction, kind: str, limit: int, now: Instant)
     survey = Survey(store, now)
     found = {name: list(getattr(survey, name)()) for name in KINDS if kind in (name, "all")}
     return {
-        name: views.Candidates(items=tuple(map(_viewed, one[:limit])), total=len(one)) for name, one in found.items()
+        name: views.Candidates(items=tuple(map(_to_view, one[:limit])), total=len(one)) for name, one in found.items()
     }
 
 
@@ -99,7 +99,7 @@ class Survey:
                 yield record, f"it has more than {OVERSIZED_CHILDREN} children", None
 
 
-def _viewed(finding: Finding) -> views.Candidate:
+def _to_view(finding: Finding) -> views.Candidate:
     record, reason, other = finding
     other_id, other_path = (other.id, other.page.path) if other else (None, None)
     return views.Candidate(

@@ -68,7 +68,7 @@ def add_turns(target: Local, conversation: str, turns: Sequence[Turn], *, visibi
 
     workspace = target.project(True).workspace
     added = conversations.add(
-        target.engine, target.principal, workspace, conversation, turns, visibility, later=target.idle
+        target.engine, target.principal, workspace, conversation, turns, visibility, later=target.background
     )
     target.embed_soon(target.principal, workspace)
     return Added(added=added)

@@ -30,8 +30,8 @@ class Operation(NamedTuple):
         return self.op or self.function.__name__
 
     def run(self, target: Local, /, *args: Any, **kwargs: Any) -> Any:
-        if target.idle and self.name != "add_turns":
-            target.idle.learn(target.workspace)
+        if target.background and self.name != "add_turns":
+            target.background.learn(target.workspace)
         try:
             return target.engine.retrying(lambda: self.function(target, *args, **kwargs))
         except (Refused, NotFound) as error:

@@ -18,7 +18,7 @@ class Local(NamedTuple):
     project: Callable[[bool], Project]  # asked with whether to create it
     embed_soon: Callable[[Principal, Workspace], None]
     name: str | None = None  # the workspace, if it was asked for by name
-    idle: "BackgroundLearning | None" = None  # with it, turns are learned from after the call that adds them
+    background: "BackgroundLearning | None" = None  # with it, turns are learned from after the call that adds them
 
     @property
     def workspace(self) -> Workspace:

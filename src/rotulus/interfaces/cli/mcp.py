@@ -32,9 +32,9 @@ def mcp(skill: bool, wiki: bool, supermemory: bool, where: Where) -> None:
         )
     if not any(where) and (folder := os.environ.get("CLAUDE_PROJECT_DIR")):
         where = Where(Path(folder), None)
-    with Engine.open() as engine, closing(BackgroundLearning(engine)) as idle:
+    with Engine.open() as engine, closing(BackgroundLearning(engine)) as learning:
         # The project is looked up on every call, since the folder can become one while the agent runs.
-        here = Local(engine, AGENT, lambda create: where.project(engine, create=create), idle.soon, where.workspace)
+        here = Local(engine, AGENT, lambda create: where.project(engine, create=create), learning.soon, where.workspace)
         if supermemory:
             from rotulus.interfaces.compat.supermemory.mcp import ToolSet
 
