@@ -57,8 +57,8 @@ def add_document(
     )  # fmt: skip
     workspace = target.project(True).workspace
     document = storage.put(target.engine, target.principal, workspace, draft)
-    if target.idle:
-        target.idle.read_by_model_soon(workspace)
+    if target.background:
+        target.background.read_by_model_soon(workspace)
     if not wait:
         return document
     jobs.settle(target.engine, target.principal, workspace, document.id)

@@ -167,8 +167,8 @@ def relearn(target: Local) -> Relearned:
 
     at = (target.engine, target.principal, target.workspace)
     done = Relearned(documents=jobs.relearn(*at), conversations=conversations.relearn(*at))
-    if target.idle:
-        target.idle.read_by_model_soon(target.workspace)
+    if target.background:
+        target.background.read_by_model_soon(target.workspace)
     target.embed_soon(target.principal, target.workspace)
     return done
 
