@@ -1,6 +1,7 @@
 from support import files
 from support.rotulus import files_holding
 
+from rotulus.interfaces.api.memories import get_injection
 from rotulus.search.budget import excerpt
 
 ROWS = "".join(f"berth{n},{n * 7},open\n" for n in range(400))
@@ -36,6 +37,11 @@ def test_every_chunk_of_a_table_has_its_header_and_the_content_has_it_once(memor
         assert memory.document(added.id).content == text
 
 
+def test_a_header_of_two_rows_is_repeated_whole(memory):
+    memory.add_document(f"Place,,Now\nberth,depth,state\n{ROWS}", name="berths.csv")
+    assert memory.search("berth377", kinds=["chunk"])[0].columns == "Place,,Now\nberth,depth,state"
+
+
 def test_a_markdown_table_repeats_its_header(memory):
     text = "# Port\n## Berths\n| berth | depth |\n|---|---|\n" + "".join(f"| berth{n} | {n} |\n" for n in range(300))
     added = memory.add_document(text, name="port.md")
@@ -58,3 +64,8 @@ def test_a_batch_keeps_its_good_files_and_the_command_cites_them(cli, tmp_path):
     done = cli.run("document", "add", *(str(tmp_path / name) for name in given), code=1)
     assert "empty.txt is empty" in done.output and "torn.pdf: The file is damaged" in done.output
     assert "zoo.pdf, page 2" in cli.run("search", "quokka").output
+
+
+def test_the_injected_block_cites_a_page(memory):
+    memory.add_document(files.pdf("Welcome.", "The quokka sleeps in the shade."), name="zoo.pdf", learn=False)
+    assert "From zoo.pdf, page 2: The quokka sleeps" in get_injection(memory._target, query="quokka sleeps").block

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from rotulus.core.values.documents import Format
 from rotulus.documents import definitions
+from rotulus.documents.formats import layout
 from rotulus.documents.formats.sections import Section
 
 CHUNK_CHARS = 1000
@@ -151,12 +152,15 @@ def _prose_and_tables(text: str) -> Iterator[Piece]:
 def _csv(text: str) -> Iterator[Piece]:
     """The header is the first row that is about as full as the others. Any title stands above it."""
     rows = list(_joined_while_open(_split(text, _LINE), '"'))
-    sample = [row[:HEADER_CHARS_MAX].strip().replace("\n", " ") for row in rows[:_ROWS_SAMPLED]]
-    tables = (list(csv.reader(sample, delimiter=delimiter)) for delimiter in ",;\t|")
+    sample = [re.sub(r"[\r\n\0]", "", row[:HEADER_CHARS_MAX]) for row in rows[:_ROWS_SAMPLED]]
+    tables = ([next(csv.reader([row], delimiter=delimiter)) for row in sample] for delimiter in ",;\t|")
     cells = max(tables, key=lambda table: sorted(map(len, table))[len(table) // 2])
     counts = [sum(map(bool, row)) for row in cells]
     least = max(min(max(counts), 2), max(counts) // 2)
     start = next(number for number, count in enumerate(counts) if count >= least)
+    below = start + 1
+    if below < len(counts) and counts[below] > counts[start] and layout.is_header(cells[below]):
+        rows[start : below + 1] = [rows[start] + rows[below]]  # groups of columns, above the columns' own names
     return _table("".join(rows[:start]), rows[start:])
 
 

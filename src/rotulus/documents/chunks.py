@@ -11,7 +11,7 @@ from rotulus.core.values.documents import DOCUMENT_CHARS_MAX, ChunkDetail, Forma
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.records import Period, Record, RecordKind, State, new_id
 from rotulus.core.values.time import Instant
-from rotulus.documents.chunking import Piece
+from rotulus.documents.chunking import CHUNK_CHARS, HEADER_CHARS_MAX, Piece
 from rotulus.facts import erasure
 from rotulus.facts.identity import Blocklist
 
@@ -42,13 +42,15 @@ def of(reading: ReadTransaction, document: Record) -> list[Record]:
 
 def put(writing: WriteTransaction, document: Record, change: Change | None, *, redated: Instant | None = None) -> None:
     """Without a change, they only take on the document's metadata, and a new date if it has one."""
-    held = of(writing, document)
-    wanted = held if change is None else _wanted(writing, document, held, change)
+    new = _records(writing, document, change) if change else []
+    tail = _tail(writing, document, new) if change and change.append else []
+    held = tail or of(writing, document)
+    wanted = held if change is None else _wanted(document, held, new, change.append, is_tail=bool(tail))
     known, staying = {chunk.id: chunk for chunk in held}, {chunk.id for chunk in wanted}
     for chunk in held:
         if chunk.id not in staying:
             writing.erase(chunk.id, purge=False)
-    for position, chunk in enumerate(wanted):
+    for position, chunk in enumerate(wanted, tail[0].position if tail else 0):
         periods = chunk.periods if redated is None else (Period(redated),)
         chunk = chunk._replace(position=position, metadata=document.metadata, periods=periods)
         if chunk.id not in known:
@@ -57,11 +59,22 @@ def put(writing: WriteTransaction, document: Record, change: Change | None, *, r
             writing.revise(chunk, "its document changed")
 
 
-def _wanted(writing: WriteTransaction, document: Record, held: list[Record], change: Change) -> list[Record]:
-    new = _records(writing, document, change)
+def _tail(writing: WriteTransaction, document: Record, new: list[Record]) -> list[Record]:
+    """The last chunks, if an append can concern no others, so that its cost does not grow with the document."""
+    count = writing.records.next_position(document.id, document.label.visibility)
+    if count <= len(new) or (count + len(new)) * (CHUNK_CHARS + HEADER_CHARS_MAX) > DOCUMENT_CHARS_MAX:
+        return []
+    for first in writing.records.children(document.id, 0, 0):
+        is_sent_again = first.chunk.digest == new[0].chunk.digest or content(new).startswith(first.text)
+        if not is_sent_again and first.metadata == document.metadata:
+            return writing.records.children(document.id, count - len(new), count)
+    return []
+
+
+def _wanted(document: Record, held: list[Record], new: list[Record], append: bool, *, is_tail: bool) -> list[Record]:
     is_talk = document.document.format is Format.CONVERSATION
-    if change.append and held and (is_talk or not content(new).startswith(content(held).rstrip())):
-        return _appended(held, new, "\n" if is_talk else "\n\n")
+    if append and held and (is_tail or is_talk or not content(new).startswith(content(held).rstrip())):
+        return _appended(held, new, "\n" if is_talk else "\n\n", is_tail)
     alike = defaultdict[str, deque[Record]](deque)
     for chunk in held:
         alike[chunk.chunk.digest].append(chunk)
@@ -100,10 +113,11 @@ def _records(writing: WriteTransaction, document: Record, change: Change) -> lis
     return [made(piece) for piece in change.pieces]
 
 
-def _appended(held: list[Record], new: list[Record], gap: str) -> list[Record]:
+def _appended(held: list[Record], new: list[Record], gap: str, is_tail: bool) -> list[Record]:
     """Callers send what is new, the whole again, or its last part again. What is there already is not added twice."""
     old, sent = ([chunk.chunk.digest for chunk in chunks] for chunks in (held, new))
     from_start = next((n for n, (one, other) in enumerate(zip(old, sent, strict=False)) if one != other), len(old))
+    from_start = 0 if is_tail else from_start
     ends = (len(old) - n for n in range(len(old)) if old[n] == sent[0] and old[n:] == sent[: len(old) - n])
     added = new[max(from_start, next(ends, 0)) :]
     if 0 < from_start < len(old):  # it may have branched before, as when an answer is made again

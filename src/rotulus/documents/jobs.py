@@ -25,6 +25,7 @@ from rotulus.people import learning, llm_reader
 from rotulus.search import embedding
 
 LEARNED_CHARS_MAX = 500_000
+_CHUNKS_BEFORE = 6  # read again before what was appended, since an answer needs its question
 # These hold data, or other people's words.
 _NOT_LEARNED = (Format.CODE, Format.CSV, Format.SPREADSHEET, Format.NOTEBOOK, Format.EMAIL, Format.EPUB)
 _INSTRUCTIONS = (
@@ -125,7 +126,9 @@ def _learn_from(
     by_model = llm_reader.is_on(engine, workspace.name)
     with engine.gate.write(principal, workspace) as writing:
         held = writing.records.get(record.id)
-        teaches = held is not None and _learn(writing, held, by_model)
+        teaches = held is not None and (
+            (not again and not by_model and _learn_appended(writing, held)) or _learn(writing, held, by_model)
+        )
     if teaches and by_model:
         llm_reader.queue(engine, principal, workspace, record.id, record.label.visibility, again=again)
         llm_reader.hurry(engine, workspace)
@@ -138,16 +141,10 @@ def _learn(writing: WriteTransaction, document: Record, by_model: bool) -> bool:
         return False
     held = [] if detail.format in _NOT_LEARNED else chunks.of(writing, document)
     held = held[: bisect_right(list(accumulate(len(chunk.text) for chunk in held)), LEARNED_CHARS_MAX)]
-    passages = [
-        learning.Passage(
-            "".join(chunking.without_speakers(chunks.own_text(c), speaker) + c.chunk.gap for c in said), speaker, at
-        )
-        for (speaker, at), said in groupby(held, lambda chunk: (chunk.chunk.speaker, _given_date(chunk)))
-    ]
     passages = learning.teaching_passages(
         writing,
         document.id,
-        passages,
+        _passages(held),
         is_own=detail.own,
         title=f"{detail.name} {detail.title}",
         visibility=document.label.visibility,
@@ -156,7 +153,47 @@ def _learn(writing: WriteTransaction, document: Record, by_model: bool) -> bool:
         writing, document.id, passages, metadata=document.metadata, context=detail.context,
         visibility=document.label.visibility, group=detail.group, by_model=by_model,
     )  # fmt: skip
+    if detail.appends and held and not by_model and not learning.ends_in_game((), passages):
+        _note_learned(writing, document, held, 0)
     return bool(passages)
+
+
+def _learn_appended(writing: WriteTransaction, document: Record) -> bool:
+    """Learn from what was appended since the last time. False if the whole document must be read."""
+    detail = document.document
+    last = writing.records.get(detail.learned_chunk) if detail.learn and detail.learned_chunk else None
+    if last is None or (detail.learned_chars <= learning.NOTE_CHARS_MAX and not last.chunk.speaker):
+        return False
+    held = writing.records.children(document.id, last.position + 1 - _CHUNKS_BEFORE)
+    new = [chunk for chunk in held if chunk.position > last.position]
+    if not new or detail.learned_chars + sum(len(chunk.text) for chunk in new) > LEARNED_CHARS_MAX:
+        return False
+    earlier = _passages(held[: -len(new)])
+    passages = learning.appended_passages(writing, document.id, earlier, _passages(new), is_own=detail.own)
+    if passages is None:
+        return False
+    learning.learn_in(
+        writing, document.id, passages, metadata=document.metadata, context=detail.context,
+        visibility=document.label.visibility, group=detail.group, earlier=earlier,
+    )  # fmt: skip
+    if not learning.ends_in_game(earlier, passages):
+        _note_learned(writing, document, new, detail.learned_chars)
+    return True
+
+
+def _note_learned(writing: WriteTransaction, document: Record, read: list[Record], chars_before: int) -> None:
+    chars = chars_before + sum(len(chunk.text) for chunk in read)
+    detail = document.document._replace(learned_chunk=read[-1].id, learned_chars=chars)
+    writing.revise(document._replace(detail=detail), "it was read")
+
+
+def _passages(held: list[Record]) -> list[learning.Passage]:
+    return [
+        learning.Passage(
+            "".join(chunking.without_speakers(chunks.own_text(c), speaker) + c.chunk.gap for c in said), speaker, at
+        )
+        for (speaker, at), said in groupby(held, lambda chunk: (chunk.chunk.speaker, _given_date(chunk)))
+    ]
 
 
 def _given_date(record: Record) -> Instant | None:

@@ -150,7 +150,10 @@ def _keep(writing: WriteTransaction, held: Record | None, key: str, draft: Draft
     if held and record == held and not is_fetched and is_same and held.document.status is not Status.FAILED:
         return held
     if held:
+        is_only_appended = record == held and draft.append
         record = _changed_from(writing, held, record, key)
+        if not is_only_appended:
+            record = record._replace(detail=record.document._replace(learned_chunk=""))
     at, detail = writing.now if draft.at is None else draft.at, record.document
     detail = detail._replace(revision=detail.revision + bool(held))
     if body:

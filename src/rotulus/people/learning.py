@@ -83,6 +83,43 @@ def teaching_passages(
     return [] if _speaks_as_another(text, _name_apart_from(reading, document, visibility)) else spoken
 
 
+def appended_passages(
+    reading: ReadTransaction, document: str, earlier: Sequence[Passage], passages: Sequence[Passage], *, is_own: bool
+) -> list[Passage] | None:
+    """As `teaching_passages`, for the end of a conversation or a long text. None if only the whole can tell."""
+    around = [*earlier, *passages]
+    if not all(re.fullmatch(_ROLE, passage.speaker, re.I) for passage in around):
+        whole = Passage("\n".join(passage.text for passage in around), "", None)
+        if any(passage.speaker for passage in (*around, *_by_speaker(whole))):
+            return None
+        if not is_own:
+            return []
+    spoken = [passage._replace(text=screen.text(passage.text)) for passage in passages]
+    held = (item.quote for found in memory_claims.evidence_from(reading, document).values() for item in found.values())
+    text = "\n".join(passage.text for passage in spoken)
+    # A sentence that is said again is numbered among all its occurrences.
+    return None if any(quote and quote in text for quote in held) else spoken
+
+
+def ends_in_game(earlier: Sequence[Passage], passages: Sequence[Passage]) -> bool:
+    """Whether a role-play is still going on, so that what follows cannot be read without its start."""
+    dialogue, _ = _after(earlier)
+    for passage in passages:
+        dialogue.own_sentences(passage.text, voice_of(passage.speaker))
+    return dialogue.is_in_game
+
+
+def _after(earlier: Sequence[Passage]) -> tuple[_Dialogue, dict[str, list[str]]]:
+    """The conversation after passages that end outside any game, and each speaker's own sentences in them."""
+    dialogue, said = _Dialogue(), dict[str, list[str]]()
+    for passage in earlier:
+        said.setdefault(passage.speaker, []).extend(
+            dialogue.own_sentences(passage.text, voice_of(passage.speaker)) or ()
+        )
+    dialogue.is_in_game = False
+    return dialogue, said
+
+
 def _name_apart_from(reading: ReadTransaction, document: str, visibility: str) -> str:
     """What the user is called, leaving aside what this document has taught."""
     named = reading.records.in_slot(f"person:{USER.casefold()}:name", visibility, 1 << 62, _NAMES_COMPARED)
@@ -109,21 +146,25 @@ def learn_in(
     visibility: str = PROJECT.visibility,
     group: str = "",
     by_model: bool = False,
+    earlier: Sequence[Passage] = (),
 ) -> list[str]:
     """Learn from all of a document's `teaching_passages`. Returns the ids of its memories.
 
-    If that withdrew something, the caller purges the files.
+    If that withdrew something, the caller purges the files. With `earlier`, which stands before them, the passages are
+    only its `appended_passages`, and nothing is withdrawn.
     """
     rules.check_label(writing.principal, PROJECT._replace(visibility=visibility))
     labels = facts.checked_metadata(metadata)
-    held = [item for found in memory_claims.evidence_from(writing, document).values() for item in found.values()]
+    evidence = {} if earlier else memory_claims.evidence_from(writing, document)
+    held = [item for found in evidence.values() for item in found.values()]
     named = _NAMING.search(context)
     name = named[1] if named else memory_claims.user_name(writing, visibility)
     dated, said = {(item.ref, item.quote): item.at for item in held}, list[doubts.Heard]()
-    found = () if by_model else _claims_of_document(writing, document, passages, name, dated, said)
+    found = () if by_model else _claims_of_document(writing, document, passages, name, dated, said, earlier)
     claims = [memory_claims.grouped(claim, group) for claim in found]
     whole, support = "\n".join(passage.text for passage in passages), _Support(claims, by_model)
-    memory_claims.withdraw(writing, document, lambda record, item: not support.upholds(record, item, whole))
+    if not earlier:
+        memory_claims.withdraw(writing, document, lambda record, item: not support.upholds(record, item, whole))
     ids = memory_claims.reconcile_claims(writing, ((claim, labels) for claim in claims), visibility)
     doubts.raise_doubts(writing, [] if group else said, visibility)
     for record in memory_claims.newest_in_group(writing, shelves.from_source(document)) if held else ():
@@ -175,11 +216,15 @@ def _claims_of_document(
     name: str,
     dated: Mapping[tuple[str, str], Instant],
     heard: list[doubts.Heard],
+    earlier: Sequence[Passage],
 ) -> Iterator[Claim]:
     """Each sentence is a moment later than the one before, so that of two rivals the later one stands."""
-    is_note = not any(p.speaker for p in passages) and sum(len(p.text) for p in passages) <= NOTE_CHARS_MAX
-    seen, dialogue, calendar = Counter[str](), _Dialogue(), Calendar(writing)
-    listeners = {p.speaker: extract.Listener(p.speaker, name, is_note=is_note) for p in passages}
+    is_note = not (earlier or any(p.speaker for p in passages)) and sum(len(p.text) for p in passages) <= NOTE_CHARS_MAX
+    seen, (dialogue, said_before), calendar = Counter[str](), _after(earlier), Calendar(writing)
+    listeners = {
+        speaker: extract.Listener(speaker, name, is_note=is_note, earlier=said_before.get(speaker, ()))
+        for speaker in {passage.speaker for passage in passages}
+    }
     for passage in passages:
         listener = listeners[passage.speaker]
         for sentence, is_own in _sentences(passage, dialogue, is_note):

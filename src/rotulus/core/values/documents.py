@@ -64,6 +64,9 @@ class DocumentDetail(NamedTuple):
     own: bool = False  # its caller says that it is the user's own, so its "I" is the user
     group: str = ""  # a digest; its memories replace, extend and repeat only those with the same one
     warning: str = ""  # what part of its file could not be read
+    # Of a document that is appended to: the last chunk that need not be learned from again, and the length up to there.
+    learned_chunk: str = ""
+    learned_chars: int = 0
 
 
 class ChunkDetail(NamedTuple):
