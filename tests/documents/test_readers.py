@@ -133,6 +133,11 @@ def test_mail_is_decoded_and_its_attachments_are_read_or_reported():
     ]
 
 
+def test_a_note_that_opens_like_mail_stays_text():
+    note = "Received: five crates\nFrom: Vigo\nDamaged: one\n\nCall them."
+    assert read(note.encode(), "note.txt").text == note
+
+
 def test_a_pdf_table_keeps_its_cells_apart_and_its_header_on_the_next_page():
     first = [(72, 700, "Port"), (200, 700, "Ships"), (240, 700, "Tonnes")]
     first += [(240, 685, "3,118,902"), (240, 670, "77"), (72, 685, "Vigo"), (72, 670, "Bari"), (226, 685, "4")]

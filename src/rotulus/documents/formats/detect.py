@@ -42,7 +42,7 @@ _MAIN_PARTS = {
 }
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # older Office files, and newer ones that have a password
 # Programs often export text or HTML under such an ending, so the ending alone does not show one of these.
-_SIGNED = (Format.SPREADSHEET, Format.RTF)
+_SIGNED = (Format.SPREADSHEET, Format.RTF, Format.PPTX, Format.OPENDOCUMENT, Format.EPUB)
 _OTHER_STREAMS = ("WordDocument", "PowerPoint Document", "__substg1.0_", "EncryptedPackage")
 _MAIL = re.compile(r"(From \S+ .*\n)?([\w-]+:.*\n([ \t].*\n)*)+")
 _SIGNATURES = {
@@ -115,7 +115,8 @@ def _by_ending(name: str) -> Format | None:
 def _is_mail(start: str) -> bool:
     """Whether it opens with headers that only a mail program writes."""
     headers = _MAIL.match(start)
-    return bool(headers and re.search(r"(?im)^(message-id|mime-version|received):", headers[0]))
+    names = set(re.findall(r"(?m)^[\w-]+", headers[0].lower())) if headers else set()
+    return "from" in names and not names.isdisjoint(("message-id", "mime-version", "return-path"))
 
 
 def of_text(text: str, name: str) -> Format:
