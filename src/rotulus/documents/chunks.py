@@ -7,6 +7,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
+from rotulus.core.text import screen
 from rotulus.core.values.documents import DOCUMENT_CHARS_MAX, ChunkDetail, Format
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.records import Period, Record, RecordKind, State, new_id
@@ -101,6 +102,9 @@ def _records(writing: WriteTransaction, document: Record, change: Change) -> lis
         parts = ("" if piece.heading.startswith(named) else named, piece.sheet, piece.heading)
         text = erasure.without_forgotten(blocklist, piece.text)
         header = f"{cleaned(piece.header)}\n" if piece.header else ""
+        joined = header + text.partition("\n")[0]
+        if header and screen.document(joined) != joined:  # `Password:` above a row would look like a secret to sync
+            header = ""
         is_repeated = bool(header) and not text.startswith(header)
         detail = ChunkDetail(
             keyed(key, f"{piece.speaker}\n{piece.text}"), piece.gap, cleaned(" > ".join(filter(None, parts))),
