@@ -1,6 +1,8 @@
 from support import files
 from support.rotulus import files_holding
+from support.servers import Served
 
+from rotulus import Memory
 from rotulus.interfaces.api.memories import get_injection
 from rotulus.search.budget import excerpt
 
@@ -13,6 +15,12 @@ def test_a_hit_has_its_title_file_and_page(memory):
     [hit] = memory.search("quokka", kinds=["chunk"])
     assert (hit.title, hit.name, hit.page) == ("Zoo guide", "zoo.pdf", 3)
     assert hit.citation == "Zoo guide (zoo.pdf), page 3"
+
+
+def test_a_server_gives_the_citation_too():
+    with Served() as server, Memory.connect(server.url, server.key("app", ("zoo",)), workspace="zoo") as memory:
+        memory.add_document(files.pdf("Welcome.", "The quokka sleeps."), name="zoo.pdf", learn=False)
+        assert [(hit.page, hit.citation) for hit in memory.search("quokka")] == [(2, "zoo.pdf, page 2")]
 
 
 def test_a_chunk_that_moves_to_another_page_is_cited_there(memory):

@@ -72,6 +72,15 @@ def test_a_sheet_keeps_its_title_dates_and_merged_cells():
     ]
 
 
+def test_each_table_of_a_sheet_has_its_own_title_and_header():
+    book = openpyxl.Workbook()
+    for season in ("Spring", "Autumn"):
+        for row in ([season], [None, "Figs", "Plums"], [], ["Hill", 1, 2], [], ["Vale", 3, 4], []):
+            book.active.append(row)
+    table = "| Figs | Plums\nHill | 1 | 2\nVale | 3 | 4"
+    assert [one.text for one in read(saved(book)).sections] == [f"Spring\n\n{table}", f"Autumn\n\n{table}"]
+
+
 def test_an_opendocument_sheet_keeps_its_merged_cells():
     def cell(text, more=""):
         return f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'

@@ -57,6 +57,16 @@ def test_an_agent_learns_asks_and_corrects(cli, repo, transcript):
     assert cli.json("remember", "Refunds need approval.")["state"] == "active"
 
 
+def test_a_documents_hit_is_cited(cli, repo):
+    (repo.path / "port.md").write_text("# Port\nWelcome.\n## Ferries\nThe ferry leaves at nine.\n")
+    cli.run("document", "add", "port.md")
+
+    async def conversation(client, call):
+        assert "from Port (port.md), Ferries" in await call("query_knowledge", question="ferry leaves")
+
+    talk(repo.path, conversation)
+
+
 def test_the_agent_reads_passages_and_returns_facts(cli, repo, transcript):
     said = "the warehouse people get cross when order exports land outside their night window"
     learned = {"quote": said, "text": "Order exports land in the warehouse's night window.", "important": True}

@@ -71,10 +71,7 @@ def _sections(rows: list[Row]) -> Iterator[Section]:
     """Empty rows part tables, unless the same table goes on. The lines above a table's header are its title."""
     above: list[str] = []
     table: list[Row] = []
-    for is_filled, group in groupby(rows, any):
-        block = list(group) if is_filled else []
-        if not block:
-            continue
+    for block in _blocks(rows):
         start = _header_start(block)
         if table and _continues(table, block, start):
             table += block
@@ -82,10 +79,22 @@ def _sections(rows: list[Row]) -> Iterator[Section]:
         if table:
             yield _section(above, table)
             above = []
-        above += (" ".join(dict.fromkeys(filter(None, row))) for row in block[:start])
+        above += (" ".join(" ".join(dict.fromkeys(row)).split()) for row in block[:start])
         table = block[start:]
     if above or table:
         yield _section(above, table)
+
+
+def _blocks(rows: list[Row]) -> list[list[Row]]:
+    """The runs of rows that are not empty. Values that an empty row parts from their header are joined to it."""
+    blocks: list[list[Row]] = []
+    for block in (list(group) for is_filled, group in groupby(rows, any) if is_filled):
+        above = blocks[-1][-1] if blocks else []
+        if len(set(above) - {""}) > 1 and layout.is_header(above) and not layout.is_header(block[0]):
+            blocks[-1] += block
+        else:
+            blocks.append(block)
+    return blocks
 
 
 def _header_start(block: list[Row]) -> int:
