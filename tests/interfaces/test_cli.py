@@ -125,4 +125,4 @@ def test_why_counts_repeated_evidence(cli, repo, transcript):
 def test_a_chunk_is_shown_with_its_documents_title(cli, repo):
     (repo.path / "terms.md").write_text("# Terms of sale\n\nA refund takes five days.\n")
     cli.run("document", "add", "terms.md")
-    assert ", Terms of sale): " in cli.run("search", "refund").output
+    assert ", Terms of sale (terms.md)): " in cli.run("search", "refund").output

@@ -52,8 +52,14 @@ def of_fact(record: Record, workspace_key: bytes) -> Payload:
     if record.fact.kind in NAMED_KINDS:
         return digests
     scheme = _current(workspace_key, strict=record.fact.about is not None)
-    said = scheme.gist_of(record.text).through(scheme.word)
+    said = scheme.gist_of(_statement(record)).through(scheme.word)
     return digests | {"gist": [sorted(field) for field in said], "strict": scheme.strict}
+
+
+def _statement(record: Record) -> str:
+    """A memory that quotes its speaker states the quote, which can come again without the words that introduce it."""
+    fact = record.fact
+    return fact.object if fact.about and record.text.endswith(f': "{fact.object}"') else record.text
 
 
 def _current(workspace_key: bytes, *, strict: bool) -> _Scheme:
