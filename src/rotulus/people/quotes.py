@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 STANDING_MAX = {signs.ALLERGY: 12, signs.MANNER: 4, signs.CONDITION: 3}  # the newest turns of each kind
 QUOTE_CHARS_MAX = 320
 SIMILARITY_MIN = 0.05
-_NEAREST, _BY_WORDS, _READ = 56, 8, 16
+_NEAREST, _BY_WORDS, _READ = 48, 8, 14
 # A turn ranks by its similarity to the message, less its similarity to the other candidates: small talk is a little
 # like everything. Of few candidates the average says little, so that part grows with their number.
 _COMMON_WEIGHT, _COMMON_HALF_AT = 1.4, 20
@@ -219,4 +219,5 @@ def _is_worth_quoting(turn: Record, before: Record | None) -> bool:
 
 def latest_offset(reading: ReadTransaction) -> int:
     """The seconds from UTC that the newest turn came with."""
-    return next((turn.turn.utc_offset for turn in reading.records.window(TURNS, 1, newest=True)), 0)
+    newest = reading.records.numbered([number for _, number, _ in reading.index.newest(TURNS, 1)])
+    return next((turn.turn.utc_offset for turn in newest.values()), 0)
