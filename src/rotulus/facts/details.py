@@ -21,10 +21,16 @@ _TOKEN = re.compile(
     rf"|(?P<unspaced>[{_UNSPACED}]+)"
     rf"|(?:~[/\\]\.?|[@~]|(?<![\w.])/)?{_LETTER}+(?:(?:[.@:/\\'’-]+|[,+](?=\d)){_LETTER}+)*"
 )
-_SMALL_NUMBER = re.compile(r"v?(?:\d{1,3}(?:\.\d{1,2}){0,2}|[1-9]0{3})(?:[a-z]{1,3})?|[1-5]xx", re.I)
+_SMALL_NUMBER = re.compile(r"v?(?:\d{1,3}(?:\.\d{1,2})?|[1-9]0{3})(?:[a-z]{1,3})?|[1-5]xx", re.I)
 _FILE_NAME = re.compile(r"(.+)\.(?:md|txt|json|ya?ml|toml|lock|sql|csv|css|html|py|[jt]sx?|go|rs|rb|java|example)")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:。！？]\s+)\W*$")
 _HIRAGANA = re.compile("[\u3040-\u309f]+")
+_CHINESE_GRAMMAR = re.compile("[的了是個个這这們们嗎吗把被或與与且會会只都也就在到時时]")
+# The commonest family names. The rest of a name may spell an ordinary word.
+_FAMILY_NAMES = frozenset(
+    "王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马馬朱胡郭何林高罗羅郑鄭梁谢謝宋唐许許韩韓冯馮邓鄧曹彭曾肖蕭田董袁潘蒋蔣蔡余杜叶葉"
+    "程苏蘇魏吕呂丁任沈姚卢盧姜崔钟鍾谭譚陆陸汪范金石廖贾賈夏韦韋方白邹鄒孟熊秦邱江尹薛段雷侯龙龍史陶黎贺賀顾顧毛郝洪赖賴"
+)
 _PREFIXES = ("un", "re", "non", "pre", "sub", "auto")
 _STEM_CHARS_MIN, _STEM_CHARS_MAX = 5, 6
 _LISTS = Path(__file__).with_name("ordinary_words")
@@ -132,12 +138,14 @@ def _is_ordinary(word: str, starts_sentence: bool) -> bool:
 
 
 def _unspaced_details(run: str, language: frozenset[str]) -> list[str]:
-    """The stretches of two or more characters that no ordinary word covers."""
+    """The stretches of two or more characters that no ordinary word covers, and what begins with a family name."""
     left = list(_HIRAGANA.sub(lambda grammar: " " * len(grammar[0]), run))
     for at in range(len(run) - 1):
         if run[at : at + 2] in language:
             left[at : at + 2] = "  "
-    return [stretch for stretch in "".join(left).split() if len(stretch) > 1]
+    stretches = re.finditer(r"\S+", _CHINESE_GRAMMAR.sub(" ", "".join(left)))
+    named = (found for found in stretches if len(found[0]) > 1 or found[0] in _FAMILY_NAMES)
+    return [found[0] if len(found[0]) > 1 else run[found.start() : found.start() + 3] for found in named]
 
 
 @cache
@@ -149,7 +157,12 @@ def _ordinary() -> tuple[frozenset[str], frozenset[str]]:
 
 @cache
 def _other_languages() -> list[frozenset[str]]:
-    return [frozenset(map(foreign_stem, _listed(file))) for file in sorted(_LISTS.iterdir()) if file.stem != "en"]
+    """A language's stems are those of `xx.txt` and `xx-common.txt`."""
+    stems: dict[str, set[str]] = {}
+    for file in sorted(_LISTS.iterdir()):
+        if file.stem != "en":
+            stems.setdefault(file.stem.partition("-")[0], set()).update(map(foreign_stem, _listed(file)))
+    return [frozenset(listed) for listed in stems.values()]
 
 
 def _listed(file: Path) -> list[str]:
