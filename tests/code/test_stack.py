@@ -1,6 +1,7 @@
 import pytest
 from support.surveys import Surveyed, package, pyproject, workflow
 
+from rotulus.core.values.claims import INCIDENTAL
 from rotulus.core.values.time import iso
 
 
@@ -271,3 +272,12 @@ def test_a_ci_service_that_nobody_has_touched_for_years_gets_no_line(repo):
 def test_a_service_that_holds_the_data_is_part_of_the_stack_and_another_is_not(repo):
     repo.commit("Start", {"package.json": package(dependencies={"@supabase/supabase-js": "2", "stripe": "1"})})
     assert {"Supabase", "Stripe"} & Surveyed(repo.path).key == {"Supabase"}
+
+
+@pytest.mark.parametrize(("source", "kept"), [("let a", False), ("import browser from 'puppeteer'", True)])
+def test_a_tool_that_is_only_installed_beside_a_rival_is_left_over(repo, source, kept):
+    manifest = package("puppeteer", "@playwright/test", "prettier", scripts={"e2e": "playwright test"})
+    repo.commit("Start", {"package.json": manifest, "index.js": source})
+    stack = Surveyed(repo.path).stack
+    assert (stack["Puppeteer"].salience > INCIDENTAL) is kept
+    assert min(stack["Playwright"].salience, stack["Prettier"].salience) > INCIDENTAL

@@ -1,7 +1,9 @@
 """One claim for each thing that the project uses or has used."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+from rotulus.core.io import git
 from rotulus.core.text.names import Entity, entity_key, lookup, mentions
 from rotulus.core.values.claims import INCIDENTAL, Claim, Evidence, FactKind, Source, Stance
 from rotulus.core.values.steps import Voice
@@ -24,6 +26,8 @@ PART_SHARE_MIN = 0.1  # of the source files, for a part's stack to count as the 
 
 _ORDINARY, _MINOR = 0.3, 0.4
 _IDLE = 0.45  # a tool that nothing runs, beside a rival that is run, is there for another tool's sake
+_ROLES_LEFT_OVER = ("formatter", "linter", "browser testing")  # a bundler may be there for another tool's sake
+_SOURCE_FILES = [f"*.{ending}" for ending in LANGUAGES]
 _SALIENCE = {
     "web framework": 0.92, "app framework": 0.91, "UI framework": 0.9, "database": 0.89, "ORM": 0.87,
     "ML framework": 0.86, "CLI framework": 0.85, "cache": 0.84, "job queue": 0.84, "message broker": 0.83,
@@ -106,7 +110,8 @@ def stack_claims(timeline: Timeline, tree: WorkingTree) -> list[Claim]:
     for key, spans in histories.items():
         if _is_abandoned_ci(spans[-1], every, timeline):
             claims[key] = claims[key]._replace(salience=_MINOR)
-    for key in _incidental(histories, tree):
+    left_over = {key for key, spans in histories.items() if _is_left_over(spans[-1], every, tree)}
+    for key in _incidental(histories, tree) | left_over:
         claims[key] = claims[key]._replace(salience=INCIDENTAL)
     for span in every:
         for old in unseen_predecessors(span):
@@ -225,6 +230,28 @@ def _is_idle(span: Span) -> bool:
     """Whether a tool is installed, yet nothing runs or configures it."""
     if role_of(span.entity) not in (("bundler",) if span.end else ("bundler", "formatter", "linter")):
         return False
+    return _is_only_installed(span)
+
+
+def _is_left_over(span: Span, every: Sequence[Span], tree: WorkingTree) -> bool:
+    """Whether nothing runs, configures or imports a development tool, while another is set up for its job."""
+    if span.end or role_of(span.entity) not in _ROLES_LEFT_OVER or not span.file_signs:
+        return False
+    if not _is_only_installed(span) or any(sign.shipped for _, sign in span.file_signs):
+        return False
+    rivals = (other for other in every if other.end is None and can_replace(span.entity, other.entity))
+    return any(not _is_only_installed(rival) for rival in rivals) and not _is_imported(span, tree)
+
+
+def _is_imported(span: Span, tree: WorkingTree) -> bool:
+    """Without git there is no quick search, so the answer is yes."""
+    name = re.sub(r"\W", ".", span.entity.name)
+    search = git.start(tree.root, "grep", "-qiIE", rf"(from|import|require)[ ('\"@]+{name}", "--", *_SOURCE_FILES)
+    search.communicate()
+    return search.returncode != 1
+
+
+def _is_only_installed(span: Span) -> bool:
     kinds = ((classify(path), sign) for path, sign in span.file_signs)
     return all(kind and kind.format in ECOSYSTEMS and sign.strength == Strength.DECLARED for kind, sign in kinds)
 
