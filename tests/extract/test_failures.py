@@ -105,8 +105,15 @@ def test_only_tasks_that_exist_today_are_commands(talk, repo):
     assert [(claim.predicate, claim.object) for claim in talk.claims(repo)] == [("build", "cd web && npm run codegen")]
 
 
+def test_a_file_that_holds_no_version_is_not_a_step_of_a_release(talk, repo):
+    files = {"version.go": "// The build sets it, as in v1.2.3.\nvar version string\n", "VERSION": "1.4.0\n"}
+    repo.commit("Start", {**files, "pyproject.toml": '[project]\ndynamic = ["version"]\n'})
+    talk.human("ship it").edit("version.go").edit("VERSION").edit("pyproject.toml").shell("git tag v1.4.0")
+    assert [claim.object for claim in talk.claims(repo)] == ["`VERSION`"]
+
+
 def test_a_release_shows_how_releases_are_made(talk, repo):
-    repo.commit("Start", {"package.json": SCRIPTS, "CHANGELOG.md": "x", "a.js": "x"})
+    repo.commit("Start", {"package.json": '{"version": "1.4.0"}', "CHANGELOG.md": "x", "a.js": "x"})
     talk.human("ship it").edit("package.json").edit("CHANGELOG.md").edit("a.js").shell("git tag -a v1.4.0 -m x")
     assert talk.published(repo) == [
         "To release, update `CHANGELOG.md` and `package.json`, then tag the commit `vX.Y.Z`."

@@ -94,6 +94,12 @@ def usage(sentence: str) -> Usage | None:
     return None
 
 
+def is_own_setup(sentence: str) -> bool:
+    """Whether one person tells which version of a tool they have, or what they use it for."""
+    used = usage(sentence) if re.match(r"I\b", sentence, re.I) else None
+    return bool(used and used.says_more and not used.old)
+
+
 def tool_name(words: str) -> str:
     """The usual name of the tool that these words name; empty if they are ordinary words, a number or a path."""
     name = re.sub(r" v?\d[\d.]*$", "", words).strip("`")

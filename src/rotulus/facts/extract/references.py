@@ -16,6 +16,7 @@ _PATH = re.compile(rf"(?:\./)?(?:[\w.@-]+/)*(?:[\w.-]+\.(?:{_EXTENSIONS})|Makefi
 _FOLDER = re.compile(r"(?:\./)?(?:[\w.@-]+/)+[\w.-]*")
 _SYMBOL = re.compile(r"[A-Za-z_]\w*(?:(?:\.|::)[A-Za-z_]\w*)*")
 _COMPOUND = re.compile(r"[a-z]{2}[A-Z][A-Za-z]|[A-Za-z0-9]_[A-Za-z]")
+_SETTING = re.compile(r"`([a-z]+(?:-[a-z]+)+)`")
 _FRAMEWORK = re.compile(r"[A-Z][a-z]+\.js")
 _SCRIPT = re.compile(r"\b(?:(?:npm|pnpm|yarn|bun) run|(?<=`)(?:make|just|task)) [A-Za-z](?:[\w:-]*\w)?")
 _REFUSAL = re.compile(
@@ -44,6 +45,12 @@ def references(text: str) -> list[Reference]:
     for position, anchor in found:
         relied[anchor] = relied.get(anchor, False) or not any(position in span for span in refused)
     return [Reference(*item) for item in relied.items()]
+
+
+def setting_names(text: str) -> set[str]:
+    """The quoted names with hyphens, such as `max-size`, that the sentence relies on."""
+    refused = [range(*match.span()) for match in _REFUSAL.finditer(text)]
+    return {found[1] for found in _SETTING.finditer(text) if not any(found.start() in span for span in refused)}
 
 
 def anchors(text: str) -> tuple[Anchor, ...]:

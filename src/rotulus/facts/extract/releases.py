@@ -18,6 +18,9 @@ _RELEASE_FILE = re.compile(
     r"|_*version_*(?:\.\w+)?",
     re.I,
 )
+_COMMENT = re.compile(r"^\s*(?://|#(?!define)|/?\*|--|;).*", re.M)
+_VERSION_FIELD = re.compile(r"\bversion\W{1,8}v?\d+\.\d", re.I)
+_VERSION_NUMBER = re.compile(r"\d\.\d+\.\d|major\W+\d|\(\d+, \d+, \d", re.I)
 
 
 def extract(steps: Sequence[Step], checkout: Checkout) -> Iterator[Claim]:
@@ -57,4 +60,13 @@ def _release_files(edited: list[str], checkout: Checkout) -> list[str]:
         if _RELEASE_FILE.fullmatch(name):
             there = [known for known in checkout.find(name) if f"/{path}".endswith(f"/{known}")]
             found.update(sorted(there, key=len)[-1:])
-    return sorted(found)
+    return sorted(name for name in found if _changes_with_each_release(name, checkout))
+
+
+def _changes_with_each_release(path: str, checkout: Checkout) -> bool:
+    """A file that takes the version from the tag or the build has no number to update."""
+    name = path.rpartition("/")[2]
+    if _CHANGELOG.fullmatch(name):
+        return True
+    version = _VERSION_NUMBER if "version" in name.lower() else _VERSION_FIELD
+    return bool(version.search(_COMMENT.sub("", checkout.read(path))))

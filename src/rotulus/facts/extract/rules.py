@@ -12,7 +12,7 @@ from rotulus.core.text.names import lookup
 from rotulus.core.values.claims import FactKind
 from rotulus.facts.extract import wording
 from rotulus.facts.extract.exchanges import REPEATED, SUGGESTED
-from rotulus.facts.extract.forms import tool_name, usage
+from rotulus.facts.extract.forms import is_own_setup, tool_name, usage
 from rotulus.facts.extract.languages import is_foreign_rule
 from rotulus.facts.extract.references import references
 from rotulus.facts.extract.signs import is_personal
@@ -65,6 +65,8 @@ _HOW_FAR = re.compile(
     re.I,
 )
 _WISH = re.compile(r"I\b(?! want you to)|let'?s|we (?:can|could|may|will|want)", re.I)
+# A second clause that tells what the speaker sees makes the first one the background of a problem.
+_OBSERVATION = re.compile(r" (?:and|but|yet) (?:there|nothing|I|it (?:fails|says|keeps|\w+n't|\w+ not))\b", re.I)
 _HABIT = re.compile(
     rf"(?:(?:in|for) (?:this|the|our) \w+,? |we(?:'re| are) [\w -]{{2,30}}, (?:so )?)?"
     rf"we (?:only |do not |don't |no longer )?{_VERB} \S",
@@ -101,7 +103,9 @@ def _chooses_tool(sentence: Sentence) -> bool:
 
 def _names_stack(sentence: Sentence) -> bool:
     used = usage(sentence.text)
-    return bool(used and (re.match(r"(?:we|(?:the|this) project)\b", sentence.text, re.I) or _is_known(used.new)))
+    if used is None or _OBSERVATION.search(sentence.text) or is_own_setup(sentence.text):
+        return False
+    return bool(re.match(r"(?:we|(?:the|this) project)\b", sentence.text, re.I) or _is_known(used.new))
 
 
 def _is_known(tool: str) -> bool:
@@ -151,7 +155,7 @@ RULES = (
         _names_stack,
         STATED,
         ("We use SQLite.", "We moved from Jenkins to Buildkite.", "We no longer use Celery."),
-        ("What if we used Mongo?", "Maybe we should use Mongo."),
+        ("What if we used Mongo?", "Maybe we should use Mongo.", "I use Redis 7.2.", "I use Vite but nothing loads."),
     ),
     Rule(
         "the command for a job",
@@ -218,7 +222,13 @@ RULES = (
         _forbids_for_good,
         STATED,
         ("Don't monkeypatch the clock.", "Do not edit generated files."),
-        ("Don't commit yet.", "Don't change anything, just explain.", "Don't worry about the docs."),
+        (
+            "Don't commit yet.",
+            "Don't change anything, just explain.",
+            "Don't worry about the docs.",
+            "Don't shorten the whole text.",
+            "Don't split the file.",
+        ),
         FactKind.RULE,
         needs_short_turn=True,
     ),

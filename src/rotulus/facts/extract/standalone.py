@@ -20,7 +20,13 @@ _POINTS = re.compile(
     r"|\b(?:the|an?) (?:other|latter|former|same) (?:one|way|thing)\b|\bthe (?:two|three|other|above|following)\b",
     re.I,
 )
-_PRONOUN = re.compile(r"\b(?:it|them|they|there(?! (?:is|are|was|were)\b)(?!'s))\b", re.I)
+# "The file", with nothing to say which, names no more than "it" does.
+_PRONOUN = re.compile(
+    r"\b(?:it|them|they|there(?! (?:is|are|was|were)\b)(?!'s))\b"
+    r"|\bthe (?:(?:whole|entire|existing|original) )?(?:doc|document|file|text|draft|section|paragraph|sentence|line"
+    r"|list|table|page|function|method|class|component|script|folder|rest)(?=[,;.!]*$|[,;] | (?:and|or|but|from) )",
+    re.I,
+)
 _NOUN_PHRASE = re.compile(
     r"\b(?:the|an?|our|every|each|any|all) \w|\bcode\b|\w\.\w|(?<=\w )[A-Z]\w|\b(?![Aa]lways)\w{4,}s\b"
     r"|\b(?:onto|into|from) \w+,"
