@@ -164,3 +164,51 @@ def test_the_agents_talk_of_its_own_work_is_dropped(cli, server, transcript, tex
     transcript().agent(f"{CAUSE} It is all I/O.")
     dropped = outcome(cli, server, fact(CAUSE, text, "pitfall"))
     assert dropped == ({"it is the agent's talk of its own work": 1} if is_dropped else {})
+
+
+@pytest.mark.parametrize(
+    ("said", "text", "path", "state"),
+    [
+        ("the survey needs shorter headings", "The survey needs shorter headings.", "docs/survey.md", "candidate"),
+        ("a survey always needs short headings", "A survey needs short headings.", "docs/survey.md", "active"),
+        ("make the badge open on click", "A click opens the badge.", "badge.js", "candidate"),
+        ("hide the badge because it leaks totals", "Hide the badge, because it leaks totals.", "badge.js", "active"),
+        ("yes squash the fixups and push", "Squash the fixups and push.", "badge.js", "candidate"),
+    ],
+)
+def test_a_request_for_one_task_is_not_believed_as_a_rule(cli, server, transcript, said, text, path, state):
+    transcript().human(said)
+    outcome(cli, server, fact(said, text, paths=[path], everywhere=False))
+    assert cli.fact(text)["state"] == state
+
+
+@pytest.mark.parametrize(
+    ("name", "state"),
+    [("shop/tax.py", "active"), ("shop/levy.py", "candidate"), ("tax-mode", "active"), ("levy-mode", "candidate")],
+)
+def test_a_design_that_was_never_built_is_not_believed(cli, server, repo, transcript, name, state):
+    repo.commit("Start", {"shop/tax.py": "KEY = 'tax-mode'\n"})
+    text = f"Rounding is chosen in `{name}`, because the importer fails on fractions."
+    transcript().human("sort out the rounding of the importer").agent(text)
+    outcome(cli, server, fact(text, text, "decision"))
+    assert cli.fact("Rounding is chosen")["state"] == state
+
+
+def test_one_persons_setup_is_not_published(cli, server, transcript):
+    said = "I use Redis 7 and there is no stream group"
+    transcript().human(said)
+    outcome(cli, server, fact(said, "The Redis in use has no stream group.", "note"))
+    assert cli.fact("Redis in use")["classification"] == "Personal"
+    assert "Redis" not in cli.block()
+
+
+def test_facts_about_one_part_of_the_code_fill_a_short_block(cli, server, repo, transcript):
+    jobs = ["orders", "prices", "labels", "tokens", "images", "emails", "reports", "queues", "routes", "themes"]
+    repo.commit("Start", {"jobs.py": "".join(f"def load_{job}(): ...\n" for job in jobs)})
+    texts = [f"`load_{job}` silently fails on empty {job}." for job in jobs]
+    conversation = transcript()
+    for text in texts:
+        conversation.human("why does the next job fail now?").agent(text)
+    outcome(cli, server, *(fact(text, text, "pitfall", everywhere=False) for text in texts))
+    assert set(texts) <= set(cli.believed())
+    assert sum(text in cli.block() for text in texts) == 8

@@ -8,11 +8,16 @@ from rotulus.core.text import gist, links, screen, triggers
 from rotulus.core.values.claims import NAMED_KINDS, Anchor, AnchorKind, Claim, Evidence, FactKind, Source
 from rotulus.core.values.limits import FACT_CHARS_MAX
 from rotulus.core.values.steps import Voice
+from rotulus.facts import details
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.extract import pasted, statement
+from rotulus.facts.code.paths import is_source
+from rotulus.facts.extract import pasted, statement, wording
 from rotulus.facts.extract.exchanges import evidence
+from rotulus.facts.extract.forms import is_own_setup
 from rotulus.facts.extract.grounding import Grounding, ground
+from rotulus.facts.extract.languages import is_foreign_rule
 from rotulus.facts.extract.prose import as_sentence, plain
+from rotulus.facts.extract.references import references, setting_names
 from rotulus.facts.extract.signs import expiry, is_personal
 from rotulus.facts.extract.statements import kind_of
 from rotulus.facts.llm import quotes
@@ -27,6 +32,10 @@ _ORDERS = (FactKind.RULE, FactKind.PREFERENCE)
 _NARRATION = re.compile(r"(?<![\w/-])(?:I(?=[ '’])|[Ll]et me\b)")
 _OPENS_WITH_PRONOUN = re.compile(r"(?:this|that|these|those|it|they)\b(?! (?:project|repo|codebase))", re.I)
 _RUNNABLE = re.compile(r"\w+://[^\s`\"]+|[\w./-]+\.(?:sh|ps1|bat|exe)\b|(?<=`)[^`\s]+(?: [^`\s]+)+(?=`)")
+_LASTING = wording.any_of(r"always|never|ever|every|whenever|from now on|going forward|in (?:the )?future|remember")
+_GO_AHEAD = re.compile(r"(?:yes|yeah|yep|sure|go ahead)\b", re.I)
+_ONE_DOCUMENT = re.compile(r"[^*]+\.(?:md|mdx|rst|adoc|txt|pdf)", re.I)
+_STANDING_DOCUMENT = re.compile(r"(?:^|/)(?:agents|claude|gemini|readme|contributing|change(?:log|s))\.\w+$", re.I)
 
 _RULE_FROM_TOOL = "it makes a rule of tool output or pasted text"
 
@@ -147,7 +156,24 @@ def _weight(finding: Finding, quoted: _Quoted, grounding: Grounding) -> float:
     if is_open_question or quotes.is_reversed(finding.text, quoted.words) or _is_outdated(finding, quoted, grounding):
         return _DOUBTED
     is_agents_order = quoted.voice is Voice.AGENT and finding.kind in _ORDERS
-    return _BELIEVED if finding.important and not is_agents_order else _PROPOSED
+    is_lasting = finding.important and not _is_for_one_task(finding, quoted)
+    return _BELIEVED if is_lasting and not is_agents_order else _PROPOSED
+
+
+def _is_for_one_task(finding: Finding, quoted: _Quoted) -> bool:
+    """Whether a rule or decision only restates a go-ahead, feedback on one document, or a change to a screen."""
+    if quoted.voice is not Voice.HUMAN or finding.kind not in (FactKind.RULE, FactKind.DECISION):
+        return False
+    if _LASTING.search(quoted.words) or is_foreign_rule(quoted.words):
+        return False
+    if finding.kind == FactKind.RULE and _GO_AHEAD.match(quoted.words) and not wording.OBLIGATION.search(quoted.words):
+        return True
+    if finding.everywhere or finding.commands:
+        return False
+    drafts = [_ONE_DOCUMENT.fullmatch(path) and not _STANDING_DOCUMENT.search(path) for path in finding.paths]
+    if finding.kind == FactKind.RULE and drafts and all(drafts):
+        return True
+    return bool(wording.ON_SCREEN.search(finding.text)) and not wording.REASON.search(f"{finding.text} {quoted.words}")
 
 
 def _is_outdated(finding: Finding, quoted: _Quoted, grounding: Grounding) -> bool:
@@ -159,6 +185,17 @@ def _is_outdated(finding: Finding, quoted: _Quoted, grounding: Grounding) -> boo
     return bool(grounding.lost) and not grounding.held and quoted.voice in (Voice.AGENT, Voice.PLAN)
 
 
+def _was_never_built(finding: Finding, quoted: _Quoted, checkout: Checkout) -> bool:
+    """Whether a design by the agent names a source file, or only settings, that the repository does not have."""
+    if finding.kind != FactKind.DECISION or quoted.voice is Voice.HUMAN or not checkout.has_code:
+        return False
+    paths = [one.anchor.name for one in references(finding.text) if one.relied_on and is_source(one.anchor.name)]
+    if any(checkout.find(path.rpartition("/")[0]) and not checkout.find(path) for path in paths):
+        return True
+    settings = setting_names(finding.text)
+    return bool(settings) and not details.in_repository(settings, checkout)
+
+
 def _evidence(quoted: _Quoted, weight: float) -> Evidence:
     said = evidence(quoted.excerpt.step, quoted.words, weight, "a model's reading")._replace(voice=quoted.voice)
     if quoted.episode.commit:
@@ -167,7 +204,7 @@ def _evidence(quoted: _Quoted, weight: float) -> Evidence:
 
 
 def _salience(finding: Finding, voice: Voice) -> float:
-    """Below 0.5 a fact stays out of the block, and is given when its subject, file or command comes up."""
+    """Below 0.5 a fact only fills a short block, and is given when its subject, file or command comes up."""
     if not finding.important:
         return 0.5
     if finding.everywhere:
@@ -176,7 +213,10 @@ def _salience(finding: Finding, voice: Voice) -> float:
 
 
 def _checked(finding: Finding, quoted: _Quoted, grounding: Grounding, checkout: Checkout) -> Checked:
-    said = _evidence(quoted, _weight(finding, quoted, grounding))
+    weight = _weight(finding, quoted, grounding)
+    if weight > _DOUBTED and finding.action != RETIRE and _was_never_built(finding, quoted, checkout):
+        weight = _DOUBTED
+    said = _evidence(quoted, weight)
     if finding.action == RETIRE:
         return Checked(finding, said, [])
     first, *others = statement(finding.text, said)
@@ -195,6 +235,7 @@ def _checked(finding: Finding, quoted: _Quoted, grounding: Grounding, checkout: 
     # A model's wording may lose the "I prefer" or the "until Friday" of the user's words.
     own_words = quoted.words if quoted.voice is Voice.HUMAN else ""
     personal = first.personal or first.kind is FactKind.PREFERENCE or is_personal(own_words)
+    personal = personal or is_own_setup(own_words)
     claims = [
         claim._replace(
             salience=_salience(finding, quoted.voice),

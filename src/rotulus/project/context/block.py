@@ -23,6 +23,7 @@ FULL_BYTES_MAX = 14_000
 STACK_NAMES_MAX = 14
 FULL_STACK_NAMES_MAX = 40
 COMMAND_LINES_MAX = 12
+SENTENCES_WANTED = 8  # a block with fewer is filled with facts about one part of the code
 REPLACEMENTS_MAX = 5
 # A change older than this, counted from the newest fact, is no longer one that an agent might undo.
 REPLACEMENT_DAYS_MAX = 3 * 365
@@ -81,7 +82,10 @@ def lines(
     opening = _stack(stack, own) if overview is None else _overview(overview, stack, own)
     lines_max, bytes_max = (FULL_LINES_MAX, FULL_BYTES_MAX) if full else (BLOCK_LINES_MAX, BLOCK_BYTES_MAX)
     chosen: list[Line] = []
-    sentences, pinned = list(_sentences(said, own)), {record.id for record in said if record.fact.pinned}
+    sentences, pinned = (
+        _filled(said, selection.reserves(facts, best), own),
+        {record.id for record in said if record.fact.pinned},
+    )
     places = {line.text: place for place, line in enumerate(standing)} if carried else {}
     sentences = sorted(
         [*sentences, *carried], key=lambda line: (pinned.isdisjoint(line.facts), line.text not in places)
@@ -214,6 +218,12 @@ def _replacements(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
         ids += [old.id for old in olds.values()]
     if told:
         yield Line(REPLACED, escape("; ".join(told) + "."), tuple(ids))
+
+
+def _filled(said: Sequence[Record], reserves: Sequence[Record], own: OwnText) -> list[Line]:
+    spare = {record.id for record in reserves}
+    found = enumerate(_sentences([*said, *reserves], own))
+    return [line for place, line in found if place < SENTENCES_WANTED or spare.isdisjoint(line.facts)]
 
 
 def _sentences(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:

@@ -10,6 +10,7 @@ from rotulus.core.values.records import BELIEVED, Record, State
 from rotulus.core.values.time import DAY, Instant
 
 SALIENCE_MIN = 0.5
+RESERVE_SALIENCE_MIN = 0.45
 NEVER_RECALLED: Mapping[str, int] = MappingProxyType({})
 _SALIENCE_PER_RECALL_STEP = 0.125
 _HALF_LIFE_DAYS = 180
@@ -41,6 +42,24 @@ def ranked(facts: Sequence[Record], recalled: Mapping[str, int] = NEVER_RECALLED
     # Age is counted from the newest fact and not from today, so that the order stands still while nothing happens.
     newest = max((record.fact.affirmed_at for record in worthy), default=0)
     return sorted(worthy, key=lambda record: (not record.fact.pinned, -_worth(record, newest), record.key))
+
+
+def reserves(facts: Sequence[Record], chosen: Sequence[Record]) -> list[Record]:
+    """The believed sentences about one part of the code, best first, with which to fill a short block.
+
+    One that names a command comes first, since an agent may run that command in any task.
+    """
+    taken = {record.id for record in chosen}
+    spare = [
+        record
+        for record in facts
+        if record.state in BELIEVED
+        and record.fact.kind not in NAMED_KINDS
+        and record.fact.salience >= RESERVE_SALIENCE_MIN
+        and record.id not in taken
+    ]
+    newest = max((record.fact.affirmed_at for record in spare), default=0)
+    return sorted(spare, key=lambda record: (not commands_in(record.text), -_worth(record, newest), record.key))
 
 
 def without_overruled(facts: Sequence[Record]) -> list[Record]:
