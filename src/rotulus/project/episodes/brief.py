@@ -58,7 +58,9 @@ class Episode:
 
     @property
     def title(self) -> str:
-        return shortened(self.record.text.partition("\n")[0], TITLE_CHARS_MAX)
+        described = zip(self.record.text.split("\n"), self.detail.quotes, strict=False)
+        texts = (text for text, quote in described if quote.role not in (Role.PASTED, Role.FAILURE))
+        return shortened(next(texts, ""), TITLE_CHARS_MAX)
 
     @property
     def standing(self) -> float:

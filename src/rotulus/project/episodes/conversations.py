@@ -34,15 +34,7 @@ def _episode(exchanges: Sequence[split.Exchange], paths: Paths) -> Record:
     turns = [turn for exchange in exchanges for turn in exchange.turns]
     works = [turn.turn.work for turn in turns if turn.turn.work]
     edited = dict.fromkeys(filter(None, (paths.edited(path, work.folder) for work in works for path in work.edited)))
-    failed = sorted(failures.in_turns(turns), key=lambda failure: not failure.fixed)[:FAILURES_MAX]
-    by_turn = weighed_quotes(exchanges, {failure.turn.id for failure in failed}, partial(paths.named, among=edited))
-    told = [(failure, Draft(failure.text, Role.FAILURE), _explanation(by_turn[failure.turn.id])) for failure in failed]
-    for failure, draft, _ in told:
-        by_turn[failure.turn.id].insert(0, draft)
-    found = [draft for drafts in by_turn.values() for draft in drafts]
-    required = [*found[:1], *_outcome(exchanges, by_turn), *(one for _, draft, why in told for one in (draft, *why))]
-    kept = quotes.best(found, required)
-    line = {draft: number for number, draft in enumerate(kept)}
+    kept, failed = _kept_quotes(exchanges, turns, partial(paths.named, among=edited))
     text, described = quotes.packed(kept)
     named = (draft.file for draft in kept if draft.file and draft.weight >= NOTABLE / 3)
     others = (turn.turn.speaker for turn in turns if turn.turn.voice is Voice.HUMAN and turn.turn.speaker != _THIS_USER)
@@ -58,16 +50,34 @@ def _episode(exchanges: Sequence[split.Exchange], paths: Paths) -> Record:
         links=_command_links(turns),
         agreements=() if author else tuple(_agreements(kept, turns)),
         has_edits=bool(edited),
-        failures=tuple(
-            Failure(line[draft], tuple(line[one] for one in why if one in line), *failure[2:])
-            for failure, draft, why in told
-            if draft in line
-        ),
+        failures=failed,
     )
     first = turns[0]
     periods = (Period(first.valid_from),)
     return Record(
         new_id(), RecordKind.EPISODE, f"turn {first.id}", text, first.label, State.ACTIVE, "", periods, 0, detail
+    )
+
+
+def _kept_quotes(
+    exchanges: Sequence[split.Exchange], turns: Sequence[Record], find_file: FileFinder
+) -> tuple[list[Draft], tuple[Failure, ...]]:
+    """The episode's lines, and its failures with their lines' numbers. The title, outcome and failures always stay."""
+    failed = sorted(failures.in_turns(turns), key=lambda failure: not failure.fixed)[:FAILURES_MAX]
+    by_turn = weighed_quotes(exchanges, {failure.turn.id for failure in failed}, find_file)
+    told = [(failure, Draft(failure.text, Role.FAILURE), _explanation(by_turn[failure.turn.id])) for failure in failed]
+    for failure, draft, _ in told:
+        by_turn[failure.turn.id].insert(0, draft)
+    found = [draft for drafts in by_turn.values() for draft in drafts]
+    required = [*found[:1], *_outcome(exchanges, by_turn), *(one for _, draft, why in told for one in (draft, *why))]
+    kept = quotes.best(found, required)
+    line = {draft: number for number, draft in enumerate(kept)}
+    return kept, tuple(
+        Failure(
+            line[draft], tuple(line[one] for one in why if one in line), failure.error, failure.trigger, failure.fixed
+        )
+        for failure, draft, why in told
+        if draft in line
     )
 
 
@@ -170,9 +180,7 @@ def _command_links(turns: Sequence[Record]) -> tuple[str, ...]:
 
 def _agreements(kept: Sequence[Draft], turns: Sequence[Record]) -> Iterator[tuple[str, int]]:
     """The lines that tell how commits, pull requests or the like are to be done, or how a release was done."""
-    runs = (run for turn in turns if turn.turn.work for run in turn.turn.work.runs if not run.error)
-    done = {name for run in runs for command in links.commands(run.command) for name in command.activities}
-    done_phrases = {phrase for name in done.intersection(_RARE_ACTIVITIES) for phrase in links.ACTIVITIES[name]}
+    done_phrases = _rare_activities_done(turns)
     for number, draft in enumerate(kept):
         is_users = draft.role in (Role.USER, Role.REQUEST) and len(draft.text) <= _AGREEMENT_CHARS_MAX
         if not is_users and draft.role is not Role.OUTCOME:
@@ -182,3 +190,10 @@ def _agreements(kept: Sequence[Draft], turns: Sequence[Record]) -> Iterator[tupl
             is_named = any(set(terms(phrase)).issubset(draft.terms) for phrase in phrases)
             if is_named and (is_rule or (len(draft.content) > 3 and not done_phrases.isdisjoint(phrases))):
                 yield name, number
+
+
+def _rare_activities_done(turns: Sequence[Record]) -> set[str]:
+    """As the words that people use for them."""
+    runs = (run for turn in turns if turn.turn.work for run in turn.turn.work.runs if not run.error)
+    done = {name for run in runs for command in links.commands(run.command) for name in command.activities}
+    return {phrase for name in done.intersection(_RARE_ACTIVITIES) for phrase in links.ACTIVITIES[name]}

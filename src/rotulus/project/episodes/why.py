@@ -87,6 +87,13 @@ def _of_code(
         link, logged = links.symbol(name), _log(root, "--no-textconv", f"-S{name}") if len(name) > 2 else []
     else:
         return [], []
+    return _with_commits(reading, screen, name, link, logged), _facts_naming(reading, name)
+
+
+def _with_commits(
+    reading: ReadTransaction, screen: Screen, name: str, link: str, logged: list[list[str]]
+) -> list[views.Episode]:
+    """The episodes under the link and those of the commits. A commit that has none is listed by its subject."""
     stored = {record.id: record for record in reading.records.mentioning(link, EPISODES, EPISODES_MAX)}
     plain = []
     for commit, at, author, title in logged:
@@ -97,7 +104,7 @@ def _of_code(
             when = to_datetime(int(at or 0) * SECOND)
             plain.append(views.Episode(id="", source="commit", at=when, title=title, author=author, commits=(commit,)))
     wanted = telling(terms(name.rpartition("/")[2]))
-    return [*plain, *(_shown(record, wanted, name) for record in stored.values())], _facts_naming(reading, name)
+    return [*plain, *(_shown(record, wanted, name) for record in stored.values())]
 
 
 def _in_project(root: Path | None, path: str) -> str:
