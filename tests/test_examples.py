@@ -270,6 +270,7 @@ def the_injected_block(reader, text):
         "    memory.add_memory('User lives in Porto.')\n"
         '    memory.add_memory("User\'s exam is on 9 May 2099.")\n'
         "    memory.remember('Refunds take five days.')\n"
+        "    memory.add_conversation('c', [rotulus.Turn(id='1', speaker='user', text='keep your replies brief')])\n"
         "    client = rotulus.with_memory(openai.OpenAI(base_url=url, api_key='none'), memory)\n"
         "    client.responses.create(model='m', input='How long do refunds take?')\n"
     )
