@@ -77,7 +77,7 @@ def test_python_3(sdk, server):
     documents.add(content="I moved to Porto.", entity_context="Notes of a customer.", dreaming="instant", **tag)
     eventually(lambda: documents.list_processing().total_count == 0)
     [failed] = documents.list_processing(view="all", container_tags="ana,bo").documents
-    assert failed.id == picture.id and "needs a model" in failed.error_message
+    assert failed.id == picture.id and "damaged" in failed.error_message
 
     held = documents.get("home")
     assert (held.id, held.content, held.status, held.container_tags) == (note.id, "I live in Lisbon.", "done", ["ana"])

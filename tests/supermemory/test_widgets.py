@@ -53,7 +53,7 @@ def test_a_user_picks_saves_uploads_and_looks(server, tmp_path):
         open_view("upload-file")
         view.get_by_label("File").set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": files.PNG})
         press("Upload")
-        expect(view.get_by_role("alert")).to_contain_text("needs a model")
+        expect(view.get_by_role("alert")).to_contain_text("damaged")
         view.get_by_label("File").set_input_files({"name": MARKUP, "mimeType": "", "buffer": b"I moved to Porto."})
         press("Upload")
         expect(status).to_have_text(f"{MARKUP} is kept in {MARKUP}.")
