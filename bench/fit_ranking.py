@@ -1,6 +1,6 @@
-"""Fits the weights of search's signals on LoCoMo, and says how they do on conversations that they were not fitted on.
+"""Fits the weights of search's signals on four sets, and says how they do on what they were not fitted on.
 
-python bench/fit_ranking.py LOCOMO.json [--write]
+python bench/fit_ranking.py LOCOMO.json MOLWENI.json IRC.txt [--write]
 """
 
 import argparse
@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import chat_data
 import locomo_data
 import numpy as np
 
@@ -21,16 +22,19 @@ from rotulus.search.signals import Signals
 
 PENALTY = 0.5
 # Signals that are evidence may not count against a record, however they happen to overlap in this data.
-EITHER_SIGN = ("before", "length", "ends_asking", "is_answer", "meaning_before", "meaning_after")
+EITHER_SIGN = ("before", "length", "ends_asking", "is_answer", "meaning_before", "meaning_after", "typical")
+# How much a question of each set counts. The bursts repeat LoCoMo's questions, and Molweni's are often ambiguous.
+SHARES = {"LoCoMo": 1.0, "bursts": 0.4, "Molweni": 0.3, "IRC": 1.0}
 
 
 class Example(NamedTuple):
+    source: str  # a key of SHARES
     sample: str
     signals: np.ndarray  # a row for each candidate
     right: np.ndarray  # for each, its share of the question's evidence
 
 
-def examples(samples: list[locomo_data.Sample], home: Path, embedded: bool) -> list[Example]:
+def examples(source: str, samples: list[locomo_data.Sample], home: Path, embedded: bool) -> list[Example]:
     found = []
     for sample in samples:
         with Memory.open(home, workspace=sample.name) as memory:
@@ -46,7 +50,9 @@ def examples(samples: list[locomo_data.Sample], home: Path, embedded: bool) -> l
                     pool = candidates.gather(reading, read, TURNS, 10, pending)
                     right = [records[candidate.entry.number].turn.ref in asked.evidence for candidate in pool]
                     signals = np.array([candidate.signals for candidate in pool]).reshape(-1, len(Signals._fields))
-                    found.append(Example(sample.name, signals, np.array(right) / len(asked.evidence)))
+                    found.append(
+                        Example(source, sample.name.split()[0], signals, np.array(right) / len(asked.evidence))
+                    )
     return found
 
 
@@ -57,13 +63,13 @@ def fit(taught: list[Example]) -> np.ndarray:
     free, worth = np.ones(size, bool), np.zeros(size)
     for _ in range(60):
         slope, bend = PENALTY * worth, PENALTY * np.eye(size)
-        for _, signals, right in taught:
+        for source, _, signals, right in taught:
             totals = signals @ worth
             chances = np.exp(totals - totals.max())
             chances /= chances.sum()
             centred = signals - chances @ signals
-            slope -= right @ centred
-            bend += right.sum() * (centred.T * chances) @ centred
+            slope -= SHARES[source] * right @ centred
+            bend += SHARES[source] * right.sum() * (centred.T * chances) @ centred
         change = np.linalg.solve(bend[np.ix_(free, free)], slope[free])
         worth[free] -= change / max(np.abs(change).max(), 1)  # a full step from far away overshoots
         if np.abs(change).max() < 0.01:
@@ -78,30 +84,30 @@ def recall(example: Example, worth: np.ndarray) -> float:
     return float(example.right[np.argsort(-(example.signals @ worth), kind="stable")[:10]].sum())
 
 
-def held_out(found: list[Example]) -> float:
-    shares = []
-    for name in sorted({example.sample for example in found}):
-        worth = fit([example for example in found if example.sample != name])
-        shares += [recall(example, worth) for example in found if example.sample == name]
-    return float(np.mean(shares))
+def report(name: str, found: list[Example], worth: np.ndarray) -> None:
+    without = {left: fit([one for one in found if one.sample != left]) for left in {one.sample for one in found}}
+    for source in SHARES:
+        own = [example for example in found if example.source == source]
+        print(
+            f"{name}, {source}: recall@10 {np.mean([recall(one, worth) for one in own]):.3f} as fitted,"
+            f" {np.mean([recall(one, without[one.sample]) for one in own]):.3f} with its sample left out of the fit;"
+            f" {np.mean([one.right.sum() for one in own]):.3f} of the evidence is among the candidates"
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    for name in ("locomo", "molweni", "irc"):
+        parser.add_argument(name, type=Path)
     parser.add_argument("--write", action="store_true", help="replace the package's weights")
     options = parser.parse_args()
-    samples, file = locomo_data.load(options.data), Path(weights.__file__)
+    sets, file = chat_data.every_set(options.locomo, options.molweni, options.irc), Path(weights.__file__)
     source = file.read_text().partition("\nLEXICAL")[0]
     with tempfile.TemporaryDirectory() as home:
         for name, embedded in (("LEXICAL", False), ("WITH_EMBEDDINGS", True)):
-            found = examples(samples, Path(home), embedded)
+            found = [one for key, samples in sets.items() for one in examples(key, samples, Path(home), embedded)]
             worth = fit(found)
-            print(
-                f"{name}: recall@10 {np.mean([recall(example, worth) for example in found]):.3f} as fitted,"
-                f" {held_out(found):.3f} with each conversation left out of the fit;"
-                f" {np.mean([example.right.sum() for example in found]):.3f} of the evidence is among the candidates"
-            )
+            report(name, found, worth)
             lines = (
                 f"    {signal}={value + 0:.2f},\n"
                 for signal, value in zip(Signals._fields, worth.round(2), strict=True)

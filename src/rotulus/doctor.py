@@ -23,7 +23,7 @@ from rotulus.project.hooks.agents import AGENTS
 from rotulus.project.install import agent_settings, git_hooks, program
 from rotulus.project.install.setup import title
 from rotulus.project.transcripts import ingest
-from rotulus.search import embedders, embedding
+from rotulus.search import embedders, embedding, languages
 from rotulus.sync import health as sync_health
 
 QUICK = ("Sync", "Jobs", "Log")  # the sections whose cost does not grow with the store
@@ -198,6 +198,12 @@ def _embeddings(engine: Engine, principal: Principal, project: Project) -> Itera
         yield Finding(NOTE, f"{error.message} Until then, search matches words, not meanings.", error.hint)
     else:
         yield Finding(OK, f"{setting}.")
+    if setting == embedders.DEFAULT_MODEL and project.workspace.number:
+        with engine.gate.read(principal, project.workspace) as reading:
+            is_multilingual = languages.is_multilingual(reading)
+        if is_multilingual:
+            text = "Much of the text here is not in English, which is all that this model reads."
+            yield Finding(NOTE, text, "rotulus config set embeddings multilingual")
 
 
 def _model(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:

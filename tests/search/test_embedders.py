@@ -15,6 +15,9 @@ import numpy as np
 import pytest
 
 from rotulus import Memory, Turn
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.core.values.records import Filter
 from rotulus.search.embedders import DEFAULT_MODEL, hub
 
 FACTS = ["My puppy chewed the sofa.", "Invoices are sent monthly.", "The build server is in Frankfurt."]
@@ -25,6 +28,7 @@ class Service:
 
     def __init__(self):
         self.requests, self.statuses = [], []
+        self.refused = None  # a model and a text
         service = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -32,6 +36,8 @@ class Service:
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 service.requests.append((self.path, self.headers, body))
                 status = service.statuses.pop(0) if service.statuses else 200
+                if service.refused and service.refused[0] == body["model"] and service.refused[1] in body["input"]:
+                    status = 400
                 content = json.dumps(reply(self.path, body) if status == 200 else {"error": {}}).encode()
                 self.send_response(status)
                 self.send_header("Retry-After", "0")
@@ -184,6 +190,60 @@ def test_a_change_of_model_is_noticed_and_nothing_waits_for_it(service, using, o
             time.sleep(0.05)
         assert texts(memory, "dog") == FACTS[:1]
         assert texts(memory, "Frankfurt") == []
+
+
+def test_the_old_model_answers_until_the_new_one_has_every_record(service, using, store_folder):
+    with using("openai:small-256") as memory:
+        fill(memory)
+        memory.add_conversation("c", [Turn(id=str(n), speaker="Ana", text=f"Line {n}.") for n in range(300)])
+        memory.settle()
+    service.refused = ("large-512", FACTS[0])  # the oldest record, so the first batch is embedded
+    with using("openai:large-512") as memory:
+        assert texts(memory, "dog") == FACTS[:1]
+        memory.settle()
+        assert service.times_sent("Line 299.", "large-512")
+        assert texts(memory, "dog") == FACTS[:1]
+        assert not service.times_sent("dog", "large-512")
+        service.refused = None
+        memory.settle()
+        assert texts(memory, "dog") == FACTS[:1]
+        assert service.times_sent("dog", "large-512") == 1
+    with Engine.open(store_folder) as engine:
+        workspace = workspaces.named(engine, OWNER, "support", create=False).workspace
+        with engine.gate.read(OWNER, workspace) as reading:
+            assert len(reading.index.unembedded("openai:small-256", Filter())) >= 303
+
+
+def test_a_local_model_answers_while_its_successor_cannot_be_had(embeddings, using, tmp_path):
+    shutil.copytree(hub.find(DEFAULT_MODEL, download=False)[0], tmp_path / "my model")
+    with using(tmp_path / "my model") as memory:
+        fill(memory)
+    with using(tmp_path / "no model yet") as memory:
+        assert texts(memory, "What did the dog destroy?") == FACTS[:1]
+
+
+def test_a_service_that_was_left_is_sent_no_query(service, using, tmp_path):
+    with using("openai:small-256") as memory:
+        fill(memory)
+    with using(tmp_path / "no model yet") as memory:
+        assert texts(memory, "invoices") == [FACTS[1]]
+    assert not service.times_sent("invoices", "small-256")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_suggested"),
+    [
+        ("Die Rechnungen werden am Ende des Monats an alle Kunden in Halle {} verschickt.", True),
+        ("仓库{}的订单每天晚上同步一次", True),
+        ("The invoices are sent to all customers in hall {} at the end of the month.", False),
+        ("rows[{}] = load(path, strict=True) if ready else fetch(url, retries=3) # noqa", False),
+    ],
+)
+def test_doctor_suggests_the_multilingual_model_for_other_languages(cli, monkeypatch, text, is_suggested):
+    for number in range(4):
+        cli.run("remember", text.format(number), "--workspace", "support")
+    monkeypatch.setenv("ROTULUS_EMBEDDINGS", DEFAULT_MODEL)
+    assert ("embeddings multilingual" in cli.run("doctor", "--workspace", "support").stdout) is is_suggested
 
 
 def test_reindexing_goes_on_where_it_stopped(service, using):

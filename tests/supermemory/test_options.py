@@ -1,6 +1,7 @@
 """Groups, moving, the organization, what a model adds to a search, and what forgetting and deleting leave."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support.models import CutOff, ModelServer
@@ -73,6 +74,21 @@ def test_the_organization_guides_the_model_and_gives_buckets(api, api_for, model
     runner.settle(server.engine, server.engine.gate.workspace(OWNER, "ana", create=False), ["memories"])
     assert "We sell tea." in model.requests[0].text
     assert "cello" in api("POST", "/v4/profile", {"containerTag": "ana"})["profile"]["buckets"]["music"][0]
+
+
+def test_rerank_uses_the_local_reranker(api, monkeypatch, tmp_path):
+    monkeypatch.setenv("ROTULUS_EMBEDDINGS", str(tmp_path / "no embedder"))
+    monkeypatch.setenv("ROTULUS_RERANKER", str(Path(__file__).parents[1] / "search" / "word_counter"))
+    for text in ("Parcel delivery is free.", "Delivery is by a courier, who brings each parcel to the door."):
+        api.add(text)
+    asked = {"q": "parcel delivery", "containerTag": "ana"}
+    for path, plain, option in (
+        ("/v3/search", asked, True),
+        ("/v4/search", asked | {"searchMode": "documents"}, True),
+        ("/ns/ana/search", {"query": "parcel delivery", "searchMode": "chunks"}, "order"),
+    ):
+        assert "courier" not in str(api("POST", path, plain)["results"][0])
+        assert "courier" in str(api("POST", path, plain | {"rerank": option})["results"][0])
 
 
 def test_a_model_rewrites_and_aggregates(api, request):

@@ -40,6 +40,7 @@ class Question(NamedTuple):
     forgotten: bool = False
     document: str = ""
     also: Sequence[str] = ()  # other wordings of it
+    rerank: bool = False
 
 
 class Found(NamedTuple):
@@ -118,7 +119,12 @@ def _search_in(place: Place, question: Question, embed_soon: EmbedSoon) -> list[
     engine, principal, workspace = place
     limit = min(2 * question.limit, SEARCH_HITS_MAX)
     options = recall.Options(
-        limit, question.kinds, question.forgotten, where=question.where, document=question.document
+        limit,
+        question.kinds,
+        question.forgotten,
+        where=question.where,
+        document=question.document,
+        rerank=question.rerank,
     )
     hits = recall.search_in(engine, principal, [workspace], question.text, options, embed_soon)
     hits = [hit for hit in hits if similarity(hit.score) >= question.threshold and hit.state != State.SUPERSEDED]

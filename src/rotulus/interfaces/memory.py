@@ -181,12 +181,13 @@ class Memory(People, Wiki):
         max_bytes: int | None = None,
         max_tokens: int | None = None,
         explain: bool = False,
+        rerank: bool = False,
     ) -> list[Hit]:
         """The best records first, up to `limit` for each query. docs/search.md explains the options."""
         return search(
             self._target, query, limit=limit, kinds=[kinds] if isinstance(kinds, str) else kinds or (), all=all,
             as_of=as_of, known_at=known_at, since=since, until=until, metadata=metadata,
-            min_score=min_score, max_bytes=max_bytes, max_tokens=max_tokens, explain=explain,
+            min_score=min_score, max_bytes=max_bytes, max_tokens=max_tokens, explain=explain, rerank=rerank,
         )  # fmt: skip
 
     def facts(

@@ -7,6 +7,7 @@ from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.records import Filter, RecordKind, State
 from rotulus.core.values.time import DAY
 from rotulus.search import lexical
+from rotulus.search.context import Meanings
 from rotulus.search.query import Question, Time
 from rotulus.search.signals import Candidate, SignalBuilder
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from rotulus.search.dense import Pending
 
 _DEPTH_MIN = 90
+_FOLLOWED = 8  # of the nearest vectors, so many bring the turns that reply to them
 _TOLD_WITHIN = 14 * DAY
 
 
@@ -40,12 +42,17 @@ def gather(
     probe = embedded.wait() if embedded else None
     meanings = probe.nearest(reading, only, depth // 3) if probe else {}
     if probe:
-        entries += reading.index.entries(_with_previous_turns(meanings, only) - seats, only, probe.model)
+        replies = {seat + step for seat in list(meanings)[:_FOLLOWED] for step in (1, 2)}
+        entries += reading.index.entries((_with_previous_turns(meanings, only) | replies) - seats, only, probe.model)
     elif embedded:
         entries = [entry._replace(vector=None) for entry in entries]
+    typical: dict[int, float] = {}
     if probe and (vectors := {entry.seat: entry.vector for entry in entries if entry.vector}):
-        meanings.update(zip(vectors, probe.similarities(list(vectors.values())), strict=True))
-    return SignalBuilder(question, matches, entries, meanings).candidates()
+        similarities, typicalities = probe.compare(list(vectors.values()))
+        meanings.update(zip(vectors, similarities, strict=True))
+        turns = {entry.seat for entry in entries if entry.kind == "turn"}
+        typical = {seat: value for seat, value in zip(vectors, typicalities, strict=True) if seat in turns}
+    return SignalBuilder(question, matches, entries, Meanings(meanings, typical)).candidates()
 
 
 def _with_previous_turns(seats: Collection[int], only: Filter) -> set[int]:

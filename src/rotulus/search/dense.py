@@ -20,7 +20,15 @@ class Probe(NamedTuple):
 
     def similarities(self, vectors: Sequence[bytes]) -> list[float]:
         """On one scale for every model: 0 for unrelated texts, 1 for the same."""
-        cosines = unpack(vectors, len(self.vector)) @ self.vector
+        return self._scaled(unpack(vectors, len(self.vector)) @ self.vector)
+
+    def compare(self, vectors: Sequence[bytes]) -> tuple[list[float], list[float]]:
+        """Their similarities, and for each its mean similarity to the others."""
+        rows = unpack(vectors, len(self.vector))
+        to_others = (rows @ rows.sum(axis=0) - 1) / max(len(rows) - 1, 1)
+        return self._scaled(rows @ self.vector), self._scaled(to_others)
+
+    def _scaled(self, cosines: NDArray[np.float32]) -> list[float]:
         found: list[float] = ((cosines - self.baseline) / (1 - self.baseline)).tolist()
         return found
 

@@ -26,6 +26,7 @@ RETRY_SECONDS = 300  # how long a process leaves a model alone that it could not
 _BATCH_RECORDS = 256
 _QUERIES_AT_ONCE_MAX = 32
 _PROGRESS_KEY, _TIER_KEY = "embedded", "tier embedded"
+_PREVIOUS_KEY = "embedded before"  # while the model changes, the one whose vectors are complete
 
 _loading = threading.Lock()
 _working = [threading.Lock() for _ in range(16)]  # so that two threads do not embed the same records
@@ -64,6 +65,35 @@ def embedder(engine: Engine, *, download: bool = False) -> Embedder | None:
     return engine.embedders[name]
 
 
+def for_search(engine: Engine, reading: ReadTransaction, model: Embedder | None) -> Embedder | None:
+    """The model before `model`, until that one can be had and has embedded the workspace.
+
+    A service that the settings no longer name is never sent a query.
+    """
+    previous = _previous_model(reading, model.name if model else "") if is_on(engine) else ""
+    if not previous:
+        return model
+    setting, url, key = (engine.settings.get(name) for name in ("embeddings", "embeddings-url", "embeddings-key"))
+    if embedders.plugin_of(previous) not in ("", embedders.plugin_of(setting)):
+        return model
+    name = f"{previous}\n{url}\n{key}"
+    if name not in engine.embedders:
+        try:
+            loaded = embedders.load(
+                embedders.setting_of(previous), download=False, url=url, key=key, brief=engine.brief
+            )
+        except ModelUnavailable:
+            return model
+        engine.embedders[name] = loaded
+    return engine.embedders[name] if engine.embedders[name].name == previous else model
+
+
+def _previous_model(reading: ReadTransaction, current: str) -> str:
+    state = reading.local_state(_PROGRESS_KEY, of_owner=True)
+    previous = state.get(_PREVIOUS_KEY) or state.get(_PROGRESS_KEY, "").rpartition("\n")[0]
+    return "" if previous == current else previous
+
+
 def unavailable(engine: Engine, error: ModelUnavailable, *, again: bool = True) -> None:
     """Without `again`, it says nothing if some reason has been given already."""
     if again or not (engine.home / "notices" / "embeddings").exists():
@@ -90,6 +120,8 @@ def _threads() -> "ThreadPoolExecutor":
 
 
 def is_behind(reading: ReadTransaction, model: Embedder) -> bool:
+    if _PREVIOUS_KEY in reading.local_state(_PREVIOUS_KEY, of_owner=True):
+        return True
     return bool(reading.index.unembedded(model.name, Filter(), _embedded_up_to(reading, model), limit=1))
 
 
@@ -144,7 +176,8 @@ def _catch_up(
         is_all = only == Filter() or len(
             reading.index.unembedded(model.name, Filter(), after, len(waiting) + 1)
         ) == len(waiting)
-    # A vector of another model may take any record's place, so this model is recorded with its first batch.
+        is_changing = _PREVIOUS_KEY in reading.local_state(_PREVIOUS_KEY, of_owner=True)
+        is_changing = is_changing or bool(_previous_model(reading, model.name))
     mark = f"{model.name}\n{after}"
     for done in range(0, len(waiting), _BATCH_RECORDS):
         if time.monotonic() > deadline or (stop and stop.is_set()):
@@ -157,9 +190,11 @@ def _catch_up(
         except ModelUnavailable as error:
             unavailable(engine, error)
             return len(waiting) - done
-    if is_all and not waiting and after != last:
+    if is_all and (is_changing or (not waiting and after != last)):
         with engine.gate.write(principal, workspace) as writing:
-            writing.put_local_state({_PROGRESS_KEY: f"{model.name}\n{last}"})
+            writing.put_local_state({_PROGRESS_KEY: f"{model.name}\n{last}", _PREVIOUS_KEY: None})
+            if is_changing:
+                writing.keep_vectors_of(model.name)
     return 0
 
 
@@ -193,4 +228,6 @@ def _embed(
         for number, alike in links.items():
             if number in held and (there := {held[n].id: weight for n, weight in alike.items() if n in held}):
                 writing.link(held[number].id, there)
+        if previous := _previous_model(writing, model.name):
+            writing.put_local_state({_PREVIOUS_KEY: previous})
         writing.put_local_state({_PROGRESS_KEY: mark, _TIER_KEY: _tier(engine, workspace)})

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable
 from itertools import pairwise
-from math import log
+from math import log, prod
 from typing import NamedTuple
 
 from rotulus.core.access.transactions import SPEAKER, ReadTransaction, shelves
-from rotulus.core.text.terms import STOP_WORDS, terms
+from rotulus.core.text.terms import GENERIC_TERMS, STOP_WORDS, terms
 from rotulus.core.values.records import TURNS, Filter, RecordKind
 from rotulus.core.values.time import Instant
+from rotulus.search import nicknames
 
 READ_TERMS_MAX = 200  # of a longer query, the first and the last distinct terms are read
 KEPT_TERMS_MAX = 32  # and of those, the rarest are searched for
@@ -22,6 +23,8 @@ _QUESTION_PHRASES = (
 _THE_USER = r"(?i)(?:\b(?:the|this) )?(?<![\w./-])user(['’]s)?(?![\w/(-]|\.\w)"
 _WHEN = r"\b(?:what|which) (?:year|month|day|date|week)\b"
 _ANYTHING = "know remember everything anything information facts memories profile"
+# The chance that a record has a term of the query and is about something else.
+_GENERIC_DOUBT, _TERM_DOUBT = 0.6, 0.25
 _MEMORIES_COUNTED = 50
 _FILLER_VERBS = frozenset({"done", "get", "mention", "say", "ever", "go"})
 
@@ -51,6 +54,7 @@ class Question(NamedTuple):
     asks_name: bool
     unread: float  # the weight of the terms that were left out
     rare_weight: float  # that of a term which one record has
+    specificity: float  # from 0 to 1: how sure it is that a record with all its terms is about what it asks
 
 
 def read(
@@ -63,7 +67,11 @@ def read(
     topical = [term for term in said if term not in STOP_WORDS]
     wanted = _terms_to_search(topical, "" if time else text)
     speakers = _speakers(reading, wanted, only)
-    gist = _names_to_you(rest, speakers) if topical else text
+    meant = nicknames.resolve(reading, rest, speakers) if _has_turns(only) else {}
+    if meant:
+        wanted = list(dict.fromkeys(meant.get(term, term) for term in wanted))
+        speakers = _speakers(reading, wanted, only)
+    gist = _names_to_you(rest, (*speakers, *(SPEAKER + name for name in meant))) if topical else text
     if begin and (wanted or time):
         begin(gist)
     found, total = _weighted_terms(reading, wanted, speakers, only)
@@ -79,7 +87,13 @@ def read(
         asks_name=opening.startswith(("who", "where", "which")) or " name" in opening,
         unread=sum(term.weight for term in found[KEPT_TERMS_MAX:]),
         rare_weight=rarity(1, total),
+        specificity=1.0 if time or len(topical) in (0, len(said)) else _specificity(kept),
     )
+
+
+def _specificity(found: list[Term]) -> float:
+    """Bare keywords ask for any record that has them. A sentence asks for more than its one or two terms say."""
+    return 1 - prod(_GENERIC_DOUBT if term.text in GENERIC_TERMS else _TERM_DOUBT for term in found)
 
 
 def _terms_to_search(topical: list[str], fallback: str) -> list[str]:
@@ -142,9 +156,11 @@ def _may_match_by_prefix(term: str, among: int) -> bool:
 
 
 def _speakers(reading: ReadTransaction, wanted: list[str], only: Filter) -> tuple[str, ...]:
-    if only.kinds and RecordKind.TURN not in only.kinds:
-        return ()
-    return tuple(reading.index.held([SPEAKER + term for term in wanted], TURNS))
+    return tuple(reading.index.held([SPEAKER + term for term in wanted], TURNS)) if _has_turns(only) else ()
+
+
+def _has_turns(only: Filter) -> bool:
+    return not only.kinds or RecordKind.TURN in only.kinds
 
 
 def _split_off_time(reading: ReadTransaction, text: str, only: Filter, now: Instant) -> tuple[Time | None, str]:

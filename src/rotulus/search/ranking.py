@@ -28,7 +28,7 @@ SCANNED_RECORDS_MAX = 5000  # for a query with no letter or digit in it, which n
 
 _SCORE_MIN = 0.08
 _STRENGTH_MIN = 0.1
-_SPREAD = 7.0  # a candidate this far behind the best scores 1/e of it
+SPREAD = 7.0  # a candidate this far behind the best scores 1/e of it
 _TOP_HITS_CHECKED = 5
 _FACT_BONUS = 3.0  # for a fact that meets the whole query: it is what the turns around it came to
 _SUMMARY_KINDS = frozenset((RecordKind.FACT.value, RecordKind.PAGE.value))
@@ -132,8 +132,8 @@ def _scored(
     found, ceiling = [], 1.0
     for total, own, candidate, record, exact in scored:
         # A weak hit gains little by standing near a strong one, and no hit scores above the one before it.
-        score = strength * math.exp((total - scored[0][0]) / _SPREAD)
-        if own >= _STRENGTH_MIN and score >= _SCORE_MIN:
+        score = strength * math.exp((total - scored[0][0]) / SPREAD)
+        if (own >= _STRENGTH_MIN or _is_reply(asked, candidate)) and score >= _SCORE_MIN:
             ceiling = min(ceiling, score)
             reasons = (
                 tuple(_reasons(signal_weights, candidate, exact, _topic_bonus(asked, candidate, record)))
@@ -151,6 +151,14 @@ def _strength(candidate: Candidate, embedded: bool) -> float:
     meaning = min(max((candidate.signals.meaning - _SIMILARITY_NONE) / (_SIMILARITY_FULL - _SIMILARITY_NONE), 0), 1)
     words = candidate.support
     return max(0.8 * meaning, words * words, (words + meaning) / 2)
+
+
+def _is_reply(asked: Question, candidate: Candidate) -> bool:
+    """A message as short as "cello" has none of a question's words or meaning. Where it stands makes it the answer."""
+    signals = candidate.signals
+    if candidate.entry.kind != RecordKind.TURN or asked.specificity == 1:  # bare keywords ask for their own words
+        return False
+    return signals.answers > 0 or signals.meaning_asked > _STRENGTH_MIN or bool(signals.speaker and signals.within_4)
 
 
 def _fact_bonus(candidate: Candidate) -> float:

@@ -16,7 +16,7 @@ from rotulus.core.values.limits import QUERIES_MAX, QUERY_CHARS_MAX, SEARCH_HITS
 from rotulus.core.values.records import BELIEVED, RETIRED, Filter, Record, RecordKind, State
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.search import budget, embedding, forgotten, ranking, usage
+from rotulus.search import budget, embedding, forgotten, ranking, reranking, usage
 from rotulus.search.budget import excerpt
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class Options(NamedTuple):
     where: Condition | None = None
     document: str = ""  # only its chunks
     quick: bool = False  # for a caller that searches before every prompt, and wants only the best few
+    rerank: bool = False
 
 
 class _Result(NamedTuple):
@@ -68,14 +69,17 @@ def search_in(
     """
     queries, only = _checked_queries(query), _filter(options)
     model = embedding.embedder(engine) if queries else None
-    embed = embed or (query_embedder(engine, model) if model else None)
+    embedders = {model.name: embed} if model and embed else {}  # by model, so that a query is embedded once
     now = next((at for at in (options.as_of, options.known_at) if at is not None), engine.clock())
+    limit = max(options.limit, reranking.RERANKED_MAX) if options.rerank else options.limit
     found: dict[str, list[_Result]] = {text: [] for text in queries}
     for workspace in workspaces:
         with engine.gate.read(principal, workspace) as reading:
+            used = embedding.for_search(engine, reading, model) if queries else None
+            embed = embedders.setdefault(used.name, query_embedder(engine, used)) if used else None
             for text in queries:
                 hits = ranking.search(
-                    reading, text, only, options.limit, embed, now=now, explain=options.explain, quick=options.quick
+                    reading, text, only, limit, embed, now=now, explain=options.explain, quick=options.quick
                 )
                 hits = hits if options.retired_too else forgotten.left_out(reading, hits, text)
                 found[text] += [
@@ -86,6 +90,8 @@ def search_in(
             behind = bool(on_backlog and model and embedding.is_behind(reading, model))
         if behind and on_backlog:
             on_backlog(principal, workspace)
+    if options.rerank:
+        found = {text: _reranked(engine, text, results) for text, results in found.items()}
     merged = _interleave(found.values(), options.limit)
     kept = _within_budget([result.hit for result in merged.values()], " ".join(queries), options)
     results = [merged[hit.record.id] for hit in kept]
@@ -95,6 +101,12 @@ def search_in(
 
 def _document_of(reading: ReadTransaction, record: Record) -> Record | None:
     return reading.records.get(record.parent) if record.kind is RecordKind.CHUNK else None
+
+
+def _reranked(engine: Engine, query: str, results: list[_Result]) -> list[_Result]:
+    by_id = {result.hit.record.id: result for result in results}
+    hits = sorted((result.hit for result in by_id.values()), key=lambda hit: -hit.score)
+    return [by_id[hit.record.id]._replace(hit=hit) for hit in reranking.rerank(engine, query, hits)]
 
 
 def _interleave(by_query: Iterable[list[_Result]], limit: int) -> dict[str, _Result]:

@@ -1,7 +1,7 @@
 """The signals of each candidate: the numbers of which ranking takes a weighted sum."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from math import exp, log, sqrt
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from rotulus.core.access.transactions import FIRST_PLACE, SEAT_BITS, Entry
 from rotulus.core.text import traits
 from rotulus.core.values.records import RecordKind
 from rotulus.core.values.time import DAY
+from rotulus.search.context import Meanings, new_terms, questions_answered
 from rotulus.search.lexical import Matches, Weights
 from rotulus.search.query import PREFIX_CHARS, Question, Term, Time, rarity
 
@@ -17,6 +18,8 @@ _RARE_TERMS_ENOUGH = 4  # a long query is well met by this many rare terms, when
 _SUBSTANTIVE_TERMS_MIN = 4
 _BEST_SHARE_MIN = 0.6  # so that one stray word does not count as a full match where nothing has more
 _NEAR_DAYS = 7
+_NEW_TERMS_MAX = 25
+_NEW_TERMS_USUAL = 12  # what a record that is no turn counts as having
 _PLACE = (1 << SEAT_BITS) - 1
 _LENGTHS = [log(1 + length) / log(1 + _ORDINARY_TERMS) for length in range(_ORDINARY_TERMS)]
 _OPENING_PLACES = 100
@@ -30,7 +33,7 @@ class Signals(NamedTuple):
     words: float  # in the record
     word_forms: float  # in the record, or others that start as they do
     phrase: float  # side by side, as in the query
-    answers: float  # in a question just before it
+    answers: float  # in the question that it follows
     before: float  # in the turn before it
     after: float
     two_before: float
@@ -43,6 +46,7 @@ class Signals(NamedTuple):
     during: float  # of the time that the query names
     told_after: float  # said soon after that time
     length: float
+    news: float  # how many telling terms it has that the turn before it has not
     ends_asking: float
     is_answer: float
     tells_time: float
@@ -52,17 +56,17 @@ class Signals(NamedTuple):
     gives_name: float  # has a name in it, and the query asks for one
     of_oneself: float
     meaning: float  # how similar its vector is to the query's
+    meaning_asked: float  # how far above the median that of the question is, which it follows
     meaning_before: float
     meaning_after: float
     meaning_nearby: float  # the best in its conversation
+    typical: float  # how like the other candidates it is: small talk is like all of them
 
 
 class SignalBuilder:
     """Computes the signals from all that lexical and vector search found for one question."""
 
-    def __init__(
-        self, question: Question, matches: Matches, entries: Sequence[Entry], meanings: Mapping[int, float]
-    ) -> None:
+    def __init__(self, question: Question, matches: Matches, entries: Sequence[Entry], meanings: Meanings) -> None:
         self._question, self._meanings, self._entries = question, meanings, entries
         term_bits = [(1 << place, term) for place, term in enumerate(question.terms)]
         self._prefix_bits = sum(bit for bit, term in term_bits if term.text.endswith("*"))
@@ -77,70 +81,78 @@ class SignalBuilder:
         most = max(_BEST_SHARE_MIN, 0.0, *map(self._met.__getitem__, {*mask_counts, *self._masks.values()}))
         self._shares = Weights(self._met[bit] / most for bit, _ in term_bits)
         self._whole = _conversation_weights(term_bits, mask_counts)
-        self._nearby = {seat >> SEAT_BITS: meanings[seat] for seat in sorted(meanings, key=meanings.__getitem__)}
-        self._usual = sorted(meanings.values())[len(meanings) // 2] if meanings else 0.0
+        self._answered = questions_answered(entries)
+        self._news = new_terms(entries)
+        self._speakers = [f" {speaker} " for speaker in question.speakers]
 
     def candidates(self) -> list["Candidate"]:
-        """One long loop over local variables, because a search spends most of its time in Python here."""
-        question, shares, get, sure = self._question, self._shares, self._masks.get, ~self._prefix_bits
-        similarity, usual, nearby, found = self._meanings.get, self._usual, self._nearby.get, []
-        pairs, forms, of_conversation, conversations = question.pairs, self._forms.get, self._whole, self._conversations
-        asking = {entry.seat for entry in self._entries if entry.traits & traits.ASKS}
-        speakers = [f" {speaker} " for speaker in question.speakers]
+        """Signals are built as plain tuples, because a search spends most of its time in Python here."""
+        found = []
         for entry, held in zip(self._entries, self._padded_terms, strict=True):
-            _, seat, kind, _, has, length, _, _, _, _ = entry
-            own, damping, meaning = get(seat, 0), _damping(length), similarity(seat, usual)
-            asked, paired = seat - 1 in asking, 0.0
-            if own & (own - 1) and pairs:
-                paired = sum([own & mask == mask and pair in held for mask, pair in pairs]) / len(pairs)
-            if kind == "turn":
-                before, after, two_before = get(seat - 1, 0), get(seat + 1, 0), get(seat - 2, 0)
-                one = own | before | after
-                two = one | two_before | get(seat + 2, 0)
-                four = two | get(seat - 3, 0) | get(seat + 3, 0) | get(seat - 4, 0) | get(seat + 4, 0)
-                whole = of_conversation[four | conversations.get(seat >> SEAT_BITS, 0)]
-                first = bool(speakers) and speakers[0] in held
-                speaker = first or (len(speakers) > 1 and any(name in held for name in speakers))
-                opening = _OPENINGS[place] if (place := seat & _PLACE) < _OPENING_PLACES else 0.0
-            else:
-                before = after = two_before = 0
-                one = two = four = own
-                whole, opening = shares[own], 0.0
-                speaker = first = bool(own & self._names)
-            during, told_after = _time_signals(question.time, entry, held) if question.time else (0.0, 0.0)
-            tells_time, names = has & traits.TELLS_TIME > 0, has & traits.NAMES > 0
+            asked = self._answered.get(entry.seat)
             signals = (
-                shares[own & sure] * damping,
-                shares[own | forms(seat, 0)] * damping,
-                paired,
-                shares[before] * asked,
-                shares[before],
-                shares[after],
-                shares[two_before],
-                shares[one] * damping,
-                shares[two] * damping,
-                shares[four] * damping,
-                whole * damping,
-                speaker,
-                first,
-                during,
-                told_after,
-                _LENGTHS[length] if length < _ORDINARY_TERMS else 1.0,
-                has & traits.ENDS_ASKING > 0,
-                asked,
-                tells_time,
-                tells_time and question.asks_when,
-                opening,
-                names,
-                names and question.asks_name,
-                has & traits.OF_ONESELF > 0,
-                meaning,
-                similarity(seat - 1, meaning),
-                similarity(seat + 1, meaning),
-                nearby(seat >> SEAT_BITS, meaning),
+                self._of_words(entry, held, asked)
+                + self._of_form(entry, held, asked)
+                + self._meanings.signals(entry.seat, asked)
             )
             found.append(_fast_tuple(Candidate, (entry, _fast_tuple(Signals, signals), self)))
         return found
+
+    def _of_words(self, entry: Entry, held: str, asked: int | None) -> tuple[float, ...]:
+        """From `words` to `first_speaker`. `asked` is the seat of the question that it follows."""
+        shares, get, pairs, speakers = self._shares, self._masks.get, self._question.pairs, self._speakers
+        seat, damping, paired = entry.seat, _damping(entry.length), 0.0
+        own = get(seat, 0)
+        if own & (own - 1) and pairs:
+            paired = sum([own & mask == mask and pair in held for mask, pair in pairs]) / len(pairs)
+        if entry.kind == "turn":
+            before, after, two_before = get(seat - 1, 0), get(seat + 1, 0), get(seat - 2, 0)
+            one = own | before | after
+            two = one | two_before | get(seat + 2, 0)
+            four = two | get(seat - 3, 0) | get(seat + 3, 0) | get(seat - 4, 0) | get(seat + 4, 0)
+            whole = self._whole[four | self._conversations.get(seat >> SEAT_BITS, 0)]
+            first = bool(speakers) and speakers[0] in held
+            speaker = first or (len(speakers) > 1 and any(name in held for name in speakers))
+        else:
+            before = after = two_before = 0
+            one = two = four = own
+            whole = shares[own]
+            speaker = first = bool(own & self._names)
+        return (
+            shares[own & ~self._prefix_bits] * damping,
+            shares[own | self._forms.get(seat, 0)] * damping,
+            paired,
+            0.0 if asked is None else shares[get(asked, 0)],
+            shares[before],
+            shares[after],
+            shares[two_before],
+            shares[one] * damping,
+            shares[two] * damping,
+            shares[four] * damping,
+            whole * damping,
+            speaker,
+            first,
+        )
+
+    def _of_form(self, entry: Entry, held: str, asked: int | None) -> tuple[float, ...]:
+        """From `during` to `of_oneself`."""
+        question, has, place, is_turn = self._question, entry.traits, entry.seat & _PLACE, entry.kind == "turn"
+        during, told_after = _time_signals(question.time, entry, held) if question.time else (0.0, 0.0)
+        tells_time, names = has & traits.TELLS_TIME > 0, has & traits.NAMES > 0
+        return (
+            during,
+            told_after,
+            _LENGTHS[entry.length] if entry.length < _ORDINARY_TERMS else 1.0,
+            _LENGTHS[min(self._news.get(entry.seat, _NEW_TERMS_USUAL), _NEW_TERMS_MAX)],
+            has & traits.ENDS_ASKING > 0,
+            asked is not None,
+            tells_time,
+            tells_time and question.asks_when,
+            _OPENINGS[place] if is_turn and place < _OPENING_PLACES else 0.0,
+            names,
+            names and question.asks_name,
+            has & traits.OF_ONESELF > 0,
+        )
 
     def support(self, entry: Entry, signals: Signals) -> float:
         question, get, sure = self._question, self._masks.get, ~self._prefix_bits
@@ -156,7 +168,7 @@ class SignalBuilder:
         count = (own & sure).bit_count()
         telling = min(met / (_RARE_TERMS_ENOUGH * question.rare_weight), 1.0)
         of_record = min(count / (0.65 * entry.length + 1), 1.0)  # about two terms in three carry meaning
-        return max(of_query, sqrt(telling * of_record) if count > 1 else 0.0)
+        return max(of_query * question.specificity, sqrt(telling * of_record) if count > 1 else 0.0)
 
     def _scan_entries(self, term_bits: Sequence[tuple[int, Term]], partial: int) -> None:
         """Find what the index lookup did not: terms too common to be read whole, and other forms of a word."""

@@ -243,6 +243,10 @@ class WriteTransaction(ReadTransaction):
             model, {n: vectors[n][1] for n, record in held.items() if record.text == vectors[n][0]}
         )
 
+    def keep_vectors_of(self, model: str) -> None:
+        """Delete the vectors of every other model."""
+        self._changes.keep_vectors_of(model)
+
     def put_local_state(self, values: Mapping[str, str | None], *, of_owner: bool = False) -> None:
         if of_owner:
             rules.require_operator(self.principal, "change the owner's local state")

@@ -21,13 +21,18 @@ def split_list(value: str) -> list[str]:
 SETTINGS = {
     "embeddings": Setting(
         "Xenova/all-MiniLM-L6-v2",
-        "An ONNX model's name or folder, openai:MODEL, gemini:MODEL or ollama:MODEL; or off for lexical search alone",
+        "multilingual, an ONNX model's name or folder, openai:MODEL, gemini:MODEL or ollama:MODEL; or off",
         variable="ROTULUS_EMBEDDINGS",
     ),
     "embeddings-url": Setting(
         "", "Where a remote embedder is, if not at its vendor", variable="ROTULUS_EMBEDDINGS_URL"
     ),
     "embeddings-key": Setting("", "A remote embedder's API key", variable="ROTULUS_EMBEDDINGS_KEY", secret=True),
+    "reranker": Setting(
+        "Xenova/ms-marco-MiniLM-L-6-v2",
+        "The ONNX cross-encoder, by name or folder, for searches that ask to be reranked; or off",
+        variable="ROTULUS_RERANKER",
+    ),
     **MODEL_SETTINGS,
     "context.files": Setting(
         "agents,claude,cursor",

@@ -100,6 +100,9 @@ class Changes:
     def put_vectors(self, model: str, vectors: Mapping[int, bytes]) -> None:
         self._session.put_vectors(self._workspace.number, model, vectors)
 
+    def keep_vectors_of(self, model: str) -> None:
+        self._session.run("DELETE FROM vectors WHERE workspace = ? AND model <> ?", (self._workspace.number, model))
+
     def _purge_is_due(self, mark: str = "") -> None:
         idempotency.erase(self._session, self._workspace.number)
         # Noted with the erasure itself, so that a crash before the purge does not leave the text behind for good.

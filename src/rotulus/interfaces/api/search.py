@@ -30,11 +30,12 @@ def search(
     max_bytes: int | None = None,
     max_tokens: int | None = None,
     explain: bool = False,
+    rerank: bool = False,
 ) -> list[Hit]:
     """The best records first, up to `limit` for each query."""
     held, known, first, last = map(optional_instant, (as_of, known_at, since, until))
     options = recall.Options(
-        limit, kinds, all, held, known, first, last, metadata, min_score, max_bytes, max_tokens, explain
+        limit, kinds, all, held, known, first, last, metadata, min_score, max_bytes, max_tokens, explain, rerank=rerank
     )
     searched = workspaces.readable(target.engine, target.principal) if all_workspaces else [target.workspace]
     return recall.search_in(target.engine, target.principal, searched, query, options, target.embed_soon)

@@ -52,6 +52,7 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
 @click.option("--max-bytes", type=click.IntRange(1), help="Fit the hits' texts into this many bytes.")
 @click.option("--max-tokens", type=click.IntRange(1), help="Fit them into this many tokens, by a cautious estimate.")
 @click.option("--explain", is_flag=True, help="Show what each hit's rank rests on.")
+@click.option("--rerank", is_flag=True, help="Order the best hits again with a local model, which is slower.")
 @where_options
 @json_option
 def search(

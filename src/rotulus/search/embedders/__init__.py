@@ -1,11 +1,13 @@
 """Embedders turn text into vectors. They are plugins, in the entry point group `rotulus.embedders`."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.errors import ModelUnavailable
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"  # the setting `multilingual`
 
 _UNRELATED = (
     "The orchard lost most of its pears to a late frost.",
@@ -29,11 +31,11 @@ class Choice(NamedTuple):
 
 def load(setting: str, *, download: bool, url: str = "", key: str = "", brief: bool = False) -> Embedder:
     """The embedder for a setting of the form `PLUGIN:MODEL`, or `MODEL` for an ONNX one."""
-    plugin, colon, model = setting.partition(":")
-    if not colon or len(plugin) == 1:  # a drive letter
+    plugin, model = plugin_of(setting), setting.partition(":")[2]
+    if not plugin:
         from rotulus.search.embedders.onnx import OnnxEmbedder
 
-        return OnnxEmbedder(Choice(setting, download, brief=brief))
+        return OnnxEmbedder(Choice(MULTILINGUAL_MODEL if setting == "multilingual" else setting, download, brief=brief))
     from rotulus.core import plugin_loader
 
     known = plugin_loader.load("rotulus.embedders")
@@ -41,6 +43,21 @@ def load(setting: str, *, download: bool, url: str = "", key: str = "", brief: b
         raise ModelUnavailable(f"There is no embedder {plugin!r}.", hint=f"There are: {', '.join(sorted(known))}.")
     embedder: Embedder = known[plugin](Choice(model, download, url, key, brief))
     return embedder
+
+
+def plugin_of(setting: str) -> str:
+    """Empty for an ONNX model."""
+    plugin, colon, _ = setting.partition(":")
+    return plugin if colon and len(plugin) > 1 else ""  # one letter is a drive
+
+
+def setting_of(name: str) -> str:
+    """The setting that gives the embedder of this name. A folder's model is named by its weights and their digest."""
+    weights, at, _ = name.rpartition(".onnx@")
+    if not at:
+        return name
+    folder = Path(weights).parent
+    return str(folder if (folder / "tokenizer.json").is_file() else folder.parent)
 
 
 def measured_baseline(embedder: Embedder) -> float:

@@ -86,7 +86,7 @@ def _download(model: str) -> tuple[Path, Path]:
     try:
         weights = next(filter(offered, _WEIGHTS), None)
         if weights:
-            logging.getLogger("rotulus").warning("Downloading the embedding model %s, once.", model)
+            logging.getLogger("rotulus").warning("Downloading the model %s, once.", model)
             for optional in filter(offered, () if revision else (POOLING, PROMPTS, f"{weights}_data")):
                 fetch(optional)
             return fetch("tokenizer.json").parent, fetch(weights)

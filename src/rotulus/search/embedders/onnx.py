@@ -21,17 +21,17 @@ _BATCH_CHARS = 3000  # a larger batch is no faster, and takes more memory
 _THREADS_MAX = 4
 
 
-class OnnxEmbedder:
-    local = True
+class OnnxModel:
+    """A transformer with its tokenizer."""
 
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, choice: Choice, tokens_max: int) -> None:
         if not find_spec("onnxruntime"):  # it is left out where it has no build
             hint = f"{extras.how_to_install('embeddings')} If it has no build for this Python yet, use an earlier one."
-            raise ModelUnavailable("ONNX Runtime, which runs the embedding model, is not installed.", hint=hint)
-        folder, weights = hub.find(choice.model, download=choice.download)
+            raise ModelUnavailable("ONNX Runtime, which runs local models, is not installed.", hint=hint)
+        self.folder, weights = hub.find(choice.model, download=choice.download)
         self.name = choice.model if not Path(choice.model).expanduser().is_dir() else _folder_name(weights)
         beside = ThreadPoolExecutor(1)
-        tokenizing = beside.submit(_tokenizer, folder)
+        tokenizing = beside.submit(_tokenizer, self.folder, tokens_max)
         beside.shutdown(wait=False)
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # its uploader starts at import
         import onnxruntime
@@ -46,10 +46,33 @@ class OnnxEmbedder:
             self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
             self._tokenizer = tokenizing.result()
         except Exception as error:  # neither library has an error class of its own
-            hint = hub.repair_hint(choice.model, folder)
+            hint = hub.repair_hint(choice.model, self.folder)
             raise ModelUnavailable(f"The model {choice.model} is damaged.", hint=hint) from error
         self._inputs = [item.name for item in self._session.get_inputs()]
-        self._first_token, self._prefixes = _pooling_and_prefixes(choice.model, folder)
+
+    def run(self, texts: Sequence[Any]) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+        """The first output and the attention mask, for texts or for pairs of texts."""
+        encoded = self._tokenizer.encode_batch(texts) if len(texts) > 1 else [self._tokenizer.encode(texts[0])]
+        mask = np.array([item.attention_mask for item in encoded], dtype=np.int64)
+        feed = {
+            "input_ids": np.array([item.ids for item in encoded], dtype=np.int64),
+            "attention_mask": mask,
+            "token_type_ids": np.array([item.type_ids for item in encoded], dtype=np.int64),
+        }
+        try:
+            return self._session.run(None, {name: feed[name] for name in self._inputs})[0], mask
+        except Exception as error:
+            hint = "Choose a sentence-embedding model for `embeddings`, and a cross-encoder for `reranker`."
+            raise ModelUnavailable(f"The model {self.name} cannot be run on text.", hint=hint) from error
+
+
+class OnnxEmbedder:
+    local = True
+
+    def __init__(self, choice: Choice) -> None:
+        self._model = OnnxModel(choice, TOKENS_MAX)
+        self.name = self._model.name
+        self._first_token, self._prefixes = _pooling_and_prefixes(choice.model, self._model.folder)
 
     @cached_property
     def baseline(self) -> float:
@@ -69,26 +92,18 @@ class OnnxEmbedder:
             return np.concatenate(list(threads.map(self._batch, batches)))[np.argsort(order)]
 
     def _batch(self, texts: list[str]) -> NDArray[np.float32]:
-        encoded = self._tokenizer.encode_batch(texts) if len(texts) > 1 else [self._tokenizer.encode(texts[0])]
-        ids = np.array([item.ids for item in encoded], dtype=np.int64)
-        mask = np.array([item.attention_mask for item in encoded], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        try:
-            states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        except Exception as error:
-            hint = "Choose a sentence-embedding model, exported for feature extraction."
-            raise ModelUnavailable(f"The model {self.name} cannot embed text.", hint=hint) from error
+        states, mask = self._model.run(texts)
         if states.ndim == 3:
             states = states[:, 0] if self._first_token else np.einsum("ijk,ij->ik", states, mask.astype(states.dtype))
         vectors: NDArray[np.float32] = states / np.maximum(np.linalg.norm(states, axis=1, keepdims=True), 1e-9)
         return vectors.astype(np.float32)
 
 
-def _tokenizer(folder: Path) -> Any:
+def _tokenizer(folder: Path, tokens_max: int) -> Any:
     from tokenizers import Padding, Tokenizer, Truncation
 
     tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
-    tokenizer.truncation, tokenizer.padding = Truncation(TOKENS_MAX), Padding()
+    tokenizer.truncation, tokenizer.padding = Truncation(tokens_max), Padding()
     return tokenizer.compile()
 
 
@@ -103,13 +118,13 @@ def _folder_name(weights: Path) -> str:
     with weights.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(size // 2)
-        return f"{weights.resolve()}@{size}-{sha256(file.read(1 << 16)).hexdigest()[:8]}"
+        return f"{weights.parent.resolve() / weights.name}@{size}-{sha256(file.read(1 << 16)).hexdigest()[:8]}"
 
 
 def _pooling_and_prefixes(model: str, folder: Path) -> tuple[bool, tuple[str, str]]:
     """Whether the first token stands for the text, and what goes before a record and before a query."""
     name = Path(model).name.lower()
-    first_token = "bge-" in name or "arctic-embed" in name
+    first_token = any(family in name for family in ("bge-", "arctic-embed", "granite-embedding"))
     prefixes = ("passage: ", "query: ") if "e5-" in name else ("", "")
     if "nomic-embed" in name:
         prefixes = ("search_document: ", "search_query: ")

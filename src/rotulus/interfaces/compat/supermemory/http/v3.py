@@ -104,7 +104,7 @@ class Search(Tagged):
     include_full_docs: bool = False
     include_summary: bool = False
     only_matching_chunks: bool = True
-    rerank: bool = False  # every search has that second stage
+    rerank: bool = False
     rewrite_query: bool = False
 
 
@@ -223,7 +223,7 @@ def search(caller: Caller, asked: Search) -> Fields:
     most = asked.limit if within else min(asked.limit * _CHUNKS_PER_DOCUMENT, SEARCH_HITS_MAX)
     where = filters.of_v3(asked.filters, asked.filepath)
     question = memory_search.Question(
-        asked.q, memory_search.CHUNKS, most, asked.chunk_threshold, where, document=within
+        asked.q, memory_search.CHUNKS, most, asked.chunk_threshold, where, document=within, rerank=asked.rerank
     )
     by_document: dict[str | None, list[memory_search.Found]] = {}
     for one in searches.search(caller, tags, searches.rewritten(caller, tags, question, asked.rewrite_query)):

@@ -41,7 +41,7 @@ class Search(Tagged):
     threshold: requests.Share = memory_search.USUAL_THRESHOLD
     search_mode: Literal["memories", "hybrid", "documents"] | None = None
     include: Include = Include()
-    rerank: bool = False  # every search has that second stage
+    rerank: bool = False
     aggregate: bool = False
     rewrite_query: bool = False
 
@@ -127,7 +127,7 @@ def search(caller: Caller, asked: Search) -> Fields:
     watch, tags = searches.Stopwatch(), caller.tags(asked.container_tag, asked.container_tags)
     where, kinds = filters.of_v3(asked.filters, asked.filepath), searches.KINDS[asked.search_mode or "memories"]
     question = memory_search.Question(
-        asked.q, kinds, asked.limit, asked.threshold, where, asked.include.forgotten_memories
+        asked.q, kinds, asked.limit, asked.threshold, where, asked.include.forgotten_memories, rerank=asked.rerank
     )
     question = searches.rewritten(caller, tags, question, asked.rewrite_query)
     found = searches.search(caller, tags, question)

@@ -45,7 +45,7 @@ class Search(Within):
     limit: requests.Limit = 10
     threshold: requests.Share = 0.3
     include: SearchInclude = SearchInclude()
-    rerank: Literal["none", "order", "aggregate"] = "none"  # every search has a second stage that orders
+    rerank: Literal["none", "order", "aggregate"] = "none"
     rewrite_query: bool = False
 
 
@@ -58,7 +58,7 @@ class Profile(Within):
 def search(caller: Caller, asked: Search) -> Fields:
     watch, kinds, where = searches.Stopwatch(), searches.KINDS[asked.search_mode], filters.of_v5(asked.filter)
     question = memory_search.Question(asked.query, kinds, asked.limit, asked.threshold, where, asked.include.forgotten)
-    tags = [asked.namespace]
+    question, tags = question._replace(rerank=asked.rerank != "none"), [asked.namespace]
     found = searches.search(caller, tags, searches.rewritten(caller, tags, question, asked.rewrite_query))
     if asked.rerank == "aggregate":
         found = searches.aggregated(caller, tags, question, found, "rerank: aggregate")
