@@ -14,7 +14,7 @@ from rotulus import Memory
 
 
 def measure(path: Path, count: int, rerank: bool) -> None:
-    """Each paragraph is a document, and its first question is asked."""
+    """Each paragraph is a document, and its last question is asked."""
     articles = json.loads(path.read_text(encoding="utf-8"))["data"]
     paragraphs = [paragraph for article in articles for paragraph in article["paragraphs"]][:count]
     with tempfile.TemporaryDirectory() as home, Memory.open(home, workspace="passages") as memory:
@@ -23,7 +23,7 @@ def measure(path: Path, count: int, rerank: bool) -> None:
         for is_reranked in (False, True) if rerank else (False,):
             first, in_three, started = [], [], time.process_time()
             for paragraph, document in zip(paragraphs, documents, strict=True):
-                hits = memory.search(paragraph["qas"][0]["question"], kinds=["chunk"], limit=3, rerank=is_reranked)
+                hits = memory.search(paragraph["qas"][-1]["question"], kinds=["chunk"], limit=3, rerank=is_reranked)
                 first.append(document in [hit.document for hit in hits[:1]])
                 in_three.append(document in [hit.document for hit in hits])
             spent = (time.process_time() - started) / len(paragraphs)
