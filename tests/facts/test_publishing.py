@@ -90,6 +90,7 @@ def test_a_detail_counts_as_known_once_a_tracked_file_has_it(said, cli, repo):
         ("Логи отправляй васе.", ("васе",)),
         ("部署之前必須執行測試，否則快取會過期。", ()),
         ("部署之前通知客户陈大文。", ("陈大文",)),
+        ("Tag the commit `vX.Y.Z`, with a 64x64 icon.", ()),
         ("The login server runs 24.1.3.", ("24.1.3",)),
         ("რუსუდანს", ("რუსუდანს",)),
     ],

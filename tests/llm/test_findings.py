@@ -171,8 +171,10 @@ def test_the_agents_talk_of_its_own_work_is_dropped(cli, server, transcript, tex
     [
         ("the survey needs shorter headings", "The survey needs shorter headings.", "docs/survey.md", "candidate"),
         ("a survey always needs short headings", "A survey needs short headings.", "docs/survey.md", "active"),
-        ("make the badge open on click", "A click opens the badge.", "badge.js", "candidate"),
-        ("hide the badge because it leaks totals", "Hide the badge, because it leaks totals.", "badge.js", "active"),
+        ("the survey needs shorter headings", "The survey needs shorter headings.", "docs/survey", "candidate"),
+        ("make the menu open on click", "A click opens the menu.", "badge.js", "candidate"),
+        ("store the id, not the display name", "Store the id, not the display name.", "badge.js", "active"),
+        ("hide the panel because it leaks totals", "Hide the panel, because it leaks totals.", "badge.js", "active"),
         ("yes squash the fixups and push", "Squash the fixups and push.", "badge.js", "candidate"),
     ],
 )

@@ -21,7 +21,9 @@ _TOKEN = re.compile(
     rf"|(?P<unspaced>[{_UNSPACED}]+)"
     rf"|(?:~[/\\]\.?|[@~]|(?<![\w.])/)?{_LETTER}+(?:(?:[.@:/\\'’-]+|[,+](?=\d)){_LETTER}+)*"
 )
-_SMALL_NUMBER = re.compile(r"v?(?:\d{1,3}(?:\.\d{1,2})?|[1-9]0{3})(?:[a-z]{1,3})?|[1-5]xx", re.I)
+_SMALL_NUMBER = re.compile(
+    r"v?(?:\d{1,3}(?:\.\d{1,2})?|[1-9]0{3})(?:[a-z]{1,3})?|[1-5]xx|v?x\.y\.z|\d{1,4}x\d{1,4}", re.I
+)
 _FILE_NAME = re.compile(r"(.+)\.(?:md|txt|json|ya?ml|toml|lock|sql|csv|css|html|py|[jt]sx?|go|rs|rb|java|example)")
 _SENTENCE_START = re.compile(r"(?:^|[.!?:。！？]\s+)\W*$")
 _HIRAGANA = re.compile("[\u3040-\u309f]+")

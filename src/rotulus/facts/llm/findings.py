@@ -34,7 +34,8 @@ _OPENS_WITH_PRONOUN = re.compile(r"(?:this|that|these|those|it|they)\b(?! (?:pro
 _RUNNABLE = re.compile(r"\w+://[^\s`\"]+|[\w./-]+\.(?:sh|ps1|bat|exe)\b|(?<=`)[^`\s]+(?: [^`\s]+)+(?=`)")
 _LASTING = wording.any_of(r"always|never|ever|every|whenever|from now on|going forward|in (?:the )?future|remember")
 _GO_AHEAD = re.compile(r"(?:yes|yeah|yep|sure|go ahead)\b", re.I)
-_ONE_DOCUMENT = re.compile(r"[^*]+\.(?:md|mdx|rst|adoc|txt|pdf)", re.I)
+_ONE_DOCUMENT = re.compile(r"[^*]+\.(?:md|mdx|rst|adoc|txt|pdf)|(?:[^*]+/)?docs?/[^*.]+", re.I)  # or its own folder
+_SCREEN_PART = wording.any_of(r"(?:panel|icon|card|view|row|tab|bar|menu|dialog)s?")
 _STANDING_DOCUMENT = re.compile(r"(?:^|/)(?:agents|claude|gemini|readme|contributing|change(?:log|s))\.\w+$", re.I)
 
 _RULE_FROM_TOOL = "it makes a rule of tool output or pasted text"
@@ -173,7 +174,13 @@ def _is_for_one_task(finding: Finding, quoted: _Quoted) -> bool:
     drafts = [_ONE_DOCUMENT.fullmatch(path) and not _STANDING_DOCUMENT.search(path) for path in finding.paths]
     if finding.kind == FactKind.RULE and drafts and all(drafts):
         return True
-    return bool(wording.ON_SCREEN.search(finding.text)) and not wording.REASON.search(f"{finding.text} {quoted.words}")
+    return _describes_a_screen(finding.text) and not wording.REASON.search(f"{finding.text} {quoted.words}")
+
+
+def _describes_a_screen(text: str) -> bool:
+    """One such word is not enough: a "display name" is data."""
+    shown = wording.ON_SCREEN.findall(text)
+    return bool(shown) and len(shown) + len(_SCREEN_PART.findall(text)) > 1
 
 
 def _is_outdated(finding: Finding, quoted: _Quoted, grounding: Grounding) -> bool:
