@@ -18,7 +18,7 @@ _RELEASE_FILE = re.compile(
     r"|_*version_*(?:\.\w+)?",
     re.I,
 )
-_COMMENT = re.compile(r"^\s*(?://|#(?!define)|/?\*|--|;).*", re.M)
+_COMMENT = re.compile(r"(?:^[ \t]*[*;]|(?<!\S)(?://|#(?!define)|/\*|-- )).*", re.M)
 _VERSION_FIELD = re.compile(r"\bversion\W{1,8}v?\d+\.\d", re.I)
 _VERSION_NUMBER = re.compile(r"\d\.\d+\.\d|major\W+\d|\(\d+, \d+, \d", re.I)
 
