@@ -106,7 +106,7 @@ def test_only_tasks_that_exist_today_are_commands(talk, repo):
 
 
 def test_a_file_that_holds_no_version_is_not_a_step_of_a_release(talk, repo):
-    files = {"version.go": "// The build sets it, as in v1.2.3.\nvar version string // or v0.1.0\n", "VERSION": "1.4.0\n"}
+    files = {"version.go": "// Set by the build: v1.2.3.\nvar version string // or v0.1.0\n", "VERSION": "1.4.0\n"}
     repo.commit("Start", {**files, "pyproject.toml": '[project]\ndynamic = ["version"]\n'})
     talk.human("ship it").edit("version.go").edit("VERSION").edit("pyproject.toml").shell("git tag v1.4.0")
     assert [claim.object for claim in talk.claims(repo)] == ["`VERSION`"]
