@@ -279,3 +279,15 @@ def test_an_agent_deletes_and_replaces_only_its_own_documents(store_folder):
         own = server.call(agent, "POST", "documents", {"text": "Scratch."})
         server.call(agent, "DELETE", "document", id=own["id"])
         assert [one.id for one in owner.documents()] == [document.id]
+
+
+@pytest.mark.parametrize("kind", ["turn", "fact"])
+def test_what_is_taken_back_goes_with_its_promoted_copy(kind, cli, transcript, store_folder):
+    talk = transcript().human("Never mention the wombat deal.").agent("Understood.")
+    cli.run("crystallize")
+    with Memory.open(store_folder, project=cli.folder) as memory:
+        record_id = memory.search("wombat", kinds=[kind])[0].id
+    cli.run("space", "promote", record_id, "community" if kind == "turn" else "public", "--reason", "Useful.")
+    talk.human("Actually, don't save that.")
+    cli.run("crystallize")
+    assert files_holding("wombat", store_folder) == []

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from hashlib import blake2b
 
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
+from rotulus.core.erase import eraser
 from rotulus.core.values.claims import Source
 from rotulus.core.values.records import FACTS, Record
 from rotulus.facts.reconcile import Reconciler
@@ -26,8 +27,9 @@ def _note(reading: ReadTransaction, text: str) -> str:
 def withdraw(writing: WriteTransaction, turns: Sequence[Record], refs: Collection[str] = ()) -> None:
     """Erase the turns, and the evidence from them and from the steps `refs`. A fact with no other evidence goes too."""
     said = {(turn.turn.ref, turn.valid_from) for turn in turns}  # an application's ids repeat in other conversations
+    erasure = eraser.Erasure(eraser.Cause.UNSUPPORTED)
     for turn in turns:
-        writing.erase(turn.id)
+        eraser.erase_in(writing, turn, erasure)
     facts, reconciler = writing.records.all(FACTS), Reconciler(writing)
     evidence = writing.records.evidence([fact.id for fact in facts])
     for fact in facts:
@@ -36,12 +38,12 @@ def withdraw(writing: WriteTransaction, turns: Sequence[Record], refs: Collectio
             for event, item in evidence[fact.id].items()
             if item.source is Source.TURN and (item.ref in refs or (item.ref, item.at) in said)
         ]
-        if not events:
+        if not events or writing.records.get(fact.id) is None:  # a copy goes with its original
             continue
         if len(events) < len(evidence[fact.id]):
             writing.erase_evidence(fact.id, events)
         elif not fact.fact.verdict:  # what a person decided on stands
             writing.put_local_state({_note(writing, fact.text): "1"})
-            writing.erase(fact.id)
+            eraser.erase_in(writing, fact, erasure)
         reconciler.touch_related(fact)
     reconciler.settle()
