@@ -1,5 +1,7 @@
 """The loop behind all background work."""
 
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -63,3 +65,29 @@ def test_with_no_thread_to_be_had_closing_runs_the_tasks(monkeypatch):
     scheduler, done = Scheduler("test"), []
     scheduler.submit(lambda: done.append(1))
     assert scheduler.close(30) == [] and done == [1]
+
+
+ENDS_WHILE_LOADING = """
+import threading, time
+import onnxruntime
+from rotulus import Memory
+
+loading, load = threading.Event(), onnxruntime.InferenceSession
+
+def slow_load(*arguments, **options):
+    loading.set()
+    time.sleep(0.3)
+    session = load(*arguments, **options)
+    print("loaded")
+    return session
+
+onnxruntime.InferenceSession = slow_load
+Memory.open(workspace="shop").remember("The depot opens at dawn.")
+assert loading.wait(60)
+"""
+
+
+def test_a_program_does_not_end_while_a_thread_is_loading_the_model(embeddings):
+    """Ending a thread inside ONNX Runtime aborts the process."""
+    done = subprocess.run([sys.executable, "-c", ENDS_WHILE_LOADING], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "loaded\n", "")

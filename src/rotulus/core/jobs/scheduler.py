@@ -13,6 +13,9 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import NamedTuple
 
+# Exit handlers run in reverse order, so importing it here puts its own after those that close a scheduler.
+from rotulus.core.jobs import native_calls  # noqa: F401
+
 PAUSE_AFTER_ERROR_SECONDS = 3.0
 
 Work = Callable[[], object]

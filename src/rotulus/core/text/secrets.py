@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from rotulus.core.jobs import native_calls
+
 REDACTED = "[redacted]"
 
 _SHORTEST_CHARS = 7  # a name, a sign and a value
@@ -18,8 +20,9 @@ def redact(text: str) -> str:
         return text
     original = data = text.encode(errors="surrogatepass")
     # A secret that ran into another can come to light only when the other is gone.
-    while spans := sorted(_secrets(data)):
-        data = _replaced(data, spans)
+    with native_calls.finished_before_exit():
+        while spans := sorted(_secrets(data)):
+            data = _replaced(data, spans)
     return text if data is original else data.decode(errors="surrogatepass")
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rotulus.core import extras
+from rotulus.core.jobs import native_calls
 from rotulus.core.values.errors import ModelUnavailable
 from rotulus.search.embedders import DEFAULT_MODEL, Choice, hub, measured_baseline
 
@@ -30,6 +31,10 @@ class OnnxModel:
             raise ModelUnavailable("ONNX Runtime, which runs local models, is not installed.", hint=hint)
         self.folder, weights = hub.find(choice.model, download=choice.download)
         self.name = choice.model if not Path(choice.model).expanduser().is_dir() else _folder_name(weights)
+        self._load(choice, weights, tokens_max)
+
+    @native_calls.finished_before_exit()
+    def _load(self, choice: Choice, weights: Path, tokens_max: int) -> None:
         beside = ThreadPoolExecutor(1)
         tokenizing = beside.submit(_tokenizer, self.folder, tokens_max)
         beside.shutdown(wait=False)
@@ -50,6 +55,7 @@ class OnnxModel:
             raise ModelUnavailable(f"The model {choice.model} is damaged.", hint=hint) from error
         self._inputs = [item.name for item in self._session.get_inputs()]
 
+    @native_calls.finished_before_exit()
     def run(self, texts: Sequence[Any]) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
         """The first output and the attention mask, for texts or for pairs of texts."""
         encoded = self._tokenizer.encode_batch(texts) if len(texts) > 1 else [self._tokenizer.encode(texts[0])]
