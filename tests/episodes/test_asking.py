@@ -1,5 +1,7 @@
 """`why` and `recap`."""
 
+from datetime import timedelta
+
 import pytest
 
 pytestmark = pytest.mark.both_stores
@@ -48,3 +50,46 @@ def test_recap_tells_the_last_request_what_fails_and_what_was_committed_since(fe
     assert [stop["request"][:17] for stop in recap["stops"]] == ["Move the receipts", "Yes, cap the late"]
     assert (recap["stops"][0]["reply"], recap["stops"][0]["failing"]) == ("", ["`make receipts`"])
     assert recap["committed_since"][0].endswith("Vendor the driver")
+
+
+def test_a_path_is_relative_to_the_current_folder(history, repo, cli):
+    repo.commit("Add the web shop's fees", {"web/fees.py": "SHOWN = True\n"})
+    cli.folder = repo.path / "web"
+    assert titles(cli.json("why", "fees.py:1")) == ["Add the web shop's fee"]
+    assert titles(cli.json("why", f"../{FEES}:7")) == ["Add a rebate"]
+
+
+def test_a_file_that_is_gone_is_not_taken_for_a_symbol(history, repo, cli):
+    repo.commit("Add a ledger", {"ledger.py": "ROWS = []\n"})
+    repo.commit("Drop it", {"ledger.py": None, "README.md": "Happy shop\n"})
+    cli.run("remember", "Run setup.py with care.")
+    found = cli.json("why", "ledger.py")
+    assert (titles(found), found["facts"]) == (["Add a ledger", "Drop it"], [])
+    assert "no fact or history" in cli.run("why", "wombat.py", code=1).stderr
+
+
+@pytest.mark.parametrize("subject", ["caf\udce9.py", "a\0b.py", "wombat " * 60])
+def test_a_subject_that_cannot_be_a_file_is_not_found(subject, history, cli):
+    assert "no fact or history" in cli.run("why", subject, code=1).stderr
+
+
+def test_a_shallow_clone_credits_no_commit_with_every_file(history, repo, cli, tmp_path):
+    repo.commit("Rename the shop\n\nBuyers confused its old name with that of a rival.", {"README.md": "Store\n"})
+    cli.folder = tmp_path / "clone"
+    repo.git("clone", "-q", "--depth", "1", repo.path.as_uri(), cli.folder)
+    cli.run("crystallize")
+    assert "Rename the shop" not in cli.run("why", FEES, code=(0, 1)).stdout
+    assert "--unshallow" in cli.run("why", f"{FEES}:7", code=1).stderr
+    repo.git("-C", cli.folder, "fetch", "-q", "--unshallow")
+    cli.run("crystallize")
+    assert "Loyal buyers" in cli.run("why", FEES).stdout
+
+
+def test_a_commit_just_before_a_request_is_not_its_outcome(repo, transcript, cli):
+    repo.commit("Add billing", {FEES: "FEE = 1\n"}, on="2025-06-01")
+    talk = transcript()
+    talk.clock = repo.clock + timedelta(seconds=10)
+    talk.human("The fee must be 40 cents, because the regulator forbids more.").edit(repo.path / FEES).agent("Done.")
+    own = repo.commit("Raise the fee", {FEES: "FEE = 40\n"}, on="2025-06-02")
+    cli.run("crystallize")
+    assert cli.json("recap")["stops"][0]["commits"] == [own]

@@ -1,6 +1,9 @@
 """`facts`, `why` and `remember`."""
 
+import os
+import re
 from datetime import datetime
+from pathlib import Path
 
 import click
 
@@ -9,7 +12,7 @@ from rotulus.core.values.errors import NotFound
 from rotulus.core.values.records import RecordKind
 from rotulus.facts.service import Explanation
 from rotulus.interfaces.api import episodes, facts, paging
-from rotulus.interfaces.api.target import Target
+from rotulus.interfaces.api.target import Local, Target
 from rotulus.interfaces.cli import render
 from rotulus.interfaces.cli.episodes import show_history
 from rotulus.interfaces.cli.options import Where, json_option, open_target, print_json, time_options, where_options
@@ -58,13 +61,23 @@ def why(id: tuple[str, ...], limit: int, where: Where, as_json: bool) -> None:
     subject = " ".join(id)
     with open_target(where) as target:
         fact = _explained(target, subject)
-        history = None if fact else episodes.get_history(target, subject, limit=limit)
+        history = None if fact else episodes.get_history(target, _from_project_root(target, subject), limit=limit)
     if as_json:
         print_json(fact or history)
     elif history:
         show_history(history)
     elif fact:
         _show_fact(fact)
+
+
+def _from_project_root(target: Target, subject: str) -> str:
+    """A path is typed relative to the current folder, which may be below the project's."""
+    path = re.sub(r":\d+(?:-\d+)?$", "", subject)
+    root = target.project(False).root if isinstance(target, Local) and os.path.exists(path) else None
+    whole = Path(os.path.abspath(path))
+    if root is None or not whole.is_relative_to(root):
+        return subject
+    return whole.relative_to(root).as_posix() + subject[len(path) :]
 
 
 def _explained(target: Target, subject: str) -> Explanation | None:

@@ -46,7 +46,16 @@ def commits(root: Path, *selection: str) -> list[Commit]:
     log = ("log", "-z", "--name-status", "--no-merges", "--topo-order", "--relative", _FORMAT, f"-{COMMITS_MAX}")
     printed = git.output(root, *log, "-M", *selection, "--") or git.output(root, *log, "-M100%", *selection, "--")
     entries = f"\0{(printed or b'').decode(errors='replace')}".split("\0\x01")[1:]
-    return [_commit(entry) for entry in reversed(entries)]
+    cut = shallow_commits(root)
+    return [commit._replace(files=()) if commit.id in cut else commit for commit in map(_commit, reversed(entries))]
+
+
+def shallow_commits(root: Path) -> set[str]:
+    """Those at which a shallow clone's history is cut off. Git shows each as if it had added every file."""
+    for path in git.lines(root, "rev-parse", "--git-path", "shallow"):
+        with suppress(OSError):
+            return set((root / path).read_text("ascii").split())
+    return set()
 
 
 def _commit(entry: str) -> Commit:

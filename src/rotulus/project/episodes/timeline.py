@@ -100,7 +100,9 @@ class Timeline:
         named = self._find(self._conversation_links(commit), is_new)
         for keys, delay in (([k for k in named if k in touched], None), (named, None), (touched, COMMIT_DELAY_MAX)):
             found = [self.episodes[key] for key in keys if self.episodes[key].episode.conversation]
-            found = [one for one in found if one.valid_from <= commit.at + _CLOCK_SLACK]
+            begun = [one for one in found if one.valid_from < commit.at + SECOND]  # git counts whole seconds
+            # Only a trailer outweighs the clock: the next request often follows a commit within seconds.
+            found = begun if begun or delay else [one for one in found if one.valid_from <= commit.at + _CLOCK_SLACK]
             if delay:
                 found = [one for one in found if one.episode.has_edits and commit.at <= one.episode.ended + delay]
                 found = [one for one in found if not one.episode.commits or commit.at <= one.episode.ended]

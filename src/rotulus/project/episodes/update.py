@@ -17,6 +17,7 @@ from rotulus.core.values.records import EPISODES, Record
 from rotulus.core.values.shared import Fate
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
+from rotulus.project.episodes import history
 from rotulus.project.exclusions import Exclusions
 
 VERSION = 2  # episodes that another version derived are all made again
@@ -27,7 +28,7 @@ _WRITTEN_AT_ONCE = 500
 class State(NamedTuple):
     """How far the episodes have come."""
 
-    rules: str = ""  # the version, and the settings that they were derived under
+    rules: str = ""  # the version, the settings that they were derived under, and where a shallow clone was cut
     change: int = 0  # the store's last change at the time
     head: str = ""
     total: int = 0  # if the store holds fewer, some were erased
@@ -37,9 +38,11 @@ def update(engine: Engine, principal: Principal, project: Project) -> int:
     """Count the episodes that were added or changed."""
     exclusions = Exclusions(engine, project)
     head = next(iter(git.lines(project.root, "rev-parse", "-q", "--verify", "HEAD")), "") if project.root else ""
+    cut = sorted(history.shallow_commits(project.root)) if project.root else []
+    rules = " ".join([f"{VERSION} {exclusions.stamp}", *cut])
     with engine.gate.read(principal, project.workspace) as reading:
         held = State(*json.loads(reading.local_state(_STATE).get(_STATE, "[]")))
-        now = State(f"{VERSION} {exclusions.stamp}", reading.index.last_change(), head, reading.index.total(EPISODES))
+        now = State(rules, reading.index.last_change(), head, reading.index.total(EPISODES))
         changed = reading.records.conversations_changed(held.change)
         if not changed and held._replace(change=now.change) == now:
             return 0

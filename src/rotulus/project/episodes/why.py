@@ -20,6 +20,7 @@ from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.facts import service as facts
 from rotulus.project.episodes import brief, views
+from rotulus.project.episodes.history import shallow_commits
 from rotulus.project.episodes.screening import Screen
 from rotulus.search import topics
 
@@ -31,12 +32,14 @@ _ASKS_WHAT_WAS_TRIED = re.compile(
     r"(?i)\s*what (?:did|have|has|was) (?:\w+ ){0,2}(?:try|tried)\b(?: (?:for|on|with|to|about)\b)?"
 )
 _PLACE = re.compile(r"(.+?)(?::(\d{1,7})(?:-(\d{1,7}))?)?")
+_UNSHALLOW = "This clone is shallow: `git fetch --unshallow` gets the older commits."
 _LOG_FORMAT = "--format=%x01%H%x00%at%x00%an%x00%s"
 
 
 def history(engine: Engine, principal: Principal, project: Project, subject: str, limit: int) -> views.History:
     """`subject` is an episode's id, a path with or without `:LINE`, a name from the code, or words."""
-    subject = subject.strip()
+    # Bytes of a file's name that are not UTF-8 were stored as the replacement character too.
+    subject = re.sub("[\0\ud800-\udfff]", "\ufffd", subject).strip()
     if not subject or len(subject) > QUERY_CHARS_MAX or not 0 < limit <= EPISODES_MAX:
         hint = f"Give a path, a symbol or a few words, and a limit from 1 to {EPISODES_MAX}."
         raise InvalidInput("That is nothing to tell the history of.", hint=hint)
@@ -49,7 +52,8 @@ def history(engine: Engine, principal: Principal, project: Project, subject: str
         root = project.root if principal.operator else None
         found, known = _of_code(reading, screen, root, subject)
         if not found and not known:
-            found, known = _of_words(reading, _ASKS_WHAT_WAS_TRIED.sub("", subject), limit)
+            words = os.path.splitext(subject)[0] if _has_file_ending(root, subject) else subject
+            found, known = _of_words(reading, _ASKS_WHAT_WAS_TRIED.sub("", words), limit)
         viewed = tuple(facts.to_views(reading, known[:_FACTS_MAX]))
     if not found and not known:
         hint = "Give a fact's id, a path, a symbol or a few words. `rotulus crystallize` reads what is new."
@@ -74,13 +78,14 @@ def _of_code(
     path = _in_project(root, place[1]) if place else ""
     if not place or not path or screen.exclusions.holds(path):
         return [], []
-    is_there = root is not None and (root / path).exists()
+    is_there = root is not None and os.path.exists(root / path)
     if place[2] and root and is_there:
         name, link, logged = path, "", _log(root, "-s", f"-L{place[2]},{place[3] or place[2]}:{path}")
         if not logged:
             hint = "Give a line that is committed, or the path alone."
+            hint = f"{hint} {_UNSHALLOW}" if shallow_commits(root) else hint
             raise NotFound(f"Git has no history of line {place[2]} of {path}.", hint=hint)
-    elif is_there or reading.records.mentioning(links.file(path), EPISODES, 1):
+    elif is_there or reading.records.mentioning(links.file(path), EPISODES, 1) or _has_file_ending(root, path):
         name, link, logged = path, links.file(path), _log(root, "--follow", "--", f":(literal){path}")
     elif re.fullmatch(r"[\w.:]+(?:\(\))?", subject):
         name = re.split(r"[.:]", subject.removesuffix("()"))[-1]
@@ -107,18 +112,26 @@ def _with_commits(
     return [*plain, *(_shown(record, wanted, name) for record in stored.values())]
 
 
+def _has_file_ending(root: Path | None, name: str) -> bool:
+    """Whether it ends as some file of the project does, which tells `old.py` from `fees.late_fee`."""
+    ending = os.path.splitext(name)[1]
+    return bool(root and ending[1:].isalnum() and git.output(root, "ls-files", "--", f"*{ending}"))
+
+
 def _in_project(root: Path | None, path: str) -> str:
     whole = os.path.normpath(path).replace("\\", "/")
     inside = whole.removeprefix(f"{root.as_posix()}/") if root else whole
     if root is None or inside.startswith(("/", "..")):
         return "" if root else inside
     ending = [name for name in git.lines(root, "ls-files") if name.endswith(f"/{inside}")]
-    return ending[0] if len(ending) == 1 and not (root / inside).exists() else inside
+    return ending[0] if len(ending) == 1 and not os.path.exists(root / inside) else inside
 
 
 def _log(root: Path | None, *selection: str) -> list[list[str]]:
     lines = git.lines(root, "log", "--no-merges", f"-{EPISODES_MAX}", _LOG_FORMAT, *selection) if root else []
-    return [line[1:].split("\0") for line in reversed(lines) if line.startswith("\x01") and line.count("\0") == 3]
+    logged = [line[1:].split("\0") for line in reversed(lines) if line.startswith("\x01") and line.count("\0") == 3]
+    cut = shallow_commits(root) if root else set()
+    return [fields for fields in logged if fields[0] not in cut]
 
 
 def _facts_naming(reading: ReadTransaction, name: str) -> list[Record]:
