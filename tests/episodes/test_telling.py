@@ -18,6 +18,19 @@ def test_a_report_gets_the_decision_as_dated_quotes(fees, cli, listener, report)
     assert "1500 cents" in told
 
 
+def test_what_was_turned_down_is_given_with_the_answer(fees, cli, listener, report):
+    cli.run("crystallize")
+    assert 'two percent of the invoice for each overdue week. Shall I do that?" User: "No,' in listener().prompt(report)
+
+
+def test_a_sentence_is_not_given_both_as_a_fact_and_as_a_quote(fees, cli, listener):
+    cli.run("crystallize")
+    cli.run("remember", "Cap the late fee at 1500 cents for each invoice, since the regulator forbids more than that.")
+    told = listener().prompt("Does the regulator cap the late fee of an overdue invoice?")
+    assert "40 cents" in told
+    assert told.count("the regulator forbids") == 1
+
+
 @pytest.mark.parametrize("prompt", ["thanks", "run the tests again", "How does a hash map grow?", "Update the README."])
 def test_an_idle_prompt_gets_nothing(prompt, fees, cli, listener):
     cli.run("crystallize")
@@ -76,7 +89,8 @@ def test_a_file_s_lesson_is_told_on_its_first_edit_whatever_the_task(fees, cli, 
 
 
 def test_one_task_gets_at_most_three_kilobytes(repo, transcript, cli, listener):
-    names = [f"{word}_rules.py" for word in ("refund", "voucher", "loyalty", "shipping", "customs", "deposit")]
+    subjects = ("refund", "voucher", "loyalty", "shipping", "customs", "deposit", "returns", "pricing", "credit")
+    names = [f"{word}_rules.py" for word in subjects]
     repo.commit("Start", dict.fromkeys(names, ""))
     for day, name in enumerate(names, 1):
         talk = transcript(on=f"2025-06-0{day}").human(f"Work on {name} now.").edit(repo.path / name).agent("Ready?")
@@ -87,9 +101,9 @@ def test_one_task_gets_at_most_three_kilobytes(repo, transcript, cli, listener):
     agent = listener()
     told = [agent.edit(name) for name in names * 2]
     assert 2000 < len("".join(told).encode()) <= 3000
-    assert told[5] == ""
+    assert told[8] == ""
     agent.prompt("Go on.")
-    assert agent.edit(names[5])
+    assert agent.edit(names[8])
 
 
 def test_a_command_s_pitfall_is_told_until_it_has_worked(repo, transcript, cli, listener):

@@ -1,5 +1,6 @@
 """Putting one reply together, within a number of bytes and with nothing that the agent already has."""
 
+from rotulus.core.text.terms import terms
 from collections.abc import Iterable, Sequence
 
 from rotulus.core.text.delimit import escape, sections
@@ -48,8 +49,9 @@ class Message:
     def is_new(self, line: Line) -> bool:
         if not line.is_quotable or checksum(line.text) in self._log.quotes:
             return False
-        given = (other.terms for lines in self.briefs.values() for other in lines)
-        return not any(len(line.terms & terms) >= _REPEATED_SHARE * len(line.terms) for terms in given)
+        given = [other.terms for lines in self.briefs.values() for other in lines]
+        given += [frozenset(terms(fact.text)) for fact in self.facts]
+        return not any(len(line.terms & held) >= _REPEATED_SHARE * len(line.terms) for held in given)
 
     @property
     def quotes(self) -> Sequence[Line]:

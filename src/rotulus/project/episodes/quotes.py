@@ -62,8 +62,8 @@ def joined(passages: Iterable[Passage]) -> Iterator[Passage]:
 
 def _glue(held: Passage, passage: Passage) -> str:
     """What stands between the two if they belong together, and nothing if they do not."""
-    if passage.text.endswith(("?", "？")):
-        return ""
+    if passage.text.endswith(("?", "？")):  # "Shall I?" asks about the proposal before it
+        return " " if held.paragraph == passage.paragraph and len(passage.text) < _SHORT_CHARS else ""
     if held.paragraph == passage.paragraph:
         depends = min(len(held.text), len(passage.text)) < _SHORT_CHARS or _REFERS_BACK.match(passage.text)
         return " " if depends else ""
