@@ -1,9 +1,9 @@
 """Putting one reply together, within a number of bytes and with nothing that the agent already has."""
 
-from rotulus.core.text.terms import terms
 from collections.abc import Iterable, Sequence
 
 from rotulus.core.text.delimit import escape, sections
+from rotulus.core.text.terms import terms
 from rotulus.core.values.episodes import Role
 from rotulus.core.values.records import Record
 from rotulus.project.delivery.log import Log, checksum
