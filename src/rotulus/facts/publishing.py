@@ -1,6 +1,7 @@
 """The one test of whether a fact may be shared: written into a context file, or synced to a team.
 
 A fact that fails it is held. It is still given to its own user's agent, and a person can approve it in `review`.
+On a served store, the gate hides it from other members by its `private_to`.
 """
 
 from collections.abc import Collection, Sequence
@@ -9,8 +10,8 @@ from rotulus.core.access import egress
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text import home_paths
 from rotulus.core.text.secrets import REDACTED
-from rotulus.core.values.claims import Evidence, Source, Stance
-from rotulus.core.values.records import BELIEVED, Classification, Record, Ruling, Space, State
+from rotulus.core.values.claims import BELIEF, Evidence, Source, Stance
+from rotulus.core.values.records import BELIEVED, PROJECT, Classification, Record, Ruling, Space, State
 from rotulus.core.values.steps import Voice
 from rotulus.facts import details
 from rotulus.facts.code.checkout import Checkout
@@ -52,6 +53,30 @@ def with_hold(record: Record, evidence: Collection[Evidence]) -> Record:
     return record if held == record.fact.held else record.with_fact(held=held)
 
 
+def with_readers(reading: ReadTransaction, record: Record, evidence: Collection[Evidence]) -> Record:
+    """The fact with `private_to` set for as long as it comes from private conversations and is not shared.
+
+    Whoever makes it private has just stated or read it, and so keeps it.
+    """
+    fact, actor = record.fact, reading.principal.actor
+    author = record.author or actor
+    is_unshared = bool(reason(record)) or fact.suspect or fact.confidence < BELIEF
+    is_tested = record.label.visibility == PROJECT.visibility and _needs_test(record, evidence)
+    is_private = is_unshared and is_tested and _is_from_private_turns(reading, author, evidence)
+    readers = (fact.private_to or tuple(sorted({author, actor}))) if is_private else ()
+    return record if readers == fact.private_to else record.with_fact(private_to=readers)
+
+
+def _is_from_private_turns(reading: ReadTransaction, author: str, evidence: Collection[Evidence]) -> bool:
+    """Whether a conversation states it, and no teammate, document or conversation that all may read does."""
+    stating = [item for item in evidence if item.stance is not Stance.ENDS] or evidence
+    if any(item.source is Source.DOCUMENT or (item.by and item.origin != COMMITTED_LOG) for item in stating):
+        return False
+    conversations = {item.origin for item in stating if item.source is Source.TURN}
+    is_open = (reading.records.has_conversation(one, author, PROJECT.visibility) for one in conversations)
+    return bool(conversations) and not any(is_open)
+
+
 def tested(
     reading: ReadTransaction, facts: Sequence[Record], checkout: Checkout, *, look_again: bool = False
 ) -> list[Record]:
@@ -74,7 +99,8 @@ def tested(
         if missing := wanted.get(record.id):
             known = {*(record.fact.in_repository or ()), *(missing & there)}
             record = record.with_fact(in_repository=tuple(sorted(known)))
-        found.append(with_hold(record, evidence[record.id].values()))
+        said = evidence[record.id].values()
+        found.append(with_readers(reading, with_hold(record, said), said))
     return found
 
 

@@ -41,9 +41,10 @@ class Reconciler:
 
     def __init__(self, writing: WriteTransaction, visibility: str = PROJECT.visibility) -> None:
         """New facts have this visibility, unless they are personal."""
-        self._writing, self._label = writing, PROJECT._replace(visibility=visibility)
-        self._records = writing.records
-        self._blocklist = identity.Blocklist(writing)
+        # A fact is judged the same whoever asks, so other people's unshared facts count too.
+        self._writing, self._visible = writing.with_withheld(), writing
+        self._label, self._records = PROJECT._replace(visibility=visibility), self._writing.records
+        self._blocklist = identity.Blocklist(self._writing)
         self._touched: dict[str, Record] = {}
         self._added: dict[str, Record] = {}
         self._former: list[Record] = []
@@ -142,14 +143,15 @@ class Reconciler:
                 changed.append(revised)
         self._touched.clear()
         self._added.clear()
+        self._visible.index.changed()
         return changed + self.settle() if self._former else changed
 
     def _absorb(self, claim: Claim, metadata: Mapping[str, Any]) -> str:
         label = personal(self._writing.principal.actor) if claim.personal else self._label
         label = memory_rules.label(label) if claim.about else label
-        found = identity.existing(self._writing, claim, label.visibility)
+        found = self._existing(claim, label.visibility)
         while found and (verdict := found.fact.verdict) and verdict.ruling is Ruling.MERGED:
-            if (kept := self._records.get(verdict.note)) is None:
+            if (kept := self._visible.records.get(verdict.note)) is None:
                 break
             found = kept
         if any(item.source is Source.DIRECT and item.at == self._writing.now for item in claim.evidence):
@@ -164,9 +166,19 @@ class Reconciler:
             self._writing.change_evidence(record.id, added, withdrawn)
         merged = self._merged(record, list(held.values()), claim)
         merged = merged._replace(metadata={**record.metadata, **metadata}, leased=False)
+        if readers := merged.fact.private_to:
+            merged = merged.with_fact(private_to=tuple(sorted({*readers, self._writing.principal.actor})))
         if added or withdrawn or merged != record:
             self.touch(merged)
         return record.id
+
+    def _existing(self, claim: Claim, visibility: str) -> Record | None:
+        """Someone else's unshared fact is joined only by its exact key, as a similar one may say more."""
+        if self._visible is not self._writing:
+            self._visible.index.changed()
+            if same := self._records.with_key(RecordKind.FACT, identity.key(claim), visibility):
+                return same
+        return identity.existing(self._visible, claim, visibility)
 
     def _add_new(self, claim: Claim, label: Label, metadata: Mapping[str, Any]) -> str:
         periods = (Period(min(item.at for item in claim.evidence)),)
@@ -255,7 +267,8 @@ class Reconciler:
             case = case._replace(record=record.with_fact(checks=tuple(checks)))
         judged, reason = judge(case, others, lambda name: self._successor(record, name), self._writing.now)
         judged = judged.with_fact(checks=record.fact.checks)
-        return publishing.with_hold(memory_rules.with_sources(judged, case.evidence), case.evidence), reason
+        judged = publishing.with_hold(memory_rules.with_sources(judged, case.evidence), case.evidence)
+        return publishing.with_readers(self._writing, judged, case.evidence), reason
 
     @cached_property
     def _has_own_code(self) -> bool:

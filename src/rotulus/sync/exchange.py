@@ -22,7 +22,7 @@ from rotulus.core.values.entries import BY_PASSPORT, EntryDetail, Form
 from rotulus.core.values.errors import InvalidInput, Refused
 from rotulus.core.values.events import Payload
 from rotulus.core.values.records import PROJECT, Filter, Period, Record, RecordKind, Ruling, State
-from rotulus.core.values.shared import ENDING, FORGETTING, VERDICT, Shared
+from rotulus.core.values.shared import ENDING, FORGETTING, VERDICT, WORDING, Shared
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import publishing
 from rotulus.facts.code.checkout import Checkout
@@ -47,6 +47,7 @@ class Transport(NamedTuple):
     relays_leased: bool = False
     takes_expired: bool = False  # what this store let expire may come back
     own_only: bool = False  # no one else reads what it carries
+    to_members: bool = False  # keys of this store read it, so a fact that the gate withholds does not go
 
 
 class Batch(NamedTuple):
@@ -158,7 +159,7 @@ class Exchange:
     def _take(
         self, writing: WriteTransaction, events: list[Shared], sender: Sender, refused: list[Refusal]
     ) -> list[Shared]:
-        visible = writing.narrowed(sender.principal) if sender.is_key else writing
+        visible = writing.narrowed(sender.principal).with_withheld() if sender.is_key else writing
         merger, allowed = self._updated_merger(writing, visible, sender.principal if sender.is_key else OWNER), []
         sender = sender._replace(own_device=Signer(writing.device_seed()).did)
         for event in events:
@@ -221,7 +222,8 @@ class Exchange:
             return carried
         facts = [record for record in carried if record.kind is RecordKind.FACT]
         tested = publishing.tested(reading, facts, Checkout(self._root))
-        held = {fact.id for fact in tested if fact.fact.held and not self._was_shared(reading, fact)}
+        unshared = (one for one in tested if one.fact.held or (self.transport.to_members and one.fact.private_to))
+        held = {fact.id for fact in unshared if not self._was_shared(reading, fact)}
         return [record for record in carried if record.id not in held]
 
     def _was_shared(self, reading: ReadTransaction, fact: Record) -> bool:
@@ -251,6 +253,7 @@ class Exchange:
     def _batch(self, reading: ReadTransaction, events: list[Shared]) -> tuple[Batch, bool]:
         """Pack the events that may leave, both by their record's current label and by their own."""
         last, transport = events[-1], self.transport
+        reading = reading.with_withheld()  # or a held fact's events would pass for those of no record
         events = self._with_held_back(reading, events)
         held = {id: reading.records.get(id) for id in {event.record for event in events}}
         now = {event.id: held[event.record] or _placeholder_record(event) for event in events}
@@ -269,8 +272,13 @@ class Exchange:
         return Batch(list(map(wire.encode, packed)), going, last), bool(decision.declassified)
 
     def _with_held_back(self, reading: ReadTransaction, events: list[Shared]) -> list[Shared]:
-        """A verdict can let a record out of quarantine, and then its earlier events must go too."""
+        """A verdict can let a record out of quarantine, and then its earlier events must go too.
+
+        Further evidence does the same for a candidate that was withheld from members.
+        """
         ruled = {event.record for event in events if VERDICT in event.body.get("parts", ())}
+        if self.transport.to_members:
+            ruled |= {e.record for e in events if "evidence" in e.body and WORDING not in e.body.get("parts", ())}
         earlier = [one for id in sorted(ruled) for one in reading.shared.of_record(id) if one.number < events[0].number]
         events = [event for event in (*earlier, *events) if self.transport.relays_leased or not event.leased]
         return [event for event in events if self.transport.route.personal or not parts.names_a_home(event.body)]

@@ -110,9 +110,10 @@ def push(engine: Engine, principal: Principal, workspace: Workspace, lines: Sequ
 def _exchange(engine: Engine, principal: Principal, workspace: Workspace, personal: bool) -> tuple[Exchange, Principal]:
     """The exchange, and the principal who reads. A peer also gets entries, but no restricted records."""
     if PEER in principal.roles and rules.reaches(principal, workspace.name):
-        way = Transport("key", Route(Surface.REPLICATION), entries=True)
+        way = Transport("key", Route(Surface.REPLICATION), entries=True, to_members=True)
         return Exchange(engine, workspace, way), principal._replace(cleared=True)
-    return Exchange(engine, workspace, Transport("key", Route(Surface.REPLICATION, personal=personal), None)), principal
+    way = Transport("key", Route(Surface.REPLICATION, personal=personal), None, to_members=True)
+    return Exchange(engine, workspace, way), principal
 
 
 def _access(exchange: Exchange, reader: Principal) -> str:

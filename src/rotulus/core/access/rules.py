@@ -39,6 +39,13 @@ def visibilities(principal: Principal, workspace_name: str | None = None) -> fro
     return frozenset(("workspace", *own, *memberships))
 
 
+def reader_name(principal: Principal, workspace_name: str) -> str | None:
+    """Whose unshared facts the principal may read: None for everyone's, and under a grant nobody's."""
+    if principal.operator:
+        return None
+    return principal.actor if reaches(principal, workspace_name) else ""
+
+
 def check_label(principal: Principal, label: Label) -> None:
     kind, _, name = label.visibility.partition(":")
     if label.visibility not in ("workspace", BY_PASSPORT) and not (kind in _NAMED_VISIBILITIES and _is_name(name)):

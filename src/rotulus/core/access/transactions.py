@@ -52,11 +52,14 @@ def seat_of(record: Record) -> int:
 class ReadTransaction:
     """Every query made through this carries the reader's rule."""
 
-    def __init__(self, session: Session, principal: Principal, workspace: Workspace, leased: bool = True) -> None:
+    def __init__(
+        self, session: Session, principal: Principal, workspace: Workspace, leased: bool = True, withheld: bool = False
+    ) -> None:
         """If `leased` is False, records that a replica has only from its server are hidden."""
-        self._session, self._leased = session, leased
+        self._session, self._leased, self._withheld = session, leased, withheld
         self.principal, self.workspace = principal, workspace
-        scope = Scope(workspace, rules.visibilities(principal, workspace.name), leased)
+        actor = None if withheld else rules.reader_name(principal, workspace.name)
+        scope = Scope(workspace, rules.visibilities(principal, workspace.name), leased, actor)
         self.shared = shared_events.SharedEvents(session, scope)
         self.records, self.index, self.pages = Records(session, scope), Index(session, scope), Pages(session, scope)
         self.memories, self.browsing = shelves.Memories(session, scope), fact_groups.BrowseQueries(session, scope)
@@ -73,15 +76,19 @@ class ReadTransaction:
             return self
         return self._as(self.principal._replace(cleared=True))
 
+    def with_withheld(self) -> Self:
+        """The same transaction, with other people's unshared facts and private quotes. Never reply from it."""
+        return self if self.principal.operator else self._as(self.principal, withheld=True)
+
     def narrowed(self, principal: Principal) -> Self:
         """The same transaction, limited to what another principal may read and change."""
         rules.require_operator(self.principal, "act as another")
         return self._as(principal)
 
-    def _as(self, principal: Principal) -> Self:
+    def _as(self, principal: Principal, *, withheld: bool = False) -> Self:
         other = object.__new__(type(self))
         other.__dict__.update(self.__dict__)
-        ReadTransaction.__init__(other, self._session, principal, self.workspace, self._leased)
+        ReadTransaction.__init__(other, self._session, principal, self.workspace, self._leased, withheld or self._withheld)
         return other
 
     def erasures_after(self, sequence: int) -> list[Event]:

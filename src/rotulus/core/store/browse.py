@@ -47,11 +47,13 @@ class BrowseQueries:
 
     def totals(self) -> Counter[tuple[RecordKind, State]]:
         found = Counter[tuple[RecordKind, State]]()
+        values: Sequence[object]
         if self._scope.leased:
             sql, values = "SELECT kind, state, visibility, records FROM totals WHERE workspace = ?", (self._here,)
         else:
-            sql = "SELECT kind, state, visibility, count(*) FROM records WHERE workspace = ? AND leased = 0"
-            sql, values = f"{sql} GROUP BY kind, state, visibility", (self._here,)
+            allowed = condition(self._scope, Filter())
+            sql = f"SELECT r.kind, r.state, r.visibility, count(*) FROM records r WHERE {allowed.sql}"
+            sql, values = f"{sql} GROUP BY r.kind, r.state, r.visibility", allowed.values
         for kind, state, visibility, count in self._session.rows(sql, values):
             if self._scope.sees(visibility):
                 found[RecordKind(kind), State(state)] += count

@@ -1,6 +1,6 @@
 """How a record is entered in the index. All of it is derived from the record alone."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rotulus.core.store.digests import sha256
@@ -10,6 +10,7 @@ from rotulus.core.values.kinds import KINDS
 
 SPEAKER = "#"  # before a term, says that it is of the speaker's name
 KIND = "kind "  # before a kind of fact, makes it an entity that all such facts mention
+WITHHELD = "withheld from others"  # an entity that every fact with `private_to` mentions
 SEAT_BITS = 20
 FIRST_PLACE = 8  # so that the seats around a first turn are its conversation's too
 # A role is no name: "the user table" does not ask what the user said.
@@ -42,6 +43,16 @@ def partition(workspace: int, kind: str) -> str:
 def derived_from(source_id: str) -> str:
     """The entity that every record derived from this one mentions."""
     return f"derived from {source_id}"
+
+
+def readable_by(actor: str) -> str:
+    """The entity that a withheld fact mentions for each actor who may read it."""
+    return f"withheld except from {actor}"
+
+
+def audience(visibility: str, private_to: Sequence[str]) -> str:
+    """What a record is counted under in `totals`: its visibility and, if it is withheld, a line for each reader."""
+    return "\n".join((visibility, *private_to))
 
 
 def entities(record: Mapping[str, Any]) -> set[str]:

@@ -125,7 +125,7 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
     session.run(
         "INSERT INTO totals VALUES (?, ?, ?, ?, 1)"
         " ON CONFLICT (workspace, kind, visibility, state) DO UPDATE SET records = totals.records + 1",
-        (workspace, record["kind"], visibility, record["state"]),
+        (workspace, record["kind"], _audience(record), record["state"]),
     )
     if "metadata" in record:
         tags = [
@@ -141,20 +141,27 @@ def _put(session: Session, workspace: int, event: Event, number: int, record: di
         spans = [(number, record["state"], start, end, event.at) for start, end in periods]
         session.run_many("INSERT INTO spans VALUES (?, ?, ?, ?, ?, NULL)", spans)
         entities = (index_entries.KIND + detail["kind"], *detail.get("entities", ()), *memories.group_keys(record))
+        if private_to := detail.get("private_to"):
+            entities += (index_entries.WITHHELD, *map(index_entries.readable_by, private_to))
         mentions = [(workspace, entity, number) for entity in (*entities, *browse.group_keys(record))]
         session.run_many("INSERT INTO mentions VALUES (?, ?, ?)", mentions)
     elif record["kind"] == RecordKind.PAGE:
         pages.put(session, workspace, number, record)
 
 
+def _audience(record: dict[str, Any]) -> str:
+    return index_entries.audience(record["label"][1], record["detail"].get("private_to", ()))
+
+
 def _take(session: Session, workspace: int, number: int) -> None:
-    sql = "SELECT b.terms, r.kind, r.visibility, r.state FROM records r JOIN bodies b USING (number) WHERE number = ?"
-    for held, *group in session.rows(sql, (number,)):
-        session.unindex(number, partition(workspace, group[0]), held)
+    sql = "SELECT b.terms, r.kind, b.body, r.state FROM records r JOIN bodies b USING (number) WHERE number = ?"
+    for held, kind, body, state in session.rows(sql, (number,)):
+        session.unindex(number, partition(workspace, kind), held)
+        group = (kind, _audience(codec.loads(body)), state)
         counted = "workspace = ? AND kind = ? AND visibility = ? AND state = ?"
         session.run(f"UPDATE totals SET records = records - 1 WHERE {counted}", (workspace, *group))
         session.run(f"DELETE FROM totals WHERE {counted} AND records = 0", (workspace, *group))
-        for table in ("pages", "page_links") if group[0] == RecordKind.PAGE else ():
+        for table in ("pages", "page_links") if kind == RecordKind.PAGE else ():
             session.run(f"DELETE FROM {table} WHERE record = ?", (number,))
     for table, column in (("records", "number"), ("bodies", "number"), ("mentions", "record"), ("tags", "record")):
         session.run(f"DELETE FROM {table} WHERE {column} = ?", (number,))

@@ -8,10 +8,11 @@ from rotulus.core.store import codec, index_entries, ledger
 from rotulus.core.store.backend import Clause, Session
 from rotulus.core.store.index_entries import tag
 from rotulus.core.store.scope import Scope, batches, condition, marks
-from rotulus.core.values.claims import Evidence
+from rotulus.core.text.terms import is_within
+from rotulus.core.values.claims import Evidence, Source
 from rotulus.core.values.events import Event, EventType, LinkKind, Payload
 from rotulus.core.values.kinds import KINDS
-from rotulus.core.values.records import FACTS, Filter, Order, Record, RecordKind, Space, State
+from rotulus.core.values.records import FACTS, TURNS, Filter, Order, Record, RecordKind, Space, State
 from rotulus.core.values.time import Instant
 
 ANY = Filter()
@@ -29,6 +30,11 @@ class Link(NamedTuple):
     kind: LinkKind
     record: Record
     weight: float
+
+
+def _audience(record: Record) -> str:
+    private_to = record.fact.private_to if record.kind is RecordKind.FACT else ()
+    return index_entries.audience(record.label.visibility, private_to)
 
 
 class Records:
@@ -162,19 +168,49 @@ class Records:
         return Counter({State(state): count for state, count in self._session.rows(sql, allowed.values)})
 
     def evidence(self, record_ids: Sequence[str]) -> dict[str, dict[str, Evidence]]:
-        """For each record, its evidence by the id of the event that added it, in the order that it happened."""
+        """For each record, its evidence by the id of the event that added it, in the order that it happened.
+
+        A quote from someone else's private conversation is left empty if it says more than its fact.
+        """
         allowed, found = condition(self._scope, ANY), list[tuple[str, str, Evidence]]()
         for batch in batches(record_ids):
             rows = self._session.rows(
-                "SELECT r.id, e.event, e.body FROM records r JOIN evidence e ON e.record = r.number"
+                "SELECT r.id, e.event, e.body, e.number FROM records r JOIN evidence e ON e.record = r.number"
                 f" WHERE {allowed.sql} AND r.id IN ({marks(batch)}) ORDER BY e.number",
                 (*allowed.values, *batch),
             )
-            found += [(record, event, codec.evidence_from_json(codec.loads(body))) for record, event, body in rows]
+            for record, event, body, number in rows:
+                item = codec.evidence_from_json(codec.loads(body))
+                found.append((record, event, item._replace(quote="") if self._is_private(item, number) else item))
         result: dict[str, dict[str, Evidence]] = {record_id: {} for record_id in record_ids}
         for record, event, evidence in sorted(found, key=lambda item: item[2].at):
             result[record][event] = evidence
         return result
+
+    def _is_private(self, item: Evidence, number: int) -> bool:
+        """Whether the quote of the evidence with this number must be kept from the reader."""
+        if self._scope.actor is None or item.source is not Source.TURN or not item.quote:
+            return False
+        sql = (
+            "SELECT v.actor, b.body FROM evidence e JOIN events v ON v.number = e.number"
+            " JOIN bodies b ON b.number = e.record WHERE e.number = ?"
+        )
+        [(actor, body)] = self._session.rows(sql, (number,))
+        if actor == self._scope.actor:
+            return False
+        record = codec.loads(body)
+        if "about" in record["detail"] or is_within(item.quote, record["text"]):
+            return False
+        return not self.has_conversation(item.origin, actor)
+
+    def has_conversation(self, conversation: str, actor: str, visibility: str = "") -> bool:
+        """Whether the reader may see a turn that this actor stored in this conversation."""
+        allowed = condition(self._scope, TURNS._replace(visibility=visibility), lead=False)
+        sql = (
+            "SELECT 1 FROM records r CROSS JOIN events v WHERE r.workspace = ? AND r.parent = ? AND r.parent <> ''"
+            f" AND {allowed.sql} AND v.number = r.number AND v.actor = ? LIMIT 1"
+        )
+        return bool(self._session.rows(sql, (self._scope.workspace.number, conversation, *allowed.values, actor)))
 
     def evidence_ever(self, record_id: str) -> dict[str, Evidence]:
         """All evidence that a record has had, including what was withdrawn."""
@@ -191,7 +227,7 @@ class Records:
             for event in self.events(record_id)
             if event.payload and event.type in (EventType.RECORD_ADDED, EventType.RECORD_REVISED)
         ]
-        return [revision for revision in found if self._scope.sees(revision.record.label.visibility)]
+        return [revision for revision in found if self._scope.sees(_audience(revision.record))]
 
     def links(self, record: Record, limit: int, only: Filter = ANY) -> list[Link]:
         """What it replaced and what replaced it, then up to `limit` each of similar facts and those on its entities."""

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from rotulus.core.store.backend import Clause
-from rotulus.core.store.index_entries import spelled, tag
+from rotulus.core.store.index_entries import WITHHELD, readable_by, spelled, tag
 from rotulus.core.values.conditions import Condition, Group, Test
-from rotulus.core.values.records import Filter
+from rotulus.core.values.records import Filter, RecordKind
 from rotulus.core.values.workspaces import Workspace
 
 _VALUES_PER_QUERY = 500
@@ -19,8 +19,13 @@ class Scope(NamedTuple):
     workspace: Workspace
     visibilities: frozenset[str] | None  # None for all of them
     leased: bool = True  # False once a replica's lease is over
+    actor: str | None = None  # other actors' unshared facts and private quotes are hidden; None hides neither
 
-    def sees(self, visibility: str) -> bool:
+    def sees(self, audience: str) -> bool:
+        """`audience` is a visibility, or what `index_entries.audience` makes of one."""
+        visibility, *private_to = audience.split("\n")
+        if private_to and self.actor is not None and self.actor not in private_to:
+            return False
         return self.visibilities is None or visibility in self.visibilities
 
 
@@ -41,6 +46,8 @@ def condition(scope: Scope, only: Filter, *, lead: bool = True) -> Clause:
     parts = [Clause("r.workspace = ?", (scope.workspace.number,))]
     if scope.visibilities is not None:
         parts.append(_among("r.visibility", sorted(scope.visibilities)))
+    if scope.actor is not None and (not only.kinds or RecordKind.FACT in only.kinds):
+        parts.append(_not_withheld_from(scope.actor, scope.workspace.number))
     if not scope.leased:
         parts.append(Clause("r.leased = 0"))
     if only.visibility:
@@ -66,6 +73,12 @@ def condition(scope: Scope, only: Filter, *, lead: bool = True) -> Clause:
         parts.append(_meeting(only.where))
     found = _all(parts)
     return found if lead else Clause(f"({found.sql}) IS TRUE", found.values)
+
+
+def _not_withheld_from(actor: str, workspace: int) -> Clause:
+    listed = "EXISTS (SELECT 1 FROM mentions w WHERE w.workspace = ? AND w.entity = ? AND w.record = r.number)"
+    sql = f"(r.kind <> 'fact' OR NOT {listed} OR {listed})"
+    return Clause(sql, (workspace, WITHHELD, workspace, readable_by(actor)))
 
 
 def _meeting(where: Condition) -> Clause:

@@ -184,3 +184,8 @@ def _stem(word: str) -> str:
     word = _IRREGULAR.get(word, word)
     # A stemmer keeps state, so threads cannot share one; making it costs less than a lock.
     return str(Stemmer("english").stemWord(word)) if word.isalpha() else word
+
+
+def is_within(quote: str, text: str) -> bool:
+    """Whether the quote has no term beyond those of the text."""
+    return set(terms(quote)) <= set(terms(text))

@@ -55,8 +55,9 @@ def _fact(fields: dict[str, Any]) -> FactDetail:
     fields["checks"] = tuple(
         Check(Anchor(AnchorKind(kind), name), *rest) for (kind, name), *rest in fields.get("checks", ())
     )
-    if "in_repository" in fields:
-        fields["in_repository"] = tuple(fields["in_repository"])
+    for name in ("in_repository", "private_to"):
+        if name in fields:
+            fields[name] = tuple(fields[name])
     if verdict := fields.get("verdict"):
         fields["verdict"] = Verdict(Ruling(verdict[0]), *verdict[1:])
     if about := fields.get("about"):

@@ -133,6 +133,7 @@ class FactDetail(NamedTuple):
     about: About | None = None
     held: str = ""  # why it is not shared until a person approves it; see `facts.publishing`
     in_repository: tuple[str, ...] | None = None  # those of its details that were found there; None before a look
+    private_to: tuple[str, ...] = ()  # until it is shared, the only actors who read it, beside an operator
 
 
 class TurnDetail(NamedTuple):

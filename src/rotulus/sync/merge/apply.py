@@ -69,6 +69,7 @@ class Applier:
         if added or withdrawn:
             writing.change_evidence(record_id, added, withdrawn)
         self.rejudge(held)
+        made = made.with_fact(private_to=held.fact.private_to)
         self._reconciler.touch(made._replace(state=held.state, periods=held.periods, successor=held.successor))
 
     def _verdict(self, folded: Folded, record_id: str) -> object:

@@ -9,7 +9,7 @@ from typing import Any
 
 from rotulus.core.access.signing import Signer
 from rotulus.core.access.transactions import WriteTransaction
-from rotulus.core.text.terms import terms
+from rotulus.core.text.terms import is_within
 from rotulus.core.values.claims import Evidence, Source
 from rotulus.core.values.events import EventType, Payload
 from rotulus.core.values.records import Label, Record, RecordKind, Ruling, State
@@ -221,7 +221,7 @@ def _difference(held: Sequence[Evidence], stated: Sequence[Item]) -> tuple[list[
 def _item(item: Evidence, record: Record, salt: str, secret: str) -> dict[str, Any]:
     """A quote from a conversation or a document is private, unless it says no more than the fact does."""
     is_public = item.voice is Voice.CODE or item.source in (Source.COMMIT, Source.FILE, Source.DIRECT)
-    is_public = is_public or set(terms(item.quote)) <= set(terms(record.text))
+    is_public = is_public or is_within(item.quote, record.text)
     quote = item.quote and digest(salt if is_public else secret, parts.without_home(item.quote))
     return {"mark": parts.mark_of(item), "quote": quote, "successor": item.successor and digest(salt, item.successor)}
 

@@ -18,7 +18,7 @@ UNWRITTEN: Mapping[str, object] = {VERDICT: None, PINNED: False}
 STAMPS = ("version", "by", "device", "updated", "dream")
 _OF_THIS_STORE = ("id", "kind", "key", "author", "recorded_at", "leased")
 _JUDGED = ("state", "periods", "successor")
-_OF_THIS_CLONE = ("unmerged", "held", "in_repository")
+_OF_THIS_CLONE = ("unmerged", "held", "in_repository", "private_to")
 _APART = ("confidence", "origins", "affirmed_at", "checks", VERDICT, PINNED, SALIENCE, *_OF_THIS_CLONE)
 
 canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False, sort_keys=True).encode
