@@ -1,6 +1,7 @@
 """What `crystallize` learns from the owner's conversations, in the very store that is served."""
 
 import json
+from unittest import mock
 
 import pytest
 
@@ -35,13 +36,21 @@ def member(server, workspace):
 
 
 def replies(server, key, facts):
-    """All that a key is told, through the API, MCP, the wiki, the pages and sync."""
+    """All that a key is told by the main readers of facts: the API, sync, the pages, the wiki and MCP."""
     query = {"query": "invoices frozen seed refund"}
-    paths = ["facts", "review", "events", "/memory", "/review", "/local/memory/list"]
-    paths += [f"{route}/{fact_id}" for fact_id in facts.values() for route in ("facts", "/memory")]
-    told = [server.request(key, "GET", path).text for path in paths]
-    told += [server.request(key, "POST", "search", query).text, json.dumps(server.tool(key, "recall", query))]
-    return "\n".join(told)
+    paths = ["facts", "review", "diff", "wiki/digest", "/memory", "/review"]
+    told = [server.request(key, "GET", path, headers={"Accept": "text/html"}, workspace="shop") for path in paths]
+    told += [server.request(key, "POST", path, query, workspace="shop") for path in ("search", "wiki/search")]
+    told.append(server.request(key, "POST", "sync/pull", {}, workspace="shop"))
+    assert [reply.text for reply in told if not reply.is_success] == []
+    told += [
+        server.request(key, "GET", f"{at}/{fact}", workspace="shop")
+        for fact in facts.values()
+        for at in ("facts", "/memory")
+    ]
+    by_mcp = server.tool(key, "query_knowledge", {"question": query["query"]}, workspace="shop")
+    assert not by_mcp.get("isError")
+    return "\n".join([*(reply.text for reply in told), json.dumps(by_mcp)])
 
 
 def test_only_their_user_and_an_operator_read_them(server, workspace, member, facts):
@@ -78,8 +87,20 @@ def test_a_member_can_state_the_same_fact(server, member, facts, cli):
 
 def test_an_exported_candidate_is_not_pulled_until_it_is_believed(server, member, facts, cli, transcript, tmp_path):
     cli.run("export", "--personal", str(tmp_path / "all.jsonl"))
-    first = server.call(member, "GET", "events")
+    first = server.call(member, "POST", "sync/pull", {})
     assert PUBLISHED in json.dumps(first) and CANDIDATE not in json.dumps(first)
     transcript().human(CANDIDATE)
     cli.run("crystallize")
-    assert CANDIDATE in json.dumps(server.call(member, "GET", "events", after=first["next"], access=first["access"]))
+    later = server.call(member, "POST", "sync/pull", {"after": first["next"], "access": first["access"]})
+    assert CANDIDATE in json.dumps(later)
+
+
+def test_facts_from_an_earlier_release_are_hidden_by_the_next_run(server, cli, repo, transcript):
+    repo.commit("Start", {"app.py": "x = 1\n"})
+    transcript().human(CANDIDATE)
+    with mock.patch("rotulus.facts.publishing._is_from_private_turns", return_value=False):
+        cli.run("crystallize")
+    key = server.key("ana")
+    assert CANDIDATE in server.request(key, "GET", "review").text
+    cli.run("crystallize")
+    assert CANDIDATE not in json.dumps(server.call(key, "GET", "review"))

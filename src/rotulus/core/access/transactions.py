@@ -88,7 +88,9 @@ class ReadTransaction:
     def _as(self, principal: Principal, *, withheld: bool = False) -> Self:
         other = object.__new__(type(self))
         other.__dict__.update(self.__dict__)
-        ReadTransaction.__init__(other, self._session, principal, self.workspace, self._leased, withheld or self._withheld)
+        ReadTransaction.__init__(
+            other, self._session, principal, self.workspace, self._leased, withheld or self._withheld
+        )
         return other
 
     def erasures_after(self, sequence: int) -> list[Event]:
