@@ -14,12 +14,6 @@ def pitfalls(talk, repo=None):
 @pytest.mark.parametrize(
     ("failing", "output", "working", "text"),
     [
-        (
-            "pytest tests/a.py",
-            "No module named shop",
-            "uv run pytest tests/a.py",
-            "`pytest` fails here: use `uv run pytest`.",
-        ),
         ("make e2e", "no browser", "HEADLESS=1 make e2e", "`make e2e` fails unless `HEADLESS` is set."),
         (
             "cargo test",

@@ -265,3 +265,19 @@ def test_very_long_turns_are_read(talk, unit):
     text = unit * (100_000 // len(unit))
     talk.human(text).agent(text).plan(text).shell(text[:10_000], text[:2000], failed=True)
     assert "Never force-push to main." in talk.human("Never force-push to main.").published()
+
+
+@pytest.mark.parametrize(
+    ("opening", "rule"),
+    [
+        ("Нет, ", "Никогда не коммить в основную ветку."),
+        ("Да, хорошо, ", "Всегда запускай тесты перед коммитом."),
+        ("Nein, ", "Verwende immer Tabs."),
+        ("Non, ", "Utilise toujours des tabulations."),
+        ("いいえ、", "必ずテストを実行してください。"),
+        ("", "Tests, Doku und Code müssen immer zusammen geändert werden."),
+    ],
+)
+def test_an_answers_opening_word_goes_in_any_language(talk, opening, rule):
+    talk.human(opening + rule[0].lower() + rule[1:] if opening else rule)
+    assert [claim.text for claim in talk.claims()] == [rule]

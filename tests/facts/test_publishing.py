@@ -158,3 +158,39 @@ def test_a_lone_private_tag_in_a_file_hides_nothing(text, cli, tmp_path):
     (file := tmp_path / "system.log").write_text(f"{text}\nthe quokka arrived")
     cli.run("document", "add", file)
     assert "quokka" in cli.run("search", "quokka").stdout
+
+
+@pytest.mark.parametrize("launcher", ["uv run", "python -m"])
+def test_a_launcher_that_was_seen_to_help_replaces_the_failing_command(cli, repo, transcript, launcher):
+    manifest = '[project]\nname = "shop"\ndependencies = ["pytest"]\n[tool.pytest.ini_options]\n'
+    repo.commit("Start", {"pyproject.toml": manifest, "tests/test_a.py": "import shop\n"})
+    cli.run("crystallize")
+    assert "Test: `pytest`" in cli.block()
+    talk = transcript().human("Run the tests.")
+    talk.shell("pytest", "ModuleNotFoundError: No module named 'shop'", failed=True)
+    talk.shell(f"{launcher} pytest", "1 passed")
+    cli.run("crystallize")
+    assert f"`pytest` fails here: use `{launcher} pytest`." in lines(cli) and "Test: `pytest`" not in cli.block()
+
+
+@pytest.mark.parametrize(
+    "name", ["os.path", "os.path.join", "datetime.datetime.utcnow", "logging.info", "console.log", "errors.New"]
+)
+def test_a_standard_librarys_name_is_no_detail(name):
+    assert details.details(f"Never use `{name}` in new code.") == ()
+
+
+@pytest.mark.parametrize(
+    "host", ["os.example.com", "queue.internal", "email.okonkwo", "console.corp", "http.io", "os.path:8080", "log.prod"]
+)
+def test_a_host_that_starts_like_a_library_is_a_detail(host):
+    assert details.details(f"Never call {host} from tests.") == (host,)
+
+
+def test_a_name_from_an_imported_library_is_published(cli, repo, transcript):
+    repo.commit("Start", {"app.py": "import redis\nimport requests\n"})
+    names = ("requests.get", "requests.internal", "redis.cache", "billing.get")
+    for name in names:
+        transcript().human(f"Never call {name} from a view.")
+    cli.run("crystallize")
+    assert lines(cli)[-1:] == ["Never call requests.get from a view."] and cli.block().count("Never call") == 1

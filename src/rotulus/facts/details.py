@@ -12,6 +12,7 @@ from pathlib import Path
 
 from rotulus.core.text import names
 from rotulus.core.text.terms import terms
+from rotulus.facts.code import library_names
 from rotulus.facts.code.checkout import Checkout
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff"
@@ -34,6 +35,7 @@ _FAMILY_NAMES = frozenset(
     "程苏蘇魏吕呂丁任沈姚卢盧姜崔钟鍾谭譚陆陸汪范金石廖贾賈夏韦韋方白邹鄒孟熊秦邱江尹薛段雷侯龙龍史陶黎贺賀顾顧毛郝洪赖賴"
 )
 _PREFIXES = ("un", "re", "non", "pre", "sub", "auto")
+_SERVICES = frozenset({"database", "cache", "search engine", "vector store", "message broker", "object store"})
 _STEM_CHARS_MIN, _STEM_CHARS_MAX = 5, 6
 _LISTS = Path(__file__).with_name("ordinary_words")
 # These speak of a person, or in anger. A large repository has them somewhere, which makes them no fitter to publish.
@@ -108,6 +110,8 @@ def _is_in(language: frozenset[str], word: str, starts_sentence: bool) -> bool:
 def _details(token: str, starts_sentence: bool) -> list[str]:
     if _SMALL_NUMBER.fullmatch(token) or _is_ordinary(token, starts_sentence):
         return []
+    if library_names.is_in_python(token) or _library_of(token) in library_names.STANDARD_ROOTS:
+        return []
     if re.search(r"[.@:\\~]|^/.+/", token):
         file = _FILE_NAME.fullmatch(token)
         return [token] if not file or "." in file[1] or _details(file[1].lower(), False) else []
@@ -119,6 +123,16 @@ def _details(token: str, starts_sentence: bool) -> list[str]:
     if re.search(r"[^\W\d][-_]\d|\d[-/,+]\d{3}", token):  # numbered like a machine, a ticket or an account
         return [token]
     return [one for place, part in enumerate(parts) if part for one in _details(part, starts_sentence or place > 0)]
+
+
+def _library_of(token: str) -> str:
+    """The root of a dotted name that gives nothing else away and does not look like a host; otherwise empty."""
+    root, members = library_names.split(token) or ("", [])
+    if any(_details(member, True) for member in members) or _FILE_NAME.fullmatch(token):
+        return ""
+    service = names.lookup(root)
+    is_service = service is not None and not _SERVICES.isdisjoint(service.roles)
+    return "" if is_service and token.islower() and "_" not in token else root  # `redis.cache` may well be a machine
 
 
 def _is_ordinary(word: str, starts_sentence: bool) -> bool:
@@ -172,7 +186,10 @@ def _listed(file: Path) -> list[str]:
 
 
 def in_repository(wanted: Collection[str], checkout: Checkout) -> set[str]:
-    """Those details that a file, or a file's name, has. The block and saved chats do not count: they are the leak."""
+    """Those details that a file, or a file's name, has. The block and saved chats do not count: they are the leak.
+
+    A dotted name also counts if the code imports its library.
+    """
     if not wanted:
         return set()
     import re2
@@ -180,7 +197,7 @@ def in_repository(wanted: Collection[str], checkout: Checkout) -> set[str]:
     missing = {detail: _pattern(detail) for detail in wanted}
     ordered, starts = list(missing), re2.Set.SearchSet()
     for detail in ordered:
-        starts.Add(f"(?i){re2.escape(_stem(detail))}")
+        starts.Add(f"(?i){re2.escape(_library_of(detail) or _stem(detail))}")
     starts.Compile()
     for text in _texts(checkout):
         for detail in (ordered[number] for number in starts.Match(text) or ()):
@@ -201,7 +218,8 @@ def _pattern(detail: str) -> re.Pattern[str]:
     if re.match(f"[{_UNSPACED}]", detail):
         return re.compile(stem)
     end = r"(?:e?s)?(?![^\W_])" if _stem(detail) == detail else ""
-    return re.compile(rf"(?<![^\W_]){stem}{end}", 0 if _is_ordinary(detail, True) else re.I)
+    imported = f"|(?m-i:{library_names.import_of(root)})" if (root := _library_of(detail)) else ""
+    return re.compile(rf"(?<![^\W_]){stem}{end}{imported}", 0 if _is_ordinary(detail, True) else re.I)
 
 
 def _texts(checkout: Checkout) -> Iterator[str]:

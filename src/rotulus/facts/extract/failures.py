@@ -100,9 +100,19 @@ def _variant(failing: Command, working: Command, output: str, checkout: Checkout
         text = f"`{old[0]}` cannot run `{new[0]}`: call `{new[0]}` directly."
         return Lesson(text, personal=not checkout.symbols([old[0]]))
     if new[-len(old) :] == old:
-        return Lesson(f"`{name}` fails here: use `{' '.join(new[: -len(old)])} {name}`.")
+        return _launcher(name, " ".join(new[: -len(old)]), " ".join(old))
     # Which programs are installed, and under what names, is a fact about one machine.
     return Lesson(f"`{old[0]}` fails here: use `{new[0]}`.", personal=True) if old[1:] == new[1:] else None
+
+
+def _launcher(name: str, launcher: str, line: str) -> Lesson:
+    """It could not start until another program started it. For a routine command, that is proof enough."""
+    text = f"`{name}` fails here: use `{launcher} {name}`."
+    if not _is_routine(line):
+        return Lesson(text)
+    tools = (program.tool for call in invocations(line) if (program := identify(call)))
+    relies_on = tuple(Anchor(AnchorKind.DEPENDENCY, tool.name) for tool in tools if tool)
+    return Lesson(text, BELIEF, relies_on=(*relies_on, *anchors(text)))
 
 
 def _folder(command: Command, failure: Step, success: Step, checkout: Checkout) -> Lesson | None:

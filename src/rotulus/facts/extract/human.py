@@ -10,6 +10,7 @@ from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.extract import pasted, standalone, wording
 from rotulus.facts.extract.exchanges import REPEATED, SUGGESTED, evidence
 from rotulus.facts.extract.grounding import ground
+from rotulus.facts.extract.languages import ANSWER_WORD
 from rotulus.facts.extract.prose import Passage, as_sentence
 from rotulus.facts.extract.rules import STANDING, Rule, Sentence, rule_for
 from rotulus.facts.extract.signs import looks_injected
@@ -37,7 +38,7 @@ _FILLER = (
     r"|reminder|by the way|one more thing|that'?s wrong) ?[,.:;!—–-]+"
     r"|(?:also|and|but|actually|please|just|so|btw|fyi|ok|(?:note|mention) that|(?:remember|don'?t forget) to),?"
 )
-_LEAD_IN = re.compile(rf"(?:(?:(?P<announcement>{_ANNOUNCEMENT})|{_FILLER}) )*", re.I)
+_LEAD_IN = re.compile(rf"(?:(?:(?P<announcement>{_ANNOUNCEMENT})|{_FILLER}) |{ANSWER_WORD})*", re.I)
 _ANNOUNCED_LATER = re.compile(rf"(?:, and|, but|;| [—–-]) (?=(?:please )?(?:remember that|{_FROM_NOW_ON}),? \w)", re.I)
 _ANNOUNCED_AT_END = re.compile(r"\b(?:from now on|going forward)[.!]?$", re.I)
 _POLITE = re.compile(

@@ -32,7 +32,14 @@ _MUST = re.compile(
     r"\b(?:muss|müssen|soll\w*|darf|dürfen|doi(?:t|vent)|faut|deben?|devem?|devono|moet\w*|долж\w+)\b", re.I
 )
 _ARTICLE = re.compile(r"(?:der|die|das|es|le|la|les|il|el|los|las|o|os|het|de) ", re.I)
-_SLAVIC_DESCRIPTION = re.compile(r"\b(?:всегда|никогда)(?: не)? (?!\w+(?:й|и|ь|те)\b)", re.I)
+_SLAVIC_DESCRIPTION = re.compile(r"\b(?:всегда|никогда)(?: не)?+ (?!\w+(?:й|и|ь|те)\b)", re.I)
+# "No", "yes" and the like, with their punctuation, in each language whose rules are recognised.
+ANSWER_WORD = (
+    r"(?:non|oui|ouais|d'accord|merci|nein|nee|ja|doch|danke|s[íì]|vale|gracias|não|sim|obrigad[oa]|grazie|nie|tak"
+    r"|dobrze|нет|неа|да|ага|ладно|хорошо|стоп|ок|окей|спасибо|ні|так|добре|дякую|아니(?:요|야|오)?|네|예|응)"
+    r"(?:[,.:;!]+| [—–-]) "
+    r"|(?:いいえ|いや|いえ|はい|うん|違う|違います|不|不是|不对|不對|不行|对|對|是的|好|好的|嗯)[、，,。！!]+ ?"
+)
 _RULE_CHARS_MIN, _RULE_CHARS_MAX = 6, 200
 
 

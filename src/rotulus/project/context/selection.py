@@ -32,6 +32,7 @@ _FORBIDS_COMMAND = re.compile(
     r"(?=[,;:!]|\.(?: |$)|$| [—–-] | (?:directly|here|again|because|since|any ?more|in this)\b)",
     re.I,
 )
+_FAILING_COMMAND = re.compile(r"^`([^`]+)` fails here: use `")
 
 
 def ranked(facts: Sequence[Record], recalled: Mapping[str, int] = NEVER_RECALLED) -> list[Record]:
@@ -63,13 +64,16 @@ def reserves(facts: Sequence[Record], chosen: Sequence[Record]) -> list[Record]:
 
 
 def without_overruled(facts: Sequence[Record]) -> list[Record]:
-    """Leave out the commands that a believed rule forbids, or for whose job a person has named another command."""
+    """Leave out the commands that are forbidden or known to fail, or for whose job a person has named another."""
     believed = [record for record in facts if record.state in BELIEVED]
     rules = [record for record in believed if record.fact.kind not in NAMED_KINDS]
     forbidden = {
         _OPTIONAL_RUN.sub("", found["quoted"] or found["bare"]).casefold()
         for rule in rules
         for found in _FORBIDS_COMMAND.finditer(rule.text)
+    }
+    forbidden |= {
+        _OPTIONAL_RUN.sub("", line).casefold() for rule in rules for line in _FAILING_COMMAND.findall(rule.text)
     }
     stated = {(r.fact.predicate, r.fact.scope) for r in believed if r.fact.kind is FactKind.COMMAND and r.fact.slot}
 
