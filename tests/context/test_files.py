@@ -119,7 +119,7 @@ def test_what_the_user_already_wrote_is_left_out(cli, repo):
 def test_the_block_keeps_to_its_limits_and_leads_with_what_is_corroborated(cli, transcript):
     for number in range(60):
         transcript().human(
-            f"Never call the endpoint /v{number}/orders directly, because {'très ' * 12}clients cache it."
+            f"Never call the endpoint v{number}/orders directly, because {'très ' * 12}clients cache it."
         )
     for day in ("01", "02", "03"):
         transcript(on=f"2025-06-{day}").human("Never write to the zone table, because the importer owns it.")
