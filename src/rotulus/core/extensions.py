@@ -41,7 +41,7 @@ def call_answered(
 ) -> None:
     """Show a call to the observe rules, if there are any. It never raises."""
     if (engine.home / OBSERVE_FILE).exists():
-        answered = load("rotulus.governance.observe.observers:see_answered")
+        answered = load("rotulus.governance.observe.observers:observe_call")
         answered(engine, workspace, message_type, payload, correlation_id, reply)
 
 
