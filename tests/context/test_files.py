@@ -116,7 +116,8 @@ def test_what_the_user_already_wrote_is_left_out(cli, repo):
     assert ("make lint" in block, "make test" in block, "Refunds" in block) == (True, False, False)
 
 
-def test_the_block_keeps_to_its_limits_and_leads_with_what_is_corroborated(cli, transcript):
+def test_the_block_keeps_to_its_limits_and_leads_with_what_is_corroborated(cli, repo, transcript):
+    repo.commit("Add routes", {"routes.txt": "".join(f"/v{number}/orders très\n" for number in range(60))})
     for number in range(60):
         transcript().human(
             f"Never call the endpoint v{number}/orders directly, because {'très ' * 12}clients cache it."

@@ -26,7 +26,8 @@ WAIT_SECONDS = 20.0  # for more turns to share a request
 BATCH_BYTES = 8000
 PIECE_CHARS = 2000  # a longer message is read in pieces
 ASSISTANT_CHARS = 240  # an assistant's turn is only context, so its two ends are enough
-KNOWN_SHOWN = 20  # of each shelf, and as many again that share words with the batch
+KNOWN_SHOWN = 20  # memories of each part of the profile
+RELATED_SHOWN = 40  # others that share words with the batch
 FAILURES_MAX = 8  # after which a piece that fails alone, while others are answered, is left unread
 _OVERLAP_CHARS, _PASSAGE_BYTES, _CONTEXT_TURNS, _TERMS_MAX = 100, 40, 2, 100
 _UNREAD, _READ, _FAILURES = "unread ", "memories:", "memory failures:"
@@ -207,8 +208,8 @@ def _known(reading: ReadTransaction, batch: Sequence[_Piece], visibility: str, g
     numbers = {number for shelf in shelved for number in reading.memories.numbers(shelf, only, limit=KNOWN_SHOWN)}
     said = {term for piece in batch if is_from_person(piece.record) for term in content_terms(piece.text)}
     terms = sorted(said - GENERIC_TERMS - {"user"}, key=lambda term: (-len(term), term))[:_TERMS_MAX]
-    sharing = reading.index.matching([[term] for term in terms], only, 4 * KNOWN_SHOWN + len(numbers))
-    numbers.update([number for number in sharing if number not in numbers][: 2 * KNOWN_SHOWN])
+    sharing = reading.index.matching([[term] for term in terms], only, 2 * RELATED_SHOWN + len(numbers))
+    numbers.update([number for number in sharing if number not in numbers][:RELATED_SHOWN])
     found = reading.records.numbered(sorted(numbers)).values()
     return [record for record in found if record.fact.about and claims.group_of(record) == group]
 

@@ -21,8 +21,9 @@ from rotulus.search.budget import excerpt
 if TYPE_CHECKING:
     from rotulus.search.dense import Probe
 
-STANDING_MAX = {signs.ALLERGY: 12, signs.MANNER: 4, signs.CONDITION: 3}  # the newest turns of each kind
-QUOTE_CHARS_MAX = 320
+ALLERGIES_MAX, MANNERS_MAX, CONDITIONS_MAX = 12, 4, 3  # the newest turns of each kind
+_STANDING_MAX = {signs.ALLERGY: ALLERGIES_MAX, signs.MANNER: MANNERS_MAX, signs.CONDITION: CONDITIONS_MAX}
+QUOTED_CHARS_MAX = 320
 SIMILARITY_MIN = 0.05
 _NEAREST, _BY_WORDS, _READ = 48, 8, 14
 # A turn ranks by its similarity to the message, less its similarity to the other candidates: small talk is a little
@@ -66,7 +67,7 @@ class Quoter:
         """The user's own words on their allergies, on how to answer them, and on their health and diet."""
         turns = [
             (kind, turn)
-            for kind, most in STANDING_MAX.items()
+            for kind, most in _STANDING_MAX.items()
             for turn in reversed(self._reading.records.mentioning(marked(kind), TURNS, most))
         ]
         withheld, found = self._withheld, dict[str, Quote]()
@@ -139,13 +140,13 @@ class Quoter:
 
     def _best_words(self, turn: Record, before: Record | None) -> str:
         """A short turn whole. Of a longer one, its opening, which says what the rest is, and what matches best."""
-        text = excerpt(turn.text, self._message, 8 * QUOTE_CHARS_MAX)
+        text = excerpt(turn.text, self._message, 8 * QUOTED_CHARS_MAX)
         said = [text[start:end] for start, end in sentences.spans(text)]
         said = [part for one in said for part in self._withheld.left_of(one, turn, before) if not looks_injected(one)]
         said = [one for one in said if not _is_small_talk(one)]
         if all(map(_only_asks, said)):
             return ""
-        if len(whole := " ".join(said)) <= QUOTE_CHARS_MAX:
+        if len(whole := " ".join(said)) <= QUOTED_CHARS_MAX:
             return whole
 
         def worth(place: int) -> tuple[bool, int, int]:
@@ -153,10 +154,10 @@ class Quoter:
             shared = len(self._asked.intersection(content_terms(said[place])))
             return place == 0 and turn.turn.voice is Voice.HUMAN, 2 * shared + is_wanted, -place
 
-        chosen, room = dict[int, str](), QUOTE_CHARS_MAX
+        chosen, room = dict[int, str](), QUOTED_CHARS_MAX
         for place in sorted(range(len(said)), key=worth, reverse=True):
-            if room >= min(len(said[place]), QUOTE_CHARS_MAX // 2):
-                chosen[place] = excerpt(said[place], self._message, room if chosen else QUOTE_CHARS_MAX * 2 // 3)
+            if room >= min(len(said[place]), QUOTED_CHARS_MAX // 2):
+                chosen[place] = excerpt(said[place], self._message, room if chosen else QUOTED_CHARS_MAX * 2 // 3)
                 room -= len(chosen[place]) + 1
         return " ".join(_with_gaps(chosen))
 

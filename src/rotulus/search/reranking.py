@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from rotulus.search.embedders.onnx import OnnxModel
 
 RERANKED_MAX = 15
-_TOKENS_MAX = 384
+TOKENS_MAX = 384
 _QUERY_CHARS_MAX = 400
 _WEIGHT = 0.3  # of the model's logit, beside the sum of the signals
 
@@ -53,7 +53,7 @@ def _logit(model: "OnnxModel", query: str, record: Record) -> float:
     """One pair at a time: on a processor, padding a batch costs more than it saves."""
     speaker = record.detail.speaker if isinstance(record.detail, TurnDetail) else ""
     text = f"{speaker}: {record.text}" if speaker else record.text
-    output, _ = model.run([(query[:_QUERY_CHARS_MAX], text[: _TOKENS_MAX * 8])])
+    output, _ = model.run([(query[:_QUERY_CHARS_MAX], text[: TOKENS_MAX * 8])])
     if output.size != 1:
         raise ModelUnavailable(f"The model {model.name} is not a cross-encoder.", hint="Choose one that is.")
     return float(output.item())
@@ -70,7 +70,7 @@ def _model(engine: Engine) -> "OnnxModel | None":
             from rotulus.search.embedders.onnx import OnnxModel
 
             if setting not in _models:
-                _models[setting] = OnnxModel(Choice(setting, download=True), _TOKENS_MAX)
+                _models[setting] = OnnxModel(Choice(setting, download=True), TOKENS_MAX)
         except ModelUnavailable:
             _failed_at[setting] = time.monotonic()
             raise
