@@ -170,7 +170,12 @@ def _of_file(engine: Engine, workspace: Workspace, content: str | bytes, draft: 
         return Body(format, error="Its format is not known. Send WAV, MP3, Ogg, FLAC or M4A.")
     if format is Format.AUDIO:
         return Body(format, error=f"Audio needs a model, and none is set. {_MEDIA_HINT}")
-    if format is Format.CONVERSATION or (not draft.format and format in (Format.TEXT, Format.MARKDOWN)):
+    return _of_text_read(found, format, is_detected=not draft.format)
+
+
+def _of_text_read(found: Text, format: Format, *, is_detected: bool) -> Body:
+    """Text that the caller gave no format for may turn out to be a conversation."""
+    if format is Format.CONVERSATION or (is_detected and format in (Format.TEXT, Format.MARKDOWN)):
         if messages := chunking.messages_in(found.text):
             return _of_messages(messages)
         if chunking.is_conversation(found.text):

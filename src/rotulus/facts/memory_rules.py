@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from rotulus.core.access.transactions import ReadTransaction, shelves
+from rotulus.core.access.transactions import ReadTransaction, group_keys
 from rotulus.core.text.passages import GAP
 from rotulus.core.values.claims import Claim, Evidence, Source, Stance
 from rotulus.core.values.people import DOUBT
@@ -47,7 +47,7 @@ def restated(record: Record, held: Sequence[Evidence], claim: Claim) -> Record:
 
 def inferred_from(reading: ReadTransaction, records: Iterable[Record]) -> list[Record]:
     stated = (record for record in records if record.fact.about and not record.fact.about.inferred)
-    numbers = [n for record in stated for n in reading.memories.numbers(shelves.based_on(record.id), Filter())]
+    numbers = [n for record in stated for n in reading.memories.numbers(group_keys.based_on(record.id), Filter())]
     return [one for one in reading.records.numbered(numbers).values() if one.fact.about and one.fact.about.inferred]
 
 

@@ -50,11 +50,11 @@ class Reconciler:
         self._former: list[Record] = []
 
     def absorb(
-        self, claim: Claim, *, despite_bar: bool = False, metadata: Mapping[str, Any] | None = None
+        self, claim: Claim, *, even_if_blocked: bool = False, metadata: Mapping[str, Any] | None = None
     ) -> str | None:
         """Merge one claim in. Returns the id of its fact, or None if that was rejected or forgotten."""
         claim = screen.claim(claim)
-        if not claim.text or not claim.evidence or (not despite_bar and self._blocklist.against(claim)):
+        if not claim.text or not claim.evidence or (not even_if_blocked and self._blocklist.against(claim)):
             return None
         evidence = (
             item._replace(successor="", quote=identity.GAP) if self._names_forgotten(item) else item

@@ -134,7 +134,7 @@ def edit(engine: Engine, principal: Principal, project: Project, fact_id: str, t
         elif _names_another_entity(record, claim) or _takes_out_a_held_detail(record, claim):
             decision.reconciler.touch(record.with_fact(verdict=Verdict(Ruling.REJECTED, writing.now, principal.actor)))
             own = record.label == personal_label(principal.actor)
-            stated = decision.reconciler.absorb(claim._replace(personal=own), despite_bar=True)
+            stated = decision.reconciler.absorb(claim._replace(personal=own), even_if_blocked=True)
             decision.approve(decision.reconciler.current(stated or record.id))
         else:
             writing.change_evidence(record.id, [said])

@@ -154,7 +154,7 @@ def remember(
         claims[0] = claims[0]._replace(applies_to=applies_to)
         _clear_the_way(writing, claims[0], override)
         reconciler = Reconciler(writing, visibility)
-        stated = reconciler.absorb(claims[0], despite_bar=True, metadata=labels)
+        stated = reconciler.absorb(claims[0], even_if_blocked=True, metadata=labels)
         for claim in claims[1:]:
             reconciler.absorb(claim)
         record = absorbed = reconciler.current(stated or "")

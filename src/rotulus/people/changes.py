@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, group_keys
 from rotulus.core.engine import Engine
 from rotulus.core.erase import eraser
 from rotulus.core.home import database_url
@@ -185,7 +185,7 @@ def _with_text(reading: ReadTransaction, text: str, now: Instant) -> list[Record
     """The current memories with this text, or that were stated in just these words."""
     wanted, only = _plain(screen.text(text)), FACTS._replace(states=(*BELIEVED, State.DISPUTED))
     numbers = reading.index.matching([terms(wanted)[:20]], only, _COMPARED_MAX) if terms(wanted) else []
-    found = reading.records.numbered(reading.memories.among(numbers, shelves.ALL, only, now)).values()
+    found = reading.records.numbered(reading.memories.among(numbers, group_keys.ALL, only, now)).values()
     if exact := [record for record in found if _plain(record.text) == wanted]:
         return exact
     said = Evidence(Source.DIRECT, "", " ".join(screen.text(text).split()), now, Voice.HUMAN)

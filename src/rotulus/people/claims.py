@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, group_keys
 from rotulus.core.erase import eraser
 from rotulus.core.text.terms import GENERIC_TERMS, content_terms
 from rotulus.core.values.claims import Claim, Evidence, Stance
@@ -26,7 +26,7 @@ def newest_in_group(
 
 
 def user_name(reading: ReadTransaction, visibility: str) -> str:
-    named = newest_in_group(reading, shelves.family(USER, "name"), Filter(visibility=visibility), 1)
+    named = newest_in_group(reading, group_keys.family(USER, "name"), Filter(visibility=visibility), 1)
     return named[0].fact.object if named else ""
 
 
@@ -50,7 +50,7 @@ def reconcile_claims(
     claims: Iterable[tuple[Claim, Mapping[str, Any]]],
     visibility: str,
     *,
-    despite_bar: bool = False,
+    even_if_blocked: bool = False,
 ) -> list[str]:
     """Reconcile each claim, with its metadata, and give the ids of the memories that they state."""
     reconciler, ids = Reconciler(writing, visibility), list[str]()
@@ -68,7 +68,7 @@ def reconcile_claims(
         else:
             basis = _extended(writing, claim, visibility)
         claim = claim._replace(about=about._replace(basis=basis))
-        if found := reconciler.absorb(claim, metadata=metadata, despite_bar=despite_bar):
+        if found := reconciler.absorb(claim, metadata=metadata, even_if_blocked=even_if_blocked):
             ids.append(found)
             stated = stated if about.inferred else (said, found)
     for record in writing.records.numbered(writing.memories.due(writing.now)).values():
@@ -88,7 +88,7 @@ def _endings(reading: ReadTransaction, claim: Claim, visibility: str) -> list[Cl
 
     for predicate in claim.predicate.removeprefix(ANY_OF).split():
         held = newest_in_group(
-            reading, shelves.family(claim.subject, predicate), Filter(visibility=visibility), ENDED_MAX
+            reading, group_keys.family(claim.subject, predicate), Filter(visibility=visibility), ENDED_MAX
         )
         held = [one for one in held if claim.about and group_of(one) == claim.about.group]
         held = [one for one in held if one.valid_from <= said.at and is_meant(one.fact.object)]
@@ -114,20 +114,22 @@ def _extended(reading: ReadTransaction, claim: Claim, visibility: str) -> str:
         return ""
     if claim.slot.endswith(f":{claim.predicate}") or claim.predicate in ("is", "has"):
         return ""
-    earlier = newest_in_group(reading, shelves.family(claim.subject, claim.predicate), Filter(visibility=visibility), 1)
+    earlier = newest_in_group(
+        reading, group_keys.family(claim.subject, claim.predicate), Filter(visibility=visibility), 1
+    )
     earlier = [record for record in earlier if group_of(record) == claim.about.group]
     return next((record.id for record in earlier if not claim.slot or record.fact.slot != claim.slot), "")
 
 
 def evidence_from(reading: ReadTransaction, source: str) -> dict[str, dict[str, Evidence]]:
     """For each memory, the evidence that a document or conversation gave."""
-    held = reading.records.evidence([record.id for record in newest_in_group(reading, shelves.from_source(source))])
+    held = reading.records.evidence([record.id for record in newest_in_group(reading, group_keys.from_source(source))])
     return {id: {event: item for event, item in found.items() if item.origin == source} for id, found in held.items()}
 
 
 def withdraw(writing: WriteTransaction, source: str, is_gone: Callable[[Record, Evidence], bool]) -> int:
     """Erase the source's removed evidence and the memories that had no other. Returns how many memories."""
-    records = newest_in_group(writing, shelves.from_source(source))
+    records = newest_in_group(writing, group_keys.from_source(source))
     held = writing.records.evidence([record.id for record in records])
     erased, affected = set[str](), list[str]()
     for record in records:

@@ -7,7 +7,7 @@ with its date and those words, until it is said again, replaced or accepted.
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, group_keys
 from rotulus.core.text.terms import GENERIC_TERMS, content_terms
 from rotulus.core.values.claims import Evidence, Stance
 from rotulus.core.values.limits import QUOTE_CHARS_MAX
@@ -57,7 +57,7 @@ def _taken_back(reading: ReadTransaction, item: Evidence, before: str, visibilit
     if not before or not signs.TAKES_BACK.match(item.quote):
         return []
     only = Filter(visibility=visibility, states=BELIEVED)
-    newest = claims.newest_in_group(reading, shelves.from_source(item.origin), only, COMPARED_MAX)
+    newest = claims.newest_in_group(reading, group_keys.from_source(item.origin), only, COMPARED_MAX)
     evidence = reading.records.evidence([record.id for record in newest])
     return [record for record in newest if any(one.quote in before for one in evidence[record.id].values())]
 
@@ -66,7 +66,7 @@ def _touched(reading: ReadTransaction, subject: str, sentence: str, visibility: 
     sentence = sentence.replace("’", "'")
     for predicates, sign in signs.CHANGES:
         for predicate in predicates if sign.search(sentence) else ():
-            family = shelves.family(subject, predicate)
+            family = group_keys.family(subject, predicate)
             yield from claims.newest_in_group(reading, family, Filter(visibility=visibility), COMPARED_MAX)
     if not signs.CORRECTION.search(sentence):
         return

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from rotulus.core import extensions
-from rotulus.core.access.transactions import ReadTransaction, shelves
+from rotulus.core.access.transactions import ReadTransaction, group_keys
 from rotulus.core.engine import Engine
 from rotulus.core.text import sentences
 from rotulus.core.text.delimit import escape
@@ -130,11 +130,11 @@ def compose(
     lines = _Lines((max_bytes or (BLOCK_BYTES if query else PROFILE_BYTES)) - _FRAME_BYTES)
     with engine.gate.read(principal, workspace) as reading:
         calendar, gone = options.Calendar(reading), withheld.of(engine, reading)
-        quoter, shelved = (
+        quoter, reader = (
             quotes.Quoter(reading, calendar, gone, query),
-            profiles.Shelved(reading, calendar, engine.clock()),
+            profiles.LineReader(reading, calendar, engine.clock()),
         )
-        _tell_of_user(lines, reading, quoter, shelved, search, hits, has_profile=mode != "query")
+        _tell_of_user(lines, reading, quoter, reader, search, hits, has_profile=mode != "query")
         lines.room = KNOWLEDGE_BYTES
         _tell_of_documents(lines, reading, gone, hits, query)
         today = calendar.day(engine.clock(), quotes.latest_offset(reading))
@@ -180,14 +180,14 @@ def _tell_of_user(
     lines: _Lines,
     reading: ReadTransaction,
     quoter: quotes.Quoter,
-    shelved: profiles.Shelved,
+    reader: profiles.LineReader,
     search: _Search,
     hits: Sequence[Hit],
     *,
     has_profile: bool,
 ) -> None:
     """What bears on every answer comes first. Then the profile and what bears on this message share the room."""
-    lines.add_memories(shelved.lines(shelves.ALWAYS), "static", "it bears on every answer", keep=-math.inf)
+    lines.add_memories(reader.lines(group_keys.ALWAYS), "static", "it bears on every answer", keep=-math.inf)
     standing, half = quoter.standing(), lines.room / 2 if search.query else 0
     allergies = [quote for quote in standing if signs.ALLERGY in quote.turn.turn.marks]
     lines.add_quotes(allergies, "static", "it bears on every answer", keep=-math.inf)
@@ -195,30 +195,47 @@ def _tell_of_user(
         [one for one in standing if one not in allergies], "static", "it bears on every answer", keep=half / 2
     )
     if has_profile:
-        lines.add_memories(shelved.doubted(), "static", "it may have changed", keep=half)
-        lines.add_memories(shelved.lines(shelves.CORE), "static", "it lasts", keep=half)
-    static, dynamic = (shelved.lines(shelf) if has_profile else [] for shelf in (shelves.STATIC, shelves.DYNAMIC))
+        lines.add_memories(reader.doubted(), "static", "it may have changed", keep=half)
+        lines.add_memories(reader.lines(group_keys.CORE), "static", "it lasts", keep=half)
+    static, dynamic = (
+        reader.lines(group_key) if has_profile else [] for group_key in (group_keys.STATIC, group_keys.DYNAMIC)
+    )
     if search.query:
-        matching = {hit.id for hit in hits if hit.score >= SCORE_MIN}
-        lines.add_memories([one for one in static if one.id in matching], "static", "it lasts")
-        lines.add_memories([one for one in dynamic if one.id in matching], "dynamic", "it is recent")
-        _tell_of_facts(lines, [hit for hit in hits if hit.kind == RecordKind.FACT], shelved, search.query)
-        best = [hit.id for hit in hits if hit.kind == RecordKind.FACT and hit.id in lines][:_FOLLOWED_UP]
-        held = [record for record in map(reading.records.get, best) if record and record.fact.about]
-        lines.add_quotes(quoter.latest_on(held), "relevant", "it is the last word on a memory")
-        is_few = sum(len(one.text) for one in (*static, *dynamic)) <= lines.room / 2
-        lines.add_memories(static if is_few else (), "static", "it lasts")
-        lines.add_memories(dynamic if is_few else (), "dynamic", "it is recent")
-        lines.add_quotes(
-            quoter.relevant(search.probe()), "relevant", "it matches the message", keep=0 if is_few else lines.room / 4
-        )
+        _tell_of_matches(lines, reading, quoter, reader, search, hits, static=static, dynamic=dynamic)
     lines.add_memories(dynamic[:_RECENT_FIRST], "dynamic", "it is recent")
-    lines.add_memories(shelved.lines(shelves.CORE) + static if has_profile else (), "static", "it lasts")
+    lines.add_memories(reader.lines(group_keys.CORE) + static if has_profile else (), "static", "it lasts")
     lines.add_memories(dynamic, "dynamic", "it is recent")
 
 
-def _tell_of_facts(lines: _Lines, hits: Sequence[Hit], shelved: profiles.Shelved, message: str) -> None:
-    doubted, keep = {line.id: line for line in shelved.doubted()}, lines.room / 2
+def _tell_of_matches(
+    lines: _Lines,
+    reading: ReadTransaction,
+    quoter: quotes.Quoter,
+    reader: profiles.LineReader,
+    search: _Search,
+    hits: Sequence[Hit],
+    *,
+    static: Sequence[profiles.Line],
+    dynamic: Sequence[profiles.Line],
+) -> None:
+    """Memories that match the message, then quotes. A short profile goes in whole before the quotes."""
+    matching = {hit.id for hit in hits if hit.score >= SCORE_MIN}
+    lines.add_memories([one for one in static if one.id in matching], "static", "it lasts")
+    lines.add_memories([one for one in dynamic if one.id in matching], "dynamic", "it is recent")
+    _tell_of_facts(lines, [hit for hit in hits if hit.kind == RecordKind.FACT], reader, search.query)
+    best = [hit.id for hit in hits if hit.kind == RecordKind.FACT and hit.id in lines][:_FOLLOWED_UP]
+    held = [record for record in map(reading.records.get, best) if record and record.fact.about]
+    lines.add_quotes(quoter.latest_on(held), "relevant", "it is the last word on a memory")
+    is_few = sum(len(one.text) for one in (*static, *dynamic)) <= lines.room / 2
+    lines.add_memories(static if is_few else (), "static", "it lasts")
+    lines.add_memories(dynamic if is_few else (), "dynamic", "it is recent")
+    lines.add_quotes(
+        quoter.relevant(search.probe()), "relevant", "it matches the message", keep=0 if is_few else lines.room / 4
+    )
+
+
+def _tell_of_facts(lines: _Lines, hits: Sequence[Hit], reader: profiles.LineReader, message: str) -> None:
+    doubted, keep = {line.id: line for line in reader.doubted()}, lines.room / 2
     for hit in hits:
         if hit.id in lines:
             lines.leave_out(hit.id, hit.text, "the profile has it", hit.score)

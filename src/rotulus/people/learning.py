@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, shelves
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, group_keys
 from rotulus.core.text import screen
 from rotulus.core.values.claims import Claim, Evidence, FactKind, Source, Stance
 from rotulus.core.values.limits import QUOTE_CHARS_MAX
@@ -167,7 +167,7 @@ def learn_in(
         memory_claims.withdraw(writing, document, lambda record, item: not support.upholds(record, item, whole))
     ids = memory_claims.reconcile_claims(writing, ((claim, labels) for claim in claims), visibility)
     doubts.raise_doubts(writing, [] if group else said, visibility)
-    for record in memory_claims.newest_in_group(writing, shelves.from_source(document)) if held else ():
+    for record in memory_claims.newest_in_group(writing, group_keys.from_source(document)) if held else ():
         if record.metadata != labels and record.fact.about and record.fact.about.sources == (document,):
             writing.revise(record._replace(metadata=labels), "its document's metadata changed")
     return ids

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from rotulus.core.access.transactions import HELD, ReadTransaction, WriteTransaction, shelves
+from rotulus.core.access.transactions import HELD, ReadTransaction, WriteTransaction, group_keys
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.jobs import runner
 from rotulus.core.text.terms import GENERIC_TERMS, content_terms
@@ -204,8 +204,10 @@ def _ends(text: str) -> str:
 
 def _known(reading: ReadTransaction, batch: Sequence[_Piece], visibility: str, group: str) -> list[Record]:
     only = FACTS._replace(visibility=visibility, states=(*BELIEVED, State.DISPUTED))
-    shelved = (shelves.ALWAYS, shelves.CORE, shelves.STATIC, shelves.DYNAMIC, shelves.DOUBTED)
-    numbers = {number for shelf in shelved for number in reading.memories.numbers(shelf, only, limit=KNOWN_SHOWN)}
+    shown_keys = (group_keys.ALWAYS, group_keys.CORE, group_keys.STATIC, group_keys.DYNAMIC, group_keys.DOUBTED)
+    numbers = {
+        number for group_key in shown_keys for number in reading.memories.numbers(group_key, only, limit=KNOWN_SHOWN)
+    }
     said = {term for piece in batch if is_from_person(piece.record) for term in content_terms(piece.text)}
     terms = sorted(said - GENERIC_TERMS - {"user"}, key=lambda term: (-len(term), term))[:_TERMS_MAX]
     sharing = reading.index.matching([[term] for term in terms], only, 2 * RELATED_SHOWN + len(numbers))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from rotulus.core.access.transactions import ReadTransaction, shelves
+from rotulus.core.access.transactions import ReadTransaction, group_keys
 from rotulus.core.engine import Engine
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.people import About
@@ -83,14 +83,14 @@ def list_memories(
     only = only._replace(
         states=(*BELIEVED, *[State.STALE] * expired_too, *[State.SUPERSEDED, State.DISPUTED] * replaced_too)
     )
-    shelf, now = shelves.from_source(source) if source else shelves.ALL, engine.clock()
+    group_key, now = group_keys.from_source(source) if source else group_keys.ALL, engine.clock()
     live = None if expired_too else now
     with engine.gate.read(principal, workspace) as reading:
         numbers = reading.memories.numbers(
-            shelf, only, live, limit=limit, offset=offset, by_change=by_update, oldest_first=oldest_first
+            group_key, only, live, limit=limit, offset=offset, by_change=by_update, oldest_first=oldest_first
         )
         records = reading.records.numbered(numbers)
-        return view_memories(reading, [records[n] for n in numbers], now), reading.memories.count(shelf, only, live)
+        return view_memories(reading, [records[n] for n in numbers], now), reading.memories.count(group_key, only, live)
 
 
 def counts(engine: Engine, principal: Principal, workspace: Workspace, sources: Sequence[str]) -> dict[str, int]:
@@ -98,7 +98,7 @@ def counts(engine: Engine, principal: Principal, workspace: Workspace, sources: 
     only, now = Filter(states=BELIEVED), engine.clock()
     with engine.gate.read(principal, workspace) as reading:
         return {
-            source: reading.memories.count(shelves.from_source(source) if source else shelves.ALL, only, now)
+            source: reading.memories.count(group_keys.from_source(source) if source else group_keys.ALL, only, now)
             for source in sources
         }
 
@@ -182,7 +182,7 @@ def _earlier(reading: ReadTransaction, records: Sequence[Record]) -> dict[str, l
 
 
 def _built_on(reading: ReadTransaction, record: Record, limit: int) -> list[tuple[str, Record]]:
-    numbers = reading.memories.numbers(shelves.based_on(record.id), Filter(states=_SHOWN), limit=limit)
+    numbers = reading.memories.numbers(group_keys.based_on(record.id), Filter(states=_SHOWN), limit=limit)
     return [(_relation(one), one) for one in reading.records.numbered(numbers).values()]
 
 

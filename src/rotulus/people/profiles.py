@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rotulus.core.access.transactions import ReadTransaction, shelves
+from rotulus.core.access.transactions import ReadTransaction, group_keys
 from rotulus.core.engine import Engine
 from rotulus.core.text.terms import content_terms
 from rotulus.core.values.claims import Evidence
@@ -58,17 +58,17 @@ def read(
         raise InvalidInput(f"The limit {limit} is out of range.", hint=f"Ask for 1 to {PAGE_ITEMS_MAX} lines.")
     now = engine.clock()
     with engine.gate.read(principal, workspace) as reading:
-        shelved, most = Shelved(reading, Calendar(reading), now, only), limit or STATIC_LINES
-        static = shelved.lines(shelves.CORE, most)
+        reader, most = LineReader(reading, Calendar(reading), now, only), limit or STATIC_LINES
+        static = reader.lines(group_keys.CORE, most)
         if len(static) == most:  # an old allergy must not be pushed out by newer lines
-            static = list({line.id: line for line in (*shelved.lines(shelves.ALWAYS, most), *static)}.values())[:most]
-        static += shelved.doubted()[: most - len(static)]
-        static += shelved.lines(shelves.STATIC, most - len(static))
-        dynamic = shelved.lines(shelves.DYNAMIC, limit or DYNAMIC_LINES)
+            static = list({line.id: line for line in (*reader.lines(group_keys.ALWAYS, most), *static)}.values())[:most]
+        static += reader.doubted()[: most - len(static)]
+        static += reader.lines(group_keys.STATIC, most - len(static))
+        dynamic = reader.lines(group_keys.DYNAMIC, limit or DYNAMIC_LINES)
         known = _described(reading) if buckets is None or buckets else {}
         if unknown := [name for name in buckets or () if name not in known]:
             raise InvalidInput(f"There is no bucket {unknown[0][:70]!r}.", hint=f"There are: {', '.join(known)}.")
-        filled = {name: shelved.bucket(name, known[name], limit or BUCKET_LINES) for name in buckets or known}
+        filled = {name: reader.bucket(name, known[name], limit or BUCKET_LINES) for name in buckets or known}
     return Profile(static=static, dynamic=dynamic, buckets=filled)
 
 
@@ -116,39 +116,39 @@ def _described(reading: ReadTransaction) -> dict[str, str]:
     return _BUILT_IN | own_buckets(reading)
 
 
-class Shelved:
-    """Reads the lines of a profile, each shelf once."""
+class LineReader:
+    """Reads the lines of a profile, each group once."""
 
     def __init__(self, reading: ReadTransaction, calendar: Calendar, now: Instant, only: Filter = FACTS) -> None:
         self._reading, self._calendar, self._now, self._only = reading, calendar, now, only
         self._read: dict[tuple[str, int], list[Line]] = {}
 
-    def lines(self, shelf: str, limit: int | None = None) -> list[Line]:
+    def lines(self, group_key: str, limit: int | None = None) -> list[Line]:
         """Newest first."""
-        limit = (DYNAMIC_LINES if shelf == shelves.DYNAMIC else STATIC_LINES) if limit is None else limit
-        if (shelf, limit) not in self._read:
-            self._read[shelf, limit] = [
+        limit = (DYNAMIC_LINES if group_key == group_keys.DYNAMIC else STATIC_LINES) if limit is None else limit
+        if (group_key, limit) not in self._read:
+            self._read[group_key, limit] = [
                 Line(
                     id=record["id"],
                     text=record["text"],
                     inferred="inferred" in record["detail"]["about"],
                     said_on=self._calendar.day(record["detail"].get("affirmed_at", 0)),
                 )
-                for record in (self._reading.memories.newest(shelf, self._only, self._now, limit) if limit else ())
+                for record in (self._reading.memories.newest(group_key, self._only, self._now, limit) if limit else ())
             ]
-        return list(self._read[shelf, limit])
+        return list(self._read[group_key, limit])
 
     def doubted(self) -> list[Line]:
         """Each with its date, and the last words that may have undone it."""
-        if (shelves.DOUBTED, 0) not in self._read:
-            lines = self.lines(shelves.DOUBTED, DOUBTED_LINES)
+        if (group_keys.DOUBTED, 0) not in self._read:
+            lines = self.lines(group_keys.DOUBTED, DOUBTED_LINES)
             evidence = self._reading.records.evidence([line.id for line in lines])
-            self._read[shelves.DOUBTED, 0] = [
+            self._read[group_keys.DOUBTED, 0] = [
                 replace(line, text=self._with_later_words(line, item), doubted=True)
                 for line in lines
                 for item in [one for one in evidence[line.id].values() if one.rule == DOUBT][-1:]
             ]
-        return self._read[shelves.DOUBTED, 0]
+        return self._read[group_keys.DOUBTED, 0]
 
     def _with_later_words(self, line: Line, later: Evidence) -> str:
         words = later.quote[:LATER_WORDS_CHARS_MAX] + "…" * (len(later.quote) > LATER_WORDS_CHARS_MAX)
@@ -158,12 +158,14 @@ class Shelved:
     def bucket(self, name: str, description: str, limit: int) -> list[Line]:
         """The newest memories whose words or topics are among those that describe it."""
         if name == PREFERENCES:
-            return self.lines(shelves.PREFERENCES, limit)
+            return self.lines(group_keys.PREFERENCES, limit)
         reading, vague = self._reading, set(content_terms(_VAGUE))
         words = [term for term in dict.fromkeys(content_terms(f"{name} {description}")) if term not in vague]
         only = self._only._replace(kinds=FACTS.kinds, states=BELIEVED)
         groups = [[word] for word in words[:_TERMS_MAX]] + [one for one in [content_terms(name)] if one]
-        numbers = reading.memories.among(reading.index.matching(groups, only, 4 * limit), shelves.ALL, only, self._now)
+        numbers = reading.memories.among(
+            reading.index.matching(groups, only, 4 * limit), group_keys.ALL, only, self._now
+        )
         records = reading.records.numbered(numbers[:limit])
         return [
             Line(id=one.id, text=one.text, inferred=about.inferred, said_on=self._calendar.day(one.fact.affirmed_at))

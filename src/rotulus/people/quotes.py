@@ -120,11 +120,7 @@ class Quoter:
         seats = {seat + step for seat in (*near, *by_words) for step in (-1, 0, 1)}
         entries = {one.seat: one for one in self._reading.index.entries(seats, TURNS, probe.model if probe else "")}
         own = _ranks(probe, entries, by_words)
-        ranks = dict(own)
-        for seat in own:  # where one of the two is short, a turn is about what it answers
-            if (reply := entries.get(seat + 1)) and min(reply.length, entries[seat].length // 3) <= _SHORT_TERMS:
-                inherited = own[seat]._replace(rank=own[seat].rank - _ANSWER_LOSS)
-                ranks[seat + 1] = max(ranks.get(seat + 1, inherited), inherited)
+        ranks = _with_replies(own, entries)
         best = sorted((seat for seat in ranks if ranks[seat].similarity >= SIMILARITY_MIN), key=ranks.__getitem__)
         best = best[::-1][:_READ]
         numbers = {entries[seat].number for one in best for seat in (one - 1, one) if seat in entries}
@@ -196,6 +192,16 @@ def _ranks(probe: "Probe | None", entries: Mapping[int, Entry], by_words: Mappin
         similarity, likeness = ((value - probe.baseline) / (1 - probe.baseline) for value in (cosine, shared))
         words, closeness = _WORDS_WEIGHT * by_words.get(seat, 0), _CLOSE_WEIGHT * max(similarity - _CLOSE, 0)
         ranks[seat] = _Rank(similarity + words + closeness - weight * likeness, similarity + words)
+    return ranks
+
+
+def _with_replies(own: Mapping[int, _Rank], entries: Mapping[int, Entry]) -> dict[int, _Rank]:
+    """Where one of the two is short, a reply also ranks as the turn that it answers."""
+    ranks = dict(own)
+    for seat in own:
+        if (reply := entries.get(seat + 1)) and min(reply.length, entries[seat].length // 3) <= _SHORT_TERMS:
+            inherited = own[seat]._replace(rank=own[seat].rank - _ANSWER_LOSS)
+            ranks[seat + 1] = max(ranks.get(seat + 1, inherited), inherited)
     return ranks
 
 

@@ -50,18 +50,22 @@ class Withheld:
 
     def left_of(self, sentence: str, source: Record, before: Record | None = None) -> list[str]:
         """The sentence; or, if it tells what is gone, only its other clauses that bear on every answer."""
-        if not self._by_place and not self._by_term:
-            return [sentence]
-        terms, place, at = set(content_terms(sentence)), _place_of(source), source.valid_from
-        told = [one for one in self._by_place.get(place, ()) if _is_quoted(one, place, sentence)]
-        told += [one for term in terms for one in self._by_term.get(term, ()) if one.terms <= terms and at < one.until]
-        if before and source.turn.voice is not before.turn.voice:  # a reply may repeat it
-            told += [one for one in self._by_place.get(_place_of(before), ()) if one.terms & terms and at < one.until]
+        told = self._told_in(sentence, source, before)
         if not told:
             return [sentence]
         clauses = [clause.strip() for clause in _CLAUSE_BREAK.split(sentence)]
         others = [clause for clause in clauses if not any(_overlaps(one, clause) for one in told)]
         return [clause for clause in others if signs.standing(clause)] if len(others) < len(clauses) else []
+
+    def _told_in(self, sentence: str, source: Record, before: Record | None) -> list[_Gone]:
+        if not self._by_place and not self._by_term:
+            return []
+        terms, place, at = set(content_terms(sentence)), _place_of(source), source.valid_from
+        told = [one for one in self._by_place.get(place, ()) if _is_quoted(one, place, sentence)]
+        told += [one for term in terms for one in self._by_term.get(term, ()) if one.terms <= terms and at < one.until]
+        if before and source.turn.voice is not before.turn.voice:  # a reply may repeat it
+            told += [one for one in self._by_place.get(_place_of(before), ()) if one.terms & terms and at < one.until]
+        return told
 
 
 _cached = WeakKeyDictionary[Engine, OrderedDict[Hashable, tuple[int, Withheld]]]()

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rotulus.core.access.transactions import ReadTransaction, shelves
+from rotulus.core.access.transactions import ReadTransaction, group_keys
 from rotulus.core.text import gist, passages
 from rotulus.core.text.terms import content_terms
 from rotulus.core.values.records import Filter, Record
@@ -12,12 +12,12 @@ from rotulus.search.postprocess import Found
 def left_out(reading: ReadTransaction, found: Sequence[Found], query: str) -> list[Found]:
     """A hit that loses words stays only if what is left of it has one of the query's."""
     has_sources = any(hit.record.parent for hit in found)
-    numbers = reading.memories.numbers(shelves.FORGOTTEN, Filter()) if has_sources else []
+    numbers = reading.memories.numbers(group_keys.FORGOTTEN, Filter()) if has_sources else []
     if not numbers:
         return list(found)
     kept, asked = [], set(content_terms(query))
     for hit in found:
-        from_source = reading.memories.among(numbers, shelves.from_source(hit.record.parent), Filter(), None)
+        from_source = reading.memories.among(numbers, group_keys.from_source(hit.record.parent), Filter(), None)
         text = _without(reading, hit.record, list(reading.records.numbered(from_source).values()))
         if text == hit.record.text:
             kept.append(hit)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import log, prod
 from typing import NamedTuple
 
-from rotulus.core.access.transactions import SPEAKER, ReadTransaction, shelves
+from rotulus.core.access.transactions import SPEAKER, ReadTransaction, group_keys
 from rotulus.core.text.terms import GENERIC_TERMS, STOP_WORDS, terms
 from rotulus.core.values.records import TURNS, Filter, RecordKind
 from rotulus.core.values.time import Instant
@@ -138,7 +138,7 @@ def _user_to_you(reading: ReadTransaction, text: str) -> str:
     put = re.sub(_THE_USER, lambda found: "your" if found[1] else "you", text)
     if put == text or STOP_WORDS.union(_FILLER_VERBS, terms(_ANYTHING)).issuperset(terms(put)):
         return text
-    memories = reading.memories.numbers(shelves.ALL, Filter(), limit=_MEMORIES_COUNTED)
+    memories = reading.memories.numbers(group_keys.ALL, Filter(), limit=_MEMORIES_COUNTED)
     [having] = reading.index.frequencies(terms("user"), Filter(kinds=(RecordKind.FACT, RecordKind.CHUNK)))
     return put if memories and (len(memories) == _MEMORIES_COUNTED or 3 * len(memories) >= having) else text
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 from rotulus.core.access import rules
 from rotulus.core.store import browse as fact_groups
 from rotulus.core.store import codec, ledger, shared_events, workspaces
-from rotulus.core.store import memories as shelves
+from rotulus.core.store import memories as group_keys
 from rotulus.core.store.backend import Session
 from rotulus.core.store.codec import evidence_from_json, evidence_to_json, record_from_json, record_to_json
 from rotulus.core.store.index import Entry, Index
@@ -35,7 +35,7 @@ __all__ = [
     "Heading",
     "ReadTransaction",
     "WriteTransaction",
-    "shelves",
+    "group_keys",
 ]
 __all__ += ["evidence_from_json", "evidence_to_json", "fact_groups", "record_from_json", "record_to_json"]
 
@@ -62,7 +62,7 @@ class ReadTransaction:
         scope = Scope(workspace, rules.visibilities(principal, workspace.name), leased, actor)
         self.shared = shared_events.SharedEvents(session, scope)
         self.records, self.index, self.pages = Records(session, scope), Index(session, scope), Pages(session, scope)
-        self.memories, self.browsing = shelves.Memories(session, scope), fact_groups.BrowseQueries(session, scope)
+        self.memories, self.browsing = group_keys.Memories(session, scope), fact_groups.BrowseQueries(session, scope)
 
     def local_state(self, prefix: str, *, of_owner: bool = False) -> dict[str, str]:
         """This principal's saved progress under a key prefix, such as positions in transcripts; or the owner's."""

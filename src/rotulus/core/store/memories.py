@@ -12,7 +12,7 @@ from rotulus.core.values.records import BELIEVED, Filter
 from rotulus.core.values.time import Instant
 
 ALL, FORGOTTEN = "memory all", "memory forgotten"
-# Only what is believed stands on the following.
+# Only what is believed has the following keys.
 CORE, STATIC, DYNAMIC, PREFERENCES = "memory core", "memory static", "memory dynamic", "memory preferences"
 ALWAYS = "memory always"
 DOUBTED = "memory doubted"  # disputed, by later words
@@ -69,7 +69,7 @@ class Memories:
 
     def numbers(
         self,
-        shelf: str,
+        group_key: str,
         only: Filter,
         now: Instant | None = None,
         *,
@@ -78,27 +78,27 @@ class Memories:
         by_change: bool = False,
         oldest_first: bool = False,
     ) -> list[int]:
-        found = self._on(shelf, only, now)
+        found = self._on(group_key, only, now)
         order = f"{'r.changed' if by_change else 'm.record'} {'ASC' if oldest_first else 'DESC'}"
         sql = f"SELECT m.record FROM {found.sql} ORDER BY {order} LIMIT {limit:d} OFFSET {offset:d}"
         return [number for (number,) in self._session.rows(sql, found.values)]
 
-    def count(self, shelf: str, only: Filter, now: Instant | None = None) -> int:
-        found = self._on(shelf, only, now)
+    def count(self, group_key: str, only: Filter, now: Instant | None = None) -> int:
+        found = self._on(group_key, only, now)
         return int(self._session.rows(f"SELECT count(*) FROM {found.sql}", found.values)[0][0])
 
-    def newest(self, shelf: str, only: Filter, now: Instant, limit: int) -> list[dict[str, Any]]:
+    def newest(self, group_key: str, only: Filter, now: Instant, limit: int) -> list[dict[str, Any]]:
         """As the ledger has them, which is several times quicker than making records of them."""
-        found = self._on(shelf, only, now)
+        found = self._on(group_key, only, now)
         sql = (
             f"SELECT (SELECT b.body FROM bodies b WHERE b.number = m.record) FROM {found.sql}"
             f" ORDER BY m.record DESC LIMIT {limit:d}"
         )
         return list(codec.loads(f"[{','.join(body for (body,) in self._session.rows(sql, found.values))}]"))
 
-    def among(self, numbers: Sequence[int], shelf: str, only: Filter, now: Instant | None) -> list[int]:
-        """Those that stand on the shelf, newest first."""
-        found, kept = self._on(shelf, only, now), list[int]()
+    def among(self, numbers: Sequence[int], group_key: str, only: Filter, now: Instant | None) -> list[int]:
+        """Those that have the key, newest first."""
+        found, kept = self._on(group_key, only, now), list[int]()
         for batch in batches(numbers):
             sql = f"SELECT m.record FROM {found.sql} AND m.record IN ({marks(batch)})"
             kept += [number for (number,) in self._session.rows(sql, (*found.values, *batch))]
@@ -129,10 +129,10 @@ class Memories:
             found.update(self._session.rows(sql, (self._scope.workspace.number, *batch, *allowed.values)))
         return found
 
-    def _on(self, shelf: str, only: Filter, now: Instant | None) -> Clause:
+    def _on(self, group_key: str, only: Filter, now: Instant | None) -> Clause:
         allowed = condition(self._scope, only, lead=False)
         sql = "mentions m CROSS JOIN records r WHERE m.workspace = ? AND m.entity = ? AND r.number = m.record"
-        found = Clause(f"{sql} AND {allowed.sql}", (self._scope.workspace.number, shelf, *allowed.values))
+        found = Clause(f"{sql} AND {allowed.sql}", (self._scope.workspace.number, group_key, *allowed.values))
         if now is None:
             return found
         due = self._due(now)

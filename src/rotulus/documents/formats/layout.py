@@ -136,14 +136,19 @@ def _columns(lines: list[Line]) -> Iterator[list[Line]]:
         crossed = groupby(lines, lambda line: any(run.left < gap < run.right for run in line))  # noqa: B023
         bands = [(band, None if crosses else _sides(band, gap)) for crosses, group in crossed if (band := list(group))]
         if any(sides for _, sides in bands):
-            for is_split, group_of_bands in groupby(bands, lambda band: bool(band[1])):
-                parts = list(group_of_bands)
-                if is_split:
-                    yield from (one for _, sides in parts for side in sides or () for one in _columns(_lines(side)))
-                else:
-                    yield from _columns([line for band, _ in parts for line in band])
+            yield from _columns_of_bands(bands)
             return
     yield lines
+
+
+def _columns_of_bands(bands: list[tuple[list[Line], tuple[list[Run], list[Run]] | None]]) -> Iterator[list[Line]]:
+    """Each band is some lines, with their two sides if the gap divides them."""
+    for is_split, group in groupby(bands, lambda band: bool(band[1])):
+        parts = list(group)
+        if is_split:
+            yield from (one for _, sides in parts for side in sides or () for one in _columns(_lines(side)))
+        else:
+            yield from _columns([line for band, _ in parts for line in band])
 
 
 def _sides(band: list[Line], gap: float) -> tuple[list[Run], list[Run]] | None:

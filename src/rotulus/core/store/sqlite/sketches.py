@@ -71,11 +71,11 @@ def _smallest(values: NDArray[np.uint16] | NDArray[np.float32], count: int) -> N
 
 
 SketchCache = dict[tuple[int, str, int], Sketches]
-_shelving = threading.Lock()
+_cache_lock = threading.Lock()
 
 
 def sketches_of(cache: SketchCache, workspace: int, model: str, width: int) -> Sketches:
-    with _shelving:
+    with _cache_lock:
         key = (workspace, model, width)
         found = cache[key] = cache.pop(key) if key in cache else Sketches(width)
         if len(cache) > WORKSPACES_KEPT_MAX:
