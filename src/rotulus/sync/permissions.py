@@ -52,7 +52,7 @@ def check(writing: WriteTransaction, merger: Merger, sender: Sender, event: Shar
     rules.check_label(principal, label)
     if label.space not in sender.spaces:
         raise Refused(f"The {label.space} space is not taken this way.", hint="See docs/sync.md.")
-    theirs = writing.narrowed(principal)
+    theirs = writing.narrowed(principal).with_withheld()  # two people can each learn a fact before it is shared
     if event.kind in (FORGETTING, ENDING):
         _check_deletion(theirs, merger, sender, event)
         return
