@@ -41,9 +41,3 @@ IMPERATIVE = re.compile(
     r"(?:use|run|keep|prefer|avoid|write|put|name|add|update|ask|follow|call|pass|bump|wrap|treat|stop|commit|document|fix)\b",
     re.I,
 )
-PUSHBACK = re.compile(
-    r"\W*(?:no+\b(?! (?:need|problem|worries))|nope|wait|stop|wrong|umm|uhh|actually|don't|do not|why (?:did|are"
-    r"|do) you"
-    r"|that'?s (?:not|wrong)|that (?:is not|doesn't|isn't)|i (?:said|told|meant)|not )",
-    re.I,
-)
