@@ -1,6 +1,7 @@
 """What is told before a command runs, and after it has failed."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from rotulus.core.text import command_errors, links, triggers
 from rotulus.core.text.terms import telling, terms
@@ -55,12 +56,19 @@ def _facts(memory: Memory, command: links.Command) -> list[Record]:
 
 def _first_activity(text: str) -> set[str]:
     """What a rule is about: "To release, tag the commit" is no rule for commits."""
-    spaced = f" {' '.join(terms(text))} "
-    places = {
-        phrase: spaced.find(f" {' '.join(terms(phrase))} ") for named in links.ACTIVITIES.values() for phrase in named
-    }
+    spaced = _spaced_terms(text)
+    places = {phrase: spaced.find(stemmed) for phrase, stemmed in _activity_phrases().items()}
     first = min((place for place in places.values() if place >= 0), default=None)
     return {phrase for phrase, place in places.items() if place == first}
+
+
+@cache
+def _activity_phrases() -> dict[str, str]:
+    return {phrase: _spaced_terms(phrase) for named in links.ACTIVITIES.values() for phrase in named}
+
+
+def _spaced_terms(text: str) -> str:
+    return f" {' '.join(terms(text))} "
 
 
 def _quotes(text: str, command: links.Command) -> bool:
