@@ -190,7 +190,7 @@ def _with_lost_jobs(
     """A job whose workers all died could not note that in its document."""
     if all(document.status in FINISHED for document in documents):
         return documents
-    jobs = [job for job in engine.gate.jobs(principal).list_jobs() if job.workspace.number == workspace.number]
+    jobs = engine.gate.jobs(principal).list_jobs(workspace)
     lost = {job.key: job.error for job in jobs if job.state == FAILED}
     for job in jobs:
         if job.state != FAILED:

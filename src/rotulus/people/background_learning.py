@@ -3,6 +3,7 @@
 import atexit
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 
 from rotulus.core import log
@@ -15,6 +16,7 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.search import embedding
 
 READING_SECONDS_MAX = 30.0  # how long closing waits for the model
+CLOSING_WORKSPACES_MAX = 16  # closing learns from the turns of those written last, and leaves the others queued
 _QUIET_SECONDS = 0.2
 _BURST_SECONDS_MAX = 5.0
 
@@ -26,6 +28,7 @@ class BackgroundLearning:
         self._engine, self._scheduler = engine, Scheduler("learn", lambda error: engine.notice(log.cause(error)))
         self._waiting: dict[tuple[Principal, Workspace], None] = {}  # an ordered set
         self._unlearned = {job.workspace for job in runner.list_jobs(engine, AGENT) if job.kind == runner.TURNS}
+        self._last_written = deque[Workspace](maxlen=CLOSING_WORKSPACES_MAX)
         self._last_write_at = self._waiting_since = 0.0
         self._lock, self._embedding, self._stop = threading.Lock(), threading.Lock(), threading.Event()
         self._learning = [threading.Lock() for _ in range(64)]  # so that one user's turns seldom hold up another
@@ -45,6 +48,9 @@ class BackgroundLearning:
     def queued(self, workspace: Workspace) -> None:
         """Turns have been stored, with a job to learn from them."""
         self._unlearned.add(workspace)
+        with self._lock:
+            if workspace not in self._last_written:
+                self._last_written.append(workspace)
 
     def learn(self, workspace: Workspace) -> None:
         """Return once all that was `queued` is learned, so that a caller reads what it wrote."""
@@ -82,7 +88,7 @@ class BackgroundLearning:
         """Returns once the current batch is embedded. The next process finds what is left."""
         self._finish_reading()
         self._scheduler.close(0)
-        for workspace in list(self._unlearned):
+        for workspace in list(self._last_written):
             self.learn(workspace)
         for lock in (*self._learning, self._embedding):
             with lock:

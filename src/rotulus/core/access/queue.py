@@ -24,9 +24,10 @@ class Queue:
         with self._backend.write(0) as session:
             jobs.put(session, workspace, kind, key, body, self._clock(), self._clock() + delay)
 
-    def list_jobs(self) -> list[Job]:
+    def list_jobs(self, workspace: Workspace | None = None) -> list[Job]:
         with self._backend.read() as session:
-            return [job for job in jobs.list_jobs(session) if rules.reaches(self._principal, job.workspace.name)]
+            found = jobs.list_jobs(session, workspace.number if workspace else None)
+        return [job for job in found if rules.reaches(self._principal, job.workspace.name)]
 
     def next_due(self, kinds: Sequence[str], workspace: Workspace | None) -> Instant | None:
         self._require_worker()

@@ -82,10 +82,10 @@ def settle(
     """
 
     def is_awaited(job: Job) -> bool:
-        is_wanted = job.workspace.number == workspace.number and job.kind in kinds and key in ("", job.key)
+        is_wanted = job.kind in kinds and key in ("", job.key)
         return is_wanted and job.state != FAILED and (through_retries or not job.error)
 
-    while not engine.stopping.is_set() and any(map(is_awaited, list_jobs(engine, AGENT))):
+    while not engine.stopping.is_set() and any(map(is_awaited, engine.gate.jobs(AGENT).list_jobs(workspace))):
         if not work(engine, AGENT, workspace, kinds):
             engine.stopping.wait(_POLL_SECONDS)
 
@@ -96,8 +96,8 @@ def learn_from_turns(engine: Engine, workspace: Workspace) -> bool:
     waiting = engine.gate.jobs(AGENT)
     if waiting.next_due((TURNS,), workspace) is None:
         return True
-    for job in waiting.list_jobs():
-        if (job.workspace.number, job.kind, job.state) == (workspace.number, TURNS, RUNNING):
+    for job in waiting.list_jobs(workspace):
+        if (job.kind, job.state) == (TURNS, RUNNING):
             with suppress(Exception):  # it is noted by whoever has the claim, or takes it over
                 _run_job(engine, AGENT, job)
     return waiting.next_due((TURNS,), workspace) is None

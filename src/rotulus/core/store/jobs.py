@@ -27,8 +27,10 @@ def put(
     )
 
 
-def list_jobs(session: Session) -> list[Job]:
-    return _select(session, "TRUE ORDER BY j.number", ())
+def list_jobs(session: Session, workspace: int | None = None) -> list[Job]:
+    if workspace is None:
+        return _select(session, "TRUE ORDER BY j.number", ())
+    return _select(session, "j.workspace = ? ORDER BY j.number", (workspace,))
 
 
 def next_due(session: Session, kinds: Sequence[str], workspace: int | None) -> Instant | None:

@@ -44,7 +44,7 @@ def project(engine: Engine, principal: Principal, name: str | None, *, create: b
 
 
 class _Purges:
-    """Writers wait during a purge, so each is followed by a pause of many times its length."""
+    """A purge reads the whole store, so each is followed by a pause of many times its length."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._asked, self._running, self._next = engine, threading.Event(), threading.Lock(), 0.0

@@ -84,14 +84,11 @@ class SqliteBackend:
             yield SqliteSession(connection, {})  # what a write sees may be rolled back, so it is not kept
 
     def purge(self) -> bool:
-        # Deleted words linger in old index segments, in free and half-empty pages, and in the write-ahead log.
-        with self._writing, self._connection() as connection:
-            connection.execute("INSERT INTO lexical (lexical) VALUES ('optimize')")
-            connection.execute("VACUUM")
-            connection.execute(f"PRAGMA busy_timeout = {int(min(self._wait, PURGE_WAIT_SECONDS_MAX) * 1000)}")
-            blocked = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-            connection.execute(f"PRAGMA busy_timeout = {int(self._wait * 1000)}")
-        return not blocked
+        from rotulus.core.store.sqlite.purge import purge
+
+        with self._connection() as connection:
+            seconds = min(self._wait, PURGE_WAIT_SECONDS_MAX)
+            return purge(connection, self._path, seconds, is_encrypted=self.key is not None)
 
     def faults(self) -> list[str]:
         with self._connection() as connection:

@@ -40,6 +40,7 @@ def connect(path: str, key: bytes | None, wait: float) -> sqlite3.Connection:
         connection.execute(f"PRAGMA key = \"x'{key.hex()}'\"")
         connection.execute("PRAGMA cipher_compatibility = 4")
         connection.execute("PRAGMA temp_store = MEMORY")  # temporary files are not encrypted
+    connection.execute("PRAGMA secure_delete = ON")
     return connection
 
 

@@ -158,6 +158,8 @@ def version(connection: sqlite3.Connection, path: str, steps: Sequence[str]) -> 
 
 def migrate(connection: sqlite3.Connection, path: str, steps: Sequence[str]) -> None:
     """Apply what is missing, each step in one transaction with its number. Processes may race to do so."""
+    if version(connection, path, steps) == 1 < len(steps):
+        connection.execute("VACUUM")  # format 1 left deleted rows in free pages, where a purge does not look
     while version(connection, path, steps) < len(steps):
         with connection:
             connection.execute("BEGIN IMMEDIATE")
