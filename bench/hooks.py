@@ -8,6 +8,7 @@ the targets are judged by processor time. `--against` also times another version
 """
 
 import argparse
+import itertools
 import json
 import os
 import random
@@ -49,7 +50,10 @@ class Transcript:
 
     def __init__(self, folder: Path, project: Path, day: int) -> None:
         self.session, self.project = str(uuid.UUID(int=day)), project
-        self.path, self.clock = folder / f"{self.session}.jsonl", datetime(2025, 1, 1, tzinfo=UTC) + timedelta(days=day)
+        self.path, self.clock = (
+            folder / f"{self.session}.jsonl",
+            datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=day * 6),
+        )
 
     def say(self, role: str, content: object) -> None:
         self.clock += timedelta(seconds=30)
@@ -67,33 +71,43 @@ class Transcript:
         self.say("user", [{"type": "tool_result", "tool_use_id": call, "content": output, "is_error": failed}])
 
 
+class Author:
+    """Makes up conversations about a project's files."""
+
+    def __init__(self, project: Path) -> None:
+        self._project, self._chance = project, random.Random(1)
+        syllables = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]
+        self._words = COMMON.split() + ["".join(self._chance.choices(syllables, k=3)) for _ in range(8000)]
+        self._weights = list(itertools.accumulate(1 / (rank + 10) for rank in range(len(self._words))))
+        self.files = [f"src/{word}_module.py" for word in self._words[100 : 100 + FILES]]
+
+    def prose(self, count: int) -> str:
+        return " ".join(self._chance.choices(self._words, cum_weights=self._weights, k=count))
+
+    def converse(self, folder: Path, day: int) -> None:
+        said, prose, chance = Transcript(folder, self._project, day), self.prose, self._chance
+        chance.seed(day)
+        for _ in range(4):
+            subject, path = prose(3), str(self._project / chance.choice(self.files))
+            for _ in range(3):
+                said.say("user", f"Please change {subject} so that {prose(20)}.")
+                said.tool("Edit", {"file_path": path, "old_string": "a", "new_string": "b"})
+                said.reply(f"I chose {subject} {prose(8)} instead of {prose(4)}, because {prose(10)}. Now {prose(20)}.")
+            said.say("user", f"Always {prose(2)} {' '.join(chance.choices(self._words[50:], k=6))}.")
+            said.clock += timedelta(hours=2)
+
+
 def write_history(project: Path, folder: Path, conversations: int) -> None:
-    chance = random.Random(1)
-    syllables = [first + second for first in "bdfgklmnprstvz" for second in "aeiou"]
-    words = COMMON.split() + ["".join(chance.choices(syllables, k=3)) for _ in range(8000)]
-    weights = [1 / (rank + 10) for rank in range(len(words))]
-
-    def prose(count: int) -> str:
-        return " ".join(chance.choices(words, weights, k=count))
-
-    names = [f"src/{word}_module.py" for word in words[100 : 100 + FILES]]
+    author = Author(project)
     (project / "src").mkdir(parents=True)
-    for name in (*names, "src/ledger_totals.py", "src/untouched.py"):
+    for name in (*author.files, "src/ledger_totals.py", "src/untouched.py"):
         (project / name).write_text("VALUE = 1\n")
     git = ["git", "-C", str(project), "-c", "user.name=Bench", "-c", "user.email=bench@example.com"]
     for step in (["init", "-q", "-b", "work"], ["add", "-A"], ["commit", "-qm", "Start"]):
         subprocess.run([*git, *step], check=True)
     folder.mkdir()
     for day in range(conversations):
-        said = Transcript(folder, project, day)
-        for _ in range(4):
-            subject, path = prose(3), str(project / chance.choice(names))
-            for _ in range(3):
-                said.say("user", f"Please change {subject} so that {prose(20)}.")
-                said.tool("Edit", {"file_path": path, "old_string": "a", "new_string": "b"})
-                said.reply(f"I chose {subject} {prose(8)} instead of {prose(4)}, because {prose(10)}. Now {prose(20)}.")
-            said.say("user", f"Always {prose(2)} {' '.join(chance.choices(words[50:], k=6))}.")
-            said.clock += timedelta(hours=2)
+        author.converse(folder, day)
     said = Transcript(folder, project, conversations)
     said.say("user", DECISION)
     said.tool("Edit", {"file_path": str(project / "src/ledger_totals.py"), "old_string": "a", "new_string": "b"})
@@ -141,7 +155,6 @@ class Installation:
         self.environment |= {"ROTULUS_HOME": str(self.home), "HOME": str(scratch), "ROTULUS_EMBEDDINGS": "off"}
         self.environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
         if not self.home.exists():
-            self.run("config", "set", "context.files", "none")
             self.run("crystallize", "--transcripts", str(scratch / "transcripts"))
             self.run("remember", RULE)
             self.run("remember", "--personal", "I prefer short answers.")

@@ -117,10 +117,21 @@ def has_commit(location: Location, commit: str) -> bool:
     return bool(_git(location.root, "cat-file", "-t", commit))
 
 
-def describe(location: Location) -> Place:
-    first_commit, remotes = "", list[str]()
+def still_begins_with(location: Location, first_commit: str, former_tip: str) -> bool:
+    """Whether the history has been neither rewritten nor deepened. It walks only the commits since `former_tip`."""
+    roots = ("rev-list", "--max-parents=0", "--ignore-missing")
+    if not former_tip or _git(location.root, *roots, "--max-count=1", "--no-walk", first_commit) != [first_commit]:
+        return False
+    return not _git(location.root, *roots, main_tip(location), "--not", former_tip, "--")
+
+
+def describe(location: Location, first_commit: str = "") -> Place:
+    """Unless `first_commit` is given, the whole history is walked to find it."""
+    remotes = list[str]()
     if location.git:
-        first_commit = next(reversed(_git(location.root, "rev-list", "--first-parent", "--max-parents=0", "HEAD")), "")
+        if not first_commit:
+            roots = _git(location.root, "rev-list", "--first-parent", "--max-parents=0", "HEAD")
+            first_commit = next(reversed(roots), "")
         urls = _git(location.root, "config", "--get-regexp", r"^remote\..*\.url$")
         # Projects that began from one starter can all have it as another remote.
         urls = [line for line in urls if line.startswith("remote.origin.")] or [

@@ -35,7 +35,11 @@ def in_folder(engine: Engine, principal: Principal, folder: Path, *, create: boo
     unchanged = places.unchanged(location, known)
     if unchanged and not create:
         return Project(known[unchanged], location.root)
-    place = places.describe(location)
+    first_commit = unchanged.first_commit if unchanged else ""
+    if unchanged and first_commit:
+        tip = _noted_tip(engine, principal, known[unchanged])
+        first_commit = first_commit if places.still_begins_with(location, first_commit, tip) else ""
+    place = places.describe(location, first_commit)
     same = unchanged or places.recognise(place, known)
     if same and not unchanged and _lacks_its_work(engine, principal, known[same], same, place, location):
         if create:
@@ -67,9 +71,13 @@ def _lacks_its_work(
     is_gone = known.path == place.path or not os.path.exists(known.path)
     if not is_gone or known.stamp == place.stamp or not known.first_commit:
         return False
-    with engine.gate.read(principal, workspace) as reading:
-        tip = reading.local_state(_MAIN_TIP).get(_MAIN_TIP)
+    tip = _noted_tip(engine, principal, workspace)
     return bool(tip and not places.has_commit(location, tip))
+
+
+def _noted_tip(engine: Engine, principal: Principal, workspace: Workspace) -> str:
+    with engine.gate.read(principal, workspace) as reading:
+        return reading.local_state(_MAIN_TIP).get(_MAIN_TIP, "")
 
 
 def _note(engine: Engine, principal: Principal, workspace: Workspace, name: str, value: str) -> None:

@@ -154,9 +154,7 @@ def _failing_storage(engine: Engine, workspace: Workspace) -> str:
 
 
 def _lagging_queue(engine: Engine, workspace: Workspace) -> str:
-    waiting = [
-        job.due for job in engine.gate.jobs(OWNER).list_jobs(workspace) if job.state == QUEUED
-    ]
+    waiting = [job.due for job in engine.gate.jobs(OWNER).list_jobs(workspace) if job.state == QUEUED]
     lag = (engine.clock() - min(waiting, default=engine.clock())) // SECOND
     return f"A job has been due for {lag // 60} minutes." if lag > QUEUE_LAG_SECONDS_MAX else ""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rotulus.core import extensions, views, workspaces
@@ -159,7 +160,7 @@ def read_code(engine: Engine, principal: Principal, project: Project, root: Path
             return 0
     from rotulus.project.survey import survey  # its parsers are slow to import
 
-    found = survey(root, lambda done, total: engine.progress("Reading git history", done, total))
+    found = survey(root, partial(engine.progress, "Reading git history"), may_save=engine.lasting)
     for notice in found.notices:
         engine.notice(notice)
     with engine.gate.write(principal, project.workspace) as writing:

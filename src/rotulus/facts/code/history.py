@@ -45,8 +45,10 @@ class Change(NamedTuple):
 class History:
     """Reads through a few long-lived git processes, and copes with whatever the clone lacks."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, after: str = "") -> None:
+        """With `after`, only the commits that this one does not have."""
+        self._root, self._after = root, after
+        self._range = ("HEAD", "--not", after, "--") if after else ("HEAD", "--")
         self.notices: list[str] = []
         self.commits = self._log()
         self._mainline = self._choose_mainline()
@@ -65,10 +67,22 @@ class History:
                 "so the history of the stack may have gaps."
             )
 
+    def continuation(self) -> list[tuple[Commit, list[Change]]] | None:
+        """The mainline since `after`, oldest first. None if it does not lead back to that commit."""
+        line = self._mainline
+        if not line or _parents_by_trunk(line[-1])[:1] != (self._after,):
+            return None
+        changes = self._diffs(list(itertools.pairwise([*(commit.id for commit in line), self._after])))
+        return list(zip(line, changes, strict=True))[::-1] if len(changes) == len(line) else None
+
+    def count_after(self, commit: Commit) -> int:
+        """How many of the commits it does not have."""
+        return len(git.lines(self._root, "rev-list", "HEAD", "--not", commit.id, "--"))
+
     def mainline(self) -> list[tuple[Commit, list[Change]]]:
         """Oldest first. The first commit adds every file that it has."""
         line = self._mainline
-        pairs = [(commit.id, parent.id) for commit, parent in itertools.pairwise(line)]
+        pairs = list(itertools.pairwise(commit.id for commit in line))
         changes = self._diffs(pairs)
         if len(changes) < len(pairs):
             self.notices.append(f"This clone lacks older commits' folders, so {len(changes) + 1:,} commits were read.")
@@ -115,7 +129,7 @@ class History:
             self._batch = None
 
     def _log(self) -> dict[str, Commit]:
-        process = git.start(self._root, "log", "-z", "--format=%H%n%P%n%at%n%ct%n%s", "HEAD", "--")
+        process = git.start(self._root, "log", "-z", "--format=%H%n%P%n%at%n%ct%n%s", *self._range)
         printed, _ = process.communicate()
         commits: dict[str, Commit] = {}
         for entry in filter(None, printed.decode(errors="replace").split("\0")):
@@ -135,7 +149,7 @@ class History:
         commit = next(iter(self.commits.values()), None)
         while commit and len(line) < MAINLINE_COMMITS_MAX:
             line.append(commit)
-            parents = commit.parents[::-1] if _TRUNK_MERGED.match(commit.subject) else commit.parents
+            parents = _parents_by_trunk(commit)[: 1 if self._after else None]
             commit = next((self.commits[parent] for parent in parents if parent in self.commits), None)
         if commit:
             self.notices.append(f"Only the last {MAINLINE_COMMITS_MAX:,} commits of the main line were read.")
@@ -160,7 +174,7 @@ class History:
         """What a partial clone has not fetched. Asking git for one of them would cost a failed fetch each time."""
         if not git.lines(self._root, "config", "--get-regexp", r"^remote\..*\.promisor$|^extensions\.partialclone$"):
             return set()
-        listed = git.lines(self._root, "rev-list", "--objects", "--quiet", "--missing=print", "HEAD", "--")
+        listed = git.lines(self._root, "rev-list", "--objects", "--quiet", "--missing=print", *self._range)
         return {line[1:] for line in listed if line.startswith("?")}
 
     def _files(self, commit: Commit) -> list[Change]:
@@ -189,6 +203,11 @@ class History:
                     )
             feeder.join()
         return diffs
+
+
+def _parents_by_trunk(commit: Commit) -> tuple[str, ...]:
+    """The one that continues the trunk comes first."""
+    return commit.parents[::-1] if _TRUNK_MERGED.match(commit.subject) else commit.parents
 
 
 def _instant(seconds: str) -> Instant:

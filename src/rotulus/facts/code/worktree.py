@@ -162,7 +162,7 @@ def fingerprint(root: Path) -> str:
     ]
     manifests = {folder_of(path) for path in tree.kinds} - {""}
     sources = Counter(_nearest(folder_of(path), manifests) for path in tree.sources)
-    state = (_history_state(root), files, tree.languages, sorted(sources.items()))
+    state = (clone_state(root), files, tree.languages, sorted(sources.items()))
     return hashlib.sha256(repr(state).encode()).hexdigest()
 
 
@@ -176,7 +176,7 @@ def _nearest(folder: str, folders: set[str]) -> str:
     return folder
 
 
-def _history_state(root: Path) -> list[object]:
+def clone_state(root: Path) -> list[object]:
     """HEAD, where a shallow history is cut, and the packs that a partial clone has fetched."""
     try:
         lines = git.lines(root, "rev-parse", "--git-path", "shallow", "--git-path", "objects/pack", "HEAD")

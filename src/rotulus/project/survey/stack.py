@@ -129,7 +129,7 @@ def _languages(timeline: Timeline, tree: WorkingTree) -> dict[str, list[Span]]:
             continue
         path = next(path for path in tree.sources if LANGUAGES[path.rpartition(".")[2]] == language)
         known = timeline.spans.get(key_of(entity))
-        at = timeline.line[0].at if timeline.line else tree.modified(path)
+        at = timeline.times[0] if timeline.times else tree.modified(path)
         found[key_of(entity)] = [Span(entity, known[0].start if known else Event(0, at, None, path, ""), [])]
     return found
 
@@ -213,14 +213,14 @@ def _scaled_by_reach(salience: float, span: Span, file_signs: Sequence[FileSign]
 
 def _is_abandoned_ci(span: Span, every: Sequence[Span], timeline: Timeline) -> bool:
     """A CI service that left long ago, or whose files have lain untouched while another's were worked on."""
-    if role_of(span.entity) != "CI" or not timeline.line:
+    if role_of(span.entity) != "CI" or not timeline.times:
         return False
     if span.end:
-        return timeline.line[-1].at - span.end.at > CI_NEWS_DAYS_MAX * DAY
+        return timeline.times[-1] - span.end.at > CI_NEWS_DAYS_MAX * DAY
 
     def touched(one: Span) -> Instant:
         step = max(timeline.usage.touched(file_sign.path) for file_sign in one.file_signs)
-        return timeline.line[min(step, len(timeline.line) - 1)].at
+        return timeline.times[min(step, len(timeline.times) - 1)]
 
     others = (other for other in every if role_of(other.entity) == "CI" and other.end is None)
     return max(map(touched, others)) - touched(span) > CI_IDLE_DAYS_MAX * DAY

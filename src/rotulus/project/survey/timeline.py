@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rotulus.core.io.text_files import to_text
@@ -16,6 +16,9 @@ from rotulus.facts.code.worktree import WorkingTree
 from rotulus.project.survey.usage import FileSign, Usage, key_of
 
 Progress = Callable[[int, int], None]
+Steps = list[tuple[Commit, list[Change]]]
+SAVED_EVERY_STEPS = 150
+_STEPS_NOT_SAVED = 50  # so that what was saved still serves after an amend, a rebase or a change of branch
 _PROGRESS_STEPS = 200
 
 
@@ -37,37 +40,54 @@ class Span:
     end: Event | None = None
 
 
+@dataclass
+class Replay:
+    """All that is known from the mainline up to one of its commits."""
+
+    head: str = ""
+    commits: int = 0  # how many `head` has, merged ones included
+    times: list[Instant] = field(default_factory=list)  # of each step's commit
+    usage: Usage = field(default_factory=Usage)
+    spans: dict[str, list[Span]] = field(default_factory=dict)
+    packages: set[str] = field(default_factory=set)  # the names of those that the project itself defines or defined
+    blobs: dict[str, str] = field(default_factory=dict)  # each file's version
+
+
 class Timeline:
-    def __init__(self, tree: WorkingTree, history: History | None) -> None:
-        self.usage = Usage()
-        self.spans: dict[str, list[Span]] = {}
-        self.packages: set[str] = set()  # the names of the packages that the project itself defines or defined
-        self.line: list[Commit] = []
-        self._tree, self._history = tree, history
+    def __init__(self, tree: WorkingTree, history: History | None, start: Replay) -> None:
+        self._tree, self._history, self._replay = tree, history, start
+        self.usage, self.spans, self.packages, self.times = start.usage, start.spans, start.packages, start.times
+        self._blobs = start.blobs
+        self.commits = start.commits + (len(history.commits) if history else 0)
         self._readings = FileVersions()
-        self._blobs: dict[str, str] = {}  # each file's version at the step that is being replayed
         self._signs: dict[tuple[str, str], frozenset[Sign] | None] = {}
         self._texts: dict[str, str] = {}
 
-    def replay(self, progress: Progress) -> None:
-        steps = self._history.mainline() if self._history else []
-        self.line = [commit for commit, _ in steps]
-        for step, (commit, changes) in enumerate(steps):
-            if step % _PROGRESS_STEPS == 0:
-                progress(step, len(steps))
+    def replay(self, steps: Steps, progress: Progress, save: Callable[[Replay], None] | None) -> None:
+        """Go on from the start. `save` is given the state a little before the end, if the steps are many."""
+        saved_at = len(steps) - _STEPS_NOT_SAVED if save and len(steps) >= SAVED_EVERY_STEPS else -1
+        credited = len(self.times)
+        for done, (commit, changes) in enumerate(steps):
+            if done % _PROGRESS_STEPS == 0:
+                progress(done, len(steps))
             if changes:
-                self._commit(step, commit, changes)
-        self._work_tree(len(steps))
+                self._commit(len(self.times), commit, changes)
+            self.times.append(commit.at)
+            if done == saved_at and save and self._history:
+                self._credit_merged_commits(credited)
+                credited = len(self.times)
+                save(replace(self._replay, head=commit.id, commits=self.commits - self._history.count_after(commit)))
+        self._credit_merged_commits(credited)
+        self._work_tree(len(self.times))
         for key in self.usage.since:
             self.spans[key][-1].file_signs = self.usage.file_signs(key)
-        self._credit_merged_commits()
         if steps:
             progress(len(steps), len(steps))
 
     def added_at(self, path: str) -> Instant:
         """When one of today's files was added."""
-        step = self.usage.added.get(path, len(self.line))
-        return self.line[step].at if step < len(self.line) else self._tree.modified(path)
+        step = self.usage.added.get(path, len(self.times))
+        return self.times[step] if step < len(self.times) else self._tree.modified(path)
 
     def _commit(self, step: int, commit: Commit, changes: list[Change]) -> None:
         files: dict[str, frozenset[Sign] | None] = {}
@@ -107,7 +127,7 @@ class Timeline:
             blob = self._blobs.get(path, "") if needle else ""
             text = (tree.text(path) or "") if came and needle else self._text(blob)
             at = tree.modified(path) or tree.modified_folder(folder_of(path))
-            return Event(step, max(at, self.line[-1].at + 1 if self.line else 1), None, path, quote(text, needle))
+            return Event(step, max(at, self.times[-1] + 1 if self.times else 1), None, path, quote(text, needle))
 
         self._step(step, files, event)
 
@@ -123,19 +143,19 @@ class Timeline:
             span.file_signs = [*self.usage.before[key], *span.file_signs]
             span.end = event(span.file_signs[0], False)
 
-    def _credit_merged_commits(self) -> None:
+    def _credit_merged_commits(self, first_step: int) -> None:
         """A change that came with a merge belongs to the merged commit that made it."""
         spans = [span for spans in self.spans.values() for span in spans]
-        events = [event for span in spans for event in (span.start, span.end) if event and event.step]
+        events = [
+            event for span in spans for event in (span.start, span.end) if event and event.step >= max(first_step, 1)
+        ]
         merges = {e.commit.id: e.commit for e in events if e.commit and len(e.commit.parents) > 1}
         merged = self._history.merged_by(list(merges.values())) if self._history else {}
         for span in spans:
             span.start = self._credited(span.start, key_of(span.entity), True, merged)
             span.end = span.end and self._credited(span.end, key_of(span.entity), False, merged)
 
-    def _credited(
-        self, event: Event, key: str, came: bool, merged: dict[str, list[tuple[Commit, list[Change]]]]
-    ) -> Event:
+    def _credited(self, event: Event, key: str, came: bool, merged: dict[str, Steps]) -> Event:
         def strength(blob: str) -> int:
             signs = self._read_blob(event.path, blob) if blob else None
             return max((sign.strength for sign in signs or () if key_of(sign.entity) == key), default=-1)
