@@ -1,8 +1,8 @@
 """A program that zeroes the unused space in the pages of a live SQLite file: `scrub.py PATH SECONDS`.
 
 `secure_delete` zeroes a deleted row. But when SQLite moves rows between pages it can leave an old copy between a page's
-cell pointers and its cells (https://sqlite.org/fileformat.html#b_tree_pages). Only VACUUM removes that, and writers wait
-for all of it. This looks for such pages with no lock, and holds the write lock only to zero a few at a time.
+cell pointers and its cells (https://sqlite.org/fileformat.html#b_tree_pages). Only VACUUM removes that, and writers
+wait for all of it. This looks for such pages with no lock, and holds the write lock only to zero a few at a time.
 
 It is a process of its own, because closing a descriptor of the file drops all of that process's locks on it.
 """
