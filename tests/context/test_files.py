@@ -24,8 +24,8 @@ def test_the_block_lives_once_and_other_files_import_it(cli, repo):
         str(f.relative_to(repo.path)): data.decode() for f, data in snapshot(repo.path).items() if ".git" not in f.parts
     }
     assert {name for name, text in files.items() if RULE in text} == {"AGENTS.md", ".cursorrules"}
-    assert files["CLAUDE.md"] == f"{BEGIN}\n@AGENTS.md\n{END}\n"
-    assert files["GEMINI.md"] == f"Mine.\n\n{BEGIN}\n@./AGENTS.md\n{END}\n"
+    assert files["CLAUDE.md"] == f"# Instructions for agents\n\n{BEGIN}\n\n@AGENTS.md\n\n{END}\n"
+    assert files["GEMINI.md"] == f"Mine.\n\n{BEGIN}\n\n@./AGENTS.md\n\n{END}\n"
     assert files[os.path.join(".cursor", "rules", "rotulus.mdc")].startswith("---\n")
     assert len(files) == 5
 

@@ -37,9 +37,10 @@ def test_a_fresh_store_keeps_the_committed_lines_and_learns_none(cli, published,
 
 
 def test_lines_are_known_after_a_formatter_has_been_over_them(cli, repo, published):
-    repo.commit("Format", {"AGENTS.md": published.replace("\n- ", "\n*\u00a0 ").replace("\n", "\r\n").encode("utf-16")})
+    formatted = published.replace("\n- ", "\n*\u00a0 ").replace("\n", "\r\n").encode("utf-16")
+    repo.commit("Format", {"AGENTS.md": formatted})
     cli.run("crystallize")
-    assert (repo.path / "AGENTS.md").read_text(encoding="utf-16") == published
+    assert (repo.path / "AGENTS.md").read_bytes() == formatted
 
 
 @pytest.mark.parametrize("style", ["lean", "full"])

@@ -110,10 +110,10 @@ def test_a_block_that_was_edited_or_cut_fails(cli, repo):
     cli.run("remember", "Refunds need approval.")
     cli.run("crystallize")
     repo.write({"AGENTS.md": "Mine.\n\n" + cli.block().replace("need", "never need")})
-    assert problems(cli) == [("AGENTS.md", 3, "block", "")]
+    assert problems(cli) == [("AGENTS.md", 5, "block", "")]
     assert "+- Refunds need approval." in cli.run("check", code=1).stdout
     repo.write({"AGENTS.md": cli.block().replace("<!-- rotulus:end -->", "")})
-    assert problems(cli) == [("AGENTS.md", 3, "file", "")]
+    assert problems(cli) == [("AGENTS.md", 5, "file", "")]
 
 
 def test_the_pre_commit_hook_sees_what_is_about_to_be_committed(cli, repo):

@@ -54,6 +54,19 @@ def work_trees(location: Location) -> list[Path]:
     return list(dict.fromkeys((location.root, location.main_root, *(path.parent for path in linked if path))))
 
 
+def superproject(location: Location) -> Location | None:
+    """The project of which this one is a submodule, judged from the files alone."""
+    if not location.git or location.root.parent == location.root:
+        return None
+    outer = locate(location.root.parent)
+    try:
+        listed = (outer.root / ".gitmodules").read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return None
+    paths = re.findall(r'^\s*path\s*=\s*"?(.+?)"?\s*$', listed, re.M)
+    return outer if outer.git and location.root.relative_to(outer.root).as_posix() in paths else None
+
+
 def unchanged(location: Location, known: Iterable[Place]) -> Place | None:
     """The known place at this location, if it has not moved or been replaced."""
     stamp = _stamp(location)
@@ -82,16 +95,8 @@ def is_in_nested_repository(folder: Path, root: Path) -> bool:
             break
         if git := _git_folder(inner):
             own = _git_folder(root)
-            return not (own and git.is_relative_to(own)) and not _is_submodule(inner, root)
+            return not (own and git.is_relative_to(own)) and not superproject(Location(inner, git))
     return False
-
-
-def _is_submodule(inner: Path, root: Path) -> bool:
-    """Whether the folder is a submodule. One that was cloned before it was added has its own git folder."""
-    paths = (
-        _git(root, "config", "-f", ".gitmodules", "--get-regexp", r"\.path$") if (root / ".gitmodules").exists() else []
-    )
-    return any(line.endswith(f" {inner.relative_to(root).as_posix()}") for line in paths)
 
 
 def made_at(root: Path) -> float:

@@ -89,13 +89,17 @@ def _note(engine: Engine, principal: Principal, workspace: Workspace, name: str,
 
 
 def known_project(engine: Engine, principal: Principal, folder: Path) -> Project | None:
-    """The project, if the store knows this folder or knew it before a move. Unknown folders never start git."""
+    """The project, if the store knows this folder or knew it before a move. Unknown folders never start git.
+
+    A submodule that is not known by itself belongs to the project around it.
+    """
     if not os.path.isdir(folder):
         return None
     known = engine.gate.places(principal)
     location = places.locate(folder, known=known)
     if not places.is_known_location(location, known):
-        return None
+        outer = places.superproject(location)
+        return known_project(engine, principal, outer.root) if outer and not is_excluded(engine, folder) else None
     unchanged = places.unchanged(location, known)
     project = (
         Project(known[unchanged], location.root) if unchanged else in_folder(engine, principal, folder, create=False)

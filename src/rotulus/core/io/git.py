@@ -1,11 +1,12 @@
 """Running git for reading: it never prompts, fetches, takes a lock or starts a program that a repository names."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from rotulus.core.values.errors import SourceError
+from rotulus.core.values.errors import Refused, SourceError
 
 _SETTINGS = (
     "core.quotePath=false",
@@ -18,13 +19,14 @@ _SETTINGS = (
 # Git sets these for its hooks, and they would point every command at the hook's repository or index.
 _HOOK_VARIABLES = frozenset({"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"})
 _VARIABLES = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
+_TRUST_COMMAND = re.compile(r"git config --global --add safe\.directory .+")
 
 
 def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES} | _VARIABLES
 
 
-def start(folder: Path, *words: str) -> "subprocess.Popen[bytes]":
+def start(folder: Path, *words: str, stderr: int = subprocess.DEVNULL) -> "subprocess.Popen[bytes]":
     """Start git with pipes for its input and output."""
     command = ["git", *(word for setting in _SETTINGS for word in ("-c", setting)), *words]
     try:
@@ -34,7 +36,7 @@ def start(folder: Path, *words: str) -> "subprocess.Popen[bytes]":
             env=environment(),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=stderr,
         )
     except OSError as error:
         raise start_error(error) from error
@@ -45,9 +47,12 @@ def start_error(error: OSError) -> SourceError:
 
 
 def require(folder: Path) -> None:
-    """Raise if the folder is a repository and git is missing, since its history would look deleted."""
-    if _is_in_repository(folder) and not shutil.which("git"):
+    """Raise if the folder is a repository and git is missing or refuses it, since its history would look deleted."""
+    if not _is_in_repository(folder):
+        return
+    if not shutil.which("git"):
         raise SourceError(f"git is not on PATH, and {folder} is a repository.", hint="Install git and put it on PATH.")
+    output(folder, "rev-parse", "--git-dir")
 
 
 def _is_in_repository(folder: Path) -> bool:
@@ -55,14 +60,17 @@ def _is_in_repository(folder: Path) -> bool:
 
 
 def output(folder: Path, *words: str, stdin: bytes = b"") -> bytes | None:
-    """What the command printed, or None if it failed."""
+    """What the command printed, or None if it failed. Raises Refused if git distrusts the folder's owner."""
     try:
-        process = start(folder, *words)
+        process = start(folder, *words, stderr=subprocess.PIPE)
     except SourceError:
         if _is_in_repository(folder):
             raise
         return None
-    printed, _ = process.communicate(stdin)
+    printed, complaint = process.communicate(stdin)
+    if process.returncode and (cure := _TRUST_COMMAND.search(complaint.decode(errors="replace"))):
+        message = f"git refuses to read {folder}, because the repository belongs to another user."
+        raise Refused(message, hint=f"If you trust it, run: {cure[0]}")
     return printed if process.returncode == 0 else None
 
 

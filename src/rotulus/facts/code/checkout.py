@@ -97,6 +97,11 @@ class Checkout:
     def has_code(self) -> bool:
         return bool(self._files)
 
+    @cached_property
+    def is_shallow(self) -> bool:
+        """Whether the history is cut short, or there is none."""
+        return self._git("rev-parse", "--is-shallow-repository") != ["false"]
+
     def shared_files(self) -> list[str]:
         """The files that others get: those that git tracks, or all of a folder with no git."""
         listed = self.root and git.output(self.root, "ls-files", "-z", "--cached")

@@ -63,7 +63,8 @@ def adopt(engine: Engine, principal: Principal, project: Project, paths: Sequenc
 
 def _note_paths(engine: Engine, principal: Principal, project: Project, paths: Sequence[Path]) -> list[Path]:
     if not paths and project.root:
-        return note_files.discover(project.root, workspaces.folders(engine, principal, project.workspace))
+        folders = workspaces.folders(engine, principal, project.workspace, former_too=True)
+        return note_files.discover(project.root, folders)
     return note_files.in_paths(paths)
 
 

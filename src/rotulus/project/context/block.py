@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rotulus.core.text import gist, names
@@ -11,7 +11,7 @@ from rotulus.core.values.claims import COMMAND_PURPOSES, FactKind
 from rotulus.core.values.records import BELIEVED, Record, State
 from rotulus.core.values.time import DAY, to_datetime
 from rotulus.facts.publishing import publishable
-from rotulus.project.context import selection
+from rotulus.project.context import selection, wrapping
 from rotulus.project.context.selection import OwnText
 from rotulus.project.overview.values import Overview
 
@@ -32,6 +32,10 @@ _NOTE = (
     "<!-- Written by Rotulus{}; edits here are lost. To correct a line: `rotulus facts`, then `rotulus reject ID`. -->"
 )
 _FULL = ", in full"
+# No one layout suits every project's settings for Prettier and markdownlint, and escapes and wrapping would change
+# the text that an agent reads. So both are told to leave the block as it is, as is usual for generated Markdown.
+_PRETTIER_OFF, _PRETTIER_ON = "<!-- prettier-ignore-start -->", "<!-- prettier-ignore-end -->"
+_LINT_OFF, _LINT_ON = "<!-- markdownlint-capture --><!-- markdownlint-disable -->", "<!-- markdownlint-restore -->"
 _TITLE = "## Project knowledge"
 _STACK, COMMANDS, REPLACED = "", "Commands", "Abandoned or replaced"
 _SECTIONS = {
@@ -48,7 +52,9 @@ _FULL_ORDER = ("Description", "Stack", "Architecture", "Layout")
 _FULL_NAMES = {"Rules": "Conventions"}
 _SERVICES = ("database", "cache", "search engine", "vector store", "message broker", "job queue", "object store")
 _PURPOSES = {"typecheck": "Type-check"}
-_BULLETS = ("- ", "* ", "+ ")  # a formatter of Markdown may have changed ours
+# The words of a sentence that tells only what a command is for, such as "Run the tests with `make test`."
+_PLAIN_WORDS = frozenset({*COMMAND_PURPOSES, "check", "tests", "types", "code", "project", "dependencies", "the", "we"})
+_OPENS_STRUCTURE = re.compile(r"^(?=```[^`]*$|~~~|>|[-*+] |#+ )|^\d+(?=\) )")
 _COMMAND_LINE = re.compile(r"([\w-]+)(?: \((.+)\))?: `([^`]+)`")
 _REPLACEMENT = re.compile(r"[^;]+? replaced ([^;]+) \(\d{4}-\d\d\)(?:; |\.$)")
 
@@ -60,78 +66,114 @@ class Line(NamedTuple):
     order: int = 0
 
 
+class Committed(NamedTuple):
+    """What a committed block holds. A run changes as little of it as it can, so that stores do not undo each other."""
+
+    lines: Sequence[Line] = ()  # they keep their order
+    stack: Sequence[str] = ()  # the names that stay, in their order
+    carried: Sequence[Line] = ()  # the lines that other stores wrote and that stay
+    covered: frozenset[str] = frozenset()  # the ids of this store's facts that a carried line stands for
+    changed: frozenset[str] = frozenset()  # the ids of the facts that are new or changed since the commit
+
+
+NOTHING_COMMITTED = Committed()
+
+
 def lines(
     facts: Sequence[Record],
     own_text: str = "",
     *,
     recalled: Mapping[str, int] = selection.NEVER_RECALLED,
     overview: Overview | None = None,
-    carried: Sequence[Line] = (),
-    standing: Sequence[Line] = (),
+    committed: Committed = NOTHING_COMMITTED,
 ) -> list[Line]:
-    """The lines that fit, in the order in which they are shown. With an overview, those of the full style.
-
-    `carried` are those of the `standing` lines that other stores wrote. With any, what stands keeps its place, so that
-    two stores do not undo each other's runs.
-    """
+    """The lines that fit, in the order in which they are shown. With an overview, those of the full style."""
     facts, own = [record for record in selection.without_overruled(facts) if publishable(record)], OwnText(own_text)
+    facts = [record for record in facts if record.id not in committed.covered]
     best, full = selection.ranked(facts, recalled), overview is not None
-    stack = [record for record in best if record.fact.kind is FactKind.STACK]
+    stack = _stack_names(best, committed, FULL_STACK_NAMES_MAX if full else STACK_NAMES_MAX)
     commands = [record for record in best if record.fact.kind is FactKind.COMMAND]
     said = [record for record in best if record.fact.kind not in (FactKind.STACK, FactKind.COMMAND)]
     opening = _stack(stack, own) if overview is None else _overview(overview, stack, own)
-    lines_max, bytes_max = (FULL_LINES_MAX, FULL_BYTES_MAX) if full else (BLOCK_LINES_MAX, BLOCK_BYTES_MAX)
-    chosen: list[Line] = []
-    sentences, pinned = (
-        _filled(said, selection.reserves(facts, best), own),
-        {record.id for record in said if record.fact.pinned},
-    )
-    places = {line.text: place for place, line in enumerate(standing)} if carried else {}
-    sentences = sorted(
-        [*sentences, *carried], key=lambda line: (pinned.isdisjoint(line.facts), line.text not in places)
-    )
-    for line in (*opening, *_commands(commands, own), *_replacements(facts, own), *sentences):
-        text = render([*chosen, line], full=full)
-        if text.count("\n") < lines_max and len(text.encode()) + text.count("\n") <= bytes_max:
-            chosen.append(line)
+    pinned = {record.id for record in said if record.fact.pinned}
+    places = {wrapping.key(line.text): place for place, line in enumerate(committed.lines)}
+
+    def priority(line: Line) -> tuple[bool, bool]:
+        """In a full block, only a fact that is pinned or later than the commit displaces a committed line."""
+        is_current = wrapping.key(line.text) in places or not committed.changed.isdisjoint(line.facts)
+        return pinned.isdisjoint(line.facts), not is_current
+
+    sentences = sorted([*committed.carried, *_filled(said, selection.reserves(facts, best), own)], key=priority)
+    chosen = _fitting((*opening, *_commands(commands, own), *_replacements(facts, own), *sentences), full)
     sections = [*_FULL_ORDER, *_SECTIONS.values()]
 
     def place(line: Line) -> tuple[int, int, int]:
-        stood = -1 if _REPLACEMENT.match(line.text) and line.section == REPLACED else places.get(line.text, len(places))
-        return sections.index(line.section), stood, line.order
+        leads = not pinned.isdisjoint(line.facts) or (line.section == REPLACED and _REPLACEMENT.match(line.text))
+        return (
+            sections.index(line.section),
+            places.get(wrapping.key(line.text), -1 if leads else len(places)),
+            line.order,
+        )
 
     return sorted(chosen, key=place)
 
 
+def _fitting(wanted: Sequence[Line], full: bool) -> list[Line]:
+    lines_max, bytes_max = (FULL_LINES_MAX, FULL_BYTES_MAX) if full else (BLOCK_LINES_MAX, BLOCK_BYTES_MAX)
+    chosen: list[Line] = []
+    for line in wanted:
+        text = render([*chosen, line], full=full)
+        if text.count("\n") < lines_max and len(text.encode()) + text.count("\n") <= bytes_max:
+            chosen.append(line)
+    return chosen
+
+
 def render(chosen: Sequence[Line], *, full: bool = False) -> str:
-    """The block, with its markers."""
-    shown = [BEGIN, _NOTE.format(_FULL * full), _TITLE] if chosen else [BEGIN]
+    """The block, with its markers. Blank lines set the sections apart while there is room for them."""
+    if not chosen:
+        return f"{BEGIN}\n{END}"
+    head, tail = (
+        [BEGIN, _PRETTIER_OFF, _NOTE.format(_FULL * full) + _LINT_OFF, _TITLE],
+        ["", _LINT_ON, _PRETTIER_ON, END],
+    )
+    body: list[str] = []
     for section in dict.fromkeys(line.section for line in chosen):
-        shown += ["", f"### {_FULL_NAMES.get(section, section) if full else section}"] if section else [""]
-        shown += [f"- {line.text}" if section else line.text for line in chosen if line.section == section]
-    return "\n".join([*shown, END])
+        body += ["", f"### {_FULL_NAMES.get(section, section) if full else section}"] if section else [""]
+        body += [f"- {line.text}" if section else line.text for line in chosen if line.section == section]
+    if len(head) + len(body) + len(tail) > (FULL_LINES_MAX if full else BLOCK_LINES_MAX):
+        body = [line for line in body if line]
+    return "\n".join([*head, *body, *tail])
 
 
 def is_full(block: str) -> bool:
     return _NOTE.format(_FULL).partition(";")[0] in block
 
 
-def read(block: str) -> tuple[list[Line], list[str]]:
-    """A written block's commands and sentences, and the names in its stack and its list of replacements."""
-    found, named, section = dict[str, Line](), list[str](), _STACK
+def holds_knowledge(block: str) -> bool:
+    """Whether it is more than an import of another file."""
+    return _TITLE in block
+
+
+def suits_formatters(block: str) -> bool:
+    """Whether it is laid out so that formatters leave it alone. The blocks of release 0.1.0 are not."""
+    return _PRETTIER_OFF in block or block.startswith(f"{BEGIN}\n\n")
+
+
+def read(block: str) -> tuple[list[Line], list[str], list[str]]:
+    """A written block's commands and sentences, the names in its stack, and those in its list of replacements."""
+    found, stack, replaced, section = dict[str, Line](), list[str](), list[str](), _STACK
     headings = {shown: name for name, shown in _FULL_NAMES.items()}
-    for line in block.splitlines():
-        line = " ".join(line.split())
-        text = line[2:] if line.startswith(_BULLETS) else line
+    for _, line in wrapping.joined(enumerate(block.splitlines())):
+        text = line.removeprefix("- ")
         if line.startswith("### "):
-            section = headings.get(line[4:].strip(), line[4:].strip())
+            section = headings.get(line[4:], line[4:])
         elif section in (_STACK, "Stack") and not line.startswith(("<", ">", "#")):
-            named += filter(None, text.partition(": ")[2].removesuffix(".").split(", "))
+            stack += filter(None, text.partition(": ")[2].removesuffix(".").split(", "))
         elif section == REPLACED and _REPLACEMENT.match(text):
-            named += [name for listed in _REPLACEMENT.findall(text) for name in re.split(", | and ", listed)]
-        elif line.startswith(_BULLETS) and section in _SECTIONS.values():
-            found.setdefault(text, Line(section, text, ()))
-    return list(found.values()), named
+            replaced += [name for listed in _REPLACEMENT.findall(text) for name in re.split(", | and ", listed)]
+        elif line.startswith("- ") and section in _SECTIONS.values():
+            found.setdefault(wrapping.key(text), Line(section, text, ()))
+    return list(found.values()), stack, replaced
 
 
 def command_in(line: Line) -> tuple[str, str, str] | None:
@@ -140,29 +182,39 @@ def command_in(line: Line) -> tuple[str, str, str] | None:
     return (found[1].lower().replace("-", ""), found[2] or "", found[3]) if found else None
 
 
-def _stack(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
-    named = list({record.fact.object: record for record in facts}.values())[:STACK_NAMES_MAX]
-    if new := [record for record in named if not own.says(record)]:
-        opening = "Stack" if len(new) == len(named) else "Also in the stack"
-        text = ", ".join(record.fact.object for record in new)
-        yield Line(_STACK, escape(f"{opening}: {text}."), tuple(record.id for record in new))
+def _stack_names(best: Sequence[Record], committed: Committed, most: int) -> dict[str, tuple[str, ...]]:
+    """The tools to name, each with the id of its fact if this store has one. Committed names keep their order."""
+    known = {record.fact.object: (record.id,) for record in best if record.fact.kind is FactKind.STACK}
+    places = {name: place for place, name in enumerate(committed.stack)}
+    current = [name for name, ids in known.items() if name in places or not committed.changed.isdisjoint(ids)]
+    chosen = list(dict.fromkeys([*(name for name in places if name not in known), *current, *known]))[:most]
+    return {name: known.get(name, ()) for name in sorted(chosen, key=lambda name: places.get(name, len(places)))}
 
 
-def _overview(overview: Overview, stack: Sequence[Record], own: OwnText) -> Iterator[Line]:
+def _stack(stack: Mapping[str, tuple[str, ...]], own: OwnText) -> Iterator[Line]:
+    if new := [name for name in stack if not own.names(name)]:
+        opening = "Stack" if len(new) == len(stack) else "Also in the stack"
+        yield Line(_STACK, escape(f"{opening}: {', '.join(new)}."), _ids(stack, new))
+
+
+def _ids(stack: Mapping[str, tuple[str, ...]], listed: Iterable[str]) -> tuple[str, ...]:
+    return tuple(fact_id for name in listed for fact_id in stack[name])
+
+
+def _overview(overview: Overview, stack: Mapping[str, tuple[str, ...]], own: OwnText) -> Iterator[Line]:
     description, tools, architecture, layout = _FULL_ORDER
     if overview.description and not own.restates(overview.description):
         yield Line(description, escape(overview.description), ())
-    by_role: defaultdict[str, list[Record]] = defaultdict(list)
-    for record in list({record.fact.object: record for record in stack}.values())[:FULL_STACK_NAMES_MAX]:
-        entity = names.lookup(record.fact.object)
-        by_role[entity.roles[0] if entity and entity.roles else "other"].append(record)
-    for role, records in by_role.items():
-        listed = ", ".join(record.fact.object for record in records)
-        yield Line(tools, escape(f"{role[0].upper()}{role[1:]}: {listed}"), tuple(record.id for record in records))
+    by_role: defaultdict[str, list[str]] = defaultdict(list)
+    for name in stack:
+        entity = names.lookup(name)
+        by_role[entity.roles[0] if entity and entity.roles else "other"].append(name)
+    for role, listed in by_role.items():
+        yield Line(tools, escape(f"{role[0].upper()}{role[1:]}: {', '.join(listed)}"), _ids(stack, listed))
     if overview.entry_points:
         yield Line(architecture, escape(f"Entry points: {', '.join(overview.entry_points)}"), ())
-    if services := {record.id: f"{record.fact.object} ({role})" for role in _SERVICES for record in by_role[role]}:
-        yield Line(architecture, escape(f"Relies on {', '.join(services.values())}"), tuple(services))
+    if services := {name: f"{name} ({role})" for role in _SERVICES for name in by_role[role]}:
+        yield Line(architecture, escape(f"Relies on {', '.join(services.values())}"), _ids(stack, services))
     for part in overview.parts:
         yield Line(layout, escape(f"`{part.path}`: {part.about}" if part.about else f"`{part.path}`"), ())
         if part.imports:
@@ -183,12 +235,24 @@ def _commands(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
     for record in [record for record in ordered if not own.says(record)][:COMMAND_LINES_MAX]:
         fact = record.fact
         order = COMMAND_PURPOSES.index(fact.predicate) if fact.predicate in COMMAND_PURPOSES else len(COMMAND_PURPOSES)
-        if record.text.endswith(f" with `{fact.object}`.") and record.text.count("`") == 2:
+        if _tells_only_its_purpose(record):
             purpose = _PURPOSES.get(fact.predicate, fact.predicate.capitalize())
             text = f"{purpose} ({fact.scope}): `{fact.object}`" if fact.scope else f"{purpose}: `{fact.object}`"
         else:
             text = record.text  # it says more than which command it is
         yield Line(COMMANDS, escape(text), (record.id,), order)
+
+
+def _as_list_item(text: str) -> str:
+    """A sentence that begins as a code block, a heading or another list does would be taken for one."""
+    return _OPENS_STRUCTURE.sub(r"\g<0>\\", escape(text))
+
+
+def _tells_only_its_purpose(record: Record) -> bool:
+    lead = record.text.removesuffix(f" with `{record.fact.object}`.")
+    return lead != record.text and _PLAIN_WORDS.issuperset(
+        lead.removesuffix(f" in {record.fact.scope}").lower().split()
+    )
 
 
 def _recently_replaced(stack: dict[str, Record], own: OwnText) -> dict[str, dict[str, Record]]:
@@ -235,4 +299,4 @@ def _sentences(facts: Sequence[Record], own: OwnText) -> Iterator[Line]:
         if not is_aside and not own.says(record) and not any(gist.restates(other, said) for other in shown):
             shown.append(said)
             named |= commands
-            yield Line(_SECTIONS[record.fact.kind], escape(record.text), (record.id,))
+            yield Line(_SECTIONS[record.fact.kind], _as_list_item(record.text), (record.id,))

@@ -14,7 +14,7 @@ from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.reconcile import CODE_STATE_KEY
 from rotulus.project import crystallize
-from rotulus.project.context import mentions, own_lines, publish
+from rotulus.project.context import block, mentions, own_lines, publish
 from rotulus.project.context.marked_file import MarkedFile
 from rotulus.project.context.stale_lines import RUN, Code, Problem
 
@@ -54,7 +54,7 @@ def run(engine: Engine, principal: Principal, project: Project) -> Report:
             problems += _outdated(copy, principal, project, root) if with_store else []
         for name, file in files.items():
             problems += code.gone(name, mentions.in_lines(file.numbered(in_block=False)))
-            if not with_store and file.block.count("\n") > 2:
+            if not with_store and block.holds_knowledge(file.block):
                 problems += code.against_block(name, file)
     problems.sort(key=lambda problem: (problem.file, problem.line))
     return Report(ok=not problems, with_store=with_store, files=tuple(files), problems=tuple(problems))

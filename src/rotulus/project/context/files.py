@@ -8,7 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rotulus.core.values.errors import ContextFileError
-from rotulus.project.context.block import BEGIN, END
+from rotulus.facts.code.checkout import Checkout
+from rotulus.facts.code.paths import folder_of, is_foreign
+from rotulus.project.context import wrapping
+from rotulus.project.context.block import BEGIN, END, holds_knowledge, suits_formatters
 from rotulus.project.context.marked_file import MarkedFile
 
 CODEX_BYTES_MAX = 32 * 1024
@@ -21,16 +24,22 @@ class Target(NamedTuple):
     where_it_exists: bool = False  # kept up to date even when the settings do not name it
 
 
+_TITLE = "# Instructions for agents\n"  # markdownlint wants a file to begin with one
 TARGETS = {
-    "agents": Target("AGENTS.md"),
-    "claude": Target("CLAUDE.md", "@AGENTS.md"),
+    "agents": Target("AGENTS.md", preamble=_TITLE),
+    # Codex reads this in place of AGENTS.md, and follows no imports.
+    "override": Target("AGENTS.override.md", where_it_exists=True),
+    "claude": Target("CLAUDE.md", "@AGENTS.md", _TITLE),
     "cursor": Target(
-        ".cursor/rules/rotulus.mdc", "@AGENTS.md", "---\ndescription: Project knowledge\nalwaysApply: true\n---\n"
+        ".cursor/rules/rotulus.mdc",
+        "@AGENTS.md",
+        f"---\ndescription: Project knowledge\nalwaysApply: true\n---\n\n{_TITLE}",
     ),
     "cursorrules": Target(".cursorrules", where_it_exists=True),
-    "gemini": Target("GEMINI.md", "@./AGENTS.md", where_it_exists=True),
-    "copilot": Target(".github/copilot-instructions.md", where_it_exists=True),
+    "gemini": Target("GEMINI.md", "@./AGENTS.md", _TITLE, where_it_exists=True),
+    "copilot": Target(".github/copilot-instructions.md", preamble=_TITLE, where_it_exists=True),
 }
+_CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 _IMPORTS_AGENTS = re.compile(r"(?<![\w`])@(?:\./)?AGENTS\.md\b")
 _TEXT_SUFFIXES = (".md", ".mdc", ".markdown", ".txt")
 
@@ -67,7 +76,11 @@ def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile
             block = _pointer(file, target) if _imports_agents_md(file, target, shared) else block_beside(file)
             if key != "agents" and "agents" in wanted and not shared and not file.has_block:
                 continue  # there is nothing to say that AGENTS.md does not
-            if _should_write(file, block):
+            if key == "claude" and shared and _would_hide_nested_files(root):
+                continue
+            if _can_stay(file, block, create):
+                edits.append(Edit(target.path, file, file.data))
+            elif _should_write(file, block):
                 edits.append(Edit(target.path, file, file.with_block(block, target.preamble)))
             shared = shared or (key == "agents" and bool(edits))
         except ContextFileError as error:
@@ -92,13 +105,27 @@ def existing_block(root: Path) -> str:
     """The first block that holds knowledge, and not only an import."""
     for target in TARGETS.values():
         with suppress(ContextFileError):
-            if (found := MarkedFile(root / target.path).block).count("\n") > 2:
+            if holds_knowledge(found := MarkedFile(root / target.path).block):
                 return found
     return ""
 
 
 def _pointer(file: MarkedFile, target: Target) -> str:
-    return f"{BEGIN}\n{END}" if _IMPORTS_AGENTS.search(file.own_text) else f"{BEGIN}\n{target.imports}\n{END}"
+    return f"{BEGIN}\n{END}" if _IMPORTS_AGENTS.search(file.own_text) else f"{BEGIN}\n\n{target.imports}\n\n{END}"
+
+
+def _can_stay(file: MarkedFile, block: str, create: bool) -> bool:
+    """A block that differs only in its formatting stays. A full run also brings one of an older layout up to date."""
+    is_older = create and suits_formatters(block) and not suits_formatters(file.block)
+    return file.has_block and not is_older and wrapping.says_the_same(file.block, block)
+
+
+def _would_hide_nested_files(root: Path) -> bool:
+    """Claude Code loads the AGENTS.md of each folder by itself, but only in a project that has no CLAUDE.md."""
+    if any(os.path.lexists(root / name) for name in _CLAUDE_FILES):
+        return False
+    folders = map(folder_of, Checkout(root).find("AGENTS.md"))
+    return any(folder and not is_foreign(folder) for folder in folders)
 
 
 def _check_link(root: Path, path: Path, real: Path) -> None:

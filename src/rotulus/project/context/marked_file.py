@@ -16,6 +16,10 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FENCE = re.compile(r" {0,3}(`{3,}(?!.*`)|~{3,})(.*)")
 
 
+class EditedMeanwhile(ContextFileError):
+    """The file changed between reading it and replacing it."""
+
+
 class MarkedFile:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -109,7 +113,7 @@ def replace(path: Path, expected: bytes, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())  # the wait for the disk comes before the last look
             if _read(target) not in (expected, data):
-                raise ContextFileError(f"{path} was edited while its block was being made.", hint="Run this again.")
+                raise EditedMeanwhile(f"{path} was edited while its block was being made.", hint="Run this again.")
     except OSError as error:
         hint = "It is as it was. Check its folder's permissions and free space, then run `rotulus crystallize`."
         raise ContextFileError(f"{path} cannot be written: {error.strerror}.", hint=hint) from error

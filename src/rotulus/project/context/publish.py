@@ -9,6 +9,7 @@ from pathlib import Path
 from rotulus.core import workspaces
 from rotulus.core.access.transactions import ReadTransaction, fact_groups
 from rotulus.core.engine import Engine
+from rotulus.core.io import git
 from rotulus.core.io.text_files import to_text
 from rotulus.core.settings import config as settings
 from rotulus.core.settings.llm import STYLES
@@ -20,13 +21,14 @@ from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
 from rotulus.facts import publishing
 from rotulus.facts.code.checkout import Checkout
-from rotulus.project.context import block, files, marked_file
+from rotulus.project.context import block, files, marked_file, wrapping
 from rotulus.project.overview.values import Overview
 from rotulus.search import usage
 
 # Of more facts than this, the block is chosen from the best of each sort, which are several times what fits in it.
 FACTS_WEIGHED_MAX = 2000
 _SHORTLIST = {fact_groups.STACK: 100, fact_groups.COMMANDS: 60, fact_groups.SAID: 240, fact_groups.REPLACED: 40}
+WRITE_ATTEMPTS_MAX = 3
 _BEARING = FACTS._replace(states=(*BELIEVED, State.SUPERSEDED))
 
 
@@ -100,16 +102,16 @@ def write(
     """Update the project's context files. If one fails, the others are still written before the error is raised."""
     if project.root is None:
         return []
-    plan = plan_edits(engine, principal, project, project.root, style, create=True, tell=engine.notice)
+    git.require(project.root)
+    planner = partial(plan_edits, engine, principal, project, project.root, style, create=True, tell=engine.notice)
+    plan, failures = (planner(), []) if dry_run else _apply(engine, planner)
     for edit in plan.edits:
-        if edit.changes and not dry_run:
-            marked_file.replace(edit.file.path, edit.file.data, edit.data)
         if edit.changes and edit.name == "AGENTS.md" and edit.data.find(block.END.encode()) > files.CODEX_BYTES_MAX:
             engine.notice(
                 "Codex reads only the first 32 KiB of AGENTS.md. Move the block, with its markers, higher up."
             )
-    if plan.errors:
-        raise plan.errors[0]
+    if errors := [*failures, *plan.errors]:
+        raise errors[0]
     return [_change(edit) for edit in plan.edits]
 
 
@@ -118,16 +120,34 @@ def refresh(engine: Engine, principal: Principal, project: Project, *, everywher
     others = workspaces.folders(engine, principal, project.workspace) if everywhere else []
     failures: list[ContextFileError] = []
     for root in dict.fromkeys(filter(None, (project.root, *others))):
-        plan = plan_edits(engine, principal, project, root, create=False, tell=engine.notice)
-        for edit in (edit for edit in plan.edits if edit.changes):
-            try:
-                marked_file.replace(edit.file.path, edit.file.data, edit.data)
-            except ContextFileError as error:
-                failures.append(error)
+        planner = partial(plan_edits, engine, principal, project, root, create=False, tell=engine.notice)
+        plan, failed = _apply(engine, planner)
+        failures += failed
         for trouble in plan.errors:
             engine.notice(str(trouble))
     if failures:
         raise ContextFileError(f"The store has the change, but {failures[0].message}", hint=failures[0].hint)
+
+
+def _apply(engine: Engine, planner: Callable[[], files.Plan]) -> tuple[files.Plan, list[ContextFileError]]:
+    """Plan the edits and write them. Returns the plan, and the errors of the files that could not be written.
+
+    Writers take turns, and each reads the facts in its turn, so the last block written has the facts of all. If
+    another program saves a file meanwhile, the edits are planned again.
+    """
+    from filelock import FileLock
+
+    with FileLock(engine.home / "context.lock", mode=0o600):
+        for _ in range(WRITE_ATTEMPTS_MAX):
+            plan, failures = planner(), list[ContextFileError]()
+            for edit in (edit for edit in plan.edits if edit.changes):
+                try:
+                    marked_file.replace(edit.file.path, edit.file.data, edit.data)
+                except ContextFileError as error:
+                    failures.append(error)
+            if not any(isinstance(error, marked_file.EditedMeanwhile) for error in failures):
+                break
+    return plan, failures
 
 
 def plan_edits(
@@ -153,7 +173,7 @@ def plan_edits(
         own_text = files.text_read_with(root, file, wanted)
         lines_with = partial(block.lines, facts, own_text, recalled=recalled, overview=overview)
         chosen = lines_with()
-        if file.has_block and file.block != block.render(chosen, full=overview is not None):
+        if file.has_block and not wrapping.says_the_same(file.block, block.render(chosen, full=overview is not None)):
             from rotulus.project.context import teammates
 
             chosen, losses = teammates.merged(engine, principal, project, root, file, lines_with)

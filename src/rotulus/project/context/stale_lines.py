@@ -19,7 +19,7 @@ from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.code.paths import folder_of
 from rotulus.facts.code.tasks import Tasks
-from rotulus.project.context import block, mentions
+from rotulus.project.context import block, mentions, wrapping
 from rotulus.project.context.marked_file import MarkedFile
 from rotulus.project.context.mentions import Mention
 
@@ -70,9 +70,9 @@ class Code:
 
     def against_block(self, name: str, file: MarkedFile) -> Iterator[Problem]:
         """With no store, what people said is unknown: only what has left the code since, or entered it, can be told."""
-        lines = file.numbered(in_block=True)
+        lines = wrapping.joined(file.numbered(in_block=True))
         yield from self.gone(name, in_block(lines), f"The block is out of date. {RUN}")
-        written, said = self._written(name), file.text.casefold()
+        written, said = self._written(name), " ".join(file.text.casefold().split())
         shown = {fact_id for line in block.lines(self._facts, file.own_text) for fact_id in line.facts}
         for record in self._facts:
             name_of_it = rf"(?<![\w-]){re.escape(record.fact.object.casefold())}(?![\w-])"
@@ -100,9 +100,9 @@ class Code:
         top, _, rest = name.partition("/")
         is_file = bool(re.search(r"\.[a-z]+$", rest))
         ours = (self._root / folder / top).is_dir() or (self._root / top).is_dir() or (is_file and top in _OWN_FOLDERS)
-        sure = mention.certain and rest and ours and (is_file or self._is_shallow) and not top.startswith(".")
+        sure = mention.certain and rest and ours and (is_file or self._checkout.is_shallow) and not top.startswith(".")
         # With the whole history at hand, a path that never was, of a file that is elsewhere, is an illustration.
-        illustrates = not self._is_shallow and self._checkout.find(name.rpartition("/")[2])
+        illustrates = not self._checkout.is_shallow and self._checkout.find(name.rpartition("/")[2])
         return bool(sure and not illustrates and not self._has_ending(name))
 
     def _script(self, mention: Mention, folder: str) -> str:
@@ -123,7 +123,7 @@ class Code:
                 return ""
             when = f" in {iso(left.valid_to)[:7]}" if left.valid_to else ""
             return f"{successor.fact.object} replaced {name}{when}." if successor else f"{name} left the project{when}."
-        sure = self._is_shallow and mention.in_use and mention.certain and name not in _ALWAYS_AT_HAND
+        sure = self._checkout.is_shallow and mention.in_use and mention.certain and name not in _ALWAYS_AT_HAND
         rival = self._rival(name) if sure else None
         return f"The project has {rival.fact.object}, and no sign of {name}." if rival else ""
 
@@ -155,10 +155,6 @@ class Code:
     def _being_removed(self) -> list[str]:
         """Before a commit, history does not have its removals yet."""
         return git.lines(self._root, "diff", "--cached", "--relative", "--no-renames", "--diff-filter=D", "--name-only")
-
-    @cached_property
-    def _is_shallow(self) -> bool:
-        return git.lines(self._root, "rev-parse", "--is-shallow-repository") != ["false"]
 
 
 def in_block(lines: Iterable[tuple[int, str]]) -> Iterator[Mention]:

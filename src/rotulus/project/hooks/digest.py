@@ -14,7 +14,7 @@ from rotulus.core.io import git
 from rotulus.core.text import screen
 from rotulus.core.text.delimit import escape, sections
 from rotulus.core.values.claims import FactKind
-from rotulus.core.values.errors import SourceError
+from rotulus.core.values.errors import Refused, SourceError
 from rotulus.core.values.records import BELIEVED, FACTS, RETIRED, Classification, Record, RecordKind, State, personal
 from rotulus.core.values.time import SECOND, Instant, iso
 from rotulus.core.values.workspaces import Principal
@@ -64,7 +64,7 @@ def make(
 
     With `asks`, the agent is asked to record what the user settles.
     """
-    file = _context_file(project.root, AGENTS[agent].context_file)
+    file = _context_file(project.root, agent)
     with engine.gate.read(principal, project.workspace) as reading:
         facts = reading.records.all(FACTS._replace(states=_TOLD_OF))
         stop = next((stop for stop in last_turns.latest(reading) if stop.conversation != conversation), None)
@@ -195,7 +195,7 @@ def _whereabouts(stop: Stop) -> str:
 def _commits(root: Path, since: Instant) -> list[_Line]:
     try:
         found = git.lines(root, "log", "--no-merges", "-100", f"--since=@{since // SECOND + 1} +0000", "--format=%h %s")
-    except SourceError:
+    except (SourceError, Refused):
         return []
     lines = [screen.shorten(screen.text(line), 100) for line in found[:COMMITS_MAX]]
     more = len(found) - COMMITS_MAX
@@ -203,11 +203,13 @@ def _commits(root: Path, since: Instant) -> list[_Line]:
     return [(line, "") for line in lines]
 
 
-def _context_file(root: Path | None, name: str) -> _File:
+def _context_file(root: Path | None, agent: str) -> _File:
     """What the agent loads by itself: its own file, and AGENTS.md if that imports it."""
     if root is None:
         return _File("", 0)
-    own = _read(root / name)
+    if agent == "codex" and (root / "AGENTS.override.md").is_file():
+        return _read(root / "AGENTS.override.md")
+    own = _read(root / AGENTS[agent].context_file)
     if "@AGENTS.md" not in own.text and "@./AGENTS.md" not in own.text:
         return own
     shared = _read(root / "AGENTS.md")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,9 +36,14 @@ class ClaudeCode:
             name = dashed(entry.name)
             for path in files.walk(entry.path, (".jsonl",)):
                 folder = _recorded_folder(path)
-                if folder in project:
+                if folder in project or project.had_work_tree(folder, partial(_recorded_branch, path)):
                     yield from files.whole(self.name, Path(path), Path(path).stem)
-                elif folder and not name.startswith(names) and name == dashed(folder):
+                elif (
+                    folder
+                    and not name.startswith(names)
+                    and name == dashed(folder)
+                    and not project.may_have_had(folder)
+                ):
                     break  # named after another project, so one look is enough
 
     def detect(self, path: Path) -> list[Transcript]:
@@ -105,6 +111,10 @@ def _recorded_folder(path: str) -> str:
     if folder := files.field(files.head(path), "cwd"):
         return folder
     return next((string(r["cwd"]) for r in jsonl.first(Path(path), _OPENING_RECORDS) if "cwd" in r), "")
+
+
+def _recorded_branch(path: str) -> str:
+    return next((string(r["gitBranch"]) for r in jsonl.first(Path(path), _OPENING_RECORDS) if "gitBranch" in r), "")
 
 
 class _Session(Recorder):

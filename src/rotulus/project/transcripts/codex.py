@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from rotulus.core.values.steps import Action, Step
@@ -34,7 +35,8 @@ class Codex:
         project, home = Project(folders), agent_home("CODEX_HOME", ".codex")
         for folder in ("sessions", "archived_sessions"):
             for path in files.walk(home / folder, (".jsonl", ".jsonl.zst")):
-                if _recorded_folder(path) in project:
+                recorded = _recorded_folder(path)
+                if recorded in project or project.had_work_tree(recorded, partial(_recorded_branch, path)):
                     yield from self._transcript(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:
@@ -104,6 +106,11 @@ def _recorded_folder(path: str) -> str:
         if folder := string(item.get("cwd")) or _environment_folder(content_text(item.get("content"))):
             return folder
     return ""
+
+
+def _recorded_branch(path: str) -> str:
+    record = next(iter(jsonl.first(Path(path), 1)), {})
+    return string(files.mapping((files.mapping(record.get("payload")) or record).get("git")).get("branch"))
 
 
 def _environment_folder(text: str) -> str:

@@ -3,14 +3,38 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from rotulus.core import places
+from rotulus.core.io import git
 from rotulus.project.transcripts import files
 
 _DRIVE = re.compile(r"(?:/mnt/|/cygdrive/|/)([a-zA-Z])(?=/|$)|/?([a-zA-Z]):")
 _WSL_SHARE = re.compile(r"^//wsl(?:\$|\.localhost)/[^/]+", re.IGNORECASE)
+# Unrelated repositories have branches with these names, so one of them does not show where a session took place.
+_COMMON_BRANCHES = frozenset(
+    {
+        "HEAD",
+        "main",
+        "master",
+        "trunk",
+        "dev",
+        "develop",
+        "development",
+        "staging",
+        "production",
+        "release",
+        "next",
+        "test",
+    }
+)
+_MERGED_BRANCH = re.compile(
+    r"^merge (\S+):|^Merge (?:remote-tracking )?branch '(?:origin/)?([^']+)'|^Merge pull request #\d+ from [^/]+/(\S+)",
+    re.M,
+)
+MERGES_READ_MAX = 2000
 
 
 def agent_home(variable: str, *default: str) -> Path:
@@ -66,6 +90,36 @@ class Project:
                 places.is_in_nested_repository(Path(folder), own) for own in outer
             )
         return self._nested[folder]
+
+    def had_work_tree(self, folder: str, branch_of_session: Callable[[], str]) -> bool:
+        """Whether a folder that is gone was a work tree of the project. Git keeps no list of removed ones.
+
+        It was, if it was near the project and the session's branch is one of the project's.
+        """
+        if not self.may_have_had(folder):
+            return False
+        branch = branch_of_session()
+        return bool(branch) and branch not in _COMMON_BRANCHES and branch in self._branches
+
+    def may_have_had(self, folder: str) -> bool:
+        """Whether the folder is gone, and lay beside the project or, itself or its parent, was named after it."""
+        path = Path(folder)
+        words = f"-{dashed(path.parent.name)}-{dashed(path.name)}-"
+        is_near = any(
+            path.parent == own.parent or f"-{dashed(own.name)}-" in words for own in map(Path, self.spellings)
+        )
+        return is_near and path.is_absolute() and not os.path.lexists(folder)
+
+    @cached_property
+    def _branches(self) -> set[str]:
+        """The local branches, and those that a merge names, in the history or the reflog."""
+        found: set[str] = set()
+        for root in (Path(folder) for folder in self.spellings if os.path.exists(f"{folder}/.git")):
+            found.update(git.lines(root, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"))
+            merges = git.lines(root, "log", f"-{MERGES_READ_MAX}", "--merges", "--format=%s")
+            merges += git.lines(root, "log", f"-{MERGES_READ_MAX}", "-g", "--format=%gs")
+            found.update("".join(groups) for groups in _MERGED_BRANCH.findall("\n".join(merges)))
+        return found
 
     def __contains__(self, recorded: object) -> bool:
         if not isinstance(recorded, str) or not recorded:
