@@ -60,3 +60,23 @@ def test_a_lone_part_and_a_wrapped_output(tmp_path):
     ]
     path = write_text(tmp_path / "a.json", {"sessionId": "s", "projectHash": "p", "messages": messages})
     assert outline(steps_in(path)) == ["human: Build.", "shell failed: make -> no rule\nExit Code: 2"]
+
+
+def test_a_patch_fills_in_and_rewinds_but_a_summary_or_a_mask_loses_nothing(tmp_path):
+    def result(output):
+        return {"id": "c", "result": shell("make", "success", output)["result"]}
+
+    call = shell("make", "success", "") | {"id": "c", "result": None}
+    changes = [
+        user("1", "Build."),
+        {"id": "2", "type": "gemini", "content": "", "toolCalls": [call]},
+        {"$patch": {"id": "2", "content": [{"text": "On it."}], "toolCalls": [result("Output: built")]}},
+        {"$patch": {"updates": [{"id": "1", "content": "A summary."}, {"id": "2", "toolCalls": [result("Masked.")]}]}},
+        user("3", "<state_snapshot>The user builds.</state_snapshot>"),
+        {"$patch": {"removeIds": ["1", "2"], "orderIds": ["3"]}},
+        user("4", "Oops."),
+        {"$patch": {"updates": [{"id": "unknown", "content": "?"}], "removeIds": ["4"]}},
+    ]
+    reasons = []
+    steps = steps_in(write_lines(tmp_path / "a.jsonl", META, *changes), skipped=reasons)
+    assert (outline(steps), reasons) == (["human: Build.", "agent: On it.", "shell: make -> built"], [])

@@ -37,7 +37,7 @@ EXPECTED = [
 ]
 SCHEMA = """
     PRAGMA journal_mode = WAL;
-    CREATE TABLE session (id, parent_id, directory, time_updated);
+    CREATE TABLE session (id, parent_id, directory, time_updated, revert);
     CREATE TABLE message (id, session_id, time_created, time_updated, data);
     CREATE TABLE part (id, message_id, session_id, data);
 """
@@ -59,7 +59,9 @@ def exported(tmp_path, project):
 
 def fill(database, project):
     database.executescript(SCHEMA)
-    database.executemany("INSERT INTO session VALUES (?, NULL, ?, 1)", [("ses_1", str(project)), ("ses_2", "/other")])
+    database.executemany(
+        "INSERT INTO session VALUES (?, NULL, ?, 1, NULL)", [("ses_1", str(project)), ("ses_2", "/other")]
+    )
     for info, parts in MESSAGES:
         database.execute("INSERT INTO message VALUES (?, 'ses_1', 1, 1, ?)", (info["id"], json.dumps(info)))
         rows = [(number, info["id"], json.dumps(part)) for number, part in enumerate(parts)]
@@ -87,6 +89,38 @@ def test_a_database_in_use_shows_its_latest_changes(root, project):
             database.execute("INSERT INTO part VALUES (9, 'msg_2', 'ses_1', ?)", ['{"type":"text","text":"More."}'])
         assert discovery.discover([project], print)[0].stamp != before.stamp
         assert steps_for(project)[-1].text == "More."
+
+
+@pytest.mark.parametrize(
+    ("revert", "standing"),
+    [({"messageID": "msg_1"}, 0), ({"messageID": "msg_2"}, 1), ({"messageID": "msg_2", "partID": 2}, 2)],
+)
+def test_what_was_undone_is_left_out(root, project, revert, standing):
+    with closing(sqlite3.connect(root / "opencode.db")) as database:
+        fill(database, project)
+        with database:
+            database.execute("UPDATE session SET revert = ?", [json.dumps(revert)])
+    assert outline(steps_for(project)) == EXPECTED[:standing]
+
+
+def test_an_undone_rule_goes_comes_back_with_a_redo_and_goes_with_the_next_prompt(root, repo, cli):
+    def after(*statements):
+        with database:
+            for statement in (*statements, "UPDATE session SET time_updated = time_updated + 1"):
+                database.execute(statement)
+        cli.run("crystallize")
+        return any("vendor" in text for text in cli.believed())
+
+    rule = json.dumps({"type": "text", "text": "Never edit the vendor folder by hand."})
+    with closing(sqlite3.connect(root / "opencode.db")) as database:
+        fill(database, repo.path)
+        assert after(
+            """INSERT INTO message VALUES ('msg_3', 'ses_1', 2, 2, '{"role": "user"}')""",
+            f"INSERT INTO part VALUES (0, 'msg_3', 'ses_1', '{rule}')",
+        )
+        assert not after("""UPDATE session SET revert = '{"messageID": "msg_3"}'""")
+        assert after("UPDATE session SET revert = NULL")
+        assert not after("DELETE FROM message WHERE id = 'msg_3'")
 
 
 def test_a_damaged_database_is_reported(root, project):

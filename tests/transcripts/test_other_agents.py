@@ -32,6 +32,46 @@ def test_copilot(home, project):
     assert outline(steps_for(project)) == [*BUILD[:2], "shell failed: make -> <exited with exit code 2>"]
 
 
+@pytest.mark.parametrize(
+    ("left", "believed"),
+    [(["vendor", "dist"], {"vendor", "dist"}), (["legacy", "dist"], {"vendor", "legacy", "dist"})],
+    ids=["rewound", "trimmed at the start"],
+)
+def test_what_is_cut_from_the_end_of_copilots_log_is_taken_back(home, repo, cli, left, believed):
+    def learned_from(folders):
+        start = event("session.start", sessionId="s", context={"cwd": str(repo.path)})
+        said = [event("user.message", content=f"Never edit the {one} folder.") | {"id": one * 9} for one in folders]
+        (path := home / ".copilot/session-state/s/events.jsonl").unlink(missing_ok=True)
+        write_lines(path, start, *said)
+        cli.run("crystallize")
+        return {one for one in ("vendor", "legacy", "dist") if one in str(cli.believed())}
+
+    assert learned_from(["vendor", "legacy"]) == {"vendor", "legacy"}
+    assert learned_from(left) == believed
+
+
+def test_clines_own_reminders_are_no_prompts_and_its_calls_are_understood(tmp_path):
+    def user(text, **metadata):
+        return {"role": "user", "content": [{"type": "text", "text": text}], "metadata": metadata}
+
+    inputs = {
+        "run_commands": {"commands": ["make", {"command": "git", "args": ["commit", "-m", "a b"]}]},
+        "read_files": {"files": [{"path": "/shop/a.py", "start_line": 1}]},
+    }
+    messages = [
+        user("You must always call a completion tool.", userRunSpan=0),
+        user("<user_input>Context from a hook.</user_input>", userRunSpan=0, displayRole="system"),
+        user('<user_input mode="act">Use make.</user_input>', userRunSpan=0),
+        {
+            "role": "assistant",
+            "content": [{"type": "tool_use", "id": n, "name": n, "input": inputs[n]} for n in inputs],
+        },
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": n, "content": ""} for n in inputs]},
+    ]
+    said, ran, read = steps_in(write_text(tmp_path / "s.messages.json", {"version": 1, "messages": messages}))
+    assert (said.text, ran.call.command, read.call.paths) == ("Use make.", "make\ngit commit -m 'a b'", ("/shop/a.py",))
+
+
 @pytest.mark.parametrize("end", ["  ", ""], ids=["as written", "trimmed"])
 def test_aider(project, end):
     history = """

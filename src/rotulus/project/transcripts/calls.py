@@ -28,6 +28,7 @@ _NAMES = {
 _ACTIONS = {name: action for action, names in _NAMES.items() for name in names.split()}
 _COMMAND_KEYS = ("command", "cmd", "commands", "command_line")
 _PATH_KEYS = ("file_path", "filePath", "path", "absolute_path", "notebook_path", "target_file", "relativeWorkspacePath")
+_PATH_LIST_KEYS = ("paths", "files", "file_paths")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _REPORT = re.compile(
     r"(?:(?:Chunk ID|Command|Wall time|Exit code|Process \w+ with|Original token count|Total output lines)\b.*\n)+"
@@ -50,8 +51,10 @@ def describe(tool: str, arguments: Any) -> Call:
         return Call(action, tool, _start(command.strip(), COMMAND_CHARS_MAX))
     if action is Action.OTHER:
         return Call(action, tool)
-    if isinstance(paths := arguments.get("paths"), list):
-        return Call(action, tool, "", tuple(path for path in paths if isinstance(path, str)))
+    for key in _PATH_LIST_KEYS:
+        if isinstance(listed := arguments.get(key), list):
+            paths = (one.get("path") if isinstance(one, dict) else one for one in listed)
+            return Call(action, tool, "", tuple(path for path in paths if isinstance(path, str)))
     for key in _PATH_KEYS:
         if (path := arguments.get(key)) and isinstance(path, str):
             return Call(action, tool, "", (path,))
@@ -64,11 +67,13 @@ def _patched(patch: str) -> tuple[str, ...]:
 
 
 def _command_line(key: str, value: object) -> str:
+    if isinstance(value, dict):  # a program and its arguments
+        return f"{value.get('command', '')} {shlex.join(map(str, value.get('args') or ()))}".strip()
     if not isinstance(value, list):
         return value if isinstance(value, str) else ""
-    words = [str(word) for word in value]
     if key == "commands":
-        return "\n".join(words)
+        return "\n".join(_command_line("command", command) for command in value)
+    words = [str(word) for word in value]
     return words[-1] if len(words) >= 3 and words[-2] in _SHELL_FLAGS else shlex.join(words)
 
 

@@ -66,6 +66,14 @@ class Cline:
         return task.run(document.get("messages") or (), task.take)
 
 
+def _is_typed(message: Record, text: str) -> bool:
+    """Cline's own reminders start no run. Nor does a prompt that is typed in mid-run, but that is wrapped."""
+    metadata = files.mapping(message.get("metadata"))
+    if metadata.get("kind") or metadata.get("displayRole") in ("system", "status"):
+        return False
+    return metadata.get("userRunSpan") != 0 or bool(_WRAPPER.search(text))
+
+
 class _Task(Recorder):
     _output = ""
     _begun = False
@@ -81,7 +89,7 @@ class _Task(Recorder):
                 self._result(block)
             elif block["type"] == "text" and message["role"] == "assistant":
                 self.agent(block["text"])
-            elif block["type"] == "text" and not files.mapping(message.get("metadata")).get("kind"):
+            elif block["type"] == "text" and _is_typed(message, block["text"]):
                 self.prompt(_WRAPPER.sub("", block["text"]))
 
     def _result(self, block: Record) -> None:

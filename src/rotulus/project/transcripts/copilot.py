@@ -1,4 +1,4 @@
-"""GitHub Copilot CLI: a JSONL log of events for each conversation."""
+"""GitHub Copilot CLI: a JSONL log of events for each conversation. A rewind cuts the log, and is not logged itself."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,8 @@ class Copilot:
     def detect(self, path: Path) -> list[Transcript]:
         head = files.json_head(path)
         if _SIGNATURE.search(head):
-            return files.whole(self.name, path, files.field(head, "sessionId"))
+            found = files.whole(self.name, path, files.field(head, "sessionId"))
+            return [transcript._replace(rewinds_in_place=True) for transcript in found]
         return []
 
     def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:

@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from rotulus.core.values.steps import Step
+from rotulus.core.values.time import Instant
 from rotulus.project.transcripts import files, jsonl
 from rotulus.project.transcripts.jsonl import Record
 from rotulus.project.transcripts.locations import Project, agent_home
@@ -56,24 +57,64 @@ def _parts(content: object) -> list[object]:
     return content if isinstance(content, list) else [content]
 
 
+def _filled_in(message: Record, update: Record) -> Record:
+    """The message, with the patch's content and results where it had none."""
+    filled = dict(message)
+    if update.get("content") and not message.get("content"):
+        filled["content"] = update["content"]
+    results = {call["id"]: call["result"] for call in update.get("toolCalls", ()) if call.get("result")}
+    if results and message.get("toolCalls"):
+        filled["toolCalls"] = [
+            call | {"result": results[call["id"]]} if call.get("id") in results and not call.get("result") else call
+            for call in message["toolCalls"]
+        ]
+    return filled
+
+
 class _Chat(Recorder):
+    def __init__(self, conversation: str, at: Instant, skipped: Skipped) -> None:
+        super().__init__(conversation, at, skipped)
+        self._records: dict[str, Record] = {}  # by the message's id
+        self._standing: dict[str, list[Step]] = {}
+        self._gone: list[Step] = []
+
     def replay(self, changes: Iterable[Record]) -> Iterator[Step]:
         """A message can be written again or taken back, so nothing is yielded before the end."""
-        messages: dict[str, list[Step]] = {}
-        gone: list[Step] = []
         for change in changes:
             if "$rewindTo" in change:
-                while string(change["$rewindTo"]) in messages:
-                    gone += messages.popitem()[1]
-                continue
-            for message in self._messages(change):
-                name = string(files.mapping(message).get("id")) or str(len(messages))
-                self.enter("")
-                self.enter(name if len(name) >= 32 else f"{self.conversation}:{name}")
-                messages[name] = list(self.run([message], self._take))
-        standing = [step for steps in messages.values() for step in steps]
+                while string(change["$rewindTo"]) in self._standing:
+                    self._take_back_last()
+            elif "$patch" in change:
+                yield from self.run([change["$patch"]], self._patch)
+            else:
+                for message in self._messages(change):
+                    self._put(string(files.mapping(message).get("id")) or str(len(self._standing)), message)
+        standing = [step for steps in self._standing.values() for step in steps]
         yield from standing
-        yield from withdrawn(gone, standing)
+        yield from withdrawn(self._gone, standing)
+
+    def _put(self, name: str, message: Record) -> None:
+        self.enter("")
+        self.enter(name if len(name) >= 32 else f"{self.conversation}:{name}")
+        self._standing[name] = list(self.run([message], self._take))
+        self._records[name] = message
+
+    def _take_back_last(self) -> None:
+        self._gone += self._standing.popitem()[1]
+
+    def _patch(self, patch: Record) -> None:
+        """A patch makes the log match what the model is sent, in which outputs are masked and history summarised.
+
+        So it may fill in what a message lacked, but replaces nothing, and only a removal from the end is a rewind.
+        """
+        for update in (patch, *patch.get("updates", ())):
+            if (name := update.get("id")) in self._standing:
+                message = self._records[name]
+                if (filled := _filled_in(message, update)) != message:
+                    self._put(name, filled)
+        removed = set(map(str, patch.get("removeIds", ())))
+        while next(reversed(self._standing), None) in removed:
+            self._take_back_last()
 
     def _messages(self, change: Record) -> list[Record]:
         if "type" in change:

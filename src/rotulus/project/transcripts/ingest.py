@@ -22,7 +22,7 @@ from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
 from rotulus.project import last_turns
 from rotulus.project.exclusions import Exclusions
-from rotulus.project.transcripts import discovery
+from rotulus.project.transcripts import discovery, rewinds
 from rotulus.project.transcripts.own_steps import StepSource
 from rotulus.project.transcripts.reader import Transcript
 
@@ -138,11 +138,13 @@ def _read_one(
     from rotulus.project.episodes import work
 
     is_outdated = read_before is not None and read_before.get("version") != _READING_VERSION
-    position = read_before["position"] if read_before and not is_outdated else 0
+    position = read_before["position"] if read_before and not (is_outdated or transcript.rewinds_in_place) else 0
     withdrawn = set[str]()
     steps = source.read(transcript, position, tally.skip, withdrawn)
     with engine.gate.read(principal, project.workspace) as reading:
         stopped = last_turns.latest(reading)
+        step_ids = rewinds.StepIds(reading, _state_key(transcript)) if transcript.rewinds_in_place else None
+    steps = step_ids.follow(steps, withdrawn) if step_ids else steps
     for steps_read, last in _windows(steps):
         window = [step for step in steps_read if step.id not in withdrawn]
         if last and withdrawn:
@@ -159,6 +161,7 @@ def _read_one(
             own = [step for step in window if not step.author]
             stopped = last_turns.after(stopped, own, transcript.reader, engine.clock())
         local_state = {_state_key(transcript): mark} | last_turns.as_local_state(stopped)
+        local_state |= step_ids.as_local_state() if step_ids and last else {}
         tally.turns += turns.ingest(engine, principal, project.workspace, intake, checkout, local_state)
     tally.read += 1
 

@@ -9,7 +9,7 @@ from rotulus.project.transcripts import databases, files
 from rotulus.project.transcripts.jsonl import Record
 from rotulus.project.transcripts.locations import Project, agent_home
 from rotulus.project.transcripts.reader import Skipped, Transcript
-from rotulus.project.transcripts.recorder import Recorder, content_text, string
+from rotulus.project.transcripts.recorder import Recorder, content_text, string, withdrawn
 
 _EXPORT = re.compile(r'\s*(?:Exporting session: \S+?\s*)?(?=\{\s*"(?:info|messages)"\s*:)')
 _SESSIONS = """
@@ -73,7 +73,8 @@ class OpenCode:
         messages = files.entries(path.parents[2] / "message" / path.stem)
         changed = max(files.modified(Path(file)) for file in [path, *messages[-2:]])
         stamp = f"{len(messages)}:{changed}"
-        return Transcript(self.name, path, stamp, len(messages) * 4 * _PART_BYTES, conversation=path.stem)
+        size = len(messages) * 4 * _PART_BYTES
+        return Transcript(self.name, path, stamp, size, conversation=path.stem, rewinds_in_place=True)
 
     def _in_database(self, path: Path, project: Project | None) -> list[Transcript]:
         with databases.opened(path) as database:
@@ -85,7 +86,7 @@ class OpenCode:
                 if needed <= tables
                 for name, _, updated, parts, latest in database.execute(query)
             }
-            return list(found.values())
+            return [transcript._replace(rewinds_in_place=True) for transcript in found.values()]
 
 
 def _is_stored(path: Path) -> bool:
@@ -106,8 +107,8 @@ def _from_database(path: Path, name: str, session: "_Session") -> Iterator[Step]
     with databases.opened(path) as database:
 
         def parts(message: str) -> Iterator[Record]:
-            rows = database.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", (message,))
-            return (files.mapping(data) for (data,) in rows)
+            rows = database.execute("SELECT id, data FROM part WHERE message_id = ? ORDER BY id", (message,))
+            return (files.mapping(data) | {"id": part} for part, data in rows)
 
         newer = "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
         older = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
@@ -120,8 +121,10 @@ def _from_database(path: Path, name: str, session: "_Session") -> Iterator[Step]
             messages = ((files.mapping(data) | {"id": message}, parts(message)) for message, data in rows)
         else:
             return
-        if row := database.execute(f"SELECT directory, parent_id FROM {table} WHERE id = ?", (name,)).fetchone():
-            yield from session.replay({"directory": row[0], "parentID": row[1]}, messages)
+        found = database.execute(f"SELECT * FROM {table} WHERE id = ?", (name,))  # its columns differ by version
+        if row := found.fetchone():
+            info = dict(zip((column[0] for column in found.description), row, strict=True))
+            yield from session.replay(info | {"parentID": info.get("parent_id")}, messages)
 
 
 def _of_version_2(message: Record) -> Message:
@@ -135,12 +138,31 @@ def _of_version_2(message: Record) -> Message:
     return message | {"role": kind}, [message | {"type": "text"}] if kind == "user" else parts or ()
 
 
+def _split_at_undo(messages: Iterable[Message], revert: Record) -> tuple[list[Message], list[Message]]:
+    """The messages that stand, and those that were undone. An undo starts at a message, or at one of its parts."""
+    listed = list(messages)
+    for place, (info, parts) in enumerate(listed):
+        if files.mapping(info).get("id") == revert.get("messageID"):
+            held = list(parts) if isinstance(parts, Iterable) else []
+            ids = [files.mapping(part).get("id") for part in held]
+            cut = ids.index(revert["partID"]) if revert.get("partID") and revert["partID"] in ids else 0
+            return [*listed[:place], (info, held[:cut])], [(info, held[cut:]), *listed[place + 1 :]]
+    return listed, []
+
+
 class _Session(Recorder):
     def replay(self, info: Record, messages: Iterable[Message]) -> Iterator[Step]:
+        """An undo is only noted in the session, until the next prompt deletes its messages or a redo clears it."""
         self.conversation = string(info.get("id")) or self.conversation
         self.folder = string(info.get("directory") or files.mapping(info.get("location")).get("directory"))
         self.subagent = bool(info.get("parentID"))
-        return self.run(messages, self._take)
+        if revert := files.mapping(info.get("revert")):
+            kept, undone = _split_at_undo(messages, revert)
+            standing = list(self.run(kept, self._take))
+            yield from standing
+            yield from withdrawn(self.run(undone, self._take), standing)
+        else:
+            yield from self.run(messages, self._take)
 
     def _take(self, message: Message) -> None:
         info, parts = message

@@ -20,6 +20,7 @@ class Transcript(NamedTuple):
     part: str = ""
     conversation: str = ""  # the agent's own id for it, where that is cheap to get
     copy: bool = False  # saved by another tool: passed over if the original, or a longer copy, is found too
+    rewinds_in_place: bool = False  # the agent deletes what the user rewinds, so it is always read from its start
 
 
 class Reader(Protocol):
