@@ -93,6 +93,14 @@ def test_the_saved_tools_follow_the_server(plugin):
     assert json.loads(file.read_text()) == current
 
 
+def test_no_proxy_comes_between(plugin, team, port, monkeypatch):
+    for name, value in {"http_proxy": url_of(port), "no_proxy": "", "node_use_env_proxy": "1"}.items():
+        monkeypatch.setenv(name, value)
+        monkeypatch.setenv(name.upper(), value)
+    with plugin:
+        assert "approval" in plugin.do("before", "Do refunds need approval?")[1]
+
+
 def test_a_prompt_gets_the_digest_and_what_is_recalled(plugin):
     with plugin:
         digest, recalled = plugin.do("before", "Do refunds need approval?")
@@ -137,6 +145,29 @@ def test_without_the_server_the_host_goes_on_and_nothing_is_lost(plugin, team, p
         pass
     assert plugin.waiting() == [] and "noon" in team.recalled(plugin.key, "When does the warehouse close?")
     assert eventually(lambda: "Stripe" in team.recalled(team.colleague, "Do we use Stripe?"))
+
+
+def test_what_waits_on_disk_has_no_secret_and_no_private_text(plugin, team, port):
+    secret = "gh" + "p_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    plugin.connect(url=url_of(port))
+    with plugin:
+        plugin.turn(f"We use Stripe, with {secret}. <private>My landlord is suing.</private>", f"I will use {secret}.")
+        plugin.turn("Off the record: my landlord has a point about the noise at night.")
+        plugin.do("edit", "", f"The bot signs in with {secret}.")
+    saved = "".join(file.read_text() for file in plugin.folder.glob("rotulus/outbox/*"))
+    assert len(plugin.waiting()) == 2 and "We use Stripe" in saved and "The bot signs in with [redacted]" in saved
+    assert secret not in saved and "landlord" not in saved
+
+
+def test_a_post_that_cannot_be_redacted_is_sent_but_never_saved(plugin, team, port):
+    plugin.connect(screen=[str(plugin.folder / "removed")])
+    with plugin:
+        plugin.do("edit", "", "The warehouse closes at noon.")
+    assert "noon" in team.recalled(plugin.key, "When does the warehouse close?")
+    plugin.connect(url=url_of(port))
+    with plugin:
+        plugin.turn("We use Stripe for payments.")
+    assert plugin.waiting() == []
 
 
 def test_a_silent_server_is_waited_for_once_and_never_for_a_post(plugin, port):

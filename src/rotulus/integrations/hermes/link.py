@@ -4,6 +4,7 @@ import itertools
 import json
 import logging
 import os
+import subprocess
 import threading
 import time
 from contextlib import suppress
@@ -16,14 +17,22 @@ RECALL_SECONDS = 2.0
 CALL_SECONDS = 30.0
 REST_SECONDS = 30.0  # after a silence, no prompt waits for the server this long
 FINISH_SECONDS = 5.0
+SCREEN_SECONDS = 10.0
 WAITING_MAX = 1000
 _TRY_LATER = (0, 401, 408, 429, 502, 503, 504)  # 0 is no answer; after a 401, a new key will deliver it
+_NOT_SAVED = (
+    "Unsent posts could not be redacted and saved (%s). They are lost if Hermes ends before the server is back."
+    " Run `rotulus host install hermes`."
+)
 
 _log = logging.getLogger("rotulus")
 
 
 class Link:
-    """Posts wait as files in `outbox`, so they outlast the server's absence and this process."""
+    """A post that cannot be sent waits as a file in `outbox`, once Rotulus has removed its secrets and private text.
+
+    So it outlasts the server's absence and this process. Until then it is in memory alone.
+    """
 
     _known: ClassVar[dict[tuple[Path, bytes], "Link"]] = {}
 
@@ -35,6 +44,9 @@ class Link:
         self._numbers, self._lock = itertools.count(), threading.Lock()
         self._sender: threading.Thread | None = None
         self._is_asked = False
+        self._screen_command = connection.get("screen")
+        self._unsaved: dict[int, dict[str, Any]] = {}  # by number
+        self._saving = threading.Lock()
 
     @classmethod
     def from_folder(cls, folder: Path) -> "Link | None":
@@ -70,15 +82,10 @@ class Link:
         return self._exchange(path, body, CALL_SECONDS)[1]
 
     def post(self, path: str, body: dict[str, Any]) -> None:
-        try:
-            self._outbox.mkdir(0o700, exist_ok=True)
-            if len(self._waiting()) < WAITING_MAX:
-                name = f"{time.time_ns() // 1_000_000:015}-{next(self._numbers):09}-{os.getpid()}.json"
-                _write(self._outbox / name, {"path": path, "body": body})
-            else:
-                _log.warning("%d posts wait for %s, so this one is dropped.", WAITING_MAX, self._url)
-        except OSError as error:
-            _log.warning("%s cannot be written, so this post is dropped: %s.", self._outbox, error.strerror)
+        if len(self._waiting()) + len(self._unsaved) < WAITING_MAX:
+            self._unsaved[next(self._numbers)] = {"path": path, "body": body}
+        else:
+            _log.warning("%d posts wait for %s, so this one is dropped.", WAITING_MAX, self._url)
         self.send_waiting()
 
     def send_waiting(self) -> None:
@@ -92,6 +99,7 @@ class Link:
         self.send_waiting()
         if (sender := self._sender) and time.monotonic() >= self._rests_until:
             sender.join(FINISH_SECONDS)
+        self._save()
 
     def _waiting(self) -> list[Path]:
         return sorted(self._outbox.glob("*.json"))
@@ -103,18 +111,56 @@ class Link:
                     self._sender = None
                     return
                 self._is_asked = False
-            with suppress(OSError):
-                for file in self._waiting():
-                    if not self._deliver(file):
-                        break
-                    file.unlink(missing_ok=True)
+            if time.monotonic() < self._rests_until:  # sending may take long, and the host may be killed meanwhile
+                self._save()
+            if not (self._send_saved() and self._send_unsaved()):
+                self._save()
 
-    def _deliver(self, file: Path) -> bool:
+    def _send_saved(self) -> bool:
+        """Whether none is left."""
+        try:
+            for file in self._waiting():
+                with suppress(FileNotFoundError, ValueError):  # another process sent it, or it is no post
+                    if not self._deliver(json.loads(file.read_bytes())):
+                        return False
+                file.unlink(missing_ok=True)
+        except OSError:
+            return False
+        return True
+
+    def _send_unsaved(self) -> bool:
+        for number, post in self._unsaved.copy().items():
+            if number in self._unsaved and not self._deliver(post):
+                return False
+            self._unsaved.pop(number, None)
+        return True
+
+    def _save(self) -> None:
+        """If they cannot be screened, they stay in memory."""
+        with self._saving:
+            if not (posts := self._unsaved.copy()):
+                return
+            try:
+                given = json.dumps(list(posts.values())).encode()
+                done = subprocess.run(
+                    self._screen_command or ["rotulus", "host", "screen"],
+                    input=given, capture_output=True, timeout=SCREEN_SECONDS, check=True,
+                )  # fmt: skip
+                self._outbox.mkdir(0o700, exist_ok=True)
+                for post in json.loads(done.stdout):
+                    name = f"{time.time_ns() // 1_000_000:015}-{next(self._numbers):09}-{os.getpid()}.json"
+                    _write(self._outbox / name, post)
+            except (OSError, ValueError, TypeError, subprocess.SubprocessError) as error:
+                _log.warning(_NOT_SAVED, type(error).__name__)
+                return
+            for number in posts:
+                self._unsaved.pop(number, None)
+
+    def _deliver(self, post: Any) -> bool:
         """Whether it is done with."""
         try:
-            post = json.loads(file.read_bytes())
             status, answer = self._exchange(post["path"], post["body"], CALL_SECONDS)
-        except (FileNotFoundError, ValueError, KeyError, TypeError):  # another process sent it, or it is no post
+        except (KeyError, TypeError, ValueError):  # it is no post
             return True
         self._report(status, answer)
         return status not in _TRY_LATER

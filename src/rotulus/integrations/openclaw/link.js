@@ -1,5 +1,6 @@
 // The way to the server. Nothing here throws because of it, and only a tool call waits long for it.
 
+import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import fs from "node:fs";
 import http from "node:http";
@@ -10,6 +11,7 @@ const RECALL_SECONDS = 2;
 const CALL_SECONDS = 30;
 const REST_SECONDS = 30; // after a silence, no prompt waits for the server this long
 const FINISH_SECONDS = 5;
+const SCREEN_SECONDS = 10;
 const WAITING_MAX = 1000;
 const TRY_LATER = [0, 401, 408, 429, 502, 503, 504]; // 0 is no answer; after a 401, a new key will deliver it
 
@@ -29,7 +31,19 @@ export function writeJson(file, value) {
   fs.renameSync(scratch, file);
 }
 
-/** Posts wait as files in `outbox`, so they outlast the server's absence and this process. */
+/** The posts without their secrets and private text. Rotulus's own program removes those. */
+function screened([program, ...words], posts) {
+  return new Promise((resolve, reject) => {
+    const options = { timeout: SCREEN_SECONDS * 1000, maxBuffer: Infinity, windowsHide: true };
+    const child = execFile(program, words, options, (error, printed) => (error ? reject(error) : resolve(printed)));
+    child.stdin.on("error", () => {}).end(JSON.stringify(posts));
+  }).then(JSON.parse);
+}
+
+/**
+ * A post that cannot be sent waits as a file in `outbox`, once it has been screened.
+ * So it outlasts the server's absence and this process. Until then it is in memory alone.
+ */
 export class Link {
   #folder;
   #connection;
@@ -39,6 +53,8 @@ export class Link {
   #number = 0;
   #sending = Promise.resolve();
   #isAsked = false;
+  #unsaved = new Set();
+  #saving = Promise.resolve();
 
   constructor(folder, connection, warn) {
     this.#folder = folder;
@@ -78,14 +94,12 @@ export class Link {
     return (await this.#exchange(path, body, CALL_SECONDS, signal)).answer;
   }
 
-  /** Whether it is in the outbox. */
+  /** Whether it was taken. `finish` sends or saves it. */
   post(path, body) {
-    const outbox = join(this.#folder, "outbox");
     try {
-      fs.mkdirSync(outbox, { recursive: true, mode: 0o700 });
-      if (this.#waiting().length >= WAITING_MAX) throw new Error(`${WAITING_MAX} wait for ${this.#connection.url}`);
-      const order = `${String(Date.now()).padStart(15, "0")}-${String(this.#number++).padStart(9, "0")}`;
-      writeJson(join(outbox, `${order}-${randomUUID()}.json`), { path, body });
+      const waiting = this.#waiting().length + this.#unsaved.size;
+      if (waiting >= WAITING_MAX) throw new Error(`${WAITING_MAX} wait for ${this.#connection.url}`);
+      this.#unsaved.add({ path, body });
       return true;
     } catch (error) {
       this.#warn(`A post is dropped: ${error.message}.`);
@@ -93,16 +107,40 @@ export class Link {
     }
   }
 
-  /** Sends what waits, and resolves when that is done or has taken too long. */
+  /** Sends what waits. When that has failed or has taken too long, it saves the rest. */
   async finish() {
     if (!this.#isAsked) {
       this.#isAsked = true;
       this.#sending = this.#sending.then(() => this.#send()).catch((error) => this.#warn(error.message));
     }
-    if (performance.now() < this.#restsUntil) return;
-    let timer;
-    await Promise.race([this.#sending, new Promise((done) => (timer = setTimeout(done, FINISH_SECONDS * 1000)))]);
-    clearTimeout(timer);
+    if (performance.now() >= this.#restsUntil) {
+      let timer;
+      await Promise.race([this.#sending, new Promise((done) => (timer = setTimeout(done, FINISH_SECONDS * 1000)))]);
+      clearTimeout(timer);
+    }
+    this.#saving = this.#saving.then(() => this.#save());
+    await this.#saving;
+  }
+
+  /** If they cannot be screened, they stay in memory. */
+  async #save() {
+    const posts = [...this.#unsaved];
+    if (!posts.length) return;
+    const outbox = join(this.#folder, "outbox");
+    try {
+      const clean = await screened(this.#connection.screen ?? ["rotulus", "host", "screen"], posts);
+      fs.mkdirSync(outbox, { recursive: true, mode: 0o700 });
+      for (const post of clean) {
+        const order = `${String(Date.now()).padStart(15, "0")}-${String(this.#number++).padStart(9, "0")}`;
+        writeJson(join(outbox, `${order}-${randomUUID()}.json`), post);
+      }
+      for (const post of posts) this.#unsaved.delete(post);
+    } catch (error) {
+      this.#warn(
+        `Unsent posts could not be redacted and saved (${error.code ?? error.name}). They are lost if OpenClaw ` +
+          "ends before the server is back. Run `rotulus host install openclaw`.",
+      );
+    }
   }
 
   #waiting() {
@@ -115,13 +153,21 @@ export class Link {
     this.#isAsked = false;
     for (const file of this.#waiting()) {
       const post = readJson(file); // nothing, if another process has sent it
-      if (post?.path) {
-        const { status, answer } = await this.#exchange(post.path, post.body, CALL_SECONDS, undefined, true);
-        this.#report(status, answer);
-        if (TRY_LATER.includes(status)) return;
-      }
+      if (post?.path && !(await this.#deliver(post))) return;
       fs.rmSync(file, { force: true });
     }
+    for (const post of [...this.#unsaved]) {
+      if (this.#waiting().length) return this.#send(); // they were saved meanwhile, and the order is to be kept
+      if (!(await this.#deliver(post))) return;
+      this.#unsaved.delete(post);
+    }
+  }
+
+  /** Whether it is done with. */
+  async #deliver({ path, body }) {
+    const { status, answer } = await this.#exchange(path, body, CALL_SECONDS, undefined, true);
+    this.#report(status, answer);
+    return !TRY_LATER.includes(status);
   }
 
   #report(status, answer) {

@@ -1,5 +1,6 @@
 """`host`."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from rotulus.interfaces.api import tools
 from rotulus.interfaces.cli import hook
 from rotulus.interfaces.cli.options import Where, engine_for, json_option, opened, print_json, where_options
 from rotulus.interfaces.cli.serve import PORT
-from rotulus.project.install import hosts
+from rotulus.project.install import host_posts, hosts
 from rotulus.project.install.host_settings import HOSTS
 
 _host_argument = click.argument("name", type=click.Choice(list(HOSTS)))
@@ -85,6 +86,12 @@ def uninstall(name: str, home: Path | None, dry_run: bool, as_json: bool) -> Non
     with engine_for() as engine:
         plan = hosts.plan_uninstall(engine, OWNER, HOSTS[name](home))
     _finish(plan, "There is nothing of Rotulus's to remove.", installed=False, dry_run=dry_run, as_json=as_json)
+
+
+@host.command(hidden=True)
+def screen() -> None:
+    """For the plugins: remove secrets and private text from the posts on standard input."""
+    click.echo(json.dumps(host_posts.screened(sys.stdin.buffer.read())))
 
 
 def _tools() -> list[dict[str, object]]:

@@ -16,6 +16,7 @@ from rotulus.core.engine import Engine
 from rotulus.core.server_client import Server
 from rotulus.core.values.errors import InvalidInput, RotulusError, Unreachable
 from rotulus.core.values.workspaces import Principal
+from rotulus.project.install import program
 from rotulus.project.install.file_edits import Draft, Drafts
 from rotulus.project.install.host_settings import NAME, Host
 from rotulus.project.install.setup import Change
@@ -91,6 +92,7 @@ def plan_install(
             copy.edit(source.read_text(encoding="utf-8"), "plugin")
     if not (saved := drafts.of(folder / "tools.json", host.title, 0o600)).text:
         saved.edit(json.dumps(tools, indent=2), _STATE["tools.json"])
+    plan.connection["screen"] = [*program.installed(engine.home).words, "host", "screen"]
     file.edit(_spelled(plan.connection), _STATE["connection.json"])
     drafts.by_hand += host.connect(config, folder)
 
