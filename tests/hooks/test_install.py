@@ -227,3 +227,14 @@ def test_any_edit_of_json_changes_that_value_alone(document, value, indent, endi
     for key in document:
         assert jsonc.parse(jsonc.remove(text, (key,))) == {k: v for k, v in document.items() if k != key}
         assert jsonc.parse(jsonc.put(text, (key,), value)) == document | {key: value}
+
+
+def test_copilots_servers_at_the_top_of_their_file_stay_there(cli, repo):
+    theirs = {"browser": {"type": "local", "command": "browse"}}
+    repo.commit("Start", {".github/mcp.json": json.dumps(theirs)})
+    cli.run("hook", "install", "--agent", "copilot", "--shared")
+    servers = json.loads((repo.path / ".github/mcp.json").read_text())
+    assert set(servers) == {"browser", "rotulus"}
+    assert servers["rotulus"]["env"]["ROTULUS_DATABASE_URL"] == "${ROTULUS_DATABASE_URL:-}"
+    cli.run("hook", "uninstall", "--agent", "copilot")
+    assert json.loads((repo.path / ".github/mcp.json").read_text()) == theirs

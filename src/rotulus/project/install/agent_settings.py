@@ -84,7 +84,7 @@ def disconnect(drafts: Drafts, name: str, where: Files) -> None:
     if where.mcp:
         draft = _draft(drafts, name, where.mcp)
         if _is_our_server(_servers(draft).get(_SERVER)):
-            _remove(draft, (_table(draft), _SERVER), "MCP server")
+            _remove(draft, (*_table(draft), _SERVER), "MCP server")
 
 
 def present(name: str, where: Files) -> Present:
@@ -184,7 +184,7 @@ def _our_hooks(settings: dict[str, Any]) -> Iterator[tuple[tuple[Key, ...], dict
 
 def _put_server(draft: Draft, server: dict[str, Any]) -> None:
     """One that the user has set up in their own way is left alone, and so is what they have added to ours."""
-    path, held = (_table(draft), _SERVER), _servers(draft).get(_SERVER)
+    path, held = (*_table(draft), _SERVER), _servers(draft).get(_SERVER)
     if held is None:
         _put(draft, path, server, "MCP server")
     if not _is_our_server(held):
@@ -209,12 +209,17 @@ def _is_our_server(server: object) -> bool:
 
 
 def _servers(draft: Draft) -> dict[str, Any]:
-    servers: dict[str, Any] = _expect(draft, (_table(draft),), dict)
+    servers: dict[str, Any] = _expect(draft, _table(draft), dict) if _table(draft) else _document(draft)
     return servers
 
 
-def _table(draft: Draft) -> str:
-    return "mcp_servers" if draft.path.suffix == ".toml" else "mcpServers"
+def _table(draft: Draft) -> tuple[str, ...]:
+    """Where the servers are listed. Copilot CLI also takes a project's at the top of the file, with no table."""
+    if draft.path.suffix == ".toml":
+        return ("mcp_servers",)
+    top = _document(draft) if draft.path.match(".github/mcp.json") else {}
+    has_servers = any(_at(server, ("command",)) or _at(server, ("url",)) for server in top.values())
+    return () if has_servers and "mcpServers" not in top else ("mcpServers",)
 
 
 def _document(draft: Draft) -> dict[str, Any]:

@@ -18,7 +18,7 @@ _OUR_HOOK = re.compile(
     rf"(?: --event \w+)?(?: --home {_WORD})?(?: \|\| true|; exit 0)?",
     re.I,
 )
-# Gemini CLI keeps from a server the variables that look like secrets, and Codex all but a few.
+# Gemini CLI and Copilot CLI keep from a server the variables that they take for unsafe, and Codex all but a few.
 _SECRET_VARIABLES = (
     "ROTULUS_DATABASE_URL",
     "ROTULUS_PASSPHRASE",
@@ -80,11 +80,11 @@ def server(name: str, program: Program) -> dict[str, Any]:
     if name == "codex":
         fields["env_vars"] = passed_variables(name)
     # Only the names are written, and the agent fills in the values.
-    environment = {variable: f"${{{variable}:-}}" for variable in passed_variables(name) if name == "gemini"}
+    environment = {variable: f"${{{variable}:-}}" for variable in passed_variables(name) if name != "codex"}
     environment |= {"ROTULUS_HOME": program.home} if program.home else {}
     return fields | ({"env": environment} if environment else {})
 
 
 def passed_variables(name: str) -> list[str]:
     """The variables that the agent gives to our server only if its settings name them."""
-    return list({"codex": _VARIABLES, "gemini": _SECRET_VARIABLES}.get(name, ()))
+    return list({"codex": _VARIABLES, "gemini": _SECRET_VARIABLES, "copilot": _SECRET_VARIABLES}.get(name, ()))

@@ -9,6 +9,9 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
+_POWERSHELL_QUOTE = re.compile("(['‘’‚‛])")  # each of these ends a quoted word there, unless it is doubled
+_POWERSHELL_PROGRAM = re.compile(r"& '((?:[^']|'')*)'")
+
 
 class Program(NamedTuple):
     words: tuple[str, ...]
@@ -23,9 +26,10 @@ class Program(NamedTuple):
         words = self.hook_words(agent)
         if agent == "git":
             return self.for_sh(words)
-        if self == PORTABLE:  # PowerShell 5 has no `||`
-            return f"{shlex.join(words)}; exit 0"
-        return self.for_windows(words) if sys.platform == "win32" else self.for_sh(words)
+        if self != PORTABLE and sys.platform != "win32":
+            return self.for_sh(words)
+        # Plain words suit sh and PowerShell alike. PowerShell 5 has no `||`.
+        return f"{' '.join(words)}; exit 0" if all(map(_is_plain, words)) else self.for_powershell(words)
 
     @staticmethod
     def for_sh(words: list[str]) -> str:
@@ -34,12 +38,12 @@ class Program(NamedTuple):
     @staticmethod
     def for_powershell(words: list[str]) -> str:
         """There, a quoted path alone is a string and starts nothing."""
-        quoted = (word if _is_plain(word) else "'" + word.replace("'", "''") + "'" for word in words)
+        quoted = (word if _is_plain(word) else "'" + _POWERSHELL_QUOTE.sub(r"\1\1", word) + "'" for word in words)
         return f"& {' '.join(quoted)}; exit 0"
 
     @staticmethod
     def for_windows(words: list[str]) -> str:
-        """For any shell if no word needs quotes, and otherwise for PowerShell, which agents use by default."""
+        """For cmd.exe too if no word needs quotes, and otherwise for PowerShell. A missing program gives code 1."""
         return " ".join(words) if all(map(_is_plain, words)) else Program.for_powershell(words)
 
 
@@ -69,6 +73,8 @@ def is_temporary(program: Program) -> bool:
 
 
 def can_start(command: str) -> bool:
+    if quoted := _POWERSHELL_PROGRAM.match(command):
+        return shutil.which(re.sub(rf"{_POWERSHELL_QUOTE.pattern}\1", r"\1", quoted[1])) is not None
     try:
         return shutil.which(shlex.split(command.removeprefix("& "))[0]) is not None
     except (ValueError, IndexError):
