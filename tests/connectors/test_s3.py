@@ -1,3 +1,7 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote, unquote
+
 import pytest
 from support.s3 import Keys
 
@@ -31,3 +35,36 @@ def test_the_connector_follows_a_prefix(s3, connected):
     assert connected.changes() == (0, 1, 1)
     assert connected.sync(**{"secret-access-key": "wrong"}).code == "unauthenticated"
     assert connected.texts == {"docs/a.md": "Quokkas nap."}
+
+
+@pytest.fixture
+def odd_keys():
+    """SeaweedFS keeps keys as paths, so these are served as the reference for ListObjectsV2 and GetObject says."""
+    keys = ["docs//a.md", "docs/a.md", "/b.md", "docs/c +%.md"]
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            listed = (f"<Contents><Key>{quote(k)}</Key><Size>9</Size><ETag>1</ETag></Contents>" for k in keys)
+            body = f"<ListBucketResult><EncodingType>url</EncodingType>{''.join(listed)}</ListBucketResult>"
+            if "list-type=2" not in self.path:
+                body = f"Text of {unquote(self.path.removeprefix('/shop/'))}"
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", keys
+        server.shutdown()
+
+
+def test_a_key_need_not_be_a_path_and_the_machines_profile_is_not_used(odd_keys, connected, monkeypatch):
+    endpoint, keys = odd_keys
+    monkeypatch.setenv("AWS_PROFILE", "not-there")
+    run = connected.add("s3", {"bucket": "shop", "endpoint": endpoint, "access-key-id": "a", "secret-access-key": "b"})
+    assert (run.status, run.failures) == ("done", [])
+    assert connected.texts == {key: f"Text of {key}" for key in keys}

@@ -6,6 +6,10 @@ import pytest
 from filelock import FileLock
 from support.models import SILENCE, CutOff, Failure, fact, facts
 
+from rotulus.core.values.errors import ModelUnavailable
+from rotulus.llm import providers
+from rotulus.llm.providers import openai_compatible
+
 SAID = "the warehouse people get cross when order exports land outside their night window"
 LEARNED = "Order exports land in the warehouse's night window."
 REPLY = facts(fact(SAID, LEARNED))
@@ -135,6 +139,28 @@ def test_options_that_a_server_refuses_are_left_out(cli, server):
     cli.run("crystallize")
     assert set(server.requests[-1].body) == {"model", "messages", "max_completion_tokens"}
     assert cli.believed() == [LEARNED]
+
+
+def test_openais_reasoning_models_get_only_options_that_they_take(cli, server, monkeypatch):
+    monkeypatch.setitem(openai_compatible.URLS, "openai", f"{server.url}/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    cli.run("config", "unset", "base-url")
+    cli.run("config", "set", "model", "gpt-5-mini")
+    server.replies = [REPLY]
+    cli.run("crystallize")
+    assert "max_tokens" not in server.heard and cli.believed() == [LEARNED]
+
+
+def test_a_file_is_read_or_its_refusal_is_named(server, provider):
+    def read(media_type):
+        server.replies = ["Words."]
+        model = providers.connect(providers.Access(provider, PROVIDERS[provider], KEY, server.url))
+        return model.ask(providers.Request("Read it.", "Here.", attachment=providers.Attachment(b"data", media_type)))
+
+    assert read("image/png").text == read("application/pdf").text == "Words."
+    for media_type in () if provider == "gemini" else ("audio/ogg", "image/tiff"):
+        with pytest.raises(ModelUnavailable, match=provider):
+            read(media_type)
 
 
 def test_a_dry_run_gives_the_estimate_and_sends_nothing(cli, server, store_folder):

@@ -49,7 +49,7 @@ def test_the_command_suits_the_installer(tmp_path, monkeypatch, marker, has_pip,
     [
         ("psycopg", "postgres", "facts", {"ROTULUS_DATABASE_URL": "postgresql:///absent"}),
         ("sqlcipher3", "encrypt", "encrypt --passphrase", {"ROTULUS_PASSPHRASE": "long enough to be taken"}),
-        ("obstore", "s3", "backup s3://bucket/prefix", {}),
+        ("botocore", "s3", "backup s3://bucket/prefix", {}),
         ("onnxruntime", "embeddings", "search invoices", {"ROTULUS_EMBEDDINGS": "Xenova/all-MiniLM-L6-v2"}),
         ("opentelemetry.sdk", "otel", "serve --port 0", {"OTEL_EXPORTER_OTLP_ENDPOINT": "file:///unused"}),
     ],

@@ -13,12 +13,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
+from support import request_bodies
 
 from rotulus import Memory, Turn
 from rotulus.core import workspaces
 from rotulus.core.engine import OWNER, Engine
 from rotulus.core.values.records import Filter
-from rotulus.search.embedders import DEFAULT_MODEL, hub
+from rotulus.search.embedders import DEFAULT_MODEL, Choice, hub, remote
 
 FACTS = ["My puppy chewed the sofa.", "Invoices are sent monthly.", "The build server is in Frankfurt."]
 
@@ -37,6 +38,8 @@ class Service:
                 service.requests.append((self.path, self.headers, body))
                 status = service.statuses.pop(0) if service.statuses else 200
                 if service.refused and service.refused[0] == body["model"] and service.refused[1] in body["input"]:
+                    status = 400
+                if request_bodies.of_embedder(self.path, body):
                     status = 400
                 content = json.dumps(reply(self.path, body) if status == 200 else {"error": {}}).encode()
                 self.send_response(status)
@@ -64,6 +67,10 @@ def vector(model, text):
 def reply(path, body):
     if path == "/embeddings":
         rows = [{"index": n, "embedding": vector(body["model"], text)} for n, text in enumerate(body["input"])]
+        if body["model"].startswith("unnumbered"):
+            return {"data": [{"embedding": row["embedding"]} for row in rows]}
+        if body["model"].startswith("zeroless"):
+            del rows[0]["index"]
         return {"object": "list", "data": rows[::-1]}
     if path == "/api/embed":
         return {"embeddings": [vector(body["model"], text) for text in body["input"]]}
@@ -167,6 +174,15 @@ def test_a_remote_model_is_used_and_sees_no_secret(service, using, model, header
         fill(memory)
         assert texts(memory, f"dog {secret}") == FACTS[:1]
     assert all(headers[header] == value and secret not in str(body) for _, headers, body in service.requests)
+
+
+@pytest.mark.parametrize("model", ["openai:small-8", "openai:unnumbered-8", "openai:zeroless-8", "gemini:small-8"])
+def test_many_long_or_empty_texts_keep_their_order_within_the_vendors_limits(service, model):
+    plugin, name = model.split(":")
+    kind = remote.OpenAiEmbedder if plugin == "openai" else remote.GeminiEmbedder
+    embedder = kind(Choice(name, url=f"http://127.0.0.1:{service.http.server_port}"))
+    vectors = embedder.embed(["puppy", "", *(f"{number} {'語' * 9000}" for number in range(120)), "dog"])
+    assert [place for place, row in enumerate(vectors) if np.allclose(row, vectors[0])] == [0, 122]
 
 
 def test_geminis_second_generation_is_told_its_task_in_the_text(service, using):

@@ -3,6 +3,7 @@
 import http.client
 import json
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -63,7 +64,13 @@ def test_the_log_and_the_traces_hold_no_remembered_text(serve, key, tmp_path, mo
     with ThreadingHTTPServer(("127.0.0.1", 0), Collector) as collector:
         threading.Thread(target=collector.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://127.0.0.1:{collector.server_port}")
-        process, url = serve()
+        with socket.socket() as closed, monkeypatch.context() as patch:
+            closed.bind(("127.0.0.1", 0))
+            patch.setenv("no_proxy", "")
+            patch.setenv("NO_PROXY", "")
+            # A collector on this machine is reached directly.
+            patch.setenv("http_proxy", f"http://127.0.0.1:{closed.getsockname()[1]}")
+            process, url = serve()
         headers = {"Authorization": f"Bearer {key}", "traceparent": f"00-{'ab' * 16}-{'cd' * 8}-01"}
         with httpx2.Client(base_url=url, headers=headers | {"Accept": "application/json, text/event-stream"}) as client:
             client.post("/api/v1/facts", json={"text": "The vault is called Quokka."})

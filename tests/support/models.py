@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-from support import response_format
+from support import request_bodies, response_format
 
 
 class Request(NamedTuple):
@@ -59,8 +59,9 @@ class ModelServer:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                server.requests.append(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
-                reply = server._next_reply(body)
+                request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+                server.requests.append(request)
+                reply = server._next_reply(request)
                 if reply is SILENCE:
                     server._closing.wait(30)
                     return
@@ -80,7 +81,10 @@ class ModelServer:
         self.url = f"http://127.0.0.1:{self._http.server_port}"
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
 
-    def _next_reply(self, body):
+    def _next_reply(self, request):
+        body = request.body
+        if complaint := request_bodies.of_model(*request):
+            return Failure(400, complaint, None)
         if self.obeys and (complaint := response_format.complaint(body)):
             return Failure(400, complaint, None)
         reply = self.replies.pop(0) if self.replies else facts()

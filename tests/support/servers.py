@@ -84,7 +84,7 @@ def start_process(log, *options):
         process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True)
     said = re.search(r"http://[\d.:]+", process.stdout.readline())
     assert said, log.read_text()
-    assert httpx2.get(f"{said[0]}/healthz", timeout=60).status_code == 200
+    assert httpx2.get(f"{said[0]}/healthz", timeout=60, trust_env=False).status_code == 200
     return process, said[0]
 
 

@@ -29,7 +29,7 @@ def at(place: str, *within: str) -> Location:
         return _InBucket("/".join([place.removeprefix(S3).strip("/"), *within]))
     if "://" in place or not place.strip() or "\0" in place:
         raise InvalidInput("That is no place for bundles.", hint="Name a folder, or s3://BUCKET/PREFIX.")
-    return Folder(Path(place, *within).expanduser().absolute())
+    return Folder(Path(os.path.expanduser(place), *within).absolute())
 
 
 class Folder:

@@ -9,9 +9,9 @@ EXTRAS = {
     "encrypt": ("keyring>=25", "sqlcipher3>=0.6"),
     "llm": ("genai-prices", "pydantic-ai-slim[anthropic,google]>=2.82,<3"),
     "ocr": ("onnxruntime>=1.19", "pillow>=10", "rapidocr>=3.10,<4"),
-    "otel": ("opentelemetry-exporter-otlp-proto-http>=1.44", "opentelemetry-sdk>=1.44"),
+    "otel": ("opentelemetry-exporter-otlp-proto-http>=1.44", "opentelemetry-sdk>=1.44", "requests>=2.32"),
     "postgres": ("psycopg[binary,pool]>=3.2", "psycopg-pool>=3.2"),
-    "s3": ("obstore>=0.12,<0.13",),
+    "s3": ("botocore>=1.36,<2",),
 }
 
 

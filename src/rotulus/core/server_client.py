@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 from rotulus.core.values.errors import InvalidInput, RotulusError, Unreachable
 from rotulus.core.values.limits import PAGE_ITEMS_MAX
@@ -23,17 +23,19 @@ class Server:
         try:
             parts = urlsplit(url.strip())
             port = parts.port
-        except ValueError:
-            parts, port = urlsplit(""), None
+            HTTPConnection((parts.hostname or "").encode("idna").decode(), port or 80)  # checks the name, and no more
+            path = quote(parts.path.rstrip("/"), safe="/%:@!$&'()*+,;=")
+        except (ValueError, HTTPException):
+            parts, port, path = urlsplit(""), None, ""
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.username:
             raise InvalidInput("The server's URL cannot be read.", hint="Write https://HOST or http://HOST:PORT.")
         if not (key := key.strip()) or not key.isascii() or not key.isprintable():
             hint = "Set ROTULUS_KEY, or `rotulus config set server.key`, to what `rotulus token create` printed."
             raise InvalidInput("The server needs a key.", hint=hint)
-        self.url, self.workspace = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}", workspace
+        self.url, self.workspace = f"{parts.scheme}://{parts.netloc}{path}", workspace
         kind, host = HTTPSConnection if parts.scheme == "https" else HTTPConnection, parts.hostname
-        self._connect: Callable[[], HTTPConnection] = lambda: kind(host, port, timeout=seconds)
-        self._base = parts.path.rstrip("/") + PREFIX
+        self._connect: Callable[[], HTTPConnection] = lambda: kind(host, port or kind.default_port, timeout=seconds)
+        self._base = path + PREFIX
         self._headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
         self._idle: list[HTTPConnection] = []
 

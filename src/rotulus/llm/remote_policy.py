@@ -1,9 +1,9 @@
 """Which classifications may be sent to a model or embedder that runs on another machine."""
 
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 
 from rotulus.core.engine import Engine
+from rotulus.core.io import proxies
 from rotulus.core.values.errors import ModelUnavailable
 from rotulus.core.values.governance import is_stricter
 from rotulus.core.values.records import Classification, Record
@@ -23,9 +23,7 @@ def may_read(engine: Engine, workspace: str, tier: Classification) -> bool:
     from rotulus.llm.providers import openai_compatible, programs
 
     provider, url = (engine.settings.get(name, workspace) for name in ("provider", "base-url"))
-    return provider not in programs.PROVIDERS and openai_compatible.is_local(
-        url or openai_compatible.URLS.get(provider, "")
-    )
+    return provider not in programs.PROVIDERS and proxies.is_local(url or openai_compatible.URLS.get(provider, ""))
 
 
 def require(engine: Engine, workspace: str, tier: Classification) -> None:
@@ -40,7 +38,7 @@ def to_embed(
     """The records that may be sent to the configured remote embedder. The others are still found by their words."""
     tier, url = limit(engine, workspace.name), engine.settings.get("embeddings-url")
     is_ollama = engine.settings.get("embeddings").startswith("ollama:")
-    is_here = urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1") if url else is_ollama
+    is_here = proxies.is_local(url) if url else is_ollama
     if tier is Classification.PERSONAL or is_here:
         return dict(records)
     from rotulus.core.access import egress

@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 from rotulus.core.engine import Engine
+from rotulus.core.io import proxies
 from rotulus.core.settings.config import write_private
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.time import iso
@@ -62,7 +63,7 @@ def prices(access: Access, setting: str) -> tuple[float, float] | None:
     if access.provider in programs.PROVIDERS:
         return None
     url = openai_compatible.URLS.get(access.provider, "")
-    return (0.0, 0.0) if openai_compatible.is_local(url) else pydantic_ai.prices(access)
+    return (0.0, 0.0) if proxies.is_local(url) else pydantic_ai.prices(access)
 
 
 def estimate_tokens(text: str) -> int:

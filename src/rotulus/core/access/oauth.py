@@ -10,6 +10,7 @@ import httpx2
 import jwt
 
 from rotulus.core.access.credentials import NAME_CHARS_MAX, not_accepted
+from rotulus.core.io import proxies
 from rotulus.core.values.errors import InvalidInput, Unreachable
 from rotulus.core.values.time import SECOND
 from rotulus.core.values.workspaces import Principal
@@ -80,8 +81,9 @@ class Issuer:
         return key
 
     def _published(self) -> dict[str | None, jwt.PyJWK]:
-        with httpx2.Client(timeout=ANSWER_SECONDS_MAX) as client:
+        with proxies.client(self.url, ANSWER_SECONDS_MAX) as client:
             url = self._jwks_url or self._metadata(client)["jwks_uri"]
+        with proxies.client(url, ANSWER_SECONDS_MAX) as client:
             keys = jwt.PyJWKSet(client.get(url).raise_for_status().json()["keys"]).keys
         return {key.key_id: key for key in keys} | ({None: keys[0]} if len(keys) == 1 else {})
 

@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 from rotulus.core.access.egress import Revocations
 from rotulus.core.access.passport_registry import InstalledPassport
 from rotulus.core.engine import Engine
+from rotulus.core.io import proxies
 from rotulus.core.io.text_files import to_text
 from rotulus.core.settings.config import split_list
 from rotulus.core.values.time import SECOND, Instant
@@ -120,7 +121,7 @@ def _asked(url: str) -> Iterator[str]:
 
     cursor = None
     try:
-        with httpx2.Client(timeout=DIRECTORY_SECONDS_MAX) as client:
+        with proxies.client(url, DIRECTORY_SECONDS_MAX) as client:
             for _ in range(DIRECTORY_PAGES_MAX):
                 address = httpx2.URL(url).copy_merge_params({"since": cursor}) if cursor else url
                 page = client.get(address).raise_for_status().json()

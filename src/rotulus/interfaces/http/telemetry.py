@@ -15,6 +15,7 @@ from opentelemetry import propagate, trace
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 
 from rotulus.core import extras
+from rotulus.core.io import proxies
 from rotulus.core.values.errors import InvalidInput
 
 log = logging.getLogger("rotulus.server")
@@ -98,9 +99,11 @@ def log_as_json() -> None:
 
 def export_traces() -> None:
     """Export traces, if OpenTelemetry's own variables name a collector."""
-    if not (os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")):
+    collector = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
+    if not collector:
         return
     try:
+        import requests
         from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
         from opentelemetry.sdk.resources import Resource
         from opentelemetry.sdk.trace import TracerProvider
@@ -111,5 +114,9 @@ def export_traces() -> None:
     provider = TracerProvider(
         resource=Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME", "rotulus")})
     )
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    session = None
+    if proxies.is_local(collector):
+        session = requests.Session()
+        session.trust_env = False
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter(session=session)))
     trace.set_tracer_provider(provider)

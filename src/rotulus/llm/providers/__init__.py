@@ -1,9 +1,11 @@
 """The ways of reaching a language model. A provider sends one request, once; `llm.client` does everything else."""
 
 from typing import NamedTuple, Protocol
+from urllib.parse import urlsplit
 
 from rotulus.core.io import retry
 from rotulus.core.text.secrets import redact
+from rotulus.core.values.documents import Unreadable
 from rotulus.core.values.errors import ModelUnavailable
 from rotulus.llm.structured import ListSchema
 
@@ -67,11 +69,26 @@ def connect(access: Access) -> Provider:
 
     if access.provider in programs.PROVIDERS:
         return programs.Program(access)
+    if access.url:
+        access = access._replace(url=checked_url(access.url, "base-url"))
     if access.provider in openai_compatible.URLS:
         return openai_compatible.OpenAiCompatible(access)
     from rotulus.llm.providers import pydantic_ai
 
     return pydantic_ai.PydanticAiProvider(access)
+
+
+def checked_url(url: str, setting: str) -> str:
+    """The URL that a setting gives for a model's server. The error does not quote it, since it may hold a password."""
+    from rotulus.core.io import web
+
+    try:
+        urlsplit(url)
+        web.parsed(url.strip()).raw_host.decode().encode("idna")
+    except (Unreadable, ValueError):
+        hint = f"Give one as in `rotulus config set {setting} http://localhost:11434`."
+        raise ModelUnavailable(f"{setting} is not a web address.", hint=hint) from None
+    return url.strip()
 
 
 def batch_chars(provider: str) -> int:

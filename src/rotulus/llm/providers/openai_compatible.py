@@ -7,6 +7,7 @@ import time
 from typing import Any
 from urllib.parse import urlsplit
 
+from rotulus.core.io import proxies
 from rotulus.core.values.errors import ModelUnavailable
 from rotulus.llm.providers import Access, Attachment, Reply, Request, TryAgain, refusal, timed_out
 
@@ -34,7 +35,9 @@ class OpenAiCompatible:
         self._access, self._host = access, url.hostname
         # Servers differ in what they accept. These change when one refuses an option.
         self._formats = ["json_schema", "json_object"]
-        self._limit_name, self._takes_temperature = "max_tokens", True
+        self._takes_temperature = True
+        # OpenAI's reasoning models refuse `max_tokens`, and other servers may ignore its successor.
+        self._limit_name = "max_completion_tokens" if access.provider == "openai" and not access.url else "max_tokens"
 
     def ask(self, request: Request) -> Reply:
         while True:
@@ -80,7 +83,7 @@ class OpenAiCompatible:
         deadline = time.monotonic() + access.seconds
         try:
             with (
-                httpx2.Client(timeout=access.seconds, trust_env=not is_local(self._url)) as client,
+                proxies.client(self._url, access.seconds) as client,
                 client.stream("POST", self._url, json=body, headers=headers) as response,
             ):
                 for chunk in response.iter_bytes():
@@ -97,10 +100,6 @@ class OpenAiCompatible:
         except httpx2.HTTPError as error:
             raise TryAgain(f"The connection to {self._host} broke: {type(error).__name__}.", billed=True) from None
         return response.status_code, content.decode(errors="replace"), response.headers.get("retry-after")
-
-
-def is_local(url: str) -> bool:
-    return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
 
 
 def _part(attached: Attachment) -> dict[str, Any]:

@@ -10,11 +10,12 @@ import httpx2
 import numpy as np
 from numpy.typing import NDArray
 
-from rotulus.core.io import retry
+from rotulus.core.io import proxies, retry
 from rotulus.core.values.errors import ModelUnavailable
-from rotulus.llm.providers import TryAgain
+from rotulus.llm.providers import TryAgain, checked_url
 from rotulus.search.embedders import Choice, measured_baseline
 
+# OpenAI takes 8,192 tokens a text and 300,000 a request, and a token is a byte or more. Gemini takes 100 texts.
 TEXT_BYTES_MAX = 6000  # of a longer text, the start is embedded
 TEXTS_PER_REQUEST_MAX = 32
 QUERY_SECONDS_MAX, BATCH_SECONDS_MAX = 10.0, 120.0
@@ -27,13 +28,13 @@ class _Remote:
     key_variable = ""
 
     def __init__(self, choice: Choice) -> None:
-        self._model, self._url = choice.model, (choice.url or self.vendor_url).rstrip("/")
+        self._model, self._url = choice.model, checked_url(choice.url or self.vendor_url, "embeddings-url").rstrip("/")
         self.name = f"{self.plugin}:{choice.model}"
         # A vendor's key is never sent to another host than the vendor's.
         self._key = choice.key or ("" if choice.url else os.environ.get(self.key_variable, ""))
         if self.key_variable and not self._key and not choice.url:
             raise ModelUnavailable(f"{self.name} needs a key.", hint="Run `rotulus config set embeddings-key KEY`.")
-        self._client = httpx2.Client()
+        self._client = proxies.client(self._url, BATCH_SECONDS_MAX)
 
     @cached_property
     def baseline(self) -> float:
@@ -48,7 +49,7 @@ class _Remote:
             vectors = np.array(rows, np.float32)
             if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
                 raise ValueError
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             hint = "Check the settings embeddings and embeddings-url."
             raise ModelUnavailable(f"{self.name} did not reply with a vector for each text.", hint=hint) from error
         unit: NDArray[np.float32] = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
@@ -85,7 +86,8 @@ class OpenAiEmbedder(_Remote):
 
     def _vectors(self, texts: list[str], query: bool) -> list[Any]:
         reply = self._post("/embeddings", {"model": self._model, "input": texts}, query)
-        return [item["embedding"] for item in sorted(reply["data"], key=lambda item: item["index"])]
+        # Some servers give no index, and keep the order. Some leave out only an index of 0.
+        return [item["embedding"] for item in sorted(reply["data"], key=lambda item: item.get("index") or 0)]
 
 
 class GeminiEmbedder(_Remote):

@@ -43,7 +43,10 @@ class PostgresBackend:
     ) -> None:
         try:
             parts = conninfo_to_dict(url)
-        except psycopg.Error:  # its message would quote the password
+            for host in str(parts.get("host", "")).split(","):
+                if not host.startswith(("/", "@")):  # those are sockets
+                    host.encode("idna")
+        except (psycopg.Error, UnicodeError):  # its message would quote the password
             raise StoreError("The database's URL cannot be read.", hint="Write postgresql://USER@HOST/NAME.") from None
         self.name, self._wait = f"The database {parts.get('dbname', '')} at {parts.get('host', 'this machine')}", wait
         self.on_wait: Callable[[], None] | None = None

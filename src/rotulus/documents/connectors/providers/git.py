@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import ClassVar
 
-from rotulus.core.io import git, web
+from rotulus.core.io import git, proxies, web
 from rotulus.core.values.errors import InvalidInput, SourceError, Unauthenticated, Unreachable
 from rotulus.documents.connectors.providers import Item, Option, Reach, Source, Unguarded, files
 
@@ -78,6 +78,8 @@ class Repository(Source):
     def _remote(self, folder: Path, *words: str) -> bytes:
         """With none of this machine's credentials or settings. The token is on no command line."""
         settings = {"http.followRedirects": "false", "credential.helper": ""}
+        if proxies.is_local(self._place):
+            settings["http.proxy"] = ""
         if token := self.config.get("token"):
             pair = token if ":" in token else f"x-access-token:{token}"
             settings["http.extraHeader"] = f"Authorization: Basic {base64.b64encode(pair.encode()).decode()}"
