@@ -66,6 +66,11 @@ def retry(engine: Engine, principal: Principal) -> None:
         worker.start(engine)
 
 
+def accept_loss(engine: Engine, principal: Principal) -> None:
+    """Stop reporting the writes that the store has lost so far."""
+    engine.gate.accept_loss(principal)
+
+
 def _store(engine: Engine, principal: Principal, project: Project) -> Iterator[Finding]:
     if not engine.lasting:
         yield Finding(NOTE, f"There is none yet in {engine.home}.", "rotulus init")
@@ -73,6 +78,9 @@ def _store(engine: Engine, principal: Principal, project: Project) -> Iterator[F
     name, found = "The database" if database_url() else engine.home / STORE_FILE, engine.gate.examine(principal)
     if found.ledger_faults:
         yield Finding(PROBLEM, f"{name} is damaged: {found.ledger_faults[0]}.", maintenance.recovery(engine))
+        return
+    if lost := maintenance.loss(engine, principal):
+        yield Finding(PROBLEM, f"{lost}.", maintenance.AFTER_A_LOSS)
         return
     held = _count(len(engine.gate.workspaces(principal)), "workspace")
     if found.projection_faults:

@@ -75,7 +75,7 @@ def test_each_tampering_is_noticed_and_a_restore_mends_it(kept, cli, tamper, tmp
         tamper(statements)
         assert told in cli.run("verify", code=1).stderr, name
         assert "rotulus restore FOLDER" in advice(cli), name
-        assert "Nothing was rebuilt" in cli.run("rebuild", code=1).stderr, name
+        assert "The ledger is damaged" in cli.run("rebuild", code=1).stderr, name
         cli.run("restore", tmp_path / "backups", "--yes")
         assert known(cli) == kept, name
     cli.run("doctor")
@@ -156,7 +156,7 @@ def test_a_damaged_file_is_restored_or_learned_anew(kept, cli, tmp_path, store_f
     assert known(cli) == [fact for fact in kept if fact[0] != STATED]
 
 
-def test_a_damaged_log_costs_only_the_writes_from_there_on(kept, cli, store_folder, tmp_path, monkeypatch):
+def test_a_damaged_log_costs_only_later_writes_and_is_noticed(kept, cli, store_folder, tmp_path, monkeypatch):
     with closing(sqlite3.connect(store_folder / "rotulus.db")) as reader:  # it keeps the log from being folded in
         reader.execute("SELECT count(*) FROM events").fetchall()
         cli.run("remember", "The sky is blue.")
@@ -167,7 +167,7 @@ def test_a_damaged_log_costs_only_the_writes_from_there_on(kept, cli, store_fold
         log.seek(whole + 100)
         log.write(b"rubbish")
     monkeypatch.setenv("ROTULUS_HOME", str(copy))
-    cli.run("verify")
+    assert "acknowledged write" in cli.run("verify", code=1).output
     assert set(known(cli)) - set(kept) == {("The sky is blue.", "active")}
 
 

@@ -77,7 +77,7 @@ def test_nothing_personal_leaves_without_the_flag(ana, bo, home, tmp_path):
     ana.run("export", file, "--personal")
     bo.run("import", file)
     assert bo.states() == ana.states() and bo.text_of("Pay") == "The Emu band."
-    assert [hit["kind"] for hit in bo.json("search", "Wombat")] == ["turn"]
+    assert [hit["kind"] for hit in bo.json("search", "Wombat")] == ["turn", "episode"]
     quotes = [[item["quote"] for item in one.fact("for installs")["evidence"]] for one in (ana, bo)]
     assert quotes[0] == quotes[1]
 
@@ -108,7 +108,7 @@ DAMAGE = {
     "not those that were written": lambda lines: [*lines[:2], *lines[3:]],
     "signature": lambda lines: [line.replace("Buildkite", "Buildkate") for line in lines],
     "is damaged": lambda lines: [*lines, lines[1]],
-    "Upgrade": lambda lines: [lines[0].replace('"version":1', '"version":2'), *lines[1:]],
+    "Upgrade": lambda lines: [lines[0].replace('"version":1', '"version":3'), *lines[1:]],
 }
 
 

@@ -5,6 +5,7 @@ import time
 from unittest import mock
 
 import pytest
+from support.locks import locked
 from support.machines import Machine, bare_remote
 from support.rotulus import files_holding
 from support.servers import Served, eventually
@@ -252,6 +253,25 @@ def test_a_server_that_was_restored_gets_back_what_it_had_acknowledged(server, r
         with mock.patch.object(Server, "_exchange", lambda self, *asked: exchange_with(there, *asked)):
             ana.run("sync")
         assert set(on_server(restored, root)) == {RULE, "CI is Buildkite"}
+
+
+def test_a_restored_server_gets_back_from_a_replica_what_others_wrote(server, root, ana, tmp_path):
+    ana.run("remember", RULE)
+    shutil.copytree(tmp_path / "server", tmp_path / "copy")
+    state(server, root, "CI is Buildkite")
+    ana.run("sync")
+    with Served(home=tmp_path / "copy") as restored:
+        there, exchange_with = Server(restored.url, ana.key, "shop"), Server._exchange
+        with mock.patch.object(Server, "_exchange", lambda self, *asked: exchange_with(there, *asked)):
+            ana.run("sync")
+            assert ana.json("sync")["sent"] == 0
+        assert set(on_server(restored, root)) == set(ana.believed()) == {RULE, "CI is Buildkite"}
+
+
+def test_a_replica_answers_while_its_store_is_locked(server, ana):
+    ana.run("remember", RULE)
+    with locked(ana.store):
+        assert ana.believed() == [RULE]
 
 
 def test_a_deleted_workspace_is_not_filled_again_and_leaving_drops_the_copy(server, root, ana, tmp_path):

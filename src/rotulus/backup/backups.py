@@ -14,6 +14,7 @@ from rotulus.core.engine import Engine
 from rotulus.core.home import KEYS_FILE
 from rotulus.core.io.atomic_files import scratch
 from rotulus.core.settings.config import write_private
+from rotulus.core.store import waiting
 from rotulus.core.store.maintenance import Verification
 from rotulus.core.store.sqlite import files
 from rotulus.core.store.sqlite.backend import SqliteBackend
@@ -57,7 +58,8 @@ def make(engine: Engine, principal: Principal, place: str) -> Backup:
     noted |= {"place": locations.at(place, about["id"]).shown, "count": len(about["packages"])}
     try:
         done = Entry(engine.clock(), 0, principal.actor, principal.credential, "store.backed-up", "done", about["id"])
-        engine.gate.audit().add([done])
+        with waiting.at_most(waiting.ORDINARY_WRITE_SECONDS):
+            engine.gate.audit().add([done])
     except StoreError as error:  # a store that can no longer be written is when a backup matters most
         engine.notice(f"The backup is made, but is not in the audit log. {error.message}")
     with suppress(InvalidInput):  # the backup stands, though it is in no list

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from rotulus.backup.locations import Location
 from rotulus.core.home import BUNDLES_FOLDER
-from rotulus.core.io.atomic_files import temporary_file
+from rotulus.core.io.atomic_files import make_folder, temporary_file
 from rotulus.core.values.errors import InvalidInput, NotFound, StoreError
 from rotulus.core.values.time import SECOND, Instant, iso
 
@@ -91,7 +91,7 @@ def new_bundle(parent: Path, at: Instant) -> Iterator[Draft]:
     """Write a bundle. It is renamed into place when the `with` block ends, so a named bundle is complete."""
     bundle_id = new_id(at)
     try:
-        parent.mkdir(parents=True, exist_ok=True)
+        make_folder(parent)
         with temporary_file(parent / bundle_id, 0o700, is_folder=True) as folder:
             yield Draft(Path(folder), bundle_id, at)
     except OSError as error:

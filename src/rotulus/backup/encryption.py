@@ -147,21 +147,15 @@ def conversion(home: Path, ask: encryption_keys.Ask | None, progress: Progress) 
 
 
 def write_keys(home: Path, slots: list[encryption_keys.Slot]) -> None:
-    write_private(draft := home / f"{KEYS_FILE}.new", encryption_keys.serialize(slots))
-    replace_durably(str(draft), str(home / KEYS_FILE))
+    write_private(home / KEYS_FILE, encryption_keys.serialize(slots))
 
 
 def replace_durably(draft: str, path: str) -> None:
     """Rename so that even after a power cut the name has either the old or the new file, complete."""
     with open(draft, "rb+") as file:
-        os.fsync(file.fileno())
+        atomic_files.flush(file.fileno())
     atomic_files.replace(draft, path)
-    with suppress(OSError):  # Windows does not open a folder
-        folder = os.open(os.path.dirname(path), os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    atomic_files.flush_folder(os.path.dirname(path))
 
 
 def _kept_by(slot: encryption_keys.Slot) -> str:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Protocol
 
-from rotulus.core.io.atomic_files import replacing
+from rotulus.core.io.atomic_files import make_folder, replacing
 from rotulus.core.io.s3 import Bucket
 from rotulus.core.values.errors import InvalidInput, NotFound, Refused, Unreachable
 
@@ -48,7 +48,7 @@ class Folder:
     def put(self, name: str, data: bytes) -> None:
         path = self.path / name
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(path.parent)
             with replacing(path) as file:
                 file.write(data)
         except OSError as error:

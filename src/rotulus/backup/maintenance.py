@@ -10,6 +10,11 @@ from rotulus.core.values.credentials import Entry
 from rotulus.core.values.errors import InvalidInput, NotFound, StoreError
 from rotulus.core.values.workspaces import Principal, Workspace
 
+AFTER_A_LOSS = (
+    "If a backup is newer, run `rotulus restore FOLDER`. If not, run `rotulus crystallize` and `rotulus sync`, repeat"
+    " what you last remembered, forgot or revoked, and run `rotulus doctor --accept-loss`."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
@@ -27,8 +32,20 @@ def verify(engine: Engine, principal: Principal) -> Verdict:
     if found.ledger_faults:
         remedy = recovery(engine)
     else:
-        engine.gate.purge()
+        with engine.unless_busy():
+            engine.gate.purge()
+    if lost := loss(engine, principal):
+        faults, remedy = (*faults, lost), remedy or AFTER_A_LOSS
     return Verdict(ok=not faults, workspaces=found.workspaces, events=found.events, faults=faults, remedy=remedy)
+
+
+def loss(engine: Engine, principal: Principal) -> str:
+    """What the store has lost of the writes that it acknowledged. Empty if nothing."""
+    count = engine.gate.lost_writes(principal)
+    if not count:
+        return ""
+    what = "1 acknowledged write is" if count == 1 else f"{count:,} acknowledged writes are"
+    return f"{what} lost: the write-ahead log was damaged or removed, or an older copy took the file's place"
 
 
 def recovery(engine: Engine) -> str:
@@ -75,5 +92,5 @@ def delete_workspace(engine: Engine, principal: Principal, workspace: Workspace)
 
 
 def is_damaged(engine: Engine, principal: Principal) -> bool:
-    found = engine.gate.examine(principal)
+    found = engine.gate.verify(principal)
     return bool(found.ledger_faults or found.projection_faults)

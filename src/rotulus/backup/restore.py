@@ -10,12 +10,13 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from rotulus.backup import backups, bundles, encryption, erasures, locations
-from rotulus.core import encryption_keys
+from rotulus.backup import backups, bundles, encryption, erasures, locations, revocations
+from rotulus.core import encryption_keys, extensions, workspaces
 from rotulus.core.access.gate import Gate
 from rotulus.core.engine import OWNER, Engine, Progress
 from rotulus.core.failures import is_transient
 from rotulus.core.home import KEYS_FILE, STORE_FILE, database_url
+from rotulus.core.set_aside import on_error
 from rotulus.core.store.sqlite import files
 from rotulus.core.store.sqlite.backend import SqliteBackend
 from rotulus.core.values import time
@@ -24,7 +25,7 @@ from rotulus.core.values.errors import Conflict, InvalidInput, StoreError
 
 _FOLDER = "restoring"
 _ATTEMPTS_MAX = 3
-_UNKNOWING = "What was forgotten after the backup is back, and keys that were revoked after it work again."
+_UNKNOWING = "What was forgotten after the backup is back, as is access that was revoked after it was moved."
 _OF_BAD_ROWS = (ValueError, LookupError, TypeError)
 
 
@@ -68,6 +69,8 @@ class Restore:
                 live, is_damaged, backup = None, True, stack.enter_context(closing(self._unpacked(folder, key)))
             if is_damaged:
                 agree(self._created, 0)
+            revoked = [*revocations.read(self._vault), *revocations.read(locations.Folder(self._home))]
+            revocations.repeat(backup, bundles.created_at(self._about), revoked)
             live, set_aside = self._fresh(stack, live, key, is_damaged)
             restored = self._into(live, backup, 0, set_aside)
             live.notice(_UNKNOWING)
@@ -78,6 +81,7 @@ class Restore:
         live.gate.purge()
         found = backups.verified(live.gate, OWNER, "The restored store", "Restore it into an empty home folder.")
         live.gate.audit().add([Entry(time.now(), 0, OWNER.actor, "", "store.restored", "done", self._about["id"])])
+        _derive_episodes(live)
         return Restored(
             id=self._about["id"],
             created_at=self._created,
@@ -181,6 +185,13 @@ class Restore:
         except OSError as error:
             hint = "Check its permissions, and that it has room for the backup twice over."
             raise StoreError(f"{self._home} cannot be written: {error.strerror}.", hint=hint) from error
+
+
+def _derive_episodes(live: Engine) -> None:
+    """Repeating an erasure takes the episodes that quoted it. Make them again from what is left."""
+    for project in workspaces.list_projects(live, OWNER):
+        with on_error(f"the episodes of {project.workspace.name}"):
+            extensions.sources_erased(live, OWNER, project)
 
 
 def _is_temporary(error: Exception) -> bool:

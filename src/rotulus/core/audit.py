@@ -5,17 +5,20 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from rotulus.core import workspaces
 from rotulus.core.access.audit import Mark, Query
 from rotulus.core.engine import Engine
+from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values import credentials
 from rotulus.core.values.errors import InvalidInput, StoreError
 from rotulus.core.values.time import Instant, to_datetime
 from rotulus.core.values.workspaces import Principal
 
 Refusal = tuple[Principal | None, str, str]  # who, what they asked for, and the refusal's code
+_late = Scheduler("audit")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +41,20 @@ def refused(engine: Engine, refusals: Mapping[Refusal, int], workspace: str = ""
         for (asker, action, code), times in refusals.items()
         for who in [asker or Principal("")]
     ]
-    with suppress(StoreError):  # the refusal stands, though a store that is down cannot note it
+    add_soon(engine, entries, workspace)
+
+
+def add_soon(engine: Engine, entries: list[credentials.Entry], workspace: str = "") -> None:
+    """Log now or, while another process is writing, from a thread once it has finished."""
+    with suppress(StoreError):  # what happened stands, though a store that is down cannot note it
+        with engine.unless_busy():
+            engine.gate.audit().add(entries, workspace)
+            return
+        _late.submit(partial(_add_late, engine, entries, workspace))
+
+
+def _add_late(engine: Engine, entries: list[credentials.Entry], workspace: str) -> None:
+    with suppress(StoreError):
         engine.gate.audit().add(entries, workspace)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from rotulus.core import extensions
 from rotulus.core import workspaces as projects
 from rotulus.core.access.credentials import CAPABILITY_PREFIX, KEY_PREFIX
 from rotulus.core.access.key_values import UPLOAD_PREFIX
@@ -116,7 +117,9 @@ def keys(engine: Engine, by: Principal) -> list[Key]:
 
 
 def revoke(engine: Engine, by: Principal, key_id: str) -> Key:
-    return _to_view(engine.gate.credentials().revoke(by, key_id))
+    key = engine.gate.credentials().revoke(by, key_id)
+    extensions.access_revoked(engine, "key", key.id)
+    return _to_view(key)
 
 
 def mint(engine: Engine, by: Principal, wanted: Principal, seconds: int) -> Capability:
@@ -131,6 +134,8 @@ def grants(engine: Engine, by: Principal) -> Iterable[Grant]:
 def set_grant(engine: Engine, by: Principal, grant: Grant, *, granted: bool) -> Grant:
     reader, source = (projects.named(engine, by, name, create=False).workspace for name in (grant.reader, grant.source))
     engine.gate.credentials().set_grant(by, reader, source, granted=granted)
+    if not granted:
+        extensions.access_revoked(engine, "grant", f"{reader.id} {source.id}")
     return grant
 
 

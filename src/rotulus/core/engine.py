@@ -1,8 +1,8 @@
 """What every use case works with: the gate, the settings, the clock, and ways to tell the user."""
 
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -11,17 +11,20 @@ from rotulus.core.access.gate import Gate
 from rotulus.core.access.rules import OWNER
 from rotulus.core.home import KEYS_FILE, STORE_FILE, database_url
 from rotulus.core.settings.config import Settings, default_home, write_private
+from rotulus.core.store import waiting
 from rotulus.core.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, SqliteBackend
+from rotulus.core.store.waiting import ORDINARY_WRITE_SECONDS, Busy
 from rotulus.core.values import time
 from rotulus.core.values.errors import InvalidInput, StoreError
 from rotulus.core.values.time import Instant
+from rotulus.core.values.workspaces import Workspace
 
 if TYPE_CHECKING:
     from rotulus.core.server_client import Server
     from rotulus.core.store.backend import Backend
     from rotulus.core.values.embedder import Embedder
 
-__all__ = ["AGENT", "OWNER", "STORE_FILE", "Engine", "Progress"]
+__all__ = ["AGENT", "ORDINARY_WRITE_SECONDS", "OWNER", "STORE_FILE", "Busy", "Engine", "Progress"]
 
 AGENT = OWNER._replace(person=False)  # hooks and the worker act for the owner, and decide nothing for them
 PERSONAL_WORKSPACE = "@personal"  # the preferences for every project, which never leave this machine
@@ -72,7 +75,7 @@ class Engine:
             return cls(home, Gate(_postgres(url, wait), clock), clock, lasting=True)
         lasting = create or (home / STORE_FILE).exists()
         backend = (
-            SqliteBackend(str(home / STORE_FILE), wait=wait, keys=lambda: _keys(home, ask))
+            SqliteBackend(str(home / STORE_FILE), wait=wait, keys=lambda: _keys(home, ask), has_receipt=True)
             if lasting
             else SqliteBackend()
         )
@@ -89,6 +92,18 @@ class Engine:
     def retrying(self, act: Callable[[], _T]) -> _T:
         """Call `act`, and call it again if the database restarts before it has written anything."""
         return self.gate.retrying(act)
+
+    @contextmanager
+    def unless_busy(self, seconds: float = waiting.BRIEF_WAIT_SECONDS) -> Iterator[None]:
+        """For the writes that a read would like to make: the block ends at the first that would have to wait."""
+        with suppress(Busy), waiting.at_most(seconds):
+            yield
+
+    def is_busy(self, workspace: Workspace) -> bool:
+        """Whether another writer keeps the lock for longer than an ordinary transaction takes."""
+        with self.unless_busy(ORDINARY_WRITE_SECONDS), self.gate.write(OWNER, workspace, flush=False):
+            return False
+        return True
 
     def ping(self) -> None:
         """Raise StoreError unless the store answers."""
@@ -143,7 +158,7 @@ class Engine:
             self.notice(message)
         if self.lasting and (message or file.exists()):
             with suppress(InvalidInput):  # at worst, it is said again
-                write_private(file, message)
+                write_private(file, message, sync=False)
 
     def close(self) -> None:
         for server in self._servers.values():

@@ -71,3 +71,9 @@ def clean_bundles(engine: "Engine") -> list[str]:
 def copies_beyond_reach(engine: "Engine", workspace: "Workspace") -> list[str]:
     """Where the backups and archives lie that an erasure does not change."""
     return list(load("rotulus.backup.cleaning:beyond_reach")(engine, workspace))
+
+
+def access_revoked(engine: "Engine", kind: str, revoked_id: str) -> None:
+    """Note the revocation of a key, a passport or a grant where a restore finds it, even if the store is gone."""
+    if engine.lasting:
+        load("rotulus.backup.revocations:note")(engine, kind, revoked_id)

@@ -29,10 +29,10 @@ def has_store(home: "str | os.PathLike[str]") -> bool:
     return bool(database_url()) or os.path.exists(os.path.join(home, STORE_FILE))
 
 
-def write_private(path: "str | os.PathLike[str]", text: str) -> None:
+def write_private(path: "str | os.PathLike[str]", text: str, *, sync: bool = True) -> None:
     """Replace a file whole, readable by the user alone."""
-    from rotulus.core.io.atomic_files import replacing
+    from rotulus.core.io.atomic_files import make_folder, replacing
 
-    os.makedirs(os.path.dirname(os.path.realpath(path)), mode=0o700, exist_ok=True)
-    with replacing(path, sync=False) as file:
+    make_folder(os.path.dirname(os.path.realpath(path)), 0o700)
+    with replacing(path, sync=sync) as file:
         file.write(text.encode())

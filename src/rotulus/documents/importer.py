@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
+from rotulus.core import log, set_aside
 from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text import screen
 from rotulus.core.values.claims import Evidence, Source
 from rotulus.core.values.documents import Status
-from rotulus.core.values.errors import InvalidInput
+from rotulus.core.values.errors import InvalidInput, Refused
 from rotulus.core.values.limits import FACT_CHARS_MAX
 from rotulus.core.values.records import APPLICATION
 from rotulus.core.values.steps import Voice
@@ -97,13 +98,27 @@ def _imported(
                 kept = storage.put(engine, principal, workspace, draft._replace(learn=learns))
                 known[item.id] = kept.id
                 outcomes.append((item, kept.error or "" if kept.status == Status.FAILED else ""))
-            except InvalidInput as error:
-                outcomes.append((item, error.message))
-    for start in range(0, len(sentences), _AT_ONCE):
+            except Exception as error:
+                if not set_aside.is_of_the_input(error):
+                    raise
+                outcomes.append((item, _why_left_out(item, error)))
+
+    def state(some: Sequence[Item]) -> list[tuple[Item, str]]:
         with engine.gate.write(principal, workspace) as writing:
-            outcomes += [(item, _state(writing, item, known)) for item in sentences[start : start + _AT_ONCE]]
+            return [(item, _state(writing, item, known)) for item in some]
+
+    for start in range(0, len(sentences), _AT_ONCE):
+        done, failed = set_aside.in_halves(sentences[start : start + _AT_ONCE], state)
+        outcomes += [outcome for some in done for outcome in some]
+        outcomes += [(item, _why_left_out(item, error)) for item, error in failed]
     jobs.settle(engine, principal, workspace)
     return outcomes
+
+
+def _why_left_out(item: Item, error: Exception) -> str:
+    if isinstance(error, Refused):  # it holds for every item
+        raise error
+    return error.message if isinstance(error, InvalidInput) else f"{screen.text(item.id)!a}: {log.cause(error)}"
 
 
 def _state(writing: WriteTransaction, item: Item, known: dict[str, str]) -> str:

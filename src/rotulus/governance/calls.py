@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
+from rotulus.core import audit
 from rotulus.core.access import rules
 from rotulus.core.access.passports import Target
 from rotulus.core.engine import Engine
 from rotulus.core.erase import policy, retention
 from rotulus.core.text import screen
 from rotulus.core.values.credentials import Entry
-from rotulus.core.values.errors import InvalidInput, NotFound, Refused, RotulusError, StoreError
+from rotulus.core.values.errors import InvalidInput, NotFound, Refused, RotulusError
 from rotulus.core.values.governance import Denied
 from rotulus.core.values.records import Space
 from rotulus.core.values.workspaces import Principal, Workspace
@@ -134,8 +134,7 @@ def note_refusal(engine: Engine, principal: Principal, workspace: str, action: s
     correlation = error.details.get("correlation_id")
     subject = " ".join([*subject.split(), *([f"correlation:{correlation}"] if correlation else [])])
     fields = (principal.actor, principal.credential, action, statuses.STATUSES[status].audit or status, subject)
-    with suppress(StoreError):  # the refusal stands, though a store that is down cannot note it
-        engine.gate.audit().add([Entry(engine.clock(), 0, *fields)], workspace)
+    audit.add_soon(engine, [Entry(engine.clock(), 0, *fields)], workspace)
 
 
 def _before_parsing(principal: Principal, action: Action) -> Authority:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
+from rotulus.core import extensions
 from rotulus.core.access import passports, revocations
 from rotulus.core.access.passports import CAPABILITY, IN_PROCESS, Trust
 from rotulus.core.access.signing import Signer, is_did
@@ -93,7 +94,9 @@ def put(engine: Engine, principal: Principal, request: Installing) -> Document:
 
 
 def list_passports(engine: Engine, principal: Principal) -> Document:
-    own = _signer(engine, principal).did
+    own = ""
+    with engine.unless_busy():  # the store's key is made on first use, and nothing was signed before that
+        own = _signer(engine, principal).did
     held, view = engine.gate.passports.held(), revocations.view(engine)
     trust, standings = Trust(own, revocations.local_policy(engine).issuers), {}
     for callers, document in held.passports:
@@ -111,6 +114,7 @@ def revoke(engine: Engine, principal: Principal, request: Revoking) -> Document:
         hint = "`rotulus passport list` shows the ids."
         raise InvalidInput("That is not the id of a passport, a delegation or a declassification.", hint=hint)
     engine.gate.passports.revoke(principal, revoked)
+    extensions.access_revoked(engine, "passport", revoked)
     known = (one for held in authority.installed(engine).by_caller.values() for one in held)
     return {"revoked": revoked, "passports": sorted({one.id for one in known if revoked in one.anchors})}
 

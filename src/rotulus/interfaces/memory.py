@@ -248,7 +248,7 @@ class Memory(People, Wiki):
 
     def _learn_now(self) -> None:
         if self._here and self._here.background:
-            self._here.background.learn(self._here.workspace)
+            self._here.background.learn(self._here.workspace, wait=True)
 
     def close(self) -> None:
         """Let go of the store or the connection. Leaving a `with` block does it too."""
@@ -267,8 +267,9 @@ def _opened(resources: ExitStack, home: StrPath | None, workspace: str | None, f
         project = workspaces.named(engine, OWNER, workspace, create=True)
     else:
         project = workspaces.in_folder(engine, OWNER, Path(folder or "."), create=True)
-    if retention.is_set(engine, project.workspace) and retention.expire(engine, OWNER, project.workspace):
-        engine.purge()
+    with engine.unless_busy():
+        if retention.is_set(engine, project.workspace) and retention.expire(engine, OWNER, project.workspace):
+            engine.purge()
     background = BackgroundLearning(engine)
     resources.callback(background.close)
     return Local(engine, OWNER, lambda create: project, background.soon, project.workspace.name, background)

@@ -11,6 +11,7 @@ from typing import Any, Self
 from nacl import bindings
 from nacl.exceptions import CryptoError
 
+from rotulus.core.io import atomic_files
 from rotulus.core.io.text_files import to_text
 from rotulus.core.values.errors import InvalidInput
 
@@ -76,8 +77,9 @@ def _create(file: Path) -> None:
         with open(os.open(scratch, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600), "w", encoding="utf-8") as written:
             written.write(os.urandom(KEY_BYTES).hex() + "\n")
             written.flush()
-            os.fsync(written.fileno())
+            atomic_files.flush(written.fileno())
         os.link(scratch, file)
+        atomic_files.flush_folder(file.parent)
     except FileExistsError:
         pass
     finally:

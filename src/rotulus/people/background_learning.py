@@ -7,7 +7,7 @@ from collections import deque
 from contextlib import suppress
 
 from rotulus.core import log
-from rotulus.core.engine import AGENT, Engine
+from rotulus.core.engine import AGENT, ORDINARY_WRITE_SECONDS, Engine
 from rotulus.core.jobs import runner
 from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import RotulusError, StoreError
@@ -18,6 +18,7 @@ from rotulus.search import embedding
 READING_SECONDS_MAX = 30.0  # how long closing waits for the model
 CLOSING_WORKSPACES_MAX = 16  # closing learns from the turns of those written last, and leaves the others queued
 _QUIET_SECONDS = 0.2
+_RETRY_SECONDS = 2.0
 _BURST_SECONDS_MAX = 5.0
 
 
@@ -52,14 +53,30 @@ class BackgroundLearning:
             if workspace not in self._last_written:
                 self._last_written.append(workspace)
 
-    def learn(self, workspace: Workspace) -> None:
-        """Return once all that was `queued` is learned, so that a caller reads what it wrote."""
+    def learn(self, workspace: Workspace, *, wait: bool = False) -> bool:
+        """Learn all that was `queued`, so that a caller reads what it wrote. False if the store is busy.
+
+        A caller that is about to write can `wait`. It does so without holding up those that read.
+        """
+        with suppress(StoreError):  # a store that cannot be written is still read, and the jobs stay in it
+            while not self._try_to_learn(workspace):
+                if not wait:
+                    return False
+                with self._engine.gate.write(AGENT, workspace):
+                    pass
+        return True
+
+    def _try_to_learn(self, workspace: Workspace) -> bool:
         with self._learning[workspace.number % len(self._learning)]:
-            if workspace in self._unlearned:
-                self._unlearned.discard(workspace)
-                with suppress(StoreError):  # a store that cannot be written is still read, and the jobs stay in it
-                    if not runner.learn_from_turns(self._engine, workspace):
-                        self._unlearned.add(workspace)
+            if workspace not in self._unlearned:
+                return True
+            self._unlearned.discard(workspace)
+            with self._engine.unless_busy(ORDINARY_WRITE_SECONDS):
+                if not runner.learn_from_turns(self._engine, workspace):
+                    self._unlearned.add(workspace)
+                return True
+            self._unlearned.add(workspace)
+            return False
 
     def read_by_model_soon(self, workspace: Workspace) -> None:
         """Have the model read what is new, once more turns have had time to come. Closing hurries it."""
@@ -107,16 +124,22 @@ class BackgroundLearning:
             principal, workspace = next(iter(self._waiting))
             del self._waiting[principal, workspace]
         try:
-            self.learn(workspace)
-            self._embed(principal, workspace)
+            if not (self.learn(workspace) and self._embed(principal, workspace)):
+                with self._lock:
+                    self._waiting[principal, workspace] = None
+                return _RETRY_SECONDS
         except RotulusError as error:
             self._engine.notice(f"Embedding stopped: {error}")
         self._waiting_since = time.monotonic()
         return 0
 
-    def _embed(self, principal: Principal, workspace: Workspace) -> None:
+    def _embed(self, principal: Principal, workspace: Workspace) -> bool:
+        """False if the store is busy. `close` waits for this, so this does not wait for the store."""
         # The model is loaded outside the lock, so that `close` does not wait for a download.
-        if embedding.is_on(self._engine) and embedding.embedder(self._engine, download=True):
-            with self._embedding:
-                if not self._stop.is_set():
-                    embedding.catch_up(self._engine, principal, workspace, Filter(), stop=self._stop)
+        if not (embedding.is_on(self._engine) and embedding.embedder(self._engine, download=True)):
+            return True
+        with self._embedding, self._engine.unless_busy(ORDINARY_WRITE_SECONDS):
+            if not self._stop.is_set():
+                embedding.catch_up(self._engine, principal, workspace, Filter(), stop=self._stop)
+            return True
+        return False

@@ -70,7 +70,7 @@ def add(
         later.queued(workspace)
     else:
         if later:
-            later.learn(workspace)
+            later.learn(workspace, wait=True)
         added = turns.ingest(engine, principal, workspace, intake, Checkout(None))
     if said and by_model:
         llm_reader.queue(engine, principal, workspace, conversation, visibility)
@@ -128,7 +128,7 @@ def _kept_for_later(
 def learn(engine: Engine, principal: Principal, job: Job) -> None:
     """One transaction, so that it is done once, and nothing is learned from a turn that was erased meanwhile."""
     visibility = str(job.body["visibility"])
-    with engine.gate.write(principal, job.workspace) as writing:
+    with engine.gate.write(principal, job.workspace, flush=False) as writing:
         if not writing.take(job):
             return
         held = (writing.records.with_key(RecordKind.TURN, key, visibility) for key in job.body["keys"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from rotulus.core import extensions, views, workspaces
+from rotulus.core import extensions, set_aside, views, workspaces
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.values.claims import FactKind
@@ -113,14 +113,17 @@ def catch_up(
         git.require(project.root)
     found = ingest.find(engine, principal, project, paths, tally)
     _rejudge_once(engine, principal, project)
-    commits = read_code(engine, principal, project, project.root) if project.root else 0
+    commits = 0
+    with set_aside.on_error("the survey of the stack and the commands"):
+        commits = read_code(engine, principal, project, project.root) if project.root else 0
     ingest.read(engine, principal, project, found, checkout, tally)
     user_quotes.confirm(engine, principal, project.workspace)
     recheck(engine, principal, project, checkout)
     branch_tips.note(engine, principal, project, checkout)
     if commits:
         workspaces.note_main_tip(engine, principal, project)
-    episodes.update(engine, principal, project)
+    with set_aside.on_error("the update of the episodes"):
+        episodes.update(engine, principal, project)
     return commits
 
 

@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
+from rotulus.core import set_aside
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.values.embedder import Embedder
 from rotulus.core.values.errors import ModelUnavailable
-from rotulus.core.values.records import Filter
+from rotulus.core.values.records import Filter, Record
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.search import embedders
 
@@ -191,7 +192,7 @@ def _catch_up(
             unavailable(engine, error)
             return len(waiting) - done
     if is_all and (is_changing or (not waiting and after != last)):
-        with engine.gate.write(principal, workspace) as writing:
+        with engine.gate.write(principal, workspace, flush=False) as writing:
             writing.put_local_state({_PROGRESS_KEY: f"{model.name}\n{last}", _PREVIOUS_KEY: None})
             if is_changing:
                 writing.keep_vectors_of(model.name)
@@ -207,22 +208,46 @@ def _embedded_up_to(reading: ReadTransaction, model: Embedder) -> int:
     return int(change) if name == model.name else 0
 
 
+def _vectors_by_text(model: Embedder, records: Sequence[Record]) -> dict[str, bytes]:
+    """A text on which a working model fails gets no vector, and is still found by its words."""
+    from rotulus.search import dense
+
+    def embed(texts: Sequence[str]) -> dict[str, bytes]:
+        return dict(zip(texts, map(dense.pack, model.embed(list(texts))), strict=True)) if texts else {}
+
+    ids = {record.text: record.id for record in records}
+    try:
+        return embed(list(ids))
+    except Exception as error:
+        if not set_aside.is_of_the_input(error):
+            raise
+    embed(["test"])  # raises if the model fails on every text
+    found, failed = set_aside.in_halves(list(ids), embed)
+    if failed:
+        which = set_aside.names([ids[text] for text, _ in failed])
+        set_aside.tell(f"the records that {model.name} cannot embed ({which})", failed[0][1])
+    return {text: vector for some in found for text, vector in some.items()}
+
+
 def _embed(
     engine: Engine, principal: Principal, workspace: Workspace, model: Embedder, numbers: Sequence[int], mark: str
 ) -> None:
     from rotulus.llm import remote_policy
-    from rotulus.search import dense, related
+    from rotulus.search import related
 
     with engine.gate.read(principal, workspace) as reading:
-        records = reading.records.numbered(numbers)
+        found, unreadable = set_aside.in_halves(numbers, reading.records.numbered)
+    records = {number: record for some in found for number, record in some.items()}
+    if unreadable:
+        set_aside.tell(f"the damaged rows {set_aside.names([str(n) for n, _ in unreadable])}", unreadable[0][1])
     if not model.local:
         records = remote_policy.to_embed(engine, principal, workspace, records)
-    texts = list(dict.fromkeys(record.text for record in records.values()))
-    packed = dict(zip(texts, map(dense.pack, model.embed(texts)), strict=True)) if texts else {}
+    packed = _vectors_by_text(model, list(records.values()))
+    records = {number: record for number, record in records.items() if record.text in packed}
     vectors = {number: packed[record.text] for number, record in records.items()}
     with engine.gate.read(principal, workspace) as reading:
         links = related.similar(reading, model, records, vectors)
-    with engine.gate.write(principal, workspace) as writing:
+    with engine.gate.write(principal, workspace, flush=False) as writing:
         writing.put_vectors(model.name, {number: (records[number].text, vectors[number]) for number in records})
         held = writing.records.numbered(list({*links, *(other for alike in links.values() for other in alike)}))
         for number, alike in links.items():

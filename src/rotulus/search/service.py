@@ -142,7 +142,7 @@ def by_the_worker(engine: Engine) -> Callable[[Principal, Workspace], None]:
         from rotulus.core.jobs import runner, worker
 
         if not worker.running(engine.home):
-            with suppress(StoreError):  # a store that cannot be written is still searched
+            with suppress(StoreError), engine.unless_busy():  # a store that cannot be written is still searched
                 runner.queue(engine, principal, workspace, "embed")
                 worker.start(engine)
 

@@ -44,7 +44,7 @@ def add_up(engine: Engine, principal: Principal, workspace: Workspace) -> None:
             path.unlink()
     except OSError:
         return
-    with engine.gate.write(principal, workspace) as writing:
+    with engine.gate.write(principal, workspace, flush=False) as writing:
         held = _stored_counts(writing)
         changed: dict[str, str | None] = dict.fromkeys(held)
         for record in writing.records.all(FACTS):

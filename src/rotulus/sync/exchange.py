@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from rotulus.core import workspaces
+from rotulus.core import log, set_aside, workspaces
 from rotulus.core.access import egress
 from rotulus.core.access.egress import Route, Terms
 from rotulus.core.access.signing import Signer
@@ -19,7 +19,7 @@ from rotulus.core.settings import spaces
 from rotulus.core.values import kinds
 from rotulus.core.values.documents import EXTRACT, FINISH
 from rotulus.core.values.entries import BY_PASSPORT, EntryDetail, Form
-from rotulus.core.values.errors import InvalidInput, Refused
+from rotulus.core.values.errors import InvalidInput, NotFound, Refused
 from rotulus.core.values.events import Payload
 from rotulus.core.values.records import PROJECT, Filter, Period, Record, RecordKind, Ruling, State
 from rotulus.core.values.shared import ENDING, FORGETTING, VERDICT, WORDING, Shared
@@ -28,6 +28,7 @@ from rotulus.facts import publishing
 from rotulus.facts.code.checkout import Checkout
 from rotulus.sync import permissions, wire
 from rotulus.sync.merge import fold, parts, sealing
+from rotulus.sync.merge.apply import EarlierVersions
 from rotulus.sync.merge.merger import Merger
 from rotulus.sync.merge.parts import canonical, digest
 from rotulus.sync.permissions import Sender
@@ -135,6 +136,7 @@ class Exchange:
         *,
         arrived: Callable[[Shared], Shared] = lambda event: event,
         then: Callable[[WriteTransaction], None] | None = None,
+        earlier: EarlierVersions | None = None,
     ) -> Received:
         """Merge one batch, and call `then` in the same transaction. A refused event does not block the others."""
         events, refused = self._read(lines, arrived)
@@ -143,10 +145,21 @@ class Exchange:
         if events:
             self.record_changes(sender.principal if sender.is_key else OWNER)
         actor = sender.principal.actor if sender.is_key else OWNER.actor
-        with self.engine.gate.write(OWNER._replace(actor=actor), self.workspace) as writing:
-            taken = self._take(writing, events, sender, refused) if events else []
-            if then:
+
+        def merge(some: Sequence[Shared]) -> tuple[list[Shared], list[Refusal]]:
+            with self.engine.gate.write(OWNER._replace(actor=actor), self.workspace) as writing:
+                merged = self._take(writing, some, sender, earlier or {}) if some else ([], [])
+                if then and len(some) == len(events):
+                    then(writing)
+                return merged
+
+        done, failed = set_aside.in_halves(events, merge)
+        if then and (failed or len(done) > 1):
+            with self.engine.gate.write(OWNER._replace(actor=actor), self.workspace) as writing:
                 then(writing)
+        taken = [event for some, _ in done for event in some]
+        refused += [refusal for _, some in done for refusal in some]
+        refused += [_unmerged(event, error) for event, error in failed]
         if any(event.kind in (FORGETTING, ENDING) for event in taken):
             eraser.purge(self.engine, may_wait=bool(database_url()))
         return Received(len(taken), refused)
@@ -157,8 +170,9 @@ class Exchange:
         self.engine.gate.purge()
 
     def _take(
-        self, writing: WriteTransaction, events: list[Shared], sender: Sender, refused: list[Refusal]
-    ) -> list[Shared]:
+        self, writing: WriteTransaction, events: Sequence[Shared], sender: Sender, earlier: EarlierVersions
+    ) -> tuple[list[Shared], list[Refusal]]:
+        refused = list[Refusal]()
         visible = writing.narrowed(sender.principal).with_withheld() if sender.is_key else writing
         merger, allowed = self._updated_merger(writing, visible, sender.principal if sender.is_key else OWNER), []
         sender = sender._replace(own_device=Signer(writing.device_seed()).did)
@@ -170,13 +184,14 @@ class Exchange:
                 refused.append(Refusal(id=event.id, code=error.code, message=str(error)))
             else:
                 allowed.append(event)
+        merger.use_earlier_versions(earlier)
         taken = merger.take(allowed, expired_too=self.transport.takes_expired)
         for record in filter(None, (merger.record_of(event) for event in taken if event.kind == RecordKind.DOCUMENT)):
             if (job := _job_of(record)) == FINISH or (job and self.transport.route.surface is egress.Surface.EXPORT):
                 writing.queue(job, record.id, {})  # its sender may never finish it
         if not any(event.kind in (FORGETTING, ENDING) for event in taken):  # which can leave more to be stated
             merger.mark_recorded(self._state_key_for(sender.principal if sender.is_key else OWNER))
-        return taken
+        return taken, refused
 
     def _read(self, lines: Sequence[Any], arrived: Callable[[Shared], Shared]) -> tuple[list[Shared], list[Refusal]]:
         """Parse and check the lines. A known event is skipped, unless it may bring private quotes."""
@@ -288,6 +303,13 @@ class Exchange:
         if event.kind == FORGETTING:  # the key of its digests goes only where all else of the store does
             return self.transport.own_only and self.transport.route.surface is egress.Surface.EXPORT
         return self.transport.route.personal and (self.transport.own_only or event.visibility.startswith("private:"))
+
+
+def _unmerged(event: Shared, error: Exception) -> Refusal:
+    if isinstance(error, NotFound):  # the workspace has gone
+        raise error
+    message = f"The event {event.id} cannot be merged. {log.cause(error)}"
+    return Refusal(id=event.id, code=InvalidInput.code, message=message)
 
 
 def _with_key(reading: ReadTransaction, event: Shared) -> Shared:

@@ -4,32 +4,51 @@ import gzip
 import json
 import os
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any
 
-from rotulus.core import leases
-from rotulus.core.access import rules
+from rotulus.core import leases, set_aside
+from rotulus.core.access import egress, entries, rules
 from rotulus.core.access.egress import Route, Surface
-from rotulus.core.engine import Engine
+from rotulus.core.engine import ORDINARY_WRITE_SECONDS, OWNER, Engine
 from rotulus.core.io import decompress, text_files
 from rotulus.core.io.atomic_files import replacing
 from rotulus.core.jobs import runner
+from rotulus.core.values.entries import Form
 from rotulus.core.values.errors import InvalidInput
+from rotulus.core.values.events import Payload
+from rotulus.core.values.records import TURNS, Filter, Record, RecordKind
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.people import document_context, profiles
 from rotulus.project.context import publish
-from rotulus.sync import team, views, wire
-from rotulus.sync.exchange import BATCH_BYTES, BATCH_EVENTS_MAX, Exchange, Refusal, Transport
+from rotulus.project.episodes import update as episodes
+from rotulus.sync import page_history, team, views, wire
+from rotulus.sync.exchange import BATCH_BYTES, BATCH_EVENTS_MAX, Batch, Exchange, Refusal, Transport
 from rotulus.sync.merge.parts import canonical
 
 FORMAT, VERSION = "rotulus-events", 1
+VERSION_WITH_HISTORY = 2  # it may have earlier versions of pages, which a reader of version 1 would take for damage
 LINE_CHARS_MAX = wire.EVENT_BYTES_MAX + (1 << 20)
 _GZIP = b"\x1f\x8b"
 _AGAIN = "Nothing was imported. Copy or export the file again."
+_FROM_A_COPY = (
+    "Another process is writing, so this was made from a copy of the store, which does not know what left. Export again"
+    " later if deletions or edits are to follow these records to where they are imported."
+)
+
+
+@dataclass
+class _Contents:
+    records: set[str] = field(default_factory=set)
+    events: int = 0
+    versions: int = 0
 
 
 def export(
@@ -39,21 +58,67 @@ def export(
     rules.require_operator(principal, "export a workspace")
     if dry_run:
         with engine.rehearsal() as rehearsal:
-            exchange = _leaving(rehearsal, project, personal)
-            going = [item for batch in exchange.batches(0, echo=True) for item in views.outgoing(exchange, batch)]
-        return views.Outcome(way="export", where=str(path), outgoing=tuple(going))
+            exchange, contents = _leaving(rehearsal, project, personal), _Contents()
+            going = [item for batch, _ in _batches_out(exchange, contents) for item in views.outgoing(exchange, batch)]
+            notes = _notes(exchange, contents)
+        return views.Outcome(way="export", where=str(path), outgoing=tuple(going), notes=notes)
+    if _has_declassified(engine, project):  # its use must be stored before anything leaves, so this is a write
+        return _export(engine, principal, project, path, personal)
+    with engine.unless_busy(ORDINARY_WRITE_SECONDS):
+        return _export(engine, principal, project, path, personal)
+    with engine.rehearsal() as copy:
+        outcome = _export(copy, principal, project, path, personal)
+    return replace(outcome, notes=(*outcome.notes, _FROM_A_COPY))
+
+
+def _export(engine: Engine, principal: Principal, project: Project, path: Path, personal: bool) -> views.Outcome:
     runner.learn_from_turns(engine, project.workspace)  # the file carries turns, and no jobs
-    count, summed = 0, sha256()
+    contents, summed = _Contents(), sha256()
     with _published(path) as file:
         exchange = _leaving(engine, project, personal)
-        header = {"format": FORMAT, "version": VERSION, "workspace": project.workspace.title, "personal": personal}
+        version = VERSION_WITH_HISTORY if _has_history(engine, project) else VERSION
+        header = {"format": FORMAT, "version": version, "workspace": project.workspace.title, "personal": personal}
         file.write(_summed(summed, header | (_settings(engine, principal, project) if personal else {})))
-        for batch in exchange.batches(0, echo=True):
-            file.writelines(_summed(summed, line) for line in batch.lines)
-            count += len(batch.lines)
-            engine.progress("Exporting", count, 0)
-        file.write(_summed(sha256(), {"events": count, "sha256": summed.hexdigest()}))
-    return views.Outcome(way="export", where=str(path), sent=count)
+        for batch, versions in _batches_out(exchange, contents):
+            file.writelines(_summed(summed, line) for line in (*versions, *batch.lines))
+            engine.progress("Exporting", contents.events, 0)
+        file.write(_summed(sha256(), {"events": contents.events + contents.versions, "sha256": summed.hexdigest()}))
+    return views.Outcome(way="export", where=str(path), sent=contents.events, notes=_notes(exchange, contents))
+
+
+def _batches_out(exchange: Exchange, contents: _Contents) -> Iterator[tuple[Batch, list[Payload]]]:
+    """Each batch, with the earlier versions of the pages that it is the first to bring."""
+    for batch in exchange.batches(0, echo=True):
+        new = {event.record: event for event in batch.events if event.record not in contents.records}
+        with exchange.engine.gate.read(OWNER, exchange.workspace) as reading:
+            versions = [line for event in new.values() for line in page_history.lines(reading, event)]
+        contents.records.update(new)
+        contents.events += len(batch.lines)
+        contents.versions += len(versions)
+        yield batch, versions
+
+
+def _notes(exchange: Exchange, contents: _Contents) -> tuple[str, ...]:
+    """What went beside the events, and the entries of governed spaces that did not go."""
+    with exchange.engine.gate.read(OWNER, exchange.workspace) as reading:
+        held = reading.records.all(Filter(kinds=(RecordKind.ENTRY,)))
+    left = [one.id for one in held if one.entry.form in (Form.ENTRY, Form.FACT) and one.id not in contents.records]
+    notes = [f"Earlier versions of pages go too: {contents.versions:,}."] if contents.versions else []
+    if left and exchange.transport.entries:
+        notes.append(f"Entries that their labels or spaces keep here: {', '.join(left)}. A backup has them.")
+    elif left:
+        notes.append(f"Entries of governed spaces that stay out: {len(left):,}. --personal adds those that may leave.")
+    return tuple(notes)
+
+
+def _has_history(engine: Engine, project: Project) -> bool:
+    with engine.gate.read(OWNER, project.workspace) as reading:
+        return any(page.page.version > 1 for page in reading.records.all(Filter(kinds=(RecordKind.PAGE,))))
+
+
+def _has_declassified(engine: Engine, project: Project) -> bool:
+    with engine.gate.read(OWNER, project.workspace) as reading:
+        return bool(entries.decisions(reading, (egress.DECLASSIFIED,)))
 
 
 def check(engine: Engine, path: Path) -> int:
@@ -61,7 +126,7 @@ def check(engine: Engine, path: Path) -> int:
     count = 0
     for number, line, _ in _events(path):
         try:
-            wire.signed(line)
+            page_history.read(line) if page_history.is_version(line) else wire.signed(line)
         except InvalidInput as error:
             raise InvalidInput(f"Line {number} of {path} is damaged. {error.message}", hint=_AGAIN) from error
         count += 1
@@ -75,11 +140,19 @@ def import_file(engine: Engine, principal: Principal, project: Project, path: Pa
     _adopt_settings(engine, principal, project, next(_values(path))[1])
     exchange = Exchange(engine, project.workspace, _transport(False), team.own_name(engine, project))
     sender, taken, done, refused = team.owner_as_sender(engine, project.workspace.name), 0, 0, list[Refusal]()
+    earlier = defaultdict[tuple[str, str], list[tuple[Record, str]]](list)
     for lines in _batches(path):
-        intake = exchange.receive(lines, sender)
+        for version, reason in map(page_history.read, filter(page_history.is_version, lines)):
+            earlier[version.key, version.label.visibility].append((version, reason))
+        intake = exchange.receive(list(filterfalse(page_history.is_version, lines)), sender, earlier=earlier)
         taken, done = taken + intake.taken, done + len(lines)
         refused += intake.refused
         engine.progress("Importing", done, total)
+    with engine.gate.read(principal, project.workspace) as reading:
+        has_turns = bool(reading.index.total(TURNS))
+    if has_turns:
+        with set_aside.on_error("the update of the episodes"):
+            episodes.update(engine, principal, project)
     publish.refresh(engine, principal, project)
     return views.Outcome(way="import", where=str(path), received=taken, refused=tuple(refused))
 
@@ -178,8 +251,9 @@ def _events(path: Path) -> Iterator[tuple[int, Any, int]]:
     _, header, spelled = next(values, (0, None, b""))
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise InvalidInput(f"{path} is not an export.", hint="`rotulus export FILE` writes one.")
-    if header.get("version") != VERSION:
-        message = f"{path} has format {str(header.get('version'))[:20]}, and this Rotulus reads {VERSION}."
+    if header.get("version") not in (VERSION, VERSION_WITH_HISTORY):
+        found = str(header.get("version"))[:20]
+        message = f"{path} has format {found}, and this Rotulus reads up to {VERSION_WITH_HISTORY}."
         raise InvalidInput(message, hint="Upgrade Rotulus. Nothing was imported.")
     buckets = header.get("buckets", {})
     if not isinstance(buckets, dict) or any(type(t) is not str for t in (header.get("context", ""), *buckets.values())):

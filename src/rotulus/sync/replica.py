@@ -20,7 +20,7 @@ from rotulus.core.values.shared import SYNC_CURSOR, Lease, Shared
 from rotulus.core.values.time import SECOND, to_datetime
 from rotulus.core.workspaces import Project
 from rotulus.sync import cursors, team, views, wire
-from rotulus.sync.exchange import Exchange, Refusal, Transport
+from rotulus.sync.exchange import Batch, Exchange, Refusal, Transport
 from rotulus.sync.permissions import Sender
 
 WAY = "server"
@@ -157,7 +157,8 @@ class Replica:
         elif page["access"] != note["access"]:
             self._close("What your key may see has changed.")
         if page["restarted"] and page["workspace"] == note["workspace"]:
-            self._write({"sent": 0})  # it was restored from an older copy, and may lack what it had acknowledged
+            # It was restored from an older copy, and may lack what it had acknowledged or handed out.
+            self._write({"sent": 0, "restored": True})
 
     def _shut_out(self, error: RotulusError) -> None:
         if self._note().get("access"):
@@ -176,14 +177,23 @@ class Replica:
     def _push(self) -> tuple[int, list[Refusal]]:
         self._exchange.record_changes()
         note, sent, refused = self._note(), 0, list[Refusal]()
-        for batch in self._exchange.batches(self._sent(note)):
+        for batch in self._outbox(note):
             turned_away = self._send(batch.lines, last_try=note.get("faults", 0) + 1 >= FAILURES_MAX)
             with self._engine.gate.write(OWNER, self._workspace) as writing:
                 writing.put_local_state({DEAD + one.id: one.message for one in turned_away})
                 cursors.put(writing, self.name, {"sent": batch.last.number, "stamp": self._exchange.stamp, "faults": 0})
             sent += len(batch.lines) - len(turned_away)
             refused += turned_away
+        if note.get("restored"):
+            self._write({"restored": False})
         return sent, refused
+
+    def _outbox(self, note: Payload) -> Iterator[Batch]:
+        """A server that was restored also gets back what came from it, since its author may never connect again."""
+        if not note.get("restored"):
+            return self._exchange.batches(self._sent(note))
+        everything = Exchange(self._engine, self._workspace, self._transport._replace(relays_leased=True))
+        return everything.batches(self._sent(note), echo=True)
 
     def _send(self, lines: Sequence[Payload], *, last_try: bool) -> list[Refusal]:
         """Send events. A batch that the server refuses is halved, so one bad event does not block the rest."""

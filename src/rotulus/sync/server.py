@@ -8,7 +8,7 @@ from typing import Any
 from rotulus.core import audit
 from rotulus.core.access import rules
 from rotulus.core.access.egress import Route, Surface
-from rotulus.core.engine import Engine
+from rotulus.core.engine import ORDINARY_WRITE_SECONDS, Engine
 from rotulus.core.values.records import Space
 from rotulus.core.values.shared import Shared
 from rotulus.core.values.time import HOUR, SECOND
@@ -48,7 +48,8 @@ def pull(
     exchange, reader = _exchange(engine, principal, workspace, personal)
     own_access = _access(exchange, reader)
     if not until:
-        exchange.record_changes(reader)
+        with engine.unless_busy(ORDINARY_WRITE_SECONDS):  # what is not signed yet comes with the next pull
+            exchange.record_changes(reader)
     with engine.gate.read(reader, workspace) as reading:
         place = reading.shared.place(after)
         start = place if place is not None and access == own_access else 0
@@ -78,7 +79,8 @@ def has_news(
     engine: Engine, principal: Principal, workspace: Workspace, after: str, access: str, personal: bool
 ) -> bool:
     exchange, reader = _exchange(engine, principal, workspace, personal)
-    exchange.record_changes(reader)
+    with engine.unless_busy(ORDINARY_WRITE_SECONDS):
+        exchange.record_changes(reader)
     with engine.gate.read(reader, workspace) as reading:
         place, last = reading.shared.place(after), reading.shared.last()
     return access != _access(exchange, reader) or place is None or bool(last and last.number > place)

@@ -53,10 +53,12 @@ def owner_as_sender(engine: Engine, workspace: str) -> Sender:
 def devices(engine: Engine, principal: Principal, project: Project) -> list[Device]:
     """This device, and those whose events this workspace holds."""
     rules.require_operator(principal, "list devices")
-    with engine.gate.write(principal, project.workspace) as writing:
-        own = Signer(writing.device_seed()).did
-        found = {own: (own_name(engine, project)() or OWNER.actor, 0)}
-        for event in writing.shared.after(0):
+    with engine.unless_busy(), engine.gate.write(principal, project.workspace) as writing:
+        writing.device_seed()  # it is made on first use
+    with engine.gate.read(principal, project.workspace, leased_too=True) as reading:
+        own = Signer(seed).did if (seed := reading.stored_device_seed()) else ""
+        found = {own: (own_name(engine, project)() or OWNER.actor, 0)} if own else {}
+        for event in reading.shared.after(0):
             device = event.body["device"]
             found[device] = (event.body["by"], found.get(device, ("", 0))[1] + 1)
     return [Device(id=id, name=name, events=count, this=id == own) for id, (name, count) in found.items()]

@@ -98,12 +98,15 @@ def synced_with_server(engine: Engine, project: Project) -> Iterator[None]:
         with engine.gate.read(OWNER, project.workspace) as reading:
             return reading.sequence
 
-    with_server(engine, project, seconds=QUICK_SECONDS)
+    is_replica = engine.lasting and project.workspace.number and engine.server_of(project.workspace.name)
+    was_busy = is_replica and engine.is_busy(project.workspace)
+    if not was_busy:  # or this machine's copy answers
+        with_server(engine, project, seconds=QUICK_SECONDS)
     if closed := leases.why_closed(engine, project.workspace):
         engine.notice(closed)
     before = changes()
     yield
-    if changes() != before:
+    if changes() != before and not (was_busy and engine.is_busy(project.workspace)):
         with_server(engine, project, seconds=QUICK_SECONDS)
         if any(job.kind == "sync" for job in runner.list_jobs(engine, OWNER)):
             worker.start(engine)

@@ -64,13 +64,16 @@ class Gate:
             yield ReadTransaction(session, principal, workspace, leased=lease is None or self._clock() < lease.until)
 
     @contextmanager
-    def write(self, principal: Principal, workspace: Workspace) -> Iterator[WriteTransaction]:
-        """Open a write transaction. Events and their projections are committed together, or not at all."""
+    def write(self, principal: Principal, workspace: Workspace, *, flush: bool = True) -> Iterator[WriteTransaction]:
+        """Open a write transaction. Events and their projections are committed together, or not at all.
+
+        It is on the disk when the block ends. Work that would be done again after a power cut needs no `flush`.
+        """
         _admit(principal, workspace.name)
         rules.require_writer(principal)
         if not rules.reaches(principal, workspace.name):
             raise Refused("A grant allows only reading.", hint="Write to a workspace of your own.")
-        with self._backend.write(workspace.number) as session:
+        with self._backend.write(workspace.number, flush=flush) as session:
             ledger = Ledger(session, workspace, principal.actor, self._clock())
             yield WriteTransaction(session, principal, workspace, ledger)
             ledger.close()
@@ -205,6 +208,18 @@ class Gate:
         """Damage that the database finds in itself: quicker than `verify`, which also replays the ledger."""
         rules.require_operator(principal, "check the store")
         return self._backend.faults()
+
+    def lost_writes(self, principal: Principal) -> int:
+        """How many acknowledged transactions the store is known to have lost."""
+        rules.require_operator(principal, "check the store")
+        return self._backend.lost_writes()
+
+    def accept_loss(self, principal: Principal) -> None:
+        from rotulus.core.store import maintenance
+
+        rules.require_operator(principal, "accept a loss")
+        rules.require_writer(principal)
+        maintenance.accept_loss(self._backend)
 
     def chain_fault(self, principal: Principal, workspace: Workspace) -> str:
         """The first way in which one workspace's chain is not as it was written, if there is one."""

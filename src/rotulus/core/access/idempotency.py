@@ -7,7 +7,7 @@ from rotulus.core.access import rules
 from rotulus.core.store import idempotency
 from rotulus.core.store.backend import Backend
 from rotulus.core.store.digests import sha256
-from rotulus.core.values.errors import Conflict, InvalidInput
+from rotulus.core.values.errors import IN_PROGRESS, Conflict, InvalidInput
 from rotulus.core.values.time import DAY, SECOND, Instant
 from rotulus.core.values.workspaces import Principal
 
@@ -25,7 +25,7 @@ class IdempotentReplies:
         who = self._principal  # a reply is for those who may see exactly what its first reader might
         rights = [who.credential, who.actor, sorted(who.workspaces), sorted(rules.visibilities(who) or ())]
         key, request = (sha256(json.dumps([rights, text]).encode()).hex() for text in (key, request))
-        with self._backend.write(0) as session:
+        with self._backend.write(0, flush=False) as session:
             now = self._clock()
             idempotency.drop_older(session, now - KEPT)
             if kept := idempotency.get(session, key):
@@ -36,14 +36,14 @@ class IdempotentReplies:
                 if kept.body == "":
                     raise Conflict("It was carried out, and its reply is not kept.", hint="Do not send it again.")
                 if kept.at > now - ABANDONED_AFTER:
-                    raise Conflict("It is being carried out.", hint="Send it again in a moment.")
+                    raise Conflict(IN_PROGRESS, hint="Send it again in a moment.")
             idempotency.begin(session, key, workspace, request, now)
         try:
             body = act()
         except Exception:
-            with self._backend.write(0) as session:
+            with self._backend.write(0, flush=False) as session:
                 idempotency.drop(session, key)
             raise
-        with self._backend.write(0) as session:
+        with self._backend.write(0, flush=False) as session:
             idempotency.finish(session, key, body if keep else "")
         return body

@@ -21,7 +21,7 @@ class Queue:
         if not workspace.number or not rules.reaches(self._principal, workspace.name):
             raise NotFound(f"There is no workspace {workspace.name!r}.")
         rules.require_writer(self._principal)
-        with self._backend.write(0) as session:
+        with self._backend.write(0, flush=False) as session:
             jobs.put(session, workspace, kind, key, body, self._clock(), self._clock() + delay)
 
     def list_jobs(self, workspace: Workspace | None = None) -> list[Job]:
@@ -38,28 +38,28 @@ class Queue:
         due = self.next_due(kinds, workspace)
         if due is None or due > self._clock():
             return None
-        with self._backend.write(0) as session:
+        with self._backend.write(0, flush=False) as session:
             now = self._clock()
             return jobs.claim(session, kinds, workspace.number if workspace else None, now, now + lease, attempts_max)
 
     def extend(self, job: Job, lease: int) -> None:
         self._require_worker()
-        with self._backend.write(0) as session:
+        with self._backend.write(0, flush=False) as session:
             jobs.extend(session, job, self._clock() + lease)
 
     def finish(self, job: Job) -> None:
         self._require_worker()
-        with self._backend.write(0) as session:
+        with self._backend.write(0, flush=False) as session:
             jobs.finish(session, job)
 
     def fail(self, job: Job, error: str, retry_after: int | None) -> None:
         self._require_worker()
-        with self._backend.write(0) as session:
+        with self._backend.write(0, flush=False) as session:
             jobs.fail(session, job, error, self._clock() + (retry_after or 0), retry=retry_after is not None)
 
     def revive_failed(self) -> None:
         self._require_worker()
-        with self._backend.write(0) as session:
+        with self._backend.write(0, flush=False) as session:
             for job in jobs.list_jobs(session):
                 if job.state == FAILED:
                     jobs.revive(session, job, self._clock())

@@ -126,6 +126,11 @@ class ReadTransaction:
     def created_at(self) -> Instant:
         return workspaces.created_at(self._session, self.workspace)
 
+    def stored_device_seed(self) -> bytes:
+        """Empty until a write has needed it."""
+        rules.require_operator(self.principal, "use the store's signing key")
+        return shared_events.stored_device_seed(self._session)
+
     def digest_key(self) -> bytes:
         return workspaces.digest_key(self._session, self.workspace)
 

@@ -19,25 +19,60 @@ _StrPath = str | os.PathLike[str]
 def replacing(path: _StrPath, mode: int = 0o600, *, keep_mode: bool = False, sync: bool = True) -> Iterator[BinaryIO]:
     """Write a file atomically: it is replaced when the `with` block ends. A symbolic link stays a link.
 
-    With `keep_mode`, `mode` is only for a new file. Without `sync`, a power cut may leave the file empty.
+    With `keep_mode`, `mode` is only for a new file. Without `sync`, a power cut may undo or empty the file.
     """
     target = os.path.realpath(path)
     kept = stat.S_IMODE(os.stat(target).st_mode) if keep_mode and os.path.exists(target) else None
-    with temporary_file(target, mode if kept is None else 0o600) as draft, open(draft, "wb") as file:
+    with temporary_file(target, mode if kept is None else 0o600, sync=sync) as draft, open(draft, "wb") as file:
         yield file
         file.flush()
         if sync:
-            os.fsync(file.fileno())
+            flush(file.fileno())
         if kept is not None:
             os.chmod(draft, kept)
 
 
 @contextmanager
-def temporary_file(path: _StrPath, mode: int, *, is_folder: bool = False) -> Iterator[str]:
+def temporary_file(path: _StrPath, mode: int, *, is_folder: bool = False, sync: bool = True) -> Iterator[str]:
     """A temporary file or folder beside the path, renamed to the path if the `with` block succeeds."""
     with scratch(os.path.dirname(path), mode, is_folder=is_folder) as draft:
         yield draft
+        for folder, _, _ in os.walk(draft) if sync and is_folder else ():
+            flush_folder(folder)
         replace(draft, path)
+    if sync:
+        flush_folder(os.path.dirname(path))
+
+
+def flush(descriptor: int) -> None:
+    """Wait until the file is on the disk. On macOS, a plain fsync stops at the drive's cache."""
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # not every file system has it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
+def flush_folder(folder: _StrPath) -> None:
+    """Wait until the folder's names are on the disk, without which a power cut can undo a rename or a new file."""
+    with suppress(OSError):  # Windows does not open a folder
+        descriptor = os.open(folder or ".", os.O_RDONLY)
+        try:
+            flush(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def make_folder(folder: _StrPath, mode: int = 0o777) -> None:
+    """Create a folder and its parents, so that they outlast a power cut."""
+    missing, path = [], os.path.abspath(folder)
+    while not os.path.exists(path) and path != os.path.dirname(path):
+        missing.append(path)
+        path = os.path.dirname(path)
+    os.makedirs(folder, mode, exist_ok=True)
+    for made in missing:
+        flush_folder(os.path.dirname(made))
 
 
 def replace(draft: _StrPath, path: _StrPath) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from rotulus.core import extensions, log
-from rotulus.core.engine import AGENT, Engine
+from rotulus.core.engine import AGENT, Busy, Engine
 from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import InvalidInput, StoreError
 from rotulus.core.values.jobs import FAILED, RUNNING, Job
@@ -60,6 +60,8 @@ def work(engine: Engine, principal: Principal, workspace: Workspace | None = Non
         try:
             with _renewing_lease(engine, principal, job):
                 _run_job(engine, principal, job)
+        except Busy:  # no fault of the job's, which is taken up again
+            raise
         except Exception as error:  # whatever one job raises, the others are still done
             from rotulus.core.text.secrets import redact
 

@@ -188,10 +188,10 @@ class Settings:
         return self._read[1]
 
 
-def write_private(path: Path, text: str) -> None:
+def write_private(path: Path, text: str, *, sync: bool = True) -> None:
     """Replace a file of the home folder whole, readable by the user alone."""
     try:
-        home_folder.write_private(path, text)
+        home_folder.write_private(path, text, sync=sync)
     except OSError as error:
         hint = "Check its folder's permissions and free space, or set ROTULUS_HOME to another."
         raise InvalidInput(f"{path} cannot be written: {error.strerror}.", hint=hint) from error

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 Row = tuple[Any, ...]
 EVERY_WORKSPACE = -1
 SILENT_WAIT_SECONDS = 3.0
+LOST_WRITES = "lost writes"  # in the table meta, until a restore or until the owner accepts the loss
 
 
 class Clause(NamedTuple):
@@ -78,8 +79,14 @@ class Backend(Protocol):
     def query_once(self, sql: str) -> list[Row]:
         """Run one query outside any transaction."""
 
-    def write(self, workspace: int) -> AbstractContextManager[Session]:
-        """A transaction that excludes other writers to this workspace; 0 stands for the tables that all share."""
+    def write(self, workspace: int, *, flush: bool = True) -> AbstractContextManager[Session]:
+        """A transaction that excludes other writers to this workspace; 0 stands for the tables that all share.
+
+        With `flush` it is on the disk when the block ends. Without, it gets there with the next one that is.
+        """
+
+    def lost_writes(self) -> int:
+        """How many flushed transactions the database is known to have lost."""
 
     def purge(self) -> bool:
         """Remove deleted data from the database's files. False if a reader is in the way."""

@@ -121,6 +121,13 @@ def replay(session: Session, workspace: Workspace) -> int:
 
 def faults(session: Session, workspace: Workspace) -> Iterator[str]:
     """Each way in which the chain is not as it was written."""
+    try:
+        yield from _faults(session, workspace)
+    except (ValueError, LookupError, TypeError):
+        yield "a row of the ledger has a value of the wrong type"
+
+
+def _faults(session: Session, workspace: Workspace) -> Iterator[str]:
     previous, count, absent = b"", 0, dict[str, int]()
     for _, sequence, *header, body, digest, stored in _chain(session, workspace):
         if sequence != count + 1:

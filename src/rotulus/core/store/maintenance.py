@@ -1,17 +1,18 @@
 """Work on the store as a whole: checking it, rebuilding it, and purging what was erased."""
 
 from collections import Counter
-from itertools import chain
 from typing import NamedTuple
 
 from rotulus.core.store import ledger, projections, workspaces
-from rotulus.core.store.backend import EVERY_WORKSPACE, Backend, Session
+from rotulus.core.store.backend import EVERY_WORKSPACE, LOST_WRITES, Backend, Session
 from rotulus.core.store.changes import PURGE_DUE, deletion_digest
 from rotulus.core.store.digests import sha256
+from rotulus.core.store.index_entries import partition
 from rotulus.core.values.errors import StoreError
 from rotulus.core.values.workspaces import Workspace
 
 REPLAYED_EVENTS_MAX = 20_000
+_OF_BAD_ROWS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
 
 
 class Verification(NamedTuple):
@@ -44,7 +45,11 @@ def verify(backend: Backend) -> Verification:
                     broken += faults
                     continue
                 live = _checksums(session, workspace)
-                events += ledger.replay(session, workspace)
+                try:
+                    events += ledger.replay(session, workspace)
+                except _OF_BAD_ROWS:
+                    broken.append(f"{name}: an event cannot be replayed")
+                    continue
                 replayed = _checksums(session, workspace)
                 differing = sorted(table for table in {*live, *replayed} if live[table] != replayed[table])
                 astray += [f"{name}: the table {table} differs from the ledger" for table in differing]
@@ -83,18 +88,48 @@ def _checksums(session: Session, workspace: Workspace) -> Counter[str]:
 
 
 def rebuild(backend: Backend) -> int:
-    """Replay every chain, and count the events. A broken chain is refused: its tables may hold all that is left."""
-    events = 0
+    """Replay every chain, and count the events. A broken one is named, and keeps its tables: they may be all it has."""
+    events, broken = 0, list[str]()
     with backend.write(EVERY_WORKSPACE) as session:
-        listed = workspaces.list_workspaces(session, deleted_too=True)
-        broken = (f"{one.name or one.id}: {fault}" for one in listed for fault in ledger.faults(session, one))
-        if fault := next(chain(_orphans(session), broken), None):
+        if orphans := _orphans(session):
             hint = "Nothing was rebuilt. `rotulus doctor` says how to recover."
-            raise StoreError(f"The ledger is damaged: {fault}.", hint=hint)
+            raise StoreError(f"The ledger is damaged: {orphans[0]}.", hint=hint)
         session.clear_index()
-        for workspace in listed:
-            events += ledger.replay(session, workspace)
+        for workspace in workspaces.list_workspaces(session, deleted_too=True):
+            replayed, fault = _rebuild_one(session, workspace)
+            events += replayed
+            if fault:
+                broken.append(f"{workspace.name or workspace.id}: {fault}")
+                _index_as_it_is(session, workspace)
+    if broken:
+        hint = "What is named was left as it is, and the rest was rebuilt. `rotulus doctor` says how to recover."
+        raise StoreError(f"The ledger is damaged: {'; '.join(broken)}.", hint=hint)
     return events
+
+
+def _rebuild_one(session: Session, workspace: Workspace) -> tuple[int, str]:
+    """How many events were replayed, or why none was."""
+    if fault := next(ledger.faults(session, workspace), ""):
+        return 0, fault
+    session.run("SAVEPOINT replay")
+    try:
+        events = ledger.replay(session, workspace)
+    except _OF_BAD_ROWS:
+        session.run("ROLLBACK TO SAVEPOINT replay")
+        events, fault = 0, "an event cannot be replayed"
+    session.run("RELEASE SAVEPOINT replay")
+    return events, fault
+
+
+def _index_as_it_is(session: Session, workspace: Workspace) -> None:
+    sql = "SELECT number, kind, terms FROM records JOIN bodies USING (number) WHERE workspace = ? ORDER BY 1"
+    for number, kind, terms in session.rows(sql, (workspace.number,)):
+        session.index(number, partition(workspace.number, kind), terms)
+
+
+def accept_loss(backend: Backend) -> None:
+    with backend.write(0) as session:
+        session.run("DELETE FROM meta WHERE name = ?", (LOST_WRITES,))
 
 
 def is_deleting(backend: Backend, name: str) -> bool:

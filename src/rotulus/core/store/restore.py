@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from rotulus.core.store import copy
-from rotulus.core.store.backend import EVERY_WORKSPACE, Backend, Session
+from rotulus.core.store.backend import EVERY_WORKSPACE, LOST_WRITES, Backend, Session
 from rotulus.core.store.changes import PURGE_DUE
 from rotulus.core.values.errors import Refused
 from rotulus.core.values.events import EventType
@@ -43,6 +43,7 @@ def replace(store: Backend, backup: Backend, prepare: Callable[[], None], progre
         new.run("DELETE FROM vectors")
         tables = [table for table in copy.TABLES if is_empty or table not in _KEPT]
         copy.fill(old, new, tables, vectors=True, progress=progress)
+        new.run("DELETE FROM meta WHERE name = ?", (LOST_WRITES,))
         if not is_empty:
             new.run("DELETE FROM replies")
             new.run("INSERT INTO meta VALUES (?, 'restored') ON CONFLICT (name) DO NOTHING", (PURGE_DUE,))

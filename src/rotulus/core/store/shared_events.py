@@ -69,10 +69,14 @@ def lease(session: Session, workspace: int) -> Lease | None:
 
 def device_seed(session: Session) -> bytes:
     """The seed of this store's signing key. It is made on first use."""
-    sql = "SELECT value FROM meta WHERE name = 'device-key'"
-    if not session.rows(sql):
+    if not stored_device_seed(session):
         session.run("INSERT INTO meta VALUES ('device-key', ?) ON CONFLICT DO NOTHING", (os.urandom(32).hex(),))
-    return bytes.fromhex(session.rows(sql)[0][0])
+    return stored_device_seed(session)
+
+
+def stored_device_seed(session: Session) -> bytes:
+    found = session.rows("SELECT value FROM meta WHERE name = 'device-key'")
+    return bytes.fromhex(found[0][0]) if found else b""
 
 
 class SharedEvents:

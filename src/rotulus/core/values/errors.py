@@ -40,6 +40,9 @@ class Unauthenticated(RotulusError):
     code = "unauthenticated"
 
 
+IN_PROGRESS = "It is being carried out."  # the message of a Conflict that ends by itself
+
+
 class Conflict(RotulusError):
     """The same request is already running, or has already run."""
 

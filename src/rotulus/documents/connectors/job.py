@@ -125,6 +125,11 @@ class _Sync:
         except (SourceError, InvalidInput, NotFound, Refused) as error:
             self._is_whole &= isinstance(error, Unreadable)
             return self._fail(ref, item, str(error))
+        except Exception as error:
+            if isinstance(error, _Interrupted | RotulusError):
+                raise
+            self._is_whole = False
+            return self._fail(ref, item, log.cause(error))
         try:
             self._note(ref, now)
         except _Interrupted:  # if the connector went just now, nothing else would delete this

@@ -6,7 +6,7 @@ consecutive, redacted steps of one conversation and today's code. It must give t
 
 from collections.abc import Callable, Iterable, Sequence
 
-from rotulus.core import plugin_loader
+from rotulus.core import plugin_loader, set_aside
 from rotulus.core.values.claims import BELIEF, Claim
 from rotulus.core.values.limits import FACT_CHARS_MAX
 from rotulus.core.values.steps import Step, Voice
@@ -30,5 +30,14 @@ def claims_of(step: Step, text: str, *, quote: str = "", sure: bool = True) -> l
 
 def claims(steps: Sequence[Step], checkout: Checkout) -> list[Claim]:
     """What every extractor finds in consecutive steps of one conversation."""
-    extractors: Iterable[Extractor] = plugin_loader.load("rotulus.extractors").values()
-    return [claim for extract in extractors for claim in extract(steps, checkout)]
+    extractors: dict[str, Extractor] = plugin_loader.load("rotulus.extractors")
+    return [claim for name, extract in extractors.items() for claim in _found_by(name, extract, steps, checkout)]
+
+
+def _found_by(name: str, extract: Extractor, steps: Sequence[Step], checkout: Checkout) -> list[Claim]:
+    """A step on which the extractor fails teaches nothing, and the others still do."""
+    found, failed = set_aside.in_halves(steps, lambda some: list(extract(some, checkout)))
+    if failed:
+        which = set_aside.names([step.id for step, _ in failed])
+        set_aside.tell(f"the turns on which the extractor {name} fails ({which})", failed[0][1])
+    return [claim for some in found for claim in some]

@@ -31,7 +31,7 @@ class Operation(NamedTuple):
 
     def run(self, target: Local, /, *args: Any, **kwargs: Any) -> Any:
         if target.background and self.name != "add_turns":
-            target.background.learn(target.workspace)
+            target.background.learn(target.workspace, wait=self.writes)
         try:
             return target.engine.retrying(lambda: self.function(target, *args, **kwargs))
         except (Refused, NotFound) as error:

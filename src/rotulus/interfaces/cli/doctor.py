@@ -18,15 +18,18 @@ _SIGNS = {OK: ("ok", "green"), NOTE: ("--", "yellow"), PROBLEM: ("!!", "red")}
 
 @click.command()
 @click.option("--retry", is_flag=True, help="First run the jobs that have failed or are waiting.")
+@click.option("--accept-loss", is_flag=True, help="Stop reporting the writes that the store has lost so far.")
 @where_options
 @json_option
-def doctor(retry: bool, where: Where, as_json: bool) -> None:
+def doctor(retry: bool, accept_loss: bool, where: Where, as_json: bool) -> None:
     """Check the store, transcripts, hooks, models and jobs, and say what mends each problem.
 
     It exits with 1 if there is a problem.
     """
     try:
         with opened(where) as (engine, project):
+            if accept_loss:
+                checks.accept_loss(engine, OWNER)
             if retry:
                 checks.retry(engine, OWNER)
             report = checks.examine(engine, OWNER, project)

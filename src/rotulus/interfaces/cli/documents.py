@@ -7,9 +7,10 @@ from typing import Any
 
 import click
 
+from rotulus.core import log
 from rotulus.core.io.text_files import printable_name
 from rotulus.core.values.documents import FILE_BYTES_MAX, Format, Status
-from rotulus.core.values.errors import InvalidInput
+from rotulus.core.values.errors import InvalidInput, RotulusError
 from rotulus.documents.queries import Document
 from rotulus.interfaces.api import documents, paging
 from rotulus.interfaces.cli import render
@@ -45,6 +46,11 @@ def add(sources: tuple[str, ...], ref: str, where: Where, as_json: bool, **optio
                 if len(sources) == 1:
                     raise
                 failures.append(str(error))
+                continue
+            except Exception as error:
+                if len(sources) == 1 or isinstance(error, RotulusError):
+                    raise
+                failures.append(f"{source}: {log.cause(error)}")
                 continue
             if added[-1].status == Status.FAILED:
                 failures.append(added[-1].error or "")

@@ -100,7 +100,7 @@ def engine_for(*, create: bool = False, serves: bool = False) -> Iterator[Engine
         try:
             yield engine
         except NotFound:  # it may be the second try of a deletion that was cut short before it had cleaned the files
-            with suppress(StoreError):
+            with suppress(StoreError), engine.unless_busy():
                 engine.purge()
             raise
 

@@ -23,6 +23,9 @@ from rotulus.interfaces.http.errors import Failure
 
 IDEMPOTENCY_KEY_CHARS_MAX = 255
 _DAY_ENDS = ("as_of", "known_at", "until")  # here a bare date includes its day, as on the command line
+# The replies of these hold no remembered text.
+_QUOTING_NOTHING = ("/keys", "/capabilities", "/grants", "/passports", "/rebuild", "/turns", "/settle", "/sync")
+_CREATING = ("/facts", "/documents", "/memories", "/wiki/pages", "/wiki/assets")  # these create their workspace
 
 _Workspace = Annotated[str | None, Query(description="It may be left out if the credential reaches only one.")]
 _Key = Annotated[str | None, Header(min_length=1, max_length=IDEMPOTENCY_KEY_CHARS_MAX)]
@@ -69,11 +72,9 @@ def _endpoint(entry: Operation) -> Callable[..., Response]:
             return Response(act(), media_type="application/json")
         # A reply that may quote a record is tied to its workspace, so that forgetting there erases it.
         place = 0
-        if entry.method != "DELETE" and entry.path.startswith(("/facts", "/documents", "/wiki")):
+        if entry.method != "DELETE" and not entry.path.startswith(_QUOTING_NOTHING):
             with suppress(NotFound):  # the operation meets it too, and notes the refusal
-                place = target.project(
-                    entry.path in ("/facts", "/documents", "/wiki/pages", "/wiki/assets")
-                ).workspace.number
+                place = target.project(entry.path in _CREATING).workspace.number
         asked = wire.encode([entry.name, workspace, given])
         reply = callers.once(target.engine, target.principal, idempotency_key, asked, place, act, keep=not entry.secret)
         return Response(reply, media_type="application/json")

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
+from rotulus.core import set_aside
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
@@ -43,13 +44,16 @@ class Derivation:
         stored = self._stored_episodes([commit for commit in found if commit.id in new], line)
         for episode in stored.values():
             line.add(episode, stored=True)
-        for episode in (episode for turns in runs for episode in conversations.episodes(turns, paths)):
-            line.add(episode)
+        for turns in runs:
+            with set_aside.on_error(f"the episodes of the conversation {turns[0].parent}"):
+                for episode in conversations.episodes(turns, paths):
+                    line.add(episode)
         own = self._commit_episodes([c for c in found if every_commit or c.id in new], paths)
         needed = self._needed(found, new, own, since)
         for done, (commit, diff) in enumerate(history.diffs(self._root, needed) if self._root and needed else ()):
             self._engine.progress("Following episodes through git history", done, len(needed))
-            line.apply(commit, diff, own.get(commit.id), is_new=commit.id in new)
+            with set_aside.on_error(f"the commit {commit.id[:12]}"):
+                line.apply(commit, diff, own.get(commit.id), is_new=commit.id in new)
         return self._changed(line.episodes.values(), stored)
 
     def _turns_without_episode(self, conversation: str) -> list[list[Record]]:

@@ -95,7 +95,7 @@ def _write(
     If a run ends half-way, the total no longer agrees with the state, and the next run looks at everything.
     """
     for start in range(0, len(episodes) or 1, _WRITTEN_AT_ONCE):
-        with engine.gate.write(principal, project.workspace) as writing:
+        with engine.gate.write(principal, project.workspace, flush=False) as writing:
             if writing.erasures_after(sequence):
                 return  # these may quote what was just forgotten
             for old in erased if start == 0 else ():

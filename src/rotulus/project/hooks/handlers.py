@@ -48,7 +48,7 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str,
                 bytes=size,
             )
             delivery_log.remove_old(home)
-            with engine.gate.write(AGENT, project.workspace) as writing:
+            with engine.gate.write(AGENT, project.workspace, flush=False) as writing:
                 writing.put_local_state({SEEN + agent: str(writing.now)})
         except (StoreError, OSError) as error:
             log.write(home, f"hook {agent}", f"The start could not be noted. {log.cause(error)}")

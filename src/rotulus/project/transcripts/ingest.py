@@ -9,12 +9,11 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from rotulus.core import places, workspaces
+from rotulus.core import places, set_aside, workspaces
 from rotulus.core.engine import Engine
 from rotulus.core.erase import retention
 from rotulus.core.text import screen
 from rotulus.core.text.secrets import REDACTED
-from rotulus.core.values.errors import SourceError
 from rotulus.core.values.records import TURNS, Record, RecordKind, personal
 from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.workspaces import Principal
@@ -105,8 +104,10 @@ def read(
         try:
             read_before = positions.get(_state_key(transcript))
             _read_one(engine, principal, project, source, transcript, read_before, checkout, tally)
-        except SourceError as error:
-            engine.notice(str(error))
+        except Exception as error:
+            if not set_aside.is_of_the_input(error):
+                raise
+            set_aside.tell(str(transcript.path), error)
             tally.skip("transcript that could not be read")
         done += transcript.size
     retention.expire(engine, principal, project.workspace)

@@ -21,6 +21,13 @@ TEXTS_PER_REQUEST_MAX = 32
 QUERY_SECONDS_MAX, BATCH_SECONDS_MAX = 10.0, 120.0
 
 
+_OF_THE_TEXT = (400, 413, 422)
+
+
+class TextRefused(ModelUnavailable, ValueError):
+    """The service refused the request, perhaps for one text in it."""
+
+
 class _Remote:
     local = False
     plugin: str
@@ -49,6 +56,8 @@ class _Remote:
             vectors = np.array(rows, np.float32)
             if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():
                 raise ValueError
+        except TextRefused:
+            raise
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             hint = "Check the settings embeddings and embeddings-url."
             raise ModelUnavailable(f"{self.name} did not reply with a vector for each text.", hint=hint) from error
@@ -78,7 +87,7 @@ class _Remote:
         hint = hints.get(reply.status_code, "It is tried again later.")
         if retry.is_temporary(reply.status_code):
             raise TryAgain(message, hint=hint, wait=retry.retry_after(reply.headers.get("Retry-After")))
-        raise ModelUnavailable(message, hint=hint)
+        raise (TextRefused if reply.status_code in _OF_THE_TEXT else ModelUnavailable)(message, hint=hint)
 
 
 class OpenAiEmbedder(_Remote):

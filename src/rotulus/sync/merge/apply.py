@@ -7,7 +7,8 @@ from rotulus.core.access.transactions import KIND, WriteTransaction
 from rotulus.core.values.claims import Evidence, FactKind
 from rotulus.core.values.records import FACTS, Check, Period, Record, RecordKind, Ruling, State
 from rotulus.core.values.shared import VERDICT, WHOLE, WORDING, Fate, Shared
-from rotulus.facts.identity import GAP
+from rotulus.facts import erasure
+from rotulus.facts.identity import GAP, Blocklist
 from rotulus.facts.reconcile import Reconciler
 from rotulus.facts.tool_dependencies import DEPENDANTS_MAX
 from rotulus.sync.merge import handles, outgoing, parts
@@ -15,6 +16,8 @@ from rotulus.sync.merge.fold import Folded, Item
 from rotulus.sync.merge.parts import canonical
 
 _MERGES_FOLLOWED_MAX = 50
+# By a page's key and visibility, the versions that an export carries beside its events, each with why it was written.
+EarlierVersions = Mapping[tuple[str, str], Sequence[tuple[Record, str]]]
 
 
 class Applier:
@@ -23,6 +26,7 @@ class Applier:
     def __init__(self, writing: WriteTransaction) -> None:
         self._writing, self._reconciler = writing, Reconciler(writing)
         self._has_new_stack = False
+        self.earlier: EarlierVersions = {}
 
     def rebuild(self, record_id: str, words: Mapping[str, str], carried: Sequence[Evidence] = ()) -> None:
         """Rebuild a record. `words` maps digests to quotes; `carried` is evidence from a record merged into it."""
@@ -97,14 +101,31 @@ class Applier:
         writing, held = self._writing, self._writing.records.get(record_id)
         first = folded.live(WHOLE)[0]
         made, reason = _made(first, record_id), f"{first.by} wrote it"
+        is_behind = False
+        if made.kind is RecordKind.PAGE and self.earlier:
+            before, held = held, self._add_earlier_versions(made, held)
+            is_behind = held is not before
         if held is None:
             writing.add(made, reason=reason)
         elif made.kind is not RecordKind.PAGE:
             writing.revise(made, reason)
-        elif (parts.of(made, ""), made.label) != (parts.of(held, ""), held.label):
+        elif is_behind or (parts.of(made, ""), made.label) != (parts.of(held, ""), held.label):
             writing.revise(made.with_page(version=max(made.page.version, held.page.version + 1)), reason)
         if made.kind is RecordKind.PAGE:
             self._conflicts(made, folded)
+
+    def _add_earlier_versions(self, page: Record, held: Record | None) -> Record | None:
+        """Store the versions between the stored page and the new one, but none with words that were forgotten here."""
+        for version, reason in self.earlier.get((page.key, page.label.visibility), ()):
+            is_between = (held.page.version if held else 0) < version.page.version < page.page.version
+            if is_between and version.label == page.label and not self._has_forgotten_words(version):
+                version = version._replace(id=page.id, leased=page.leased)
+                held = self._writing.revise(version, reason) if held else self._writing.add(version, reason=reason)
+        return held
+
+    def _has_forgotten_words(self, page: Record) -> bool:
+        blocklist, texts = Blocklist(self._writing), (page.text, page.page.title, page.page.description)
+        return blocklist.has_forgotten and any(erasure.without_forgotten(blocklist, text) != text for text in texts)
 
     def _conflicts(self, page: Record, folded: Folded) -> None:
         """Keep each losing concurrent edit beside the page, as a pending write."""

@@ -8,7 +8,7 @@ from rotulus.core.values.claims import Evidence
 from rotulus.core.values.records import PAGES, Filter, Record, RecordKind, new_id
 from rotulus.core.values.shared import VERDICT, WORDING, Fate, Shared
 from rotulus.sync.merge import fold, handles
-from rotulus.sync.merge.apply import Applier
+from rotulus.sync.merge.apply import Applier, EarlierVersions
 from rotulus.sync.merge.outgoing import EventWriter
 
 
@@ -23,6 +23,9 @@ class Assigner:
 
     def rejudge(self, record: Record) -> None:
         self._applier.rejudge(record)
+
+    def use_earlier_versions(self, earlier: EarlierVersions) -> None:
+        self._applier.earlier = earlier
 
     def add_quotes(self, again: Shared, record_id: str) -> None:
         """Add the quotes of a stored event, which may first have come without its private ones."""

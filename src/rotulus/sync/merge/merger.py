@@ -9,6 +9,7 @@ from rotulus.core.values.events import EventType
 from rotulus.core.values.records import Record, RecordKind
 from rotulus.core.values.shared import ENDING, FORGETTING, Fate, Shared
 from rotulus.sync.merge import parts
+from rotulus.sync.merge.apply import EarlierVersions
 from rotulus.sync.merge.assign import Assigner
 from rotulus.sync.merge.erasures import ErasureApplier
 from rotulus.sync.merge.outgoing import EventWriter
@@ -77,6 +78,9 @@ class Merger:
             self._assigner.add_quotes(private[event.id], event.record)
         self._assigner.settle()
         return deletions + taken
+
+    def use_earlier_versions(self, earlier: EarlierVersions) -> None:
+        self._assigner.use_earlier_versions(earlier)
 
     def drop(self, events: Sequence[Shared]) -> None:
         """Remove these events and their effects."""

@@ -13,6 +13,7 @@ from psycopg.types.numeric import Int8BinaryDumper
 from psycopg_pool import ConnectionPool
 
 from rotulus.core.store import copy as copying
+from rotulus.core.store import waiting
 from rotulus.core.store.backend import EVERY_WORKSPACE, Backend, Row, Session, telling
 from rotulus.core.store.postgres import migrations, purge
 from rotulus.core.store.postgres.session import LOCKS, PostgresSession
@@ -27,7 +28,8 @@ CONNECT_SECONDS_MAX = 10
 _SETTINGS = f"""
 SET search_path = {migrations.SCHEMA}, public; SET jit = off; SET enable_seqscan = off; SET enable_hashjoin = off;
 SET enable_mergejoin = off; SET enable_material = off; SET join_collapse_limit = 1; SET random_page_cost = 1.1;
-SET max_parallel_workers_per_gather = 0; SET hnsw.iterative_scan = relaxed_order; SET client_min_messages = error
+SET max_parallel_workers_per_gather = 0; SET hnsw.iterative_scan = relaxed_order; SET client_min_messages = error;
+SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 _HINTS = {  # by SQLSTATE
     "25006": "It is read-only, as a standby is. Set ROTULUS_DATABASE_URL to the primary.",
@@ -73,16 +75,27 @@ class PostgresBackend:
             return session.rows(sql)
 
     @contextmanager
-    def write(self, workspace: int) -> Iterator[Session]:
+    def write(self, workspace: int, *, flush: bool = True) -> Iterator[Session]:
         """The lock comes before any row number is drawn, so within a workspace numbers follow the order of commits."""
         whole = f"pg_advisory_xact_lock{'' if workspace == EVERY_WORKSPACE else '_shared'}({LOCKS}, {EVERY_WORKSPACE})"
-        begin = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {whole}, pg_advisory_xact_lock({LOCKS}, {workspace:d})"
+        begin = ["BEGIN ISOLATION LEVEL READ COMMITTED"]
+        if not flush:
+            begin.append("SET LOCAL synchronous_commit = off")
+        if (limit := waiting.limit()) is not None:
+            begin.append(f"SET LOCAL lock_timeout = {max(int(limit * 1000), 1)}")
+        begin.append(f"SELECT {whole}, pg_advisory_xact_lock({LOCKS}, {workspace:d})")
         with self._turn(workspace), ExitStack() as begun:
             with telling(self.on_wait):
-                session = begun.enter_context(self._transaction(begin))
+                session = begun.enter_context(self._transaction("; ".join(begin)))
             yield session
 
+    def lost_writes(self) -> int:
+        return 0
+
     def purge(self) -> bool:
+        if waiting.limit() is not None:
+            with self.write(EVERY_WORKSPACE):  # raises if a writer is in the way
+                pass
         with self._translated(), self._pool.connection() as connection:
             return purge.rewrite_tables(connection, min(self._wait, PURGE_WAIT_SECONDS_MAX))
 
@@ -102,7 +115,9 @@ class PostgresBackend:
     def _turn(self, workspace: int) -> Iterator[None]:
         with self._finding_queue:
             queue = self._queues.setdefault(workspace, threading.Lock())
-        if not queue.acquire(timeout=self._wait):
+        if not queue.acquire(timeout=waiting.limit() or self._wait):
+            if waiting.limit() is not None:
+                raise waiting.Busy
             raise StoreError(f"{self.name} is busy: another write did not end in {self._wait:g} s.", hint="Try again.")
         try:
             yield
@@ -152,6 +167,8 @@ class PostgresBackend:
             hint = "Nothing was stored. Use shorter ids and names, or split the text."
             raise InvalidInput("An id, a name or a text is too long for PostgreSQL to index.", hint=hint) from error
         except psycopg.Error as error:
+            if isinstance(error, psycopg.errors.LockNotAvailable) and waiting.limit() is not None:
+                raise waiting.Busy from error
             cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
             hint = "Run `rotulus doctor`."
             if isinstance(error, psycopg.OperationalError):

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from rotulus.core.store import waiting
 from rotulus.core.store.backend import Row, Session, telling
-from rotulus.core.store.sqlite import files, migrations
+from rotulus.core.store.sqlite import files, migrations, receipts
 from rotulus.core.store.sqlite.session import SqliteSession
 from rotulus.core.values.errors import StoreError
 
@@ -44,8 +45,13 @@ class SqliteBackend:
         steps: Sequence[str] = migrations.STEPS,
         keys: Callable[[], Iterable[bytes | None]] = lambda: [None],
         is_held: bool = False,
+        has_receipt: bool = False,
     ) -> None:
-        """`keys` are tried in turn, None for a plain file. With `is_held`, the caller holds the file's folder."""
+        """`keys` are tried in turn, None for a plain file. With `is_held`, the caller holds the file's folder.
+
+        `has_receipt` is for the home folder's own store, and not for a copy.
+        """
+        self._receipt = receipts.path_beside(path) if has_receipt else ""
         self._path, self._wait, self._steps = path, wait, steps
         self.key: bytes | None = None
         self.on_wait: Callable[[], None] | None = None
@@ -55,7 +61,7 @@ class SqliteBackend:
         self._sketches: SketchCache = {}
         self._releases: list[Callable[[], None]] = []
         if path:
-            files.create_private(path)
+            files.create_private(path, self._receipt)
             self._releases += [] if is_held else [files.hold(os.path.dirname(path), wait)]
         try:
             self._unlock(keys(), steps)
@@ -77,17 +83,40 @@ class SqliteBackend:
             return connection.execute(sql).fetchall()
 
     @contextmanager
-    def write(self, workspace: int) -> Iterator[Session]:
-        with self._writing, self._connection() as connection, connection:
-            with telling(self.on_wait):
-                connection.execute("BEGIN IMMEDIATE")
-            yield SqliteSession(connection, {})  # what a write sees may be rolled back, so it is not kept
+    def write(self, workspace: int, *, flush: bool = True) -> Iterator[Session]:
+        with self._writer() as connection:
+            connection.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
+            session, device = SqliteSession(connection, {}), ""  # what a write sees may be rolled back: no cache
+            with connection:
+                with telling(self.on_wait):
+                    connection.execute("BEGIN IMMEDIATE")
+                if not (flush and self._receipt):
+                    yield session
+                    return
+                changes = connection.total_changes
+                count, lost = receipts.compare(session, receipts.read(self._receipt))
+                if lost:
+                    receipts.note_loss(session, lost)
+                yield session
+                if connection.total_changes != changes:
+                    device = receipts.note_commit(session, count + 1)
+            if device:
+                receipts.write(self._receipt, device, count + 1)
+
+    def lost_writes(self) -> int:
+        receipt = receipts.read(self._receipt)
+        with self.read() as session:
+            return receipts.compare(session, receipt)[1]
 
     def purge(self) -> bool:
         from rotulus.core.store.sqlite.purge import purge
 
+        if waiting.limit() is not None:
+            with self.write(0, flush=False):  # raises if a writer is in the way
+                pass
         with self._connection() as connection:
-            seconds = min(self._wait, PURGE_WAIT_SECONDS_MAX)
+            connection.execute("PRAGMA synchronous = NORMAL")  # its last checkpoint flushes all its steps
+            seconds = min(waiting.limit() or self._wait, PURGE_WAIT_SECONDS_MAX)
             return purge(connection, self._path, seconds, is_encrypted=self.key is not None)
 
     def faults(self) -> list[str]:
@@ -122,6 +151,29 @@ class SqliteBackend:
         raise failure
 
     @contextmanager
+    def _writer(self) -> Iterator[sqlite3.Connection]:
+        """Lend a connection once it is this thread's turn to write."""
+        limit = waiting.limit()
+        if not self._writing.acquire(timeout=-1 if limit is None else limit):
+            raise waiting.Busy
+        try:
+            with self._connection() as connection:
+                if limit is None:
+                    yield connection
+                    return
+                _wait_at_most(connection, limit)
+                try:
+                    yield connection
+                except files.driver(self.key).OperationalError as error:
+                    if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+                        raise waiting.Busy from error
+                    raise
+                finally:
+                    _wait_at_most(connection, self._wait)
+        finally:
+            self._writing.release()
+
+    @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         """Lend a connection, and translate what goes wrong with it."""
         if self._closed:
@@ -132,7 +184,7 @@ class SqliteBackend:
                 connection = self._idle.pop()
             except IndexError:
                 connection = files.connect(self._path, self.key, self._wait)
-                connection.execute("PRAGMA synchronous = NORMAL")
+                connection.execute("PRAGMA fullfsync = ON")  # on macOS, a plain fsync stops at the drive's cache
                 connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
                 connection.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
             yield connection
@@ -163,3 +215,7 @@ class SqliteBackend:
                 if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
+
+
+def _wait_at_most(connection: sqlite3.Connection, seconds: float) -> None:
+    connection.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")

@@ -5,6 +5,7 @@ import sqlite3
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from rotulus.core import extras
@@ -74,13 +75,17 @@ def hold(folder: str, wait: float, *, alone: bool = False) -> Callable[[], None]
         return lambda: os.close(descriptor)
 
 
-def create_private(path: str) -> None:
-    """SQLite gives its log files the mode of the database, so they are private too."""
+def create_private(path: str, receipt: str = "") -> None:
+    """SQLite gives its log files the mode of the database, so they are private too. An earlier receipt is removed."""
     # An existing file is left unopened: closing any descriptor of it would drop this process's locks on it.
     if os.path.exists(path):
         return
+    from rotulus.core.io.atomic_files import make_folder
+
     try:
-        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        make_folder(os.path.dirname(path), 0o700)
+        with suppress(FileNotFoundError):
+            os.remove(receipt)
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     except OSError as error:
         if not os.path.exists(path):
