@@ -72,7 +72,11 @@ class Site:
 
     def _endpoint(self, show: Show) -> Callable[[Request], Awaitable[Response]]:
         async def endpoint(request: Request) -> Response:
-            async with request.form(max_part_size=BODY_BYTES_MAX) as form:
+            try:
+                await request.form(max_part_size=BODY_BYTES_MAX)  # the request keeps it
+            except ValueError:  # such as a charset that is no text's
+                raise InvalidInput("The form cannot be read.", hint="Send it again, in UTF-8.") from None
+            async with request.form() as form:
                 return await to_thread.run_sync(PageRequest(self, request, form).answer, show)
 
         return endpoint
