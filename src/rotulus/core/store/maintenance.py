@@ -147,6 +147,6 @@ def purge(backend: Backend) -> bool:
         return True
     if not backend.purge():
         return False
-    with backend.write(0) as session:
+    with backend.write(0, flush=False) as session:  # if this is lost, the purge is only done again
         session.run("DELETE FROM meta WHERE name = ? AND value = ?", (PURGE_DUE, due[0][0]))
     return True
