@@ -29,7 +29,7 @@ class Service:
 
     def __init__(self):
         self.requests, self.statuses = [], []
-        self.refused = None  # a model and a text
+        self.refused = None  # a model, a text and the status
         service = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -38,7 +38,7 @@ class Service:
                 service.requests.append((self.path, self.headers, body))
                 status = service.statuses.pop(0) if service.statuses else 200
                 if service.refused and service.refused[0] == body["model"] and service.refused[1] in body["input"]:
-                    status = 400
+                    status = service.refused[2]
                 if request_bodies.of_embedder(self.path, body):
                     status = 400
                 content = json.dumps(reply(self.path, body) if status == 200 else {"error": {}}).encode()
@@ -208,12 +208,21 @@ def test_a_change_of_model_is_noticed_and_nothing_waits_for_it(service, using, o
         assert texts(memory, "Frankfurt") == []
 
 
+def test_a_text_that_the_service_refuses_keeps_no_other_from_its_vector(service, using, caplog):
+    service.refused = ("small-256", FACTS[1], 400)
+    with using("openai:small-256") as memory:
+        facts = fill(memory)
+        assert texts(memory, "dog") == FACTS[:1]
+        assert texts(memory, "invoices") == [FACTS[1]]
+    assert facts[1].id in caplog.text
+
+
 def test_the_old_model_answers_until_the_new_one_has_every_record(service, using, store_folder):
     with using("openai:small-256") as memory:
         fill(memory)
         memory.add_conversation("c", [Turn(id=str(n), speaker="Ana", text=f"Line {n}.") for n in range(300)])
         memory.settle()
-    service.refused = ("large-512", FACTS[0])  # the oldest record, so the first batch is embedded
+    service.refused = ("large-512", FACTS[0], 403)  # the oldest record, so the first batch is embedded
     with using("openai:large-512") as memory:
         assert texts(memory, "dog") == FACTS[:1]
         memory.settle()
