@@ -29,8 +29,8 @@ from rotulus.core.engine import AGENT, OWNER, Engine
 from rotulus.core.text import screen
 from rotulus.core.values.steps import Action, Step, Voice
 from rotulus.core.values.time import SECOND, iso
+from rotulus.facts import rechecks
 from rotulus.facts.code.checkout import Checkout
-from rotulus.project import crystallize
 from rotulus.project.context import publish
 from rotulus.project.delivery import lookups, service
 from rotulus.project.delivery.event import COMMAND, ERROR, FILE, PROMPT, Event
@@ -116,7 +116,7 @@ def replay(clone: Path, limit: int, scratch: Path) -> tuple[list[str], Counter[s
             ended = [one.transcript for one in waiting if one.steps[-1].at < began]
             waiting = [*(one for one in waiting if one.transcript not in ended), conversation]
             ingest.read(engine, OWNER, project, ended, Checkout(root), ingest.Tally())
-            crystallize.recheck(engine, OWNER, project, Checkout(root))
+            rechecks.recheck(engine, OWNER, project.workspace, Checkout(root))
             episodes.update(engine, OWNER, project)
             publish.write(engine, OWNER, project)
             handlers.at_start(str(engine.home), str(root), "codex", conversation.steps[0].conversation, "startup")

@@ -11,8 +11,13 @@ from rotulus.facts import identity, publishing
 from rotulus.facts.code.checkout import Checkout
 
 
-def recheck(reading: ReadTransaction, facts: Sequence[Record], checkout: Checkout, now: Instant) -> list[Record]:
-    """The facts whose anchors, expiry or hold have changed, with their new checks."""
+def recheck(
+    reading: ReadTransaction, facts: Sequence[Record], checkout: Checkout, now: Instant, tested: Collection[str] = ()
+) -> list[Record]:
+    """The facts whose anchors, expiry or hold have changed, with their new checks.
+
+    Those in `tested` have had the publishing test, and have it again only if the code can change its outcome.
+    """
     anchors = {check.anchor for record in facts for check in record.fact.checks}
     found = checkout.check(anchor for anchor in anchors if anchor.kind is not AnchorKind.DEPENDENCY)
     found |= {anchor: _depended_on(reading, anchor) for anchor in anchors if anchor.kind is AnchorKind.DEPENDENCY}
@@ -22,8 +27,15 @@ def recheck(reading: ReadTransaction, facts: Sequence[Record], checkout: Checkou
         unmerged = _is_unmerged(record, evidence[record.id].values(), checkout)
         checks = tuple(_checked(check, found.get(check.anchor), now) for check in record.fact.checks)
         checked.append(record.with_fact(checks=checks, unmerged=unmerged) if checkout.has_code else record)
+    due = [
+        new
+        for old, new in zip(facts, checked, strict=True)
+        if old.id not in tested or new != old or publishing.lacks_details(old)
+    ]
+    outcomes = {record.id: record for record in publishing.tested(reading, due, checkout, look_again=True)}
     changed = []
-    for record, current in zip(facts, publishing.tested(reading, checked, checkout, look_again=True), strict=True):
+    for record in facts:
+        current = outcomes.get(record.id, record)
         expired = record.fact.expires is not None and record.fact.expires <= now and record.valid_to is None
         if current != record or expired:
             changed.append(current)

@@ -98,13 +98,22 @@ def _language(sentence: str) -> frozenset[str]:
     in_english = sum(_is_ordinary(word, True) for word in said)
     if 3 * in_english > 2 * len(said) and sentence.isascii():
         return frozenset()
-    best = max(_other_languages(), key=lambda stems: sum(_is_in(stems, word, True) for word in said))
-    return best if 2 * sum(_is_in(best, word, True) for word in said) >= in_english else frozenset()
+    spelled = [_stems(word, True) for word in said]
+
+    def explained(language: frozenset[str]) -> int:
+        return len(spelled) - sum(map(language.isdisjoint, spelled))
+
+    best = max(_other_languages(), key=explained)
+    return best if 2 * explained(best) >= in_english else frozenset()
 
 
 def _is_in(language: frozenset[str], word: str, starts_sentence: bool) -> bool:
+    return not language.isdisjoint(_stems(word, starts_sentence))
+
+
+def _stems(word: str, starts_sentence: bool) -> list[str]:
     spellings = (word, word.lower(), word.capitalize()) if starts_sentence else (word,)
-    return word.isalpha() and any(foreign_stem(spelling) in language for spelling in spellings)
+    return [foreign_stem(spelling) for spelling in spellings] if word.isalpha() else []
 
 
 def _details(token: str, starts_sentence: bool) -> list[str]:

@@ -1,6 +1,7 @@
 """Preferences that follow the person into every project, and offering those that they have stated in several."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rotulus.core import views
@@ -43,9 +44,11 @@ def copies(engine: Engine, principal: Principal, record: Record) -> list[Record]
     ]
 
 
-def offers(engine: Engine, principal: Principal, workspace: Workspace) -> list[Offer]:
+def offers(
+    engine: Engine, principal: Principal, workspace: Workspace, among: Sequence[Record] | None = None
+) -> list[Offer]:
     """What the human said here and in other projects, and has neither made personal nor declined to."""
-    here = _stated(engine, principal, workspace) if workspace.name != WORKSPACE else {}
+    here = _stated(engine, principal, workspace, among) if workspace.name != WORKSPACE else {}
     if not here or not rules.reaches(principal, WORKSPACE):
         return []
     elsewhere, declined = _stated_elsewhere(engine, principal, workspace, here)
@@ -114,12 +117,15 @@ def _personal_facts(engine: Engine, principal: Principal) -> list[Record]:
         return [record for record in reading.records.all(FACTS) if record.label.visibility in mine]
 
 
-def _stated(engine: Engine, principal: Principal, workspace: Workspace) -> dict[str, _Statement]:
+def _stated(
+    engine: Engine, principal: Principal, workspace: Workspace, among: Sequence[Record] | None = None
+) -> dict[str, _Statement]:
     """The human's rules and preferences that refer to nothing in the code, by id."""
     with engine.gate.read(principal, workspace) as reading:
+        among = reading.records.all(FACTS._replace(states=(*BELIEVED, State.CANDIDATE))) if among is None else among
         found = [
             record
-            for record in reading.records.all(FACTS._replace(states=(*BELIEVED, State.CANDIDATE)))
+            for record in among
             if record.fact.kind in (FactKind.RULE, FactKind.PREFERENCE)
             and record.author == principal.actor
             and record.fact.expires is None

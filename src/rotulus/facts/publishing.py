@@ -19,6 +19,7 @@ from rotulus.facts.code.checkout import Checkout
 # The one origin of all that other people's committed chat logs say, so that no number of them is believed.
 COMMITTED_LOG = "committed chat log"
 DETAILS_NAMED_MAX = 3
+_NOT_IN_REPOSITORY = "the repository does not have"
 
 
 def publishable(record: Record) -> bool:
@@ -34,6 +35,11 @@ def awaits_approval(record: Record) -> bool:
 def reason(record: Record) -> str:
     """Why the fact is held; empty if it is not."""
     return record.fact.held or ("it was said only on a branch that is not merged" if record.fact.unmerged else "")
+
+
+def lacks_details(record: Record) -> bool:
+    """Whether the fact is held for something that the repository may come to have."""
+    return record.fact.held.startswith(_NOT_IN_REPOSITORY)
 
 
 def _is_for_everyone(record: Record) -> bool:
@@ -134,7 +140,7 @@ def _test(record: Record, evidence: Collection[Evidence]) -> str:
         return ""  # it came from a teammate or a caller, and there has been no repository to compare it with
     new = [detail for detail in details.details(record.text) if detail not in (record.fact.in_repository or ())]
     named = ", ".join(f'"{detail}"' for detail in new[:DETAILS_NAMED_MAX])
-    return f"the repository does not have {named}" if new else ""
+    return f"{_NOT_IN_REPOSITORY} {named}" if new else ""
 
 
 def _is_vouched_for(record: Record, evidence: Collection[Evidence]) -> bool:

@@ -8,16 +8,16 @@ from pathlib import Path
 from rotulus.core import extensions, set_aside, views, workspaces
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
-from rotulus.core.values.claims import FactKind
-from rotulus.core.values.records import BELIEVED, FACTS, Filter, RecordKind, State
+from rotulus.core.values.records import BELIEVED, FACTS, Filter, Record, RecordKind, State
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.version import VERSION
 from rotulus.core.workspaces import Project
-from rotulus.facts import anchors, code, preferences, review
+from rotulus.facts import code, preferences, publishing
 from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.llm import user_quotes
+from rotulus.facts.rechecks import recheck
 from rotulus.facts.reconcile import CODE_STATE_KEY, Reconciler
 from rotulus.project import branch_tips
 from rotulus.project.context import publish
@@ -48,8 +48,8 @@ class Run:
     waiting: int  # candidates, disputes and quarantined facts
     files: tuple[publish.FileChange, ...]
     model: reader.ModelRun | None = None  # None if no model was used
-    held: int = 0  # believed facts that are not published until a person accepts them
-    offers: int = 0  # preferences that other projects have too, which `review` offers as personal ones
+    held: int = 0  # of those learned, how many are not published until a person accepts them
+    offers: int = 0  # of those learned, the preferences that other projects have too
 
 
 def run(
@@ -71,17 +71,18 @@ def run(
         with engine.rehearsal() as rehearsal:
             return run(rehearsal, principal, project, paths, style=style, use_model=use_model, reread=reread)
     started, tally, checkout = engine.clock(), ingest.Tally(), branch_tips.checkout(engine, principal, project)
+    with engine.gate.read(principal, project.workspace) as reading:
+        first_change = reading.index.last_change()
     commits = catch_up(engine, principal, project, paths, checkout, tally)
     by_model = reader.read(engine, principal, project, checkout, reread=reread) if use_model else None
     if by_model and by_model.facts:
-        recheck(engine, principal, project, checkout)
+        recheck(engine, principal, project.workspace, checkout)
     usage.add_up(engine, principal, project.workspace)
     extensions.sync_with_server(engine, project, patient=True)
-    learned, retired, waiting = _outcome(engine, principal, project, started)
+    records, learned, retired, waiting = _outcome(engine, principal, project, started, first_change)
     embedding.catch_up(engine, principal, project.workspace, FACTS)
     embedding.catch_up(engine, principal, project.workspace, _HISTORY, TURN_EMBEDDING_SECONDS_MAX)
     engine.gate.purge()
-    wished = any(fact.kind in (FactKind.RULE, FactKind.PREFERENCE) for fact in learned)
     return Run(
         workspace=project.workspace.name,
         dry_run=not engine.lasting,
@@ -95,8 +96,8 @@ def run(
         waiting=waiting,
         files=tuple(publish.write(engine, principal, project, dry_run=not engine.lasting, style=style)),
         model=by_model,
-        held=len(review.held_back(engine, principal, project.workspace)) if learned else 0,
-        offers=len(preferences.offers(engine, principal, project.workspace)) if wished else 0,
+        held=sum(map(publishing.awaits_approval, records)),
+        offers=len(preferences.offers(engine, principal, project.workspace, records)),
     )
 
 
@@ -118,7 +119,7 @@ def catch_up(
         commits = read_code(engine, principal, project, project.root) if project.root else 0
     ingest.read(engine, principal, project, found, checkout, tally)
     user_quotes.confirm(engine, principal, project.workspace)
-    recheck(engine, principal, project, checkout)
+    recheck(engine, principal, project.workspace, checkout)
     branch_tips.note(engine, principal, project, checkout)
     if commits:
         workspaces.note_main_tip(engine, principal, project)
@@ -141,20 +142,6 @@ def _rejudge_once(engine: Engine, principal: Principal, project: Project) -> Non
         writing.put_local_state({RULES_STATE_KEY: "1"})
 
 
-def recheck(engine: Engine, principal: Principal, project: Project, checkout: Checkout) -> None:
-    """Check every anchor against today's code. Git is asked first, so that no writer waits for it."""
-    with engine.gate.read(principal, project.workspace) as reading:
-        changed = anchors.recheck(reading, reading.records.all(FACTS), checkout, engine.clock())
-    if not changed:
-        return
-    with engine.gate.write(principal, project.workspace) as writing:
-        current = [record for old in changed if (record := writing.records.get(old.id))]
-        reconciler = Reconciler(writing)
-        for record in anchors.recheck(writing, current, checkout, writing.now):
-            reconciler.touch(record)
-        reconciler.settle()
-
-
 def read_code(engine: Engine, principal: Principal, project: Project, root: Path) -> int:
     excluded = Exclusions(engine, project)
     fingerprint = f"{VERSION} {_SURVEY_VERSION} {code.fingerprint(root)} {excluded.stamp}"
@@ -175,11 +162,14 @@ def read_code(engine: Engine, principal: Principal, project: Project, root: Path
 
 
 def _outcome(
-    engine: Engine, principal: Principal, project: Project, started: Instant
-) -> tuple[list[views.Fact], list[views.Fact], int]:
+    engine: Engine, principal: Principal, project: Project, started: Instant, first_change: int
+) -> tuple[list[Record], list[views.Fact], list[views.Fact], int]:
+    """The facts that were learned, as records and as views; those that were retired; and how many wait."""
     with engine.gate.read(principal, project.workspace) as reading:
-        changed = reading.records.facts_changed_since(started)
-        before = {r.id: r.state for r in reading.records.all(FACTS._replace(known_at=started))} if changed else {}
+        changed = reading.records.facts_changed_since(started, after=first_change)
+        before = {
+            r.id: old.state for r in changed if (old := reading.records.get(r.id, FACTS._replace(known_at=started)))
+        }
         changed.sort(key=lambda record: -record.fact.salience)
         learned = [r for r in changed if r.state in BELIEVED and before.get(r.id) not in BELIEVED]
         retired = [
@@ -187,9 +177,8 @@ def _outcome(
             for record in changed
             if record.state in (State.SUPERSEDED, State.STALE) and before.get(record.id, State.ACTIVE) in BELIEVED
         ]
-        counts = reading.records.counts(FACTS)
-        waiting = sum(counts[state] for state in (State.CANDIDATE, State.DISPUTED, State.QUARANTINED))
-        outcome = facts.to_views(reading, learned), facts.to_views(reading, retired), waiting
+        waiting = reading.index.total(FACTS._replace(states=(State.CANDIDATE, State.DISPUTED, State.QUARANTINED)))
+        outcome = learned, facts.to_views(reading, learned), facts.to_views(reading, retired), waiting
     if changed:
         with engine.gate.write(principal, project.workspace) as writing:
             writing.finish_run(started)

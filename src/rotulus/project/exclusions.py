@@ -30,6 +30,8 @@ class Exclusions:
         return ",".join(self._paths)
 
     def transcripts(self, found: Iterable[Transcript], skipped: Skipped) -> list[Transcript]:
+        if not self._transcripts:
+            return list(found)
         kept = []
         for transcript in found:
             path = transcript.path

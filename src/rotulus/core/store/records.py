@@ -255,9 +255,14 @@ class Records:
         sql = "SELECT started, at FROM runs WHERE workspace = ? ORDER BY number"
         return [(started, at) for started, at in self._session.rows(sql, (self._scope.workspace.number,))]
 
-    def facts_changed_since(self, at: Instant) -> list[Record]:
-        changed = Clause("EXISTS (SELECT 1 FROM spans c WHERE c.record = r.number AND c.known_from > ?)", (at,))
-        return self._select(FACTS, changed)
+    def facts_changed_since(self, at: Instant, after: int) -> list[Record]:
+        """Those whose state or period changed. `after` is the index's `last_change` at that time."""
+        sql = (
+            "SELECT r.number FROM records r WHERE r.workspace = ? AND r.changed > ?"
+            " AND EXISTS (SELECT 1 FROM spans c WHERE c.record = r.number AND c.known_from > ?)"
+        )
+        rows = self._session.rows(sql, (self._scope.workspace.number, after, at))
+        return list(self.numbered(sorted(number for (number,) in rows), FACTS).values())
 
     def _select(self, only: Filter, also: Clause, limit: int | None = None) -> list[Record]:
         return list(self._numbered(only, also, limit).values())

@@ -4,7 +4,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 
@@ -101,6 +103,20 @@ class Checkout:
     def is_shallow(self) -> bool:
         """Whether the history is cut short, or there is none."""
         return self._git("rev-parse", "--is-shallow-repository") != ["false"]
+
+    def stamp(self) -> str:
+        """Changes whenever a branch, HEAD, the names of the files or the content of a file of code does."""
+        head = self._git("rev-parse", "-q", "--verify", "HEAD")
+        digest = sha256(repr((self.root, self._branches, head, self._files, self.shared_files())).encode())
+        for name in (name for name in self._files if not name.endswith(_NOT_CODE)):
+            with suppress(OSError):
+                status = os.lstat(f"{self.root}/{on_disk(name)}")
+                digest.update(repr((status.st_size, status.st_mtime_ns, status.st_ino)).encode())
+        return digest.hexdigest()
+
+    def is_unlisted(self, path: str) -> bool:
+        """Whether the path is on disk but not among the project's files, as when git ignores it."""
+        return self.root is not None and os.path.lexists(f"{self.root}/{on_disk(path)}") and not self.find(path)
 
     def shared_files(self) -> list[str]:
         """The files that others get: those that git tracks, or all of a folder with no git."""

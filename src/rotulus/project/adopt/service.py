@@ -9,10 +9,10 @@ from rotulus.core.engine import Engine
 from rotulus.core.values.records import FACTS
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
+from rotulus.facts import rechecks
 from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.reconcile import Reconciler
-from rotulus.project import crystallize
 from rotulus.project.adopt import claims as note_claims
 from rotulus.project.adopt import note_files
 from rotulus.project.context import publish
@@ -44,7 +44,7 @@ def adopt(engine: Engine, principal: Principal, project: Project, paths: Sequenc
             known.update(new)
             taken += [(path, note.personal, new, old, len(passages) - len(stated))] if passages or paths else []
         reconciler.settle()
-    crystallize.recheck(engine, principal, project, Checkout(project.root))
+    rechecks.recheck(engine, principal, project.workspace, Checkout(project.root))
     if engine.lasting:
         embedding.catch_up(engine, principal, project.workspace, FACTS)
         publish.refresh(engine, principal, project)

@@ -11,6 +11,7 @@ from rotulus.core.io.text_files import to_text
 from rotulus.core.values.errors import ContextFileError, InvalidInput
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
+from rotulus.facts import rechecks
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.reconcile import CODE_STATE_KEY
 from rotulus.project import crystallize
@@ -49,7 +50,7 @@ def run(engine: Engine, principal: Principal, project: Project) -> Report:
         with engine.rehearsal() as copy:
             project = project if project.workspace.number else workspaces.in_folder(copy, principal, root, create=True)
             crystallize.read_code(copy, principal, project, root)
-            crystallize.recheck(copy, principal, project, checkout)
+            rechecks.recheck(copy, principal, project.workspace, checkout)
             code = Code(copy, principal, project, root, checkout)
             problems += _outdated(copy, principal, project, root) if with_store else []
         for name, file in files.items():

@@ -19,7 +19,7 @@ from rotulus.core.values.records import BELIEVED, FACTS, Record, State
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
-from rotulus.facts import publishing
+from rotulus.facts import rechecks
 from rotulus.facts.code.checkout import Checkout
 from rotulus.project.context import block, files, marked_file, wrapping
 from rotulus.project.overview.values import Overview
@@ -195,7 +195,8 @@ def _facts(
         # Recalls are counted on each machine, and a team's block must be the same on all.
         recalled = {} if reading.is_synced() else usage.steps(reading, known_at)
         if known_at is None:
-            return publishing.tested(reading, candidate_facts(reading, recalled), Checkout(project.root)), recalled
+            facts = candidate_facts(reading, recalled)
+            return rechecks.with_publishing_test(reading, facts, Checkout(project.root)), recalled
         return reading.records.all(_BEARING._replace(known_at=known_at)), recalled
 
 

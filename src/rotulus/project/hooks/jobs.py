@@ -13,6 +13,7 @@ from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.llm import user_quotes
+from rotulus.facts.rechecks import recheck
 from rotulus.project import crystallize as main_job
 from rotulus.project.context.files import TARGETS
 from rotulus.project.episodes import update as episodes
@@ -58,7 +59,7 @@ def _read(engine: Engine, principal: Principal, project: Project, job: Job) -> N
     episodes.update(engine, principal, project)
     if tally.turns:
         if project.root and not places.operation(project.root):  # half-way through, files are missing that will return
-            main_job.recheck(engine, principal, project, checkout)
+            recheck(engine, principal, project.workspace, checkout)
         runner.queue(engine, principal, project.workspace, "embed")
     engine.gate.purge()
     extensions.sync_with_server(engine, project)

@@ -10,6 +10,7 @@ from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.records import FACTS
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
+from rotulus.facts import rechecks
 from rotulus.facts.llm import prompt
 from rotulus.facts.llm.material import EpisodeText, Material
 from rotulus.facts.llm.prompt import GUIDANCE, Finding
@@ -68,7 +69,7 @@ class Learning:
         outcome = self._queue.store_answer(handed.unread, handed.material, answer, checkout)
         self._out, self._answered = None, handed._replace(unread=[])
         if outcome.facts:
-            crystallize.recheck(engine, principal, project, checkout)
+            rechecks.recheck(engine, principal, project.workspace, checkout)
             embedding.catch_up(engine, principal, project.workspace, FACTS)
             publish.refresh(engine, principal, project)
         return outcome

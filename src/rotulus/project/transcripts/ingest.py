@@ -95,8 +95,8 @@ def read(
     checkout: Checkout,
     tally: Tally,
 ) -> None:
-    changed = unread(engine, principal, project, found)
-    positions = _read_positions(engine, principal, project) if changed else {}
+    positions = _read_positions(engine, principal, project)
+    changed = _changed(found, positions)
     tally.found, done, total = len(found), 0, sum(transcript.size for transcript in changed)
     source = StepSource(engine, project)
     for transcript in changed:
@@ -115,7 +115,10 @@ def read(
 
 def unread(engine: Engine, principal: Principal, project: Project, found: Sequence[Transcript]) -> list[Transcript]:
     """The transcripts that are new, or have changed since they were read."""
-    marks = _read_positions(engine, principal, project)
+    return _changed(found, _read_positions(engine, principal, project))
+
+
+def _changed(found: Sequence[Transcript], marks: dict[str, dict[str, Any]]) -> list[Transcript]:
     current = {name: mark["stamp"] for name, mark in marks.items() if mark.get("version") == _READING_VERSION}
     return [transcript for transcript in found if current.get(_state_key(transcript)) != transcript.stamp]
 
