@@ -47,7 +47,8 @@ def examples(source: str, samples: list[locomo_data.Sample], home: Path, embedde
                 for asked in sample.questions:
                     read = query.read(reading, asked.text, TURNS, engine.clock())
                     pending = model and dense.Pending(model.name, partial(dense.probe, model, read.gist))
-                    pool = candidates.gather(reading, read, TURNS, 10, pending)
+                    gathered = candidates.gather(reading, read, TURNS, 10, pending)
+                    pool = list(map(gathered.candidate, range(len(gathered.entries))))
                     right = [records[candidate.entry.number].turn.ref in asked.evidence for candidate in pool]
                     signals = np.array([candidate.signals for candidate in pool]).reshape(-1, len(Signals._fields))
                     found.append(

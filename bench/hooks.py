@@ -57,7 +57,13 @@ class Transcript:
 
     def say(self, role: str, content: object) -> None:
         self.clock += timedelta(seconds=30)
-        record = {"type": role, "uuid": str(uuid.uuid4()), "sessionId": self.session, "cwd": str(self.project)}
+        record: dict[str, object] = {
+            "type": role,
+            "uuid": str(uuid.uuid4()),
+            "sessionId": self.session,
+            "cwd": str(self.project),
+        }
+        record["isSidechain"] = False
         message = {"timestamp": self.clock.isoformat(), "message": {"role": role, "content": content}}
         with self.path.open("a", encoding="utf-8") as file:
             print(json.dumps(record | message), file=file)

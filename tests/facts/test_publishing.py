@@ -47,7 +47,10 @@ def test_only_what_gives_nothing_away_is_published_and_the_rest_waits_with_a_rea
 
 def test_a_line_from_before_the_test_existed_leaves_the_block_with_its_reason(cli, repo, transcript, caplog):
     transcript().human(ORDINARY).human(HELD["Ingrid"])
-    with mock.patch("rotulus.facts.publishing._needs_test", return_value=False):
+    with (
+        mock.patch("rotulus.facts.publishing._needs_test", return_value=False),
+        mock.patch("rotulus.facts.rechecks.VERSION", "earlier"),
+    ):
         cli.run("crystallize")
     repo.commit("Add the block")
     assert HELD["Ingrid"] in lines(cli)

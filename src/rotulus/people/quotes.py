@@ -15,7 +15,7 @@ from rotulus.people.claims import key_terms
 from rotulus.people.extract import is_the_user, signs
 from rotulus.people.options import Calendar
 from rotulus.people.withheld import Withheld
-from rotulus.search import lexical, query
+from rotulus.search import query
 from rotulus.search.budget import excerpt
 
 if TYPE_CHECKING:
@@ -103,15 +103,17 @@ class Quoter:
 
     def _by_words(self) -> dict[int, float]:
         """The seats of the turns that have the message's rarest words, each with its share of their weight."""
+        import numpy as np
+
+        from rotulus.search import lexical
+
         asked = query.read(self._reading, self._message, TURNS, None)
         if not asked.terms:
             return {}
         matches, total = lexical.matches(self._reading, asked, TURNS), sum(term.weight for term in asked.terms)
-        return {
-            seat: sum(term.weight for bit, term in enumerate(asked.terms) if matches.masks.get(seat, 0) >> bit & 1)
-            / total
-            for seat in matches.best(_BY_WORDS)
-        }
+        seats = matches.best(_BY_WORDS)
+        shares = lexical.Weights(term.weight / total for term in asked.terms)
+        return dict(zip(seats, shares.of(matches.masks_of(np.array(seats, np.int64))).tolist(), strict=True))
 
     def _scored(self, probe: "Probe | None") -> list[tuple[Record, Record | None, float]]:
         """Each turn with the one before it and its similarity, best first."""

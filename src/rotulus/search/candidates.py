@@ -7,9 +7,8 @@ from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.records import Filter, RecordKind, State
 from rotulus.core.values.time import DAY
 from rotulus.search import lexical
-from rotulus.search.context import Meanings
 from rotulus.search.query import Question, Time
-from rotulus.search.signals import Candidate, SignalBuilder
+from rotulus.search.signals import Pool
 
 if TYPE_CHECKING:
     from rotulus.search.dense import Pending
@@ -27,7 +26,7 @@ def gather(
     embedded: "Pending | None",
     *,
     quick: bool = False,
-) -> list[Candidate]:
+) -> Pool:
     depth = 3 * limit if quick else max(_DEPTH_MIN, 3 * limit)
     matches = lexical.matches(reading, question, only)
     seats = set(matches.best(depth))
@@ -40,19 +39,13 @@ def gather(
     seats = _with_previous_turns(seats, only)
     entries = reading.index.entries(seats, only, embedded.model if embedded else "")
     probe = embedded.wait() if embedded else None
-    meanings = probe.nearest(reading, only, depth // 3) if probe else {}
+    nearest = probe.nearest(reading, only, depth // 3) if probe else {}
     if probe:
-        replies = {seat + step for seat in list(meanings)[:_FOLLOWED] for step in (1, 2)}
-        entries += reading.index.entries((_with_previous_turns(meanings, only) | replies) - seats, only, probe.model)
+        replies = {seat + step for seat in list(nearest)[:_FOLLOWED] for step in (1, 2)}
+        entries += reading.index.entries((_with_previous_turns(nearest, only) | replies) - seats, only, probe.model)
     elif embedded:
         entries = [entry._replace(vector=None) for entry in entries]
-    typical: dict[int, float] = {}
-    if probe and (vectors := {entry.seat: entry.vector for entry in entries if entry.vector}):
-        similarities, typicalities = probe.compare(list(vectors.values()))
-        meanings.update(zip(vectors, similarities, strict=True))
-        turns = {entry.seat for entry in entries if entry.kind == "turn"}
-        typical = {seat: value for seat, value in zip(vectors, typicalities, strict=True) if seat in turns}
-    return SignalBuilder(question, matches, entries, Meanings(meanings, typical)).candidates()
+    return Pool(question, matches, entries, probe)
 
 
 def _with_previous_turns(seats: Collection[int], only: Filter) -> set[int]:
@@ -61,10 +54,10 @@ def _with_previous_turns(seats: Collection[int], only: Filter) -> set[int]:
     return {*seats, *(seat - 1 for seat in seats if turns)}
 
 
-def of_state(reading: ReadTransaction, question: Question, only: Filter, states: tuple[State, ...]) -> list[Candidate]:
+def of_state(reading: ReadTransaction, question: Question, only: Filter, states: tuple[State, ...]) -> Pool | None:
     """Facts in these states that have the question's words."""
     only = only._replace(kinds=(RecordKind.FACT,), states=states)
-    return gather(reading, question._replace(speakers=()), only, 1, None) if reading.index.total(only) else []
+    return gather(reading, question._replace(speakers=()), only, 1, None) if reading.index.total(only) else None
 
 
 def _matching_facts(
@@ -73,7 +66,7 @@ def _matching_facts(
     """Facts with the best match's words. A fact has no neighbours to lift it, so tied turns would crowd it out."""
     if len(matches.conversations) == len(matches.masks):
         return []
-    best = max(set(matches.masks.values()), key=lambda mask: (mask.bit_count(), -mask))
+    best = max(set(matches.masks.tolist()), key=lambda mask: (mask.bit_count(), -mask))
     words = [term.text for place, term in enumerate(question.terms) if best >> place & 1]
     return [seat for seat, _ in reading.index.postings([words], only._replace(kinds=(RecordKind.FACT,)), depth)]
 

@@ -20,17 +20,17 @@ class Probe(NamedTuple):
 
     def similarities(self, vectors: Sequence[bytes]) -> list[float]:
         """On one scale for every model: 0 for unrelated texts, 1 for the same."""
-        return self._scaled(unpack(vectors, len(self.vector)) @ self.vector)
+        found: list[float] = self._scaled(unpack(vectors, len(self.vector)) @ self.vector).tolist()
+        return found
 
-    def compare(self, vectors: Sequence[bytes]) -> tuple[list[float], list[float]]:
+    def compare(self, vectors: Sequence[bytes]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Their similarities, and for each its mean similarity to the others."""
         rows = unpack(vectors, len(self.vector))
         to_others = (rows @ rows.sum(axis=0) - 1) / max(len(rows) - 1, 1)
         return self._scaled(rows @ self.vector), self._scaled(to_others)
 
-    def _scaled(self, cosines: NDArray[np.float32]) -> list[float]:
-        found: list[float] = ((cosines - self.baseline) / (1 - self.baseline)).tolist()
-        return found
+    def _scaled(self, cosines: NDArray[np.float32]) -> NDArray[np.float32]:
+        return (cosines - self.baseline) / (1 - self.baseline)
 
     def nearest(self, reading: ReadTransaction, only: Filter, limit: int) -> dict[int, float]:
         """Seats with their similarities, best first, and two at most of any one shape."""
@@ -66,8 +66,8 @@ def pack(vector: NDArray[np.float32]) -> bytes:
 
 def unpack(vectors: Sequence[bytes], width: int) -> NDArray[np.float32]:
     """Rows of length 1. A vector of another width, from a model that changed under its name, is near to nothing."""
-    joined = b"".join(vector if len(vector) == width else bytes(width) for vector in vectors)
+    joined = b"".join([vector if len(vector) == width else bytes(width) for vector in vectors])
     matrix = np.frombuffer(joined, np.int8).reshape(len(vectors), width).astype(np.float32)
     lengths = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
-    rows: NDArray[np.float32] = matrix / np.maximum(lengths, 1e-9)[:, None]
-    return rows
+    matrix *= (1 / np.maximum(lengths, 1e-9))[:, None]
+    return matrix

@@ -5,8 +5,10 @@ of the question's terms, with one bit for each. Records of one shape have nearly
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
+
+import numpy as np
+from numpy.typing import NDArray
 
 from rotulus.core.access.transactions import SEAT_BITS, ReadTransaction
 from rotulus.core.values.records import Filter, RecordKind
@@ -18,110 +20,127 @@ _COMMON_TERMS_MAX = 5
 _ALIKE_MAX = 4
 _NAME_SHARE = 0.05
 _CONVERSATION_SHARE = 0.4
-_SPREAD = ((0, 1.0), (1, 0.6), (-1, 0.4), (2, 0.4), (-2, 0.3), (3, 0.15), (4, 0.15))
+_SPREAD_OFFSETS = np.array([0, 1, -1, 2, -2, 3, 4])
+_SPREAD_SHARES = np.array([1.0, 0.6, 0.4, 0.4, 0.3, 0.15, 0.15])
+
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Postings = list[tuple[list[tuple[int, ...]], int]]  # rows of a seat and its shape, with the mask that they all have
 
 
-class Weights(dict[int, float]):
-    """For any mask, the sum of its terms' weights."""
+class Weights:
+    """For any masks, the sums of their terms' weights."""
 
     def __init__(self, each: Iterable[float]) -> None:
-        self._each = list(each)
+        self.each = np.fromiter(each, np.float64)
 
-    def __missing__(self, mask: int) -> float:
-        last = mask.bit_length() - 1
-        self[mask] = total = self[mask ^ (1 << last)] + self._each[last] if mask else 0.0
-        return total
+    def of(self, masks: Integers) -> Floats:
+        sums: Floats = bits_of(masks, len(self.each)) @ self.each
+        return sums
+
+
+def bits_of(masks: Integers, terms: int) -> NDArray[np.uint8]:
+    """With one more axis, which has a 0 or a 1 for each term."""
+    return np.unpackbits(masks.astype("<u4")[..., None].view(np.uint8), axis=-1, count=terms, bitorder="little")
+
+
+def starts_of_runs(values: Integers) -> Integers:
+    """The places at which sorted values change, the first included."""
+    changes = np.ones(len(values), np.bool_)
+    changes[1:] = values[1:] != values[:-1]
+    return changes.nonzero()[0]
+
+
+def looked_up(keys: Integers, values: Integers, wanted: Integers, default: int = 0) -> Integers:
+    """The value of each wanted key. `keys` are sorted."""
+    if not len(keys):
+        return np.full(wanted.shape, default)
+    places = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+    return np.where(keys[places] == wanted, values[places], default)
 
 
 class Matches:
-    def __init__(self, question: Question, only: Filter) -> None:
+    """The seats that have any of the terms, and their conversations: each sorted, with its mask beside it."""
+
+    def __init__(self, question: Question, only: Filter, postings: Postings, partial: int) -> None:
+        self.partial = partial  # the terms of which not every record was read
         self._alone = only.kinds == (RecordKind.FACT,)  # facts have no neighbours
-        self.masks: dict[int, int] = {}  # by seat
-        self.partial = 0  # the terms of which not every record was read
-        self.shapes: dict[int, int] = {}
         self._weights = Weights(term.weight * (_NAME_SHARE if term.name else 1) for term in question.terms)
+        numbers = chain.from_iterable(chain.from_iterable(rows for rows, _ in postings))
+        seats, shapes = np.fromiter(numbers, np.int64).reshape(-1, 2).T
+        masks = np.array([mask for _, mask in postings], np.int64).repeat([len(rows) for rows, _ in postings])
+        order = seats.argsort(kind="stable")
+        starts = starts_of_runs(seats[order])
+        self._first_read = order[starts]  # breaks ties: rarer terms are read first, and newer records
+        self.seats, self._shapes = seats[self._first_read], shapes[self._first_read]
+        self.masks: Integers = np.bitwise_or.reduceat(masks[order], starts)
+        starts = starts_of_runs(self.seats >> SEAT_BITS)
+        self.conversations = self.seats[starts] >> SEAT_BITS
+        self.conversation_masks: Integers = np.bitwise_or.reduceat(self.masks, starts)
 
-    def add(self, postings: Iterable[tuple[int, ...]], mask: int) -> None:
-        masks, shapes = self.masks, self.shapes
-        for seat, shape in postings:
-            masks[seat] = masks.get(seat, 0) | mask
-            shapes[seat] = shape
-
-    @cached_property
-    def conversations(self) -> dict[int, int]:
-        """For each, the terms that it has. To be asked once all postings are in."""
-        found: dict[int, int] = {}
-        for seat, mask in self.masks.items():
-            found[seat >> SEAT_BITS] = found.get(seat >> SEAT_BITS, 0) | mask
-        return found
+    def masks_of(self, seats: Integers) -> Integers:
+        return looked_up(self.seats, self.masks, seats)
 
     def best(self, count: int) -> list[int]:
         """The seats most worth a closer look: the best matches, few of one shape, and their neighbours."""
-        weights, masks = self._weights, self.masks
+        weights = self._weights.of(self.masks)
         if self._alone:
-            own, spare = self._unlike({seat: weights[mask] for seat, mask in masks.items()}, count)
-            return own + spare[: max(count // 2 - len(own), 0)]
-        around = {
-            conversation: _CONVERSATION_SHARE * weights[mask] for conversation, mask in self.conversations.items()
-        }
-        worth = {seat: weights[mask] + around[seat >> SEAT_BITS] for seat, mask in masks.items()}
-        own, spare = self._unlike(worth, 2 * count)
-        spread: dict[int, float] = {}
-        for seat in own:
-            weight, start = weights[masks[seat]], around[seat >> SEAT_BITS]
-            for offset, share in _SPREAD:
-                spread[seat + offset] = spread.get(seat + offset, start) + weight * share
+            own, spare = self._unlike(weights, count)
+            return [*self.seats[own].tolist(), *self.seats[spare[: max(count // 2 - len(own), 0)]].tolist()]
+        around = _CONVERSATION_SHARE * self._weights.of(self.conversation_masks)
+        around = around[self.conversations.searchsorted(self.seats >> SEAT_BITS)]
+        own, spare = self._unlike(weights + around, 2 * count)
+        near = (self.seats[own][:, None] + _SPREAD_OFFSETS).ravel()
+        seats, first, places = np.unique(near, return_index=True, return_inverse=True)
+        worth = around[own][first // len(_SPREAD_OFFSETS)]
+        worth += np.bincount(places, np.outer(weights[own], _SPREAD_SHARES).ravel())
         # A seat beside a record may be empty, so the best matches have their places whatever their neighbours score.
-        chosen = own[: count // 2] + sorted(spread, key=spread.__getitem__, reverse=True)[:count]
-        return chosen + spare[: max(count // 2 - len(own), 0)]
+        chosen = self.seats[own[: count // 2]], seats[np.lexsort((first, -worth))[:count]]
+        return [*np.concatenate(chosen).tolist(), *self.seats[spare[: max(count // 2 - len(own), 0)]].tolist()]
 
-    def _unlike(self, worth: dict[int, float], count: int) -> tuple[list[int], list[int]]:
-        """The best seats, and those among them that were passed over as too many of one shape."""
-        own, spare, alike = list[int](), list[int](), dict[tuple[int, int], int]()
-        for seat in sorted(worth, key=worth.__getitem__, reverse=True):
-            likeness = (self.shapes[seat], self.masks[seat])
-            alike[likeness] = alike.get(likeness, 0) + 1
-            (own if alike[likeness] <= _ALIKE_MAX else spare).append(seat)
-            if len(own) >= count:
-                break
-        return own, spare
+    def _unlike(self, worth: Floats, count: int) -> tuple[Integers, Integers]:
+        """The places of the best seats, and of those among them that were passed over as too many of one shape."""
+        order = np.lexsort((self._first_read, -worth))
+        likeness = (self._shapes ^ (self.masks << 31))[order]
+        grouped = likeness.argsort(kind="stable")
+        is_spare = np.zeros(len(order), np.bool_)
+        is_spare[grouped[_ALIKE_MAX:]] = likeness[grouped[_ALIKE_MAX:]] == likeness[grouped[:-_ALIKE_MAX]]
+        return order[~is_spare][:count], order[is_spare]
 
 
 def matches(reading: ReadTransaction, question: Question, only: Filter) -> Matches:
-    found, left = Matches(question, only), POSTINGS_MAX
+    postings: Postings = []
     held = {1 << place: term for place, term in enumerate(question.terms) if term.records}
     # A speaker's name is in many turns and says little of them, so it is looked for in other records alone.
     names = {bit: term for bit, term in held.items() if term.name}
     if others := tuple(kind for kind in only.kinds or RecordKind if kind is not RecordKind.TURN):
         for bit, term in names.items():
-            found.add(
-                reading.index.postings([[term.text]], only._replace(kinds=others), _COMMON_POSTINGS_MAX // 3), bit
-            )
+            rows = reading.index.postings([[term.text]], only._replace(kinds=others), _COMMON_POSTINGS_MAX // 3)
+            postings.append((rows, bit))
     held = {bit: term for bit, term in held.items() if bit not in names} or names
+    left, common = POSTINGS_MAX, 0
     for bit, term in held.items():
         if term.records <= left:
-            found.add(reading.index.postings([[term.text]], only, term.records), bit)
+            postings.append((reading.index.postings([[term.text]], only, term.records), bit))
             left -= term.records
         else:
-            found.partial |= bit
-    if found.partial:
-        _add_common(reading, found, {bit: term.text for bit, term in held.items()}, only)
-    found.partial |= sum(names)
-    return found
+            common |= bit
+    if common:
+        postings += _common_postings(reading, {bit: term.text for bit, term in held.items()}, common, only)
+    return Matches(question, only, postings, common | sum(names))
 
 
-def _add_common(reading: ReadTransaction, found: Matches, held: dict[int, str], only: Filter) -> None:
+def _common_postings(reading: ReadTransaction, held: dict[int, str], common_mask: int, only: Filter) -> Postings:
     """All the terms first, then fewer, then any."""
+    postings: Postings = []
 
     def ask(groups: Sequence[Sequence[int]], mask: int) -> int:
-        postings = reading.index.postings(
-            [[held[bit] for bit in group] for group in groups], only, _COMMON_POSTINGS_MAX
-        )
-        found.add(postings, mask)
-        return len(postings)
+        rows = reading.index.postings([[held[bit] for bit in group] for group in groups], only, _COMMON_POSTINGS_MAX)
+        postings.append((rows, mask))
+        return len(rows)
 
-    whole = [bit for bit in held if not bit & found.partial]
-    common = [bit for bit in held if bit & found.partial][:_COMMON_TERMS_MAX]
+    whole = [bit for bit in held if not bit & common_mask]
+    common = [bit for bit in held if bit & common_mask][:_COMMON_TERMS_MAX]
     if whole:
         for bit in common:
             ask([(bit, other) for other in whole[:_COMMON_TERMS_MAX]], bit)
@@ -132,3 +151,4 @@ def _add_common(reading: ReadTransaction, found: Matches, held: dict[int, str], 
         for group in combinations(common, size):
             if read < _COMMON_POSTINGS_MAX or size == len(common) - 1 > 1:
                 read += ask([group], sum(group))
+    return postings

@@ -1,7 +1,7 @@
 """After ranking: put successors before what they replaced, demote near-duplicates, and add linked facts."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 from rotulus.core.access.transactions import ReadTransaction
@@ -9,6 +9,11 @@ from rotulus.core.text.terms import STOP_WORDS
 from rotulus.core.values.events import LinkKind
 from rotulus.core.values.records import RETIRED, Filter, Record, RecordKind, State, TurnDetail
 
+STRONG = 0.5  # a hit with this score is about what was asked
+FLOOR = 0.25  # when no hit reaches this, the store knows nothing of the question
+SPREAD = 7.0  # a candidate this far behind the best scores 1/e of it
+LITERAL_BONUS = 3.0
+TOP_HITS_CHECKED = 5
 LINKED_MAX = 3
 _SUCCESSORS_MAX = 20
 _FOLLOWED_HITS = 2
@@ -40,7 +45,7 @@ class Found(NamedTuple):
         return self._replace(score=self.score * share, reasons=(*self.reasons, Reason(why, share, 0.0)))
 
 
-def limit_repeats(ranked: Sequence[_T], terms: Callable[[_T], str], count: int) -> list[_T]:
+def limit_repeats(ranked: Iterable[_T], terms: Callable[[_T], str], count: int) -> list[_T]:
     """The first `count`. Of texts that differ only in their numbers, all but the first two go to the end."""
     seen, first, repeats = Counter[str](), list[_T](), list[_T]()
     for item in ranked:

@@ -11,8 +11,7 @@ from rotulus.core.values.errors import ModelUnavailable
 from rotulus.core.values.records import Record, TurnDetail
 from rotulus.search import embedding
 from rotulus.search.embedders import Choice
-from rotulus.search.postprocess import Found, Reason
-from rotulus.search.ranking import SPREAD
+from rotulus.search.postprocess import SPREAD, Found, Reason
 
 if TYPE_CHECKING:
     from rotulus.search.embedders.onnx import OnnxModel

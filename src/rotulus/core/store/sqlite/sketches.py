@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 WORKSPACES_KEPT_MAX = 64
 _LOADED_AT_ONCE = 8192
 _COARSE_PER_FINE = 8
+_BITS_OF_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0).astype(np.float32)
 
 
 class Sketches:
@@ -46,8 +47,12 @@ class Sketches:
         for word, column in zip(self._packed(query[None] > centre)[:, 0], bits, strict=True):
             distance += np.bitwise_count(column ^ word)
         coarse = _smallest(distance, limit * _COARSE_PER_FINE + len(records) // 400)
-        signs = np.unpackbits(np.ascontiguousarray(bits[:, coarse].T).view(np.uint8), axis=1, count=self._width)
-        fine = _smallest(-np.einsum("ij,j->i", signs, query, dtype=np.float32), limit)
+        # For each byte of a sketch and each value that it can have, the sum of the query's numbers at its set bits.
+        padded = np.zeros(self._words * 64, np.float32)
+        padded[: self._width] = query
+        sums = (padded.reshape(-1, 8) @ _BITS_OF_BYTES).ravel()
+        places = np.ascontiguousarray(bits[:, coarse].T).view(np.uint8) + np.arange(0, len(sums), 256)
+        fine = _smallest(-sums.take(places).sum(axis=1), limit)
         return sorted(set(records[coarse[fine]].tolist()))
 
     def _append(self, records: tuple[int, ...], vectors: NDArray[np.int8]) -> None:
@@ -62,7 +67,8 @@ class Sketches:
         self._size = size
 
     def _packed(self, signs: NDArray[np.bool_]) -> NDArray[np.uint64]:
-        padded = np.pad(np.packbits(signs, axis=1), ((0, 0), (0, self._words * 8 - (self._width + 7) // 8)))
+        padded = np.zeros((len(signs), self._words * 8), np.uint8)
+        padded[:, : (self._width + 7) // 8] = np.packbits(signs, axis=1)
         return padded.view(np.uint64).T
 
 
