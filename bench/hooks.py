@@ -36,6 +36,7 @@ RULE = "Always verify refund webhooks with the signing key before the payload is
 DECISION = "We decided to round invoice totals half to even in ledger_totals.py, because the auditors require it."
 ERROR = "error: linker zigcc not found in the toolchain"
 FILES = 200
+TRANSCRIPTS = ".claude/projects/shop"  # in the scratch home folder
 
 
 class Case(NamedTuple):
@@ -111,7 +112,7 @@ def write_history(project: Path, folder: Path, conversations: int) -> None:
     git = ["git", "-C", str(project), "-c", "user.name=Bench", "-c", "user.email=bench@example.com"]
     for step in (["init", "-q", "-b", "work"], ["add", "-A"], ["commit", "-qm", "Start"]):
         subprocess.run([*git, *step], check=True)
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for day in range(conversations):
         author.converse(folder, day)
     said = Transcript(folder, project, conversations)
@@ -156,12 +157,11 @@ def cases(project: Path) -> list[Case]:
 class Installation:
     def __init__(self, program: str, scratch: Path, name: str) -> None:
         self.program, self.project, self.home = program, scratch / "shop", scratch / name
-        # An installed package has its bytecode; a checkout may not.
-        self.environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+        self.environment = {name: os.environ[name] for name in ("PATH", "LANG", "SYSTEMROOT") if name in os.environ}
         self.environment |= {"ROTULUS_HOME": str(self.home), "HOME": str(scratch), "ROTULUS_EMBEDDINGS": "off"}
         self.environment["PYTHONPYCACHEPREFIX"] = str(scratch / "bytecode")
         if not self.home.exists():
-            self.run("crystallize", "--transcripts", str(scratch / "transcripts"))
+            self.run("crystallize")
             self.run("remember", RULE)
             self.run("remember", "--personal", "I prefer short answers.")
 
@@ -219,7 +219,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as temporary:
         scratch = (options.keep or Path(temporary)).resolve()
         if not (scratch / "shop").exists():
-            write_history(scratch / "shop", scratch / "transcripts", options.conversations)
+            write_history(scratch / "shop", scratch / TRANSCRIPTS, options.conversations)
         ours = Installation(shutil.which("rotulus", path=sysconfig.get_path("scripts")) or "rotulus", scratch, "store")
         ours.run("guard", "add", "Never push to main.")
         ours.run("guard", "add", "Never edit `vendor/`.")

@@ -51,18 +51,17 @@ def in_turns(small: Callable[[], float], large: Callable[[], float], runs: int) 
 def with_conversations(folder: Path, count: int) -> Installation:
     scratch = folder / f"conversations-{count}"
     if not scratch.exists():
-        hooks.write_history(scratch / "shop", scratch / "transcripts", count)
+        hooks.write_history(scratch / "shop", scratch / hooks.TRANSCRIPTS, count)
     return Installation(PROGRAM, scratch, "store")
 
 
 def crystallize(one: Installation) -> float:
-    transcripts = one.project.parent / "transcripts"
-    return one.timed([PROGRAM, "crystallize", "--project", str(one.project), "--transcripts", str(transcripts)])[0]
+    return one.timed([PROGRAM, "crystallize", "--project", str(one.project)])[0]
 
 
 def conversation(folder: Path) -> Iterator[Row]:
     def one_more(one: Installation) -> float:
-        transcripts = one.project.parent / "transcripts"
+        transcripts = one.project.parent / hooks.TRANSCRIPTS
         Author(one.project).converse(transcripts, len(os.listdir(transcripts)))
         return crystallize(one)
 
@@ -102,7 +101,7 @@ def with_commits(folder: Path, count: int) -> Installation:
     scratch = folder / f"commits-{count}"
     if not scratch.exists():
         project = scratch / "shop"
-        (scratch / "transcripts").mkdir(parents=True)
+        (scratch / hooks.TRANSCRIPTS).mkdir(parents=True)
         author, lines = Author(project), []
         for number in range(count):
             text = message(author, explains=number % 10 == 3)
@@ -116,7 +115,7 @@ def with_commits(folder: Path, count: int) -> Installation:
         subprocess.run([*GIT, "init", "-q", "-b", "main", project], check=True)
         subprocess.run([*GIT, "fast-import", "--quiet"], cwd=project, input="\n".join(lines), text=True, check=True)
         subprocess.run([*GIT, "reset", "-q", "--hard"], cwd=project, check=True)
-        Author(project).converse(scratch / "transcripts", 0)
+        Author(project).converse(scratch / hooks.TRANSCRIPTS, 0)
     return Installation(PROGRAM, scratch, "store")
 
 

@@ -16,6 +16,7 @@ from rotulus.project.transcripts.recorder import UNKNOWN, Recorder, content_text
 
 _OPENING_RECORDS = 50
 _SIGNATURE = re.compile(r'"(?:parentUuid|leafUuid|isSidechain|trackedFileBackups)"\s*:|"type":\s*"queue-operation"')
+_FIRST_RECORD_BYTES = 512  # most files name their folder this early
 # Chat programs for people are built on the TypeScript SDK, so `sdk-ts` is not among these.
 _SCRIPTS = ("sdk-cli", "sdk-py", "mcp", "claude-code-github-action")
 _BOOKKEEPING = frozenset(
@@ -108,7 +109,7 @@ def is_message(record: Record) -> bool:
 
 
 def _recorded_folder(path: str) -> str:
-    if folder := files.field(files.head(path), "cwd"):
+    if folder := files.field(files.head(path, _FIRST_RECORD_BYTES), "cwd") or files.field(files.head(path), "cwd"):
         return folder
     return next((string(r["cwd"]) for r in jsonl.first(Path(path), _OPENING_RECORDS) if "cwd" in r), "")
 

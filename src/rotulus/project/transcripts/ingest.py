@@ -66,7 +66,7 @@ def _since_repository_began(
 ) -> list[Transcript]:
     """Agents file transcripts by folder, so those from before this repository stood there may be another project's."""
     made = places.made_at(project.root) if project.root else 0
-    older = [t for t in found if project.root and not t.path.is_relative_to(project.root) and _saved_at(t) < made]
+    older = [t for t in found if project.root and _saved_at(t) < made and not t.path.is_relative_to(project.root)]
     if not (older and project.root):
         return found
     with engine.gate.read(principal, project.workspace) as reading:
