@@ -124,3 +124,49 @@ def test_the_pre_commit_hook_sees_what_is_about_to_be_committed(cli, repo):
     cli.run(*words)
     repo.git("rm", "-q", "scripts/seed.sh")
     assert "AGENTS.md:1: `seed.sh` is gone." in cli.run(*words, code=1).stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Whatever happens, do not\nrun `yarn install` or\n`scripts/seed.sh` here.",
+        "You must never:\n\n- run `yarn install`\n- use `scripts/seed.sh`",
+        "## What was removed\n\n- `scripts/seed.sh`",
+        "Users get it with `yarn add shop` or `npm install -g shop`.",
+        "Start it with `pnpm test` or `yarn test`.",
+        "The site's repository has the rules in\n`docs/voice.md`, and `npm run site` builds them.",
+        "Each of a user's plugins has a `setup.md`.",
+    ],
+)
+def test_a_line_is_read_with_what_stands_around_it(cli, repo, moved_on, text):
+    repo.commit("Notes", {"AGENTS.md": text + "\n"})
+    cli.run("check")
+
+
+def test_a_short_name_is_stale_if_it_was_there_when_the_line_was_written(cli, repo):
+    repo.commit("Start", BEFORE | {"AGENTS.md": "Before you begin, take the time\nto read `setup.md`.\n"})
+    repo.commit("Move on", AFTER)
+    assert problems(cli) == [("AGENTS.md", 2, "path", "setup.md")]
+
+
+HOOKED = '[project]\nname = "shop"\ndynamic = ["dependencies"]\n[tool.hatch.metadata.hooks.versions]\n'
+
+
+@pytest.mark.parametrize(
+    ("file", "before", "after", "tool"),
+    [
+        (
+            "pyproject.toml",
+            '[project]\nname = "shop"\n' + 'dependencies = ["redis"]',
+            HOOKED + 'dependencies = ["redis"]',
+            "Redis",
+        ),
+        ("package.json", package("vite"), package("vite").replace("1.0.0", "workspace:*"), "Vite"),
+    ],
+)
+def test_a_tool_that_is_declared_in_another_way_has_not_left(cli, repo, file, before, after, tool):
+    repo.commit("Start", {file: before, "AGENTS.md": f"We use {tool}.\n"})
+    repo.commit("Declare it in another way", {file: after})
+    cli.run("check")
+    repo.commit("Drop it", {file: after.replace(tool.lower(), "other")})
+    assert problems(cli) == [("AGENTS.md", 1, "tool", tool)]

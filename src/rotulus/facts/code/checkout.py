@@ -139,8 +139,16 @@ class Checkout:
 
     def once_existed(self, path: str) -> bool:
         """Whether a commit removed or moved a file at, or under, a path that ends in `path`."""
+        return bool(self.former_paths(path))
+
+    def former_paths(self, path: str) -> list[str]:
+        """The files that commits removed or moved, and their folders, that are `path` or end in it."""
         path = path.removeprefix("./").strip("/")
-        return any(_ends_in(name, path) for name in self._removed.get(path.rpartition("/")[2], ()))
+        return [name for name in self._removed.get(path.rpartition("/")[2], ()) if _ends_in(name, path)]
+
+    def files_naming(self, text: str) -> list[str]:
+        """The files of code and settings that have this text as whole words, in any case."""
+        return self._git("grep", "-lIiwF", "--no-textconv", "-e", text, *_CODE_ONLY)
 
     def symbols(self, names: Iterable[str]) -> set[str]:
         """Those names whose every word (`Cart.total` has two) is in today's code."""
@@ -259,7 +267,8 @@ class Checkout:
     @cached_property
     def _removed(self) -> dict[str, list[str]]:
         log = ("log", f"-{LOGGED_COMMITS_MAX}", "--diff-filter=D", "--no-renames", "--name-only", "--format=")
-        return _index([*self._git(*log, "--relative"), *self._git("ls-files", "--deleted")])
+        staged = self._git("diff", "--cached", "--relative", "--no-renames", "--diff-filter=D", "--name-only")
+        return _index([*self._git(*log, "--relative"), *self._git("ls-files", "--deleted"), *staged])
 
     @cached_property
     def _vocabulary(self) -> set[bytes]:

@@ -53,7 +53,10 @@ def pyproject(text: str, path: str) -> FileSigns:
     found = _requirements(strings(project.get("dependencies")), shipped=True)
     found += _requirements(strings(table(tools, "flit", "metadata").get("requires")), shipped=True)
     found += signs.packages("py", table(poetry, "dependencies"))
+    hooks = list(map(table, table(tools, "hatch", "metadata", "hooks").values()))  # they fill in dynamic fields
+    found += _requirements(strings([hook.get("dependencies") for hook in hooks]), shipped=True)
     development = [
+        *(hook.get("optional-dependencies") for hook in hooks),
         project.get("optional-dependencies"),
         [[item for item in group if isinstance(item, str)] for group in _lists(table(document, "dependency-groups"))],
         table(document, "build-system").get("requires"),

@@ -144,6 +144,10 @@ class Tasks:
         verdicts = [self._verdict(task_call, moves) for call in calls for task_call in task_calls(call)]
         return False if False in verdicts else True if True in verdicts else None
 
+    def has_runner_of(self, command: str) -> bool:
+        """Whether the project defines any task for the runner that the command line starts."""
+        return any(task.runner in self._names for call in invocations(command) for task in task_calls(call))
+
     def _verdict(self, call: TaskCall, moves: list[str]) -> bool | None:
         names = self._names.get(call.runner, set())
         if call.name in names or (call.runner == "task" and call.name in self._names.get("taskipy", ())):
@@ -167,7 +171,7 @@ class Tasks:
             return True
         manifests = (path for path, kind in self._tree.kinds.items() if kind.format == Format.PACKAGE_JSON)
         return any(
-            re.search(rf'["/]{re.escape(call.name)}(/cli|-cli|-kit)?"\s*:', self._tree.text(path) or "")
+            re.search(rf'["/@]{re.escape(call.name)}(s?/cli|-cli|-kit)?"\s*:', self._tree.text(path) or "")
             or (self._tree.root / folder_of(path) / "node_modules" / ".bin" / name_of(call.name)).exists()
             for path in manifests
         )

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 from rotulus.core.text import names, sentences
 from rotulus.core.values.claims import Anchor, AnchorKind
-from rotulus.facts.code.shell import invocations
+from rotulus.facts.code.shell import Invocation, invocations
 from rotulus.facts.code.tasks import task_calls
 from rotulus.facts.extract.references import references
+from rotulus.project.context import wrapping
 
 IGNORE = "<!-- rotulus-ignore -->"
 LINE_CHARS_MAX = 4000
 
 _FENCE = re.compile(r"\s*(`{3,}(?!.*`)|~{3,})\s*([\w-]*)")
+_LIST_ITEM = re.compile(r"(?:[-*+]|\d+[.)]) ")
 _SHELLS = ("", "sh", "bash", "zsh", "shell", "console", "fish", "powershell", "text")
 _CODE = re.compile(r"`([^`]+)`")
 _LINK = re.compile(r"\]\(<?([^\s)#?>:]+)(?:[#?][^)]*)?>?\)")
@@ -34,9 +36,14 @@ _INSTANCE = re.compile(
     re.I,
 )
 _PLACEHOLDER = re.compile(
-    r"\b(?:foo|bar|baz|xxx+|my|your|example|path/to|name|new|some\w*)(?![a-z])|\.\.\.|NN|YY", re.I
+    r"\b(?:foo|bar|baz|xxx+|my|your|example|path/to|name|new|some\w*)(?![a-z])|\.\.\.|(?-i:NN|YY)", re.I
 )
 _USING = re.compile(r"\b(?:use[sd]?|using|with|via|runs?|manager|runner|linter|formatter)\b[\s*:`]*(?:is `?)?$", re.I)
+# A heading, or a sentence that ends in a colon, which makes what is under it forbidden or past.
+_FORBIDS_LIST = re.compile(
+    r"(?:\b(?:never|not|avoid|forbidden|anti-?patterns?|bad|wrong)\b|n['’]ts?\b)[^.;:]{0,20}[\s:*]*$", re.I
+)
+_STARTS_SENTENCE = re.compile(r"[A-Z][a-z]+ ")
 _PATTERN = re.compile(r"[*<>{}$\[\]~]")
 
 
@@ -45,23 +52,45 @@ class Mention(NamedTuple):
     anchor: Anchor
     certain: bool  # said to exist today, so not an example, a file to create or an output
     in_use: bool = False  # a tool that a command starts, or that is said to be used, and not only named
+    paragraph: str = ""  # or the list item, or the line of code
 
 
 def in_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Mention]:
-    fence, language, muted = "", "", False
-    for number, line in lines:
-        line = line[:LINE_CHARS_MAX]
-        opened = _FENCE.match(line)
+    fence, language, heading, lead_in = "", "", "", ""
+    for group in wrapping.unwrapped(_without_ignored(lines)):
+        text = " ".join(line for _, line in group)[:LINE_CHARS_MAX]
+        opened = _FENCE.match(text)
         if opened and (not fence or (opened[1].startswith(fence) and not opened[2])):
             fence, language = ("", "") if fence else (opened[1], opened[2].lower())
-            muted = muted and bool(fence)
-        elif line.strip() == IGNORE:
-            muted = True  # the next line, or the whole of the next code block
-        elif line.strip():
-            if not muted and IGNORE not in line and (not fence or language in _SHELLS):
-                found = _in_code(line, told=bool(language)) if fence else _in_prose(line)
-                yield from (Mention(number, *one) for one in dict.fromkeys(found))
-            muted = muted and bool(fence)
+            continue
+        if not fence and not _LIST_ITEM.match(text):
+            heading, lead_in = text if text.startswith("#") else heading, ""
+        if not (_excuses(heading) or _excuses(lead_in)) and (not fence or language in _SHELLS):
+            found = _in_code(text, told=bool(language)) if fence else _in_prose(text)
+            for anchor, certain, in_use in dict.fromkeys(found):
+                numbers = [number for number, line in group if anchor.name.casefold() in line.casefold()]
+                yield Mention(next(iter(numbers), group[0][0]), anchor, certain, in_use, text)
+        if not fence and not _LIST_ITEM.match(text) and text.rstrip("*").endswith(":"):
+            lead_in = text.rpartition(". ")[2]
+
+
+def _without_ignored(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """The lines, with those that a comment excuses made blank."""
+    fence, muted = "", False
+    for number, line in lines:
+        opened = _FENCE.match(line)
+        is_fence = bool(opened and (not fence or (opened[1].startswith(fence) and not opened[2])))
+        if opened and is_fence:
+            fence = "" if fence else opened[1]
+        yield number, line if is_fence or not (muted or IGNORE in line) else ""
+        if line.strip():
+            muted = line.strip() == IGNORE or (muted and bool(fence))  # the next line, or the next code block
+
+
+def _excuses(title: str) -> bool:
+    """Whether a heading or lead-in says that what follows is past or forbidden."""
+    words = _CODE.sub("", title)
+    return bool(_PAST.search(words) or _FORBIDS_LIST.search(words))
 
 
 def _in_prose(line: str) -> Iterator[tuple[Anchor, bool, bool]]:
@@ -86,7 +115,8 @@ def _in_prose(line: str) -> Iterator[tuple[Anchor, bool, bool]]:
         for found in references(bare):
             if found.anchor.kind is not AnchorKind.SYMBOL and not _is_denied(words, bare.find(found.anchor.name)):
                 yield found.anchor, certain and not _PLACEHOLDER.search(found.anchor.name), False
-        for mention in names.mentions(sentence):
+        outside_commands = _CODE.sub(lambda code: " " * len(code[0]) if " " in code[1] else code[0], sentence)
+        for mention in names.mentions(outside_commands):
             if not _is_denied(words, mention.start):
                 in_use = bool(_USING.search(words[: mention.start]))
                 yield Anchor(AnchorKind.DEPENDENCY, mention.entity.name), certain, in_use
@@ -111,11 +141,18 @@ def _in_command(code: str, certain: bool) -> Iterator[tuple[Anchor, bool, bool]]
                 yield from _paths(
                     f"`{word}`", certain and (alone or starts or not (makes or " -" in code or ">" in code))
                 )
-    if not _PATTERN.search(code) and any(map(task_calls, calls)):
+    if not _PATTERN.search(code) and not _STARTS_SENTENCE.match(code) and any(map(task_calls, calls)):
         yield Anchor(AnchorKind.SCRIPT, code), certain and not _PLACEHOLDER.search(code), False
     for call in calls if " " in code else ():
         for entity in filter(None, map(names.lookup, (*call.launchers, call.program))):
-            yield Anchor(AnchorKind.DEPENDENCY, entity.name), certain, True
+            if "package manager" not in entity.roles or call.launchers or _works_on_project(call):
+                yield Anchor(AnchorKind.DEPENDENCY, entity.name), certain, True
+
+
+def _works_on_project(call: Invocation) -> bool:
+    """Whether a package manager installs the project or runs its tasks. Users may fetch a package with any other."""
+    verb, *packages = call.operands or [""]
+    return bool(task_calls(call)) or verb == "run" or (verb in ("install", "i", "ci", "sync", "lock") and not packages)
 
 
 def _paths(code: str, certain: bool) -> Iterator[tuple[Anchor, bool, bool]]:

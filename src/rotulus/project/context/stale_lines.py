@@ -2,9 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 from rotulus.core.engine import Engine
@@ -17,15 +16,20 @@ from rotulus.core.values.time import SECOND, Instant, iso
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.code.paths import folder_of
+from rotulus.facts.code.paths import Format, classify, folder_of
 from rotulus.facts.code.tasks import Tasks
 from rotulus.project.context import block, mentions, wrapping
 from rotulus.project.context.marked_file import MarkedFile
 from rotulus.project.context.mentions import Mention
+from rotulus.project.context.selection import OwnText
 
 _OWN_FOLDERS = ("src", "scripts", "tests", "test", "docs", "tools", "packages", "apps", "cmd", "internal")
 _ONE_OF = ("package manager", "test runner", "linter", "formatter", "type checker")
 _ALWAYS_AT_HAND = ("npm", "pip", "unittest", "Make")  # a machine has these whatever the project uses
+_OTHER_REPOSITORY = re.compile(
+    r"(?<!this )(?<!our )\brepo(?:s|sitory|sitories)?\b(?![ -]root)|\b(?:upstream|downstream|sibling|fork)\b",
+    re.I,
+)
 RUN = "Run `rotulus crystallize`."
 
 
@@ -44,6 +48,7 @@ class Code:
 
     def __init__(self, engine: Engine, principal: Principal, project: Project, root: Path, checkout: Checkout) -> None:
         self._root, self._checkout, self._tasks = root, checkout, Tasks(root)
+        self._configured: dict[str, bool] = {}
         with engine.gate.read(principal, project.workspace) as reading:
             self._facts = reading.records.all(FACTS)
             evidence = reading.records.evidence([record.id for record in self._facts])
@@ -62,7 +67,7 @@ class Code:
             if (mention.line, mention.anchor) in told or (kind is AnchorKind.DEPENDENCY and mention.line in broken):
                 continue  # a script that is gone says enough about its runner
             judge = {AnchorKind.PATH: self._path, AnchorKind.SCRIPT: self._script}.get(kind, self._tool)
-            if message := judge(mention, folder_of(file)):
+            if message := judge(mention, file):
                 told.add((mention.line, mention.anchor))
                 broken |= {mention.line} if kind is AnchorKind.SCRIPT else set()
                 sort = "block" if advice else "tool" if kind is AnchorKind.DEPENDENCY else kind.value
@@ -81,51 +86,87 @@ class Code:
                 message = f"The block lacks what is new in the code: {record.text} {RUN}"
                 yield Problem(file=name, line=lines[0][0], kind="block", name=record.fact.object, message=message)
 
-    def _path(self, mention: Mention, folder: str) -> str:
-        name = mention.anchor.name
+    def _path(self, mention: Mention, file: str) -> str:
+        name, folder = mention.anchor.name, folder_of(file)
         beside = posixpath.normpath(posixpath.join(folder, name))
         anchors = [Anchor(AnchorKind.PATH, path) for path in dict.fromkeys((name, beside))]
-        verdicts = set(self._checkout.check(anchors).values())
-        if True in verdicts or beside.startswith("..") or self._is_ignored(beside):
+        if True in self._checkout.check(anchors).values() or beside.startswith(".."):
             return ""
-        was_here = False in verdicts or any(f"/{name}/" in f"/{path}/" for path in self._being_removed)
-        if was_here and (mention.certain or "/" in name or len(name) > len("index.html")):
-            moved = self._checkout.find(name.rpartition("/")[2])
-            return f"`{name}` is gone." + (f" Is it `{moved[0]}` now?" if len(moved) == 1 else "")
-        return f"`{name}` does not exist." if self._should_exist(mention, folder) else ""
+        former = [path for anchor in anchors for path in self._checkout.former_paths(anchor.name)]
+        if self._is_ignored(beside, *former):
+            return ""
+        if not former:
+            return f"`{name}` does not exist." if self._should_exist(mention, folder) else ""
+        # A short name or an example may match a removed file by chance, unless the line is older than the removal.
+        is_exact = "/" in name or (beside in former and "." in name)
+        if not (mention.certain and is_exact and not _OTHER_REPOSITORY.search(mention.paragraph)):
+            near = [path for path in former if path == name or path.startswith(folder)]
+            is_telling = mention.certain or (
+                not name.startswith(".") and ("/" in name or len(name) > len("index.html"))
+            )
+            if not (is_telling and self._existed_when_written(near, file, mention.line)):
+                return ""
+        moved = self._checkout.find(name.rpartition("/")[2])
+        return f"`{name}` is gone." + (f" Is it `{moved[0]}` now?" if len(moved) == 1 else "")
+
+    def _existed_when_written(self, paths: Sequence[str], file: str, line: int) -> bool:
+        """Whether the commit that last changed the line has one of the paths. With no file, they are taken to."""
+        if not (file and paths):
+            return bool(paths)
+        blamed = git.lines(self._root, "blame", "--porcelain", "--no-textconv", "-w", f"-L{line},{line}", "--", file)
+        commit = blamed[0].split()[0] if blamed else ""
+        return bool(git.lines(self._root, "ls-tree", commit if commit.strip("0") else "HEAD", "--", *paths))
 
     def _should_exist(self, mention: Mention, folder: str) -> bool:
         """Whether a path that the history has never had is surely meant as one of this project's."""
-        name = mention.anchor.name
-        top, _, rest = name.partition("/")
+        name, is_shallow = mention.anchor.name, self._checkout.is_shallow
+        (top, _, rest), last = name.partition("/"), name.rpartition("/")[2]
         is_file = bool(re.search(r"\.[a-z]+$", rest))
         ours = (self._root / folder / top).is_dir() or (self._root / top).is_dir() or (is_file and top in _OWN_FOLDERS)
-        sure = mention.certain and rest and ours and (is_file or self._checkout.is_shallow) and not top.startswith(".")
+        if not (mention.certain and rest and ours and (is_file or is_shallow)) or top.startswith("."):
+            return False
+        if _OTHER_REPOSITORY.search(mention.paragraph) or self._has_ending(name):
+            return False
         # With the whole history at hand, a path that never was, of a file that is elsewhere, is an illustration.
-        illustrates = not self._checkout.is_shallow and self._checkout.find(name.rpartition("/")[2])
-        return bool(sure and not illustrates and not self._has_ending(name))
+        # A file that the code names is one that the program writes, or looks for in its users' projects.
+        return is_shallow or not (self._checkout.find(last) or self._checkout.files_naming(last))
 
-    def _script(self, mention: Mention, folder: str) -> str:
+    def _script(self, mention: Mention, file: str) -> str:
         name = mention.anchor.name
         if self._tasks.defines(name) is not False:
             return ""
         if self._checkout.check([mention.anchor])[mention.anchor] is False:
             return f"`{name}` runs a script that is gone."
-        return f"`{name}` runs a script that the project does not define." if mention.certain else ""
+        is_ours = self._tasks.has_runner_of(name) and not _OTHER_REPOSITORY.search(mention.paragraph)
+        return f"`{name}` runs a script that the project does not define." if mention.certain and is_ours else ""
 
-    def _tool(self, mention: Mention, folder: str) -> str:
+    def _tool(self, mention: Mention, file: str) -> str:
         name, key = mention.anchor.name, names.entity_key(mention.anchor.name)
         if key in self._used:
             return ""
-        if left := self._left.get(key):
-            successor = self._by_id.get(left.successor)
-            if name in _ALWAYS_AT_HAND and not (successor and mention.in_use and mention.certain):
+        is_prescribed = mention.in_use and mention.certain
+        if not (left := self._left.get(key)):
+            is_sure = self._checkout.is_shallow and is_prescribed and name not in _ALWAYS_AT_HAND
+            rival = self._rival(name) if is_sure else None
+            is_stale = rival and not OwnText(mention.paragraph).names(rival.fact.object)
+            return f"The project has {rival.fact.object}, and no sign of {name}." if rival and is_stale else ""
+        when = f" in {iso(left.valid_to)[:7]}" if left.valid_to else ""
+        successor = self._by_id.get(left.successor)
+        if successor and OwnText(mention.paragraph).names(successor.fact.object):
+            return ""  # it offers both, or compares them
+        if not (successor and is_prescribed):
+            is_elsewhere = name in _ALWAYS_AT_HAND or _OTHER_REPOSITORY.search(mention.paragraph)
+            if mention.paragraph and (is_elsewhere or self._is_still_configured(name)):
                 return ""
-            when = f" in {iso(left.valid_to)[:7]}" if left.valid_to else ""
-            return f"{successor.fact.object} replaced {name}{when}." if successor else f"{name} left the project{when}."
-        sure = self._checkout.is_shallow and mention.in_use and mention.certain and name not in _ALWAYS_AT_HAND
-        rival = self._rival(name) if sure else None
-        return f"The project has {rival.fact.object}, and no sign of {name}." if rival else ""
+        return f"{successor.fact.object} replaced {name}{when}." if successor else f"{name} left the project{when}."
+
+    def _is_still_configured(self, name: str) -> bool:
+        """Whether a manifest or setting still names the tool, in a way that the survey of the code does not count."""
+        if name not in self._configured:
+            spelled = name.removesuffix(".js").split()[0]
+            kinds = map(classify, self._checkout.files_naming(spelled))
+            self._configured[name] = any(kind and kind.format != Format.LOCK for kind in kinds)
+        return self._configured[name]
 
     def _rival(self, name: str) -> Record | None:
         """Another tool that does the same job, which shows that this one left when history does not."""
@@ -141,20 +182,15 @@ class Code:
         stem = re.sub(r"\.[cm]?js$", "", name)
         return any(self._checkout.find(f"{stem}.{ending}") for ending in ("ts", "tsx", "js", "py", "go", "md"))
 
-    def _is_ignored(self, path: str) -> bool:
+    def _is_ignored(self, *paths: str) -> bool:
         """What git ignores is made on each machine, so a fresh clone lacks it."""
-        return bool(git.output(self._root, "check-ignore", "--no-index", "--", path, f"{path}/"))
+        return bool(git.output(self._root, "check-ignore", "--no-index", "--", *paths, *(f"{path}/" for path in paths)))
 
     def _written(self, name: str) -> Instant:
         committed = git.lines(self._root, "log", "-1", "--format=%ct", "--", name)
         if committed and not git.lines(self._root, "status", "--porcelain", "--", name):
             return int(committed[0]) * SECOND
         return (self._root / name).stat().st_mtime_ns // 1000
-
-    @cached_property
-    def _being_removed(self) -> list[str]:
-        """Before a commit, history does not have its removals yet."""
-        return git.lines(self._root, "diff", "--cached", "--relative", "--no-renames", "--diff-filter=D", "--name-only")
 
 
 def in_block(lines: Iterable[tuple[int, str]]) -> Iterator[Mention]:
