@@ -71,18 +71,18 @@ def plant(clone: Path, file: Path, chance: random.Random) -> dict[str, str]:
             package["scripts"]["renamed"] = package["scripts"].pop(name)
             (clone / "package.json").write_text(json.dumps(package, indent=2), encoding="utf-8")
     file.write_text("\n\n".join([text.rstrip(), "## More", *lines]) + "\n", encoding="utf-8")
-    git(clone, "add", *filter(Path.exists, (file.resolve(), clone / "package.json")))
-    git(clone, "commit", "-qm", "Plant stale lines")
+    git(clone, "commit", "-qam", "Plant stale lines")
     return planted
 
 
+def check_out(source: Path, clone: Path) -> None:
+    git(clone.parent, "clone", "-q", "--shared", "--no-checkout", source, clone.name)
+    git(clone, "read-tree", "HEAD")
+    subprocess.run(["git", "checkout-index", "-aq"], cwd=clone, capture_output=True)  # a mirror may lack large files
+
+
 def measure(source: Path, clone: Path, options: argparse.Namespace, found: Counter, planted: Counter) -> int:
-    if not clone.exists():
-        git(clone.parent, "clone", "-q", "--shared", "--no-checkout", str(source), clone.name)
-        git(clone, "read-tree", "HEAD")
-        subprocess.run(
-            ["git", "checkout-index", "-aq"], cwd=clone, capture_output=True
-        )  # a mirror may lack large files
+    check_out(source, clone)
     before = alarms(clone, options.shallow)
     for alarm in before:
         line = (clone / alarm["file"]).read_text(errors="replace").split("\n")[alarm["line"] - 1].strip()
@@ -92,8 +92,6 @@ def measure(source: Path, clone: Path, options: argparse.Namespace, found: Count
         longest = max(files, key=lambda file: file.stat().st_size)
         names = plant(clone, longest, random.Random(clone.name))
         new = [alarm["name"] for alarm in alarms(clone, options.shallow) if alarm not in before]
-        git(clone, "revert", "--no-commit", "HEAD")
-        git(clone, "reset", "-q", "HEAD~")
         for kind, name in names.items():
             planted[kind] += 1
             if any(name in alarm for alarm in new):
@@ -108,7 +106,7 @@ def main() -> None:
     parser.add_argument("repositories", nargs="+", type=Path)
     parser.add_argument("--shallow", action="store_true", help="check a clone of the last commit alone")
     parser.add_argument("--no-planting", action="store_true", help="only list the alarms")
-    parser.add_argument("--work", type=Path, help="keep the clones here, to judge the alarms by")
+    parser.add_argument("--work", type=Path, help="an empty folder in which to keep the clones")
     options, found, planted, total = parser.parse_args(), Counter(), Counter(), 0
     with tempfile.TemporaryDirectory() as scratch:
         work = (options.work or Path(scratch)).resolve()

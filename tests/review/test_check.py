@@ -135,6 +135,9 @@ def test_the_pre_commit_hook_sees_what_is_about_to_be_committed(cli, repo):
         "Users get it with `yarn add shop` or `npm install -g shop`.",
         "Start it with `pnpm test` or `yarn test`.",
         "The site's repository has the rules in\n`docs/voice.md`, and `npm run site` builds them.",
+        "Run one test with `pnpm vitest src/totals.test.js`. Its shape is that of `src/module_file.js`.",
+        "- Convert `scripts/seed.sh` to JavaScript.",
+        "Seeding was slow at first. The cause lay in `scripts/seed.sh`.",
         "Each of a user's plugins has a `setup.md`.",
     ],
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from rotulus.core.text import names, sentences
@@ -25,9 +26,11 @@ _BRANCH = re.compile(r"(?:[├└]─+|[|`+]--) ?([\w.@/-]+)")
 _PAST = re.compile(
     r"\b(?:no longer|used to|formerly|previously|legacy|deprecated|obsolete|there is no|there are no|old"
     r"|(?:was|were|is|are|been|now) (?:\w+ly )?(?:removed|deleted|replaced|renamed|moved|gone|dropped|retired)"
-    r"|replace[sd]|(?:moved|migrated|switched|migration)\b.{0,30}\b(?:from|off))\b|❌",
+    r"|replace[sd]|(?:moved|migrated|switched|migration)\b.{0,30}\b(?:from|off))\b|❌"
+    r"|^\W*(?:\d+\W+)?(?:convert|rename|migrate|move|delete|remove)d?\b",
     re.I,
 )
+_PAST_TENSE = re.compile(r"\b(?:was|were|had|did|once|earlier|originally|until|history|historical\w*)\b", re.I)
 _DENIAL = re.compile(r"(?:\b(?:never|not|no|avoid|instead of|rather than|without|unlike|over|vs\.?)\b|n['’]t\b)", re.I)
 _CLAUSE_END = re.compile(r"[;:—)]|\s-\s|,\s(?=use|run|we\b)|\b(?:but|because|so)\b", re.I)
 _INSTANCE = re.compile(
@@ -51,7 +54,7 @@ class Mention(NamedTuple):
     line: int
     anchor: Anchor
     certain: bool  # said to exist today, so not an example, a file to create or an output
-    in_use: bool = False  # a tool that a command starts, or that is said to be used, and not only named
+    in_use: bool = False  # a tool that is started or said to be used, or a path that is a command's argument
     paragraph: str = ""  # or the list item, or the line of code
 
 
@@ -85,6 +88,12 @@ def _without_ignored(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, st
         yield number, line if is_fence or not (muted or IGNORE in line) else ""
         if line.strip():
             muted = line.strip() == IGNORE or (muted and bool(fence))  # the next line, or the next code block
+
+
+def tells_of_the_past(paragraph: str) -> bool:
+    """Whether any of its sentences may be an account of how things were."""
+    words = _CODE.sub("", paragraph)
+    return bool(_PAST.search(words) or _PAST_TENSE.search(words))
 
 
 def _excuses(title: str) -> bool:
@@ -133,14 +142,13 @@ def _in_command(code: str, certain: bool) -> Iterator[tuple[Anchor, bool, bool]]
     code = _URL.sub("", code).strip()
     calls = invocations(code)
     makes = any(call.program in ("cp", "mv", "mkdir", "touch", "git", "cd", "curl", "tee") for call in calls)
-    for word in code.split():
+    for before, word in pairwise(["", *code.split()]):
         word = word.strip("\"',()").partition("::")[0]
         if not _PATTERN.search(word) and not word.startswith(("/", "-")):
             alone, starts = word == code, any(call.path == word for call in calls)
             if alone or "." in word or word.endswith("/"):
-                yield from _paths(
-                    f"`{word}`", certain and (alone or starts or not (makes or " -" in code or ">" in code))
-                )
+                is_input = not (makes or before.startswith(("-", ">")))
+                yield from _paths(f"`{word}`", certain and (alone or starts or is_input), not (alone or starts))
     if not _PATTERN.search(code) and not _STARTS_SENTENCE.match(code) and any(map(task_calls, calls)):
         yield Anchor(AnchorKind.SCRIPT, code), certain and not _PLACEHOLDER.search(code), False
     for call in calls if " " in code else ():
@@ -155,10 +163,10 @@ def _works_on_project(call: Invocation) -> bool:
     return bool(task_calls(call)) or verb == "run" or (verb in ("install", "i", "ci", "sync", "lock") and not packages)
 
 
-def _paths(code: str, certain: bool) -> Iterator[tuple[Anchor, bool, bool]]:
+def _paths(code: str, certain: bool, is_argument: bool = False) -> Iterator[tuple[Anchor, bool, bool]]:
     for found in references(code):
         if found.anchor.kind is AnchorKind.PATH:
-            yield found.anchor, certain and not _PLACEHOLDER.search(found.anchor.name), False
+            yield found.anchor, certain and not _PLACEHOLDER.search(found.anchor.name), is_argument
 
 
 def _is_denied(words: str, position: int) -> bool:

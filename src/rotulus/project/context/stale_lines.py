@@ -16,7 +16,7 @@ from rotulus.core.values.time import SECOND, Instant, iso
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
 from rotulus.facts.code.checkout import Checkout
-from rotulus.facts.code.paths import Format, classify, folder_of
+from rotulus.facts.code.paths import Format, classify, folder_of, is_foreign, is_source
 from rotulus.facts.code.tasks import Tasks
 from rotulus.project.context import block, mentions, wrapping
 from rotulus.project.context.marked_file import MarkedFile
@@ -29,6 +29,9 @@ _ALWAYS_AT_HAND = ("npm", "pip", "unittest", "Make")  # a machine has these what
 _OTHER_REPOSITORY = re.compile(
     r"(?<!this )(?<!our )\brepo(?:s|sitory|sitories)?\b(?![ -]root)|\b(?:upstream|downstream|sibling|fork)\b",
     re.I,
+)
+_GENERIC_NAME = re.compile(
+    r"(?<![a-z])(?:file(?:name)?|path|module|specific|feature|component|thing|xyz?)(?![a-z])", re.I
 )
 RUN = "Run `rotulus crystallize`."
 
@@ -93,13 +96,16 @@ class Code:
         if True in self._checkout.check(anchors).values() or beside.startswith(".."):
             return ""
         former = [path for anchor in anchors for path in self._checkout.former_paths(anchor.name)]
-        if self._is_ignored(beside, *former):
+        if self._is_ignored(beside, *former) or (former and beside not in former and all(map(_is_vendored, former))):
             return ""
         if not former:
             return f"`{name}` does not exist." if self._should_exist(mention, folder) else ""
         # A short name or an example may match a removed file by chance, unless the line is older than the removal.
         is_exact = "/" in name or (beside in former and "." in name)
-        if not (mention.certain and is_exact and not _OTHER_REPOSITORY.search(mention.paragraph)):
+        may_be_told_of = _OTHER_REPOSITORY.search(mention.paragraph) or mentions.tells_of_the_past(mention.paragraph)
+        if "/" not in name and not mention.in_use and self._is_named_by_source(name):
+            return ""  # a file that the program writes, or looks for in its users' projects
+        if may_be_told_of or not (mention.certain and is_exact):
             near = [path for path in former if path == name or path.startswith(folder)]
             is_telling = mention.certain or (
                 not name.startswith(".") and ("/" in name or len(name) > len("index.html"))
@@ -125,7 +131,11 @@ class Code:
         ours = (self._root / folder / top).is_dir() or (self._root / top).is_dir() or (is_file and top in _OWN_FOLDERS)
         if not (mention.certain and rest and ours and (is_file or is_shallow)) or top.startswith("."):
             return False
-        if _OTHER_REPOSITORY.search(mention.paragraph) or self._has_ending(name):
+        if _OTHER_REPOSITORY.search(mention.paragraph) or mentions.tells_of_the_past(mention.paragraph):
+            return False
+        # A command's argument shows how the command is used, unless it is the script that is run.
+        is_example = mention.in_use and not _is_in_scripts(name)
+        if is_example or _GENERIC_NAME.search(name) or self._has_ending(name):
             return False
         # With the whole history at hand, a path that never was, of a file that is elsewhere, is an illustration.
         # A file that the code names is one that the program writes, or looks for in its users' projects.
@@ -177,6 +187,9 @@ class Code:
                 return record
         return None
 
+    def _is_named_by_source(self, name: str) -> bool:
+        return "." in name and any(map(is_source, self._checkout.files_naming(f'"{name}"')))
+
     def _has_ending(self, name: str) -> bool:
         """An import names a file without its ending, or with that of its compiled form."""
         stem = re.sub(r"\.[cm]?js$", "", name)
@@ -191,6 +204,14 @@ class Code:
         if committed and not git.lines(self._root, "status", "--porcelain", "--", name):
             return int(committed[0]) * SECOND
         return (self._root / name).stat().st_mtime_ns // 1000
+
+
+def _is_vendored(path: str) -> bool:
+    return is_foreign(folder_of(path))
+
+
+def _is_in_scripts(path: str) -> bool:
+    return not {"scripts", "script", "tools", "bin"}.isdisjoint(path.split("/"))
 
 
 def in_block(lines: Iterable[tuple[int, str]]) -> Iterator[Mention]:
