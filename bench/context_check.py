@@ -33,12 +33,14 @@ def git(folder: Path, *words: str | Path) -> list[str]:
 
 
 def alarms(clone: Path, shallow: bool) -> list[dict]:
+    boundary = clone / ".git" / "shallow"  # git takes the commits that it lists to have no parents
+    if shallow:
+        boundary.write_text(git(clone, "rev-parse", "HEAD")[0] + "\n")
     with tempfile.TemporaryDirectory() as home:
-        if shallow:
-            git(Path(home), "clone", "-q", "--depth=1", clone.as_uri(), "ci")
         command = [str(Path(sys.executable).with_name("rotulus")), "check", "--json"]
         environment = os.environ | {"HOME": home, "ROTULUS_HOME": f"{home}/store"}
-        done = subprocess.run(command, cwd=f"{home}/ci" if shallow else clone, env=environment, capture_output=True)
+        done = subprocess.run(command, cwd=clone, env=environment, capture_output=True)
+    boundary.unlink(missing_ok=True)
     return json.loads(done.stdout)["problems"]
 
 

@@ -129,7 +129,7 @@ class Code:
         (top, _, rest), last = name.partition("/"), name.rpartition("/")[2]
         is_file = bool(re.search(r"\.[a-z]+$", rest))
         ours = (self._root / folder / top).is_dir() or (self._root / top).is_dir() or (is_file and top in _OWN_FOLDERS)
-        if not (mention.certain and rest and ours and (is_file or is_shallow)) or top.startswith("."):
+        if not (mention.certain and rest and ours and is_file) or top.startswith("."):
             return False
         if _OTHER_REPOSITORY.search(mention.paragraph) or mentions.tells_of_the_past(mention.paragraph):
             return False
