@@ -47,6 +47,7 @@ class OnnxModel:
         options.intra_op_num_threads = 1  # a query runs beside the other lanes, and batches beside each other
         if choice.brief:  # optimising the graph takes as long as fifty queries
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+            options.add_session_config_entry("session.disable_prepacking", "1")
         try:
             self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
             self._tokenizer = tokenizing.result()
