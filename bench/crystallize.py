@@ -91,7 +91,7 @@ def main() -> None:
         parsing, log, first, again = map(median, zip(*rounds, strict=True))
         commits = subprocess.check_output(["git", "rev-list", "--count", "HEAD"], cwd=project, text=True).strip()
         print(f"parsing 60 MB {parsing:.2f} s; git log -p of {commits} commits {log:.2f} s")
-        print(f"first run {first:.2f} s, {first / (parsing + log):.2f} times both (target: 6 at most)")
+        print(f"first run {first:.2f} s, {first / (parsing + log):.2f} times both (target: 4 at most)")
         print(f"nothing new {again:.2f} s, {again / (parsing + log):.2f} times both (target: 0.5 at most)")
         command, how = rotulus("store-large", "crystallize", "--transcripts", large)
         seconds, peak = timed(command, **how)

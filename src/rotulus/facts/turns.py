@@ -68,7 +68,8 @@ def ingest(
         intake = without_forgotten(reading, intake)
     claims = claims_in(intake, checkout)
     before = retention.horizon(engine, workspace)
-    with engine.gate.write(principal, workspace) as writing:
+    # What a power cut takes of a transcript is read again, so those writes reach the disk together, at the run's end.
+    with engine.gate.write(principal, workspace, flush=not intake.reader) as writing:
         added = keep(writing, intake._replace(said=[s for s in intake.said if before is None or s.step.at >= before]))
         learn(writing, intake, claims, resent=added < len(intake.said))
         if local_state:
