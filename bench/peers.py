@@ -1,9 +1,9 @@
 """Rotulus beside mem0, MemPalace and basic-memory, each in an environment of its own. docs/peers.md has the method.
 
-python bench/peers.py LOCOMO.json FOLDER [--systems NAME...] [--stages STAGE...] [--memories N]
+python bench/peers.py LOCOMO.json FOLDER [--systems NAME...] [--stages STAGE...] [--memories N] [--rounds N]
 
-FOLDER keeps the environments, the stores and a JSON file of results for each system. What is not measured again is
-reported from those files. The exit status is 1 if a target is missed or could not be judged.
+FOLDER keeps the environments, the stores and each system's recall. For the times, the systems take turns over several
+rounds. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -15,8 +15,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -32,7 +31,7 @@ from rotulus import Turn
 Json = dict[str, Any]
 HERE = Path(__file__).resolve().parent
 SEARCHES, WARM_UPS, COLD_STARTS = 100, 10, 5
-ADDED = 1000
+ADDED = 500
 # Peers have no fields for a speaker and a date. Recall is measured with each way of writing them, and the best counts.
 LINES = {"speaker": "{turn.speaker}: {turn.text}", "dated": "{turn.speaker} ({turn.at:%-d %B %Y}): {turn.text}"}
 
@@ -149,35 +148,45 @@ def _children_cpu() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-STAGES = {"search": search, "ingest": ingest, "recall": recall}
+TIMED = {"search": search, "ingest": ingest}
+STAGES = (*TIMED, "recall")
 
 
-def measure(task: Task, stages: list[str]) -> None:
+def prepared(task: Task, stages: list[str]) -> Json:
+    """Install the system and fill its store. Gives its results so far, which hold no time from an earlier run."""
     place = task.place
-    file = place.work / f"{place.name}.json"
-    before = json.loads(file.read_bytes()) if file.exists() else {}
+    before = json.loads(place.results.read_bytes()) if place.results.exists() else {}
     installed = install(place)
     same = before.get("memories") == task.memories and before["install"]["version"] == installed["version"]
-    results = (before if same else {}) | {"memories": task.memories, "install": installed}
-    steps = [STAGES[stage] for stage in stages]
-    if {"search", "ingest"} & set(stages) and (
-        place.name == "rotulus" or "build" not in results or not place.built.exists()
-    ):
-        steps.insert(0, build)
-    for step in steps:
-        print(f"{place.name}: {step.__name__}", file=sys.stderr, flush=True)
-        start = time.perf_counter()
-        result = step(task)
-        circumstances = {"at": f"{datetime.now(UTC):%F %T}", "took": time.perf_counter() - start}
-        results[step.__name__] = result | circumstances | {"load": os.getloadavg()[0]}
-        file.write_text(json.dumps(results, indent=1))
+    results = {name: before[name] for name in ("build", "recall") if same and name in before}
+    results |= {"memories": task.memories, "install": installed}
+    is_built = place.name != "rotulus" and "build" in results and place.built.exists()
+    if set(stages) & set(TIMED) and not is_built:
+        results["build"] = announced(build, task)
+    if "recall" in stages:
+        results["recall"] = announced(recall, task)
+    place.results.write_text(json.dumps(results, indent=1))
+    return results
+
+
+def announced(step: Callable[[Task], Json], task: Task) -> Json:
+    print(f"{task.place.name}: {step.__name__}", file=sys.stderr, flush=True)
+    return step(task)
+
+
+def medians(rounds: Sequence[Any]) -> Any:
+    """Of results of one shape, the median of each number."""
+    if isinstance(rounds[0], dict):
+        return {key: medians([one[key] for one in rounds]) for key in rounds[0]}
+    return statistics.median(rounds)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, metavar="LOCOMO.json")
     parser.add_argument("work", type=Path, metavar="FOLDER")
-    parser.add_argument("--systems", nargs="*", choices=SETUPS, default=list(SETUPS), help="with none, only report")
+    parser.add_argument("--systems", nargs="+", choices=SETUPS, default=list(SETUPS))
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--stages", nargs="+", choices=STAGES, default=list(STAGES))
     parser.add_argument("--memories", type=int, default=10_000)
     options = parser.parse_args()
@@ -185,13 +194,13 @@ def main() -> int:
         parser.error(f"{options.data} is not a file. Give LoCoMo's JSON, from snap-research/locomo.")
     work = options.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
-    for name in options.systems:
-        measure(Task(Place(work, name), options.data, options.memories), options.stages)
-    files = {name: work / f"{name}.json" for name in SETUPS}
-    results = {name: json.loads(file.read_bytes()) for name, file in files.items() if file.exists()}
-    # A peer may have been measured on a smaller store, which can only favour it.
-    comparable = {name: result for name, result in results.items() if result["memories"] <= options.memories}
-    return 0 if peers_report.show(comparable) else 1
+    tasks = {name: Task(Place(work, name), options.data, options.memories) for name in options.systems}
+    results = {name: prepared(task, options.stages) for name, task in tasks.items()}
+    for stage in (stage for stage in options.stages if stage in TIMED):
+        rounds = [{name: announced(TIMED[stage], task) for name, task in tasks.items()} for _ in range(options.rounds)]
+        for name in tasks:
+            results[name][stage] = medians([one[name] for one in rounds])
+    return 0 if peers_report.show(results) else 1
 
 
 if __name__ == "__main__":

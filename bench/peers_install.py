@@ -87,6 +87,7 @@ class Place:
         self.work, self.name, self.setup = work, name, SETUPS[name]
         self.folder = work / name
         self.home, self.store, self.built = (self.folder / part for part in ("home", "store", "built"))
+        self.results = work / f"{name}.json"
         self.bin = self.folder / "env/bin"
         self.packages = self.folder / "env/lib/python3.12/site-packages"
 

@@ -15,7 +15,7 @@ from typing import Any
 from peers_systems import SYSTEMS, Item, System
 
 Json = dict[str, Any]
-SINGLE_ADDS_SECONDS_MAX = 15
+ADDING_SECONDS_MAX = 8  # a slow system's rate is known by then
 
 
 def clocks() -> tuple[float, float]:
@@ -63,7 +63,7 @@ def ingest(system: System, job: Json) -> Json:
         for name, item in ((name, item) for name, items in conversations.items() for item in items):
             system.add(name, item)
             added.append(item)
-            if time.perf_counter() - start[0] > SINGLE_ADDS_SECONDS_MAX:
+            if time.perf_counter() - start[0] > ADDING_SECONDS_MAX:
                 break
     findable = since(start)
     # An approximate index misses one now and then.
@@ -76,13 +76,19 @@ def ingest(system: System, job: Json) -> Json:
 def search(system: System, job: Json) -> Json:
     for text in job["warm_up"]:
         system.search(text)
-    times, hits = [], 0
+    times, embeddings, hits = [], [], 0
+    system.embed_query(job["warm_up"][0])
     for text in job["questions"]:
         start = clocks()
         hits += len(system.search(text))
         times.append(since(start))
+        start = clocks()
+        if system.embed_query(text):
+            embeddings.append(since(start))
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    alone = {clock: statistics.median(t[clock] for t in embeddings) for clock in ("wall", "cpu") if embeddings}
     return {
+        **({"embedding": alone} if alone else {}),
         "median": {clock: statistics.median(t[clock] for t in times) for clock in ("wall", "cpu")},
         "p95": {clock: statistics.quantiles([t[clock] for t in times], n=20)[-1] for clock in ("wall", "cpu")},
         "hits": hits / len(times),

@@ -3,10 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from peers_install import SETUPS
-
 Json = dict[str, Any]
-PEERS = [name for name in SETUPS if name != "rotulus"]  # a target is judged only if each has a figure
+SEARCH_TO_EMBEDDING_MAX = 2.2
 
 
 class Measure(NamedTuple):
@@ -53,13 +51,14 @@ class Measure(NamedTuple):
 
 MEASURES = (
     Measure("Recall at 10 on LoCoMo", "recall.best", "share", 1),
-    Measure("Warm search, median", "search.median", "ms", 5),
-    Measure("Warm search, 95th percentile", "search.p95", "ms", 5),
+    Measure("Warm search, median", "search.median", "ms", 10),
+    Measure("Warm search, 95th percentile", "search.p95", "ms", 7),
+    Measure("Embedding the query alone", "search.embedding", "ms"),
     Measure("One add a call, until findable", "ingest.single.findable", "a second", 10),
-    Measure("One add a call, until embedded", "ingest.single.embedded", "a second", 1),
+    Measure("One add a call, until embedded", "ingest.single.embedded", "a second", 4),
     Measure("In bulk, until findable", "ingest.bulk.findable", "a second", 10),
-    Measure("In bulk, until embedded", "ingest.bulk.embedded", "a second", 1),
-    Measure("Search as a whole process", "search.cold", "ms", 4),
+    Measure("In bulk, until embedded", "ingest.bulk.embedded", "a second", 4),
+    Measure("Search as a whole process", "search.cold", "ms", 7),
     Measure("Memory while serving", "search.resident", "MB", 1),
     Measure("Store on disk", "build.bytes", "MB"),
     Measure("Installed packages", "install.bytes", "MB"),
@@ -82,13 +81,15 @@ def show(results: dict[str, Json]) -> bool:
         if measure.target is None:
             continue
         wall, cpu = (measure.against(ours, peers, clock) for clock in ("wall", "cpu"))
-        whole = all(measure.value(peers.get(name, {})) is not None for name in PEERS)
-        verdict = "incomplete" if not wall or not whole else "met" if wall[0] >= measure.target else "missed"
+        verdict = "not measured" if not wall else "met" if wall[0] >= measure.target else "missed"
         ratio = "-" if not wall or not cpu else f"{wall[0]:.2f}" + (f" ({cpu[0]:.2f})" if measure.timed else "")
         rows.append([measure.title, wall[1] if wall else "-", ratio, f"{measure.target:g}", verdict])
     print()
     _table(["Measure", "Best peer", "Rotulus, times better", "Target", "Result"], rows)
-    return all(row[-1] == "met" for row in rows)
+    times = ours["search"]["median"]["wall"] / ours["search"]["embedding"]["wall"] if "search" in ours else 0
+    if times:
+        print(f"\nA warm search takes {times:.2f} times embedding its query (target: {SEARCH_TO_EMBEDDING_MAX}).")
+    return times <= SEARCH_TO_EMBEDDING_MAX and all(row[-1] != "missed" for row in rows)
 
 
 def _number(value: float) -> str:

@@ -46,6 +46,10 @@ class System:
         """The `id` or the `line` of each hit."""
         raise NotImplementedError
 
+    def embed_query(self, query: str) -> bool:
+        """Only embed it, which a search cannot beat. False if that is not measured for this system."""
+        return False
+
     def settle(self) -> None:
         pass
 
@@ -70,6 +74,11 @@ class Rotulus(System):
 
     def search(self, query: str) -> list[str]:
         return [hit.ref for hit in self._memory.search(query, limit=LIMIT, kinds=["turn"])]
+
+    def embed_query(self, query: str) -> bool:
+        [model] = self._memory._here.engine.embedders.values()  # the one that is loaded, so memory is not doubled
+        model.embed([query], query=True)
+        return True
 
     def settle(self) -> None:
         self._memory.settle()
