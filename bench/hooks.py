@@ -150,6 +150,7 @@ def cases(project: Path) -> list[Case]:
         Case("A prompt, nothing", prompt(idle), "", PROMPT_MAX),
         Case("A prompt, a fact", prompt("How are refund webhooks verified?"), "signing key", PROMPT_MAX),
         Case("A prompt, an episode", prompt(report), "half to even", PROMPT_MAX),
+        Case("A session's digest", {"hook_event_name": "SessionStart", "source": "resume"}, "short answers", None),
         Case("A subagent's digest", {"hook_event_name": "SubagentStart", "agent_id": "a"}, "short answers", None),
     ]
 

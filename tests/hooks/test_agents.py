@@ -6,6 +6,10 @@ from support.agents import settle
 from support.repos import Repo
 from support.transcripts import ClaudeTranscript, write_lines
 
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER, Engine
+from rotulus.project.hooks import digest as digests
+
 RULE = "Never edit the generated client by hand."
 FACT = "Refund webhooks must be verified with the signing key."
 QUESTION = "How are refund webhooks verified?"
@@ -72,6 +76,22 @@ def test_the_digest_corrects_a_context_file_that_is_out_of_date(agent, transcrip
     settle(store_folder)
     assert "seed.sh" in cli.block()
     assert "No longer to be relied on:\n- Always run `scripts/seed.sh`" in agent("codex").start()
+
+
+def test_a_large_stores_digest_is_chosen_from_a_shortlist(agent, cli, repo, transcript, store_folder, monkeypatch):
+    repo.git("config", "core.hooksPath", "/dev/null")
+    repo.commit("Add a script", {"scripts/seed.sh": "true\n"})
+    cli.run("remember", "Always run `scripts/seed.sh` before the tests.")
+    repo.commit("Drop the script", {"scripts/seed.sh": None})
+    said = transcript().human(RULE).human("I prefer short answers without emojis.").human("Never page Ingrid at night.")
+    agent("claude-code").fire("Stop", transcript_path=said.path)
+    settle(store_folder)
+    with Engine.open() as engine:
+        project = workspaces.in_folder(engine, OWNER, repo.path, create=False)
+        whole = digests.make(engine, OWNER, project, "codex", "s2", continues=False)
+        monkeypatch.setattr(digests, "FACTS_WEIGHED_MAX", 1)
+        assert digests.make(engine, OWNER, project, "codex", "s2", continues=False) == whole
+    assert all(words in whole.text for words in (RULE, "emojis", "Ingrid", "seed.sh"))
 
 
 def test_the_digest_is_short_and_cannot_be_closed_from_within(agent, cli, transcript):

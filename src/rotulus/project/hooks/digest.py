@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rotulus.core import leases
-from rotulus.core.access.transactions import ReadTransaction
+from rotulus.core.access.transactions import ReadTransaction, fact_groups
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.text import screen
@@ -31,6 +31,8 @@ DIGEST_BYTES_MAX = 3072
 SECTION_LINES_MAX = 8
 HELD_LINES_MAX = 20  # they stand in for lines of the block
 COMMITS_MAX = 3
+FACTS_WEIGHED_MAX = 1000
+_SHORTLISTED = 100
 _TOLD_OF = (*BELIEVED, *RETIRED, State.DISPUTED)
 _EXCERPT_CHARS = 240
 _FILE_BYTES_MAX = 1 << 20
@@ -66,7 +68,7 @@ def make(
     """
     file = _context_file(project.root, agent)
     with engine.gate.read(principal, project.workspace) as reading:
-        facts = reading.records.all(FACTS._replace(states=_TOLD_OF))
+        facts = _facts(reading)
         stop = next((stop for stop in last_turns.latest(reading) if stop.conversation != conversation), None)
         stopped = [] if continues or not stop else _stopped(reading, stop)
         closed = leases.describe(reading.lease(), engine.clock())
@@ -90,6 +92,24 @@ def make(
         parts[capture.HEADING] = [(line, "") for line in capture.REQUEST]
     text = _fitted(parts)
     return Digest(text, frozenset(carried | _fact_ids(parts)))
+
+
+def _facts(reading: ReadTransaction) -> list[Record]:
+    """Of many, the best and the latest of each sort, which are several times what the digest and the block hold."""
+    only, browsing = FACTS._replace(states=_TOLD_OF), reading.browsing
+    if reading.index.total(only) <= FACTS_WEIGHED_MAX:
+        return reading.records.all(only)
+    found = [
+        *reading.records.all(only._replace(visibility=personal(reading.principal.actor).visibility)),
+        *browsing.best(fact_groups.STACK, FACTS_WEIGHED_MAX),
+        *browsing.best(fact_groups.COMMANDS, _SHORTLISTED),
+        *browsing.best(fact_groups.SAID, _SHORTLISTED),
+        *reading.records.mentioning(fact_groups.HELD, only, _SHORTLISTED),
+        *browsing.latest(only, _SHORTLISTED),
+        *browsing.latest(FACTS._replace(states=(State.DISPUTED,)), _SHORTLISTED),
+        *browsing.retired(_SHORTLISTED),
+    ]
+    return list({record.id: record for record in found}.values())
 
 
 def _fact_ids(parts: dict[str, list[tuple[str, str]]]) -> set[str]:
