@@ -16,10 +16,12 @@ def recheck(
 ) -> list[Record]:
     """The facts whose anchors, expiry or hold have changed, with their new checks.
 
-    Those in `tested` have had the publishing test, and have it again only if the code can change its outcome.
+    Those in `tested` have been through this as they are. The history is not searched again for their anchors, and they
+    have the publishing test again only if the code can change its outcome.
     """
     anchors = {check.anchor for record in facts for check in record.fact.checks}
-    found = checkout.check(anchor for anchor in anchors if anchor.kind is not AnchorKind.DEPENDENCY)
+    new_anchors = {check.anchor for record in facts if record.id not in tested for check in record.fact.checks}
+    found = checkout.check(new_anchors) | checkout.check(anchors - new_anchors, whole_history=False)
     found |= {anchor: _depended_on(reading, anchor) for anchor in anchors if anchor.kind is AnchorKind.DEPENDENCY}
     evidence = reading.records.evidence([record.id for record in facts])
     checked = []

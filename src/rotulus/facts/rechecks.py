@@ -33,13 +33,13 @@ def recheck(engine: Engine, principal: Principal, workspace: Workspace, checkout
     now = engine.clock()
     with engine.gate.read(principal, workspace) as reading:
         stored = reading.local_state(_STATE_KEY).get(_STATE_KEY, "[]")
-        changed, state = _look(reading, checkout, _State(*json.loads(stored)), now)
+        changed, tested, state = _look(reading, checkout, _State(*json.loads(stored)), now)
     if not changed and json.dumps(state) == stored:
         return
     with engine.gate.write(principal, workspace) as writing:
         current = [record for old in changed if (record := writing.records.get(old.id))]
         reconciler = Reconciler(writing)
-        for record in anchors.recheck(writing, current, checkout, writing.now):
+        for record in anchors.recheck(writing, current, checkout, writing.now, tested):
             reconciler.touch(record)
         reconciler.settle()
         writing.put_local_state({_STATE_KEY: json.dumps(state)})
@@ -56,12 +56,14 @@ def with_publishing_test(reading: ReadTransaction, facts: Sequence[Record], chec
     return [tested.get(record.id, record) for record in facts]
 
 
-def _look(reading: ReadTransaction, checkout: Checkout, last: _State, now: Instant) -> tuple[list[Record], _State]:
-    """The facts that have to change, and the state to save with them."""
+def _look(
+    reading: ReadTransaction, checkout: Checkout, last: _State, now: Instant
+) -> tuple[list[Record], set[str], _State]:
+    """The facts that have to change, those that were checked before, and the state to save."""
     code = f"{checkout.stamp()} {reading.local_state(CODE_STATE_KEY).get(CODE_STATE_KEY)}"
-    is_same_version = last.version == VERSION
-    is_same_code = is_same_version and last.code == code and now < last.until
-    revised = reading.index.changed_after(last.change if is_same_version else 0, FACTS)
+    is_recent = last.version == VERSION and now < last.until  # otherwise, everything is checked afresh
+    is_same_code = is_recent and last.code == code
+    revised = reading.index.changed_after(last.change if is_recent else 0, FACTS)
     numbers = [*revised, *last.unlisted] if is_same_code else reading.index.changed_after(0, FACTS)
     facts = reading.records.numbered(sorted(set(numbers)), FACTS)
     tested_before = {facts[number].id for number in facts.keys() - revised}
@@ -69,7 +71,7 @@ def _look(reading: ReadTransaction, checkout: Checkout, last: _State, now: Insta
     expiries = [at for record in facts.values() if (at := record.fact.expires) is not None and at > now]
     until = min([last.until if is_same_code else (now // DAY + 1) * DAY, *expiries])
     unlisted = [number for number, record in facts.items() if _has_unlisted_path(record, checkout)]
-    return changed, _State(VERSION, code, reading.index.last_change(), until, unlisted)
+    return changed, tested_before, _State(VERSION, code, reading.index.last_change(), until, unlisted)
 
 
 def _has_unlisted_path(record: Record, checkout: Checkout) -> bool:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from hashlib import sha256
@@ -55,12 +55,19 @@ class Checkout:
         self._words_known: dict[str, bool] = {}
         self._merged: dict[str, bool | None] = {}
 
-    def check(self, anchors: Iterable[Anchor]) -> dict[Anchor, bool | None]:
-        """True: there today. False: it was here once and is gone. None: never seen, or there is no telling."""
+    def check(self, anchors: Iterable[Anchor], *, whole_history: bool = True) -> dict[Anchor, bool | None]:
+        """True: there today. False: it was here once and is gone. None: never seen, or there is no telling.
+
+        Without `whole_history`, which is slow to search, a missing path or script gives None.
+        """
         found: dict[Anchor, bool | None] = dict.fromkeys(anchors)
         if self.root is None:
             return found
-        checks = {AnchorKind.PATH: self._paths, AnchorKind.SYMBOL: self._symbols, AnchorKind.SCRIPT: self._scripts}
+        checks: dict[AnchorKind, Callable[[set[str]], dict[str, bool | None]]] = {
+            AnchorKind.PATH: lambda names: self._paths(names, whole_history),
+            AnchorKind.SYMBOL: self._symbols,
+            AnchorKind.SCRIPT: lambda names: self._scripts(names, whole_history),
+        }
         for kind, check in checks.items():
             if names := {anchor.name for anchor in found if anchor.kind == kind}:
                 found |= {Anchor(kind, name): there for name, there in check(names).items()}
@@ -176,12 +183,12 @@ class Checkout:
     def _git(self, *words: str) -> list[str]:
         return git.lines(self.root, *words) if self.root else []
 
-    def _paths(self, names: set[str]) -> dict[str, bool | None]:
+    def _paths(self, names: set[str], whole_history: bool) -> dict[str, bool | None]:
         found: dict[str, bool | None] = {}
         for name in names:
             inside = self.root is not None and not Path(name).anchor and ".." not in Path(name).parts
             there = inside and (os.path.lexists(f"{self.root}/{on_disk(name)}") or bool(self.find(name)))
-            found[name] = True if there else False if inside and self.once_existed(name) else None
+            found[name] = True if there else False if inside and whole_history and self.once_existed(name) else None
         return found
 
     def _symbols(self, names: set[str]) -> dict[str, bool | None]:
@@ -197,10 +204,11 @@ class Checkout:
             found |= {name: False for name in names - there if gone.intersection(_WORD.findall(name))}
         return found
 
-    def _scripts(self, names: set[str]) -> dict[str, bool | None]:
+    def _scripts(self, names: set[str], whole_history: bool) -> dict[str, bool | None]:
         found = {name: self._tasks.defines(name) if self._tasks else None for name in names}
         return {
-            name: None if there is False and not self._once_defined(name) else there for name, there in found.items()
+            name: None if there is False and not (whole_history and self._once_defined(name)) else there
+            for name, there in found.items()
         }
 
     def _once_defined(self, command: str) -> bool:
