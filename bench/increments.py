@@ -152,7 +152,7 @@ def filled_to(folder: Path, megabytes: int) -> Path:
     home, author = folder / f"store-{megabytes}", Author(folder)
     with Memory.open(home, workspace="app") as memory:
         while (size := (home / "rotulus.db").stat().st_size) < megabytes * 1_000_000:
-            turns = [Turn(id=str(number), speaker="tool", text=author.prose(1500)) for number in range(200)]
+            turns = [Turn(id=str(number), speaker="assistant", text=author.prose(1500)) for number in range(200)]
             memory.in_workspace(f"user-{size}").add_conversation("chat", turns)
     return home
 
