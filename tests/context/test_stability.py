@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import textwrap
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -204,3 +205,71 @@ def test_the_file_that_codex_reads_in_place_of_agents_md_has_the_facts(cli, repo
     cli.run("crystallize")
     text = (repo.path / "AGENTS.override.md").read_text(encoding="utf-8")
     assert text.startswith("Mine.\n") and RULES[0] in text and RULES[0] in cli.block()
+
+
+REFUNDS = "Never refund an order twice."
+
+
+@pytest.fixture
+def believed_by_both(team, monkeypatch):
+    """Both stores have had the same facts for an hour, and the block with them is committed."""
+    real = time.time_ns
+    with monkeypatch.context() as earlier:
+        earlier.setattr("time.time_ns", lambda: real() - 3600 * 10**9)
+        for teammate in team:
+            for sentence in (REFUNDS, "Lint with `./tools/style --all`.", "Always keep prices in cents."):
+                teammate.run("remember", sentence)
+        team[0].run("crystallize")
+        team[0].hand_over(team[1], seconds_ago=3000)
+        team[1].run("crystallize")
+    return team
+
+
+@pytest.mark.parametrize(
+    ("fact", "gone", "change"),
+    [
+        ("twice", "twice", ["review", "--edit", "Each payment is returned once at most."]),
+        ("tools/style", "--all", ["review", "--edit", "Lint with `./tools/style --fast`."]),
+        ("Jest", "Jest", ["reject"]),
+    ],
+)
+def test_what_a_commit_removed_stays_out_until_a_person_accepts_it(believed_by_both, caplog, fact, gone, change):
+    first, second = believed_by_both
+    first.run("facts")
+    first.run(*change[:2], first.cli.fact(fact)["id"], *change[2:])
+    first.hand_over(second, seconds_ago=60)
+    assert gone not in second.cli.block()
+    for command in ("crystallize", "check", "crystallize"):
+        second.run(command)
+    assert second.repo.git("status", "--porcelain") == "" and caplog.text.count("so it stays out") == 1
+    second.run("review", "--accept", second.cli.fact(fact)["id"])
+    assert gone in second.cli.block()
+
+
+@pytest.mark.parametrize("cause", ["the whole block went", "the file's own text said it", "there was no room"])
+def test_a_line_that_left_for_another_cause_returns(believed_by_both, monkeypatch, cause):
+    first, second = believed_by_both
+    text = first.cli.block()
+    with monkeypatch.context() as limits:
+        if cause == "there was no room":
+            limits.setattr("rotulus.project.context.block.BLOCK_LINES_MAX", 13)
+            first.run("crystallize")
+        else:
+            own_text = f"{REFUNDS}\n\n" + text.replace(f"- {REFUNDS}\n", "")
+            first.repo.write({"AGENTS.md": own_text if "own text" in cause else "# Notes\n"})
+        first.hand_over(second, seconds_ago=60)
+        assert not all(f"- {line}" in second.cli.block() for line in (REFUNDS, "Always keep prices in cents."))
+        second.repo.write({"AGENTS.md": second.cli.block().removeprefix(REFUNDS)})
+        if cause == "there was no room":
+            second.run("facts")
+            second.run("reject", second.cli.fact("twice" if REFUNDS in second.cli.block() else "cents")["id"])
+            assert second.cli.block().count("- Never") + second.cli.block().count("- Always") == 1
+            return
+        second.run("crystallize")
+    assert f"- {REFUNDS}" in second.cli.block()
+
+
+def test_init_lists_the_files_that_it_will_write(cli, repo):
+    repo.commit("Start", {"api/AGENTS.md": "Be brief.\n", ".cursorrules": "Be kind.\n"})
+    listed = cli.run("init", "--dry-run").stdout
+    assert "AGENTS.md" in listed and ".cursorrules" in listed and "CLAUDE.md" not in listed

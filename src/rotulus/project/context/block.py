@@ -72,7 +72,7 @@ class Committed(NamedTuple):
     lines: Sequence[Line] = ()  # they keep their order
     stack: Sequence[str] = ()  # the names that stay, in their order
     carried: Sequence[Line] = ()  # the lines that other stores wrote and that stay
-    covered: frozenset[str] = frozenset()  # the ids of this store's facts that a carried line stands for
+    covered: frozenset[str] = frozenset()  # the ids of the facts that a carried line stands for, or a commit removed
     changed: frozenset[str] = frozenset()  # the ids of the facts that are new or changed since the commit
 
 
@@ -119,13 +119,17 @@ def lines(
 
 
 def _fitting(wanted: Sequence[Line], full: bool) -> list[Line]:
-    lines_max, bytes_max = (FULL_LINES_MAX, FULL_BYTES_MAX) if full else (BLOCK_LINES_MAX, BLOCK_BYTES_MAX)
     chosen: list[Line] = []
     for line in wanted:
-        text = render([*chosen, line], full=full)
-        if text.count("\n") < lines_max and len(text.encode()) + text.count("\n") <= bytes_max:
+        if fits(render([*chosen, line], full=full), full=full):
             chosen.append(line)
     return chosen
+
+
+def fits(text: str, *, full: bool) -> bool:
+    """Whether a block is within its limits, with either line ending."""
+    lines_max, bytes_max = (FULL_LINES_MAX, FULL_BYTES_MAX) if full else (BLOCK_LINES_MAX, BLOCK_BYTES_MAX)
+    return text.count("\n") < lines_max and len(text.encode()) + text.count("\n") <= bytes_max
 
 
 def render(chosen: Sequence[Line], *, full: bool = False) -> str:

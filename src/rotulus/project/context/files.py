@@ -89,6 +89,14 @@ def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile
     return Plan(edits, errors)
 
 
+def paths(root: Path, wanted: Collection[str]) -> list[str]:
+    """The files that a run writes, once it has something to say."""
+    keys = [key for key, target in TARGETS.items() if _is_wanted(key, root / target.path, wanted)]
+    if "claude" in keys and "agents" in keys and _would_hide_nested_files(root):
+        keys.remove("claude")
+    return [TARGETS[key].path for key in keys]
+
+
 def text_read_with(root: Path, file: MarkedFile, wanted: Collection[str]) -> str:
     """A file's hand-written text. For AGENTS.md, also that of each file which imports it, so nothing is said twice."""
     texts = [file.own_text]

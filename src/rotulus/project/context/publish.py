@@ -176,12 +176,25 @@ def plan_edits(
         if file.has_block and not wrapping.says_the_same(file.block, block.render(chosen, full=overview is not None)):
             from rotulus.project.context import teammates
 
-            chosen, losses = teammates.merged(engine, principal, project, root, file, lines_with)
+            chosen, losses, removed = teammates.merged(engine, principal, project, root, file, lines_with)
+            name = file.path.relative_to(root).as_posix()
             if tell and losses:
-                tell("\n".join(f"{file.path.relative_to(root).as_posix()} loses {loss}" for loss in losses))
+                tell("\n".join(f"{name} loses {loss}" for loss in losses))
+            if tell:
+                _tell_of_removed(engine, project, name, removed)
         return block.render(chosen, full=overview is not None)
 
     return files.plan(root, wanted, block_beside, create=create)
+
+
+def _tell_of_removed(engine: Engine, project: Project, name: str, removed: Mapping[str, str]) -> None:
+    """The notice is kept in a file so that it is said once. It has ids alone, as `forget` does not reach that file."""
+    notices = (
+        f"Commit {commit} removed the fact {fact_id[:8]} from {name}, so it stays out."
+        f" `rotulus reject {fact_id[:8]}` agrees, and `rotulus review --accept {fact_id[:8]}` puts it back."
+        for fact_id, commit in removed.items()
+    )
+    engine.notice_once(f"removed-{project.workspace.number}-{Path(name).name}", "\n".join(notices))
 
 
 def _facts(

@@ -2,10 +2,11 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
@@ -25,9 +26,16 @@ from rotulus.facts.publishing import publishable
 from rotulus.project.context import block, mentions, selection, stale_lines, wrapping
 from rotulus.project.context.block import Committed, Line
 from rotulus.project.context.marked_file import MarkedFile
+from rotulus.project.context.removals import Removals
 from rotulus.search import usage
 
 _NO_EVIDENCE = Evidence(Source.FILE, "", "", 0, Voice.TOOL)
+
+
+class Merged(NamedTuple):
+    lines: list[Line]
+    losses: list[str]  # the lines that are dropped, with reasons
+    removed: Mapping[str, str]  # the ids of the facts that stay out, each with the commit that removed its line
 
 
 def merged(
@@ -37,8 +45,8 @@ def merged(
     root: Path,
     file: MarkedFile,
     lines_with: Callable[..., list[Line]],
-) -> tuple[list[Line], list[str]]:
-    """Merge teammates' lines into the block's. Also returns the lines that are dropped, with reasons."""
+) -> Merged:
+    """Merge teammates' lines into the block's."""
     standing, stack, replaced = block.read(file.block)
     history, checkout = _FileHistory(file.path.resolve()), Checkout(root)
     with engine.gate.read(principal, project.workspace) as reading:
@@ -46,7 +54,8 @@ def merged(
         foreign = {line: (store.restated_by(line), store.rival(line)) for line in standing if not store.decides(line)}
         own_losses = [f'"{screen.text(line.text)}" {why}' for line in standing if (why := store.why_unpublished(line))]
         unheard = [name for name in dict.fromkeys([*stack, *replaced]) if not store.has_heard_of(name)]
-        changed = store.changed_since_commit()
+        removed = Removals(reading, file.path.resolve()).among(lambda ids: lines_with(committed=Committed(covered=ids)))
+        changed = store.changed_since_commit().difference(removed)
     # A shallow clone cannot tell a teammate's tool from one that left before its history begins.
     keeps_unheard = bool(unheard) and not checkout.is_shallow
     stack = [
@@ -54,7 +63,7 @@ def merged(
     ]
     lost = [name for name in unheard if name not in stack]
     losses = [f"{', '.join(lost)}, of which neither this clone nor this store has a sign."] if lost else []
-    reasons, covered = dict[Line, str](), set[str]()
+    reasons, covered = dict[Line, str](), set(removed)
     if foreign:
         judge = _Judge(file, stale_lines.Code(engine, principal, project, root, checkout), store.facts, history)
         for line, (restated, rival) in foreign.items():
@@ -68,7 +77,7 @@ def merged(
     for line, why in reasons.items():
         if line not in chosen and not foreign[line][0]:
             losses.append(f'"{line.text}" {why or "The block is full."}')
-    return chosen, losses
+    return Merged(chosen, losses, removed)
 
 
 class _FileHistory:

@@ -149,9 +149,9 @@ def context_files(engine: Engine, project: Project, plan: Plan) -> list[str]:
 
 
 def context_paths(engine: Engine, project: Project, plan: Plan) -> list[str]:
-    from rotulus.project.context.files import TARGETS
+    from rotulus.project.context import files
 
-    return [TARGETS[key].path for key in context_files(engine, project, plan)]
+    return files.paths(plan.root, context_files(engine, project, plan))
 
 
 def choose_context_files(engine: Engine, project: Project, plan: Plan) -> None:
