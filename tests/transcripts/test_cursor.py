@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from hashlib import md5
@@ -7,6 +8,7 @@ import pytest
 from support.transcripts import outline, steps_for, steps_in, write_lines, write_text
 
 from rotulus.project.transcripts.locations import app_settings, dashed
+from rotulus.project.transcripts.recorder import instant
 
 
 def say(role, *blocks):
@@ -100,3 +102,70 @@ def test_the_command_lines_database(home, project):
     steps = steps_for(project)
     assert outline(steps) == ["human: Build.", "shell failed: make -> Exit code: 2"]
     assert (steps[0].conversation, steps[0].at) == ("c1", 1772359200000_000)
+
+
+@pytest.mark.parametrize(
+    ("stamp", "utc"),
+    [
+        ("Friday, May 8, 2026, 4:16 PM (UTC+5:30)", "2026-05-08T10:46Z"),
+        ("Monday, Aug 3, 2026, 12:05\u202fAM (UTC-7)", "2026-08-03T07:05Z"),
+        ("Monday, Aug 3, 2026, 12:05 PM (UTC)", "2026-08-03T12:05Z"),
+    ],
+)
+def test_a_prompt_and_its_reply_have_the_prompts_time(tmp_path, project, monkeypatch, stamp, utc):
+    monkeypatch.setenv("CURSOR_DATA_DIR", str(tmp_path / ".cursor"))
+    asked = say("user", f"<timestamp>{stamp}</timestamp>\n<user_query>Build.</user_query>")
+    saved(tmp_path, project, "c", asked, say("assistant", "On it."))
+    assert [step.at for step in steps_for(project)] == [instant(utc)] * 2
+
+
+def test_the_editors_first_format(tmp_path):
+    call = {"name": "run_terminal_cmd", "rawArgs": '{"command":"make"}', "status": "completed"}
+    bubbles = [{"bubbleId": "1", "type": 1, "rawText": "Build."}, {"bubbleId": "2", "type": 2}]
+    data = {"conversation": bubbles, "capabilities": [{"type": 15, "data": {"bubbleDataMap": json.dumps({"2": call})}}]}
+    database(tmp_path / "state.vscdb", cursorDiskKV={"composerData:c": data})
+    assert outline(steps_in(tmp_path / "state.vscdb")) == ["human: Build.", "shell: make"]
+
+
+@pytest.mark.parametrize(
+    ("listed", "standing"),
+    [("ABD", "ABD"), ("D", "D"), ("sD", "ABCD"), ("sBD", "ABD"), ("", "ABCD")],
+    ids=["rewound", "rewound to the start", "summarised", "summarised and rewound", "unknown root"],
+)
+def test_the_command_lines_root_says_what_was_rewound(tmp_path, listed, standing):
+    texts = {name: f"<user_query>{name}</user_query>" for name in "ABCD"} | {"s": "[Previous conversation summary]: x"}
+    blobs = {(name.encode() * 32).hex(): {"role": "user", "content": text} for name, text in texts.items()}
+    blobs["root"] = b"".join(b"\x0a\x20" + name.encode() * 32 for name in listed)
+    database(tmp_path / "c/store.db", blobs=blobs, meta={"0": b'{"latestRootBlobId":"root"}'.hex()})
+    assert "".join(step.text for step in steps_in(tmp_path / "c/store.db")) == standing
+
+
+def in_the_editor(folder, prompts):
+    bubbles = [{"bubbleId": text * 2, "type": 1, "text": text} for text in prompts]
+    database(folder / "state.vscdb", cursorDiskKV={"composerData:c": {"conversation": bubbles}})
+
+
+def in_cline(folder, prompts):
+    write_text(folder / "1772359200000/ui_messages.json", [{"say": "user_feedback", "text": text} for text in prompts])
+
+
+def in_windsurf(folder, prompts):
+    write_lines(folder / "c.jsonl", *({"type": "user_input", "user_input": {"user_response": one}} for one in prompts))
+
+
+@pytest.mark.parametrize("save", [in_the_editor, in_cline, in_windsurf])
+def test_an_edited_prompt_is_taken_back(tmp_path, repo, cli, save):
+    folder = tmp_path / "saved"
+    for named in (["vendor", "legacy"], ["vendor", "generated"]):
+        shutil.rmtree(folder, ignore_errors=True)
+        save(folder, [f"Never edit the {one} folder." for one in named])
+        cli.run("crystallize", "--transcripts", folder)
+        assert [one for one in ("vendor", "legacy", "generated") if one in str(cli.believed())] == named
+
+
+def test_a_half_written_file_is_no_rewind(tmp_path, repo, cli):
+    in_cline(tmp_path / "saved", ["Never edit the vendor folder."])
+    cli.run("crystallize", "--transcripts", tmp_path / "saved")
+    (tmp_path / "saved/1772359200000/ui_messages.json").write_text('[{"say": "user_fee')
+    cli.run("crystallize", "--transcripts", tmp_path / "saved")
+    assert "vendor" in str(cli.believed())

@@ -45,7 +45,9 @@ class Cline:
 
     def detect(self, path: Path) -> list[Transcript]:
         if path.name in (_SHOWN, _SENT):
-            return files.whole(self.name, path, path.parent.name, copy=path.name == _SENT)
+            return files.whole(
+                self.name, path, path.parent.name, copy=path.name == _SENT, rewinds_in_place=path.name == _SHOWN
+            )
         is_ours = path.name.lower().endswith(_SESSION_SUFFIX) and '"messages"' in files.head(path)
         return files.whole(self.name, path, path.name[: -len(_SESSION_SUFFIX)]) if is_ours else []
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from hashlib import md5
+from itertools import takewhile
 from pathlib import Path
 
 from rotulus.core.values.steps import Step
@@ -17,6 +18,13 @@ _TEXT = re.compile(r"\s*user:[ \t]*\n\s*<")
 _SPEAKER = re.compile(r"^(user|assistant|A):[ \t]*$", re.MULTILINE)
 _ASIDE = re.compile(r"^\[(?:Thinking|Tool result|(Tool call))\] ?(.*)((?:\n(?:[ \t].*|(?=\n)))*)", re.MULTILINE)
 _ARGUMENT = re.compile(r"^[ \t]+(\w+)(?:: |=)(.*)", re.MULTILINE)
+_MESSAGE_ID = re.compile(rb"\x0a\x20(.{32})", re.DOTALL)  # in Protocol Buffers, field 1 with a length of 32
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+# "Friday, May 8, 2026, 4:16 PM (UTC+5:30)". `strptime` would read it by the locale.
+_TIMESTAMP = re.compile(
+    rf"(?P<month>{'|'.join(_MONTHS)})\w* (?P<day>\d\d?), (?P<year>\d{{4}}), (?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"\s(?P<half>[AP]M) \(UTC(?:(?P<sign>[+-])(?P<hours>\d\d?)(?::(?P<minutes>\d\d))?)?\)"
+)
 
 
 class Cursor:
@@ -24,7 +32,8 @@ class Cursor:
 
     def discover(self, folders: Sequence[Path]) -> Iterator[Transcript]:
         project, home = Project(folders), agent_home("CURSOR_CONFIG_DIR", ".cursor")
-        for entry in files.entries(home / "projects"):
+        data_homes = dict.fromkeys([agent_home("CURSOR_DATA_DIR", ".cursor"), home])
+        for entry in (entry for data in data_homes for entry in files.entries(data / "projects")):
             if _is_named_after(entry, project):
                 for path in files.walk(f"{entry.path}/agent-transcripts", (".jsonl", ".txt")):
                     yield from self.detect(Path(path))
@@ -65,7 +74,8 @@ class Cursor:
     def _store(self, path: Path) -> Transcript:
         parts = files.whole(self.name, path) + files.whole(self.name, Path(f"{path}-wal"))
         stamp = "/".join(part.stamp for part in parts)
-        return Transcript(self.name, path, stamp, sum(part.size for part in parts), conversation=path.parent.name)
+        size = sum(part.size for part in parts)
+        return Transcript(self.name, path, stamp, size, conversation=path.parent.name, rewinds_in_place=True)
 
 
 def _is_message(record: Record) -> bool:
@@ -95,14 +105,55 @@ def _folders_named(name: str, parent: str) -> Iterator[str]:
 
 
 def _stored(path: Path, chat: Recorder) -> Iterator[Record]:
-    """The messages among the blobs, in the order in which they were written."""
+    """The messages among the blobs, less those that were rewound."""
     with databases.opened(path) as database:
-        for (value,) in database.execute("SELECT value FROM meta WHERE key = '0'"):
-            if re.fullmatch(r"(?:[0-9a-f]{2})+", string(value)):
-                chat.time = files.mapping(bytes.fromhex(value)).get("createdAt")
-        for (data,) in database.execute("SELECT CAST(data AS BLOB) FROM blobs ORDER BY rowid"):
-            if data and data.startswith(b"{") and "role" in (message := files.mapping(data)):
-                yield message
+        row = database.execute("SELECT value FROM meta WHERE key = '0'").fetchone()
+        written = string(row and row[0])
+        meta = files.mapping(bytes.fromhex(written)) if re.fullmatch(r"(?:[0-9a-f]{2})+", written) else {}
+        chat.time, root, messages = meta.get("createdAt"), b"", dict[str, Record]()
+        for name, data in database.execute("SELECT id, CAST(data AS BLOB) FROM blobs ORDER BY rowid"):
+            if data and name == meta.get("latestRootBlobId"):
+                root = data
+            elif data and data.startswith(b"{") and "role" in (message := files.mapping(data)):
+                messages[name] = message
+    yield from (messages[name] for name in _standing(messages, root))
+
+
+def _standing(messages: dict[str, Record], root: bytes) -> list[str]:
+    """The ids of the conversation's messages. No blob is ever deleted: the root lists those that the model is sent.
+
+    A message leaves that list when it is rewound, and also when a summary takes the place of the oldest ones.
+    """
+    listed = [name for found in _MESSAGE_ID.findall(root) if (name := found.hex()) in messages]
+    said = [name for name in listed if messages[name]["role"] != "system"]
+    if not any(messages[name]["role"] == "user" for name in said):
+        return list(messages)  # the root has a layout that is not known
+    if not any(_is_summary(messages[name]) for name in said):
+        return listed
+    since = {name for name in said if messages[name]["role"] != "user" or _query(_text(messages[name]))}
+    summarised = takewhile(lambda name: name not in since, messages)
+    return [*summarised, *(name for name in listed if name in since)]
+
+
+def _is_summary(message: Record) -> bool:
+    """Its wording changes between versions, so any mention counts in a message that the person did not type."""
+    if "summary" in str(message.get("providerOptions")).lower():
+        return True
+    return message["role"] == "user" and not _query(_text(message)) and "summar" in _text(message).lower()
+
+
+def _text(message: Record) -> str:
+    return content_text(message.get("content"))
+
+
+def _typed_at(text: str) -> str | None:
+    """The time that Cursor puts before a prompt, in ISO 8601."""
+    stamp = prompts.inside(text.partition("<user_query>")[0], "timestamp")
+    if not (found := _TIMESTAMP.search(stamp or "")):
+        return stamp
+    month, hour = _MONTHS.index(found["month"]) + 1, int(found["hour"]) % 12 + 12 * (found["half"] == "PM")
+    zone = f"{found['sign'] or '+'}{int(found['hours'] or 0):02}:{found['minutes'] or '00'}"
+    return f"{found['year']}-{month:02}-{int(found['day']):02}T{hour:02}:{found['minute']}{zone}"
 
 
 def _query(text: str) -> str:
@@ -116,12 +167,16 @@ class _Chat(Recorder):
     def take(self, record: Record) -> None:
         role, content = record.get("role"), (files.mapping(record.get("message")) or record).get("content")
         if role == "user":
-            self.prompt(_query(content_text(content)))
+            self._user(content_text(content))
         elif role in ("assistant", "tool"):
             for block in content if isinstance(content, list) else [{"type": "text", "text": content}]:
                 self._block(block, role)
         elif role != "system" and record.get("type") != "turn_ended":
             self.skipped(UNKNOWN)
+
+    def _user(self, text: str) -> None:
+        self.time = _typed_at(text) or self.time
+        self.prompt(_query(text))
 
     def _block(self, block: Record, role: str) -> None:
         kind = block["type"]
@@ -138,7 +193,7 @@ class _Chat(Recorder):
     def take_text(self, turn: tuple[str, str]) -> None:
         speaker, text = turn
         if speaker == "user":
-            self.prompt(_query(text))
+            self._user(text)
             return
         done = 0
         for aside in _ASIDE.finditer(text):

@@ -62,7 +62,9 @@ def conversations(reader: str, path: Path, project: Project | None, listed: Cont
             if project is None or (folder in project if folder else name in listed):
                 count, last = database.execute(_BUBBLES, (f"bubbleId:{name}:", f"bubbleId:{name};")).fetchone()
                 stamp = f"{size}:{updated}:{count}:{last}"
-                found.append(Transcript(reader, path, stamp, size + count * _BUBBLE_BYTES, name, name))
+                found.append(
+                    Transcript(reader, path, stamp, size + count * _BUBBLE_BYTES, name, name, rewinds_in_place=True)
+                )
     return found
 
 
@@ -80,21 +82,32 @@ def read(transcript: Transcript, skipped: Skipped) -> Iterator[Step]:
         composer = _Composer(name, files.modified(transcript.path), skipped)
         composer.time, composer.subagent = data.get("createdAt"), bool(data.get("subagentInfo"))
         composer.folder = string(files.mapping(files.mapping(data.get("workspaceIdentifier")).get("uri")).get("fsPath"))
+        composer.older_calls = _older_calls(data)
         yield from composer.run(bubbles, composer.take)
 
 
+def _older_calls(data: Record) -> Record:
+    """The first version of the format keeps tool calls apart from the messages, by their ids."""
+    kept = (
+        files.mapping(files.mapping(one).get("data")).get("bubbleDataMap") for one in data.get("capabilities") or ()
+    )
+    return {name: call for calls in kept for name, call in files.mapping(calls).items()}
+
+
 class _Composer(Recorder):
+    older_calls: Record
+
     def take(self, bubble: Record) -> None:
-        self.time = (
-            bubble.get("createdAt") or files.mapping(bubble.get("timingInfo")).get("clientRpcSendTime") or self.time
-        )
+        sent = files.mapping(bubble.get("timingInfo")).get("clientRpcSendTime")
+        self.time = bubble.get("createdAt") or sent or bubble.get("timestamp") or self.time
+        text = string(bubble.get("text") or bubble.get("rawText"))
         self.enter_record(bubble["bubbleId"])
         if bubble["type"] == _HUMAN:
-            self.prompt(string(bubble.get("text")))
+            self.prompt(text)
             return
         if not bubble.get("isThought"):
-            self.agent(string(bubble.get("text")))
-        tool = files.mapping(bubble.get("toolFormerData"))
+            self.agent(text)
+        tool = files.mapping(bubble.get("toolFormerData") or self.older_calls.get(bubble["bubbleId"]))
         if not tool.get("name"):
             return
         arguments = files.mapping(tool.get("params")) | files.mapping(tool.get("rawArgs"))

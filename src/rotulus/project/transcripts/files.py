@@ -17,14 +17,16 @@ HEAD_BYTES = 8192
 DOCUMENT_BYTES_MAX = 512 * 2**20  # a file that can only be parsed whole
 
 
-def whole(reader: str, path: Path, conversation: str = "", *, copy: bool = False) -> list[Transcript]:
+def whole(
+    reader: str, path: Path, conversation: str = "", *, copy: bool = False, rewinds_in_place: bool = False
+) -> list[Transcript]:
     """The file as one transcript; none if the agent has deleted it meanwhile."""
     try:
         status = path.stat()
     except OSError:
         return []
     stamp = f"{status.st_size}:{status.st_mtime_ns}"
-    return [Transcript(reader, path, stamp, status.st_size, conversation=conversation, copy=copy)]
+    return [Transcript(reader, path, stamp, status.st_size, "", conversation, copy, rewinds_in_place)]
 
 
 def modified(path: Path) -> Instant:

@@ -144,10 +144,10 @@ def _read_one(
     is_outdated = read_before is not None and read_before.get("version") != _READING_VERSION
     position = read_before["position"] if read_before and not (is_outdated or transcript.rewinds_in_place) else 0
     withdrawn = set[str]()
-    steps = source.read(transcript, position, tally.skip, withdrawn)
     with engine.gate.read(principal, project.workspace) as reading:
         stopped = last_turns.latest(reading)
         step_ids = rewinds.StepIds(reading, _state_key(transcript)) if transcript.rewinds_in_place else None
+    steps = source.read(transcript, position, step_ids.noting(tally.skip) if step_ids else tally.skip, withdrawn)
     steps = step_ids.follow(steps, withdrawn) if step_ids else steps
     for steps_read, last in _windows(steps):
         window = [step for step in steps_read if step.id not in withdrawn]

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.steps import Step
+from rotulus.project.transcripts.reader import Skipped
 
 
 class StepIds:
@@ -14,6 +15,16 @@ class StepIds:
         self._key = f"steps-of-{transcript_key}"
         self._before = reading.local_state(self._key).get(self._key, "").split()
         self._now: list[str] = []
+        self._has_skipped = False
+
+    def noting(self, skipped: Skipped) -> Skipped:
+        """The callback to give the reader, so that a broken file is not taken for an emptied one."""
+
+        def skip(reason: str) -> None:
+            self._has_skipped = True
+            skipped(reason)
+
+        return skip
 
     def follow(self, steps: Iterable[Step], withdrawn: set[str]) -> Iterator[Step]:
         """Pass on all the transcript's steps, then add to `withdrawn` those that are gone from its end.
@@ -23,6 +34,8 @@ class StepIds:
         for step in steps:
             self._now.append(step.id)
             yield step
+        if self._has_skipped and not self._now:
+            self._now = self._before
         remaining = set(self._now)
         withdrawn.update(takewhile(lambda step_id: step_id not in remaining, reversed(self._before)))
 

@@ -28,7 +28,8 @@ class Windsurf:
                 yield from self.detect(Path(path))
 
     def detect(self, path: Path) -> list[Transcript]:
-        return files.whole(self.name, path, path.stem) if _SIGNATURE.search(files.json_head(path)) else []
+        is_ours = _SIGNATURE.search(files.json_head(path))
+        return files.whole(self.name, path, path.stem, rewinds_in_place=True) if is_ours else []
 
     def read(self, transcript: Transcript, position: int, skipped: Skipped) -> Iterator[Step]:
         """The file is written anew after every response, so it is always read whole."""
