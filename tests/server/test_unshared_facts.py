@@ -5,8 +5,10 @@ from unittest import mock
 
 import pytest
 
-from rotulus.core.engine import OWNER
+from rotulus.core import workspaces
+from rotulus.core.engine import AGENT, OWNER
 from rotulus.core.values.records import FACTS
+from rotulus.facts import service
 
 HELD = "Never send invoices to Ingrid, because the account is frozen."
 CANDIDATE = "Do not update the seed data."
@@ -95,12 +97,39 @@ def test_an_exported_candidate_is_not_pulled_until_it_is_believed(server, member
     assert CANDIDATE in json.dumps(later)
 
 
-def test_facts_from_an_earlier_release_are_hidden_by_the_next_run(server, cli, repo, transcript):
+def test_facts_from_an_earlier_release_are_hidden_from_the_first_request(database, cli, repo, transcript, request):
     repo.commit("Start", {"app.py": "x = 1\n"})
     transcript().human(CANDIDATE)
-    with mock.patch("rotulus.facts.publishing._is_from_private_turns", return_value=False):
+    transcript().human(HELD)
+    with (
+        mock.patch("rotulus.facts.publishing._is_from_private_turns", return_value=False),
+        mock.patch("rotulus.project.crystallize._rejudge_once"),
+    ):
         cli.run("crystallize")
-    key = server.key("ana")
-    assert CANDIDATE in server.request(key, "GET", "review").text
+    server = request.getfixturevalue("server")
+    told = replies(server, server.key("ana"), {})
+    assert "Ingrid" not in told and "seed data" not in told
+
+
+def test_what_the_owners_agent_states_with_no_quote_is_hidden_while_it_is_held(server, cli, repo):
+    repo.commit("Start", {"app.py": "x = 1\n"})
     cli.run("crystallize")
-    assert CANDIDATE not in json.dumps(server.call(key, "GET", "review"))
+    project = workspaces.in_folder(server.engine, AGENT, repo.path, create=False)
+    for text in (HELD, PUBLISHED):
+        service.remember(server.engine, AGENT, project, text)
+    told = replies(server, server.key("ana"), {})
+    assert "Ingrid" not in told and PUBLISHED in told and HELD in cli.believed()
+
+
+def test_what_was_unshared_on_another_device_stays_so(server, cli, repo, transcript, tmp_path, monkeypatch):
+    repo.commit("Start", {"app.py": "x = 1\n"})
+    for said in (HELD, CANDIDATE, PUBLISHED):
+        transcript().human(said)
+    with monkeypatch.context() as laptop:
+        laptop.setenv("ROTULUS_HOME", str(tmp_path / "laptop"))
+        laptop.delenv("ROTULUS_DATABASE_URL", raising=False)
+        cli.run("crystallize")
+        cli.run("export", "--personal", tmp_path / "all.jsonl")
+    cli.run("import", tmp_path / "all.jsonl")
+    told = replies(server, server.key("ana"), {})
+    assert "Ingrid" not in told and "seed data" not in told and PUBLISHED in told

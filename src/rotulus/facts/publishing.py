@@ -7,6 +7,7 @@ On a served store, the gate hides it from other members by its `private_to`.
 from collections.abc import Collection, Sequence
 
 from rotulus.core.access import egress
+from rotulus.core.access.rules import OWNER
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.text import home_paths
 from rotulus.core.text.secrets import REDACTED
@@ -53,13 +54,30 @@ def _is_for_everyone(record: Record) -> bool:
     )
 
 
-def with_hold(record: Record, evidence: Collection[Evidence]) -> Record:
+def with_outcome(reading: ReadTransaction, record: Record, evidence: Collection[Evidence]) -> Record:
+    """The fact with its hold and its readers."""
+    if any(item.by for item in evidence) and _needs_test(record, evidence):
+        evidence = _with_own_devices(reading, record, evidence)
+    return _with_readers(reading, _with_hold(record, evidence), evidence)
+
+
+def _with_own_devices(reading: ReadTransaction, record: Record, evidence: Collection[Evidence]) -> list[Evidence]:
+    """What came from the user's other device with `--personal` is their own, and has not been shared by coming here.
+
+    Only such an event brings the secret that salts its private quotes.
+    """
+    received = [event for event in reading.shared.of_record(record.id) if event.via and event.body.get("evidence")]
+    own = {event.by for event in received if event.secret} - {event.by for event in received if not event.secret}
+    return [item._replace(by="") if item.by in own and item.origin != COMMITTED_LOG else item for item in evidence]
+
+
+def _with_hold(record: Record, evidence: Collection[Evidence]) -> Record:
     """The fact with the outcome of the test, from what was last found in the repository."""
     held = _test(record, evidence) if _needs_test(record, evidence) else ""
     return record if held == record.fact.held else record.with_fact(held=held)
 
 
-def with_readers(reading: ReadTransaction, record: Record, evidence: Collection[Evidence]) -> Record:
+def _with_readers(reading: ReadTransaction, record: Record, evidence: Collection[Evidence]) -> Record:
     """The fact with `private_to` set for as long as it comes from private conversations and is not shared.
 
     Whoever makes it private has just stated or read it, and so keeps it.
@@ -74,13 +92,18 @@ def with_readers(reading: ReadTransaction, record: Record, evidence: Collection[
 
 
 def _is_from_private_turns(reading: ReadTransaction, author: str, evidence: Collection[Evidence]) -> bool:
-    """Whether a conversation states it, and no teammate, document or conversation that all may read does."""
+    """Whether a conversation states it, and no teammate, document or conversation that all may read does.
+
+    What the owner's agent gives to `remember` comes from the owner's conversation. An agent with a key of its own
+    speaks to the workspace.
+    """
     stating = [item for item in evidence if item.stance is not Stance.ENDS] or evidence
     if any(item.source is Source.DOCUMENT or (item.by and item.origin != COMMITTED_LOG) for item in stating):
         return False
     conversations = {item.origin for item in stating if item.source is Source.TURN}
     is_open = (reading.records.has_conversation(one, author, PROJECT.visibility) for one in conversations)
-    return bool(conversations) and not any(is_open)
+    is_from_own_agent = any(item.source is Source.DIRECT and item.origin == OWNER.actor for item in stating)
+    return (bool(conversations) or is_from_own_agent) and not any(is_open)
 
 
 def tested(
@@ -105,8 +128,7 @@ def tested(
         if missing := wanted.get(record.id):
             known = {*(record.fact.in_repository or ()), *(missing & there)}
             record = record.with_fact(in_repository=tuple(sorted(known)))
-        said = evidence[record.id].values()
-        found.append(with_readers(reading, with_hold(record, said), said))
+        found.append(with_outcome(reading, record, evidence[record.id].values()))
     return found
 
 

@@ -267,8 +267,8 @@ class Reconciler:
             case = case._replace(record=record.with_fact(checks=tuple(checks)))
         judged, reason = judge(case, others, lambda name: self._successor(record, name), self._writing.now)
         judged = judged.with_fact(checks=record.fact.checks)
-        judged = publishing.with_hold(memory_rules.with_sources(judged, case.evidence), case.evidence)
-        return publishing.with_readers(self._writing, judged, case.evidence), reason
+        judged = memory_rules.with_sources(judged, case.evidence)
+        return publishing.with_outcome(self._writing, judged, case.evidence), reason
 
     @cached_property
     def _has_own_code(self) -> bool:

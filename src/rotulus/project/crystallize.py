@@ -10,7 +10,7 @@ from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.values.records import BELIEVED, FACTS, Filter, Record, RecordKind, State
 from rotulus.core.values.time import Instant
-from rotulus.core.values.workspaces import Principal
+from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.version import VERSION
 from rotulus.core.workspaces import Project
 from rotulus.facts import code, preferences, publishing
@@ -113,7 +113,7 @@ def catch_up(
     if project.root:
         git.require(project.root)
     found = ingest.find(engine, principal, project, paths, tally)
-    _rejudge_once(engine, principal, project)
+    _rejudge_once(engine, principal, project.workspace)
     commits = 0
     with set_aside.on_error("the survey of the stack and the commands"):
         commits = read_code(engine, principal, project, project.root) if project.root else 0
@@ -128,13 +128,19 @@ def catch_up(
     return commits
 
 
-def _rejudge_once(engine: Engine, principal: Principal, project: Project) -> None:
+def rejudge_earlier_releases(engine: Engine, principal: Principal) -> None:
+    """Do for every workspace what its next run would, so that a server hides unshared facts from its first request."""
+    for workspace in engine.gate.workspaces_with_state(principal, ingest.STATE_PREFIX, but_not=RULES_STATE_KEY):
+        _rejudge_once(engine, principal, workspace)
+
+
+def _rejudge_once(engine: Engine, principal: Principal, workspace: Workspace) -> None:
     """Apply today's rules to what an earlier release learned."""
-    with engine.gate.read(principal, project.workspace) as reading:
+    with engine.gate.read(principal, workspace) as reading:
         if reading.local_state(RULES_STATE_KEY):
             return
         has_run_before = bool(reading.local_state(ingest.STATE_PREFIX))
-    with engine.gate.write(principal, project.workspace) as writing:
+    with engine.gate.write(principal, workspace) as writing:
         if has_run_before:
             from rotulus.facts import upgrade
 

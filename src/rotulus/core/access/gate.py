@@ -83,6 +83,13 @@ class Gate:
         with self._backend.read() as session:
             return [found for found in workspaces.list_workspaces(session) if rules.may_read(principal, found.name)]
 
+    def workspaces_with_state(self, principal: Principal, prefix: str, *, but_not: str) -> list[Workspace]:
+        """Those where this principal has local state under the prefix, and none under the key `but_not`."""
+        mine = f"{principal.actor}\n"
+        with self._backend.read() as session:
+            found = workspaces.with_local_state(session, mine + prefix, mine + but_not)
+        return [workspace for workspace in found if rules.may_read(principal, workspace.name)]
+
     def workspace(self, principal: Principal, name: str, *, create: bool) -> Workspace | None:
         if not name.strip() or len(name) > WORKSPACE_NAME_CHARS_MAX or not name.isprintable():
             hint = f"Use 1 to {WORKSPACE_NAME_CHARS_MAX} printable characters."

@@ -76,6 +76,14 @@ def local_state(session: Session, workspace: Workspace, prefix: str) -> dict[str
     return dict(session.rows(sql, (workspace.number, prefix, prefix + "\U0010ffff")))
 
 
+def with_local_state(session: Session, prefix: str, but_not: str) -> list[Workspace]:
+    """The workspaces that have a key with this prefix, and lack the key `but_not`."""
+    having = "SELECT 1 FROM bookmarks b WHERE b.workspace = w.number AND b.name"
+    condition = f"EXISTS ({having} >= ? AND b.name < ?) AND NOT EXISTS ({having} = ?)"
+    sql = f"SELECT {_COLUMNS} FROM workspaces w WHERE {condition}"
+    return list(map(Workspace._make, session.rows(sql, (prefix, prefix + "\U0010ffff", but_not))))
+
+
 def put_local_state(session: Session, workspace: Workspace, values: Mapping[str, str | None]) -> None:
     """A value of None removes its key."""
     names = [(workspace.number, name) for name in values]

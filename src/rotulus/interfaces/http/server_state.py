@@ -16,6 +16,7 @@ from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
+from rotulus.project import crystallize
 from rotulus.search import embedding
 from rotulus.wiki import queries as wiki_queries
 
@@ -93,6 +94,7 @@ class Maintenance:
             self._small_writes.submit_unless_waiting(queue, key=workspace, delay=_PAUSE_SECONDS)
 
     def __enter__(self) -> Self:
+        crystallize.rejudge_earlier_releases(self._engine, AGENT)
         self._engine.purge_soon = self._purges.ask
         self._every(_PAUSE_SECONDS, self._purges.when_due)
         self._every(_RETENTION_EVERY_SECONDS, self._apply_retention, first=_FIRST_RETENTION_SECONDS)
