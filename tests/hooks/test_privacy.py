@@ -92,3 +92,13 @@ def test_old_turns_are_erased_and_their_facts_stay(cli, transcript, store_folder
     assert files_holding("timbuktu", store_folder) == [] and cli.believed() == [RULE]
     cli.run("verify")
     cli.run("config", "set", "turns.keep-days", "soon", code=1)
+
+
+def test_an_excluded_path_may_have_spaces(cli, transcript, store_folder):
+    said = transcript().human("In docs/Board Meeting Notes/may.md, never write zanzibar.")
+    for command in ('cat "Board Meeting Notes/may.md"', r"ls Board\ Meeting\ Notes"):
+        said.human("Go on.").shell(command).agent("It says zanzibar.")
+    said.human(RULE)
+    cli.run("config", "set", "exclude.paths", "Board Meeting Notes/")
+    cli.run("crystallize")
+    assert cli.believed() == [RULE] and files_holding("zanzibar", store_folder) == []

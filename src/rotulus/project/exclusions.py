@@ -47,7 +47,7 @@ class Exclusions:
         for step in steps:
             hiding = hiding and step.voice is not Voice.HUMAN
             if self._paths and not hiding:
-                called = (*step.call.paths, *_WORD.findall(step.call.command)) if step.call else ()
+                called = (*step.call.paths, *self._words(step.call.command)) if step.call else ()
                 hiding = self.is_named_in(step.text, step.folder) or any(
                     self.holds(word.rstrip(".?!"), step.folder) for word in called
                 )
@@ -56,7 +56,7 @@ class Exclusions:
 
     def is_named_in(self, text: str, folder: str = "") -> bool:
         """In prose, a bare word is a word: only one with a slash or a dot is a path."""
-        words = (word for word in _WORD.findall(text) if re.search(r"[/\\]|\.\w", word)) if self._paths else ()
+        words = (word for word in self._words(text) if re.search(r"[/\\]|\.\w", word)) if self._paths else ()
         return any(self.holds(word.rstrip(".?!"), folder) for word in words)
 
     def claims(self, claims: Iterable[Claim]) -> list[Claim]:
@@ -85,6 +85,14 @@ class Exclusions:
             if fnmatchcase(f"/{inside.lstrip('/')}/", shape) or (pattern[0] == "/" and fnmatchcase(f"{whole}/", shape)):
                 return True
         return False
+
+    def _words(self, text: str) -> list[str]:
+        """The words that may be paths. If a pattern has spaces, so may a run of as many words as it has."""
+        words = _WORD.findall(text)
+        if spaces := max((pattern.count(" ") for pattern in self._paths), default=0):
+            parts = _WORD.findall(text.replace("\\ ", " ").replace("%20", " "))
+            words += [" ".join(parts[at : at + size]) for size in range(2, spaces + 2) for at in range(len(parts))]
+        return words
 
     def _works_in_excluded(self, folder: str) -> bool:
         if folder not in self._folders:
