@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 from datetime import UTC, datetime
+from http.client import HTTPConnection
 
 import httpx2
 import pytest
@@ -194,3 +195,21 @@ def test_what_a_stopped_server_missed_is_sent_later(server, ana, connected, tran
     connected.run("config", "set", "server.url", server.url, "--project", ".")
     connected.run("crystallize")
     assert [fact["text"] for fact in server.call(ana, "GET", "facts")["items"]] == [RULE]
+
+
+def test_a_governed_write_whose_reply_is_lost_is_carried_out_once(server, operator, monkeypatch):
+    receive, lost = HTTPConnection.getresponse, []
+
+    def lose_first(connection):
+        response = receive(connection)
+        if not lost:
+            lost.append(response.read())
+            raise ConnectionResetError
+        return response
+
+    with Memory.connect(server.url, operator, workspace="shop") as memory:
+        memory.remember("Refunds need approval.")
+        monkeypatch.setattr(HTTPConnection, "getresponse", lose_first)
+        memory.govern("write_fact", {"space": "public", "fact_kind": "note"})
+        found = memory.govern("query_facts", {"space": "public", "query": {"fact_kind": "note"}})
+    assert lost and len(found["facts"]) == 1

@@ -15,10 +15,6 @@ from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.interfaces.api.table import Operation
 from rotulus.interfaces.api.target import Remote
 
-# Reads go by the first two as well, and must not wait for the server to store an idempotency key. The reply of the
-# third quotes what it erased, so it cannot be kept, and a repeat does no harm.
-_WITHOUT_KEY = ("/governed", "/passports", "/memories/forget")
-
 
 def encode(value: object) -> str:
     return json.dumps(value, default=_plain, separators=(",", ":"), allow_nan=False, ensure_ascii=False)
@@ -49,11 +45,10 @@ def call(entry: Operation, target: Remote, args: tuple[Any, ...], kwargs: Mappin
     except (TypeError, ValueError, RecursionError) as error:
         hint = "Use strings, numbers, booleans, lists and mappings."
         raise InvalidInput(f"An argument is not JSON: {error}.", hint=hint) from error
-    once = entry.writes and entry.path not in _WITHOUT_KEY
     if entry.method in ("GET", "DELETE"):
-        answer = target.server.call(entry.method, path, json.loads(body), once=once)
+        answer = target.server.call(entry.method, path, json.loads(body), once=entry.writes)
     else:
-        answer = target.server.call(entry.method, path, body=body.encode(errors="replace"), once=once)
+        answer = target.server.call(entry.method, path, body=body.encode(errors="replace"), once=entry.writes)
     if entry.writes and target.changed and entry.path.startswith("/facts"):
         target.changed()
     return _reader(entry).validate_python(answer)

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -17,7 +17,7 @@ from rotulus.core.server_client import PREFIX
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.limits import BATCH_ITEMS_MAX, PAGE_ITEMS_MAX
 from rotulus.interfaces.api import wire
-from rotulus.interfaces.api.table import Operation, operations
+from rotulus.interfaces.api.table import Operation, operations, ops
 from rotulus.interfaces.api.target import Local
 from rotulus.interfaces.http.errors import Failure
 
@@ -68,19 +68,26 @@ def _endpoint(entry: Operation) -> Callable[..., Response]:
         def act() -> str:
             return wire.encode(entry.run(target, **given))
 
-        if idempotency_key is None or target.principal.read_only:
+        if idempotency_key is None or target.principal.read_only or not _writes(entry, given):
             return Response(act(), media_type="application/json")
         # A reply that may quote a record is tied to its workspace, so that forgetting there erases it.
-        place = 0
-        if entry.method != "DELETE" and not entry.path.startswith(_QUOTING_NOTHING):
+        place, may_quote = 0, entry.method != "DELETE" and not entry.path.startswith(_QUOTING_NOTHING)
+        if may_quote:
             with suppress(NotFound):  # the operation meets it too, and notes the refusal
                 place = target.project(entry.path in _CREATING).workspace.number
         asked = wire.encode([entry.name, workspace, given])
-        reply = callers.once(target.engine, target.principal, idempotency_key, asked, place, act, keep=not entry.secret)
+        keep = not entry.secret and (bool(place) or not may_quote)
+        reply = callers.once(target.engine, target.principal, idempotency_key, asked, place, act, keep=keep)
         return Response(reply, media_type="application/json")
 
     endpoint.__signature__ = signature  # type: ignore[attr-defined]
     return endpoint
+
+
+def _writes(entry: Operation, given: Mapping[str, Any]) -> bool:
+    """Reads share some routes with writes, and must not wait for an idempotency key to be stored."""
+    chosen = ops(entry.path).get(given.get("op", "")) if entry.method == "POST" else None
+    return (chosen or entry).writes
 
 
 def _signature(entry: Operation) -> inspect.Signature:
