@@ -1,6 +1,8 @@
+import io
 import time
 from datetime import UTC, datetime
 
+import openpyxl
 import pytest
 from support import files
 from support.rotulus import files_holding
@@ -157,19 +159,28 @@ def test_a_rate_limit_is_waited_for_and_a_long_one_puts_the_sync_off(connected, 
     assert connected.sync(token="wrong").code == "unauthenticated" and len(connected.texts) == 3
 
 
+def workbook(**rows):
+    book, file = openpyxl.Workbook(write_only=True), io.BytesIO()
+    for tab, row in rows.items():
+        book.create_sheet(tab).append(row)
+    book.save(file)
+    return file.getvalue()
+
+
 def test_google_drive_is_paged_exported_and_renewed(connected):
     with Drive() as drive:
         connected.allow(drive.host)
         drive.put("top", "Team", kind="folder")
         drive.put("sub", "Plans", kind="folder", parent="top")
         drive.put("doc", "Plan v1.2", b"Oak.\n\n[image1]: <data:image/png;base64,AAAA>", "document", "sub")
-        drive.put("sheet", "Prices", b"tea,3", "spreadsheet", "top")
+        drive.put("sheet", "Prices", workbook(Drinks=["tea", 3], Food=["cake", 4]), "spreadsheet", "top")
         drive.put("form", "Survey", kind="form", parent="top")
         drive.put("note", "note.txt", b"Elm.")
         drive.trouble = [drive.error(403, "userRateLimitExceeded")]
         urls = {"api-url": drive.url, "token-url": f"{drive.url}/token"}
         assert connected.add("google-drive", {"token": TOKEN, "folders": "top", **urls}).error is None
-        assert connected.texts == {"Plan v1.2": "Oak.", "Prices": "tea,3"}
+        assert connected.texts.keys() == {"Plan v1.2", "Prices"} and connected.texts["Plan v1.2"] == "Oak."
+        assert "tea" in connected.texts["Prices"] and "cake" in connected.texts["Prices"]
         drive.token = "expired"
         assert connected.sync().code == "unauthenticated"
         drive.asked.clear()

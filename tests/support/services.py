@@ -131,6 +131,8 @@ class Drive(Service):
         file, _, content = self.files[id]
         if not action and request.query.get("alt") != "media":
             return 200, file
+        if action and request.query.get("mimeType") == "text/csv":
+            return 200, b"only the first tab"
         return (
             (200, content)
             if bool(action) == ("google-apps" in file["mimeType"])

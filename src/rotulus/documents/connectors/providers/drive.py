@@ -1,4 +1,4 @@
-"""The files of a Google Drive. Docs, Sheets and Slides are exported as text."""
+"""The files of a Google Drive. Docs and Slides are exported as text, and Sheets as workbooks."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,9 @@ from rotulus.documents.connectors.providers import Item, Option, Reach, Source, 
 
 PAGE_ITEMS = 1000
 _OWN = "application/vnd.google-apps."
-_EXPORTS = {f"{_OWN}document": "text/markdown", f"{_OWN}spreadsheet": "text/csv", f"{_OWN}presentation": "text/plain"}
+_WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"  # as CSV, only the first tab comes
+_EXPORTS = {f"{_OWN}document": "text/markdown", f"{_OWN}spreadsheet": _WORKBOOK, f"{_OWN}presentation": "text/plain"}
+_PICTURE = re.compile(rb"(?m)^\[image\d+\]: <data:.*")  # a Doc's pictures come inside it
 _FIELDS = "id,name,mimeType,modifiedTime,md5Checksum,size,webViewLink,trashed"
 _RENEWAL = ("refresh-token", "client-id", "client-secret")
 _RATE_REASONS = {"rateLimitExceeded", "userRateLimitExceeded", "dailyLimitExceeded"}
@@ -45,6 +47,7 @@ class Drive(Source):
             is_plain = not kind.startswith((_OWN, "image/", "audio/", "video/")) and files.is_readable(file["name"])
             if not file.get("trashed") and (kind in _EXPORTS or is_plain or kind == "application/pdf"):
                 version = f"{file.get('md5Checksum') or file['modifiedTime']} {file['name']}"
+                version += " all tabs" if _EXPORTS.get(kind) == _WORKBOOK else ""  # release 0.1.0 read only the first
                 named = {"title" if kind in _EXPORTS else "name": file["name"], "url": file.get("webViewLink", "")}
                 read = partial(self._read, reach, file)
                 yield Item(file["id"], version, read, media_type=_EXPORTS.get(kind, kind), **named)
@@ -84,8 +87,8 @@ class Drive(Source):
     def _read(self, reach: Reach, file: dict[str, Any]) -> bytes:
         path = f"files/{quote(file['id'], safe='')}"
         if exported := _EXPORTS.get(file["mimeType"]):
-            text = self._ask(reach, f"{path}/export", mimeType=exported).body
-            return re.sub(rb"(?m)^\[image\d+\]: <data:.*", b"", text)  # a Doc's pictures come inside it
+            data = self._ask(reach, f"{path}/export", mimeType=exported).body
+            return data if exported == _WORKBOOK else _PICTURE.sub(b"", data)
         files.require_size(int(file.get("size", 0)))
         return self._ask(reach, path, alt="media", supportsAllDrives="true").body
 
