@@ -49,8 +49,10 @@ def test_a_namespace_moves_whole_or_not_at_all(api, api_for):
     api("PATCH", f"/v3/documents/{api.add('I play the cello.', 'guest', customId='home')}", {"customId": "other"})
     api_for("guest", ["guest", "ana"])("DELETE", "/ns/guest", status=403, moveTo="ana")
     api("DELETE", "/ns/guest", status=400, moveTo="guest")
+    api("PATCH", "/ns/guest", {"supportingContext": "A guest of the shop."})
     assert api("DELETE", "/ns/guest", status=202, moveTo="ana")["moveTo"] == "ana"
     api("GET", "/ns/guest", status=404)
+    assert api("GET", "/ns/ana")["supportingContext"] == "A guest of the shop."
     assert memories(api) == ["I like tea.", "User lives in Porto.", "User plays the cello."]
     assert api("GET", "/ns/ana/document/news")["metadata"] == {"n": 1}
     api("DELETE", "/ns/ana/document", {"ids": ["news"]})

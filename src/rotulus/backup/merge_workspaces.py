@@ -11,6 +11,7 @@ from rotulus.core.values.records import Filter, Record, RecordKind, Space
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.documents import jobs, queries
 from rotulus.documents.connectors import service as connectors
+from rotulus.sync import files
 from rotulus.sync.exchange import Exchange, Transport
 from rotulus.sync.permissions import Sender
 
@@ -37,6 +38,7 @@ def move(engine: Engine, principal: Principal, source: Workspace, name: str) -> 
             raise InvalidInput(
                 f"Both have a document {taken[0].document.ref!r}.", hint=f"{_KEPT} Rename or delete one."
             )
+    files.adopt_settings(engine, principal, target, files.settings_of(engine, principal, source))
     leaving, arriving = Exchange(engine, source, _WAY), Exchange(engine, target, _WAY)
     leaving.record_changes()
     for batch in leaving.batches(0, echo=True):

@@ -24,7 +24,7 @@ from rotulus.core.values.entries import Form
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.events import Payload
 from rotulus.core.values.records import TURNS, Filter, Record, RecordKind
-from rotulus.core.values.workspaces import Principal
+from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
 from rotulus.people import document_context, profiles
 from rotulus.project.context import publish
@@ -78,7 +78,7 @@ def _export(engine: Engine, principal: Principal, project: Project, path: Path, 
         exchange = _leaving(engine, project, personal)
         version = VERSION_WITH_HISTORY if _has_history(engine, project) else VERSION
         header = {"format": FORMAT, "version": version, "workspace": project.workspace.title, "personal": personal}
-        file.write(_summed(summed, header | (_settings(engine, principal, project) if personal else {})))
+        file.write(_summed(summed, header | (settings_of(engine, principal, project.workspace) if personal else {})))
         for batch, versions in _batches_out(exchange, contents):
             file.writelines(_summed(summed, line) for line in (*versions, *batch.lines))
             engine.progress("Exporting", contents.events, 0)
@@ -137,7 +137,7 @@ def check(engine: Engine, path: Path) -> int:
 def import_file(engine: Engine, principal: Principal, project: Project, path: Path, total: int) -> views.Outcome:
     """Import a file that `check` has counted. It is idempotent, so an interrupted import can be run again."""
     rules.require_operator(principal, "import a file")
-    _adopt_settings(engine, principal, project, next(_values(path))[1])
+    adopt_settings(engine, principal, project.workspace, next(_values(path))[1])
     exchange = Exchange(engine, project.workspace, _transport(False), team.own_name(engine, project))
     sender, taken, done, refused = team.owner_as_sender(engine, project.workspace.name), 0, 0, list[Refusal]()
     earlier = defaultdict[tuple[str, str], list[tuple[Record, str]]](list)
@@ -157,20 +157,20 @@ def import_file(engine: Engine, principal: Principal, project: Project, path: Pa
     return views.Outcome(way="import", where=str(path), received=taken, refused=tuple(refused))
 
 
-def _settings(engine: Engine, principal: Principal, project: Project) -> dict[str, Any]:
+def settings_of(engine: Engine, principal: Principal, workspace: Workspace) -> dict[str, Any]:
     """The workspace's shared settings. They are not records, so they have no events."""
-    with engine.gate.read(principal, project.workspace) as reading:
+    with engine.gate.read(principal, workspace) as reading:
         found = {"buckets": reading.setting(profiles.SETTING), "context": document_context.of(reading)}
     return {name: value for name, value in found.items() if value}
 
 
-def _adopt_settings(engine: Engine, principal: Principal, project: Project, header: dict[str, Any]) -> None:
-    """Take over the file's settings, except those that are already set here."""
-    own = _settings(engine, principal, project)
-    if new := {name: text for name, text in header.get("buckets", {}).items() if name not in own.get("buckets", ())}:
-        profiles.change_buckets(engine, principal, project.workspace, new)
-    if header.get("context") and "context" not in own:
-        document_context.put(engine, principal, project.workspace, header["context"])
+def adopt_settings(engine: Engine, principal: Principal, workspace: Workspace, given: dict[str, Any]) -> None:
+    """Take over another workspace's settings, except those that are already set here."""
+    own = settings_of(engine, principal, workspace)
+    if new := {name: text for name, text in given.get("buckets", {}).items() if name not in own.get("buckets", ())}:
+        profiles.change_buckets(engine, principal, workspace, new)
+    if given.get("context") and "context" not in own:
+        document_context.put(engine, principal, workspace, given["context"])
 
 
 def _transport(personal: bool) -> Transport:
