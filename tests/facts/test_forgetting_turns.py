@@ -64,3 +64,13 @@ def test_over_http_a_turn_is_shown_and_erased_only_through_the_gate(database):
         ana.add_conversation("talk", said, visibility="private:ana")
         ana.settle()
         assert ana.search("Zanzibar") == []
+
+
+def test_a_corrected_turn_takes_back_the_facts_that_it_no_longer_states(tmp_path):
+    kept = "Always keep prices in cents."
+    with Memory.open(tmp_path / "store", workspace="shop") as memory:
+        memory.add_conversation("other", [Turn(id="1", speaker="user", text="Never log tokens.")])
+        for folder in ("vendor", "generated"):
+            rule = f"Never edit the {folder} folder."
+            memory.add_conversation("chat", [Turn(id="1", speaker="user", text=f"{kept} {rule}")])
+            assert {fact.text for fact in memory.facts()} == {kept, rule, "Never log tokens."}

@@ -12,7 +12,7 @@ from rotulus.core.values.episodes import CONTINUES, Work
 from rotulus.core.values.records import PROJECT, TURNS, Label, Period, Record, RecordKind, State, TurnDetail, new_id
 from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.facts import erasure, extract, publishing
+from rotulus.facts import erasure, extract, publishing, withdrawal
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.identity import GAP, Blocklist
 from rotulus.facts.reconcile import Reconciler
@@ -126,6 +126,7 @@ def _correct(writing: WriteTransaction, record: Record, said: IncomingTurn) -> N
     if again.text == record.text:
         writing.revise(again, reason)
     else:
+        withdrawal.withdraw_corrected(writing, record, again.text)
         writing.erase(record.id, purge=False)
         writing.add(again, reason=reason)
 

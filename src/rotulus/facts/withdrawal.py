@@ -3,13 +3,13 @@
 Unlike forgetting, it leaves no tombstone: the same words count when they are said again.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from hashlib import blake2b
 
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.erase import eraser
-from rotulus.core.values.claims import Source
-from rotulus.core.values.records import FACTS, Record
+from rotulus.core.values.claims import Evidence, Source
+from rotulus.core.values.records import FACTS, Record, personal
 from rotulus.facts.reconcile import Reconciler
 
 
@@ -30,13 +30,34 @@ def withdraw(writing: WriteTransaction, turns: Sequence[Record], refs: Collectio
     erasure = eraser.Erasure(eraser.Cause.UNSUPPORTED)
     for turn in turns:
         eraser.erase_in(writing, turn, erasure)
-    facts, reconciler = writing.records.all(FACTS), Reconciler(writing)
-    evidence = writing.records.evidence([fact.id for fact in facts])
+
+    def is_withdrawn(item: Evidence) -> bool:
+        return item.ref in refs or (item.ref, item.at) in said
+
+    _withdraw_evidence(writing, writing.records.all(FACTS), is_withdrawn, erasure)
+
+
+def withdraw_corrected(writing: WriteTransaction, turn: Record, text: str) -> None:
+    """Take back what a turn taught about the project in words that its new text lacks. Memories have their own way."""
+
+    def is_withdrawn(item: Evidence) -> bool:
+        return (item.ref, item.origin) == (turn.turn.ref, turn.parent) and item.quote not in text
+
+    readers = turn.label.visibility, personal(writing.principal.actor).visibility  # others' ids may be the same
+    facts = [fact for fact in writing.records.all(FACTS) if not fact.fact.about and fact.label.visibility in readers]
+    _withdraw_evidence(writing, facts, is_withdrawn, eraser.Erasure(eraser.Cause.UNSUPPORTED))
+
+
+def _withdraw_evidence(
+    writing: WriteTransaction,
+    facts: Sequence[Record],
+    is_withdrawn: Callable[[Evidence], bool],
+    erasure: eraser.Erasure,
+) -> None:
+    evidence, reconciler = writing.records.evidence([fact.id for fact in facts]), Reconciler(writing)
     for fact in facts:
         events = [
-            event
-            for event, item in evidence[fact.id].items()
-            if item.source is Source.TURN and (item.ref in refs or (item.ref, item.at) in said)
+            event for event, item in evidence[fact.id].items() if item.source is Source.TURN and is_withdrawn(item)
         ]
         if not events or writing.records.get(fact.id) is None:  # a copy goes with its original
             continue
