@@ -2,13 +2,16 @@
 
 import shutil
 
+import pytest
 from support.agents import settle
 from support.repos import Repo
 from support.transcripts import ClaudeTranscript, write_lines
 
 from rotulus.core import workspaces
 from rotulus.core.engine import OWNER, Engine
+from rotulus.interfaces.hooks.payloads import Payload
 from rotulus.project.hooks import digest as digests
+from rotulus.project.hooks.agents import AGENTS
 
 RULE = "Never edit the generated client by hand."
 FACT = "Refund webhooks must be verified with the signing key."
@@ -190,3 +193,17 @@ def test_hooks_can_be_silenced(agent, cli, repo, monkeypatch):
     assert agent("codex").prompt(QUESTION) == ""
     cli.run("config", "unset", "exclude.projects")
     assert FACT in agent("codex").prompt(QUESTION)
+
+
+@pytest.mark.parametrize(
+    ("fields", "folder"),
+    [
+        ({}, "/code/shop"),
+        ({"cwd": "/code/shop-api/src", "command": "make"}, "/code/shop-api"),
+        ({"cwd": "/code/shop", "tool_input": {"file_path": "/code/shop-api/a.py"}}, "/code/shop-api"),
+        ({"tool_input": {"file_path": "/tmp/a.py"}}, "/code/shop"),
+    ],
+)
+def test_a_call_in_a_window_of_several_folders_belongs_to_its_own(fields, folder):
+    payload = Payload(AGENTS["cursor"], {"workspace_roots": ["/code/shop", "/code/shop-api"], **fields})
+    assert payload.project_folder == folder

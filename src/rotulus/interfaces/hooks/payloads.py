@@ -44,11 +44,20 @@ class Payload:
     @property
     def project_folder(self) -> str:
         """Where the conversation began, if the agent tells: it may since have looked into another project."""
-        roots = self.fields.get("workspace_roots")
-        root = roots[0] if isinstance(roots, list) and roots and isinstance(roots[0], str) else ""
-        if sys.platform == "win32" and root[2:3] == ":":
-            root = root.lstrip("/")
+        root = self._window_folder()
         return root or os.environ.get(self.agent.folder_variable, "") or self.text("cwd") or os.getcwd()
+
+    def _window_folder(self) -> str:
+        """Of an editor window's folders, the one that the call works in, or else the first."""
+        given = self.fields.get("workspace_roots")
+        roots = [_native(root) for root in given if isinstance(root, str)] if isinstance(given, list) else []
+        if len(roots) > 1:
+            arguments = self._structured("tool_input", "toolArgs")
+            path = text(arguments, "file_path", "path", "working_directory") or self.text("cwd")
+            path = os.path.join(os.path.normpath(os.path.join(self.text("cwd") or roots[0], path)), "")
+            holding = (root for root in roots if path.startswith(os.path.join(os.path.normpath(root), "")))
+            return max(holding, key=len, default=roots[0])
+        return roots[0] if roots else ""
 
     @property
     def transcript(self) -> str:
@@ -105,6 +114,11 @@ def text(fields: object, *names: str) -> str:
         if isinstance(fields, dict) and isinstance(value := fields.get(name), str) and value:
             return _cleaned(value)
     return ""
+
+
+def _native(root: str) -> str:
+    """On Windows, Cursor writes a slash before the drive."""
+    return root.lstrip("/") if sys.platform == "win32" and root[2:3] == ":" else root
 
 
 def _cleaned(value: str) -> str:
