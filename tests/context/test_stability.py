@@ -252,7 +252,7 @@ def test_a_line_that_left_for_another_cause_returns(believed_by_both, monkeypatc
     text = first.cli.block()
     with monkeypatch.context() as limits:
         if cause == "there was no room":
-            limits.setattr("rotulus.project.context.block.BLOCK_LINES_MAX", 14)
+            limits.setattr("rotulus.project.context.block.BLOCK_LINES_MAX", 15)
             first.run("crystallize")
         else:
             own_text = f"{REFUNDS}\n\n" + text.replace(f"- {REFUNDS}\n", "")
