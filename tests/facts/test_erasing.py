@@ -211,7 +211,9 @@ def test_the_words_leave_reasons_names_paths_copies_and_bundles(ana, hers, tmp_p
     assert files_holding("Trains are late", fresh.store) and holding(fresh) == []
 
 
-def test_postgres_keeps_the_words_in_no_table_file(postgres, monkeypatch, store_folder):
+@pytest.mark.parametrize("locked_bytes_max", [10**9, 20_000], ids=["small tables", "large tables"])
+def test_postgres_keeps_the_words_in_no_table_file(postgres, monkeypatch, store_folder, locked_bytes_max):
+    monkeypatch.setattr("rotulus.core.store.postgres.purge.VACUUMED_BYTES_MAX", locked_bytes_max)
     monkeypatch.setenv("ROTULUS_DATABASE_URL", postgres)
 
     def files_with_word(connection):

@@ -10,6 +10,7 @@ from support.rotulus import Cli
 from rotulus.core.store import copy
 from rotulus.core.store.postgres import migrations as postgres_migrations
 from rotulus.core.store.postgres.backend import PostgresBackend
+from rotulus.core.store.postgres.session import PostgresSession
 from rotulus.core.store.sqlite import migrations
 from rotulus.core.store.sqlite.backend import SqliteBackend
 from rotulus.core.values.errors import StoreError
@@ -44,7 +45,8 @@ def open_as_release(request, store_folder, monkeypatch):
         monkeypatch.delenv("ROTULUS_DATABASE_URL", raising=False)
         return open_sqlite
     monkeypatch.setenv("ROTULUS_DATABASE_URL", url := request.getfixturevalue("postgres"))
-    with open_sqlite() as source, open_postgres() as target:
+    with open_sqlite() as source, open_postgres() as target, monkeypatch.context() as patch:
+        patch.setattr(PostgresSession, "index", lambda *_: None)  # it writes today's index, and the steps drop the old
         copy.copy(source, target, vectors=False)
     file.unlink()
     return open_postgres

@@ -16,6 +16,15 @@ class Clause(NamedTuple):
     values: tuple[object, ...] = ()
 
 
+class Allowed(NamedTuple):
+    """The records of a workspace that a reader's rule and a filter allow, as conditions on `records r`."""
+
+    workspace: int
+    test: Clause  # for rows that the query has another way to
+    way: Clause  # the same, for an index to lead to the rows
+    narrowing: Clause | None  # a way to them and more, by only the parts that may allow few: one for a whole search
+
+
 class Session(Protocol):
     """One transaction. Placeholders are `?`."""
 
@@ -30,6 +39,9 @@ class Session(Protocol):
     def insert(self, sql: str, values: Sequence[object]) -> int:
         """Insert one row into a table with a generated `number`, and return that number."""
 
+    def among(self, column: str, numbers: Sequence[int]) -> Clause:
+        """True if the column holds one of the numbers, of which there may be a few hundred."""
+
     def filled(self, tables: Sequence[str], numbered: Sequence[str]) -> None:
         """Called after a bulk copy, so that generated numbers in the `numbered` tables continue from the last."""
 
@@ -40,18 +52,24 @@ class Session(Protocol):
 
     def clear_index(self) -> None: ...
 
-    def matching(self, partitions: Sequence[str], groups: Sequence[Sequence[str]]) -> Clause:
-        """A relation with a column `number`: the records that have all the terms of any one group."""
+    def matching(
+        self, partitions: Sequence[str], groups: Sequence[Sequence[str]], columns: str, allowed: Allowed, limit: int
+    ) -> list[Row]:
+        """Columns of `records r`, newest first, of the allowed records that have all the terms of any one group."""
+
+    def frequencies(self, partitions: Sequence[str], terms: Sequence[str], allowed: Allowed | None) -> list[int]:
+        """For each term, how many allowed records have it; None allows all. Otherwise thousands may be an estimate."""
+
+    def held(self, partitions: Sequence[str], terms: Sequence[str], allowed: Allowed) -> list[bool]:
+        """For each term, whether some allowed record has it."""
 
     def put_vectors(self, workspace: int, model: str, vectors: Mapping[int, bytes]) -> None:
         """Keep each record's vector, a signed byte for each number, in place of any that it had."""
 
-    def near(
-        self, workspace: int, model: str, vector: bytes, allowed: tuple[Clause, Clause], total: int, limit: int
-    ) -> list[Row]:
+    def near(self, model: str, vector: bytes, allowed: Allowed, total: int, limit: int) -> list[Row]:
         """The seat, shape and vector of allowed records, among which the `limit` nearest are all but sure to be.
 
-        `allowed` is one condition on `records r`, as a test and as a way to the rows. At most `total` meet it.
+        At most `total` are allowed.
         """
 
 

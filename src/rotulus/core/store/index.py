@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
-from rotulus.core.store.backend import Clause, Row, Session
+from rotulus.core.store.backend import Allowed, Row, Session
 from rotulus.core.store.index_entries import partition
 from rotulus.core.store.scope import Scope, batches, condition, marks
 from rotulus.core.values.records import Filter
@@ -13,6 +13,7 @@ from rotulus.core.values.time import Instant
 
 Groups = Sequence[Sequence[str]]  # matches what has all the terms of any one group; a term ending in * is a prefix
 _EVER = (1 << 63) - 1
+_FEW = 0.25  # of a workspace's records
 _WORDED = "(r.length > 0 OR r.kind <> 'entry')"  # a sealed entry or a policy fact has nothing to be found by
 
 
@@ -43,25 +44,15 @@ class Index:
         """For each term, how many records of these kinds that the reader may see have it."""
         if not terms or not self._groups(only):
             return [0] * len(terms)
-        counted, partitions, sees_all = [], self._partitions(only), self._sees_all
-        for term in terms:
-            matches = self._session.matching(partitions, [[term]])
-            if sees_all:  # the index alone is ten times as fast
-                counted.append(Clause(f"(SELECT count(*) FROM {matches.sql} m)", matches.values))
-            else:
-                joined = self._joined(matches, Filter(kinds=only.kinds))
-                counted.append(Clause(f"(SELECT count(*) FROM {joined.sql})", joined.values))
-        values = [value for clause in counted for value in clause.values]
-        return list(self._session.rows(f"SELECT {', '.join(clause.sql for clause in counted)}", values)[0])
+        # The index alone is ten times as fast.
+        allowed = None if self._sees_all else self._allowed(Filter(kinds=only.kinds))
+        return self._session.frequencies(self._partitions(only), terms, allowed)
 
     def held(self, terms: Sequence[str], only: Filter) -> list[str]:
         """Those of the terms that some record has."""
         if not terms or not (partitions := self._partitions(only)):
             return []
-        each = [self._joined(self._session.matching(partitions, [[term]]), only) for term in terms]
-        tests = ", ".join(f"EXISTS (SELECT 1 FROM {joined.sql})" for joined in each)
-        [found] = self._session.rows(f"SELECT {tests}", [value for joined in each for value in joined.values])
-        return list(compress(terms, found))
+        return list(compress(terms, self._session.held(partitions, terms, self._allowed(only))))
 
     def matching(self, groups: Groups, only: Filter, limit: int) -> list[int]:
         """The numbers of the newest records that match."""
@@ -87,13 +78,14 @@ class Index:
     def entries(self, seats: Collection[int], only: Filter, model: str) -> list[Entry]:
         allowed, found = condition(self._scope, only, lead=False), list[Entry]()
         for batch in batches(sorted(seats)):
+            seated = self._session.among("r.seat", batch)
             sql = (
                 "SELECT r.number, r.seat, r.kind, r.state, r.traits, r.length, r.valid_from, r.valid_to, b.terms,"
                 " v.vector FROM records r JOIN bodies b ON b.number = r.number"
                 " LEFT JOIN vectors v ON v.record = r.number AND v.model = ?"
-                f" WHERE r.workspace = ? AND r.seat IN ({marks(batch)}) AND {allowed.sql}"
+                f" WHERE r.workspace = ? AND {seated.sql} AND {allowed.sql}"
             )
-            values = (model, self._scope.workspace.number, *batch, *allowed.values)
+            values = (model, self._scope.workspace.number, *seated.values, *allowed.values)
             found += map(Entry._make, self._session.rows(sql, values))
         return found
 
@@ -107,17 +99,17 @@ class Index:
 
     def near(self, model: str, vector: bytes, only: Filter, limit: int) -> list[Row]:
         """Records among which the `limit` nearest to this vector are all but sure to be: seat, shape and vector."""
-        rule, led = condition(self._scope, only, lead=False), condition(self._scope, only)
-        return self._session.near(self._scope.workspace.number, model, vector, (rule, led), self.total(only), limit)
+        return self._session.near(model, vector, self._allowed(only), self.total(only), limit)
 
     def vectors(self, model: str, numbers: Sequence[int]) -> dict[int, bytes]:
         allowed, found = condition(self._scope, Filter(), lead=False), dict[int, bytes]()
         for batch in batches(numbers):
+            numbered = self._session.among("r.number", batch)
             sql = (
                 "SELECT r.number, v.vector FROM records r JOIN vectors v ON v.record = r.number"
-                f" WHERE r.number IN ({marks(batch)}) AND {allowed.sql} AND v.model = ?"
+                f" WHERE {numbered.sql} AND {allowed.sql} AND v.model = ?"
             )
-            found.update(self._session.rows(sql, (*batch, *allowed.values, model)))
+            found.update(self._session.rows(sql, (*numbered.values, *allowed.values, model)))
         return found
 
     def last_change(self) -> int:
@@ -145,15 +137,20 @@ class Index:
     def _matching(self, columns: str, groups: Groups, only: Filter, limit: int) -> list[tuple[int, ...]]:
         if not groups or not (partitions := self._partitions(only)):
             return []
-        joined = self._joined(self._session.matching(partitions, groups), only)
-        return self._session.rows(
-            f"SELECT {columns} FROM {joined.sql} ORDER BY m.number DESC LIMIT {limit:d}", joined.values
-        )
+        return self._session.matching(partitions, groups, columns, self._allowed(only), limit)
 
-    def _joined(self, matches: Clause, only: Filter) -> Clause:
-        allowed = condition(self._scope, only, lead=False)
-        sql = f"{matches.sql} m CROSS JOIN records r WHERE r.number = m.number AND {allowed.sql}"
-        return Clause(sql, matches.values + allowed.values)
+    def _allowed(self, only: Filter) -> Allowed:
+        scope = self._scope
+        narrow = Filter(
+            since=only.since, until=only.until, metadata=only.metadata, where=only.where, parent=only.parent
+        )
+        sees_few, narrowing = scope.visibilities is not None and self._share_seen() < _FEW, None
+        if sees_few or narrow != Filter():
+            narrowing = condition(Scope(scope.workspace, scope.visibilities if sees_few else None), narrow)
+        return Allowed(scope.workspace.number, condition(scope, only, lead=False), condition(scope, only), narrowing)
+
+    def _share_seen(self) -> float:
+        return self.total(Filter()) / max(sum(count for *_, count in self._totals), 1)
 
     def _partitions(self, only: Filter) -> list[str]:
         return sorted({partition(self._scope.workspace.number, kind) for kind, _, _ in self._groups(only)})

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from rotulus.core.store import codec
-from rotulus.core.store.backend import Session
+from rotulus.core.store.backend import Clause, Session
 from rotulus.core.store.scope import marks
 from rotulus.core.values.jobs import FAILED, QUEUED, RUNNING, Job
 from rotulus.core.values.time import Instant
@@ -88,14 +88,20 @@ def revive(session: Session, job: Job, now: Instant) -> None:
 def _first(session: Session, kinds: Sequence[str], workspace: int | None) -> Job | None:
     """A job waits while the same work is running, so no two workers ever do it at once.
 
-    Each state is asked for by itself, since an index then gives its first, however long the queue is.
+    Each kind and state is asked for by itself, since an index then gives its first, however long the queue is.
     """
-    among = f"j.kind IN ({marks(kinds)})" + (" AND j.workspace = ?" if workspace is not None else "")
-    values = (*kinds, *([workspace] if workspace is not None else []))
+    ways = [Clause("j.kind = ?", (kind,)) for kind in kinds]
+    if workspace is not None:  # IS TRUE keeps it to the workspace's index
+        ways = [Clause(f"j.workspace = ? AND (j.kind IN ({marks(kinds)})) IS TRUE", (workspace, *kinds))]
     is_free = f"NOT EXISTS (SELECT 1 FROM jobs o WHERE {_SAME} AND o.state = '{RUNNING}')"
     states = (f"j.state = '{RUNNING}'", f"j.state = '{QUEUED}' AND {is_free}")
-    found = (_select(session, f"{among} AND {state} ORDER BY j.due, j.number LIMIT 1", values) for state in states)
-    return min((job for jobs in found for job in jobs), key=lambda job: (job.due, job.number), default=None)
+    firsts = ", ".join(
+        f"(SELECT j.number FROM jobs j WHERE {way} AND {state} ORDER BY j.due, j.number LIMIT 1)"
+        for way, _ in ways
+        for state in states
+    )
+    found = _select(session, f"j.number IN ({firsts or 'NULL'})", [value for _, values in ways for value in values * 2])
+    return min(found, key=lambda job: (job.due, job.number), default=None)
 
 
 def _holds(session: Session, job: Job) -> bool:

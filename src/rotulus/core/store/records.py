@@ -69,7 +69,7 @@ class Records:
     def numbered(self, numbers: Sequence[int], only: Filter = ANY) -> dict[int, Record]:
         found: dict[int, Record] = {}
         for batch in batches(numbers):
-            found |= self._numbered(only, Clause(f"r.number IN ({marks(batch)})", tuple(batch)), by_number=True)
+            found |= self._numbered(only, self._session.among("r.number", batch), by_number=True)
         return found
 
     def with_key(self, kind: RecordKind, key: str, visibility: str) -> Record | None:

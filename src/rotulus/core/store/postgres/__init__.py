@@ -1,1 +1,1 @@
-"""The store as one PostgreSQL database, with pgvector."""
+"""The store as one PostgreSQL database."""

@@ -16,19 +16,22 @@ from rotulus.core.store import copy as copying
 from rotulus.core.store import waiting
 from rotulus.core.store.backend import EVERY_WORKSPACE, Backend, Row, Session, telling
 from rotulus.core.store.postgres import migrations, purge
-from rotulus.core.store.postgres.session import LOCKS, PostgresSession
+from rotulus.core.store.postgres.rewrite import READERS_LOCK
+from rotulus.core.store.postgres.session import LOCKS, Caches, PostgresSession
 from rotulus.core.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, PURGE_WAIT_SECONDS_MAX, SqliteBackend
 from rotulus.core.values.errors import Interrupted, InvalidInput, StoreError
 
 CONNECTIONS_MAX = 10  # of one process
 CONNECT_SECONDS_MAX = 10
+_PREPARED_MAX = 250  # statements of one connection
 
 # Each query is written for one plan: from an index to a few rows. Statistics, which lag behind a growing table and
-# know nothing of workspaces, could only lead the planner away from it.
+# know nothing of workspaces, could only lead the planner away from it. Nor is it planned again for
+# each set of values, which takes longer than to run it.
 _SETTINGS = f"""
 SET search_path = {migrations.SCHEMA}, public; SET jit = off; SET enable_seqscan = off; SET enable_hashjoin = off;
 SET enable_mergejoin = off; SET enable_material = off; SET join_collapse_limit = 1; SET random_page_cost = 1.1;
-SET max_parallel_workers_per_gather = 0; SET hnsw.iterative_scan = relaxed_order; SET client_min_messages = error;
+SET max_parallel_workers_per_gather = 0; SET plan_cache_mode = force_generic_plan; SET client_min_messages = error;
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
 """
 _HINTS = {  # by SQLSTATE
@@ -52,6 +55,7 @@ class PostgresBackend:
             raise StoreError("The database's URL cannot be read.", hint="Write postgresql://USER@HOST/NAME.") from None
         self.name, self._wait = f"The database {parts.get('dbname', '')} at {parts.get('host', 'this machine')}", wait
         self.on_wait: Callable[[], None] | None = None
+        self._caches = Caches()
         options: dict[str, Any] = {"autocommit": True, "client_encoding": "UTF8", "application_name": "rotulus"}
         options["connect_timeout"] = parts.get("connect_timeout", CONNECT_SECONDS_MAX)
         with self._translated(), psycopg.connect(url, **options) as connection:
@@ -67,7 +71,7 @@ class PostgresBackend:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with self._transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as session:
+        with self._transaction(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {READERS_LOCK}") as session:
             yield session
 
     def query_once(self, sql: str) -> list[Row]:
@@ -129,7 +133,9 @@ class PostgresBackend:
         with self._translated():
             connection, may_be_kept = self._begun(begin), False
             try:
-                yield PostgresSession(connection)
+                session = PostgresSession(connection, self._caches)
+                yield session
+                session.finish()
                 may_be_kept = "READ ONLY" not in begin
                 connection.commit()
             except BaseException as error:
@@ -156,6 +162,7 @@ class PostgresBackend:
                     raise
 
     def _configure(self, connection: psycopg.Connection[Any]) -> None:
+        connection.prepare_threshold, connection.prepared_max = 1, _PREPARED_MAX
         connection.adapters.register_dumper(int, Int8BinaryDumper)  # one prepared statement, whatever a number's size
         connection.execute(f"{_SETTINGS}; SET lock_timeout = {int(self._wait * 1000)}".encode())
 

@@ -1,27 +1,43 @@
-"""A transaction on PostgreSQL, with a GIN index for words and HNSW for vectors."""
+"""A transaction on PostgreSQL."""
 
 import re
-from array import array
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psycopg
 
-from rotulus.core.store.backend import Clause, Row
+from rotulus.core.store.backend import Allowed, Clause, Row
+from rotulus.core.store.postgres.lexical import Lexical, array_of, intersection
+
+if TYPE_CHECKING:
+    from rotulus.core.store.postgres.lexical import Numbers
+    from rotulus.core.store.postgres.selections import SelectionCache
+    from rotulus.core.store.sketches import SketchCache
 
 LOCKS = 0x524F5455  # "ROTU": the first half of every advisory lock
-INDEXED_WIDTH_MAX = 4000  # pgvector's; wider vectors are all compared
-_EXACT_VECTORS_MAX = 1500
-_READ_PER_WANTED = 4
-_BREADTH_MAX = 1000  # pgvector's
+_TERMS_READ_MAX = 16  # of more, few will be searched for, so they are only counted
+_COUNTED_RECORDS_MAX = 2000  # if more have a term, the share of them that a reader may see is taken from a sample
+_SAMPLED_RECORDS, _SAMPLE_HITS_MIN = 128, 16
+_TESTED_RECORDS_MAX = 50_000  # in one query
+_GROWTH = 4  # of the number of records tested, from one query to the next
+_FEW = 8  # fewer than one in this many
+
+
+class Caches:
+    """What a process keeps of one database between transactions."""
+
+    def __init__(self) -> None:
+        self.sketches: SketchCache = {}
+        self.selections: SelectionCache = {}
 
 
 class PostgresSession:
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+    def __init__(self, connection: psycopg.Connection[Any], caches: Caches) -> None:
         self._connection, self._cursor = connection, psycopg.RawCursor(connection)
-        self._streams = count()
+        self._streams, self._lexical, self._caches = count(), Lexical(self), caches
+        self._selections: dict[Clause, Numbers] = {}
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
         return self._cursor.execute(_numbered(sql), _plain(values), binary=True).fetchall()
@@ -32,91 +48,127 @@ class PostgresSession:
             yield from cursor.execute(_numbered(sql), _plain(values))
 
     def run(self, sql: str, values: Sequence[object] = ()) -> None:
+        if sql.startswith("SAVEPOINT"):
+            self._lexical.flush()
+        elif sql.startswith("ROLLBACK TO"):
+            self._lexical.discard()
         self._cursor.execute(_numbered(sql), _plain(values))
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        if given := [_plain(row) for row in rows]:
+        given = [_plain(row) for row in rows]
+        if len(given) == 1:  # a pipeline would cost more than it saves
+            self._cursor.execute(_numbered(sql), given[0])
+        elif given:
             self._cursor.executemany(_numbered(sql), given)
 
     def insert(self, sql: str, values: Sequence[object]) -> int:
         number: int = self.rows(f"{sql} RETURNING number", values)[0][0]
         return number
 
+    def among(self, column: str, numbers: Sequence[int]) -> Clause:
+        return Clause(f"{column} = ANY (?::int8[])", (array_of(numbers),))
+
+    def finish(self) -> None:
+        """Write what is pending. Call it before the commit."""
+        self._lexical.flush()
+
     def filled(self, tables: Sequence[str], numbered: Sequence[str]) -> None:
+        self._lexical.flush()
         for table in numbered:
             self.rows(f"SELECT setval(pg_get_serial_sequence('{table}', 'number'), max(number)) FROM {table}")
         self.run(f"ANALYZE {', '.join(tables)}")
 
     def index(self, number: int, partition: str, terms: str) -> None:
-        lexemes = " ".join(_quoted(partition + term) for term in set(terms.split()))
-        self.run("INSERT INTO lexical VALUES (?, ?::text::tsvector)", (number, lexemes))
+        self._selections.clear()
+        self._lexical.change(number, [partition + term for term in terms.split()], has=True)
 
     def unindex(self, number: int, partition: str, terms: str) -> None:
-        self.run("DELETE FROM lexical WHERE number = ?", (number,))
+        self._lexical.change(number, [partition + term for term in terms.split()], has=False)
 
     def clear_index(self) -> None:
+        self._lexical.discard()
         self.run("DELETE FROM lexical")
 
-    def matching(self, partitions: Sequence[str], groups: Sequence[Sequence[str]]) -> Clause:
-        query = " | ".join(
-            "("
-            + " & ".join(
-                _quoted(partition + term.removesuffix("*")) + (":*" if term[-1] == "*" else "") for term in group
-            )
-            + ")"
-            for partition in partitions
-            for group in groups
-        )
-        # Sorted within, and fenced by OFFSET, so that a caller's LIMIT also limits the records that are joined.
-        sql = "(SELECT number FROM lexical WHERE terms @@ ?::text::tsquery ORDER BY number DESC OFFSET 0)"
-        return Clause(sql, (query,))
+    def matching(
+        self, partitions: Sequence[str], groups: Sequence[Sequence[str]], columns: str, allowed: Allowed, limit: int
+    ) -> list[Row]:
+        spelled = [[partition + term for term in group] for partition in partitions for group in groups]
+        left, test = self._lexical.matching(spelled), allowed.test
+        found, size, tested = list[Row](), min(limit + limit // 8, _TESTED_RECORDS_MAX), 0
+        may_narrow = allowed.narrowing is not None
+        while len(left) and len(found) < limit:
+            few_pass = tested >= _SAMPLED_RECORDS and len(found) * _FEW < tested and len(left) > _COUNTED_RECORDS_MAX
+            if may_narrow and (few_pass or (len(left) > size and self._has_selection(allowed))):
+                left, may_narrow = self._narrowed(left, allowed), False
+                continue
+            left, newest = left[:-size], self.among("r.number", left[-size:].tolist())
+            sql = f"SELECT {columns} FROM records r WHERE {newest.sql} AND {test.sql} ORDER BY r.number DESC LIMIT ?"
+            found += self.rows(sql, (*newest.values, *test.values, limit - len(found)))
+            size, tested = min(size * _GROWTH, _TESTED_RECORDS_MAX), tested + size
+        return found
+
+    def frequencies(self, partitions: Sequence[str], terms: Sequence[str], allowed: Allowed | None) -> list[int]:
+        spelled = [partition + term for term in terms for partition in partitions]
+        if allowed is None and len(terms) > _TERMS_READ_MAX and not any(term.endswith("*") for term in terms):
+            counts = self._lexical.counts(spelled)
+        else:
+            self._lexical.load(spelled)
+            each = [self._lexical.matching([[term]]) for term in spelled]
+            if allowed and allowed.narrowing and max(map(len, each)) > _COUNTED_RECORDS_MAX:
+                each = [self._narrowed(numbers, allowed) for numbers in each]
+            counts = self._count_passing(each, allowed.test, _SAMPLED_RECORDS) if allowed else list(map(len, each))
+        return [sum(counts[start : start + len(partitions)]) for start in range(0, len(counts), len(partitions))]
+
+    def held(self, partitions: Sequence[str], terms: Sequence[str], allowed: Allowed) -> list[bool]:
+        self._lexical.load(partition + term for term in terms for partition in partitions)
+        return [bool(self.matching(partitions, [[term]], "1", allowed, 1)) for term in terms]
+
+    def selection(self, workspace: int, condition: Clause) -> "Numbers":
+        """Numbers among which are those of all the records that meet the condition."""
+        from rotulus.core.store.postgres.selections import selected
+
+        if condition not in self._selections:
+            self._selections[condition] = selected(self, self._caches.selections, workspace, condition)
+        return self._selections[condition]
 
     def put_vectors(self, workspace: int, model: str, vectors: Mapping[int, bytes]) -> None:
-        for width in {len(vector) for vector in vectors.values()}:
-            self._index_width(width)
+        # A replaced vector gets a new number, by which each process's sketches notice it.
         self.run_many(
-            "INSERT INTO vectors (record, workspace, model, vector, embedding) VALUES (?, ?, ?, ?, ?::text::halfvec)"
-            " ON CONFLICT (record, model) DO UPDATE SET vector = excluded.vector, embedding = excluded.embedding",
-            [(number, workspace, model, vector, _literal(vector)) for number, vector in vectors.items()],
+            "INSERT INTO vectors (record, workspace, model, vector) VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (record, model) DO UPDATE SET number = excluded.number, vector = excluded.vector",
+            [(number, workspace, model, vector) for number, vector in vectors.items()],
         )
 
-    def near(
-        self, workspace: int, model: str, vector: bytes, allowed: tuple[Clause, Clause], total: int, limit: int
-    ) -> list[Row]:
-        (test, way), width, wanted = allowed, len(vector), limit * _READ_PER_WANTED
-        fitting = f"v.model = ? AND length(v.vector) = {width:d}"
-        if total > _EXACT_VECTORS_MAX and width <= INDEXED_WIDTH_MAX:
-            # With sorting off, only the graph can give the order, however few rows the planner expects.
-            breadth = str(min(wanted, _BREADTH_MAX))
-            self.rows(
-                "SELECT set_config('hnsw.ef_search', ?, true), set_config('enable_sort', 'off', true)", (breadth,)
-            )
-            found = self.rows(
-                "SELECT r.seat, r.shape, v.vector FROM vectors v CROSS JOIN LATERAL"
-                f" (SELECT r.seat, r.shape FROM records r WHERE r.number = v.record AND {test.sql} OFFSET 0) r"
-                f" WHERE {fitting} AND (v.workspace = ?) IS TRUE"
-                f" ORDER BY v.embedding::halfvec({width:d}) <=> ?::text::halfvec({width:d}) LIMIT {wanted:d}",
-                (*test.values, model, workspace, _literal(vector)),
-            )
-            self.run("SET LOCAL enable_sort = on")
-            if len(found) == wanted:
-                return found
-        # The graph is shared by all workspaces, and its walk gives up where few of the vectors are allowed.
-        return self.rows(
-            "SELECT r.seat, r.shape, v.vector FROM records r JOIN vectors v ON v.record = r.number"
-            f" WHERE {fitting} AND {way.sql} ORDER BY v.embedding <=> (SELECT ?::text::halfvec) LIMIT {wanted:d}",
-            (model, *way.values, _literal(vector)),
-        )
+    def near(self, model: str, vector: bytes, allowed: Allowed, total: int, limit: int) -> list[Row]:
+        from rotulus.core.store.postgres.vectors import VectorSearch
 
-    def _index_width(self, width: int) -> None:
-        """An HNSW index holds one width, so each is made when its first vector comes."""
-        name = f"vectors_near_{width:d}"
-        if width <= INDEXED_WIDTH_MAX and self.rows("SELECT to_regclass(?) IS NULL", (name,))[0][0]:
-            self.run(f"SELECT pg_advisory_xact_lock({LOCKS}, -3)")
-            self.run(
-                f"CREATE INDEX IF NOT EXISTS {name} ON vectors"
-                f" USING hnsw ((embedding::halfvec({width:d})) halfvec_cosine_ops) WHERE length(vector) = {width:d}"
-            )
+        search = VectorSearch(self, model, allowed)
+        return search.near(self._caches.sketches, vector, total, limit, has_selection=self._has_selection(allowed))
+
+    def _has_selection(self, allowed: Allowed) -> bool:
+        return allowed.narrowing in self._caches.selections
+
+    def _narrowed(self, numbers: "Numbers", allowed: Allowed) -> "Numbers":
+        selection = self.selection(allowed.workspace, allowed.narrowing or allowed.way)
+        return intersection(*sorted((numbers, selection), key=len))
+
+    def _count_passing(self, each: "Sequence[Numbers]", test: Clause, sample: int) -> list[int]:
+        """How many records of each list pass the test. A sample in which few do is taken again, larger."""
+        steps = [max(len(numbers) // sample, 1) if len(numbers) > _COUNTED_RECORDS_MAX else 1 for numbers in each]
+        samples = [numbers[::step].tolist() for numbers, step in zip(each, steps, strict=True)]
+        if not any(samples):
+            return [0] * len(each)
+        sql = (
+            f"SELECT (SELECT count(*) FROM records r WHERE r.number = ANY (s.numbers::int8[]) AND {test.sql})"
+            " FROM unnest(?::text[]) WITH ORDINALITY s (numbers, place) ORDER BY s.place"
+        )
+        hits = [found for (found,) in self.rows(sql, (*test.values, list(map(array_of, samples))))]
+        counts = [found * step for found, step in zip(hits, steps, strict=True)]
+        unsure = [place for place, found in enumerate(hits) if found < _SAMPLE_HITS_MIN and steps[place] > 1]
+        again = self._count_passing([each[place] for place in unsure], test, sample * _GROWTH**2)
+        for place, found in zip(unsure, again, strict=True):
+            counts[place] = found
+        return counts
 
 
 @lru_cache(maxsize=1024)
@@ -128,11 +180,3 @@ def _numbered(sql: str) -> bytes:
 def _plain(values: Sequence[object]) -> list[object]:
     """PostgreSQL's text cannot hold NUL, and the driver would send an enumeration's name in place of its value."""
     return [str(value).replace("\0", "\ufffd") if isinstance(value, str) else value for value in values]
-
-
-def _quoted(lexeme: str) -> str:
-    return "'" + lexeme.replace("\\", "\\\\").replace("'", "''") + "'"
-
-
-def _literal(vector: bytes) -> str:
-    return str(array("b", vector).tolist())

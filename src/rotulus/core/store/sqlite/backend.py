@@ -15,7 +15,7 @@ from rotulus.core.store.sqlite.session import SqliteSession
 from rotulus.core.values.errors import StoreError
 
 if TYPE_CHECKING:
-    from rotulus.core.store.sqlite.sketches import SketchCache
+    from rotulus.core.store.sketches import SketchCache
 
 LOCK_WAIT_SECONDS_MAX = 120.0
 PURGE_WAIT_SECONDS_MAX = 5.0

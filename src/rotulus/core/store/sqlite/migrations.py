@@ -136,7 +136,13 @@ DROP TABLE old_vectors;
 CREATE INDEX vectors_by_model ON vectors (workspace, model, number);
 """
 
-STEPS = (_M001_INITIAL, _M002_TERMS_AND_VECTORS)
+# A worker finds its next job without passing over those of other kinds.
+_M003_JOBS_BY_KIND = """
+DROP INDEX jobs_by_due;
+CREATE INDEX jobs_by_kind ON jobs (kind, state, due);
+"""
+
+STEPS = (_M001_INITIAL, _M002_TERMS_AND_VECTORS, _M003_JOBS_BY_KIND)
 _REINDEXING = (_M002_TERMS_AND_VECTORS,)  # these leave the lexical index empty
 
 
