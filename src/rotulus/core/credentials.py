@@ -112,8 +112,21 @@ def create_key(engine: Engine, by: Principal, wanted: Principal, expires: Instan
     return NewKey(**vars(_to_view(key)), key=secret)
 
 
-def keys(engine: Engine, by: Principal) -> list[Key]:
-    return [_to_view(key) for key in engine.gate.credentials().keys(by)]
+def keys(engine: Engine, by: Principal, after: str = "", limit: int | None = None) -> list[Key]:
+    """Oldest first, from the one whose `cursor_of` follows `after`."""
+
+    def follows(key: stored.Key) -> bool:
+        return not after or cursor_of(to_datetime(key.created), key.id) > after
+
+    return [_to_view(key) for key in engine.gate.credentials().keys(by, follows, limit)]
+
+
+def cursor_of(created_at: datetime, key_id: str) -> str:
+    return f"{created_at:%Y%m%d%H%M%S%f}{key_id}"
+
+
+def has_keys(engine: Engine, by: Principal) -> bool:
+    return engine.gate.credentials().has_keys(by)
 
 
 def revoke(engine: Engine, by: Principal, key_id: str) -> Key:

@@ -1,6 +1,7 @@
 """Choosing the workspace to act in, by folder or by name."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -134,13 +135,22 @@ def find(engine: Engine, principal: Principal, name: str, *, create: bool) -> Wo
     return engine.gate.workspace(principal, name, create=create)
 
 
-def readable(engine: Engine, principal: Principal) -> list[Workspace]:
-    return engine.gate.workspaces(principal)
+def readable(engine: Engine, principal: Principal, after: str = "", limit: int = 1 << 62) -> list[Workspace]:
+    """In the order of their names, from the one that follows `after`."""
+    return engine.gate.workspaces(principal, after, limit)
+
+
+def each(engine: Engine, principal: Principal, having: str = "") -> Iterator[Workspace]:
+    """Every workspace, for an operator; or those that have a record of the kind `having`."""
+    return engine.gate.each_workspace(principal, having)
 
 
 def list_projects(engine: Engine, principal: Principal) -> list[Project]:
-    workspaces = engine.gate.workspaces(principal)
-    return [Project(found, next(iter(folders(engine, principal, found)), None)) for found in workspaces]
+    placed = set(engine.gate.places(principal).values())
+    return [
+        Project(found, next(iter(folders(engine, principal, found)), None) if found in placed else None)
+        for found in engine.gate.workspaces(principal)
+    ]
 
 
 def folders(engine: Engine, principal: Principal, workspace: Workspace, *, former_too: bool = False) -> list[Path]:

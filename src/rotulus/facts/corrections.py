@@ -115,7 +115,7 @@ def forget(
         extensions.facts_changed(engine, principal, project, everywhere=True)
         extensions.sources_erased(engine, principal, project)
     finally:
-        purged = eraser.purge(engine, may_wait=bool(database_url()))  # on PostgreSQL, a purge holds up readers too
+        purged = eraser.purge(engine, may_wait=bool(database_url()))  # on PostgreSQL, a purge copies every table
     with engine.gate.write(principal, project.workspace) as writing:
         writing.put_local_state({state_key: None})
     unreached = dict.fromkeys([*done.unreached, *eraser.beyond_reach(engine, principal, project.workspace)])

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from rotulus.core.engine import Engine
 from rotulus.core.values.pages import PageType
-from rotulus.core.values.records import PAGES
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.wiki import candidates, folders, reading, rendering, views
 
@@ -22,11 +21,6 @@ def load(
 ) -> views.Loaded:
     with engine.gate.read(principal, workspace) as store:
         return reading.load(store, name, section, version)
-
-
-def has_pages(engine: Engine, principal: Principal, workspace: Workspace) -> bool:
-    with engine.gate.read(principal, workspace) as store:
-        return bool(store.index.total(PAGES))
 
 
 def list_pages(

@@ -29,5 +29,6 @@ class Audit:
         rules.require_operator(principal, "read the audit log")
         with self._backend.read() as session:
             entries, following = audit.page(session, query, mark, limit)
-            names = {one.number: one.name or one.id for one in workspaces.list_workspaces(session, deleted_too=True)}
+            named = workspaces.with_numbers(session, {entry.workspace for entry in entries})
+        names = {one.number: one.name or one.id for one in named}
         return [(entry, names.get(entry.workspace, "")) for entry in entries], following

@@ -1,10 +1,12 @@
 """Keys and capabilities: how they are made, and the one way in which they become a principal."""
 
+import heapq
 import hmac
 import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from operator import attrgetter
 
 from rotulus.core.access import rules
 from rotulus.core.store import audit, credentials
@@ -57,10 +59,17 @@ class Credentials:
             self._note(session, by, "key.created", key.id)
         return key, f"{KEY_PREFIX}{key.id}_{secret}"
 
-    def keys(self, by: Principal) -> list[Key]:
+    def keys(self, by: Principal, wanted: Callable[[Key], bool] = bool, limit: int | None = None) -> list[Key]:
+        """Oldest first. With a limit, no more than that are held in memory."""
         rules.require_operator(by, "list the keys")
         with self._backend.read() as session:
-            return sorted(credentials.keys(session), key=lambda key: (key.created, key.id))
+            found, age = filter(wanted, credentials.keys(session)), attrgetter("created", "id")
+            return sorted(found, key=age) if limit is None else heapq.nsmallest(limit, found, key=age)
+
+    def has_keys(self, by: Principal) -> bool:
+        rules.require_operator(by, "list the keys")
+        with self._backend.read() as session:
+            return credentials.has_keys(session)
 
     def revoke(self, by: Principal, key_id: str) -> Key:
         """Revoke a key, and with it the capabilities that it minted."""

@@ -27,6 +27,7 @@ if TYPE_CHECKING:  # a hook opens the gate for every prompt, and has no use for 
     from rotulus.core.store.maintenance import Examination, Verification
 
 _RETRIES_MAX = 2
+_PAGE_WORKSPACES = 1000
 _T = TypeVar("_T")
 
 
@@ -79,9 +80,25 @@ class Gate:
             ledger.close()
         self._thread.has_written = True
 
-    def workspaces(self, principal: Principal) -> list[Workspace]:
+    def workspaces(self, principal: Principal, after: str = "", limit: int = 1 << 62) -> list[Workspace]:
+        """Those that the principal may read, in the order of their names, from the one that follows `after`."""
         with self._backend.read() as session:
-            return [found for found in workspaces.list_workspaces(session) if rules.may_read(principal, found.name)]
+            if principal.operator:
+                return workspaces.page(session, after, limit)
+            names = [name for name in {*principal.workspaces, *principal.granted} if name > after]
+            return workspaces.with_names(session, names)[:limit]
+
+    def each_workspace(self, principal: Principal, having: str = "") -> Iterator[Workspace]:
+        """All of them, read a page at a time. `having` is a kind of record, of which they must have one."""
+        rules.require_operator(principal, "visit every workspace")
+        after = ""
+        while True:
+            with self._backend.read() as session:
+                page = workspaces.page(session, after, _PAGE_WORKSPACES, having)
+            yield from page
+            if len(page) < _PAGE_WORKSPACES:
+                return
+            after = page[-1].name
 
     def workspaces_with_state(self, principal: Principal, prefix: str, *, but_not: str) -> list[Workspace]:
         """Those where this principal has local state under the prefix, and none under the key `but_not`."""

@@ -1,5 +1,7 @@
 """How long records are kept: turns by their age, the others by their space, and what is cached by its lifetime."""
 
+from collections.abc import Iterator
+
 from rotulus.core.access import entries
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
@@ -25,6 +27,21 @@ def horizon(engine: Engine, workspace: Workspace) -> Instant | None:
 
 def is_set(engine: Engine, workspace: Workspace) -> bool:
     return any(spaces.policy(engine, workspace.name, space).keep_days for space in Space)
+
+
+def to_visit(engine: Engine, principal: Principal) -> Iterator[Workspace]:
+    """The workspaces in which something can expire: those with a time limit, and those that have entries."""
+
+    def has_limit(name: str) -> bool:
+        unnumbered = Workspace(0, "", name, name)
+        return horizon(engine, unnumbered) is not None or is_set(engine, unnumbered)
+
+    if has_limit(""):
+        yield from engine.gate.each_workspace(principal)
+        return
+    limited = frozenset(filter(has_limit, engine.settings.workspaces()))
+    yield from engine.gate.workspaces(Principal(principal.actor, workspaces=limited))
+    yield from (one for one in engine.gate.each_workspace(principal, RecordKind.ENTRY) if one.name not in limited)
 
 
 def expire(engine: Engine, principal: Principal, workspace: Workspace) -> int:

@@ -111,9 +111,9 @@ def seconds_to_next(engine: Engine, principal: Principal, workspace: Workspace |
     return None if due is None else max(0.0, (due - engine.clock()) / SECOND)
 
 
-def list_jobs(engine: Engine, principal: Principal) -> list[Job]:
+def list_jobs(engine: Engine, principal: Principal, workspace: Workspace | None = None) -> list[Job]:
     """The waiting, running and failed jobs. A finished job is deleted."""
-    return engine.gate.jobs(principal).list_jobs()
+    return engine.gate.jobs(principal).list_jobs(workspace)
 
 
 def retry_failed(engine: Engine, principal: Principal) -> None:

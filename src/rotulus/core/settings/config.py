@@ -119,8 +119,12 @@ class Settings:
 
     def is_given(self, name: str) -> bool:
         """Whether the setting has a value, globally or for any workspace."""
+        return any(self.get(name, workspace) for workspace in ("", *self.workspaces()))
+
+    def workspaces(self) -> list[str]:
+        """The names of the workspaces that have settings of their own."""
         tables = self._document().get("workspaces")
-        return any(self.get(name, workspace) for workspace in ("", *(tables if isinstance(tables, dict) else ())))
+        return list(tables) if isinstance(tables, dict) else []
 
     def may_give(self, name: str) -> bool:
         """A quick test, False only if the file lacks the setting. It saves a hook importing a TOML parser."""

@@ -1,7 +1,7 @@
 """Keys, grants, and the secret that signs capabilities."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from rotulus.core.store import codec
@@ -28,8 +28,12 @@ def key(session: Session, key_id: str) -> tuple[Key, bytes] | None:
     return next(((_key(row), row[1]) for row in session.rows("SELECT * FROM keys WHERE id = ?", (key_id,))), None)
 
 
-def keys(session: Session) -> list[Key]:
-    return [_key(row) for row in session.rows("SELECT * FROM keys")]
+def keys(session: Session) -> Iterator[Key]:
+    return map(_key, session.stream("SELECT * FROM keys"))
+
+
+def has_keys(session: Session) -> bool:
+    return bool(session.rows("SELECT 1 FROM keys LIMIT 1"))
 
 
 def revoke(session: Session, key_id: str, at: Instant) -> None:

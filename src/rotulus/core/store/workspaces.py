@@ -1,12 +1,14 @@
 """The store's workspaces, the folders that they stand for, and their local state (the table `bookmarks`)."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from rotulus.core.store import codec
 from rotulus.core.store.backend import Session
 from rotulus.core.store.ledger import Ledger
+from rotulus.core.store.scope import batches, marks
 from rotulus.core.values.events import EventType
+from rotulus.core.values.records import RecordKind
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Place, Workspace
 
@@ -18,6 +20,28 @@ def list_workspaces(session: Session, *, deleted_too: bool = False) -> list[Work
     return [workspace for workspace in found if workspace.name or deleted_too]
 
 
+def page(session: Session, after: str, limit: int, kind: str = "") -> list[Workspace]:
+    """Those whose names follow `after`, in order. With `kind`, only those that have records of it."""
+    having = " AND EXISTS (SELECT 1 FROM totals t WHERE t.workspace = w.number AND t.kind = ?)" if kind else ""
+    sql = f"SELECT {_COLUMNS} FROM workspaces w WHERE w.name > ?{having} ORDER BY w.name LIMIT ?"
+    return list(map(Workspace._make, session.rows(sql, (after, *([kind] if kind else []), limit))))
+
+
+def with_names(session: Session, names: Collection[str]) -> list[Workspace]:
+    """In the order of their names."""
+    sql = f"SELECT {_COLUMNS} FROM workspaces w WHERE w.name IN ({{}}) ORDER BY w.name"
+    return [
+        Workspace._make(row) for some in batches(sorted(names)) for row in session.rows(sql.format(marks(some)), some)
+    ]
+
+
+def with_numbers(session: Session, numbers: Collection[int]) -> list[Workspace]:
+    """Deleted ones too."""
+    each = (session.among("w.number", some) for some in batches(sorted(numbers)))
+    sql = f"SELECT {_COLUMNS} FROM workspaces w WHERE "
+    return [Workspace._make(row) for among in each for row in session.rows(sql + among.sql, among.values)]
+
+
 def named(session: Session, name: str) -> Workspace | None:
     found = session.rows(f"SELECT {_COLUMNS} FROM workspaces w WHERE w.name = ?", (name,))
     return Workspace._make(found[0]) if found else None
@@ -26,10 +50,8 @@ def named(session: Session, name: str) -> Workspace | None:
 def holding(session: Session, kind: str, record_id: str, key: str) -> list[tuple[Workspace, str]]:
     """Each workspace that has a record of this kind with this id or this key, and that record's visibility."""
     sql = f"SELECT {_COLUMNS}, r.visibility FROM workspaces w CROSS JOIN records r WHERE r.workspace = w.number"
-    rows = session.rows(
-        f"{sql} AND r.id = ? AND (r.kind = ?) IS TRUE UNION {sql} AND r.kind = ? AND r.key = ?",
-        (record_id, kind, kind, key),
-    )
+    sql += f" AND r.kind = '{RecordKind(kind).value}'"  # spelled out, as PostgreSQL's indexes of documents have it
+    rows = session.rows(f"{sql} AND r.id = ? UNION {sql} AND r.key = ?", (record_id, key))
     return [(Workspace._make(row[:4]), row[4]) for row in sorted(rows)]
 
 

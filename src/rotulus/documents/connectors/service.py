@@ -148,7 +148,7 @@ def wait_for_sync(engine: Engine, principal: Principal, workspace: Workspace, id
         if not one.queued and one.runs[0].status != "running":
             break
         if not runner.work(engine, AGENT, workspace, (JOB,)):
-            if not any(job.key == id and job.state != FAILED for job in runner.list_jobs(engine, AGENT)):
+            if not any(job.key == id and job.state != FAILED for job in runner.list_jobs(engine, AGENT, workspace)):
                 break
             engine.stopping.wait(_POLL_SECONDS)
     document_jobs.settle(engine, principal, workspace)

@@ -44,8 +44,8 @@ def create_key(
 @operation("GET", "/keys")
 def list_keys(target: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Key]:
     """Every key, without its secret. For an operator."""
-    found = credentials.keys(target.engine, target.principal)
-    return paging.page(found, lambda key: f"{key.created_at:%Y%m%d%H%M%S%f}{key.id}", cursor, limit)
+    found = credentials.keys(target.engine, target.principal, cursor or "", limit + 1)
+    return paging.page(found, lambda key: credentials.cursor_of(key.created_at, key.id), cursor, limit)
 
 
 @operation("DELETE", "/keys/{id}")

@@ -34,7 +34,8 @@ class Rebuilt:
 @operation("GET", "/workspaces")
 def list_workspaces(target: Local, *, cursor: str | None = None, limit: int = PAGE_ITEMS) -> Page[Workspace]:
     """Those that the caller may read."""
-    found = [Workspace(id=one.id, name=one.name) for one in workspaces.readable(target.engine, target.principal)]
+    readable = workspaces.readable(target.engine, target.principal, cursor or "", limit + 1)
+    found = [Workspace(id=one.id, name=one.name) for one in readable]
     return paging.page(found, lambda workspace: workspace.name, cursor, limit)
 
 

@@ -61,7 +61,7 @@ def serve(
         )  # fmt: skip
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         click.echo(f"Serving on {url}, with MCP at /mcp.")
-        if not credentials.keys(engine, OWNER):
+        if not credentials.has_keys(engine, OWNER):
             click.echo("There is no key yet: `rotulus token create --actor NAME --workspace NAME` makes one.")
         if not hosts.is_loopback(host):
             click.echo("Keys cross the network in the clear unless a proxy adds TLS.")

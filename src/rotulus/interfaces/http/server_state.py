@@ -3,9 +3,10 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from itertools import takewhile
 from typing import Self
 
 from rotulus.core import audit, log, workspaces
@@ -14,11 +15,11 @@ from rotulus.core.erase import eraser, retention
 from rotulus.core.jobs import runner
 from rotulus.core.jobs.scheduler import Scheduler
 from rotulus.core.values.errors import InvalidInput, NotFound
+from rotulus.core.values.records import RecordKind
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
 from rotulus.project import crystallize
 from rotulus.search import embedding
-from rotulus.wiki import queries as wiki_queries
 
 # Jobs of the other kinds read a folder on the machine that asked for them. Each group has a thread, since a model or
 # a web server can take minutes.
@@ -27,6 +28,8 @@ _PAUSE_SECONDS = 0.25
 _PLANNED_EVERY_SECONDS = 600
 _FIRST_RETENTION_SECONDS, _RETENTION_EVERY_SECONDS = 5, 600
 _PURGE_PAUSE_SECONDS_MIN, _PURGE_PAUSE_SECONDS_MAX, _PURGE_PAUSE_TIMES = 1, 600, 20
+_PURGE_AWAITED_SECONDS_MAX = 5  # by the request that deleted something
+_SWEEP_PAUSE_TIMES = 20
 _STOP_SECONDS_MAX = 20  # a job that takes longer is taken over by the next worker
 
 
@@ -47,13 +50,22 @@ def project(engine: Engine, principal: Principal, name: str | None, *, create: b
 class _Purges:
     """A purge reads the whole store, so each is followed by a pause of many times its length."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, scheduler: Scheduler) -> None:
         self._engine, self._asked, self._running, self._next = engine, threading.Event(), threading.Lock(), 0.0
+        self._scheduler = scheduler
 
     def ask(self) -> None:
-        """A lone deletion is purged at once. Those that come during the pause share the next purge."""
+        """A lone deletion is purged at once. Those that come during the pause share the next purge.
+
+        A long purge goes on after the caller has stopped waiting for it.
+        """
         self._asked.set()
-        self.when_due()
+        if self._running.locked():
+            return
+        if self._scheduler.submit(self.when_due, key="asked"):
+            self._scheduler.wait("asked", _PURGE_AWAITED_SECONDS_MAX)
+        else:  # the server is stopping
+            self.when_due()
 
     def when_due(self) -> None:
         is_last = self._engine.stopping.is_set()
@@ -76,9 +88,9 @@ class Maintenance:
     def __init__(self, engine: Engine, *, works: bool, dream_hours: float = 0) -> None:
         self._engine, self._works, self._dream_seconds = engine, works, dream_hours * 3600
         self._lock, self._refusals, self._refusals_written_at = threading.Lock(), Counter[audit.Refusal](), 0.0
-        self._purges = _Purges(engine)
         self._schedulers: list[Scheduler] = []
         self._small_writes = self._new_scheduler()
+        self._purges = _Purges(engine, self._new_scheduler())
 
     def note_refusal(self, principal: Principal | None, action: str, code: str) -> None:
         """Log a refusal. Many are combined into a few entries with counts, so that they block no writes."""
@@ -97,9 +109,9 @@ class Maintenance:
         crystallize.rejudge_earlier_releases(self._engine, AGENT)
         self._engine.purge_soon = self._purges.ask
         self._every(_PAUSE_SECONDS, self._purges.when_due)
-        self._every(_RETENTION_EVERY_SECONDS, self._apply_retention, first=_FIRST_RETENTION_SECONDS)
+        self._every(_RETENTION_EVERY_SECONDS, self._apply_retention, first=_FIRST_RETENTION_SECONDS, is_sweep=True)
         if self._dream_seconds:
-            self._every(min(self._dream_seconds, _PLANNED_EVERY_SECONDS), self._plan_dreams)
+            self._every(min(self._dream_seconds, _PLANNED_EVERY_SECONDS), self._plan_dreams, is_sweep=True)
         if self._works:
             self._every(_PAUSE_SECONDS, self._replicate)
             for kinds in _SHARED_JOBS:
@@ -117,14 +129,18 @@ class Maintenance:
         self._schedulers.append(Scheduler("server", lambda error: self._engine.notice(log.cause(error))))
         return self._schedulers[-1]
 
-    def _every(self, seconds: float, work: Callable[[], object], *, first: float = 0) -> None:
-        """Run a task periodically, on its own scheduler, so that slow work delays no other."""
+    def _every(self, seconds: float, work: Callable[[], object], *, first: float = 0, is_sweep: bool = False) -> None:
+        """Run a task periodically, on its own scheduler, so that slow work delays no other.
+
+        A sweep over workspaces pauses for longer the longer it took, so that its share of the time stays small.
+        """
 
         def step() -> float | None:
             if self._engine.stopping.is_set():
                 return None
+            started = time.monotonic()
             work()
-            return seconds
+            return max(seconds, _SWEEP_PAUSE_TIMES * (time.monotonic() - started)) if is_sweep else seconds
 
         self._new_scheduler().repeat(step, delay=first)
 
@@ -139,11 +155,10 @@ class Maintenance:
         """Expire old records, and run the crisis detectors."""
         from rotulus.governance import crisis
 
-        for workspace in workspaces.readable(self._engine, AGENT):
-            if not self._engine.stopping.is_set():
-                with suppress(NotFound):  # it has just been deleted
-                    retention.expire(self._engine, AGENT, workspace)
-                    crisis.watch(self._engine, workspace)
+        for workspace in self._until_stopped(retention.to_visit(self._engine, AGENT)):
+            with suppress(NotFound):  # it has just been deleted
+                retention.expire(self._engine, AGENT, workspace)
+                crisis.watch(self._engine, workspace)
         self._engine.purge()
 
     def _replicate(self) -> None:
@@ -154,6 +169,8 @@ class Maintenance:
 
     def _plan_dreams(self) -> None:
         """Queue the wiki's consolidation. A waiting job keeps its time, across servers and restarts."""
-        for workspace in workspaces.readable(self._engine, AGENT):
-            if wiki_queries.has_pages(self._engine, AGENT, workspace):
-                runner.queue(self._engine, AGENT, workspace, "dream", delay=self._dream_seconds)
+        for workspace in self._until_stopped(workspaces.each(self._engine, AGENT, RecordKind.PAGE)):
+            runner.queue(self._engine, AGENT, workspace, "dream", delay=self._dream_seconds)
+
+    def _until_stopped(self, visited: Iterable[Workspace]) -> Iterable[Workspace]:
+        return takewhile(lambda _: not self._engine.stopping.is_set(), visited)
