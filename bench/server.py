@@ -17,10 +17,11 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import mean, median, quantiles
+from urllib.parse import parse_qs, urlsplit
 
 import corpus
 import httpx2
@@ -70,6 +71,23 @@ class Tally:
     times: dict[str, list[float]] = field(default_factory=lambda: {"search": [], "write": []})
 
 
+def processor_seconds(pids: list[int]) -> float:
+    """What these processes and their children have used, by Linux's /proc. Elsewhere it is 0."""
+    ticks = 0
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):  # it has ended
+            fields = stat.read_text().rpartition(")")[2].split()
+            if int(stat.parent.name) in pids or int(fields[1]) in pids:
+                ticks += sum(map(int, fields[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
+def database_pids() -> list[int]:
+    """That of the PostgreSQL which scripts/postgres started, if the store is there."""
+    folders = parse_qs(urlsplit(os.environ.get("ROTULUS_DATABASE_URL", "")).query).get("host", [])
+    return [int(Path(folder, "data", "postmaster.pid").read_text().split()[0]) for folder in folders]
+
+
 def key_for(actor: str, *rights: str) -> str:
     return subprocess.check_output([*ROTULUS, "token", "create", "--actor", actor, *rights], text=True).strip()
 
@@ -93,20 +111,37 @@ def fill(data: Path, records: int) -> None:
         memory.settle()
 
 
+def in_turns(memories: list[Memory], questions: list[str]) -> list[float]:
+    """For each, the median search of a second round in ms. They take turns, so that other load falls on all alike."""
+    times: dict[Memory, list[float]] = {memory: [] for memory in memories}
+    for question, memory in itertools.product(questions * 2, times):
+        started = time.perf_counter()
+        memory.search(question)
+        times[memory].append((time.perf_counter() - started) * 1000)
+    return [median(taken[len(questions) :]) for taken in times.values()]
+
+
 def overhead(server: Server, questions: list[str]) -> None:
-    """Each question is asked both ways in turn, so that the machine's moods fall on both."""
     key = key_for("reader", "--workspace", "w0")
     with Memory.open(workspace="w0") as local, Memory.connect(server.url, key) as remote:
-        times: dict[Memory, list[float]] = {local: [], remote: []}
-        for question, memory in itertools.product(questions * 2, times):
-            started = time.perf_counter()
-            memory.search(question)
-            times[memory].append((time.perf_counter() - started) * 1000)
-        direct, over_http = (median(taken[len(questions) :]) for taken in times.values())
+        direct, over_http = in_turns([local, remote], questions)
     print(
         f"  a search takes {direct:.1f} ms, and {over_http:.1f} over HTTP:"
         f" {over_http - direct:+.1f} ms, {over_http / direct - 1:+.0%} (target: 3 ms or 30%)"
     )
+
+
+def against_sqlite(data: Path, records: int, questions: list[str]) -> None:
+    """The same records on both databases, and each question put to both in turn."""
+    with store("postgres") as (home, _):
+        url = os.environ.pop("ROTULUS_DATABASE_URL")
+        fill(data, records)
+        with Memory.open(home, workspace="w0") as on_sqlite:
+            os.environ["ROTULUS_DATABASE_URL"] = url
+            subprocess.run([*ROTULUS, "move"], capture_output=True, check=True)
+            with Memory.open(home, workspace="w0") as on_postgres:
+                sqlite, postgres = in_turns([on_sqlite, on_postgres], questions)
+    print(f"a search takes {sqlite:.1f} ms on SQLite and {postgres:.1f} on PostgreSQL: ×{postgres / sqlite:.2f}")
 
 
 def client(number: int, key: str, urls: list[str], texts: list[str], until: float, name: str) -> Tally:
@@ -142,12 +177,15 @@ def load(
     name: str, keys: list[str], servers: list[Server], texts: list[str], seconds: int, faults: list[Callable[[], None]]
 ) -> None:
     started, urls = time.monotonic(), [server.url for server in servers]
+    pids = [server.process.pid for server in servers] + database_pids()
+    used_before = processor_seconds(pids)
     with ThreadPoolExecutor(CLIENTS) as pool:
         running = [pool.submit(client, n, key, urls, texts, started + seconds, name) for n, key in enumerate(keys)]
         for place, fault in enumerate(faults, 1):
             time.sleep(max(started + seconds * place / (len(faults) + 1) - time.monotonic(), 0))
             fault()
         tallies = [one.result() for one in running]
+    used = 0 if faults else processor_seconds(pids) - used_before
     statuses = sum((tally.statuses for tally in tallies), Counter[int]())
     written, missing = [write for tally in tallies for write in tally.written], 0
     for workspace in {workspace for workspace, _ in written}:
@@ -157,8 +195,9 @@ def load(
             missing += sum(not any(word in hit.text for hit in memory.search(word, all=True)) for word in words)
         del os.environ["ROTULUS_EMBEDDINGS"]
     taken = {kind: [ms for tally in tallies for ms in tally.times[kind]] for kind in ("search", "write")}
+    per_core = f", {statuses[200] / used:.0f} for each processor-second of servers and database" if used else ""
     print(
-        f"  {name}: {statuses[200] / seconds:.0f} requests a second;"
+        f"  {name}: {statuses[200] / seconds:.0f} requests a second{per_core};"
         f" {sum(count for status, count in statuses.items() if status >= 500)} answered 5xx,"
         f" {statuses[0]} got no answer,"
         f" {missing} of {len(written)} acknowledged writes are missing; statuses {dict(statuses)}; "
@@ -193,6 +232,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=60)
     options = parser.parse_args()
     questions = corpus.questions(options.data, 200)
+    if len(options.stores) == 2:
+        against_sqlite(options.data, options.records, questions)
     for kind in options.stores:
         with store(kind) as (home, faults), ExitStack() as stack:
             print(f"{kind}\n  LoCoMo recall@10 {recall(locomo_data.load(options.data)):.3f}")
