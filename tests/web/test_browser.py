@@ -2,13 +2,11 @@
 
 import contextlib
 import json
-import os
-import shutil
-from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from support.browser import accessible, follow, key, needs_browser, press
 from support.models import ModelServer
 from support.web import AGENT
 
@@ -20,77 +18,8 @@ from rotulus.interfaces.cli import demo_story
 from rotulus.people import changes, conversations
 from rotulus.wiki import writing
 
-AXE = os.environ.get("TEST_AXE")
-QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-PHONE, DESK = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 HOSTILE = """"'></textarea></title><img src=/bait onerror=bitten=1><script>bitten=1</script>{{7*7}}"""
-pytestmark = pytest.mark.skipif(not AXE, reason="scripts/test-web runs these.")
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=[*QUIET.split(), "--disable-sync"])
-
-
-@pytest.fixture
-def page(browser, demo):
-    """Signed in by a link. It fails on a console error, and on a request that is not for the server's own pages."""
-    trouble = []
-    with browser.new_context(base_url=demo.server.url, viewport=DESK) as context:
-        page = context.new_page()
-        page.on("console", lambda told: told.type == "error" and trouble.append(told.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on(
-            "request",
-            lambda asked: (
-                ("/bait" in asked.url.split("?")[0] or not asked.url.startswith(demo.server.url))
-                and trouble.append(asked.url)
-            ),
-        )
-        page.goto(demo.link())
-        page.trouble = trouble
-        yield page
-    assert trouble == []
-
-
-def accessible(page):
-    """As it stands, and then dark on a phone."""
-    page.wait_for_load_state()
-    page.evaluate(Path(AXE).read_text(encoding="utf-8") + "; null")
-    for scheme, size, options in (
-        ("dark", PHONE, {"runOnly": ["color-contrast", "scrollable-region-focusable"]}),
-        ("light", DESK, {}),
-    ):
-        page.emulate_media(color_scheme=scheme)
-        page.set_viewport_size(size)
-        found = page.evaluate(
-            "o => axe.run({...o, preload: false, resultTypes: ['violations']}).then(r => r.violations)", options
-        )
-        serious = [
-            (one["id"], one["nodes"][0]["html"], one["nodes"][0]["failureSummary"])
-            for one in found
-            if one["impact"] in ("serious", "critical")
-        ]
-        assert serious == [], (page.url, scheme)
-        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name).first.click()
-
-
-def follow(page, name):
-    with page.expect_navigation():
-        page.get_by_role("link", name=name).first.click()
-
-
-def key(page, keys):
-    with page.expect_navigation():
-        page.keyboard.press(keys)
+pytestmark = needs_browser
 
 
 def test_the_first_step_the_block_and_its_changes(page, demo):
@@ -98,11 +27,11 @@ def test_the_first_step_the_block_and_its_changes(page, demo):
     accessible(page)
     demo_story.play(demo_story.SESSIONS[0], demo.folder, demo.folder.parent / "t")
     page.get_by_role("button", name="Learn this project").click()
-    expect(page.get_by_role("status")).to_contain_text("Created AGENTS.md")
+    expect(page.locator(".notice[role=status]")).to_contain_text("Created AGENTS.md")
     page.get_by_text("- Test: `make test`").click()
     expect(page.locator("details[open]")).to_contain_text("Makefile")
     shown = page.locator(".line").all_text_contents()
-    assert "\n".join(shown) == (demo.folder / "AGENTS.md").read_text().strip()
+    assert "\n".join(shown) + "\n" == (demo.folder / "AGENTS.md").read_text()
     accessible(page)
 
     demo_story.play(demo_story.SESSIONS[2], demo.folder, demo.folder.parent / "t")
@@ -243,7 +172,7 @@ def test_the_audit_and_the_playground(page, demo):
     server.call(theirs, "GET", "me", status=401)
     follow(page, "The store")
     press(page, "Verify")
-    expect(page.locator("main")).to_contain_text("the tables agree")
+    expect(page.locator("main")).to_contain_text("the tables agreed")
     accessible(page)
 
     for name, value in (("provider", "ollama"), ("model", "any"), ("base-url", model.url)):
@@ -255,6 +184,11 @@ def test_the_audit_and_the_playground(page, demo):
         page.get_by_label("With the roles").fill(roles)
         press(page, "Show what is injected")
         expect(page.locator("pre", has_text="Alder")).to_have_count(told)
+    expect(page.get_by_role("status")).to_contain_text("cy has no key")
+    follow(page, "The vault host")
+    page.go_back()
+    expect(page.get_by_label("With the roles")).to_have_value("ops")
+    expect(page.locator("pre")).to_contain_text("Alder")
     with contextlib.closing(model):
         model.replies = [
             "On Alder.",

@@ -40,13 +40,14 @@ def test_a_link_works_once_and_its_cookie_only_for_the_pages_themselves(demo, cl
     assert httpx2.get(link).status_code == 401
     assert "default-src 'none'" in client.get("/").headers["content-security-policy"]
     assert client.get("/api/v1/me").status_code == 401
+    reject = {"do": "reject", "seen": f"{fact}:{demo.fact(fact).version}"}
     for headers in ({}, {"Origin": "http://127.0.0.1:1"}, {"Origin": "null"}, own | {"Sec-Fetch-Site": "same-site"}):
-        assert client.post(f"/memory/{fact}", data={"do": "reject"}, headers=headers).status_code == 403
+        assert client.post(f"/memory/{fact}", data=reject, headers=headers).status_code == 403
     for destination, status in (("image", 403), ("iframe", 403), ("document", 200)):
         elsewhere = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": destination}
         assert client.get("/", headers=elsewhere).status_code == status
     assert demo.fact(fact).state == "active"
-    assert client.post(f"/memory/{fact}", data={"do": "reject"}, headers=own).status_code == 303
+    assert client.post(f"/memory/{fact}", data=reject, headers=own).status_code == 303
     kept = dict(client.cookies)
     client.post("/signout", headers=own)
     assert httpx2.get(demo.server.url, cookies=kept).status_code == 401
@@ -79,13 +80,16 @@ def test_every_page_shows_on_an_empty_store_and_on_a_project_and_refuses_bad_inp
     for path in ("/memory/none", "/?workspace=none", "/wiki?path=none", "/wiki/none", "/static/none", "/memory/%00"):
         assert client.get(path).status_code == 404, path
     for action in ("doctor", "crisis"):
-        assert client.post("/audit/store", data={"do": action}, headers={"Origin": demo.server.url}).status_code == 200
+        assert client.post("/audit/store", data={"do": action}, headers={"Origin": demo.server.url}).status_code == 303
 
 
 def test_a_member_reaches_neither_the_folder_nor_the_audit(demo, client):
     demo.learn(), demo.server.engine.settings.set("context.style", "full")
-    fact, before = demo.say("We deploy on Tuesdays."), (demo.folder / "AGENTS.md").read_text()
     (demo.folder / "README.md").write_text("# Linkbox\n\nA marmot shortens links for the people who ask it to.\n")
+    before = "A marmot wrote this.\n\n" + (demo.folder / "AGENTS.md").read_text()
+    (demo.folder / "AGENTS.md").write_text(before)
+    fact = demo.say("We deploy on Tuesdays.")
+    seen = {"seen": f"{fact}:{demo.fact(fact).version}"}
     assert "marmot" in client.get(demo.link(), follow_redirects=True).text + client.get("/constitution").text
     client.headers["Authorization"] = f"Bearer {demo.server.key('bo', ['a', 'linkbox'])}"
     for path in PAGES.split():
@@ -94,33 +98,29 @@ def test_a_member_reaches_neither_the_folder_nor_the_audit(demo, client):
         assert "marmot" not in reply.text and str(demo.folder.parent) not in reply.text
     assert "<h1>linkbox</h1>" in client.get("/").text
     assert client.post("/constitution/regenerate").status_code == client.post("/audit/store").status_code == 403
-    assert client.post(f"/memory/{fact}", data={"do": "pin"}).status_code == 303
+    assert client.post(f"/memory/{fact}", data={"do": "pin"} | seen).status_code == 303
     assert (demo.folder / "AGENTS.md").read_text() == before
     client.headers["Authorization"] = f"Bearer {demo.server.key('bot', ['linkbox'], agent=True)}"
-    assert client.post("/review", data={"do": f"reject {fact}"}).status_code == 403
+    assert client.post("/review", data={"do": f"reject {fact}"} | seen).status_code == 403
     client.headers["Authorization"] = f"Bearer {demo.server.key('cy', ['a'])}"
     assert "linkbox" not in client.get("/").text
 
 
-def test_a_held_fact_is_accepted_on_the_review_page(demo, client):
+def test_a_held_fact_is_accepted_on_the_review_page(demo, visitor):
     engine, _, workspace = demo.at
     said = Turn(id="1", speaker="user", text="Never send invoices to Ingrid.")
     conversations.add(engine, OWNER, workspace, "chat", [said], "workspace")
-    client.get(demo.link())
-    page = client.get("/review?tab=unshared").text
-    assert "repository does not have" in page
-    client.post("/review", data={"do": re.findall(r"accept \w{16}", page)[0]}, headers={"Origin": demo.server.url})
-    assert "Ingrid" not in client.get("/review?tab=unshared").text
+    page = visitor.open("/review?tab=unshared")
+    assert "repository does not have" in page.text and "Review 1" in page.text
+    visitor.press(page, "Accept A")
+    assert "Ingrid" not in visitor.open("/review?tab=unshared").text
 
 
-def test_an_unlabelled_entry_is_released(demo, client):
+def test_an_unlabelled_entry_is_released(demo, visitor):
     engine, _, workspace = demo.at
-    entry = governed.run(local(engine, OWNER, workspace), "write_fact", governed_fact(classification=None))
-    client.get(demo.link())
-    [decision] = re.findall(r"entry-accept \w+", client.get("/review").text)
-    assert decision.split()[1] in str(entry)
-    client.post("/review", data={"do": decision}, headers={"Origin": demo.server.url})
-    assert "You are up to date" in client.get("/review").text
+    governed.run(local(engine, OWNER, workspace), "write_fact", governed_fact(classification=None))
+    page = visitor.press("/review", "Release")
+    assert "is active" in page.said and "You are up to date" in page.text
 
 
 def test_ui_prints_a_link_to_the_current_project(repo):
@@ -135,35 +135,25 @@ def test_ui_prints_a_link_to_the_current_project(repo):
     assert ui.returncode == 0
 
 
-def test_the_forms_that_no_page_s_main_task_needs(demo, client, tmp_path):
+def test_the_forms_that_no_page_s_main_task_needs(demo, visitor, tmp_path):
     (engine, _, _), text = demo.at, "Rotate the signing keys every spring, before the audit."
-    client.get(demo.link())
+    fact = visitor.press("/memory", "Remember", text="We deploy on Tuesdays.").url.path
+    assert "is active" in visitor.press(visitor.press(fact, "Reject"), "Undo").said
+    listed = visitor.press("/memory/documents", "Add", text=text, title="Keys")
+    [document] = re.findall(r'href="(/memory/[0-9a-f]{16})"', listed.html)
+    assert "No documents yet" in visitor.press(f"{document}/forget", "Delete").text
 
-    def post(at, /, **fields):
-        return client.post(at, data=fields, headers={"Origin": demo.server.url}, follow_redirects=True)
-
-    fact = post("/memory", text="We deploy on Tuesdays.").url.path
-    receipt = post(fact, do="reject").url.params["undo"]
-    assert "Undone" in post(fact, do="undo", undo=receipt).text
-    assert demo.fact(fact.rpartition("/")[2]).state == "active"
-    [document] = re.findall(r'href="(/memory/[0-9a-f]{16})"', post("/memory/documents", text=text, title="Keys").text)
-    assert "Delete this document?" in client.get(f"{document}/forget").text
-    assert "No documents yet" in post(f"{document}/forget").text
-
-    assert "Start here." in post("/wiki/edit", path="INDEX", title="INDEX", content="Start here.").text
+    assert "Start here." in visitor.press("/wiki/edit?path=INDEX", "Save", content="Start here.").text
     for path in ("one", "two"):
-        post("/wiki/edit", path=path, content=text, new="1", hub="INDEX", type="leaf")
-    kept = re.search(
-        r'name="id" value="(\w+)"><button name="other" value="(\w+)"', client.get("/wiki/suggestions").text
-    )
-    assert "Superseded" in post("/wiki/suggestions", id=kept[1], other=kept[2]).text
-    assert "superseded by" in client.get("/wiki", params={"path": kept[1]}).text
-    assert post("/wiki/suggestions", do="repair").status_code == 200
-    assert "We deploy on Tuesdays." in "".join(client.get(f"/wiki?path=facts/{kind}").text for kind in FactKind)
+        visitor.press("/wiki/edit", "Save", path=path, content=text)
+    assert "is superseded" in visitor.press("/wiki/suggestions", "Keep the other").said
+    assert "superseded by" in visitor.open("/wiki?path=one").text + visitor.open("/wiki?path=two").text
+    assert "No page needed a repair" in visitor.press("/wiki/suggestions", "Make the safe repairs").said
+    assert "We deploy on Tuesdays." in "".join(visitor.open(f"/wiki?path=facts/{kind}").text for kind in FactKind)
 
     backups.make(engine, OWNER, str(tmp_path / "safe"))
     governed.on_passports(engine, OWNER, "sign", {"scope": scope("reader", "read")})
-    assert "The whole store" in client.get("/audit/store").text and ">valid<" in client.get("/audit/access").text
+    assert "The whole store" in visitor.get("/audit/store").text and ">valid<" in visitor.get("/audit/access").text
 
 
 def test_what_the_playground_stores_is_private_to_its_author(demo, client):
@@ -178,7 +168,7 @@ def test_what_the_playground_stores_is_private_to_its_author(demo, client):
         demo.say("We deploy on Tuesdays.")
         as_member("bo")
         for way, said in (("tools", "Remember it"), ("middleware", "I have asthma")):
-            assert client.post("/playground", data={"do": "chat", "save": "on", "way": way, "q": said}).is_success
+            assert client.post("/playground", data={"do": "chat", "save": "on", "way": way, "q": said}).is_redirect
     for actor, is_told in (("bo", True), ("cy", False)):
         as_member(actor)
         shown = client.get("/playground?q=health").text

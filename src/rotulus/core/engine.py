@@ -52,6 +52,7 @@ class Engine:
         self._servers: dict[tuple[str, str, str, float | None], Server] = {}
         self.on_unlabelled: Callable[[str], None] = lambda space: None  # a server counts such writes
         self._said: set[str] = set()
+        self._thread = threading.local()
 
     @classmethod
     def open(
@@ -144,6 +145,18 @@ class Engine:
         import logging
 
         logging.getLogger("rotulus").warning("%s", message)
+        collected = getattr(self._thread, "notices", None)
+        if collected is not None and message not in collected:
+            collected.append(message)
+
+    @contextmanager
+    def collecting_notices(self, into: list[str]) -> Iterator[None]:
+        """Also append to this list each notice that this thread gives within the block."""
+        outer, self._thread.notices = getattr(self._thread, "notices", None), into
+        try:
+            yield
+        finally:
+            self._thread.notices = outer
 
     def notice_once(self, topic: str, message: str) -> None:
         """Show a notice, unless any process last showed the same on this topic. An empty message clears the topic."""

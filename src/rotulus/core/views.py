@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import datetime
 from typing import Any
 
+from rotulus.core.access import versions
 from rotulus.core.values import claims
 from rotulus.core.values.records import FactDetail, Record, RecordKind, TurnDetail
 from rotulus.core.values.steps import Voice
@@ -32,6 +33,8 @@ class Evidence:
     stance: str  # holds, replaces or ends
     by: str | None = None  # who stated it, if that was on another device
     rule: str | None = None  # the rule that picked the quote out of a conversation
+    record: str | None = None  # in `why` and `review`, the id of its turn or document, if the reader may see that
+    commit_subject: str | None = None  # in `why` and `review`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +58,7 @@ class Fact:
     classification: str
     metadata: Mapping[str, Any]
     evidence: tuple[Evidence, ...]
+    version: str = ""  # give it as a correction's `expected_version`, so that no one else's decision is overwritten
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,6 +117,7 @@ def fact(record: Record, evidence: Iterable[claims.Evidence]) -> Fact:
         classification=record.label.classification.value,
         metadata=dict(record.metadata),
         evidence=tuple(map(_evidence, evidence)),
+        version=versions.of(record),
     )
 
 
@@ -139,6 +144,7 @@ def turn_as_fact(record: Record) -> Fact:
         classification=record.label.classification.value,
         metadata=dict(record.metadata),
         evidence=(Evidence(source="turn", ref=turn.ref, quote="", at=at, voice=turn.voice.value, stance="holds"),),
+        version=versions.of(record),
     )
 
 

@@ -125,6 +125,7 @@ def _learn_from(
 ) -> None:
     by_model = llm_reader.is_on(engine, workspace.name)
     with engine.gate.write(principal, workspace) as writing:
+        writing.credit(record.author)
         held = writing.records.get(record.id)
         teaches = held is not None and (
             (not again and not by_model and _learn_appended(writing, held)) or _learn(writing, held, by_model)

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
-from rotulus.core.access import rules
+from rotulus.core.access import rules, versions
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.text.terms import content_terms, terms
@@ -16,9 +16,14 @@ from rotulus.core.values.errors import NotFound
 from rotulus.core.values.records import BELIEVED, WAITING, Filter, Record, RecordKind, State
 from rotulus.core.values.time import Instant, to_datetime
 from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.facts import publishing
+from rotulus.facts.service import ID_PREFIX_CHARS_MIN
+from rotulus.search import budget
 from rotulus.search import service as recall
 
 HITS_MAX = 40
+SNIPPET_CHARS = 300
+NEIGHBOURS_SHOWN = 4  # on each side of a turn
 _TERMS_MAX = 12
 
 
@@ -37,13 +42,15 @@ class Row:
     space: str
     visibility: str
     classification: str
+    version: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Counts:
     kinds: Counter[str]
-    facts: Counter[str]  # by state
+    facts: Counter[str]  # by state, without the candidates that need no review any more
     believed: int
+    held_facts: int  # believed, and not shared until a person accepts them
     held_pages: int  # writes that wait for a decision
     held_entries: int
     waiting: int
@@ -71,15 +78,17 @@ class Run(NamedTuple):
 def counts(engine: Engine, principal: Principal, workspace: Workspace) -> Counts:
     with engine.gate.read(principal, workspace) as reading:
         totals = reading.browsing.totals()
+        lapsed, held = reading.browsing.lapsed_candidates(engine.clock()), len(publishing.awaiting_approval(reading))
     kinds = Counter[str]()
     for (kind, _), count in totals.items():
         kinds[kind] += count
     facts = Counter[str]({state: totals[RecordKind.FACT, state] for state in State})
+    facts[State.CANDIDATE] -= len(lapsed)
     pages = sum(totals[RecordKind.PAGE, state] for state in WAITING)
     entries = totals[RecordKind.ENTRY, State.QUARANTINED]
     return Counts(
         kinds=kinds, facts=facts, believed=sum(facts[state] for state in BELIEVED), held_pages=pages,
-        held_entries=entries, waiting=sum(facts[state] for state in WAITING) + pages + entries,
+        held_facts=held, held_entries=entries, waiting=sum(facts[state] for state in WAITING) + held + pages + entries,
     )  # fmt: skip
 
 
@@ -98,18 +107,25 @@ def search_records(
     wanted: Wanted,
     on_backlog: Callable[[Principal, Workspace], None],
 ) -> list[Row]:
-    """Search results, best first; then records that have all the words, including states that search leaves out."""
+    """Search results, best first; then records that have all the words, including states that search leaves out.
+
+    Before all come those whose id starts with the query. Each row's text is the passage that matches best.
+    """
     only = _filter(wanted._replace(kind=RecordKind.CHUNK) if wanted.kind is RecordKind.DOCUMENT else wanted)
     options = recall.Options(HITS_MAX, only.kinds, retired_too=True, as_of=wanted.as_of)
     looker = principal._replace(read_only=True)  # to look is not to recall, which would move a fact up in the block
     hits = recall.search_in(engine, looker, [workspace], wanted.query, options, on_backlog)
     words = list(dict.fromkeys(content_terms(wanted.query) or terms(wanted.query)))[:_TERMS_MAX]
     with engine.gate.read(principal, workspace) as reading:
-        records = [reading.records.get(hit.id, only) for hit in hits]
+        prefix = wanted.query.strip().lower()
+        is_id = len(prefix) >= ID_PREFIX_CHARS_MIN and prefix.isascii() and prefix.isalnum()
+        named = reading.records.starting_with(prefix) if is_id else []
+        records = [reading.records.get(one.id, _filter(wanted)) for one in named]
+        records += [reading.records.get(hit.id, only) for hit in hits]
         records += reading.records.numbered(reading.index.matching([words], only, HITS_MAX) if words else []).values()
-        records.insert(0, reading.records.get(wanted.query.strip(), only) if wanted.query.isalnum() else None)
     rows = {record.id: row(record) for record in records if record}
-    return [one for one in rows.values() if wanted.fact_kind in (None, one.what)]
+    found = (one for one in rows.values() if wanted.fact_kind in (None, one.what))
+    return [replace(one, text=budget.excerpt(one.text, wanted.query, SNIPPET_CHARS)) for one in found]
 
 
 def get(engine: Engine, principal: Principal, workspace: Workspace, record_id: str) -> Row:
@@ -122,6 +138,22 @@ def get(engine: Engine, principal: Principal, workspace: Workspace, record_id: s
 def among(engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str]) -> dict[str, Row]:
     with engine.gate.read(principal, workspace) as reading:
         return {record.id: row(record) for record in map(reading.records.get, dict.fromkeys(ids)) if record}
+
+
+def conversation_around(engine: Engine, principal: Principal, workspace: Workspace, turn_id: str) -> list[Row]:
+    """A turn, with those just before and after it."""
+    with engine.gate.read(principal, workspace) as reading:
+        turn = reading.records.get(turn_id)
+        return list(map(row, reading.records.around(turn, NEIGHBOURS_SHOWN))) if turn else []
+
+
+def with_reasons(
+    engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str]
+) -> list[tuple[Row, str]]:
+    """Those of the records that exist, each with the reason for its latest change."""
+    with engine.gate.read(principal, workspace) as reading:
+        found = filter(None, map(reading.records.get, dict.fromkeys(filter(str.isalnum, ids))))
+        return [(row(record), reading.records.revisions(record.id)[-1].reason) for record in found]
 
 
 def endings(engine: Engine, principal: Principal, workspace: Workspace, limit: int, offset: int = 0) -> list[Ending]:
@@ -149,7 +181,7 @@ def row(record: Record) -> Row:
         at=to_datetime(record.valid_from), until=None if record.valid_to is None else to_datetime(record.valid_to),
         pinned=record.kind is RecordKind.FACT and record.fact.pinned, parent=record.parent, author=record.author,
         space=record.label.space.value, visibility=record.label.visibility,
-        classification=record.label.classification.value,
+        classification=record.label.classification.value, version=versions.of(record),
     )  # fmt: skip
 
 

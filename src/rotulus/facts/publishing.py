@@ -8,11 +8,11 @@ from collections.abc import Collection, Sequence
 
 from rotulus.core.access import egress
 from rotulus.core.access.rules import OWNER
-from rotulus.core.access.transactions import ReadTransaction
+from rotulus.core.access.transactions import ReadTransaction, fact_groups
 from rotulus.core.text import home_paths
 from rotulus.core.text.secrets import REDACTED
 from rotulus.core.values.claims import BELIEF, Evidence, Source, Stance
-from rotulus.core.values.records import BELIEVED, PROJECT, Classification, Record, Ruling, Space, State
+from rotulus.core.values.records import BELIEVED, FACTS, PROJECT, Classification, Record, Ruling, Space, State
 from rotulus.core.values.steps import Voice
 from rotulus.facts import details
 from rotulus.facts.code.checkout import Checkout
@@ -20,17 +20,22 @@ from rotulus.facts.code.checkout import Checkout
 # The one origin of all that other people's committed chat logs say, so that no number of them is believed.
 COMMITTED_LOG = "committed chat log"
 DETAILS_NAMED_MAX = 3
+HELD_SHOWN_MAX = 1000
 _NOT_IN_REPOSITORY = "the repository does not have"
 
 
 def publishable(record: Record) -> bool:
     """Whether the fact may stand in a context file."""
-    return _is_for_everyone(record) and not record.fact.held and not record.fact.unmerged
+    return is_for_everyone(record) and not record.fact.held and not record.fact.unmerged
 
 
 def awaits_approval(record: Record) -> bool:
     """Whether the fact is believed, and only a person's approval keeps it from being published."""
-    return record.state in BELIEVED and bool(reason(record)) and _is_for_everyone(record)
+    return record.state in BELIEVED and bool(reason(record)) and is_for_everyone(record)
+
+
+def awaiting_approval(reading: ReadTransaction) -> list[Record]:
+    return list(filter(awaits_approval, reading.records.mentioning(fact_groups.HELD, FACTS, HELD_SHOWN_MAX)))
 
 
 def reason(record: Record) -> str:
@@ -43,7 +48,7 @@ def lacks_details(record: Record) -> bool:
     return record.fact.held.startswith(_NOT_IN_REPOSITORY)
 
 
-def _is_for_everyone(record: Record) -> bool:
+def is_for_everyone(record: Record) -> bool:
     """What no approval changes: a personal fact, a home folder and a sentence that had a secret all stay private."""
     return (
         record.label.visibility == "workspace"

@@ -1,5 +1,6 @@
 """The review queue, and the decisions that a person can make on it. Rejecting is in `corrections`."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -7,14 +8,15 @@ from dataclasses import dataclass, replace
 
 from rotulus.core import extensions, views
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, fact_groups
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
-from rotulus.core.text import gist, triggers
+from rotulus.core.text import gist, names, triggers
 from rotulus.core.values.claims import NAMED_KINDS, Claim, Evidence, FactKind, Rivalry, Source, Stance
 from rotulus.core.values.errors import InvalidInput, Refused
 from rotulus.core.values.records import (
     BELIEVED,
     FACTS,
+    REWORDED,
     WAITING,
     Check,
     Record,
@@ -28,13 +30,12 @@ from rotulus.core.values.records import personal as personal_label
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.core.workspaces import Project
-from rotulus.facts import anchors, details, extract, identity, preferences, publishing
+from rotulus.facts import anchors, details, extract, identity, preferences, publishing, sources
 from rotulus.facts import service as facts
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.reconcile import EVIDENCE_PER_FACT_MAX, RIVALS_MAX, Reconciler
 
 SIMILAR_SHOWN_MAX = 3
-HELD_SHOWN_MAX = 1000
 _SIMILAR_SHARE_MIN = 0.4
 _COMPARED_PER_WORD_MAX, _COMPARED_LATEST, _RANKED_LATEST = 50, 300, 200
 _ACCEPTED_SALIENCE = 0.7  # what a person accepts deserves a line
@@ -57,11 +58,12 @@ def waiting(engine: Engine, principal: Principal, workspace: Workspace) -> list[
         found = reading.records.all(FACTS._replace(states=WAITING))
         found.sort(key=lambda r: (WAITING.index(r.state), -_review_priority(r), -r.fact.affirmed_at))
         standing = _by_word(reading.records.all(FACTS._replace(states=_STANDING)))
-        items = [_item(reading, record, standing) for record in found if not _is_outdated(record, engine.clock())]
+        lapsed = reading.browsing.lapsed_candidates(engine.clock())
+        items = [_item(reading, record, standing) for record in found if record.id not in lapsed]
         held = _held(reading, standing)
         offered = [
-            Item(**vars(fact), question="personal", reason="you have said this in other projects too", projects=names)
-            for fact, (_, names) in zip(facts.to_views(reading, [o.record for o in offers]), offers, strict=True)
+            Item(**vars(fact), question="personal", reason="you have said this in other projects too", projects=others)
+            for fact, (_, others) in zip(facts.to_views(reading, [o.record for o in offers]), offers, strict=True)
         ]
     disputes = sum(item.question == "dispute" for item in items)
     return [*items[:disputes], *offered, *held, *items[disputes:]]
@@ -74,7 +76,7 @@ def held_back(engine: Engine, principal: Principal, workspace: Workspace) -> lis
 
 
 def _held(reading: ReadTransaction, standing: Mapping[str, list[Record]]) -> list[Item]:
-    found = filter(publishing.awaits_approval, reading.records.mentioning(fact_groups.HELD, FACTS, HELD_SHOWN_MAX))
+    found = publishing.awaiting_approval(reading)
     return [
         replace(
             _item(reading, record, standing), question="publish", reason=f"not shared, as {publishing.reason(record)}"
@@ -88,7 +90,7 @@ def list_page(
 ) -> list[Item]:
     """One page of the queue for one state, at a fixed cost: the most promising recent facts, then the rest by date."""
     with engine.gate.read(principal, workspace) as reading:
-        found = reading.browsing.latest(FACTS._replace(states=(state,)), max(_RANKED_LATEST, offset + limit))
+        found = _latest_to_review(reading, state, max(_RANKED_LATEST, offset + limit), engine.clock())
         found[:_RANKED_LATEST] = sorted(found[:_RANKED_LATEST], key=lambda r: -_review_priority(r))
         found = found[offset : offset + limit]
         others = reading.browsing.latest(FACTS._replace(states=_STANDING), _COMPARED_LATEST) if found else []
@@ -96,79 +98,119 @@ def list_page(
         return [_item(reading, record, standing) for record in found]
 
 
+def _latest_to_review(reading: ReadTransaction, state: State, count: int, now: int) -> list[Record]:
+    lapsed, found = reading.browsing.lapsed_candidates(now), list[Record]()
+    for offset in itertools.count(0, count):
+        batch = reading.browsing.latest(FACTS._replace(states=(state,)), count, offset)
+        found += [record for record in batch if record.id not in lapsed]
+        if len(found) >= count or len(batch) < count:
+            break
+    return found[:count]
+
+
 def accept(
     engine: Engine, principal: Principal, project: Project, fact_id: str, *, beside_rivals: bool = False
 ) -> views.Fact:
     """Approve a fact. What it contradicts is superseded, unless both are said to hold."""
     with _deciding(engine, principal, project, fact_id) as decision:
-        record = decision.record
-        if beside_rivals:
-            record = record.with_fact(slot=f"own:{record.id}", rivalry=Rivalry.COEXIST)
-        decision.approve(record)
+        decision.accept(beside_rivals=beside_rivals)
     return decision.outcome
 
 
 def pin(engine: Engine, principal: Principal, project: Project, fact_id: str, *, pinned: bool = True) -> views.Fact:
     """A pinned fact is accepted, and comes first in the block for as long as it holds."""
     with _deciding(engine, principal, project, fact_id) as decision:
-        record = decision.record.with_fact(pinned=pinned)
-        (decision.approve if pinned else decision.reconciler.touch)(record)
-    if pinned and not publishing.publishable(record.with_fact(held="", unmerged=False)):
-        engine.notice("It stays out of the context files, as it is personal or had a secret in it.")
+        decision.pin(pinned=pinned)
     return decision.outcome
 
 
 def edit(engine: Engine, principal: Principal, project: Project, fact_id: str, text: str) -> views.Fact:
     """Accept it with new wording. It keeps its id and evidence, and the old wording is not learned again."""
-    sentence = facts.checked_sentence(text)
     with _deciding(engine, principal, project, fact_id) as decision:
-        writing, record = decision.writing, decision.record
-        said = Evidence(Source.DIRECT, new_id(), sentence, writing.now, Voice.HUMAN, origin=principal.actor)
-        claim = extract.statement(sentence, said)[0]
-        if barring := set(identity.Blocklist(writing).against(claim)) - {record.id}:
-            message = f"This restates the fact {min(barring)[:8]}, which was rejected or forgotten."
-            raise Refused(message, hint="`rotulus remember --override` brings that back.")
-        same = identity.existing(writing, claim, record.label.visibility)
-        if same and same.id != record.id and not _is_merged(same):
-            decision.merge(same)
-        elif _names_another_entity(record, claim) or _takes_out_a_held_detail(record, claim):
-            decision.reconciler.touch(record.with_fact(verdict=Verdict(Ruling.REJECTED, writing.now, principal.actor)))
-            own = record.label == personal_label(principal.actor)
-            stated = decision.reconciler.absorb(claim._replace(personal=own), even_if_blocked=True)
-            decision.approve(decision.reconciler.current(stated or record.id))
-        else:
-            writing.change_evidence(record.id, [said])
-            decision.approve(_reworded(writing, record, claim))
+        decision.edit(text)
     return decision.outcome
 
 
 def merge(engine: Engine, principal: Principal, project: Project, fact_id: str, into: str) -> views.Fact:
     """Merge two facts that say the same. The second is accepted, and gets the past and future evidence of both."""
     with _deciding(engine, principal, project, fact_id) as decision:
-        decision.merge(facts.find(decision.writing, into))
+        decision.merge(into)
     return decision.outcome
 
 
-class _Decision:
-    """One decision of a person, within its transaction."""
+class Decision:
+    """One decision of a person, within a transaction. Call one of its verbs, and then `finish`."""
 
     outcome: views.Fact
 
     def __init__(self, writing: WriteTransaction, record: Record, checkout: Checkout) -> None:
-        self.writing, self.record, self.reconciler = writing, record, Reconciler(writing, record.label.visibility)
-        self.about, self._checkout = record.id, checkout
+        self._writing, self._record, self._checkout = writing, record, checkout
+        self._reconciler = Reconciler(writing, record.label.visibility)
+        self._approved_id = ""
+        self.notices: list[str] = []  # where the result is not what its verb suggests
 
-    def approve(self, record: Record) -> None:
-        writing = self.writing
+    def accept(self, *, beside_rivals: bool = False) -> None:
+        record = self._record
+        self._approve(record.with_fact(slot=f"own:{record.id}", rivalry=Rivalry.COEXIST) if beside_rivals else record)
+
+    def reject(self) -> None:
+        if self._record.state is not State.REJECTED:
+            verdict = Verdict(Ruling.REJECTED, self._writing.now, self._writing.principal.actor)
+            self._reconciler.touch(self._record.with_fact(verdict=verdict))
+
+    def pin(self, *, pinned: bool = True) -> None:
+        (self._approve if pinned else self._reconciler.touch)(self._record.with_fact(pinned=pinned))
+
+    def edit(self, text: str) -> None:
+        writing, record, sentence = self._writing, self._record, facts.checked_sentence(text)
+        said = Evidence(Source.DIRECT, new_id(), sentence, writing.now, Voice.HUMAN, origin=writing.principal.actor)
+        claim = extract.statement(sentence, said)[0]
+        if barring := set(identity.Blocklist(writing).against(claim)) - {record.id}:
+            message = f"This restates the fact {min(barring)[:8]}, which was rejected or forgotten."
+            raise Refused(message, hint="`rotulus remember --override` brings that back.")
+        same = identity.existing(writing, claim, record.label.visibility)
+        if same and same.id != record.id and not _is_merged(same):
+            self._merge_into(same)
+            self.notices.append(f"The fact {same.id[:8]} already says that, so the two were merged.")
+        elif _names_another_entity(record, claim) or _takes_out_a_held_detail(record, claim):
+            self.reject()
+            own = record.label == personal_label(writing.principal.actor)
+            stated = self._reconciler.absorb(claim._replace(personal=own), even_if_blocked=True)
+            self._approve(self._reconciler.current(stated or record.id))
+            self.notices.append(f"The new words are another fact, so {record.id[:8]} is rejected, with its evidence.")
+        else:
+            writing.change_evidence(record.id, [said])
+            self._approve(_reworded(writing, record, claim), is_reworded=claim.text != record.text)
+
+    def merge(self, into: str) -> None:
+        self._merge_into(facts.find(self._writing, into))
+
+    def finish(self) -> None:
+        """Judge and write the changes."""
+        self._reconciler.settle()
+        record = facts.find(self._writing, self._approved_id or self._record.id)
+        [self.outcome] = facts.to_views(self._writing, [record])
+        if not self._approved_id:
+            return
+        was_expected_in_files = record.fact.pinned or publishing.is_for_everyone(self._record)
+        if record.state not in BELIEVED:
+            reason = self._writing.records.revisions(record.id)[-1].reason
+            self.notices.append(f"No agent is told {record.id[:8]}. It is {record.state}, as {reason}.")
+        elif was_expected_in_files and not publishing.is_for_everyone(record):
+            self.notices.append("It stays out of the context files, as it is personal or had a secret in it.")
+
+    def _approve(self, record: Record, *, is_reworded: bool = False) -> None:
+        writing = self._writing
         record = next(iter(anchors.recheck(writing, [record], self._checkout, writing.now)), record)
-        at = self.reconciler.time_after_evidence(record.fact.slot, record.label.visibility, record)
-        verdict = Verdict(Ruling.APPROVED, at, writing.principal.actor)
+        at = self._reconciler.time_after_evidence(record.fact.slot, record.label.visibility, record)
+        note = REWORDED if is_reworded or record.fact.is_reworded else ""
+        verdict = Verdict(Ruling.APPROVED, at, writing.principal.actor, note)
         salience = max(record.fact.salience, _ACCEPTED_SALIENCE)
-        self.reconciler.touch(record.with_fact(verdict=verdict, salience=salience, unmerged=False))
-        self.about = record.id
+        self._reconciler.touch(record.with_fact(verdict=verdict, salience=salience, unmerged=False))
+        self._approved_id = record.id
 
-    def merge(self, kept: Record) -> None:
-        writing, record = self.writing, self.record
+    def _merge_into(self, kept: Record) -> None:
+        writing, record = self._writing, self._record
         if kept.id == record.id or kept.state not in _STANDING:
             why = "is the same fact" if kept.id == record.id else f"is {kept.state}"
             raise InvalidInput(f"{kept.id[:8]} {why}.", hint="Merge into another fact that still holds.")
@@ -181,20 +223,21 @@ class _Decision:
         new = [item for item in said if item.stance is not Stance.ENDS and (item.ref, item.quote) not in held]
         writing.change_evidence(kept.id, new[-EVIDENCE_PER_FACT_MAX:])
         verdict = Verdict(Ruling.MERGED, writing.now, writing.principal.actor, kept.id)
-        self.reconciler.touch(record.with_fact(verdict=verdict, pinned=False))
-        self.approve(kept.with_fact(pinned=kept.fact.pinned or record.fact.pinned))
+        self._reconciler.touch(record.with_fact(verdict=verdict, pinned=False))
+        self._approve(kept.with_fact(pinned=kept.fact.pinned or record.fact.pinned))
 
 
 @contextmanager
-def _deciding(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Iterator[_Decision]:
+def _deciding(engine: Engine, principal: Principal, project: Project, fact_id: str) -> Iterator[Decision]:
     rules.require_person(principal, "review a fact")
     with engine.gate.read(principal, project.workspace) as reading:
         facts.find(reading, fact_id)
     with engine.gate.write(principal, project.workspace) as writing:
-        decision = _Decision(writing, facts.find(writing, fact_id), Checkout(project.root))
+        decision = Decision(writing, facts.find(writing, fact_id), Checkout(project.root))
         yield decision
-        decision.reconciler.settle()
-        [decision.outcome] = facts.to_views(writing, [facts.find(writing, decision.about)])
+        decision.finish()
+    for notice in decision.notices:
+        engine.notice(notice)
     extensions.facts_changed(engine, principal, project, everywhere=True)
 
 
@@ -202,9 +245,21 @@ def _names_another_entity(record: Record, claim: Claim) -> bool:
     """The code keeps stating a tool or command under its name, so an edit may not turn it into a different one."""
     if record.fact.kind not in NAMED_KINDS:
         return False
-    if claim.kind is record.fact.kind:
+    if claim.kind is record.fact.kind or (record.fact.kind is FactKind.STACK and claim.predicate == "uses"):
         return claim.object.casefold() != record.fact.object.casefold()
-    return record.fact.kind is FactKind.STACK or f"`{record.fact.object}`" not in claim.text
+    if record.fact.kind is FactKind.STACK:
+        return not _still_affirms_tool(record.fact.object, claim)
+    return f"`{record.fact.object}`" not in claim.text
+
+
+def _still_affirms_tool(name: str, claim: Claim) -> bool:
+    """Whether a sentence names the tool, does not speak against it, and names no other that does the same job."""
+    if claim.kind is FactKind.ABANDONED or gist.of(claim.text).negated:
+        return False
+    tool, mentioned = names.lookup(name), {mention.entity for mention in names.mentions(claim.text)}
+    if tool is None:
+        return gist.of(name).words <= gist.of(claim.text).words
+    return tool in mentioned and all(other.roles[:1] != tool.roles[:1] for other in mentioned - {tool})
 
 
 def _takes_out_a_held_detail(record: Record, claim: Claim) -> bool:
@@ -248,7 +303,7 @@ def _by_word(records: Iterable[Record]) -> Mapping[str, list[Record]]:
 def _item(reading: ReadTransaction, record: Record, standing: Mapping[str, list[Record]]) -> Item:
     """`standing` has the facts that still hold, under each of their words."""
     rivals = _rivals(reading, record) if record.state is State.DISPUTED else []
-    fact, *others = facts.to_views(reading, [record, *rivals])
+    fact, *others = sources.to_views(reading, [record, *rivals])
     words = gist.of(record.text).words
     links = reading.records.links(record.with_fact(entities=()), SIMILAR_SHOWN_MAX)
     near = {link.record.id: link.weight for link in links}
@@ -282,12 +337,6 @@ def _rivals(reading: ReadTransaction, record: Record) -> list[Record]:
     slot = record.fact.slot
     found = reading.records.in_slot(slot, record.label.visibility, record.valid_from, RIVALS_MAX) if slot else []
     return [rival for rival in found if rival.id != record.id and rival.state in (*BELIEVED, State.DISPUTED)]
-
-
-def _is_outdated(record: Record, now: int) -> bool:
-    """Whether a candidate has expired, lost its anchor or is only in a teammate's code, and so needs no review."""
-    gone = not record.fact.confidence or any(check.holds is False for check in record.fact.checks)
-    return record.state is State.CANDIDATE and (gone or (record.fact.expires or now + 1) <= now)
 
 
 def _is_merged(record: Record) -> bool:

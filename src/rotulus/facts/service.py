@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from rotulus.core import extensions, views
+from rotulus.core import extensions, views, workspaces
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
@@ -86,12 +86,18 @@ def _resumed(found: Sequence[Record], after: str) -> int:
 
 
 def by_id(engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str]) -> dict[str, views.Fact]:
+    from rotulus.facts import sources
+
+    root = next(iter(workspaces.folders(engine, principal, workspace)), None)
     with engine.gate.read(principal, workspace) as reading:
         found = (reading.records.get(fact_id, FACTS) for fact_id in dict.fromkeys(ids))
-        return {fact.id: fact for fact in to_views(reading, list(filter(None, found)))}
+        return {fact.id: fact for fact in sources.to_views(reading, list(filter(None, found)), root)}
 
 
 def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str) -> Explanation:
+    from rotulus.facts import sources
+
+    root = next(iter(workspaces.folders(engine, principal, workspace)), None)
     with engine.gate.read(principal, workspace) as reading:
         record = find(reading, fact_id, or_turn=True)
         if record.kind is RecordKind.TURN:
@@ -107,7 +113,7 @@ def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str
             for kind, other, _ in reading.records.links(record, LINKS_SHOWN_MAX)
         ]
         anchors = [AnchorCheck(kind=c.anchor.kind.value, name=c.anchor.name, holds=c.holds) for c in record.fact.checks]
-        [fact] = to_views(reading, [record])
+        [fact] = sources.to_views(reading, [record], root)
     return Explanation(**vars(fact), anchors=tuple(anchors), history=tuple(history), links=tuple(links))
 
 

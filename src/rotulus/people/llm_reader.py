@@ -166,12 +166,19 @@ def _read_batch(engine: Engine, worker: Principal, workspace: Workspace, batch: 
         engine, workspace.name, instructions, request, llm_findings.SCHEMA, lent=engine.lent_models.get(workspace.name)
     )
     with engine.gate.write(worker, workspace) as writing:
+        writing.credit(_author(writing, batch[0].record))
         now = [(one, writing.records.get(one.id)) for one in quotable]
         unchanged = [held if held and held.text == one.text else None for one, held in now]
         ids = {f"k{number}": record.id for number, record in enumerate(known, 1)}
         llm_findings.Findings(writing, unchanged, ids, list(categories), visibility, group).store(found)
         _note_read(writing, batch)
     runner.queue(engine, worker, workspace, "embed")
+
+
+def _author(reading: ReadTransaction, passage: Record) -> str:
+    """Who gave the text. A chunk may have been stored by the job that read its document."""
+    document = reading.records.get(passage.parent) if passage.kind is RecordKind.CHUNK else None
+    return (document or passage).author
 
 
 def _instructions(engine: Engine, reading: ReadTransaction) -> str:

@@ -48,12 +48,14 @@ class Answer:
 def as_agent(engine: Engine, by: Principal, workspace: Workspace, actor: str, roles: Iterable[str]) -> Principal:
     """A read-only principal with the rights of the actor's newest key, or of a plain member if there is none."""
     rules.require_operator(by, "look as another agent")
-    agent = Principal(actor, workspaces=frozenset([workspace.name]))
+    agent = member = Principal(actor, workspaces=frozenset([workspace.name]))
     for key in credentials.keys(engine, by):
         is_live = not key.revoked and not (key.expires and key.expires.timestamp() * 1e6 <= engine.clock())
         if key.actor == actor and is_live and (key.operator or workspace.name in key.workspaces):
             groups = frozenset(key.roles), frozenset(key.councils), frozenset(key.tasks)
             agent = Principal(actor, key.operator, frozenset([workspace.name]), *groups)
+    if agent is member:
+        engine.notice(f"{actor} has no key for this workspace, so this is what a plain member of that name would read.")
     return agent._replace(roles=agent.roles | frozenset(roles), read_only=True, person=False)
 
 

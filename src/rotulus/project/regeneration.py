@@ -16,6 +16,7 @@ from rotulus.project import crystallize
 
 @dataclass
 class Progress:
+    started_by: str = ""
     task: str = "Starting"
     done: int = 0
     total: int = 0  # 0 if it is not known
@@ -42,7 +43,7 @@ class Regenerations:
         with self._lock:
             if (held := self._latest.get(project.workspace.id)) and held.running:
                 return False
-            progress = self._latest[project.workspace.id] = Progress()
+            progress = self._latest[project.workspace.id] = Progress(principal.actor)
         return self._scheduler.submit(lambda: self._run(principal, project, progress))
 
     def wait(self) -> None:
@@ -56,15 +57,11 @@ class Regenerations:
         def report(task: str, done: int, total: int) -> None:
             progress.task, progress.done, progress.total = task, done, total
 
-        def notice(text: str) -> None:
-            progress.notices.append(text)
-            self._engine.notice(text)
-
         engine = copy.copy(self._engine)
         engine.progress = report
-        engine.notice = notice  # type: ignore[method-assign, assignment]
         try:
-            progress.run = crystallize.run(engine, principal, project)
+            with engine.collecting_notices(progress.notices):
+                progress.run = crystallize.run(engine, principal, project)
         except Exception as error:  # the progress page must show any failure
             progress.error = str(error) if isinstance(error, RotulusError) else log.cause(error)
             self._engine.notice(f"crystallize failed: {progress.error}")

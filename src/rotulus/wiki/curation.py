@@ -24,12 +24,12 @@ class Order(NamedTuple):
     op: str
     reason: str
     page: str
-    children: Sequence[str]
-    section: str
-    other: str  # the successor, the source of a merge, or a link's new target
-    other_section: str
-    content: str
-    link: str
+    children: Sequence[str] = ()
+    section: str = ""
+    other: str = ""  # the successor, the source of a merge, or a link's new target
+    other_section: str = ""
+    content: str = ""
+    link: str = ""
 
 
 def curate(engine: Engine, principal: Principal, workspace: Workspace, order: Order) -> views.Curated:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import WriteTransaction
 from rotulus.core.engine import Engine
-from rotulus.core.values.errors import InvalidInput, NotFound
+from rotulus.core.values.errors import Conflict, InvalidInput, NotFound
 from rotulus.core.values.jobs import Job
 from rotulus.core.values.pages import INDEX, PageType, Relation
 from rotulus.core.values.records import BELIEVED, PAGES, Record, State
@@ -51,12 +51,27 @@ def on_schedule(engine: Engine, principal: Principal, job: Job) -> None:
     run(engine, principal, job.workspace, preview=False)
 
 
-def undo(engine: Engine, principal: Principal, workspace: Workspace) -> tuple[Repair, ...]:
+def last_run(engine: Engine, principal: Principal, workspace: Workspace) -> int:
+    """The time of the run that `undo` would take back; 0 if there is none."""
+    with engine.gate.read(principal, workspace) as reading:
+        return _last_run(reading.records.all(PAGES))
+
+
+def _last_run(pages: list[Record]) -> int:
+    return max([0, *(record.page.dream for record in pages)])
+
+
+def undo(
+    engine: Engine, principal: Principal, workspace: Workspace, *, expected_run: int | None = None
+) -> tuple[Repair, ...]:
     """Undo the last run, on the pages that nobody has written since. Later runs leave those pages alone."""
     rules.require_orchestrator(principal)
     with engine.gate.write(principal, workspace) as writing:
         pages = writing.records.all(PAGES)
-        if (last := max((record.page.dream for record in pages), default=0)) <= 0:
+        last = _last_run(pages)
+        if expected_run not in (None, last):
+            raise Conflict("Repairs were made or taken back after you looked.", hint="Look at the suggestions again.")
+        if not last:
             raise NotFound("There is no dream to undo.", hint="What was written after one stays as it is.")
         undone = []
         for record in (record for record in pages if record.page.dream == last):

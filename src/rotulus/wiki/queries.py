@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 from rotulus.core.engine import Engine
 from rotulus.core.values.pages import PageType
+from rotulus.core.values.records import RecordKind
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.wiki import candidates, folders, reading, rendering, views
+from rotulus.wiki import candidates, folders, reading, rendering, storage, views
+from rotulus.wiki.formats import paths
 
 
 class Comparison(NamedTuple):
@@ -21,6 +23,16 @@ def load(
 ) -> views.Loaded:
     with engine.gate.read(principal, workspace) as store:
         return reading.load(store, name, section, version)
+
+
+def id_at_path(engine: Engine, principal: Principal, path: str, preferred: str | None) -> str | None:
+    """The id of the page at this path: in the workspace named `preferred`, or else in any that has one."""
+    holders = engine.gate.holders(principal, RecordKind.PAGE, "", paths.key(path)) if path.isprintable() else []
+    for workspace in sorted(holders, key=lambda one: one.name != preferred):
+        with engine.gate.read(principal, workspace) as store:
+            if page := storage.get_by_key(store, path):
+                return page.id
+    return None
 
 
 def list_pages(
@@ -44,12 +56,12 @@ def versions(engine: Engine, principal: Principal, workspace: Workspace, name: s
 def compare(
     engine: Engine, principal: Principal, workspace: Workspace, name: str, old: int | None, new: int | None
 ) -> Comparison:
-    """Two versions of a page: by default the current one and the one before it. Version 0 is empty."""
+    """Two versions of a page: by default the current one and the last visible one before it. Version 0 is empty."""
     with engine.gate.read(principal, workspace) as store:
         current = reading.get_record(store, name).page.version
         distinct = {one.version: one for one in reading.versions(store, name)} if current else {}
         new = current if new is None else new
-        old = max(new - 1, 0) if old is None else old
+        old = max((number for number in distinct if number < new), default=0) if old is None else old
         old_text, new_text = (reading.get_record(store, name, number).text if number else "" for number in (old, new))
     return Comparison(list(distinct.values()), old, new, old_text, new_text)
 

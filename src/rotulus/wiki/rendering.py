@@ -1,5 +1,6 @@
 """The wiki for a browser: its tree, a page as safe HTML, and the writes that wait."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterator
 from html import escape
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from rotulus.core.access import versions
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.pages import INDEX, PageType, Relation
 from rotulus.core.values.records import PAGES, Record, State
@@ -42,6 +44,7 @@ class PendingWrite(NamedTuple):
     quarantined: bool
     text: str
     current: str
+    versions: dict[str, str]  # by id: its own, and that of the page as it stands
 
 
 def render_page(store: ReadTransaction, name: str, version: int | None, address: Address) -> RenderedPage:
@@ -65,12 +68,13 @@ def render_page(store: ReadTransaction, name: str, version: int | None, address:
 
 
 def tree(store: ReadTransaction, page: RenderedPage) -> list[Branch]:
-    """The hubs, of which those on the way to this page are open."""
+    """The pages at the top, then the hubs, of which those on the way to this page are open."""
     way = {hub.path: hub for hub in page.above}
     hubs = {hub.path: hub for hub in reading.hubs(store, HUBS_MAX)} | way
     opened = {path for path in (*way, page.page.path) if not fact_pages.is_hub(path)}
     below = {path: reading.children(store, paths.key(path), CHILDREN_MAX) for path in opened & hubs.keys()}
-    return [
+    at_top = [page for page in reading.children(store, INDEX, CHILDREN_MAX) if page.page_type != PageType.HUB]
+    return [Branch(page, []) for page in at_top] + [
         Branch(hub, [child for child in below.get(path, ()) if child.page_type != PageType.HUB])
         for path, hub in hubs.items()
     ]
@@ -81,11 +85,21 @@ def pending_writes(store: ReadTransaction, limit: int) -> list[PendingWrite]:
     found = store.browsing.latest(PAGES._replace(states=(State.CANDIDATE, State.QUARANTINED)), limit)
     return [
         PendingWrite(
-            one.id, one.page.path, one.page.by, one.state is State.QUARANTINED, one.text, page.text if page else ""
+            one.id,
+            one.page.path,
+            one.page.by,
+            one.state is State.QUARANTINED,
+            _comparable(one),
+            _comparable(page),
+            {record.id: versions.of(record) for record in (one, page) if record},
         )
         for one in found
         for page in [storage.get_by_key(store, one.page.held_for)]
     ]
+
+
+def _comparable(record: Record | None) -> str:
+    return f"Title: {record.page.title}\nType: {record.page.type}\n\n{record.text}" if record else ""
 
 
 def _of_facts(store: ReadTransaction, key: str) -> Record | None:
@@ -105,17 +119,25 @@ def _html(workspace: str, record: Record, address: Address) -> str:
     tokens = _PARSER.parse(record.text)
     if tokens[:1] and tokens[0].tag == "h1" and tokens[1].content == record.page.title:
         del tokens[:3]
+    ids: set[str] = set()
     for place, token in enumerate(tokens):
         token.attrs.pop("style", None)
         if token.type in ("heading_open", "heading_close"):
             token.tag = "h2" if token.tag == "h1" else token.tag
         if token.type == "heading_open":
-            token.attrSet("id", paths.slug(tokens[place + 1].content) or "section")
+            token.attrSet("id", _unused_id(paths.slug(tokens[place + 1].content) or "section", ids))
         if token.type in ("table_open", "fence", "code_block"):
             token.attrSet("tabindex", "0")  # it may scroll
         if token.children:
             token.children = list(_inline(token.children, target))
     return str(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+
+
+def _unused_id(slug: str, taken: set[str]) -> str:
+    """A repeated heading is numbered, as on GitHub. The id is added to `taken`."""
+    numbered = (f"{slug}-{number}" if number else slug for number in itertools.count())
+    taken.add(found := next(one for one in numbered if one not in taken))
+    return found
 
 
 def _inline(tokens: list[Token], target: Callable[[str], str]) -> Iterator[Token]:

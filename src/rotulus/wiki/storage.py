@@ -126,7 +126,7 @@ def save(writing: WriteTransaction, record: Record, reason: str, *, dream: Insta
     """Save the page as its next version, if it differs from the stored one."""
     held = writing.records.get(record.id) if record.page.version else None
     record = record._replace(metadata={"page_type": record.page.type.value})
-    if held and (held.state, held.successor, held.label, held.text, held.page) == _essence(record):
+    if held and is_same(held, record):
         return held
     version = (held.page.version if held else 0) + 1
     record = record.with_page(
@@ -155,8 +155,9 @@ def view_page(reading: ReadTransaction, record: Record) -> views.Page:
     )
 
 
-def _essence(record: Record) -> tuple[object, ...]:
-    return record.state, record.successor, record.label, record.text, record.page
+def is_same(one: Record, other: Record) -> bool:
+    """Whether two versions of a page agree in everything: text, title, type, place, readers and state."""
+    return all(getattr(one, name) == getattr(other, name) for name in ("state", "successor", "label", "text", "page"))
 
 
 def _too_long(chars: int) -> PageRefused:

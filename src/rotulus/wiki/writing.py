@@ -10,7 +10,7 @@ from rotulus.core.engine import Engine
 from rotulus.core.text import screen
 from rotulus.core.values.errors import InvalidInput, Refused
 from rotulus.core.values.pages import INDEX, PageRefused, PageType, Relation
-from rotulus.core.values.records import PROJECT, Record, State, new_id
+from rotulus.core.values.records import PAGES, PROJECT, Record, State, new_id
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import extract
 from rotulus.wiki import fact_pages, reading, storage, views
@@ -38,6 +38,7 @@ class Draft(NamedTuple):
     sources: Sequence[str] = ()
     asset: str = ""  # the id of the asset that it is distilled from
     asset_hash: str = ""
+    resolves: str = ""  # the id of the writer's own conflicting write, which this one takes the place of
 
 
 def write(engine: Engine, principal: Principal, workspace: Workspace, draft: Draft) -> views.Written:
@@ -62,8 +63,8 @@ def put(writing: WriteTransaction, draft: Draft, *, suspects: bool) -> views.Wri
         hint = f'Add <a rel="derived-from" href="prismer://asset/{draft.asset}">, or a Markdown link to that address.'
         raise PageRefused("deliverable_pointer_missing", "The page does not point to its asset.", hint)
     version = held.page.version if held else 0
-    is_same = held is not None and storage.content(held) == storage.content(record)
-    if draft.expected_version not in (None, version) and not is_same:
+    _discard_conflict(writing, draft.resolves)
+    if draft.expected_version not in (None, version) and not (held and storage.is_same(held, record)):
         kept = _kept_aside(writing, record, State.CANDIDATE, f"it expected version {draft.expected_version}")
         hint = "Your text is kept as a conflict. Load the page, merge the two, and write again."
         return PageRefused("page_conflict", f"The page is at version {version}.", hint, conflict_id=kept.id)
@@ -210,6 +211,13 @@ def _placed(
 def _has_a_place(writing: WriteTransaction, record: Record) -> bool:
     is_child = any(storage.hub_path(writing, parent) for parent in storage.parents(record))
     return is_child or bool(writing.pages.linking_to(record.key, 1))
+
+
+def _discard_conflict(writing: WriteTransaction, conflict_id: str) -> None:
+    """One that a curator has decided on meanwhile is passed over, and so is another writer's."""
+    kept = writing.records.get(conflict_id, PAGES) if conflict_id.isalnum() else None
+    if kept and kept.page.held_for and kept.state is State.CANDIDATE and kept.author == writing.principal.actor:
+        writing.erase(kept.id, purge=False)
 
 
 def _kept_aside(writing: WriteTransaction, record: Record, state: State, reason: str) -> Record:

@@ -1,12 +1,12 @@
 """The gate: the only way to the store. Each method takes the principal who is asking."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from rotulus.core.access import rules
+from rotulus.core.access import rules, versions
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.store import shared_events, workspaces
 from rotulus.core.store.backend import Backend, Session
@@ -76,9 +76,29 @@ class Gate:
             raise Refused("A grant allows only reading.", hint="Write to a workspace of your own.")
         with self._backend.write(workspace.number, flush=flush) as session:
             ledger = Ledger(session, workspace, principal.actor, self._clock())
-            yield WriteTransaction(session, principal, workspace, ledger)
+            writing = WriteTransaction(session, principal, workspace, ledger)
+            expected = getattr(self._thread, "expected", {}).get(workspace.number, {})
+            if outdated := versions.changed(writing, expected):
+                raise versions.Changed(outdated)
+            yield writing
+            written = versions.changed(writing, expected)
             ledger.close()
         self._thread.has_written = True
+        for record_id in written:
+            del expected[record_id]
+
+    @contextmanager
+    def expecting(self, workspace: Workspace, expected: Mapping[str, str]) -> Iterator[None]:
+        """Within this block, each write transaction of this thread first checks these versions, given by record id.
+
+        It raises `versions.Changed` if one differs. A record is checked until the block itself has changed it.
+        """
+        outer = getattr(self._thread, "expected", {})
+        self._thread.expected = {**outer, workspace.number: dict(expected)}
+        try:
+            yield
+        finally:
+            self._thread.expected = outer
 
     def workspaces(self, principal: Principal, after: str = "", limit: int = 1 << 62) -> list[Workspace]:
         """Those that the principal may read, in the order of their names, from the one that follows `after`."""

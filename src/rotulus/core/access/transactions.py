@@ -150,6 +150,12 @@ class WriteTransaction(ReadTransaction):
     def sequence(self) -> int:
         return self._chain.sequence
 
+    def credit(self, actor: str) -> None:
+        """Name this actor in the ledger for the changes that follow: a job does them, but the actor caused them."""
+        if actor != self.principal.actor:
+            rules.require_operator(self.principal, "write for another")
+        self._chain.credit(actor)
+
     def add(self, record: Record, evidence: Sequence[Evidence] = (), reason: str = "") -> Record:
         rules.check_label(self.principal, record.label)
         record = record._replace(author=self.principal.actor, recorded_at=self.now)

@@ -16,6 +16,7 @@ from rotulus.core.values.time import Instant
 # Groups of facts, as keys in `mentions`. A ranked group's key ends with the fact's rank, so a range reads the best.
 STACK, COMMANDS, SAID, REPLACED = "rank stack ", "rank command ", "rank said ", "rank replaced "
 HELD = "held for approval"
+_LAPSES = "candidate lapses "  # followed by the time from which it needs no review
 _RETURNED = "periods several"
 _END = 1 << 62
 
@@ -25,6 +26,7 @@ def group_keys(record: Mapping[str, Any]) -> Iterator[str]:
     detail, (_, visibility, classification) = record["detail"], record["label"]
     if len(record["periods"]) > 1:
         yield _RETURNED
+    yield from lapse_keys(record)
     if visibility != "workspace" or classification == Classification.PERSONAL:
         return
     if detail.get("held") or detail.get("unmerged"):
@@ -38,6 +40,16 @@ def group_keys(record: Mapping[str, Any]) -> Iterator[str]:
         yield f"{group}{max(2000 - round(worth * 1000), 0):04}{age >> 36:07x}{crc32(record['key'].encode()):08x}"
     elif record["state"] == State.SUPERSEDED and group == STACK:
         yield f"{REPLACED}{_END - (record['periods'][-1][1] or 0):016x}{crc32(record['key'].encode()):08x}"
+
+
+def lapse_keys(record: Mapping[str, Any]) -> list[str]:
+    """A candidate needs no review once it has expired, has lost its anchor, or is only in a teammate's code."""
+    detail = record["detail"]
+    if (record["kind"], record["state"]) != (RecordKind.FACT, State.CANDIDATE):
+        return []
+    if not detail.get("confidence") or any(holds is False for _, holds, *_ in detail.get("checks", ())):
+        return [f"{_LAPSES}{0:016x}"]
+    return [f"{_LAPSES}{max(detail['expires'], 0):016x}"] if detail.get("expires") else []
 
 
 class BrowseQueries:
@@ -96,6 +108,16 @@ class BrowseQueries:
         )
         rows = self._session.rows(sql, (self._here, f"{group}0", f"{group}g", *allowed.values))
         return self._in_order([number for (number,) in rows])
+
+    def lapsed_candidates(self, now: Instant) -> set[str]:
+        """The ids of the candidates that need no review any more."""
+        allowed = condition(self._scope, FACTS, lead=False)
+        sql = (
+            "SELECT r.id FROM mentions m CROSS JOIN records r WHERE m.workspace = ? AND m.entity BETWEEN ? AND ?"
+            f" AND r.number = m.record AND {allowed.sql}"
+        )
+        rows = self._session.rows(sql, (self._here, f"{_LAPSES}0", f"{_LAPSES}{now:016x}", *allowed.values))
+        return {record_id for (record_id,) in rows}
 
     def revised_since(self, at: Instant) -> list[Record]:
         """The facts that were added or revised later than this, oldest first."""

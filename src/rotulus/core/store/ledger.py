@@ -40,6 +40,10 @@ class Ledger:
     def sequence(self) -> int:
         return int(self._sequence)
 
+    def credit(self, actor: str) -> None:
+        """Record this actor in the events that follow."""
+        self._actor = actor
+
     def append(self, type: EventType, record: str, payload: Payload) -> None:
         salt, event_id = os.urandom(16).hex(), os.urandom(16).hex()
         body = codec.dumps({**payload, "salt": salt})  # salted, so that its digest cannot confirm a guess once erased

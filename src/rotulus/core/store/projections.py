@@ -64,6 +64,8 @@ def reindex(session: Session) -> None:
                 changed = (words.shape, words.traits, words.length, number)
                 session.run("UPDATE records SET shape = ?, traits = ?, length = ? WHERE number = ?", changed)
             session.index(number, partition(workspace, record["kind"]), words.terms)
+            for key in browse.lapse_keys(record):  # format 1 did not list these
+                session.run("INSERT INTO mentions VALUES (?, ?, ?) ON CONFLICT DO NOTHING", (workspace, key, number))
 
 
 def dump(session: Session, workspace: int) -> Iterator[tuple[str, Row]]:

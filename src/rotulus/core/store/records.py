@@ -147,6 +147,12 @@ class Records:
         found = self._select(Filter(parent=parent), Clause("r.position BETWEEN ? AND ?", (first, last)))
         return sorted((record for record in found if record.kind is RecordKind.CHUNK), key=lambda chunk: chunk.position)
 
+    def around(self, record: Record, count: int) -> list[Record]:
+        """A turn or a chunk in its place among its neighbours, up to `count` positions away."""
+        only = Filter(kinds=(record.kind,), parent=record.parent, visibility=record.label.visibility)
+        near = Clause("r.position BETWEEN ? AND ?", (record.position - count, record.position + count))
+        return sorted(self._select(only, near), key=lambda one: one.position)
+
     def ordered(self, only: Filter, order: Order) -> list[Record]:
         allowed, way = condition(self._scope, only), "DESC" if order.descending else "ASC"
         rows = self._session.rows(

@@ -99,6 +99,9 @@ class Ruling(StrEnum):
     MERGED = "merged"  # a person found it to be another fact, whose id is the note
 
 
+REWORDED = "reworded"  # the note of an approval that came with the person's own words
+
+
 class Verdict(NamedTuple):
     ruling: Ruling
     at: Instant
@@ -134,6 +137,10 @@ class FactDetail(NamedTuple):
     held: str = ""  # why it is not shared until a person approves it; see `facts.publishing`
     in_repository: tuple[str, ...] | None = None  # those of its details that were found there; None before a look
     private_to: tuple[str, ...] = ()  # until it is shared, the only actors who read it, beside an operator
+
+    @property
+    def is_reworded(self) -> bool:
+        return self.verdict is not None and (self.verdict.ruling, self.verdict.note) == (Ruling.APPROVED, REWORDED)
 
 
 class TurnDetail(NamedTuple):

@@ -111,9 +111,10 @@ def why(target: Local, id: str) -> Explanation:
 
 
 @operation("POST", "/facts/{id}/reject")
-def reject(target: Local, id: str) -> Fact:
+def reject(target: Local, id: str, *, expected_version: str = "") -> Fact:
     """Mark a fact as wrong, so that restating it does not bring it back."""
-    return corrections.reject(target.engine, target.principal, target.project(False), id)
+    with target.expecting(id, expected_version):
+        return corrections.reject(target.engine, target.principal, target.project(False), id)
 
 
 @operation("POST", "/facts/{id}/flag")
@@ -129,9 +130,10 @@ def reach(target: Local, id: str) -> Reach:
 
 
 @operation("DELETE", "/facts/{id}")
-def forget(target: Local, id: str) -> Forgotten:
+def forget(target: Local, id: str, *, expected_version: str = "") -> Forgotten:
     """Erase a fact and the quotes of it, or a turn and the facts that rest on it alone."""
-    return corrections.forget(target.engine, target.principal, target.project(False), id)
+    with target.expecting(id, expected_version):
+        return corrections.forget(target.engine, target.principal, target.project(False), id)
 
 
 @operation("GET", "/context")

@@ -25,30 +25,34 @@ def list_waiting(target: Local, *, cursor: str | None = None, limit: int = PAGE_
 
 
 @operation("POST", "/facts/{id}/accept")
-def accept(target: Local, id: str, *, beside_rivals: bool = False) -> Fact:
+def accept(target: Local, id: str, *, beside_rivals: bool = False, expected_version: str = "") -> Fact:
     """Believe a fact. What it contradicts is superseded, unless both are said to hold."""
-    return review.accept(target.engine, target.principal, target.project(False), id, beside_rivals=beside_rivals)
+    with target.expecting(id, expected_version):
+        return review.accept(target.engine, target.principal, target.project(False), id, beside_rivals=beside_rivals)
 
 
 @operation("POST", "/facts/{id}/edit")
-def edit(target: Local, id: str, text: str) -> Fact:
+def edit(target: Local, id: str, text: str, *, expected_version: str = "") -> Fact:
     """Accept a fact in these words."""
     project = target.project(False)
-    fact = review.edit(target.engine, target.principal, project, id, text)
+    with target.expecting(id, expected_version):
+        fact = review.edit(target.engine, target.principal, project, id, text)
     target.embed_soon(target.principal, project.workspace)
     return fact
 
 
 @operation("POST", "/facts/{id}/merge")
-def merge(target: Local, id: str, into: str) -> Fact:
+def merge(target: Local, id: str, into: str, *, expected_version: str = "") -> Fact:
     """A fact says the same as another, which is kept and accepted."""
-    return review.merge(target.engine, target.principal, target.project(False), id, into)
+    with target.expecting(id, expected_version):
+        return review.merge(target.engine, target.principal, target.project(False), id, into)
 
 
 @operation("POST", "/facts/{id}/pin")
-def pin(target: Local, id: str, *, pinned: bool = True) -> Fact:
+def pin(target: Local, id: str, *, pinned: bool = True, expected_version: str = "") -> Fact:
     """Accept a fact and put it first in the block, or let it take its turn again."""
-    return review.pin(target.engine, target.principal, target.project(False), id, pinned=pinned)
+    with target.expecting(id, expected_version):
+        return review.pin(target.engine, target.principal, target.project(False), id, pinned=pinned)
 
 
 @operation("GET", "/diff")

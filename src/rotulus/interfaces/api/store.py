@@ -12,6 +12,7 @@ from rotulus.interfaces.api import paging
 from rotulus.interfaces.api.paging import PAGE_ITEMS, Page
 from rotulus.interfaces.api.table import operation
 from rotulus.interfaces.api.target import Local
+from rotulus.wiki import queries as wiki_queries
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,7 +87,12 @@ def list_audit(
     cursor: str | None = None,
     limit: int = PAGE_ITEMS,
 ) -> Page[audit.Entry]:
-    """Writes and refusals, newest first: in the workspace that is named, or in all. For an operator."""
+    """Writes and refusals, newest first: in the workspace that is named, or in all. For an operator.
+
+    `subject` is the id of a record or a key, or the path of a page.
+    """
+    if subject:
+        subject = wiki_queries.id_at_path(target.engine, target.principal, subject, target.name) or subject
     entries, following = audit.page(
         target.engine, target.principal, cursor, limit,
         workspace=target.name, actor=actor, subject=subject, since=optional_instant(since), only_refusals=refused,

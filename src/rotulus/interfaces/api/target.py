@@ -1,6 +1,7 @@
 """Where an operation runs, and for whom."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, NamedTuple
 
 from rotulus.core.engine import Engine
@@ -23,6 +24,10 @@ class Local(NamedTuple):
     @property
     def workspace(self) -> Workspace:
         return self.project(False).workspace
+
+    def expecting(self, record_id: str, version: str) -> AbstractContextManager[None]:
+        """Within this block, a write is a conflict unless the record still has this version. Empty expects nothing."""
+        return self.engine.gate.expecting(self.workspace, {record_id.strip(): version}) if version else nullcontext()
 
 
 class Remote(NamedTuple):

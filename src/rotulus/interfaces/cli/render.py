@@ -48,7 +48,7 @@ def evidence(items: Iterable[Evidence]) -> list[str]:
     alike: dict[Evidence, list[Evidence]] = {}
     for item in items:
         ref = "" if item.source == "turn" else item.ref
-        alike.setdefault(replace(item, at=datetime.min.replace(tzinfo=UTC), ref=ref), []).append(item)
+        alike.setdefault(replace(item, at=datetime.min.replace(tzinfo=UTC), ref=ref, record=None), []).append(item)
     lines = []
     for first, *more in alike.values():
         heading, *quote = evidence_lines(first)
@@ -64,6 +64,8 @@ def evidence_lines(item: Evidence) -> list[str]:
         where = "seen in a tool's run"
     where = f"{where}, from {one_line(item.by, 100)}" if where and item.by else where
     heading = f"{day(item.at)}  {where or f'{item.source} {item.ref}'}"
+    if item.commit_subject and item.commit_subject != item.quote:
+        heading += f" ({one_line(item.commit_subject, 100)})"
     if item.stance == "ends":
         heading += ", which ended it"
     quote = [f"            > {one_line(item.quote, 400)}"] if item.quote else []

@@ -185,7 +185,7 @@ def _add_service_routes(app: FastAPI, engine: Engine, authenticator: Authenticat
 
 async def _failed(request: Request, error: Exception) -> Response:
     if browsers.wants_html(request.scope["path"], request.headers):
-        return web.failure(_for_a_page(error))
+        return await web.failure(_for_a_page(error), request)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         place = ".".join(str(part)[:40] for part in first["loc"])

@@ -4,10 +4,11 @@ It wraps the whole application, so no route escapes it.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from anyio import to_thread
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -54,15 +55,6 @@ def _confine(path: str, headers: MutableHeaders) -> None:
     headers.update(_HEADERS | (browsers.HEADERS if browsers.is_page(path) else {}) | kept)
 
 
-def _again(body: bytes, receive: Receive) -> Receive:
-    unread = [{"type": "http.request", "body": body}]
-
-    async def again() -> Message:
-        return unread.pop() if unread else await receive()
-
-    return again
-
-
 class Boundary:
     def __init__(
         self,
@@ -76,7 +68,7 @@ class Boundary:
         maintenance: Maintenance,
         shapes: errors.Shapes,
         sessions: Sessions,
-        failure_page: Callable[[RotulusError], Response],
+        failure_page: Callable[[RotulusError, Request], Awaitable[Response]],
     ) -> None:
         self.routes, self.sessions, self._failure_page = routes, sessions, failure_page
         self._app, self._authenticator, self._hosts, self._rate = app, authenticator, hosts, rate
@@ -102,7 +94,8 @@ class Boundary:
                 try:
                     admitted = await self._admit(scope, headers, receive, exchange)
                 except RotulusError as error:
-                    await self._refusal(error, scope, exchange)(scope, receive, answer)
+                    refusal = await self._refusal(error, scope, receive, exchange)
+                    await refusal(scope, receive, answer)
                 else:
                     await self._app(scope, admitted, answer)
             except Exception:
@@ -115,7 +108,9 @@ class Boundary:
         self._hosts.check(",".join(headers.getlist("host")), headers.get("origin"))
         is_page = browsers.is_page(scope["path"])
         if is_open(scope["path"]):
-            return _again(await limits.body(receive, headers.get("content-length", ""), _OPEN_BYTES_MAX), receive)
+            return limits.replayed(
+                await limits.body(receive, headers.get("content-length", ""), _OPEN_BYTES_MAX), receive
+            )
         scheme, _, token = headers.get("authorization", "").partition(" ")
         token = next(
             filter(None, map(headers.get, _OTHER_HEADERS)), token if scheme.lower() == "bearer" else ""
@@ -141,15 +136,17 @@ class Boundary:
             else:
                 limits.check_json(body)
             MutableHeaders(scope=scope)["content-type"] = "application/json"  # curl -d calls anything a form
-        return _again(body, receive)
+        return limits.replayed(body, receive)
 
-    def _refusal(self, error: RotulusError, scope: Scope, exchange: Exchange) -> ASGIApp:
+    async def _refusal(self, error: RotulusError, scope: Scope, receive: Receive, exchange: Exchange) -> ASGIApp:
         if isinstance(error, StoreError):
             log.error("%s", error)
         else:
             self._maintenance.note_refusal(scope.get(_PRINCIPAL), exchange.route, error.code)
-        is_html = browsers.wants_html(scope["path"], Headers(scope=scope))
-        response = self._failure_page(error) if is_html else errors.response(error, scope["path"], self._shapes)
+        if browsers.wants_html(scope["path"], Headers(scope=scope)):
+            response = await self._failure_page(error, Request(scope, receive))
+        else:
+            response = errors.response(error, scope["path"], self._shapes)
         if response.status_code == 401:
             parts = ['error="invalid_token"'] if isinstance(error, Unauthenticated) else []
             if resource := self._authenticator.resource:

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 
 import anyio
 from pydantic_core import from_json
-from starlette.types import Receive
+from starlette.types import Message, Receive
 
 from rotulus.core.values.errors import InvalidInput
 from rotulus.interfaces.http.errors import HttpError
@@ -33,6 +33,16 @@ async def body(receive: Receive, announced: str, most: int = BODY_BYTES_MAX) -> 
     if more:
         raise HttpError("too_slow", f"The body did not arrive within {BODY_SECONDS_MAX} seconds.", "Send it again.")
     return bytes(data)
+
+
+def replayed(data: bytes, receive: Receive) -> Receive:
+    """A channel that gives a body which was read already, and then whatever follows."""
+    unread = [{"type": "http.request", "body": data}]
+
+    async def again() -> Message:
+        return unread.pop() if unread else await receive()
+
+    return again
 
 
 def check_json(data: bytes) -> None:

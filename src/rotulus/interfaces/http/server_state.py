@@ -87,7 +87,8 @@ class Maintenance:
 
     def __init__(self, engine: Engine, *, works: bool, dream_hours: float = 0) -> None:
         self._engine, self._works, self._dream_seconds = engine, works, dream_hours * 3600
-        self._lock, self._refusals, self._refusals_written_at = threading.Lock(), Counter[audit.Refusal](), 0.0
+        self._lock, self._refusals_written_at = threading.Lock(), 0.0
+        self._refusals = Counter[tuple[str, audit.Refusal]]()  # each with its workspace's name, if that is known
         self._schedulers: list[Scheduler] = []
         self._small_writes = self._new_scheduler()
         self._purges = _Purges(engine, self._new_scheduler())
@@ -95,7 +96,7 @@ class Maintenance:
     def note_refusal(self, principal: Principal | None, action: str, code: str) -> None:
         """Log a refusal. Many are combined into a few entries with counts, so that they block no writes."""
         with self._lock:
-            self._refusals[principal, action, code] += 1
+            self._refusals[(principal and only_workspace(principal)) or "", (principal, action, code)] += 1
         delay = self._refusals_written_at + _PAUSE_SECONDS - time.monotonic()
         self._small_writes.submit_unless_waiting(self._write_refusals, key="refusals", delay=delay)
 
@@ -148,8 +149,8 @@ class Maintenance:
         self._refusals_written_at = time.monotonic()
         with self._lock:
             refusals, self._refusals = self._refusals, Counter()
-        if refusals:
-            audit.refused(self._engine, refusals)
+        for name in {name for name, _ in refusals}:
+            audit.refused(self._engine, {one: times for (at, one), times in refusals.items() if at == name}, name)
 
     def _apply_retention(self) -> None:
         """Expire old records, and run the crisis detectors."""

@@ -5,19 +5,25 @@ from starlette.responses import JSONResponse, Response
 from rotulus.facts import browse
 from rotulus.facts import service as facts
 from rotulus.interfaces.web import rendering
+from rotulus.interfaces.web.actions import Done, action
 from rotulus.interfaces.web.request import PageRequest, page
-from rotulus.project.context import diff, publish
+from rotulus.project.context import diff, on_disk, publish
 
 _CHANGES_SHOWN_MAX = 100
 
 
 @page("/constitution")
 def block(request: PageRequest) -> Response:
-    lines = publish.lines_with_fact_ids(request.engine, request.principal, request.project)
+    """The file itself. Where there is none to show, what its block would be."""
+    file = on_disk.read(request.engine, request.principal, request.project)
+    if file and file.data is not None:
+        lines = file.lines
+    else:
+        lines = publish.lines_with_fact_ids(request.engine, request.principal, request.project)
     return request.show(
         "constitution",
+        file=file,
         lines=lines,
-        size=len("\n".join(line for line, _ in lines).encode()),
         facts=facts.by_id(*request.at, [id for _, ids in lines for id in ids]),
         progress=request.site.regenerations.latest(request.principal, request.workspace),
     )
@@ -36,10 +42,10 @@ def changes(request: PageRequest) -> Response:
     )
 
 
-@page("/constitution/regenerate", "POST")
-def regenerate(request: PageRequest) -> Response:
+@action("/constitution/regenerate", unversioned="It reads the sources as they are now.")
+def regenerate(request: PageRequest) -> Done:
     request.site.regenerations.start(request.principal, request.for_writing())
-    return request.go("/constitution", ran=1)
+    return Done("/constitution", {"ran": 1})
 
 
 @page("/constitution/progress")

@@ -11,6 +11,9 @@ from rotulus.core.values.errors import ModelUnavailable
 from rotulus.core.values.records import personal
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.views import Turn
+from rotulus.interfaces.web.actions import Done, action
+from rotulus.interfaces.web.outcomes import Sentence
+from rotulus.interfaces.web.rendering import counted
 from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.llm import client as models
 from rotulus.people import conversations, injection, playground
@@ -18,18 +21,21 @@ from rotulus.people import conversations, injection, playground
 
 @page("/playground")
 def inspect(request: PageRequest) -> Response:
-    is_asked = bool(request.given("q") or request.given("mode"))
-    return _shown(request, injected=_injected(request) if is_asked else None)
+    values = dict(request.outcome.values)
+    request.form = values.pop("form", request.form)
+    if "injected" not in values and (request.given("q") or request.given("mode")):
+        values["injected"] = _injected(request)
+    return _shown(request, **values)
 
 
-@page("/playground", "POST")
-def chat(request: PageRequest) -> Response:
+@action("/playground", unversioned="It stores only new turns, and only on request.")
+def chat(request: PageRequest) -> Done:
     """The page holds the conversation, which is stored only if that is ticked, and then for its author alone."""
     request.chosen = request.given("workspace") or None
     earlier = list(zip(("user", "assistant") * len(said := request.every("said")), said, strict=False))
     message, is_loop = request.given("q").strip(), request.given("way") == "tools"
     if not message or request.given("do") != "chat":
-        return _shown(request, said=earlier, injected=_injected(request))
+        return Done("/playground#result", values={"form": request.form, "said": earlier})
     saves, injected = bool(request.given("save")) and not request.given("as"), None if is_loop else _injected(request)
     try:
         answer = playground.chat(
@@ -37,13 +43,16 @@ def chat(request: PageRequest) -> Response:
             block=injected.block if injected else "", tools=_tools(request, saves) if is_loop else None,
         )  # fmt: skip
     except ModelUnavailable as error:
-        return _shown(request, said=earlier, injected=injected, error=error)
+        return Done("/playground", values={"form": request.form, "said": earlier, "error": error})
     exchange = [("user", message), ("assistant", answer.text or "(no answer)")]
+    sentences = []
     if saves and not is_loop:
         turns = [Turn(id=os.urandom(8).hex(), speaker=speaker, text=text) for speaker, text in exchange]
-        conversations.add(*request.at, "playground", turns, personal(request.principal.actor).visibility)
+        added = conversations.add(*request.at, "playground", turns, personal(request.principal.actor).visibility)
+        sentences.append(Sentence(f"Stored {counted(added, 'turn')}, for you alone."))
         request.site.maintenance.embed_soon(request.principal, request.workspace)
-    return _shown(request, said=[*earlier, *exchange], injected=injected, answer=answer)
+    values = {"form": request.form, "said": [*earlier, *exchange], "injected": injected, "answer": answer}
+    return Done("/playground", sentences=sentences, values=values)
 
 
 def _reader(request: PageRequest) -> Principal:

@@ -10,9 +10,10 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from starlette.responses import HTMLResponse
 
+from rotulus.core.text.terms import content_terms, terms
 from rotulus.core.values.time import iso, to_instant
 from rotulus.core.views import Evidence
 
@@ -45,9 +46,18 @@ def marked(unified: str) -> Iterator[tuple[str, str]]:
         )
 
 
-def _with_code(text: str) -> Markup:
-    parts = re.split(r"`([^`\n]+)`", text)
-    return Markup().join(Markup("<code>%s</code>") % part if n % 2 else escape(part) for n, part in enumerate(parts))
+def _with_code(text: str, query: str = "") -> Markup:
+    """The text with its code spans set apart, and the words of a query marked."""
+    wanted = set(content_terms(query) or terms(query))
+    parts = [_with_marks(part, wanted) for part in re.split(r"`([^`\n]+)`", text)]
+    return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in enumerate(parts))
+
+
+def _with_marks(text: str, wanted: set[str]) -> Markup:
+    words = re.split(r"(\w+)", text) if wanted else [text]
+    return Markup().join(
+        Markup("<mark>%s</mark>") % word if wanted and wanted.intersection(terms(word)) else word for word in words
+    )
 
 
 def _time(at: datetime | str, *, clock: bool = False) -> Markup:
@@ -64,7 +74,7 @@ def _evidence_to_show(evidence: Sequence[Evidence], most: int) -> list[Evidence]
     return sorted(ranked[:most], key=lambda item: item.at)
 
 
-def _count(number: int, noun: str, plural: str = "") -> str:
+def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
@@ -74,7 +84,7 @@ def _templates() -> jinja2.Environment:
         loader=jinja2.PackageLoader("rotulus.interfaces.web"), autoescape=True, auto_reload=False,
         undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
-    found.filters |= {"code": _with_code, "time": _time, "counted": _count, "number": "{:,}".format}
+    found.filters |= {"code": _with_code, "time": _time, "counted": counted, "number": "{:,}".format}
     found.filters["telling"] = _evidence_to_show
     found.filters["sentence"] = lambda text: text[:1].upper() + text[1:]
     found.globals["release"] = sha256(b"".join(data for _, (data, _) in sorted(static().items()))).hexdigest()[:12]

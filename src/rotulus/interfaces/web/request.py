@@ -14,6 +14,7 @@ from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from rotulus.backup.maintenance import Verdict
 from rotulus.core import audit
 from rotulus.core import workspaces as projects
 from rotulus.core.engine import OWNER, Engine
@@ -25,22 +26,30 @@ from rotulus.interfaces.api.target import Local
 from rotulus.interfaces.http import browsers, errors, server_state
 from rotulus.interfaces.http.boundary import is_open, principal_of
 from rotulus.interfaces.http.limits import BODY_BYTES_MAX
-from rotulus.interfaces.web import rendering
+from rotulus.interfaces.web import drafts, rendering
+from rotulus.interfaces.web.outcomes import Outcome, Outcomes, Sentence
 from rotulus.interfaces.web.sessions import Sessions
 from rotulus.project.regeneration import Regenerations
 
 WORKSPACES_SHOWN_MAX, OFFSET_MAX = 30, 100_000
+SEEN = "seen"  # a form has this field, as ID:VERSION, for each record that it may change
 _Choice = TypeVar("_Choice", bound=StrEnum)
 Show = Callable[["PageRequest"], Response]
 _PAGES: list[tuple[str, str, Show]] = []
 
 
-def page(path: str, method: str = "GET") -> Callable[[Show], Show]:
+def page(path: str) -> Callable[[Show], Show]:
+    """Register a GET. A POST is registered with `actions.action`."""
+
     def enter(show: Show) -> Show:
-        _PAGES.append((path, method, show))
+        add_route(path, "GET", show)
         return show
 
     return enter
+
+
+def add_route(path: str, method: str, show: Show) -> None:
+    _PAGES.append((path, method, show))
 
 
 class Site:
@@ -55,7 +64,8 @@ class Site:
         workspace: str | None,
     ) -> None:
         self.engine, self.sessions, self.maintenance = engine, sessions, maintenance
-        self.regenerations = Regenerations(engine)
+        self.regenerations, self.outcomes = Regenerations(engine), Outcomes(engine.clock)
+        self.last_verdict: Verdict | None = None  # of the Verify button
         self.default = workspace
         self.here: Project | None = None
         if folder and not workspace:
@@ -86,6 +96,7 @@ class PageRequest:
     def __init__(self, site: Site, request: Request, form: FormData) -> None:
         self.site, self.engine, self.http, self.form = site, site.engine, request, form
         self.chosen = request.query_params.get("workspace") or None
+        self.notices: list[str] = []  # those that the engine gave during this request
 
     @property
     def principal(self) -> Principal:
@@ -135,6 +146,28 @@ class PageRequest:
     def counts(self) -> browse.Counts:
         return browse.counts(*self.at)
 
+    @cached_property
+    def seen(self) -> dict[str, str]:
+        """The version that the form saw of each record, by id."""
+        return {record_id: version for record_id, _, version in (value.partition(":") for value in self.every(SEEN))}
+
+    def seen_id(self, record_id: str) -> str:
+        """The id of a record that an action is about to change. The form must have carried its version."""
+        if record_id not in self.seen:
+            raise InvalidInput("The form does not say which version it saw.", hint="Open the page again.")
+        return record_id
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """That of the action which sent the browser to this page."""
+        return self.site.outcomes.take(self.principal, self.given("outcome"))
+
+    def notice_sentences(self) -> list[Sentence]:
+        """Only an operator is told where the server keeps its files."""
+        home = str(self.engine.home)
+        shown = home if self.principal.operator else "ROTULUS_HOME"
+        return [Sentence(notice.replace(home, shown), True) for notice in self.notices]
+
     def for_writing(self) -> Project:
         """The project, which is created if it is the server's folder and new to the store."""
         if not self.workspace.number and self.project.root:
@@ -170,7 +203,7 @@ class PageRequest:
 
     def again(self, **changes: object) -> str:
         """This address, with some of its query changed."""
-        return self.url(self.http.url.path, **{**self.http.query_params, **changes})
+        return self.url(self.http.url.path, **{**self.http.query_params, "outcome": "", **changes})
 
     def go(self, path: str, /, **query: object) -> Response:
         return RedirectResponse(self.url(path, **query), 303)
@@ -182,22 +215,23 @@ class PageRequest:
             template, status, v=self, url=self.url, section=self.http.url.path.split("/")[1], writes=writes,
             decides=writes and who.person, curates=writes and (who.operator or "orchestrator" in who.roles),
             workspaces=self.workspaces[:WORKSPACES_SHOWN_MAX], in_session=bool(browsers.session(self.http.headers)),
-            **values,
+            sentences=[*self.outcome.sentences, *self.notice_sentences()], **values,
         )  # fmt: skip
 
     def answer(self, show: Show) -> Response:
         path = self.http.url.path
         try:
-            return self.engine.retrying(lambda: show(self))
+            with self.engine.collecting_notices(self.notices):
+                return self.engine.retrying(lambda: show(self))
         except RotulusError as error:
             if is_open(path):
                 raise
             if isinstance(error, Refused) or (isinstance(error, NotFound) and not self.principal.operator):
                 action = f"{show.__module__.rpartition('.')[2]}.{show.__name__}"
-                audit.refused(
-                    self.engine, {(self.principal, action, error.code): 1}, self.chosen or "", self.given("id")
-                )
+                workspace = self.chosen or self.workspace.name
+                audit.refused(self.engine, {(self.principal, action, error.code): 1}, workspace, self.given("id"))
             is_placed = "workspace" in self.__dict__ and not isinstance(error, StoreError)
             if not (is_placed and browsers.wants_html(path, self.http.headers)):
                 raise
-            return self.show("failed", errors.status(error), error=error)
+            unsent = drafts.of(self.http, self.form) if self.http.method == "POST" else None
+            return self.show("failed", errors.status(error), error=error, unsent=unsent)

@@ -93,7 +93,7 @@ def lines(
     best, full = selection.ranked(facts, recalled), overview is not None
     stack = _stack_names(best, committed, FULL_STACK_NAMES_MAX if full else STACK_NAMES_MAX)
     commands = [record for record in best if record.fact.kind is FactKind.COMMAND]
-    said = [record for record in best if record.fact.kind not in (FactKind.STACK, FactKind.COMMAND)]
+    said = list(filter(None, map(_as_sentence, best)))
     opening = _stack(stack, own) if overview is None else _overview(overview, stack, own)
     pinned = {record.id for record in said if record.fact.pinned}
     places = {wrapping.key(line.text): place for place, line in enumerate(committed.lines)}
@@ -116,6 +116,13 @@ def lines(
         )
 
     return sorted(chosen, key=place)
+
+
+def _as_sentence(record: Record) -> Record | None:
+    """The fact, if its sentence is to be shown. A tool is only named, unless a person has reworded its fact."""
+    if record.fact.kind is FactKind.STACK:
+        return record.with_fact(kind=FactKind.NOTE) if record.fact.is_reworded else None
+    return None if record.fact.kind is FactKind.COMMAND else record
 
 
 def _fitting(wanted: Sequence[Line], full: bool) -> list[Line]:

@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
 from rotulus.core.values.errors import ContextFileError
 from rotulus.facts.code.checkout import Checkout
 from rotulus.facts.code.paths import folder_of, is_foreign
 from rotulus.project.context import wrapping
-from rotulus.project.context.block import BEGIN, END, holds_knowledge, suits_formatters
+from rotulus.project.context.block import BEGIN, END, Line, holds_knowledge, suits_formatters
 from rotulus.project.context.marked_file import MarkedFile
 
 CODEX_BYTES_MAX = 32 * 1024
@@ -57,6 +58,7 @@ class Edit(NamedTuple):
 class Plan(NamedTuple):
     edits: list[Edit]
     errors: list[ContextFileError]  # one file in trouble does not hold back the others
+    lines: Mapping[Path, Sequence[Line]] = MappingProxyType({})  # of the block that each file is to have
 
 
 def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile], str], *, create: bool) -> Plan:
@@ -72,7 +74,7 @@ def plan(root: Path, wanted: Collection[str], block_beside: Callable[[MarkedFile
             file = MarkedFile(path)
             if not file.has_block and not (named and create):
                 continue
-            _check_link(root, path, Path(real))
+            check_link(root, path, Path(real))
             block = _pointer(file, target) if _imports_agents_md(file, target, shared) else block_beside(file)
             if key != "agents" and "agents" in wanted and not shared and not file.has_block:
                 continue  # there is nothing to say that AGENTS.md does not
@@ -136,7 +138,7 @@ def _would_hide_nested_files(root: Path) -> bool:
     return any(folder and not is_foreign(folder) for folder in folders)
 
 
-def _check_link(root: Path, path: Path, real: Path) -> None:
+def check_link(root: Path, path: Path, real: Path) -> None:
     """A cloned repository chooses where its links lead, and must not have us write to a shell's start-up file."""
     inside = real.is_relative_to(root.resolve()) and ".git" not in real.relative_to(root.resolve()).parts
     is_text = real.suffix.lower() in _TEXT_SUFFIXES or real.name == path.name or real.name.endswith("rules")

@@ -23,7 +23,7 @@ class EditedMeanwhile(ContextFileError):
 class MarkedFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.data = _read(path)
+        self.data = read(path)
         try:
             self._file = EditableText(self.data)
         except UnicodeError:
@@ -112,14 +112,14 @@ def replace(path: Path, expected: bytes, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())  # the wait for the disk comes before the last look
-            if _read(target) not in (expected, data):
+            if read(target) not in (expected, data):
                 raise EditedMeanwhile(f"{path} was edited while its block was being made.", hint="Run this again.")
     except OSError as error:
         hint = "It is as it was. Check its folder's permissions and free space, then run `rotulus crystallize`."
         raise ContextFileError(f"{path} cannot be written: {error.strerror}.", hint=hint) from error
 
 
-def _read(path: Path) -> bytes:
+def read(path: Path) -> bytes:
     try:
         found = path.stat()
         if not stat.S_ISREG(found.st_mode) or found.st_size > FILE_BYTES_MAX:

@@ -162,6 +162,7 @@ def plan_edits(
 ) -> files.Plan:
     """The edits that would update one work tree's context files. `tell` is told why lines are removed."""
     wanted = settings.split_list(engine.settings.get("context.files", project.workspace.name))
+    lines: dict[Path, list[block.Line]] = {}
 
     @cache
     def known() -> tuple[Sequence[Record], dict[str, int], Overview | None]:
@@ -182,9 +183,10 @@ def plan_edits(
                 tell("\n".join(f"{name} loses {loss}" for loss in losses))
             if tell:
                 _tell_of_removed(engine, project, name, removed)
+        lines[file.path] = chosen
         return block.render(chosen, full=overview is not None)
 
-    return files.plan(root, wanted, block_beside, create=create)
+    return files.plan(root, wanted, block_beside, create=create)._replace(lines=lines)
 
 
 def _tell_of_removed(engine: Engine, project: Project, name: str, removed: Mapping[str, str]) -> None:

@@ -1,4 +1,4 @@
-// What the pages gain from script: a chosen scheme, local times, keys, batches and progress.
+// What the pages gain from script: a chosen scheme, local times and progress.
 "use strict";
 {
   const root = document.documentElement;
@@ -28,60 +28,14 @@
     }
   };
 
-  const watchBatch = (batch) => {
-    const boxes = all("[form=batch]"), every = batch.querySelector("[data-all]");
-    const show = () => {
-      const ticked = boxes.filter((box) => box.checked).length;
-      Object.assign(every, { checked: ticked === boxes.length, indeterminate: ticked > 0 && ticked < boxes.length });
-      batch.querySelector("[data-ticked]").textContent = ticked ? `${ticked} ticked` : "Tick all";
-      for (const button of all("button", batch)) button.disabled = !ticked;
-    };
-    every.addEventListener("change", () => boxes.forEach((box) => (box.checked = every.checked)));
-    document.addEventListener("change", show);
-    show();
-  };
-
-  const watchKeys = () => {
-    const items = all(".item");
-    let current;
-    const mark = (item) => {
-      current?.classList.remove("current");
-      (current = item)?.classList.add("current");
-    };
-    const move = (place) => {
-      mark(items[Math.max(0, Math.min(place, items.length - 1))]);
-      current?.focus({ preventScroll: true });
-      if (place || scrollY) current?.scrollIntoView({ block: "nearest" });
-    };
-    if (items.length) move(Number(document.querySelector("[data-items]").dataset.items));
-    document.addEventListener("focusin", ({ target }) => target.closest(".item") && mark(target.closest(".item")));
-    document.addEventListener("keydown", (event) => {
-      const { key, target } = event;
-      if (key === "Escape" && target.closest("details[open]")) {
-        target.closest("details").querySelector("summary").focus();
-        target.closest("details").open = false;
-      }
-      if (event.ctrlKey || event.metaKey || event.altKey) return;
-      if (target.matches("input:not([type=checkbox]), textarea, select")) return;
-      const offered = [...(current ? all("[data-key]", current) : []), ...all(":is(.batch, .toast) [data-key]")];
-      const control = offered.find((one) => one.dataset.key === key);
-      if (items.length && (key === "j" || key === "k")) move(items.indexOf(current) + (key === "j" ? 1 : -1));
-      else if (key === "/") document.querySelector("[type=search]")?.focus();
-      else if (control && !event.repeat) control.click();
-      else return;
-      event.preventDefault();
-    });
-  };
-
   // A second press while the first is on its way would decide twice.
-  document.addEventListener("submit", (event) => {
-    if (event.target.method !== "post") return;
+  addEventListener("submit", (event) => {
+    if (event.defaultPrevented || event.target.method !== "post") return;
     if (document.body.ariaBusy) event.preventDefault();
     document.body.ariaBusy = "true";
     setTimeout(() => (document.body.ariaBusy = null), 5000);
   });
   addEventListener("pageshow", () => (document.body.ariaBusy = null));
-  document.addEventListener("toggle", ({ target }) => target.open && target.querySelector("[name=text]")?.focus(), true);
   document.addEventListener("click", ({ target }) => {
     if (target.closest("[data-theme]")) switchScheme();
     if (target.closest("[data-back]")) history.back();
@@ -91,8 +45,5 @@
     const local = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "short" });
     for (const time of all("time.clock")) time.textContent = local.format(new Date(time.dateTime));
     all("[data-progress]").forEach(watchProgress);
-    all(".batch").forEach(watchBatch);
-    watchKeys();
-    if (!document.querySelector(".toast form")) setTimeout(() => document.querySelector(".toast")?.remove(), 6000);
   });
 }

@@ -50,7 +50,9 @@ def _answer(route: Route, target: Local, given: requests.Fields) -> Response:
     try:
         reply = target.engine.retrying(lambda: route.act(Caller(target), asked))
     except Refused as error:
-        audit.refused(target.engine, {(target.principal, f"{route.method} {route.path}", error.code): 1})
+        audit.refused(
+            target.engine, {(target.principal, f"{route.method} {route.path}", error.code): 1}, target.name or ""
+        )
         raise
     if isinstance(reply, Accepted):
         return Response(wire.encode(reply.body), 202, media_type="application/json")

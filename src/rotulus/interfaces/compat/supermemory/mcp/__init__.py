@@ -112,7 +112,7 @@ class ToolSet(MCPServer):
             try:
                 return target.engine.retrying(partial(act, call))
             except Refused as error:
-                audit.refused(target.engine, {(target.principal, name, error.code): 1})
+                audit.refused(target.engine, {(target.principal, name, error.code): 1}, target.name or "")
                 raise
 
         return await to_thread.run_sync(run)
