@@ -58,6 +58,7 @@ def test_search_and_evidence_lead_to_the_source(demo, visitor):
     assert '<option value="all" selected>' in found.html and "<mark>Reusing</mark>" in found.html
     assert '<option value="fact" selected>' in visitor.open("/memory").html
     known = {fact.object or fact.text: fact for fact in facts.list_facts(*demo.at, limit=50)[0]}
+    assert all("Shorten" not in item.quote for item in known["FastAPI"].evidence)
     assert "Shorten and resolve links" in visitor.open(f"/memory/{known['FastAPI'].id}").text
     [rule] = [fact for fact in known.values() if "Never reuse" in fact.text]
     assert "Never reuse" in visitor.open("/memory", q=rule.id[:6].upper()).text

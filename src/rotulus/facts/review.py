@@ -1,6 +1,5 @@
 """The review queue, and the decisions that a person can make on it. Rejecting is in `corrections`."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -99,13 +98,13 @@ def list_page(
 
 
 def _latest_to_review(reading: ReadTransaction, state: State, count: int, now: int) -> list[Record]:
-    lapsed, found = reading.browsing.lapsed_candidates(now), list[Record]()
-    for offset in itertools.count(0, count):
-        batch = reading.browsing.latest(FACTS._replace(states=(state,)), count, offset)
-        found += [record for record in batch if record.id not in lapsed]
-        if len(found) >= count or len(batch) < count:
-            break
-    return found[:count]
+    lapsed, window = reading.browsing.lapsed_candidates(now), count
+    while True:
+        latest = reading.browsing.latest(FACTS._replace(states=(state,)), window)
+        found = [record for record in latest if record.id not in lapsed]
+        if len(found) >= count or len(latest) < window:
+            return found[:count]
+        window *= 2
 
 
 def accept(

@@ -4,9 +4,10 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
-from rotulus.core import extensions, views, workspaces
+from rotulus.core import extensions, views
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
@@ -85,19 +86,22 @@ def _resumed(found: Sequence[Record], after: str) -> int:
     return next((n for n, record in enumerate(found, 1) if record.id == fact_id), max(int(place) - 1, 0))
 
 
-def by_id(engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str]) -> dict[str, views.Fact]:
+def by_id(
+    engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str], root: Path | None = None
+) -> dict[str, views.Fact]:
     from rotulus.facts import sources
 
-    root = next(iter(workspaces.folders(engine, principal, workspace)), None)
     with engine.gate.read(principal, workspace) as reading:
         found = (reading.records.get(fact_id, FACTS) for fact_id in dict.fromkeys(ids))
         return {fact.id: fact for fact in sources.to_views(reading, list(filter(None, found)), root)}
 
 
-def why(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str) -> Explanation:
+def why(
+    engine: Engine, principal: Principal, workspace: Workspace, fact_id: str, root: Path | None = None
+) -> Explanation:
+    """With the project's folder as `root`, git gives the subject of each commit in the evidence."""
     from rotulus.facts import sources
 
-    root = next(iter(workspaces.folders(engine, principal, workspace)), None)
     with engine.gate.read(principal, workspace) as reading:
         record = find(reading, fact_id, or_turn=True)
         if record.kind is RecordKind.TURN:

@@ -107,7 +107,8 @@ def list_facts(
 @operation("GET", "/facts/{id}")
 def why(target: Local, id: str) -> Explanation:
     """A fact with its anchors, history and links; or a turn, linked to the facts that were learned from it."""
-    return facts.why(target.engine, target.principal, target.workspace, id)
+    project = target.project(False)
+    return facts.why(target.engine, target.principal, project.workspace, id, project.root)
 
 
 @operation("POST", "/facts/{id}/reject")

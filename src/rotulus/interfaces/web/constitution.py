@@ -24,7 +24,7 @@ def block(request: PageRequest) -> Response:
         "constitution",
         file=file,
         lines=lines,
-        facts=facts.by_id(*request.at, [id for _, ids in lines for id in ids]),
+        facts=facts.by_id(*request.at, [id for _, ids in lines for id in ids], request.project.root),
         progress=request.site.regenerations.latest(request.principal, request.workspace),
     )
 

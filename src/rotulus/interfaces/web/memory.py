@@ -78,7 +78,7 @@ def _add_document(request: PageRequest, draft: intake.Draft) -> Sentence:
             raise  # the page of a failure keeps a pasted text
         return Sentence(f"{name}: not added. {error}", True)
     if document.error:
-        return Sentence(f"{name}: could not be read. {document.error}", True)
+        return Sentence(f"{name}: could not be read. {document.error.removeprefix(f'{name}: ')}", True)
     result = "added" if document.created_at >= began else "was here already"
     passages = f", with {counted(document.chunks, 'passage')}" if document.chunks else ", and waits to be read"
     return Sentence(f"{name}: {result}{passages}. {document.warning or ''}".strip(), bool(document.warning))
@@ -100,7 +100,7 @@ def remember(request: PageRequest) -> Done:
 def record(request: PageRequest) -> Response:
     row = browse.get(*request.at, request.given("id"))
     if row.kind == RecordKind.FACT:
-        return request.show("fact", row=row, fact=facts.why(*request.at, row.id))
+        return request.show("fact", row=row, fact=facts.why(*request.at, row.id, request.project.root))
     if row.kind == RecordKind.PAGE:
         return request.go("/wiki", path=row.id)
     if row.kind != RecordKind.DOCUMENT:
