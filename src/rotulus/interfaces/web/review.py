@@ -54,7 +54,7 @@ def decide(request: PageRequest) -> Done:
     """A button's value is a decision, and then what it is about, unless that is all that is ticked."""
     decision, subject, other = [*request.given("do").split(), "", "", ""][:3]
     ids, receipts = [request.seen_id(subject)] if subject else list(request.seen), request.given("undo").split()
-    sentences = []
+    sentences, receipt = [], ""
     if decision in ("page-accept", "page-delete"):
         order = curation.Order(decision.removeprefix("page-"), _REASON, request.seen_id(subject))
         curated = curation.curate(*request.at, order)
@@ -68,7 +68,7 @@ def decide(request: PageRequest) -> Done:
         ids.append(fact.id)
         receipts += filter(None, [receipt])
     request.site.maintenance.embed_soon(request.principal, request.workspace)
-    return Done("/review", _place(request, receipts), ids, sentences)
+    return Done("/review", _place(request, receipts), ids, sentences, {"has_receipt": bool(receipt)})
 
 
 @action("/review/undo", version="undo")

@@ -43,10 +43,9 @@ def edit(request: PageRequest) -> Response:
     draft = writing.Draft(request.given("new"), "", hub=request.given("hub", "INDEX"), expected_version=0)
     if request.given("path"):
         now, then = (_shown(request, version) for version in (None, request.number("version") or None))
-        draft = writing.Draft(
-            now.page.path, then.source, then.page.title, then.page.description, PageType(then.page.page_type),
-            expected_version=now.page.version,
-        )  # fmt: skip
+        draft = writing.Draft(now.page.path, then.source, then.page.title, expected_version=now.page.version)
+        if then.page.version != now.page.version:
+            draft = draft._replace(description=then.page.description, type=PageType(then.page.page_type))
     return _editor(request, draft, is_new=not request.given("path"))
 
 
@@ -127,7 +126,7 @@ def _editor_after(request: PageRequest, draft: writing.Draft, error: RotulusErro
     if error.code != "page_conflict":
         return _editor(request, draft, is_new=False, error=error)
     lines = rendering.compared(f"Title: {now.page.title}\n\n{now.source}", f"Title: {draft.title}\n\n{draft.content}")
-    draft = draft._replace(expected_version=now.page.version, type=None, description="")
+    draft = draft._replace(expected_version=now.page.version)
     return _editor(request, draft, is_new=False, error=error, lines=lines)
 
 
