@@ -72,6 +72,7 @@ def request(server, method, path, described, schemas, key, fact, page):
 def visit(server, method, path, key, fact, page):
     """A page, as a browser asks for it: with every field that names a record or asks something."""
     fields = {"id": fact, "fact": fact, "path": page, "q": PROBE, "do": "reject", "text": "x", "content": "x"}
+    fields |= {"seen": f"{fact}:0", "undo": f"{fact}.1.2", "expected": "1"} if method == "POST" else {}
     given = [fields, *OTHER_VIEWS.get(f"{method} {path}", ())]
     headers = {"Accept": "text/html", "Content-Type": "application/x-www-form-urlencoded"}
     send = partial(server.request, key, method, path.replace("{id}", fact), headers=headers)
@@ -162,6 +163,8 @@ def test_a_hidden_record_leaves_no_trace(server, kind, database):
             server.finish_documents()
         assert "quokka" not in reply.lower() and not any(other in reply for other in (hidden[0], hidden[2])), name
         if not writes or "{id}" in name or name == "tool flag_wrong" or name.endswith(("curate", "delete")):
+            is_a_page = " /" in name and is_page(name.split()[1])  # which may repeat the path that it was sent
+            reply = reply.replace(hub, "no-such-hub") if is_a_page else reply
             assert reply.replace(hidden[1], ABSENT) == send(stranger, ABSENT, "no-such-hub"), name
     assert [fact["history"] for fact in held()[0]] == [fact["history"] for fact in first[0]]
     assert held()[1]["page"] == first[1]["page"]

@@ -116,6 +116,13 @@ def test_of_decisions_at_the_same_moment_one_wins(demo):
     demo.server.call(key, "POST", f"facts/{fact}/reject", {"expected_version": demo.fact(fact).version})
 
 
+def test_the_right_version_of_a_hidden_fact_shows_and_changes_nothing(demo):
+    fact = demo.fact(demo.say("The vault host is Alder.", visibility="role:ops"))
+    with Visitor(demo.server.url, demo.server.key("bo", ["linkbox"])) as member:
+        page = member.submit(f"/memory/{fact.id}", [("do", "reject"), ("seen", f"{fact.id}:{fact.version}")])
+    assert page.status == 409 and "Alder" not in page.html and demo.fact(fact.id) == fact
+
+
 def test_a_batch_with_one_stale_item_decides_none(demo, visitor):
     ids = demo.suggest("Redirects answer with 308.", "Codes have seven letters.")
     [batch] = [form for form in visitor.open("/review").forms if form.boxes]
