@@ -12,7 +12,7 @@ from rotulus.core.store import shared_events, workspaces
 from rotulus.core.store.backend import Backend, Session
 from rotulus.core.store.ledger import Ledger
 from rotulus.core.store.scope import Scope
-from rotulus.core.values.errors import Interrupted, InvalidInput, NotFound, Refused
+from rotulus.core.values.errors import Interrupted, InvalidInput, NotFound, Refused, VersionConflict
 from rotulus.core.values.limits import WORKSPACE_NAME_CHARS_MAX
 from rotulus.core.values.time import Instant
 from rotulus.core.values.workspaces import Place, Principal, Workspace
@@ -79,7 +79,7 @@ class Gate:
             writing = WriteTransaction(session, principal, workspace, ledger)
             expected = getattr(self._thread, "expected", {}).get(workspace.number, {})
             if outdated := versions.changed(writing, expected):
-                raise versions.Changed(outdated)
+                raise VersionConflict(outdated)
             yield writing
             written = versions.changed(writing, expected)
             ledger.close()
@@ -91,7 +91,7 @@ class Gate:
     def expecting(self, workspace: Workspace, expected: Mapping[str, str]) -> Iterator[None]:
         """Within this block, each write transaction of this thread first checks these versions, given by record id.
 
-        It raises `versions.Changed` if one differs. A record is checked until the block itself has changed it.
+        It raises `VersionConflict` if one differs. A record is checked until the block itself has changed it.
         """
         outer = getattr(self._thread, "expected", {})
         self._thread.expected = {**outer, workspace.number: dict(expected)}

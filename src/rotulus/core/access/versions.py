@@ -4,19 +4,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from rotulus.core.store.digests import sha256
-from rotulus.core.values.errors import Conflict
 from rotulus.core.values.records import Record, RecordKind
 
 if TYPE_CHECKING:
     from rotulus.core.access.transactions import ReadTransaction
-
-
-class Changed(Conflict):
-    """Records were changed or erased after the caller read them."""
-
-    def __init__(self, ids: list[str]) -> None:
-        super().__init__("That was changed or erased after you read it.", hint="Read it again, and decide anew.")
-        self.ids = ids
 
 
 def of(record: Record) -> str:

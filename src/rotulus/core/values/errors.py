@@ -49,6 +49,14 @@ class Conflict(RotulusError):
     code = "conflict"
 
 
+class VersionConflict(Conflict):
+    """Records were changed or erased after the caller read them."""
+
+    def __init__(self, ids: list[str]) -> None:
+        super().__init__("That was changed or erased after you read it.", hint="Read it again, and decide anew.")
+        self.ids = ids
+
+
 class Unreachable(RotulusError):
     """A server that this depends on does not answer. Trying again may help."""
 

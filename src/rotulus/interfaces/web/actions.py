@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 from starlette.responses import RedirectResponse, Response
 
-from rotulus.core.access import versions
-from rotulus.core.values.errors import ContextFileError, InvalidInput
+from rotulus.core.values.errors import ContextFileError, InvalidInput, VersionConflict
 from rotulus.facts import browse
 from rotulus.interfaces.web import drafts, outcomes
 from rotulus.interfaces.web.outcomes import Outcome, Sentence
@@ -54,10 +53,11 @@ def action(path: str, *, version: str = SEEN, unversioned: str = "", is_final: b
             if rule.field and not request.form.get(rule.field):
                 message = "Nothing is selected, or the form does not say which version it saw."
                 raise InvalidInput(message, hint="Open the page again, and choose there.")
+            request.seen = _versions_in(request) if rule.field == SEEN else {}
             try:
                 with request.engine.gate.expecting(request.workspace, request.seen) if request.seen else nullcontext():
                     done = act(request)
-            except versions.Changed as conflict:
+            except VersionConflict as conflict:
                 return _conflict(request, conflict, is_final)
             except ContextFileError as error:  # it comes after the store has the change
                 done = Done("/constitution", sentences=[Sentence(str(error), True)])
@@ -67,6 +67,11 @@ def action(path: str, *, version: str = SEEN, unversioned: str = "", is_final: b
         return run
 
     return register
+
+
+def _versions_in(request: PageRequest) -> dict[str, str]:
+    parts = (value.partition(":") for value in request.every(SEEN))
+    return {record_id: version for record_id, _, version in parts}
 
 
 def _redirect(request: PageRequest, done: Done) -> Response:
@@ -81,7 +86,7 @@ def _redirect(request: PageRequest, done: Done) -> Response:
     return RedirectResponse(request.url(path, **done.query, outcome=token) + mark + fragment, 303)
 
 
-def _conflict(request: PageRequest, conflict: versions.Changed, is_final: bool) -> Response:
+def _conflict(request: PageRequest, conflict: VersionConflict, is_final: bool) -> Response:
     """The form is offered again with today's versions, unless one of its records is gone."""
     now = {row.id: (row, reason) for row, reason in browse.with_reasons(*request.at, list(request.seen))}
     unsent = drafts.of(request.http, request.form)

@@ -97,6 +97,7 @@ class PageRequest:
         self.site, self.engine, self.http, self.form = site, site.engine, request, form
         self.chosen = request.query_params.get("workspace") or None
         self.notices: list[str] = []  # those that the engine gave during this request
+        self.seen: dict[str, str] = {}  # in an action, the version that its form saw of each record, by id
 
     @property
     def principal(self) -> Principal:
@@ -145,11 +146,6 @@ class PageRequest:
     @cached_property
     def counts(self) -> browse.Counts:
         return browse.counts(*self.at)
-
-    @cached_property
-    def seen(self) -> dict[str, str]:
-        """The version that the form saw of each record, by id."""
-        return {record_id: version for record_id, _, version in (value.partition(":") for value in self.every(SEEN))}
 
     def seen_id(self, record_id: str) -> str:
         """The id of a record that an action is about to change. The form must have carried its version."""
