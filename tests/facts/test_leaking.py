@@ -95,7 +95,9 @@ def test_deleting_a_workspace_spares_those_with_like_names(cli, store_folder):
 
 
 def test_forgetting_reaches_the_earlier_words_of_a_corrected_turn(memory, store_folder):
-    for text in ("Never deploy Quokkaburg builds on Fridays, because nobody is on call.", "Good morning."):
+    rule = "Never deploy Quokkaburg builds on Fridays, because nobody is on call."
+    memory.remember(rule)  # so that the fact outlasts the correction
+    for text in (rule, "Good morning."):
         memory.add_conversation("call", [Turn(id="1", speaker="Ana", text=text)])
     [fact] = memory.facts()
     memory.forget(fact.id)
