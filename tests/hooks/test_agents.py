@@ -207,3 +207,13 @@ def test_hooks_can_be_silenced(agent, cli, repo, monkeypatch):
 def test_a_call_in_a_window_of_several_folders_belongs_to_its_own(fields, folder):
     payload = Payload(AGENTS["cursor"], {"workspace_roots": ["/code/shop", "/code/shop-api"], **fields})
     assert payload.project_folder == folder
+
+
+def test_after_compaction_a_fact_is_told_again(agent, cli, store_folder):
+    cursor, asked = agent("cursor"), "Do refunds over the limit need approval from a manager?"
+    cursor.start()
+    cli.run("remember", "Refunds over the limit need approval from a manager.")
+    assert [bool(cursor.prompt(asked)) for _ in range(2)] == [True, False]
+    cursor.fire("preCompact")
+    assert "approval" in cursor.prompt(asked)
+    settle(store_folder)

@@ -62,7 +62,17 @@ def _reply(call: "Call", hook: Hook, payload: Payload, folder: str) -> Reply:
     if hook.moment in (START, SUBAGENT):
         return Reply(_at_start(call, hook, payload, folder))
     _ask_for_work(call, hook.moment, folder, payload.transcript)
+    if hook.moment == agents.COMPACTION:
+        _note_compaction(call.home, payload)
     return Reply()
+
+
+def _note_compaction(home: str, payload: Payload) -> None:
+    """The agent is about to lose what it was told. Cursor and Copilot CLI send no start afterwards to say so."""
+    from rotulus.project.delivery.log import Log
+
+    if (told := Log(home, payload.conversation, payload.subagent)).entries:
+        told.add(reset=True, in_file=sorted({fact for entry in told.entries for fact in entry.get("in_file", ())}))
 
 
 def _at_prompt(home: str, folder: str, payload: Payload) -> str:
