@@ -1,8 +1,8 @@
 """What every use case works with: the gate, the settings, the clock, and ways to tell the user."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -93,6 +93,10 @@ class Engine:
     def retrying(self, act: Callable[[], _T]) -> _T:
         """Call `act`, and call it again if the database restarts before it has written anything."""
         return self.gate.retrying(act)
+
+    def expecting(self, workspace: Workspace, versions: Mapping[str, str]) -> AbstractContextManager[None]:
+        """Within this block, a write raises VersionConflict unless these records, by id, still have these versions."""
+        return self.gate.expecting(workspace, versions)
 
     @contextmanager
     def unless_busy(self, seconds: float = waiting.BRIEF_WAIT_SECONDS) -> Iterator[None]:

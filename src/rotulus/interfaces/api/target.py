@@ -27,7 +27,7 @@ class Local(NamedTuple):
 
     def expecting(self, record_id: str, version: str) -> AbstractContextManager[None]:
         """Within this block, a write is a conflict unless the record still has this version. Empty expects nothing."""
-        return self.engine.gate.expecting(self.workspace, {record_id.strip(): version}) if version else nullcontext()
+        return self.engine.expecting(self.workspace, {record_id.strip(): version}) if version else nullcontext()
 
 
 class Remote(NamedTuple):

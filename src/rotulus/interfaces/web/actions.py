@@ -55,7 +55,7 @@ def action(path: str, *, version: str = SEEN, unversioned: str = "", is_final: b
                 raise InvalidInput(message, hint="Open the page again, and choose there.")
             request.seen = _versions_in(request) if rule.field == SEEN else {}
             try:
-                with request.engine.gate.expecting(request.workspace, request.seen) if request.seen else nullcontext():
+                with request.engine.expecting(request.workspace, request.seen) if request.seen else nullcontext():
                     done = act(request)
             except VersionConflict as conflict:
                 return _conflict(request, conflict, is_final)
