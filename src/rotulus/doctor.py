@@ -18,6 +18,7 @@ from rotulus.core.values.records import BELIEVED, FACTS, TURNS, State
 from rotulus.core.values.time import DAY, SECOND, iso
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
+from rotulus.governance import passport_source
 from rotulus.project.hooks import handlers
 from rotulus.project.hooks.agents import AGENTS
 from rotulus.project.install import agent_settings, git_hooks, program
@@ -272,6 +273,7 @@ CHECKS: dict[str, Check] = {
     "Encryption": encryption_health.findings,
     "Project": _project,
     "Sync": sync_health.findings,
+    "Passports": passport_source.findings,
     "Transcripts": _transcripts,
     "Hooks": _hooks,
     "Embeddings": _embeddings,

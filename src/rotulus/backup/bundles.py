@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rotulus.backup.locations import Location
+from rotulus.backup.locations import Location, Readable
 from rotulus.core.home import BUNDLES_FOLDER
 from rotulus.core.io.atomic_files import make_folder, temporary_file
 from rotulus.core.values.errors import InvalidInput, NotFound, StoreError
@@ -99,7 +99,7 @@ def new_bundle(parent: Path, at: Instant) -> Iterator[Draft]:
         raise StoreError(f"{parent} cannot be written: {error.strerror}.", hint=hint) from error
 
 
-def manifest(vault: Location) -> Fields:
+def manifest(vault: Readable) -> Fields:
     try:
         found = json.loads(vault.get(MANIFEST))
         version, _, _ = found["version"], found["format"], [str.upper(digest) for digest in found["packages"]]
@@ -123,27 +123,27 @@ def _is_whole(about: Fields) -> bool:
     return bool(re.fullmatch(ID, about["id"]) and about["of"] and isinstance(about["packages"], list) and has_key)
 
 
-def description(vault: Location, about: Fields, ordinal: int) -> Fields:
+def description(vault: Readable, about: Fields, ordinal: int) -> Fields:
     with suppress(NotFound):
         if proof(data := vault.get(description_path(ordinal))) == about["packages"][ordinal - 1]:
             return dict(json.loads(data))
     raise damaged(vault, f"package {ordinal} is missing or was changed")
 
 
-def checked(vault: Location, described: Fields, payload: bytes) -> Package:
+def checked(vault: Readable, described: Fields, payload: bytes) -> Package:
     if proof(payload) != described["integrity/proof"]["verification_ref"]:
         raise damaged(vault, f"the payload of {described['package/id']} was changed")
     return Package(described, payload)
 
 
-def stored_payload(vault: Location, ordinal: int) -> bytes:
+def stored_payload(vault: Readable, ordinal: int) -> bytes:
     try:
         return vault.get(payload_path(ordinal))
     except NotFound:
         raise damaged(vault, f"the payload of package {ordinal} is missing") from None
 
 
-def packages(vault: Location, about: Fields) -> Iterator[Package]:
+def packages(vault: Readable, about: Fields) -> Iterator[Package]:
     for ordinal in range(1, len(about["packages"]) + 1):
         yield checked(vault, description(vault, about, ordinal), stored_payload(vault, ordinal))
 
@@ -157,7 +157,7 @@ def sent(every: Iterable[Package], target: Location, about: Fields) -> Iterator[
     target.put(MANIFEST, spelled({name: value for name, value in about.items() if name != "sealed_under"}))
 
 
-def damaged(vault: Location, why: str) -> InvalidInput:
+def damaged(vault: Readable, why: str) -> InvalidInput:
     return InvalidInput(
         f"The bundle at {vault.shown} is damaged: {why}.", hint="Nothing was changed. Use another copy."
     )

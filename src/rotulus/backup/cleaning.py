@@ -52,8 +52,9 @@ def beyond_reach(engine: Engine, workspace: Workspace) -> list[str]:
     if database_url() and (home / STORE_FILE).exists():
         places.append(str(home / STORE_FILE))
     with engine.gate.read(OWNER, workspace) as reading:
-        handed = status_facts.latest(reading, handoff.ACCEPTED, limit=_HANDOFFS_NAMED_MAX)
-    places += (f"{fact.entry.body['destination']}/{fact.entry.body['backup_id']}" for fact in handed)
+        steps = status_facts.latest(reading, handoff.ACCEPTED, handoff.WITHDRAWN, limit=_HANDOFFS_NAMED_MAX)
+    last = {f"{f.entry.body['destination']}/{f.entry.body['backup_id']}": f.entry.kind for f in reversed(steps)}
+    places += (place for place, kind in last.items() if kind == handoff.ACCEPTED)
     return list(dict.fromkeys(places))
 
 

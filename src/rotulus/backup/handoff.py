@@ -3,14 +3,17 @@
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Literal
 
-from rotulus.backup import archives, artifacts, bundles, locations
+from rotulus.backup import archives, archivist, artifacts, bundles, locations
+from rotulus.backup.archivist import PROBE
 from rotulus.backup.bundles import PRIVATE, Fields, Package
 from rotulus.core import status_facts
 from rotulus.core.settings import spaces
-from rotulus.core.values.errors import InvalidInput, NotFound, Refused, RotulusError
+from rotulus.core.values.errors import InvalidInput, NotFound, Refused, RotulusError, Unauthenticated
 from rotulus.core.values.governance import Denied
 from rotulus.core.values.records import Space, State
 from rotulus.core.values.time import iso
@@ -20,13 +23,17 @@ from rotulus.governance.entries import Reply
 from rotulus.sync import team, wire
 
 REQUESTED, ACCEPTED, FAILED = (f"archival-handoff-{step}" for step in ("requested", "accepted", "failed"))
+WITHDRAWN = "archival-handoff-withdrawn"
 RETRIEVAL = "archival-retrieval-"
-_PROBE = ".preflight"
 
 
 class Handoff(archives.Named):
     destination: str
     archivist: schemas.Name | None = None  # the node whose advertisement must take these packages
+
+
+class Withdrawal(archivist.Held):
+    destination: str
 
 
 class Retrieval(requests.Request):
@@ -38,7 +45,23 @@ class Retrieval(requests.Request):
 def hand_off(call: Call, request: Handoff) -> Reply:
     """Nothing is sent unless all may go. One that fails half-way says how far it came, and can be run again."""
     source, about = archives.staged(call, request.backup_id)
-    target, place = locations.at(request.destination, about["id"]), locations.at(request.destination).shown
+    with _opened(call, request.destination, about["id"], about["scope"]) as (target, place):
+        return _send(call, request, source, about, target, place)
+
+
+@contextmanager
+def _opened(call: Call, place: str, backup_id: str, scope: str = PRIVATE) -> Iterator[tuple[locations.Location, str]]:
+    """Where the archive is within a place, and how that place is written."""
+    if not archivist.is_url(place):
+        yield locations.at(place, backup_id), locations.at(place).shown
+        return
+    with closing(archivist.Remote(call.engine, place, backup_id, scope)) as remote:
+        yield remote, remote.shown
+
+
+def _send(
+    call: Call, request: Handoff, source: locations.Location, about: Fields, target: locations.Location, place: str
+) -> Reply:
     ordinals, sent = range(1, len(about["packages"]) + 1), list[str]()
 
     def note(kind: str, **fields: object) -> None:
@@ -49,8 +72,8 @@ def hand_off(call: Call, request: Handoff) -> Reply:
     step = "preflight"
     try:
         _preflight(call, request, source, about)
-        target.put(_PROBE, b"")
-        target.delete(_PROBE)
+        target.put(PROBE, b"")
+        target.delete(PROBE)
         step = "sending"
         for package_id in bundles.sent(
             map(partial(archives.opened, call.engine, source, about), ordinals), target, about
@@ -82,15 +105,28 @@ def retrieve(call: Call, request: Retrieval) -> Reply:
                 }
         handed = [fact.entry.body["destination"] for fact in status_facts.latest(reading, ACCEPTED, subject=named[1])]
     place = request.source or next(iter(handed), str(call.engine.home / bundles.FOLDER))
-    vault, now = locations.at(place, named[1]), iso(call.engine.clock())
+    now = iso(call.engine.clock())
     asked = {"schema/v": 1, "request/id": f"retrieval:{os.urandom(6).hex()}", "package/id": request.package_id}
     basis = {"access/scope": PRIVATE, "authorization/basis": "local-owner", "retrieval/purpose": request.purpose}
-    append(RETRIEVAL + "requested", {"request": asked | {"requested-at": now, "requester/node-id": "local"} | basis})
-    record_id, outcome = _fetched(call, vault, int(named[2]))
-    response: Fields = asked | {"responded-at": now, "responder/node-id": locations.at(place).shown} | outcome
+    with _opened(call, place, named[1]) as (vault, responder):
+        basis |= {"requested-at": now, "requester/node-id": "local"}
+        append(RETRIEVAL + "requested", {"request": asked | basis})
+        record_id, outcome = _fetched(call, vault, int(named[2]))
+    response: Fields = asked | {"responded-at": now, "responder/node-id": responder} | outcome
     kept = {name: value for name, value in response.items() if name != "integrity/proof"}  # it would pass for a secret
     append(RETRIEVAL + response["status"], {"record": record_id, "response": kept})
     return {"source": "archive", "id": record_id, "response": response}
+
+
+def withdraw(call: Call, request: Withdrawal) -> Reply:
+    """Have an archivist erase an archive."""
+    if not archivist.is_url(request.destination):
+        raise InvalidInput("Only an archivist can be asked to erase.", hint="Delete a folder's archive yourself.")
+    with closing(archivist.Remote(call.engine, request.destination, request.backup_id)) as remote:
+        remote.withdraw()
+    told = {"backup_id": request.backup_id, "destination": remote.shown}
+    status_facts.append(call.engine, call.principal, call.workspace, WITHDRAWN, told, subject=request.backup_id)
+    return told
 
 
 def _preflight(call: Call, request: Handoff, source: locations.Location, about: Fields) -> None:
@@ -122,7 +158,9 @@ def _fetched(call: Call, vault: locations.Location, ordinal: int) -> tuple[str |
             raise NotFound("That bundle has no such record.")
         return _taken_in(call, archives.opened(call.engine, vault, about, ordinal))
     except RotulusError as error:
-        return None, _failed("denied" if isinstance(error, Refused) else "unavailable", error.code, error.message)
+        return None, _failed(
+            "denied" if isinstance(error, Refused | Unauthenticated) else "unavailable", error.code, error.message
+        )
     except (ValueError, KeyError, TypeError):
         return None, _failed("unavailable", InvalidInput.code, "The package is not one of Rotulus's.")
 

@@ -12,11 +12,13 @@ S3 = "s3://"
 FILE_BYTES_MAX = 256 << 20
 
 
-class Location(Protocol):
+class Readable(Protocol):
     shown: str
 
     def get(self, name: str) -> bytes: ...
 
+
+class Location(Readable, Protocol):
     def put(self, name: str, data: bytes) -> None:
         """Write a file atomically."""
 

@@ -14,6 +14,7 @@ from rotulus.core.engine import Engine
 from rotulus.core.values.governance import Denied
 from rotulus.core.values.time import SECOND, Instant
 from rotulus.core.values.workspaces import Principal, Workspace
+from rotulus.governance import passport_source
 
 MODULE = "module:"  # before a plugin's name, as an actor. No key's actor has a colon
 OPERATOR, DIRECT, DELEGATED = "A0", "A1", "A2"
@@ -98,9 +99,8 @@ def _check(engine: Engine, principal: Principal, target: Target) -> Authority:
     return granted
 
 
-def _usable_passports(known: Installed, caller: str, grant: str, *, is_minted: bool) -> list[Passport]:
+def _usable_passports(held: list[Passport], grant: str, *, is_minted: bool) -> list[Passport]:
     """Authority is delegated once at most, by a passport or by minting a capability, and some grants never are."""
-    held = known.by_caller.get(caller, [])
     if is_minted and grant in _NOT_DELEGATED:
         return []
     if is_minted or grant in _NOT_DELEGATED:
@@ -115,26 +115,55 @@ def _naming_participants(held: list[Passport]) -> list[Passport]:
 def _decide(
     engine: Engine, principal: Principal, target: Target, known: Installed, local: LocalPolicy
 ) -> tuple[Authority, Instant]:
-    """The caller's authority, and until when that decision may be reused."""
+    """The caller's authority, and until when that decision may be reused. Installed passports are tried first."""
+    is_plugin = principal.credential == IN_PROCESS
+    named = principal.actor.removeprefix(MODULE) if is_plugin else principal.actor
+    minter = named.partition("/")[0]  # a capability has its minter's passports
+    if not local.denied.isdisjoint((named, minter)):
+        raise Denied("policy_denied", f"Local policy denies {named}.", "See the setting passports.deny.")
+    label = named if named in known.by_caller else minter
+    has_own = label in known.by_caller
+    try:
+        return _by_passports(engine, principal, target, known, local, label, known.by_caller.get(label, []))
+    except Denied as denial:
+        fetched = passport_source.fetched(engine, local)
+        label = named if fetched.of(named, local) else minter
+        if (held := fetched.of(label, local)) or fetched.age > local.budget:
+            if refusal := passport_source.refusal(fetched, local, target):
+                raise denial if has_own else refusal from None
+            return _by_passports(engine, principal, target, known, local, label, held, fetched.age)
+        if not is_plugin or has_own:
+            raise
+    known = _from_template(engine, label, auto_issue=label in local.auto_issued)
+    return _by_passports(engine, principal, target, known, local, label, known.by_caller.get(label, []))
+
+
+def _by_passports(
+    engine: Engine,
+    principal: Principal,
+    target: Target,
+    known: Installed,
+    local: LocalPolicy,
+    label: str,
+    every: list[Passport],
+    age: float = 0,
+) -> tuple[Authority, Instant]:
+    """`every` passport is for `label`, and they were read `age` seconds ago."""
     needs_person, is_plugin, at = target.grant in _BY_A_PERSON, principal.credential == IN_PROCESS, engine.clock()
     named = principal.actor.removeprefix(MODULE) if is_plugin else principal.actor
-    label = named if named in known.by_caller else named.partition("/")[0]  # a capability has its minter's passports
-    if not local.denied.isdisjoint((named, named.partition("/")[0])):
-        raise Denied("policy_denied", f"Local policy denies {named}.", "See the setting passports.deny.")
-    if is_plugin and label not in known.by_caller:
-        known = _from_template(engine, label, auto_issue=label in local.auto_issued)
-    held = _usable_passports(known, label, target.grant, is_minted=label != named)
+    held = _usable_passports(every, target.grant, is_minted=label != named)
     kinds = (IN_PROCESS,) if is_plugin else (HTTP_MODULE, PARTICIPANT) if principal.person else (HTTP_MODULE,)
     if needs_person:
         held, kinds = _naming_participants(held), (PARTICIPANT,)
         if not (held and principal.person):
             require_operator(principal)
     if not held:
-        status = "no_profile_matched" if label in known.by_caller else "passport_lookup_failed"
+        status = "no_profile_matched" if every else "passport_lookup_failed"
         raise Denied(status, f"{named} has no passport for this.", "The operator runs `rotulus passport issue`.")
     caller, trust = Caller(label, kinds, local.subjects.get(label, "")), Trust(known.own, local.issuers)
     budget = min((one["max_revocation_staleness_seconds"] for p in held for one in p.profiles), default=local.budget)
     view = revocations.view(engine, known.held, local, budget)
+    view = view._replace(age=max(view.age, age))  # a source revokes a passport by no longer listing it
     allowed = passports.allow(held, caller, target, trust, view, engine.clock())
     used = allowed.passports[0]
     level = OPERATOR if needs_person else DELEGATED if used.delegated or label != named else DIRECT
@@ -147,11 +176,12 @@ def _decide(
 def _from_template(engine: Engine, name: str, *, auto_issue: bool) -> Installed:
     from rotulus.core.engine import OWNER
     from rotulus.governance import passports as passport_operations
-    from rotulus.governance.observe import modules
+    from rotulus.governance import templates
 
-    if profiles := modules.template(name):
+    if template := templates.of_module(engine, name):
         if not auto_issue:
             hint = f"Its template grants nothing until `rotulus passport issue {name} --template` is run."
-            raise Denied("passport_lookup_failed", f"{name} has no passport.", hint, template=profiles)
+            offer = {"template": template.profiles} | ({"publisher": template.publisher} if template.publisher else {})
+            raise Denied("passport_lookup_failed", f"{name} has no passport.", hint, **offer)
         passport_operations.sign(engine, OWNER, passport_operations.Wanted(template=name), install=True)
     return installed(engine)

@@ -9,16 +9,16 @@ from typing import Any
 from pydantic import Field
 
 from rotulus.core import extensions
-from rotulus.core.access import passports, revocations
+from rotulus.core.access import passports, revocations, sources
+from rotulus.core.access.egress import Revocations
 from rotulus.core.access.passports import CAPABILITY, IN_PROCESS, Trust
-from rotulus.core.access.signing import Signer, is_did
+from rotulus.core.access.signing import Signer, canonical, is_did
 from rotulus.core.engine import Engine
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.governance import Denied
 from rotulus.core.values.time import iso
 from rotulus.core.values.workspaces import Principal
-from rotulus.governance import authority
-from rotulus.governance.observe import modules
+from rotulus.governance import authority, passport_source, templates
 from rotulus.governance.schemas import Name, Names, Shape, Time
 
 Document = dict[str, Any]
@@ -53,6 +53,15 @@ class Delegating(Shape):
     expires_at: Time
 
 
+class Publishing(Shape):
+    passports: list[Document] | None = None  # without them, the list is of this store's revocations
+
+
+class TemplateWanted(Shape):
+    module: Name
+    profiles: list[Document]
+
+
 def sign(engine: Engine, principal: Principal, wanted: Wanted, *, install: bool) -> Document:
     signer, proof = _signer(engine, principal), wanted.issuer_delegation
     document = {
@@ -60,15 +69,14 @@ def sign(engine: Engine, principal: Principal, wanted: Wanted, *, install: bool)
         "passport_id": f"passport:capability:{CAPABILITY}:{os.urandom(8).hex()}",
         "node_id": wanted.node_id or f"node:{signer.did}",
         "capability_id": wanted.capability_id,
-        "scope": _with_subjects(engine, signer, _scope(wanted)),
+        "scope": _with_subjects(engine, signer, _scope(engine, wanted)),
         "issued_at": iso(engine.clock()),
         "expires_at": None if wanted.expires_at is None else iso(wanted.expires_at),
         "issuer/participant_id": f"participant:{proof.get('principal_key') if proof else signer.did}",
         "issuer/node_id": f"node:{signer.did}",
         "revocation_ref": wanted.revocation_ref,
     } | wanted.model_dump(include={"capability_profile", "policy_annotations", "issuer_delegation"}, exclude_none=True)
-    signature = signer.sign(passports.canonical(document, "issuer_delegation"))
-    document["signature"] = {"alg": "ed25519", "value": signature}
+    document = signer.signed(document)
     if problem := passports.read(document).problem:
         raise InvalidInput(f"That would be no passport: {problem}.", hint="docs/passports.md describes a scope.")
     if install:
@@ -82,7 +90,7 @@ def put(engine: Engine, principal: Principal, request: Installing) -> Document:
     failure = passports.standing(passport, Trust(own, local.issuers), revocations.view(engine), engine.clock())
     if failure and failure[0] in ("passport_invalid", "policy_denied"):
         raise Denied(*failure, "It was not installed.")
-    if len(passports.canonical(request.passport)) > PASSPORT_BYTES_MAX:
+    if len(canonical(request.passport)) > PASSPORT_BYTES_MAX:
         raise InvalidInput(f"A passport may have {PASSPORT_BYTES_MAX >> 10} KiB.", hint="Split it into several.")
     keys = {caller["subject_key"] for caller in passport.callers}
     named = [caller["label"] for caller in passport.callers if "label" in caller]
@@ -103,7 +111,20 @@ def list_passports(engine: Engine, principal: Principal) -> Document:
         passport = passports.read(document)
         failure = passports.standing(passport, trust, view, engine.clock())
         standings[passport.id] = {"callers": callers, "standing": failure[0] if failure else "valid"}
-    return {"issuer": own, "passports": [document for _, document in held.passports], "installed": standings}
+    documents = [document for _, document in held.passports]
+    return {"issuer": own, "passports": documents, "installed": standings, "fetched": _fetched(engine, trust, view)}
+
+
+def _fetched(engine: Engine, trust: Trust, view: Revocations) -> Document:
+    """The standing of each passport of the trusted source, by its id."""
+    local, standings = revocations.local_policy(engine), dict[str, Document]()
+    found = passport_source.fetched(engine, local)
+    for caller, held in found.by_caller.items():
+        for passport in held:
+            failure = passports.standing(passport, trust, view, engine.clock())
+            standing = failure[0] if failure else "revocation_stale" if found.age > local.budget else "valid"
+            standings.setdefault(passport.id, {"callers": [], "standing": standing})["callers"].append(caller)
+    return standings
 
 
 def revoke(engine: Engine, principal: Principal, request: Revoking) -> Document:
@@ -131,7 +152,29 @@ def delegate(engine: Engine, principal: Principal, request: Delegating) -> Docum
         "grants": {"signing/capability": [CAPABILITY]},
         "expires_at": iso(request.expires_at),
     }
-    return {"issuer_delegation": proof | {"principal_signature": signer.sign(passports.canonical(proof))}}
+    return {"issuer_delegation": proof | {"principal_signature": signer.sign(canonical(proof))}}
+
+
+def publish(engine: Engine, principal: Principal, request: Publishing) -> Document:
+    """A signed list for other stores to take as a source. It holds for as long as their freshness budget."""
+    signer, of = _signer(engine, principal), sources.REVOCATIONS if request.passports is None else sources.PASSPORTS
+    revoked = engine.gate.passports.held().revoked
+    for document in request.passports or ():
+        if problem := passports.read(document).problem:
+            raise InvalidInput(f"One of them is no passport: {problem}.", hint="Give each as it was printed.")
+    standing = [one for one in request.passports or () if revoked.isdisjoint(passports.read(one).anchors)]
+    items = sorted(revoked) if request.passports is None else standing
+    about = {"schema": sources.SIGNED_LIST, "of": of, "signer": signer.did, "issued_at": iso(engine.clock())}
+    return signer.signed(about | {"items": items})
+
+
+def sign_template(engine: Engine, principal: Principal, request: TemplateWanted) -> Document:
+    """For a plugin's publisher. It must be one from which a passport can be made."""
+    scope = {"allowed_callers": [{"kind": IN_PROCESS, "label": request.module}], "profiles": request.profiles}
+    sign(engine, principal, Wanted(scope=scope), install=False)
+    signer = _signer(engine, principal)
+    about = {"schema": templates.SCHEMA, "module": request.module, "publisher": signer.did}
+    return signer.signed(about | {"profiles": request.profiles})
 
 
 def _signer(engine: Engine, principal: Principal) -> Signer:
@@ -139,12 +182,12 @@ def _signer(engine: Engine, principal: Principal) -> Signer:
     return Signer(engine.gate.passports.issuer_seed(principal))
 
 
-def _scope(wanted: Wanted) -> Document:
+def _scope(engine: Engine, wanted: Wanted) -> Document:
     if not wanted.template:
         return wanted.scope
-    if not (profiles := modules.template(wanted.template)):
+    if not (template := templates.of_module(engine, wanted.template)):
         raise InvalidInput(f"No module {wanted.template!r} ships a template.", hint="Name its grants yourself.")
-    return {"allowed_callers": [{"kind": IN_PROCESS, "label": wanted.template}], "profiles": profiles}
+    return {"allowed_callers": [{"kind": IN_PROCESS, "label": wanted.template}], "profiles": template.profiles}
 
 
 def _with_subjects(engine: Engine, signer: Signer, scope: Document) -> Document:

@@ -1,6 +1,5 @@
 """Passports: reading one, checking its signatures, and deciding whether any of a caller's allows a call."""
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -62,11 +61,6 @@ class Trust(NamedTuple):
 class Allowed(NamedTuple):
     passports: list[Passport]
     kinds: frozenset[str] | None  # the only kinds that the call may touch; None for all
-
-
-def canonical(document: Mapping[str, Any], *left_out: str) -> bytes:
-    kept = {name: value for name, value in document.items() if name not in left_out}
-    return json.dumps(kept, sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode()
 
 
 def read(document: Mapping[str, Any]) -> Passport:
@@ -157,8 +151,7 @@ def _read(document: Mapping[str, Any]) -> Passport:
     issuer = document["issuer/participant_id"].removeprefix("participant:")
     ends = [parse_instant(one["expires_at"]) for one in (document, proof or {}) if one.get("expires_at") is not None]
     signer = _proxy(proof, issuer) if proof else issuer
-    signed, signature = canonical(document, "signature", "issuer_delegation"), document["signature"]
-    _need(signature["alg"] == "ed25519" and signing.verifies(signer, signed, signature["value"]), "it is not signed")
+    _need(signing.is_signed_by(signer, document), "it is not signed")
     for caller in scope["allowed_callers"]:
         _need(caller["subject_key"].startswith("did:key:"), "a caller's subject_key is no did:key")
         _need(caller.get("kind", HTTP_MODULE) in _KINDS and caller.get("label", "x").strip(), "a caller is unknown")
@@ -177,7 +170,7 @@ def _read(document: Mapping[str, Any]) -> Passport:
 
 
 def _proxy(proof: Mapping[str, Any], issuer: str) -> str:
-    signed = canonical(proof, "principal_signature")
+    signed = signing.canonical(proof, "principal_signature")
     _need(proof["principal_key"] == issuer, "its delegation is another issuer's")
     _need(signing.verifies(issuer, signed, proof["principal_signature"]), "its delegation is not signed")
     _need(proof["expires_at"] and proof["delegation_id"].startswith("delegation:key:"), "its delegation is malformed")

@@ -1,7 +1,10 @@
 """Ed25519 keys, named as did:key."""
 
 import base64
+import json
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -25,6 +28,24 @@ class Signer:
     def sign(self, data: bytes) -> str:
         """The signature, in unpadded base64url."""
         return _encoded(self._key.sign(data))
+
+    def signed(self, document: Mapping[str, Any]) -> dict[str, Any]:
+        value = self.sign(canonical(document, "signature", "issuer_delegation"))
+        return {**document, "signature": {"alg": "ed25519", "value": value}}
+
+
+def canonical(document: Mapping[str, Any], *left_out: str) -> bytes:
+    kept = {name: value for name, value in document.items() if name not in left_out}
+    return json.dumps(kept, sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode()
+
+
+def is_signed_by(did: str, document: Mapping[str, Any]) -> bool:
+    """Whether the document's `signature` is this key's. A malformed document gives False."""
+    try:
+        signature, data = document["signature"], canonical(document, "signature", "issuer_delegation")
+        return signature["alg"] == "ed25519" and verifies(did, data, signature["value"])
+    except (KeyError, TypeError, ValueError):
+        return False
 
 
 def verifies(did: str, data: bytes, signature: str) -> bool:

@@ -3,6 +3,8 @@
 from rotulus.core.settings.definition import Setting, like
 
 _DID = r"did:key:z[1-9A-HJ-NP-Za-km-z]+"
+_DIDS = rf"none|{_DID}(?: ?, ?{_DID})*"
+_GRANT = "(?:read|write|index|cache|forget|declassify|quarantine|crisis-status):(?:personal|community|public|crisis)"
 
 
 def _each(policy: str, pattern: str, about: str, **defaults: str) -> dict[str, Setting]:
@@ -51,9 +53,7 @@ GOVERNANCE_SETTINGS: dict[str, Setting] = {
         "Personal",
         "The strictest tier that a remote model or embedder is sent: Personal, Community or Public",
     ),
-    "passports.issuers": like(
-        rf"none|{_DID}(?: ?, ?{_DID})*", "none", "The did:key of each other issuer whose passports are taken"
-    ),
+    "passports.issuers": like(_DIDS, "none", "The did:key of each other issuer whose passports are taken"),
     "passports.subjects": like(
         rf"none|[^,=]+={_DID}(?: ?,[^,=]+={_DID})*", "none", "The keys that callers are bound to, as NAME=did:key:z..."
     ),
@@ -61,6 +61,19 @@ GOVERNANCE_SETTINGS: dict[str, Setting] = {
     "passports.auto-issue": Setting("none", "Modules whose own template may be issued as their passport"),
     "passports.revocations-file": Setting("", "A file of revoked ids"),
     "passports.directory": Setting("", "A folder or URL that publishes revoked ids"),
-    "passports.freshness": like(r"[1-9]\d{0,7}", "300", "How many seconds old the view of revocations may be"),
+    "passports.source": Setting("", "A file, folder or URL that publishes passports"),
+    "passports.source-grants": like(
+        rf"none|{_GRANT}(?: ?, ?{_GRANT})*", "none", "What those passports may grant, as in read:public,write:community"
+    ),
+    "passports.source-signers": like(
+        _DIDS, "none", "The did:key of each who may sign the lists of passports.directory and passports.source"
+    ),
+    "passports.publishers": like(_DIDS, "none", "The did:key of each who may sign plugins' templates"),
+    "passports.freshness": like(
+        r"[1-9]\d{0,7}", "300", "How many seconds old the view of revocations, and of fetched passports, may be"
+    ),
+    "archivist.key": Setting(
+        "", "Your key to the server that keeps your archives", variable="ROTULUS_ARCHIVIST_KEY", secret=True
+    ),
     "host-api": like("on|off", "on", "Whether entries can be read and written: on or off"),
 }

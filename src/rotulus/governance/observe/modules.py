@@ -1,6 +1,5 @@
 """What plugins in the entry point group `rotulus.modules` declare: observe rules, and the passport they would like."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from rotulus.core.values.errors import InvalidInput
@@ -21,7 +20,3 @@ def declared(attribute: str, name: str | None = None) -> dict[str, Any]:
                 hint = "Repair or uninstall its package."
                 raise InvalidInput(f"The module {point.name} cannot be loaded: {error}.", hint=hint) from error
     return {module: value for module, value in found.items() if value}
-
-
-def template(name: str) -> list[Mapping[str, Any]]:
-    return list(declared("PASSPORT_TEMPLATE", name).get(name, ()))

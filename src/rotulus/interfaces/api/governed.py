@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from rotulus.backup import archives, artifacts, handoff
+from rotulus.backup import archives, archivist, artifacts, handoff
 from rotulus.core.engine import Engine
 from rotulus.core.values.entries import Form
 from rotulus.core.values.errors import Refused
@@ -150,6 +150,10 @@ _governed("archive", archives.Wanted, OPERATOR, archives.prepare, writes=True)
 _governed("archive_show", archives.Named, OPERATOR, archives.shown)
 _governed("archive_handoff", handoff.Handoff, OPERATOR, handoff.hand_off, writes=True)
 _governed("archive_retrieve", handoff.Retrieval, OPERATOR, handoff.retrieve, writes=True, embeds=True)
+_governed("archive_withdraw", handoff.Withdrawal, OPERATOR, handoff.withdraw, writes=True)
+_governed("archivist_put", archivist.NewPart, CHECKS_ITSELF, archivist.put, writes=True)
+_governed("archivist_get", archivist.Part, CHECKS_ITSELF, archivist.get)
+_governed("archivist_withdraw", archivist.Held, CHECKS_ITSELF, archivist.withdraw, writes=True)
 _governed("archivists", requests.Request, OPERATOR, artifacts.archivists)
 _governed("accept_document", artifacts.Offered, "memarium/write", artifacts.accept, writes=True, embeds=True)
 _governed("observe", messages.Posted, CHECKS_ITSELF, messages.post, writes=True)
@@ -161,4 +165,6 @@ _on_passports("issue", passports.Wanted, partial(passports.sign, install=False))
 _on_passports("install", passports.Installing, passports.put)
 _on_passports("revoke", passports.Revoking, passports.revoke)
 _on_passports("delegate", passports.Delegating, passports.delegate)
+_on_passports("publish", passports.Publishing, passports.publish)
+_on_passports("template", passports.TemplateWanted, passports.sign_template)
 _on_passports("list", requests.Request, lambda engine, who, _: passports.list_passports(engine, who), writes=False)

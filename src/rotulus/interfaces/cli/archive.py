@@ -75,9 +75,20 @@ def show(backup_id: str, where: Where, as_json: bool) -> None:
 @where_options
 @json_option
 def handoff(where: Where, as_json: bool, **request: Any) -> None:
-    """Copy an archive into the folder DESTINATION, or to s3://BUCKET/PREFIX."""
+    """Copy an archive to DESTINATION: a folder, s3://BUCKET/PREFIX, or the URL of a Rotulus server as archivist."""
     reply = entries.ask(where, "archive_handoff", **request)
     entries.say(reply, as_json, f"Handed {render.count(len(reply['submitted']), 'package')} to {reply['destination']}.")
+
+
+@archive.command()
+@click.argument("backup_id", metavar="ARCHIVE")
+@click.argument("destination", metavar="URL")
+@where_options
+@json_option
+def withdraw(where: Where, as_json: bool, **request: Any) -> None:
+    """Have the archivist at URL erase an archive."""
+    reply = entries.ask(where, "archive_withdraw", create=True, **request)
+    entries.say(reply, as_json, f"{reply['destination']} no longer holds {reply['backup_id']}.")
 
 
 @archive.command()

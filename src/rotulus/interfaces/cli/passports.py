@@ -72,12 +72,16 @@ def install(file: IO[bytes], callers: tuple[str, ...], as_json: bool) -> None:
 @passport.command("list")
 @json_option
 def list_passports(as_json: bool) -> None:
-    """List the installed passports with their standing, and this store's own key."""
+    """List the installed and the fetched passports with their standing, and this store's own key."""
     reply = _ask("list")
     lines = [
         f"{one['passport_id']} {held['standing']}, for {', '.join(held['callers'])}: {_granted(one)}"
         for one in reply["passports"]
         for held in [reply["installed"][one["passport_id"]]]
+    ]
+    lines += [
+        f"{id} {held['standing']}, for {', '.join(held['callers'])}, from the source"
+        for id, held in reply.get("fetched", {}).items()
     ]
     say(reply, as_json, *(lines or ["No passports."]), f"This store issues as {reply['issuer']}")
 
@@ -101,6 +105,25 @@ def revoke(id: str, as_json: bool) -> None:
 def delegate(did: str, expires: datetime, as_json: bool) -> None:
     """Print a proof with which the key DID can sign passports in this store's name."""
     print_json(_ask("delegate", proxy_key=did, expires_at=expires.isoformat()))
+
+
+@passport.command()
+@click.option("--passport", "files", multiple=True, type=click.File("rb"), metavar="FILE", help="List these passports.")
+@click.option("--no-passports", is_flag=True, help="List no passports, which ends all that were listed before.")
+@json_option
+def publish(files: tuple[IO[bytes], ...], no_passports: bool, as_json: bool) -> None:
+    """Print a signed list of this store's revocations, or of passports, for other stores to take as a source."""
+    listed = [_object(file, "passport") for file in files]
+    print_json(_ask("publish", passports=listed if listed or no_passports else None))
+
+
+@passport.command()
+@click.argument("module", metavar="PLUGIN")
+@click.argument("profiles", type=click.File("rb"), metavar="FILE")
+@json_option
+def template(module: str, profiles: IO[bytes], as_json: bool) -> None:
+    """As a plugin's publisher, sign the JSON list of profiles in FILE, and print its PASSPORT_TEMPLATE."""
+    print_json(_ask("template", module=module, profiles=_json(profiles)))
 
 
 def _ask(op: str, **request: Any) -> Fields:
