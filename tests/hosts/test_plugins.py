@@ -32,10 +32,6 @@ class Plugin:
         self._process.communicate(timeout=60)
         assert self._process.returncode == 0
 
-    def kill(self):
-        self._process.kill()
-        self._process.communicate()
-
     def do(self, *step):
         print(json.dumps(step), file=self._process.stdin, flush=True)
         return json.loads(self._process.stdout.readline())
@@ -163,32 +159,15 @@ def test_what_waits_on_disk_has_no_secret_and_no_private_text(plugin, team, port
     assert secret not in saved and "landlord" not in saved
 
 
-def test_without_rotulus_beside_the_host_a_post_still_waits(plugin, team, port):
-    plugin.connect(screen=[str(plugin.folder / "removed")], url=url_of(port))
+def test_a_post_that_cannot_be_redacted_is_sent_but_never_saved(plugin, team, port):
+    plugin.connect(screen=[str(plugin.folder / "removed")])
     with plugin:
         plugin.do("edit", "", "The warehouse closes at noon.")
-    assert [file.stat().st_mode & 0o777 for file in plugin.folder.glob("rotulus/outbox/*")] == [0o600]
-    plugin.connect(url=team.url)
+    assert "noon" in team.recalled(plugin.key, "When does the warehouse close?")
+    plugin.connect(url=url_of(port))
     with plugin:
-        pass
-    assert plugin.waiting() == [] and "noon" in team.recalled(plugin.key, "When does the warehouse close?")
-
-
-def test_a_post_in_flight_outlasts_a_killed_host(plugin, team, port):
-    port.listen(16)
-    port.settimeout(30)
-    plugin.connect(url=url_of(port), recall_seconds=0.1)
-    plugin.__enter__().turn("We use Stripe for payments.")
-    connections = [port.accept()[0]]
-    while b"post_llm_call" not in connections[-1].recv(4096):
-        connections.append(port.accept()[0])
-    plugin.kill()
-    plugin.connect(url=team.url)
-    with plugin:
-        pass
-    assert eventually(lambda: "Stripe" in team.recalled(team.colleague, "Do we use Stripe?"))
-    for connection in connections:
-        connection.close()
+        plugin.turn("We use Stripe for payments.")
+    assert plugin.waiting() == []
 
 
 def test_a_silent_server_is_waited_for_once_and_never_for_a_post(plugin, port):

@@ -20,18 +20,18 @@ FINISH_SECONDS = 5.0
 SCREEN_SECONDS = 10.0
 WAITING_MAX = 1000
 _TRY_LATER = (0, 401, 408, 429, 502, 503, 504)  # 0 is no answer; after a 401, a new key will deliver it
-_NOT_SCREENED = (
-    "Unsent posts could not be redacted (%s), so they wait as they were said, in a file that only you can read."
-    " If Rotulus is installed here, run `rotulus host install hermes`."
+_NOT_SAVED = (
+    "Unsent posts could not be redacted and saved (%s). They are lost if Hermes ends before the server is back."
+    " Run `rotulus host install hermes`."
 )
 
 _log = logging.getLogger("rotulus")
 
 
 class Link:
-    """A post is a file in `outbox` until the server has it, so it outlasts the server's absence and this process.
+    """A post that cannot be sent waits as a file in `outbox`, once Rotulus has removed its secrets and private text.
 
-    If it has to wait, Rotulus's own program removes its secrets and private text from that file.
+    So it outlasts the server's absence and this process. Until then it is in memory alone.
     """
 
     _known: ClassVar[dict[tuple[Path, bytes], "Link"]] = {}
@@ -45,7 +45,8 @@ class Link:
         self._sender: threading.Thread | None = None
         self._is_asked = False
         self._screen_command = connection.get("screen")
-        self._screening = threading.Lock()
+        self._unsaved: dict[int, dict[str, Any]] = {}  # by number
+        self._saving = threading.Lock()
 
     @classmethod
     def from_folder(cls, folder: Path) -> "Link | None":
@@ -81,14 +82,10 @@ class Link:
         return self._exchange(path, body, CALL_SECONDS)[1]
 
     def post(self, path: str, body: dict[str, Any]) -> None:
-        name = f"{time.time_ns() // 1_000_000:015}-{next(self._numbers):09}-{os.getpid()}.json"
-        try:
-            if len(self._waiting()) >= WAITING_MAX:
-                raise OSError(f"{WAITING_MAX} wait for {self._url}")
-            self._outbox.mkdir(0o700, exist_ok=True)
-            _write(self._outbox / name, {"path": path, "body": body, "unscreened": name})
-        except OSError as error:
-            _log.warning("A post is dropped: %s.", error)
+        if len(self._waiting()) + len(self._unsaved) < WAITING_MAX:
+            self._unsaved[next(self._numbers)] = {"path": path, "body": body}
+        else:
+            _log.warning("%d posts wait for %s, so this one is dropped.", WAITING_MAX, self._url)
         self.send_waiting()
 
     def send_waiting(self) -> None:
@@ -102,7 +99,7 @@ class Link:
         self.send_waiting()
         if (sender := self._sender) and time.monotonic() >= self._rests_until:
             sender.join(FINISH_SECONDS)
-        self._screen()
+        self._save()
 
     def _waiting(self) -> list[Path]:
         return sorted(self._outbox.glob("*.json"))
@@ -115,9 +112,9 @@ class Link:
                     return
                 self._is_asked = False
             if time.monotonic() < self._rests_until:  # sending may take long, and the host may be killed meanwhile
-                self._screen()
-            if not self._send_saved():
-                self._screen()
+                self._save()
+            if not (self._send_saved() and self._send_unsaved()):
+                self._save()
 
     def _send_saved(self) -> bool:
         """Whether none is left."""
@@ -131,33 +128,33 @@ class Link:
             return False
         return True
 
-    def _screen(self) -> None:
-        """Redact the posts that wait. The program leaves out those that are off the record."""
-        with self._screening:
-            if not (posts := self._unscreened()):
+    def _send_unsaved(self) -> bool:
+        for number, post in self._unsaved.copy().items():
+            if number in self._unsaved and not self._deliver(post):
+                return False
+            self._unsaved.pop(number, None)
+        return True
+
+    def _save(self) -> None:
+        """If they cannot be screened, they stay in memory."""
+        with self._saving:
+            if not (posts := self._unsaved.copy()):
                 return
             try:
+                given = json.dumps(list(posts.values())).encode()
                 done = subprocess.run(
                     self._screen_command or ["rotulus", "host", "screen"],
-                    input=json.dumps(list(posts.values())).encode(),
-                    capture_output=True, timeout=SCREEN_SECONDS, check=True,
+                    input=given, capture_output=True, timeout=SCREEN_SECONDS, check=True,
                 )  # fmt: skip
-                clean = {post.pop("unscreened"): post for post in json.loads(done.stdout)}
-                for file, post in posts.items():
-                    if post["unscreened"] not in clean:
-                        file.unlink(missing_ok=True)
-                    elif file.exists():  # else it has been sent meanwhile
-                        _write(file, clean[post["unscreened"]])
-            except (OSError, ValueError, LookupError, TypeError, subprocess.SubprocessError) as error:
-                _log.warning(_NOT_SCREENED, type(error).__name__)
-
-    def _unscreened(self) -> dict[Path, dict[str, Any]]:
-        found = {}
-        for file in self._waiting():
-            with suppress(OSError, ValueError):
-                if isinstance(post := json.loads(file.read_bytes()), dict) and "unscreened" in post:
-                    found[file] = post
-        return found
+                self._outbox.mkdir(0o700, exist_ok=True)
+                for post in json.loads(done.stdout):
+                    name = f"{time.time_ns() // 1_000_000:015}-{next(self._numbers):09}-{os.getpid()}.json"
+                    _write(self._outbox / name, post)
+            except (OSError, ValueError, TypeError, subprocess.SubprocessError) as error:
+                _log.warning(_NOT_SAVED, type(error).__name__)
+                return
+            for number in posts:
+                self._unsaved.pop(number, None)
 
     def _deliver(self, post: Any) -> bool:
         """Whether it is done with."""

@@ -41,8 +41,8 @@ function screened([program, ...words], posts) {
 }
 
 /**
- * A post is a file in `outbox` until the server has it, so it outlasts the server's absence and this process.
- * If it has to wait, its secrets and private text are removed from that file.
+ * A post that cannot be sent waits as a file in `outbox`, once it has been screened.
+ * So it outlasts the server's absence and this process. Until then it is in memory alone.
  */
 export class Link {
   #folder;
@@ -53,7 +53,8 @@ export class Link {
   #number = 0;
   #sending = Promise.resolve();
   #isAsked = false;
-  #screening = Promise.resolve();
+  #unsaved = new Set();
+  #saving = Promise.resolve();
 
   constructor(folder, connection, warn) {
     this.#folder = folder;
@@ -93,15 +94,12 @@ export class Link {
     return (await this.#exchange(path, body, CALL_SECONDS, signal)).answer;
   }
 
-  /** Whether it was taken. `finish` sends it. */
+  /** Whether it was taken. `finish` sends or saves it. */
   post(path, body) {
-    const outbox = join(this.#folder, "outbox");
-    const order = `${String(Date.now()).padStart(15, "0")}-${String(this.#number++).padStart(9, "0")}`;
-    const name = `${order}-${randomUUID()}.json`;
     try {
-      if (this.#waiting().length >= WAITING_MAX) throw new Error(`${WAITING_MAX} wait for ${this.#connection.url}`);
-      fs.mkdirSync(outbox, { recursive: true, mode: 0o700 });
-      writeJson(join(outbox, name), { path, body, unscreened: name });
+      const waiting = this.#waiting().length + this.#unsaved.size;
+      if (waiting >= WAITING_MAX) throw new Error(`${WAITING_MAX} wait for ${this.#connection.url}`);
+      this.#unsaved.add({ path, body });
       return true;
     } catch (error) {
       this.#warn(`A post is dropped: ${error.message}.`);
@@ -109,7 +107,7 @@ export class Link {
     }
   }
 
-  /** Sends what waits. When that has failed or has taken too long, it redacts the rest. */
+  /** Sends what waits. When that has failed or has taken too long, it saves the rest. */
   async finish() {
     if (!this.#isAsked) {
       this.#isAsked = true;
@@ -120,26 +118,27 @@ export class Link {
       await Promise.race([this.#sending, new Promise((done) => (timer = setTimeout(done, FINISH_SECONDS * 1000)))]);
       clearTimeout(timer);
     }
-    this.#screening = this.#screening.then(() => this.#screen());
-    await this.#screening;
+    this.#saving = this.#saving.then(() => this.#save());
+    await this.#saving;
   }
 
-  /** The program leaves out the posts that are off the record. */
-  async #screen() {
+  /** If they cannot be screened, they stay in memory. */
+  async #save() {
+    const posts = [...this.#unsaved];
+    if (!posts.length) return;
+    const outbox = join(this.#folder, "outbox");
     try {
-      const waiting = this.#waiting().map((file) => [file, readJson(file)]);
-      const posts = new Map(waiting.filter(([, post]) => post?.unscreened));
-      if (!posts.size) return;
-      const kept = await screened(this.#connection.screen ?? ["rotulus", "host", "screen"], [...posts.values()]);
-      const clean = new Map(kept.map(({ unscreened, ...post }) => [unscreened, post]));
-      for (const [file, { unscreened }] of posts) {
-        if (!clean.has(unscreened)) fs.rmSync(file, { force: true });
-        else if (fs.existsSync(file)) writeJson(file, clean.get(unscreened)); // else it has been sent meanwhile
+      const clean = await screened(this.#connection.screen ?? ["rotulus", "host", "screen"], posts);
+      fs.mkdirSync(outbox, { recursive: true, mode: 0o700 });
+      for (const post of clean) {
+        const order = `${String(Date.now()).padStart(15, "0")}-${String(this.#number++).padStart(9, "0")}`;
+        writeJson(join(outbox, `${order}-${randomUUID()}.json`), post);
       }
+      for (const post of posts) this.#unsaved.delete(post);
     } catch (error) {
       this.#warn(
-        `Unsent posts could not be redacted (${error.code ?? error.name}), so they wait as they were said, in a file ` +
-          "that only you can read. If Rotulus is installed here, run `rotulus host install openclaw`.",
+        `Unsent posts could not be redacted and saved (${error.code ?? error.name}). They are lost if OpenClaw ` +
+          "ends before the server is back. Run `rotulus host install openclaw`.",
       );
     }
   }
@@ -156,6 +155,11 @@ export class Link {
       const post = readJson(file); // nothing, if another process has sent it
       if (post?.path && !(await this.#deliver(post))) return;
       fs.rmSync(file, { force: true });
+    }
+    for (const post of [...this.#unsaved]) {
+      if (this.#waiting().length) return this.#send(); // they were saved meanwhile, and the order is to be kept
+      if (!(await this.#deliver(post))) return;
+      this.#unsaved.delete(post);
     }
   }
 

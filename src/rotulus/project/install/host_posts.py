@@ -1,4 +1,4 @@
-"""Screening the posts that a host's plugin could not send, and so has to keep on disk.
+"""Screening the posts that a host's plugin could not send, before it keeps them on disk.
 
 The plugins have no dependencies, so they run `rotulus host screen` for this. It does what the server would have done.
 """
@@ -13,10 +13,7 @@ _MIRROR = "/local/memory/mirror"
 
 
 def screened(posts: bytes) -> list[dict[str, Any]]:
-    """The posts of a JSON list, without secrets and private text. A turn that is off the record is left out.
-
-    A post's other fields stay, and the plugin knows it by them.
-    """
+    """The posts of a JSON list, without secrets and private text. A turn that is off the record is left out."""
     try:
         return [post for post in json.loads(posts) if _screen(post)]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
