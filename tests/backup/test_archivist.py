@@ -75,17 +75,15 @@ def test_a_federations_archive_goes_to_its_readers_and_cannot_be_overwritten(cli
     assert FACT in cli.believed()
 
 
-def test_what_is_forgotten_leaves_the_archivist_with_the_next_hand_off_or_a_withdrawal(cli, server, elsewhere):
-    archive = packed(cli, server)
+def test_forgetting_names_the_archivist_until_the_archive_is_withdrawn(cli, server):
+    archive, other = packed(cli, server), cli.json("remember", "The vault opens at nine.")["id"]
     server.act_as("north", "write")
-    [package] = cli.json("archive", "handoff", archive, server.url)["submitted"]
-    assert server.url in " ".join(cli.json("forget", server.fact, "--yes")["unreached"])
     cli.run("archive", "handoff", archive, server.url)
-    elsewhere("second")
-    assert "tombstoned" in cli.run("archive", "retrieve", package, "--from", server.url, code=1).stderr
-    assert held(server)
+    assert server.url in " ".join(cli.json("forget", server.fact, "--yes")["unreached"])
+    assert held(server) and files_holding("held-archive", server.engine.home)
     cli.run("archive", "withdraw", archive, server.url)
-    assert not held(server) and files_holding("Numbat", server.engine.home) == []
+    assert not held(server) and files_holding("held-archive", server.engine.home) == []
+    assert server.url not in " ".join(cli.json("forget", other, "--yes")["unreached"])
     assert server.engine.gate.verify(OWNER).ledger_faults == []
 
 

@@ -43,7 +43,7 @@ def issuer(tmp_path, store):
 
 
 @pytest.fixture
-def trusting(store, directory):
+def trusting(store, directory, issuer):
     store.set("passports.source", f"{directory.url}/cap?capability=memarium-space-access")
     store.set("passports.source-grants", "read:public")
     return store

@@ -12,6 +12,7 @@ def issuer_seed(session: Session, *, create: bool) -> bytes:
     """The seed of the key that signs passports. Empty if nothing has been issued yet."""
     if create:
         session.run("INSERT INTO meta VALUES ('issuer', ?) ON CONFLICT DO NOTHING", (os.urandom(32).hex(),))
+        _changed(session)
     return bytes.fromhex(_noted(session, "issuer"))
 
 
