@@ -360,7 +360,8 @@ def a_fact(reader):
 def a_proxy(reader):
     proxy = f"ROTULUS_HOME='{reader.folder}/proxy' rotulus"
     listed = reader.sh(f"{proxy} token create --actor a --workspace default; {proxy} passport list")
-    reader.export(PROXY_DID=re.search(r"did:key:\w+", listed)[0])
+    did = re.search(r"did:key:\w+", listed)[0]
+    reader.export(PROXY_DID=did, ISSUER_DID=did)
     reader.instead["rotulus passport issue bot"] = f"{proxy} passport issue bot"
 
 

@@ -42,6 +42,7 @@ WRITING = (
     " import, token create, token revoke, grant add, grant revoke, space approve, space crisis, space promote,"
     " space sweep, entry cache, entry observe, entry write, quarantine accept, quarantine reject, declassify,"
     " passport delegate, passport install, passport issue, passport revoke, archive accept, archive create,"
+    " passport publish, passport template, archive withdraw,"
     " archive handoff, archive retrieve, workspace delete, restore, encrypt, rebuild, move"
 )
 SERVING = "ui, mcp, serve, worker, hook run, host screen"  # other programs talk to these
