@@ -157,7 +157,7 @@ def server(databases: Databases, questions: list[str], seconds: int = 20) -> Non
     """Eight clients search and write in the large workspace and as users, while the server's timers run."""
     databases.choose("large")
     operator, member = key_for("admin", "--operator"), key_for("ana", "--workspace", fill.MAIN, "--role", "staff")
-    with closing(Server(Path(os.environ["ROTULUS_HOME"], "log"), "--dream-hours", "24")) as served:
+    with closing(Server(Path(os.environ["ROTULUS_HOME"], "log"), "--dream-every", "24")) as served:
 
         def call(key: str, method: str, path: str, body: object = None) -> float:
             started, headers = time.perf_counter(), {"Authorization": f"Bearer {key}"}

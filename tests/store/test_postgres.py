@@ -83,7 +83,7 @@ def test_a_database_that_cannot_be_reached_is_named_without_its_password(cli, tm
 def test_a_filtered_vector_search_fills_its_limit_in_a_large_table(database, store_folder):
     """The allowed vectors all lie on the far side of the query, behind those of another reader and workspace."""
     chance, query = np.random.default_rng(0), np.full(16, 60, np.int8)
-    for name, conversation, count, side in (("big", "c", 1800, 1), ("big", "few", 40, -1), ("small", "c", 40, -1)):
+    for name, conversation, count, side in (("big", "c", 2000, 1), ("big", "few", 40, -1), ("small", "c", 40, -1)):
         with Memory.open(store_folder, workspace=name) as memory:
             memory.add_conversation(conversation, [Turn(id=str(n), speaker="a", text=f"{n}") for n in range(count)])
         with Engine.open(store_folder) as engine:
@@ -94,7 +94,11 @@ def test_a_filtered_vector_search_fills_its_limit_in_a_large_table(database, sto
                 vectors = zip(records.items(), noise + side * query, strict=True)
                 writing.put_vectors("m", {n: (record.text, vector.tobytes()) for (n, record), vector in vectors})
     with Engine.open(store_folder) as engine:
-        for name, only in (("big", TURNS), ("big", TURNS._replace(parent="few")), ("small", TURNS)):
+        for name, only in (
+            ("big", TURNS),
+            ("big", TURNS._replace(parent="few")),
+            ("small", TURNS),
+        ) * 2:  # the second time, a process has kept what it learned
             with engine.gate.read(OWNER, engine.gate.workspace(OWNER, name, create=False)) as reading:
                 found = reading.index.near("m", query.tobytes(), only, 30)
             sides = {bool(np.frombuffer(vector, np.int8)[0] > 0) for _, _, vector in found}

@@ -71,12 +71,14 @@ class _Points:
         import psycopg
         from sqlcipher3 import dbapi2
 
+        from rotulus.core.store.postgres.connection import Connection
+
         for driver in (sqlite3, dbapi2):
             driver.connect = self._traced(driver.connect)
         for name in ("execute", "executemany"):
             setattr(psycopg.Cursor, name, self._told(getattr(psycopg.Cursor, name)))
-        commit = psycopg.Connection.commit
-        psycopg.Connection.commit = lambda connection: self._committed(connection, commit)
+        for name in ("query", "command"):
+            setattr(Connection, name, self._told(getattr(Connection, name)))
         sys.addaudithook(self._audited)
 
     def _traced(self, connect):
@@ -89,15 +91,11 @@ class _Points:
         return connected
 
     def _told(self, execute):
-        def executed(cursor, sql, *arguments, **options):
+        def executed(cursor, sql, *arguments, **options):  # a connection's `connection` is itself
             self._statement(id(cursor.connection), sql.decode() if isinstance(sql, bytes) else str(sql))
             return execute(cursor, sql, *arguments, **options)
 
         return executed
-
-    def _committed(self, connection, commit):
-        self._statement(id(connection), "COMMIT")
-        commit(connection)
 
     def _statement(self, connection, sql):
         if (sql := sql.lstrip()).startswith(_BOUNDS):

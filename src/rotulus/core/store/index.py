@@ -5,14 +5,15 @@ from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
-from rotulus.core.store.backend import Allowed, Row, Session
+from rotulus.core.store.backend import Allowed, Clause, Row, Session
 from rotulus.core.store.index_entries import partition
-from rotulus.core.store.scope import Scope, batches, condition, marks
+from rotulus.core.store.scope import Scope, batches, by_metadata, condition, marks
 from rotulus.core.values.records import Filter
 from rotulus.core.values.time import Instant
 
 Groups = Sequence[Sequence[str]]  # matches what has all the terms of any one group; a term ending in * is a prefix
 _EVER = (1 << 63) - 1
+_NARROWED_RECORDS_MIN = 2000  # a smaller workspace is soon gone through
 _FEW = 0.25  # of a workspace's records
 _WORDED = "(r.length > 0 OR r.kind <> 'entry')"  # a sealed entry or a policy fact has nothing to be found by
 
@@ -42,11 +43,18 @@ class Index:
 
     def frequencies(self, terms: Sequence[str], only: Filter) -> list[int]:
         """For each term, how many records of these kinds that the reader may see have it."""
-        if not terms or not self._groups(only):
+        if not terms or not (partitions := self._partitions(only)):
             return [0] * len(terms)
-        # The index alone is ten times as fast.
-        allowed = None if self._sees_all else self._allowed(Filter(kinds=only.kinds))
-        return self._session.frequencies(self._partitions(only), terms, allowed)
+        # Where the reader sees every record of a kind, the index alone is ten times as fast.
+        scope = self._scope
+        hidden = {partition(scope.workspace.number, kind) for kind, whom, _, _ in self._totals if not scope.sees(whom)}
+        tested = [one for one in partitions if one in hidden or (hidden and not scope.leased)]
+        counts = []
+        if untested := [one for one in partitions if one not in tested]:
+            counts.append(self._session.frequencies(untested, terms, None))
+        if tested:
+            counts.append(self._session.frequencies(tested, terms, self._allowed(Filter(kinds=only.kinds))))
+        return [sum(of_term) for of_term in zip(*counts, strict=True)]
 
     def held(self, terms: Sequence[str], only: Filter) -> list[str]:
         """Those of the terms that some record has."""
@@ -140,17 +148,18 @@ class Index:
         return self._session.matching(partitions, groups, columns, self._allowed(only), limit)
 
     def _allowed(self, only: Filter) -> Allowed:
-        scope = self._scope
-        narrow = Filter(
-            since=only.since, until=only.until, metadata=only.metadata, where=only.where, parent=only.parent
-        )
-        sees_few, narrowing = scope.visibilities is not None and self._share_seen() < _FEW, None
-        if sees_few or narrow != Filter():
-            narrowing = condition(Scope(scope.workspace, scope.visibilities if sees_few else None), narrow)
-        return Allowed(scope.workspace.number, condition(scope, only, lead=False), condition(scope, only), narrowing)
+        test, way = condition(self._scope, only, lead=False), condition(self._scope, only)
+        return Allowed(self._scope.workspace.number, test, way, self._narrowing(only))
 
-    def _share_seen(self) -> float:
-        return self.total(Filter()) / max(sum(count for *_, count in self._totals), 1)
+    def _narrowing(self, only: Filter) -> Clause | None:
+        if (records := sum(count for *_, count in self._totals)) < _NARROWED_RECORDS_MIN:
+            return None
+        sees_few = self._scope.visibilities is not None and self.total(Filter()) < _FEW * records
+        scope = Scope(self._scope.workspace, self._scope.visibilities if sees_few else None)
+        narrow = Filter(since=only.since, until=only.until, where=only.where, parent=only.parent)
+        if only.metadata:
+            return by_metadata(scope, narrow._replace(metadata=only.metadata))
+        return condition(scope, narrow) if sees_few or narrow != Filter() else None
 
     def _partitions(self, only: Filter) -> list[str]:
         return sorted({partition(self._scope.workspace.number, kind) for kind, _, _ in self._groups(only)})
@@ -168,10 +177,6 @@ class Index:
     def changed(self) -> None:
         """Told by a writer, whose next read must not go by the totals from before."""
         self.__dict__.pop("_totals", None)
-
-    @property
-    def _sees_all(self) -> bool:
-        return all(self._scope.sees(visibility) for _, visibility, _, _ in self._totals)
 
     @cached_property
     def _totals(self) -> list[tuple[str, str, str, int]]:

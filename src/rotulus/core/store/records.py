@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from rotulus.core.store import codec, index_entries, ledger
 from rotulus.core.store.backend import Clause, Session
-from rotulus.core.store.index_entries import tag
-from rotulus.core.store.scope import Scope, batches, condition, marks
+from rotulus.core.store.scope import Scope, batches, by_metadata, condition, marks
 from rotulus.core.text.terms import is_within
 from rotulus.core.values.claims import Evidence, Source
 from rotulus.core.values.events import Event, EventType, LinkKind, Payload
@@ -51,15 +50,11 @@ class Records:
 
     def window(self, only: Filter, limit: int = 1 << 62, offset: int = 0, *, newest: bool = False) -> list[Record]:
         """A page of records in the order of insertion, or its reverse, found by the filter's first metadata."""
-        allowed = condition(self._scope, only._replace(metadata=only.metadata[1:]), lead=False)
-        way = Clause("r.workspace = ?", (self._scope.workspace.number,))
-        for name, values in only.metadata[:1]:
-            tagged = f"SELECT record FROM tags WHERE workspace = ? AND name = ? AND value IN ({marks(values)})"
-            way = Clause(f"r.number IN ({tagged})", (*way.values, *map(tag, (name, *values))))
+        allowed = by_metadata(self._scope, only)
         rows = self._session.rows(
-            f"SELECT b.body FROM records r JOIN bodies b ON b.number = r.number WHERE {way.sql} AND {allowed.sql}"
+            f"SELECT b.body FROM records r JOIN bodies b ON b.number = r.number WHERE {allowed.sql}"
             f" ORDER BY r.number {'DESC' if newest else 'ASC'} LIMIT {limit:d} OFFSET {offset:d}",
-            way.values + allowed.values,
+            allowed.values,
         )
         return [codec.record_from_json(codec.loads(body)) for (body,) in rows]
 

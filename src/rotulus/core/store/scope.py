@@ -75,6 +75,15 @@ def condition(scope: Scope, only: Filter, *, lead: bool = True) -> Clause:
     return found if lead else Clause(f"({found.sql}) IS TRUE", found.values)
 
 
+def by_metadata(scope: Scope, only: Filter) -> Clause:
+    """The same condition, for which the filter's first metadata is the only way to the rows."""
+    way = Clause("r.workspace = ?", (scope.workspace.number,))
+    for name, values in only.metadata[:1]:
+        tagged = f"SELECT record FROM tags WHERE workspace = ? AND name = ? AND value IN ({marks(values)})"
+        way = Clause(f"r.number IN ({tagged})", (*way.values, *map(tag, (name, *values))))
+    return _all([way, condition(scope, only._replace(metadata=only.metadata[1:]), lead=False)])
+
+
 def _not_withheld_from(actor: str, workspace: int) -> Clause:
     listed = "EXISTS (SELECT 1 FROM mentions w WHERE w.workspace = ? AND w.entity = ? AND w.record = r.number)"
     sql = f"(r.kind <> 'fact' OR NOT {listed} OR {listed})"

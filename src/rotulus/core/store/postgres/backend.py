@@ -16,6 +16,7 @@ from rotulus.core.store import copy as copying
 from rotulus.core.store import waiting
 from rotulus.core.store.backend import EVERY_WORKSPACE, Backend, Row, Session, telling
 from rotulus.core.store.postgres import migrations, purge
+from rotulus.core.store.postgres.connection import Connection
 from rotulus.core.store.postgres.rewrite import READERS_LOCK
 from rotulus.core.store.postgres.session import LOCKS, Caches, PostgresSession
 from rotulus.core.store.sqlite.backend import LOCK_WAIT_SECONDS_MAX, PURGE_WAIT_SECONDS_MAX, SqliteBackend
@@ -23,7 +24,7 @@ from rotulus.core.values.errors import Interrupted, InvalidInput, StoreError
 
 CONNECTIONS_MAX = 10  # of one process
 CONNECT_SECONDS_MAX = 10
-_PREPARED_MAX = 250  # statements of one connection
+_BEGIN_READ = f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {READERS_LOCK}"
 
 # Each query is written for one plan: from an index to a few rows. Statistics, which lag behind a growing table and
 # know nothing of workspaces, could only lead the planner away from it. Nor is it planned again for
@@ -58,20 +59,20 @@ class PostgresBackend:
         self._caches = Caches()
         options: dict[str, Any] = {"autocommit": True, "client_encoding": "UTF8", "application_name": "rotulus"}
         options["connect_timeout"] = parts.get("connect_timeout", CONNECT_SECONDS_MAX)
-        with self._translated(), psycopg.connect(url, **options) as connection:
+        with self._translated(), Connection.connect(url, **options) as connection:
             self._configure(connection)
             migrations.migrate(connection, self.name, steps)
         logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
         self._pool = ConnectionPool(
-            url, kwargs=options, min_size=1, max_size=CONNECTIONS_MAX, configure=self._configure, open=True,
-            timeout=CONNECT_SECONDS_MAX, reconnect_timeout=3, num_workers=2,
+            url, connection_class=Connection, kwargs=options, min_size=1, max_size=CONNECTIONS_MAX,
+            configure=self._configure, open=True, timeout=CONNECT_SECONDS_MAX, reconnect_timeout=3, num_workers=2,
         )  # fmt: skip
         # Writers to one workspace queue here, where in the database each would hold a connection while it waits.
         self._queues, self._finding_queue = WeakValueDictionary[int, threading.Lock](), threading.Lock()
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with self._transaction(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {READERS_LOCK}") as session:
+        with self._transaction(_BEGIN_READ) as session:
             yield session
 
     def query_once(self, sql: str) -> list[Row]:
@@ -136,8 +137,8 @@ class PostgresBackend:
                 session = PostgresSession(connection, self._caches)
                 yield session
                 session.finish()
-                may_be_kept = "READ ONLY" not in begin
-                connection.commit()
+                may_be_kept = begin != _BEGIN_READ
+                connection.command(b"COMMIT")
             except BaseException as error:
                 if not connection.closed:
                     connection.rollback()
@@ -147,12 +148,13 @@ class PostgresBackend:
             finally:
                 self._pool.putconn(connection)
 
-    def _begun(self, begin: str) -> psycopg.Connection[Any]:
+    def _begun(self, begin: str) -> Connection:
         """After the database has restarted, every idle connection is dead, and is passed over here."""
         while True:
             connection = self._pool.getconn()
             try:
-                connection.execute(begin.encode(), prepare=False)
+                run = connection.command if begin == _BEGIN_READ else connection.execute  # a write may wait long
+                run(begin.encode())
                 return connection
             except psycopg.Error:
                 was_dead = connection.closed
@@ -161,8 +163,8 @@ class PostgresBackend:
                 if not was_dead:
                     raise
 
-    def _configure(self, connection: psycopg.Connection[Any]) -> None:
-        connection.prepare_threshold, connection.prepared_max = 1, _PREPARED_MAX
+    def _configure(self, connection: Connection) -> None:
+        connection.prepare_threshold = None  # or the driver would drop the connection's own statements at a rollback
         connection.adapters.register_dumper(int, Int8BinaryDumper)  # one prepared statement, whatever a number's size
         connection.execute(f"{_SETTINGS}; SET lock_timeout = {int(self._wait * 1000)}".encode())
 

@@ -4,11 +4,9 @@ Tables and columns are those of the SQLite schema, in the same order, so that a 
 """
 
 from collections.abc import Sequence
-from typing import Any
-
-import psycopg
 
 from rotulus.core.store import projections
+from rotulus.core.store.postgres.connection import Connection
 from rotulus.core.store.postgres.session import Caches, PostgresSession
 from rotulus.core.values.errors import StoreError
 
@@ -151,7 +149,7 @@ _TYPES = {
 }
 
 
-def migrate(connection: psycopg.Connection[Any], name: str, steps: Sequence[str]) -> None:
+def migrate(connection: Connection, name: str, steps: Sequence[str]) -> None:
     """Apply what is missing, each step in one transaction with its number. Processes may race to do so."""
     while _version(connection, name, steps) < len(steps):
         with connection.transaction():
@@ -172,7 +170,7 @@ def migrate(connection: psycopg.Connection[Any], name: str, steps: Sequence[str]
             connection.execute("UPDATE format SET version = %s", (done + 1,))
 
 
-def _version(connection: psycopg.Connection[Any], name: str, steps: Sequence[str]) -> int:
+def _version(connection: Connection, name: str, steps: Sequence[str]) -> int:
     listed = "SELECT FROM pg_tables WHERE schemaname = %s AND tablename = 'format'"
     if not connection.execute(listed, (SCHEMA,)).rowcount:
         return 0
@@ -185,7 +183,7 @@ def _version(connection: psycopg.Connection[Any], name: str, steps: Sequence[str
     return int(found)
 
 
-def _prepare(connection: psycopg.Connection[Any], name: str) -> None:
+def _prepare(connection: Connection, name: str) -> None:
     if connection.execute("SHOW server_encoding").fetchall() != [("UTF8",)]:
         raise StoreError(f"{name} is not in UTF-8.", hint="Create a database with ENCODING 'UTF8'.")
     connection.execute(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")

@@ -134,7 +134,7 @@ class Rewriter:
             time.sleep(_RETRY_SECONDS)
 
     def value(self, query: str, values: Any = None) -> Any:
-        return self._connection.execute(query.encode(), values, prepare=False).fetchall()[0][0]
+        return self._connection.execute(query.encode(), values).fetchall()[0][0]
 
     def _note_changes(self, table: str, key: str) -> None:
         old, new = (", ".join(f"{row}.{column}" for column in key.split(", ")) for row in ("OLD", "NEW"))
@@ -175,7 +175,7 @@ class Rewriter:
                 self._run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             self._run(f"DELETE FROM {new} WHERE ctid = ANY (ARRAY({_noted_rows('ctid', new, key)}))")
             self._run(f"INSERT INTO {new} {_noted_rows('*', table, key)}")
-            return self._connection.execute(f"DELETE FROM {SCRATCH}.changed".encode(), prepare=False).rowcount
+            return self._connection.execute(f"DELETE FROM {SCRATCH}.changed".encode()).rowcount
 
     def _pauses(self) -> Iterator[float]:
         """For each try at a lock, how long to hold others up. No try is made while a long transaction runs."""
@@ -213,7 +213,7 @@ class Rewriter:
             self.value("SELECT set_config('lock_timeout', %s, false)", [usual])
 
     def _run(self, statements: str) -> None:
-        self._connection.execute(statements.encode(), prepare=False)
+        self._connection.execute(statements.encode())
 
 
 def _noted_rows(columns: str, table: str, key: str) -> str:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import count
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import psycopg
 
 from rotulus.core.store.backend import Allowed, Clause, Row
+from rotulus.core.store.postgres.connection import Connection
 from rotulus.core.store.postgres.lexical import Lexical, array_of, intersection
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from rotulus.core.store.sketches import SketchCache
 
 LOCKS = 0x524F5455  # "ROTU": the first half of every advisory lock
+_UNPIPELINED_ROWS_MAX = 4  # for so few, a pipeline costs more than it saves
 _TERMS_READ_MAX = 16  # of more, few will be searched for, so they are only counted
 _COUNTED_RECORDS_MAX = 2000  # if more have a term, the share of them that a reader may see is taken from a sample
 _SAMPLED_RECORDS, _SAMPLE_HITS_MIN = 128, 16
@@ -34,13 +36,13 @@ class Caches:
 
 
 class PostgresSession:
-    def __init__(self, connection: psycopg.Connection[Any], caches: Caches) -> None:
-        self._connection, self._cursor = connection, psycopg.RawCursor(connection)
+    def __init__(self, connection: Connection, caches: Caches) -> None:
+        self._connection = connection
         self._streams, self._lexical, self._caches = count(), Lexical(self), caches
         self._selections: dict[Clause, Numbers] = {}
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Row]:
-        return self._cursor.execute(_numbered(sql), _plain(values), binary=True).fetchall()
+        return self._connection.query(_numbered(sql), _plain(values))
 
     def stream(self, sql: str, values: Sequence[object] = ()) -> Iterator[Row]:
         with psycopg.RawServerCursor(self._connection, f"stream{next(self._streams)}") as cursor:
@@ -52,14 +54,18 @@ class PostgresSession:
             self._lexical.flush()
         elif sql.startswith("ROLLBACK TO"):
             self._lexical.discard()
-        self._cursor.execute(_numbered(sql), _plain(values))
+        if values:
+            self.rows(sql, values)
+        else:  # it may go through a whole table
+            self._connection.execute(sql.encode())
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         given = [_plain(row) for row in rows]
-        if len(given) == 1:  # a pipeline would cost more than it saves
-            self._cursor.execute(_numbered(sql), given[0])
-        elif given:
-            self._cursor.executemany(_numbered(sql), given)
+        if len(given) > _UNPIPELINED_ROWS_MAX:
+            psycopg.RawCursor(self._connection).executemany(_numbered(sql), given)
+            return
+        for row in given:
+            self._connection.query(_numbered(sql), row)
 
     def insert(self, sql: str, values: Sequence[object]) -> int:
         number: int = self.rows(f"{sql} RETURNING number", values)[0][0]

@@ -39,6 +39,8 @@ class VectorSearch:
         self._workspace, self._test, self._way, self._narrowing = allowed
 
     def near(self, cache: SketchCache, vector: bytes, total: int, limit: int, *, has_selection: bool) -> list[Row]:
+        if total <= EXACT_VECTORS_MAX and self._narrowing:  # the way to those few may lead past many
+            return self._read(self._session.selection(self._workspace, self._way).tolist())
         if total <= EXACT_VECTORS_MAX:
             return self._session.rows(f"{_VECTORS} {self._way.sql}", (self._model, *self._way.values))
         sketches = sketches_of(cache, self._workspace, self._model, len(vector))
