@@ -14,8 +14,8 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from statistics import mean, median, quantiles
@@ -184,36 +184,42 @@ def server(databases: Databases, questions: list[str], seconds: int = 20) -> Non
         print(f"  at most {int(status.partition('VmHWM:')[2].split()[0]) * 1024 / 1e6:.0f} MB of memory")
 
 
+def keep_asking(engine: Engine, forgetting: Future[None], kind: str) -> dict[str, list[float]]:
+    """The times in ms of a read or a write, twenty a second: up to its commit, and with it."""
+    workspace, times = engine.gate.workspace(OWNER, fill.MAIN, create=False), defaultdict(list)
+    while not forgetting.done():
+        began = time.perf_counter()
+        with getattr(engine.gate, kind)(OWNER, workspace) as transaction:
+            transaction.index.postings([["zebra"]], Filter(), 1)
+            if kind == "write":
+                transaction.put_setting("count", began)
+                times["a write, before its commit"].append((time.perf_counter() - began) * 1000)
+        times[f"a {kind}"].append((time.perf_counter() - began) * 1000)
+        time.sleep(0.05)
+    return times
+
+
 def erasing(databases: Databases, questions: list[str]) -> None:
-    """The longest that a read and a write take, twenty times a second, while one fact is forgotten."""
+    """How long others' reads and writes take while one fact is forgotten."""
     for name in ("small", "large"):
-        with databases.engine(name) as engine, Memory.open(workspace="sentences") as memory, ExitStack() as stack:
-            workspace, longest = engine.gate.workspace(OWNER, fill.MAIN, create=False), defaultdict(float)
-            fact, pool = (
-                memory.remember(f"The vault is {os.urandom(4).hex()}."),
-                stack.enter_context(ThreadPoolExecutor()),
-            )
+        with (
+            databases.engine(name) as engine,
+            Memory.open(workspace="sentences") as memory,
+            ThreadPoolExecutor() as pool,
+        ):
+            fact = memory.remember(f"The vault is {os.urandom(4).hex()}.")
             started, forgetting = time.monotonic(), pool.submit(memory.forget, fact.id)
-
-            def keep_asking(kind: str, engine=engine, workspace=workspace, longest=longest, until=forgetting) -> None:
-                while not until.done():
-                    began = time.perf_counter()
-                    with getattr(engine.gate, kind)(OWNER, workspace) as transaction:
-                        transaction.index.postings([["zebra"]], Filter(), 1)
-                        if kind == "write":
-                            transaction.put_setting("count", began)
-                    longest[kind] = max(longest[kind], time.perf_counter() - began)
-                    time.sleep(0.05)
-
-            list(pool.map(keep_asking, ("read", "write")))
+            reads, writes = pool.map(partial(keep_asking, engine, forgetting), ("read", "write"))
             forgetting.result()
-            waits = ", ".join(f"a {kind} {seconds * 1000:.0f} ms" for kind, seconds in longest.items())
-            with databases.connect(name) as sql:
-                [(size, due)] = sql.execute(
-                    "SELECT pg_database_size(current_database()), EXISTS (SELECT FROM meta WHERE name = 'purge-due')"
-                )
-            outcome = "was put off after" if due else "took"
-            print(f"erasing in {size / 1e6:.0f} MB {outcome} {time.monotonic() - started:.0f} s; at most {waits}")
+            seconds = time.monotonic() - started
+        with databases.connect(name) as sql:
+            [(size, is_due)] = sql.execute(
+                "SELECT pg_database_size(current_database()), EXISTS (SELECT FROM meta WHERE name = 'purge-due')"
+            )
+        print(f"erasing in {size / 1e6:.0f} MB {'was put off after' if is_due else 'took'} {seconds:.0f} s")
+        for kind, taken in (reads | writes).items():
+            slow = quantiles(taken, n=20, method="inclusive")[-1]
+            print(f"  {kind}: at most {max(taken):.0f} ms, 95th percentile {slow:.0f}, of {len(taken)}")
 
 
 def main() -> None:

@@ -1,7 +1,6 @@
 """What search reads, within a scope: the lexical index and the vectors."""
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
 
@@ -36,6 +35,7 @@ class Entry(NamedTuple):
 class Index:
     def __init__(self, session: Session, scope: Scope) -> None:
         self._session, self._scope = session, scope
+        self._known_totals: list[tuple[str, str, str, int]] | None = None
 
     def total(self, only: Filter) -> int:
         """How many records of these kinds and states the reader may see. The rest of the filter is not applied."""
@@ -176,9 +176,11 @@ class Index:
 
     def changed(self) -> None:
         """Told by a writer, whose next read must not go by the totals from before."""
-        self.__dict__.pop("_totals", None)
+        self._known_totals = None
 
-    @cached_property
+    @property
     def _totals(self) -> list[tuple[str, str, str, int]]:
-        sql = "SELECT kind, visibility, state, records FROM totals WHERE workspace = ?"
-        return self._session.rows(sql, (self._scope.workspace.number,))
+        if self._known_totals is None:  # before Python 3.12, cached_property would make all threads take turns
+            sql = "SELECT kind, visibility, state, records FROM totals WHERE workspace = ?"
+            self._known_totals = self._session.rows(sql, (self._scope.workspace.number,))
+        return self._known_totals

@@ -80,7 +80,8 @@ def by_metadata(scope: Scope, only: Filter) -> Clause:
     way = Clause("r.workspace = ?", (scope.workspace.number,))
     for name, values in only.metadata[:1]:
         tagged = f"SELECT record FROM tags WHERE workspace = ? AND name = ? AND value IN ({marks(values)})"
-        way = Clause(f"r.number IN ({tagged})", (*way.values, *map(tag, (name, *values))))
+        # With a limit, PostgreSQL cannot turn it into a test of each record.
+        way = Clause(f"r.number IN ({tagged} LIMIT {1 << 62})", (*way.values, *map(tag, (name, *values))))
     return _all([way, condition(scope, only._replace(metadata=only.metadata[1:]), lead=False)])
 
 

@@ -37,11 +37,8 @@ class Ranking:
         self, records: NDArray[np.int64], bits: NDArray[np.uint64], query: NDArray[np.float32], own: NDArray[np.uint64]
     ) -> None:
         """`own` is the query's sketch."""
-        self._records, self._bits = records, bits
-        self._distance = np.zeros(len(records), np.uint16)
-        for start in range(0, len(records), _COMPARED_AT_ONCE):
-            some = slice(start, start + _COMPARED_AT_ONCE)
-            np.bitwise_count(bits[:, some] ^ own).sum(axis=0, dtype=np.uint16, out=self._distance[some])
+        self._records, self._bits, self._own = records, bits, own
+        self._known_distance: NDArray[np.uint16] | None = None
         # For each byte of a sketch and each value that it can have, the sum of the query's numbers at its set bits.
         padded = np.zeros(len(bits) * 64, np.float32)
         padded[: len(query)] = query
@@ -53,13 +50,28 @@ class Ranking:
             coarse = _closest(self._distance, limit)
         else:
             kept = np.isin(self._records, np.asarray(among, np.int64)).nonzero()[0]
-            coarse = kept[_closest(self._distance[kept], limit)]
+            is_few = len(kept) * _COARSE_PER_FINE < len(self._records)
+            distance = self._distance_of(self._bits[:, kept]) if is_few else self._distance[kept]
+            coarse = kept[_closest(distance, limit)]
         scores = np.empty(len(coarse), np.float32)
         for start in range(0, len(coarse), LOADED_AT_ONCE):
             some = slice(start, start + LOADED_AT_ONCE)
             values = np.ascontiguousarray(self._bits[:, coarse[some]].T).view(np.uint8)
             scores[some] = self._sums.take(values + np.arange(0, len(self._sums), 256)).sum(axis=1)
         return sorted(set(self._records[coarse[_smallest(-scores, limit)]].tolist()))
+
+    @property
+    def _distance(self) -> NDArray[np.uint16]:
+        if self._known_distance is None:  # before Python 3.12, cached_property would make all threads take turns
+            self._known_distance = self._distance_of(self._bits)
+        return self._known_distance
+
+    def _distance_of(self, bits: NDArray[np.uint64]) -> NDArray[np.uint16]:
+        distance = np.empty(bits.shape[1], np.uint16)
+        for start in range(0, len(distance), _COMPARED_AT_ONCE):
+            some = slice(start, start + _COMPARED_AT_ONCE)
+            np.bitwise_count(bits[:, some] ^ self._own).sum(axis=0, dtype=np.uint16, out=distance[some])
+        return distance
 
 
 class Sketches:

@@ -77,6 +77,8 @@ class PostgresSession:
     def finish(self) -> None:
         """Write what is pending. Call it before the commit."""
         self._lexical.flush()
+        self._lexical.discard()  # it refers back to this session, so its arrays would wait for the garbage collector
+        self._selections.clear()
 
     def filled(self, tables: Sequence[str], numbered: Sequence[str]) -> None:
         self._lexical.flush()
