@@ -18,6 +18,7 @@ from rotulus.core.values.records import BELIEVED, FACTS, TURNS, State
 from rotulus.core.values.time import DAY, SECOND, iso
 from rotulus.core.values.workspaces import Principal
 from rotulus.core.workspaces import Project
+from rotulus.documents.connectors import health as connector_health
 from rotulus.governance import passport_source
 from rotulus.project.hooks import handlers
 from rotulus.project.hooks.agents import AGENTS
@@ -278,6 +279,7 @@ CHECKS: dict[str, Check] = {
     "Hooks": _hooks,
     "Embeddings": _embeddings,
     "Model": _model,
+    "Connectors": connector_health.findings,
     "Jobs": _jobs,
     "Log": _log,
 }

@@ -93,7 +93,7 @@ def test_a_plugin_that_breaks_or_is_removed_in_mid_sync_leaves_things_in_order(c
         raise KeyError("private words")
 
     run = connected.add("letters", {})
-    assert (run.added, run.code) == (1, "internal") and "private" not in run.error
+    assert (run.added, run.failed) == (1, 1) and "private" not in run.failures[0].error
 
     def second():  # noqa: F811
         keeping.remove(*connected.place, connected.id)

@@ -132,7 +132,7 @@ def test_a_place_for_backups(fuzz, no_network, monkeypatch):
     fuzz(lambda rest: locations.at(f"s3://shop{rest}").get("a"), junk, 3)
 
 
-@pytest.mark.parametrize("provider", ["folder", "git", "website", "s3", "notion", "google-drive"])
+@pytest.mark.parametrize("provider", ["folder", "git", "github", "website", "s3", "notion", "google-drive"])
 def test_a_connectors_options(fuzz, no_network, provider):
     def create(config):
         source = registry.create_source(provider, config)

@@ -199,6 +199,7 @@ def test_only_health_discovery_and_signing_in_need_no_credential(server):
         "/readyz",
         "/signin",
         "/static/{name}",
+        "/v3/connections/auth/{page:path}",
         "/.well-known/oauth-protected-resource",
         "/.well-known/oauth-protected-resource/mcp",
     }

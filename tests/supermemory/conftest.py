@@ -1,4 +1,5 @@
 import pytest
+from support.models import ModelServer
 from support.servers import Served
 
 
@@ -25,6 +26,15 @@ class Api:
 def server(database):
     with Served(works=False) as served:
         yield served
+
+
+@pytest.fixture
+def model(server):
+    served = ModelServer()
+    for name, value in {"provider": "ollama", "model": "small", "base-url": served.url}.items():
+        server.engine.settings.set(name, value)
+    yield served
+    served.close()
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from support.models import CutOff, ModelServer
+from support.models import CutOff
 from support.rotulus import files_holding
 from support.servers import eventually
 
@@ -14,15 +14,6 @@ from rotulus.core.jobs import runner
 
 def memories(api, tag="ana"):
     return sorted(one["memory"] for one in api("POST", f"/ns/{tag}/list/memories", {})["memories"])
-
-
-@pytest.fixture
-def model(server):
-    served = ModelServer()
-    for name, value in {"provider": "ollama", "model": "small", "base-url": served.url}.items():
-        server.engine.settings.set(name, value)
-    yield served
-    served.close()
 
 
 def test_memories_meet_only_those_of_their_group(api):

@@ -130,8 +130,8 @@ def test_an_option_that_is_not_honoured_is_refused_by_name(api):
         ("POST", "/ns/ana/document", {"content": "x"}, {"group": "a", "metadata": {"supermemory:tags": []}}),
         ("POST", "/ns/ana/search", {"query": "x"}, {"rerank": "aggregate", "threshold": 2}),
         ("POST", "/ns/ana/list/memories", {}, {"sort": "position", "include": {"content": True}}),
-        ("PATCH", "/v3/settings", {}, {"chunkSize": 100, "shouldLLMFilter": True, "notionClientId": "c"}),
-        ("POST", "/ns/ana/connectors", {"provider": "notion"}, {"redirectUrl": "https://example.com"}),
+        ("PATCH", "/v3/settings", {}, {"chunkSize": 100, "shouldLLMFilter": True, "onedriveClientId": "c"}),
+        ("POST", "/v3/auth/scoped-key", {"containerTag": "ana"}, {"rateLimitMax": 5}),
     ]
     for method, path, body, options in asked:
         for name, value in options.items():

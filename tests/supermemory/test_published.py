@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx2
 import pytest
 from support import files
+from support.oauth import APP, CLIENT_ID, CLIENT_SECRET, GitHub, SignInDrive, browse
 from support.servers import Served, eventually
 from support.services import TOKEN, Drive
 
@@ -260,7 +261,7 @@ def test_python_5_connectors_moving_and_feedback(sdk, server, sources):
     [example] = re.findall(r"```python\n(.*?)```", PAGE, re.S)
     exec(example.replace("https://example.com/", sources[0]), names := {"client": client})
     site = whole(names["site"]).id
-    with pytest.raises(Exception, match="no page for signing in"):
+    with pytest.raises(Exception, match="No OAuth client is set"):
         connectors.create("ana", request={"provider": "notion"})
     drive = connectors.create("ana", request={"provider": "google-drive", "config": sources[1]}).id
     eventually(lambda: all(one.system.last_successful_sync_at for one in connectors.list("ana").connectors))
@@ -275,6 +276,63 @@ def test_python_5_connectors_moving_and_feedback(sdk, server, sources):
     assert whole(client.namespaces.delete("ana", move_to="bo")).move_to == "bo"
     assert [(one.namespace, one.document_count) for one in client.namespaces.list().namespaces] == [("bo", 1)]
     assert whole(client.feedback.post_feedback(type="docs", title="A typo", description="On page two.")).remaining == 19
+
+
+def learned(server, tag):
+    return [one["memory"] for one in server.call(server.secret, "POST", f"/ns/{tag}/list/memories", {})["memories"]]
+
+
+def test_mastra_and_voltagent_learn_about_the_user(server, tmp_path):
+    script = shutil.copy(HERE / "frameworks.mjs", CLIENTS / "node/frameworks")
+    # Outside production, VoltAgent fetches a list of models.
+    printed = run(server, tmp_path, "node", "--require", GUARD / "guard.cjs", script, NODE_ENV="production")
+    prompts = json.loads(printed.splitlines()[-1])
+    assert prompts.keys() == {"mastra", "voltagent"}
+    for tag, (first, later) in prompts.items():
+        assert sorted(learned(server, tag)) == ["User is allergic to walnuts.", "User lives in Porto."], tag
+        assert "walnuts" not in first and "allergic to walnuts" in later and "lives in Porto" in later
+
+
+def test_cartesia_learns_about_the_user(server, tmp_path):
+    path = os.pathsep.join(map(str, (GUARD, CLIENTS / "cartesia", CLIENTS / "python3")))
+    first, *_, later = json.loads(run(server, tmp_path, sys.executable, HERE / "cartesia_agent.py", PYTHONPATH=path))
+    assert sorted(learned(server, "ana")) == ["User is allergic to walnuts.", "User lives in Porto."]
+    assert first is None and "allergic to walnuts" in later and "lives in Porto" in later
+
+
+@pytest.mark.parametrize("sdk", ["python3"], indirect=True)
+def test_python_3_signs_in_to_github(sdk, server, tmp_path):
+    client = sdk.Supermemory(api_key=server.secret, base_url=server.url, _strict_response_validation=True)
+    connections = client.connections
+    with GitHub(tmp_path) as github:
+        github.put("acme/docs", {"guide.md": "Oak.", "main.py": "print(1)"})
+        github.register(server, "github")
+        updated = client.settings.update(github_client_secret=CLIENT_SECRET, github_custom_key_enabled=True).updated
+        assert (updated.github_client_id, updated.github_client_secret) == (CLIENT_ID, None)
+        made = connections.create("github", container_tag="ana", redirect_url=APP, metadata={"team": "docs"})
+        assert (made.expires_in, made.redirects_to, connections.list()) == ("1 hour", APP, [])
+        assert browse(made.auth_link).headers["location"] == APP
+        [found] = connections.resources(made.id, page=1, per_page=5).resources
+        chosen = {"id": found["id"], "name": found["name"], "defaultBranch": found["default_branch"]}
+        assert connections.configure(made.id, resources=[chosen]).success
+        [row] = eventually(lambda: connections.list_documents("github", container_tags=["ana"]))
+    assert client.documents.get(row.id).metadata.items() >= {"team": "docs", "path": "acme/docs/guide.md"}.items()
+
+
+@pytest.mark.parametrize("sdk", ["python5"], indirect=True)
+def test_python_5_signs_in_to_google_drive(sdk, server):
+    connectors = sdk.Supermemory(api_key=server.secret, base_url=server.url).connectors
+    with SignInDrive() as drive:
+        drive.put("a", "a.txt", b"Oak.")
+        drive.register(server, "google-drive")
+        request = {"provider": "google-drive", "redirect_url": APP, "config": {"sync_scope": "full"}}
+        made = connectors.create("ana", request=request)
+        waiting = connectors.get("ana", made.id)
+        assert (waiting.system.status, waiting.authorization) == ("pending_authorization", whole(made).authorization)
+        assert browse(made.authorization.url).headers["location"] == APP
+        eventually(lambda: connectors.get("ana", made.id).document_count == 1)
+        picker = whole(connectors.get("ana", made.id, include=["picker"], return_url=APP).picker)
+        assert "a.txt" in browse(picker.url).text
 
 
 def test_hermes(server, tmp_path):
@@ -304,9 +362,11 @@ def test_routes_that_only_their_documentation_calls(server):
 
 
 def test_the_table_says_what_was_tested(request):
-    if len(RAN) < 8:
+    if len(RAN) < 12:
         pytest.skip("It needs every other test of this file to have run in this process.")
-    assert set(re.findall(r"^\| `(\w+ /\S+)` \| (?:tested|partial) \|", PAGE, re.M)) == ANSWERED
+    rows = re.findall(r"^\| `(\w+ /\S+)` \| (?:tested|partial) \|", PAGE.partition("### In no client")[0], re.M)
+    assert set(rows) == ANSWERED
     script = (HERE.parents[1] / "scripts/test-clients").read_text(encoding="utf-8")
     installed = set(re.findall(r"([@\w/-]+)(?:==|@)(\d+\.\d+\.\d+)", script)) - {("supermemory", "3.50.0")}
+    installed = {one for one in installed if one[0] not in ("prettier", "markdownlint-cli", "mdformat")}
     assert installed <= set(re.findall(r"^\| [^`|]*`(\S+)` (\d[\d.]+)[^|]*\| tested \|", PAGE, re.M))

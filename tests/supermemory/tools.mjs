@@ -4,7 +4,9 @@ import assert from "node:assert/strict";
 import { setTimeout as pause } from "node:timers/promises";
 import { supermemoryTools, withSupermemory } from "@supermemory/tools/ai-sdk";
 import { createClaudeMemoryTool } from "@supermemory/tools/claude-memory";
+import { withSupermemory as forOpenAI } from "@supermemory/tools/openai";
 import { generateText, stepCountIs, streamText } from "ai";
+import OpenAI from "openai";
 
 const { SUPERMEMORY_BASE_URL: baseUrl, SUPERMEMORY_API_KEY: apiKey } = process.env;
 const usage = { inputTokens: 1, outputTokens: 1, totalTokens: 2 };
@@ -74,4 +76,16 @@ for (const command of [
 assert.equal((await notes.handleCommand({ command: "view", path })).content, "   1\tone\n   2\tthree");
 assert.match((await notes.handleCommand({ command: "view", path: "/memories" })).content, /plan\.md/);
 assert.ok((await notes.handleCommand({ command: "delete", path })).success);
+
+// OpenAI's client, whose requests end in this function.
+async function answer(url, { body }) {
+  prompts.push(body);
+  return Response.json({ id: "1", output: [], choices: [{ message: { role: "assistant", content: "Noted." } }] });
+}
+const openai = (customId) =>
+  forOpenAI(new OpenAI({ apiKey: "none", baseURL: baseUrl, fetch: answer }), { ...options, customId });
+await openai("three").chat.completions.create({ model: "m", messages: [{ role: "user", content: "I play the cello." }] });
+await done(3);
+await openai("four").responses.create({ model: "m", input: "What do I play?" });
+assert.match(JSON.parse(prompts.at(-1)).instructions, /plays the cello/);
 console.log("finished");

@@ -78,6 +78,19 @@ def buckets(engine: Engine, principal: Principal, workspace: Workspace) -> dict[
         return _described(reading)
 
 
+def workspace_buckets(engine: Engine, principal: Principal, workspace: Workspace) -> dict[str, str]:
+    """Those that were set for this workspace alone."""
+    with engine.gate.read(principal, workspace) as reading:
+        return dict(reading.setting(SETTING) or {})
+
+
+def replace_workspace_buckets(
+    engine: Engine, principal: Principal, workspace: Workspace, described: Mapping[str, str]
+) -> None:
+    with engine.gate.write(principal, workspace) as writing:
+        writing.put_setting(SETTING, checked_buckets({}, described) or None)
+
+
 def change_buckets(
     engine: Engine, principal: Principal, workspace: Workspace, changes: Mapping[str, str | None]
 ) -> dict[str, str]:

@@ -54,6 +54,12 @@ SETTINGS = {
         variable="ROTULUS_CONNECTORS_KEY",
         secret=True,
     ),
+    "connectors.public-url": Setting(
+        "http://localhost:7823",
+        "Where a user's browser reaches this server, to come back from signing in to a connector",
+        lambda value: value.startswith(("http://", "https://")) and not set(value) & set("?# "),
+        variable="ROTULUS_CONNECTORS_PUBLIC_URL",
+    ),
     "server.url": Setting("", "The Rotulus server that holds the shared facts", variable="ROTULUS_URL"),
     "server.key": Setting("", "Your key to that server", variable="ROTULUS_KEY", secret=True),
     "server.workspace": Setting("", "The project's workspace on that server, if it has another name there"),

@@ -25,6 +25,7 @@ from rotulus.core.values.records import new_id
 from rotulus.core.values.workspaces import Principal
 from rotulus.documents import chunks, intake, storage
 from rotulus.documents.connectors import registry, state
+from rotulus.documents.connectors.grants import Grant, load_grant
 from rotulus.documents.connectors.providers import Item, Known, RateLimited, Reach
 from rotulus.documents.connectors.state import JOB
 
@@ -48,6 +49,7 @@ class _Sync:
     def __init__(self, engine: Engine, worker: Principal, job: Job) -> None:
         self._engine, self._worker, self._workspace = engine, worker, job.workspace
         self._secrets, self._mark, self._is_whole = dict[str, str](), "", True
+        self._grant: Grant | None = None
         with engine.gate.write(worker, job.workspace) as writing:
             self._held = one = state.get(writing, job.key)
             earlier = [run for run in one.runs if run["status"] != "running"]  # its worker died
@@ -82,13 +84,14 @@ class _Sync:
 
     def _level(self) -> None:
         engine, one = self._engine, self._held
-        self._secrets = state.unseal(engine, one)
+        self._secrets = state.unseal(engine, one.sealed)
+        self._grant = load_grant(engine, self._workspace, one, self._secrets)
         source = registry.create_source(one.provider, one.config | self._secrets)
         if not one.trusted:
             registry.require_allowed(engine, source, self._workspace.name)
         reach = Reach(
             intake.fetcher(engine), one.limit, self._wait, lambda key: self._known.get(self._ref(key)),
-            lambda: [known.note for known in self._known.values() if known.note is not None],
+            lambda: [known.note for known in self._known.values() if known.note is not None], self._grant,
         )  # fmt: skip
         self._mark = self._digest(source.mark(reach))
         if self._mark and self._mark == one.mark:
@@ -142,7 +145,8 @@ class _Sync:
 
     def _draft(self, ref: str, item: Item, content: bytes | str) -> intake.Draft:
         name = item.name.encode(errors="replace").decode()
-        metadata = {"connector": self._held.id, "provider": self._held.provider} | ({"path": name} if name else {})
+        metadata = self._held.labels | {"connector": self._held.id, "provider": self._held.provider}
+        metadata |= {"path": name} if name else {}
         return intake.Draft(
             content, item.url, ref, title=item.title, name=name, media_type=item.media_type, metadata=metadata,
             learn=self._held.learn,
@@ -206,7 +210,7 @@ class _Sync:
         return text and chunks.keyed(self._key, ascii(text))
 
     def _told(self, text: str) -> str:
-        for secret in self._secrets.values():
+        for secret in (*self._secrets.values(), *(self._grant.secrets if self._grant else ())):
             text = text.replace(secret, "[secret]")
         return screen.text(text.encode(errors="replace").decode())[:_ERROR_CHARS_MAX]
 

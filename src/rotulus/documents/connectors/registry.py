@@ -15,6 +15,7 @@ from rotulus.core.values.workspaces import Principal
 from rotulus.documents.connectors.providers import GROUP, Source
 
 VALUE_CHARS_MAX = 8000
+TOKEN_OPTIONS = ("token", "refresh-token")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,7 @@ class Provider:
     name: str
     every: int
     options: list[ProviderOption]
+    sign_in: bool  # a user can sign in to it
 
 
 def list_providers() -> list[Provider]:
@@ -40,7 +42,9 @@ def list_providers() -> list[Provider]:
         ]
 
     found = sorted(plugin_loader.load(GROUP).items())
-    return [Provider(name=name, every=kind.every, options=options(kind)) for name, kind in found]
+    return [
+        Provider(name=name, every=kind.every, options=options(kind), sign_in=bool(kind.oauth)) for name, kind in found
+    ]
 
 
 def named(provider: str) -> type[Source]:
@@ -69,6 +73,11 @@ def create_source(provider: str, config: Mapping[str, str]) -> Source:
         return kind(config)
     except Unreadable as error:
         raise InvalidInput(error.message, hint=error.hint) from None
+
+
+def needs_sign_in(provider: str, config: Mapping[str, str]) -> bool:
+    """Whether the provider has a sign-in, and these options bring no token of their own."""
+    return named(provider).oauth is not None and not any(config.get(name, "").strip() for name in TOKEN_OPTIONS)
 
 
 def is_trusted(principal: Principal) -> bool:

@@ -7,18 +7,20 @@ from datetime import datetime
 from typing import Any
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import ReadTransaction
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import AGENT, Engine
 from rotulus.core.jobs import runner
-from rotulus.core.values.errors import InvalidInput, Refused, Unauthenticated
+from rotulus.core.values.errors import InvalidInput, Unauthenticated
 from rotulus.core.values.jobs import FAILED
 from rotulus.core.values.records import new_id
-from rotulus.core.values.time import to_datetime
+from rotulus.core.values.time import SECOND, to_datetime
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.documents import jobs as document_jobs
 from rotulus.documents import storage as documents
-from rotulus.documents.connectors import registry, state
+from rotulus.documents.connectors import clients, links, registry, sign_in, state
+from rotulus.documents.connectors.links import BrowserLink
 from rotulus.documents.connectors.state import JOB, ConnectorState
+from rotulus.facts import service as facts
 
 LIMIT, LIMIT_MAX = 10_000, 1_000_000
 EVERY_SECONDS_MAX = 366 * 86_400
@@ -65,6 +67,11 @@ class Connector:
     succeeded: datetime | None
     queued: bool
     runs: list[Run]  # newest first
+    labels: dict[str, Any]  # added to its documents' metadata
+    pending: bool  # nobody has signed in to it yet, so it does not sync
+    account: str | None  # who signed in, if the provider says
+    signed_in_at: datetime | None
+    sign_in: BrowserLink | None  # an unused link, shown only to those who may change the connector
 
 
 def add(
@@ -77,31 +84,52 @@ def add(
     every: int | None = None,
     limit: int | None = None,
     learn: bool = False,
+    labels: Mapping[str, Any] | None = None,
+    return_url: str = "",
 ) -> Connector:
-    """Its first sync is queued."""
+    """Its first sync is queued; or, if it needs a sign-in, it is pending until a user has followed its link."""
     rules.require_writer(principal)
+    is_pending = registry.needs_sign_in(provider, config)
+    if is_pending:
+        config = {**clients.require(engine, provider).source_urls, **config}
     usual = registry.named(provider).every
     one = ConnectorState(
         id=new_id(), provider=provider, config={}, maker=principal.actor, every=usual if every is None else every,
-        limit=LIMIT if limit is None else limit, learn=learn, created=engine.clock(),
+        limit=LIMIT if limit is None else limit, learn=learn, created=engine.clock(), pending=is_pending,
+        asked=not is_pending, labels=dict(facts.checked_metadata(labels)),
     )  # fmt: skip
     _configure(engine, principal, workspace, one, config)
     with engine.gate.write(principal, workspace) as writing:
+        _drop_abandoned(writing)
         if len(state.list_states(writing)) >= CONNECTORS_MAX:
             raise InvalidInput(f"A workspace has {CONNECTORS_MAX} connectors at most.", hint="Remove one.")
         state.save(writing, one)
-        writing.queue(JOB, one.id, {})
-        return _view(writing, one)
+        if is_pending:
+            sign_in.create_link(engine, writing, workspace, one, return_url)
+        else:
+            writing.queue(JOB, one.id, {})
+        return _view(engine, writing, one)
+
+
+def start_sign_in(
+    engine: Engine, principal: Principal, workspace: Workspace, id: str, return_url: str = ""
+) -> Connector:
+    """Give it a new link for signing in, in place of any other. Its documents and its grant stay meanwhile."""
+    with engine.gate.write(principal, workspace) as writing:
+        one = state.get_own(writing, id)
+        sign_in.create_link(engine, writing, workspace, one, return_url)
+        return _view(engine, writing, one)
 
 
 def list_connectors(engine: Engine, principal: Principal, workspace: Workspace) -> list[Connector]:
     with engine.gate.read(principal, workspace) as reading:
-        return [_view(reading, one) for one in state.list_states(reading) if rules.reaches(principal, workspace.name)]
+        found = state.list_states(reading) if rules.reaches(principal, workspace.name) else []
+        return [_view(engine, reading, one) for one in found]
 
 
 def get(engine: Engine, principal: Principal, workspace: Workspace, id: str) -> Connector:
     with engine.gate.read(principal, workspace) as reading:
-        return _view(reading, state.get(reading, id if rules.reaches(principal, workspace.name) else ""))
+        return _view(engine, reading, state.get(reading, id if rules.reaches(principal, workspace.name) else ""))
 
 
 def change(
@@ -116,28 +144,33 @@ def change(
 ) -> Connector:
     """An option that is left out stays, and an empty one goes. A sync is queued."""
     with engine.gate.write(principal, workspace) as writing:
-        one, secrets = _own(writing, id), dict[str, str]()
+        one, secrets = state.get_own(writing, id), dict[str, str]()
         for name, option in registry.named(one.provider).options.items():
             if option.fixed and config.get(name, one.config.get(name)) != one.config.get(name):
                 raise InvalidInput(f"{name} cannot be changed.", hint="Add another connector, and remove this one.")
         with suppress(Unauthenticated):  # then they must be given again
-            secrets = state.unseal(engine, one)
+            secrets = state.unseal(engine, one.sealed)
         one.every, one.limit = one.every if every is None else every, one.limit if limit is None else limit
         _configure(engine, principal, workspace, one, {**one.config, **secrets, **config})
-        one.revision, one.asked, one.mark = one.revision + 1, True, ""
-        state.save(writing, one)
-        writing.queue(JOB, one.id, {})
-        return _view(writing, one)
+        if registry.needs_sign_in(one.provider, secrets | dict(config)) and not (
+            one.pending or state.part(writing, id, state.GRANT)
+        ):
+            raise InvalidInput(f"{one.provider} needs the option token.", hint="Give one, or sign in.")
+        one.pending = one.pending and registry.needs_sign_in(one.provider, config)
+        state.queue_sync_after_change(writing, one)
+        return _view(engine, writing, one)
 
 
 def sync(engine: Engine, principal: Principal, workspace: Workspace, id: str) -> Connector:
     """Queue one now. If one is running, it follows that."""
     with engine.gate.write(principal, workspace) as writing:
         one = state.get(writing, id)
+        if one.pending:
+            raise InvalidInput("Nobody has signed in to the connector yet.", hint=f"rotulus connector sign-in {id}")
         one.asked = True
         state.save(writing, one)
         writing.queue(JOB, one.id, {})
-        return _view(writing, one)
+        return _view(engine, writing, one)
 
 
 def wait_for_sync(engine: Engine, principal: Principal, workspace: Workspace, id: str) -> Connector:
@@ -145,7 +178,7 @@ def wait_for_sync(engine: Engine, principal: Principal, workspace: Workspace, id
     rules.require_writer(principal)
     while not engine.stopping.is_set():
         one = get(engine, principal, workspace, id)
-        if not one.queued and one.runs[0].status != "running":
+        if one.pending or (not one.queued and one.runs[0].status != "running"):
             break
         if not runner.work(engine, AGENT, workspace, (JOB,)):
             if not any(job.key == id and job.state != FAILED for job in runner.list_jobs(engine, AGENT, workspace)):
@@ -158,7 +191,7 @@ def wait_for_sync(engine: Engine, principal: Principal, workspace: Workspace, id
 def remove(engine: Engine, principal: Principal, workspace: Workspace, id: str, *, keep_documents: bool = False) -> int:
     """Remove a connector, and return how many documents were deleted with it."""
     with engine.gate.write(principal, workspace) as writing:
-        refs = list(state.items(writing, _own(writing, id).id))
+        refs = list(state.items(writing, state.get_own(writing, id).id))
         gone = {} if keep_documents else documents.delete_in(writing, refs)
         state.drop(writing, id)
         writing.queue(JOB, id, {})  # which finds it gone, and so ends its schedule
@@ -166,11 +199,12 @@ def remove(engine: Engine, principal: Principal, workspace: Workspace, id: str, 
     return len(gone)
 
 
-def _own(reading: ReadTransaction, id: str) -> ConnectorState:
-    one = state.get(reading, id)
-    if not reading.principal.operator and reading.principal.actor != one.maker:
-        raise Refused("Only its maker or an operator may change a connector.", hint=f"{one.maker} made it.")
-    return one
+def _drop_abandoned(writing: WriteTransaction) -> None:
+    """Remove the connectors that nobody signed in to in time. They have no documents."""
+    for one in state.list_states(writing):
+        is_old = one.created + links.LINK_SECONDS * SECOND < writing.now
+        if one.pending and is_old and not links.is_live(writing, one.id, state.SIGN_IN, writing.now):
+            state.drop(writing, one.id)
 
 
 def _configure(
@@ -191,12 +225,16 @@ def _configure(
     one.config, one.sealed = shown, state.seal(engine, {name: given[name] for name in given.keys() - shown.keys()})
 
 
-def _view(reading: ReadTransaction, one: ConnectorState) -> Connector:
+def _view(engine: Engine, reading: ReadTransaction, one: ConnectorState) -> Connector:
+    reader, grant = reading.principal, state.part(reading, one.id, state.GRANT)
+    may_change = not reader.read_only and (reader.operator or reader.actor == one.maker)
     return Connector(
         id=one.id, provider=one.provider, config=one.config, maker=one.maker, every=one.every, limit=one.limit,
         learn=one.learn, documents=len(state.items(reading, one.id)), created_at=to_datetime(one.created),
         succeeded=to_datetime(one.succeeded) if one.succeeded else None, queued=one.asked,
-        runs=list(map(_run, one.runs)),
+        runs=list(map(_run, one.runs)), labels=one.labels, pending=one.pending, account=grant.get("account"),
+        signed_in_at=to_datetime(grant["at"]) if grant else None,
+        sign_in=links.current(engine, reading, one.id, state.SIGN_IN) if may_change else None,
     )  # fmt: skip
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rotulus.documents.connectors import registry
+from rotulus.documents.connectors import clients, registry
 from rotulus.documents.connectors import service as connector_service
+from rotulus.documents.connectors.clients import OAuthClient
 from rotulus.documents.connectors.registry import Provider
 from rotulus.documents.connectors.service import Connector
 from rotulus.interfaces.api.table import operation
@@ -33,12 +34,27 @@ def add_connector(
     limit: int | None = None,
     learn: bool = False,
     wait: bool = False,
+    return_url: str = "",
 ) -> Connector:
     """Keep a source's files as documents, up to `limit`, and sync them `every` so many seconds."""
     registry.named(provider)
     place = target.engine, target.principal, target.project(True).workspace
-    added = connector_service.add(*place, provider, config or {}, every=every, limit=limit, learn=learn)
+    added = connector_service.add(
+        *place, provider, config or {}, every=every, limit=limit, learn=learn, return_url=return_url
+    )
     return connector_service.wait_for_sync(*place, added.id) if wait else added
+
+
+@operation("PATCH", "/connector-providers/{provider}/client")
+def change_connector_client(target: Local, provider: str, *, config: Mapping[str, str] | None = None) -> OAuthClient:
+    """Set the OAuth client through which users sign in. An empty `client-id` removes it. For an operator."""
+    return clients.change(target.engine, target.principal, provider, config or {})
+
+
+@operation("POST", "/connectors/{id}/sign-in", secret=True)
+def sign_in_connector(target: Local, id: str, *, return_url: str = "") -> Connector:
+    """Make a new link, in `sign_in`, by which a user signs in and is then sent to `return_url`."""
+    return connector_service.start_sign_in(target.engine, target.principal, target.workspace, id, return_url)
 
 
 @operation("GET", "/connectors")

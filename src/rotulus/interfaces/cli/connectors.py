@@ -11,7 +11,7 @@ from rotulus.core.values.errors import InvalidInput, SourceError
 from rotulus.documents.connectors.service import Connector
 from rotulus.interfaces.api import connectors
 from rotulus.interfaces.api.target import Local, Target
-from rotulus.interfaces.cli import render
+from rotulus.interfaces.cli import connector_sign_in, render
 from rotulus.interfaces.cli.options import Where, json_option, open_store_target, open_target, print_json, where_options
 
 _UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
@@ -34,7 +34,7 @@ _limit = click.option("--limit", type=int, help="The most documents that it adds
 
 @click.group()
 def connector() -> None:
-    """Keep documents level with a folder, a repository, a website, S3, Notion or Google Drive."""
+    """Keep documents level with a folder, a repository, a website, S3, GitHub, Notion or Google Drive."""
 
 
 @connector.command()
@@ -62,10 +62,38 @@ def providers(as_json: bool) -> None:
 @where_options
 @json_option
 def add(provider: str, pairs: tuple[str, ...], where: Where, as_json: bool, **options: Any) -> None:
-    """Add one, and sync it. The value - is asked for, or read from standard input, as a secret should be."""
+    """Add one, and sync it. The value - is asked for, or read from standard input, as a secret should be.
+
+    With no token, GitHub, Notion and Google Drive give a link for signing in.
+    """
     with open_target(where, create=True, embed=True) as target:
         added = connectors.add_connector(target, provider, config=_config(target, pairs), **options, wait=True)
+        if added.pending:
+            added = connector_sign_in.sign_in_and_sync(target, added)
     _report([added], added if as_json else None)
+
+
+@connector.command("sign-in")
+@click.argument("id")
+@where_options
+@json_option
+def sign_in(id: str, where: Where, as_json: bool) -> None:
+    """Sign in again, after access has expired or was revoked, and sync. Its documents stay."""
+    with open_target(where, embed=True) as target:
+        done = connector_sign_in.sign_in_and_sync(target, connectors.sign_in_connector(target, id))
+    _report([done], done if as_json else None)
+
+
+@connector.command()
+@click.argument("provider")
+@_pairs
+@json_option
+def client(provider: str, pairs: tuple[str, ...], as_json: bool) -> None:
+    """Show or set the OAuth client through which users sign in: client-id=ID client-secret=-"""
+    with open_store_target(create=True) as target:
+        found = connectors.change_connector_client(target, provider, config=_config(target, pairs))
+    state = f"The client is {found.client_id}." if found.client_id else "No client is set."
+    print_json(found) if as_json else click.echo(f"{state} Its redirect URI must be {found.redirect_uri}")
 
 
 @connector.command()
@@ -89,7 +117,7 @@ def change(id: str, pairs: tuple[str, ...], where: Where, as_json: bool, **optio
 def sync(ids: tuple[str, ...], where: Where, as_json: bool) -> None:
     """Sync these now, or all of the workspace's."""
     with open_target(where, embed=True) as target:
-        asked = ids or [one.id for one in connectors.list_connectors(target)]
+        asked = ids or [one.id for one in connectors.list_connectors(target) if not one.pending]
         done = [connectors.sync_connector(target, id, wait=True) for id in asked]
     _report(done, done if as_json else None)
 
@@ -139,7 +167,9 @@ def _config(target: Target, pairs: tuple[str, ...]) -> dict[str, str]:
 def _report(synced: list[Connector], as_json: object) -> None:
     click.echo(_lines(synced)) if as_json is None else print_json(as_json)
     if failed := [one.id for one in synced if one.runs and one.runs[0].status == "failed"]:
-        raise SourceError(f"The sync of {', '.join(failed)} failed.", hint="`rotulus connector change` can mend it.")
+        is_refused = any(one.signed_in_at and one.runs[0].code == "unauthenticated" for one in synced if one.runs)
+        hint = f"`rotulus connector {'sign-in' if is_refused else 'change'}` can mend it."
+        raise SourceError(f"The sync of {', '.join(failed)} failed.", hint=hint)
 
 
 def _lines(found: list[Connector]) -> str:
@@ -148,6 +178,8 @@ def _lines(found: list[Connector]) -> str:
         config = " ".join(f"{name}={value}" for name, value in one.config.items())
         schedule = f"every {_span(one.every)} while a server runs" if one.every else "on request"
         lines.append(f"{one.id}  {one.provider} {config} ({render.count(one.documents, 'document')}; {schedule})")
+        if one.pending:
+            lines.append(f"  Nobody has signed in yet: rotulus connector sign-in {one.id}")
         for run in one.runs[:1]:
             counts = {"added": run.added, "updated": run.updated, "deleted": run.deleted, "failed": run.failed}
             told = [f"{n:,} {what}" for what, n in (counts | {"over the limit": run.over_limit}).items() if n]

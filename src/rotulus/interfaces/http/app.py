@@ -115,7 +115,7 @@ def build(
     changes.add_to(app, target_for)
     prismer.add_to(app, target_for)
     memarium.add_to(app, target_for)
-    http.add_to(app, target_for)
+    http.add_to(app, engine, target_for)
     sessions = Sessions(engine, authenticator)
     web.Site(engine, sessions, maintenance, folder, workspace).add_to(app)
     app.router.routes.extend(_mcp_route(path, one) for path, one in tool_sets.items())

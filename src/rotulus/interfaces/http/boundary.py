@@ -24,6 +24,7 @@ from rotulus.interfaces.web.sessions import Sessions
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
 _OPEN_PATHS = ("/healthz", "/readyz", browsers.SIGN_IN)
+_CONNECTOR_LINKS = "/v3/connections/auth/"  # a browser comes here with a single-use link, which the route checks
 # In these, other protocols' clients send the same credentials. Whichever carries it, a key has only its own rights.
 _OTHER_HEADERS = ("x-prismer-memory-cap", "x-orbiplex-module-authtok", "x-orbiplex-authtok")
 _LATE_RENEWAL_PATH = "/local/memory/cap/refresh"
@@ -37,7 +38,7 @@ _OPEN_BYTES_MAX = 1 << 16  # of a body that comes with no credential
 
 
 def is_open(path: str) -> bool:
-    return path in _OPEN_PATHS or path.startswith(("/.well-known/", browsers.STATIC))
+    return path in _OPEN_PATHS or path.startswith(("/.well-known/", browsers.STATIC, _CONNECTOR_LINKS))
 
 
 def principal_of(scope: Scope) -> Principal:

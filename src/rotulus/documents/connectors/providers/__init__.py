@@ -4,7 +4,7 @@ The engine compares each listing with the last, reads what changed and deletes w
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from rotulus.core.values.errors import InvalidInput, Unreachable
 
@@ -37,6 +37,35 @@ class Known(NamedTuple):
     note: Any
 
 
+class OAuth(NamedTuple):
+    """How a provider's users sign in, by the authorization-code flow."""
+
+    authorize_url: str
+    token_url: str
+    parameters: Mapping[str, str]  # of the authorization request, beside the standard ones
+    pkce: bool
+    basic_json: bool = False  # the token endpoint takes JSON and Basic authentication, and not a form
+    needed_scope: str = ""  # one that the user can withhold, and without which nothing can be read
+    headers: Mapping[str, str] = {}  # of a request to the token endpoint
+
+
+class Tokens(Protocol):
+    def current(self) -> str:
+        """The access token to send."""
+
+    def renew(self) -> bool:
+        """Replace the token, which was refused. False if there is no way to."""
+
+
+class Resource(NamedTuple):
+    """Something that a user can choose to sync."""
+
+    id: str
+    name: str
+    option: str  # the connector's option that lists those of its kind
+    details: Mapping[str, Any] = {}
+
+
 class Reach(NamedTuple):
     """The services that a connector can use during one sync."""
 
@@ -45,6 +74,8 @@ class Reach(NamedTuple):
     wait: Callable[[float], None]  # raises if the process is stopping
     known: Callable[[str], Known | None]  # by an item's key
     notes: Callable[[], list[Any]]  # of all the items that are held
+    grant: Tokens | None = None  # if a user has signed in
+    retries: bool = True  # False while a person waits for the answer
 
 
 class Unguarded(NamedTuple):
@@ -64,6 +95,8 @@ class Source:
 
     options: ClassVar[Mapping[str, Option]] = {}
     every: ClassVar[int] = 3600  # the usual seconds between syncs
+    oauth: ClassVar[OAuth | None] = None
+    selectable: ClassVar[tuple[str, ...]] = ()  # the options that list what `resources` offers
 
     def __init__(self, config: Mapping[str, str]) -> None:
         self.config = config
@@ -79,6 +112,10 @@ class Source:
     def items(self, reach: Reach) -> Iterator[Item]:
         """All of them. If this raises, nothing is deleted."""
         raise NotImplementedError
+
+    def resources(self, reach: Reach, parent: str) -> Iterator[Resource]:
+        """What can be chosen: at the top, or inside the resource with this id."""
+        return iter(())
 
     def listed(self, option: str) -> list[str]:
         return [part.strip() for part in self.config.get(option, "").split(",") if part.strip()]

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any, ClassVar
 from urllib.parse import quote, urlencode
 
-from rotulus.core.values.errors import NotFound, SourceError, Unauthenticated
-from rotulus.documents.connectors.providers import Item, Option, Reach, Source, http
+from rotulus.core.values.errors import NotFound, SourceError
+from rotulus.documents.connectors.providers import Item, OAuth, Option, Reach, Source, http
 
 API_VERSION = "2025-09-03"
 PAGE_ITEMS = 100
@@ -21,9 +21,17 @@ _NOT_OPENED = ("child_page", "child_database", "unsupported")  # pages of their 
 
 class Notion(Source):
     options: ClassVar = {
-        "token": Option("The token of a connection that the pages are shared with", required=True, secret=True),
+        "token": Option("The token of a connection that the pages are shared with. Default: sign in", secret=True),
         "api-url": Option("Default: https://api.notion.com", fixed=True),
     }
+    oauth = OAuth(
+        "https://api.notion.com/v1/oauth/authorize",
+        "https://api.notion.com/v1/oauth/token",
+        {"owner": "user"},
+        pkce=False,
+        basic_json=True,
+        headers={"Notion-Version": API_VERSION},
+    )
 
     def items(self, reach: Reach) -> Iterator[Item]:
         seen = set()
@@ -81,13 +89,13 @@ class Notion(Source):
             paging["start_cursor"] = found["next_cursor"]
 
     def _ask(self, reach: Reach, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
-        headers = {"Authorization": f"Bearer {self.config['token']}", "Notion-Version": API_VERSION}
+        headers = {"Content-Type": "application/json", "Notion-Version": API_VERSION}
         url = f"{self.config.get('api-url', 'https://api.notion.com').rstrip('/')}/v1/{path}"
         sent = json.dumps(body).encode() if body else None
-        answer = http.request(reach, url, headers=headers | {"Content-Type": "application/json"}, body=sent)
+        answer = http.authorized(reach, reach.grant or http.FixedToken(self.config["token"]), url, headers, body=sent)
         found = http.as_json(answer)
         if answer.status == 401:
-            raise Unauthenticated("Notion does not accept the token.", hint="Give the connector a new one.")
+            raise http.refused_token(reach, "Notion")
         if answer.status != 200:
             kind = NotFound if answer.status == 404 else SourceError
             raise kind(f"Notion answered {answer.status}: {str(found.get('message', 'no reason'))[:200]}")

@@ -6,10 +6,13 @@ from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 
 from rotulus.core import audit
+from rotulus.core.engine import Engine
 from rotulus.core.values.errors import Refused, RotulusError
 from rotulus.interfaces.api import wire
 from rotulus.interfaces.api.target import Local
 from rotulus.interfaces.compat.supermemory.http import (
+    browser_pages,
+    container_tags,
     organization,
     requests,
     v3,
@@ -23,7 +26,7 @@ from rotulus.interfaces.compat.supermemory.http.caller import Caller
 from rotulus.interfaces.compat.supermemory.http.table import ROUTES, Accepted, Route
 
 __all__ = ["PREFIXES", "ROUTES", "add_to", "failure", "organization", "v3", "v3_connections", "v4", "v5"]
-__all__ += ["v5_connectors", "v5_search"]
+__all__ += ["container_tags", "v5_connectors", "v5_search"]
 
 PREFIXES = ("/v3/", "/v4/", "/ns", "/organization", "/feedback", "/connectors")
 
@@ -33,13 +36,14 @@ def failure(error: RotulusError, status: int) -> tuple[dict[str, str], int]:
     return told, 400 if status == 422 else status
 
 
-def add_to(app: FastAPI, target_for: Callable[[Request], Local]) -> None:
+def add_to(app: FastAPI, engine: Engine, target_for: Callable[[Request], Local]) -> None:
     def add(route: Route) -> None:
         async def endpoint(request: Request) -> Response:
             return await run_in_threadpool(_answer, route, target_for(request), await requests.given(request))
 
         app.add_api_route(route.path, endpoint, methods=[route.method], include_in_schema=False)
 
+    browser_pages.add_to(app, engine)  # first, so that no other route is reached without a key
     # A namespace or an id may hold slashes, so the path with the most fixed words is tried first.
     for route in sorted(ROUTES, key=lambda route: -route.fixed):
         add(route)

@@ -41,7 +41,7 @@ def list_namespaces(caller: Caller, asked: Listing) -> Fields:
     found = [place for place in caller.everywhere() if asked.q.casefold() in place[2].name.casefold()]
     rows = []
     for place in found[asked.offset : asked.offset + asked.limit]:
-        details, (documents, remembered) = _details(place), _counts(place)
+        details, (documents, remembered) = _details(place), counts(place)
         counted = {"id": place[2].id, "documentCount": documents, "memoryCount": remembered}
         rows.append(counted | {"description": details.pop("supportingContext")} | details)
     return {"namespaces": rows, "pagination": asked.pagination(len(found))}
@@ -67,7 +67,7 @@ def delete(caller: Caller, asked: Delete) -> Fields | Accepted:
         caller.embed_soon(*caller.existing(asked.move_to)[1:])
         moved = {"namespace": asked.namespace, "moveTo": asked.move_to}
         return Accepted({"status": "queued", "operationId": new_id(), **moved})  # the only status that they know for it
-    documents, remembered = _counts(place := caller.existing(asked.namespace))
+    documents, remembered = counts(place := caller.existing(asked.namespace))
     maintenance.delete_workspace(*place)
     counted = {"deletedDocumentsCount": documents, "deletedMemoriesCount": remembered}
     return {"status": "deleted", "namespace": asked.namespace, **counted}
@@ -94,5 +94,5 @@ def _details(place: Place) -> Fields:
     return {"namespace": place[2].name, "supportingContext": context.text or None, "system": system}
 
 
-def _counts(place: Place) -> tuple[int, int]:
+def counts(place: Place) -> tuple[int, int]:
     return queries.list_documents(*place, Order(limit=0))[1], memories.counts(*place, [""])[""]

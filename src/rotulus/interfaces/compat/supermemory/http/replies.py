@@ -23,6 +23,10 @@ def metadata(stored: Mapping[str, Any]) -> Fields:
     return {name: value for name, value in stored.items() if not name.startswith(OWN)}
 
 
+def buckets(descriptions: Mapping[str, str]) -> list[Fields]:
+    return [{"key": name, "description": about} for name, about in descriptions.items()]
+
+
 def described(document: Document) -> Fields:
     kind = document.format if document.format in ("pdf", "image", "audio") else "webpage" if document.url else "text"
     return {

@@ -29,10 +29,6 @@ class RequestModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="forbid", allow_inf_nan=False)
 
 
-class Anything(RequestModel):
-    model_config = ConfigDict(extra="allow")
-
-
 class File(NamedTuple):
     data: bytes
     name: str
@@ -92,7 +88,7 @@ Limit = Annotated[int, Field(ge=1, le=PAGE_ITEMS_MAX)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Query = Annotated[str, Field(pattern=r"\S")]
 Group = Annotated[dict[str, str | bool | float | list[str]], BeforeValidator(_from_text)]
-NoSignIn = Annotated[str, _refusing("it has no pages for signing in or picking files, so leave it out")]
+Unsupported = Annotated[Any, _refusing("leave it out")]
 NoSetting = Annotated[Any, _refusing("chunks follow a document's structure, and a connector has include and exclude")]
 
 

@@ -1,5 +1,6 @@
 """The routes under /v3: documents and their search."""
 
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
@@ -7,7 +8,7 @@ from pydantic import ConfigDict, Field
 from rotulus.core.values.documents import FINISHED, Status
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.limits import PAGE_ITEMS_MAX, SEARCH_HITS_MAX
-from rotulus.core.values.records import Order
+from rotulus.core.values.records import Filter, Order
 from rotulus.core.values.time import HOUR, to_instant
 from rotulus.documents import memory_search, queries
 from rotulus.documents.intake import Draft
@@ -74,12 +75,24 @@ class Batch(RequestModel):
     documents: Annotated[list[Fields | str], Field(min_length=1, max_length=requests.BATCH_DOCUMENTS_MAX)]
 
 
-class Listing(Paged, Tagged):
+class Sorted(Paged, Tagged):
+    sort: Literal["createdAt", "updatedAt"] = "createdAt"
+    order: Literal["asc", "desc"] = "desc"
+
+    def page_order(self) -> Order:
+        by: Literal["created", "updated"] = "created" if self.sort == "createdAt" else "updated"
+        return Order(by, self.order == "desc", self.limit, self.offset)
+
+
+class Listing(Sorted):
     filters: requests.Expression = None
     filepath: str = ""
     include_content: bool = False
-    sort: Literal["createdAt", "updatedAt"] = "createdAt"
-    order: Literal["asc", "desc"] = "desc"
+
+
+class ByIds(Tagged):
+    ids: requests.Ids
+    by: Literal["id", "customId"] = "id"  # either finds a document here
 
 
 class Processing(Paged):
@@ -148,17 +161,15 @@ def update(caller: Caller, asked: Update) -> Fields:
 
 @route("GET", "/v3/documents/{id}")
 def get(caller: Caller, asked: Named) -> Fields:
-    document, place = held = compat_documents.find(caller, asked.id, content=True)
-    drawn, _ = memories.list_memories(
-        *place, limit=PAGE_ITEMS_MAX, source=document.id, expired_too=True, replaced_too=True
-    )
+    held = compat_documents.find(caller, asked.id, content=True)
+    document = held.document
     return row(held) | {
         "content": document.content,
         "raw": document.content,
         "taskType": "memory" if document.learn else "superrag",
         "dreamingStatus": replies.dreaming_status(document),
         "latestRevision": document.revision,
-        "memories": [replies.entry(one) for one in drawn],
+        "memories": [replies.entry(one) for one in _memories_of(held)],
         **dict.fromkeys(("source", "ogImage", "spatialPoint")),
     }
 
@@ -166,14 +177,48 @@ def get(caller: Caller, asked: Named) -> Fields:
 @route("POST", "/v3/documents/list")
 def list_documents(caller: Caller, asked: Listing) -> Fields:
     tags = [*filter(None, [asked.container_tag]), *asked.container_tags]
-    order = Order(
-        "created" if asked.sort == "createdAt" else "updated", asked.order == "desc", asked.limit, asked.offset
-    )
-    found, total = compat_documents.list_documents(caller, tags, order, filters.of_v3(asked.filters, asked.filepath))
+    where = filters.of_v3(asked.filters, asked.filepath)
+    found, total = compat_documents.list_documents(caller, tags, asked.page_order(), where)
     rows = [
         row(held) | ({"content": compat_documents.content(held)} if asked.include_content else {}) for held in found
     ]
     return {"memories": rows, "pagination": asked.pagination(total)}
+
+
+@route("POST", "/v3/documents/documents")
+def list_with_memories(caller: Caller, asked: Sorted) -> Fields:
+    tags = [*filter(None, [asked.container_tag]), *asked.container_tags]
+    found, total = compat_documents.list_documents(caller, tags, asked.page_order(), None)
+    return {"documents": list(map(_with_memories, found)), "pagination": asked.pagination(total)}
+
+
+@route("POST", "/v3/documents/documents/by-ids")
+def get_with_memories(caller: Caller, asked: ByIds) -> Fields:
+    tags, found = [*filter(None, [asked.container_tag]), *asked.container_tags], []
+    for one in dict.fromkeys(asked.ids):
+        with suppress(NotFound):
+            found.append(_with_memories(compat_documents.find(caller, one, tags)))
+    return {"documents": found, "pagination": Paged(limit=len(asked.ids)).pagination(len(found))}
+
+
+@route("GET", "/v3/documents/{id}/chunks")
+def list_chunks(caller: Caller, asked: Named) -> Fields:
+    document, place = compat_documents.find(caller, asked.id)
+    found, total = queries.chunks_of(*place, Order("position"), Filter(parent=document.id))
+    chunks = [
+        {"id": one.id, "position": one.position, "content": one.text, "type": "text"}
+        | {"metadata": replies.metadata(one.metadata), "createdAt": replies.moment(one.created_at)}
+        for one in found
+    ]
+    return {"documentId": document.id, "chunks": chunks, "total": total}
+
+
+@route("GET", "/v3/documents/{id}/file-url")
+def file_url(caller: Caller, asked: Named) -> Fields:
+    if url := compat_documents.find(caller, asked.id).document.url:
+        return {"url": url}
+    hint = "Only its text is, with secrets taken out: GET /v3/documents/{id} has it."
+    raise NotFound("An uploaded file is not kept.", hint=hint)
 
 
 @route("GET", "/v3/documents/processing")
@@ -246,6 +291,22 @@ def row(held: WorkspaceDocument) -> Fields:
         "containerTags": held.tags,
         **replies.times(document.created_at, document.updated_at),
     }
+
+
+def _memories_of(held: WorkspaceDocument) -> list[memories.Remembered]:
+    return memories.list_memories(
+        *held.place, limit=PAGE_ITEMS_MAX, source=held.document.id, expired_too=True, replaced_too=True
+    )[0]
+
+
+def _with_memories(held: WorkspaceDocument) -> Fields:
+    """As their memory graph takes it."""
+    space = {"spaceId": held.place[2].id, "spaceContainerTag": held.place[2].name}
+    entries = [
+        replies.entry(one) | space | {"memoryRelations": {one.parent: "updates"} if one.parent else {}}
+        for one in _memories_of(held)
+    ]
+    return row(held) | {"chunkCount": held.document.chunks, "memoryEntries": entries}
 
 
 def _added(caller: Caller, asked: Options, text: str | None) -> Fields:

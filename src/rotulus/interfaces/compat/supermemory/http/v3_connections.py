@@ -1,17 +1,20 @@
 """The routes under /v3/connections."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import ConfigDict, Field
 
 from rotulus.core.values.conditions import Match, Test
 from rotulus.core.values.errors import InvalidInput, NotFound
 from rotulus.core.values.records import Order
 from rotulus.documents import queries
+from rotulus.documents.connectors import links, picker
 from rotulus.documents.connectors import service as connector_service
 from rotulus.interfaces.compat.supermemory.http import connectors, replies, requests, v3
 from rotulus.interfaces.compat.supermemory.http.caller import Caller
 from rotulus.interfaces.compat.supermemory.http.connectors import Connected
 from rotulus.interfaces.compat.supermemory.http.documents import WorkspaceDocument
-from rotulus.interfaces.compat.supermemory.http.requests import Anything, Fields, RequestModel, Tags
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, RequestModel, Tags
 from rotulus.interfaces.compat.supermemory.http.table import route
 
 _AT = "/v3/connections"
@@ -29,7 +32,30 @@ class Setup(v3.Tagged):
     provider: str
     metadata: connectors.Config = Field(default_factory=dict)
     document_limit: int | None = None
-    redirect_url: requests.NoSignIn = ""
+    redirect_url: str = ""
+
+
+class Resources(v3.Named):
+    model_config = ConfigDict(alias_generator=None)
+    page: Annotated[int, Field(ge=1)] = 1
+    per_page: requests.Limit = 30
+    parent_id: str = ""
+
+
+class Chosen(RequestModel):
+    model_config = ConfigDict(extra="ignore")  # a client sends back what it was listed
+    id: int | str | None = None
+    name: str = ""
+    default_branch: str = ""
+    type: str = ""
+
+
+class Configure(v3.Named):
+    resources: list[Chosen]
+
+
+class Picker(v3.Named):
+    redirect_url: str = ""
 
 
 class Delete(Listing, v3.Named):
@@ -46,8 +72,13 @@ def create(caller: Caller, asked: Setup) -> Fields:
     tag, *others = caller.tags(asked.container_tag, asked.container_tags)
     if others:
         raise InvalidInput("A connection has one container tag.", hint="Make one for each.")
-    made = connectors.add(caller, tag, asked.provider, asked.metadata, asked.document_limit, "metadata")
-    return {"id": made.id, "authLink": None, "expiresIn": None}
+    made = connectors.add(
+        caller, tag, asked.provider, asked.metadata, asked.document_limit, asked.redirect_url, labelled=True
+    )
+    if made.sign_in is None:
+        return {"id": made.id, "authLink": None, "expiresIn": None}
+    link = {"authLink": made.sign_in.url, "expiresIn": f"{links.LINK_SECONDS // 3600} hour"}
+    return {"id": made.id, "redirectsTo": asked.redirect_url or None, **link}
 
 
 @route("GET", f"{_AT}/{{id}}")
@@ -86,10 +117,32 @@ def delete(caller: Caller, asked: Delete) -> list[Fields]:
     return [{"id": one.connector.id, "provider": one.provider} for one in doomed]
 
 
-@route("POST", f"{_AT}/{{id}}/configure")
 @route("GET", f"{_AT}/{{id}}/resources")
-def choose_repositories(caller: Caller, asked: Anything) -> Fields:
-    raise InvalidInput("That is for the provider github, which is not supported.", hint="Use the provider git.")
+def list_resources(caller: Caller, asked: Resources) -> Fields:
+    found = connectors.resources(connectors.find(caller, asked.id).place, asked.id, asked.parent_id)
+    shown = found[(asked.page - 1) * asked.per_page : asked.page * asked.per_page]
+    return {"resources": [{"id": one.id, "name": one.name, **one.details} for one in shown], "total_count": len(found)}
+
+
+@route("POST", f"{_AT}/{{id}}/configure")
+def configure(caller: Caller, asked: Configure) -> Fields:
+    connector, place = connectors.find(caller, asked.id)
+    chosen: dict[str, list[str]] = {}
+    for one in asked.resources:
+        if not (entry := str(one.id or one.name)):
+            raise InvalidInput("A resource has no id.", hint="Send those that /resources lists.")
+        if connector.provider == "github":
+            chosen.setdefault("repositories", []).append(f"{entry}@{one.default_branch}".removesuffix("@"))
+        else:
+            chosen.setdefault("folders" if one.type == "folder" else "files", []).append(entry)
+    connectors.select(place, connector, chosen)
+    return {"success": True, "message": "The selection is saved, and a sync is queued.", "webhooksRegistered": 0}
+
+
+@route("POST", f"{_AT}/{{id}}/google-drive/hosted-picker")
+def create_picker(caller: Caller, asked: Picker) -> Fields:
+    link = picker.create_link(*connectors.find(caller, asked.id).place, asked.id, asked.redirect_url)
+    return {"url": link.url, "expiresAt": replies.moment(link.expires)}
 
 
 def _of_provider(caller: Caller, provider: str, tags: list[str]) -> list[Connected]:
@@ -111,6 +164,6 @@ def _shown(found: Connected) -> Fields:
         "createdAt": replies.moment(one.created_at),
         "containerTags": [found.place[2].name],
         "documentLimit": one.limit,
-        "metadata": found.config,
+        "metadata": one.labels | found.config,
         "lastSyncRun": last,
     }

@@ -11,7 +11,7 @@ from rotulus.core.values.records import FACTS
 from rotulus.core.values.time import optional_instant
 from rotulus.documents import intake, memory_search, queries
 from rotulus.interfaces.compat.supermemory.http import documents as compat_documents
-from rotulus.interfaces.compat.supermemory.http import filters, replies, requests
+from rotulus.interfaces.compat.supermemory.http import filters, replies, requests, unanswered
 from rotulus.interfaces.compat.supermemory.http import search as searches
 from rotulus.interfaces.compat.supermemory.http.caller import Caller, Place
 from rotulus.interfaces.compat.supermemory.http.requests import Fields, Metadata, Paged, RequestModel
@@ -153,9 +153,15 @@ def profile(caller: Caller, asked: Profile) -> Fields:
     }
     reply: Fields = {"profile": {part: whole[part] for part in parts}}
     if asked.q.strip():
+        unanswered.note(caller, asked.container_tag, asked.q)
         given = asked.model_dump(by_alias=True, include={"q", "container_tag", "threshold", "filters"})
         reply["searchResults"] = search(caller, requests.parsed(Search, given | {"searchMode": "memories"}))
     return reply
+
+
+@route("POST", "/v4/profile/buckets")
+def list_buckets(caller: Caller, asked: Scoped) -> Fields:
+    return {"buckets": replies.buckets(profiles.buckets(*caller.reading(asked.container_tag)))}
 
 
 @route("POST", "/v4/memories")
@@ -230,8 +236,13 @@ def list_memories(caller: Caller, asked: Listing) -> Fields:
 @route("POST", "/v4/conversations")
 def add_conversation(caller: Caller, asked: Conversation) -> Fields:
     said = [intake.Message(one.role, _text(one)) for one in asked.messages if one.role not in _UNSAID]
+    tags = caller.tags(asked.container_tag, asked.container_tags)
+    question = unanswered.get(caller, tags[0])
+    if question and len(tags) == 1 and {one.role for one in asked.messages} == {"assistant"}:
+        said.insert(0, intake.Message("user", question))
     draft = intake.Draft(said, ref=asked.conversation_id, metadata=asked.metadata, context=asked.entity_context)
-    document, _ = compat_documents.add(caller, caller.tags(asked.container_tag, asked.container_tags), draft)
+    document, _ = compat_documents.add(caller, tags, draft)
+    unanswered.drop(caller, tags[0], question)
     return {"id": document.id, "conversationId": asked.conversation_id, "status": document.status}
 
 

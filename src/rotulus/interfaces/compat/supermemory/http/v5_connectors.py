@@ -4,17 +4,19 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from rotulus.core.values.errors import Conflict, InvalidInput
+from rotulus.core.values.errors import Conflict
+from rotulus.documents.connectors import picker, registry
 from rotulus.documents.connectors import service as connector_service
+from rotulus.documents.connectors.links import BrowserLink
 from rotulus.documents.connectors.service import Run
-from rotulus.interfaces.compat.supermemory.http import connectors, replies, requests
+from rotulus.interfaces.compat.supermemory.http import connectors, replies
 from rotulus.interfaces.compat.supermemory.http.caller import Caller
 from rotulus.interfaces.compat.supermemory.http.connectors import Connected
 from rotulus.interfaces.compat.supermemory.http.namespaces import NS, Within
 from rotulus.interfaces.compat.supermemory.http.requests import Fields, Listed, Paged, RequestModel
 from rotulus.interfaces.compat.supermemory.http.table import route
 
-_SELECTED = ("files", "folders")
+_KINDS = {"files": "files", "folders": "folders", "repos": "repositories"}  # of a selection, each with our option
 
 
 class Listing(Paged):
@@ -29,7 +31,7 @@ class Setup(Within):
     provider: str
     config: connectors.Config = Field(default_factory=dict)
     document_limit: int | None = None
-    redirect_url: requests.NoSignIn = ""
+    redirect_url: str = ""
 
 
 class Named(Within):
@@ -37,11 +39,12 @@ class Named(Within):
 
 
 class Get(Named):
-    include: Annotated[list[Literal["syncs"]], Listed] = Field(default_factory=list)
-    return_url: requests.NoSignIn = ""
+    include: Annotated[list[Literal["syncs", "picker"]], Listed] = Field(default_factory=list)
+    return_url: str = ""
 
 
 class Selection(RequestModel):
+    repos: list[str] = Field(default_factory=list)
     files: list[str] = Field(default_factory=list)
     folders: list[str] = Field(default_factory=list)
 
@@ -68,24 +71,33 @@ def list_within(caller: Caller, asked: ListingWithin) -> Fields:
 
 @route("POST", f"{NS}/connectors")
 def create(caller: Caller, asked: Setup) -> Fields:
-    made = connectors.add(caller, asked.namespace, asked.provider, asked.config, asked.document_limit, "config")
-    return {"id": made.id, "authorization": None}
+    made = connectors.add(
+        caller, asked.namespace, asked.provider, asked.config, asked.document_limit, asked.redirect_url, labelled=False
+    )
+    return {"id": made.id, "authorization": made.sign_in and _link(made.sign_in)}
 
 
 @route("GET", f"{NS}/connectors/{{id}}")
 def get(caller: Caller, asked: Get) -> Fields:
     found = connectors.find(caller, asked.id, [asked.namespace])
-    return _shown(found) | ({"syncs": list(map(_sync, found.connector.runs))} if asked.include else {})
+    shown = _shown(found)
+    if "syncs" in asked.include:
+        shown["syncs"] = list(map(_sync, found.connector.runs))
+    if "picker" in asked.include:
+        can_pick = shown["capabilities"]["selectable"] and not found.connector.pending
+        shown["picker"] = _link(picker.create_link(*found.place, asked.id, asked.return_url)) if can_pick else None
+    return shown
 
 
 @route("PATCH", f"{NS}/connectors/{{id}}")
 def update(caller: Caller, asked: Update) -> Fields:
-    place, config = connectors.find(caller, asked.id, [asked.namespace]).place, connectors.options(asked.config)
+    (connector, place), config = connectors.find(caller, asked.id, [asked.namespace]), connectors.options(asked.config)
     if asked.selection:
-        config |= {kind: ",".join(ids) for kind, ids in asked.selection}
-        if not any(ids for _, ids in asked.selection):
-            raise InvalidInput("selection names nothing.", hint="Name files or folders, or delete the connector.")
-    return _shown(Connected(connector_service.change(*place, asked.id, config, limit=asked.document_limit), place))
+        chosen = {_KINDS[kind]: ids for kind, ids in asked.selection}
+        changed = connectors.select(place, connector, chosen, config=config, limit=asked.document_limit)
+    else:
+        changed = connector_service.change(*place, asked.id, config, limit=asked.document_limit)
+    return _shown(Connected(changed, place))
 
 
 @route("DELETE", f"{NS}/connectors/{{id}}")
@@ -111,24 +123,29 @@ def _page(found: list[Connected], asked: Paged) -> Fields:
 
 def _shown(found: Connected) -> Fields:
     one = found.connector
-    chosen = {kind: one.config[kind].split(",") for kind in _SELECTED if kind in one.config}
+    chosen = {kind: one.config[option].split(",") for kind, option in _KINDS.items() if option in one.config}
     return {
         "id": one.id,
         "provider": found.provider,
         "namespace": found.place[2].name,
-        "account": None,
-        "capabilities": {"selectable": False, "webhooks": False},
+        "account": one.account,
+        **({"authorization": _link(one.sign_in)} if one.sign_in else {}),
+        "capabilities": {"selectable": bool(registry.named(one.provider).selectable), "webhooks": False},
         "config": found.config,
         "selection": {kind: [{"id": id, "name": id} for id in ids] for kind, ids in chosen.items()} or None,
         "documentLimit": one.limit,
         "documentCount": one.documents,
         "latestRun": _run(one.runs[0]) if one.runs else None,
         "system": {
-            "status": "active",
+            "status": "pending_authorization" if one.pending else "active",
             "createdAt": replies.moment(one.created_at),
             "lastSuccessfulSyncAt": one.succeeded and replies.moment(one.succeeded),
         },
     }
+
+
+def _link(link: BrowserLink) -> Fields:
+    return {"url": link.url, "expiresAt": replies.moment(link.expires)}
 
 
 def _run(run: Run) -> Fields:
