@@ -60,7 +60,7 @@ class Served:
         elif status >= 400 and response.url.path.startswith(http.PREFIXES):
             assert isinstance(response.json()["error"], str)
         elif status >= 400:
-            is_prismers = response.url.path.startswith(("/local/memory/", "/v1/hooks/"))
+            is_prismers = response.url.path.startswith(("/local/", "/v1/hooks/"))
             told = response.json() if is_prismers else response.json()["error"]
             assert set(told) >= {"code", "message", "error" if is_prismers else "hint"}
         return response.json() if response.content else None

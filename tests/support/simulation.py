@@ -193,7 +193,10 @@ class World:
         path, self.count = self.random.choice(PATHS), self.count + 1
         before = next((page.text for page in device.records(PAGES) if page.key == path.lower()), "")
         quoted = f" {self.random.choice(SENTENCES)}" if self.random.random() < 0.3 else ""
-        draft = writing.Draft(path, f"{before}\n\nStep w{self.count}w.{quoted}", type=PageType.HUB)
+        step, section = f"Step w{self.count}w.{quoted}", self.random.choice(("", "One", "Two", "Three"))
+        draft = writing.Draft(path, f"{before}\n\n{step}", type=PageType.HUB)
+        if before and section:
+            draft = writing.Draft(path, step, op="append-section", section=section)
         writing.write(device.engine, OWNER, device.project.workspace, draft)
         self.lines[f"w{self.count}w"] = path
 

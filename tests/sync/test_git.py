@@ -119,3 +119,13 @@ def test_a_remote_that_is_missing_or_refuses_is_named_and_nothing_is_lost(ana, r
     assert "cannot be read" in ana.run("sync", code=1).stderr
     shutil.move(away, remote.path)
     assert ana.json("sync")["sent"] == 1
+
+
+def test_sync_and_its_status_name_the_edits_that_did_not_merge(ana, bo):
+    ana.page("Runbook", "Restart it.")
+    bo.page("Runbook", "Call the vendor.")
+    ana.run("sync")
+    assert "could not be merged" in bo.run("sync").stdout
+    [conflict] = bo.json("sync", "status")["conflicts"]
+    bo.run("wiki", "curate", "decline", "--page-id", conflict["id"])
+    assert conflict["path"] == "Runbook" and bo.json("sync")["conflicts"] == ana.json("sync")["conflicts"] == []

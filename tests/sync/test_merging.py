@@ -162,3 +162,35 @@ def test_each_clone_goes_by_its_own_code(tmp_path, swap):
     ana.run("crystallize")
     swap(ana, bo)
     assert ana.fact("seed.sh")["state"] == bo.fact("seed.sh")["state"] == "active"
+
+
+def sections(start="Go.", check="Look.", stop="Halt."):
+    return f"## Start\n\n{start}\n\n## Check\n\n{check}\n\n## Stop\n\n{stop}"
+
+
+def test_edits_of_different_sections_merge_again_and_again(ana, bo, swap):
+    ana.page("Runbook", sections())
+    swap(ana, bo)
+    ana.page("Runbook", sections(start="Run."))
+    bo.page("Runbook", sections(stop="Quit."))
+    swap(ana, bo)
+    assert ana.text_of("Runbook") == bo.text_of("Runbook") == sections("Run.", stop="Quit.")
+    ana.page("Runbook", sections("Run.", stop="Halt."))  # both start from the merge, which no event holds
+    bo.page("Runbook", sections("Walk.", stop="Quit."))
+    swap(ana, bo)
+    assert ana.text_of("Runbook") == bo.text_of("Runbook") == sections("Walk.")
+
+
+def test_an_edit_beside_an_open_conflict_does_not_undo_the_loser_s_earlier_edit(ana, bo, swap, tmp_path):
+    ana.page("Runbook", sections())
+    swap(ana, bo)
+    for text in (sections("Run."), sections("Run.", stop="Quit.")):
+        ana.page("Runbook", text)
+        ana.run("export", tmp_path / "ana.jsonl")
+    for stop in ("End.", "End it.", "End it now."):
+        bo.page("Runbook", sections(stop=stop))
+    assert "1 edit of the wiki could not be merged" in bo.run("import", tmp_path / "ana.jsonl").stdout
+    bo.page("Runbook", sections(stop="Quit."))
+    swap(ana, bo)
+    assert ana.text_of("Runbook") == bo.text_of("Runbook") == sections("Run.", stop="Quit.")
+    assert bo.json("import", tmp_path / "ana.jsonl")["conflicts"] == []

@@ -8,13 +8,13 @@ import pytest
 from support.web import Page, Visitor
 
 from rotulus.core.engine import OWNER, STORE_FILE
-from rotulus.core.values.pages import PageType
+from rotulus.core.values.pages import PageType, ProposedChange
 from rotulus.core.values.time import DAY
 from rotulus.facts import browse, review
 from rotulus.facts import service as facts
 from rotulus.interfaces.cli import demo_story
 from rotulus.project import crystallize
-from rotulus.wiki import queries, writing
+from rotulus.wiki import proposals, queries, storage, writing
 
 
 def test_a_stack_fact_is_reworded_unless_the_words_are_about_something_else(demo):
@@ -73,7 +73,7 @@ def test_the_wiki_s_conflicts_end_with_the_writer_s_text_in_place(demo, visitor)
     visitor.press("/wiki/edit", "Save", path="ops", content="Operations.", title="Ops", type="hub")
     one, other = visitor.open("/wiki/edit?path=ops"), visitor.open("/wiki/edit?path=ops")
     visitor.press(one, "Save", title="Running it")
-    conflict = visitor.press(other, "Save")
+    conflict = visitor.press(other, "Save", title="Keeping it up")
     assert conflict.status == 409 and "Title: Running it" in conflict.text
     assert "now at version 3" in visitor.press(conflict, "Save", title="Running it", content="Merged.").said
     taken = visitor.press("/wiki/edit", "Save", path="ops", content="My draft.")
@@ -132,3 +132,20 @@ def test_no_mark_stays_green_beside_damage(demo, visitor):
     checked = visitor.press("/audit/store", "Verify")
     assert "Damaged" in checked.text and "finding ok" not in checked.html
     assert "The last Verify found damage" in visitor.open("/").text
+
+
+def test_a_model_s_proposal_is_decided_in_the_review_until_it_is_out_of_date(demo, visitor):
+    def propose(text):
+        with demo.at[0].gate.write(*demo.at[1:]) as store:
+            page = storage.find(store, "ops")
+            proposals.add(store, ProposedChange.COMPACTION, page._replace(text=text), [page])
+
+    visitor.press("/wiki/edit", "Save", path="ops", content="Operations, at length.", title="Ops", type="hub")
+    propose("Operations.")
+    assert "A model proposes to shorten it" in visitor.open("/wiki/suggestions").text
+    visitor.press("/review?tab=pages", "Make it the next version")
+    assert queries.load(*demo.at, "ops", "", None).content == "Operations."
+    propose("Ops.")
+    visitor.press("/wiki/edit?path=ops", "Save", content="Operations, and more.")
+    review_page = visitor.open("/review?tab=pages").text
+    assert "out of date" in review_page and "Make it the next version" not in review_page

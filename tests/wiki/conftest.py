@@ -1,5 +1,8 @@
 import pytest
+from support.models import ModelServer
 from support.servers import Served
+
+from rotulus.core.jobs import runner
 
 
 class Agent:
@@ -46,6 +49,16 @@ class Agent:
 def server(database):
     with Served() as served:
         yield served
+
+
+@pytest.fixture
+def model(cli, monkeypatch):
+    monkeypatch.setattr(runner, "RETRY_SECONDS", (0, 0, 0))
+    served = ModelServer()
+    for name, value in (("provider", "llama.cpp"), ("model", "small"), ("base-url", f"{served.url}/v1")):
+        cli.run("config", "set", name, value)
+    yield served
+    served.close()
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.models import CutOff, Failure, ModelServer
+from support.models import CutOff, Failure
 from support.servers import eventually
 
 from rotulus.core.engine import OWNER
@@ -10,16 +10,6 @@ from rotulus.core.jobs import runner
 RULE = "Never restart the Redis primary during the day, because sessions live there."
 ANSWER = "Understood. Rollbacks drain the canary first, and take about ten minutes."
 QUOTE = "Rollbacks drain the canary first"
-
-
-@pytest.fixture
-def model(cli, monkeypatch):
-    monkeypatch.setattr(runner, "RETRY_SECONDS", (0, 0, 0))
-    served = ModelServer()
-    for name, value in (("provider", "llama.cpp"), ("model", "small"), ("base-url", f"{served.url}/v1")):
-        cli.run("config", "set", name, value)
-    yield served
-    served.close()
 
 
 def page(placement, path, **fields):

@@ -154,7 +154,8 @@ def import_file(engine: Engine, principal: Principal, project: Project, path: Pa
         with set_aside.on_error("the update of the episodes"):
             episodes.update(engine, principal, project)
     publish.refresh(engine, principal, project)
-    return views.Outcome(way="import", where=str(path), received=taken, refused=tuple(refused))
+    conflicts = views.open_conflicts(engine, project.workspace)
+    return views.Outcome(way="import", where=str(path), received=taken, refused=tuple(refused), conflicts=conflicts)
 
 
 def settings_of(engine: Engine, principal: Principal, workspace: Workspace) -> dict[str, Any]:

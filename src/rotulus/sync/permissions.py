@@ -159,12 +159,15 @@ def _demotes_approved_fact(body: Payload, held: Record) -> bool:
 
 
 def _page(principal: Principal, page: Record, held: Record | None) -> None:
+    from rotulus.wiki.parts import is_later_part
     from rotulus.wiki.writing import check_synced_page
 
     check_synced_page(page)
     waits = page.state if page.state is State.QUARANTINED else State.CANDIDATE
     was = held.state if held else waits if page.page.held_for else State.ACTIVE
-    if page.state is not was or (held and held.label != page.label and held.author != principal.actor):
+    is_cut_off = is_later_part(page) and was is State.ACTIVE and page.state is State.SUPERSEDED  # as by any write
+    relabels_anothers = held and held.label != page.label and held.author != principal.actor
+    if (page.state is not was and not is_cut_off) or relabels_anothers:
         rules.require_orchestrator(principal)
     text = f"{page.page.title}\n{page.page.description}\n{page.text}"
     if not principal.person and page.state is not State.QUARANTINED and extract.looks_injected(text):

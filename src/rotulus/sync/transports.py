@@ -38,8 +38,10 @@ def chosen(engine: Engine, project: Project, remote: str = "", *, personal: bool
 def run(
     engine: Engine, principal: Principal, project: Project, remote: str, *, personal: bool, dry_run: bool
 ) -> "views.Outcome":
+    from dataclasses import replace
+
     from rotulus.project.context import publish
-    from rotulus.sync import replica
+    from rotulus.sync import replica, views
 
     rules.require_operator(principal, "sync")
     if not dry_run and not engine.server_of(project.workspace.name) and replica.leave(engine, project):
@@ -49,7 +51,7 @@ def run(
         return way.dry_run()
     outcome = way.run()
     publish.refresh(engine, principal, project, everywhere=True)
-    return outcome
+    return replace(outcome, conflicts=views.open_conflicts(engine, project.workspace))
 
 
 def replica_of(engine: Engine, principal: Principal, project: Project) -> "Replica":

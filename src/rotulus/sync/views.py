@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from rotulus.core.engine import OWNER
+from rotulus.core.engine import OWNER, Engine
 from rotulus.core.values.events import Payload
-from rotulus.core.values.records import RecordKind
+from rotulus.core.values.records import PAGES, RecordKind, State
 from rotulus.core.values.shared import CHECK, ENDING, FORGETTING, PINNED, VERDICT, WHOLE, WORDING, Shared
+from rotulus.core.values.workspaces import Workspace
 from rotulus.facts.identity import first_wording
 from rotulus.sync.exchange import Batch, Exchange, Refusal
 
@@ -23,6 +24,15 @@ class Outgoing:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PageConflict:
+    """An edit that could not be merged, and waits beside its page."""
+
+    id: str
+    path: str
+    by: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Outcome:
     way: str  # export, import, git, server or peer
     where: str
@@ -31,6 +41,7 @@ class Outcome:
     refused: tuple[Refusal, ...] = ()  # of what came, or of what a server was sent
     outgoing: tuple[Outgoing, ...] = ()  # in a dry run, what would go
     notes: tuple[str, ...] = ()
+    conflicts: tuple[PageConflict, ...] = ()  # all that are open, not only the new ones
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +63,14 @@ class Status:
     lease_until: datetime | None = None
     closed: str = ""  # why what came from the server is not recalled
     dead: tuple[DeadLetter, ...] = field(default=())
+    conflicts: tuple[PageConflict, ...] = ()
+
+
+def open_conflicts(engine: Engine, workspace: Workspace) -> tuple[PageConflict, ...]:
+    with engine.gate.read(OWNER, workspace) as reading:
+        waiting = reading.records.all(PAGES._replace(states=(State.CANDIDATE,)))
+    found = (PageConflict(id=one.id, path=one.page.path, by=one.page.by) for one in waiting if not one.page.proposal)
+    return tuple(sorted(found, key=lambda one: (one.path, one.id)))
 
 
 def outgoing(exchange: Exchange, batch: Batch) -> list[Outgoing]:

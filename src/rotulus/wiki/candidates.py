@@ -1,7 +1,7 @@
 """Finding the pages that need a curator's attention. Pages are grouped, never compared pair by pair."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from heapq import nsmallest
 from zlib import crc32
@@ -12,9 +12,9 @@ from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.pages import INDEX, PageType, Relation
 from rotulus.core.values.records import BELIEVED, PAGES, Record, State
 from rotulus.core.values.time import DAY, Instant
-from rotulus.wiki import fact_pages, reading, storage, views
+from rotulus.wiki import contradictions, fact_pages, proposals, reading, storage, views
 
-KINDS = ("orphans", "duplicates", "stale", "conflicts", "oversized")
+KINDS = ("orphans", "duplicates", "stale", "conflicts", "oversized", "proposals")
 LISTED_MAX = 500
 STALE_DAYS = 180
 OVERSIZED_CHARS = storage.PAGE_CHARS_MAX // 2
@@ -37,6 +37,7 @@ def list_candidates(store: ReadTransaction, kind: str, limit: int, now: Instant)
 
 class Survey:
     def __init__(self, store: ReadTransaction, now: Instant) -> None:
+        self._store = store
         self._now, self.every = now, {record.key: record for record in store.records.all(PAGES)}
         self.standing = [record for record in self.every.values() if record.state in BELIEVED]
 
@@ -53,23 +54,9 @@ class Survey:
                 yield record, "it hangs under no hub", None
 
     def duplicates(self) -> Iterator[Finding]:
-        """Find near-duplicates by MinHash: pages that share most words almost surely share a lowest word hash."""
-        marked = defaultdict[tuple[str, str], list[tuple[Record, set[str]]]](list)
-        for record in self.standing:
-            words = set(content_terms(record.text))
-            marks = nsmallest(_MARKS, words, key=lambda word: crc32(word.encode()))
-            groups = [marked[record.label.visibility, mark] for mark in (record.text[:2000], " ".join(marks), *marks)]
-            earlier = (other for group in groups for other in group[:_COMPARED_MAX])
-            alike = (other for other, theirs in earlier if len(words & theirs) > _ALIKE_SHARE * len(words | theirs))
-            if other := next(alike, None):
-                yield (
-                    record,
-                    f"it has {'the same text as' if other.text == record.text else 'most words of'} another",
-                    other,
-                )
-            else:
-                for group in groups:
-                    group.append((record, words))
+        for record, other in alike(self.standing, _ALIKE_SHARE):
+            how_much = "the same text as" if other.text == record.text else "most words of"
+            yield record, f"it has {how_much} another", other
 
     def stale(self) -> Iterator[Finding]:
         for record in self.standing:
@@ -81,7 +68,7 @@ class Survey:
 
     def conflicts(self) -> Iterator[Finding]:
         for record in self.every.values():
-            if record.page.held_for:
+            if record.page.held_for and not record.page.proposal:
                 why = "reads like an injected instruction" if record.state is State.QUARANTINED else "lost a race"
                 yield record, f"this write {why}", self.every.get(record.page.held_for)
         for record in self.standing:
@@ -89,6 +76,13 @@ class Survey:
                 other = self.every.get(link.target)
                 if link.relation is Relation.CONTRADICTS and other and other.state in BELIEVED:
                     yield record, "it contradicts another page", other
+        for found in contradictions.find(self.standing):
+            yield found.page, f"it says “{found.sentence}” and another page says “{found.other_sentence}”", found.other
+
+    def proposals(self) -> Iterator[Finding]:
+        for record in self.every.values():
+            if record.page.proposal:
+                yield record, proposals.describe(self._store, record), self.every.get(record.page.held_for)
 
     def oversized(self) -> Iterator[Finding]:
         children = Counter(key for record in self.standing for key in storage.parents(record))
@@ -97,6 +91,24 @@ class Survey:
                 yield record, f"it has more than {OVERSIZED_CHARS} characters", None
             elif children[record.key] > OVERSIZED_CHILDREN:
                 yield record, f"it has more than {OVERSIZED_CHILDREN} children", None
+
+
+def alike(pages: Iterable[Record], share: float) -> Iterator[tuple[Record, Record]]:
+    """Each page that shares more than this of its words with an earlier one of its visibility, and that one.
+
+    It uses MinHash: pages that share most words almost surely share a lowest word hash.
+    """
+    marked = defaultdict[tuple[str, str], list[tuple[Record, set[str]]]](list)
+    for record in pages:
+        words = set(content_terms(record.text))
+        marks = nsmallest(_MARKS, words, key=lambda word: crc32(word.encode()))
+        groups = [marked[record.label.visibility, mark] for mark in (record.text[:2000], " ".join(marks), *marks)]
+        earlier = (other for group in groups for other in group[:_COMPARED_MAX])
+        if other := next((one for one, theirs in earlier if len(words & theirs) > share * len(words | theirs)), None):
+            yield record, other
+        else:
+            for group in groups:
+                group.append((record, words))
 
 
 def _to_view(finding: Finding) -> views.Candidate:

@@ -12,7 +12,7 @@ from rotulus.core.values.errors import InvalidInput, NotFound, Refused
 from rotulus.core.values.pages import INDEX, PageLink, PageType, Relation
 from rotulus.core.values.records import BELIEVED, PROJECT, Record, State
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.wiki import candidates, reading, storage, views
+from rotulus.wiki import candidates, proposals, reading, storage, views
 from rotulus.wiki.formats import paths
 
 _BEFORE_ADDRESS = r"""\]\( ?<?|\]: <?|<(?=prismer:)|\b(?i:href|src) ?= ?["']?"""
@@ -39,7 +39,7 @@ def curate(engine: Engine, principal: Principal, workspace: Workspace, order: Or
     act, needed = OPS[order.op]
     if missing := [name for field, name in needed.items() if not getattr(order, field)]:
         raise InvalidInput(f"{order.op} lacks an argument.", hint=f"Give {' and '.join(missing)}.")
-    if order.op == "delete":
+    if order.op in ("delete", "decline"):
         erased = eraser.erase(engine, principal, workspace, lambda writing: act(writing, order)).erased
         return views.Curated(op=order.op, deleted=(erased[0].id,))
     with engine.gate.write(principal, workspace) as writing:
@@ -152,6 +152,8 @@ def _rewire(writing: WriteTransaction, order: Order) -> list[Record]:
 def _accept(writing: WriteTransaction, order: Order) -> list[Record]:
     """Make a pending write the page's next version, or make a superseded page current again."""
     kept = storage.find(writing, order.page)
+    if kept.page.proposal:
+        return proposals.accept(writing, kept)
     if not kept.page.held_for:
         return [kept._replace(state=State.ACTIVE, successor="")]
     page = storage.get_by_key(writing, kept.page.held_for) or storage.new_page(
@@ -165,6 +167,13 @@ def _accept(writing: WriteTransaction, order: Order) -> list[Record]:
 
 def _to_delete(writing: WriteTransaction, order: Order) -> list[Record]:
     return [reading.asset(writing, order.page) or storage.find(writing, order.page)]
+
+
+def _to_decline(writing: WriteTransaction, order: Order) -> list[Record]:
+    waiting = storage.find(writing, order.page)
+    if not waiting.page.held_for:
+        raise InvalidInput("That is a page, and not a proposal or a conflict.", hint="Give the id of one of those.")
+    return [waiting]
 
 
 _PAGE = {"page": "pageId"}
@@ -182,5 +191,6 @@ OPS: dict[str, tuple[Callable[[WriteTransaction, Order], list[Record]], dict[str
     "section_supersede": (_supersede_section, _PAGE | {"section": "section"}),
     "rewire": (_rewire, {"link": "linkId", "other": "toPageId or toPath"}),
     "accept": (_accept, _PAGE),
+    "decline": (_to_decline, _PAGE),
     "delete": (_to_delete, _PAGE),
 }

@@ -5,14 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import WriteTransaction
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.values.errors import Conflict, InvalidInput, NotFound
 from rotulus.core.values.jobs import Job
 from rotulus.core.values.pages import INDEX, PageType, Relation
 from rotulus.core.values.records import BELIEVED, PAGES, Record, State
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.wiki import candidates, curation, storage, views
+from rotulus.llm import client
+from rotulus.wiki import candidates, curation, hub_summaries, llm_dream, storage, views
 
 _UNDONE = -1
 _SUCCESSORS_MAX = 20
@@ -29,22 +30,35 @@ class Repair:
 class Dream:
     repairs: tuple[Repair, ...]
     to_review: dict[str, views.Candidates]
+    notes: tuple[str, ...] = ()  # why the model's part is not finished
 
 
 class _Preview(Exception):
     """Raised to roll back a dry run."""
 
 
-def run(engine: Engine, principal: Principal, workspace: Workspace, *, preview: bool) -> Dream:
+def run(engine: Engine, principal: Principal, workspace: Workspace, *, preview: bool, with_model: bool = True) -> Dream:
+    """A preview does not ask the model, so it costs nothing."""
     rules.require_orchestrator(principal)
     with suppress(_Preview), engine.gate.write(principal, workspace) as writing:
-        repairs = _Repairs(writing).make()
-        dream = Dream(
-            repairs=repairs, to_review=candidates.list_candidates(writing, "all", candidates.LISTED_MAX, writing.now)
-        )
+        repairs, started = _Repairs(writing).make(), writing.now
+        llm_dream.drop_stale(writing)
         if preview:
+            dream = Dream(repairs=repairs, to_review=_to_review(writing, started))
             raise _Preview
-    return dream
+    if preview:
+        return dream
+    outcome = llm_dream.Outcome([], [])
+    if with_model and client.is_set(engine, workspace.name):
+        outcome = llm_dream.run(engine, principal, workspace, started)
+    what = "the summary of its pages was refreshed"
+    repairs += tuple(Repair(page_id=hub.id, path=hub.page.path, what=what) for hub in outcome.refreshed)
+    with engine.gate.read(principal, workspace) as reading:
+        return Dream(repairs=repairs, to_review=_to_review(reading, started), notes=tuple(outcome.notes))
+
+
+def _to_review(reading: ReadTransaction, now: int) -> dict[str, views.Candidates]:
+    return candidates.list_candidates(reading, "all", candidates.LISTED_MAX, now)
 
 
 def on_schedule(engine: Engine, principal: Principal, job: Job) -> None:
@@ -86,7 +100,8 @@ class _Repairs:
         self._writing, self._made = writing, list[Repair]()
 
     def make(self) -> tuple[Repair, ...]:
-        for repair in (self._retire_copies, self._follow_successors, self._place_orphans, self._hang_hubs):
+        structure = (self._retire_copies, self._follow_successors, self._place_orphans, self._hang_hubs)
+        for repair in (*structure, self._drop_summaries):
             repair(candidates.Survey(self._writing, self._writing.now))
         return tuple(self._made)
 
@@ -129,6 +144,12 @@ class _Repairs:
     def _hang_hubs(self, survey: candidates.Survey) -> None:
         for hub in curation.top_hubs(self._writing, survey):
             self._save(hub, "hung under the INDEX")
+
+    def _drop_summaries(self, survey: candidates.Survey) -> None:
+        placed = {(key, record.id) for record in survey.standing for key in storage.parents(record)}
+        for hub in survey.hubs.values():
+            if any((hub.key, page_id) not in placed for page_id in hub_summaries.summarized_ids(hub)):
+                self._save(hub_summaries.without_summary(self._writing, hub), "its summary told of a page that left it")
 
     def _save(self, record: Record, what: str) -> None:
         if record.page.dream != _UNDONE:

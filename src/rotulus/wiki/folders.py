@@ -9,16 +9,18 @@ from urllib.parse import quote
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.engine import Engine
+from rotulus.core.erase import eraser
 from rotulus.core.values.documents import Format
 from rotulus.core.values.errors import InvalidInput, RotulusError
 from rotulus.core.values.pages import INDEX, PageLink, PageType, Relation
 from rotulus.core.values.records import BELIEVED, PAGES, PROJECT, Record, State
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.documents import chunking
-from rotulus.wiki import storage, writing
+from rotulus.wiki import parts, storage, writing
 from rotulus.wiki.formats import markdown, paths
 from rotulus.wiki.writing import Draft
 
+_IMPORTED = "imported"
 _EXTENSION = re.compile(r"(?i)(?<=[^/])\.(?:md|markdown|pkf|html?)$")
 _UNFIT = re.compile(r'[<>:"|?*%]|[. ](?=/|$)')  # for a file's name on some system
 
@@ -95,9 +97,33 @@ def import_files(engine: Engine, principal: Principal, workspace: Workspace, fil
         pages, written = {key: record for key, (record, _) in read.items()}, 0
         for record, fields in read.values():
             pages[record.key] = _linked(store, pages[record.key], fields, pages)
+        left_over = [(part, first) for first in pages.values() for part in _parts_left_over(store, first, pages)]
         for record in pages.values():
-            written += storage.save(store, record, "imported").page.version != record.page.version
+            written += storage.save(store, record, _IMPORTED).page.version != record.page.version
+        for part, first in left_over:
+            _remove_part(store, part, first)
     return Imported(written=written, unchanged=len(pages) - written)
+
+
+def _parts_left_over(store: WriteTransaction, first: Record, pages: Mapping[str, Record]) -> list[Record]:
+    """The parts that a page had, beyond the last one that it has now."""
+    held = store.records.get(first.id) if first.page.version else None
+    if held is None or not parts.link_in(held):
+        return []
+    last, number = first, 2
+    while parts.link_in(last):
+        if (following := pages.get(paths.key(parts.name(first.key, number)))) is None:
+            return []  # its parts are files of their own, as in an export, and are not all among these
+        last, number = following, number + 1
+    return [part for part in parts.later_parts(store, held) if part.key not in pages]
+
+
+def _remove_part(store: WriteTransaction, part: Record, first: Record) -> None:
+    """One that someone has edited is only superseded, so that the edit is not lost."""
+    if all(one.reason == _IMPORTED or one.record.page.dream for one in store.records.revisions(part.id)):
+        eraser.erase_in(store, part, eraser.Erasure(eraser.Cause.UNDONE))
+    else:
+        storage.save(store, parts.retired(part, first), "its file is shorter now")
 
 
 def _name(path: str) -> str:
@@ -117,14 +143,14 @@ def _parts(store: WriteTransaction, file: File) -> list[File]:
             texts.append("")
         texts[-1], heading = texts[-1] + piece.text + piece.gap[:100], piece.heading
     stem = _EXTENSION.sub("", path if isinstance(path := fields.get("path"), str) else file.name)
-    names = [file.name, *(f"{stem} (part {number}).md" for number in range(2, len(texts) + 1))]
+    names = [file.name, *(parts.name(stem, number) for number in range(2, len(texts) + 1))]
     shared = {name: fields[name] for name in ("visibility", "parent", "superseded") if name in fields}
     if (held := storage.get_by_key(store, stem)) and held.label.visibility != PROJECT.visibility:
         shared.setdefault("visibility", held.label.visibility)
     fronts = [whole.removesuffix(body), *[markdown.joined(shared, "", "") if shared else ""] * len(texts)]
-    links = [f"\n\n[Continued]({quote(posixpath.basename(name))})" for name in names[1:]]
-    parts = zip(names, fronts, texts, [*links, ""], strict=False)
-    return [File(name=name, text=front + text.rstrip() + link) for name, front, text, link in parts]
+    links = [f"\n\n{parts.link_to(name)}" for name in names[1:]]
+    pieces = zip(names, fronts, texts, [*links, ""], strict=False)
+    return [File(name=name, text=front + text.rstrip() + link) for name, front, text, link in pieces]
 
 
 def _page(store: WriteTransaction, file: File) -> tuple[Record, Mapping[str, object]]:
@@ -147,6 +173,8 @@ def _linked(store: WriteTransaction, record: Record, fields: Mapping[str, object
     if "path" not in fields and record.key != INDEX and not storage.parents(record):
         under = PageLink(Relation.CHILD_OF, _folder_hub(store, record, pages))
         record = record.with_page(links=(under, *record.page.links))
+    if parts.is_later_part(record) and "path" not in fields:  # its file has grown again
+        record = record._replace(state=State.ACTIVE, successor="")
     for path in _listed(fields, "superseded"):
         successor = pages.get(paths.key(path)) or storage.get_by_key(store, path)
         record = record._replace(state=State.SUPERSEDED, successor=successor.id if successor else "")

@@ -9,19 +9,22 @@ from rotulus.core.jobs import runner
 from rotulus.core.text import off_record, screen
 from rotulus.core.text.delimit import escape
 from rotulus.core.text.terms import terms
+from rotulus.core.values.episodes import HOST_CONVERSATION
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.pages import INDEX, PageType, Relation
-from rotulus.core.values.records import BELIEVED, PROJECT, personal
+from rotulus.core.values.records import BELIEVED, PROJECT, RecordKind, personal
 from rotulus.core.values.steps import Step, Voice
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import turns
 from rotulus.facts.code.checkout import Checkout
 from rotulus.llm import client
-from rotulus.wiki import search, storage
+from rotulus.search import service as records_search
+from rotulus.wiki import findings, search, storage
 from rotulus.wiki.formats import paths
 from rotulus.wiki.writing import mirror_folder
 
 HITS_MAX, RECALL_BYTES_MAX = 5, 3072
+FINDINGS_MAX = 2  # of the hits
 HEADER = "[Relevant memory from prior sessions]"
 _QUERY_CHARS = 2000
 _SCORE_MIN = 0.3
@@ -41,13 +44,21 @@ def recall(engine: Engine, principal: Principal, workspace: Workspace, message: 
     if is_greeting(message):
         return ""
     found = search.search(engine, principal, workspace, [message], on_backlog, limit=2 * HITS_MAX, min_score=_SCORE_MIN)
+    hits = [hit for hit in found.results if hit.state in BELIEVED and hit.page_type != "asset"]
+    scored = [(hit.score, f"{hit.path} ({hit.title}): {hit.snippet}") for hit in hits if hit.score >= _SCORE_MIN]
     lines = [HEADER]
-    for hit in found.results:
-        line = "- " + escape(f"{hit.path} ({hit.title}): {hit.snippet}")
-        is_wanted = hit.state in BELIEVED and hit.page_type != "asset" and hit.score >= _SCORE_MIN
-        if is_wanted and len(lines) <= HITS_MAX and len("\n".join([*lines, line]).encode()) <= RECALL_BYTES_MAX:
+    for _, text in sorted([*scored, *_findings(engine, principal, workspace, message)], key=lambda one: -one[0]):
+        line = f"- {escape(text)}"
+        if len(lines) <= HITS_MAX and len("\n".join([*lines, line]).encode()) <= RECALL_BYTES_MAX:
             lines.append(line)
     return "\n".join(lines) if lines[1:] else ""
+
+
+def _findings(engine: Engine, principal: Principal, workspace: Workspace, message: str) -> list[tuple[float, str]]:
+    options = records_search.Options(FINDINGS_MAX, (RecordKind.EPISODE,), metadata=findings.MARK, min_score=_SCORE_MIN)
+    hits = records_search.search_in(engine, principal, [workspace], message, options)
+    with engine.gate.read(principal, workspace) as reading:
+        return [(hit.score, findings.line(found)) for hit in hits if (found := reading.records.get(hit.id))]
 
 
 def learn(
@@ -60,7 +71,7 @@ def learn(
     answered: str,
     visibility: str,
 ) -> bool:
-    """Store a turn for its agent alone, and return whether it was new. Facts from it get `visibility`."""
+    """Store a turn for its agent alone, and return whether it was new. Its facts and finding get `visibility`."""
     rules.check_label(principal, PROJECT._replace(visibility=visibility))
     asked = _OWN_BLOCK.sub("", asked).strip()
     if off_record.request(asked):
@@ -68,7 +79,7 @@ def learn(
     if is_greeting(asked) and (len(answered) < _QUERY_CHARS // 4 or is_greeting(answered)):
         return False
     # A turn is known by its words, since a host sends it from several hooks and under several ids.
-    conversation = "hook:" + sha256(session.encode(errors="replace")).hexdigest()[:16]
+    conversation = HOST_CONVERSATION + sha256(session.encode(errors="replace")).hexdigest()[:16]
     with engine.gate.read(principal, workspace) as reading:
         turn = sha256(reading.digest_key() + f"{conversation}\0{asked}\0{answered}".encode(errors="replace"))
     steps = [
@@ -78,6 +89,11 @@ def learn(
     said = [turns.IncomingTurn(step, step.id, "user" if step.voice is Voice.HUMAN else "agent") for step in steps]
     label = personal(principal.actor)._replace(visibility=f"agent:{principal.actor}")
     added = turns.ingest(engine, principal, workspace, turns.TurnBatch(said, label, "", visibility), Checkout(None))
+    if added:
+        with engine.gate.write(principal, workspace) as writing:
+            question, answer = (writing.records.with_key(RecordKind.TURN, one.id, label.visibility) for one in steps)
+            if answer:
+                findings.share(writing, question, answer, visibility)
     if client.is_set(engine, workspace.name):
         body = {"actor": principal.actor, "visibility": visibility, "turns": [step.id for step in steps]}
         runner.queue(engine, principal, workspace, "pages", f"{principal.actor} {steps[0].id}", body)

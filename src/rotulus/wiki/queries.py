@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from rotulus.core.engine import Engine
+from rotulus.core.values.limits import SEARCH_HITS_MAX
 from rotulus.core.values.pages import PageType
 from rotulus.core.values.records import RecordKind
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.wiki import candidates, folders, reading, rendering, storage, views
+from rotulus.search import service as recall
+from rotulus.wiki import candidates, folders, proposals, reading, rendering, storage, views
 from rotulus.wiki.formats import paths
 
 
@@ -48,6 +50,24 @@ def written_hubs(engine: Engine, principal: Principal, workspace: Workspace) -> 
         return [hub for hub in reading.hubs(store, reading.HUBS_SHOWN_MAX) if hub.updated_at]
 
 
+def manifest(
+    engine: Engine, principal: Principal, workspace: Workspace, query: str, types: list[PageType], limit: int
+) -> list[views.Entry]:
+    """The pages that stand, for a host's own model to choose from: the query's hits, or else the latest first."""
+    options = recall.Options(
+        min(limit, SEARCH_HITS_MAX), (RecordKind.PAGE,), metadata={"page_type": [type.value for type in types]}
+    )
+    hits = recall.search_in(engine, principal, [workspace], query, options) if query.strip() else []
+    with engine.gate.read(principal, workspace) as store:
+        keys = [paths.key(hit.ref) for hit in hits]
+        found = store.pages.with_keys(keys)
+        headings = [found[key] for key in keys if key in found]
+        if not headings:
+            headings = [heading for type in types for heading in store.pages.of_type(type, 1 << 30)]
+            headings.sort(key=lambda heading: -heading.updated)
+    return [reading.entry(heading) for heading in headings[:limit]]
+
+
 def versions(engine: Engine, principal: Principal, workspace: Workspace, name: str) -> list[views.Version]:
     with engine.gate.read(principal, workspace) as store:
         return reading.versions(store, name)
@@ -83,6 +103,11 @@ def curation_candidates(
 ) -> dict[str, views.Candidates]:
     with engine.gate.read(principal, workspace) as store:
         return candidates.list_candidates(store, kind, limit, engine.clock())
+
+
+def list_proposals(engine: Engine, principal: Principal, workspace: Workspace) -> list[views.Proposal]:
+    with engine.gate.read(principal, workspace) as store:
+        return proposals.listed(store)
 
 
 def pending_writes(

@@ -13,7 +13,7 @@ from rotulus.core.access import versions
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.values.pages import INDEX, PageType, Relation
 from rotulus.core.values.records import PAGES, Record, State
-from rotulus.wiki import fact_pages, reading, storage, views
+from rotulus.wiki import fact_pages, proposals, reading, storage, views
 from rotulus.wiki.formats import paths
 
 HUBS_MAX, CHILDREN_MAX, BACKLINKS_MAX = 60, 100, 50
@@ -45,6 +45,8 @@ class PendingWrite(NamedTuple):
     text: str
     current: str
     versions: dict[str, str]  # by id: its own, and that of the page as it stands
+    proposal: str  # what a model proposes with it, if it is a proposal
+    stale: bool
 
 
 def render_page(store: ReadTransaction, name: str, version: int | None, address: Address) -> RenderedPage:
@@ -81,7 +83,7 @@ def tree(store: ReadTransaction, page: RenderedPage) -> list[Branch]:
 
 
 def pending_writes(store: ReadTransaction, limit: int) -> list[PendingWrite]:
-    """Writes that lost a race or read like an injected instruction, each beside the page as it stands."""
+    """Proposals, and writes that lost a race or read like an injected instruction, each beside its page."""
     found = store.browsing.latest(PAGES._replace(states=(State.CANDIDATE, State.QUARANTINED)), limit)
     return [
         PendingWrite(
@@ -92,6 +94,8 @@ def pending_writes(store: ReadTransaction, limit: int) -> list[PendingWrite]:
             _comparable(one),
             _comparable(page),
             {record.id: versions.of(record) for record in (one, page) if record},
+            proposals.describe(store, one) if one.page.proposal else "",
+            bool(one.page.proposal) and not proposals.current_pages(store, one),
         )
         for one in found
         for page in [storage.get_by_key(store, one.page.held_for)]

@@ -128,11 +128,22 @@ def save(writing: WriteTransaction, record: Record, reason: str, *, dream: Insta
     record = record._replace(metadata={"page_type": record.page.type.value})
     if held and is_same(held, record):
         return held
+    if held and held.label != record.label:
+        from rotulus.wiki.erasure import erase_model_text  # it imports this module
+
+        erase_model_text(writing, held)
     version = (held.page.version if held else 0) + 1
     record = record.with_page(
         version=version, by=writing.principal.actor, device=writing.device, updated=writing.now, dream=dream
     )
     return writing.revise(record, reason) if held else writing.add(record, reason=reason)
+
+
+def keep_aside(writing: WriteTransaction, record: Record, state: State, reason: str) -> Record:
+    """Save it beside its page, as a write that waits for a decision."""
+    own_id = new_id()
+    copy = record._replace(id=own_id, key=f"{record.key}#{own_id}", state=state, successor="")
+    return save(writing, copy.with_page(held_for=record.key, version=0), reason)
 
 
 def view_page(reading: ReadTransaction, record: Record) -> views.Page:

@@ -93,6 +93,7 @@ class Written:
     page: Page
     link: Placement | None = None
     deduplicated: bool = False  # this page was distilled from the same asset before, and nothing was written
+    merged: bool = False  # others had changed other sections since the expected version, and their changes stay
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,6 +151,17 @@ class Candidate(Entry):
 class Candidates:
     items: tuple[Candidate, ...]
     total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    id: str
+    change: str  # merge, rewrite or compaction
+    path: str
+    summary: str
+    stale: bool  # its pages have changed, so it can only be declined
+    content: str  # the page as it would be
+    diff: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,10 +10,10 @@ from rotulus.core.engine import Engine
 from rotulus.core.text import screen
 from rotulus.core.values.errors import InvalidInput, Refused
 from rotulus.core.values.pages import INDEX, PageRefused, PageType, Relation
-from rotulus.core.values.records import PAGES, PROJECT, Record, State, new_id
+from rotulus.core.values.records import PAGES, PROJECT, Record, State
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.facts import extract
-from rotulus.wiki import fact_pages, reading, storage, views
+from rotulus.wiki import fact_pages, merging, parts, reading, storage, views
 from rotulus.wiki.formats import markdown, paths, pkf
 
 MIRRORS, ASSETS = "mirror", "assets"
@@ -56,24 +56,26 @@ def put(writing: WriteTransaction, draft: Draft, *, suspects: bool) -> views.Wri
     draft = _with_source(writing, draft)
     if (twin := _distilled_before(writing, draft)) and (held is None or held.id != twin.id):
         return views.Written(page=storage.view_page(writing, twin), deduplicated=True)
-    record, draft = _with_text(writing, held or _new(writing, path), draft, is_new=held is None)
-    record = _relabelled(writing, record, draft)
-    record, placement = _placed(writing, record, draft, is_new=held is None)
+    merged = _merged(writing, held, draft) if held else None
+    record, placement = merged or _edited(writing, held or _new(writing, path), draft, is_new=held is None)
     if draft.asset and all(link.target != paths.ASSET + draft.asset for link in record.page.links):
         hint = f'Add <a rel="derived-from" href="prismer://asset/{draft.asset}">, or a Markdown link to that address.'
         raise PageRefused("deliverable_pointer_missing", "The page does not point to its asset.", hint)
     version = held.page.version if held else 0
     _discard_conflict(writing, draft.resolves)
-    if draft.expected_version not in (None, version) and not (held and storage.is_same(held, record)):
-        kept = _kept_aside(writing, record, State.CANDIDATE, f"it expected version {draft.expected_version}")
-        hint = "Your text is kept as a conflict. Load the page, merge the two, and write again."
+    if draft.expected_version not in (None, version) and not merged and not (held and storage.is_same(held, record)):
+        kept = storage.keep_aside(writing, record, State.CANDIDATE, f"it expected version {draft.expected_version}")
+        hint = f"Your text is kept as a conflict. Load the page, merge the two, and write with resolves={kept.id}."
         return PageRefused("page_conflict", f"The page is at version {version}.", hint, conflict_id=kept.id)
     if suspects and extract.looks_injected(f"{draft.title}\n{draft.description}\n{draft.content}"):
-        kept = _kept_aside(writing, record, State.QUARANTINED, "it looks like an injected instruction")
+        kept = storage.keep_aside(writing, record, State.QUARANTINED, "it looks like an injected instruction")
         message = "The text reads like an injected instruction, and is held."
         return PageRefused("page_held", message, "An orchestrator can accept it.", conflict_id=kept.id)
-    saved = storage.save(writing, record, draft.op)
-    return views.Written(page=storage.view_page(writing, saved), link=placement)
+    saved = storage.save(writing, record, f"{draft.op}, merged with other edits" if merged else draft.op)
+    if held and parts.link_in(held) and not parts.link_in(saved):
+        for part in parts.later_parts(writing, held):
+            storage.save(writing, parts.retired(part, saved), "its page was replaced by a shorter one")
+    return views.Written(page=storage.view_page(writing, saved), link=placement, merged=bool(merged))
 
 
 def apply_draft(writing: WriteTransaction, draft: Draft) -> Record:
@@ -100,6 +102,29 @@ def check_synced_page(record: Record) -> None:
     # PKF's Markdown can be longer than it is, and so can a page from which words were forgotten.
     if max(len(record.text), len(page.pkf)) > 2 * storage.PAGE_CHARS_MAX or len(page.links) > 2 * storage.LINKS_MAX:
         raise InvalidInput("The page is too long.", hint="Split it into pages under a hub.")
+
+
+def _edited(
+    writing: WriteTransaction, page: Record, draft: Draft, *, is_new: bool
+) -> tuple[Record, views.Placement | None]:
+    record, draft = _with_text(writing, page, draft, is_new=is_new)
+    return _placed(writing, _relabelled(writing, record, draft), draft, is_new=is_new)
+
+
+def _merged(writing: WriteTransaction, held: Record, draft: Draft) -> tuple[Record, views.Placement | None] | None:
+    """The page with an edit of one of its earlier versions, if that merges with what has changed since."""
+    if draft.expected_version in (None, held.page.version):
+        return None
+    versions = (one.record for one in writing.records.revisions(held.id))
+    base = next((one for one in versions if one.page.version == draft.expected_version), None)
+    if base is None or base.label != held.label:
+        return None
+    try:
+        edited, placement = _edited(writing, base, draft, is_new=False)
+    except PageRefused:  # as for a section that the earlier version lacks
+        return None
+    merged = merging.merge(base, held, edited)
+    return (merged, placement) if merged else None
 
 
 def _new(writing: WriteTransaction, path: str) -> Record:
@@ -164,7 +189,8 @@ def _with_text(writing: WriteTransaction, record: Record, draft: Draft, *, is_ne
             storage.find(writing, draft.path)
         sections, name = storage.sections(record), storage.line(draft.section)
         change = sections.appended if draft.op == "append-section" else sections.rewritten
-        record = storage.with_edit(writing, record, change(name, text))
+        text, next_part = change(name, text), parts.link_in(record)
+        record = storage.with_edit(writing, record, text if next_part in text else f"{text}\n\n{next_part}")
     elif pkf.is_pkf(text):
         record, fields = storage.with_content(writing, record, text, is_pkf=True), pkf.outline(text).fields
         if is_new and not (record.page.description or draft.description.strip()):
@@ -218,9 +244,3 @@ def _discard_conflict(writing: WriteTransaction, conflict_id: str) -> None:
     kept = writing.records.get(conflict_id, PAGES) if conflict_id.isalnum() else None
     if kept and kept.page.held_for and kept.state is State.CANDIDATE and kept.author == writing.principal.actor:
         writing.erase(kept.id, purge=False)
-
-
-def _kept_aside(writing: WriteTransaction, record: Record, state: State, reason: str) -> Record:
-    own_id = new_id()
-    copy = record._replace(id=own_id, key=f"{record.key}#{own_id}", state=state, successor="")
-    return storage.save(writing, copy.with_page(held_for=record.key, version=0), reason)

@@ -1,7 +1,7 @@
 """The one way to erase a record: permission, promoted copies, parts and other dependants, then the purge."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -133,16 +133,6 @@ def beyond_reach(engine: Engine, principal: Principal, workspace: Workspace) -> 
         if reading.is_synced() or reading.shared.last():
             found.append(_SHARED)
     return [*found, _DATABASE_LOG] if database_url() else found
-
-
-@contextmanager
-def page_dependants(writing: WriteTransaction, page: Record, erasure: Erasure, is_approved: bool) -> Iterator[None]:
-    """Erasing a page also erases its pending writes."""
-    yield
-    if erasure.cause is Cause.ASKED:
-        for waiting in writing.records.keyed_from(RecordKind.PAGE, f"{page.key}#", ""):
-            _erase_copies(writing, [waiting], erasure)
-            writing.erase(waiting.id)
 
 
 def _dependants(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rotulus.core.values.time import Instant
 
 CONTINUES = "continues:"  # local state: the conversation from which a forked or resumed one has its first turns
+HOST_CONVERSATION = "hook:"  # starts the names of conversations that a host posts, and the keys of their episodes
 NOTABLE = 0.5  # a quote with this weight is worth telling even if the task shares no word with it
 
 

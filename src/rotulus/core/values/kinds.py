@@ -12,7 +12,7 @@ from rotulus.core.values.claims import Anchor, AnchorKind, FactKind, Rivalry
 from rotulus.core.values.documents import ChunkDetail, DocumentDetail, Format, Status
 from rotulus.core.values.entries import EntryDetail, Form
 from rotulus.core.values.episodes import Change, EpisodeDetail, Failure, Quote, Role, Run, Work
-from rotulus.core.values.pages import PageDetail, PageLink, PageType, Relation
+from rotulus.core.values.pages import PageDetail, PageLink, PageType, Proposal, ProposedChange, Relation
 from rotulus.core.values.people import About, Aspect, marked
 from rotulus.core.values.records import Check, Detail, FactDetail, Record, RecordKind, Ruling, TurnDetail, Verdict
 from rotulus.core.values.steps import Voice
@@ -77,6 +77,9 @@ def _turn(fields: dict[str, Any]) -> TurnDetail:
 def _page(fields: dict[str, Any]) -> PageDetail:
     fields["type"], fields["sources"] = PageType(fields["type"]), tuple(fields.get("sources", ()))
     fields["links"] = tuple(PageLink(Relation(relation), *rest) for relation, *rest in fields.get("links", ()))
+    if fields.get("proposal"):
+        change, basis = fields["proposal"]
+        fields["proposal"] = Proposal(ProposedChange(change), tuple(map(tuple, basis)))
     return PageDetail(**fields)
 
 
@@ -121,7 +124,7 @@ KINDS: Mapping[str, Kind] = {
         Merge.WHOLE,
         text_fields=("title", "description", "pkf", "front"),
         caption_fields=("path",),
-        dependants="rotulus.core.erase.eraser:page_dependants",
+        dependants="rotulus.wiki.erasure:page_dependants",
         has_history=True,
     ),
     RecordKind.DOCUMENT: Kind(

@@ -34,6 +34,19 @@ class PageLink(NamedTuple):
     href: str = ""  # as the page's text has it; empty for a link that was set beside the text
 
 
+class ProposedChange(StrEnum):
+    MERGE = "merge"
+    REWRITE = "rewrite"
+    COMPACTION = "compaction"
+
+
+class Proposal(NamedTuple):
+    """What a pending write has if a model proposed it."""
+
+    change: ProposedChange
+    basis: tuple[tuple[str, str], ...]  # the id and digest of each page that it was made from, its own page first
+
+
 class PageDetail(NamedTuple):
     """A page's record has its Markdown for a text, and its path without case or extension for a key."""
 
@@ -51,6 +64,7 @@ class PageDetail(NamedTuple):
     held_for: str = ""  # a write that waits for a decision: the key of the page that it was meant for
     dream: Instant = 0  # the consolidation that made this version; -1 if one was undone
     front: str = ""  # the lines of its YAML front matter that mean nothing to the wiki
+    proposal: Proposal | None = None
 
 
 class PageRefused(InvalidInput):

@@ -17,7 +17,7 @@ from rotulus.wiki import queries as wiki_queries
 Type = Literal["hub", "leaf", "decision", "glossary", "archive"]
 Op = Literal[
     "candidates", "promote_to_hub", "supersede", "rebuild_index", "section_merge", "section_supersede", "rewire",
-    "accept", "delete",
+    "accept", "decline", "delete",
 ]  # fmt: skip
 
 
@@ -96,6 +96,7 @@ def memory_write(
     asset_id: str = "",
     asset_hash: str = "",
     source_refs: Sequence[str] = (),
+    resolves: str = "",
 ) -> views.Written:
     """Write a page in Markdown or PKF. A new one needs a parent hub (INDEX is one) unless its type is hub. Give the
     version that you loaded as the expected one, so that no one's edit is lost. Visibility is workspace, or agent:,
@@ -103,7 +104,7 @@ def memory_write(
     workspace, type = target.project(True).workspace, PageType(page_type) if page_type else None
     draft = writing.Draft(
         path, content, title, description, type, parent_hub_path, Relation(relation), op, section, visibility,
-        expected_version, source_refs, asset_id, asset_hash,
+        expected_version, source_refs, asset_id, asset_hash, resolves,
     )  # fmt: skip
     written = writing.write(target.engine, target.principal, workspace, draft)
     target.embed_soon(target.principal, workspace)
@@ -116,7 +117,7 @@ def memory_curate(
     op: Op,
     *,
     reason: str = "",
-    kind: Literal["orphans", "duplicates", "stale", "conflicts", "oversized", "all"] = "all",
+    kind: Literal["orphans", "duplicates", "stale", "conflicts", "oversized", "proposals", "all"] = "all",
     limit: int = 50,
     page_id: str = "",
     child_paths: Sequence[str] = (),
@@ -134,8 +135,8 @@ def memory_curate(
 ) -> views.Curated:
     """Anyone may list `candidates` of a kind; the other ops are an orchestrator's. promote_to_hub takes a page and
     child paths; supersede and section_supersede a page, a section and what supersedes it; section_merge a page and
-    target section, a source page and section, and the merged content; rewire a link and its new page; accept a
-    conflict's id; delete a page."""
+    target section, a source page and section, and the merged content; rewire a link and its new page; accept and
+    decline the id of a conflict or a proposal; delete a page."""
     if op == "candidates":
         found = wiki_queries.curation_candidates(target.engine, target.principal, target.workspace, kind, limit)
         return views.Curated(op=op, candidates=found)
@@ -200,8 +201,14 @@ def import_files(target: Local, files: Sequence[folders.File]) -> folders.Import
 
 @operation("POST", "/wiki/dream")
 def run_dream(target: Local, *, preview: bool = False) -> dream.Dream:
-    """Make the safe repairs, and list the rest. For an orchestrator."""
+    """Make the safe repairs, have the model propose changes if one is set, and list the rest. For an orchestrator."""
     return dream.run(target.engine, target.principal, target.workspace, preview=preview)
+
+
+@operation("GET", "/wiki/proposals")
+def list_proposals(target: Local) -> list[views.Proposal]:
+    """The changes that a model proposed in a dream. The curation ops accept and decline decide on one."""
+    return wiki_queries.list_proposals(target.engine, target.principal, target.workspace)
 
 
 @operation("POST", "/wiki/dream/undo")

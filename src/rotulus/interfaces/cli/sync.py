@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 import click
@@ -56,6 +57,7 @@ def status(remote: str, personal: bool, where: Where, as_json: bool) -> None:
     """Show what waits to be sent, what the server has refused, and the lease. It uses no network."""
     with opened(where, create=True) as (engine, project):
         found = transports.chosen(engine, project, remote, personal=personal).status()
+        found = replace(found, conflicts=views.open_conflicts(engine, project.workspace))
     if as_json:
         return print_json(found)
     lines = [f"By {found.way}: {found.where}", f"Last synced: {_moment(found.synced_at)}"]
@@ -68,7 +70,7 @@ def status(remote: str, personal: bool, where: Where, as_json: bool) -> None:
     if found.dead:
         lines.append("Refused by the server. `rotulus sync retry` sends these again, and `sync discard` undoes them:")
         lines += [f"{_line(one.change, one.text)}\n{'':13}{one.reason}" for one in found.dead]
-    return click.echo("\n".join(lines))
+    return click.echo("\n".join([*lines, *_conflicts(found.conflicts)]))
 
 
 @sync.command()
@@ -156,10 +158,21 @@ def show(outcome: views.Outcome, *, dry_run: bool, as_json: bool) -> None:
         print_json(outcome)
     else:
         click.echo("\n".join([*(_would_go(outcome) if dry_run else [_summary(outcome)]), *outcome.notes]))
+        for line in _conflicts(outcome.conflicts):
+            click.echo(line)
     if outcome.refused:
         reasons = list(dict.fromkeys(one.message for one in outcome.refused))[:REFUSALS_SHOWN_MAX]
         told = "\n  ".join([f"{render.count(len(outcome.refused), 'event')} refused:", *reasons])
         raise InvalidInput(told, hint="All the others were taken.")
+
+
+def _conflicts(found: Sequence[views.PageConflict]) -> Iterator[str]:
+    if found:
+        yield f"{render.count(len(found), 'edit')} of the wiki could not be merged:"
+        yield from (f"  {one.id}  {one.path}, by {one.by}" for one in found[:PENDING_SHOWN_MAX])
+        if found[PENDING_SHOWN_MAX:]:
+            yield "  ... --json shows all."
+        yield "`rotulus wiki load ID` shows one, and `rotulus wiki curate accept|decline --page-id ID` decides."
 
 
 def _summary(outcome: views.Outcome) -> str:

@@ -36,7 +36,8 @@ _HELP = {
     "relation": "How it is linked to that hub. Default: child-of.",
     "op": "What CONTENT takes the place of, or is added to. Default: replace.",
     "visibility": "Who may read it, as in role:ops. Default: as it was, or workspace.",
-    "expected_version": "Keep the write as a conflict unless the page is at this version; 0 for a new page.",
+    "expected_version": "The version that you edited; 0 for a new page. Later edits merge with yours, or conflict.",
+    "resolves": "The id of your own conflict, which this write closes.",
     "asset_id": "The raw asset that it is distilled from.",
     "asset_hash": "That asset's digest.",
     "source_refs": "Where it comes from. May be repeated.",
@@ -115,6 +116,8 @@ def _browsed(found: views.Map) -> Iterator[str]:
 
 def _written(written: views.Written) -> Iterator[str]:
     yield ("That asset has a page already: " if written.deduplicated else "") + _page_line(written.page)
+    if written.merged:
+        yield "It was merged with the changes that others made meanwhile."
 
 
 def _curated(done: views.Curated) -> Iterator[str]:
@@ -166,6 +169,17 @@ def versions(path: str, where: Where, as_json: bool) -> None:
         found = wiki.list_versions(target, path)
     lines = (f"{one.version:>4}  {one.at:%Y-%m-%d %H:%M}  {one.actor} on {one.device}  {one.reason}" for one in found)
     print_json(found) if as_json else click.echo("\n".join(lines))
+
+
+@wiki_group.command()
+@where_options
+@json_option
+def proposals(where: Where, as_json: bool) -> None:
+    """Show the changes that a model proposed in a dream. `wiki curate accept` and `decline` decide on one."""
+    with open_target(where) as target:
+        found = wiki.list_proposals(target)
+    shown = [f"{click.style(f'{one.id}  {one.path}: {one.summary}', bold=True)}\n{one.diff}" for one in found]
+    print_json(found) if as_json else click.echo("\n\n".join(shown) or "There are no proposals.")
 
 
 @wiki_group.command()
@@ -237,12 +251,15 @@ def import_wiki(place: Path, where: Where, as_json: bool) -> None:
 
 
 @click.command()
-@click.option("--dry-run", is_flag=True, help="Show what it would do, and change nothing.")
+@click.option("--dry-run", is_flag=True, help="Show what it would do, without changing anything or asking a model.")
 @click.option("--undo", is_flag=True, help="Take back the last dream's repairs.")
 @where_options
 @json_option
 def dream(dry_run: bool, undo: bool, where: Where, as_json: bool) -> None:
-    """Consolidate the wiki: make the safe repairs, and list the rest for review."""
+    """Consolidate the wiki: make the safe repairs, and list the rest for review.
+
+    If a model is set, it proposes merges, rewrites and compaction, and refreshes the summaries in hubs.
+    """
     if dry_run and undo:
         raise click.UsageError("Give --dry-run or --undo, not both.")
     with open_target(where) as target:
@@ -254,6 +271,7 @@ def dream(dry_run: bool, undo: bool, where: Where, as_json: bool) -> None:
     lines = [f"{repair.path}: {repair.what}" for repair in repairs] or ["Nothing to repair."]
     if result and (rest := list(_candidates(result.to_review))):
         lines += ["", "For you to decide, with `rotulus wiki curate`:", *rest]
+    lines += result.notes if result else ()
     click.echo("\n".join([*lines, "Dry run: nothing was changed."] if dry_run else lines))
 
 

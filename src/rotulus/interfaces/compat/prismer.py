@@ -1,7 +1,9 @@
-"""Prismer's routes, for its clients: `/local/memory/` and `/v1/hooks/`. They only translate, to the operations."""
+"""Prismer's routes, for its clients: `/local/memory/`, `/local/pkf/` and `/v1/hooks/`. They only translate."""
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, Request, Response
@@ -10,12 +12,18 @@ from pydantic.alias_generators import to_camel
 from rotulus.core import audit
 from rotulus.core.values.errors import InvalidInput, NotFound, RotulusError, Unauthenticated
 from rotulus.core.values.limits import PAGE_ITEMS_MAX
+from rotulus.core.values.pages import PageType
+from rotulus.core.values.records import BELIEVED
 from rotulus.interfaces.api import credentials, paging, tools, wiki, wire
 from rotulus.interfaces.api.target import Local
+from rotulus.interfaces.compat import prismer_pkf
 from rotulus.interfaces.http.boundary import principal_of
 from rotulus.interfaces.http.errors import HttpError
+from rotulus.wiki import queries
 
-MEMORY, HOOKS = "/local/memory/", "/v1/hooks/"
+MEMORY, PKF, HOOKS = "/local/memory/", "/local/pkf/", "/v1/hooks/"
+MANIFEST_PAGES, MANIFEST_PAGES_MAX = 200, 500
+SELECTED_MAX, SNIPPET_BYTES = 50, 500
 Fields = dict[str, Any]
 _Body = Annotated[Fields | None, Body()]
 _CODES = {
@@ -61,6 +69,10 @@ def add_to(app: FastAPI, target_in: Callable[[Request, str | None], Local]) -> N
 
     for (method, name), act in _ROUTES.items():
         add(method, name, act)
+
+    @app.post(PKF + "{operation}", include_in_schema=False)
+    def pkf_tool(operation: str, body: _Body = None) -> Response:
+        return Response(wire.encode(prismer_pkf.run(operation, body or {})), media_type="application/json")
 
     @app.post(HOOKS + "{event}", include_in_schema=False)
     def hook(request: Request, event: str, body: _Body = None) -> Response:
@@ -119,10 +131,7 @@ def _search(target: Local, fields: Fields) -> object:
 
 def _browse(target: Local, fields: Fields) -> object:
     found = _call("browse", target, _renamed(fields, q="query"))
-    hubs = [
-        tools.to_camel_case_json(hub) | {"updatedAt": int(hub.updated_at.timestamp() * 1000) if hub.updated_at else 0}
-        for hub in found.hubs
-    ]
+    hubs = [tools.to_camel_case_json(hub) | {"updatedAt": _milliseconds(hub.updated_at)} for hub in found.hubs]
     return tools.to_camel_case_json(found) | {
         "hubs": hubs,
         "hubsByRecent": sorted(hubs, key=lambda hub: -hub["updatedAt"]),
@@ -191,8 +200,38 @@ def _nothing_to_do(target: Local, fields: Fields) -> object:
     return {"ok": True}
 
 
-def _unsupported(target: Local, fields: Fields) -> object:
-    raise NotFound("Rotulus does not serve this route.", hint="Use search and load.")
+def _manifest(target: Local, fields: Fields) -> object:
+    """The pages from which a host's own model chooses what to recall."""
+    query, type = (_text(fields, "q") or _text(fields, "query")).strip(), fields.get("pageType")
+    types = [PageType(type)] if type in tuple(PageType) else list(PageType)
+    limit = min(max(_number(fields, "limit", MANIFEST_PAGES), 1), MANIFEST_PAGES_MAX)
+    found = queries.manifest(target.engine, target.principal, target.workspace, query, types, limit + 1)
+    entries = [
+        {"path": one.path, "title": one.title, "pageType": one.page_type, "description": one.snippet or None}
+        | {"mtimeMs": _milliseconds(one.updated_at)}
+        for one in found[:limit]
+    ]
+    return {"workspaceId": target.workspace.name, "query": query, "entries": entries, "truncated": len(found) > limit}
+
+
+def _finalize(target: Local, fields: Fields) -> object:
+    """The start of each page that was chosen from the manifest. A path that leads to none is passed over."""
+    chosen, size = fields.get("paths"), _number(fields, "snippetMaxBytes", SNIPPET_BYTES) or SNIPPET_BYTES
+    if not isinstance(chosen, list) or len(chosen) > SELECTED_MAX:
+        raise InvalidInput("paths is not a list of paths.", hint=f"Send up to {SELECTED_MAX} from the manifest.")
+    results = []
+    for path in dict.fromkeys(one for one in chosen if isinstance(one, str) and one and one.isprintable()):
+        with suppress(NotFound):
+            loaded = wiki.memory_load(target, path)
+            page, snippet = loaded.page, loaded.content.encode()[:size].decode(errors="ignore")
+            if page.state in BELIEVED:
+                named = {"pageId": page.id, "path": page.path, "uri": page.uri, "title": page.title}
+                results.append(named | {"snippet": snippet, "mtimeMs": _milliseconds(page.updated_at)})
+    return {"workspaceId": target.workspace.name, "results": results}
+
+
+def _milliseconds(moment: datetime | None) -> int:
+    return int(moment.timestamp() * 1000) if moment else 0
 
 
 _ROUTES: dict[tuple[str, str], Callable[[Local, Fields], object]] = {
@@ -211,9 +250,7 @@ _ROUTES: dict[tuple[str, str], Callable[[Local, Fields], object]] = {
     ("GET", "stats"): _stats,
     ("GET", "tools"): _tools,
     ("POST", "tools/{tool}"): lambda target, fields: tools.named(fields.pop("tool")).call(target, fields),
-    **{
-        ("POST", name): _nothing_to_do
-        for name in ("flush", "sync", "invalidate", "observability/emit", "recall/finalize")
-    },
-    ("GET", "recall/manifest"): _unsupported,
+    **{("POST", name): _nothing_to_do for name in ("flush", "sync", "invalidate", "observability/emit")},
+    ("GET", "recall/manifest"): _manifest,
+    ("POST", "recall/finalize"): _finalize,
 }

@@ -34,7 +34,7 @@ from rotulus.interfaces.mcp import server as mcp
 from rotulus.interfaces.web.sessions import Sessions
 
 _SHAPES: errors.Shapes = {
-    (prismer.MEMORY, prismer.HOOKS): prismer.failure,
+    (prismer.MEMORY, prismer.PKF, prismer.HOOKS): prismer.failure,
     (memarium.HOST, memarium.ARCHIVES): memarium.failure,
     http.PREFIXES: http.failure,
 }

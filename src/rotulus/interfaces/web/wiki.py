@@ -86,7 +86,7 @@ def supersede(request: PageRequest) -> Done:
 
 @action("/wiki/repairs", unversioned="It works out the repairs in its transaction, and they lose nothing.")
 def repair(request: PageRequest) -> Done:
-    return _repaired(dream.run(*request.at, preview=False).repairs)
+    return _repaired(dream.run(*request.at, preview=False, with_model=False).repairs)
 
 
 @action("/wiki/repairs/undo", version="run")

@@ -13,6 +13,7 @@ from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import Engine
 from rotulus.core.io import git
 from rotulus.core.text import links
+from rotulus.core.values.episodes import HOST_CONVERSATION
 from rotulus.core.values.records import EPISODES, Record
 from rotulus.core.values.shared import Fate
 from rotulus.core.values.workspaces import Principal
@@ -48,7 +49,8 @@ def update(engine: Engine, principal: Principal, project: Project) -> int:
             return 0
         from rotulus.project.episodes.derive import Derivation  # a run with nothing new does not pay for it
 
-        outdated = _outdated(reading, project.root, held, now)
+        # Those of a host's turns are made as the turns arrive, and could not be made again here.
+        outdated = [e for e in _outdated(reading, project.root, held, now) if not e.key.startswith(HOST_CONVERSATION)]
         is_complete = not outdated and (held.rules, held.total) == (now.rules, now.total)
         derivation = Derivation(engine, reading, project, outdated)
         conversations = changed if is_complete else reading.records.conversations_changed(0)

@@ -101,6 +101,10 @@ class Applier:
         writing, held = self._writing, self._writing.records.get(record_id)
         first = folded.live(WHOLE)[0]
         made, reason = _made(first, record_id), f"{first.by} wrote it"
+        if folded.values[WHOLE] != first.body["parts"][WHOLE]:
+            edits = [event for event in folded.live(WHOLE) if event not in folded.conflicts()]
+            merged = first._replace(body=first.body | {"parts": folded.values}, leased=any(e.leased for e in edits))
+            made, reason = _made(merged, record_id), f"merged the edits of {', '.join(sorted({e.by for e in edits}))}"
         is_behind = False
         if made.kind is RecordKind.PAGE and self.earlier:
             before, held = held, self._add_earlier_versions(made, held)

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from rotulus.core.values.claims import Evidence
 from rotulus.core.values.events import Payload
-from rotulus.core.values.records import Ruling
+from rotulus.core.values.records import RecordKind, Ruling
 from rotulus.core.values.shared import CHECK, PINNED, SALIENCE, VERDICT, WHOLE, WORDING, Shared
 from rotulus.facts.identity import GAP
 from rotulus.sync.merge import parts
+from rotulus.sync.merge.pages import Merged, PageHistory
 from rotulus.sync.merge.parts import canonical, digest
 
 # Among verdicts that were given without knowledge of each other, the last of these counts.
@@ -59,7 +60,17 @@ class Folded:
             wordings = [event.body["parts"][WORDING] for event in reversed(self.live(WORDING))]
             if metadata := {name: value for one in wordings for name, value in one.get("metadata", {}).items()}:
                 found[WORDING] = found[WORDING] | {"metadata": metadata}
+        if self._page:
+            found[WHOLE] = self._page.value
         return found
+
+    @cached_property
+    def _page(self) -> Merged | None:
+        """For a page with concurrent edits, what they merge into."""
+        heads = self.live(WHOLE)
+        if len(heads) < 2 or heads[0].kind != RecordKind.PAGE:
+            return None
+        return PageHistory(self.events, lambda some: Folded(some).live(WHOLE)).merged(heads)
 
     @cached_property
     def items(self) -> list[Item]:
@@ -69,6 +80,8 @@ class Folded:
 
     def conflicts(self) -> list[Shared]:
         """The live writes to a whole record that lost, one for each content."""
+        if self._page:
+            return self._page.lost
         seen, lost = set[str](), []
         for event in self.live(WHOLE):
             content = canonical([event.visibility, event.body["parts"][WHOLE]])

@@ -17,7 +17,7 @@ from rotulus.core.values.shared import CHECK, ENDING, FORGETTING, VERDICT, WHOLE
 from rotulus.core.values.steps import Voice
 from rotulus.facts.reconcile import authority
 from rotulus.facts.tombstones import key_for
-from rotulus.sync.merge import handles, parts, sealing
+from rotulus.sync.merge import handles, pages, parts, sealing
 from rotulus.sync.merge.fold import Folded, Item
 from rotulus.sync.merge.parts import UNWRITTEN, canonical, digest
 from rotulus.sync.merge.tombstones import Tombstones, digests_of, tombstone_ids
@@ -178,7 +178,9 @@ class EventWriter:
         if record.kind is RecordKind.PAGE:
             changes["stamps"] = {name: getattr(record.page, name) for name in parts.STAMPS}
             changes["rank"] = [max(depth, record.page.version), record.page.updated]
-        followed = [id for id in _followed(folded, [WHOLE]) if id not in open_ids]
+            changes["exact"] = True  # it follows no edit that waits in a conflict, so `over` shows what it changed
+        waiting = _only_behind(folded, open_ids)
+        followed = [id for id in _followed(folded, [WHOLE]) if id not in waiting]
         return changes | {"over": followed or rewritten.get("ids", []), "again": rewritten.get("heads", [])}
 
     def _waits(self, record: Record, lost: Shared) -> bool:
@@ -224,6 +226,14 @@ def _item(item: Evidence, record: Record, salt: str, secret: str) -> dict[str, A
     is_public = is_public or is_within(item.quote, record.text)
     quote = item.quote and digest(salt if is_public else secret, parts.without_home(item.quote))
     return {"mark": parts.mark_of(item), "quote": quote, "successor": item.successor and digest(salt, item.successor)}
+
+
+def _only_behind(folded: Folded, lost: set[str]) -> set[str]:
+    """These losing edits, and the earlier ones that reached no other edit."""
+    if not lost:
+        return set()
+    events, others = {event.id: event for event in folded.events}, {event.id for event in folded.live(WHOLE)} - lost
+    return pages.ancestry(events, lost) - pages.ancestry(events, others)
 
 
 def _followed(folded: Folded, names: Sequence[str]) -> list[str]:

@@ -38,6 +38,11 @@ class Sections:
         end = section.end if section else len(self._content)
         return self._spliced(end, end, text)
 
+    def without(self, name: str) -> str:
+        """The content without that section, if it has one."""
+        section = self._find(name)
+        return self._spliced(section.start, section.end, "") if section else self._content
+
     def _find(self, name: str) -> Section | None:
         wanted = name.strip().lstrip("#").strip()
         by_anchor = (section for section in self.all if section.anchor == wanted)
