@@ -49,6 +49,8 @@ def test_different_values_for_one_subject_are_flagged(pair):
         "The code freeze starts on 3 May. | The code freeze starts on 2027-05-03.",
         "Passwords need at least 8 characters. | Passwords need at most 64 characters.",
         "The service listens on port 8080. | The service listens on port 9090.",
+        "Never do these:\n\n- Squash commits before merging. | Don't squash commits before merging.",
+        "Alerts fire when the disk is full. | Alerts fire when the disk is not full.",
         "The worker uses Redis. | The worker uses PostgreSQL.",
         "The release manager is Priya. | The release manager is Priya Rao.",
         "Review created: 2027-01-05 | Review created: 2027-02-06",

@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from support.machines import Machine
 from support.models import Failure
 
 ROLLBACK = "To roll back, drain the canary, pin the previous image and tell the support channel."
@@ -109,3 +110,13 @@ def test_a_model_that_fails_or_may_not_be_asked_leaves_a_note(ana, curator, mode
     ana.write("deploys", "Ask Dee for the keys first, please. Deploys happen on Fridays.")
     cli.run("config", "set", "token-cap", "1")
     assert "could pass" in cli.json("dream", "--workspace", "shop")["notes"][0] and len(model.requests) == 2
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_proposal_can_be_accepted_in_another_store(curator, disagreeing, cli, tmp_path):
+    dream(curator)
+    cli.run("export", tmp_path / "shop.jsonl", "--workspace", "shop")
+    other = Machine(tmp_path, "dee")
+    assert other.json("import", tmp_path / "shop.jsonl")["conflicts"] == []
+    other.run("wiki", "curate", "accept", "--page-id", other.json("wiki", "proposals")[0]["id"])
+    assert "Thursdays" in other.text_of("deploys")

@@ -21,6 +21,8 @@ from rotulus.wiki.statements import Statement
 
 WORDINGS_MAX = 3  # more values for one subject are a form that each page fills in for its own subject
 _DATED_OR_NUMBERED = re.compile(r"\d{4}-\d\d|\d+\.\d+|(?<![a-z])\d+(?![a-z])", re.I)
+# A list under such a heading means the opposite of what its items say.
+_FORBIDS = re.compile(r"(?i)\b(?:not|never|avoid|forbidden|anti-?patterns?)\b|n['’]ts?\b")
 # With only these words, a sentence is about whatever its page is about.
 _PLACEHOLDERS = """service server app application tool package module library component function method command script
     job task test value option field parameter type name owner status version date port timeout limit maximum minimum
@@ -66,7 +68,8 @@ def _statements(page: Record) -> Iterator[_Said]:
         return
     for passage in prose.passages(page.text, ""):
         is_dated = any(_DATED_OR_NUMBERED.search(heading.lstrip("0123456789. ")) for heading in passage.headings)
-        if not is_dated and (statement := statements.read(passage.text)):
+        is_forbidden = passage.listed and passage.headings and _FORBIDS.search(passage.headings[-1])
+        if not (is_dated or is_forbidden) and (statement := statements.read(passage.text)):
             yield _Said(page, statement, (page.page.title, *passage.headings))
 
 

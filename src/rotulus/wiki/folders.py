@@ -16,7 +16,7 @@ from rotulus.core.values.pages import INDEX, PageLink, PageType, Relation
 from rotulus.core.values.records import BELIEVED, PAGES, PROJECT, Record, State
 from rotulus.core.values.workspaces import Principal, Workspace
 from rotulus.documents import chunking
-from rotulus.wiki import parts, storage, writing
+from rotulus.wiki import hub_summaries, parts, storage, writing
 from rotulus.wiki.formats import markdown, paths
 from rotulus.wiki.writing import Draft
 
@@ -65,7 +65,7 @@ def to_file(reading: ReadTransaction, record: Record) -> File:
         "visibility": record.label.visibility if record.label != PROJECT else "",
         "parent": next((known[link.target] for link in beside if link.relation is Relation.CHILD_OF), ""),
         "links": [f"{one.relation} {known[one.target]}" for one in beside if one.relation is not Relation.CHILD_OF],
-        "sources": list(page.sources),
+        "sources": list(hub_summaries.own_sources(record)),
         "superseded": (successor.page.path if successor else "yes") if record.state is State.SUPERSEDED else "",
     }
     return File(name=_name(page.path), text=markdown.joined({k: v for k, v in fields.items() if v}, page.front, text))

@@ -8,7 +8,7 @@ from rotulus.core.engine import Engine
 from rotulus.core.jobs import runner
 from rotulus.core.text import off_record, screen
 from rotulus.core.text.delimit import escape
-from rotulus.core.text.terms import terms
+from rotulus.core.text.terms import telling, terms
 from rotulus.core.values.episodes import HOST_CONVERSATION
 from rotulus.core.values.errors import InvalidInput
 from rotulus.core.values.pages import INDEX, PageType, Relation
@@ -27,7 +27,7 @@ HITS_MAX, RECALL_BYTES_MAX = 5, 3072
 FINDINGS_MAX = 2  # of the hits
 HEADER = "[Relevant memory from prior sessions]"
 _QUERY_CHARS = 2000
-_SCORE_MIN = 0.3
+_SCORE_MIN, _SURE_SCORE, _NEAR_THE_BEST = 0.3, 0.7, 0.8
 _OWN_BLOCK = re.compile(rf"{re.escape(HEADER)}(?:\n- .*)*")
 _GREETINGS = """hi hello hey yo hiya there good morning afternoon evening night thanks thank you thx cheers ok okay yes
     no yep nope sure great cool nice fine bye goodbye see later how are is it going what up s much so very lot a
@@ -57,6 +57,9 @@ def recall(engine: Engine, principal: Principal, workspace: Workspace, message: 
 def _findings(engine: Engine, principal: Principal, workspace: Workspace, message: str) -> list[tuple[float, str]]:
     options = records_search.Options(FINDINGS_MAX, (RecordKind.EPISODE,), metadata=findings.MARK, min_score=_SCORE_MIN)
     hits = records_search.search_in(engine, principal, [workspace], message, options)
+    subject = set(telling(terms(message)))  # or a routine request would bring up whatever has its common words
+    hits = [hit for hit in hits if hit.score >= _SURE_SCORE or not subject.isdisjoint(terms(hit.text))]
+    hits = [hit for hit in hits if hit.score >= _NEAR_THE_BEST * hits[0].score]
     with engine.gate.read(principal, workspace) as reading:
         return [(hit.score, findings.line(found)) for hit in hits if (found := reading.records.get(hit.id))]
 
@@ -89,11 +92,10 @@ def learn(
     said = [turns.IncomingTurn(step, step.id, "user" if step.voice is Voice.HUMAN else "agent") for step in steps]
     label = personal(principal.actor)._replace(visibility=f"agent:{principal.actor}")
     added = turns.ingest(engine, principal, workspace, turns.TurnBatch(said, label, "", visibility), Checkout(None))
-    if added:
-        with engine.gate.write(principal, workspace) as writing:
-            question, answer = (writing.records.with_key(RecordKind.TURN, one.id, label.visibility) for one in steps)
-            if answer:
-                findings.share(writing, question, answer, visibility)
+    with engine.gate.write(principal, workspace) as writing:
+        question, answer = (writing.records.with_key(RecordKind.TURN, one.id, label.visibility) for one in steps)
+        if answer:
+            findings.share(writing, question, answer, visibility)
     if client.is_set(engine, workspace.name):
         body = {"actor": principal.actor, "visibility": visibility, "turns": [step.id for step in steps]}
         runner.queue(engine, principal, workspace, "pages", f"{principal.actor} {steps[0].id}", body)

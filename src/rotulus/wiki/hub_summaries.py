@@ -18,7 +18,12 @@ def with_summary(reading: ReadTransaction, hub: Record, summary: str, pages: Seq
 
 def without_summary(reading: ReadTransaction, hub: Record) -> Record:
     hub = storage.with_edit(reading, hub, storage.sections(hub).without(SECTION))
-    return hub.with_page(sources=tuple(one for one in hub.page.sources if not one.startswith(_SOURCE)))
+    return hub.with_page(sources=own_sources(hub))
+
+
+def own_sources(page: Record) -> tuple[str, ...]:
+    """Those that its writers gave."""
+    return tuple(source for source in page.page.sources if not source.startswith(_SOURCE))
 
 
 def summarized_ids(hub: Record) -> list[str]:

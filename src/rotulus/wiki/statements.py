@@ -22,11 +22,13 @@ _DAY = r"[0-3]?\d(?:st|nd|rd|th)?"
 
 _EXPLANATION = re.compile(r",? (?:because|so that|since)\b.*|(?:, so |; ).*")
 _NEGATION = re.compile(r"(?i)\b(?:not|never|cannot|no longer|no)\b|n['’]t\b")
-# Such a sentence tells of one event, holds only sometimes, or takes its subject from the text around it.
+# Such a sentence tells of one event, gives one of several cases, or takes its subject from the text around it.
 _NOT_A_STATEMENT = re.compile(
-    r"(?i)\b(?:was|were|had|did|if|when|unless|might|could|example|e\.g|also|another|too|this|these|that|those|it|its"
-    r"|they|their|he|she|i|my|here|above|below|following|see|today|yesterday|tomorrow|last|next)\b|[?:]$|://|[|=()]"
+    r"(?i)\b(?:was|were|had|did|might|could|example|e\.g|also|another|this|these|those|he|she|i|my|here|above|below"
+    r"|following|today|yesterday|tomorrow|(?:last|next) (?:week|month|year|\w+day))\b|^(?:it|its|they|their|that)\b"
+    r"|[?:]$|://|[|=]"
 )
+_CONDITION = re.compile(r"(?i)\b(?:if|when|unless)\b")
 # These are no words of meaning to `gist`, but "at least 5" and "at most 10" agree.
 _QUALIFIERS = "all any some only most least more less over under before after from until up down off first without"
 # What a sentence and its denial may differ in.
@@ -136,7 +138,8 @@ def read(sentence: str) -> Statement | None:
             for one in reversed(found):
                 rest = f"{rest[: one.start('value')]}~{rest[one.end('value') :]}"
     negations = len(_NEGATION.findall(rest))
-    if negations > 1 or (": " in rest and "day" not in values):  # a field, as in "Created: 3 May", is its page's own
+    is_field = ": " in rest and "day" not in values  # as in "Created: 3 May", which is its page's own
+    if negations > 1 or is_field or (negations and _CONDITION.search(rest)):
         return None
     affirmed = _NEGATION.sub("", re.sub(r"(?i)\bcan(?:not|['’]t)\b", "can", rest))
     wording = tuple(term for term in terms(affirmed) if term not in _AUXILIARIES)
