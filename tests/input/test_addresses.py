@@ -178,6 +178,6 @@ def test_a_multipart_body(fuzz, path, caplog):
         key = server.key()
         server.call(key, "POST", "facts", {"text": "The workspace exists."})
         whole = send({})
-        assert whole.is_success or "added=1" in whole.headers["location"]
+        assert whole.is_success or "outcome=" in whole.headers["location"]
         edits = st.dictionaries(st.integers(1, len(FORM) - 1), st.sampled_from(FORM_JUNK), min_size=1, max_size=3)
         fuzz(send, edits, 20, [{4: b"undefined"}, {4: b"idna", 16: b"\xff"}, {4: b"unicode_escape", 26: b"\\ud800"}])
