@@ -1,4 +1,4 @@
-# A server and its database. See docs/team.md.
+# A server and its database. See docs/server.md.
 services:
   rotulus:
     build: .

@@ -1,4 +1,4 @@
-"""Rotulus beside mem0, MemPalace and basic-memory, each in an environment of its own. docs/peers.md has the method.
+"""Rotulus beside mem0, MemPalace and basic-memory, each in its own environment. docs/benchmarks.md has the method.
 
 python bench/peers.py LOCOMO.json FOLDER [--systems NAME...] [--stages STAGE...] [--memories N] [--rounds N]
 

@@ -11,7 +11,7 @@ from functools import cache
 
 import click
 import pytest
-from support.manual import MARKDOWN, PAGES, ROOT, inline_code, text_of
+from support.manual import INDEX, MARKDOWN, PAGES, ROOT, inline_code, text_of
 
 import rotulus
 from rotulus.core import plugin_loader
@@ -19,7 +19,7 @@ from rotulus.core.settings.config import SETTINGS
 from rotulus.interfaces.cli.app import app
 from rotulus.interfaces.compat.supermemory.mcp import ToolSet
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES)
 OTHERS = "CLAUDE|CODEX|GEMINI|CURSOR|COPILOT|CLINE|HERMES|OPENCLAW|OPENAI|OPENROUTER|ANTHROPIC|XDG|HF|AWS|OTEL"
 SET_FOR_OTHERS = {"GEMINI_CLI_TRUST_WORKSPACE", "HF_HUB_DISABLE_TELEMETRY"}
 
@@ -42,17 +42,18 @@ def first_cells(name, heading):
     return {word for cell in re.findall(r"^\|(.*?)\|", section, re.M) for word in re.findall(r"`(.*?)`", cell)}
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES.values(), ROOT / "CHANGELOG.md"], ids=[*PAGES, "CHANGELOG.md"])
 def test_every_link_leads_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", text_of(page.name)):
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_the_readme_lists_every_page():
-    listed = text_of("README.md").partition("## Manual")[2]
-    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in listed] == []
+def test_the_index_lists_every_page():
+    listed = set(re.findall(r"([\w-]+\.md)\)", text_of(INDEX)))
+    assert set(PAGES) - listed == {"README.md", INDEX}
+    assert f"({INDEX})" in text_of("README.md")
 
 
 def test_every_page_that_the_code_names_exists():
@@ -67,7 +68,7 @@ def test_the_reference_is_up_to_date():
 
 @each_page
 def test_every_command_and_flag_that_a_page_names_exists(page):
-    for line in (line for line in inline_code(page.name) if re.match(r"rotulus [a-z]", line)):
+    for line in (line for line in inline_code(page) if re.match(r"rotulus [a-z]", line)):
         command, words = app, shlex.split(line)[1:]
         while isinstance(command, click.Group) and words and re.fullmatch(r"[a-z]+", words[0]):
             command = command.get_command(click.Context(command), words.pop(0))
@@ -78,9 +79,9 @@ def test_every_command_and_flag_that_a_page_names_exists(page):
 
 @each_page
 def test_every_file_setting_and_variable_that_a_page_names_exists(page):
-    named = " ".join(inline_code(page.name))
+    named = " ".join(inline_code(page))
     files = re.findall(
-        r"(?<![\w/.-])(?:(?:bench|src/rotulus|tests)/[\w./-]*\w|scripts/(?:test-\w+|\w+\.py))", text_of(page.name)
+        r"(?<![\w/.-])(?:(?:bench|src/rotulus|tests)/[\w./-]*\w|scripts/(?:test-\w+|\w+\.py))", text_of(page)
     )
     assert [name for name in files if not (ROOT / name).exists()] == []
     tables = "|".join({name.partition(".")[0] for name in SETTINGS if "." in name})
@@ -97,9 +98,9 @@ def test_every_variable_that_is_read_is_listed():
 def test_every_public_name_plugin_and_foreign_tool_is_documented():
     assert set(rotulus.__all__) - set(inline_code("python.md")) == set()
     assert first_cells("transcripts.md", "Agents") == set(plugin_loader.load("rotulus.readers"))
-    assert first_cells("connectors.md", "Providers") == set(plugin_loader.load("rotulus.connectors"))
+    assert first_cells("documents.md", "Providers") == set(plugin_loader.load("rotulus.connectors"))
     tools = {tool.name for tool in asyncio.run(ToolSet(None).list_tools())}
-    assert tools - set(inline_code("supermemory-mcp.md")) == set()
+    assert tools - set(inline_code("supermemory.md")) == set()
 
 
 def test_the_formats_are_as_described(cli, repo, transcript, store_folder, tmp_path):

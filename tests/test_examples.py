@@ -1,7 +1,8 @@
 """Every example in the manual is run, or is listed here with the reason why it is not.
 
 A page's `sh`, `console` and `python` blocks are typed in order in the demo's project, after the page's entry in
-SCENES has put there what it speaks of. A block of any other language needs an entry in CHECKS.
+SCENES has put there what it speaks of. A section with an entry of its own starts again in a new copy of the project.
+A block of any other language needs an entry in CHECKS.
 """
 
 import json
@@ -14,6 +15,7 @@ import tempfile
 import time
 import tomllib
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -30,12 +32,13 @@ from rotulus.interfaces.cli import demo_story
 
 pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="The examples are written for a POSIX shell.")
 
+FRAMEWORKS = ("agent_framework", "livekit", "pipecat", "agents", "pydantic_ai", "langgraph", "anthropic")
 # Blocks that another test runs, by their page and first words.
 ELSEWHERE = {
-    ("frameworks.md", "from "): "tests/frameworks/conftest.py",
+    **{("middleware.md", f"from {name}"): "tests/frameworks/conftest.py" for name in FRAMEWORKS},
     ("supermemory.md", "crawl = "): "tests/supermemory/test_published.py",
-    ("compatibility.md", "from rotulus.plugins"): "tests/extract/test_plugin.py",
-    ("episodes.md", "<rotulus-context>"): "tests/episodes/test_example.py",
+    ("learning.md", "from rotulus.plugins"): "tests/extract/test_plugin.py",
+    ("hooks.md", "<rotulus-context>\nHistory"): "tests/episodes/test_example.py",
     ("middleware.md", "from openai"): "tests/middleware/test_middleware.py",
 }
 # Lines that no test can run, by their page and first words. The rest of their block is run.
@@ -43,16 +46,15 @@ NOT_RUN = {
     ("README.md", "pipx install ."): "It installs from the network, into the user's own folders",
     ("CONTRIBUTING.md", "scripts/test"): "It is what runs this test",
     ("CONTRIBUTING.md", "scripts/run"): "It builds an environment from the network",
-    ("team.md", "docker compose"): "It needs Docker's daemon",
-    ("team.md", "export POSTGRES_PASSWORD"): "It is for Docker",
+    ("server.md", "docker compose"): "It needs Docker's daemon",
+    ("server.md", "export POSTGRES_PASSWORD"): "It is for Docker",
     ("benchmarks.md", "python bench/"): "Each takes minutes, and most need a data set",
-    ("peers.md", "python bench/"): "It installs the other systems, and needs a data set",
 }
 SCENES, CHECKS = {}, {}
 
 
-def scene(page):
-    return lambda function: SCENES.setdefault(page, function)
+def scene(page, section=""):
+    return lambda function: SCENES.setdefault((page, section), function)
 
 
 def check(page, start):
@@ -68,6 +70,22 @@ def to_run(page):
         lines = [line for line in block.text.splitlines(keepends=True) if not entry(NOT_RUN, page, line)]
         if lines and not entry(ELSEWHERE, page, block.text):
             yield block._replace(text="".join(lines))
+
+
+@cache
+def by_scene():
+    found = {}
+    for page in PAGES:
+        key = page, ""
+        for block in to_run(page):
+            key = (page, block.section) if (page, block.section) in SCENES else key
+            found.setdefault(key, []).append(block)
+    return found
+
+
+def pytest_generate_tests(metafunc):
+    if "section" in metafunc.fixturenames:
+        metafunc.parametrize(("page", "section"), list(by_scene()))
 
 
 @pytest.fixture(scope="module")
@@ -106,10 +124,9 @@ def reader(forked, tmp_path, home, monkeypatch, request):
         reader.close()
 
 
-@pytest.mark.parametrize("page", [page.name for page in PAGES if any(to_run(page.name))])
-def test_the_examples_of(page, reader):
-    SCENES.get(page, id)(reader)
-    for block in to_run(page):
+def test_the_examples_of(page, section, reader):
+    SCENES.get((page, section), id)(reader)
+    for block in by_scene()[page, section]:
         run = entry(CHECKS, page, block.text)
         run = run or {"sh": Reader.sh, "console": Reader.console, "python": Reader.python}.get(block.language)
         assert run, f"Nothing runs {block.place}. Give it an entry in CHECKS."
@@ -118,6 +135,7 @@ def test_the_examples_of(page, reader):
 
 
 def test_every_entry_is_of_an_example():
+    assert SCENES.keys() <= by_scene().keys()
     for page, start in (*ELSEWHERE, *CHECKS):
         assert any(block.text.startswith(start) for block in blocks(page)), (page, start)
     for page, start in NOT_RUN:
@@ -128,8 +146,8 @@ def test_every_entry_is_of_an_example():
 
 def test_each_frameworks_example_is_run_by_its_heading():
     suite = "".join(file.read_text(encoding="utf-8") for file in ROOT.glob("tests/frameworks/test_*.py"))
-    headings = re.findall(r"^## (.+)\n+```python", text_of("frameworks.md"), re.M)
-    assert len(headings) == len(blocks("frameworks.md"))
+    headings = re.findall(r"^### (.+)\n+```python", text_of("middleware.md"), re.M)
+    assert len(headings) == sum(block.section == "Agent frameworks" for block in blocks("middleware.md")) > 0
     assert [heading for heading in headings if f'run("{heading}"' not in suite] == []
 
 
@@ -163,8 +181,23 @@ def the_block(reader, text):
     assert re.search(".*".join(map(re.escape, text.split("...\n"))), written, re.S), written
 
 
+@check("README.md", "> Click counts")
+def what_the_agent_is_told(reader, text):
+    prompt, shown = text.removeprefix("> ").split("\n\n")
+    given = agents.Agent("claude-code", reader.home, reader.project, reader.store).prompt(prompt)
+    agents.settle(reader.store)
+    assert given.strip() == shown.strip()
+
+
+@scene("backups.md", "Archives")
+@scene("governance.md", "Observe rules")
+@scene("governance.md", "Memarium host API")
+def as_the_demo_left_it(reader):
+    pass
+
+
 @scene("README.md")
-@scene("agents.md")
+@scene("install.md")
 def says_yes(reader):
     reader.typed = "y\n"
 
@@ -185,19 +218,19 @@ def the_readers_package(reader, text):
     install(reader, "notes_reader", reader.source, group, points)
 
 
-@scene("adopting.md")
+@scene("context-files.md", "Importing existing notes")
 def notes_of_ones_own(reader):
     reader.write(".cursorrules", "Never log a visitor's address.\n")
 
 
-@scene("checking.md")
+@scene("context-files.md", "Checking in CI")
 def a_script_that_is_gone(reader):
     reader.write("scripts/seed.sh", "true\n")
     reader.write("AGENTS.md", "# Notes\nRun `scripts/seed.sh` first.\n" + (reader.project / "AGENTS.md").read_text())
     reader.sh("git add -A; git commit -qm Seed; git rm -q scripts/seed.sh; git commit -qm 'Seed no more'")
 
 
-@check("checking.md", "repos:")
+@check("context-files.md", "repos:")
 def the_pre_commit_hook(reader, text):
     [shown] = yaml.safe_load(text)["repos"][0]["hooks"]
     [offered] = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text(encoding="utf-8"))
@@ -205,7 +238,7 @@ def the_pre_commit_hook(reader, text):
     assert "is gone" in reader.sh(f"! {shown['entry']}")
 
 
-@check("hooks.md", "<rotulus-context>")
+@check("hooks.md", "<rotulus-context>\nAbout")
 def the_digest(reader, text):
     reader.sh("rotulus remember --personal 'I prefer short answers without emojis.'; rotulus hook install")
     given = agents.Agent("claude-code", reader.home, reader.project, reader.store).start()
@@ -286,7 +319,7 @@ def some_documents(reader):
     reader.instead["https://example.com"] = site(reader, "/pricing", b"<title>Pricing</title><p>It is free.</p>")
 
 
-@scene("connectors.md")
+@scene("documents.md", "Connectors")
 def a_folder_and_notion(reader):
     (reader.home / "handbook").mkdir()
     (reader.home / "handbook/refunds.md").write_text("A refund takes five days.\n")
@@ -296,7 +329,7 @@ def a_folder_and_notion(reader):
     reader.instead["token=-"], reader.typed = f"token=- api-url={reader.may_reach(notion.url)}", services.TOKEN + "\n"
 
 
-@check("connectors.md", "import json")
+@check("documents.md", "import json")
 def a_provider_of_tickets(reader, text):
     install(reader, "tickets", text, "rotulus.connectors", {"tickets": "tickets:Tickets"})
     tickets = [{"id": one, "updated": "1", "title": one, "text": f"The {one} is broken."} for one in ("lift", "door")]
@@ -311,7 +344,7 @@ def an_export_of_mem0(reader):
     reader.write("export.json", json.dumps({"results": [memory]}))
 
 
-@scene("supermemory-mcp.md")
+@scene("supermemory.md", "MCP tools")
 def an_upload_token(reader):
     server = reader.keep(Served())
     call = {"name": "prepare-file-upload", "arguments": {}}
@@ -335,7 +368,7 @@ def a_remote_and_a_server(reader):
     reader.sh("git init -q --bare ../remote; git remote add origin ../remote")
 
 
-@scene("team.md")
+@scene("server.md", "Deployment")
 def a_database(reader):
     reader.instead["postgresql://rotulus@db.example.com/rotulus"] = f"'{reader.fixture('postgres')}'"
     reader.instead["0.0.0.0"] = "127.0.0.1"
@@ -346,17 +379,17 @@ def a_page(reader):
     reader.write("rollback.md", "# Rolling back\n\nDeploy the last tag again.\n")
 
 
-@scene("encryption.md")
+@scene("privacy.md", "Encryption")
 def a_passphrase(reader):
     reader.export(ROTULUS_NEW_PASSPHRASE="correct horse battery staple")
 
 
-@scene("spaces.md")
+@scene("governance.md")
 def a_fact(reader):
     reader.export(FACT_ID=json.loads(reader.sh("rotulus facts --json"))[0]["id"])
 
 
-@scene("passports.md")
+@scene("governance.md", "Passports")
 def a_proxy(reader):
     proxy = f"ROTULUS_HOME='{reader.folder}/proxy' rotulus"
     listed = reader.sh(f"{proxy} token create --actor a --workspace default; {proxy} passport list")
@@ -365,12 +398,12 @@ def a_proxy(reader):
     reader.instead["rotulus passport issue bot"] = f"{proxy} passport issue bot"
 
 
-@check("passports.md", '[{"profile"')
+@check("governance.md", '[{"profile"')
 def a_list_of_profiles(reader, text):
     reader.write("profiles.json", text)
     reader.sh("rotulus passport issue choir-bot --profiles profiles.json")
 
 
-@check("observing.md", "# Record why")
+@check("governance.md", "# Record why")
 def the_observe_rules(reader, text):
     (reader.store / "observe.toml").write_text(text, encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The example in docs/episodes.md."""
+"""The example in docs/hooks.md."""
 
 import re
 
@@ -19,6 +19,6 @@ def test_the_manual_shows_lines_that_an_agent_is_given(fees, repo, transcript, c
     )
     later.agent("Amended: `late_fee` stays a flat 40 cents for each overdue day, and its cap is now 900 cents.")
     cli.run("crystallize")
-    [example] = [block.text for block in blocks("episodes.md") if block.text.startswith("<rotulus-context>")]
+    [example] = [block.text for block in blocks("hooks.md") if block.text.startswith("<rotulus-context>\nHistory")]
     given, shown = without_hashes(listener().prompt(report)), without_hashes(example)
     assert [line for line in given if line in shown] == shown, "\n".join(given)

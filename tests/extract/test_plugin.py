@@ -6,7 +6,7 @@ import pytest
 from rotulus.core import plugin_loader
 from rotulus.plugins import Step, Voice, claims_of
 
-PAGE = Path(__file__).parents[2] / "docs/compatibility.md"
+PAGE = Path(__file__).parents[2] / "docs/learning.md"
 
 
 def test_the_documented_extractor_adds_a_fact(tmp_path, monkeypatch, request, cli, transcript):

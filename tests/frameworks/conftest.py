@@ -11,11 +11,11 @@ import pytest
 from rotulus.integrations import core, saver
 
 collect_ignore_glob = [] if os.environ.get("TEST_FRAMEWORKS") else ["test_*.py"]
-MANUAL = (Path(__file__).parents[2] / "docs/frameworks.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/middleware.md").read_text(encoding="utf-8")
 
 
 class Manual:
-    """Runs the examples of docs/frameworks.md, and looks into the workspace that they use."""
+    """Runs the examples of docs/middleware.md, and looks into the workspace that they use."""
 
     def __init__(self):
         self.memory = core.resolve_memory(None, "ana")

@@ -231,7 +231,7 @@ def test_the_answer_does_not_wait_for_the_save_and_closing_does(api, store_folde
 
 
 def test_the_manuals_examples_run_and_pending_saves_finish_at_exit(api, store_folder):
-    middleware, tools = re.findall(r"```python\n(.*?)```", MANUAL, re.S)
+    middleware, tools = re.findall(r"```python\n(.*?)```", MANUAL.partition("## Agent frameworks")[0], re.S)
     api.replies += [Call("add_memory", {"text": "User likes tea."}), "Done.", "Welcome.", "In Porto."]
     last = "client.responses.create(model='m', input='I play chess.')"
     done = subprocess.run([sys.executable, "-c", tools + middleware + last], capture_output=True, text=True, check=True)

@@ -29,7 +29,8 @@ def read(path):
 def test_each_extra_is_known_and_documented():
     declared = {name: tuple(wanted) for name, wanted in PROJECT["optional-dependencies"].items() if name != "dev"}
     assert declared == extras.EXTRAS
-    assert set(re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/install.md").read_text(), re.M)) == set(declared)
+    section = (ROOT / "docs/install.md").read_text().partition("## Extras\n")[2].partition("\n## ")[0]
+    assert set(re.findall(r"^\| `(\w+)` \|", section, re.M)) == set(declared)
 
 
 @pytest.mark.parametrize(

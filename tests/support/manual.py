@@ -6,7 +6,10 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = [*(ROOT / f"{name}.md" for name in ("README", "CONTRIBUTING", "SECURITY")), *sorted(ROOT.glob("docs/*.md"))]
+INDEX = "docs/README.md"
+# By file name. The index has its path, since the README has that name.
+PAGES = {name: ROOT / name for name in ("README.md", "CONTRIBUTING.md", "SECURITY.md", INDEX)}
+PAGES |= {page.name: page for page in sorted(ROOT.glob("docs/*.md")) if page != PAGES[INDEX]}
 MARKDOWN = MarkdownIt("commonmark").enable("table")
 
 
@@ -14,18 +17,22 @@ class Block(NamedTuple):
     language: str
     text: str
     place: str
+    section: str  # the last heading of the second level before it
 
 
 def text_of(name):
-    [page] = [page for page in PAGES if page.name == name]
-    return page.read_text(encoding="utf-8")
+    return PAGES[name].read_text(encoding="utf-8")
 
 
 def blocks(name):
     """Fenced and indented ones, also within lists."""
-    tokens = MARKDOWN.parse(text_of(name))
-    found = (token for token in tokens if token.type in ("fence", "code_block"))
-    return [Block(token.info.strip(), token.content, f"{name}:{token.map[0] + 1}") for token in found]
+    tokens, found, section = MARKDOWN.parse(text_of(name)), [], ""
+    for place, token in enumerate(tokens):
+        if token.type == "heading_open" and token.tag == "h2":
+            section = tokens[place + 1].content
+        elif token.type in ("fence", "code_block"):
+            found.append(Block(token.info.strip(), token.content, f"{name}:{token.map[0] + 1}", section))
+    return found
 
 
 def inline_code(name):

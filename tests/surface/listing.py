@@ -29,9 +29,7 @@ from rotulus.interfaces.mcp import server as mcp
 
 RELEASED = Path(__file__).with_name("released.txt")
 ADAPTERS = ("agent_framework", "anthropic", "langgraph", "livekit", "openai_agents", "pipecat", "pydantic_ai")
-HEADING = (
-    "# What programs rely on, each with its parts: ! must be given, > is in the reply. See docs/compatibility.md.\n"
-)
+HEADING = "# What programs rely on, each with its parts: ! must be given, > is in the reply. See docs/formats.md.\n"
 
 
 def surface():

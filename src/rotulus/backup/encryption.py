@@ -132,7 +132,7 @@ class Conversion:
 @contextmanager
 def conversion(home: Path, ask: encryption_keys.Ask | None, progress: Progress) -> Iterator[Conversion]:
     if database_url():
-        hint = "Encrypt its disks and its backups, and connect with sslmode=verify-full. See docs/encryption.md."
+        hint = "Encrypt its disks and its backups, and connect with sslmode=verify-full. See docs/privacy.md."
         raise InvalidInput("Rotulus does not encrypt a PostgreSQL database.", hint=hint)
     try:
         home.mkdir(0o700, parents=True, exist_ok=True)

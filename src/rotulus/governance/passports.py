@@ -78,7 +78,7 @@ def sign(engine: Engine, principal: Principal, wanted: Wanted, *, install: bool)
     } | wanted.model_dump(include={"capability_profile", "policy_annotations", "issuer_delegation"}, exclude_none=True)
     document = signer.signed(document)
     if problem := passports.read(document).problem:
-        raise InvalidInput(f"That would be no passport: {problem}.", hint="docs/passports.md describes a scope.")
+        raise InvalidInput(f"That would be no passport: {problem}.", hint="docs/governance.md describes a scope.")
     if install:
         put(engine, principal, Installing(passport=document))
     return document

@@ -85,7 +85,7 @@ def parsed(shape: type[_S], value: object, name: str = "request") -> _S:
         first = error.errors()[0]
         place = ".".join([name, *(str(part)[:40] for part in first["loc"])])
         message = first["msg"].removeprefix("Value error, ")
-        raise InvalidInput(f"{place}: {message}.", hint="docs/host-api.md describes each request.") from None
+        raise InvalidInput(f"{place}: {message}.", hint="docs/governance.md describes each request.") from None
 
 
 class LocalSpace(Shape):

@@ -54,7 +54,7 @@ def check_label(principal: Principal, label: Label) -> None:
             hint="Use workspace, or one of agent:, private:, role:, council: and task: with a name.",
         )
     if not isinstance(label.space, Space) or not isinstance(label.classification, Classification):
-        raise InvalidInput("The record's space or classification is unknown.", hint="See docs/architecture.md.")
+        raise InvalidInput("The record's space or classification is unknown.", hint="See docs/governance.md.")
     allowed = visibilities(principal)
     if allowed is not None and label.visibility not in allowed:
         raise Refused(

@@ -77,7 +77,7 @@ def _of_op(op: str) -> Callable[[Local, Any], Fields]:
 def _of_capability(capability: str) -> Callable[[Local, Any], Fields]:
     def act(target: Local, body: Any) -> Fields:
         if _fields(body).keys() != {"op", "request"} or not isinstance(body["op"], str):
-            raise InvalidInput("The body must have exactly `op` and `request`.", hint="See docs/host-api.md.")
+            raise InvalidInput("The body must have exactly `op` and `request`.", hint="See docs/governance.md.")
         return _run(target, body["op"], _fields(body["request"]), capability)
 
     return act
@@ -120,5 +120,5 @@ def _respond(target: Local, action: str, act: Callable[[Local], Fields]) -> Resp
 
 def _fields(value: Any) -> Fields:
     if not isinstance(value, dict):
-        raise InvalidInput("The body and its request must be JSON objects.", hint="See docs/host-api.md.")
+        raise InvalidInput("The body and its request must be JSON objects.", hint="See docs/governance.md.")
     return value
