@@ -114,3 +114,17 @@ def test_doctor_notices_a_plugin_of_another_version(agent, cli, home):
     assert "OpenCode: its settings are from another version" in cli.run("doctor", code=1).stdout
     cli.run("init", "--yes")
     cli.run("doctor")
+
+
+def test_the_command_line_stops_a_brief_and_takes_that_back(agent, taught, cli):
+    def told(session):
+        claude = agent("claude-code", session)
+        return claude.told(claude.reads("billing/export.py"))
+
+    assert FILE_RULE in told("one")
+    [brief] = [one for one in cli.json("told") if one["text"] == FILE_RULE]
+    assert "at the file `billing/export.py`" in cli.run("told").stdout
+    assert "no longer told" in cli.run("told", "--not-helpful", brief["key"]).stdout
+    assert FILE_RULE not in told("two") and brief["key"] in cli.run("told", "--stopped").stdout
+    cli.run("told", "--undo", brief["key"])
+    assert FILE_RULE in told("three")

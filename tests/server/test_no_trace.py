@@ -12,6 +12,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from rotulus.core import workspaces
+from rotulus.core.engine import OWNER
+from rotulus.core.text.terms import terms
+from rotulus.core.values.episodes import EpisodeDetail, Quote, Role
+from rotulus.core.values.records import PROJECT, Period, Record, RecordKind, State, new_id
 from rotulus.interfaces.api.table import operations
 from rotulus.interfaces.api.tools import tools as wiki_tools
 from rotulus.interfaces.http.boundary import is_open
@@ -25,7 +30,13 @@ PUBLISHED_ONLY = (
     "GET /constitution",
     "GET /constitution/changes",
 )  # the block has only what every member may read
-OTHER_VIEWS = {"GET /memory": [{}], "GET /graph": [{}, {"q": "Redis"}], "GET /review": [{"tab": "pages"}]}
+OTHER_VIEWS = {
+    "GET /memory": [{}],
+    "GET /graph": [{}, {"q": "Redis"}, {"q": "vault.py"}],
+    "GET /review": [{"tab": "pages"}, {"tab": "unshared"}, {"tab": "guards"}],
+    "GET /history": [{}, {"q": "vault.py"}],
+    "GET /playground/hooks": [{"moment": "edit", "q": "vault.py"}],
+}
 
 
 def requests(server, key):
@@ -104,13 +115,25 @@ def arguments(schema, fact, page):
     return given
 
 
+def add_episode(server, visibility, word):
+    text = f"Never restart the vault host {word} from vault.py."
+    detail = EpisodeDetail((Quote(Role.REQUEST, 0.9, len(terms(text))),), 1, word, files=("vault.py", f"{word}.py"))
+    label, workspace = (
+        PROJECT._replace(visibility=visibility),
+        workspaces.named(server.engine, OWNER, "shop", create=False).workspace,
+    )
+    with server.engine.gate.write(OWNER, workspace) as writing:
+        writing.add(Record(new_id(), RecordKind.EPISODE, word, text, label, State.ACTIVE, "", (Period(1),), 0, detail))
+
+
 def plant(server, key, visibility, word, beside="INDEX"):
-    """A believed fact with a past, a dispute, a conversation, pages and an asset, all about the same things."""
+    """A believed fact with a past, a dispute, a conversation, an episode, pages and an asset, on the same things."""
     texts = ["The vault host is Alder.", f"The vault host is now {word}.", f"The vault uses Redis and {word} daily."]
     facts = [server.call(key, "POST", "facts", {"text": text, "visibility": visibility})["id"] for text in texts]
     server.call(key, "POST", f"facts/{facts[2]}/flag", {"reason": word})
     said = [{"id": "1", "speaker": word, "text": f"Never restart the vault host {word}, because it loses its seal."}]
     server.call(key, "POST", "turns", {"conversation": "c", "turns": said, "visibility": visibility})
+    add_episode(server, visibility, word)
     hub, page = (
         f"hub-{len(word)}",
         {"content": f"The vault is on the host {word}. See [[{beside}]].", "visibility": visibility},

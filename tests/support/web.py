@@ -16,6 +16,8 @@ from rotulus.facts import service as facts
 from rotulus.facts.reconcile import Reconciler
 from rotulus.interfaces.cli import demo_story
 from rotulus.project import crystallize
+from rotulus.project.delivery.event import START, Event
+from rotulus.project.hooks import handlers
 
 AGENT = Principal("bot", workspaces=frozenset(["linkbox"]), person=False)
 
@@ -55,6 +57,13 @@ class Demo:
 
     def fact(self, fact_id):
         return facts.why(*self.at, fact_id)
+
+    def hook(self, moment, conversation=None, **fields):
+        """What a hook tells a conversation, by default a new one."""
+        home, folder, conversation = str(self.server.engine.home), str(self.folder), conversation or new_id()
+        if moment == START:
+            return handlers.at_start(home, folder, "claude-code", conversation, "startup")
+        return handlers.at_moment(home, folder, Event(moment, conversation, folder=folder, **fields))
 
     def link(self):
         return f"{self.server.url}/signin?code={self.server.app.sessions.link()}"

@@ -21,11 +21,12 @@ from rotulus.interfaces.cli import demo_story
 from rotulus.interfaces.http import browsers
 from rotulus.interfaces.web import actions, signin
 from rotulus.project.context import marked_file
+from rotulus.project.delivery.event import FILE
 from rotulus.wiki import dream, writing
 
 UNVERSIONED = {
     *("/signin", "/signout", "/memory", "/memory/documents", "/constitution/regenerate", "/playground"),
-    *("/wiki/repairs", "/audit/store", "/audit/keys/{id}/revoke"),
+    *("/wiki/repairs", "/audit/store", "/audit/keys/{id}/revoke", "/told", "/playground/hooks"),
 }
 
 
@@ -45,9 +46,12 @@ def pages_with_every_form(demo, visitor):
         writing.write(*demo.at, writing.Draft(path, "Rotate the keys every spring, before the audit.", hub="ops"))
     with pytest.raises(PageRefused):
         writing.write(*demo.at, writing.Draft("one", "Late.", expected_version=7))
+    demo.say("Never run `make clean`."), demo.say("Never edit `uv.lock`."), demo.hook(FILE, paths=("uv.lock",))
+    visitor.press("/review?tab=guards", "Set the guard")
     decided = visitor.press(f"/memory/{demo.say('We deploy on Tuesdays.')}", "Pin")
     paths = ["/signin", "/constitution", "/memory", "/memory/documents", f"/memory/{fact}/forget", "/playground"]
     paths += [f"/memory/{document.id}/forget", "/wiki/edit", "/wiki/edit?path=one", "/wiki/suggestions"]
+    paths += ["/told", "/playground/hooks", "/review?tab=guards", "/wiki/delete?path=one"]
     paths += [f"/review?tab={tab}&undo=x" for tab in ("disputes", "candidates", "quarantine", "pages")]
     return [decided, *map(visitor.open, [*paths, "/audit/access", "/audit/store"])]
 

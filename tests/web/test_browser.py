@@ -229,9 +229,27 @@ def test_hostile_text_stays_text(page, demo):
         "/review": asked, "/review?tab=candidates&": {}, "/review?tab=pages&": {}, "/wiki": {"path": name},
         "/wiki?&": {"path": "pkf"}, "/wiki/edit": {"path": name}, "/wiki/versions": {"path": name},
         "/wiki/suggestions": {}, "/audit": {}, "/audit/access": {}, "/playground": asked,
+        "/graph?&": {"q": "Redis"}, "/wiki/delete": {"path": name}, "/playground/hooks": asked, "/history": asked,
     }  # fmt: skip
     for path, query in visits.items():
         assert page.goto(f"{path}{'?' * ('?' not in path)}{urlencode(query)}").status == 200, path
         assert "onerror" in page.locator("main").text_content(), path
         assert page.locator("body :is(script, main img, [onerror], [href^=javascript])").count() == 0, path
         assert page.evaluate("typeof bitten") == "undefined"
+
+
+def test_history_briefs_guards_and_the_failure_page_are_accessible(page, demo):
+    demo.learn().say("Never edit `uv.lock`.")
+    demo.hook("file", paths=("uv.lock",))
+    page.goto("/history?q=click+counts")
+    accessible(page)
+    follow(page, "Add click counts")
+    accessible(page)
+    follow(page, "Told")
+    press(page, "Not helpful")
+    expect(page.get_by_role("status")).to_contain_text("no longer told")
+    accessible(page)
+    for path in ("/review?tab=guards", "/playground/hooks?moment=file&q=Makefile", "/history/none"):
+        page.goto(path)
+        accessible(page)
+    assert "404" in page.trouble.pop()

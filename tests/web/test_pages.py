@@ -24,6 +24,7 @@ from rotulus.people import conversations
 HTML = {"Accept": "text/html"}
 PAGES = "/ /constitution /constitution/changes /memory /memory/timeline /memory/documents /memory/profile /graph"
 PAGES += " /review /wiki /wiki/edit /wiki/versions /wiki/suggestions /playground?q=x /audit /audit/access /audit/store"
+PAGES += " /history /history?q=linkbox/app.py /told /review?tab=guards /playground/hooks?q=x /graph?q=Redis"
 
 
 @pytest.fixture
@@ -94,7 +95,7 @@ def test_a_member_reaches_neither_the_folder_nor_the_audit(demo, client):
     client.headers["Authorization"] = f"Bearer {demo.server.key('bo', ['a', 'linkbox'])}"
     for path in PAGES.split():
         reply = client.get(path)
-        assert reply.status_code == (403 if "audit" in path else 200)
+        assert reply.status_code == (403 if re.search("audit|told|guards", path) else 200)
         assert "marmot" not in reply.text and str(demo.folder.parent) not in reply.text
     assert "<h1>linkbox</h1>" in client.get("/").text
     assert client.post("/constitution/regenerate").status_code == client.post("/audit/store").status_code == 403

@@ -31,6 +31,11 @@ def sources_erased(engine: "Engine", principal: "Principal", project: "Project")
     load("rotulus.project.episodes.update:restore")(engine, principal, project)
 
 
+def records_forgotten(engine: "Engine", workspace: "Workspace") -> None:
+    """Take the ids and checksums of what is gone out of the log of what agents were told."""
+    load("rotulus.project.delivery.cleaning:clean")(engine, workspace)
+
+
 def call_answered(
     engine: "Engine",
     workspace: "Workspace",

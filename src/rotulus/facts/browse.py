@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rotulus.core.access import rules, versions
-from rotulus.core.access.transactions import ReadTransaction
+from rotulus.core.access.transactions import ReadTransaction, fact_groups
 from rotulus.core.engine import Engine
 from rotulus.core.text.terms import content_terms, terms
 from rotulus.core.values import kinds
@@ -16,7 +16,6 @@ from rotulus.core.values.errors import NotFound
 from rotulus.core.values.records import BELIEVED, WAITING, Filter, Record, RecordKind, State
 from rotulus.core.values.time import Instant, to_datetime
 from rotulus.core.values.workspaces import Principal, Workspace
-from rotulus.facts import publishing
 from rotulus.facts.service import ID_PREFIX_CHARS_MIN
 from rotulus.search import budget
 from rotulus.search import service as recall
@@ -43,6 +42,8 @@ class Row:
     visibility: str
     classification: str
     version: str
+    position: int = 0
+    page: str = ""  # of a passage: its page, slide or sheet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,12 +79,12 @@ class Run(NamedTuple):
 def counts(engine: Engine, principal: Principal, workspace: Workspace) -> Counts:
     with engine.gate.read(principal, workspace) as reading:
         totals = reading.browsing.totals()
-        lapsed, held = reading.browsing.lapsed_candidates(engine.clock()), len(publishing.awaiting_approval(reading))
+        lapsed, held = reading.browsing.count_lapsed(engine.clock()), reading.browsing.count_in(fact_groups.AWAITING)
     kinds = Counter[str]()
     for (kind, _), count in totals.items():
         kinds[kind] += count
     facts = Counter[str]({state: totals[RecordKind.FACT, state] for state in State})
-    facts[State.CANDIDATE] -= len(lapsed)
+    facts[State.CANDIDATE] -= lapsed
     pages = sum(totals[RecordKind.PAGE, state] for state in WAITING)
     entries = totals[RecordKind.ENTRY, State.QUARANTINED]
     return Counts(
@@ -147,6 +148,14 @@ def conversation_around(engine: Engine, principal: Principal, workspace: Workspa
         return list(map(row, reading.records.around(turn, NEIGHBOURS_SHOWN))) if turn else []
 
 
+def passages(
+    engine: Engine, principal: Principal, workspace: Workspace, document_id: str, first: int, count: int
+) -> list[Row]:
+    """Some of a document's chunks, in their order."""
+    with engine.gate.read(principal, workspace) as reading:
+        return list(map(row, reading.records.children(document_id, first, first + count - 1)))
+
+
 def with_reasons(
     engine: Engine, principal: Principal, workspace: Workspace, ids: Sequence[str]
 ) -> list[tuple[Row, str]]:
@@ -181,8 +190,16 @@ def row(record: Record) -> Row:
         at=to_datetime(record.valid_from), until=None if record.valid_to is None else to_datetime(record.valid_to),
         pinned=record.kind is RecordKind.FACT and record.fact.pinned, parent=record.parent, author=record.author,
         space=record.label.space.value, visibility=record.label.visibility,
-        classification=record.label.classification.value, version=versions.of(record),
+        classification=record.label.classification.value, version=versions.of(record), position=record.position,
+        page=_page_of(record),
     )  # fmt: skip
+
+
+def _page_of(record: Record) -> str:
+    if record.kind is not RecordKind.CHUNK:
+        return ""
+    places = {"Page": record.chunk.page, "Slide": record.chunk.slide, "Sheet": record.chunk.sheet}
+    return ", ".join(f"{name} {value}" for name, value in places.items() if value)
 
 
 def _filter(wanted: Wanted) -> Filter:

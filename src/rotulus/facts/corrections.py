@@ -114,6 +114,7 @@ def forget(
     try:
         extensions.facts_changed(engine, principal, project, everywhere=True)
         extensions.sources_erased(engine, principal, project)
+        extensions.records_forgotten(engine, project.workspace)
     finally:
         purged = eraser.purge(engine, may_wait=bool(database_url()))  # on PostgreSQL, a purge copies every table
     with engine.gate.write(principal, project.workspace) as writing:

@@ -54,8 +54,7 @@ def is_for_everyone(record: Record) -> bool:
         record.label.visibility == "workspace"
         and record.label.space in (Space.COMMUNITY, Space.PUBLIC)
         and egress.goes_as_it_is(record, Classification.COMMUNITY)
-        and not home_paths.HOME.search(record.text)
-        and REDACTED not in record.text
+        and not fact_groups.has_private_text(record.text)
     )
 
 

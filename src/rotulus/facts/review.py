@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from rotulus.core import extensions, views
 from rotulus.core.access import rules
-from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction, fact_groups
 from rotulus.core.engine import Engine
 from rotulus.core.text import gist, names, triggers
 from rotulus.core.values.claims import NAMED_KINDS, Claim, Evidence, FactKind, Rivalry, Source, Stance
@@ -75,13 +75,21 @@ def held_back(engine: Engine, principal: Principal, workspace: Workspace) -> lis
 
 
 def _held(reading: ReadTransaction, standing: Mapping[str, list[Record]]) -> list[Item]:
-    found = publishing.awaiting_approval(reading)
-    return [
-        replace(
-            _item(reading, record, standing), question="publish", reason=f"not shared, as {publishing.reason(record)}"
-        )
-        for record in sorted(found, key=lambda r: (-r.fact.salience, -r.fact.affirmed_at))
-    ]
+    found = sorted(publishing.awaiting_approval(reading), key=lambda r: (-r.fact.salience, -r.fact.affirmed_at))
+    return [_held_item(reading, record, standing) for record in found]
+
+
+def held_page(engine: Engine, principal: Principal, workspace: Workspace, limit: int, offset: int = 0) -> list[Item]:
+    """One page of the facts that wait to be published, the newest first."""
+    with engine.gate.read(principal, workspace) as reading:
+        numbers = reading.browsing.numbers_in(fact_groups.AWAITING, FACTS, offset + limit)[offset:]
+        found = reading.records.numbered(numbers)
+        return [_held_item(reading, found[number], _by_word(())) for number in numbers]
+
+
+def _held_item(reading: ReadTransaction, record: Record, standing: Mapping[str, list[Record]]) -> Item:
+    reason = f"not shared, as {publishing.reason(record)}"
+    return replace(_item(reading, record, standing), question="publish", reason=reason)
 
 
 def list_page(

@@ -10,12 +10,23 @@ from rotulus.core.store.index_entries import KIND
 from rotulus.core.store.records import Records
 from rotulus.core.store.scope import Scope, condition
 from rotulus.core.values.claims import FactKind
-from rotulus.core.values.records import BELIEVED, FACTS, RETIRED, Classification, Filter, Record, RecordKind, State
+from rotulus.core.values.records import (
+    BELIEVED,
+    FACTS,
+    RETIRED,
+    Classification,
+    Filter,
+    Record,
+    RecordKind,
+    Space,
+    State,
+)
 from rotulus.core.values.time import Instant
 
 # Groups of facts, as keys in `mentions`. A ranked group's key ends with the fact's rank, so a range reads the best.
 STACK, COMMANDS, SAID, REPLACED = "rank stack ", "rank command ", "rank said ", "rank replaced "
 HELD = "held for approval"
+AWAITING = "awaiting approval"  # the held facts that approval would publish
 _LAPSES = "candidate lapses "  # followed by the time from which it needs no review
 _RETURNED = "periods several"
 _END = 1 << 62
@@ -23,7 +34,7 @@ _END = 1 << 62
 
 def group_keys(record: Mapping[str, Any]) -> Iterator[str]:
     """The keys of the groups that a fact is listed in, from its stored JSON. They are the same in every store."""
-    detail, (_, visibility, classification) = record["detail"], record["label"]
+    detail, (space, visibility, classification) = record["detail"], record["label"]
     if len(record["periods"]) > 1:
         yield _RETURNED
     yield from lapse_keys(record)
@@ -32,6 +43,8 @@ def group_keys(record: Mapping[str, Any]) -> Iterator[str]:
     if detail.get("held") or detail.get("unmerged"):
         if record["state"] in BELIEVED:
             yield HELD
+            if space in (Space.COMMUNITY, Space.PUBLIC) and not has_private_text(record["text"]):
+                yield AWAITING
         return
     group, worth = {"stack": STACK, "command": COMMANDS}.get(detail["kind"], SAID), detail.get("salience", 0.5)
     if record["state"] in BELIEVED:
@@ -40,6 +53,14 @@ def group_keys(record: Mapping[str, Any]) -> Iterator[str]:
         yield f"{group}{max(2000 - round(worth * 1000), 0):04}{age >> 36:07x}{crc32(record['key'].encode()):08x}"
     elif record["state"] == State.SUPERSEDED and group == STACK:
         yield f"{REPLACED}{_END - (record['periods'][-1][1] or 0):016x}{crc32(record['key'].encode()):08x}"
+
+
+def has_private_text(text: str) -> bool:
+    """Whether it has a path in a home folder, or had a secret. No approval shares such a fact."""
+    from rotulus.core.text import home_paths
+    from rotulus.core.text.secrets import REDACTED
+
+    return REDACTED in text or bool(home_paths.HOME.search(text))
 
 
 def lapse_keys(record: Mapping[str, Any]) -> list[str]:
@@ -118,6 +139,26 @@ class BrowseQueries:
         )
         rows = self._session.rows(sql, (self._here, f"{_LAPSES}0", f"{_LAPSES}{now:016x}", *allowed.values))
         return {record_id for (record_id,) in rows}
+
+    def count_lapsed(self, now: Instant) -> int:
+        return self._count_between(f"{_LAPSES}0", f"{_LAPSES}{now:016x}")
+
+    def count_in(self, group: str) -> int:
+        return self._count_between(group, group)
+
+    def numbers_in(self, group: str, only: Filter, limit: int) -> list[int]:
+        """The numbers of the newest records that are listed under this key, newest first."""
+        return [number for _, number in self._on(group, condition(self._scope, only, lead=False), limit)]
+
+    def _count_between(self, first: str, last: str) -> int:
+        """Of facts. For a reader from whom nothing is hidden, it reads the index alone."""
+        sql = "SELECT count(*) FROM mentions m WHERE m.workspace = ? AND m.entity BETWEEN ? AND ?"
+        values: tuple[object, ...] = (self._here, first, last)
+        if self._scope != Scope(self._scope.workspace, None):
+            allowed = condition(self._scope, FACTS, lead=False)
+            sql += f" AND EXISTS (SELECT 1 FROM records r WHERE r.number = m.record AND {allowed.sql})"
+            values += tuple(allowed.values)
+        return int(self._session.rows(sql, values)[0][0])
 
     def revised_since(self, at: Instant) -> list[Record]:
         """The facts that were added or revised later than this, oldest first."""

@@ -31,6 +31,7 @@ SECTIONS = {
         "context": "context:show_context",
         "diff": "diff:diff",
         "stats": "stats:stats",
+        "told": "told:told",
         "ui": "ui:ui",
     },
     "Teach and correct": {

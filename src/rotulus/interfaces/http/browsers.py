@@ -7,7 +7,8 @@ from rotulus.core.values.errors import Refused
 
 SIGN_IN, STATIC = "/signin", "/static/"
 _SECTIONS = frozenset(
-    {"", "constitution", "memory", "graph", "review", "wiki", "audit", "playground", "signin", "signout", "static"}
+    {"", "constitution", "memory", "history", "told", "graph", "review", "wiki", "audit", "playground"}
+    | {"signin", "signout", "static"}
 )
 HEADERS = {
     "Content-Security-Policy": (

@@ -6,7 +6,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.requests import Request
 
 # The fields that people type into, with their labels. All others are sent again as they were.
-_TYPED = {"title": "Title", "text": "Your text", "content": "Your text", "q": "Your message"}
+_TYPED = {"title": "Title", "text": "Your text", "content": "Your text", "q": "Your message", "output": "The error"}
 
 
 class Unsent(NamedTuple):

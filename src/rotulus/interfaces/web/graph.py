@@ -12,12 +12,14 @@ from rotulus.interfaces.web.request import PageRequest, page
 @page("/graph")
 def picture(request: PageRequest) -> Response:
     name, kind, fact_id = request.given("q").strip(), request.choice("kind", FactKind), request.given("fact")
+    offset = request.number("offset")
     if name or kind:
-        found = graph.around(*request.at, name, kind)
-        drawn = graph_layout.neighbourhood(found, name, kind)
+        found = graph.around(*request.at, name, kind, offset)
+        drawn = graph_layout.neighbourhood(found, found.thing.name if found.thing else name, kind)
     else:
         drawn = graph_layout.overview(found := graph.overview(*request.at))
-    return request.show("graph", found=found, drawn=drawn, fact=facts.why(*request.at, fact_id) if fact_id else None)
+    fact = facts.why(*request.at, fact_id) if fact_id else None
+    return request.show("graph", found=found, drawn=drawn, fact=fact, offset=offset, size=graph.NEIGHBOURS_MAX)
 
 
 @page("/graph/facts/{id}")

@@ -107,7 +107,7 @@ def _kind(kind: str) -> Mark:
 
 
 def _entity(number: int, name: str) -> Mark:
-    label = _cut(name, 22)
+    label = _cut(name.rstrip("/").rpartition("/")[2] if len(name) > 22 else name, 22)
     return Mark(f"entity{number}", "entity", label, name, width=_span(label) + 24)
 
 

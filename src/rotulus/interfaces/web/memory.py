@@ -1,11 +1,11 @@
 """`/memory`: every record, one fact with its past, documents, the profile and the timeline."""
 
 from starlette.datastructures import UploadFile
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.errors import InvalidInput
-from rotulus.core.values.records import APPLICATION, BELIEVED, RETIRED, Order, RecordKind, State
+from rotulus.core.values.records import APPLICATION, BELIEVED, RETIRED, RecordKind, State, personal
 from rotulus.core.values.time import parse_instant, to_datetime
 from rotulus.documents import intake, queries, storage
 from rotulus.facts import browse, corrections, decisions
@@ -17,7 +17,8 @@ from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.people import profiles
 
 ROWS = 30
-_PREVIEW_CHUNKS = 40
+PASSAGES = 40
+_PASSAGES_BEFORE_HIT = 2
 
 
 @page("/memory")
@@ -53,15 +54,26 @@ def documents(request: PageRequest) -> Response:
     offset = request.number("offset")
     rows = browse.list_records(*request.at, browse.Wanted(kind=RecordKind.DOCUMENT), ROWS + 1, offset)
     found = queries.get_many(*request.at, [row.id for row in rows])
-    return request.show("documents", rows=list(found.values()), offset=offset, size=ROWS)
+    return request.show("documents", rows=list(found.values()), offset=offset, size=ROWS, readers=_readers(request))
+
+
+def _readers(request: PageRequest) -> dict[str, str]:
+    """The visibilities that the form offers, with their labels."""
+    who = request.principal
+    groups = {"role": who.roles, "council": who.councils, "task": who.tasks}
+    own = {f"{kind}:{name}": f"The {kind} {name}" for kind, held in groups.items() for name in sorted(held)}
+    return {APPLICATION.visibility: "Everyone in the workspace", personal(who.actor).visibility: "Only me", **own}
 
 
 @action("/memory/documents", unversioned="It only adds.")
 def upload(request: PageRequest) -> Done:
     files = [file for file in request.form.getlist("file") if isinstance(file, UploadFile) and file.filename]
-    drafts = [intake.Draft(file.file.read(), name=file.filename or "", label=APPLICATION) for file in files]
+    readers = request.given("group").strip() or request.given("readers", APPLICATION.visibility)
+    label = APPLICATION._replace(visibility=readers)
+    chosen = intake.Draft(label=label, learn=bool(request.given("is_about_me")))
+    drafts = [chosen._replace(content=file.file.read(), name=file.filename or "") for file in files]
     if text := request.given("text").strip():
-        drafts.insert(0, intake.Draft(text, title=request.given("title"), label=APPLICATION))
+        drafts.insert(0, chosen._replace(content=text, title=request.given("title")))
     if not drafts:
         raise InvalidInput("There is nothing to add.", hint="Choose a file, or paste a text.")
     request.for_writing()
@@ -81,7 +93,8 @@ def _add_document(request: PageRequest, draft: intake.Draft) -> Sentence:
         return Sentence(f"{name}: could not be read. {document.error.removeprefix(f'{name}: ')}", True)
     result = "added" if document.created_at >= began else "was here already"
     passages = f", with {counted(document.chunks, 'passage')}" if document.chunks else ", and waits to be read"
-    return Sentence(f"{name}: {result}{passages}. {document.warning or ''}".strip(), bool(document.warning))
+    readers = "" if document.visibility == APPLICATION.visibility else f" It is for {document.visibility} only."
+    return Sentence(f"{name}: {result}{passages}.{readers} {document.warning or ''}".strip(), bool(document.warning))
 
 
 @page("/memory/profile")
@@ -103,13 +116,19 @@ def record(request: PageRequest) -> Response:
         return request.show("fact", row=row, fact=facts.why(*request.at, row.id, request.project.root))
     if row.kind == RecordKind.PAGE:
         return request.go("/wiki", path=row.id)
+    if row.kind == RecordKind.EPISODE:
+        return request.go(f"/history/{row.id}")
+    if row.kind == RecordKind.CHUNK:
+        first = max(row.position - _PASSAGES_BEFORE_HIT, 0)
+        address = request.url(f"/memory/{row.parent}", offset=first, hit=row.id, q=request.given("q"))
+        return RedirectResponse(f"{address}#hit", 303)
     if row.kind != RecordKind.DOCUMENT:
         turns = browse.conversation_around(*request.at, row.id) if row.kind == RecordKind.TURN else []
         return request.show("record", row=row, document=None, chunks=[], turns=turns)
-    only = queries.CHUNKS._replace(parent=row.id)
-    chunks, _ = queries.chunks_of(*request.at, Order("position", limit=_PREVIEW_CHUNKS), only)
+    offset = request.number("offset")
+    chunks = browse.passages(*request.at, row.id, offset, PASSAGES + 1)
     document = queries.get(*request.at, row.id, content=False)
-    return request.show("record", row=row, document=document, chunks=chunks, turns=[])
+    return request.show("record", row=row, document=document, chunks=chunks, turns=[], offset=offset, size=PASSAGES)
 
 
 @action("/memory/{id}")

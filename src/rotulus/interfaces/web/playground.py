@@ -1,4 +1,4 @@
-"""`/playground`: what would be injected for a message and why, and a chat with the configured model."""
+"""`/playground`: what would be injected for a message or told by a hook, and why; and a chat with a model."""
 
 import os
 from contextlib import ExitStack
@@ -17,6 +17,7 @@ from rotulus.interfaces.web.rendering import counted
 from rotulus.interfaces.web.request import PageRequest, page
 from rotulus.llm import client as models
 from rotulus.people import conversations, injection, playground
+from rotulus.project.delivery import briefs
 
 
 @page("/playground")
@@ -53,6 +54,21 @@ def chat(request: PageRequest) -> Done:
         request.site.maintenance.embed_soon(request.principal, request.workspace)
     values = {"form": request.form, "said": [*earlier, *exchange], "injected": injected, "answer": answer}
     return Done("/playground", sentences=sentences, values=values)
+
+
+@page("/playground/hooks")
+def preview(request: PageRequest) -> Response:
+    request.form = request.outcome.values.get("form", request.form)
+    moment, subject, found = request.given("moment", "prompt"), request.given("q"), None
+    if subject.strip():
+        at = request.engine, request.principal, request.project
+        found = briefs.preview(*at, moment, subject, request.given("output"), request.given("task"))
+    return request.show("preview", found=found, moment=moment)
+
+
+@action("/playground/hooks", unversioned="It stores nothing. It is a POST so that no address holds what was pasted.")
+def ask_for_preview(request: PageRequest) -> Done:
+    return Done("/playground/hooks#result", values={"form": request.form})
 
 
 def _reader(request: PageRequest) -> Principal:

@@ -48,12 +48,12 @@ def marked(unified: str) -> Iterator[tuple[str, str]]:
 
 def _with_code(text: str, query: str = "") -> Markup:
     """The text with its code spans set apart, and the words of a query marked."""
-    wanted = set(content_terms(query) or terms(query))
-    parts = [_with_marks(part, wanted) for part in re.split(r"`([^`\n]+)`", text)]
+    parts = [_with_marks(part, query) for part in re.split(r"`([^`\n]+)`", text)]
     return Markup().join(Markup("<code>%s</code>") % part if n % 2 else part for n, part in enumerate(parts))
 
 
-def _with_marks(text: str, wanted: set[str]) -> Markup:
+def _with_marks(text: str, query: str) -> Markup:
+    wanted = set(content_terms(query) or terms(query))
     words = re.split(r"(\w+)", text) if wanted else [text]
     return Markup().join(
         Markup("<mark>%s</mark>") % word if wanted and wanted.intersection(terms(word)) else word for word in words
@@ -85,7 +85,7 @@ def _templates() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
     found.filters |= {"code": _with_code, "time": _time, "counted": counted, "number": "{:,}".format}
-    found.filters["telling"] = _evidence_to_show
+    found.filters |= {"telling": _evidence_to_show, "marks": _with_marks}
     found.filters["sentence"] = lambda text: text[:1].upper() + text[1:]
     found.globals["release"] = sha256(b"".join(data for _, (data, _) in sorted(static().items()))).hexdigest()[:12]
     return found

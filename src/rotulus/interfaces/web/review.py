@@ -7,7 +7,7 @@ from starlette.responses import Response
 from rotulus.core.values.records import State
 from rotulus.facts import browse, decisions, review
 from rotulus.interfaces.api import governed
-from rotulus.interfaces.web import rendering
+from rotulus.interfaces.web import guards, rendering
 from rotulus.interfaces.web.actions import Done, action
 from rotulus.interfaces.web.outcomes import Sentence
 from rotulus.interfaces.web.request import PageRequest, page
@@ -27,9 +27,11 @@ def waiting(request: PageRequest) -> Response:
     tabs |= {"unshared": counts.held_facts, "pages": counts.held_pages}
     tabs["quarantine"] += counts.held_entries
     tab = request.given("tab") if request.given("tab") in tabs else next(filter(tabs.get, tabs), "candidates")
+    if request.given("tab") == guards.TAB:
+        tab = guards.TAB
     found = review.list_page(*request.at, _TABS[tab], ITEMS + 1, offset) if tab in _TABS else []
     if tab == "unshared":
-        found = review.held_back(*request.at)[offset : offset + ITEMS + 1]
+        found = review.held_page(*request.at, ITEMS + 1, offset)
     if offset and not found:
         return request.go("/review", **{**request.http.query_params, "offset": 0})
     items, told = [], set[str]()
@@ -45,6 +47,7 @@ def waiting(request: PageRequest) -> Response:
     return request.show(
         "review", tab=tab, tabs=tabs, items=items, rows=found, offset=offset, size=ITEMS,
         pages=[(one, rendering.compared(one.current, one.text)) for one in held],
+        guards=guards.tab_values(request) if tab == guards.TAB else None,
         entries=entries, others=browse.among(*request.at, others),
     )  # fmt: skip
 

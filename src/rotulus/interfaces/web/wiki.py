@@ -69,6 +69,20 @@ def save(request: PageRequest) -> Done | Response:
     return Done("/wiki", {"path": saved.path}, sentences=[said])
 
 
+@page("/wiki/delete")
+def confirm_deletion(request: PageRequest) -> Response:
+    shown = _shown(request, None)
+    return request.show("delete_page", shown=shown, row=browse.get(*request.at, shown.page.id))
+
+
+@action("/wiki/delete", is_final=True)
+def delete(request: PageRequest) -> Done:
+    page_id = request.seen_id(request.given("id"))
+    path = browse.get(*request.at, page_id).what
+    deleted = curation.curate(*request.at, curation.Order("delete", _REASON, page_id)).deleted
+    return Done("/wiki", sentences=[Sentence(f"Erased “{path}”, with all its versions.") for _ in deleted])
+
+
 @page("/wiki/suggestions")
 def suggestions(request: PageRequest) -> Response:
     found = queries.curation_candidates(*request.at, "all", _SUGGESTIONS)
@@ -138,7 +152,9 @@ def _editor(
     error: RotulusError | None = None,
     lines: Sequence[tuple[str, str]] = (),
 ) -> Response:
-    hubs, status = queries.written_hubs(*request.at) if is_new else [], errors.status(error) if error else 200
+    now = None if is_new else queries.render(*request.at, draft.path, None, str)
+    hubs = [hub for hub in queries.written_hubs(*request.at) if hub.path != draft.path]
+    status = errors.status(error) if error else 200
     return request.show(
-        "editor", status, draft=draft, is_new=is_new, hubs=hubs, error=error, lines=lines, types=PageType
+        "editor", status, draft=draft, is_new=is_new, now=now, hubs=hubs, error=error, lines=lines, types=PageType
     )

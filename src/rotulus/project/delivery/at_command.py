@@ -8,8 +8,11 @@ from rotulus.core.text.terms import telling, terms
 from rotulus.core.values.claims import FactKind
 from rotulus.core.values.episodes import Failure, Role
 from rotulus.core.values.records import EPISODES, Record
+from rotulus.project.delivery.event import COMMAND, ERROR
+from rotulus.project.delivery.log import checksum
 from rotulus.project.delivery.memory import Memory
 from rotulus.project.delivery.message import Message
+from rotulus.project.delivery.occasion import Occasion
 from rotulus.project.episodes.brief import Episode, Line
 from rotulus.search import topics
 
@@ -22,7 +25,14 @@ _SAME_ERROR_SHARE = 0.7
 _AGREEMENTS = (FactKind.RULE, FactKind.PREFERENCE, FactKind.PITFALL, FactKind.NOTE)
 
 
+def command_name(command: links.Command) -> str:
+    """Its program and subcommands. A brief that is stopped for a command is stopped whatever its options."""
+    has_message = "-m" in command.head[2:]  # as in `git commit -m fix`, and unlike `python -m pytest`
+    return " ".join(command.head[: command.head.index("-m", 2)] if has_message else command.head)
+
+
 def before(message: Message, memory: Memory, command: links.Command) -> None:
+    message.turn_to(memory.reading, Occasion(COMMAND, checksum(command_name(command))), command.form)
     _tell_pitfall(message, memory, command)
     message.add_facts(_facts(memory, command), FACTS_MAX)
     for activity in command.activities:
@@ -88,6 +98,7 @@ def _tell_agreement(message: Message, memory: Memory, activity: str) -> None:
 def after_failure(message: Message, memory: Memory, commands: Sequence[links.Command], output: str) -> None:
     """How the same error was dealt with, or else what someone said about it."""
     lines = command_errors.telling_lines(output, command_errors.COMPARED_LINES_MAX)
+    message.turn_to(memory.reading, Occasion(ERROR, checksum(command_name(commands[-1]))), " ".join(lines))
     topic = topics.read(memory.reading, terms(" ".join(lines)), EPISODES)
     seen = [set(telling(terms(line))) for line in lines]
     message.add_facts(memory.facts_with([sorted(one) for one in seen if len(one) > 1], FACTS_MAX), FACTS_MAX)

@@ -7,8 +7,11 @@ from rotulus.core.text.terms import terms
 from rotulus.core.values.claims import NAMED_KINDS, AnchorKind
 from rotulus.core.values.records import EPISODES, PROJECT, Record, personal
 from rotulus.project.delivery import candidates
+from rotulus.project.delivery.event import FILE
+from rotulus.project.delivery.log import checksum
 from rotulus.project.delivery.memory import Memory
 from rotulus.project.delivery.message import Message
+from rotulus.project.delivery.occasion import Occasion
 from rotulus.project.delivery.task import Task
 
 FACTS_MAX = 3
@@ -21,6 +24,7 @@ _EPISODES_PER_SYMBOL = 3
 def tell(message: Message, memory: Memory, task: Task, path: str, symbols: Sequence[str], *, edits: bool) -> None:
     """`path` is relative to the project. `symbols` are the definitions that an edit touches."""
     name = path.rpartition("/")[2]
+    message.turn_to(memory.reading, Occasion(FILE, checksum(path)), " ".join([name.partition(".")[0], *symbols]))
     triggered = memory.facts_with([terms(phrase) for phrase in triggers.path_phrases(path)], _TRIGGERED_COMPARED)
     triggered = [fact for fact in triggered if triggers.match_path(fact.fact.keywords, path)]
     message.add_facts(sorted(triggered, key=lambda fact: -fact.fact.salience), TRIGGERED_FACTS_MAX)

@@ -9,6 +9,7 @@ from rotulus.project.delivery import candidates
 from rotulus.project.delivery.event import PROMPT
 from rotulus.project.delivery.memory import BELIEVED_FACTS, Memory
 from rotulus.project.delivery.message import Message
+from rotulus.project.delivery.occasion import Occasion
 from rotulus.project.delivery.task import Task, entry_for
 from rotulus.search import topics
 
@@ -22,6 +23,7 @@ _SHARE_MIN = 0.5
 
 def tell(message: Message, memory: Memory, task: Task, prompt: str) -> dict[str, Any]:
     """Gives what the log should keep of the prompt."""
+    message.turn_to(memory.reading, Occasion(PROMPT), _ends(prompt))
     topic = topics.read(memory.reading, terms(_ends(prompt)), _KNOWLEDGE)
     entry = entry_for(topic)
     task.take({"moment": PROMPT, **entry})

@@ -122,6 +122,7 @@ class Candidate:
 
 def tell(message: Message, memory: Memory, episodes: Iterable[Episode], task: Task, file: File | None = None) -> None:
     likely = [candidate for candidate in ranked(episodes, task, file) if candidate.is_worth_telling]
+    likely = [candidate for candidate in likely if candidate.episode.record.id not in message.stopped]
     fresh = [candidate for candidate in likely if candidate.is_same_work or any(map(message.is_new, candidate.lines))]
     for place, candidate in enumerate(fresh[: EPISODES_MAX[fresh[0].moment]] if fresh else ()):
         lines, limit = candidate.lines, QUOTES_MAX if place == 0 else FURTHER_QUOTES_MAX

@@ -11,12 +11,13 @@ from zlib import crc32
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
     from typing import Any
 
 FOLDER = "told"
 KEPT_DAYS = 30
 _READ_BYTES_MAX = 1 << 20
+_REWRITE_WAIT_SECONDS = 2
 
 
 def checksum(text: str) -> int:
@@ -74,6 +75,24 @@ def every_entry(home: str) -> "Iterator[dict[str, Any]]":
         yield from _entries(path)
 
 
+def rewrite(home: str, change: "Callable[[dict[str, Any]], dict[str, Any]]") -> None:
+    """Put each entry of every log through `change`. A file keeps its age."""
+    from rotulus.core.jobs import launch
+
+    for path in _files(home):
+        folder, name = os.path.split(path)
+        if name.endswith(".lock"):
+            continue
+        with launch.lock(folder, f"{name}.lock", _REWRITE_WAIT_SECONDS):
+            before = list(_entries(path, bytes_max=1 << 62))
+            after = list(map(change, before))
+            if after != before:
+                age = os.stat(path)
+                with open(path, "w", encoding="ascii", newline="\n") as file:
+                    file.writelines(json.dumps(entry, separators=(",", ":")) + "\n" for entry in after)
+                os.utime(path, (age.st_atime, age.st_mtime))
+
+
 def remove_old(home: str) -> None:
     oldest = time.time() - KEPT_DAYS * 86400
     for path in _files(home):
@@ -89,11 +108,11 @@ def _files(home: str) -> list[str]:
     return [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
 
 
-def _entries(path: str) -> "Iterator[dict[str, Any]]":
+def _entries(path: str, bytes_max: int = _READ_BYTES_MAX) -> "Iterator[dict[str, Any]]":
     """A line that a killed hook left unfinished is passed over."""
     try:
         with open(path, "rb") as file:
-            file.seek(max(os.fstat(file.fileno()).st_size - _READ_BYTES_MAX, 0))
+            file.seek(max(os.fstat(file.fileno()).st_size - bytes_max, 0))
             lines = file.read().splitlines()
     except OSError:
         return

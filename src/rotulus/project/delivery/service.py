@@ -31,17 +31,16 @@ def answer(engine: Engine, principal: Principal, project: Project, event: Event)
         if not alone:
             return ""
         log.reload()
-        room = _TASK_BYTES_AT[event.moment] - (0 if event.moment == PROMPT else log.task_bytes)
-        if room < _USEFUL_BYTES_MIN:
+        message = _empty_message(event, log)
+        if message.bytes_max < _USEFUL_BYTES_MIN:
             return ""
-        message = Message(log, min(room, _READ_BYTES_MAX) if event.moment == FILE and not event.edits else room)
         with engine.gate.read(principal, project.workspace) as reading:
             noted = _fill(message, Memory(reading, event.conversation), project, event, log)
         text = message.text
         if text:
             noted |= {"workspace": project.workspace.id, "bytes": len(text.encode()) + 1}
             noted |= {"facts": [fact.id for fact in message.facts], "episodes": [e.record.id for e in message.briefs]}
-            noted |= {"quotes": [checksum(line.text) for line in message.quotes]}
+            noted |= {"quotes": [checksum(line.text) for line in message.quotes], "briefs": message.log_entries()}
         with suppress(OSError):  # on a full disk it may be told again
             log.add(moment=event.moment, **noted)
     if message.facts:
@@ -49,6 +48,24 @@ def answer(engine: Engine, principal: Principal, project: Project, event: Event)
 
         usage.note(engine, principal, project.workspace, [fact.id for fact in message.facts])
     return text
+
+
+def preview(engine: Engine, principal: Principal, project: Project, event: Event, task: str = "") -> Message:
+    """What a new conversation would be told, if its prompt was `task`. Nothing is logged, spent or counted as used."""
+    log = Log(str(engine.home), "")  # without a conversation, it is kept in memory alone
+    with engine.gate.read(principal, project.workspace) as reading:
+        memory = Memory(reading, "")
+        if task and event.moment != PROMPT:
+            prompt = Event(PROMPT, "", text=task)
+            log.add(moment=PROMPT, **_fill(_empty_message(prompt, log), memory, project, prompt, log))
+        message = _empty_message(event, log)
+        _fill(message, memory, project, event, log)
+    return message
+
+
+def _empty_message(event: Event, log: Log) -> Message:
+    room = _TASK_BYTES_AT[event.moment] - (0 if event.moment == PROMPT else log.task_bytes)
+    return Message(log, min(room, _READ_BYTES_MAX) if event.moment == FILE and not event.edits else room)
 
 
 def _fill(message: Message, memory: Memory, project: Project, event: Event, log: Log) -> dict[str, object]:
@@ -88,6 +105,6 @@ def _fill_for_files(message: Message, memory: Memory, files: dict[str, str], eve
 def _inside(project: Project, folder: str, path: str) -> str:
     """The path within the project; nothing if it lies elsewhere."""
     if project.root is None:
-        return ""
+        return "" if folder or os.path.isabs(path) else path.removeprefix("./")
     whole, root = os.path.realpath(os.path.join(folder or project.root, path)), os.path.realpath(project.root)
     return whole[len(root) + 1 :].replace(os.sep, "/") if whole.startswith(root + os.sep) else ""

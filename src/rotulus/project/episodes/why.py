@@ -109,7 +109,7 @@ def _with_commits(
             when = to_datetime(int(at or 0) * SECOND)
             plain.append(views.Episode(id="", source="commit", at=when, title=title, author=author, commits=(commit,)))
     wanted = telling(terms(name.rpartition("/")[2]))
-    return [*plain, *(_shown(record, wanted, name) for record in stored.values())]
+    return [*plain, *(in_short(record, wanted, name) for record in stored.values())]
 
 
 def _has_file_ending(root: Path | None, name: str) -> bool:
@@ -152,10 +152,11 @@ def _of_words(reading: ReadTransaction, words: str, limit: int) -> tuple[list[vi
         ]
         numbers = [match.number for match in has_most if match.score >= _SHARE_OF_BEST_MIN * matches[0].score]
         found.append(list(reading.records.numbered(numbers).values()))
-    return [_shown(record, telling(terms(words)), "") for record in found[0]], found[1]
+    return [in_short(record, telling(terms(words)), "") for record in found[0]], found[1]
 
 
-def _shown(record: Record, wanted: Sequence[str], path: str) -> views.Episode:
+def in_short(record: Record, wanted: Sequence[str], path: str) -> views.Episode:
+    """The episode with the few quotes that best fit these terms and this file."""
     episode = brief.Episode(record)
     return views.episode(episode, _best(episode.lines, set(wanted), path))
 

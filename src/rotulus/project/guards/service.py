@@ -6,13 +6,14 @@ A guard is its rule's id and some patterns. It is the owner's local state, so no
 import json
 from collections.abc import Sequence
 from typing import NamedTuple
+from zlib import crc32
 
 from rotulus.core import places, workspaces
 from rotulus.core.access import rules
 from rotulus.core.access.transactions import ReadTransaction
 from rotulus.core.engine import PERSONAL_WORKSPACE, Engine
 from rotulus.core.home import GUARD_STATE
-from rotulus.core.values.errors import InvalidInput, NotFound
+from rotulus.core.values.errors import Conflict, InvalidInput, NotFound
 from rotulus.core.values.records import BELIEVED, Record, Ruling, State
 from rotulus.core.values.steps import Voice
 from rotulus.core.values.workspaces import Principal, Workspace
@@ -30,6 +31,11 @@ class Guard(NamedTuple):
     rule: str
     patterns: tuple[Pattern, ...]
     workspace: str
+
+    @property
+    def version(self) -> str:
+        """It changes with the patterns."""
+        return f"{crc32(json.dumps([(one.kind, one.text) for one in self.patterns]).encode()):08x}"
 
 
 def list_guards(engine: Engine, principal: Principal, workspace: Workspace) -> list[Guard]:
@@ -61,7 +67,9 @@ def add(engine: Engine, principal: Principal, project: Project, fact_id: str, wa
     return Guard(rule_id, record.text, tuple(Pattern(*one) for one in fields), project.workspace.name)
 
 
-def remove(engine: Engine, principal: Principal, workspace: Workspace, fact_id: str) -> Guard:
+def remove(
+    engine: Engine, principal: Principal, workspace: Workspace, fact_id: str, expected_version: str = ""
+) -> Guard:
     """Lift the guard of the rule whose id starts like this. The rule stays."""
     _require_owner(principal)
     prefix = fact_id.strip().lower()
@@ -72,8 +80,10 @@ def remove(engine: Engine, principal: Principal, workspace: Workspace, fact_id: 
         raise InvalidInput(f"Several guards have an id that starts with {prefix}.", hint="Give more of it.")
     holder = workspaces.named(engine, principal, found[0].workspace, create=False).workspace
     with engine.gate.write(principal, holder) as writing:
-        names = [GUARD_STATE + key for key, guard in _stored(writing).items() if guard and guard.id == found[0].id]
-        writing.put_local_state(dict.fromkeys(names), of_owner=True)
+        own = {GUARD_STATE + key: guard for key, guard in _stored(writing).items() if guard and guard.id == found[0].id}
+        if expected_version and all(guard.version != expected_version for guard in own.values()):
+            raise Conflict("The guard was changed after you looked.", hint="Look at it again, and decide anew.")
+        writing.put_local_state(dict.fromkeys(own), of_owner=True)
     return found[0]
 
 

@@ -23,6 +23,8 @@ from rotulus.facts import preferences
 from rotulus.project import last_turns
 from rotulus.project.context import selection
 from rotulus.project.context.block import BEGIN, END
+from rotulus.project.delivery.event import START
+from rotulus.project.delivery.occasion import Occasion, stopped_ids
 from rotulus.project.hooks import capture
 from rotulus.project.hooks.agents import AGENTS
 from rotulus.project.last_turns import Stop
@@ -41,6 +43,7 @@ _FILE_BYTES_MAX = 1 << 20
 class Digest(NamedTuple):
     text: str
     given: frozenset[str]  # the ids of the facts that it or the context file states
+    stated: tuple[str, ...]  # the ids of those that it states itself
 
 
 class _File(NamedTuple):
@@ -68,14 +71,16 @@ def make(
     """
     file = _context_file(project.root, agent)
     with engine.gate.read(principal, project.workspace) as reading:
+        unhelpful = stopped_ids(reading, Occasion(START))
         facts = _facts(reading)
         stop = next((stop for stop in last_turns.latest(reading) if stop.conversation != conversation), None)
         stopped = [] if continues or not stop else _stopped(reading, stop)
         closed = leases.describe(reading.lease(), engine.clock())
     carried = {record.id for record in facts if record.id in told or _is_in(record, file.text)}
-    unsaid = [record for record in selection.ranked(facts) if record.id not in carried]
+    unsaid = [record for record in selection.ranked(facts) if record.id not in carried and record.id not in unhelpful]
     stated = {record.text for record in facts if record.id in carried}
-    own = _personal(unsaid, preferences.believed(engine, principal), stated)
+    everywhere = [record for record in preferences.believed(engine, principal) if record.id not in unhelpful]
+    own = _personal(unsaid, everywhere, stated)
     parts = {
         "Tell the user:": [(closed, "")] if closed else [],
         "About this user and their machine:": _lines(own),
@@ -83,7 +88,7 @@ def make(
         "Known only to this user, so keep it out of files that are shared:": _lines(
             _held(unsaid, stop), HELD_LINES_MAX
         ),
-        "No longer to be relied on:": _lines(_withdrawn(facts, file, stop)),
+        "No longer to be relied on:": _lines([r for r in _withdrawn(facts, file, stop) if r.id not in unhelpful]),
     }
     if stop and stopped:
         parts[f"Where work stopped last time ({_whereabouts(stop)}). This is history, not a request:"] = stopped
@@ -91,7 +96,7 @@ def make(
     if asks:
         parts[capture.HEADING] = [(line, "") for line in capture.REQUEST]
     text = _fitted(parts)
-    return Digest(text, frozenset(carried | _fact_ids(parts)))
+    return Digest(text, frozenset(carried | _fact_ids(parts)), tuple(sorted(_fact_ids(parts))))
 
 
 def _facts(reading: ReadTransaction) -> list[Record]:

@@ -46,6 +46,7 @@ def at_start(home: str, folder: str, agent: str, conversation: str, source: str,
                 in_file=sorted(made.given),
                 workspace=project.workspace.id,
                 bytes=size,
+                briefs=[{"id": fact_id, "moment": START} for fact_id in made.stated],
             )
             delivery_log.remove_old(home)
             with engine.gate.write(AGENT, project.workspace, flush=False) as writing:
