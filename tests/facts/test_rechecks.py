@@ -40,6 +40,6 @@ def test_a_path_that_git_ignores_is_watched_too(cli, repo):
     cli.run("remember", RULE)
     assert RULE in believed(cli) and RULE in believed(cli)
     repo.write({"scripts/seed.sh": None})
-    assert RULE not in believed(cli)
+    assert RULE not in believed(cli) and RULE not in believed(cli)
     repo.write({"scripts/seed.sh": "true\n"})
     assert RULE in believed(cli)

@@ -70,10 +70,12 @@ def _look(
     changed = anchors.recheck(reading, list(facts.values()), checkout, now, tested_before)
     expiries = [at for record in facts.values() if (at := record.fact.expires) is not None and at > now]
     until = min([last.until if is_same_code else (now // DAY + 1) * DAY, *expiries])
-    unlisted = [number for number, record in facts.items() if _has_unlisted_path(record, checkout)]
+    # One that has gone from the disk stays on the list, since `code` would not show its return either.
+    watched = set(last.unlisted)
+    unlisted = [n for n, record in facts.items() if _has_unlisted_path(record, checkout, gone_too=n in watched)]
     return changed, tested_before, _State(VERSION, code, reading.index.last_change(), until, unlisted)
 
 
-def _has_unlisted_path(record: Record, checkout: Checkout) -> bool:
+def _has_unlisted_path(record: Record, checkout: Checkout, *, gone_too: bool) -> bool:
     paths = (check.anchor.name for check in record.fact.checks if check.anchor.kind is AnchorKind.PATH)
-    return any(checkout.is_unlisted(path) for path in paths)
+    return any(not checkout.find(path) if gone_too else checkout.is_unlisted(path) for path in paths)
