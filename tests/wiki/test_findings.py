@@ -47,9 +47,19 @@ def test_it_outlasts_an_update_of_the_episodes_and_goes_with_its_turn(ana, bo, s
     [
         ("Why is my blood pressure high?", "Blood pressure rises because of salt, caffeine and poor sleep."),
         ("Between us: why was the merger stopped?", "The merger was stopped because the audit found hidden debts."),
+        ("Why did the launch slip?", "This is confidential.\n\nThe launch slipped because a vendor contract ended."),
         ("Why did Sam leave?", "Sam left because his manager refused a raise."),
         ("Rename the helper.", "Renamed the helper and updated the imports in both modules."),
     ],
 )
 def test_what_is_personal_or_explains_nothing_is_not_shared(asked, answer):
     assert findings.choose(asked, answer) == []
+
+
+@pytest.mark.only_on("sqlite")
+def test_it_does_not_pass_on_a_fact_that_is_still_private(ana, bo):
+    rule = "Always route Quokkaburg invoices through the Numbat ledger."
+    ana.post("/v1/hooks/post_llm_call", 204, session_id="s0", extra={"user_message": rule, "assistant_response": "OK."})
+    assert "Numbat" in ana.recalled("Quokkaburg invoices") and bo.recalled("Quokkaburg invoices") == ""
+    turn(ana, "Why did billing fail?", "Billing failed because Quokkaburg invoices skipped the Numbat ledger.")
+    assert bo.recalled("Why did billing fail?") == ""

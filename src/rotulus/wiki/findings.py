@@ -7,7 +7,7 @@ The rest of the turn stays with its agent.
 import re
 from collections.abc import Sequence
 
-from rotulus.core.access.transactions import WriteTransaction
+from rotulus.core.access.transactions import ReadTransaction, WriteTransaction
 from rotulus.core.text import home_paths, names
 from rotulus.core.text.secrets import REDACTED
 from rotulus.core.text.sentences import spans
@@ -50,9 +50,10 @@ _CONFIDENTIAL = re.compile(r"(?i)\b(?:confidential\w*|between us|in confidence|(
 
 def choose(asked: str, answered: str) -> list[Draft]:
     """The question, if it may be shared, and the passages of the answer that explain something; or nothing."""
-    asked = asked[:_READ_CHARS]
-    question = _question(asked)
-    if _CONFIDENTIAL.search(asked) or details.unfit_word(question) or _is_personal(question, _OF_THE_USER):
+    if _CONFIDENTIAL.search(asked) or _CONFIDENTIAL.search(answered):
+        return []
+    question = _question(asked[:_READ_CHARS])
+    if details.unfit_word(question) or _is_personal(question, _OF_THE_USER):
         return []
     found, explaining = list[Draft](), list[Draft]()
     for passage in quotes.joined(passages(answered[:_READ_CHARS], "")):
@@ -116,31 +117,36 @@ def share(writing: WriteTransaction, asked: Record | None, answered: Record, vis
     if writing.records.with_key(RecordKind.EPISODE, key, visibility):
         return
     kept = choose(asked.text if asked else "", answered.text)
-    if kept and not _comes_from_memory(writing, [one for one in kept if one.role is Role.AGENT], visibility):
+    said = [one for one in kept if one.role is Role.AGENT]
+    if kept and not _comes_from_memory(writing, said, answered.parent, visibility):
         text, described = quotes.packed(kept)
         sources = tuple(turn.id for turn in (asked, answered) if turn)
         at, label = answered.valid_from, answered.label._replace(visibility=visibility)
         detail = EpisodeDetail(described, at, answered.parent, sources, author=writing.principal.actor)
-        writing.add(
-            Record(new_id(), RecordKind.EPISODE, key, text, label, State.ACTIVE, "", (Period(at),), 0, detail)._replace(
-                metadata=MARK
-            )
-        )
+        finding = Record(new_id(), RecordKind.EPISODE, key, text, label, State.ACTIVE, "", (Period(at),), 0, detail)
+        writing.add(finding._replace(metadata=MARK))
 
 
-def _comes_from_memory(writing: WriteTransaction, said: Sequence[Draft], visibility: str) -> bool:
+def _comes_from_memory(writing: WriteTransaction, said: Sequence[Draft], conversation: str, visibility: str) -> bool:
     """Whether the agent may have drawn on something that these readers cannot see, or only repeats what they can."""
     repeated = set[Draft]()
     for draft in said:
         for hit in ranking.search(writing, draft.text, _MEMORY, _COMPARED_MAX, None):
-            text = hit.record.text
+            record, text = hit.record, hit.record.text
+            is_unshared = record.kind is RecordKind.FACT and bool(record.fact.private_to)
+            if is_unshared and _is_only_from(writing, record, conversation):
+                continue  # it was learned from the words that are being quoted, or from those around them
             shared = max((len(draft.content & set(terms(text[a:b]))) for a, b in spans(text)), default=0)
-            if hit.record.label.visibility not in (PROJECT.visibility, visibility):
+            if is_unshared or record.label.visibility not in (PROJECT.visibility, visibility):
                 if shared >= min(_RESTRICTED_TERMS, len(draft.content) / 2):
                     return True
             elif shared == len(draft.content):
                 repeated.add(draft)
     return len(repeated) == len(said)
+
+
+def _is_only_from(reading: ReadTransaction, fact: Record, conversation: str) -> bool:
+    return all(item.origin == conversation for item in reading.records.evidence([fact.id])[fact.id].values())
 
 
 def line(finding: Record) -> str:
