@@ -3,6 +3,7 @@ import json
 import pytest
 from support.machines import Machine
 from support.models import Failure
+from support.rotulus import files_holding
 
 ROLLBACK = "To roll back, drain the canary, pin the previous image and tell the support channel."
 
@@ -120,3 +121,41 @@ def test_a_proposal_can_be_accepted_in_another_store(curator, disagreeing, cli, 
     assert other.json("import", tmp_path / "shop.jsonl")["conflicts"] == []
     other.run("wiki", "curate", "accept", "--page-id", other.json("wiki", "proposals")[0]["id"])
     assert "Thursdays" in other.text_of("deploys")
+
+
+@pytest.mark.only_on("sqlite")
+def test_what_a_model_made_of_a_page_goes_when_another_store_deletes_it(ana, curator, model, server, cli, tmp_path):
+    ana.hub("ops", "How we run things.")
+    ana.write("ops/deploys", "Ask Quokka for the keys first. Deploys happen on Mondays.", parentHubPath="ops")
+    ana.write("handbook", "Lunch is free, and laptops are replaced often. Deploys happen on Thursdays.")
+    cli.run("export", tmp_path / "shop.jsonl", "--workspace", "shop")
+    other = Machine(tmp_path, "dee")
+    other.run("import", tmp_path / "shop.jsonl")
+    model.replies = [edit("ops/deploys", "Ask Quokka for the keys first."), edit("ops", "Quokka has the keys.")]
+    dream(curator)
+    assert proposals(ana) and "Quokka" in ana.text("ops")
+    other.run("wiki", "curate", "delete", "--page-id", "ops/deploys")
+    other.run("export", tmp_path / "back.jsonl")
+    cli.run("import", tmp_path / "back.jsonl", "--workspace", "shop")
+    assert proposals(ana) == [] and ana.text("ops") == "How we run things."
+    assert files_holding("Quokka", server.engine.home) == []
+    cli.run("export", tmp_path / "shop.jsonl", "--workspace", "shop")
+    assert other.json("import", tmp_path / "shop.jsonl")["conflicts"] == []
+    assert other.text_of("ops") == "How we run things."
+
+
+@pytest.mark.only_on("sqlite")
+def test_it_also_goes_when_another_store_closes_the_page(ana, bo, curator, model, cli, tmp_path):
+    ana.hub("ops", "How we run things.")
+    ana.write("ops/deploys", "Ask Quokka for the keys first. Deploys happen on Mondays.", parentHubPath="ops")
+    ana.write("handbook", "Lunch is free, and laptops are replaced often. Deploys happen on Thursdays.")
+    cli.run("export", tmp_path / "shop.jsonl", "--workspace", "shop")
+    other = Machine(tmp_path, "dee")
+    other.run("import", tmp_path / "shop.jsonl")
+    model.replies = [edit("ops/deploys", "Ask Quokka for the keys first."), edit("ops", "Quokka has the keys.")]
+    dream(curator)
+    other.run("wiki", "write", "ops/deploys", "Ask Quokka.", "--visibility", "role:ops")
+    other.run("export", tmp_path / "back.jsonl")
+    cli.run("import", tmp_path / "back.jsonl", "--workspace", "shop")
+    bo.get("load", 404, path="ops/deploys")
+    assert proposals(bo) == [] and bo.text("ops") == "How we run things."

@@ -14,11 +14,10 @@ from rotulus.wiki import hub_summaries, parts, proposals
 @contextmanager
 def page_dependants(writing: WriteTransaction, page: Record, erasure: Erasure, is_approved: bool) -> Iterator[None]:
     """Erasing a page also erases its later parts, its pending writes and what a model made of it."""
-    if erasure.cause is not Cause.ASKED:
-        yield
-        return
-    erase_model_text(writing, page)
+    erase_model_text(writing, page)  # also after a sync: the store that deleted the page may not have had that text
     yield
+    if erasure.cause is not Cause.ASKED:
+        return
     for part in parts.later_parts(writing, page):
         eraser.erase_in(writing, part, replace(erasure, approval=""))
     for waiting in writing.records.keyed_from(RecordKind.PAGE, f"{page.key}#", ""):

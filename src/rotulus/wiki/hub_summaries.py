@@ -32,7 +32,8 @@ def summarized_ids(hub: Record) -> list[str]:
 
 def erase_those_of(writing: WriteTransaction, page: Record) -> None:
     """Take the summary out of every version of a hub in which it covered this page."""
-    hub_keys = {key for version in writing.records.revisions(page.id) for key in storage.parents(version.record)}
+    versions = [page, *(version.record for version in writing.records.revisions(page.id))]  # sync leaves no revisions
+    hub_keys = {key for version in versions for key in storage.parents(version)}
     for hub in (hub for key in sorted(hub_keys) for hub in writing.records.keyed(PAGES, key)):
         if any(page.id in summarized_ids(version.record) for version in writing.records.revisions(hub.id)):
             writing.rewrite_versions(
