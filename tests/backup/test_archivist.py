@@ -6,7 +6,7 @@ from support.rotulus import files_holding
 from support.servers import Served
 from support.services import Service
 
-from rotulus.backup import archivist
+from rotulus.backup import archivist, reset
 from rotulus.core.engine import OWNER
 from rotulus.interfaces.api import governed
 
@@ -85,6 +85,14 @@ def test_forgetting_names_the_archivist_until_the_archive_is_withdrawn(cli, serv
     assert not held(server) and files_holding("held-archive", server.engine.home) == []
     assert server.url not in " ".join(cli.json("forget", other, "--yes")["unreached"])
     assert server.engine.gate.verify(OWNER).ledger_faults == []
+
+
+def test_a_reset_of_the_applications_data_keeps_the_archives(cli, server):
+    archive = packed(cli, server)
+    server.act_as("north", "write")
+    cli.run("archive", "handoff", archive, server.url)
+    server.call(server.key("app", ["vault"]), "POST", "/v3/documents", {"content": "Notes.", "containerTag": "vault"})
+    assert reset.reset_applications(server.engine, OWNER).kept == ["vault"] and held(server)
 
 
 def test_a_package_that_was_changed_on_its_way_is_not_accepted(cli, server, monkeypatch):

@@ -96,6 +96,10 @@ def withdraw(call: Call, request: Held) -> Reply:
     return {"backup_id": request.backup_id, "purged": erasure.purged}
 
 
+def holds_archives(reading: ReadTransaction) -> bool:
+    return bool(reading.records.window(entries.where(kind=[_HELD], form=[Form.POLICY]), 1))
+
+
 def _require_passport(call: Call, grant: str, scope: str) -> None:
     space = _SPACES[scope]
     community = call.workspace.name if space is Space.COMMUNITY else ""

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from rotulus.core.access import rules
+from rotulus.backup import archivist
+from rotulus.core.access import entries, rules
 from rotulus.core.access.transactions import ReadTransaction, group_keys
 from rotulus.core.engine import Engine
 from rotulus.core.erase import eraser
@@ -24,7 +25,7 @@ class Reset:
 
 
 def reset_applications(engine: Engine, principal: Principal) -> Reset:
-    """Delete each workspace that has documents, memories or connectors, and no project's facts, pages or entries."""
+    """Delete each workspace that has documents, memories or connectors, unless it has other knowledge too."""
     rules.require_operator(principal, "reset the store")
     rules.require_writer(principal)
     done = Reset()
@@ -49,6 +50,7 @@ def reset_applications(engine: Engine, principal: Principal) -> Reset:
 
 
 def _has_other_knowledge(reading: ReadTransaction, memories: int) -> bool:
+    """A project's facts, pages or entries, or archives that other stores have handed over."""
     if reading.records.counts(FACTS).total() > memories or reading.records.counts(Filter(kinds=(RecordKind.PAGE,))):
         return True
-    return any(one.entry.form is Form.ENTRY for one in reading.records.all(Filter(kinds=(RecordKind.ENTRY,))))
+    return bool(reading.records.window(entries.where(form=[Form.ENTRY]), 1)) or archivist.holds_archives(reading)
