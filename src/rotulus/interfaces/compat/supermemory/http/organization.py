@@ -57,9 +57,7 @@ class Reset(RequestModel):
     confirmation: str
 
 
-class ScopedKey(RequestModel):
-    container_tag: str | None = None
-    container_tags: requests.Tags = Field(default_factory=list)
+class ScopedKey(requests.Tagged):
     name: str = ""
     expires_in_days: Annotated[int, Field(ge=1, le=365)] | None = None
     rate_limit_max: requests.Unsupported = None
@@ -151,7 +149,7 @@ def reset_organization(caller: Caller, asked: Reset) -> Fields:
 
 @route("POST", "/v3/auth/scoped-key")
 def create_scoped_key(caller: Caller, asked: ScopedKey) -> Fields:
-    if not (tags := [*filter(None, [asked.container_tag]), *asked.container_tags]):
+    if not (tags := asked.named_tags()):
         raise InvalidInput("containerTag is missing.", hint="Name the one that the key may reach.")
     expires = caller.engine.clock() + asked.expires_in_days * DAY if asked.expires_in_days else None
     holder = Principal(f"scoped-{new_id()[-12:]}", workspaces=frozenset(tags))

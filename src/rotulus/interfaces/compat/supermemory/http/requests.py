@@ -167,3 +167,11 @@ async def _form(request: Request) -> Fields:
             fields[name] = [first, *more] if more else first
     await form.close()
     return fields
+
+
+class Tagged(RequestModel):
+    container_tag: str | None = None
+    container_tags: Tags = Field(default_factory=list)
+
+    def named_tags(self) -> list[str]:
+        return [*filter(None, [self.container_tag]), *self.container_tags]

@@ -24,6 +24,7 @@ from rotulus.interfaces.compat.supermemory.http.requests import (
     Paged,
     Processed,
     RequestModel,
+    Tagged,
     Tags,
     Uploaded,
 )
@@ -33,11 +34,6 @@ from rotulus.people import memories
 UPLOAD_PATH = "/v3/documents/upload"
 _ACTIVE_FOR = 4 * HOUR
 _CHUNKS_PER_DOCUMENT = 5
-
-
-class Tagged(RequestModel):
-    container_tag: str | None = None
-    container_tags: Tags = Field(default_factory=list)
 
 
 class Options(Tagged, Processed):
@@ -154,7 +150,7 @@ def add_batch(caller: Caller, asked: Batch) -> Fields:
 @route("PATCH", "/v3/documents/{id}")
 def update(caller: Caller, asked: Update) -> Fields:
     held = compat_documents.find(caller, asked.id)
-    if {*asked.container_tags, *filter(None, [asked.container_tag])} - set(held.tags):
+    if set(asked.named_tags()) - set(held.tags):
         raise InvalidInput("A document cannot change its container tags.", hint="Add it there, and delete it here.")
     return _reference(compat_documents.change(caller, held, asked.draft(asked.content), asked.filepath))
 
@@ -176,9 +172,8 @@ def get(caller: Caller, asked: Named) -> Fields:
 
 @route("POST", "/v3/documents/list")
 def list_documents(caller: Caller, asked: Listing) -> Fields:
-    tags = [*filter(None, [asked.container_tag]), *asked.container_tags]
     where = filters.of_v3(asked.filters, asked.filepath)
-    found, total = compat_documents.list_documents(caller, tags, asked.page_order(), where)
+    found, total = compat_documents.list_documents(caller, asked.named_tags(), asked.page_order(), where)
     rows = [
         row(held) | ({"content": compat_documents.content(held)} if asked.include_content else {}) for held in found
     ]
@@ -187,14 +182,13 @@ def list_documents(caller: Caller, asked: Listing) -> Fields:
 
 @route("POST", "/v3/documents/documents")
 def list_with_memories(caller: Caller, asked: Sorted) -> Fields:
-    tags = [*filter(None, [asked.container_tag]), *asked.container_tags]
-    found, total = compat_documents.list_documents(caller, tags, asked.page_order(), None)
+    found, total = compat_documents.list_documents(caller, asked.named_tags(), asked.page_order(), None)
     return {"documents": list(map(_with_memories, found)), "pagination": asked.pagination(total)}
 
 
 @route("POST", "/v3/documents/documents/by-ids")
 def get_with_memories(caller: Caller, asked: ByIds) -> Fields:
-    tags, found = [*filter(None, [asked.container_tag]), *asked.container_tags], []
+    tags, found = asked.named_tags(), []
     for one in dict.fromkeys(asked.ids):
         with suppress(NotFound):
             found.append(_with_memories(compat_documents.find(caller, one, tags)))

@@ -14,7 +14,7 @@ from rotulus.interfaces.compat.supermemory.http import connectors, replies, requ
 from rotulus.interfaces.compat.supermemory.http.caller import Caller
 from rotulus.interfaces.compat.supermemory.http.connectors import Connected
 from rotulus.interfaces.compat.supermemory.http.documents import WorkspaceDocument
-from rotulus.interfaces.compat.supermemory.http.requests import Fields, RequestModel, Tags
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, RequestModel, Tagged, Tags
 from rotulus.interfaces.compat.supermemory.http.table import route
 
 _AT = "/v3/connections"
@@ -28,7 +28,7 @@ class OfProvider(Listing):
     provider: str
 
 
-class Setup(v3.Tagged):
+class Setup(Tagged):
     provider: str
     metadata: connectors.Config = Field(default_factory=dict)
     document_limit: int | None = None

@@ -14,9 +14,8 @@ from rotulus.interfaces.compat.supermemory.http import documents as compat_docum
 from rotulus.interfaces.compat.supermemory.http import filters, replies, requests, unanswered
 from rotulus.interfaces.compat.supermemory.http import search as searches
 from rotulus.interfaces.compat.supermemory.http.caller import Caller, Place
-from rotulus.interfaces.compat.supermemory.http.requests import Fields, Metadata, Paged, RequestModel
+from rotulus.interfaces.compat.supermemory.http.requests import Fields, Metadata, Paged, RequestModel, Tagged
 from rotulus.interfaces.compat.supermemory.http.table import route
-from rotulus.interfaces.compat.supermemory.http.v3 import Tagged
 from rotulus.people import changes, memories, profiles
 from rotulus.people.memories import Remembered
 
