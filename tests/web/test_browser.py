@@ -95,7 +95,7 @@ def test_finding_a_fact_correcting_it_and_seeing_it_in_the_graph(page, demo):
     page.get_by_role("button", name="Zoom in").click()
     assert page.locator(".canvas").evaluate("one => one.scrollWidth > one.clientWidth")
     accessible(page)
-    page.get_by_role("link", name="Redis", exact=True).focus()
+    page.locator(".canvas").get_by_role("link", name="Redis", exact=True).focus()
     key(page, "Enter")
     expect(page.locator(".is-card", has_text="Always fall back")).to_be_visible()
 

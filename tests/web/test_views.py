@@ -4,6 +4,7 @@ import re
 from html import unescape
 
 import pytest
+from support.files import pdf
 from support.web import Page, Visitor
 
 from rotulus import Turn
@@ -91,6 +92,14 @@ def test_a_hit_opens_its_document_at_its_heading(demo, visitor):
     hit = opened.html.partition('id="hit"')[2].partition("</div>")[0]
     assert "Refunds" in hits.text and "Refunds" in hit and "<mark>marmot</mark>" in hit
     assert "Filler number 3 " not in opened.text and "Previous" in opened.text
+
+
+def test_a_hit_in_a_pdf_names_its_page(demo, visitor):
+    storage.put(*demo.at, intake.Draft(pdf("Quotas are ten a day.", "A marmot approves refunds."), name="a.pdf"))
+    demo.server.finish_documents()
+    hits = visitor.open("/memory?q=marmot")
+    opened = visitor.open(links(hits, r"/memory/\w+\?q=marmot")[0])
+    assert "Page 2" in hits.text and "Page 2" in opened.html.partition('id="hit"')[2]
 
 
 def test_an_upload_has_the_chosen_readers_and_is_learned_from_only_if_it_is_about_the_user(demo, visitor):
