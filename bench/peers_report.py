@@ -86,7 +86,8 @@ def show(results: dict[str, Json]) -> bool:
         rows.append([measure.title, wall[1] if wall else "-", ratio, f"{measure.target:g}", verdict])
     print()
     _table(["Measure", "Best peer", "Rotulus, times better", "Target", "Result"], rows)
-    times = ours["search"]["median"]["wall"] / ours["search"]["embedding"]["wall"] if "search" in ours else 0
+    search = ours.get("search", {})
+    times = search["median"]["wall"] / search["embedding"]["wall"] if "embedding" in search else 0
     if times:
         print(f"\nA warm search takes {times:.2f} times embedding its query (target: {SEARCH_TO_EMBEDDING_MAX}).")
     return times <= SEARCH_TO_EMBEDDING_MAX and all(row[-1] != "missed" for row in rows)

@@ -39,9 +39,9 @@ def figures(search_seconds, add_seconds):
 def test_targets_are_judged_against_the_best_peer(capsys):
     results = {"rotulus": figures(0.01, 0.1), "mem0": figures(0.04, 9), "mempalace": figures(0.9, 2)}
     report = import_module("peers_report")
-    assert not report.show(dict.fromkeys(report.PEERS, figures(0.5, 50)) | results)
+    assert not report.show(results)
     lines = capsys.readouterr().out.splitlines()
     rows = {cells[0]: cells[1:] for line in lines if (cells := [cell.strip() for cell in line.split("|")[1:-1]])}
-    assert rows["Warm search, median"] == ["mem0", "4.00 (4.00)", "5", "missed"]
+    assert rows["Warm search, median"] == ["mem0", "4.00 (4.00)", "10", "missed"]
     assert rows["One add a call, until findable"] == ["mempalace", "20.00 (20.00)", "10", "met"]
-    assert rows["Memory while serving"][-1] == "incomplete"
+    assert rows["Memory while serving"][-1] == "not measured"

@@ -22,6 +22,7 @@ READING = {
     **dict.fromkeys(("profile", "wiki digest", "token list", "grant list", "audit", "space approvals"), ""),
     **dict.fromkeys(("space list", "entry list", "quarantine list", "passport list", "archive archivists"), ""),
     **dict.fromkeys(("archive list", "workspace list", "verify", "sync peer list", "sync devices", "sync status"), ""),
+    **dict.fromkeys(("told", "wiki proposals"), ""),
     **dict.fromkeys(("search", "wiki search", "wiki browse"), "quokka"),
     **dict.fromkeys(("wiki load", "wiki versions"), "guide"),
     **dict.fromkeys(("export", "backup", "wiki export"), "PLACE"),
@@ -42,7 +43,7 @@ WRITING = (
     " import, token create, token revoke, grant add, grant revoke, space approve, space crisis, space promote,"
     " space sweep, entry cache, entry observe, entry write, quarantine accept, quarantine reject, declassify,"
     " passport delegate, passport install, passport issue, passport revoke, archive accept, archive create,"
-    " passport publish, passport template, archive withdraw,"
+    " passport publish, passport template, archive withdraw, connector client, connector sign-in,"
     " archive handoff, archive retrieve, workspace delete, restore, encrypt, rebuild, move"
 )
 SERVING = "ui, mcp, serve, worker, hook run, host screen"  # other programs talk to these

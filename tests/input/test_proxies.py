@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 import pytest
 from support.services import Service
 
-from rotulus.core.access import oauth, revocations
+from rotulus.core.access import oauth, sources
 from rotulus.core.io import proxies
 from rotulus.core.io.s3 import Bucket, Keys
 from rotulus.core.server_client import Server
@@ -56,7 +56,7 @@ CLIENTS = {
     "s3": bucket,
     "server": server,
     "git": lambda url: registry.create_source("git", {"repository": f"{url}/shop.git"}).mark(None),
-    "revocations": lambda url: list(revocations._asked(url)),
+    "revocations": lambda url: list(sources._pages_at_url(sources.Source(url, sources.REVOCATIONS))),
     "oauth": lambda url: oauth.Issuer(url, url, "")._published(),
 }
 

@@ -14,6 +14,8 @@ from rotulus.documents import queries
 from rotulus.documents.connectors import state
 from rotulus.people import organization
 
+_OTHER_KINDS = Filter(kinds=(RecordKind.PAGE, RecordKind.EPISODE))
+
 
 @dataclass
 class Reset:
@@ -50,7 +52,7 @@ def reset_applications(engine: Engine, principal: Principal) -> Reset:
 
 
 def _has_other_knowledge(reading: ReadTransaction, memories: int) -> bool:
-    """A project's facts, pages or entries, or archives that other stores have handed over."""
-    if reading.records.counts(FACTS).total() > memories or reading.records.counts(Filter(kinds=(RecordKind.PAGE,))):
+    """A project's facts or episodes, pages or entries, or archives that other stores have handed over."""
+    if reading.records.counts(FACTS).total() > memories or reading.records.counts(_OTHER_KINDS):
         return True
     return bool(reading.records.window(entries.where(form=[Form.ENTRY]), 1)) or archivist.holds_archives(reading)

@@ -45,7 +45,8 @@ class Engine:
         # By workspace, an application's own client, which reads for memories in place of the configured provider.
         self.lent_models: dict[str, Any] = {}
         self.stopping = threading.Event()  # once it is set, long work is left for later
-        self.purge_soon: Callable[[], None] | None = None  # a server's way to purge once for many deletions
+        # A server's way to purge once for many deletions. It says whether that has been done already.
+        self.purge_soon: Callable[[], bool] | None = None
         self.brief = False  # the process ends after one search
         self.is_client = True  # a server answers from its own store, whatever its settings name
         self.server: Server | None = None  # in place of the one that the settings name

@@ -29,7 +29,7 @@ _UNFINISHED = "forgetting:"  # local state that lasts from a fact's erasure unti
 class Forgotten:
     facts: tuple[str, ...]  # the fact's id, then those of the facts that restated it; or those that a turn taught
     turns: int  # how many turns were erased or lost a passage
-    purged: bool  # False while a long read elsewhere keeps the text in the store's files
+    purged: bool  # False while the text is still in the store's files
     unreached: tuple[str, ...] = ()  # a sentence for each place that may still hold the words
 
 
@@ -117,7 +117,7 @@ def forget(
         extensions.records_forgotten(engine, project.workspace)
     finally:
         purged = eraser.purge(engine, may_wait=bool(database_url()))  # on PostgreSQL, a purge copies every table
-    with engine.gate.write(principal, project.workspace) as writing:
+    with engine.gate.write(principal, project.workspace, flush=False) as writing:
         writing.put_local_state({state_key: None})
     unreached = dict.fromkeys([*done.unreached, *eraser.beyond_reach(engine, principal, project.workspace)])
     return Forgotten(facts=tuple(ids), turns=turns, purged=purged, unreached=tuple(unreached))

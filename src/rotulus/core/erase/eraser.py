@@ -53,7 +53,7 @@ class Erasure:
     erased: list[Record] = field(default_factory=list)  # with copies, without parts
     reworded_turns: set[str] = field(default_factory=set)
     unreached: list[str] = field(default_factory=list)  # a sentence for each place that may still hold the words
-    purged: bool = True  # False while a long read elsewhere keeps the text in the store's files
+    purged: bool = True  # False while the text is still in the store's files
 
 
 def erase(
@@ -113,8 +113,7 @@ def purge(engine: Engine, *, may_wait: bool = False) -> bool:
     A purge can rewrite the whole store, so with `may_wait` a server does one for many deletions.
     """
     if may_wait and engine.purge_soon:
-        engine.purge_soon()
-        return True
+        return engine.purge_soon()
     purged = engine.gate.purge()
     if not purged:
         engine.notice(PURGE_DELAYED)

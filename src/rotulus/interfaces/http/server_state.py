@@ -54,18 +54,19 @@ class _Purges:
         self._engine, self._asked, self._running, self._next = engine, threading.Event(), threading.Lock(), 0.0
         self._scheduler = scheduler
 
-    def ask(self) -> None:
+    def ask(self) -> bool:
         """A lone deletion is purged at once. Those that come during the pause share the next purge.
 
-        A long purge goes on after the caller has stopped waiting for it.
+        A long purge goes on after the caller has stopped waiting for it. False until it has been done.
         """
         self._asked.set()
         if self._running.locked():
-            return
+            return False
         if self._scheduler.submit(self.when_due, key="asked"):
             self._scheduler.wait("asked", _PURGE_AWAITED_SECONDS_MAX)
         else:  # the server is stopping
             self.when_due()
+        return not (self._asked.is_set() or self._running.locked())
 
     def when_due(self) -> None:
         is_last = self._engine.stopping.is_set()
