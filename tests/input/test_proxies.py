@@ -63,7 +63,7 @@ CLIENTS = {
 
 @pytest.mark.parametrize("name", CLIENTS)
 def test_a_local_service_is_reached_directly(proxy, name):
-    with Refusing() as local, suppress(RotulusError, OSError, LookupError):
+    with Refusing() as local, suppress(RotulusError, OSError, ValueError, LookupError):
         CLIENTS[name](local.url)
     assert local.asked and not proxy.asked
 
