@@ -1,6 +1,7 @@
-"""Keep what this release stores, for every later one to open: `python tests/releases/make.py PG_DUMP`.
+"""Keep what this release stores, for every later one to open: `python tests/releases/make.py PG_DUMP [NAME]`.
 
 TEST_DATABASE_URL names a PostgreSQL server, as for the tests, and PG_DUMP is its pg_dump program.
+The files go to a folder named after the version, or to NAME for a format that no release has yet.
 """
 
 import gzip
@@ -76,8 +77,8 @@ def keep(folder, target):
     shutil.make_archive(str(target), "zip", folder)
 
 
-def main(pg_dump):
-    target, server = Path(__file__).with_name(__version__), os.environ["TEST_DATABASE_URL"]
+def main(pg_dump, name=__version__):
+    target, server = Path(__file__).with_name(name), os.environ["TEST_DATABASE_URL"]
     target.mkdir()
     with tempfile.TemporaryDirectory() as scratch:
         folder, home = Path(scratch), Path(scratch) / "store"
