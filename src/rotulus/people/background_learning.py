@@ -124,8 +124,6 @@ class BackgroundLearning:
             principal, workspace = next(iter(self._waiting))
             del self._waiting[principal, workspace]
         try:
-            if self._learning[workspace.number % len(self._learning)].locked():
-                self._embed(principal, workspace)  # while a caller learns from the turns, since that uses one core
             if not (self.learn(workspace) and self._embed(principal, workspace)):
                 with self._lock:
                     self._waiting[principal, workspace] = None
